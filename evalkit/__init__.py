@@ -1,0 +1,68 @@
+"""Score predictions, tune thresholds, calibrate probabilities and prune ensembles.
+
+The names below are the whole public API. They load on first use, so that the command line
+starts without NumPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evalkit.api.apply import Applied, apply
+    from evalkit.api.calibrate import calibrate
+    from evalkit.api.compare import compare
+    from evalkit.api.fitting import FitResult
+    from evalkit.api.listing import MetricList, list_metrics
+    from evalkit.api.prune import prune
+    from evalkit.api.score import score
+    from evalkit.api.threshold import threshold
+    from evalkit.api.tune import tune
+    from evalkit.errors import InputError
+    from evalkit.results import Result
+    from evalkit.steps.recipe import Recipe
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Applied": "api.apply",
+    "FitResult": "api.fitting",
+    "InputError": "errors",
+    "MetricList": "api.listing",
+    "Recipe": "steps.recipe",
+    "Result": "results",
+    "apply": "api.apply",
+    "calibrate": "api.calibrate",
+    "compare": "api.compare",
+    "list_metrics": "api.listing",
+    "prune": "api.prune",
+    "score": "api.score",
+    "threshold": "api.threshold",
+    "tune": "api.tune",
+}
+
+__all__ = [
+    "Applied",
+    "FitResult",
+    "InputError",
+    "MetricList",
+    "Recipe",
+    "Result",
+    "apply",
+    "calibrate",
+    "compare",
+    "list_metrics",
+    "prune",
+    "score",
+    "threshold",
+    "tune",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
+    return getattr(import_module(f"evalkit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

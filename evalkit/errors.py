@@ -1,0 +1,44 @@
+"""The error that users can mend, and the wording that messages share."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the cause and the way out."""
+
+
+def quoted(text: object, longest: int = 60) -> str:
+    """A user's text inside a message: on one line, shortened, control characters escaped."""
+    text = str(text)
+    return repr(text if len(text) <= longest else text[:longest] + "...")
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, quoted, and a count of the rest."""
+    names = list(names)
+    shown = ", ".join(map(quoted, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """'1 row', '2,000 rows'."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean ...?' for a near miss, or nothing."""
+    spellings = {name.casefold(): name for name in known}
+    close = get_close_matches(word.casefold(), spellings, n=1)
+    return f" Did you mean {quoted(spellings[close[0]])}?" if close else ""
+
+
+def one_of(word: str, known: Collection[str], flag: str) -> str:
+    """The choice that a word spells, whatever its case and dashes."""
+    for name in known:
+        if name.replace("_", "-") == word.strip().casefold().replace("_", "-"):
+            return name
+    raise InputError(
+        f"{flag} cannot be {quoted(word)}.{suggestion(word, known)} "
+        f"Choose from: {', '.join(known)}."
+    )

@@ -1,0 +1,13 @@
+"""The largest input that evalkit takes. Each limit is checked before the work it guards."""
+
+COLUMNS = 50_000
+CELL_CHARACTERS = 10_000_000
+CLASSES = 10_000
+GRADES = 1_000
+CONFUSION_CLASSES = 1_000
+MATRIX_CLASSES = 100
+FOLDS = 1_000
+SLICES = 100_000
+RESAMPLES = 100_000
+BINS = 10_000
+RECIPE_BYTES = 200_000_000

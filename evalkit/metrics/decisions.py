@@ -1,0 +1,275 @@
+"""Metrics of class decisions."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from evalkit.metrics.registry import (
+    NON_NEGATIVE,
+    SIGNED_UNIT,
+    Metric,
+    Parameter,
+    metric,
+    register,
+    row_metric,
+)
+from evalkit.metrics.summaries.confusion import Confusion, Counts
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, Output, Predictions
+
+ONE_LABEL = (MULTICLASS, BINARY, ORDINAL)
+ANY_LABELS = (*ONE_LABEL, MULTILABEL)
+DECISIONS: dict[str, Any] = {"needs": "decisions", "direction": "higher"}
+OF_POSITIVES: dict[str, Any] = {**DECISIONS, "tasks": (BINARY,), "needs_positive": True}
+AGREEMENT: dict[str, Any] = {
+    **DECISIONS,
+    "bounds": SIGNED_UNIT,
+    "undefined": "truth and predictions are all one class",
+}
+
+
+def _proportion(name: str, **facts: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Register a metric from its (successes, trials)."""
+
+    def add(parts: Callable[[Counts], tuple[Array, Array]]) -> Callable[..., Any]:
+        def ratio(counts: Counts) -> Array:
+            return np.divide(*parts(counts))
+
+        register(Metric(name, parts.__doc__ or "", ratio, Confusion, proportion=parts, **facts))
+        return parts
+
+    return add
+
+
+@_proportion("accuracy", tasks=ANY_LABELS, aliases=("accuracy_score", "acc"), **DECISIONS)
+def _accuracy(counts: Counts) -> tuple[Array, Array]:
+    """Share of rows decided correctly; for multilabel, with every label right."""
+    return np.maximum(counts.total - counts.wrong, 0), counts.total
+
+
+@_proportion(
+    "error_rate", tasks=ANY_LABELS, aliases=("zero_one_loss",), needs="decisions", direction="lower"
+)
+def _error_rate(counts: Counts) -> tuple[Array, Array]:
+    """1 - accuracy."""
+    return counts.wrong, counts.total
+
+
+@metric(
+    "balanced_accuracy",
+    Confusion,
+    tasks=ONE_LABEL,
+    aliases=("balanced_accuracy_score",),
+    **DECISIONS,
+)
+def balanced_accuracy(counts: Counts) -> Array:
+    """Mean recall of the classes in the truth."""
+    actual = counts.actual
+    return _or_zero(counts.tp / actual).sum(axis=-1) / (actual > 0).sum(axis=-1)
+
+
+@_proportion(
+    "precision",
+    undefined="no row is predicted positive",
+    aliases=("precision_score", "ppv"),
+    **OF_POSITIVES,
+)
+def _precision(counts: Counts) -> tuple[Array, Array]:
+    """tp / (tp + fp)."""
+    return counts.tp[..., 1], counts.tp[..., 1] + counts.fp[..., 1]
+
+
+@_proportion(
+    "recall",
+    undefined="no row is positive",
+    aliases=("recall_score", "sensitivity", "tpr"),
+    **OF_POSITIVES,
+)
+def _recall(counts: Counts) -> tuple[Array, Array]:
+    """tp / (tp + fn)."""
+    return counts.tp[..., 1], counts.tp[..., 1] + counts.fn[..., 1]
+
+
+@_proportion("specificity", undefined="no row is negative", aliases=("tnr",), **OF_POSITIVES)
+def _specificity(counts: Counts) -> tuple[Array, Array]:
+    """tn / (tn + fp)."""
+    return counts.tp[..., 0], counts.tp[..., 0] + counts.fn[..., 0]
+
+
+_NO_POSITIVES = "no row is positive or predicted positive"
+
+
+@metric("f1", Confusion, undefined=_NO_POSITIVES, aliases=("f1_score",), **OF_POSITIVES)
+def f1(counts: Counts) -> Array:
+    """2tp / (2tp + fp + fn)."""
+    return _class_f1(counts.tp[..., 1], counts.fp[..., 1], counts.fn[..., 1])
+
+
+@metric(
+    "fbeta",
+    Confusion,
+    parameter=Parameter("b", "how many times more recall matters", lambda b: 0 < b <= 1e6),
+    undefined=_NO_POSITIVES,
+    aliases=("fbeta_score", "f_beta"),
+    **OF_POSITIVES,
+)
+def fbeta(counts: Counts, b: float) -> Array:
+    """(1 + b²)tp / ((1 + b²)tp + b²fn + fp)."""
+    hits = (1 + b * b) * counts.tp[..., 1]
+    return hits / (hits + b * b * counts.fn[..., 1] + counts.fp[..., 1])
+
+
+@metric(
+    "youden",
+    Confusion,
+    tasks=(BINARY,),
+    bounds=SIGNED_UNIT,
+    undefined="the truth has only one class",
+    **DECISIONS,
+)
+def youden(counts: Counts) -> Array:
+    """Recall + specificity - 1."""
+    return (counts.tp / counts.actual).sum(axis=-1) - 1
+
+
+@metric(
+    "mcc",
+    Confusion,
+    tasks=ONE_LABEL,
+    bounds=SIGNED_UNIT,
+    aliases=("matthews_corrcoef",),
+    **DECISIONS,
+)
+def mcc(counts: Counts) -> Array:
+    """Matthews correlation of truth and decisions; 0 when either has one class."""
+    actual, decided = _shares(counts.actual), _shares(counts.decided)
+    covariance = _disagreement(actual, decided) - counts.wrong / counts.total
+    spread = np.sqrt(_disagreement(actual, actual) * _disagreement(decided, decided))
+    return np.where(spread == 0, 0, np.clip(covariance / spread, -1, 1))
+
+
+@metric("kappa", Confusion, tasks=ONE_LABEL, aliases=("cohen_kappa_score",), **AGREEMENT)
+def kappa(counts: Counts) -> Array:
+    """Cohen's kappa: 1 - the error rate over that of chance."""
+    chance = _disagreement(_shares(counts.actual), _shares(counts.decided))
+    return 1 - counts.wrong / counts.total / chance
+
+
+@metric(
+    "qwk",
+    Confusion,
+    tasks=(ORDINAL, BINARY),
+    aliases=("quadratic_weighted_kappa",),
+    **AGREEMENT,
+)
+def qwk(counts: Counts) -> Array:
+    """Quadratic weighted kappa: 1 - the mean squared distance in grades over that of chance."""
+    scale = counts.scale - counts.scale[0]
+
+    def mean_and_variance(weights: Array) -> tuple[Array, Array]:
+        shares = _shares(weights)
+        mean = (shares * scale).sum(axis=-1)
+        return mean, (shares * (scale - mean[..., None]) ** 2).sum(axis=-1)
+
+    true_mean, true_variance = mean_and_variance(counts.actual)
+    decided_mean, decided_variance = mean_and_variance(counts.decided)
+    chance = true_variance + decided_variance + (true_mean - decided_mean) ** 2
+    return 1 - counts.squared_gaps / counts.total / chance
+
+
+CELLS: dict[str, Callable[[Counts], Array]] = {
+    "tp": lambda counts: counts.tp[..., 1],
+    "fp": lambda counts: counts.fp[..., 1],
+    "fn": lambda counts: counts.fn[..., 1],
+    "tn": lambda counts: counts.tp[..., 0],
+}
+
+for _name, _meaning, _direction in (
+    ("tp", "Positive rows decided positive.", "higher"),
+    ("fp", "Negative rows decided positive.", "lower"),
+    ("fn", "Positive rows decided negative.", "lower"),
+    ("tn", "Negative rows decided negative.", "higher"),
+):
+    _facts = {**OF_POSITIVES, "direction": _direction, "bounds": NON_NEGATIVE}
+    register(Metric(_name, _meaning, CELLS[_name], Confusion, **_facts))
+
+
+def cost_metric(prices: Mapping[str, float]) -> Metric:
+    """The mean cost of a row, given a price for some of tp, fp, fn and tn."""
+
+    def cost(counts: Counts) -> Array:
+        return sum(price * CELLS[cell](counts) for cell, price in prices.items()) / counts.total
+
+    facts = {**OF_POSITIVES, "direction": "lower", "bounds": (-math.inf, math.inf)}
+    return Metric("cost", "Mean cost of a row.", cost, Confusion, **facts)
+
+
+def _class_f1(tp: Array, fp: Array, fn: Array) -> Array:
+    return 2 * tp / (2 * tp + fp + fn)
+
+
+PER_CLASS: dict[str, Callable[[Array, Array, Array], Array]] = {
+    "precision": lambda tp, fp, fn: tp / (tp + fp),
+    "recall": lambda tp, fp, fn: tp / (tp + fn),
+    "f1": _class_f1,
+}
+
+
+def _register_averages(name: str, per_class: Callable[[Array, Array, Array], Array]) -> None:
+    def macro(counts: Counts) -> Array:
+        present = (counts.actual + counts.fp > 0) | counts.fixed_classes
+        values = _or_zero(per_class(counts.tp, counts.fp, counts.fn))
+        return values.sum(axis=-1) / present.sum(axis=-1)
+
+    def micro(counts: Counts) -> Array:
+        return per_class(*(cell.sum(axis=-1) for cell in (counts.tp, counts.fp, counts.fn)))
+
+    def weighted(counts: Counts) -> Array:
+        values = _or_zero(per_class(counts.tp, counts.fp, counts.fn))
+        return (values * _shares(counts.actual)).sum(axis=-1)
+
+    for average, definition in (
+        (macro, f"Mean {name} of the classes that occur, or of all label columns; 0/0 counts 0."),
+        (micro, f"The {name} of the counts summed over classes."),
+        (weighted, f"Mean {name} of the classes, weighted by their true rows."),
+    ):
+        facts: dict[str, Any] = {
+            "tasks": ANY_LABELS,
+            "undefined": "no label is true, or none is predicted",
+            "aliases": (f"{average.__name__}_{name}",),
+            "by_class": average is not micro,
+        }
+        full_name = f"{name}_{average.__name__}"
+        register(Metric(full_name, definition, average, Confusion, **facts, **DECISIONS))
+
+
+for _name, _per_class in PER_CLASS.items():
+    _register_averages(_name, _per_class)
+
+
+@row_metric(
+    "f1_samples",
+    tasks=(MULTILABEL,),
+    leaves_out="no true and no predicted label",
+    aliases=("mean_f1",),
+    **DECISIONS,
+)
+def f1_samples(data: Predictions, output: Output) -> Array:
+    """Mean over rows of the F1 of each row's labels."""
+    decisions = data.decisions(output)
+    hits = (data.truth * decisions).sum(axis=1)
+    return 2 * hits / (data.truth.sum(axis=1) + decisions.sum(axis=1))
+
+
+def _or_zero(values: Array) -> Array:
+    return np.where(np.isnan(values), 0, values)
+
+
+def _shares(weights: Array) -> Array:
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _disagreement(first: Array, second: Array) -> Array:
+    """The chance that two classes drawn independently with these shares differ."""
+    return (first * (1 - second)).sum(axis=-1)

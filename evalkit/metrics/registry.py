@@ -1,0 +1,188 @@
+"""A metric is one formula with its facts declared beside it. This is where they gather."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from inspect import getdoc
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from evalkit.errors import InputError, quoted, suggestion
+from evalkit.metrics.summaries.base import Summary
+from evalkit.metrics.summaries.means import Mean, RowMeans
+from evalkit.predictions import Array, Output, Predictions
+
+Need = Literal["values", "decisions", "scores", "probabilities", "ranking"]
+Formula = TypeVar("Formula", bound=Callable[..., Array])
+
+UNIT = (0.0, 1.0)
+SIGNED_UNIT = (-1.0, 1.0)
+NON_NEGATIVE = (0.0, math.inf)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What follows the @ in a metric's name."""
+
+    name: str
+    meaning: str
+    valid: Callable[[float], bool]
+    whole: bool = False
+    default: float | None = None
+    optional: bool = False
+    """Whether the bare name is a metric too, with no argument."""
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """Something a metric did to some rows or classes, which users are told about."""
+
+    code: str
+    count: Callable[..., int]
+    noun: tuple[str, str]
+    message: str
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    definition: str
+    formula: Callable[..., Array]
+    """Totals to values. It broadcasts over leading axes, and gives NaN where undefined."""
+    summary: type[Summary]
+    needs: Need
+    tasks: tuple[str, ...]
+    """The first is the metric's own task."""
+    direction: Literal["higher", "lower"]
+    bounds: tuple[float, float] = UNIT
+    undefined: str = ""
+    """When the value does not exist."""
+    aliases: tuple[str, ...] = ()
+    parameter: Parameter | None = None
+    arguments: tuple[float, ...] = ()
+    per_row: Callable[..., Array] | None = None
+    needs_positive: bool = False
+    """Whether swapping the two classes of a binary task changes the value."""
+    compares_rows: bool = False
+    """Whether it ranks rows against each other, so that folds are averaged, not pooled."""
+    by_class: bool = False
+    """Whether it is a sum of one term a class, so that each label can be tuned alone."""
+    proportion: Callable[[Any], tuple[Array, Array]] | None = None
+    """Totals to (successes, trials), for a metric that is their ratio."""
+    caveat: Caveat | None = None
+
+    @property
+    def sign(self) -> int:
+        """Multiply by this, and more is better. The one place where direction is interpreted."""
+        return 1 if self.direction == "higher" else -1
+
+    @property
+    def signature(self) -> str:
+        """How the listing spells it: `map@k`."""
+        return f"{self.name}@{self.parameter.name}" if self.parameter else self.name
+
+    @property
+    def plan(self) -> tuple[Any, ...]:
+        """The summary's class and arguments. Metrics with equal plans share one summary."""
+        per_row = (self.per_row,) if self.per_row else ()
+        return (self.summary, *per_row, *(self.arguments if self.summary.takes_argument else ()))
+
+    def prepare(self, data: Predictions, output: Output) -> Summary:
+        summary, *arguments = self.plan
+        with np.errstate(all="ignore"):
+            return summary(data, output, *arguments)
+
+    def of(self, totals: Any) -> Array:
+        with np.errstate(all="ignore"):
+            return self.formula(totals, *(() if self.summary.takes_argument else self.arguments))
+
+    def merit(self, values: Array | float) -> Array:
+        """Values as a search compares them: more is better, and undefined is worst."""
+        return np.where(np.isfinite(values), self.sign * values, -np.inf)
+
+
+REGISTRY: dict[str, Metric] = {}
+
+
+def register(entry: Metric) -> None:
+    REGISTRY[entry.signature] = entry
+
+
+def metric(name: str, summary: type[Summary], **facts: Any) -> Callable[[Formula], Formula]:
+    """Register a formula over a summary's totals. Its docstring is its definition."""
+
+    def add(formula: Formula) -> Formula:
+        register(Metric(name, _definition(formula), formula, summary, **facts))
+        return formula
+
+    return add
+
+
+def row_metric(
+    name: str,
+    *,
+    definition: str = "",
+    finish: Callable[[Array], Array] = np.asarray,
+    leaves_out: str = "",
+    **facts: Any,
+) -> Callable[[Formula], Formula]:
+    """Register the weighted mean of a formula for one row, passed through `finish`.
+
+    A NaN row makes the metric undefined, unless `leaves_out` says which rows are skipped.
+    """
+
+    def mean(totals: Mean) -> Array:
+        value = finish(totals.total / totals.weight)
+        return value if leaves_out else np.where(totals.missing > 0, np.nan, value)
+
+    def add(per_row: Formula) -> Formula:
+        def skipped(data: Predictions, output: Output, *arguments: float) -> int:
+            return int(np.isnan(per_row(data, output, *arguments)).sum())
+
+        if leaves_out:
+            facts["undefined"] = f"every row has {leaves_out}"
+            facts["caveat"] = Caveat(
+                "rows_left_out", skipped, ("row", "rows"), f"left out {{}} with {leaves_out}"
+            )
+        text = definition or _definition(per_row)
+        register(Metric(name, text, mean, RowMeans, per_row=per_row, **facts))
+        return per_row
+
+    return add
+
+
+def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
+    """The metric that `name` or `name@parameter` spells."""
+    name, at, argument = (part.strip() for part in text.casefold().partition("@"))
+    name = name.replace("-", "_").replace(" ", "_")
+    known = [*REGISTRY.values(), *extra]
+    named = [entry for entry in known if name in (entry.name, *entry.aliases)]
+    if not named:
+        spellings = [s for entry in known for s in (entry.signature, *entry.aliases)]
+        raise InputError(
+            f"There is no metric {quoted(text)}.{suggestion(name, spellings)} "
+            "`evalkit metrics` lists them all."
+        )
+    # `precision` and `precision@k` are two metrics.
+    entry = max(named, key=lambda entry: bool(entry.parameter) == bool(at))
+    parameter = entry.parameter
+    if parameter is None and at:
+        raise InputError(f"The metric {entry.name} takes no parameter. Leave out '@{argument}'.")
+    if parameter is None or (parameter.optional and not at):
+        return entry
+    try:
+        value = float(argument if at or parameter.default is None else parameter.default)
+    except ValueError:
+        value = math.nan
+    if not (parameter.valid(value) and math.isfinite(value)) or (parameter.whole and value % 1):
+        raise InputError(
+            f"{quoted(text)} needs a parameter: write {entry.signature}, "
+            f"where {parameter.name} is {parameter.meaning}."
+        )
+    value = int(value) if value % 1 == 0 else value
+    return replace(entry, name=f"{entry.name}@{value}", arguments=(value,))
+
+
+def _definition(formula: Callable[..., Array]) -> str:
+    return " ".join((getdoc(formula) or "").split())

@@ -1,0 +1,113 @@
+"""Metrics of predicted numbers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evalkit.metrics.registry import NON_NEGATIVE, SIGNED_UNIT, Parameter, metric, row_metric
+from evalkit.metrics.summaries.moments import Distribution, Moments, OrderedErrors, Pairs, RankPairs
+from evalkit.predictions import BINARY, ORDINAL, REGRESSION, Array, Output, Predictions
+
+NUMERIC: dict[str, Any] = {"needs": "values", "tasks": (REGRESSION, ORDINAL, BINARY)}
+ERROR: dict[str, Any] = {**NUMERIC, "direction": "lower", "bounds": NON_NEGATIVE}
+CORRELATION: dict[str, Any] = {
+    **NUMERIC,
+    "direction": "higher",
+    "bounds": SIGNED_UNIT,
+    "undefined": "the truth or the prediction is constant",
+    "compares_rows": True,
+}
+
+
+@row_metric("mse", aliases=("mean_squared_error",), **ERROR)
+@row_metric(
+    "rmse",
+    definition="Square root of the mean of (y - p)².",
+    finish=np.sqrt,
+    aliases=("root_mean_squared_error",),
+    **ERROR,
+)
+def squared_error(data: Predictions, output: Output) -> Array:
+    """Mean of (y - p)²."""
+    return (data.true_values() - data.values(output)) ** 2
+
+
+@row_metric(
+    "rmsle",
+    finish=np.sqrt,
+    undefined="a truth or prediction is -1 or less",
+    aliases=("root_mean_squared_log_error",),
+    **ERROR,
+)
+def squared_log_error(data: Predictions, output: Output) -> Array:
+    """Square root of the mean of (log(1 + y) - log(1 + p))²."""
+    return (np.log1p(data.true_values()) - np.log1p(data.values(output))) ** 2
+
+
+@row_metric("mae", aliases=("mean_absolute_error",), **ERROR)
+def absolute_error(data: Predictions, output: Output) -> Array:
+    """Mean of |y - p|."""
+    return np.abs(data.true_values() - data.values(output))
+
+
+@metric("medae", OrderedErrors, aliases=("median_absolute_error",), **ERROR)
+def median_error(errors: Distribution) -> Array:
+    """Median of |y - p|."""
+    half = errors.cumulative[..., -1:] / 2
+    # Fractional weights that split exactly in two must not be tipped by rounding.
+    lower = (errors.cumulative >= half * (1 - 1e-13)).argmax(axis=-1)
+    upper = (errors.cumulative > half * (1 + 1e-13)).argmax(axis=-1)
+    return np.where(half[..., 0] > 0, (errors.values[lower] + errors.values[upper]) / 2, np.nan)
+
+
+@row_metric("mape", undefined="a truth is 0", aliases=("mean_absolute_percentage_error",), **ERROR)
+def relative_error(data: Predictions, output: Output) -> Array:
+    """Mean of |y - p| / |y|, as a fraction."""
+    return absolute_error(data, output) / np.abs(data.true_values())
+
+
+@row_metric("smape", **{**ERROR, "bounds": (0.0, 2.0)})
+def symmetric_relative_error(data: Predictions, output: Output) -> Array:
+    """Mean of 2|y - p| / (|y| + |p|), with 0/0 counted as 0."""
+    size = np.abs(data.true_values()) + np.abs(data.values(output))
+    return np.where(size > 0, 2 * absolute_error(data, output) / size, 0)
+
+
+@metric(
+    "r2",
+    Pairs,
+    direction="higher",
+    bounds=(-math.inf, 1.0),
+    undefined="the truth is constant",
+    aliases=("r2_score",),
+    **NUMERIC,
+)
+def r2(moments: Moments) -> Array:
+    """1 - Σ(y - p)² / Σ(y - mean y)²."""
+    return 1 - moments.squared_errors / moments.true_squares
+
+
+@metric("pearson", Pairs, aliases=("pearsonr",), **CORRELATION)
+def pearson(moments: Moments) -> Array:
+    """Linear correlation of truth and prediction."""
+    spread = np.sqrt(moments.true_squares) * np.sqrt(moments.predicted_squares)
+    return np.where(np.isfinite(spread), np.clip(moments.products / spread, -1, 1), np.nan)
+
+
+@metric("spearman", RankPairs, aliases=("spearmanr",), **CORRELATION)
+def spearman(moments: Moments) -> Array:
+    """Correlation of the ranks; ties share their mean rank."""
+    return pearson(moments)
+
+
+@row_metric(
+    "pinball",
+    parameter=Parameter("q", "a quantile from 0 to 1", lambda q: 0 <= q <= 1),
+    aliases=("mean_pinball_loss",),
+    **ERROR,
+)
+def pinball(data: Predictions, output: Output, q: float) -> Array:
+    """Mean of max(q(y - p), (1 - q)(p - y))."""
+    shortfall = data.true_values() - data.values(output)
+    return np.maximum(q * shortfall, (q - 1) * shortfall)

@@ -1,0 +1,196 @@
+"""Metrics of scores and probabilities."""
+
+from typing import Any
+
+import numpy as np
+
+from evalkit import limits
+from evalkit.metrics.registry import (
+    NON_NEGATIVE,
+    SIGNED_UNIT,
+    Caveat,
+    Parameter,
+    metric,
+    row_metric,
+)
+from evalkit.metrics.summaries.base import weighted_sum
+from evalkit.metrics.summaries.means import Bins, Reliability
+from evalkit.metrics.summaries.ranks import (
+    ClassDuels,
+    Duels,
+    Levels,
+    RankCounts,
+    Ranks,
+    ScoreLevels,
+)
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, Output, Predictions
+
+EPSILON = float(np.finfo(float).eps)
+CLASS_TASKS = (BINARY, MULTICLASS, ORDINAL, MULTILABEL)
+_ONE_CLASS = "the truth has only one class"
+
+
+def _absent_classes(data: Predictions, output: Output) -> int:
+    return 0 if data.task == BINARY else int((~data.indicators().any(axis=0)).sum())
+
+
+ORDERING: dict[str, Any] = {
+    "needs": "scores",
+    "direction": "higher",
+    "compares_rows": True,
+    "caveat": Caveat(
+        "classes_left_out",
+        _absent_classes,
+        ("class", "classes"),
+        "left {} with no true row out of its average",
+    ),
+}
+LOSS: dict[str, Any] = {"needs": "probabilities", "direction": "lower", "tasks": CLASS_TASKS}
+
+
+@metric(
+    "auc",
+    Ranks,
+    tasks=CLASS_TASKS,
+    undefined=_ONE_CLASS,
+    aliases=("roc_auc", "roc_auc_score", "roc_auc_ovr", "auroc"),
+    **ORDERING,
+)
+def auc(classes: list[RankCounts]) -> Array:
+    """Chance that a positive row outscores a negative one, ties counting half. Several classes
+    or labels: the mean of each against the rest."""
+    return _mean_where_defined(
+        [
+            weighted_sum(c.all_negatives[..., None] - c.above - c.tied / 2, c.positives)
+            / (c.all_positives * c.all_negatives)
+            for c in classes
+        ]
+    )
+
+
+@metric(
+    "auc_ovo",
+    ClassDuels,
+    tasks=(MULTICLASS, BINARY, ORDINAL),
+    undefined=_ONE_CLASS,
+    aliases=("roc_auc_ovo",),
+    **ORDERING,
+)
+def auc_ovo(duels: Duels) -> Array:
+    """Hand and Till's mean AUC over all pairs of classes."""
+    pairs = duels.sizes[..., :, None] * duels.sizes[..., None, :]
+    met = (pairs > 0) & ~np.eye(pairs.shape[-1], dtype=bool)
+    return np.where(met, duels.wins / pairs, 0).sum(axis=(-2, -1)) / met.sum(axis=(-2, -1))
+
+
+@metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, undefined=_ONE_CLASS, **ORDERING)
+def gini(classes: list[RankCounts]) -> Array:
+    """2 AUC - 1."""
+    return 2 * auc(classes) - 1
+
+
+@metric(
+    "average_precision",
+    Ranks,
+    tasks=CLASS_TASKS,
+    needs_positive=True,
+    undefined="no row is positive",
+    aliases=("average_precision_score", "ap", "pr_auc"),
+    **ORDERING,
+)
+def average_precision(classes: list[RankCounts]) -> Array:
+    """Mean, over positive rows, of the precision at that row's score. Several classes or labels:
+    the mean of each against the rest."""
+
+    def of_one(counts: RankCounts) -> Array:
+        found = counts.positives.cumsum(axis=-1) + counts.earlier_positives
+        flagged = np.maximum(found + counts.above + counts.tied, np.finfo(float).tiny)
+        return weighted_sum(found / flagged, counts.positives) / counts.all_positives
+
+    return _mean_where_defined([of_one(counts) for counts in classes])
+
+
+def _chance_of_truth(data: Predictions, output: Output) -> Array:
+    """The probability given to what happened, for each row (and label)."""
+    probabilities = data.probabilities(output)
+    if data.task in (BINARY, MULTILABEL):
+        return np.abs(probabilities - (1 - data.truth))
+    return probabilities[np.arange(len(data)), data.truth]
+
+
+def _certain_misses(data: Predictions, output: Output) -> int:
+    clipped = _chance_of_truth(data, output) < EPSILON
+    return int(clipped.reshape(len(data), -1).any(axis=1).sum())
+
+
+@row_metric(
+    "logloss",
+    bounds=NON_NEGATIVE,
+    aliases=("log_loss", "cross_entropy", "mlogloss"),
+    caveat=Caveat(
+        "clipped",
+        _certain_misses,
+        ("row", "rows"),
+        "clipped {} where the true class has probability 0 or nearly; each adds a loss of 36",
+    ),
+    **LOSS,
+)
+def log_loss(data: Predictions, output: Output) -> Array:
+    """Mean of -log(probability of the true class), clipped at 2.2e-16. Multilabel: the mean over
+    labels."""
+    chance = _chance_of_truth(data, output)
+    losses = np.log(np.clip(chance, EPSILON, 1 - EPSILON, out=chance), out=chance)
+    np.negative(losses, out=losses)
+    return losses.mean(axis=1) if data.task == MULTILABEL else losses
+
+
+@row_metric("brier", bounds=(0.0, 2.0), aliases=("brier_score", "brier_score_loss"), **LOSS)
+def brier(data: Predictions, output: Output) -> Array:
+    """Mean of (p - y)²: summed over classes for multiclass, averaged over labels for multilabel."""
+    errors = (data.probabilities(output) - data.indicators()) ** 2
+    if data.task == BINARY:
+        return errors
+    return errors.mean(axis=1) if data.task == MULTILABEL else errors.sum(axis=1)
+
+
+@metric(
+    "ece",
+    Reliability,
+    parameter=Parameter(
+        "bins",
+        f"a whole number from 1 to {limits.BINS:,}",
+        lambda bins: 1 <= bins <= limits.BINS,
+        whole=True,
+        default=15,
+    ),
+    aliases=("expected_calibration_error",),
+    **LOSS,
+)
+def ece(bins: Bins) -> Array:
+    """Mean gap between predicted and observed rates in equal-width bins (15 by default), closed
+    on the right. Multiclass: of the top class."""
+    gaps = np.abs(bins.predicted - bins.observed)
+    return gaps.sum(axis=(-2, -1)) / bins.weight.sum(axis=(-2, -1))
+
+
+@metric("miscalibration", ScoreLevels, bounds=(0.0, 2.0), **LOSS)
+def miscalibration(levels: Levels) -> Array:
+    """The Brier score minus the Brier score after isotonic regression."""
+    from scipy.optimize import isotonic_regression
+
+    floor = np.zeros(np.shape(levels.weight))
+    for weights, positives in levels.columns:
+        for draw in np.ndindex(floor.shape):
+            kept = weights[draw] > 0
+            weight, found = weights[draw][kept], positives[draw][kept]
+            if kept.any():
+                rate = isotonic_regression(found / weight, weights=weight).x
+                floor[draw] += (found * (1 - rate) ** 2 + (weight - found) * rate**2).sum()
+    return np.maximum(levels.squared_errors - floor, 0) / levels.weight / levels.terms
+
+
+def _mean_where_defined(values: list[Array]) -> Array:
+    if len(values) == 1:
+        return values[0]
+    defined = np.isfinite(values)
+    return np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)

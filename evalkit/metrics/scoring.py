@@ -1,0 +1,80 @@
+"""Apply metrics to one model's output, preparing each summary once."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalkit.errors import counted
+from evalkit.metrics.registry import Metric
+from evalkit.metrics.summaries.base import Summary
+from evalkit.predictions import Output, Predictions, Unavailable
+from evalkit.results import Notice
+
+
+class Measurement(NamedTuple):
+    value: float | None
+    undefined: str | None = None
+
+
+def measurement(metric: Metric, value: float) -> Measurement:
+    """A formula's outcome, with the reason when it is no number."""
+    if math.isfinite(value):
+        return Measurement(value + 0.0)  # never -0.0
+    return Measurement(None, metric.undefined or "the values are too large for float64")
+
+
+class Scorer:
+    """One model on one set of rows."""
+
+    def __init__(self, data: Predictions, output: Output) -> None:
+        self.data, self.output = data, output
+        self._summaries: dict[tuple[Any, ...], Summary] = {}
+        self._totals: dict[tuple[Any, ...], Any] = {}
+
+    def summary(self, metric: Metric) -> Summary:
+        if metric.plan not in self._summaries:
+            self._summaries[metric.plan] = metric.prepare(self.data, self.output)
+        return self._summaries[metric.plan]
+
+    def totals(self, metric: Metric) -> Any:
+        """The summary's totals under the rows' own weights."""
+        if metric.plan not in self._totals:
+            with np.errstate(all="ignore"):
+                self._totals[metric.plan] = self.summary(metric).totals(self.data.weights)
+        return self._totals[metric.plan]
+
+    def measure(self, metric: Metric) -> Measurement:
+        if self.data.weights is not None and not self.data.weights.any():
+            return Measurement(None, "every row has weight 0")
+        try:
+            return measurement(metric, float(metric.of(self.totals(metric))))
+        except Unavailable as reason:
+            return Measurement(None, str(reason))
+
+    def value(self, metric: Metric) -> float:
+        """The value, or NaN."""
+        value = self.measure(metric).value
+        return math.nan if value is None else value
+
+    def caveat_count(self, metric: Metric) -> int:
+        """How many rows or classes the metric clipped or left out."""
+        if metric.caveat is None:
+            return 0
+        data = self.data.only(self.output).weighed()
+        try:
+            with np.errstate(all="ignore"):
+                return metric.caveat.count(data, data.output, *metric.arguments)
+        except Unavailable:
+            return 0
+
+    def caveats(self, metrics: Iterable[Metric], model: str) -> list[Notice]:
+        return [n for m in metrics for n in caveat_notices(m, model, self.caveat_count(m))]
+
+
+def caveat_notices(metric: Metric, model: str, count: int) -> list[Notice]:
+    if not (metric.caveat and count):
+        return []
+    what = metric.caveat.message.format(counted(count, *metric.caveat.noun))
+    return [Notice(metric.caveat.code, f"For {model}, {metric.name} {what}.")]

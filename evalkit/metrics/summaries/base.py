@@ -1,0 +1,54 @@
+"""The contract of a summary, and the weighted sums that all of them use."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from evalkit.predictions import Array
+
+
+class Summary(ABC):
+    """Built from `(data, output)`. Nothing that depends on weights is fixed at that point."""
+
+    adds_up: ClassVar[bool] = False
+    """Whether the totals of two sets of rows merge with `+`."""
+    takes_argument: ClassVar[bool] = False
+    """Whether a metric's `@parameter` goes to the summary rather than to the formula."""
+
+    @abstractmethod
+    def totals(self, weights: Array | None) -> Any:
+        """What formulas read. Weights are (..., rows), and the leading axes carry through."""
+
+    def cells(self) -> tuple[Array, int] | None:
+        """Each row's cell and the number of cells, if rows in one cell are interchangeable."""
+        return None
+
+    def cell_totals(self, weights: Array) -> Any:
+        """`totals`, from the weight in each cell."""
+        raise NotImplementedError
+
+
+def weighted_sum(values: Array, weights: Array | None) -> Array:
+    """Sum along the last axis. BLAS is avoided: its rounding varies with the thread count."""
+    if weights is None:
+        return values.sum(axis=-1)
+    return np.einsum("...n,...n->...", weights, values)
+
+
+def total_weight(weights: Array | None, rows: int) -> Array:
+    return np.asarray(float(rows)) if weights is None else weights.sum(axis=-1)
+
+
+def tally(codes: Array, weights: Array | None, size: int) -> Array:
+    """The weight of each code: `bincount` for weights with leading axes."""
+    if weights is None or weights.ndim == 1:
+        return np.bincount(codes, weights, size).astype(float, copy=False)
+    batch = weights.shape[:-1]
+    offsets = size * np.arange(np.prod(batch)).reshape(*batch, 1)
+    flat = np.bincount((codes + offsets).ravel(), weights.ravel(), offsets.size * size)
+    return flat.reshape(*batch, size).astype(float, copy=False)
+
+
+def select(weights: Array | None, rows: Array) -> Array | None:
+    return None if weights is None else weights[..., rows]

@@ -1,0 +1,88 @@
+"""Summaries for metrics that average something over rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
+
+
+@dataclass(frozen=True)
+class Mean:
+    total: Array
+    weight: Array
+    """Of the rows that have a value."""
+    missing: Array
+    """The weight of the rows that have none."""
+
+    def __add__(self, other: "Mean") -> "Mean":
+        return Mean(
+            self.total + other.total, self.weight + other.weight, self.missing + other.missing
+        )
+
+
+class RowMeans(Summary):
+    """A value for each row, from a formula that gives NaN where there is none."""
+
+    adds_up = True
+    takes_argument = True
+
+    def __init__(
+        self, data: Predictions, output: Output, per_row: Callable[..., Array], *argument: Any
+    ) -> None:
+        self.values = np.asarray(per_row(data, output, *argument), dtype=float)
+        finite = np.isfinite(self.values)
+        self.counted: Array | None = None
+        if not finite.all():
+            self.values, self.counted = np.where(finite, self.values, 0), finite.astype(float)
+
+    def totals(self, weights: Array | None) -> Mean:
+        total = weighted_sum(self.values, weights)
+        if self.counted is None:
+            return Mean(total, total_weight(weights, len(self.values)), np.zeros_like(total))
+        return Mean(
+            total, weighted_sum(self.counted, weights), weighted_sum(1 - self.counted, weights)
+        )
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Sums over the rows in each probability bin, as (..., curves, bins)."""
+
+    weight: Array
+    predicted: Array
+    observed: Array
+
+    def __add__(self, other: "Bins") -> "Bins":
+        return Bins(
+            self.weight + other.weight,
+            self.predicted + other.predicted,
+            self.observed + other.observed,
+        )
+
+
+class Reliability(Summary):
+    """Equal-width bins, closed on the right, of the positive class, top class or each label."""
+
+    adds_up = True
+    takes_argument = True
+
+    def __init__(self, data: Predictions, output: Output, bins: int) -> None:
+        predicted, observed = data.probabilities(output), data.truth
+        if data.task not in (BINARY, MULTILABEL):
+            predicted, observed = predicted.max(axis=1), predicted.argmax(axis=1) == data.truth
+        self.predicted, self.observed = np.atleast_2d(predicted.T), np.atleast_2d(observed.T)
+        self.bins = bins
+        self.codes = np.searchsorted(np.arange(1, bins) / bins, self.predicted)
+
+    def totals(self, weights: Array | None) -> Bins:
+        weights = np.ones(self.codes.shape[1]) if weights is None else weights
+
+        def binned(values: Array) -> Array:
+            curves = zip(self.codes, np.broadcast_to(values, self.codes.shape), strict=True)
+            return np.stack([tally(at, weights * part, self.bins) for at, part in curves], -2)
+
+        return Bins(binned(np.ones(1)), binned(self.predicted), binned(self.observed))

@@ -1,0 +1,125 @@
+"""Summaries of paired numbers: centred moments, ranks and ordered errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.predictions import Array, Output, Predictions
+
+
+@dataclass(frozen=True)
+class Centre:
+    """A mean, kept as a value from the data plus an offset so that large targets lose no digits."""
+
+    origin: Array
+    offset: Array
+
+    def gap_to(self, other: "Centre") -> Array:
+        return (other.origin - self.origin) + (other.offset - self.offset)
+
+    def moved(self, distance: Array) -> "Centre":
+        return Centre(self.origin, self.offset + distance)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums of products about the means."""
+
+    weight: Array
+    true_centre: Centre
+    predicted_centre: Centre
+    true_squares: Array
+    predicted_squares: Array
+    products: Array
+    squared_errors: Array
+
+    def __add__(self, other: "Moments") -> "Moments":
+        """Chan, Golub and LeVeque's pairwise update."""
+        if not (self.weight and other.weight):
+            return self if self.weight else other
+        weight = self.weight + other.weight
+        share = other.weight / weight
+        true_gap = self.true_centre.gap_to(other.true_centre)
+        predicted_gap = self.predicted_centre.gap_to(other.predicted_centre)
+        between = self.weight * share
+        return Moments(
+            weight,
+            self.true_centre.moved(share * true_gap),
+            self.predicted_centre.moved(share * predicted_gap),
+            self.true_squares + other.true_squares + between * true_gap**2,
+            self.predicted_squares + other.predicted_squares + between * predicted_gap**2,
+            self.products + other.products + between * true_gap * predicted_gap,
+            self.squared_errors + other.squared_errors,
+        )
+
+
+def moments(true: Array, predicted: Array, weights: Array | None) -> Moments:
+    weight = total_weight(weights, true.shape[-1])
+
+    def centred(values: Array) -> tuple[Centre, Array]:
+        # Measured from a row that has weight, constant values give exactly zero.
+        if weights is None:
+            origin = values[..., :1]
+        else:
+            heaviest = weights.argmax(axis=-1, keepdims=True)
+            origin = np.take_along_axis(np.broadcast_to(values, weights.shape), heaviest, -1)
+        shifted = values - origin
+        offset = weighted_sum(shifted, weights) / weight
+        return Centre(origin[..., 0], offset), shifted - offset[..., None]
+
+    true_centre, true_gaps = centred(true)
+    predicted_centre, predicted_gaps = centred(predicted)
+    return Moments(
+        weight,
+        true_centre,
+        predicted_centre,
+        weighted_sum(true_gaps**2, weights),
+        weighted_sum(predicted_gaps**2, weights),
+        weighted_sum(true_gaps * predicted_gaps, weights),
+        weighted_sum((true - predicted) ** 2, weights),
+    )
+
+
+class Pairs(Summary):
+    adds_up = True
+
+    def __init__(self, data: Predictions, output: Output) -> None:
+        self.true, self.predicted = data.true_values(), data.values(output)
+
+    def totals(self, weights: Array | None) -> Moments:
+        return moments(self.true, self.predicted, weights)
+
+
+class RankPairs(Summary):
+    """Moments of mid-ranks, which move with the weights."""
+
+    def __init__(self, data: Predictions, output: Output) -> None:
+        self.true = np.unique(data.true_values(), return_inverse=True)[1]
+        self.predicted = np.unique(data.values(output), return_inverse=True)[1]
+
+    def totals(self, weights: Array | None) -> Moments:
+        def midranks(codes: Array) -> Array:
+            tied = tally(codes, weights, codes.max() + 1)
+            return (tied.cumsum(axis=-1) - tied / 2)[..., codes]
+
+        return moments(midranks(self.true), midranks(self.predicted), weights)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    values: Array
+    """In rising order."""
+    cumulative: Array
+    """The weight up to and including each value."""
+
+
+class OrderedErrors(Summary):
+    def __init__(self, data: Predictions, output: Output) -> None:
+        errors = np.abs(data.true_values() - data.values(output))
+        self.order = np.argsort(errors)
+        self.errors = errors[self.order]
+
+    def totals(self, weights: Array | None) -> Distribution:
+        ordered = np.ones(len(self.order)) if weights is None else weights[..., self.order]
+        return Distribution(self.errors, ordered.cumsum(axis=-1))

@@ -1,0 +1,176 @@
+"""Summaries of how scores order the rows. Tied scores always form one block."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.predictions import BINARY, Array, Output, Predictions
+
+
+@dataclass(frozen=True)
+class RankCounts:
+    """Weights around each distinct score of a positive row, from the highest down.
+
+    Formulas are sums over these blocks, so disjoint ranges of scores contribute separately once
+    each knows the totals and what lies above it.
+    """
+
+    positives: Array
+    tied: Array
+    """Negatives with the same score."""
+    above: Array
+    """Negatives with a higher score."""
+    all_positives: Array
+    all_negatives: Array
+    earlier_positives: float = 0.0
+    """Positives above the first block, when this is one range of many."""
+
+
+class Ranking:
+    """One score for each row, and whether the row is positive."""
+
+    def __init__(self, scores: Array, positive: Array) -> None:
+        self.scores, self.positive = scores, positive
+        ordered = _sorted(scores, positive)
+        starts = np.flatnonzero(run_starts(ordered))
+        self.levels = ordered[starts]
+        self.sizes = np.diff(starts, append=len(ordered))
+
+    def counts(self, weights: Array | None) -> RankCounts:
+        if weights is not None:
+            return self.cell_counts(tally(self.codes, weights, self.cell_count))
+        # Sorting each class's values is several times faster than ordering the rows.
+        negatives = _sorted(self.scores, ~self.positive)
+        up_to = np.searchsorted(negatives, self.levels, side="right")
+        tied = np.zeros(len(up_to))
+        if len(negatives):
+            shared = np.flatnonzero(negatives[up_to - 1] == self.levels)
+            tied[shared] = up_to[shared] - np.searchsorted(negatives, self.levels[shared])
+        return RankCounts(
+            self.sizes[::-1].astype(float),
+            tied[::-1],
+            float(len(negatives)) - up_to[::-1],
+            np.asarray(float(len(self.scores) - len(negatives))),
+            np.asarray(float(len(negatives))),
+        )
+
+    @property
+    def cell_count(self) -> int:
+        return 3 * len(self.levels) + 1
+
+    @cached_property
+    def codes(self) -> Array:
+        """Cells: each block's positives, its tied negatives, then the negatives between blocks."""
+        blocks = len(self.levels)
+        order = np.argsort(self.scores)
+        scores = self.scores[order]
+        up_to = np.searchsorted(self.levels, scores, side="right")
+        tied = np.append(np.nan, self.levels)[up_to] == scores
+        codes = np.empty(len(order), dtype=np.intp)
+        codes[order] = blocks - up_to + blocks * np.where(self.positive[order], 0, 2 - tied)
+        return codes
+
+    def cell_counts(self, weights: Array) -> RankCounts:
+        blocks = len(self.levels)
+        positives, tied = weights[..., :blocks], weights[..., blocks : 2 * blocks]
+        gaps = weights[..., 2 * blocks :].copy()
+        gaps[..., 1:] += tied
+        above = gaps.cumsum(axis=-1, out=gaps)
+        return RankCounts(positives, tied, above[..., :-1], positives.sum(axis=-1), above[..., -1])
+
+
+class Ranks(Summary):
+    """A ranking for the positive class, or one for each class or label against the rest."""
+
+    def __init__(self, data: Predictions, output: Output) -> None:
+        self.rankings = [Ranking(*column) for column in one_against_rest(data, output)]
+
+    def totals(self, weights: Array | None) -> list[RankCounts]:
+        return [ranking.counts(weights) for ranking in self.rankings]
+
+    def cells(self) -> tuple[Array, int] | None:
+        first = self.rankings[0]
+        return (first.codes, first.cell_count) if len(self.rankings) == 1 else None
+
+    def cell_totals(self, weights: Array) -> list[RankCounts]:
+        return [self.rankings[0].cell_counts(weights)]
+
+
+@dataclass(frozen=True)
+class Duels:
+    wins: Array
+    """(..., i, j): the weight of pairs in which score i puts a row of class i above one of j."""
+    sizes: Array
+
+
+class ClassDuels(Summary):
+    """Each class against each other class, in one pass over the rows for each class."""
+
+    def __init__(self, data: Predictions, output: Output) -> None:
+        self.truth = data.truth
+        columns = one_against_rest(data, output)
+        if data.task == BINARY:
+            columns.insert(0, (-columns[0][0], ~columns[0][1]))
+        self.columns = [(np.unique(s, return_inverse=True)[1], own) for s, own in columns]
+
+    def totals(self, weights: Array | None) -> Duels:
+        weights = np.ones(len(self.truth)) if weights is None else weights
+        classes, wins = len(self.columns), []
+        for codes, own in self.columns:
+            level = tally(codes, weights * own, codes.max() + 1)
+            higher = np.flip(np.flip(level, -1).cumsum(axis=-1), -1) - level / 2
+            wins.append(tally(self.truth, weights * higher[..., codes], classes))
+        return Duels(np.stack(wins, axis=-2), tally(self.truth, weights, classes))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """For each class, the weight and the positives at each distinct score, rising."""
+
+    columns: list[tuple[Array, Array]]
+    squared_errors: Array
+    weight: Array
+    terms: int
+    """What a sum over the columns is divided by."""
+
+
+class ScoreLevels(Summary):
+    def __init__(self, data: Predictions, output: Output) -> None:
+        data.probabilities(output)
+        columns = one_against_rest(data, output)
+        self.columns = [(np.unique(s, return_inverse=True)[1], own) for s, own in columns]
+        self.errors: Array = np.sum([(scores - own) ** 2 for scores, own in columns], axis=0)
+        self.terms = len(columns) if data.truth.ndim == 2 else 1
+
+    def totals(self, weights: Array | None) -> Levels:
+        each = np.ones(len(self.errors)) if weights is None else weights
+        columns = [
+            (tally(codes, each, codes.max() + 1), tally(codes, each * own, codes.max() + 1))
+            for codes, own in self.columns
+        ]
+        weight = total_weight(weights, len(self.errors))
+        return Levels(columns, weighted_sum(self.errors, weights), weight, self.terms)
+
+
+def one_against_rest(data: Predictions, output: Output) -> list[tuple[Array, Array]]:
+    """(scores, is positive) for the positive class, or for each class or label."""
+    scores = data.class_scores(output)
+    if data.task == BINARY:
+        return [(scores, data.truth == 1)]
+    indicators = data.indicators()
+    return [(scores[:, k], indicators[:, k] == 1) for k in range(scores.shape[1])]
+
+
+def run_starts(ordered: Array) -> Array:
+    """True at the first of each run of equal values."""
+    starts = np.ones(len(ordered), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
+
+
+def _sorted(scores: Array, chosen: Array) -> Array:
+    values = scores[chosen]
+    values.sort()
+    return values

@@ -1,0 +1,40 @@
+"""Spread NumPy work over threads. Results never depend on how many there are."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# On smaller arrays the threads spend their time queueing for the interpreter lock.
+_SMALLEST_SHARED_JOB = 20_000
+# Each thread holds its own temporary arrays.
+_MOST_THREADS = 8
+_THREAD_NAME = "evalkit-worker"
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_map(
+    work: Callable[[Item], Outcome], items: Iterable[Item], rows: int
+) -> Iterator[Outcome]:
+    """`map`, on threads when each call handles many rows and no caller has threads already."""
+    items = list(items)
+    threads = min(cores(), len(items), _MOST_THREADS)
+    nested = threading.current_thread().name.startswith(_THREAD_NAME)
+    if threads < 2 or rows < _SMALLEST_SHARED_JOB or nested:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

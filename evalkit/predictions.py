@@ -1,0 +1,202 @@
+"""Validated truth and predictions, as arrays that slice together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+REGRESSION = "regression"
+BINARY = "binary"
+MULTICLASS = "multiclass"
+ORDINAL = "ordinal"
+MULTILABEL = "multilabel"
+RANKING = "ranking"
+TASKS = (REGRESSION, BINARY, MULTICLASS, ORDINAL, MULTILABEL, RANKING)
+
+DEFAULT_THRESHOLD = 0.5
+
+
+class Unavailable(Exception):
+    """A model's output lacks what a metric needs. The message is why the value is undefined."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """What one model says of each row: scores, decisions, or both.
+
+    | task       | scores                                  | decisions           |
+    | regression | (n,) values                             |                     |
+    | binary     | (n,) for the positive class             | (n,) 0 or 1         |
+    | multiclass | (n, classes)                            | (n,) class numbers  |
+    | ordinal    | (n,) on the grade scale or (n, classes) | (n,) class numbers  |
+    | multilabel | (n, labels)                             | (n, labels) 0 or 1  |
+    | ranking    | sparse (n, ranks): relevance at a rank  |                     |
+    """
+
+    scores: Any = None
+    decisions: Any = None
+    probabilities: bool = False
+    """Whether the scores are probabilities. Settled on all rows, so every fold agrees."""
+
+    def take(self, rows: Array | slice) -> "Output":
+        return Output(_take(self.scores, rows), _take(self.decisions, rows), self.probabilities)
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A column of names, stored as positions in `names`."""
+
+    codes: Array
+    names: tuple[str, ...]
+
+    def take(self, rows: Array | slice) -> "Categories":
+        return Categories(self.codes[rows], self.names)
+
+    def members(self) -> dict[str, Array]:
+        """The rows of each name that has any."""
+        order = np.argsort(self.codes, kind="stable")
+        ends = np.cumsum(np.bincount(self.codes, minlength=len(self.names)))
+        parts = zip(self.names, np.split(order, ends[:-1]), strict=True)
+        return {name: rows for name, rows in parts if len(rows)}
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The truth, each model's output, and whatever else is known about the rows.
+
+    `truth` holds values (regression), positions in `labels` (binary, where 1 is positive;
+    multiclass; ordinal), an (n, labels) 0/1 matrix (multilabel; sparse when read from lists), or
+    each query's relevances in falling order (ranking; sparse). Unlabelled rows have an (n, 0) one.
+    """
+
+    task: str
+    truth: Any
+    models: Mapping[str, Output]
+    labels: tuple[str, ...] = ()
+    grades: Array | None = None
+    """Where each class of an ordinal task lies on its scale."""
+    weights: Array | None = None
+    groups: Array | None = None
+    folds: Categories | None = None
+    slices: Mapping[str, Categories] = field(default_factory=dict)
+    threshold: float = DEFAULT_THRESHOLD
+
+    def __len__(self) -> int:
+        return self.truth.shape[0]
+
+    def take(self, rows: Array | slice) -> "Predictions":
+        return replace(
+            self,
+            truth=self.truth[rows],
+            models={name: output.take(rows) for name, output in self.models.items()},
+            weights=_take(self.weights, rows),
+            groups=_take(self.groups, rows),
+            folds=self.folds and self.folds.take(rows),
+            slices={name: column.take(rows) for name, column in self.slices.items()},
+        )
+
+    def weighed(self) -> "Predictions":
+        """Without the rows of weight 0, which count as no rows."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
+
+    def only(self, output: Output) -> "Predictions":
+        """The same rows with one model."""
+        return replace(self, models={"y_pred": output})
+
+    @property
+    def output(self) -> Output:
+        """The output of the only model."""
+        (output,) = self.models.values()
+        return output
+
+    @property
+    def scale(self) -> Array:
+        """Each class's position: its grade, or else its number."""
+        return np.arange(len(self.labels), dtype=float) if self.grades is None else self.grades
+
+    def one_class(self, number: int) -> "Predictions":
+        """The binary task of telling one class, or one label, from the rest."""
+        if self.task == MULTILABEL:
+            truth = self.truth[:, number] if self.truth.shape[1] else self.truth
+        else:
+            truth = (self.truth == number).view(np.int8)
+        models = {
+            name: Output(self.class_scores(output)[:, number], None, output.probabilities)
+            for name, output in self.models.items()
+        }
+        labels = ("rest", self.labels[number])
+        return replace(self, task=BINARY, truth=truth, models=models, labels=labels, grades=None)
+
+    def true_values(self) -> Array:
+        """The truth as numbers."""
+        return self.truth if self.task == REGRESSION else self.scale[self.truth]
+
+    def indicators(self) -> Array:
+        """The truth in the shape of the class scores: 1 where a class or label applies."""
+        if self.task in (BINARY, MULTILABEL):
+            return self.truth
+        return self.truth[:, None] == np.arange(len(self.labels))
+
+    def values(self, output: Output) -> Array:
+        """A model's predictions as numbers; the expected grade, given class probabilities."""
+        if output.scores is None:
+            return self.scale[output.decisions]
+        if output.scores.ndim == 1:
+            return output.scores
+        return np.einsum("nk,k->n", self.probabilities(output), self.scale)
+
+    def class_scores(self, output: Output) -> Array:
+        """A score for the positive class, or one for each class or label."""
+        if output.scores is None or (output.scores.ndim == 1 and self.task != BINARY):
+            raise Unavailable("the model gives no score for each class")
+        return output.scores
+
+    def probabilities(self, output: Output) -> Array:
+        scores = self.class_scores(output)
+        if not output.probabilities:
+            raise Unavailable("the scores are not probabilities")
+        return scores
+
+    def decisions(self, output: Output) -> Any:
+        """A model's own decisions; else a cut, the nearest grade, or the top class."""
+        if output.decisions is not None:
+            return output.decisions
+        if self.task in (BINARY, MULTILABEL):
+            return (output.scores >= self.threshold).view(np.int8)
+        if output.scores.ndim == 1:
+            return np.searchsorted(self.rounding_cuts(), output.scores, side="right")
+        return output.scores.argmax(axis=1)
+
+    def rounding_cuts(self) -> Array:
+        return (self.scale[:-1] + self.scale[1:]) / 2
+
+
+def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:
+    """One output from those of disjoint sets of rows that together cover all rows."""
+    rows = np.concatenate([rows for rows, _ in parts])
+    outputs = [output for _, output in parts]
+
+    def scatter(pieces: list[Array | None]) -> Array | None:
+        present = [piece for piece in pieces if piece is not None]
+        if len(present) < len(pieces):
+            return None
+        joined = np.concatenate(present)
+        ordered = np.empty_like(joined)
+        ordered[rows] = joined
+        return ordered
+
+    return Output(
+        scatter([output.scores for output in outputs]),
+        scatter([output.decisions for output in outputs]),
+        all(output.probabilities for output in outputs),
+    )
+
+
+def _take(array: Any, rows: Array | slice) -> Any:
+    return None if array is None else array[rows]

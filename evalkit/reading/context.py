@@ -1,0 +1,76 @@
+"""Weights, groups, folds and slices."""
+
+from dataclasses import replace
+
+from evalkit import limits
+from evalkit.errors import InputError, quoted
+from evalkit.predictions import Array, Categories, Predictions
+from evalkit.reading.column import Column
+from evalkit.reading.joining import Cell
+from evalkit.reading.needs import Needs
+from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.table import Form
+
+
+def context_cells(sheets: Sheets, needs: Needs) -> list[Cell]:
+    """The describing columns that may have no gaps."""
+    forms: dict[str, Form | None] = {"weight": None, "group": "text"}
+    if needs.fitting:
+        forms["fold"] = None
+    return [
+        (holder, holder.roles[role], form)
+        for role, form in forms.items()
+        if (holder := next((sheet for sheet in sheets.all if role in sheet.roles), None))
+    ]
+
+
+def context_forms(sheet: Sheet, several: bool, needs: Needs) -> dict[int, Form]:
+    """The describing columns that will be read, so that one pass can fetch them."""
+    forms: dict[int, Form] = dict.fromkeys(sheet.slices.values(), "coded")
+    for role, at in sheet.roles.items():
+        if role == "weight":
+            forms[at] = sheet.table.glimpse(at).form
+        elif role not in ("id", "fold") or several or needs.fitting:
+            forms[at] = "coded" if role == "fold" else "text"
+    return forms
+
+
+def with_context(data: Predictions, sheets: Sheets, needs: Needs) -> Predictions:
+    weight, group, fold = map(sheets.role, ("weight", "group", "fold"))
+    return replace(
+        data,
+        weights=_weights(weight) if weight else None,
+        groups=group.text_codes() if group else None,
+        folds=_folds(fold) if fold and needs.fitting else None,
+        slices={name: _slices(sheets.slice(name)) for name in needs.by},
+    )
+
+
+def _weights(column: Column) -> Array:
+    weights = column.numbers()
+    if weights.min() < 0:
+        column.fail(weights < 0, "the weight {} is negative. Weights must be 0 or more.")
+    if not weights.any():
+        raise InputError(f"{column.table.name}: every weight in {quoted(column.name)} is 0.")
+    if weights.max() > 1e100:
+        column.fail(weights > 1e100, "the weight {} is over 1e100. Divide all by a constant.")
+    return weights
+
+
+def _within(column: Column, limit: int, what: str) -> None:
+    count = len(column.table.cells(column.position, "coded").values)
+    if count > limit:
+        raise InputError(
+            f"{column.table.name}, column {quoted(column.name)}: {count:,} different values are "
+            f"over the limit of {limit:,} {what}. Name a coarser column."
+        )
+
+
+def _folds(column: Column) -> Categories:
+    _within(column, limits.FOLDS, "folds")
+    return column.labels.categories()
+
+
+def _slices(column: Column) -> Categories:
+    _within(column, limits.SLICES, "slices")
+    return column.categories()

@@ -1,0 +1,63 @@
+"""How headers are matched, and how files give their models names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+_SUFFIXES = re.compile(r"(\.(csv|tsv|txt|parquet|pq|gz|bz2|xz|zst|lz4|zip))+$", re.IGNORECASE)
+_WORD = re.compile(r"[^\s/\\_.\-]+")
+
+
+def tidy(text: str) -> str:
+    """Without outer spaces, and with accents and Hangul composed."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one column name share."""
+    return re.sub(r"[\s_\-]+", "_", tidy(name).casefold())
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether a header is empty, or the stand-in that pandas or R writes for an index."""
+    return bool(
+        re.fullmatch(r"(unnamed:_\d+(\.\d+)?|_index_level_\d+_|\.\.\.\d+)?", name_key(name))
+    )
+
+
+def looks_like_id(name: str) -> bool:
+    """`row_id`, `PassengerId`, `index`."""
+    return bool(re.search(r"(^|_)(id|index)$", name_key(name)) or re.search(r"[a-z]I[dD]$", name))
+
+
+def path_words(path: str) -> list[str]:
+    return _WORD.findall(_SUFFIXES.sub("", path))
+
+
+def names_from_paths(paths: Sequence[str]) -> list[str]:
+    """Each path less the words that all share at the start and at the end."""
+    stems = [_SUFFIXES.sub("", path) for path in paths]
+    words = [list(_WORD.finditer(stem)) for stem in stems]
+    if len(paths) == 1:
+        return [Path(stems[0]).name]
+
+    def shared(position: int) -> bool:
+        return len({found[position][0] for found in words}) == 1
+
+    # Every name keeps at least one word.
+    spare = min(map(len, words)) - 1
+    start = end = 0
+    while start < spare and shared(start):
+        start += 1
+    while start + end < spare and shared(-1 - end):
+        end += 1
+    names = [
+        stem[found[start].start() : found[-1 - end].end()] if found else stem
+        for stem, found in zip(stems, words, strict=True)
+    ]
+    if len(set(names)) == len(names):
+        return names
+    return [
+        path if names.count(name) > 1 else name for path, name in zip(paths, names, strict=True)
+    ]

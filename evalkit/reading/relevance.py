@@ -1,0 +1,39 @@
+"""Look ranked items up in the judgements, for lists and long form alike."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from evalkit.predictions import Array, Output
+
+
+class Judgements:
+    """The relevant items of each query. Queries and items are numbers below the two counts."""
+
+    def __init__(self, queries: int, items: int, query: Array, item: Array, gain: Array) -> None:
+        self.queries, self.items = queries, max(items, 1)
+        relevant = gain > 0
+        self.pairs, first = np.unique((query * self.items + item)[relevant], return_index=True)
+        self.gains = gain[relevant][first]
+
+    def ideal(self) -> Any:
+        """Each query's relevances, falling."""
+        query = self.pairs // self.items
+        order = np.lexsort((-self.gains, query))
+        return self._by_rank(query, self.gains[order])
+
+    def output(self, query: Array, item: Array) -> Output:
+        """The relevance at each rank of a run that is ordered by query, then by rank."""
+        pairs, first = np.unique(query * self.items + item, return_index=True)
+        _, ranked, judged = np.intersect1d(pairs, self.pairs, True, return_indices=True)
+        # A repeated item takes its slot and earns nothing.
+        gains = np.zeros(len(query))
+        gains[first[ranked]] = self.gains[judged]
+        return Output(self._by_rank(query, gains))
+
+    def _by_rank(self, query: Array, gains: Array) -> Any:
+        rank = np.arange(len(query)) - np.searchsorted(query, query)
+        hit = gains > 0
+        shape = (self.queries, int(rank.max(initial=0)) + 1)
+        return csr_array((gains[hit], (query[hit], rank[hit])), shape=shape)

@@ -1,0 +1,157 @@
+"""Where a table comes from: a path, a pipe or a DataFrame, and the bytes behind it."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
+
+import pyarrow as pa
+
+from evalkit.errors import InputError, quoted, suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+Inputs: TypeAlias = "Input | Sequence[Input] | Mapping[str, Input]"
+
+
+@dataclass(frozen=True)
+class Source:
+    origin: Any
+    """A path or a DataFrame."""
+    model: str | None = None
+    """The name that the user gave to its model."""
+
+    @property
+    def path(self) -> Path | None:
+        return self.origin if isinstance(self.origin, Path) else None
+
+
+def sources_of(inputs: Inputs) -> list[Source]:
+    """The sources in an API argument or on a command line, where `NAME=path` names a model."""
+    if isinstance(inputs, Mapping):
+        found = [Source(_origin(given), str(name)) for name, given in inputs.items()]
+    elif isinstance(inputs, list | tuple):
+        found = [_source(given) for given in inputs]
+    else:
+        found = [_source(inputs)]
+    if not found:
+        raise InputError("There is nothing to read. Name a file of predictions.")
+    return found
+
+
+def _source(given: Any) -> Source:
+    if isinstance(given, str) and not os.path.exists(given):  # noqa: PTH110 (never raises)
+        name, _, path = given.partition("=")
+        if name and path and os.sep not in name:
+            return Source(Path(path), name)
+    return Source(_origin(given))
+
+
+def _origin(given: Any) -> Any:
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    if not hasattr(given, "iloc") or given.ndim != 2:
+        raise InputError(f"Expected a path or a pandas DataFrame, not a {type(given).__name__}.")
+    return given
+
+
+@dataclass(frozen=True)
+class Content:
+    """Bytes that can be read more than once: a file on disk, or a copy in memory."""
+
+    name: str
+    stored: Path | bytes
+
+    def open(self) -> BinaryIO:
+        return self.stored.open("rb") if isinstance(self.stored, Path) else io.BytesIO(self.stored)
+
+    def open_native(self) -> Any:
+        """A stream that Arrow reads without the interpreter."""
+        if isinstance(self.stored, Path):
+            return pa.OSFile(os.fsencode(self.stored))
+        return pa.BufferReader(self.stored)
+
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(16)
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+    def in_utf8(self, encoding: str) -> "Content":
+        if encoding.casefold().replace("_", "-") in ("utf-8", "utf8", "utf-8-sig"):
+            return self
+        try:
+            return Content(self.name, self.read().decode(encoding).encode())
+        except LookupError:
+            raise InputError(f"--encoding {quoted(encoding)} is not a text encoding.") from None
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.name} is not {encoding} text ({error}). Name another --encoding."
+            ) from None
+
+
+def _only_member(packed: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise ValueError("it is a workbook or an archive of several files; save one as CSV")
+        return archive.read(names[0])
+
+
+def _arrow_codec(name: str) -> Callable[[bytes], bytes]:
+    return lambda packed: pa.input_stream(pa.py_buffer(packed), compression=name).read()
+
+
+# By signature rather than suffix, because a pipe has no name.
+_UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
+    rb"\x1f\x8b": gzip.decompress,
+    rb"BZh\d1AY&SY": bz2.decompress,
+    rb"\xfd7zXZ": lzma.decompress,
+    rb"PK\x03\x04": _only_member,
+    rb"\x28\xb5\x2f\xfd": _arrow_codec("zstd"),
+    rb"\x04\x22\x4d\x18": _arrow_codec("lz4"),
+}
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
+
+
+def content_of(path: Path) -> Content:
+    """The uncompressed bytes at a path; `-` is standard input."""
+    if str(path) == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("'-' reads standard input, but nothing is piped in.")
+    try:
+        if str(path) == "-":
+            content = Content("stdin", sys.stdin.buffer.read())
+        else:
+            content = Content(str(path), path if path.is_file() else path.read_bytes())
+        head = content.head()
+        for signature, unpack in _UNPACKERS.items():
+            if re.match(signature, head):
+                return Content(content.name, unpack(content.read()))
+        return content
+    except FileNotFoundError:
+        neighbours = map(str, path.parent.glob(f"*{path.suffix}"))
+        raise InputError(f"There is no file {path}.{suggestion(str(path), neighbours)}") from None
+    except _UNREADABLE as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {reason}.") from None

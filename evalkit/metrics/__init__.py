@@ -30,6 +30,7 @@ USUAL = {
 
 
 def parse_metrics(names: Names | None, extra: Iterable[Metric] = ()) -> list[Metric]:
+    extra = tuple(extra)
     return distinct(parse_metric(name, extra) for name in split_names(names))
 
 

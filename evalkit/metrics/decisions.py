@@ -143,7 +143,7 @@ def youden(counts: Counts) -> Array:
 )
 def mcc(counts: Counts) -> Array:
     """Matthews correlation of truth and decisions; 0 when either has one class."""
-    actual, decided = _shares(counts.actual), _shares(counts.decided)
+    actual, decided = counts.actual, counts.decided
     covariance = _disagreement(actual, decided) - counts.wrong / counts.total
     spread = np.sqrt(_disagreement(actual, actual) * _disagreement(decided, decided))
     return np.where(spread == 0, 0, np.clip(covariance / spread, -1, 1))
@@ -152,7 +152,7 @@ def mcc(counts: Counts) -> Array:
 @metric("kappa", Confusion, tasks=ONE_LABEL, aliases=("cohen_kappa_score",), **AGREEMENT)
 def kappa(counts: Counts) -> Array:
     """Cohen's kappa: 1 - the error rate over that of chance."""
-    chance = _disagreement(_shares(counts.actual), _shares(counts.decided))
+    chance = _disagreement(counts.actual, counts.decided)
     return 1 - counts.wrong / counts.total / chance
 
 
@@ -271,5 +271,7 @@ def _shares(weights: Array) -> Array:
 
 
 def _disagreement(first: Array, second: Array) -> Array:
-    """The chance that two classes drawn independently with these shares differ."""
-    return (first * (1 - second)).sum(axis=-1)
+    """The chance that two classes drawn independently with these weights differ."""
+    # Subtracting counts is exact, where 1 - share loses the digits of a rare class.
+    total = second.sum(axis=-1, keepdims=True)
+    return (_shares(first) * ((total - second) / total)).sum(axis=-1)

@@ -63,7 +63,8 @@ class Metric:
     arguments: tuple[float, ...] = ()
     per_row: Callable[..., Array] | None = None
     needs_positive: bool = False
-    """Whether swapping the two classes of a binary task changes the value."""
+    """Whether swapping the two classes of a binary task changes the value, other than through a
+    score that lies exactly on the threshold or a bin edge."""
     compares_rows: bool = False
     """Whether it ranks rows against each other, so that folds are averaged, not pooled."""
     by_class: bool = False
@@ -168,7 +169,9 @@ def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
     entry = max(named, key=lambda entry: bool(entry.parameter) == bool(at))
     parameter = entry.parameter
     if parameter is None and at:
-        raise InputError(f"The metric {entry.name} takes no parameter. Leave out '@{argument}'.")
+        raise InputError(
+            f"The metric {entry.name} takes no parameter. Leave out {quoted(at + argument)}."
+        )
     if parameter is None or (parameter.optional and not at):
         return entry
     try:

@@ -37,6 +37,7 @@ def squared_error(data: Predictions, output: Output) -> Array:
     "rmsle",
     finish=np.sqrt,
     undefined="a truth or prediction is -1 or less",
+    needs_positive=True,
     aliases=("root_mean_squared_log_error",),
     **ERROR,
 )
@@ -61,13 +62,19 @@ def median_error(errors: Distribution) -> Array:
     return np.where(half[..., 0] > 0, (errors.values[lower] + errors.values[upper]) / 2, np.nan)
 
 
-@row_metric("mape", undefined="a truth is 0", aliases=("mean_absolute_percentage_error",), **ERROR)
+@row_metric(
+    "mape",
+    undefined="a truth is 0",
+    needs_positive=True,
+    aliases=("mean_absolute_percentage_error",),
+    **ERROR,
+)
 def relative_error(data: Predictions, output: Output) -> Array:
     """Mean of |y - p| / |y|, as a fraction."""
     return absolute_error(data, output) / np.abs(data.true_values())
 
 
-@row_metric("smape", **{**ERROR, "bounds": (0.0, 2.0)})
+@row_metric("smape", needs_positive=True, **{**ERROR, "bounds": (0.0, 2.0)})
 def symmetric_relative_error(data: Predictions, output: Output) -> Array:
     """Mean of 2|y - p| / (|y| + |p|), with 0/0 counted as 0."""
     size = np.abs(data.true_values()) + np.abs(data.values(output))
@@ -104,6 +111,7 @@ def spearman(moments: Moments) -> Array:
 @row_metric(
     "pinball",
     parameter=Parameter("q", "a quantile from 0 to 1", lambda q: 0 <= q <= 1),
+    needs_positive=True,
     aliases=("mean_pinball_loss",),
     **ERROR,
 )

@@ -1,5 +1,6 @@
 """Metrics of scores and probabilities."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,27 +23,32 @@ from evalkit.metrics.summaries.ranks import (
     RankCounts,
     Ranks,
     ScoreLevels,
+    one_against_rest,
 )
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, Output, Predictions
 
 EPSILON = float(np.finfo(float).eps)
 CLASS_TASKS = (BINARY, MULTICLASS, ORDINAL, MULTILABEL)
-_ONE_CLASS = "the truth has only one class"
 
 
-def _absent_classes(data: Predictions, output: Output) -> int:
-    return 0 if data.task == BINARY else int((~data.indicators().any(axis=0)).sum())
+def _classes_left_out(having: str, left_out: Callable[[Array], bool]) -> Caveat:
+    """`left_out` judges a class by whether each row belongs to it."""
+
+    def count(data: Predictions, output: Output) -> int:
+        if data.task == BINARY:
+            return 0
+        return sum(left_out(own) for _, own in one_against_rest(data, output))
+
+    message = f"left {{}} with {having} out of its average"
+    return Caveat("classes_left_out", count, ("class", "classes"), message)
 
 
-ORDERING: dict[str, Any] = {
-    "needs": "scores",
-    "direction": "higher",
-    "compares_rows": True,
-    "caveat": Caveat(
-        "classes_left_out",
-        _absent_classes,
-        ("class", "classes"),
-        "left {} with no true row out of its average",
+ORDERING: dict[str, Any] = {"needs": "scores", "direction": "higher", "compares_rows": True}
+AREA: dict[str, Any] = {
+    **ORDERING,
+    "undefined": "the truth has only one class",
+    "caveat": _classes_left_out(
+        "no true row, or only true rows,", lambda own: bool(own.all() or not own.any())
     ),
 }
 LOSS: dict[str, Any] = {"needs": "probabilities", "direction": "lower", "tasks": CLASS_TASKS}
@@ -52,9 +58,8 @@ LOSS: dict[str, Any] = {"needs": "probabilities", "direction": "lower", "tasks":
     "auc",
     Ranks,
     tasks=CLASS_TASKS,
-    undefined=_ONE_CLASS,
     aliases=("roc_auc", "roc_auc_score", "roc_auc_ovr", "auroc"),
-    **ORDERING,
+    **AREA,
 )
 def auc(classes: list[RankCounts]) -> Array:
     """Chance that a positive row outscores a negative one, ties counting half. Several classes
@@ -69,12 +74,7 @@ def auc(classes: list[RankCounts]) -> Array:
 
 
 @metric(
-    "auc_ovo",
-    ClassDuels,
-    tasks=(MULTICLASS, BINARY, ORDINAL),
-    undefined=_ONE_CLASS,
-    aliases=("roc_auc_ovo",),
-    **ORDERING,
+    "auc_ovo", ClassDuels, tasks=(MULTICLASS, BINARY, ORDINAL), aliases=("roc_auc_ovo",), **AREA
 )
 def auc_ovo(duels: Duels) -> Array:
     """Hand and Till's mean AUC over all pairs of classes."""
@@ -83,7 +83,7 @@ def auc_ovo(duels: Duels) -> Array:
     return np.where(met, duels.wins / pairs, 0).sum(axis=(-2, -1)) / met.sum(axis=(-2, -1))
 
 
-@metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, undefined=_ONE_CLASS, **ORDERING)
+@metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, **AREA)
 def gini(classes: list[RankCounts]) -> Array:
     """2 AUC - 1."""
     return 2 * auc(classes) - 1
@@ -96,6 +96,7 @@ def gini(classes: list[RankCounts]) -> Array:
     needs_positive=True,
     undefined="no row is positive",
     aliases=("average_precision_score", "ap", "pr_auc"),
+    caveat=_classes_left_out("no true row", lambda own: not own.any()),
     **ORDERING,
 )
 def average_precision(classes: list[RankCounts]) -> Array:

@@ -21,7 +21,9 @@ class Measurement(NamedTuple):
 def measurement(metric: Metric, value: float) -> Measurement:
     """A formula's outcome, with the reason when it is no number."""
     if math.isfinite(value):
-        return Measurement(value + 0.0)  # never -0.0
+        # Rounding can carry a weighted ratio just past its bound. Adding 0 turns -0.0 into 0.0.
+        low, high = metric.bounds
+        return Measurement(min(max(value, low), high) + 0.0)
     return Measurement(None, metric.undefined or "the values are too large for float64")
 
 
@@ -46,6 +48,8 @@ class Scorer:
         return self._totals[metric.plan]
 
     def measure(self, metric: Metric) -> Measurement:
+        if not len(self.data):
+            return Measurement(None, "there are no rows")
         if self.data.weights is not None and not self.data.weights.any():
             return Measurement(None, "every row has weight 0")
         try:
@@ -63,6 +67,8 @@ class Scorer:
         if metric.caveat is None:
             return 0
         data = self.data.only(self.output).weighed()
+        if not len(data):
+            return 0
         try:
             with np.errstate(all="ignore"):
                 return metric.caveat.count(data, data.output, *metric.arguments)

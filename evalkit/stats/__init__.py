@@ -1,0 +1,1 @@
+"""Uncertainty and verdicts: intervals, resampling, paired tests and gates."""

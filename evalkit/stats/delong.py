@@ -1,0 +1,33 @@
+"""DeLong's variance of an AUC, or of the difference between two on the same rows."""
+
+import math
+
+import numpy as np
+
+from evalkit.metrics import Metric, Scorer, parse_metric
+from evalkit.metrics.summaries.ranks import Ranks
+from evalkit.predictions import BINARY, Array, Predictions
+from evalkit.stats.resampling import is_plain
+
+
+def applies(metric: Metric, data: Predictions) -> bool:
+    if metric.name not in ("auc", "gini") or data.task != BINARY or not is_plain(data):
+        return False
+    return 2 <= data.truth.sum() <= len(data) - 2
+
+
+def placements(scorer: Scorer, metric: Metric) -> Array:
+    """For each row, its metric against all rows of the other class."""
+    summary = scorer.summary(parse_metric("auc"))
+    assert isinstance(summary, Ranks)
+    (ranking,), (counts,) = summary.rankings, scorer.totals(metric)
+    of_positives = 1 - (counts.above + counts.tied / 2) / counts.all_negatives
+    higher = np.append(0, counts.positives.cumsum())
+    of_negatives = np.append(higher[:-1] + counts.positives / 2, higher) / counts.all_positives
+    low, high = metric.bounds
+    return low + (high - low) * np.append(of_positives, of_negatives)[ranking.codes]
+
+
+def standard_error(placed: Array, truth: Array) -> float:
+    classes = (placed[truth == 1], placed[truth == 0])
+    return math.sqrt(sum(float(rows.var(ddof=1)) / len(rows) for rows in classes))

@@ -1,0 +1,90 @@
+"""Rules such as `auc>=0.9`, and whether values meet them."""
+
+import math
+import operator
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.errors import InputError, quoted
+from evalkit.metrics import Metric, parse_metric
+from evalkit.options import Names, split_names
+from evalkit.predictions import Array
+from evalkit.results import Gate, Row, slice_name
+
+_OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+# 0.1 + 0.7 is 0.7999999999999999, and must still meet >=0.8.
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True)
+class Rule:
+    text: str
+    metric: Metric
+    symbol: str
+    bound: float
+
+    @property
+    def is_floor(self) -> bool:
+        return self.symbol.startswith(">")
+
+    def holds(self, values: Array | float) -> Array:
+        """An undefined value (NaN) never does."""
+        level = np.abs(values - self.bound) <= _ROUNDING * abs(self.bound)
+        return _OPERATORS[self.symbol](np.where(level, self.bound, values), self.bound)
+
+
+def parse_rules(given: Names | None, flag: str, extra: Sequence[Metric] = ()) -> list[Rule]:
+    return [_parse(text, flag, extra) for text in split_names(given)]
+
+
+def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
+    match = re.fullmatch(r"([^<>=]+)(>=|<=|>|<)\s*([^<>=]+)", text)
+    bound = to_number(match[3]) if match else None
+    if match is None or bound is None:
+        raise InputError(
+            f"{flag} takes a metric, one of >= <= > <, and a number, as in 'auc>=0.9'; it is "
+            f"{quoted(text)}. Quote it, or the shell takes > for a redirection."
+        )
+    return Rule(text, parse_metric(match[1], extra), match[2], bound)
+
+
+def parse_amounts(given: Names | None, flag: str, example: str) -> dict[str, float]:
+    """Pairs such as `fp=1,fn=5`."""
+    amounts: dict[str, float] = {}
+    for text in split_names(given):
+        name, _, number = (part.strip() for part in text.rpartition("="))
+        amount = to_number(number)
+        if not name or amount is None or name in amounts:
+            raise InputError(
+                f"{flag} takes NAME=NUMBER, each name once, as in {example}; it has {quoted(text)}."
+            )
+        amounts[name] = amount
+    return amounts
+
+
+def to_number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def judge(rules: Iterable[Rule], rows: Sequence[Row]) -> tuple[Gate, ...]:
+    """Each rule must hold for every row of its metric."""
+    gates = []
+    for rule in rules:
+        judged = [row for row in rows if row.metric == rule.metric.name]
+        holds = rule.holds(np.array([row.value for row in judged], dtype=float))
+        failures = tuple(_failure(row) for row, ok in zip(judged, holds, strict=True) if not ok)
+        gates.append(Gate(rule.text, not failures, failures))
+    return tuple(gates)
+
+
+def _failure(row: Row) -> str:
+    where = f"{row.model} on {slice_name(row.slice)}" if row.slice else row.model
+    value = f"undefined ({row.undefined})" if row.value is None else f"{row.value:.10g}"
+    return f"{where}: {row.metric} is {value}"

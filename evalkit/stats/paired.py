@@ -1,0 +1,147 @@
+"""The difference between two models on the same rows, and how sure it is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.summaries.means import RowMeans
+from evalkit.options import Uncertainty
+from evalkit.predictions import Array
+from evalkit.stats import delong
+from evalkit.stats.distributions import quantile, upper_tail
+from evalkit.stats.intervals import bootstrap_error, bootstrap_name
+from evalkit.stats.resampling import is_plain, resample, units
+
+_POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A model's value minus its baseline's. The error is NaN if the rows cannot give one."""
+
+    value: float
+    error: float
+    method: str
+    freedom: float = math.inf
+    exact_p: float | None = None
+
+    def interval(self, level: float) -> tuple[float, float]:
+        reach = quantile((1 + level) / 2, self.freedom) * self.error
+        return self.value - reach, self.value + reach
+
+    @property
+    def p(self) -> float:
+        """Two-sided, against no difference."""
+        return self._p(abs(self.value)) if self.exact_p is None else self.exact_p
+
+    def p_of_drop(self, sign: int, margin: float) -> float:
+        """On the scale of `p`, against a drop of at most the margin."""
+        excess = -sign * self.value - margin
+        if excess <= 0:
+            return 1.0
+        return self.p if margin == 0 else max(self._p(excess), self.p)
+
+    def detectable(self, alpha: float) -> float:
+        """The difference that a test at this size finds with 80% power."""
+        return (quantile(1 - alpha / 2, self.freedom) + quantile(_POWER, self.freedom)) * self.error
+
+    def _p(self, distance: float) -> float:
+        if distance == 0 or self.error == 0:
+            return float(distance == 0)
+        return 2 * upper_tail(distance / self.error, self.freedom)
+
+
+def difference(
+    model: Scorer, baseline: Scorer, metric: Metric, uncertainty: Uncertainty
+) -> Difference | None:
+    """For one metric, by the quickest sound method. None if either value is undefined."""
+    found = differences(model, baseline, [metric], uncertainty, linearise=True)
+    return found.get(metric.name)
+
+
+def differences(
+    model: Scorer,
+    baseline: Scorer,
+    metrics: Sequence[Metric],
+    uncertainty: Uncertainty,
+    linearise: bool = False,
+) -> dict[str, Difference]:
+    """For the metrics that are defined for both.
+
+    With `linearise`, a mean over rows gets the error that the bootstrap would converge to, in
+    one pass.
+    """
+    data, found, resampled = model.data, {}, []
+    count = units(data)
+    for metric in metrics:
+        gap = model.value(metric) - baseline.value(metric)
+        if not math.isfinite(gap):
+            continue
+        found[metric.name] = Difference(gap, math.nan, bootstrap_name(data), count - 1)
+        if delong.applies(metric, data):
+            placed = delong.placements(model, metric) - delong.placements(baseline, metric)
+            found[metric.name] = Difference(
+                gap, delong.standard_error(placed, data.truth), "delong"
+            )
+        elif metric.name in ("accuracy", "error_rate") and is_plain(data):
+            found[metric.name] = _mcnemar(gap, _mistakes(model), _mistakes(baseline))
+        elif count > 1 and linearise and metric.summary is RowMeans:
+            pulls = _influence(model, metric) - _influence(baseline, metric)
+            pulls = pulls if data.groups is None else np.bincount(data.groups, pulls)
+            error = math.sqrt((pulls**2).sum() * count / (count - 1))
+            found[metric.name] = Difference(gap, error, "delta", count - 1)
+        elif count > 1:
+            resampled.append(metric)
+    for name, (ours, theirs) in resample([model, baseline], resampled, uncertainty).items():
+        with np.errstate(invalid="ignore"):
+            found[name] = replace(found[name], error=bootstrap_error(ours - theirs, count))
+    return found
+
+
+def mean_of(parts: Sequence[Difference]) -> Difference:
+    """The mean of differences on disjoint sets of rows."""
+    return Difference(
+        sum(part.value for part in parts) / len(parts),
+        math.hypot(*(part.error for part in parts)) / len(parts),
+        parts[0].method,
+        sum(part.freedom for part in parts),
+    )
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down adjustment."""
+    order = np.argsort(p_values)
+    scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return adjusted.tolist()
+
+
+def _mistakes(scorer: Scorer) -> Array:
+    wrong = scorer.data.decisions(scorer.output) != scorer.data.truth
+    return wrong if wrong.ndim == 1 else wrong.sum(axis=1) > 0
+
+
+def _mcnemar(gap: float, ours: Array, theirs: Array) -> Difference:
+    from scipy.special import bdtr
+
+    rows, lost, won = len(ours), int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
+    error = math.sqrt(lost + won - (lost - won) ** 2 / rows) / rows
+    exact = min(1.0, 2 * float(bdtr(min(lost, won), lost + won, 0.5)))
+    return Difference(gap, error, "mcnemar", exact_p=exact)
+
+
+def _influence(scorer: Scorer, metric: Metric) -> Array:
+    """How far each row pulls the value."""
+    summary, totals = scorer.summary(metric), scorer.totals(metric)
+    assert isinstance(summary, RowMeans)
+    nudge = 1e-6 * (abs(totals.total) or 1.0)
+    slope = (metric.of(replace(totals, total=totals.total + nudge)) - metric.of(totals)) / nudge
+    pulls = slope * (summary.values - totals.total / totals.weight)
+    for factor in (summary.counted, scorer.data.weights):
+        if factor is not None:
+            pulls *= factor
+    return pulls

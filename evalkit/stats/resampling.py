@@ -1,0 +1,120 @@
+"""The bootstrap. A resample is a vector of weights on summaries that were prepared once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.summaries.base import Summary, tally
+from evalkit.metrics.summaries.confusion import Confusion
+from evalkit.options import Uncertainty
+from evalkit.parallel import thread_map
+from evalkit.predictions import Array, Predictions
+from evalkit.progress import track
+
+# Weights held at once. Small enough for the processor's cache.
+_BATCH_WEIGHTS = 1 << 17
+
+Totals = Callable[[np.random.Generator, int], list[Any]]
+"""Draws some resamples, and returns each summary's totals under them."""
+
+
+def units(data: Predictions) -> int:
+    """How many independent things there are to resample: groups, or else rows."""
+    return len(data) if data.groups is None else len(np.unique(data.groups))
+
+
+def is_plain(data: Predictions) -> bool:
+    """Independent, unweighted rows, which the closed formulas assume."""
+    return data.weights is None and data.groups is None
+
+
+def resample(
+    scorers: Sequence[Scorer], metrics: Sequence[Metric], uncertainty: Uncertainty
+) -> dict[str, Array]:
+    """Each metric's values as (models, resamples). All the models see the same resamples."""
+    data = scorers[0].data
+    by_cells = [m for m in metrics if is_plain(data) and _has_few_cells(scorers[0].summary(m))]
+    by_rows = [metric for metric in metrics if metric not in by_cells]
+    values: dict[str, Array] = {}
+    for chosen, sampler in ((by_cells, _cell_sampler), (by_rows, _row_sampler)):
+        if chosen:
+            plans = {metric.plan: metric for metric in chosen}
+            summaries = [scorer.summary(metric) for scorer in scorers for metric in plans.values()]
+            totals, size = sampler(data, summaries)
+            values |= _evaluate(chosen, list(plans), totals, size, uncertainty)
+    return values
+
+
+def _evaluate(
+    metrics: Sequence[Metric], plans: list[Any], totals: Totals, size: int, uncertainty: Uncertainty
+) -> dict[str, Array]:
+    batch = max(1, _BATCH_WEIGHTS // size)
+    starts = range(0, uncertainty.resamples, batch)
+
+    def run(start: int) -> list[list[Array]]:
+        # A stream for each batch makes the draws independent of the threads.
+        generator = np.random.default_rng([uncertainty.seed, start])
+        with np.errstate(all="ignore"):
+            drawn = totals(generator, min(batch, uncertainty.resamples - start))
+        return [[m.of(each) for each in drawn[plans.index(m.plan) :: len(plans)]] for m in metrics]
+
+    work = thread_map(run, starts, min(batch, uncertainty.resamples) * size)
+    values = np.concatenate(list(track(work, "Resampling", len(starts))), axis=-1)
+    return {metric.name: values[at] for at, metric in enumerate(metrics)}
+
+
+def _has_few_cells(summary: Summary) -> bool:
+    return isinstance(summary, Confusion) and summary.cells() is not None
+
+
+def _cell_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:
+    """Rows that every model treats alike are interchangeable: one multinomial draw serves."""
+    cells = [cell for summary in summaries if (cell := summary.cells())]
+    kinds = np.zeros(len(data), np.intp)
+    for codes, count in cells:
+        joint = kinds * count + codes
+        if joint.max() < 4 * len(data):
+            kinds = (np.bincount(joint) > 0).cumsum()[joint] - 1
+        else:
+            kinds = np.unique(joint, return_inverse=True)[1]
+    shares = np.bincount(kinds) / len(data)
+    example = np.empty(len(shares), np.intp)
+    example[kinds] = np.arange(len(data))
+
+    def totals(generator: np.random.Generator, count: int) -> list[Any]:
+        drawn = generator.multinomial(len(data), shares, count).astype(float)
+        return [
+            summary.cell_totals(tally(codes[example], drawn, size))
+            for summary, (codes, size) in zip(summaries, cells, strict=True)
+        ]
+
+    return totals, max(len(shares), len(data.labels), *(size for _, size in cells))
+
+
+def _row_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:
+    groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
+    size = len(data) if groups is None else int(groups.max()) + 1
+    # A lone summary with cells can count the draws there, and skip the rows.
+    cells = summaries[0].cells() if len(summaries) == 1 and is_plain(data) else None
+
+    def totals(generator: np.random.Generator, count: int) -> list[Any]:
+        drawn = generator.integers(size, size=(count, size))
+        if cells:
+            return [summaries[0].cell_totals(_occurrences(cells[0].take(drawn), cells[1]))]
+        weights = _occurrences(drawn, size)
+        if groups is not None:
+            weights = weights[:, groups]
+        if data.weights is not None:
+            weights *= data.weights
+        return [summary.totals(weights) for summary in summaries]
+
+    return totals, len(data)
+
+
+def _occurrences(drawn: Array, size: int) -> Array:
+    """How often each number below `size` occurs in each row."""
+    if len(drawn) > 1:
+        drawn += size * np.arange(len(drawn))[:, None]
+    return np.bincount(drawn.ravel(), minlength=len(drawn) * size).reshape(-1, size).astype(float)

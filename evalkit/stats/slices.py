@@ -1,0 +1,45 @@
+"""Split rows by the values of some columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit import limits
+from evalkit.errors import InputError
+from evalkit.predictions import Array, Predictions
+
+
+@dataclass(frozen=True)
+class Slices:
+    """Yields each slice's values and its data, copied one at a time."""
+
+    data: Predictions
+    members: list[tuple[dict[str, str], Array]]
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __iter__(self) -> Iterator[tuple[dict[str, str], Predictions]]:
+        return ((where, self.data.take(rows)) for where, rows in self.members)
+
+
+def sliced(data: Predictions, slicings: Sequence[Sequence[str]]) -> Slices:
+    """Every combination of values that occurs, for each slicing in turn."""
+    members: list[tuple[dict[str, str], Array]] = []
+    for names in slicings:
+        columns = [data.slices[name] for name in names]
+        codes = columns[0].codes
+        for column in columns[1:]:
+            crossed = codes.astype(np.int64) * len(column.names) + column.codes
+            codes = np.unique(crossed, return_inverse=True)[1]
+        sizes = np.bincount(codes)
+        if len(members) + np.count_nonzero(sizes) > limits.SLICES:
+            raise InputError(
+                f"--by {','.join(names)} makes {np.count_nonzero(sizes):,} slices; the limit is "
+                f"{limits.SLICES:,} in all. Slice by fewer or coarser columns."
+            )
+        for rows in np.split(np.argsort(codes, kind="stable"), sizes[sizes > 0].cumsum()[:-1]):
+            values = (column.names[column.codes[rows[0]]] for column in columns)
+            members.append((dict(zip(names, values, strict=True)), rows))
+    return Slices(replace(data, slices={}), members)

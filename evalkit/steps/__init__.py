@@ -1,0 +1,1 @@
+"""What is fitted on predictions: blends, calibrators and decisions, and how they are judged."""

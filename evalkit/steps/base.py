@@ -1,0 +1,110 @@
+"""A fitter learns from Predictions and returns steps. A step applies, and has a JSON form."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from evalkit.predictions import Output, Predictions
+from evalkit.results import Notice
+
+STEP_KINDS: dict[str, type["Step"]] = {}
+
+
+class Step(ABC):
+    """A frozen dataclass of plain values. Declaring a `kind` makes it loadable from a recipe."""
+
+    kind: ClassVar[str]
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "allow_inf_nan": False, "strict": True}
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            STEP_KINDS[cls.kind] = cls
+
+    @abstractmethod
+    def apply(self, data: Predictions) -> Output:
+        """Never reads the truth."""
+
+    @property
+    def inputs(self) -> tuple[str, ...] | None:
+        """The models that it reads by name; None if it takes the only one."""
+        return None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, **_plain(self)}
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {entry.name: _plain(getattr(value, entry.name)) for entry in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def apply_steps(steps: Sequence[Step], data: Predictions) -> Output:
+    for step in steps:
+        data = data.only(step.apply(data))
+    return data.output
+
+
+class Move(NamedTuple):
+    """One change to an ensemble, and where it led."""
+
+    action: str
+    member: str | None
+    value: float
+    size: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a fitter learnt, and what it has to tell about the search."""
+
+    method: str
+    steps: tuple[Step, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    path: tuple[Move, ...] = ()
+    """The moves that lead to the chosen ensemble."""
+    explored: tuple[Move, ...] = ()
+    """Every ensemble on the way, the start and those past the choice included."""
+    stages: tuple["Fit", ...] = ()
+    trials: Mapping[str, Output] = field(default_factory=dict)
+    """The cross-fitted output of each method that a choice was made among."""
+
+    def apply(self, data: Predictions) -> Output:
+        return apply_steps(self.steps, data)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    name: str
+    fit: Callable[[Predictions], Fit]
+
+
+def one_step(name: str, learn: Callable[[Predictions], Step]) -> Fitter:
+    return Fitter(name, lambda data: Fit(name, (learn(data),)))
+
+
+NOTHING = Fitter("none", lambda data: Fit("none"))
+
+
+def chain(name: str, stages: Sequence[Fitter]) -> Fitter:
+    """Each stage learns from what the stages before it make of the same rows."""
+
+    def fit(data: Predictions) -> Fit:
+        fits: list[Fit] = []
+        for stage in stages:
+            if fits and fits[-1].steps:
+                data = data.only(fits[-1].apply(data))
+            fits.append(stage.fit(data))
+        return Fit(
+            name,
+            tuple(step for part in fits for step in part.steps),
+            tuple(notice for part in fits for notice in part.notices),
+            tuple(move for part in fits for move in part.path),
+            tuple(move for part in fits for move in part.explored),
+            tuple(fits),
+        )
+
+    return Fitter(name, fit)

@@ -1,0 +1,164 @@
+"""Calibrators that map one score to one probability."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.metrics import Scorer
+from evalkit.metrics.scores import EPSILON
+from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.calibration.common import (
+    Link,
+    Settings,
+    effective_rows,
+    fit_logistic,
+    row_weights,
+    sample,
+    sigmoid,
+)
+from evalkit.steps.pooling import isotonic_blocks
+
+
+class Curve(Step):
+    @abstractmethod
+    def map(self, scores: Array) -> Array: ...
+
+    def apply(self, data: Predictions) -> Output:
+        if data.task != BINARY:
+            raise ValueError(f"{self.kind} maps the score of one class")
+        return Output(self.map(data.output.scores), probabilities=True)
+
+
+@dataclass(frozen=True)
+class Platt(Curve):
+    """sigmoid(slope * link(score) + intercept)."""
+
+    kind = "platt"
+    slope: float
+    intercept: float
+    link: Link
+
+    def map(self, scores: Array) -> Array:
+        return sigmoid(self.slope * self.link.apply(scores) + self.intercept)
+
+
+def fit_platt(data: Predictions, settings: Settings) -> Platt:
+    output = data.output
+    link = Link(True) if output.probabilities else Link.standardising(output, data.weights)
+    feature = link.apply(output.scores)
+    intercept, slope = fit_logistic(feature[None], data.truth, row_weights(data)).tolist()
+    return Platt(slope, intercept, link)
+
+
+@dataclass(frozen=True)
+class Beta(Curve):
+    """sigmoid(a log p - b log(1 - p) + c), which rises while a and b are not negative."""
+
+    kind = "beta"
+    a: float
+    b: float
+    c: float
+
+    def map(self, scores: Array) -> Array:
+        rising, falling = _beta_features(scores)
+        return sigmoid(self.a * rising + self.b * falling + self.c)
+
+
+def _beta_features(probabilities: Array) -> Array:
+    clipped = probabilities.clip(EPSILON, 1 - EPSILON)
+    return np.stack([np.log(clipped), -np.log(1 - clipped)])
+
+
+def fit_beta(data: Predictions, settings: Settings) -> Beta:
+    features, weights, used = _beta_features(data.output.scores), row_weights(data), [0, 1]
+    while True:
+        intercept, *slopes = fit_logistic(features[used], data.truth, weights).tolist()
+        if min(slopes, default=0) >= 0:
+            found = dict(zip(used, slopes, strict=True))
+            return Beta(found.get(0, 0.0), found.get(1, 0.0), intercept)
+        del used[slopes.index(min(slopes))]
+
+
+@dataclass(frozen=True)
+class Power(Curve):
+    kind = "power"
+    exponent: float
+
+    def __post_init__(self) -> None:
+        if self.exponent <= 0:
+            raise ValueError("the exponent must be positive")
+
+    def map(self, scores: Array) -> Array:
+        return scores**self.exponent
+
+
+def fit_power(data: Predictions, settings: Settings) -> Curve:
+    return _search(data, settings, Power, np.geomspace(1 / 64, 64, 9))
+
+
+@dataclass(frozen=True)
+class Clip(Curve):
+    """Into [margin, 1 - margin]."""
+
+    kind = "clip"
+    margin: float
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.margin <= 0.5:
+            raise ValueError("the margin must be from 0 to 0.5")
+
+    def map(self, scores: Array) -> Array:
+        return scores.clip(self.margin, 1 - self.margin)
+
+
+def fit_clip(data: Predictions, settings: Settings) -> Curve:
+    margins = np.append([1e-15, 1e-6], np.geomspace(1e-4, 0.499, 13))
+    return _search(data, settings, Clip, margins)
+
+
+def _search(
+    data: Predictions, settings: Settings, curve: Callable[[float], Curve], grid: Array
+) -> Curve:
+    """The best point of a logarithmic grid, refined between its neighbours."""
+    from scipy.optimize import minimize_scalar
+
+    data, metric, logs = sample(data, settings.seed), settings.metric, np.log(grid)
+
+    def loss(log: float) -> float:
+        return -metric.sign * Scorer(data, curve(float(np.exp(log))).apply(data)).value(metric)
+
+    losses = [loss(log) for log in logs]
+    at = int(np.argmin(losses))
+    bounds = logs[max(at - 1, 0)], logs[min(at + 1, len(logs) - 1)]
+    refined = minimize_scalar(loss, bounds=bounds, options={"xatol": 1e-4})
+    return curve(float(np.exp(refined.x if refined.fun < losses[at] else logs[at])))
+
+
+@dataclass(frozen=True)
+class Isotonic(Curve):
+    """A staircase: `values[i]` from `edges[i - 1]` up to the next edge."""
+
+    kind = "isotonic"
+    edges: tuple[float, ...]
+    values: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        rising = all(list(part) == sorted(part) for part in (self.edges, self.values))
+        if not rising or len(self.values) != len(self.edges) + 1:
+            raise ValueError("edges and values must rise, with one more value than edges")
+        if self.values[0] < 0 or self.values[-1] > 1:
+            raise ValueError("the values must be probabilities")
+
+    def map(self, scores: Array) -> Array:
+        return np.take(self.values, np.searchsorted(self.edges, scores, side="right"))
+
+
+def fit_isotonic(data: Predictions, settings: Settings) -> Isotonic:
+    blocks = isotonic_blocks(data.output.scores, data.truth, data.weights)
+    # No finite sample proves a probability of 0 or 1.
+    margin = max(0.5 / (effective_rows(data) + 1), EPSILON)
+    values = blocks.means.clip(margin, 1 - margin)
+    return Isotonic(tuple(blocks.lowest[1:].tolist()), tuple(values.tolist()))

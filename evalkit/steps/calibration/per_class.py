@@ -1,0 +1,41 @@
+"""Run a binary calibrator for each class or label."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions
+from evalkit.steps.base import Step
+
+
+@dataclass(frozen=True)
+class PerClass(Step):
+    """Stored under the kind of its parts. Classes are renormalised; labels are independent."""
+
+    parts: Mapping[str, Step]
+
+    @property
+    def inputs(self) -> tuple[str, ...] | None:
+        return next(iter(self.parts.values())).inputs
+
+    def apply(self, data: Predictions) -> Output:
+        def column(at: int) -> Predictions:
+            models = {
+                name: replace(output, scores=output.scores[:, at])
+                for name, output in data.models.items()
+            }
+            return replace(data, task=BINARY, models=models)
+
+        outputs = [self.parts[label].apply(column(at)) for at, label in enumerate(data.labels)]
+        scores = np.stack([output.scores for output in outputs], axis=1)
+        if data.task != MULTILABEL:
+            scores = np.maximum(scores, np.finfo(float).tiny)
+            scores /= scores.sum(axis=1, keepdims=True)
+        return Output(scores, probabilities=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {label: part.to_dict() for label, part in self.parts.items()}
+        (kind,) = {part.pop("kind") for part in parts.values()}
+        return {"kind": kind, "per_class": parts}

@@ -1,0 +1,92 @@
+"""Fit on the other folds, apply to this one, pool the outputs, score once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.metrics import Measurement, Metric, Scorer
+from evalkit.options import Uncertainty
+from evalkit.parallel import thread_map
+from evalkit.predictions import Array, Output, Predictions, reassemble
+from evalkit.progress import track
+from evalkit.stats.paired import Difference, difference, mean_of
+from evalkit.steps.base import Fit, Fitter
+
+
+@dataclass(frozen=True)
+class Fold:
+    name: str
+    rows: Array
+    fit: Fit
+    """Learnt from all other rows."""
+
+
+def cross_fit(fitter: Fitter, data: Predictions) -> tuple[Fit, list[Fold]]:
+    """The fit on all rows, and one for each of the data's folds, if it has any."""
+    members = data.folds.members() if data.folds else {}
+    held_out = [None, *members.values()]
+    work = thread_map(lambda rows: _fit_without(fitter, data, rows), held_out, len(data))
+    full, *fits = track(work, f"Fitting {fitter.name}", len(held_out)) if members else work
+    return full, [Fold(*member, fit) for member, fit in zip(members.items(), fits, strict=True)]
+
+
+def fit_folds(fitter: Fitter, data: Predictions) -> list[Fold]:
+    """Only the folds' fits."""
+    members = data.folds.members() if data.folds else {}
+    fits = thread_map(lambda rows: _fit_without(fitter, data, rows), members.values(), len(data))
+    return [Fold(*member, fit) for member, fit in zip(members.items(), fits, strict=True)]
+
+
+def _fit_without(fitter: Fitter, data: Predictions, held_out: Array | None) -> Fit:
+    if held_out is None:
+        return fitter.fit(data.weighed())
+    seen = np.ones(len(data), bool)
+    seen[held_out] = False
+    fit = fitter.fit(data.take(np.flatnonzero(seen)).weighed())
+    # Trials hold an array for each method, and only those of the full fit are reported.
+    return replace(fit, trials={}, stages=tuple(replace(stage, trials={}) for stage in fit.stages))
+
+
+def pooled(folds: Sequence[Fold], data: Predictions) -> Output:
+    """Each row's output from the fit that did not see it."""
+    return reassemble([(fold.rows, fold.fit.apply(data.take(fold.rows))) for fold in folds])
+
+
+class HeldOut:
+    """Scores a cross-fitted output.
+
+    Metrics that rank rows against each other are averaged over the folds, because differently
+    fitted scales do not pool. If no fold defines them, as with one row a fold, they are pooled.
+    """
+
+    def __init__(self, data: Predictions, output: Output) -> None:
+        self._data = data.only(output).weighed()
+        self.whole = Scorer(self._data, self._data.output)
+        self._by_fold: list[Scorer] = []
+
+    def scorers(self, metric: Metric) -> list[Scorer]:
+        if not metric.compares_rows or self._data.folds is None:
+            return [self.whole]
+        if not self._by_fold:
+            parts = map(self._data.take, self._data.folds.members().values())
+            self._by_fold = [Scorer(part, part.output) for part in parts]
+        return self._by_fold
+
+    def measure(self, metric: Metric) -> Measurement:
+        values = [scorer.measure(metric).value for scorer in self.scorers(metric)]
+        defined = [value for value in values if value is not None]
+        return Measurement(sum(defined) / len(defined)) if defined else self.whole.measure(metric)
+
+    def minus(
+        self, other: "HeldOut", metric: Metric, uncertainty: Uncertainty
+    ) -> Difference | None:
+        """The paired difference from another output on the same rows."""
+        ours, theirs = self.measure(metric).value, other.measure(metric).value
+        if ours is None or theirs is None:
+            return None
+        pairs = zip(self.scorers(metric), other.scorers(metric), strict=True)
+        parts = [found for pair in pairs if (found := difference(*pair, metric, uncertainty))]
+        if not parts:
+            return difference(self.whole, other.whole, metric, uncertainty)
+        return replace(parts[0] if len(parts) == 1 else mean_of(parts), value=ours - theirs)

@@ -1,0 +1,103 @@
+"""What a decision rule is tuned for: a metric, subject to constraints."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.errors import InputError, counted
+from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.summaries.confusion import Confusion, Counts
+from evalkit.predictions import Array, Output, Predictions
+from evalkit.stats.gates import Rule
+
+# Below any metric's value, so that every rule that meets the constraints beats all that do not.
+_INFEASIBLE = -1e150
+CLASS_OF = {"recall": 1, "specificity": 0}
+
+
+@dataclass(frozen=True)
+class Goal:
+    metric: Metric
+    constraints: tuple[Rule, ...] = ()
+    confidence: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.metric.needs != "decisions":
+            raise InputError(
+                f"A threshold cannot change {self.metric.name}, which does not judge decisions. "
+                "Name a metric of decisions first, such as f1, accuracy, mcc or qwk."
+            )
+        for metric in (self.metric, *(rule.metric for rule in self.constraints)):
+            if self.constraints and metric.summary is not Confusion:
+                raise InputError(
+                    f"--subject-to works on confusion counts, and {metric.name} does not."
+                )
+        if self.confidence is None:
+            return
+        if not 0 < self.confidence < 1:
+            raise InputError(f"--confidence must be between 0 and 1, not {self.confidence}.")
+        if not self.constraints or not all(map(_has_exact_bound, self.constraints)):
+            raise InputError(
+                "--confidence needs --subject-to with a floor on recall or specificity, such as "
+                "'recall>=0.9', and no other kind of constraint."
+            )
+
+    def on(self, data: Predictions) -> "Goal":
+        """With each floor raised to what these rows must show for it to hold with confidence."""
+        if self.confidence is None:
+            return self
+        from scipy.special import betainc
+
+        raised = []
+        for rule in self.constraints:
+            size = _class_size(rule, data)
+            kept = np.arange(1, size + 1)
+            sure = betainc(kept, size + 1 - kept, np.clip(rule.bound, 0, 1)) <= 1 - self.confidence
+            bound = kept[sure.argmax()] / size if sure.any() else 1.0
+            raised.append(replace(rule, symbol=">=", bound=float(bound)))
+        return Goal(self.metric, tuple(raised))
+
+    def check_evidence(self, data: Predictions) -> None:
+        """Refuse a confidence that even keeping every row of the class could not give."""
+        if self.confidence is None:
+            return
+        if data.weights is not None or data.groups is not None:
+            raise InputError(
+                "--confidence counts independent rows: it takes no --weight or --group."
+            )
+        for rule in self.constraints:
+            size = _class_size(rule, data)
+            if rule.bound**size > 1 - self.confidence:
+                most = (1 - self.confidence) ** (1 / max(size, 1)) if size else 0
+                raise InputError(
+                    f"{rule.text} cannot be shown with confidence {self.confidence} from "
+                    f"{counted(size, 'row')} of that class. The most that is reachable is "
+                    f"{rule.metric.name}>={np.floor(most * 1e4) / 1e4:g}."
+                )
+
+    def merits(self, counts: Counts) -> Array:
+        """More is better. Rules that miss a constraint rank last, the nearest miss first."""
+        merits = self.metric.merit(self.metric.of(counts))
+        if not self.constraints:
+            return merits
+        missed, distance = np.zeros(merits.shape, bool), np.zeros(merits.shape)
+        for rule in self.constraints:
+            values = rule.metric.of(counts)
+            fails = ~rule.holds(values)
+            missed |= fails
+            distance += np.where(fails, np.nan_to_num(np.abs(values - rule.bound), nan=1e9), 0)
+        return np.where(missed, _INFEASIBLE * (1 + distance), np.maximum(merits, _INFEASIBLE / 2))
+
+    def merit_of(self, data: Predictions, decisions: Array) -> float:
+        scorer = Scorer(data, Output(decisions=decisions))
+        if self.metric.summary is not Confusion:
+            return float(self.metric.merit(scorer.value(self.metric)))
+        return float(self.merits(scorer.totals(self.metric)))
+
+
+def _has_exact_bound(rule: Rule) -> bool:
+    return rule.metric.name in CLASS_OF and rule.is_floor
+
+
+def _class_size(rule: Rule, data: Predictions) -> int:
+    return int((data.truth == CLASS_OF[rule.metric.name]).sum())

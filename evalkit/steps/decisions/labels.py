@@ -1,0 +1,105 @@
+"""A threshold for each label of a multilabel task."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evalkit.metrics import Scorer
+from evalkit.metrics.summaries.base import tally
+from evalkit.metrics.summaries.confusion import Confusion, Counts
+from evalkit.metrics.summaries.means import Mean
+from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.decisions.binary import binary_line, choose
+from evalkit.steps.decisions.goal import Goal
+from evalkit.steps.decisions.line import ANYWHERE, MOST_SWEEPS, UNIT, Line, sweep, thinned
+
+
+@dataclass(frozen=True)
+class Thresholds(Step):
+    kind = "thresholds"
+    thresholds: Mapping[str, float]
+
+    def apply(self, data: Predictions) -> Output:
+        output = data.output
+        decisions = output.scores >= [self.thresholds[label] for label in data.labels]
+        return Output(output.scores, decisions.view(np.int8), output.probabilities)
+
+
+def untuned(data: Predictions) -> Thresholds:
+    return Thresholds(dict.fromkeys(data.labels, DEFAULT_THRESHOLD))
+
+
+def is_exact(goal: Goal) -> bool:
+    return goal.metric.by_class and not goal.constraints
+
+
+def fit_thresholds(data: Predictions, goal: Goal, method: str) -> Thresholds:
+    cuts = (_each_alone if is_exact(goal) else _ascend)(data, goal, method)
+    return Thresholds(dict(zip(data.labels, cuts, strict=True)))
+
+
+def _each_alone(data: Predictions, goal: Goal, method: str) -> list[float]:
+    def own_term(counts: Counts) -> Array:
+        cells = {name: getattr(counts, name)[..., 1:] for name in ("tp", "fp", "fn")}
+        return goal.merits(replace(counts, fixed_classes=True, **cells))
+
+    columns = map(data.one_class, range(len(data.labels)))
+    return [choose(binary_line(column, own_term), column, method) for column in columns]
+
+
+def _ascend(data: Predictions, goal: Goal, method: str) -> list[float]:
+    scores = data.output.scores
+    cuts = [DEFAULT_THRESHOLD] * len(data.labels)
+    decisions = (scores >= DEFAULT_THRESHOLD).view(np.int8)
+    best = goal.merit_of(data, decisions)
+    for _ in range(MOST_SWEEPS):
+        before = best
+        for at in range(len(cuts)):
+            cut = choose(_label_line(data, goal, decisions, at), data.one_class(at), method)
+            decisions[:, at] = scores[:, at] >= cut
+            if (merit := goal.merit_of(data, decisions)) > best:
+                best, cuts[at] = merit, cut
+            decisions[:, at] = scores[:, at] >= cuts[at]
+        if best == before:
+            break
+    return cuts
+
+
+def _label_line(data: Predictions, goal: Goal, decisions: Array, at: int) -> Line:
+    """One label's threshold, with the other labels' decisions fixed."""
+    scores, true = data.output.scores[:, at], data.truth[:, at]
+    levels, below = thinned(scores, len(data.labels))
+    bins = np.searchsorted(levels, scores, side="right") - 1
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+
+    def along(under: Array | int, over: Array | int) -> Array:
+        return sweep(*(tally(bins, weights * side, len(levels)) for side in (under, over)))
+
+    def switched(on: int) -> Array:
+        changed = decisions.copy()
+        changed[:, at] = on
+        return changed
+
+    metric, mistakes = goal.metric, along(true, 1 - true)
+    if metric.summary is Confusion:
+        now = Scorer(data, Output(decisions=decisions)).totals(metric)
+        tp, fp, fn = (np.tile(cell, (len(mistakes), 1)) for cell in (now.tp, now.fp, now.fn))
+        tp[:, at], fp[:, at], fn[:, at] = along(0, true), along(0, 1 - true), along(true, 0)
+        wrong = along(*((switched(on) != data.truth).any(axis=1) for on in (0, 1)))
+        merits = goal.merits(replace(now, tp=tp, fp=fp, fn=fn, wrong=wrong, squared_gaps=wrong))
+    else:
+        sides = [metric.prepare(data, Output(decisions=switched(on))) for on in (0, 1)]
+        merits = metric.merit(metric.of(_mean_along(along, sides)))
+    bounds = UNIT if data.output.probabilities else ANYWHERE
+    return Line(levels, below, merits, mistakes.take, bounds)
+
+
+def _mean_along(along: Callable[..., Array], sides: list[Any]) -> Mean:
+    """From the RowMeans with the label off and on."""
+    counted = [1 if side.counted is None else side.counted for side in sides]
+    return Mean(
+        along(*(side.values for side in sides)), along(*counted), along(*(1 - c for c in counted))
+    )

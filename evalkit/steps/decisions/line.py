@@ -1,0 +1,148 @@
+"""A one-dimensional search: the merit of every place where a cut could fall."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.metrics.summaries.base import tally
+from evalkit.metrics.summaries.confusion import Counts
+from evalkit.predictions import Array, Predictions
+from evalkit.steps.decisions.goal import Goal
+
+UNIT = (0.0, 1.0)
+ANYWHERE = (-math.inf, math.inf)
+MOST_SWEEPS = 10
+# Counts held at once when each place has a count for every class.
+_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Line:
+    """At place i the rows from `levels[i]` up are above the cut; at the last place, none are."""
+
+    levels: Array
+    below: Array
+    """The highest score under each level after the first, and then the highest of all."""
+    merits: Array
+    mistakes: Callable[[Array], Array]
+    """Of some places. Among equal merits the fewest wins."""
+    bounds: tuple[float, float]
+
+    def place(self, cut: float | Array) -> Array:
+        return np.searchsorted(self.levels, cut)
+
+    def gap(self, place: int) -> tuple[float, float]:
+        """Any cut above the first number, up to the second, falls at this place."""
+        lower = self.below[place - 1] if place else -math.inf
+        upper = self.levels[place] if place < len(self.levels) else math.inf
+        return float(lower), float(upper)
+
+    def cut_at(self, place: int) -> float:
+        return short_decimal(*self.gap(place), self.bounds)
+
+    def best(self, places: Array | None = None) -> int:
+        """The position, among the places, of the best; of several that tie, the middle one."""
+        merits = self.merits if places is None else self.merits[places]
+        top = merits.max()
+        tied = np.flatnonzero(merits >= (top - 1e-14 * abs(top) if top > -math.inf else top))
+        mistakes = self.mistakes(tied if places is None else places[tied])
+        tied = tied[mistakes == mistakes.min()]
+        return int(tied[(len(tied) - 1) // 2])
+
+    def choose(self, method: str, starts: tuple[float, ...]) -> float:
+        """The cut that a method finds. Nelder-Mead sets out from each of `starts`."""
+        if method == "exact":
+            return self.cut_at(self.best())
+        if method == "grid":
+            low, high = self.bounds
+            if not math.isfinite(high - low):
+                low, high = max(low, self.levels[0]), min(high, self.below[-1])
+            grid = low + (high - low) * (np.arange(1, 100) / 100)
+            return float(grid[self.best(self.place(grid))])
+        places = np.array([self.place(self._descend(start)) for start in starts])
+        return self.cut_at(int(places[self.best(places)]))
+
+    def _descend(self, start: float) -> float:
+        """The merit is flat between scores, so the first simplex must span many of them."""
+        at, reach = int(self.place(start)), max(len(self.levels) // 4, 1)
+        other = self.levels[at - reach if at >= reach else min(at + reach, len(self.levels) - 1)]
+        simplex = np.array([[start], [other]])
+        return float(nelder_mead(lambda cut: float(self.merits[self.place(cut[0])]), simplex)[0])
+
+
+def nelder_mead(merit: Callable[[Array], float], simplex: Array) -> Array:
+    from scipy.optimize import minimize
+
+    options = {
+        "initial_simplex": simplex,
+        "xatol": 1e-7 * float(np.ptp(simplex, axis=0).max()),
+        "fatol": 1e-12,
+        "maxfev": min(400 * simplex.shape[1], 4000),
+    }
+    return minimize(
+        lambda point: min(-merit(point), 1e300), simplex[0], method="Nelder-Mead", options=options
+    ).x
+
+
+def short_decimal(lower: float, upper: float, bounds: tuple[float, float] = ANYWHERE) -> float:
+    """A number with few digits near the middle of (lower, upper]."""
+    if lower == -math.inf:
+        return bounds[0] if bounds[0] > -math.inf else float(math.floor(upper))
+    if upper == math.inf:
+        upper = bounds[1] if lower < bounds[1] < math.inf else lower + max(1, abs(lower))
+    middle = lower / 2 + upper / 2
+    for digits in range(17):
+        rounded = float(f"{middle:.{digits}e}")
+        if lower < rounded <= upper and abs(rounded - middle) <= (upper - lower) / 4:
+            return rounded + 0.0
+    return upper
+
+
+def thinned(scores: Array, classes: int) -> tuple[Array, Array]:
+    """`levels` and `below` for a Line: every distinct score, or as many quantiles as fit."""
+    distinct = np.unique(scores)
+    most = max(_CELLS // classes, 100)
+    kept = np.unique(np.linspace(0, len(distinct) - 1, min(most, len(distinct))).astype(int))
+    return distinct[kept], np.append(distinct[kept[1:] - 1], distinct[-1])
+
+
+def sweep(under: Array, over: Array) -> Array:
+    """Totals at each place, from what each level gives while it is under the cut and over it."""
+    totals = np.zeros((len(under) + 1, *under.shape[1:]))
+    totals[1:] = under.cumsum(axis=0)
+    totals[:-1] += over[::-1].cumsum(axis=0)[::-1]
+    return totals
+
+
+def switching_line(
+    data: Predictions,
+    goal: Goal,
+    scores: Array,
+    sides: tuple[Array, Array],
+    bounds: tuple[float, float],
+) -> Line:
+    """For rows that take their class in `sides[0]` under the cut, and in `sides[1]` over it."""
+    classes, scale = len(data.labels), data.scale
+    levels, below = thinned(scores[sides[0] != sides[1]], classes)
+    bins = np.maximum(np.searchsorted(levels, scores, side="right") - 1, 0)
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+
+    def by_class(of: Array, amounts: Array) -> Array:
+        return tally(bins * classes + of, amounts, len(levels) * classes).reshape(-1, classes)
+
+    def tables(decided: Array) -> list[Array]:
+        missed = weights * (decided != data.truth)
+        gaps = missed * (scale[decided] - scale[data.truth]) ** 2
+        return [
+            by_class(data.truth, weights - missed),
+            by_class(decided, missed),
+            by_class(data.truth, missed),
+            tally(bins, gaps, len(levels)),
+        ]
+
+    tp, fp, fn, gaps = map(sweep, tables(sides[0]), tables(sides[1]))
+    wrong = fn.sum(axis=1)
+    counts = Counts(tp, fp, fn, np.full(len(wrong), weights.sum()), wrong, gaps, scale)
+    return Line(levels, below, goal.merits(counts), wrong.take, bounds)

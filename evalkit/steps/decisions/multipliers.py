@@ -1,0 +1,75 @@
+"""Multiclass decisions: the class with the largest probability times its multiplier."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.calibration.common import softmax
+from evalkit.steps.decisions.goal import Goal
+from evalkit.steps.decisions.line import MOST_SWEEPS, UNIT, short_decimal, switching_line
+
+_EXTREME = 1e-9
+
+
+@dataclass(frozen=True)
+class Multipliers(Step):
+    kind = "multipliers"
+    multipliers: Mapping[str, float]
+
+    def __post_init__(self) -> None:
+        if min(self.multipliers.values()) <= 0:
+            raise ValueError("multipliers must be positive")
+
+    def apply(self, data: Predictions) -> Output:
+        output = data.output
+        boosted = _probabilities(data) * [self.multipliers[label] for label in data.labels]
+        return Output(output.scores, boosted.argmax(axis=1), output.probabilities)
+
+
+def _probabilities(data: Predictions) -> Array:
+    if data.task not in (MULTICLASS, ORDINAL):
+        raise ValueError("multipliers are for several classes")
+    return data.output.scores if data.output.probabilities else softmax(data.output.scores)
+
+
+def untuned(data: Predictions) -> Multipliers:
+    return Multipliers(dict.fromkeys(data.labels, 1.0))
+
+
+def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
+    """Coordinate ascent. With the rest fixed, a class's multiplier is a cut on its share."""
+    probabilities, rows = _probabilities(data), np.arange(len(data))
+    factors = np.ones(len(data.labels))
+    decisions = probabilities.argmax(axis=1)
+    best = goal.merit_of(data, decisions)
+    for _ in range(MOST_SWEEPS):
+        before = best
+        for at in range(len(factors)):
+            rivals, own = decisions.copy(), probabilities[:, at]
+            won = np.flatnonzero(decisions == at)
+            runners_up = probabilities[won] * factors
+            runners_up[:, at] = -1
+            rivals[won] = runners_up.argmax(axis=1)
+            rival = probabilities[rows, rivals] * factors[rivals]
+            sides = rivals, np.full(len(data), at)
+            line = switching_line(data, goal, own / (own + rival), sides, UNIT)
+            share = line.choose(method, (1 / (1 + factors[at]), 0.25))
+            factor = _factor(share, *line.gap(int(line.place(share))), rounded=method != "grid")
+            boosted = own * factor
+            tried = np.where((boosted > rival) | ((boosted == rival) & (at < rivals)), at, rivals)
+            if (merit := goal.merit_of(data, tried)) > best:
+                best, factors[at], decisions = merit, factor, tried
+        if best == before:
+            break
+    return Multipliers(dict(zip(data.labels, factors.tolist(), strict=True)))
+
+
+def _factor(share: float, lower: float, upper: float, rounded: bool) -> float:
+    """The multiplier that wins the rows with at least this share, with few digits if allowed."""
+    most, factor, least = (
+        1 / min(max(end, _EXTREME), 1 - _EXTREME) - 1 for end in (lower, share, upper)
+    )
+    return short_decimal(least, min(most, 3 * factor)) if rounded and least < most else factor

@@ -1,0 +1,117 @@
+"""Assign rows to folds: the file's own, or shuffled ones with even classes and whole groups."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evalkit.errors import InputError, counted, listed
+from evalkit.options import Folding
+from evalkit.predictions import (
+    BINARY,
+    MULTICLASS,
+    MULTILABEL,
+    ORDINAL,
+    Array,
+    Categories,
+    Predictions,
+)
+from evalkit.results import Notice
+
+DEFAULT_FOLDS = 5
+
+
+def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list[Notice]]:
+    """The data with the folds to cross-fit on, or with none for `--folds 0`."""
+    if folding.folds == 0:
+        return replace(data, folds=None), []
+    notices = []
+    if data.folds and folding.folds in (None, len(data.folds.names)):
+        folds = data.folds
+        _check_given(folds, data)
+    else:
+        count, available = folding.folds or DEFAULT_FOLDS, splittable(data)
+        if available < count:
+            unit = "row" if data.groups is None else "group"
+            raise InputError(
+                f"{counted(available, unit)} cannot fill {count} folds. Pass fewer with --folds, "
+                "or --folds 0 to skip cross-fitting."
+            )
+        if data.folds:
+            message = (
+                f"--folds {count} replaces the file's {counted(len(data.folds.names), 'fold')}."
+            )
+            notices.append(Notice("folds_replaced", message))
+        folds = make_folds(data, count, folding.seed)
+    return replace(data, folds=folds), notices + _rare_classes(data, len(folds.names))
+
+
+def splittable(data: Predictions) -> int:
+    """The most folds that the rows could fill."""
+    counted_rows = data.weighed()
+    return len(counted_rows) if counted_rows.groups is None else len(np.unique(counted_rows.groups))
+
+
+def make_folds(data: Predictions, count: int, seed: int) -> Categories:
+    """Deal the shuffled rows, or groups, round the folds, one stratum after another."""
+    generator = np.random.default_rng(seed)
+    strata = _strata(data)
+    if data.groups is None:
+        order = generator.permutation(len(data))
+        order = order[np.argsort(strata[order], kind="stable")]
+        turns, owners = np.arange(len(data)) % count, None
+    else:
+        owners = np.unique(data.groups, return_inverse=True)[1]
+        sizes = np.bincount(owners)
+        kinds = np.bincount(owners, strata) / sizes
+        order = np.lexsort((generator.random(len(sizes)), -sizes, kinds.round(1)))
+        # There and back again, so that the first fold does not get each round's largest group.
+        turns = np.r_[:count, count - 1 : -1 : -1][np.arange(len(sizes)) % (2 * count)]
+    codes = np.empty(len(order), np.int16)
+    codes[order] = turns
+    return Categories(codes if owners is None else codes[owners], tuple(map(str, range(count))))
+
+
+def _strata(data: Predictions) -> Array:
+    strata = np.zeros(len(data), np.int16)
+    if data.task == MULTILABEL:
+        # A row stands for its rarest label.
+        rarity = len(data) + 1 - data.truth.sum(axis=0)
+        strata[:] = np.where(data.truth.any(axis=1), (data.truth * rarity).argmax(axis=1) + 1, 0)
+    elif data.task in (BINARY, MULTICLASS, ORDINAL):
+        strata[:] = data.truth
+    return strata if data.weights is None else np.where(data.weights > 0, strata, -1)
+
+
+def _check_given(folds: Categories, data: Predictions) -> None:
+    weight = np.bincount(folds.codes, data.weights)
+    if np.count_nonzero(weight) < 2:
+        raise InputError(
+            "The fold column has only one fold. Pass --folds 5 to make new ones, or --folds 0 to "
+            "skip cross-fitting."
+        )
+    if data.groups is not None:
+        home = np.empty(data.groups.max() + 1, folds.codes.dtype)
+        home[data.groups] = folds.codes
+        if split := len(np.unique(data.groups[home[data.groups] != folds.codes])):
+            raise InputError(
+                f"The fold column splits {counted(split, 'group')} of --group over several folds. "
+                "Correct the column, or make new folds with a different count in --folds."
+            )
+
+
+def _rare_classes(data: Predictions, folds: int) -> list[Notice]:
+    if not data.labels:
+        return []
+    if data.task == MULTILABEL:
+        sizes = data.truth.sum(axis=0)
+    else:
+        sizes = np.bincount(data.truth, minlength=len(data.labels))
+    rare = [label for label, size in zip(data.labels, sizes, strict=True) if 0 < size < folds]
+    if not rare:
+        return []
+    message = (
+        f"Too rare for {folds} folds: {listed(rare)}, with as few as "
+        f"{counted(int(sizes[sizes > 0].min()), 'row')}. Some folds lack such a class, so their "
+        "scores are unsteady."
+    )
+    return [Notice("rare_class", message)]

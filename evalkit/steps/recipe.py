@@ -1,0 +1,168 @@
+"""Fitted steps and what they expect, as versioned JSON that holds no code."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from evalkit import limits
+from evalkit.errors import InputError, quoted
+from evalkit.files import write_atomically
+from evalkit.predictions import (
+    BINARY,
+    MULTICLASS,
+    MULTILABEL,
+    ORDINAL,
+    REGRESSION,
+    Output,
+    Predictions,
+)
+from evalkit.steps import blend, calibration, decisions  # noqa: F401 (they register their steps)
+from evalkit.steps.base import STEP_KINDS, Step, apply_steps
+from evalkit.steps.calibration.per_class import PerClass
+
+FORMAT = "evalkit-recipe"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """What a recipe needs of new predictions."""
+
+    __pydantic_config__: ClassVar[Any] = Step.__pydantic_config__
+
+    task: Literal["regression", "binary", "multiclass", "ordinal", "multilabel"]
+    labels: tuple[str, ...]
+    positive: str | None
+    grades: tuple[float, ...] | None
+    inputs: tuple[str, ...]
+    """The models that the steps read."""
+    unused: tuple[str, ...]
+    """Models that were offered and left out. One of them is never taken for an input."""
+    raw: tuple[str, ...]
+    """The inputs whose scores are not probabilities."""
+    class_columns: bool
+    """Whether each input has a column a class."""
+    id: str | None
+
+    def __post_init__(self) -> None:
+        count = len(set(self.labels))
+        suits = {REGRESSION: count == 0, BINARY: count == 2}.get(self.task, count > 1)
+        if not suits or count != len(self.labels):
+            raise ValueError(f"the labels do not suit a {self.task} task")
+        if self.positive not in (None, *self.labels[1:2]):
+            raise ValueError("the positive class must be the second label")
+        if len(self.grades or ()) != (count if self.task == ORDINAL else 0):
+            raise ValueError("the grades do not match the labels")
+        if self.task != ORDINAL and self.class_columns != (self.task in (MULTICLASS, MULTILABEL)):
+            raise ValueError(f"class_columns does not suit a {self.task} task")
+        if not self.inputs:
+            raise ValueError("it names no input")
+
+    def predictions(self, models: dict[str, Output]) -> Predictions:
+        """Unlabelled rows of this task."""
+        rows = len(next(iter(models.values())).scores)
+        grades = None if self.grades is None else np.array(self.grades)
+        return Predictions(self.task, np.empty((rows, 0)), models, self.labels, grades)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Steps fitted on all rows. `evalkit.apply(recipe, predictions)` replays them."""
+
+    _expects: Expectations
+    _steps: tuple[Step, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        expects = {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in vars(self._expects).items()
+        }
+        steps = [step.to_dict() for step in self._steps]
+        return {"format": FORMAT, "version": VERSION, **expects, "steps": steps}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
+        write_atomically(Path(path), text + "\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Recipe":
+        try:
+            with Path(path).open("rb") as stream:
+                content = stream.read(limits.RECIPE_BYTES + 1)
+            if len(content) > limits.RECIPE_BYTES:
+                raise ValueError(f"it is over the limit of {limits.RECIPE_BYTES:,} bytes")
+            document = json.loads(content)
+        except OSError as error:
+            raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is damaged, or not a recipe: {error}. {_REMAKE}") from None
+        if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
+            raise InputError(f"{path} is not an evalkit recipe. {_REMAKE}")
+        version = document.pop("version", None)
+        if isinstance(version, int) and version > VERSION:
+            raise InputError(
+                f"{path} is a recipe of version {version}, newer than the version {VERSION} that "
+                "this evalkit reads. Upgrade evalkit."
+            )
+        try:
+            if version != VERSION:
+                raise ValueError("it has no valid version")
+            steps = document.pop("steps", None)
+            if not isinstance(steps, list):
+                raise ValueError("it has no list of steps")
+            recipe = cls(_validated(Expectations, document), tuple(map(_load_step, steps)))
+            _rehearse(recipe._expects, recipe._steps)
+        except ValueError as error:
+            raise InputError(f"The recipe {path} is damaged: {error}. {_REMAKE}") from None
+        return recipe
+
+
+_REMAKE = "Make one with --save on threshold, calibrate, prune or tune."
+
+
+def _load_step(entry: Any) -> Step:
+    kind = entry.get("kind") if isinstance(entry, dict) else None
+    if not isinstance(kind, str) or kind not in STEP_KINDS:
+        raise ValueError(f"it has a step of the unknown kind {quoted(kind)}")
+    values = {name: value for name, value in entry.items() if name != "kind"}
+    parts = values.get("per_class")
+    if isinstance(parts, dict) and parts and len(values) == 1:
+        return PerClass(
+            {label: _validated(STEP_KINDS[kind], part) for label, part in parts.items()}
+        )
+    return _validated(STEP_KINDS[kind], values)
+
+
+def _validated(shape: type, values: Any) -> Any:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(shape).validate_json(json.dumps(values))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, (getattr(shape, "kind", "header"), *first["loc"])))
+        raise ValueError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+def _rehearse(expects: Expectations, steps: Sequence[Step]) -> None:
+    """Steps that are sound alone may still not fit the classes or each other: try them."""
+    classes = len(expects.labels)
+    scores = np.full((3, classes), 1 / classes) if expects.class_columns else np.full(3, 0.5)
+    data = expects.predictions(
+        {name: Output(scores, None, name not in expects.raw) for name in expects.inputs}
+    )
+    try:
+        output = apply_steps(steps, data)
+        if output.decisions is None:
+            sound = output.scores.shape == scores.shape and np.isfinite(output.scores).all()
+        else:
+            sound = output.decisions.ndim == 1 + (expects.task == MULTILABEL) and classes > 0
+    except Exception:
+        sound = False
+    if not sound:
+        raise ValueError("its steps do not fit its inputs and classes")

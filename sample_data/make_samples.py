@@ -1,0 +1,109 @@
+"""Write the sample files from the datasets that ship with scikit-learn. See README.md here."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import (
+    PredefinedSplit,
+    StratifiedKFold,
+    cross_val_predict,
+    train_test_split,
+)
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+HERE = Path(__file__).parent
+
+
+def save(name, columns):
+    pd.DataFrame(columns).to_csv(HERE / name, index=False, float_format="%.6g", lineterminator="\n")
+
+
+def folds_for(strata):
+    folds = np.empty(len(strata), int)
+    splits = StratifiedKFold(5, shuffle=True, random_state=0).split(strata, strata)
+    for number, (_, held_out) in enumerate(splits):
+        folds[held_out] = number
+    return folds
+
+
+def out_of_fold(model, features, target, folds, method="predict_proba"):
+    return cross_val_predict(model, features, target, cv=PredefinedSplit(folds), method=method)
+
+
+def logistic(**parameters):
+    return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000, **parameters))
+
+
+def tumours():
+    """Is a tumour malignant? From its ten mean measurements."""
+    data = load_breast_cancer(as_frame=True)
+    features = data.data.iloc[:, :10].rename(columns=lambda name: name[5:].replace(" ", "_"))
+    malignant = 1 - data.target
+    save("data.csv", {"id": features.index, **features, "malignant": malignant})
+
+    folds = folds_for(malignant)
+    sizes = pd.cut(features["radius"], [0, 12.5, 15, np.inf], labels=["small", "medium", "large"])
+    rows = {"id": features.index, "size": sizes, "y_true": malignant}
+    for name, columns in (("preds.csv", features), ("preds_lean.csv", features.iloc[:, :1])):
+        save(name, rows | {"y_pred": out_of_fold(logistic(), columns, malignant, folds)[:, 1]})
+
+
+def eights():
+    """Is a digit an 8? From the left half of its image, which makes it hard."""
+    digits = load_digits()
+    features, eight = digits.images[:, :, :4].reshape(-1, 32), (digits.target == 8).astype(int)
+    train, test = map(
+        np.sort, train_test_split(np.arange(len(eight)), random_state=0, stratify=eight)
+    )
+    folds = folds_for(eight[train])
+    models = {
+        "lr": logistic(class_weight="balanced"),
+        "knn": KNeighborsClassifier(15),
+        "nb": GaussianNB(var_smoothing=0.05),
+        "rf": RandomForestClassifier(100, min_samples_leaf=3, random_state=0),
+        "et": ExtraTreesClassifier(100, min_samples_leaf=2, random_state=0),
+    }
+    for name, model in models.items():
+        scores = out_of_fold(model, features[train], eight[train], folds)[:, 1]
+        columns = {"id": train, "fold": folds, "y_true": eight[train], "y_pred": scores}
+        save(f"eights/oof_{name}.csv", columns)
+        if name == "rf":
+            save("oof.csv", columns)
+        scores = model.fit(features[train], eight[train]).predict_proba(features[test])[:, 1]
+        save(f"eights/test_{name}.csv", {"id": test, "y_pred": scores})
+    save("eights/sample_submission.csv", {"id": test, "is_eight": 0})
+    save("eights/solution.csv", {"id": test, "is_eight": eight[test]})
+
+
+def digit_classes():
+    """Which digit is it? From the top quarter of its image."""
+    digits = load_digits()
+    features, target = digits.data[:600, :16], digits.target[:600]
+    folds = folds_for(target)
+    scores = out_of_fold(logistic(C=30), features, target, folds).round(5)
+    columns = {f"proba_{digit}": scores[:, digit] for digit in range(10)}
+    save("digits.csv", {"id": range(len(target)), "fold": folds, "y_true": target, **columns})
+
+
+def grades():
+    """How far did diabetes progress, in five equally common grades?"""
+    features, progress = load_diabetes(return_X_y=True)
+    grade = pd.qcut(progress, 5, labels=False) + 1
+    folds = folds_for(grade)
+    scores = out_of_fold(Ridge(0.5), features, grade, folds, "predict")
+    save("grades.csv", {"id": range(len(grade)), "fold": folds, "y_true": grade, "y_pred": scores})
+
+
+if __name__ == "__main__":
+    (HERE / "eights").mkdir(exist_ok=True)
+    tumours()
+    eights()
+    digit_classes()
+    grades()

@@ -33,6 +33,17 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {quoted(spellings[close[0]])}?" if close else ""
 
 
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Refuse at once, with the way to install it, if an optional part is missing."""
+    from importlib.util import find_spec
+
+    if not all(map(find_spec, modules)):
+        raise InputError(
+            f"{purpose} needs the extra '{extra}'. In evalkit's checkout, run: "
+            f"pip install '.[{extra}]'"
+        )
+
+
 def one_of(word: str, known: Collection[str], flag: str) -> str:
     """The choice that a word spells, whatever its case and dashes."""
     for name in known:

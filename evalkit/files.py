@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from evalkit.errors import InputError
 
@@ -38,16 +39,16 @@ def replacing(path: Path) -> Iterator[Path]:
         yield path
         return
     target = path.resolve()
-    scratch = target.with_name(f".{os.urandom(6).hex()}.partial")
     try:
-        yield scratch
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
+        # A folder, so that the scratch file can have the name that writers take their format from.
+        with TemporaryDirectory(".partial", ".", target.parent) as folder:
+            scratch = Path(folder, path.name)
+            yield scratch
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -123,7 +123,7 @@ class Predictions:
     def one_class(self, number: int) -> "Predictions":
         """The binary task of telling one class, or one label, from the rest."""
         if self.task == MULTILABEL:
-            truth = self.truth[:, number] if self.truth.shape[1] else self.truth
+            truth = self.truth[:, number]
         else:
             truth = (self.truth == number).view(np.int8)
         models = {

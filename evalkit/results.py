@@ -106,6 +106,8 @@ class Result:
     comparisons: tuple[Comparison, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     """The report's further fields, such as `confusion`, `folds` and `path`."""
+    _asked: tuple[str, ...] = field(default=(), repr=False)
+    """The metrics that were named, or else the defaults: not those added for gates or context."""
     _curves: Callable[[], Sequence[Curve]] = field(default=tuple, repr=False, compare=False)
     """Computed only when a report draws them."""
 

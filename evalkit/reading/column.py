@@ -149,6 +149,11 @@ class Column:
         values = _trimmed(self.table.cells(self.position, "text").values)
         return values if self.rows is None else values.take(self.rows)
 
+    def as_given(self) -> Any:
+        """For writing back: text as typed, or a DataFrame's own values."""
+        own = self.table.own_values(self.position, self.rows)
+        return self.text() if own is None else own
+
     def text_codes(self) -> Array:
         """A number for each different cell."""
         return to_numpy(self.text().dictionary_encode().indices)

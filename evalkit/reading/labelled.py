@@ -61,8 +61,11 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: Needs) -> 
 
 
 def with_ids(reading: Reading, sheets: Sheets, wanted: bool = True) -> Reading:
-    ids = sheets.role("id")
-    return replace(reading, ids=ids.text(), id_name=ids.name) if ids and wanted else reading
+    if not wanted:
+        return reading
+    ids, anchor = sheets.role("id"), sheets.anchor
+    reading = replace(reading, index=anchor.table.index_of(anchor.rows))
+    return replace(reading, ids=ids.as_given(), id_name=ids.name) if ids else reading
 
 
 def _fetch_models(

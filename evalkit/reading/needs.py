@@ -35,8 +35,10 @@ class Reading:
     positive_known: bool = True
     """False when a binary task's classes are merely in sorted order."""
     ids: Any = None
-    """Arrow strings, as typed."""
+    """Arrow strings as typed, or a DataFrame's own values."""
     id_name: str | None = None
+    index: Any = None
+    """The rows' index, if they came from a DataFrame."""
 
     @property
     def positive(self) -> str | None:

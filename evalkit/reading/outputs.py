@@ -132,7 +132,7 @@ def holds_labels(column: Column, task: str, known: set[Key]) -> bool:
     if not column.has_few_labels():
         return not glimpse.numeric
     keys = set(column.labels.spellings)
-    numbers = {key for key in keys if not isinstance(key, str)}
+    numbers: set[Key] = {key for key in keys if not isinstance(key, str)}
     if task == BINARY:
         return keys <= known or (numbers != keys and numbers <= known)
     return not numbers or (all_numbers(known) and _on_grades(numbers, known)) or keys <= known

@@ -18,13 +18,17 @@ def in_unit_range(scores: Array, columns: Sequence[Column], needed_by: str | Non
         return scores
     if lowest >= -_OVERSHOOT and highest <= 1 + _OVERSHOOT:
         return scores.clip(0, 1)
-    if needed_by is None:
-        return None
+    if needed_by:
+        _refuse_outside(scores, columns, needed_by)
+    return None
+
+
+def _refuse_outside(scores: Array, columns: Sequence[Column], needed_by: str) -> None:
     outside = (scores < -_OVERSHOOT) | (scores > 1 + _OVERSHOOT)
     row, at = np.argwhere(outside.reshape(len(scores), -1))[0]
     way_out = (
         "Divide percentages by 100"
-        if lowest >= 0 and 10 < highest <= 100
+        if scores.min() >= 0 and 10 < scores.max() <= 100
         else "Correct the cell, or turn raw scores into probabilities with `evalkit calibrate`"
     )
     columns[at].fail(
@@ -41,9 +45,9 @@ def normalised(scores: Array, columns: Sequence[Column]) -> Array:
     if (wrong := gaps > _rounding(scores) + 1e-12).any():
         row = int(wrong.argmax())
         raise InputError(
-            f"{columns[0].locate(row)}: the class probabilities in {listed(c.name for c in columns)} "
-            f"sum to {sums[row]:.6g}, not 1. Add any missing class's column, or divide each row by "
-            "its sum. If the columns are separate models, name them with --y-pred."
+            f"{columns[0].locate(row)}: the class probabilities sum to {sums[row]:.6g}, not 1, in "
+            f"{listed(column.name for column in columns)}. Add any missing class's column, or "
+            "divide each row by its sum. If these are separate models, name them with --y-pred."
         )
     return scores / np.where(gaps > 1e-12, sums, 1)[:, None]
 

@@ -90,6 +90,14 @@ class Table(ABC):
     def locate(self, row: int) -> str:
         """Where a row is, for a message: 'oof.csv, line 12'."""
 
+    def index_of(self, rows: Array | None) -> Any:
+        """A DataFrame's index at these rows, so that results line up with it; else None."""
+        return None
+
+    def own_values(self, position: int, rows: Array | None) -> Any:
+        """A DataFrame's column in its own type; else None."""
+        return None
+
     def __len__(self) -> int:
         if not self._fetched:
             self.fetch({0: "text"})

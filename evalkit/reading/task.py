@@ -10,7 +10,7 @@ from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION, TASKS
 from evalkit.reading.classes import given_labels
 from evalkit.reading.column import Column
-from evalkit.reading.labels import EVIDENT_PAIRS, all_numbers, all_whole
+from evalkit.reading.labels import EVIDENT_PAIRS, Key, all_numbers, all_whole
 from evalkit.reading.models import ModelColumns
 from evalkit.reading.needs import Needs
 
@@ -90,7 +90,7 @@ def is_whole(column: Column) -> bool:
     return bool((values == np.floor(values)).all())
 
 
-def _count_with(keys: set[object], columns: Sequence[Column]) -> float:
+def _count_with(keys: set[Key], columns: Sequence[Column]) -> float:
     if not all(column.glimpse.few_values and column.has_few_labels() for column in columns):
         return np.inf
     return len(keys.union(*(column.labels.spellings for column in columns)))

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from evalkit.errors import InputError, quoted
 from evalkit.options import FileFormat
+from evalkit.predictions import Array
 from evalkit.reading.names import name_key
 from evalkit.reading.source import Content
 from evalkit.reading.table import SAMPLE_ROWS, Form, Table
@@ -100,6 +101,12 @@ class FrameTable(TypedTable):
 
     def locate(self, row: int) -> str:
         return f"{self.name}, index {quoted(self.index[row])}"
+
+    def index_of(self, rows: Array | None) -> Any:
+        return self.frame.index if rows is None else self.frame.index[rows]
+
+    def own_values(self, position: int, rows: Array | None) -> Any:
+        return self.frame.iloc[slice(None) if rows is None else rows, position].array
 
 
 def _from_series(series: Any) -> Any:

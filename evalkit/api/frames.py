@@ -1,0 +1,61 @@
+"""Predictions as the DataFrames that get written: ids as typed, and the original labels."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evalkit.predictions import BINARY, MULTILABEL, REGRESSION, Array, Output, Predictions
+from evalkit.reading import Reading
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def label_values(labels: tuple[str, ...]) -> Array:
+    """The labels as integers or booleans where those would be written the same; else as text."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
+        return np.array(list(map(int, labels)))
+    if set(labels) <= {"True", "False"}:
+        return np.array([label == "True" for label in labels])
+    return np.array(labels, dtype=object)
+
+
+def output_columns(reading: Reading, output: Output, model: str | None = None) -> dict[str, Array]:
+    """`y_pred`, or a column a class. A `model`'s name takes its place, or prefixes the classes."""
+    data = reading.data
+    values = output.scores if output.decisions is None else output.decisions
+    if output.decisions is not None and data.task != MULTILABEL:
+        values = label_values(data.labels)[values]
+    elif data.task == BINARY and not reading.positive_known:
+        values = np.stack([float(output.probabilities) - values, values], axis=1)
+    if values.ndim == 1:
+        return {model or "y_pred": values}
+    clash = {"id", "fold", "weight", "y_true", reading.id_name}.intersection(data.labels)
+    prefix = f"{model}_" if model else "y_pred_" if clash else ""
+    return {prefix + label: values[:, at] for at, label in enumerate(data.labels)}
+
+
+def context_columns(data: Predictions) -> dict[str, Array]:
+    """The truth, folds and weights, so that another command can read the file by itself."""
+    columns = {}
+    if data.task != MULTILABEL:
+        regression = data.task == REGRESSION
+        columns["y_true"] = data.truth if regression else label_values(data.labels)[data.truth]
+    if data.folds:
+        columns["fold"] = label_values(data.folds.names)[data.folds.codes]
+    if data.weights is not None:
+        columns["weight"] = data.weights
+    return columns
+
+
+def frame_of(reading: Reading, columns: dict[str, Any]) -> "pd.DataFrame":
+    """The id, if there is one, and then the columns."""
+    import pandas as pd
+
+    ids = {} if reading.ids is None else {reading.id_name: id_values(reading.ids)}
+    return pd.DataFrame(ids | columns, index=reading.index)
+
+
+def id_values(ids: Any) -> Any:
+    return ids.to_pandas().array if hasattr(ids, "to_pandas") else ids

@@ -1,0 +1,70 @@
+"""Where do I cut?"""
+
+from typing import Any, Unpack
+
+from evalkit.api.deciding import Costs, Wishes, check_constraints, search_notices
+from evalkit.api.fitting import FitResult, Fitting, one_model
+from evalkit.api.tables import finite
+from evalkit.errors import InputError, one_of
+from evalkit.metrics import Scorer, distinct, parse_metrics
+from evalkit.options import Folding, Names, ReadOptions, read_options
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL
+from evalkit.reading import Inputs, Needs, read
+from evalkit.steps import decisions
+
+_USUAL = {
+    BINARY: "f1,precision,recall",
+    ORDINAL: "qwk,accuracy",
+    MULTICLASS: "f1_macro,accuracy",
+    MULTILABEL: "f1_macro,f1_micro",
+}
+
+
+def threshold(
+    predictions: Inputs,
+    metrics: Names | None = None,
+    *,
+    method: str = "exact",
+    subject_to: Names | None = None,
+    confidence: float | None = None,
+    cost: Costs | None = None,
+    require: Names | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    **options: Unpack[ReadOptions],
+) -> FitResult:
+    """Tune one model's decisions for the first metric, and judge that on held-out folds.
+
+    That is a threshold (binary), one for each label (multilabel), cut points (ordinal) or class
+    multipliers (multiclass). Raises InputError on bad input.
+    """
+    method, folding = one_of(method, decisions.METHODS, "--method"), Folding(folds, seed)
+    wishes = Wishes.parse(metrics, require, subject_to, confidence, cost)
+    if wishes.asked:
+        wishes.goal(wishes.asked[0])  # refuses a metric that no threshold changes, before reading
+    needs = Needs(wishes.mentioned, fitting=True, cuts=True)
+    reading = read(predictions, *read_options(options), needs)
+    task = reading.data.task
+    if task not in _USUAL:
+        raise InputError(f"A {task} task has no classes to cut. For grades, pass --task ordinal.")
+    one_model(reading.data, "threshold")
+    shown = wishes.asked or parse_metrics(_USUAL[task])
+    goal = wishes.goal(shown[0])
+    goal.check_evidence(reading.data)
+
+    job = Fitting("threshold", reading, distinct(shown + wishes.mentioned), folding)
+    selected = job.select(decisions.decider(method, task, goal))
+    job.notices += [*check_constraints(goal, method, selected), *search_notices(method, task, goal)]
+    details: dict[str, Any] = {"exact": method == "exact" and decisions.is_exact(task, goal)}
+    candidates = []
+    if method != "exact" and decisions.is_exact(task, goal):
+        candidates = [job.candidate(decisions.decider("exact", task, goal), selected)]
+        best, found = (
+            Scorer(job.data, each.in_sample).value(goal.metric) for each in (*candidates, selected)
+        )
+        details["short_of_exact"] = finite(abs(best - found))
+    baseline = job.baseline(decisions.untuned(task))
+    asked = wishes.asked or shown[:1]
+    return job.result(
+        selected, baseline, candidates, asked=asked, rules=wishes.rules, details=details
+    )

@@ -1,0 +1,64 @@
+"""evalkit apply"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evalkit
+from evalkit.cli.output import Output, write_frame
+from evalkit.cli.shared import Files
+from evalkit.cli.streams import complain
+from evalkit.errors import InputError, counted
+from evalkit.options import FileFormat
+
+
+def apply(
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A file written by --save.")],
+    files: Files,
+    *,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="PATH", help="Write here, not to stdout."),
+    ] = None,
+    like: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A sample submission, whose header and order to take."),
+    ] = None,
+    y_pred: Annotated[
+        list[str] | None, typer.Option(metavar="COLS", help="One model a column: names or a glob.")
+    ] = None,
+    proba: Annotated[
+        list[str] | None, typer.Option(metavar="COLS", help="One model, with a column a class.")
+    ] = None,
+    id: Annotated[
+        str | None, typer.Option(metavar="COL", help="Row id (default: as when fitted, or id).")
+    ] = None,
+    out: Output,
+    layout: FileFormat,
+) -> None:
+    """Replay a recipe on new predictions.
+
+    Writes CSV: the id, then y_pred or a column a class. Members are found by name.
+
+    \b
+    Examples:
+      evalkit apply recipe.json test_*.csv -o submission.csv
+      evalkit apply recipe.json test.csv --like sample_submission.csv
+    """
+    output = None if str(output) == "-" else output
+    out.check([recipe, *files, like], output)
+    if out.name == "value":
+        raise InputError("apply scores nothing, so it has no --format value.")
+    result = evalkit.apply(
+        recipe, files, like=like, y_pred=y_pred, proba=proba, id=id, **vars(layout)
+    )
+    summary = out.name in ("json", "markdown")
+    if output or not summary:
+        write_frame(result.to_frame(), output)
+    if summary:
+        out.emit(result)
+    else:
+        out.write(result)
+    if output:
+        complain("note", f"Wrote {counted(result.rows, 'row')} to {output}.")

@@ -1,0 +1,48 @@
+"""evalkit calibrate"""
+
+from typing import Annotated
+
+import typer
+
+import evalkit
+from evalkit.cli.output import FitOutput
+from evalkit.cli.shared import Files, Require, Targets
+from evalkit.options import Columns, FileFormat, Folding
+
+_METHODS = (
+    "auto, none, platt (or sigmoid), power, clip, beta, isotonic, temperature, matrix, "
+    "stack-logistic, stack-gbdt or stack-mlp."
+)
+
+
+def calibrate(
+    files: Files,
+    *,
+    metric: Targets = None,
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "auto",
+    prior: Annotated[
+        str | None,
+        typer.Option(metavar="RATE", help="Move to this base rate, or to CLASS=RATE,CLASS=RATE."),
+    ] = None,
+    require: Require = None,
+    out: FitOutput,
+    folding: Folding,
+    columns: Columns,
+    layout: FileFormat,
+) -> bool:
+    """Make the probabilities true.
+
+    Fits a calibrator, for logloss by default, and scores it on held-out folds against leaving
+    them alone.
+
+    \b
+    Examples:
+      evalkit calibrate oof.csv -o calibrated.csv
+      evalkit calibrate oof_*.csv --method stack-logistic --save recipe.json
+    """
+    out.check([*files, columns.truth])
+    options = vars(folding) | vars(columns) | vars(layout)
+    result = evalkit.calibrate(
+        files, metric, method=method, prior=prior, require=require, **options
+    )
+    return out.emit_fit(result)

@@ -1,0 +1,37 @@
+"""evalkit metrics"""
+
+from typing import Annotated
+
+import typer
+
+import evalkit
+from evalkit.cli.output import Format, show
+from evalkit.cli.streams import say
+
+
+def metrics(
+    *,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Only this task's.")
+    ] = None,
+    out: Format,
+) -> None:
+    """List the metrics, with their direction, range and tasks.
+
+    \b
+    Examples:
+      evalkit metrics --task ranking
+    """
+    from evalkit.report.layouts.listing import metrics_document
+    from evalkit.report.machine import to_csv, to_json
+    from evalkit.report.markdown import to_markdown
+
+    listing = evalkit.list_metrics(task)
+    if out.name == "table":
+        show(metrics_document(listing))
+    elif out.name == "markdown":
+        say(to_markdown(metrics_document(listing)))
+    elif out.name == "value":
+        say("".join(f"{metric.name}\n" for metric in listing.metrics))
+    else:
+        say((to_json if out.name == "json" else to_csv)(listing.to_dict()))

@@ -1,0 +1,120 @@
+"""Where a command's results go: checked before the work, written after it."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evalkit.cli.streams import complain, say
+from evalkit.errors import InputError, one_of
+from evalkit.files import check_outputs, replacing, write_atomically
+from evalkit.options import option
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evalkit.api.fitting import FitResult
+    from evalkit.report.document import Document
+    from evalkit.results import Result
+
+_FORMATS = ("table", "json", "markdown", "csv", "value")
+
+
+@dataclass(frozen=True)
+class Format:
+    PANEL = "Output"
+
+    format: str = option("table", "table, json, markdown, csv, or value (bare numbers).", "NAME")
+    json: bool = option(False, "Short for --format json.")
+
+    @property
+    def name(self) -> str:
+        name = one_of(self.format, _FORMATS, "--format")
+        if self.json and name not in ("table", "json"):
+            raise InputError(f"--json and --format {name} disagree. Pass one.")
+        return "json" if self.json else name
+
+
+@dataclass(frozen=True)
+class Output(Format):
+    report: list[Path] | None = option(
+        None, "Also write a report: .json, .md, .html or .xml (JUnit). Repeatable.", "PATH"
+    )
+
+    def paths(self) -> list[Path | None]:
+        return [*(self.report or ())]
+
+    def check(self, inputs: Iterable[Any], *others: Path | None) -> None:
+        """Refuse now what could not be written once the work is done."""
+        from evalkit.reading import sources_of
+        from evalkit.report.formats import report_writer
+
+        _ = self.name
+        for path in self.report or ():
+            report_writer(path)
+        sources = sources_of([given for given in inputs if given is not None])
+        read = [Path("/dev/stdin") if str(s.path) == "-" else s.path for s in sources]
+        written = [path for path in (*self.paths(), *others) if path is not None]
+        if Path("-") in written:
+            raise InputError("Name a file to write: standard output takes the result itself.")
+        check_outputs(written, filter(None, read))
+
+    def write(self, result: "Result") -> None:
+        from evalkit.report.formats import report_writer
+
+        for path in self.report or ():
+            write_atomically(path, report_writer(path)(result))
+        for notice in result.notices:
+            complain("note", notice.message)
+
+    def emit(self, result: "Result") -> bool:
+        """Write the files, then the result. Returns whether every gate passed."""
+        from evalkit.report.formats import FORMATS
+        from evalkit.report.layouts import document_of
+
+        self.write(result)
+        if self.name == "table":
+            show(document_of(result))
+        else:
+            say(FORMATS[self.name](result))
+            for gate in result.gates:
+                if not gate.passed:
+                    complain("note", f"The gate {gate.rule} failed. {gate.failures[0]}.")
+        return result.passed
+
+
+@dataclass(frozen=True)
+class FitOutput(Output):
+    save: Path | None = option(None, "Write the recipe, for `evalkit apply`.", "PATH")
+    output: Path | None = option(None, "Write the cross-fitted predictions.", "PATH", "-o")
+
+    def paths(self) -> list[Path | None]:
+        return [*super().paths(), self.save, self.output]
+
+    def emit_fit(self, result: "FitResult") -> bool:
+        if self.save:
+            result.recipe.save(self.save)
+        if self.output:
+            write_frame(result.predictions(), self.output)
+        return self.emit(result)
+
+
+def show(document: "Document") -> None:
+    from evalkit.report.terminal import console_for, to_terminal
+
+    console = console_for(sys.stdout)
+    say(to_terminal(document, console), console.encoding)
+
+
+def write_frame(frame: "pd.DataFrame", path: Path | None) -> None:
+    """As CSV, or in the format and compression that the suffix names. No path means stdout."""
+    if path is None:
+        say(frame.to_csv(index=False, lineterminator="\n"))
+        return
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".parquet":
+            frame.to_parquet(scratch, index=False)
+        else:
+            sep = "\t" if ".tsv" in path.suffixes else ","
+            frame.to_csv(scratch, sep=sep, index=False, lineterminator="\n")

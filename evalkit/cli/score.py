@@ -1,0 +1,56 @@
+"""evalkit score"""
+
+from typing import Annotated
+
+import typer
+
+import evalkit
+from evalkit.cli.output import Output
+from evalkit.cli.shared import By, Cut, Files, Item, Metrics, Query, Require
+from evalkit.options import Columns, FileFormat, Uncertainty
+
+
+def score(
+    files: Files,
+    *,
+    metric: Metrics = None,
+    require: Require = None,
+    threshold: Cut = None,
+    confusion: Annotated[
+        bool, typer.Option("--confusion", help="Add the confusion matrix and a per-class table.")
+    ] = False,
+    by: By = None,
+    interval: Annotated[
+        bool, typer.Option("--interval", help="Add a confidence interval to every value.")
+    ] = False,
+    query: Query = None,
+    item: Item = None,
+    output: Output,
+    columns: Columns,
+    uncertainty: Uncertainty,
+    layout: FileFormat,
+) -> bool:
+    """How good are these predictions?
+
+    With no --metric, shows the task's usual set.
+
+    \b
+    Examples:
+      evalkit score preds.csv --metric auc
+      evalkit score submission.csv --truth solution.csv -m rmse,mae
+      evalkit score preds.csv --by region --interval --require 'auc>=0.9'
+    """
+    output.check([*files, columns.truth])
+    result = evalkit.score(
+        files,
+        metric,
+        require=require,
+        threshold=threshold,
+        confusion=confusion,
+        by=by,
+        interval=interval,
+        query=query,
+        item=item,
+        **vars(uncertainty) | vars(columns) | vars(layout),
+    )
+    return output.emit(result)

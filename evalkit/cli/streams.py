@@ -1,0 +1,80 @@
+"""Results go to stdout; progress, notices and errors to stderr."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from evalkit.errors import InputError
+from evalkit.progress import listening
+from evalkit.report.document import harmless
+
+_COLOURS = {"error": "1;31", "note": "33"}
+# Quick work shows no bar, and so does not wait for Rich to load one.
+_QUIET_SECONDS = 0.4
+
+
+def say(text: str, encoding: str = "utf-8") -> None:
+    """Write to stdout. A reader that has stopped, as `head` does, is no fault."""
+    try:
+        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+        sys.stdout.flush()
+    except OSError as error:
+        # Otherwise the interpreter's own flush at exit fails again, and says so.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+def complain(kind: str, message: str) -> None:
+    coloured = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+    label = f"\x1b[{_COLOURS[kind]}m{kind}:\x1b[0m" if coloured else f"{kind}:"
+    with suppress(BrokenPipeError):
+        print(label, harmless(message), file=sys.stderr, flush=True)
+
+
+def showing_progress() -> AbstractContextManager[None]:
+    return listening(_Bar().show if sys.stderr.isatty() else None)
+
+
+class _Bar:
+    """Shows the outermost piece of work, once it has lasted a moment."""
+
+    def __init__(self) -> None:
+        self.busy = False
+
+    @contextmanager
+    def show(self, label: str, total: int) -> Iterator[Callable[[], None]]:
+        if self.busy or total < 2:
+            yield lambda: None
+            return
+        self.busy, done = True, 0
+        shown: list[Any] = []
+
+        def start() -> None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = Progress(console=Console(stderr=True), transient=True)
+            bar.add_task(label, total=total, completed=done)
+            bar.start()
+            shown.append(bar)
+
+        def advance() -> None:
+            nonlocal done
+            done += 1
+            for bar in shown:
+                bar.update(0, completed=done)
+
+        timer = threading.Timer(_QUIET_SECONDS, start)
+        timer.start()
+        try:
+            yield advance
+        finally:
+            timer.cancel()
+            timer.join()
+            for bar in shown:
+                bar.stop()
+            self.busy = False

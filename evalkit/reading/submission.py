@@ -1,0 +1,66 @@
+"""A sample submission: the header, and the order of ids, that an output should copy."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from evalkit.errors import InputError, counted, listed
+from evalkit.options import FileFormat
+from evalkit.predictions import Array
+from evalkit.reading.class_columns import ClassNames, match_named_columns
+from evalkit.reading.column import Column
+from evalkit.reading.joining import match_ids
+from evalkit.reading.labels import label_key
+from evalkit.reading.opening import open_table
+from evalkit.reading.source import Input, sources_of
+from evalkit.reading.table import Table
+from evalkit.results import Notice
+
+
+@dataclass(frozen=True)
+class Submission:
+    table: Table
+    id: Column | None
+
+    @classmethod
+    def read(cls, given: Input, layout: FileFormat, id_name: str | None) -> "Submission":
+        """The id is the column of that name, or else the first of several."""
+        table = open_table(sources_of(given)[0], FileFormat(encoding=layout.encoding), {"id"})
+        at = next((at for n in (id_name, "id") if n and (at := table.find(n)) is not None), 0)
+        return cls(table, Column(table, at) if len(table.header) > 1 else None)
+
+    @property
+    def value_columns(self) -> list[int]:
+        header = self.table.header
+        return [at for at, n in enumerate(header) if n and not (self.id and at == self.id.position)]
+
+    def order(self, ids: Column | None, rows: int) -> tuple[Array | None, list[Notice]]:
+        """For each row of the sample, the row of predictions that fills it."""
+        if self.id and ids:
+            return match_ids(self.id, ids), []
+        if len(self.table) != rows:
+            raise InputError(
+                f"{self.table.name} has {counted(len(self.table), 'row')} and the predictions have "
+                f"{rows:,}. Name their id column with --id."
+            )
+        message = f"The predictions fill {self.table.name} by position, as they share no id."
+        return None, [Notice("paired_by_position", message)]
+
+    def classes(self, labels: tuple[str, ...]) -> list[int | None]:
+        """The class that each value column is named after. A lone column may have none."""
+        keys = [label_key(label) for label in labels]
+        names = ClassNames({key: [label] for key, label in zip(keys, labels, strict=True)})
+        positions = self.value_columns
+        if len(positions) == 1:
+            key = names.class_of(self.table.header[positions[0]])
+            return [None if key is None else keys.index(key)]
+        found = {}
+        if len(positions) == len(labels):
+            with suppress(InputError):
+                found = match_named_columns(self.table, positions, names, None)
+        if not found or found.keys() != set(keys):
+            wanted = f"one column, or one named after each of {listed(labels)}" if labels else "one"
+            offered = listed(self.table.header[at] for at in positions)
+            raise InputError(
+                f"{self.table.name} has the columns {offered} to fill; the recipe gives {wanted}."
+            )
+        return [keys.index(key) for key in sorted(found, key=found.__getitem__)]

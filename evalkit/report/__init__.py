@@ -1,0 +1,1 @@
+"""A Result as text, in any format. Nothing is computed here."""

@@ -1,0 +1,106 @@
+"""How numbers, marks and small charts are written."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from evalkit.report.document import Cell, Tone
+from evalkit.results import Gate
+
+ARROWS = {"higher": "↑", "lower": "↓"}
+MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}
+_EIGHTHS = " ▏▎▍▌▋▊▉█"
+_MOST_FAILURES = 5
+
+
+def number(value: float | None, sign: str = "") -> str:
+    """Four decimals, or as many digits for very small and very large values."""
+    if value is None:
+        return "undefined"
+    size = abs(value)
+    if 0 < size < 5e-5 or size >= 1e12:
+        return f"{value:{sign}.2e}"
+    if size >= 1000:
+        return f"{value:{sign},.{0 if value % 1 == 0 else 1}f}"
+    return f"{value:{sign}.4f}" if size == 0 or size >= 1e-3 else f"{value:{sign}.5f}"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}" if value % 1 == 0 and abs(value) < 1e12 else f"{value:,.6g}"
+
+
+def value_of(metric: str, value: float | None) -> str:
+    return (
+        count(value) if value is not None and metric in ("tp", "fp", "fn", "tn") else number(value)
+    )
+
+
+def span(low: float | None, high: float | None, sign: str = "") -> str:
+    return "" if low is None else f"{number(low, sign)} to {number(high, sign)}"
+
+
+def numeric(text: str, tone: Tone = "plain") -> Cell:
+    return Cell(text, "faint" if text == "undefined" else tone, number=True)
+
+
+def titled(metric: str, directions: Mapping[str, str]) -> str:
+    return f"{metric} {ARROWS[directions[metric]]}"
+
+
+def extreme(values: Iterable[float | None], direction: str, best: bool = True) -> float | None:
+    """The best or worst of the defined values, if they differ."""
+    defined = {value for value in values if value is not None}
+    pick = max if (direction == "higher") == best else min
+    return pick(defined) if len(defined) > 1 else None
+
+
+def marked(metric: str, value: float | None, target: float | None, tone: Tone = "best") -> Cell:
+    return numeric(
+        value_of(metric, value), tone if value is not None and value == target else "plain"
+    )
+
+
+def bar(share: float | None, width: int = 12) -> Cell:
+    """A share from 0 to 1, to an eighth of a character."""
+    whole, part = divmod(round(min(max(share or 0, 0), 1) * width * 8), 8)
+    return Cell(("█" * whole + _EIGHTHS[part]).rstrip(), "chart")
+
+
+def forest(low: float, middle: float, high: float, reach: float, half: int = 7) -> Cell:
+    """An interval on an axis from -reach to reach, with a line at zero."""
+    left, centre, right = (half + round(half * x / (reach or 1)) for x in (low, middle, high))
+    marks = ["─" if left <= at <= right else " " for at in range(2 * half + 1)]
+    marks[half] = "┼" if left <= half <= right else "│"
+    marks[centre] = "●"
+    return Cell("".join(marks), "chart")
+
+
+def describe_step(step: Mapping[str, Any], most: int = 8) -> str:
+    """A fitted step in a line. Thresholds keep every digit, so that they can be copied."""
+
+    def some(parts: Sequence[str]) -> str:
+        rest = f" and {len(parts) - most} more" if len(parts) > most else ""
+        return ", ".join(parts[:most]) + rest
+
+    kind = step["kind"]
+    if kind == "threshold":
+        return f"threshold {step['threshold']!r}"
+    if kind == "cuts":
+        return "cuts " + some([repr(cut) for cut in step["cuts"]])
+    if kind == "blend":
+        weights = sorted(step["weights"].items(), key=lambda item: -item[1])
+        if weights[0][1] == weights[-1][1]:
+            return some([name for name, _ in weights])
+        return some([f"{name} {weight:.2f}" for name, weight in weights])
+    if isinstance(step.get(kind), Mapping):
+        return f"{kind} " + some([f"{label} {value!r}" for label, value in step[kind].items()])
+    numbers = [f"{name} {x:.4g}" for name, x in step.items() if isinstance(x, float)]
+    return f"{kind} ({', '.join(numbers)})" if numbers and "links" not in step else kind
+
+
+def describe_steps(steps: Sequence[Mapping[str, Any]], most: int = 8) -> str:
+    return "; ".join(describe_step(step, most) for step in steps) or "no change"
+
+
+def first_failures(gate: Gate) -> list[str]:
+    rest = len(gate.failures) - _MOST_FAILURES
+    return [*gate.failures[:_MOST_FAILURES], *([f"and {rest:,} more"] if rest > 0 else [])]

@@ -1,0 +1,59 @@
+"""What a report says, before it is drawn for a terminal, Markdown or a page."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from evalkit.results import Gate, Notice
+
+MOST_ROWS = 100
+"""A longer table is cut, and says so. JSON and CSV hold everything."""
+
+Tone = Literal["plain", "best", "worst", "good", "bad", "faint", "chart"]
+
+# Control characters, and those that reorder or hide the text around them.
+_HARMFUL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def harmless(text: str) -> str:
+    """Users' text with control characters spelt out, so that it cannot drive a terminal."""
+    return _HARMFUL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: Tone = "plain"
+    number: bool = False
+    """Numbers align right, and are never wrapped."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    keys: int = 1
+    """The leading columns that name a row. They repeat when a table is split to fit."""
+
+    def shortened(self) -> "Table":
+        if len(self.rows) <= MOST_ROWS:
+            return self
+        note = f"The first {MOST_ROWS} of {len(self.rows):,} rows. --json has them all."
+        return Table(self.title, self.header, self.rows[:MOST_ROWS], [*self.notes, note], self.keys)
+
+    def is_numeric(self, column: int) -> bool:
+        return any(row[column].number for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Document:
+    answer: Sequence[str]
+    """The first line is the verdict; any others explain it."""
+    facts: str
+    """How the input was understood."""
+    tables: Sequence[Table] = ()
+    gates: Sequence[Gate] = ()
+    notices: Sequence[Notice] = field(default=())

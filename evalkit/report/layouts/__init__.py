@@ -1,0 +1,41 @@
+"""Arrange each command's Result as a Document: the answer first, then the evidence."""
+
+from collections.abc import Callable
+
+from evalkit.errors import counted
+from evalkit.report.document import Document, Table
+from evalkit.report.layouts import compare, fitting, score
+from evalkit.results import Result
+
+_LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
+    "score": score.score,
+    "compare": compare.compare,
+    "threshold": fitting.threshold,
+    "calibrate": fitting.calibrate,
+    "prune": fitting.prune,
+    "tune": fitting.tune,
+    "apply": fitting.apply,
+}
+
+
+def document_of(result: Result) -> Document:
+    answer, tables = _LAYOUTS[result.command](result)
+    shown = [table.shortened() for table in tables if table.rows]
+    return Document(answer, _facts(result), shown, result.gates, result.notices)
+
+
+def _facts(result: Result) -> str:
+    facts = [result.task]
+    if result.positive is not None:
+        facts.append(f"positive class {result.positive}")
+    elif result.task == "multilabel":
+        facts.append(counted(len(result.labels), "label"))
+    elif result.labels:
+        facts.append(counted(len(result.labels), "class", "classes"))
+    ranking = result.task == "ranking"
+    facts.append(
+        counted(result.rows, "query", "queries") if ranking else counted(result.rows, "row")
+    )
+    if result.details.get("folds"):
+        facts.append(counted(len(result.details["folds"]), "fold"))
+    return " · ".join(facts)

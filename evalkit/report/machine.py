@@ -1,0 +1,75 @@
+"""The formats that programs read: JSON, CSV, bare values and JUnit XML."""
+
+import csv
+import io
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+from evalkit.report.document import harmless
+from evalkit.results import CROSS_FITTED, IN_SAMPLE, SELECTED, Result, slice_name
+
+
+def to_json(report: Mapping[str, Any]) -> str:
+    return json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def to_csv(report: Mapping[str, Any]) -> str:
+    """A report's main rows: comparisons for `compare`, metrics for `metrics`, else results."""
+    rows = report[
+        {"compare": "comparisons", "metrics": "metrics"}.get(report["command"], "results")
+    ]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(rows[0])
+    writer.writerows([_spreadsheet_cell(value) for value in row.values()] for row in rows)
+    return text.getvalue()
+
+
+def _spreadsheet_cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    if isinstance(value, Mapping):
+        value = slice_name(value)
+    elif isinstance(value, list):
+        value = " ".join(value)
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + harmless(value)
+
+
+def to_values(result: Result) -> str:
+    """One number a line, for the metrics asked for; `nan` where one is undefined."""
+    values: Sequence[float | None]
+    if result.command == "compare":
+        values = [c.difference for c in result.comparisons if c.metric in result._asked]
+    else:
+        rows = [row for row in result.results if row.metric in result._asked]
+        if "folds" in result.details:
+            basis = CROSS_FITTED if result.details["folds"] else IN_SAMPLE
+            rows = [row for row in rows if (row.role, row.basis) == (SELECTED, basis)]
+        values = [row.value for row in rows]
+    return "".join(f"{'nan' if value is None else value}\n" for value in values)
+
+
+def to_junit(result: Result) -> str:
+    """A test case for each gate."""
+    name = f"evalkit {result.command}"
+    totals = {
+        "name": name,
+        "tests": str(len(result.gates)),
+        "failures": str(sum(not gate.passed for gate in result.gates)),
+        "errors": "0",
+    }
+    root = ElementTree.Element("testsuites", totals)
+    suite = ElementTree.SubElement(root, "testsuite", totals)
+    for gate in result.gates:
+        case = ElementTree.SubElement(suite, "testcase", classname=name, name=harmless(gate.rule))
+        if not gate.passed:
+            failure = ElementTree.SubElement(case, "failure", message=harmless(gate.failures[0]))
+            failure.text = "\n".join(map(harmless, gate.failures))
+    if result.notices:
+        messages = (harmless(notice.message) for notice in result.notices)
+        ElementTree.SubElement(suite, "system-err").text = "\n".join(messages)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evalkit.api import curves
 from evalkit.api.common import inverted_scores, measured_rows, result_fields
 from evalkit.api.frames import context_columns, frame_of, output_columns
 from evalkit.api.tables import finite
@@ -172,6 +173,7 @@ class Fitting:
             recipe=Recipe(_expectations(reading, steps), steps),
             _asked=tuple(metric.name for metric in asked),
             _predictions=predictions,
+            _curves=lambda: curves.of_fit(self.command, selected, baseline, self.metrics[0]),
         )
 
     def _rows(self, contender: Contender) -> list[Row]:

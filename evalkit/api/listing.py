@@ -28,6 +28,8 @@ class MetricFacts:
 
 @dataclass(frozen=True)
 class MetricList:
+    """The result of `list_metrics`."""
+
     metrics: tuple[MetricFacts, ...]
 
     def to_dict(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from evalkit.cli.output import FitOutput
 from evalkit.cli.shared import Files, Require, Targets
 from evalkit.options import Columns, FileFormat, Folding
 
-_METHODS = (
+METHODS = (
     "auto, none, platt (or sigmoid), power, clip, beta, isotonic, temperature, matrix, "
     "stack-logistic, stack-gbdt or stack-mlp."
 )
@@ -19,7 +19,7 @@ def calibrate(
     files: Files,
     *,
     metric: Targets = None,
-    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "auto",
+    method: Annotated[str, typer.Option(metavar="NAME", help=METHODS)] = "auto",
     prior: Annotated[
         str | None,
         typer.Option(metavar="RATE", help="Move to this base rate, or to CLASS=RATE,CLASS=RATE."),

@@ -26,14 +26,15 @@ def intervals(
     """For the metrics that are defined, unless the rows are too few to vary."""
     data, found, resampled = scorer.data, {}, []
     share = (1 + uncertainty.level) / 2
+    z = quantile(share)
     values = {metric.name: scorer.value(metric) for metric in metrics}
     for metric in (metric for metric in metrics if math.isfinite(values[metric.name])):
         if metric.proportion and is_plain(data):
             successes, trials = map(float, metric.proportion(scorer.totals(metric)))
-            found[metric.name] = Interval(*wilson(successes / trials, trials, share), "wilson")
+            found[metric.name] = Interval(*wilson(successes / trials, trials, z), "wilson")
         elif delong.applies(metric, data):
             error = delong.standard_error(delong.placements(scorer, metric), data.truth)
-            ends = _around(values[metric.name], error, quantile(share), metric, data, share)
+            ends = _around(values[metric.name], error, z, metric, data)
             found[metric.name] = Interval(*ends, "delong")
         else:
             resampled.append(metric)
@@ -45,7 +46,7 @@ def intervals(
         error = bootstrap_error(draws[metric.name][0], count)
         if math.isfinite(error):
             reach = quantile(share, count - 1)
-            ends = _around(values[metric.name], error, reach, metric, data, share)
+            ends = _around(values[metric.name], error, reach, metric, data)
             found[metric.name] = Interval(*ends, bootstrap_name(data))
     return found
 
@@ -62,8 +63,7 @@ def bootstrap_error(draws: Array, count: int) -> float:
     return float(defined.std(ddof=1)) * math.sqrt(count / (count - 1))
 
 
-def wilson(rate: float, trials: float, share: float) -> tuple[float, float]:
-    z = quantile(share)
+def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
     centre = (rate + z * z / (2 * trials)) / (1 + z * z / trials)
     reach = z * math.sqrt(rate * (1 - rate) / trials + (z / (2 * trials)) ** 2)
     reach /= 1 + z * z / trials
@@ -71,26 +71,35 @@ def wilson(rate: float, trials: float, share: float) -> tuple[float, float]:
 
 
 def _around(
-    value: float, error: float, reach: float, metric: Metric, data: Predictions, share: float
+    value: float, error: float, z: float, metric: Metric, data: Predictions
 ) -> tuple[float, float]:
-    """value ± reach errors, on the scale (logit or log) that frees the metric of its bounds."""
+    """The value, give or take z errors, bent to respect the metric's bounds."""
     low, high = metric.bounds
-    if math.isfinite(high - low):
-        span = high - low
-        rate = min(max((value - low) / span, 0.0), 1.0)
-        if 1e-12 < rate < 1 - 1e-12:
-            stretch = math.exp(min(reach * error / span / (rate * (1 - rate)), 500))
-            ends = (rate / (rate + (1 - rate) * stretch), rate / (rate + (1 - rate) / stretch))
-        else:
-            # A perfect score does not vary in resamples, yet few rows prove little.
-            ends = wilson(rate, evidence(data), share)
+    if math.isfinite(span := high - low):
+        ends = _within_unit((value - low) / span, error / span, z, metric, data)
         return min(low + span * ends[0], value), max(low + span * ends[1], value)
     edge = low if math.isfinite(low) else high
     if not math.isfinite(edge) or value == edge:
-        return max(value - reach * error, low), min(value + reach * error, high)
-    stretch = math.exp(min(reach * error / abs(value - edge), 50))
+        return max(value - z * error, low), min(value + z * error, high)
+    # On the log scale of the distance from its one bound.
+    stretch = math.exp(min(z * error / abs(value - edge), 50))
     first, second = edge + (value - edge) / stretch, edge + (value - edge) * stretch
     return min(first, second, value), max(first, second, value)
+
+
+def _within_unit(
+    rate: float, error: float, z: float, metric: Metric, data: Predictions
+) -> tuple[float, float]:
+    if not 1e-12 < rate < 1 - 1e-12:
+        # A perfect score does not vary in resamples, yet few rows prove little.
+        return wilson(rate, evidence(data), z)
+    spread = rate * (1 - rate)
+    if metric.needs == "decisions" and error > 1e-100:
+        # As a proportion of the number of trials that would give this error. For ratios of
+        # small counts the logit scale is too wide.
+        return wilson(rate, spread / error**2, z)
+    stretch = math.exp(min(z * error / spread, 500))
+    return rate / (rate + (1 - rate) * stretch), rate / (rate + (1 - rate) / stretch)
 
 
 def evidence(data: Predictions) -> int:

@@ -23,7 +23,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Link:
-    """How a model's scores become a feature: as logits or raw, then centred and scaled."""
+    """How a model's scores become a feature: the logit of a probability, or else standardised."""
 
     __pydantic_config__: ClassVar[Any] = Step.__pydantic_config__
 
@@ -36,11 +36,12 @@ class Link:
             raise ValueError("a spread must be positive")
 
     @classmethod
-    def standardising(cls, output: Output, weights: Array | None) -> "Link":
-        values = cls(output.probabilities).apply(output.scores)
-        centre = float(np.average(values, weights=weights))
-        spread = float(np.sqrt(np.average((values - centre) ** 2, weights=weights)))
-        return cls(output.probabilities, centre, spread if np.ptp(values) > 0 and spread else 1.0)
+    def of(cls, output: Output, weights: Array | None) -> "Link":
+        if output.probabilities:
+            return cls(logit=True)
+        centre = float(np.average(output.scores, weights=weights))
+        spread = float(np.sqrt(np.average((output.scores - centre) ** 2, weights=weights)))
+        return cls(False, centre, spread if np.ptp(output.scores) > 0 and spread else 1.0)
 
     def apply(self, scores: Array) -> Array:
         return ((logit(scores) if self.logit else scores) - self.centre) / self.spread

@@ -47,7 +47,7 @@ class Platt(Curve):
 
 def fit_platt(data: Predictions, settings: Settings) -> Platt:
     output = data.output
-    link = Link(True) if output.probabilities else Link.standardising(output, data.weights)
+    link = Link.of(output, data.weights)
     feature = link.apply(output.scores)
     intercept, slope = fit_logistic(feature[None], data.truth, row_weights(data)).tolist()
     return Platt(slope, intercept, link)

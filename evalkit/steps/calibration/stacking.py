@@ -50,7 +50,7 @@ def _features(links: Mapping[str, Link], data: Predictions) -> Array:
 
 
 def _prepared(data: Predictions) -> tuple[dict[str, Link], Array]:
-    links = {name: Link.standardising(out, data.weights) for name, out in data.models.items()}
+    links = {name: Link.of(out, data.weights) for name, out in data.models.items()}
     return links, _features(links, data)
 
 

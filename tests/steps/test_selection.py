@@ -1,0 +1,91 @@
+"""Member selection against plain loops over scikit-learn's metrics."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss, roc_auc_score
+
+from evalkit.metrics import parse_metric
+from evalkit.steps import selection
+from evalkit.steps.selection import Preferences, selector
+from tests import builders
+
+NAMES = list("abcde")
+ORACLES = {"logloss": lambda y, p: -log_loss(y, p), "auc": roc_auc_score}
+
+
+def setting(name, seed):
+    frame = builders.binary(120, NAMES, seed)
+    data = builders.predictions("binary", frame.y_true, dict(frame[NAMES]))
+
+    def merit(members):
+        return ORACLES[name](data.truth, np.mean([frame[m] for m in members], axis=0))
+
+    return data, merit
+
+
+def weights(method, data, name, **wishes):
+    return selector(method, Preferences(parse_metric(name), **wishes)).fit(data).steps[0].weights
+
+
+def backward_path(merit):
+    path = [NAMES]
+    while len(path[-1]) > 1:
+        path.append(max(([m for m in path[-1] if m != out] for out in path[-1]), key=merit))
+    return path
+
+
+def forward_path(merit):
+    path = [[]]
+    while len(path[-1]) < len(NAMES):
+        path.append(max(([*path[-1], new] for new in NAMES if new not in path[-1]), key=merit))
+    return path[1:]
+
+
+PATHS = {"backward": backward_path, "forward": forward_path}
+
+
+@pytest.mark.parametrize("method", PATHS)
+@pytest.mark.parametrize("name", ORACLES)
+@pytest.mark.parametrize("seed", range(3))
+def test_greedy_search_and_its_limits(method, name, seed):
+    data, merit = setting(name, seed)
+    path = PATHS[method](merit)
+    merits = [merit(members) for members in path]
+    stop = next((at for at in range(4) if merits[at + 1] <= merits[at] + 1e-13), 4)
+    assert weights(method, data, name) == dict.fromkeys(path[stop], 1 / len(path[stop]))
+
+    near = [members for members, m in zip(path, merits, strict=True) if m >= max(merits) - 0.02]
+    assert set(weights(method, data, name, tolerance=0.02)) == set(min(near, key=len))
+    assert len(weights(method, data, name, max_size=2)) <= 2
+
+
+@pytest.mark.parametrize("name", ORACLES)
+def test_caruana_adds_with_replacement_and_keeps_the_best_prefix(name):
+    data, merit = setting(name, 0)
+    added = []
+    for _ in range(25):
+        order = [*dict.fromkeys(added), *(new for new in NAMES if new not in added)]
+        added.append(max(order, key=lambda new: round(merit([*added, new]), 12)))
+    best = max((added[:size] for size in range(1, 26)), key=lambda m: round(merit(m), 12))
+    expected = {member: count / len(best) for member, count in Counter(best).items()}
+    assert weights("caruana", data, name) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("method", [*selection.METHODS, "auto"])
+def test_every_method_respects_the_size_and_drops_a_useless_member(method):
+    data, _ = setting("logloss", 0)
+    scores = {name: output.scores for name, output in data.models.items()}
+    data = builders.predictions("binary", data.truth, scores | {"backwards": 1 - scores["a"]})
+    found = weights(method, data, "logloss", max_size=3)
+    assert len(found) <= 3
+    assert "backwards" not in found
+    assert sum(found.values()) == pytest.approx(1)
+
+
+def test_a_copy_of_a_member_is_no_gain():
+    data, _ = setting("logloss", 0)
+    scores = data.models["a"].scores
+    twins = builders.predictions("binary", data.truth, {"a": scores, "copy": scores})
+    assert weights("forward", twins, "logloss") == weights("caruana", twins, "logloss") == {"a": 1}

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Installs are not compiled ahead for an editable package, and start-up time matters here.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint bench simulate samples docs clean
+
+demo: .venv/.base ## Run the four jobs on the sample data
+	$(BIN)/evalkit score sample_data/preds.csv --metric auc
+	$(BIN)/evalkit threshold sample_data/oof.csv --method nelder-mead
+	$(BIN)/evalkit calibrate sample_data/oof.csv
+	$(BIN)/evalkit prune sample_data/models.yaml sample_data/data.csv
+
+test: .venv/.dev
+	$(BIN)/python -m pytest -q -n auto --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev ## Time evalkit against its peers, which are installed under .bench
+	$(BIN)/python -m benchmarks.peers
+
+simulate: .venv/.dev ## Check the coverage of intervals and the gate's false alarms
+	$(BIN)/python -m benchmarks.simulate
+
+samples: .venv/.base
+	$(BIN)/python sample_data/make_samples.py
+
+docs: .venv/.base ## Rewrite the reference pages from the code
+	$(BIN)/python docs/make_reference.py
+
+clean:
+	rm -rf .venv .bench
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[all,dev]'
+	touch $@ .venv/.base

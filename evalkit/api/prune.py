@@ -1,25 +1,58 @@
 """Which members earn their place?"""
 
-from typing import Unpack
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from evalkit.api.fitting import FitResult, Fitting, ensemble_details
-from evalkit.errors import InputError, listed, one_of
+from evalkit.api.frames import context_columns, frame_of, output_columns
+from evalkit.errors import InputError, counted, listed, one_of
 from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
 from evalkit.options import Folding, Names, ReadOptions, read_options
-from evalkit.predictions import ORDINAL, REGRESSION, Predictions
-from evalkit.reading import Inputs, Needs, read
+from evalkit.predictions import ORDINAL, REGRESSION, Array, Predictions
+from evalkit.reading import Input, Inputs, Needs, Reading, read
 from evalkit.results import Notice
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import selection
 from evalkit.steps.blend import mean_of_all
+from evalkit.training.options import Training, is_yaml, refuse_without_yaml
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evalkit.training.ensemble import Trained
 
 METHODS = (*selection.METHODS, "auto")
 
 
+@dataclass(frozen=True, kw_only=True)
+class PruneResult(FitResult):
+    """The result of `prune`."""
+
+    _members: Reading = field(repr=False, compare=False)
+    _new_rows: Reading | None = field(repr=False, compare=False)
+    _trained: "Trained | None" = field(repr=False, compare=False)
+    """Timings and cache counts differ from run to run, so no JSON report has them."""
+
+    def oof(self) -> "pd.DataFrame":
+        """Each row's id, truth and fold, and every member's out-of-fold prediction."""
+        reading = self._members
+        return frame_of(reading, context_columns(reading.data) | _side_by_side(reading))
+
+    def test_predictions(self) -> "pd.DataFrame":
+        """Every member's predictions for the rows given as `test`, ready for `apply`."""
+        if self._new_rows is None:
+            raise InputError("There are no test predictions. Pass the new rows as `test`.")
+        return frame_of(self._new_rows, _side_by_side(self._new_rows))
+
+
 def prune(
     predictions: Inputs,
+    data: "Input | None" = None,
     *,
     metrics: Names | None = None,
     method: str = "backward",
@@ -28,28 +61,75 @@ def prune(
     require: Names | None = None,
     folds: int | None = None,
     seed: int = 0,
+    jobs: int | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    test: "Input | None" = None,
+    allow_import: Names | None = None,
     **options: Unpack[ReadOptions],
-) -> FitResult:
+) -> PruneResult:
     """Select the members of a soft-voting ensemble, and judge the selection on held-out folds.
 
-    `tolerance` takes the smallest ensemble within that much of the best. Raises InputError on
+    Takes out-of-fold predictions, or the path of a models.yaml and the `data` to train its members
+    on. `tolerance` takes the smallest ensemble within that much of the best. Raises InputError on
     bad input.
     """
     method, folding = one_of(method, METHODS, "--method"), Folding(folds, seed)
+    training = Training(jobs, None if cache is None else Path(cache), test, allow_import)
     asked, rules = parse_metrics(metrics), parse_rules(require, "--require")
     gated = [rule.metric for rule in rules]
-    reading = read(predictions, *read_options(options), Needs(asked + gated, fitting=True))
-    asked = asked or [loss_for(reading.data)]
+    # Made now so that a bad option is refused before any training.
+    wish = selection.Preferences(parse_metric("logloss"), tolerance, max_size, seed)
+    trained = new_rows = None
+    if pair := _models_and_data(predictions, data):
+        from evalkit.api.training import train_members
+
+        members = train_members(*pair, asked, gated, training, folding, *read_options(options))
+        reading, asked = members.reading, members.metrics
+        trained, new_rows = members.trained, members.new_rows
+    else:
+        refuse_without_yaml(vars(training).items())
+        reading = read(predictions, *read_options(options), Needs(asked + gated, fitting=True))
+        asked = asked or [loss_for(reading.data)]
 
     job = Fitting("prune", reading, distinct(asked + gated), folding)
     job.notices += check_blendable(job.data, asked[0])
-    wish = selection.Preferences(asked[0], tolerance, max_size, seed)
+    wish = replace(wish, metric=asked[0])
     selected = job.select(selection.selector(method, wish))
     tried = ["best single", *(selection.METHODS if method == "auto" else ())]
     candidates = [job.candidate(selection.selector(name, wish), selected) for name in tried]
     details = ensemble_details(selected.fit, selected.folds, job.data.models)
+    if trained and trained.rounds:
+        details["best_rounds"] = trained.rounds
     baseline = job.baseline(mean_of_all())
-    return job.result(selected, baseline, candidates, asked=asked, rules=rules, details=details)
+    result = job.result(selected, baseline, candidates, asked=asked, rules=rules, details=details)
+    return PruneResult(**vars(result), _members=reading, _new_rows=new_rows, _trained=trained)
+
+
+def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:
+    """The YAML file and the table, if the members are to be trained."""
+    given: list[Any] = list(predictions) if isinstance(predictions, list | tuple) else [predictions]
+    given += [] if data is None else [data]
+    files = [Path(each) for each in given if is_yaml(each)]
+    tables = [each for each in given if not is_yaml(each)]
+    if not files and data is None:
+        return None
+    if len(files) != 1 or len(tables) != 1 or isinstance(tables[0], Mapping):
+        raise InputError(
+            "Training takes one YAML file and one data file, as in `evalkit prune models.yaml "
+            f"data.csv`, not {counted(len(files), 'YAML file')} and "
+            f"{counted(len(tables), 'data file')}."
+        )
+    return files[0], tables[0]
+
+
+def _side_by_side(reading: Reading) -> dict[str, Array]:
+    columns: dict[str, Array] = {}
+    for name, output in reading.data.models.items():
+        own = output_columns(reading, output, name)
+        if shared := own.keys() & columns.keys():
+            raise InputError(f"Two members would write the column {listed(shared)}. Rename one.")
+        columns |= own
+    return columns
 
 
 def loss_for(data: Predictions) -> Metric:

@@ -1,13 +1,38 @@
 """evalkit prune"""
 
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import evalkit
-from evalkit.cli.output import FitOutput
+from evalkit.cli.output import FitOutput, write_frame
 from evalkit.cli.shared import Files, Require, Targets
-from evalkit.options import Columns, FileFormat, Folding
+from evalkit.cli.streams import complain
+from evalkit.errors import InputError, counted
+from evalkit.options import Columns, FileFormat, Folding, option
+from evalkit.training.options import Training, is_yaml, refuse_without_yaml
+
+
+@dataclass(frozen=True)
+class MemberFiles:
+    PANEL = Training.PANEL
+
+    oof: Path | None = option(None, "Write every member's out-of-fold predictions.", "PATH")
+    test_output: Path | None = option(
+        None, "Where --test's predictions go (default: NAME_predictions.csv).", "PATH"
+    )
+
+    def test_path(self, test: str | None) -> Path | None:
+        if test is None and self.test_output:
+            raise InputError("--test-output needs the rows to predict. Name them with --test.")
+        if test is None or self.test_output:
+            return self.test_output
+        name = "" if test == "-" else Path(test).name.partition(".")[0]
+        return Path(f"{name or 'test'}_predictions.csv")
 
 
 def prune(
@@ -25,6 +50,8 @@ def prune(
         int | None, typer.Option(metavar="N", help="Keep at most N members.")
     ] = None,
     require: Require = None,
+    training: Training,
+    member_files: MemberFiles,
     out: FitOutput,
     folding: Folding,
     columns: Columns,
@@ -38,16 +65,29 @@ def prune(
     \b
     Examples:
       evalkit prune models.yaml data.csv
+      evalkit prune models.yaml data.csv --cache .cache --oof oof.csv
       evalkit prune oof_*.csv --metric auc --method caruana
     """
-    out.check([*files, columns.truth])
-    result = evalkit.prune(
-        files,
-        metrics=metric,
-        method=method,
-        tolerance=tolerance,
-        max_size=max_size,
-        require=require,
-        **vars(folding) | vars(columns) | vars(layout),
-    )
+    if not any(map(is_yaml, files)):
+        refuse_without_yaml((vars(training) | vars(member_files)).items())
+    test_path = member_files.test_path(training.test)
+    out.check([*files, columns.truth, training.test], member_files.oof, test_path)
+    # What an estimator prints must not get into the report.
+    with redirect_stdout(sys.stderr):
+        result = evalkit.prune(
+            files,
+            metrics=metric,
+            method=method,
+            tolerance=tolerance,
+            max_size=max_size,
+            require=require,
+            **vars(training) | vars(folding) | vars(columns) | vars(layout),
+        )
+    if training.cache and (trained := result._trained):
+        complain("note", f"{trained.cached} of {counted(trained.fits, 'fit')} came from the cache.")
+    if member_files.oof:
+        write_frame(result.oof(), member_files.oof)
+    if test_path:
+        write_frame(result.test_predictions(), test_path)
+        complain("note", f"The members' predictions for {training.test} are in {test_path}.")
     return out.emit_fit(result)

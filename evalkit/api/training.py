@@ -1,0 +1,73 @@
+"""From models.yaml and a table to the Reading that stored predictions would have given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from evalkit.errors import InputError
+from evalkit.metrics import Metric, parse_metric
+from evalkit.options import Columns, FileFormat, Folding, each, split_names
+from evalkit.reading import Input, Needs, Reading
+from evalkit.reading.features import read_examples, read_new_rows
+from evalkit.steps.folds import assign_folds
+from evalkit.training.checks import checked_members
+from evalkit.training.config import read_config
+from evalkit.training.ensemble import Trained, train
+from evalkit.training.executor import run_locally
+from evalkit.training.fit import Shared
+from evalkit.training.options import Training
+from evalkit.training.suspicions import about_features
+
+
+@dataclass(frozen=True)
+class Members:
+    reading: Reading
+    """The members' out-of-fold predictions, with the folds that they were trained on."""
+    new_rows: Reading | None
+    metrics: list[Metric]
+    """Those asked for, or else the YAML file's, or else the default."""
+    trained: Trained
+
+
+def train_members(
+    models: Path,
+    data: Input,
+    asked: list[Metric],
+    gated: Sequence[Metric],
+    training: Training,
+    folding: Folding,
+    columns: Columns,
+    layout: FileFormat,
+) -> Members:
+    if each(columns.y_pred) or each(columns.proba):
+        raise InputError(
+            f"--y-pred and --proba pick stored predictions. With {models}, list the columns that "
+            "are not features under `drop`."
+        )
+    config = read_config(models, split_names(training.allow_import))
+    asked = asked or config.metrics
+    columns = replace(columns, y_true=each(columns.y_true) or config.target)
+    needs = Needs([*asked, *gated], fitting=True)
+    examples = read_examples(data, columns, layout, needs, config.choice, config.classifies)
+    new = None if training.test is None else read_new_rows(training.test, layout, examples)
+    asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
+    members, notices = checked_members(config, examples.reading, asked[0])
+    notices += about_features(examples.features, examples.reading.data)
+
+    # --folds 0 skips cross-fitting the selection. Members are always judged out of fold.
+    rows, about_folds = assign_folds(
+        examples.reading.data, replace(folding, folds=folding.folds or None)
+    )
+    shared = Shared(examples.features, rows, new and new.features, config.importer, folding.seed)
+    cache = None if training.cache is None else Path(training.cache)
+    trained = train(members, shared, partial(run_locally, jobs=training.jobs), cache)
+
+    notices = [*examples.reading.notices, *notices, *about_folds, *trained.notices]
+    new_rows = None
+    if new:
+        notices += new.reading.notices
+        new_rows = replace(new.reading, data=replace(new.reading.data, models=trained.of_new_rows))
+    rows = replace(rows, models=trained.out_of_fold)
+    reading = replace(examples.reading, data=rows, notices=tuple(notices))
+    return Members(reading, new_rows, asked, trained)

@@ -1,0 +1,94 @@
+"""Keep each fit's predictions on disk, under a hash of all that decides them."""
+
+import hashlib
+import io
+import json
+import os
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evalkit import __version__
+from evalkit.errors import InputError
+from evalkit.files import write_atomically
+from evalkit.predictions import Array
+from evalkit.training.blueprints import Blueprint, parts_of
+from evalkit.training.fit import Outcome, Shared, Task
+
+_FOUNDATIONS = ("numpy", "scipy", "pandas", "scikit-learn")
+
+
+class Cache:
+    """A file a fit: plain arrays and JSON in an .npz, never a pickle."""
+
+    def __init__(self, folder: Path, shared: Shared) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            reason = "it is a file" if folder.is_file() else error.strerror
+            raise InputError(f"Cannot use {folder} for --cache: {reason}.") from None
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"Cannot use {folder} for --cache: it is not writable.")
+        self.folder, self.shared, data = folder, shared, shared.data
+        self._common = _digest(
+            [__version__, *map(version, _FOUNDATIONS), shared.seed, data.task, data.labels],
+            *(data.truth, data.grades, data.weights, data.groups),
+            _frame_digest(shared.features),
+        )
+        self._new_rows = None if shared.new_rows is None else _frame_digest(shared.new_rows)
+        self._code: dict[str, list[str]] = {}
+
+    def load(self, task: Task) -> Outcome | None:
+        """None if the fit is not there, or its file is damaged."""
+        path = self._path(task)
+        try:
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                facts = json.loads(stored["facts"].item())
+                intact = facts.pop("check") == _digest(path.name, stored["scores"])
+                return Outcome(stored["scores"], **facts) if intact else None
+        except Exception:  # whatever is wrong with it, fitting again mends it
+            return None
+
+    def save(self, task: Task, outcome: Outcome) -> None:
+        path, facts, content = self._path(task), dict(vars(outcome)), io.BytesIO()
+        facts["check"] = _digest(path.name, facts.pop("scores"))
+        np.savez(content, scores=outcome.scores, facts=json.dumps(facts))
+        write_atomically(path, content.getvalue())
+
+    def _path(self, task: Task) -> Path:
+        """The member's name is no part of it, so renaming costs nothing."""
+        member, importer = task.member, self.shared.importer
+        if task.name not in self._code:
+            self._code[task.name] = [
+                importer.version(
+                    importer.load_class(part.path)
+                    if isinstance(part, Blueprint)
+                    else importer.load_function(part.path)
+                )
+                for part in parts_of([member.estimator, member.objective])
+            ]
+        predicted = self._new_rows if task.fold is None else self.shared.held_out(task.fold)
+        key = _digest(self._common, member, self._code[task.name], predicted)
+        return self.folder / f"{key}.npz"
+
+
+def _frame_digest(frame: pd.DataFrame) -> str:
+    parts: list[object] = []
+    for name, column in frame.items():
+        if column.dtype == "category":
+            parts += [name, column.cat.categories.tolist(), column.cat.codes.to_numpy()]
+        else:
+            parts += [name, column.to_numpy()]
+    return _digest(*parts)
+
+
+def _digest(*parts: Array | object) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            digest.update(f"{part.dtype}{part.shape}".encode() + part.tobytes())
+        else:
+            digest.update(f"{part!r};".encode())
+    return digest.hexdigest()[:40]

@@ -1,0 +1,91 @@
+"""Check the members against the data, before anything is fitted."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from evalkit.errors import InputError, listed, quoted
+from evalkit.metrics import Metric, Scorer, parse_metric
+from evalkit.predictions import BINARY, REGRESSION, Output, Predictions
+from evalkit.reading import Reading
+from evalkit.reading.names import name_key
+from evalkit.reading.task import checked
+from evalkit.results import Notice
+from evalkit.training.blueprints import Builder
+from evalkit.training.config import Config
+from evalkit.training.estimators import blaming
+from evalkit.training.members import Member
+from evalkit.training.objectives import StandIn
+from evalkit.training.preprocessing import picks_columns
+from evalkit.training.weights import weight_keyword
+
+
+def checked_members(
+    config: Config, reading: Reading, metric: Metric
+) -> tuple[dict[str, Member], list[Notice]]:
+    """The members, with `metric` where early stopping names none."""
+    data = reading.data.weighed()
+    if data.task != REGRESSION and np.ptp(data.truth) == 0:
+        only = quoted(data.labels[data.truth[0]])
+        raise InputError(f"Every row's truth is {only}. Training needs two classes.")
+    _check_metric(metric, reading, config.classifies)
+    labels = data.labels if config.classifies else ()
+    builder = Builder(config.importer, 0, labels, range(len(labels)))
+    members, unweighted = {}, []
+    for name, member in config.members.items():
+        if member.stopping and not member.stopping.metric:
+            member = replace(member, stopping=replace(member.stopping, metric=metric.name))
+        with blaming(config.nodes[name], name), warnings.catch_warnings(action="ignore"):
+            estimator = builder.build(member.estimator)
+            _check_member(name, member, reading)
+            if member.scale and picks_columns(estimator):
+                raise InputError("scale would be void: put a scaler in the ColumnTransformer.")
+        if data.weights is not None and not weight_keyword(estimator):
+            unweighted.append(name)
+        members[name] = member
+    return members, list(_unweighted(unweighted))
+
+
+def _check_member(name: str, member: Member, reading: Reading) -> None:
+    data = reading.data.weighed()
+    if reading.id_name and name_key(name) == name_key(reading.id_name):
+        raise InputError("the name is also the id column's. Choose another.")
+    if member.log_target and (lowest := data.true_values().min()) <= -1:
+        raise InputError(f"log1p needs a target above -1, and the lowest is {lowest:g}.")
+    objective = member.objective
+    if isinstance(objective, StandIn) and objective.classifies and data.task != BINARY:
+        raise InputError(f"focal is for two classes, and there are {len(data.labels)}.")
+    one_sided = "scale_pos_weight" in member.estimator.params or (
+        isinstance(objective, StandIn) and "alpha" in objective.settings
+    )
+    if one_sided and data.task == BINARY and not reading.positive_known:
+        raise InputError("the positive class is weighted, but which is it? Pass --positive.")
+    if member.stopping:
+        _check_metric(parse_metric(str(member.stopping.metric)), reading, member.classifies)
+
+
+def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
+    """A metric that is undefined for perfect predictions is undefined for any."""
+    data = reading.data.weighed()
+    checked(data.task, [metric])
+    if metric.needs_positive and data.task == BINARY and not reading.positive_known:
+        raise InputError(f"{metric.name} needs the positive class. Name it with --positive.")
+    if reason := Scorer(data, _perfect(data, classifies)).measure(metric).undefined:
+        raise InputError(f"{metric.name} is undefined here: {reason}. Choose another metric.")
+
+
+def _perfect(data: Predictions, classifies: bool) -> Output:
+    if classifies:
+        return Output(data.indicators().astype(float), probabilities=True)
+    return Output(data.true_values())
+
+
+def _unweighted(names: Sequence[str]) -> Iterator[Notice]:
+    if names:
+        yield Notice(
+            "unweighted_member",
+            f"Trained without the weights, which it cannot take: {listed(names)}. The scores and "
+            "the selection still use them.",
+        )

@@ -1,0 +1,78 @@
+"""Read models.yaml, and check all of it before anything is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalkit.errors import InputError, quoted
+from evalkit.metrics import Metric, distinct, parse_metrics
+from evalkit.reading.features import FeatureChoice
+from evalkit.reading.names import is_unnamed, name_key
+from evalkit.training.imports import Importer
+from evalkit.training.members import Member, read_member
+from evalkit.training.nodes import Node, load
+
+_KEYS = ("target", "metric", "drop", "categorical", "models")
+# A member's name becomes a column of --oof, where these mean something else.
+_TAKEN = ("id", "fold", "kfold", "weight", "sample_weight", "y_true", "y_pred")
+
+
+@dataclass(frozen=True)
+class Config:
+    target: list[str]
+    metrics: list[Metric]
+    choice: FeatureChoice
+    members: dict[str, Member]
+    nodes: dict[str, Node]
+    """Where each member is written, for errors that show only once the data is read."""
+    importer: Importer
+
+    @property
+    def classifies(self) -> bool:
+        return next(iter(self.members.values())).classifies
+
+
+def read_config(path: Path, allow_import: Sequence[str]) -> Config:
+    folders = dict.fromkeys(map(str, (path.resolve().parent, Path.cwd())))
+    importer = Importer(tuple(allow_import), tuple(folders))
+    root = load(path)
+    fields = root.fields("the file", _KEYS)
+
+    def names(key: str) -> dict[str, str]:
+        nodes = fields[key].items() if key in fields else []
+        return {node.name(key): node.where for node in nodes}
+
+    metrics = []
+    for name, where in names("metric").items():
+        try:
+            metrics += parse_metrics(name)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+    target, choice = list(names("target")), FeatureChoice(names("drop"), names("categorical"))
+    models = fields.get("models", root)
+    if not (isinstance(models.value, list) and models.value):
+        models.fail("`models` must list the members, each as in `- {name: lr, class: Ridge}`.")
+
+    members: dict[str, Member] = {}
+    nodes: dict[str, Node] = {}
+    for node in models.value:
+        name, member = read_member(node, importer)
+        _check_name(name, node, nodes)
+        first = next(iter(members), None)
+        if first is not None and members[first].classifies != member.classifies:
+            classifier, regressor = (name, first) if member.classifies else (first, name)
+            node.fail(
+                f"{quoted(classifier)} is a classifier and {quoted(regressor)} a regressor. An "
+                "ensemble takes one kind."
+            )
+        members[name], nodes[name] = member, node
+    return Config(target, distinct(metrics), choice, members, nodes, importer)
+
+
+def _check_name(name: str, node: Node, earlier: dict[str, Node]) -> None:
+    if name_key(name) in _TAKEN or is_unnamed(name):
+        node.fail(f"{quoted(name)} has a meaning of its own as a column. Choose another name.")
+    for other, place in earlier.items():
+        if name_key(other) == name_key(name):
+            line = place.where.rpartition(", ")[2]
+            node.fail(f"the name {quoted(name)} is repeated from {line}. Give each its own.")

@@ -1,0 +1,132 @@
+"""Fit every member on every fold, and gather the out-of-fold predictions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.errors import counted, listed, quoted
+from evalkit.predictions import Output, reassemble
+from evalkit.progress import track
+from evalkit.results import Notice
+from evalkit.training.cache import Cache
+from evalkit.training.executor import Executor
+from evalkit.training.fit import Outcome, Shared, Task
+from evalkit.training.members import Member
+
+_MOST_WARNINGS = 5
+_ADVICE = {"ConvergenceWarning": " Try `scale: true`, or a larger max_iter."}
+
+
+class Cost(NamedTuple):
+    """Seconds, summed over the folds."""
+
+    fit: float
+    predict: float
+
+
+@dataclass(frozen=True)
+class Trained:
+    out_of_fold: dict[str, Output]
+    of_new_rows: dict[str, Output]
+    rounds: dict[str, list[int]]
+    """The best round in each fold, for the members that stop early."""
+    notices: list[Notice]
+    costs: dict[str, Cost]
+    fits: int
+    cached: int
+
+
+def train(
+    members: Mapping[str, Member], shared: Shared, execute: Executor, cache: Path | None
+) -> Trained:
+    assert shared.data.folds is not None
+    folds = range(len(shared.data.folds.names))
+    stages = [*folds, *([] if shared.new_rows is None else [None])]
+    # Fold by fold, so that a member that cannot be fitted shows early.
+    tasks = [Task(name, member, fold) for fold in stages for name, member in members.items()]
+    done, cached = _run(tasks, shared, execute, cache and Cache(cache, shared))
+
+    def output(name: str, fold: int | None) -> Output:
+        return Output(done[name, fold].scores, probabilities=members[name].classifies)
+
+    rows = [np.flatnonzero(shared.held_out(fold)) for fold in folds]
+    by_member = {name: [done[name, fold] for fold in folds] for name in members}
+    return Trained(
+        {name: reassemble([(rows[f], output(name, f)) for f in folds]) for name in members},
+        {name: output(name, None) for name in members if None in stages},
+        {
+            name: [fit.best_round for fit in fits if fit.best_round]
+            for name, fits in by_member.items()
+            if members[name].stopping
+        },
+        [*_absent_classes(shared, members), *_warnings(by_member), *_out_of_rounds(by_member)],
+        {
+            name: Cost(sum(f.fit_seconds for f in fits), sum(f.predict_seconds for f in fits))
+            for name, fits in by_member.items()
+        },
+        len(tasks),
+        cached,
+    )
+
+
+def _run(
+    tasks: Sequence[Task], shared: Shared, execute: Executor, cache: Cache | None
+) -> tuple[dict[tuple[str, int | None], Outcome], int]:
+    """Every task's outcome, and how many were in the cache."""
+    done = {(t.name, t.fold): found for t in tasks if cache and (found := cache.load(t))}
+    waiting = [task for task in tasks if (task.name, task.fold) not in done]
+    with (
+        closing(execute(shared, waiting)) as finished,
+        closing(track(finished, "Training", len(waiting))) as tracked,  # type: ignore[type-var]
+    ):
+        for task, outcome in tracked:
+            if cache:
+                cache.save(task, outcome)
+            done[task.name, task.fold] = outcome
+    return done, len(tasks) - len(waiting)
+
+
+def _absent_classes(shared: Shared, members: Mapping[str, Member]) -> Iterator[Notice]:
+    data = shared.data
+    if not (data.folds and any(member.classifies for member in members.values())):
+        return
+    absent: set[int] = set()
+    for fold in range(len(data.folds.names)):
+        seen = data.truth[shared.training_rows(fold)]
+        absent.update(np.setdiff1d(data.truth[shared.held_out(fold)], seen).tolist())
+    if absent:
+        yield Notice(
+            "class_not_trained",
+            f"All rows of {listed(data.labels[at] for at in sorted(absent))} are in one fold. The "
+            "members that predict that fold never saw such a class, and give it probability 0.",
+        )
+
+
+def _warnings(by_member: Mapping[str, Sequence[Outcome]]) -> Iterator[Notice]:
+    """A notice for each different warning, not for each fit that gave it."""
+    speakers: dict[str, list[str]] = {}
+    for name, fits in by_member.items():
+        said = [warning for fit in fits for warning in fit.warnings]
+        for warning in {text.partition(":")[0]: text for text in said[::-1]}.values():
+            speakers.setdefault(warning, []).append(name)
+    for warning, names in list(speakers.items())[:_MOST_WARNINGS]:
+        advice = _ADVICE.get(warning.partition(":")[0], "")
+        yield Notice("estimator_warning", f"From {listed(names)}, {warning}.{advice}")
+    if rest := list(speakers.values())[_MOST_WARNINGS:]:
+        names = list(dict.fromkeys(name for names in rest for name in names))
+        message = f"{counted(len(rest), 'more warning')} came from {listed(names)}."
+        yield Notice("estimator_warning", message)
+
+
+def _out_of_rounds(by_member: Mapping[str, Sequence[Outcome]]) -> Iterator[Notice]:
+    for name, fits in by_member.items():
+        if count := sum(fit.ran_out for fit in fits):
+            yield Notice(
+                "out_of_rounds",
+                f"In {count} of {len(fits)} folds, {quoted(name)} reached its last round before "
+                "early stopping ended it. Raise n_estimators (max_iter), or the learning rate.",
+            )

@@ -1,0 +1,96 @@
+"""Read and check the `class` and `params` of an estimator, nested ones included."""
+
+import inspect
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from evalkit.errors import InputError, quoted
+from evalkit.training.blueprints import Blueprint, Builder, Function
+from evalkit.training.imports import Importer
+from evalkit.training.nodes import Node, hint
+from evalkit.training.parameters import defaults_of, known_parameters, refusal
+
+_SPELLINGS = (
+    (r"\(.*\)", " Write a tuple as a list, such as [64, 32]."),
+    (r"(np\.|math\.)?inf", " Write infinity as .inf."),
+    (r"(?i)yes|no|on|off", " Write true or false."),
+)
+
+
+@contextmanager
+def blaming(node: Node, member: str) -> Iterator[None]:
+    """Give an error its line and its member."""
+    try:
+        yield
+    except InputError as error:
+        node.fail(f"in {quoted(member)}, {error}")
+
+
+def read_estimator(fields: dict[str, Node], member: str, importer: Importer) -> Blueprint:
+    path = fields["class"].name("class")
+    with blaming(fields["class"], member):
+        kind = importer.load_class(path)
+    given = fields["params"].mapping("params") if "params" in fields else {}
+    known = known_parameters(kind)
+    for name, node in given.items():
+        with blaming(node, member):
+            if not isinstance(name, str) or (known is not None and name not in known):
+                near = hint(name, known or ())
+                raise InputError(f"{kind.__name__} has no parameter {quoted(name)}.{near}")
+            if reason := refusal(kind, name):
+                raise InputError(f"{quoted(name)} cannot be set, as {reason}.")
+    for name, default in defaults_of(kind).items():
+        if default is inspect.Parameter.empty and name not in given:
+            with blaming(fields["class"], member):
+                raise InputError(f"{kind.__name__} needs {quoted(name)} under params.")
+    params = {name: _value(node, member, importer) for name, node in given.items()}
+    blueprint = Blueprint(path, params)
+    _check_values(blueprint, fields["class"], given, member, importer)
+    return blueprint
+
+
+def read_function(node: Node, member: str, importer: Importer) -> Function:
+    path = node.name("a function")
+    with blaming(node, member):
+        importer.load_function(path)
+    return Function(path)
+
+
+def _value(node: Node, member: str, importer: Importer) -> Any:
+    if isinstance(node.value, list):
+        items = [_value(item, member, importer) for item in node.value]
+        # Pipelines and ensembles take (name, estimator) pairs.
+        named = len(items) > 1 and isinstance(items[0], str) and isinstance(items[1], Blueprint)
+        return tuple(items) if named else items
+    if not isinstance(node.value, dict):
+        return node.value
+    if node.value.keys() == {"function"}:
+        return read_function(node.value["function"], member, importer)
+    if "class" not in node.value:
+        return {key: _value(item, member, importer) for key, item in node.value.items()}
+    node.value["class"].name("class")
+    fields = node.fields("a nested estimator", ("name", "class", "params"))
+    nested = read_estimator(fields, member, importer)
+    return (fields["name"].name("name"), nested) if "name" in fields else nested
+
+
+def _check_values(
+    blueprint: Blueprint, place: Node, given: dict[str, Node], member: str, importer: Importer
+) -> None:
+    """scikit-learn would check them only once fitting has begun."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            built = Builder(importer).build(blueprint)
+            for estimator in (built, getattr(built, "estimator", None)):
+                if hasattr(estimator, "_parameter_constraints"):
+                    estimator._validate_params()  # type: ignore[union-attr]
+    except Exception as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        named = re.match(r"The '(\w+)' parameter", reason)
+        node = given.get(named[1], place) if named else place
+        way_out = next((way for typed, way in _SPELLINGS if re.fullmatch(typed, node.text)), "")
+        with blaming(node, member):
+            raise InputError(f"{reason[:1].lower()}{reason[1:]}.{way_out}") from None

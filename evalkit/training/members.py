@@ -1,0 +1,167 @@
+"""One entry under `models`: its estimator, and how it is to be trained."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn.utils import get_tags
+
+from evalkit.errors import InputError, quoted, suggestion
+from evalkit.metrics import parse_metric
+from evalkit.training.blueprints import Blueprint, Builder, Function
+from evalkit.training.boosters import MOST_ROUNDS, booster_kind, rounds_parameter
+from evalkit.training.estimators import blaming, read_estimator, read_function
+from evalkit.training.imports import Importer
+from evalkit.training.nodes import Node
+from evalkit.training.objectives import STAND_INS, StandIn
+from evalkit.training.parameters import is_svc, main_name
+
+_KEYS = (
+    *("name", "class", "params", "scale", "calibrate"),
+    *("target_transform", "objective", "early_stopping"),
+)
+_DEFAULT_ROUNDS = 50
+# The boosters ignore these, without a word, once the objective is a function.
+_OF_OWN_OBJECTIVE = ("objective", "scale_pos_weight", "is_unbalance", "base_score")
+
+
+@dataclass(frozen=True)
+class Stopping:
+    metric: str | None
+    """None stands for the metric that the ensemble is selected on."""
+    rounds: int
+
+
+@dataclass(frozen=True)
+class Member:
+    """All that decides a member's predictions, as plain data."""
+
+    estimator: Blueprint
+    classifies: bool
+    scale: bool = False
+    calibrate: str | None = None
+    log_target: bool = False
+    objective: StandIn | Function | None = None
+    stopping: Stopping | None = None
+
+
+def read_member(node: Node, importer: Importer) -> tuple[str, Member]:
+    fields = node.fields("a member", _KEYS)
+    if "class" not in fields:
+        node.fail("this member has no class. Add one, such as `class: LogisticRegression`.")
+    path = fields["class"].name("class")
+    name = fields["name"].name("name") if "name" in fields else path.rpartition(".")[2]
+    blueprint = read_estimator(fields, name, importer)
+    params = dict(blueprint.params)
+    if is_svc(importer.load_class(path)):
+        # Like any classifier without probabilities, it gets them by calibration.
+        params.pop("probability", None)
+    with warnings.catch_warnings(action="ignore"):
+        estimator = Builder(importer).build(Blueprint(path, params))
+    with blaming(fields["class"], name):
+        member = Member(Blueprint(path, params), _classifies(estimator))
+
+    asked = {key: node for key, node in fields.items() if node.value is not False}
+    if scale := asked.get("scale"):
+        member = replace(member, scale=scale.switch("scale"))
+    if calibrate := asked.get("calibrate"):
+        member = replace(member, calibrate=calibrate.choice("calibrate", ("sigmoid", "isotonic")))
+        if not member.classifies:
+            calibrate.fail(f"calibrate is for classifiers, and {quoted(name)} is a regressor.")
+    if transform := asked.get("target_transform"):
+        member = replace(member, log_target=bool(transform.choice("target_transform", ("log1p",))))
+        if member.classifies:
+            transform.fail(f"target_transform is for regressors; {quoted(name)} is a classifier.")
+    if objective := asked.get("objective"):
+        member = replace(member, objective=_read_objective(objective, name, importer))
+        with blaming(objective, name):
+            _check_objective(member, estimator)
+    if stopping := asked.get("early_stopping"):
+        member = replace(member, stopping=_read_stopping(stopping, name))
+        with blaming(stopping, name):
+            member = _with_rounds(member, estimator)
+    return name, member
+
+
+def _classifies(estimator: Any) -> bool:
+    try:
+        kind = get_tags(estimator).estimator_type
+    except AttributeError:
+        kind = None
+    if kind is None and hasattr(estimator, "predict_proba"):
+        return True
+    if kind not in ("classifier", "regressor", None) or not hasattr(estimator, "predict"):
+        raise InputError(
+            f"{type(estimator).__name__} is neither a classifier nor a regressor. A transformer "
+            "goes in the steps of a Pipeline."
+        )
+    return kind == "classifier"
+
+
+def _read_objective(node: Node, member: str, importer: Importer) -> StandIn | Function:
+    named = node.value.get("name") if isinstance(node.value, dict) else node
+    if named is None:
+        node.fail("objective needs a name, as in {name: fair, c: 2}.")
+    name = named.name("objective")
+    if ":" in name and named is node:
+        return read_function(node, member, importer)
+    if name not in STAND_INS:
+        node.fail(
+            f"objective cannot be {quoted(name)}.{suggestion(name, STAND_INS)} Choose from "
+            f"{', '.join(STAND_INS)} or package.module:function. A booster's own objectives go "
+            "under params."
+        )
+    settings = {}
+    fields = {} if named is node else node.fields(name, ("name", *STAND_INS[name]))
+    for key in sorted(fields.keys() - {"name"}):
+        value, top = fields[key].value, 1 if key == "alpha" else math.inf
+        if type(value) not in (int, float) or not (0 < value < top or (key, value) == ("gamma", 0)):
+            bounds = "between 0 and 1" if key == "alpha" else "above 0"
+            fields[key].fail(f"{key} must be a number {bounds}, not {quoted(fields[key].text)}.")
+        settings[key] = float(value)
+    return StandIn(name, settings)
+
+
+def _check_objective(member: Member, estimator: Any) -> None:
+    if booster_kind(estimator) not in ("lightgbm", "xgboost"):
+        raise InputError(f"objective is for LightGBM and XGBoost, not {type(estimator).__name__}.")
+    objective = member.objective
+    if isinstance(objective, StandIn) and objective.classifies != member.classifies:
+        wanted = "classifiers" if objective.classifies else "regressors"
+        raise InputError(f"the objective {objective.name} is for {wanted}.")
+    for name in member.estimator.params:
+        if main_name(type(estimator), name) in _OF_OWN_OBJECTIVE:
+            raise InputError(f"objective would void the parameter {quoted(name)}. Keep one.")
+
+
+def _read_stopping(node: Node, member: str) -> Stopping:
+    fields = {} if node.value is True else node.fields("early_stopping", ("metric", "rounds"))
+    metric = None
+    if "metric" in fields:
+        text = fields["metric"].name("metric")
+        with blaming(fields["metric"], member):
+            metric = parse_metric(text).name
+    rounds = fields["rounds"].value if "rounds" in fields else _DEFAULT_ROUNDS
+    if type(rounds) is not int or rounds < 1:
+        fields["rounds"].fail("rounds must be a whole number, 1 or more.")
+    return Stopping(metric, rounds)
+
+
+def _with_rounds(member: Member, estimator: Any) -> Member:
+    """Unless the user has set a limit, leave room for stopping to be what ends the fit."""
+    kind, params = type(estimator), member.estimator.params
+    if booster_kind(estimator) is None:
+        raise InputError(
+            "early_stopping is for LightGBM, XGBoost and HistGradientBoosting, not "
+            f"{kind.__name__}. An estimator's own early stopping goes under params."
+        )
+    given = {main_name(kind, name): value for name, value in params.items()}
+    if (booster := given.get("boosting", given.get("booster"))) in ("dart", "gblinear"):
+        raise InputError(f"early_stopping cannot go back to an earlier round of {booster}.")
+    limit = rounds_parameter(estimator)
+    if main_name(kind, limit) in given:
+        return member
+    return replace(
+        member, estimator=replace(member.estimator, params=params | {limit: MOST_ROUNDS})
+    )

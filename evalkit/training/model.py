@@ -1,0 +1,142 @@
+"""Train one member on one set of rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalkit.errors import InputError
+from evalkit.metrics import parse_metric
+from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.training.blueprints import Builder, Function
+from evalkit.training.boosters import Boosting, Predict
+from evalkit.training.calibration import Train, calibrated
+from evalkit.training.imports import Importer
+from evalkit.training.members import Member
+from evalkit.training.objectives import Objective
+from evalkit.training.preprocessing import preprocessor
+from evalkit.training.stopping import Watch, set_aside
+from evalkit.training.weights import weight_keyword
+
+_SUM_SLACK = 1e-3
+
+
+@dataclass
+class Model:
+    """It is given the training rows alone, so nothing in it can see a held-out fold."""
+
+    member: Member
+    features: pd.DataFrame
+    data: Predictions
+    importer: Importer
+    seed: int
+    watch: Watch | None = field(default=None, init=False)
+    """What early stopping saw in the last fit."""
+
+    @cached_property
+    def present(self) -> Array:
+        """The classes in these rows; none for a regressor."""
+        return np.unique(self.data.truth) if self.member.classifies else np.arange(0)
+
+    @cached_property
+    def target(self) -> Array:
+        if self.member.classifies:
+            return np.searchsorted(self.present, self.data.truth)
+        values = self.data.true_values()
+        return np.log1p(values) if self.member.log_target else values
+
+    def build(self) -> Any:
+        labels = self.data.labels if self.member.classifies else ()
+        builder = Builder(self.importer, self.seed, labels, self.present.tolist())
+        return builder.build(self.member.estimator)
+
+    def fit(self) -> Callable[[pd.DataFrame], Array]:
+        """Returns the function from new rows to their scores."""
+        member, classes = self.member, len(self.present)
+        if classes == 1:
+            return lambda rows: self._output(np.ones((len(rows), 1))).scores
+        aside = set_aside(self.data, self.seed) if member.stopping else np.zeros(0, bool)
+        rows = np.flatnonzero(~aside) if member.stopping else slice(None)
+        features, target, data = self.features.iloc[rows], self.target[rows], self.data.take(rows)
+
+        estimator = self.build()
+        prepare = preprocessor(estimator, features, classes, member.scale, self.seed)
+        numbers = prepare.fit_transform(features, target)
+        method = member.calibrate
+        if classes and not hasattr(estimator, "predict_proba"):
+            method = method or "sigmoid"
+        train: Train
+        if member.stopping or member.objective:
+            watched = prepare.transform(self.features[aside]) if member.stopping else None
+            train = lambda *rows: self._boost(*rows, watched, aside)  # noqa: E731
+        else:
+            train = lambda *rows: self._fit_plainly(*rows, for_calibration=bool(method))  # noqa: E731
+        if method:
+            train = calibrated(train, method, data, self.seed)
+        predict = train(numbers, target, data.weights)
+        return lambda rows: self._checked(predict(prepare.transform(rows)), len(rows))
+
+    def _fit_plainly(
+        self, features: Any, target: Array, weights: Array | None, for_calibration: bool
+    ) -> Predict:
+        estimator = self.build()
+        keyword = None if weights is None else weight_keyword(estimator)
+        estimator.fit(features, target, **({keyword: weights} if keyword else {}))
+        if not self.member.classifies:
+            return estimator.predict
+        if for_calibration and hasattr(estimator, "decision_function"):
+            return estimator.decision_function
+        if hasattr(estimator, "predict_proba"):
+            return estimator.predict_proba
+        return lambda rows: np.eye(len(self.present))[estimator.predict(rows)]
+
+    def _boost(
+        self, features: Array, target: Array, weights: Array | None, watched: Any, aside: Array
+    ) -> Predict:
+        if stopping := self.member.stopping:
+            self.watch = Watch(
+                watched,
+                self.target[aside],
+                self.data.take(np.flatnonzero(aside)),
+                self._output,
+                parse_metric(str(stopping.metric)),
+                stopping.rounds,
+            )
+        objective = self._objective(target, weights)
+        boosting = Boosting(features, target, weights, len(self.present), objective, self.watch)
+        return boosting.fit(self.build())
+
+    def _objective(self, target: Array, weights: Array | None) -> Objective | None:
+        objective = self.member.objective
+        if isinstance(objective, Function):
+            return self.importer.load_function(objective.path)
+        return objective and objective.for_boosting(target, weights)
+
+    def _output(self, predicted: Array) -> Output:
+        """An estimator's predictions in the task's terms. A class that it never saw gets 0."""
+        if not self.member.classifies:
+            return Output(np.expm1(predicted) if self.member.log_target else predicted)
+        scores = np.zeros((len(predicted), len(self.data.labels)))
+        scores[:, self.present] = predicted
+        if self.data.task == BINARY:
+            return Output(scores[:, 1].copy(), probabilities=True)
+        # XGBoost's float32 sums are off by 1e-7.
+        return Output(scores / scores.sum(axis=1, keepdims=True), probabilities=True)
+
+    def _checked(self, predicted: Any, rows: int) -> Array:
+        predicted = np.asarray(predicted, float)
+        shape = (rows, len(self.present)) if self.member.classifies else (rows,)
+        if predicted.shape not in (shape, (*shape, 1)):
+            raise InputError(f"its predictions have the shape {predicted.shape}, not {shape}")
+        predicted = predicted.reshape(shape)
+        scores = self._output(predicted).scores
+        if not (np.isfinite(predicted).all() and np.isfinite(scores).all()):
+            raise InputError("it predicted NaN or infinity")
+        if not self.member.classifies:
+            return scores
+        if predicted.min() < -_SUM_SLACK or abs(predicted.sum(axis=1) - 1).max() > _SUM_SLACK:
+            raise InputError("its predict_proba gave values that are not probabilities")
+        return scores.clip(0, 1)

@@ -1,0 +1,39 @@
+"""The options of training, declared once for the command and the API. It imports no library."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evalkit.errors import InputError
+from evalkit.options import Names, option
+
+
+@dataclass(frozen=True)
+class Training:
+    PANEL = "Training, with models.yaml"
+
+    jobs: int | None = option(None, "Fits at a time (default: one a core).", "N")
+    cache: Path | None = option(None, "Keep each fit's predictions here, and reuse them.", "DIR")
+    test: Any = option(None, "Also predict these new rows, with each member.", "FILE")
+    allow_import: Names | None = option(
+        None, "Let the YAML file load code from this package. Repeatable.", "PACKAGE"
+    )
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
+            raise InputError(f"--jobs must be 1 or more, or -1 for every core, not {self.jobs}.")
+
+
+def is_yaml(given: object) -> bool:
+    return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in (".yaml", ".yml")
+
+
+def refuse_without_yaml(options: Iterable[tuple[str, object]]) -> None:
+    for name, value in options:
+        if value is not None and not (isinstance(value, list | tuple) and not value):
+            raise InputError(
+                f"--{name.replace('_', '-')} is for training, as in `evalkit prune models.yaml "
+                "data.csv`. Stored predictions need none: leave it out."
+            )

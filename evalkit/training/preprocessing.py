@@ -1,0 +1,86 @@
+"""Turn a table's features into the numbers that an estimator takes. Fitted inside each fold."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.utils import get_tags
+
+from evalkit.reading.features import text_features
+
+MOST_INDICATORS = 30
+"""A text feature with more categories than this is encoded by its target's mean."""
+
+_ENCODING_FOLDS = 5
+
+
+def preprocessor(
+    estimator: Any, features: pd.DataFrame, classes: int, scale: bool, seed: int
+) -> Any:
+    """A transformer for these training rows, not yet fitted. Numbers come first, in order."""
+    text = text_features(features)
+    numbers = [name for name in features.columns if name not in text]
+    if picks_columns(estimator):
+        return FunctionTransformer(_as_text, kw_args={"names": text})
+    many = [name for name in text if features[name].nunique() > MOST_INDICATORS]
+    few = [name for name in text if name not in many]
+
+    def steps(*first: Any, scaled: bool = scale) -> Any:
+        chain = [*first, *([StandardScaler()] if scaled else [])]
+        return make_pipeline(*chain) if chain else "passthrough"
+
+    filling = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    means = _target_encoder(classes, seed)
+    return ColumnTransformer(
+        [
+            ("numbers", steps() if _takes_gaps(estimator) else steps(filling), numbers),
+            ("few", steps(FunctionTransformer(_names), indicators, scaled=False), few),
+            ("many", steps(FunctionTransformer(_names), means), many),
+        ]
+    )
+
+
+def nested(estimator: Any) -> list[Any]:
+    """The estimator and all that it holds."""
+    params = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    return [estimator, *(value for value in params.values() if hasattr(value, "fit"))]
+
+
+def picks_columns(estimator: Any) -> bool:
+    """Whether a member brings its own preprocessing, and so needs the table as it is."""
+    return any(isinstance(part, ColumnTransformer) for part in nested(estimator))
+
+
+def _takes_gaps(estimator: Any) -> bool:
+    """Whether it handles gaps itself, or has an imputer of the user's choice."""
+    steps = getattr(estimator, "steps", None)
+    if steps and any(type(step).__module__.startswith("sklearn.impute") for _, step in steps):
+        return True
+    try:
+        return all(get_tags(part).input_tags.allow_nan for part in nested(estimator))
+    except AttributeError:
+        return False
+
+
+def _names(frame: pd.DataFrame) -> Any:
+    """A gap is a category of its own."""
+    return frame.to_numpy(object, na_value="")
+
+
+def _as_text(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return frame.assign(**{name: np.asarray(_names(frame[[name]]))[:, 0] for name in names})
+
+
+def _target_encoder(classes: int, seed: int) -> Any:
+    """It cross-fits the training rows, so that none is encoded with its own target."""
+    kind = "continuous" if not classes else "binary" if classes == 2 else "multiclass"
+    if TargetEncoder().random_state is None:  # before scikit-learn 1.9
+        return TargetEncoder(target_type=kind, cv=_ENCODING_FOLDS, random_state=seed)
+    splits = KFold(_ENCODING_FOLDS, shuffle=True, random_state=seed)
+    return TargetEncoder(target_type=kind, cv=splits)

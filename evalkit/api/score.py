@@ -1,25 +1,21 @@
 """How good are these predictions?"""
 
 from collections.abc import Iterator
-from typing import Unpack
+from typing import Any, Unpack
 
+from evalkit.api import curves
 from evalkit.api.cautions import interval_cautions
-from evalkit.api.common import (
-    inverted_scores,
-    measured_rows,
-    result_fields,
-    slice_columns,
-    slicings,
-    usual_metrics,
-)
-from evalkit.api.tables import class_tables
-from evalkit.metrics import Scorer, distinct, parse_metrics
+from evalkit.api.common import measured_rows, slice_columns, slicings
+from evalkit.api.scorecard import Scorecard
+from evalkit.api.tables import ClassCounts, class_tables, has_matrix
+from evalkit.metrics import Scorer, parse_metrics
 from evalkit.options import Names, ReadOptions, Uncertainty, read_options
 from evalkit.predictions import Predictions
 from evalkit.progress import track
-from evalkit.reading import Inputs, Needs, read
-from evalkit.results import Result, Row
-from evalkit.stats.gates import judge, parse_rules
+from evalkit.reading import Inputs, Needs, Reading, read, sources_of
+from evalkit.reading.opening import is_directory
+from evalkit.results import Notice, Result, Row
+from evalkit.stats.gates import parse_rules
 from evalkit.stats.slices import sliced
 
 
@@ -37,47 +33,56 @@ def score(
     seed: int = 0,
     query: str | None = None,
     item: str | None = None,
+    scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Result:
     """Score each model, on all rows and on each slice of `by`.
 
     With no `metrics`, the task's usual set is used. `require` takes gates such as "auc>=0.9",
-    whose outcome is `Result.passed`. Raises InputError on bad input.
+    whose outcome is `Result.passed`. A directory is one table, and is read a shard at a time where
+    the metrics allow; `scheduler`, a Dask address or "local", has a cluster do that. Raises
+    InputError on bad input.
     """
     asked, rules = parse_metrics(metrics), parse_rules(require, "--require")
     gated = [rule.metric for rule in rules]
     uncertainty = Uncertainty(level, resamples, seed)
     needs = Needs(asked + gated, by=slice_columns(by), query=query, item=item, threshold=threshold)
-    reading = read(predictions, *read_options(options), needs)
-    data = reading.data
-    shown, notices = (asked, []) if asked else usual_metrics(reading, threshold is not None)
-    chosen = distinct(shown + gated)
-    parts = sliced(data, slicings(by))
+    columns, layout = read_options(options)
+    wanted = uncertainty if interval else None
+    card = Scorecard(asked, rules, columns, layout, needs, slicings(by), confusion, wanted)
+    if scheduler is not None or all(map(is_directory, sources_of(predictions))):
+        from evalkit.api.score_shards import score_shards
+
+        if result := score_shards(predictions, card, scheduler):
+            return result
+    return _in_memory(read(predictions, columns, layout, needs), card)
+
+
+def _in_memory(reading: Reading, card: Scorecard) -> Result:
+    data, metrics, uncertainty = reading.data, card.metrics(reading), card.uncertainty
+    parts = sliced(data, card.slicings)
+    tabled = card.has_class_tables(reading)
+    matrix = tabled and has_matrix(data, card.confusion)
 
     rows: list[Row] = []
-    decided = any(metric.needs == "decisions" for metric in chosen)
-    tabled = confusion or (not asked and decided)
-    scorers = {}
+    caveats: list[Notice] = []
+    counts = {}
     for name, scorer in _scorers(data):
-        rows += measured_rows(name, scorer, chosen, None, uncertainty if interval else None)
-        notices += scorer.caveats(chosen, name)
+        rows += measured_rows(name, scorer, metrics, None, uncertainty)
+        caveats += scorer.caveats(metrics, name)
         if tabled:
-            scorers[name] = scorer
+            counts[name] = ClassCounts.of(scorer, matrix)
     for where, part in track(parts, "Scoring slices", len(parts)):
         for name, scorer in _scorers(part):
-            rows += measured_rows(name, scorer, chosen, where, uncertainty if interval else None)
+            rows += measured_rows(name, scorer, metrics, where, uncertainty)
 
-    notices += inverted_scores(rows)
-    details = class_tables(scorers, confusion) if tabled else {}
-    if interval:
-        notices += interval_cautions(data, parts, rows)
-        details["level"] = level
-    return Result(
-        **result_fields("score", reading, chosen, notices),
-        results=tuple(rows),
-        gates=judge(rules, rows),
-        details=details,
-        _asked=tuple(metric.name for metric in shown),
+    details: dict[str, Any] = class_tables(data, counts) if tabled else {}
+    cautions: list[Notice] = []
+    if uncertainty:
+        cautions += interval_cautions(data, parts, rows)
+        details["level"] = uncertainty.level
+    return card.result(
+        reading, len(data), rows, caveats, details, cautions, lambda: curves.of_scores(data)
     )
 
 

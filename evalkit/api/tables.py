@@ -1,8 +1,8 @@
 """The small tables that go beside the metrics: confusion, per class, reliability."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,29 @@ from evalkit.errors import InputError
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.metrics.decisions import PER_CLASS
 from evalkit.metrics.summaries.confusion import Confusion, Counts
-from evalkit.predictions import MULTILABEL, Output, Predictions
+from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 
+COUNTED_BY = "accuracy"
+"""A metric whose totals are the counts in the class tables."""
 _RELIABILITY_BINS = 10
 
 
-def class_tables(scorers: dict[str, Scorer], demanded: bool) -> dict[str, Any]:
-    """The report's `confusion` (the first model's), `confusions` (if several) and `per_class`."""
-    data, accuracy = next(iter(scorers.values())).data, parse_metric("accuracy")
+class ClassCounts(NamedTuple):
+    """What one model's tables are made from."""
+
+    counts: Counts
+    matrix: Array | None
+
+    @classmethod
+    def of(cls, scorer: Scorer, matrix: bool) -> "ClassCounts":
+        metric = parse_metric(COUNTED_BY)
+        summary = scorer.summary(metric)
+        assert isinstance(summary, Confusion)
+        return cls(scorer.totals(metric), summary.matrix(scorer.data.weights) if matrix else None)
+
+
+def has_matrix(data: Predictions, demanded: bool) -> bool:
+    """Whether the class tables include a confusion matrix. Refuses those that cannot be made."""
     if not data.labels:
         raise InputError(f"--confusion needs classes, and this task is {data.task}. Set --task.")
     too_many = len(data.labels) > limits.CONFUSION_CLASSES
@@ -27,28 +42,29 @@ def class_tables(scorers: dict[str, Scorer], demanded: bool) -> dict[str, Any]:
             f"{len(data.labels):,} classes are over the limit of {limits.CONFUSION_CLASSES:,} for "
             "a confusion matrix. Leave out --confusion."
         )
+    return data.task != MULTILABEL and not too_many
+
+
+def class_tables(data: Predictions, models: Mapping[str, ClassCounts]) -> dict[str, Any]:
+    """The report's `confusion` (the first model's), `confusions` (if several) and `per_class`."""
+    matrices = [
+        {
+            "model": name,
+            "labels": list(data.labels),
+            "counts": (matrix.astype(int) if data.weights is None else matrix).tolist(),
+        }
+        for name, (_, matrix) in models.items()
+        if matrix is not None
+    ]
     tables: dict[str, Any] = {}
-    if data.task != MULTILABEL and not too_many:
-        matrices = [_confusion(name, scorer) for name, scorer in scorers.items()]
+    if matrices:
         tables = {"confusion": matrices[0]} | ({"confusions": matrices} if matrices[1:] else {})
     tables["per_class"] = [
         entry
-        for name, scorer in scorers.items()
-        for entry in per_class(name, scorer.totals(accuracy), data.labels)
+        for name, (counts, _) in models.items()
+        for entry in per_class(name, counts, data.labels)
     ]
     return tables
-
-
-def _confusion(model: str, scorer: Scorer) -> dict[str, Any]:
-    summary = scorer.summary(parse_metric("accuracy"))
-    assert isinstance(summary, Confusion)
-    counts = summary.matrix(scorer.data.weights)
-    whole = scorer.data.weights is None
-    return {
-        "model": model,
-        "labels": list(scorer.data.labels),
-        "counts": (counts.astype(int) if whole else counts).tolist(),
-    }
 
 
 def per_class(model: str, counts: Counts, labels: Sequence[str]) -> list[dict[str, Any]]:

@@ -25,6 +25,10 @@ def score(
     ] = False,
     query: Query = None,
     item: Item = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Score the shards on this Dask cluster, or 'local'."),
+    ] = None,
     output: Output,
     columns: Columns,
     uncertainty: Uncertainty,
@@ -32,13 +36,14 @@ def score(
 ) -> bool:
     """How good are these predictions?
 
-    With no --metric, shows the task's usual set.
+    With no --metric, shows the task's usual set. A directory of shards is one table.
 
     \b
     Examples:
       evalkit score preds.csv --metric auc
       evalkit score submission.csv --truth solution.csv -m rmse,mae
       evalkit score preds.csv --by region --interval --require 'auc>=0.9'
+      evalkit score clicks/ -m logloss,auc --scheduler local
     """
     output.check([*files, columns.truth])
     result = evalkit.score(
@@ -51,6 +56,7 @@ def score(
         interval=interval,
         query=query,
         item=item,
+        scheduler=scheduler,
         **vars(uncertainty) | vars(columns) | vars(layout),
     )
     return output.emit(result)

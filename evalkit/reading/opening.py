@@ -1,23 +1,55 @@
 """Choose the kind of table for a source."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from evalkit.options import FileFormat
 from evalkit.reading.delimited import DelimitedTable
-from evalkit.reading.source import Source, content_of
+from evalkit.reading.source import Content, Source, content_of
 from evalkit.reading.table import Table
+
+Opener = Callable[[Collection[str]], Table]
+"""Makes a table, given the keys of column names that it is likely to have."""
+
+_stand_in: ContextVar[Opener | None] = ContextVar("stand_in", default=None)
 
 
 def open_table(source: Source, layout: FileFormat, expected: Collection[str]) -> Table:
     """`expected` holds the keys of column names that the table is likely to have."""
+    if opener := _stand_in.get():
+        return opener(expected)
     if source.path is None:
         from evalkit.reading.typed import FrameTable
 
         name = f"the DataFrame {source.model!r}" if source.model else "the DataFrame"
         return FrameTable(source.origin, name, layout, expected)
-    content = content_of(source.path)
+    if is_directory(source):
+        from evalkit.reading.shards import ShardedTable, open_directory
+
+        return ShardedTable(open_directory(source.path, layout, expected))
+    return open_file(content_of(source.path), layout, expected)
+
+
+def is_directory(source: Source) -> bool:
+    path = source.path
+    return path is not None and str(path) != "-" and os.path.isdir(path)  # noqa: PTH112 (never raises)
+
+
+def open_file(content: Content, layout: FileFormat, expected: Collection[str]) -> Table:
     if content.head().startswith(b"PAR1\x15"):
         from evalkit.reading.typed import ParquetTable
 
         return ParquetTable(content, layout)
     return DelimitedTable(content, layout, expected)
+
+
+@contextmanager
+def standing_in(opener: Opener) -> Iterator[None]:
+    """Have another table read in place of the one source, such as a part of it."""
+    token = _stand_in.set(opener)
+    try:
+        yield
+    finally:
+        _stand_in.reset(token)

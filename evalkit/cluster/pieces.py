@@ -1,0 +1,177 @@
+"""Read one shard exactly as it would be read within the whole directory.
+
+The task, the classes, the models and whether scores are probabilities are inferred from all rows.
+So each shard is read together with an excerpt that leads to the same inferences. If a shard
+changes any of them, the excerpt was not enough, and nothing scored with it is kept.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from evalkit.cluster.excerpts import Excerpt, ExcerptRows
+from evalkit.errors import counted
+from evalkit.metrics import Metric
+from evalkit.options import Columns, FileFormat
+from evalkit.predictions import Predictions
+from evalkit.reading import Needs, Reading, read, sources_of
+from evalkit.reading.opening import standing_in
+from evalkit.reading.shards import (
+    Directory,
+    ShardedTable,
+    ShardRows,
+    open_directory,
+    repeated,
+    stacked,
+)
+from evalkit.reading.sheets import open_sheets
+from evalkit.reading.table import Form, Table
+from evalkit.results import Notice
+
+ABOUT_SINGLE_ROWS = ("repeated_ids", "possible_totals")
+"""Notices that compare rows with one another, so that no part of a table can settle them."""
+DROPPED_ROWS = "dropped_rows"
+_MARKER = "\0own rows"
+
+
+class Disagreement(Exception):
+    """A shard, named in the message, is not read as the excerpt is."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A directory, and how to read it."""
+
+    inputs: Any
+    directory: Directory
+    columns: Columns
+    needs: Needs
+    choose: Callable[[Reading], list[Metric]]
+    """The metrics to compute. The usual set depends on what is read."""
+    ids: frozenset[int]
+    describing: frozenset[int]
+    """The columns that name rows or sets of rows, and in which a gap need not cost the row."""
+    groups: frozenset[int]
+
+    @classmethod
+    def open(
+        cls,
+        inputs: Any,
+        columns: Columns,
+        layout: FileFormat,
+        needs: Needs,
+        choose: Callable[[Reading], list[Metric]],
+    ) -> "Job":
+        (source,) = sources_of(inputs)
+        path = Path(source.origin)
+        with standing_in(lambda names: ShardedTable(open_directory(path, layout, names), ())):
+            sheet = open_sheets(inputs, columns, layout, needs).anchor
+        assert isinstance(sheet.table, ShardedTable)
+
+        def playing(*roles: str) -> frozenset[int]:
+            return frozenset(at for role, at in sheet.roles.items() if role in roles)
+
+        describing = playing("id", "fold").union(sheet.slices.values()).difference(sheet.truth)
+        return cls(
+            inputs,
+            sheet.table.directory,
+            columns,
+            needs,
+            choose,
+            ids=playing("id"),
+            describing=describing - playing("weight", "group"),
+            groups=playing("group"),
+        )
+
+    def open_shard(self, number: int) -> ShardRows | None:
+        return ShardedTable(self.directory, ()).open_shard(self.directory.shards[number])
+
+    def rows_of(self, excerpt: Excerpt) -> ExcerptRows:
+        return ExcerptRows(excerpt, self.directory, self.decimal)
+
+    @property
+    def decimal(self) -> str | None:
+        return ShardedTable(self.directory, ()).decimal
+
+    def read(self, table: Table, *more_slices: str) -> Reading:
+        needs = replace(self.needs, by=[*self.needs.by, *more_slices])
+        with standing_in(lambda _: table):
+            return read(self.inputs, self.columns, self.directory.layout, needs)
+
+    def inferences(self, reading: Reading) -> tuple[Any, ...]:
+        """All that a reading concluded from its rows."""
+        data = reading.data
+        models = [
+            (name, getattr(out.scores, "ndim", 0), out.decisions is None, out.probabilities)
+            for name, out in data.models.items()
+        ]
+        notices = [_uncounted(n) for n in reading.notices if n.code not in ABOUT_SINGLE_ROWS]
+        metrics = [metric.name for metric in self.choose(reading)]
+        return data.task, data.labels, reading.positive_known, models, notices, metrics
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One shard's rows."""
+
+    data: Predictions
+    rows_read: int
+    """With those that were dropped for a missing value."""
+
+
+def read_piece(
+    job: Job, excerpt: Excerpt, inferences: tuple[Any, ...], number: int
+) -> Piece | None:
+    """None for an empty shard."""
+    if (shard := job.open_shard(number)) is None:
+        return None
+    before, after = excerpt.around(number)
+    parts: list[Any] = [job.rows_of(before), shard]
+    if len(after.rows):
+        parts.append(job.rows_of(after))
+    table: ShardedTable
+    if job.directory.layout.drop_missing:
+        table = _MarkedTable(job.directory, parts)
+        reading = job.read(table, _MARKER)
+        marks = reading.data.slices[_MARKER].members()
+        start, size = len(marks.get("0", ())), len(marks.get("1", ()))
+    else:
+        table = ShardedTable(job.directory, parts)
+        reading = job.read(table)
+        start, size = table.sizes[:2]
+    if job.inferences(reading) != inferences:
+        raise Disagreement(shard.shard.name)
+    return Piece(reading.data.take(slice(start, start + size)), table.sizes[1])
+
+
+class _MarkedTable(ShardedTable):
+    """A further column numbers the parts, which tells them apart once rows have been dropped."""
+
+    def __init__(self, directory: Directory, parts: list[Any]) -> None:
+        blank = [""] * sum(directory.first_counts)
+        header, cells = [*directory.header, _MARKER], [*directory.first_cells, blank]
+        super().__init__(replace(directory, header=header, first_cells=cells), parts)
+
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        marker = len(self.header) - 1
+        arrays = super().read({at: f for at, f in forms.items() if at != marker} or {0: "text"})
+        if marker in forms:
+            marks = [repeated(str(part), size) for part, size in enumerate(self.sizes)]
+            arrays[marker] = stacked(marks, forms[marker], None)
+        return {at: arrays[at] for at in forms}
+
+
+def _uncounted(notice: Notice) -> Notice:
+    return recounted(notice, 0, 0)
+
+
+def recounted(notice: Notice, dropped: int, rows: int) -> Notice:
+    """The notice of dropped rows with other counts; any other as it is."""
+    if notice.code != DROPPED_ROWS:
+        return notice
+    counts = f"{dropped:,} of {counted(rows, 'row')}"
+    return replace(
+        notice, message=re.sub(r"[\d,]+ of [\d,]+ rows?", counts, notice.message, count=1)
+    )

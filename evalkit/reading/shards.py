@@ -1,0 +1,239 @@
+"""A directory of CSV or Parquet shards is one table."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from evalkit.errors import InputError
+from evalkit.options import FileFormat
+from evalkit.reading.opening import open_file
+from evalkit.reading.source import content_of
+from evalkit.reading.table import SAMPLE_ROWS, Form, Table
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_TEXT = pa.large_string()
+_CODED = pa.dictionary(pa.int32(), _TEXT)
+
+
+@dataclass(frozen=True)
+class Shard:
+    name: str
+    """Its path as the user would type it."""
+    path: Path
+    """Absolute, because a worker has another working directory."""
+    partition: Mapping[str, str]
+    """The columns that its key=value folders stand for."""
+
+    def open(self, layout: FileFormat, expected: Collection[str]) -> Table | None:
+        """None if it has no rows."""
+        try:
+            return open_file(replace(content_of(self.path), name=self.name), layout, expected)
+        except InputError as error:
+            if str(error).startswith(f"{self.name} is empty"):
+                return None
+            raise
+
+
+@dataclass(frozen=True)
+class Directory:
+    """What the listing and the first rows say. It is small, and can be sent to a worker."""
+
+    name: str
+    shards: Sequence[Shard]
+    layout: FileFormat
+    expected: Collection[str]
+    header: Sequence[str]
+    """That of the first shard with rows."""
+    first_cells: Sequence[list[str]]
+    """For each column."""
+    first_counts: Sequence[int]
+    """How many of those first rows come from each shard in turn."""
+
+
+def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) -> Directory:
+    """A file is taken as a directory's only shard."""
+    shards = (
+        list(_shards_in(path, {})) if path.is_dir() else [Shard(str(path), path.absolute(), {})]
+    )
+    header: list[str] = []
+    cells: list[list[str]] = []
+    counts: list[int] = []
+    for shard in shards:
+        if not (room := SAMPLE_ROWS - sum(counts)):
+            break
+        if (table := shard.open(layout, expected)) is None:
+            counts.append(0)
+            continue
+        if not header:
+            header = [*table.header, *(key for key in shard.partition if table.find(key) is None)]
+            cells = [[] for _ in header]
+        counts.append(min(room, len(table.first_cells(0))))
+        for column, first in zip(cells, ShardRows(shard, table, header).first_cells(), strict=True):
+            column += first[:room]
+    if not header:
+        why = "no shard has a row" if shards else "it holds no shards"
+        raise InputError(f"{path} is empty: {why}. Names that start with _ or . are passed over.")
+    return Directory(str(path), shards, layout, expected, header, cells, counts)
+
+
+def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
+    try:
+        entries = sorted(folder.iterdir(), key=_natural_order)
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
+    for entry in entries:
+        key, equals, value = entry.name.partition("=")
+        partitioned = bool(key and equals) and entry.is_dir()
+        if entry.name.startswith(".") or (entry.name.startswith("_") and not partitioned):
+            continue
+        if partitioned:
+            cell = "" if value == _HIVE_NULL else unquote(value)
+            yield from _shards_in(entry, {**partition, unquote(key): cell})
+        elif entry.is_dir():
+            raise InputError(
+                f"{entry} is a folder among the shards, and only folders named key=value are "
+                "read. Name it alone, move it, or start its name with _ to have it passed over."
+            )
+        else:
+            yield Shard(str(entry), entry.absolute(), partition)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    """part-2 comes before part-10."""
+    pieces = re.split(r"([0-9]+)", path.name)
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.name
+
+
+class Rows(Protocol):
+    """A run of a directory's rows. Positions are those of the directory's header."""
+
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]: ...
+
+    def locate(self, row: int) -> str: ...
+
+    def last_row(self) -> list[str]: ...
+
+
+class ShardRows:
+    """An open shard, whose columns may be in an order of its own."""
+
+    def __init__(self, shard: Shard, table: Table, header: Sequence[str]) -> None:
+        self.shard, self.table, self.header = shard, table, header
+        self._positions = [
+            at if table.header[at : at + 1] == [name] else table.find(name)
+            for at, name in enumerate(header)
+        ]
+
+    def first_cells(self) -> Iterator[list[str]]:
+        rows = len(self.table.first_cells(0))
+        for name, own in zip(self.header, self._positions, strict=True):
+            constant = self.shard.partition.get(name, "")
+            yield [constant] * rows if own is None else self.table.first_cells(own)
+
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        for at in forms:
+            if self._positions[at] is None and self.header[at] not in self.shard.partition:
+                way_out = "If it is no shard, move it, or start its name with _."
+                raise self.table.lacks(self.header[at], "as the first shard does", way_out)
+        stored = {
+            own: form for at, form in forms.items() if (own := self._positions[at]) is not None
+        }
+        arrays = self.table.read(stored or {0: "text"})
+        rows = len(next(iter(arrays.values())))
+        return {
+            at: repeated(self.shard.partition[self.header[at]], rows)
+            if (own := self._positions[at]) is None
+            else arrays[own]
+            for at in forms
+        }
+
+    def locate(self, row: int) -> str:
+        return self.table.locate(row)
+
+    def last_row(self) -> list[str]:
+        cells = dict(enumerate(self.table.last_row()))
+        return ["" if own is None else cells.get(own, "") for own in self._positions]
+
+
+class ShardedTable(Table):
+    """All of a directory's rows, or those of some `parts`. Its first cells are the directory's."""
+
+    def __init__(self, directory: Directory, parts: Sequence[Rows] | None = None) -> None:
+        super().__init__(directory.name, directory.header, directory.layout)
+        self.directory = directory
+        if parts is None:
+            parts = list(filter(None, map(self.open_shard, directory.shards)))
+        self.parts = parts
+        self.sizes: list[int] = []
+        """The rows of each part, once a column has been read."""
+
+    def open_shard(self, shard: Shard) -> ShardRows | None:
+        table = shard.open(self.layout, self.directory.expected)
+        if table is None:
+            return None
+        # Left to itself, each shard could settle on a decimal mark of its own.
+        table.decimal = self.decimal
+        return ShardRows(shard, table, self.directory.header)
+
+    def first_cells(self, position: int) -> list[str]:
+        return self.directory.first_cells[position]
+
+    def last_row(self) -> list[str]:
+        return self.parts[-1].last_row()
+
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        pieces = [part.read(forms) for part in self.parts]
+        self.sizes = [len(next(iter(piece.values()))) for piece in pieces]
+        return {
+            at: stacked([piece[at] for piece in pieces], form, self.decimal)
+            for at, form in forms.items()
+        }
+
+    def locate(self, row: int) -> str:
+        for part, size in zip(self.parts, self.sizes, strict=True):
+            if row < size:
+                return part.locate(row)
+            row -= size
+        raise IndexError(row)
+
+
+def stacked(arrays: Sequence[Any], form: Form, decimal: str | None) -> Any:
+    """One column from its pieces. Numbers become text if any piece could not be read as numbers."""
+    chunks = [chunk for array in arrays for chunk in array.chunks if len(chunk)]
+    if form == "number" and all(pa.types.is_floating(chunk.type) for chunk in chunks):
+        return pa.chunked_array(chunks, pa.float64())
+    if form == "coded":
+        return pa.chunked_array([_coded(chunk) for chunk in chunks], _CODED)
+    return pa.chunked_array([_text(chunk, decimal) for chunk in chunks], _TEXT)
+
+
+def _coded(chunk: Any) -> Any:
+    coded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
+    return coded.cast(_CODED)
+
+
+def _text(chunk: Any, decimal: str | None) -> Any:
+    if not pa.types.is_floating(chunk.type):
+        return chunk.cast(_TEXT)
+    import pyarrow.compute as pc
+
+    return pc.replace_substring(chunk.cast(_TEXT), ".", decimal or ".").fill_null("")
+
+
+def text_column(cells: Sequence[str]) -> Any:
+    """Built from buffers, because Arrow's own conversion would import pandas, which is slow."""
+    encoded = [cell.encode(errors="replace") for cell in cells]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.chunked_array([pa.Array.from_buffers(_TEXT, len(encoded), buffers)])
+
+
+def repeated(cell: str, rows: int) -> Any:
+    codes = pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(np.zeros(rows, np.int32))])
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, text_column([cell]).chunk(0))])

@@ -84,8 +84,13 @@ class Curve:
 
     kind: str
     name: str
+    """The model or the metric that it is of."""
     x: Sequence[float]
     y: Sequence[float]
+    weights: Sequence[float] = ()
+    """The rows behind each point, where they differ."""
+    label: str | None = None
+    """The class, if it is of one class alone."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,4 +61,9 @@ def apply(
     else:
         out.write(result)
     if output:
-        complain("note", f"Wrote {counted(result.rows, 'row')} to {output}.")
+        # On stderr, so that a script's next command has stdout to itself.
+        from evalkit.report.cells import describe_recipe, some
+
+        rows, columns = counted(result.rows, "row"), some(result.details["columns"])
+        recipe = describe_recipe(result.steps)
+        complain("note", f"Wrote {rows} to {output} ({columns}). Recipe: {recipe}.")

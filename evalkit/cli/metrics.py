@@ -28,9 +28,9 @@ def metrics(
 
     listing = evalkit.list_metrics(task)
     if out.name == "table":
-        show(metrics_document(listing))
+        show(metrics_document(listing, task))
     elif out.name == "markdown":
-        say(to_markdown(metrics_document(listing)))
+        say(to_markdown(metrics_document(listing, task)))
     elif out.name == "value":
         say("".join(f"{metric.name}\n" for metric in listing.metrics))
     else:

@@ -1,15 +1,18 @@
 """Where a command's results go: checked before the work, written after it."""
 
+import logging
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalkit.cli.streams import complain, say
-from evalkit.errors import InputError, one_of
+from evalkit.errors import InputError, listed, one_of
 from evalkit.files import check_outputs, replacing, write_atomically
 from evalkit.options import option
+from evalkit.report.screen import Screen
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,18 +44,21 @@ class Output(Format):
     report: list[Path] | None = option(
         None, "Also write a report: .json, .md, .html or .xml (JUnit). Repeatable.", "PATH"
     )
+    plot: Path | None = option(None, "Also save the command's figure: .png or .svg.", "PATH")
 
     def paths(self) -> list[Path | None]:
-        return [*(self.report or ())]
+        return [*(self.report or ()), self.plot]
 
     def check(self, inputs: Iterable[Any], *others: Path | None) -> None:
         """Refuse now what could not be written once the work is done."""
         from evalkit.reading import sources_of
-        from evalkit.report.formats import report_writer
+        from evalkit.report.formats import plot_writer, report_writer
 
         _ = self.name
         for path in self.report or ():
             report_writer(path)
+        if self.plot:
+            plot_writer(self.plot)
         sources = sources_of([given for given in inputs if given is not None])
         read = [Path("/dev/stdin") if str(s.path) == "-" else s.path for s in sources]
         written = [path for path in (*self.paths(), *others) if path is not None]
@@ -61,27 +67,45 @@ class Output(Format):
         check_outputs(written, filter(None, read))
 
     def write(self, result: "Result") -> None:
-        from evalkit.report.formats import report_writer
-
-        for path in self.report or ():
-            write_atomically(path, report_writer(path)(result))
-        for notice in result.notices:
-            complain("note", notice.message)
+        """Write the files and the notices, and nothing to stdout."""
+        _tell([*self._write_files(result), *(notice.message for notice in result.notices)])
 
     def emit(self, result: "Result") -> bool:
-        """Write the files, then the result. Returns whether every gate passed."""
+        """Write the files, the result, then the notices. Returns whether every gate passed."""
         from evalkit.report.formats import FORMATS
         from evalkit.report.layouts import document_of
 
-        self.write(result)
+        notes = [*self._write_files(result), *(notice.message for notice in result.notices)]
         if self.name == "table":
             show(document_of(result))
+            if notes and sys.stdout.isatty():
+                say("\n")
         else:
             say(FORMATS[self.name](result))
-            for gate in result.gates:
-                if not gate.passed:
-                    complain("note", f"The gate {gate.rule} failed. {gate.failures[0]}.")
+            failed = (gate for gate in result.gates if not gate.passed)
+            notes[:0] = (f"The gate {gate.rule} failed. {gate.failures[0]}." for gate in failed)
+        _tell(notes)
         return result.passed
+
+    def _write_files(self, result: "Result") -> list[str]:
+        """Returns what there is to say about them."""
+        from evalkit.report.formats import plot_writer, report_writer
+
+        # matplotlib would log its font cache and its settings folder to stderr.
+        logging.getLogger("matplotlib").setLevel(logging.ERROR)
+        result = replace(result, _curves=cache(result._curves))
+        for path in self.report or ():
+            write_atomically(path, report_writer(path)(result))
+        if not self.plot:
+            return []
+        picture = plot_writer(self.plot)(result)
+        write_atomically(self.plot, picture.content)
+        if not picture.undrawn:
+            return []
+        return [
+            f"No installed font has {listed(sorted(picture.undrawn))}, so {self.plot} shows boxes. "
+            "Install one that does, or plot to .svg."
+        ]
 
 
 @dataclass(frozen=True)
@@ -100,11 +124,16 @@ class FitOutput(Output):
         return self.emit(result)
 
 
-def show(document: "Document") -> None:
-    from evalkit.report.terminal import console_for, to_terminal
+def _tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        complain("note", note)
 
-    console = console_for(sys.stdout)
-    say(to_terminal(document, console), console.encoding)
+
+def show(document: "Document") -> None:
+    from evalkit.report.terminal import to_terminal
+
+    screen = Screen.of(sys.stdout)
+    say(to_terminal(document, screen), screen.encoding)
 
 
 def write_frame(frame: "pd.DataFrame", path: Path | None) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 from evalkit.errors import InputError
 from evalkit.progress import listening
 from evalkit.report.document import harmless
+from evalkit.report.screen import Screen
 
-_COLOURS = {"error": "1;31", "note": "33"}
+_STYLES = {"error": "worst", "note": "warning"}
 # Quick work shows no bar, and so does not wait for Rich to load one.
 _QUIET_SECONDS = 0.4
 
@@ -29,10 +30,16 @@ def say(text: str, encoding: str = "utf-8") -> None:
 
 
 def complain(kind: str, message: str) -> None:
-    coloured = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
-    label = f"\x1b[{_COLOURS[kind]}m{kind}:\x1b[0m" if coloured else f"{kind}:"
+    """One line in a log; in a terminal, wrapped between words."""
+    screen, label = Screen.of(sys.stderr), f"{kind}:"
+    text = f"{label} {harmless(message)}"
+    if screen.width and sys.stderr.isatty():
+        from evalkit.report.wrapping import wrapped
+
+        text = "\n".join(wrapped(screen.shown(text), screen.width, hanging="  "))
+    text = text.replace(label, screen.styled(label, _STYLES[kind]), 1)
     with suppress(BrokenPipeError):
-        print(label, harmless(message), file=sys.stderr, flush=True)
+        print(text, file=sys.stderr, flush=True)
 
 
 def showing_progress() -> AbstractContextManager[None]:

@@ -1,15 +1,17 @@
 """How numbers, marks and small charts are written."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from evalkit.report.document import Cell, Tone
-from evalkit.results import Gate
+from evalkit.results import Gate, Result
 
 ARROWS = {"higher": "↑", "lower": "↓"}
 MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
 _MOST_FAILURES = 5
+
+Entry = TypeVar("Entry")
 
 
 def number(value: float | None, sign: str = "") -> str:
@@ -38,6 +40,15 @@ def span(low: float | None, high: float | None, sign: str = "") -> str:
     return "" if low is None else f"{number(low, sign)} to {number(high, sign)}"
 
 
+def interval_name(result: Result) -> str:
+    return f"{100 * result.details['level']:g}% interval"
+
+
+def some(parts: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(parts) - most:,} more" if len(parts) > most else ""
+    return ", ".join(parts[:most]) + rest
+
+
 def numeric(text: str, tone: Tone = "plain") -> Cell:
     return Cell(text, "faint" if text == "undefined" else tone, number=True)
 
@@ -53,6 +64,17 @@ def extreme(values: Iterable[float | None], direction: str, best: bool = True) -
     return pick(defined) if len(defined) > 1 else None
 
 
+def best_first(
+    entries: Iterable[Entry],
+    value: Callable[[Entry], float | None],
+    direction: str,
+    reverse: bool = False,
+) -> list[Entry]:
+    """Undefined values come last, in either order."""
+    sign = -1 if (direction == "higher") != reverse else 1
+    return sorted(entries, key=lambda entry: (value(entry) is None, sign * (value(entry) or 0)))
+
+
 def marked(metric: str, value: float | None, target: float | None, tone: Tone = "best") -> Cell:
     return numeric(
         value_of(metric, value), tone if value is not None and value == target else "plain"
@@ -61,39 +83,36 @@ def marked(metric: str, value: float | None, target: float | None, tone: Tone = 
 
 def bar(share: float | None, width: int = 12) -> Cell:
     """A share from 0 to 1, to an eighth of a character."""
-    whole, part = divmod(round(min(max(share or 0, 0), 1) * width * 8), 8)
-    return Cell(("█" * whole + _EIGHTHS[part]).rstrip(), "chart")
+    length = min(max(share or 0, 0), 1)
+    whole, part = divmod(round(length * width * 8), 8)
+    return Cell(("█" * whole + _EIGHTHS[part]).rstrip(), "chart", shape=(length,))
 
 
-def forest(low: float, middle: float, high: float, reach: float, half: int = 7) -> Cell:
+def forest(low: float, middle: float, high: float, reach: float, half: int = 6) -> Cell:
     """An interval on an axis from -reach to reach, with a line at zero."""
-    left, centre, right = (half + round(half * x / (reach or 1)) for x in (low, middle, high))
+    shape = tuple((1 + x / (reach or 1)) / 2 for x in (low, middle, high))
+    left, centre, right = (round(2 * half * share) for share in shape)
     marks = ["─" if left <= at <= right else " " for at in range(2 * half + 1)]
-    marks[half] = "┼" if left <= half <= right else "│"
+    marks[half] = "┼" if low <= 0 <= high else "│"
     marks[centre] = "●"
-    return Cell("".join(marks), "chart")
+    return Cell("".join(marks), "chart", shape=shape)
 
 
 def describe_step(step: Mapping[str, Any], most: int = 8) -> str:
     """A fitted step in a line. Thresholds keep every digit, so that they can be copied."""
-
-    def some(parts: Sequence[str]) -> str:
-        rest = f" and {len(parts) - most} more" if len(parts) > most else ""
-        return ", ".join(parts[:most]) + rest
-
     kind = step["kind"]
     if kind == "threshold":
         return f"threshold {step['threshold']!r}"
     if kind == "cuts":
-        return "cuts " + some([repr(cut) for cut in step["cuts"]])
+        return "cuts " + some([repr(cut) for cut in step["cuts"]], most)
     if kind == "blend":
         weights = sorted(step["weights"].items(), key=lambda item: -item[1])
         if weights[0][1] == weights[-1][1]:
-            return some([name for name, _ in weights])
-        return some([f"{name} {weight:.2f}" for name, weight in weights])
+            return some([name for name, _ in weights], most)
+        return some([f"{name} {weight:.2f}" for name, weight in weights], most)
     if isinstance(step.get(kind), Mapping):
-        return f"{kind} " + some([f"{label} {value!r}" for label, value in step[kind].items()])
-    numbers = [f"{name} {x:.4g}" for name, x in step.items() if isinstance(x, float)]
+        return f"{kind} " + some([f"{label}={x!r}" for label, x in step[kind].items()], most)
+    numbers = [f"{name}={x:.4g}" for name, x in step.items() if isinstance(x, float)]
     return f"{kind} ({', '.join(numbers)})" if numbers and "links" not in step else kind
 
 
@@ -101,6 +120,12 @@ def describe_steps(steps: Sequence[Mapping[str, Any]], most: int = 8) -> str:
     return "; ".join(describe_step(step, most) for step in steps) or "no change"
 
 
-def first_failures(gate: Gate) -> list[str]:
-    rest = len(gate.failures) - _MOST_FAILURES
-    return [*gate.failures[:_MOST_FAILURES], *([f"and {rest:,} more"] if rest > 0 else [])]
+def describe_recipe(steps: Sequence[Mapping[str, Any]]) -> str:
+    """Where steps of different kinds follow each other, a blend says that it is one."""
+    parts = (f"{'blend ' * (step['kind'] == 'blend')}{describe_step(step)}" for step in steps)
+    return "; then ".join(parts) or "no change"
+
+
+def first_failures(gate: Gate, most: int = _MOST_FAILURES) -> list[str]:
+    rest = len(gate.failures) - most
+    return [*gate.failures[:most], *([f"and {rest:,} more"] if rest > 0 else [])]

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from evalkit.results import Gate, Notice
 
 MOST_ROWS = 100
 """A longer table is cut, and says so. JSON and CSV hold everything."""
+MOST_TABLES = 40
 
 Tone = Literal["plain", "best", "worst", "good", "bad", "faint", "chart"]
 
@@ -27,6 +28,10 @@ class Cell:
     tone: Tone = "plain"
     number: bool = False
     """Numbers align right, and are never wrapped."""
+    beneath: str = ""
+    """A second, fainter line, such as a value's interval."""
+    shape: tuple[float, ...] = ()
+    """A chart in shares of its width: a bar's length, or an interval's start, dot and end."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,15 @@ class Table:
         if len(self.rows) <= MOST_ROWS:
             return self
         note = f"The first {MOST_ROWS} of {len(self.rows):,} rows. --json has them all."
-        return Table(self.title, self.header, self.rows[:MOST_ROWS], [*self.notes, note], self.keys)
+        return replace(self, rows=self.rows[:MOST_ROWS]).noting(note)
+
+    def noting(self, note: str, first: bool = False) -> "Table":
+        return replace(self, notes=[note, *self.notes] if first else [*self.notes, note])
+
+    def is_chart(self, column: int) -> bool:
+        """Also true of a column that was meant for charts, and has none."""
+        cells = (row[column] for row in self.rows)
+        return not self.header[column] and all(c.tone == "chart" or not c.text for c in cells)
 
     def is_numeric(self, column: int) -> bool:
         return any(row[column].number for row in self.rows)
@@ -57,3 +70,12 @@ class Document:
     tables: Sequence[Table] = ()
     gates: Sequence[Gate] = ()
     notices: Sequence[Notice] = field(default=())
+
+    @property
+    def failed(self) -> list[Gate]:
+        """Every format shows these before the answer."""
+        return [gate for gate in self.gates if not gate.passed]
+
+    @property
+    def passed(self) -> list[Gate]:
+        return [gate for gate in self.gates if gate.passed]

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, require_extra
 from evalkit.report import machine
 from evalkit.report.layouts import document_of
 from evalkit.report.markdown import to_markdown
 from evalkit.results import Result
+
+if TYPE_CHECKING:
+    from evalkit.report.figures import Picture
 
 Writer = Callable[[Result], str]
 
@@ -19,9 +23,19 @@ FORMATS: dict[str, Writer] = {
 }
 """For standard output, besides the terminal's table."""
 
+_PICTURES = (".png", ".svg")
+
+
+def _to_page(result: Result) -> str:
+    from evalkit.report.page import to_page
+
+    return to_page(result)
+
+
 _BY_SUFFIX: dict[str, Writer] = {
     ".json": FORMATS["json"],
     ".md": FORMATS["markdown"],
+    ".html": _to_page,
     ".xml": machine.to_junit,
 }
 
@@ -29,4 +43,20 @@ _BY_SUFFIX: dict[str, Writer] = {
 def report_writer(path: Path) -> Writer:
     if path.suffix.lower() not in _BY_SUFFIX:
         raise InputError(f"--report {path}: end the name in one of {', '.join(_BY_SUFFIX)}.")
+    if path.suffix.lower() == ".html":
+        require_extra("plot", f"--report {path}", "matplotlib", "jinja2")
     return _BY_SUFFIX[path.suffix.lower()]
+
+
+def plot_writer(path: Path) -> "Callable[[Result], Picture]":
+    if path.suffix.lower() not in _PICTURES:
+        raise InputError(f"--plot {path}: end the name in {' or '.join(_PICTURES)}.")
+    require_extra("plot", "--plot", "matplotlib")
+
+    def draw(result: Result) -> "Picture":
+        from evalkit.report.charts import charts_of
+        from evalkit.report.figures import picture
+
+        return picture(document_of(result), charts_of(result), path.suffix.lower()[1:])
+
+    return draw

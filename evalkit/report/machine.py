@@ -7,8 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
+from evalkit.report.cells import first_failures
 from evalkit.report.document import harmless
+from evalkit.report.layouts import document_of
 from evalkit.results import CROSS_FITTED, IN_SAMPLE, SELECTED, Result, slice_name
+
+_MOST_JUNIT_FAILURES = 100
 
 
 def to_json(report: Mapping[str, Any]) -> str:
@@ -53,21 +57,26 @@ def to_values(result: Result) -> str:
 
 
 def to_junit(result: Result) -> str:
-    """A test case for each gate."""
+    """A test case for each gate, and the answer as the suite's output."""
     name = f"evalkit {result.command}"
     totals = {
         "name": name,
         "tests": str(len(result.gates)),
         "failures": str(sum(not gate.passed for gate in result.gates)),
         "errors": "0",
+        "skipped": "0",
     }
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals)
     for gate in result.gates:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=harmless(gate.rule))
         if not gate.passed:
-            failure = ElementTree.SubElement(case, "failure", message=harmless(gate.failures[0]))
-            failure.text = "\n".join(map(harmless, gate.failures))
+            message = harmless(" ".join(first_failures(gate, 1)))
+            failure = ElementTree.SubElement(case, "failure", message=message, type="gate")
+            failure.text = "\n".join(map(harmless, first_failures(gate, _MOST_JUNIT_FAILURES)))
+    document = document_of(result)
+    said = map(harmless, [*document.answer, document.facts])
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(said)
     if result.notices:
         messages = (harmless(notice.message) for notice in result.notices)
         ElementTree.SubElement(suite, "system-err").text = "\n".join(messages)

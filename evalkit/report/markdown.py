@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
+from evalkit.errors import counted
 from evalkit.report.cells import MARKS, first_failures
 from evalkit.report.document import Cell, Document, Table, harmless
 
@@ -10,7 +12,13 @@ from evalkit.report.document import Cell, Document, Table, harmless
 _SPECIAL = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # What a forge would turn into a mention, an emoji or a link. A comment breaks it, unseen.
-_AUTOMATIC = re.compile(r"(?<!\w)@(?=\w)|:(?=[\w+-]+:|//)|\bwww(?=\.)")
+_AUTOMATIC = re.compile(
+    r"(?<!\w)@(?=\w)|@(?=[\w-]+\.[A-Za-z])|#(?=\d)|:(?=[\w+-]+:|//)|\bwww(?=\.)"
+)
+# GitHub refuses a comment of more than 65,536 characters.
+_MOST_CHARACTERS = 60_000
+_MOST_OPEN_TABLES = 2
+_MOST_NOTICES = 10
 
 
 def escaped(text: str) -> str:
@@ -19,34 +27,50 @@ def escaped(text: str) -> str:
 
 
 def to_markdown(document: Document) -> str:
-    verdict, *rest = document.answer
-    blocks = [f"### {escaped(verdict)}", *(_paragraph(line) for line in rest)]
-    if document.gates:
-        blocks.append("\n".join(_gate_lines(document)))
-    blocks.append(escaped(document.facts))
-    for table in document.tables:
-        blocks += [f"**{escaped(table.title)}**"] if table.title else []
-        blocks.append("\n".join(_table_lines(table)))
-        blocks += [f"<sub>{'<br>'.join(map(escaped, table.notes))}</sub>"] if table.notes else []
-    if document.notices:
-        blocks.append("\n".join(f"> - Note: {escaped(n.message)}" for n in document.notices))
+    blocks = list(_opening(document))
+    tables = [_table_block(table) for table in document.tables]
+    room = _MOST_CHARACTERS - sum(map(len, blocks))
+    fitting = sum(total <= room for total in accumulate(map(len, tables)))
+    blocks += tables[: min(fitting, _MOST_OPEN_TABLES)]
+    if folded := tables[_MOST_OPEN_TABLES:fitting]:
+        summary = counted(len(folded), "more table")
+        blocks += [f"<details><summary>{summary}</summary>", *folded, "</details>"]
+    if fitting < len(tables):
+        left = counted(len(tables) - fitting, "table")
+        blocks.append(f"Left out to fit a comment: {left}. `--json` has everything.")
     return "\n\n".join(blocks) + "\n"
+
+
+def _opening(document: Document) -> Iterator[str]:
+    for gate in document.failed:
+        yield f"### ❌ FAIL {escaped(gate.rule)}"
+        yield "\n".join(f"- {_paragraph(failure)}" for failure in first_failures(gate))
+    verdict, *rest = document.answer
+    yield f"**{escaped(verdict).strip()}**" if document.failed else f"### {escaped(verdict)}"
+    yield from map(_paragraph, rest)
+    yield from (f"✅ PASS {escaped(gate.rule)}" for gate in document.passed)
+    yield escaped(document.facts)
+    notes = [escaped(notice.message) for notice in document.notices]
+    if len(notes) > _MOST_NOTICES:
+        notes[_MOST_NOTICES:] = [f"`--json` has {len(notes) - _MOST_NOTICES:,} more."]
+    if notes:
+        yield "\n>\n".join(f"> **Note:** {note}" for note in notes)
 
 
 def _paragraph(line: str) -> str:
     """A line that starts like a list item, as a model's name may, stays a paragraph."""
-    return re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", escaped(line))
+    return re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", escaped(line).lstrip())
 
 
-def _gate_lines(document: Document) -> Iterator[str]:
-    for gate in document.gates:
-        yield f"- {'✅ PASS' if gate.passed else '❌ **FAIL**'} {escaped(gate.rule)}"
-        yield from (f"  - {_paragraph(failure)}" for failure in first_failures(gate))
+def _table_block(table: Table) -> str:
+    title = [f"#### {escaped(table.title)}"] if table.title else []
+    notes = [f"<sub>{'<br>'.join(map(escaped, table.notes))}</sub>"] if table.notes else []
+    return "\n\n".join([*title, "\n".join(_table_lines(table)), *notes])
 
 
 def _table_lines(table: Table) -> Iterator[str]:
     # Charts drawn in characters need a fixed-width font.
-    shown = [at for at, name in enumerate(table.header) if name or at == 0]
+    shown = [at for at in range(len(table.header)) if not table.is_chart(at)]
     rows = [
         [escaped(table.header[at]) for at in shown],
         ["---:" if table.is_numeric(at) else "---" for at in shown],
@@ -57,6 +81,8 @@ def _table_lines(table: Table) -> Iterator[str]:
 
 def _cell(cell: Cell) -> str:
     text = escaped(cell.text)
-    if cell.tone in ("best", "worst"):
-        return f"{escaped(MARKS[cell.tone])} **{text}**"
-    return f"**{text}**" if cell.tone == "bad" and text else text
+    if cell.tone in MARKS:
+        text = f"{escaped(MARKS[cell.tone])} **{text}**"
+    elif cell.tone == "bad" and text:
+        text = f"**{text}**"
+    return f"{text}<br><sub>{escaped(cell.beneath)}</sub>" if cell.beneath else text

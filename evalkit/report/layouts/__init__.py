@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from evalkit.errors import counted
-from evalkit.report.document import Document, Table
-from evalkit.report.layouts import compare, fitting, score
+from evalkit.report.document import MOST_TABLES, Document, Table
+from evalkit.report.layouts import applied, compare, fitting, score
+from evalkit.report.layouts.legends import with_legends
 from evalkit.results import Result
 
 _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
@@ -14,13 +15,17 @@ _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
     "calibrate": fitting.calibrate,
     "prune": fitting.prune,
     "tune": fitting.tune,
-    "apply": fitting.apply,
+    "apply": applied.apply,
 }
 
 
 def document_of(result: Result) -> Document:
     answer, tables = _LAYOUTS[result.command](result)
-    shown = [table.shortened() for table in tables if table.rows]
+    tables = [table.shortened() for table in tables if table.rows]
+    shown = list(with_legends(tables[:MOST_TABLES], result.directions))
+    if len(tables) > MOST_TABLES:
+        note = f"The first {MOST_TABLES} of {len(tables):,} tables. --json has them all."
+        shown[-1] = shown[-1].noting(note)
     return Document(answer, _facts(result), shown, result.gates, result.notices)
 
 

@@ -1,12 +1,13 @@
-"""The layouts of the commands that fit steps, and of `apply`."""
+"""The layouts of the commands that fit steps."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from evalkit.errors import counted
 from evalkit.report.cells import (
     bar,
+    best_first,
     count,
+    describe_recipe,
     describe_step,
     describe_steps,
     extreme,
@@ -18,8 +19,17 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.ensemble import blend_weights, members, path
-from evalkit.report.layouts.score import DIRECTIONS, undefined_notes
-from evalkit.results import BASELINE, CROSS_FITTED, IN_SAMPLE, INPUT, SELECTED, Result, Row
+from evalkit.report.layouts.score import undefined_notes
+from evalkit.results import (
+    BASELINE,
+    CROSS_FITTED,
+    IN_SAMPLE,
+    INPUT,
+    SELECTED,
+    Comparison,
+    Result,
+    Row,
+)
 
 Layout = tuple[list[str], list[Table]]
 
@@ -60,17 +70,22 @@ def prune(result: Result) -> Layout:
 def tune(result: Result) -> Layout:
     tables = [_ladder(result), _methods(result), members(result)]
     tables += [table for step in result.steps for table in _per_label(step)]
-    outcome, *rest = _outcome(result)
-    return [outcome, *rest, f"Steps: {describe_steps(result.steps)}."], tables
-
-
-def apply(result: Result) -> Layout:
-    verdict = f"Applied to {counted(result.rows, 'row')}: {describe_steps(result.steps)}"
-    return [verdict, f"Columns: {', '.join(result.details['columns'])}."], []
+    return [*_outcome(result), f"Recipe: {describe_recipe(result.steps)}."], tables
 
 
 def _basis(result: Result) -> str:
     return CROSS_FITTED if result.details["folds"] else IN_SAMPLE
+
+
+def basis_name(result: Result) -> str:
+    return "on held-out folds" if result.details["folds"] else "in sample"
+
+
+def ranked_methods(result: Result) -> list[Row]:
+    """The first metric's honest values: the selected method's, then the others from the best."""
+    (metric, direction), basis = next(iter(result.directions.items())), _basis(result)
+    rows = [r for r in result.results if r.role != INPUT and (r.metric, r.basis) == (metric, basis)]
+    return sorted(best_first(rows, lambda r: r.value, direction), key=lambda r: r.role != SELECTED)
 
 
 def _outcome(result: Result) -> list[str]:
@@ -79,19 +94,20 @@ def _outcome(result: Result) -> list[str]:
         row.role: row for row in result.results if (row.metric, row.basis) == (metric, basis)
     }
     selected, baseline = by_role[SELECTED], by_role[BASELINE]
-    how = "on held-out folds" if basis == CROSS_FITTED else "in sample"
     against = f"{number(baseline.value)} {_doing_nothing(baseline)}"
-    lines = [f"{metric} {number(selected.value)} {how}, against {against}."]
-    for gain in result.comparisons:
-        if gain.low is not None and gain.low != gain.high:
-            words = {"better": "A real gain", "worse": "A real loss"}.get(
-                gain.verdict, "Within noise"
-            )
-            lines.append(
-                f"{words}: {number(gain.difference, '+')} (95% interval "
-                f"{span(gain.low, gain.high, '+')}, refitting variance aside)."
-            )
-    return lines
+    lines = [f"{metric} {number(selected.value)} {basis_name(result)}, against {against}."]
+    return lines + [_gain(gain) for gain in result.comparisons if gain.low != gain.high]
+
+
+def _gain(gain: Comparison) -> str:
+    """In words, as a signed number misleads where lower is better."""
+    change, low, high = gain.difference or 0, gain.low or 0, gain.high or 0
+    way = "lower" if change < 0 else "higher"
+    if change < 0:
+        low, high = 0 - high, 0 - low
+    words = {"better": "A real gain", "worse": "A real loss"}.get(gain.verdict, "Within noise")
+    size = f"{number(abs(change))} (95% interval {span(low, high)})"
+    return f"{words}: {gain.metric} is {way} by {size}."
 
 
 def _doing_nothing(baseline: Row) -> str:
@@ -105,14 +121,8 @@ def _methods(result: Result) -> Table:
     basis, first = _basis(result), next(iter(result.directions))
     fitted = [row for row in result.results if row.role != INPUT]
     values = {(row.role, row.model, row.metric, row.basis): row.value for row in fitted}
-    sign = -1 if result.directions[first] == "higher" else 1
-
-    def rank(who: tuple[str, str]) -> tuple[bool, bool, float]:
-        value = values[*who, first, basis]
-        return who[0] != SELECTED, value is None, sign * (value or 0)
-
-    methods = sorted(dict.fromkeys((row.role, row.model) for row in fitted), key=rank)
-    body = [[Cell(_method_name(result, *who))] for who in methods]
+    methods = [(row.role, row.model) for row in ranked_methods(result)]
+    body = [[Cell(method_name(result, *who))] for who in methods]
     header = ["method"]
     for metric, direction in result.directions.items():
         column = [values[*who, metric, basis] for who in methods]
@@ -124,13 +134,17 @@ def _methods(result: Result) -> Table:
             header.append("in sample")
             for cells, who in zip(body, methods, strict=True):
                 cells.append(numeric(number(values[*who, metric, IN_SAMPLE]), "faint"))
-    notes = [f"* best. {DIRECTIONS}", *undefined_notes(fitted)]
+    notes = list(undefined_notes(fitted, lambda row: row.model))
+    if basis == CROSS_FITTED:
+        notes.append(f"In sample: {first} on the rows that were fitted, which flatters the fit.")
+    if any(gain.low != gain.high for gain in result.comparisons):
+        notes.append("The interval above leaves out the variance of refitting.")
     if any(name == "auto" for _, name in methods):
         notes.append("auto takes the simplest method within a standard error of the best.")
-    return Table("Cross-fitted" if basis == CROSS_FITTED else "In sample", header, body, notes)
+    return Table(basis_name(result).capitalize(), header, body, notes)
 
 
-def _method_name(result: Result, role: str, name: str) -> str:
+def method_name(result: Result, role: str, name: str) -> str:
     if role == BASELINE:
         return f"{'mean of all' if name == 'mean' else name} (baseline)"
     chosen = result.details["method"]
@@ -207,4 +221,4 @@ def _ladder(result: Result) -> Table:
             ]
         )
     header = ["stage", "method", titled(metric, result.directions), "change", ""]
-    return Table("What each stage added", header, body)
+    return Table(f"What each stage added, {basis_name(result)}", header, body)

@@ -2,9 +2,18 @@
 
 from evalkit.api.listing import MetricFacts, MetricList
 from evalkit.errors import counted
+from evalkit.metrics import REGISTRY
 from evalkit.report.cells import ARROWS
 from evalkit.report.document import Cell, Document, Table
-from evalkit.report.layouts.score import DIRECTIONS
+from evalkit.report.layouts.legends import arrow_legend
+
+_FAMILIES = {
+    "values": "Predicted numbers",
+    "decisions": "Decisions",
+    "scores": "Scores",
+    "probabilities": "Probabilities",
+    "ranking": "Ranked lists",
+}
 
 
 def range_of(metric: MetricFacts) -> str:
@@ -15,12 +24,31 @@ def range_of(metric: MetricFacts) -> str:
     )
 
 
-def metrics_document(listing: MetricList) -> Document:
-    """A table for each set of tasks, which spares a wide column."""
-    by_tasks: dict[str, list[list[Cell]]] = {}
-    for metric in listing.metrics:
-        cells = [f"{metric.name} {ARROWS[metric.direction]}", range_of(metric), metric.definition]
-        by_tasks.setdefault(", ".join(metric.tasks), []).append(list(map(Cell, cells)))
-    header = ["metric", "range", "definition"]
-    tables = [Table(f"For {tasks}", header, rows) for tasks, rows in by_tasks.items()]
-    return Document([counted(len(listing.metrics), "metric")], DIRECTIONS, tables)
+def metrics_document(listing: MetricList, task: str | None = None) -> Document:
+    """A table for each family and set of tasks, which spares a wide column."""
+    families = list(_FAMILIES)
+
+    def place(metric: MetricFacts) -> tuple[int, int]:
+        return families.index(_family(metric)), 0 if task else len(metric.tasks)
+
+    groups: dict[str, list[list[Cell]]] = {}
+    for metric in sorted(listing.metrics, key=place):
+        title = _FAMILIES[_family(metric)] + ("" if task else f" · {', '.join(metric.tasks)}")
+        name = Cell(f"{metric.name} {ARROWS[metric.direction]}")
+        groups.setdefault(title, []).append(
+            [name, Cell(range_of(metric), "faint"), Cell(metric.definition)]
+        )
+    tables = [
+        Table(title, ["metric", "range", "definition"], rows) for title, rows in groups.items()
+    ]
+    answer = [
+        counted(len(listing.metrics), "metric") + (f" for {task}" if task else ""),
+        "Name them with --metric, as in -m auc,f1 or -m map@3."
+        + ("" if task else " --task shortens this list."),
+    ]
+    used = {metric.direction for metric in listing.metrics}
+    return Document(answer, ", ".join(arrow_legend(way) for way in ARROWS if way in used), tables)
+
+
+def _family(metric: MetricFacts) -> str:
+    return REGISTRY[metric.name].needs

@@ -1,0 +1,22 @@
+"""Choose each command's charts. A chart draws on the axes that it is given."""
+
+from collections.abc import Callable, Iterator
+
+from evalkit.report.charts import applied, compare, fitting, score
+from evalkit.report.charts.base import Chart
+from evalkit.results import Result
+
+_CHARTS: dict[str, Callable[[Result], Iterator[Chart]]] = {
+    "score": score.score,
+    "compare": compare.compare,
+    "threshold": fitting.threshold,
+    "calibrate": fitting.calibrate,
+    "prune": fitting.prune,
+    "tune": fitting.tune,
+    "apply": applied.apply,
+}
+
+
+def charts_of(result: Result) -> list[Chart]:
+    """At least one, the most telling first."""
+    return list(_CHARTS[result.command](result))

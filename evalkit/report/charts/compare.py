@@ -1,0 +1,54 @@
+"""The charts of `compare`: forest plots."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from matplotlib.axes import Axes
+
+from evalkit.report.cells import interval_name, number
+from evalkit.report.charts.base import BAD, GOOD, GREY, INK, Chart, axis_name
+from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
+from evalkit.report.layouts.compare import drops_first, verdict_word
+from evalkit.report.wrapping import clipped
+from evalkit.results import Comparison, Result, slice_name
+
+_COLOURS = {"better": GOOD, "worse": BAD}
+_MOST_FORESTS = 8
+
+
+def compare(result: Result) -> Iterator[Chart]:
+    """A row for each slice of one model or, with no slices, for each model."""
+    sliced = any(comparison.slice for comparison in result.comparisons)
+    groups: dict[tuple[str, str | None], list[Comparison]] = {}
+    for c in result.comparisons:
+        groups.setdefault((c.metric, c.model if sliced else None), []).append(c)
+    ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
+    for group in ranked[:_MOST_FORESTS]:
+        if len(group) > MOST_ROWS:
+            group = [group[0], *drops_first(group[1:])] if sliced else drops_first(group)
+        yield _forest(result, group, sliced)
+
+
+def _forest(result: Result, group: Sequence[Comparison], sliced: bool) -> Chart:
+    def finish(axes: Axes) -> None:
+        axes.axvline(0, color=INK, linewidth=0.9)
+        if sliced:
+            axes.axhspan(-0.5, 0.5, color="#f2f4f7", zorder=0, linewidth=0)
+
+    metric, baseline = group[0].metric, clipped(group[0].baseline)
+    chart = dots(
+        f"{metric}{f' of {clipped(group[0].model)}' if sliced else ''} against {baseline}",
+        f"Lines are {interval_name(result)}s. Verdicts are corrected for the number of tests, so "
+        "a line can clear zero and stay inconclusive.",
+        [slice_name(c.slice) if sliced else c.model for c in group],
+        {metric: [Dot(c.difference, c.low, c.high, _COLOURS.get(c.verdict, GREY)) for c in group]},
+        axis_name(f"change in {metric}", result.directions[metric]),
+        remarks=[
+            "undefined"
+            if c.difference is None
+            else f"{number(c.difference, '+')} {verdict_word(c)}"
+            for c in group
+        ],
+        finish=finish,
+    )
+    return replace(chart, wide=True)

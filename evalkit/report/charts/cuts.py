@@ -1,0 +1,128 @@
+"""Charts of a decision rule: where it cuts, and where each fold would have."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from evalkit.report.cells import number
+from evalkit.report.charts.base import (
+    ACCENT,
+    DASHES,
+    GREY,
+    INK,
+    SECOND,
+    Chart,
+    Key,
+    axis_name,
+    first_metric,
+    legend,
+    of_kind,
+)
+from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
+from evalkit.report.charts.scores import spread
+from evalkit.results import Curve, Result
+
+Steps = Sequence[Mapping[str, Any]]
+
+_MOST_FOLDS = 20
+_MOST_CUTS = 50
+_FOLD_MARK: dict[str, Any] = {"color": SECOND, "linestyle": "", "marker": "|", "ms": 11, "mew": 1.5}
+
+
+def decision(result: Result) -> Iterator[Chart]:
+    curves = result._curves()
+    if sweeps := of_kind(curves, "sweep"):
+        yield _sweep(result, sweeps)
+    if _cuts(result.steps) and (spreads := of_kind(curves, "spread")):
+        yield with_cuts(result, "Scores by true class", spreads)
+    for step in result.steps:
+        if step["kind"] in ("thresholds", "multipliers"):
+            yield _by_class(result, step)
+
+
+def with_cuts(result: Result, title: str, spreads: Sequence[Curve]) -> Chart:
+    def finish(axes: Axes) -> None:
+        legend(axes, _mark_cuts(axes, result))
+
+    caption = "A row on or right of a line takes the class above." if _cuts(result.steps) else ""
+    return spread(title, spreads, caption, finish)
+
+
+def _cuts(steps: Steps) -> list[float]:
+    single = [step["threshold"] for step in steps if step["kind"] == "threshold"]
+    return single or [cut for step in steps if step["kind"] == "cuts" for cut in step["cuts"]]
+
+
+def _fold_steps(result: Result) -> list[Steps]:
+    return [fold["steps"] for fold in result.details.get("folds", ())[:_MOST_FOLDS]]
+
+
+def _mark_cuts(axes: Axes, result: Result) -> list[Key]:
+    cuts, keys = _cuts(result.steps), []
+    lines = [axes.axvline(cut, color=INK, linewidth=1.1) for cut in cuts[:_MOST_CUTS]]
+    if lines:
+        keys.append((lines[0], f"threshold {cuts[0]!r}" if len(cuts) == 1 else "cuts"))
+    # In tune, each fold cuts the scores of its own blend, which are on another scale.
+    by_fold = _fold_steps(result) if result.command == "threshold" else []
+    if others := [cut for steps in by_fold for cut in _cuts(steps)[:_MOST_CUTS]]:
+        along = axes.get_xaxis_transform()
+        (marks,) = axes.plot(others, [0.03] * len(others), transform=along, zorder=4, **_FOLD_MARK)
+        keys.append((marks, "each fold's choice"))
+    return list(keys)
+
+
+def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
+    metric, direction = first_metric(result)
+    # Precision and recall share an axis only with a metric on their scale.
+    own = [curve for curve in sweeps if curve.name == metric]
+    shared = metric != "cost" and all(-1 <= y <= 1 for curve in own for y in curve.y)
+
+    def draw(axes: Axes) -> None:
+        keys: list[Key] = []
+        for at, curve in enumerate(sweeps if shared else own):
+            style: dict[str, Any] = {"color": GREY, "lw": 0.9, "linestyle": DASHES[at]}
+            if curve.name == metric:
+                style = {"color": ACCENT, "zorder": 3}
+            (line,) = axes.plot(curve.x, curve.y, drawstyle="steps-pre", **style)
+            keys.append((line, curve.name))
+        legend(axes, keys + _mark_cuts(axes, result))
+        axes.set(xlabel="threshold", ylabel=axis_name(metric, direction) if own else "")
+
+    caption = "A flat top means that the exact cut matters little."
+    if direction == "lower":
+        caption = caption.replace("top", "bottom")
+    what = metric if own else "Precision and recall"
+    return Chart(f"{what} along the threshold, in sample", caption, draw)
+
+
+def _by_class(result: Result, step: Mapping[str, Any]) -> Chart:
+    kind = step["kind"]
+    fitted, noun = step[kind], kind.removesuffix("s")
+    by_fold = [s[kind] for steps in _fold_steps(result) for s in steps if s["kind"] == kind]
+    untuned = 0.5 if kind == "thresholds" else 1
+
+    def finish(axes: Axes) -> None:
+        keys: list[Key] = [(axes.axvline(untuned, color=GREY, linewidth=0.9), "untuned")]
+        rows = list(enumerate(fitted))[:MOST_ROWS]
+        if others := [(fold[name], at) for fold in by_fold for at, name in rows]:
+            keys.append(
+                (axes.plot(*zip(*others, strict=True), **_FOLD_MARK)[0], "each fold's choice")
+            )
+        if kind == "multipliers" and min(fitted.values()) > 0:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(2, numticks=6))
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.3g}"))
+            axes.xaxis.set_minor_formatter(NullFormatter())
+        legend(axes, keys)
+
+    return dots(
+        f"{kind.capitalize()} by {'label' if kind == 'thresholds' else 'class'}",
+        f"Dots are fitted on all rows. Where the folds scatter, the {noun} is uncertain.",
+        list(fitted),
+        {noun: [Dot(value) for value in fitted.values()]},
+        noun,
+        remarks=[number(value) for value in fitted.values()],
+        finish=finish,
+    )

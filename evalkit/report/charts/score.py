@@ -1,0 +1,139 @@
+"""The charts of `score`, as the task and the models' outputs allow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from evalkit.report.cells import best_first, interval_name, number, value_of
+from evalkit.report.charts import classes, scores
+from evalkit.report.charts.base import COLOURS, Chart, axis_name, first_metric, of_kind
+from evalkit.report.charts.residuals import regression
+from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
+from evalkit.report.layouts.classes import matrices
+from evalkit.report.layouts.score import ranked_models
+from evalkit.report.wrapping import clipped
+from evalkit.results import Curve, Result, Row, slice_name
+
+_MOST_SLICED_MODELS = 4
+_MOST_SLICINGS = 4
+
+
+def score(result: Result) -> Iterator[Chart]:
+    ranked, curves = ranked_models(result), result._curves()
+    models = [row.model for row in ranked]
+    # Charts that hold one model show the best.
+    own = [curve for curve in curves if curve.name == models[0]]
+    suffix = f": {clipped(models[0], 20)}" if len(models) > 1 else ""
+    lines = list(_lines(result, curves, models))
+    decisions = list(_decisions(result, own, models[0], suffix))
+    spreads = of_kind(own, "spread")
+    spread = [scores.spread(f"Scores by true class{suffix}", spreads)] if spreads else []
+    charts = [*lines, *decisions, *spread, *regression(own, result.rows, suffix)]
+    if result.task in ("multiclass", "ordinal"):
+        charts = [*decisions, *spread, *lines]
+    slicings = list(_slicings(result, models[:_MOST_SLICED_MODELS]))
+    # A few bare values read as well in the table, or in the lines' legends.
+    if len(models) > (1 if "level" in result.details else 2) or not (charts or slicings):
+        charts.insert(0 if len(models) > 3 else len(charts), _leaderboard(result, ranked))
+    # Slices were asked for, so they come early enough to be in --plot.
+    yield from (*charts[:3], *slicings, *charts[3:])
+
+
+def _lines(result: Result, curves: Sequence[Curve], models: Sequence[str]) -> Iterator[Chart]:
+    """The charts with a line for each of the best models."""
+    values = {(row.model, row.metric): row.value for row in result.results if row.slice is None}
+    alone, averaged = len(models) == 1, result.task != "binary"
+
+    def of_models(kind: str) -> dict[str, Curve]:
+        found = {curve.name: curve for curve in of_kind(curves, kind) if curve.label is None}
+        return {name: found[name] for name in models[: len(COLOURS)] if name in found}
+
+    def named(kind: str, metric: str = "", short: str = "") -> scores.Named:
+        entries = []
+        for name, curve in of_models(kind).items():
+            value = values.get((name, metric))
+            text = "mean" if alone and averaged else clipped(name, 18)
+            entries.append((text if value is None else f"{text}, {short} {number(value)}", curve))
+        return entries
+
+    def by_class(kind: str) -> list[Curve]:
+        return [curve for curve in of_kind(curves, kind) if alone and curve.label is not None]
+
+    charts = []
+    if lines := named("roc", "auc", "AUC"):
+        charts.append(scores.roc(lines, by_class("roc"), averaged))
+    # Precision is of the positive class, which is never guessed.
+    if (averaged or result.positive) and (lines := named("precision", "average_precision", "AP")):
+        charts.append(scores.precision_recall(lines, by_class("precision"), averaged))
+    if lines := named("reliability"):
+        charts.append(scores.reliability(lines, result.task))
+    charts += [scores.by_depth(kind, at) for kind in ("ndcg", "recall") if (at := of_models(kind))]
+    best = f" (best {len(COLOURS)} of {len(models):,})" if len(models) > len(COLOURS) else ""
+    return (replace(chart, title=chart.title + best) for chart in charts)
+
+
+def _decisions(result: Result, own: Sequence[Curve], model: str, suffix: str) -> Iterator[Chart]:
+    """From the curves or, in a result that has none, from its tables."""
+    cells = {
+        (int(true), int(said)): rows
+        for curve in of_kind(own, "confusion")
+        for said, true, rows in zip(curve.x, curve.y, curve.weights, strict=True)
+    } or {
+        (true, said): rows
+        for matrix in matrices(result)
+        if matrix["model"] == model
+        for true, line in enumerate(matrix["counts"])
+        for said, rows in enumerate(line)
+    }
+    f1 = {
+        result.labels[int(at)]: value
+        for curve in of_kind(own, "f1")
+        for at, value in zip(curve.x, curve.y, strict=True)
+    } or {
+        entry["label"]: entry["f1"]
+        for entry in result.details.get("per_class", ())
+        if entry["model"] == model and entry["f1"] is not None
+    }
+    if cells:
+        yield from classes.confusion(result.labels, cells, suffix)
+    if f1 and result.task != "binary":
+        yield classes.f1_by_class(f1, "label" if result.task == "multilabel" else "class", suffix)
+
+
+def _dot(row: Row | None) -> Dot:
+    return Dot(row.value, row.low, row.high) if row else Dot(None)
+
+
+def _intervals(result: Result) -> str:
+    return f" Lines are {interval_name(result)}s." if "level" in result.details else ""
+
+
+def _leaderboard(result: Result, ranked: Sequence[Row]) -> Chart:
+    metric, direction = first_metric(result)
+    return dots(
+        f"{metric} by model",
+        ("The best first." if len(ranked) > 1 else "On all rows.") + _intervals(result),
+        [row.model for row in ranked],
+        {metric: [_dot(row) for row in ranked]},
+        axis_name(metric, direction),
+        remarks=[value_of(metric, row.value) for row in ranked],
+    )
+
+
+def _slicings(result: Result, models: Sequence[str]) -> Iterator[Chart]:
+    metric, direction = first_metric(result)
+    found: dict[tuple[str, ...], dict[str, dict[str, Row]]] = {}
+    for row in result.results:
+        if row.slice and row.metric == metric and row.model in models:
+            slices = found.setdefault(tuple(row.slice), {})
+            slices.setdefault(slice_name(row.slice), {})[row.model] = row
+    for columns, slices in list(found.items())[:_MOST_SLICINGS]:
+        values = {name: rows[models[0]].value for name, rows in slices.items()}
+        names = best_first(slices, values.get, direction, reverse=True)
+        yield dots(
+            f"{'Worst ' * (len(names) > MOST_ROWS)}{metric} by {clipped(' and '.join(columns), 20)}",
+            f"The worst slice of {clipped(models[0])} first." + _intervals(result),
+            names,
+            {model: [_dot(slices[name].get(model)) for name in names] for model in models},
+            axis_name(metric, direction),
+            remarks=[value_of(metric, values[name]) for name in names if len(models) == 1],
+        )

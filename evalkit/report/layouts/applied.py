@@ -1,0 +1,26 @@
+"""The layout of `apply`."""
+
+from evalkit.errors import counted
+from evalkit.report.cells import describe_step, some
+from evalkit.report.document import Cell, Table
+from evalkit.results import Result
+
+
+def apply(result: Result) -> tuple[list[str], list[Table]]:
+    verdict = f"Predicted {counted(result.rows, 'row')} in {counted(len(result.steps), 'step')}"
+    if not result.steps:
+        verdict = f"Passed {counted(result.rows, 'row')} through: the recipe changes nothing"
+    body = [[Cell(stage), Cell(text)] for stage, text in stages(result)]
+    return [verdict], [Table("", ["stage", "with"], body)]
+
+
+def stages(result: Result) -> list[tuple[str, str]]:
+    """What was read, each step, and the columns written."""
+    return [
+        ("read", some(result.details["inputs"])),
+        *(
+            (step["kind"], describe_step(step).removeprefix(f"{step['kind']} "))
+            for step in result.steps
+        ),
+        ("write", some(result.details["columns"])),
+    ]

@@ -1,0 +1,85 @@
+"""A Result as one HTML page that needs nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+from rich.cells import cell_len
+
+from evalkit.report.cells import MARKS, first_failures
+from evalkit.report.charts import charts_of
+from evalkit.report.document import Table, harmless
+from evalkit.report.figures import in_rows, inline_svg
+from evalkit.report.layouts import document_of
+from evalkit.results import Result
+
+# In characters: what a sheet of paper holds, where nothing scrolls.
+_TABLE_WIDTH = 110
+_TEXT_WIDTH = 24
+_MOST_NOTICES = 20
+# Keeps the page small, whatever the number of models, classes and slices.
+_MOST_CELLS = 8000
+
+
+def to_page(result: Result) -> str:
+    document = document_of(result)
+    figures = [
+        {
+            "chart": chart,
+            "wide": len(row) == 1,
+            "svg": Markup(
+                inline_svg(chart, max(c.height for c in row), len(row) == 1, f"{at}.{side}")
+            ),
+        }
+        for at, row in enumerate(in_rows(charts_of(result)))
+        for side, chart in enumerate(row)
+    ]
+    tables, cells = [], 0
+    for table in document.tables:
+        if cells < _MOST_CELLS:
+            tables.append((table, list(_parts(table))))
+        cells += len(table.header) * len(table.rows)
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=_without_controls,
+    )
+    template = files("evalkit.report").joinpath("page.html").read_text("utf-8")
+    return environment.from_string(template).render(
+        command=result.command,
+        document=document,
+        figures=figures,
+        tables=tables,
+        marks=MARKS,
+        first_failures=first_failures,
+        most_notices=_MOST_NOTICES,
+    )
+
+
+def _without_controls(value: Any) -> Any:
+    return harmless(value) if type(value) is str else value
+
+
+def _parts(table: Table) -> Iterator[Table]:
+    """As many tables as it takes, each with the key columns and some of the others."""
+
+    def width(at: int) -> int:
+        texts = [table.header[at], *(t for r in table.rows for t in (r[at].text, r[at].beneath))]
+        return min(max(map(cell_len, texts)), _TEXT_WIDTH) + 2
+
+    keys = list(range(table.keys))
+    parts = [keys.copy()]
+    widths = [width(at) for at in range(len(table.header))]
+    for at in range(table.keys, len(table.header)):
+        if sum(widths[column] for column in (*parts[-1], at)) > _TABLE_WIDTH:
+            parts.append(keys.copy())
+        parts[-1].append(at)
+    for part in parts:
+        rows = [[row[at] for at in part] for row in table.rows]
+        yield replace(table, header=[table.header[at] for at in part], rows=rows)

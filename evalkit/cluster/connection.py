@@ -7,6 +7,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from tempfile import TemporaryDirectory
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from evalkit.cluster.workers import Workers
 
 LOCAL = "local"
-SECONDS_TO_CONNECT = 4.0
+SECONDS_TO_CONNECT = 3.0
 _LOOPBACK = "127.0.0.1"
 _ADDRESS = re.compile(r"((tcp|tls)://)?(\[[0-9a-fA-F:]+\]|[\w.\-]+):(?P<port>[0-9]{1,5})")
 _SETTINGS = {
@@ -51,6 +52,7 @@ def connect(scheduler: str) -> Iterator["Workers"]:
         address = stack.enter_context(_local_cluster()) if scheduler == LOCAL else scheduler
         client = _client(address)
         stack.callback(client.close)
+        stack.enter_context(_explaining(client, address))
         _refuse_other_versions(client)
         yield Workers(client, address)
 
@@ -68,6 +70,26 @@ def _client(address: str) -> Any:
         raise ClusterError(
             f"Cannot reach a Dask scheduler at {address}{reason}. Check the address and that "
             "`dask scheduler` is running there, or pass --scheduler local."
+        ) from None
+
+
+@contextmanager
+def _explaining(client: Any, address: str) -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker:
+        raise ClusterError(
+            "One task ended every worker that tried it, most likely for lack of memory. Give the "
+            "workers more, or each task less data."
+        ) from None
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise ClusterError(
+            f"The scheduler at {address} went away, or cancelled the work. Run it again."
         ) from None
 
 

@@ -4,14 +4,13 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from operator import getitem
 from typing import Any
 from uuid import uuid4
 
 import cloudpickle  # type: ignore[import-untyped]
-from distributed import KilledWorker, wait
+from distributed import wait
 
 from evalkit.cluster.engine import ClusterError, Outcome, Shared, Task
 
@@ -33,7 +32,7 @@ class Workers:
     ) -> Iterator[Outcome]:
         """Outcomes as they come."""
         pending = set(self._start(work, shared, tasks))
-        with self._watching(pending):
+        with _releasing(pending):
             while pending:
                 for future in self._finished(pending):
                     pending.remove(future)
@@ -89,7 +88,7 @@ class Workers:
     def _in_order(self, futures: list[Any]) -> Iterator[Any]:
         pending = deque(futures)
         futures.clear()
-        with self._watching(pending):
+        with _releasing(pending):
             while pending:
                 self._finished([pending[0]])
                 yield pending.popleft().result()
@@ -99,7 +98,8 @@ class Workers:
         last_staffed = time.monotonic()
         while not (done := {future for future in futures if future.done()}):
             try:
-                wait(list(futures), timeout=1, return_when="FIRST_COMPLETED")
+                with self.client.as_current():
+                    wait(list(futures), timeout=1, return_when="FIRST_COMPLETED")
             except TimeoutError:
                 if self.client.nthreads():
                     last_staffed = time.monotonic()
@@ -110,23 +110,15 @@ class Workers:
                     ) from None
         return done
 
-    @contextmanager
-    def _watching(self, pending: Iterable[Any]) -> Iterator[None]:
-        """Explain the cluster's failures, and leave no work running that nobody waits for."""
-        try:
-            yield
-        except KilledWorker:
-            raise ClusterError(
-                "One task ended every worker that tried it, most likely for lack of memory. Give "
-                "the workers more, or make the shards smaller."
-            ) from None
-        except CancelledError:
-            raise ClusterError(
-                f"The scheduler at {self.address} went away, or cancelled the work. Run it again."
-            ) from None
-        finally:
-            for future in pending:
-                future.release()
+
+@contextmanager
+def _releasing(pending: Iterable[Any]) -> Iterator[None]:
+    """Leave no work running that nobody waits for."""
+    try:
+        yield
+    finally:
+        for future in pending:
+            future.release()
 
 
 def _run(common: tuple[Callable[[Any, Any], Any], Any], task: bytes) -> Any:

@@ -1,4 +1,22 @@
-from evalkit.cli import main
+"""The process: settings that must precede any import, then the command line."""
+
+import gc
+import os
+
+
+def main() -> None:
+    # evalkit spreads its own work over the cores. BLAS threads would compete with that, and
+    # make the last digits depend on their number.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make objects by the hundred thousand and little garbage: collecting is wasted there.
+    gc.set_threshold(100_000)
+    from evalkit.cli import app
+
+    try:
+        app(prog_name="evalkit")
+    finally:
+        gc.freeze()  # likewise at exit
+
 
 if __name__ == "__main__":
     main()

@@ -1,16 +1,27 @@
 """The command line: a skin on the API. Nothing heavy is imported until a command runs."""
 
-import os
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import evalkit
 from evalkit.cli import apply, calibrate, compare, metrics, prune, score, threshold, tune
 from evalkit.cli.plumbing import as_command
 
+
+class _PlainHelp(TyperGroup):
+    """The list of commands needs no panels, and loading Rich for them would double its time."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        markup, self.rich_markup_mode = self.rich_markup_mode, None
+        super().format_help(ctx, formatter)
+        self.rich_markup_mode = markup
+
+
 app = typer.Typer(
     name="evalkit",
+    cls=_PlainHelp,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -47,10 +58,3 @@ def _root(
 
     Start with: evalkit score predictions.csv
     """
-
-
-def main() -> None:
-    # evalkit spreads its own work over the cores. BLAS threads would compete with that, and
-    # make the last digits depend on their number.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    app(prog_name="evalkit")

@@ -9,18 +9,16 @@ from itertools import accumulate
 import numpy as np
 
 from evalkit.errors import InputError
-from evalkit.metrics import Metric, Scorer
-from evalkit.parallel import thread_map
-from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.metrics import Metric
+from evalkit.predictions import Array, Predictions
 from evalkit.progress import track
 from evalkit.steps.base import Fit, Fitter, Move
 from evalkit.steps.blend import Blend
 from evalkit.steps.choosing import best_of
+from evalkit.steps.ensembles import Judge, better
 
 CARUANA_STEPS = 25
 BAGS = 20
-# A change that is only rounding is no gain.
-_NOISE = 1e-13
 
 
 @dataclass(frozen=True)
@@ -47,35 +45,14 @@ class Stop:
     merit: float
 
 
-class Search:
-    """Scores means of the members' predictions on one set of rows."""
+class Search(Judge):
+    """Walks from one ensemble to the next."""
 
     def __init__(self, data: Predictions, wish: Preferences) -> None:
-        if data.task == BINARY and wish.metric.compares_rows:
-            # With each class's rows together, splitting a candidate by class is a plain copy.
-            data = data.take(np.argsort(data.truth, kind="stable"))
-        self.data, self.wish = data, wish
-        self.scores = {name: output.scores for name, output in data.models.items()}
+        super().__init__(data, wish.metric)
+        self.wish = wish
+        self.scores = {name: output.scores for name, output in self.data.models.items()}
         self.most = min(wish.max_size or len(self.scores), len(self.scores))
-        self._probabilities = all(output.probabilities for output in data.models.values())
-
-    def merit(self, output: Output) -> float:
-        return float(self.wish.metric.merit(Scorer(self.data, output).value(self.wish.metric)))
-
-    def best(
-        self, names: Sequence[str], total: Callable[[str], Array], count: int
-    ) -> tuple[str, float]:
-        """The first name whose sum of `count` predictions, a new array, has the best mean."""
-
-        def merit(name: str) -> float:
-            mean = total(name)
-            mean /= count
-            return self.merit(Output(mean, None, self._probabilities))
-
-        merits = list(thread_map(merit, names, len(self.data)))
-        top = max(merits)
-        at = next(at for at, value in enumerate(merits) if not _better(top, value))
-        return names[at], merits[at]
 
     def stop(self, action: str, member: str | None, votes: Mapping[str, float]) -> Stop:
         """Scored exactly as the blend will be applied."""
@@ -87,13 +64,16 @@ class Search:
         kept = list(self.scores)
         yield self.stop("start", None, dict.fromkeys(kept, 1))
         while len(kept) > 1:
-            # Sums from both ends avoid subtracting, whose rounding would break ties.
-            arrays = [self.scores[name] for name in kept]
-            before = dict(zip(kept, accumulate(arrays[:-1], initial=0.0), strict=True))
-            after = dict(zip(kept[::-1], accumulate(arrays[:0:-1], initial=0.0), strict=True))
-            name, _ = self.best(kept, lambda n, b=before, a=after: b[n] + a[n], len(kept) - 1)  # type: ignore[misc]
+            name, _ = self.best(kept, self._sums_without_one(kept), len(kept) - 1)
             kept.remove(name)
             yield self.stop("remove", name, dict.fromkeys(kept, 1))
+
+    def _sums_without_one(self, names: Sequence[str]) -> Callable[[str], Array]:
+        """Sums from both ends avoid subtracting, whose rounding would break ties."""
+        arrays = [self.scores[name] for name in names]
+        before = dict(zip(names, accumulate(arrays[:-1], initial=0.0), strict=True))
+        after = dict(zip(names[::-1], accumulate(arrays[:0:-1], initial=0.0), strict=True))
+        return lambda name: before[name] + after[name]
 
     def grow(self, pool: Sequence[str], steps: int, again: bool) -> Iterator[Stop]:
         """Add the best member at each step. With `again`, those already in come first."""
@@ -112,10 +92,6 @@ class Search:
             yield Stop("add", name, dict(votes), merit)
 
 
-def _better(merit: float, than: float) -> bool:
-    return merit > than and (than == -math.inf or merit - than > _NOISE * abs(than))
-
-
 Outcome = tuple[list[Stop], Stop]
 """The stops visited, and the one that the method itself would choose."""
 
@@ -124,7 +100,7 @@ def _while_it_helps(search: Search, stops: Iterable[Stop]) -> Outcome:
     visited: list[Stop] = []
     for stop in stops:
         allowed = bool(visited) and len(visited[-1].votes) <= search.most
-        helps = not allowed or _better(stop.merit, visited[-1].merit)
+        helps = not allowed or better(stop.merit, visited[-1].merit)
         visited.append(stop)
         if not helps and search.wish.tolerance is None:
             return visited, visited[-2]
@@ -133,7 +109,7 @@ def _while_it_helps(search: Search, stops: Iterable[Stop]) -> Outcome:
 
 def _best_stop(stops: Sequence[Stop]) -> Stop:
     top = max(stop.merit for stop in stops)
-    return next(stop for stop in stops if not _better(top, stop.merit))
+    return next(stop for stop in stops if not better(top, stop.merit))
 
 
 def backward(search: Search) -> Outcome:
@@ -194,7 +170,7 @@ def selector(method: str, wish: Preferences) -> Fitter:
         if wish.tolerance is not None:
             allowed = [stop for stop in stops if len(stop.votes) <= search.most]
             floor = max(stop.merit for stop in allowed) - wish.tolerance
-            near = [stop for stop in allowed if not _better(floor, stop.merit)]
+            near = [stop for stop in allowed if not better(floor, stop.merit)]
             fewest = min(len(stop.votes) for stop in near)
             chosen = _best_stop([stop for stop in near if len(stop.votes) == fewest])
         moves = [Move(s.action, s.member, wish.metric.sign * s.merit, len(s.votes)) for s in stops]

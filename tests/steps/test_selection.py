@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
-from evalkit.metrics import parse_metric
-from evalkit.steps import selection
+from evalkit.metrics import REGISTRY, parse_metric
+from evalkit.metrics.summaries.ranks import Ranks
+from evalkit.steps import ensembles, selection
 from evalkit.steps.selection import Preferences, selector
 from tests import builders
 
@@ -89,3 +90,19 @@ def test_a_copy_of_a_member_is_no_gain():
     scores = data.models["a"].scores
     twins = builders.predictions("binary", data.truth, {"a": scores, "copy": scores})
     assert weights("forward", twins, "logloss") == weights("caruana", twins, "logloss") == {"a": 1}
+
+
+@pytest.mark.parametrize("name", [n for n, metric in REGISTRY.items() if metric.summary is Ranks])
+@pytest.mark.parametrize("digits", [1, 15])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_screening_by_ceilings_changes_no_step(name, digits, weighted, monkeypatch):
+    frame = builders.binary(3000, NAMES).round(digits).assign(flat=0.5)
+    fields = {"weights": np.arange(3000) % 3 + 0.5} if weighted else {}
+    data = builders.predictions("binary", frame.y_true, dict(frame[[*NAMES, "flat"]]), **fields)
+    fitter = selector("caruana", Preferences(parse_metric(name)))
+    unscreened = fitter.fit(data)
+    monkeypatch.setattr(ensembles, "SCREENED_ROWS", 0)
+    assert fitter.fit(data) == unscreened
+    judge = ensembles.Judge(data, parse_metric(name))
+    for output in judge.data.models.values():
+        assert judge.ceiling(output.scores.copy()) >= judge.merit(output) - 1e-12

@@ -1,0 +1,87 @@
+"""Seeded benchmark data with full-precision scores: generate.py KIND ROWS WIDTH FILE."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from scipy.special import expit, softmax
+
+RANDOM = np.random.default_rng(0)
+
+
+def _models(signal, count):
+    """Members that share part of their error, as real ones do."""
+    shared = RANDOM.normal(size=len(signal))
+    if count == 1:
+        return {"y_pred": signal + shared}
+    return {
+        f"m{at}": signal + 0.7 * shared + (0.7 + at / count) * RANDOM.normal(size=len(signal))
+        for at in range(count)
+    }
+
+
+def binary(rows, models):
+    truth = (RANDOM.random(rows) < 0.2).astype(np.int8)
+    scores = _models(1.5 * truth - 1.5, models)
+    return {"y_true": truth} | {name: expit(values) for name, values in scores.items()}
+
+
+def sliced(rows, slices):
+    return binary(rows, 2) | {
+        "part": np.char.add("s", RANDOM.integers(slices, size=rows).astype(str))
+    }
+
+
+def regression(rows, models):
+    truth = RANDOM.normal(20, 2, rows)
+    return {"y_true": truth} | _models(truth, models)
+
+
+def ordinal(rows, grades):
+    truth = RANDOM.integers(grades, size=rows)
+    return {"y_true": truth} | _models(0.6 * truth + 0.2 * grades, 1)
+
+
+def multiclass(rows, classes):
+    truth = RANDOM.integers(classes, size=rows)
+    logits = RANDOM.normal(size=(rows, classes)) + np.linspace(0, 1, classes)
+    logits[np.arange(rows), truth] += 2
+    return {"y_true": truth} | {f"proba_{k}": p for k, p in enumerate(softmax(logits, axis=1).T)}
+
+
+def multilabel(rows, labels):
+    columns = [binary(rows, 1) for _ in range(labels)]
+    return {f"{name}_{k}": each[name] for name in columns[0] for k, each in enumerate(columns)}
+
+
+def ranking(rows, depth):
+    items = RANDOM.integers(5 * depth, size=(rows, 3 + depth)).astype(str)
+    return {
+        "y_true": list(map(" ".join, items[:, :3])),
+        "y_pred": list(map(" ".join, items[:, 3:])),
+    }
+
+
+def features(rows, count):
+    from sklearn.datasets import make_classification
+
+    table, target = make_classification(
+        rows,
+        count,
+        n_informative=count * 3 // 4,
+        n_redundant=count // 4,
+        weights=[0.8],
+        random_state=1,
+    )
+    columns = {f"x{at}": column for at, column in enumerate(table.T)}
+    return columns | {"y": target, "fold": np.arange(rows) % 10}
+
+
+if __name__ == "__main__":
+    kind, rows, width, name = sys.argv[1:]
+    table = pa.table(globals()[kind](int(rows), int(width)))
+    unquoted = pa.csv.WriteOptions(quoting_style="none", quoting_header="none")
+    pa.csv.write_csv(table, f"{name}.partial", unquoted)
+    Path(f"{name}.partial").replace(name)

@@ -6,7 +6,7 @@ changes any of them, the excerpt was not enough, and nothing scored with it is k
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ from evalkit.reading.sheets import open_sheets
 from evalkit.reading.table import Form, Table
 from evalkit.results import Notice
 
-ABOUT_SINGLE_ROWS = ("repeated_ids", "possible_totals")
+ACROSS_ROWS = ("possible_totals",)
 """Notices that compare rows with one another, so that no part of a table can settle them."""
 DROPPED_ROWS = "dropped_rows"
 _MARKER = "\0own rows"
@@ -50,10 +50,11 @@ class Job:
     needs: Needs
     choose: Callable[[Reading], list[Metric]]
     """The metrics to compute. The usual set depends on what is read."""
-    ids: frozenset[int]
+    truth: Sequence[int]
     describing: frozenset[int]
     """The columns that name rows or sets of rows, and in which a gap need not cost the row."""
     groups: frozenset[int]
+    keeps_empty_rows: bool = False
 
     @classmethod
     def open(
@@ -80,13 +81,16 @@ class Job:
             columns,
             needs,
             choose,
-            ids=playing("id"),
+            truth=sheet.truth,
             describing=describing - playing("weight", "group"),
             groups=playing("group"),
         )
 
     def open_shard(self, number: int) -> ShardRows | None:
-        return ShardedTable(self.directory, ()).open_shard(self.directory.shards[number])
+        shard = ShardedTable(self.directory, ()).open_shard(self.directory.shards[number])
+        if shard:
+            shard.table.keeps_empty_rows = self.keeps_empty_rows
+        return shard
 
     def rows_of(self, excerpt: Excerpt) -> ExcerptRows:
         return ExcerptRows(excerpt, self.directory, self.decimal)
@@ -107,7 +111,7 @@ class Job:
             (name, getattr(out.scores, "ndim", 0), out.decisions is None, out.probabilities)
             for name, out in data.models.items()
         ]
-        notices = [_uncounted(n) for n in reading.notices if n.code not in ABOUT_SINGLE_ROWS]
+        notices = [_uncounted(n) for n in reading.notices if n.code not in ACROSS_ROWS]
         metrics = [metric.name for metric in self.choose(reading)]
         return data.task, data.labels, reading.positive_known, models, notices, metrics
 

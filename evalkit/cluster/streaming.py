@@ -12,7 +12,7 @@ from evalkit import limits
 from evalkit.cluster import ranges
 from evalkit.cluster.engine import ClusterError, Engine, InProcess
 from evalkit.cluster.excerpts import ColumnsWanted, Excerpt, ExcerptRows, widened
-from evalkit.cluster.pieces import ABOUT_SINGLE_ROWS, Disagreement, Job, recounted
+from evalkit.cluster.pieces import ACROSS_ROWS, Disagreement, Job, recounted
 from evalkit.cluster.ranges import Range, Sample, Share
 from evalkit.cluster.shard_work import Digest, Key, Plan, Where, digest_shard, score_shard
 from evalkit.cluster.survey import survey
@@ -27,13 +27,11 @@ from evalkit.progress import track
 from evalkit.reading import Reading
 from evalkit.reading.column import Column
 from evalkit.reading.shards import ShardedTable, text_column
+from evalkit.reading.table import SMALL_ROWS
 from evalkit.results import Notice
 
 if TYPE_CHECKING:
     from evalkit.cluster.workers import Workers
-
-# Reading looks for repeated ids only up to this size.
-_SMALL_TABLE = 200_000
 
 
 class NeedsAllRows(Exception):
@@ -93,7 +91,7 @@ class Merged:
         return self.tallies[key].caveats.get(metric.name, 0)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stream:
     job: Job
     slicings: Sequence[Sequence[str]]
@@ -126,10 +124,9 @@ class Stream:
                 raise InputError(re.sub(r"(?<=such rows) \([\d,]+\)", "", str(error))) from None
 
     def _score(self, excerpt: ExcerptRows) -> Merged:
-        job = self.job
-        merged = Merged(job.read(ShardedTable(job.directory, [excerpt])))
+        merged = Merged(self._settle(excerpt))
         plan = self._plan(excerpt.excerpt, merged.reading)
-        numbers = range(len(job.directory.shards))
+        numbers = range(len(self.job.directory.shards))
         if self.workers and plan.ranked_models:
             digests, scores = self.workers.map_and_keep(score_shard, plan, numbers)
             _add_all(merged, digests, len(numbers))
@@ -141,6 +138,13 @@ class Stream:
         merged.slices = self._in_order({key.where for key in merged.tallies if key.where})
         merged.reading = replace(merged.reading, notices=self._notices(merged))
         return merged
+
+    def _settle(self, excerpt: ExcerptRows) -> Reading:
+        table = ShardedTable(self.job.directory, [excerpt])
+        try:
+            return self.job.read(table)
+        finally:
+            self.job = replace(self.job, keeps_empty_rows=table.keeps_empty_rows)
 
     def _plan(self, excerpt: Excerpt, reading: Reading) -> Plan:
         metrics, data = self.job.choose(reading), reading.data
@@ -176,13 +180,13 @@ class Stream:
         return sorted(found, key=place)
 
     def _notices(self, merged: Merged) -> tuple[Notice, ...]:
-        if merged.rows_read <= _SMALL_TABLE:
+        if merged.rows_read <= SMALL_ROWS:
             (notices,) = self.engine.map(_notices_of_whole, self.job, [None])
             return notices
         return tuple(
             recounted(notice, merged.rows_read - merged.rows, merged.rows_read)
             for notice in merged.reading.notices
-            if notice.code not in ABOUT_SINGLE_ROWS
+            if notice.code not in ACROSS_ROWS
         )
 
 
@@ -217,5 +221,5 @@ def _places(job: Job, values: set[str]) -> Mapping[str, int]:
 
 
 def _notices_of_whole(job: Job, _: None) -> tuple[Notice, ...]:
-    """Some notices compare rows of different shards. A small table can be read for them."""
+    """Some notices, as of repeated ids, span shards. A small table can be read whole for them."""
     return job.read(ShardedTable(job.directory)).notices

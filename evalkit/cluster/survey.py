@@ -1,14 +1,14 @@
 """Find a few rows that show all that reading infers from a directory.
 
 Those inferences rest on the first rows, on which labels occur, and on whether any cell is missing,
-fractional, other than 0 and 1, or beyond some range. One row of each kind is enough.
+fractional, other than 0 and 1, or beyond some range. A row or two of each kind will do.
 """
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalkit import limits
@@ -19,7 +19,7 @@ from evalkit.errors import InputError
 from evalkit.predictions import Array
 from evalkit.progress import track
 from evalkit.reading.column import Column
-from evalkit.reading.shards import ShardedTable, stacked
+from evalkit.reading.shards import ShardedTable
 from evalkit.reading.table import SAMPLE_ROWS, Form
 
 # Enough to show that a column is over the limit.
@@ -53,47 +53,42 @@ def _survey_shard(shared: tuple[Job, Mapping[int, Form]], number: int) -> Excerp
 
 def _telling(job: Job, excerpt: Excerpt, forms: Mapping[int, Form]) -> Excerpt:
     table = ShardedTable(job.directory, [job.rows_of(excerpt)])
-    size = len(excerpt.rows)
-    columns = [Column(table, at) for at in forms if at not in job.ids - job.groups]
-    chosen = [np.arange(min(size, SAMPLE_ROWS))]
-    complete = np.ones(size, bool)
+    table.fetch(forms)
+    columns = [Column(table, at) for at in forms]
+    everything = np.arange(len(table))
+    chosen, complete = [], np.ones(len(table), bool)
     for column in columns:
-        if (gaps := _gaps(column, forms[column.position], job)) is not None:
+        names = column.position in job.describing | job.groups
+        if (gaps := column.missing(forms[column.position] if names else None)) is not None:
             chosen.append(np.flatnonzero(gaps)[:1])
             if column.position not in job.describing:
                 complete &= ~gaps
     # Some inferences are made before rows with gaps are dropped, and some after.
-    for rows in [np.arange(size), *([] if complete.all() else [np.flatnonzero(complete)])]:
-        chosen.append(rows[:SAMPLE_ROWS])
-        for column in columns if len(rows) else ():
-            if column.position not in job.groups or forms[column.position] != "text":
-                cells = excerpt.columns[column.position]
-                chosen += _kinds_of_cell(column, cells, forms[column.position], rows)
+    for rows in [everything] if complete.all() else [everything, np.flatnonzero(complete)]:
+        if len(rows):
+            chosen += [rows[:SAMPLE_ROWS], *(rows[at] for at in _kinds(job, columns, forms, rows))]
     return excerpt.take(np.unique(np.concatenate(chosen)))
 
 
-def _gaps(column: Column, form: Form, job: Job) -> Array | None:
-    names = column.position in job.describing | job.groups
-    return column.missing(form if names else None)
-
-
-def _kinds_of_cell(column: Column, cells: pa.Array, form: Form, rows: Array) -> Iterator[Array]:
-    """The first of these rows with each kind of cell."""
-    glimpse = column.glimpse
-    if glimpse.numeric:
+def _kinds(
+    job: Job, columns: list[Column], forms: Mapping[int, Form], rows: Array
+) -> Iterator[Array]:
+    """The places, among these rows, of each kind of cell."""
+    true = []
+    for column in columns:
+        form, measured = forms[column.position], column.glimpse.numeric and not column.glimpse.whole
         # A cell that is no number is refused later, when its shard is scored.
         with suppress(InputError):
-            yield rows[_kinds_of_number(column.numbers()[rows])]
-    if form == "number" or (form == "text" and glimpse.numeric and not glimpse.whole):
-        return
-    text = stacked([cells], "text", None).take(rows).combine_chunks()
-    if form == "text":
-        # Lists, whose labels are the words.
-        lists = pc.split_pattern_regex(text, r"""[\s,'"\[\]]+""")
-        text, rows = pc.list_flatten(lists), rows[pc.list_parent_indices(lists).to_numpy()]
-    codes = text.dictionary_encode().indices.to_numpy()
-    # Codes count up in the order in which values first come.
-    yield rows[np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[:_MOST_LABELS]]
+            values = column.numbers()[rows]
+            yield _kinds_of_number(values)
+            true += [values] if column.position in job.truth else []
+        if form == "coded":
+            yield _first_two(column.table.cells(column.position, form).codes[rows])
+        elif form == "text" and column.position not in job.groups and not measured:
+            yield _first_with_each_word(column.text().take(rows))
+    if len(true) > 1:
+        # Whether every row has exactly one label.
+        yield _kinds_of_number(np.sum(true, axis=0))
 
 
 def _kinds_of_number(values: Array) -> Array:
@@ -106,3 +101,23 @@ def _kinds_of_number(values: Array) -> Array:
             (present & (values != 0) & (values != 1)).argmax(),
         ]
     )
+
+
+def _first_two(codes: Array) -> Array:
+    """Two of each, because a word that comes once among numbers is taken for a slip."""
+    first = _first_of_each(codes)
+    others = np.delete(np.arange(len(codes)), first)
+    return np.concatenate([first, others[_first_of_each(codes[others])]])
+
+
+def _first_with_each_word(text: Any) -> Array:
+    """The cells may be lists, whose words are the labels."""
+    lists = pc.split_pattern_regex(text, r"""[\s,'"\[\]]+""")
+    codes = pc.list_flatten(lists).dictionary_encode().indices.to_numpy()
+    return pc.list_parent_indices(lists).to_numpy()[_first_of_each(codes)]
+
+
+def _first_of_each(codes: Array) -> Array:
+    first = np.full(codes.max(initial=0) + 1, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return np.sort(first[first < len(codes)])[:_MOST_LABELS]

@@ -3,7 +3,7 @@
 import pickle
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import getitem
 from typing import Any
@@ -29,7 +29,7 @@ class Workers:
 
     def as_finished(
         self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
-    ) -> Iterator[Outcome]:
+    ) -> Generator[Outcome, None, None]:
         """Outcomes as they come."""
         pending = set(self._start(work, shared, tasks))
         with _releasing(pending):

@@ -166,12 +166,17 @@ class ShardedTable(Table):
 
     def __init__(self, directory: Directory, parts: Sequence[Rows] | None = None) -> None:
         super().__init__(directory.name, directory.header, directory.layout)
-        self.directory = directory
+        self.directory, self._whole = directory, parts is None
         if parts is None:
             parts = list(filter(None, map(self.open_shard, directory.shards)))
         self.parts = parts
         self.sizes: list[int] = []
         """The rows of each part, once a column has been read."""
+
+    @property
+    def small(self) -> bool:
+        """Checks that compare rows are made on the whole table or not at all."""
+        return self._whole and super().small
 
     def open_shard(self, shard: Shard) -> ShardRows | None:
         table = shard.open(self.layout, self.directory.expected)
@@ -188,6 +193,9 @@ class ShardedTable(Table):
         return self.parts[-1].last_row()
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        for part in self.parts:
+            if self.keeps_empty_rows and isinstance(part, ShardRows):
+                part.table.keeps_empty_rows = True
         pieces = [part.read(forms) for part in self.parts]
         self.sizes = [len(next(iter(piece.values()))) for piece in pieces]
         return {

@@ -17,7 +17,7 @@ from distributed import Client
 import evalkit
 from evalkit import InputError
 from evalkit.cluster import connection, ranges, streaming, workers
-from evalkit.cluster.connection import connect
+from evalkit.cluster.fits import run_on_cluster
 from evalkit.progress import listening
 from tests.cluster import tables
 from tests.cluster.tables import assert_same, changed, clicks, write_shards
@@ -94,7 +94,7 @@ def running(processes):
 def cluster(running, monkeypatch):
     # Several ranges of scores, and no second look at a small table.
     monkeypatch.setattr(ranges, "SCORES_A_TASK", 200)
-    monkeypatch.setattr(streaming, "_SMALL_TABLE", 0)
+    monkeypatch.setattr(streaming, "SMALL_ROWS", 0)
     running.staff()
     return running
 
@@ -179,14 +179,13 @@ def _scaled_unless_first_to_try(shared, task):
     if task == 3 and not marker.exists():
         marker.touch()
         os._exit(1)
-    return task, numbers.sum() * task
+    return numbers.sum() * task
 
 
 def test_tasks_and_their_shared_data_survive_a_lost_worker(cluster, tmp_path):
     shared = (np.ones(2_000_000), tmp_path / "died")
     before = cluster.client.run(os.getpid)
-    with connect(cluster.address) as spread:
-        outcomes = dict(spread.as_finished(_scaled_unless_first_to_try, shared, range(8)))
+    outcomes = dict(run_on_cluster(cluster.address, _scaled_unless_first_to_try, shared, range(8)))
     assert outcomes == {task: 2e6 * task for task in range(8)}
     (lost,) = before.keys() - cluster.client.run(os.getpid).keys()
     cluster.kill(before[lost])

@@ -77,6 +77,23 @@ CASES = {
     ),
     "lists of labels": (tables.lists(), {"task": "multilabel"}),
     "ranked lists": (tables.lists(), {"task": "ranking"}),
+    "empty lists in every column": (
+        tables.lists()[["y_true", "y_pred"]],
+        {"task": "multilabel", "drop_missing": True},
+    ),
+    "one label a row, but for a late one": (
+        tables.tags().assign(a=lambda f: (1 - f.b) | (f.index == f.b[::-1].idxmax())),
+        {"y_true": "a,b,c", "metrics": "f1_micro"},
+    ),
+    "a late word among numbered classes": (
+        changed(
+            changed(clicks()[["y_true"]].assign(y_pred=2), "y_true", LATE, "other"),
+            "y_pred",
+            LATE[:1],
+            "other",
+        ),
+        {"metrics": "f1_macro"},
+    ),
     "groups": (clicks(), {"metrics": "f1", "group": "region"}),
 }
 
@@ -91,7 +108,7 @@ def streamed():
     def score(folder, **options):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(import_module("evalkit.api.score"), "read", refuse)
-            patch.setattr(streaming, "_SMALL_TABLE", 0)
+            patch.setattr(streaming, "SMALL_ROWS", 0)
             return evalkit.score(folder, **options)
 
     return score

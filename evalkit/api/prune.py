@@ -18,6 +18,7 @@ from evalkit.reading import Input, Inputs, Needs, Reading, read
 from evalkit.results import Notice
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import selection
+from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.blend import mean_of_all
 from evalkit.training.options import Training, is_yaml, refuse_without_yaml
 
@@ -94,7 +95,7 @@ def prune(
     job = Fitting("prune", reading, distinct(asked + gated), folding)
     job.notices += check_blendable(job.data, asked[0])
     wish = replace(wish, metric=asked[0])
-    selected = job.select(selection.selector(method, wish))
+    selected = job.select(_never_undefined(selection.selector(method, wish), asked[0]))
     tried = ["best single", *(selection.METHODS if method == "auto" else ())]
     candidates = [job.candidate(selection.selector(name, wish), selected) for name in tried]
     details = ensemble_details(selected.fit, selected.folds, job.data.models)
@@ -120,6 +121,24 @@ def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, A
             f"{counted(len(tables), 'data file')}."
         )
     return files[0], tables[0]
+
+
+def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:
+    """A search that sees only undefined values has nothing to go by, as when a few members drag
+    every mean below RMSLE's range. It then starts again from the members that have a value."""
+
+    def fit(data: Predictions) -> Fit:
+        found = selector.fit(data)
+        if all(np.isfinite(move.value) for move in found.path[-1:] or found.explored[:1]):
+            return found
+        usable = {
+            name: output
+            for name, output in data.models.items()
+            if Scorer(data, output).measure(metric).value is not None
+        }
+        return selector.fit(replace(data, models=usable)) if usable else found
+
+    return Fitter(selector.name, fit)
 
 
 def _side_by_side(reading: Reading) -> dict[str, Array]:

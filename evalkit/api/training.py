@@ -9,10 +9,10 @@ from evalkit.errors import InputError
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, each, split_names
 from evalkit.reading import Input, Needs, Reading
-from evalkit.reading.features import read_examples, read_new_rows
+from evalkit.reading.features import Examples, read_examples, read_new_rows
 from evalkit.steps.folds import assign_folds
 from evalkit.training.checks import checked_members
-from evalkit.training.config import read_config
+from evalkit.training.config import Config, read_config
 from evalkit.training.ensemble import Trained, train
 from evalkit.training.executor import run_locally
 from evalkit.training.fit import Shared
@@ -47,9 +47,7 @@ def train_members(
         )
     config = read_config(models, split_names(training.allow_import))
     asked = asked or config.metrics
-    columns = replace(columns, y_true=each(columns.y_true) or config.target)
-    needs = Needs([*asked, *gated], fitting=True)
-    examples = read_examples(data, columns, layout, needs, config.choice, config.classifies)
+    examples = _read(data, config, columns, layout, Needs([*asked, *gated], fitting=True))
     new = None if training.test is None else read_new_rows(training.test, layout, examples)
     asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
     members, notices = checked_members(config, examples.reading, asked[0])
@@ -71,3 +69,18 @@ def train_members(
     rows = replace(rows, models=trained.out_of_fold)
     reading = replace(examples.reading, data=rows, notices=tuple(notices))
     return Members(reading, new_rows, asked, trained)
+
+
+def _read(
+    data: Input, config: Config, columns: Columns, layout: FileFormat, needs: Needs
+) -> Examples:
+    flagged = each(columns.y_true)
+    columns = replace(columns, y_true=flagged or config.target)
+    try:
+        return read_examples(data, columns, layout, needs, config.choice, config.classifies)
+    except InputError as error:
+        if flagged:
+            raise
+        # The reading layer knows the truth by its flag; here it has a key too.
+        message = str(error).replace("for --y-true", "for the YAML file's `target`")
+        raise InputError(message.replace("with --y-true", "with `target:` or --y-true")) from None

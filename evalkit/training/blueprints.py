@@ -9,7 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.reading.labels import Key, in_order, label_key
 from evalkit.training.imports import Importer
-from evalkit.training.parameters import is_svc, settled
+from evalkit.training.parameters import is_svc, library_of, settled
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class Builder:
         params = settled(kind, self.build(value.params), self.seed)
         if self.labels:
             params |= self._by_class_number(params, kind)
+        for name in {"param_grid", "param_distributions"}.intersection(params):
+            params[name] = _search_space(params[name], params.get("estimator"))
         # SVC(probability=...) is deprecated in favour of this.
         if is_svc(kind) and params.pop("probability", False):
             return CalibratedClassifierCV(kind(**params), ensemble=False)
@@ -89,3 +91,24 @@ class Builder:
                 + suggestion(str(label), self.labels)
             )
         return label_key(label)
+
+
+def _search_space(space: Any, estimator: Any) -> Any:
+    """A search's grid with its names checked, and led through the calibration around an SVC."""
+    if isinstance(space, list):
+        return [_search_space(part, estimator) for part in space]
+    if not (isinstance(space, dict) and hasattr(estimator, "get_params")):
+        return space
+    known, found = estimator.get_params(), {}
+    for name, values in space.items():
+        owner, joint, last = str(name).rpartition("__")
+        inside = f"{owner}{joint}estimator__{last}"
+        wrapped = isinstance(known.get(owner, estimator), CalibratedClassifierCV)
+        # A booster takes more names than it lists.
+        listed_all = library_of(type(known.get(owner, estimator))) == "sklearn"
+        if wrapped and name not in known and inside in known:
+            name = inside
+        elif listed_all and name not in known:
+            raise InputError(f"the search has no {quoted(name)}.{suggestion(str(name), known)}")
+        found[name] = values
+    return found

@@ -125,7 +125,7 @@ class Boosting:
 
             class Stop(TrainingCallback):  # type: ignore[misc]
                 def after_iteration(self, *_: Any) -> bool:
-                    return watch.done
+                    return bool(watch and watch.done)
 
             model.set_params(eval_metric=see, callbacks=[Stop()])
             watching = {"eval_set": [(watch.features, watch.target)], "verbose": False}

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evalkit import __version__
 from evalkit.errors import InputError
 from evalkit.files import write_atomically
 from evalkit.predictions import Array
@@ -33,7 +32,7 @@ class Cache:
             raise InputError(f"Cannot use {folder} for --cache: it is not writable.")
         self.folder, self.shared, data = folder, shared, shared.data
         self._common = _digest(
-            [__version__, *map(version, _FOUNDATIONS), shared.seed, data.task, data.labels],
+            [_own_code(), *map(version, _FOUNDATIONS), shared.seed, data.task, data.labels],
             *(data.truth, data.grades, data.weights, data.groups),
             _frame_digest(shared.features),
         )
@@ -72,6 +71,11 @@ class Cache:
         predicted = self._new_rows if task.fold is None else self.shared.held_out(task.fold)
         key = _digest(self._common, member, self._code[task.name], predicted)
         return self.folder / f"{key}.npz"
+
+
+def _own_code() -> str:
+    """Preprocessing and objectives are evalkit's, so a change to them is a change to the model."""
+    return _digest(*(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def _frame_digest(frame: pd.DataFrame) -> str:

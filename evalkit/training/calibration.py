@@ -46,6 +46,10 @@ class _Scores(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, train: Train) -> None:
         self.train = train
 
+    def __sklearn_clone__(self) -> "_Scores":
+        # The usual clone would deep-copy the function, and the table with it.
+        return _Scores(self.train)
+
     def fit(self, features: Any, target: Array, sample_weight: Array | None = None) -> "_Scores":
         self.classes_, self.scores_ = np.unique(target), self.train(features, target, sample_weight)
         return self

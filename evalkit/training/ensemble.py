@@ -48,7 +48,7 @@ def train(
     stages = [*folds, *([] if shared.new_rows is None else [None])]
     # Fold by fold, so that a member that cannot be fitted shows early.
     tasks = [Task(name, member, fold) for fold in stages for name, member in members.items()]
-    done, cached = _run(tasks, shared, execute, cache and Cache(cache, shared))
+    done, cached = _run(tasks, shared, execute, Cache(cache, shared) if cache else None)
 
     def output(name: str, fold: int | None) -> Output:
         return Output(done[name, fold].scores, probabilities=members[name].classifies)

@@ -46,7 +46,8 @@ def read_estimator(fields: dict[str, Node], member: str, importer: Importer) -> 
         if default is inspect.Parameter.empty and name not in given:
             with blaming(fields["class"], member):
                 raise InputError(f"{kind.__name__} needs {quoted(name)} under params.")
-    params = {name: _value(node, member, importer) for name, node in given.items()}
+    # Sorted, so that reordering them does not miss the cache.
+    params = {name: _value(given[name], member, importer) for name in sorted(given)}
     blueprint = Blueprint(path, params)
     _check_values(blueprint, fields["class"], given, member, importer)
     return blueprint
@@ -89,8 +90,9 @@ def _check_values(
                     estimator._validate_params()  # type: ignore[union-attr]
     except Exception as error:
         reason = " ".join(str(error).split()).rstrip(".")
+        reason += "" if reason.endswith("?") else "."
         named = re.match(r"The '(\w+)' parameter", reason)
         node = given.get(named[1], place) if named else place
         way_out = next((way for typed, way in _SPELLINGS if re.fullmatch(typed, node.text)), "")
         with blaming(node, member):
-            raise InputError(f"{reason[:1].lower()}{reason[1:]}.{way_out}") from None
+            raise InputError(f"{re.sub('^The ', 'the ', reason)}{way_out}") from None

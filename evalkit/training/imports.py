@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module, invalidate_caches
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -56,7 +57,7 @@ class Importer:
         """An estimator, or a kernel or splitter that one takes."""
         found = self._load(path if "." in path or ":" in path else _home_of(path))
         if not inspect.isclass(found) or not any(
-            hasattr(found, method) for method in ("fit", "get_params", "get_n_splits")
+            hasattr(found, method) for method in ("fit", "is_stationary", "get_n_splits")
         ):
             raise InputError(f"{quoted(path)} is not an estimator class.")
         return found
@@ -79,7 +80,8 @@ class Importer:
         package = sys.modules[name]
         digest = hashlib.sha256()
         if name not in LIBRARIES:
-            # Users edit their own code without giving it a new number.
+            # Users edit their own code without giving it a new number, and it may wrap a booster.
+            digest.update(repr(_installed_boosters()).encode())
             for file in _source_files(package):
                 digest.update(file.read_bytes())
         return f"{name} {getattr(package, '__version__', '')} {digest.hexdigest()}"
@@ -102,7 +104,7 @@ class Importer:
         found = getattr(module, name, None)
         if found is None:
             public = [known for known in dir(module) if not known.startswith("_")]
-            raise InputError(f"{module_name} has no {quoted(name)}.{suggestion(name, public)}")
+            raise InputError(f"{module_name} has no {quoted(name)}.{_nearest(name, public)}")
         origin = getattr(found, "__module__", None) or getattr(found, "__name__", "")
         if not _within(origin, permitted):
             raise InputError(
@@ -175,9 +177,19 @@ def _home_of(name: str) -> str:
             return f"{module.__name__}.{name}"
         known += classes
     raise InputError(
-        f"scikit-learn has no class {quoted(name)}.{suggestion(name, known)} For another "
+        f"scikit-learn has no class {quoted(name)}.{_nearest(name, known)} For another "
         "library, give a dotted path such as lightgbm.LGBMClassifier."
     )
+
+
+def _nearest(name: str, known: list[str]) -> str:
+    """In names as short as SVC and SVR, swapped letters are the likelier slip."""
+    return suggestion(name, [other for other in known if sorted(other) == sorted(name)] or known)
+
+
+def _installed_boosters() -> list[str]:
+    names = ("lightgbm", "xgboost", "xgboost-cpu", "catboost")
+    return [f"{name} {found.version}" for name in names for found in distributions(name=name)]
 
 
 def _source_files(package: ModuleType) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -57,9 +57,11 @@ class Model:
         """Returns the function from new rows to their scores."""
         member, classes = self.member, len(self.present)
         if classes == 1:
-            return lambda rows: self._output(np.ones((len(rows), 1))).scores
-        aside = set_aside(self.data, self.seed) if member.stopping else np.zeros(0, bool)
-        rows = np.flatnonzero(~aside) if member.stopping else slice(None)
+            return lambda new: self._output(np.ones((len(new), 1))).scores
+        aside = np.zeros(len(self.data), bool)
+        if member.stopping:
+            aside = set_aside(self.data, self.seed)
+        rows = np.flatnonzero(~aside)
         features, target, data = self.features.iloc[rows], self.target[rows], self.data.take(rows)
 
         estimator = self.build()
@@ -68,16 +70,14 @@ class Model:
         method = member.calibrate
         if classes and not hasattr(estimator, "predict_proba"):
             method = method or "sigmoid"
-        train: Train
+        train: Train = partial(self._fit_plainly, for_calibration=bool(method))
         if member.stopping or member.objective:
             watched = prepare.transform(self.features[aside]) if member.stopping else None
-            train = lambda *rows: self._boost(*rows, watched, aside)  # noqa: E731
-        else:
-            train = lambda *rows: self._fit_plainly(*rows, for_calibration=bool(method))  # noqa: E731
+            train = partial(self._boost, watched=watched, aside=aside)
         if method:
             train = calibrated(train, method, data, self.seed)
         predict = train(numbers, target, data.weights)
-        return lambda rows: self._checked(predict(prepare.transform(rows)), len(rows))
+        return lambda new: self._checked(predict(prepare.transform(new)), len(new))
 
     def _fit_plainly(
         self, features: Any, target: Array, weights: Array | None, for_calibration: bool
@@ -113,7 +113,7 @@ class Model:
         objective = self.member.objective
         if isinstance(objective, Function):
             return self.importer.load_function(objective.path)
-        return objective and objective.for_boosting(target, weights)
+        return objective.for_boosting(target, weights) if objective else None
 
     def _output(self, predicted: Array) -> Output:
         """An estimator's predictions in the task's terms. A class that it never saw gets 0."""

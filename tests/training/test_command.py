@@ -1,0 +1,90 @@
+"""Training from the command line, in workers, and on the samples."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import evalkit
+from evalkit import InputError
+from evalkit.report.layouts.ensemble import members
+
+MEMBERS = (
+    "name: forest, class: RandomForestClassifier, params: {n_estimators: 5, n_jobs: -1}",
+    "name: lr, class: LogisticRegression, params: {max_iter: 1}",
+    "name: loud, class: loud_model.Loud",
+)
+LOUD = """
+from sklearn.naive_bayes import GaussianNB
+
+class Loud(GaussianNB):
+    def fit(self, X, y):
+        print("fitting")
+        return super().fit(X, y)
+"""
+
+
+def test_workers_write_what_one_process_does(cli, models, table, write, tmp_path):
+    path, data, new = models(*MEMBERS), tmp_path / "data.csv", tmp_path / "new.csv"
+    write("loud_model.py", LOUD)
+    table.to_csv(data, index_label="id")
+    table[:4].drop(columns="y").to_csv(new, index_label="id")
+    serial = evalkit.prune(path, data, test=new, allow_import="loud_model", jobs=1)
+    evalkit.prune(
+        write("m.yaml", f"models: [{{{MEMBERS[1]}}}]"), data, y_true="y", cache=tmp_path / "kept"
+    )
+
+    run = cli(
+        *("prune", path, data, "--test", new, "--allow-import", "loud_model", "--jobs", 2),
+        *("--json", "--cache", "kept", "--oof", "oof.csv", "--save", "recipe.json"),
+    )
+    assert run.report == serial.to_dict()
+    assert "2 of 9 fits came from the cache" in run.stderr
+    assert "new_predictions.csv" in run.stderr
+    for name, frame in (("oof", serial.oof()), ("new_predictions", serial.test_predictions())):
+        assert (tmp_path / f"{name}.csv").read_text() == frame.to_csv(index=False)
+    applied = evalkit.apply(tmp_path / "recipe.json", tmp_path / "new_predictions.csv")
+    assert applied.to_frame()["id"].tolist() == ["0", "1", "2", "3"]
+
+
+def test_outputs_are_checked_before_training(cli, write):
+    write("data.csv", "x,y\n1,0\n")
+    assert "is an input" in cli("prune", "m.yaml", "data.csv", "--oof", "data.csv", code=2).stderr
+    assert "--oof is for training" in cli("prune", "data.csv", "--oof", "o.csv", code=2).stderr
+
+
+@pytest.mark.parametrize("option", ["jobs", "cache", "test", "allow_import"])
+def test_training_options_need_a_yaml_file(table, option):
+    with pytest.raises(InputError, match=f"--{option.replace('_', '-')} is for training"):
+        evalkit.prune(table, **{option: 2 if option == "jobs" else "x"})
+
+
+@pytest.mark.parametrize("files", [["m.yaml"], ["m.yaml", "a.csv", "b.csv"], ["a.yml", "b.yaml"]])
+def test_training_takes_one_file_of_each_kind(files):
+    with pytest.raises(InputError, match="one YAML file and one data file"):
+        evalkit.prune(files)
+
+
+def test_the_inputs_may_come_in_one_list(models, table):
+    path = models("class: GaussianNB")
+    pd.testing.assert_frame_equal(
+        evalkit.prune([table, path]).oof(), evalkit.prune(str(path), table).oof()
+    )
+
+
+def test_the_sample_runs_without_a_notice_and_shows_its_costs(samples):
+    result = evalkit.prune(samples / "models.yaml", samples / "data.csv", jobs=1)
+    shown = members(result)
+    assert not result.notices
+    assert {"fit", "predict"} <= set(shown.header)
+    assert "Pruning saves" in shown.notes[0]
+
+
+def test_stored_predictions_load_no_estimator(samples):
+    script = (
+        "import sys, evalkit, evalkit.cli; evalkit.prune(sys.argv[1:]); "
+        "print([name for name in ('sklearn', 'ruamel.yaml', 'joblib') if name in sys.modules])"
+    )
+    command = [sys.executable, "-c", script, *samples.glob("eights/oof_*.csv")]
+    assert subprocess.check_output(command, text=True).strip() == "[]"

@@ -90,7 +90,7 @@ class Curve:
     weights: Sequence[float] = ()
     """The rows behind each point, where they differ."""
     label: str | None = None
-    """The class, if it is of one class alone."""
+    """The class or the rows that it is of, if not all."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -191,14 +191,16 @@ def _spreads(name: str, data: Predictions) -> Iterator[Curve]:
 
 def _of_numbers(name: str, data: Predictions) -> Iterator[Curve]:
     predicted, truth = data.output.scores, data.truth
-    residuals, shown = truth - predicted, np.arange(len(data))
+    residuals = truth - predicted
+    groups: dict[str | None, Array] = {None: np.arange(len(data))}
     if len(data) > _SAMPLE_POINTS:
         # A sample alone would miss the outliers, which are what one looks for.
         worst = np.argpartition(-np.abs(residuals), _OUTLIERS)[:_OUTLIERS]
         drawn = np.random.default_rng(0).choice(len(data), _SAMPLE_POINTS, replace=False)
-        shown = np.union1d(worst, drawn)
-    yield _curve("sample", name, predicted[shown], truth[shown])
-    yield _curve("residuals", name, predicted[shown], residuals[shown])
+        groups = {f"{_SAMPLE_POINTS} random rows": drawn, f"{_OUTLIERS} largest errors": worst}
+    for label, rows in groups.items():
+        yield _curve("sample", name, predicted[rows], truth[rows], label=label)
+        yield _curve("residuals", name, predicted[rows], residuals[rows], label=label)
     bins = np.searchsorted(np.quantile(predicted, np.arange(1, 10) / 10), predicted)
     each = np.ones(len(data)) if data.weights is None else data.weights
     x, y = (np.bincount(bins, each * of) / np.bincount(bins, each) for of in (predicted, residuals))

@@ -92,6 +92,8 @@ def forest(low: float, middle: float, high: float, reach: float, half: int = 6) 
     """An interval on an axis from -reach to reach, with a line at zero."""
     shape = tuple((1 + x / (reach or 1)) / 2 for x in (low, middle, high))
     left, centre, right = (round(2 * half * share) for share in shape)
+    if centre == half and not low <= 0 <= high:
+        centre += 1 if middle > 0 else -1  # A dot on the line would read as no change.
     marks = ["─" if left <= at <= right else " " for at in range(2 * half + 1)]
     marks[half] = "┼" if low <= 0 <= high else "│"
     marks[centre] = "●"

@@ -4,25 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.axes import Axes
 
-from evalkit.report.charts.base import ACCENT, GREY, SECOND, Chart, guide, legend, of_kind
+from evalkit.report.charts.base import ACCENT, BAD, GREY, SECOND, Chart, Key, guide, legend, of_kind
 from evalkit.results import Curve
 
 _RESIDUAL = "truth minus prediction"
 
 
-def regression(curves: Sequence[Curve], rows: int, suffix: str) -> Iterator[Chart]:
+def regression(curves: Sequence[Curve], suffix: str) -> Iterator[Chart]:
     """From one model's curves."""
-    for sample in of_kind(curves, "sample"):
-        yield _against_truth(sample, _sampled(sample, rows), suffix)
-    for sample in of_kind(curves, "residuals"):
-        yield _residuals(sample, of_kind(curves, "bias"), _sampled(sample, rows), suffix)
+    if samples := of_kind(curves, "sample"):
+        yield _against_truth(samples, suffix)
+    if samples := of_kind(curves, "residuals"):
+        yield _residuals(samples, of_kind(curves, "bias"), suffix)
     for errors in of_kind(curves, "errors"):
         yield _errors(errors, suffix)
-
-
-def _sampled(sample: Curve, rows: int) -> str:
-    shown = len(sample.x)
-    return f" {shown:,} of {rows:,} rows, the largest errors among them." if shown < rows else ""
 
 
 def _name_axes(axes: Axes, across: str, up: str) -> None:
@@ -31,32 +26,38 @@ def _name_axes(axes: Axes, across: str, up: str) -> None:
     axes.locator_params(axis="x", nbins=5)
 
 
-def _points(axes: Axes, sample: Curve) -> None:
-    alpha = 0.35 if len(sample.x) > 100 else 0.8
-    axes.plot(sample.x, sample.y, "o", color=ACCENT, markersize=3.5, mew=0, alpha=alpha)
+def _points(axes: Axes, samples: Sequence[Curve]) -> list[Key]:
+    """Rows that were picked for their errors look different from those drawn at random."""
+    keys: list[Key] = []
+    for sample, (marker, colour) in zip(samples, (("o", ACCENT), ("D", BAD)), strict=False):
+        alpha = 0.35 if len(sample.x) > 100 else 0.8
+        (points,) = axes.plot(sample.x, sample.y, marker, color=colour, ms=3.5, mew=0, alpha=alpha)
+        if sample.label:
+            keys.append((points, sample.label))
+    return keys
 
 
-def _against_truth(sample: Curve, sampled: str, suffix: str) -> Chart:
+def _against_truth(samples: Sequence[Curve], suffix: str) -> Chart:
     def draw(axes: Axes) -> None:
-        ends = [min(*sample.x, *sample.y), max(*sample.x, *sample.y)]
+        values = [value for sample in samples for value in (*sample.x, *sample.y)]
+        ends = [min(values), max(values)]
         guide(axes, ends, ends)
-        _points(axes, sample)
+        legend(axes, _points(axes, samples))
         _name_axes(axes, "prediction", "truth")
 
-    caption = f"Exact predictions lie on the diagonal.{sampled}"
+    caption = "Exact predictions lie on the diagonal."
     return Chart(f"Truth against prediction{suffix}", caption, draw)
 
 
-def _residuals(sample: Curve, bias: Sequence[Curve], sampled: str, suffix: str) -> Chart:
+def _residuals(samples: Sequence[Curve], bias: Sequence[Curve], suffix: str) -> Chart:
     def draw(axes: Axes) -> None:
         axes.axhline(0, color=GREY, linewidth=0.8)
-        _points(axes, sample)
+        _points(axes, samples)
         means = [axes.plot(curve.x, curve.y, "o-", color=SECOND, ms=3.5)[0] for curve in bias]
-        legend(axes, [(line, "mean of each tenth") for line in means], "upper right")
+        legend(axes, [(line, "mean of each tenth of all rows") for line in means])
         _name_axes(axes, "prediction", _RESIDUAL)
 
-    caption = f"Above zero, the model predicts too little.{sampled}"
-    return Chart(f"Residuals{suffix}", caption, draw)
+    return Chart(f"Residuals{suffix}", "Above zero, the model predicts too little.", draw)
 
 
 def _errors(errors: Curve, suffix: str) -> Chart:

@@ -27,7 +27,7 @@ def score(result: Result) -> Iterator[Chart]:
     decisions = list(_decisions(result, own, models[0], suffix))
     spreads = of_kind(own, "spread")
     spread = [scores.spread(f"Scores by true class{suffix}", spreads)] if spreads else []
-    charts = [*lines, *decisions, *spread, *regression(own, result.rows, suffix)]
+    charts = [*lines, *decisions, *spread, *regression(own, suffix)]
     if result.task in ("multiclass", "ordinal"):
         charts = [*decisions, *spread, *lines]
     slicings = list(_slicings(result, models[:_MOST_SLICED_MODELS]))
@@ -129,8 +129,9 @@ def _slicings(result: Result, models: Sequence[str]) -> Iterator[Chart]:
     for columns, slices in list(found.items())[:_MOST_SLICINGS]:
         values = {name: rows[models[0]].value for name, rows in slices.items()}
         names = best_first(slices, values.get, direction, reverse=True)
+        worst = "Worst " if len(names) > MOST_ROWS else ""
         yield dots(
-            f"{'Worst ' * (len(names) > MOST_ROWS)}{metric} by {clipped(' and '.join(columns), 20)}",
+            f"{worst}{metric} by {clipped(' and '.join(columns), 20)}",
             f"The worst slice of {clipped(models[0])} first." + _intervals(result),
             names,
             {model: [_dot(slices[name].get(model)) for name in names] for model in models},

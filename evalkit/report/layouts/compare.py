@@ -70,7 +70,8 @@ def _answer(groups: Sequence[Sequence[Comparison]], values: Values) -> list[str]
         tally = ", ".join(f"{n:,} {verdict}" for verdict, n in verdicts.items())
         return [f"{len(groups):,} comparisons with {first.baseline}: {tally}.", *lines]
     if len(groups) == 1 and first.verdict == "inconclusive" and first.detectable:
-        lines.append(f"These rows would catch a drop of {number(first.detectable)} 4 times in 5.")
+        drop = number(first.detectable)
+        lines.append(f"Four times in five, these rows would catch a drop of {drop}.")
     return lines
 
 

@@ -138,7 +138,7 @@ def _methods(result: Result) -> Table:
     if basis == CROSS_FITTED:
         notes.append(f"In sample: {first} on the rows that were fitted, which flatters the fit.")
     if any(gain.low != gain.high for gain in result.comparisons):
-        notes.append("The interval above leaves out the variance of refitting.")
+        notes.append("The gain's interval leaves out the variance of refitting.")
     if any(name == "auto" for _, name in methods):
         notes.append("auto takes the simplest method within a standard error of the best.")
     return Table(basis_name(result).capitalize(), header, body, notes)
@@ -155,10 +155,18 @@ def _per_label(step: Mapping[str, Any]) -> list[Table]:
     kind = step["kind"]
     if kind not in ("thresholds", "multipliers"):
         return []
-    body = [[Cell(label), numeric(repr(value))] for label, value in step[kind].items()]
+    texts = _aligned([repr(float(value)) for value in step[kind].values()])
+    body = [[Cell(label), numeric(text)] for label, text in zip(step[kind], texts, strict=True)]
     notes = ["The class with the largest probability times its multiplier wins."]
     header = ["label" if kind == "thresholds" else "class", kind.removesuffix("s")]
     return [Table(kind.capitalize(), header, body, notes if kind == "multipliers" else [])]
+
+
+def _aligned(texts: list[str]) -> list[str]:
+    """Zeros at the end line up the decimal points, and change no value."""
+    places = [None if "e" in text else len(text.partition(".")[2]) for text in texts]
+    most = max(filter(None, places), default=0)
+    return [text + "0" * (most - (n or most)) for text, n in zip(texts, places, strict=True)]
 
 
 def _folds(result: Result) -> Table:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.reading.labels import Key, all_numbers, label_key
@@ -17,6 +17,19 @@ _TRUTH_PREFIX = re.compile(r"^y[\s_-]true[\s_-]", re.IGNORECASE)
 ClassColumns = dict[Key, int]
 
 
+class ClassWithoutColumn(InputError):
+    """Whoever holds the truth can add where the class occurs."""
+
+    def __init__(self, table: Table, group: ClassColumns, classes: "ClassNames") -> None:
+        self.key = next(key for key in classes.keys if key not in group)
+        self.detail = (
+            f" in {table.name}, as other classes do "
+            f"({listed(table.header[at] for at in group.values())}). Add it, check the label's "
+            "spelling, or name the predictions with --proba or --y-pred."
+        )
+        super().__init__(f"The class {quoted(classes.shown[self.key])} has no column{self.detail}")
+
+
 class ClassNames:
     """Looks up a class by any spelling that a header might use."""
 
@@ -24,6 +37,7 @@ class ClassNames:
         self.keys = list(spellings)
         self.shown = {key: texts[0] for key, texts in spellings.items()}
         self.multilabel = multilabel
+        self.numbered = all_numbers(self.keys)
         self._exact: dict[Key, Key] = {key: key for key in spellings}
         loose: dict[str, list[Key]] = {}
         for key, text in self.shown.items():
@@ -49,7 +63,7 @@ class ClassNames:
         return key if self.is_class_prefix(prefix) else None
 
     def is_class_prefix(self, prefix: str) -> bool:
-        of_text = name_key(prefix) in _PREFIXES_OF_TEXT and not all_numbers(self.keys)
+        of_text = name_key(prefix) in _PREFIXES_OF_TEXT and not self.numbered
         return of_text or name_key(prefix) in _SURE_PREFIXES
 
 
@@ -60,42 +74,58 @@ def find_class_columns(
     groups: dict[str, ClassColumns] = {}
     for at in free:
         prefix, key = classes.split(table.header[at]) or ("", None)
-        if key is not None and (table.glimpse(at).numeric or classes.multilabel):
+        if key is not None and (classes.multilabel or not table.glimpse(at).wordy):
             groups.setdefault(prefix, {}).setdefault(key, at)
     taken = {at for group in groups.values() for at in group.values()}
-    others = [at for at in free if at not in taken]
+    others = [] if classes.multilabel else [at for at in free if at not in taken]
+    siblings = _siblings(table, groups.keys(), others)
     models: dict[str, ClassColumns] = {}
     for prefix, group in groups.items():
-        if accepted := _accept(table, prefix, group, others, classes):
-            usual = classes.is_class_prefix(prefix) and "y_pred" not in models
-            models["y_pred" if usual else prefix or "classes"] = accepted
+        kin = siblings.get(prefix, {})
+        if len(group) == len(classes.keys) and _are_unseen_classes(table, prefix, group, kin):
+            group = dict(sorted((group | kin).items(), key=lambda item: item[1]))
+        elif not _is_one_model(table, prefix, group, kin, classes):
+            continue
+        usual = classes.is_class_prefix(prefix) and "y_pred" not in models
+        models["y_pred" if usual else prefix or "classes"] = group
     return models
 
 
-def _accept(
-    table: Table, prefix: str, group: ClassColumns, others: Sequence[int], classes: ClassNames
-) -> ClassColumns | None:
-    usual, complete = classes.is_class_prefix(prefix), len(group) == len(classes.keys)
-    adds_up = len(group) > 1 and _sum_to_one(table, group.values())
-    siblings = {} if classes.multilabel else _siblings(table, prefix, others)
-    if complete and siblings:
-        # Classes that the model knows and these rows happen to lack.
-        extended = group | siblings
-        if _sum_to_one(table, extended.values()) and (
-            prefix or not _sum_to_one(table, group.values(), 1e-6)
-        ):
-            return dict(sorted(extended.items(), key=lambda item: item[1]))
-    numbered = bool(prefix and siblings) and not adds_up  # y_pred_1, y_pred_2, ... are models
-    if complete and len(group) > 1:
-        evident = usual or adds_up or classes.multilabel or not all_numbers(classes.keys)
-        return group if evident and not numbered else None
-    if not usual or numbered:
-        return None
-    if len(classes.keys) <= 2 and not classes.multilabel:
-        return group
+def _are_unseen_classes(table: Table, prefix: str, group: ClassColumns, kin: ClassColumns) -> bool:
+    """Whether the `kin` are classes that the model knows and these rows happen to lack."""
+    if not kin or not sum_to_one(table, (group | kin).values()):
+        return False
+    # With no prefix every column is kin, so it must be needed to make up the sum.
+    return bool(prefix) or not sum_to_one(table, group.values(), within=1e-6)
+
+
+def _is_one_model(
+    table: Table, prefix: str, group: ClassColumns, kin: ClassColumns, classes: ClassNames
+) -> bool:
+    """Whether columns that end in class names hold one model's scores for those classes."""
+    complete = len(group) == len(classes.keys) > 1
+    adds_up = len(group) > 1 and sum_to_one(table, group.values())
+    if not adds_up and _are_numbered_models(table, prefix, group, kin, classes):
+        return False
+    if not classes.is_class_prefix(prefix):
+        return complete and (adds_up or classes.multilabel or not classes.numbered)
+    if complete or (len(classes.keys) <= 2 and not classes.multilabel):
+        return True
     if len(group) > 1:
-        raise _incomplete(table, group, classes)
-    return None
+        raise ClassWithoutColumn(table, group, classes)
+    return False
+
+
+def _are_numbered_models(
+    table: Table, prefix: str, group: ClassColumns, kin: ClassColumns, classes: ClassNames
+) -> bool:
+    """y_pred_1, y_pred_2, ... count models if they count past the classes, or hold labels."""
+    if not prefix or classes.multilabel:
+        return False
+    if kin:
+        return True
+    cells = (cell for at in group.values() for cell in table.glimpse(at).cells)
+    return classes.numbered and len(group) > 1 and all(classes.find(c) is not None for c in cells)
 
 
 def match_named_columns(
@@ -123,7 +153,7 @@ def match_named_columns(
         ]
         return dict(zip(keys, positions, strict=True))
     if len(known) == len(positions):
-        raise _incomplete(table, known, classes)
+        raise ClassWithoutColumn(table, known, classes)
     raise InputError(
         f"{table.name}: the --proba columns ({listed(names)}) do not match the classes "
         f"({listed(classes.shown.values())}). Name each column after its class, or give the class "
@@ -140,27 +170,20 @@ def _splits(name: str) -> Iterator[tuple[str, str]]:
             yield name[: separator.start()], name[separator.end() :]
 
 
-def _siblings(table: Table, prefix: str, others: Sequence[int]) -> ClassColumns:
-    """Numeric columns with the same prefix, by the class that each would stand for."""
-    return {
-        label_key(rest): at
-        for at in others
-        for start, rest in _splits(table.header[at])
-        if start == prefix and name_key(rest) != "y_pred" and table.glimpse(at).numeric
-    }
+def _siblings(
+    table: Table, prefixes: Container[str], others: Sequence[int]
+) -> dict[str, ClassColumns]:
+    """For each prefix, the numeric columns that have it, by the class that each would stand for."""
+    found: dict[str, ClassColumns] = {}
+    for at in others:
+        for prefix, rest in _splits(table.header[at]):
+            if prefix in prefixes and name_key(rest) != "y_pred" and table.glimpse(at).numeric:
+                found.setdefault(prefix, {})[label_key(rest)] = at
+    return found
 
 
-def _sum_to_one(table: Table, positions: Iterable[int], within: float = 0.03) -> bool:
+def sum_to_one(table: Table, positions: Iterable[int], within: float = 0.03) -> bool:
     """Whether the first rows of these columns look like one distribution."""
     rows = zip(*(table.glimpse(at).numbers for at in positions), strict=True)
     close = [abs(sum(row) - 1) <= within for row in rows if None not in row]
     return bool(close) and sum(close) >= 0.9 * len(close)
-
-
-def _incomplete(table: Table, group: ClassColumns, classes: ClassNames) -> InputError:
-    absent = next(shown for key, shown in classes.shown.items() if key not in group)
-    return InputError(
-        f"{table.name} has columns for some classes "
-        f"({listed(table.header[at] for at in group.values())}) but none for {quoted(absent)}. "
-        "Add it, check that label's spelling, or name the prediction column with --y-pred."
-    )

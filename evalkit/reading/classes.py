@@ -141,6 +141,8 @@ def _refuse_third_class(label_columns: Sequence[Column], known: Spellings) -> No
         if (stray := ~np.isin(found, main)).any():
             if column.cell(int(stray.argmax())).casefold() in MISSING_WORDS:
                 way_out = "If it marks a missing value, name it with --na and add --drop-missing."
+            elif column is not label_columns[0] and column.numeric:
+                way_out += " For scores, set --threshold."
             column.fail(
                 stray,
                 f"{{}} is a third class in a binary task, beside "

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns
-from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Predictions
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Predictions
 from evalkit.reading import suspicions
 from evalkit.reading.classes import (
     Classes,
@@ -17,12 +17,11 @@ from evalkit.reading.classes import (
     seen_in,
 )
 from evalkit.reading.column import Column
-from evalkit.reading.labels import all_numbers, label_key
+from evalkit.reading.labels import ONE, ZERO, Key, all_numbers, all_whole, label_key
 from evalkit.reading.models import ModelColumns
-from evalkit.reading.names import name_key
 from evalkit.reading.needs import Needs, Reading
-from evalkit.reading.outputs import Conversion, holds_labels, indicator
-from evalkit.reading.task import is_whole
+from evalkit.reading.outputs import Conversion, indicator
+from evalkit.reading.strays import refuse_stray_words
 
 
 def read_classes(
@@ -31,18 +30,17 @@ def read_classes(
     """A binary, multiclass or ordinal task."""
     given = given_labels(columns)
     named = {key: str(key) for model in models for key in model.by_class}
-    known = {*truth.labels.spellings, *named, *given}
-    if columns.positive is not None:
-        known.add(label_key(columns.positive))
+    vouched = {*named, *given, *([] if columns.positive is None else [label_key(columns.positive)])}
+    known = {*truth.labels.spellings, *vouched}
+    if task == MULTICLASS and columns.task is None:
+        _refuse_measurements(truth)
     singles = {m.name: m.sheet.column(m.single) for m in models if m.single is not None}
-    decided = {
-        name: column
-        for name, column in singles.items()
-        if not (task == ORDINAL and needs.fitting and column.glimpse.numeric)
-        and (holds_labels(column, task, known) or _third_class(column, task, truth, needs))
-    }
+    decided = {name: c for name, c in singles.items() if _holds_labels(c, task, known, needs)}
     label_columns = [truth, *decided.values()]
-    _refuse_stray_rows(label_columns)
+    for column in decided.values():
+        _refuse_other_vocabulary(truth, column)
+    if columns.task is None:
+        refuse_stray_words(label_columns, vouched)
 
     if task == BINARY:
         lone = {key for m in models if len(m.by_class) == 1 for key in m.by_class}
@@ -51,11 +49,12 @@ def read_classes(
         )
         if not classes.positive_known:
             _require_positive(classes, models, decided, needs)
+        for name in singles.keys() - decided.keys():
+            _refuse_other_coding(singles[name], classes)
     elif task == ORDINAL:
         continuous = not named and len(decided) < len(models)
         classes = graded_classes(named | seen_in(label_columns), given, fill_gaps=continuous)
     else:
-        _refuse_measurements(truth)
         classes = plain_classes(named | seen_in(label_columns), given)
 
     conversion = conversion_for(task, classes, needs)
@@ -72,7 +71,8 @@ def read_indicators(
     conversion = conversion_for(MULTILABEL, classes, needs)
     outputs = {model.name: conversion.output(model, decided=False) for model in models}
     matrix = np.stack([indicator(column) for column in truth], axis=1)
-    return Reading(Predictions(MULTILABEL, matrix, outputs, classes.labels))
+    data = Predictions(MULTILABEL, matrix, outputs, classes.labels)
+    return Reading(data, tuple(suspicions.about_indicators(matrix)))
 
 
 def conversion_for(task: str, classes: Classes, needs: Needs) -> Conversion:
@@ -88,47 +88,70 @@ def conversion_for(task: str, classes: Classes, needs: Needs) -> Conversion:
     )
 
 
-def _third_class(column: Column, task: str, truth: Column, needs: Needs) -> bool:
-    """Whole numbers beyond two numbered classes are a score only to a job that wants scores."""
-    wants_labels = not (needs.fitting or needs.threshold is not None) and (
-        needs.first("decisions") or not needs.metrics
-    )
-    if task != BINARY or not wants_labels or not column.glimpse.few_values or not is_whole(column):
+def _holds_labels(column: Column, task: str, known: set[Key], needs: Needs) -> bool:
+    """Whether a prediction column holds class labels rather than scores."""
+    if not column.numeric:
+        return True
+    if task == ORDINAL and needs.fitting:
         return False
-    keys = set(column.labels.spellings)
-    return all_numbers(truth.labels.spellings) and not keys <= {label_key(0), label_key(1)}
-
-
-def _refuse_stray_rows(columns: Sequence[Column]) -> None:
-    truth = columns[0]
-    for key, texts in truth.labels.spellings.items():
-        if name_key(texts[0]) == name_key(truth.name) and isinstance(key, str):
-            rows = truth.labels.positions({key: 0}) == 0
-            row, table = int(rows.argmax()), truth.table
-            others = [Column(table, at, truth.rows) for at in range(min(len(table.header), 3))]
-            if all(name_key(other.cell(row)) == name_key(other.name) for other in others):
-                truth.refuse_header_row(row)
-    true = truth.labels.spellings
-    for column in columns[1:]:
-        predicted = column.labels.spellings
-        if (
-            len(true) > 1
-            and not true.keys() & predicted.keys()
-            and not all_numbers({*true, *predicted})
-        ):
+    if column.fractional:
+        numbers = {key for key in known if not isinstance(key, str)}
+        # Fractions are labels only where the classes are fractions too, like half stars.
+        shared = not all_whole(numbers) and (column.few_values or task == MULTICLASS)
+        if task != MULTICLASS:
+            return shared and {*column.labels.spellings} <= known
+        if not (shared and known.intersection(column.labels.spellings)):
+            values = column.numbers()
             column.fail(
-                0,
-                f"{{}} is not a class of the truth ({listed(seen_in([truth]).values())}), nor is "
-                "any other prediction. Spell the classes alike in both.",
+                values > np.floor(values),
+                "{} is a score, not a class. Several classes need a column each (--proba); for "
+                "measurements or grades, set --task regression or ordinal.",
             )
+        return True
+    if task == BINARY:
+        return column.few_values and _whole_labels({*column.labels.spellings}, known, needs)
+    return task == MULTICLASS or all_numbers(known) or {*column.labels.spellings} <= known
+
+
+def _whole_labels(values: set[Key], known: set[Key], needs: Needs) -> bool:
+    """Whole numbers beyond two numbered classes: scores, or labels with a third class?"""
+    if values <= known:
+        return True
+    wants_scores = needs.fitting or needs.threshold is not None
+    if wants_scores or values <= {ZERO, ONE} or not all_numbers(known):
+        return False
+    if needs.metrics:
+        return needs.first("decisions") is not None
+    return len(values - known) == 1 and len(values) > 1
+
+
+def _refuse_other_coding(scores: Column, classes: Classes) -> None:
+    """Predictions of 0 and 1 pass for scores, but not where a 1 might mean either class."""
+    negative, _ = classes.order
+    if negative == ONE and scores.whole and np.isin(scores.numbers(), (0, 1)).all():
+        scores.fail(
+            scores.numbers() == 0,
+            f"{{}} is not one of the classes {listed(classes.labels)}. Spell the classes alike in "
+            "both columns.",
+        )
+
+
+def _refuse_other_vocabulary(truth: Column, column: Column) -> None:
+    true, predicted = truth.labels.spellings, column.labels.spellings
+    if len(true) > 1 and true.keys().isdisjoint(predicted) and not all_numbers({*true, *predicted}):
+        column.fail(
+            0,
+            f"{{}} is not a class of the truth ({listed(seen_in([truth]).values())}), nor is any "
+            "other prediction. Spell the classes alike in both, and write scores as bare numbers.",
+        )
 
 
 def _refuse_measurements(truth: Column) -> None:
     """Fractions as classes are fine while they recur, like half stars."""
-    if truth.glimpse.numeric and not truth.glimpse.whole and not truth.glimpse.few_values:
+    if truth.fractional and not truth.few_values:
         raise InputError(
-            f"{truth.table.name}, column {quoted(truth.name)} holds measurements, not classes. "
-            "Use a regression metric such as rmse."
+            f"{truth.table.name}, column {quoted(truth.name)} holds measurements, not classes. Use "
+            "a regression metric such as rmse or, if they are classes, --task multiclass."
         )
 
 
@@ -146,5 +169,10 @@ def _require_positive(
         first, second = classes.labels
         raise InputError(
             f"Which class is positive, {quoted(first)} or {quoted(second)}? The meaning of "
-            f"{dependent} depends on it. Name it with --positive."
+            f"{dependent} depends on it. Name it with --positive"
+            + (
+                ", or for measurements set --task regression."
+                if all_numbers(classes.order)
+                else "."
+            )
         )

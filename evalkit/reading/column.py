@@ -1,20 +1,21 @@
 """One column as numbers, labels or text, with errors that say where the cell is."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Categories
-from evalkit.reading.labels import Key, all_numbers, in_order, label_key
-from evalkit.reading.names import name_key, tidy
-from evalkit.reading.numbers import MISSING_WORDS, NotANumber, parse_numbers, to_numpy
-from evalkit.reading.table import Form, Glimpse, Strings, Table
+from evalkit.reading.arrow import any_of, matches, take, to_numpy
+from evalkit.reading.labels import Key, in_order, label_key
+from evalkit.reading.names import tidy
+from evalkit.reading.numbers import MISSING_WORDS, Numbers
+from evalkit.reading.table import FEW_VALUES, Form, Glimpse, Table
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Labels:
         """Each row's label as its number in `order`, or -1."""
         numbers = [-1 if key is None else order.get(key, -1) for key in self.keys]
         return np.array(numbers, np.int8 if len(order) < 128 else np.int32)[self.codes]
+
+    def rows_of(self, keys: Iterable[Key]) -> Array:
+        """A mask of the rows that have one of these labels."""
+        return self.positions(dict.fromkeys(keys, 0)) == 0
 
     def categories(self) -> Categories:
         keys = in_order(self.spellings)
@@ -49,6 +54,28 @@ class Column:
     def glimpse(self) -> Glimpse:
         return self.table.glimpse(self.position)
 
+    @property
+    def numeric(self) -> bool:
+        """Mostly numbers, so that a bad cell is an error and does not make the rest text."""
+        return self._parsed.prevail
+
+    @property
+    def whole(self) -> bool:
+        return self.numeric and not self._parsed.fractions
+
+    @property
+    def fractional(self) -> bool:
+        return self.numeric and self._parsed.fractions
+
+    @property
+    def has_words(self) -> bool:
+        """Whether some cell is neither a number nor missing."""
+        return bool(self._parsed.faulty.any())
+
+    @property
+    def few_values(self) -> bool:
+        return self.glimpse.few_values and self._spellings <= FEW_VALUES
+
     def fail(self, row: int | Array, problem: str) -> NoReturn:
         """Refuse a row's cell, or the first that a mask marks. `{}` stands for the cell."""
         at = int(row.argmax() if isinstance(row, np.ndarray) else row)
@@ -64,60 +91,58 @@ class Column:
 
     def missing(self, form: Form | None = None) -> Array | None:
         """A mask of the missing cells, or None. Given a form, the column is text: NA is a name."""
-        cells = self.table.cells(self.position, form or self.glimpse.form)
-        if not isinstance(cells, Strings):
-            absent = np.isnan(cells)
+        words = self.table.na_words(self.position)
+        if form is None and (self.numeric or not self.has_words):
+            blank = np.isnan(self._parsed.values) & ~self._parsed.faulty
+            spread = self._parsed.spread
         else:
-            among_numbers = form is None and self._among_numbers(cells)
-            blank = self._blank(cells, among_numbers)
-            if not blank.any():
-                return None
-            absent = cells.spread(blank)
-        absent = self._chosen(absent)
+            cells = (
+                self.table.cells(self.position, form) if form else self.table.strings(self.position)
+            )
+            text, spread = pc.utf8_trim_whitespace(cells.values), cells.spread
+            blank = to_numpy(pc.binary_length(text)) == 0
+            if words:
+                blank |= matches(text, any_of(words))
+        if not blank.any():
+            return None
+        absent = self._chosen(spread(blank))
         return absent if absent.any() else None
 
     def numbers(self, way_out: str = "Correct the cell") -> Array:
         """Floats, with NaN where a cell is missing."""
-        cells = self.table.cells(self.position, self.glimpse.form)
-        values = self._chosen(self._parse(cells, way_out) if isinstance(cells, Strings) else cells)
-        if (infinite := np.isinf(values)).any():
-            self.fail(infinite, "{} is infinite. Correct the cell, or leave its row out with --na.")
-        return values
-
-    def _parse(self, cells: Strings, way_out: str) -> Array:
-        table = self.table
-        try:
-            skipped = self._blank(cells, among_numbers=True)
-            text = _trimmed(cells.values)
-            return cells.spread(parse_numbers(text, skipped, table.layout.decimal, table.decimal))
-        except NotANumber as bad:
-            row = bad.position if cells.codes is None else cells.codes == bad.position
-            whole = Column(table, self.position)
-            if bad.ambiguous:
-                whole.fail(row, "{} could have decimals or thousands. Pass --decimal '.' or ','.")
-            if name_key(cells.values[bad.position].as_py()) == name_key(self.name):
-                whole.refuse_header_row(row)
-            whole.fail(
-                row, f"{{}} is not a number. {way_out}, or name it with --na and --drop-missing."
+        parsed = self._parsed
+        if self.has_words and (faulty := self._chosen(parsed.spread(parsed.faulty))).any():
+            if parsed.ambiguous:
+                self.fail(faulty, "{} could have decimals or thousands. Pass --decimal '.' or ','.")
+            self.fail(
+                faulty, f"{{}} is not a number. {way_out}, or name it with --na and --drop-missing."
             )
-
-    def refuse_header_row(self, row: int | Array) -> NoReturn:
-        self.fail(row, "{} repeats the header, as when files are pasted together. Remove the line.")
+        values = self._chosen(parsed.spread(parsed.values))
+        if (infinite := np.isinf(values)).any():
+            self.fail(
+                infinite,
+                "{} is infinite. Correct the cell, or name it with --na and --drop-missing.",
+            )
+        return values
 
     def has_few_labels(self) -> bool:
         """Whether the column is within the limit on classes."""
-        return len(self.table.cells(self.position, "coded").values) <= limits.CLASSES
+        return self._spellings <= limits.CLASSES
+
+    def refuse_over(self, limit: int, what: str, way_out: str) -> None:
+        """Hold the number of different values to a limit."""
+        if self._spellings > limit:
+            raise InputError(
+                f"{self.table.name}, column {quoted(self.name)}: {self._spellings:,} different "
+                f"values are over the limit of {limit:,} {what}. {way_out}"
+            )
 
     @cached_property
     def labels(self) -> Labels:
-        if not self.has_few_labels():
-            count = len(self.table.cells(self.position, "coded").values)
-            raise InputError(
-                f"{self.table.name}, column {quoted(self.name)}: {count:,} different values are "
-                f"over the limit of {limits.CLASSES:,} classes. If they are measurements or "
-                "scores, use a metric for those, such as rmse or auc."
-            )
-        return self.coded(lambda text: label_key(text, self.table.decimal), numbers_only=True)
+        way_out = "If they are measurements or scores, use a metric for those, such as rmse or auc."
+        self.refuse_over(limits.CLASSES, "classes", way_out)
+        mark = self.table.decimal if self.has_words else self._parsed.mark or self.table.decimal
+        return self.coded(lambda text: label_key(text, mark), numbers_only=True)
 
     def categories(self) -> Categories:
         """The cells as names, exactly as typed but for outer spaces. A missing one is ''."""
@@ -132,9 +157,11 @@ class Column:
         """With `numbers_only`, NA and its like are missing when the other cells are numbers."""
         cells = self.table.cells(self.position, "coded")
         codes = self._chosen(cells.codes)
-        texts = [text.strip() for text in cells.values.to_pylist()]
-        blank = self._blank(cells, numbers_only and self._among_numbers(cells))
-        keys = [None if skip else key_of(text) for text, skip in zip(texts, blank, strict=True)]
+        texts = list(map(str.strip, cells.values.to_pylist()))
+        words = MISSING_WORDS if numbers_only and self.numeric else ("",)
+        gaps = set(map(key_of, self.table.na_words(self.position)))
+        keys = [None if text.casefold() in words else key_of(text) for text in texts]
+        keys = [None if key in gaps else key for key in keys]
         occurs = np.ones(len(texts), bool)
         if self.rows is not None:
             occurs = np.bincount(codes, minlength=len(texts)) > 0
@@ -144,10 +171,15 @@ class Column:
                 spellings[key].append(text)
         return Labels(codes, keys, spellings)
 
+    def matching(self, pattern: str) -> Array:
+        """A mask of the cells that are the pattern from end to end."""
+        cells = self.table.strings(self.position)
+        return self._chosen(cells.spread(matches(pc.utf8_trim_whitespace(cells.values), pattern)))
+
     def text(self) -> Any:
         """The cells as Arrow strings, without outer spaces."""
-        values = _trimmed(self.table.cells(self.position, "text").values)
-        return values if self.rows is None else values.take(self.rows)
+        values = pc.utf8_trim_whitespace(self.table.cells(self.position, "text").values)
+        return values if self.rows is None else take(values, self.rows)
 
     def as_given(self) -> Any:
         """For writing back: text as typed, or a DataFrame's own values."""
@@ -158,33 +190,13 @@ class Column:
         """A number for each different cell."""
         return to_numpy(self.text().dictionary_encode().indices)
 
+    @property
+    def _parsed(self) -> Numbers:
+        return self.table.numbers(self.position)
+
+    @property
+    def _spellings(self) -> int:
+        return len(self.table.cells(self.position, "coded").values)
+
     def _chosen(self, per_row: Array) -> Array:
         return per_row if self.rows is None else per_row[self.rows]
-
-    def _among_numbers(self, cells: Strings) -> bool:
-        if cells.codes is None or len(cells.values) > limits.CLASSES:
-            return self.glimpse.numeric
-        texts = {text.strip() for text in cells.values.to_pylist()}
-        texts -= {*self.table.na_words(self.position)}
-        present = [text for text in texts if text.casefold() not in MISSING_WORDS]
-        return all_numbers(label_key(text, self.table.decimal) for text in present)
-
-    def _blank(self, cells: Strings, among_numbers: bool) -> Array:
-        """Which of the strings mean that a value is missing."""
-        given = self.table.na_words(self.position)
-        words = MISSING_WORDS if among_numbers else ("",)
-        if len(cells.values) <= limits.CLASSES:
-            texts = [text.strip() for text in cells.values.to_pylist()]
-            return np.array([text in given or text.casefold() in words for text in texts], bool)
-        import pyarrow.compute as pc
-
-        text = _trimmed(cells.values)
-        blank = pc.is_in(pc.ascii_lower(text), pa.array(words, text.type))
-        blank = pc.or_(blank, pc.is_in(text, pa.array(given, text.type)))
-        return blank.to_numpy(zero_copy_only=False)
-
-
-def _trimmed(values: Any) -> Any:
-    import pyarrow.compute as pc
-
-    return pc.utf8_trim_whitespace(values)

@@ -29,9 +29,12 @@ def context_forms(sheet: Sheet, several: bool, needs: Needs) -> dict[int, Form]:
     forms: dict[int, Form] = dict.fromkeys(sheet.slices.values(), "coded")
     for role, at in sheet.roles.items():
         if role == "weight":
-            forms[at] = sheet.table.glimpse(at).form
-        elif role not in ("id", "fold") or several or needs.fitting:
-            forms[at] = "coded" if role == "fold" else "text"
+            forms[at] = "number"
+        elif role == "fold":
+            if several or needs.fitting:
+                forms[at] = "coded"
+        elif role != "id" or several or needs.fitting or sheet.table.small:
+            forms[at] = "text"
     return forms
 
 
@@ -57,20 +60,11 @@ def _weights(column: Column) -> Array:
     return weights
 
 
-def _within(column: Column, limit: int, what: str) -> None:
-    count = len(column.table.cells(column.position, "coded").values)
-    if count > limit:
-        raise InputError(
-            f"{column.table.name}, column {quoted(column.name)}: {count:,} different values are "
-            f"over the limit of {limit:,} {what}. Name a coarser column."
-        )
-
-
 def _folds(column: Column) -> Categories:
-    _within(column, limits.FOLDS, "folds")
+    column.refuse_over(limits.FOLDS, "folds", "Name a coarser column with --fold.")
     return column.labels.categories()
 
 
 def _slices(column: Column) -> Categories:
-    _within(column, limits.SLICES, "slices")
+    column.refuse_over(limits.SLICES, "slices", "Name a coarser column.")
     return column.categories()

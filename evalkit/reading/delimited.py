@@ -5,24 +5,29 @@ import io
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from evalkit import limits
 from evalkit.errors import InputError, counted, quoted
 from evalkit.options import FileFormat
-from evalkit.reading.dialect import BadRecord, Record, find_dialect, records
+from evalkit.predictions import Array
+from evalkit.reading.arrow import take, to_numpy
+from evalkit.reading.dialect import BadRecord, Record, checked_records, find_dialect, records
+from evalkit.reading.names import BOM
 from evalkit.reading.numbers import readings
 from evalkit.reading.source import Content
 from evalkit.reading.table import SAMPLE_ROWS, Form, Table
 
-_BOM = "\ufeff"
 _HEAD_CHARACTERS = 4_000_000
 _BLOCK_BYTES = 1 << 20
+_SMALL_BYTES = 10_000_000
 _TYPES = {
     "number": pa.float64(),
     "coded": pa.dictionary(pa.int32(), pa.string()),
@@ -42,25 +47,31 @@ class DelimitedTable(Table):
         if dialect is None:
             raise InputError(f"{self.name} is empty. It needs a header and at least one row.")
         self.dialect = dialect
+        self._refuse_open_quote_in_header(head)
         super().__init__(self.name, dialect.header.cells, layout)
         if not dialect.sample:
             raise InputError(f"{self.name} is empty: it has a header but no rows.")
-        self._refuse_rows_above_header()
+        self._refuse_misplaced_header()
         self._body = self.content
         self._start = sum(len(line.encode()) for line in head[: dialect.header.last_line])
-        self._block_bytes = _BLOCK_BYTES
-        self._filled_rows: Any = None
+        # Arrow makes an array for each column of each block, so a wide file needs long blocks.
+        self._block_bytes = max(_BLOCK_BYTES, 4096 * len(self.header))
+        self._filled_rows: Array | None = None
         self._checked = False
+
+    @cached_property
+    def small(self) -> bool:
+        return self.content.size <= _SMALL_BYTES
 
     def first_cells(self, position: int) -> list[str]:
         rows = self.dialect.sample
         return [row.cells[position] if position < len(row.cells) else "" for row in rows]
 
     def last_row(self) -> list[str]:
-        with self.content.open() as stream:
-            stream.seek(max(stream.seek(0, io.SEEK_END) - 65_536, 0))
-            tail = stream.read().decode(errors="replace").rstrip(f"{self.dialect.sep} \t\r\n")
-        return next(records(tail.splitlines()[-1:] or [""], self.dialect.sep)).cells
+        lines = (
+            self._tail.decode(errors="replace").rstrip(f"{self.dialect.sep} \t\r\n").splitlines()
+        )
+        return next(records(lines[-1:] or [""], self.dialect.sep)).cells
 
     def locate(self, row: int) -> str:
         record = next(islice(self._rows(), row, None), None)
@@ -76,7 +87,7 @@ class DelimitedTable(Table):
             self._checked = True
         if self._filled_rows is None:
             return arrays
-        return {at: array.filter(self._filled_rows) for at, array in arrays.items()}
+        return {at: take(array, self._filled_rows) for at, array in arrays.items()}
 
     def _parse_leniently(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         try:
@@ -97,7 +108,7 @@ class DelimitedTable(Table):
         )
         parsing = pa.csv.ParseOptions(
             delimiter=self.dialect.sep,
-            newlines_in_values=self._quotes > 0 or self._body is not self.content,
+            newlines_in_values=self._body is not self.content or self._quotes > 0,
             ignore_empty_lines=len(self.header) > 1,
         )
         converting = pa.csv.ConvertOptions(
@@ -115,14 +126,14 @@ class DelimitedTable(Table):
         """Name the record at fault or, if the file is only untidy, make a copy that Arrow takes."""
         width, copy, longest = len(self.header), io.StringIO(), 0
         writer = csv.writer(copy, delimiter=self.dialect.sep)
-        for record in self._rows(strict=True):
+        for record in self._rows():
             cells = record.cells
             if len(cells) != width:
                 self._refuse_ragged(record)
                 cells = (cells + [""] * width)[:width]
             longest = max(longest, writer.writerow(cells))
         self._body, self._start = Content(self.name, copy.getvalue().encode()), 0
-        self._block_bytes = max(_BLOCK_BYTES, 8 * longest)
+        self._block_bytes = max(self._block_bytes, 8 * longest)
 
     def _refuse_ragged(self, record: Record) -> None:
         """Empty cells after the last column do no harm."""
@@ -130,7 +141,8 @@ class DelimitedTable(Table):
         if record.blank or (len(record.cells) >= header.used and record.used <= len(header.cells)):
             return
         way_out = (
-            "Quote any cell that holds the separator; for decimal commas, separate with ';'."
+            "Name every column, quote any cell that holds the separator, and separate decimal "
+            "commas with ';'."
             if len(record.cells) > len(header.cells)
             else "Complete or remove the row."
         )
@@ -154,59 +166,66 @@ class DelimitedTable(Table):
         """Arrow lets an unclosed quote swallow later rows. It cannot have if each line is a row."""
         if not self._quotes or self._body is not self.content:
             return
-        lines, last = 0, b""
-        for block in self._blocks():
-            lines, last = lines + block.count(b"\n"), block[-1:]
-        if self._quotes % 2 or lines + (last != b"\n") != self.dialect.header.last_line + rows:
-            for _ in self._rows(strict=True):
+        end = b"\n" if b"\n" in self._tail else b"\r"
+        closing = self._tail[len(self._tail.rstrip(b"\r\n")) :].count(end)
+        lines = sum(block.count(end) for block in self._blocks()) - closing + 1
+        if self._quotes % 2 or lines != rows:
+            for _ in self._rows():
                 pass
 
-    def _find_filled_rows(self, arrays: Mapping[int, Any]) -> Any:
+    def _find_filled_rows(self, arrays: Mapping[int, Any]) -> Array | None:
         """A mask without the rows whose every cell is empty; None if there are none."""
-        if not all(map(_may_have_empty, arrays.values())):
+        if self.keeps_empty_rows or not all(map(_may_have_empty, arrays.values())):
             return None
-        import pyarrow.compute as pc
-
-        empty = reduce(pc.and_, map(_empty, arrays.values()))
-        if not pc.any(empty).as_py():
+        empty = np.logical_and.reduce([_empty(array) for array in arrays.values()])
+        if not empty.any():
             return None
         if len(self.header) == 1:
-            # In a lone column an empty line is a missing value, except at the end.
-            filled = pc.invert(empty).to_numpy()
-            return pa.array(filled[::-1].cumsum()[::-1] > 0)
-        others = {at: "text" for at in range(len(self.header)) if at not in arrays}
-        rest = self._parse_leniently(others).values() if others else []  # type: ignore[arg-type]
-        return pc.invert(reduce(pc.and_, map(_empty, rest), empty))
+            # In a lone column an empty line is a missing value, unless it just ends the file.
+            written = self._tail.rstrip().endswith(b'""')
+            return None if written else (~empty)[::-1].cumsum()[::-1] > 0
+        others: dict[int, Form] = {at: "text" for at in range(len(self.header)) if at not in arrays}
+        for array in self._parse_leniently(others).values() if others else ():
+            empty &= _empty(array)
+        return ~empty
 
-    def _refuse_rows_above_header(self) -> None:
-        numeric = [
-            at for at in range(len(self.header)) if self.dialect.titles and self._numeric(at)
-        ]
-        for title in self.dialect.titles:
+    def _refuse_open_quote_in_header(self, head: list[str]) -> None:
+        with self._explaining():
+            lines = _without_bom(head)[: self.dialect.header.last_line]
+            for _ in checked_records(lines, self.dialect.sep):
+                pass
+
+    def _refuse_misplaced_header(self) -> None:
+        titles, first = self.dialect.titles, self.dialect.sample[0]
+        numeric = [at for at in range(len(self.header)) if titles and self.glimpse(at).numeric]
+        for title in titles:
             cells = [title.cells[at].strip() for at in numeric if at < len(title.cells)]
             if len(cells) == len(numeric) > 1 and all(map(readings, cells)):
                 raise InputError(
                     f"{self.name}, line {title.line}: a row of data stands above the header on "
                     f"line {self.dialect.header.line}. Move the header to the top."
                 )
+        if all(re.fullmatch(r"\s*(:?[-=]{3,}:?)?\s*", cell) for cell in first.cells):
+            raise InputError(
+                f"{self.name}, line {first.line}: this line only underlines the header. Remove it."
+            )
 
-    def _numeric(self, position: int) -> bool:
-        return self.glimpse(position).numeric
-
-    def _rows(self, strict: bool = False) -> Iterator[Record]:
+    def _rows(self) -> Iterator[Record]:
         """The records that become rows, in order."""
-        header = self.dialect.header
-        lines = self._lines()
-        if strict:
-            # Spaces after a closing quote are untidy, not a fault.
-            spaces = re.compile(f'" +(?={re.escape(self.dialect.sep)}|[\r\n]*$)')
-            lines = (spaces.sub('"', line) if '" ' in line else line for line in lines)
+        width, start = len(self.header), self.dialect.header.last_line
         # Titles are blanked, not skipped, to keep the count of lines.
-        body = ("" if n < header.last_line else line for n, line in enumerate(lines))
+        body = ("" if n < start else line for n, line in enumerate(self._lines()))
         with self._explaining():
-            for record in records(body, self.dialect.sep, strict):
-                if record.line > header.last_line and (len(self.header) == 1 or not record.blank):
+            for record in checked_records(body, self.dialect.sep):
+                kept = width == 1 or (self.keeps_empty_rows and len(record.cells) == width)
+                if record.line > start and (kept or not record.blank):
                     yield record
+
+    @cached_property
+    def _tail(self) -> bytes:
+        with self.content.open() as stream:
+            stream.seek(max(self.content.size - _BLOCK_BYTES, 0))
+            return stream.read()
 
     def _head(self) -> list[str]:
         head, characters, filled = [], 0, 0
@@ -223,12 +242,15 @@ class DelimitedTable(Table):
                 if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
                     raise InputError(
                         f"{self.name}, line {number}: this is not UTF-8 text. Name its encoding, "
-                        "such as --encoding cp949, cp1252 or utf-16."
+                        "such as --encoding cp949, cp1252 or utf-16"
+                        + (", or save the table as CSV or Parquet." if number == 1 else ".")
                     )
                 yield line
 
     def _blocks(self) -> Iterator[bytes]:
+        """What follows the header."""
         with self.content.open() as stream:
+            stream.seek(self._start)
             yield from iter(lambda: stream.read(_BLOCK_BYTES), b"")
 
     @contextmanager
@@ -246,7 +268,7 @@ class DelimitedTable(Table):
 
 
 def _without_bom(lines: list[str]) -> list[str]:
-    return [line.lstrip(_BOM) for line in lines[:1]] + lines[1:]
+    return [line.lstrip(BOM) for line in lines[:1]] + lines[1:]
 
 
 def _may_have_empty(array: Any) -> bool:
@@ -258,10 +280,7 @@ def _may_have_empty(array: Any) -> bool:
     return array.null_count > 0 or not pa.types.is_floating(array.type)
 
 
-def _empty(array: Any) -> Any:
-    import pyarrow.compute as pc
-
+def _empty(array: Any) -> Array:
     if pa.types.is_floating(array.type):
-        return array.is_null()
-    lengths = pc.binary_length(pc.utf8_trim_whitespace(array.cast(pa.large_string())))
-    return pc.invert(lengths.cast(pa.bool_()))
+        return to_numpy(array.is_null())
+    return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(array.cast(pa.large_string())))) == 0

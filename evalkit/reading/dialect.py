@@ -1,9 +1,11 @@
 """Find a text file's separator and header from its first lines."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from evalkit.errors import InputError, quoted
@@ -12,6 +14,9 @@ from evalkit.reading.names import name_key
 _SEPARATORS = ",\t;|"
 _SPELT_OUT = {"\\t": "\t", "tab": "\t", "space": " "}
 _TITLE_ROWS = 50
+_LETTER = re.compile(r"[^\W\d_]")
+_ADDED_LINE = "\0"
+"""No text holds this. Put after the last line, it draws out a quote that is still open there."""
 
 
 class Record(NamedTuple):
@@ -35,8 +40,8 @@ class BadRecord(Exception):
         self.line, self.cause = line, str(cause)
 
 
-def records(lines: Iterable[str], sep: str, strict: bool = False) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=sep != " ", strict=strict)
+def records(lines: Iterable[str], sep: str) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=sep != " ")
     line = 1
     try:
         for cells in reader:
@@ -44,6 +49,31 @@ def records(lines: Iterable[str], sep: str, strict: bool = False) -> Iterator[Re
             line = reader.line_num + 1
     except csv.Error as error:
         raise BadRecord(line, error) from None
+
+
+def checked_records(lines: Iterable[str], sep: str) -> Iterator[Record]:
+    """Records, of which one that runs past its line must be properly quoted.
+
+    Stray quotes within a line, as in `"Hi" he said`, swallow no rows and so are let pass.
+    """
+    held: list[str] = []
+
+    def holding() -> Iterator[str]:
+        for line in chain(lines, [_ADDED_LINE]):
+            held.append(line)
+            yield line
+
+    spaces_after_quote = re.compile(f'" +(?={re.escape(sep)}|[\r\n]*$)')
+    for record in records(holding(), sep):
+        if len(held) > 1:
+            tidied = (spaces_after_quote.sub('"', line) for line in held)
+            try:
+                next(csv.reader(tidied, delimiter=sep, skipinitialspace=sep != " ", strict=True))
+            except csv.Error as error:
+                raise BadRecord(record.line, error) from None
+        if held != [_ADDED_LINE]:
+            yield record
+        held.clear()
 
 
 @dataclass(frozen=True)
@@ -89,10 +119,11 @@ def _read_as(lines: Sequence[str], sep: str, expected: Collection[str]) -> Diale
         return None
 
     def filled(record: Record) -> int:
-        return sum(bool(cell.strip()) for cell in record.cells)
+        return sum(map(bool, map(str.strip, record.cells)))
 
     def known(record: Record) -> int:
-        return len({name_key(cell) for cell in record.cells}.intersection(expected))
+        # A column may be called 1, but so is many a cell.
+        return len({*map(name_key, filter(_LETTER.search, record.cells))}.intersection(expected))
 
     usual = Counter(map(filled, rows[::-1])).most_common(1)[0][0]
 

@@ -1,15 +1,15 @@
 """Line up the rows of several tables, and leave out or refuse those with a missing value."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.predictions import Array
+from evalkit.reading.arrow import to_numpy
 from evalkit.reading.column import Column
-from evalkit.reading.labels import label_key
-from evalkit.reading.names import is_unnamed, looks_like_id
-from evalkit.reading.numbers import to_numpy
+from evalkit.reading.names import is_unnamed, looks_like_id, name_key
 from evalkit.reading.sheets import Sheet
 from evalkit.reading.table import Form
 from evalkit.results import Notice
@@ -54,8 +54,6 @@ def _id(sheet: Sheet) -> Column:
 
 def match_ids(wanted: Column, offered: Column) -> Array:
     """For each wanted id, the row that has it. The two must match one to one."""
-    import pyarrow.compute as pc
-
     for column in (wanted, offered):
         if (absent := column.missing("text")) is not None:
             column.fail(absent, "the id is missing. Fill it in, or remove the row.")
@@ -67,7 +65,7 @@ def match_ids(wanted: Column, offered: Column) -> Array:
     found = pc.index_in(ours, theirs)
     if found.null_count or len(ours) != len(theirs):
         here, there = (wanted, offered) if found.null_count else (offered, wanted)
-        lost = ~pc.is_in(here.text(), there.text()).to_numpy(zero_copy_only=False)
+        lost = ~to_numpy(pc.is_in(here.text(), there.text()))
         here.fail(
             lost,
             f"the id {{}} is not in {there.table.name}, which lacks {counted(lost.sum(), 'id')} "
@@ -91,38 +89,55 @@ def refuse_repeats(column: Column) -> None:
 
 
 def _refuse_other_order(first: Sheet, other: Sheet) -> None:
-    """Columns that look like ids show when pairing by position would be wrong."""
-    for at, name in enumerate(first.table.header):
-        indexed = at == 0 and is_unnamed(name) and is_unnamed(other.table.header[0])
-        twin = 0 if indexed else other.table.find(name) if looks_like_id(name) else None
-        if twin is None:
+    """Columns that tell the rows apart show when pairing by position would be wrong."""
+    for ours, theirs in _key_pairs(first, other):
+        if ours.text().equals(theirs.text()) or first_repeat(ours):
             continue
-        ours, theirs = Column(first.table, at), Column(other.table, twin)
-        if ours.text().equals(theirs.text()):
-            continue
+        shared_name = bool(ours.name) and name_key(ours.name) == name_key(theirs.name)
         reordered = ours.text().sort().equals(theirs.text().sort())
-        if reordered or (not indexed and first_repeat(ours) is None):
-            way_out = "Give that column the name id" if indexed else f"Join them with --id {name}"
+        if reordered or (shared_name and _is_id(ours.name)):
+            way_out = (
+                f"Join them with --id {quoted(ours.name)}"
+                if shared_name
+                else "To join them, name that column id in both"
+            )
             theirs.fail(
-                _differences(ours, theirs),
+                to_numpy(pc.not_equal(ours.text(), theirs.text())),
                 f"{{}} differs from the same row of {first.table.name}, so the files are not in "
                 f"the same order. {way_out}.",
             )
 
 
+def _key_pairs(first: Sheet, other: Sheet) -> Iterator[tuple[Column, Column]]:
+    """Columns of two tables that may hold the same keys."""
+    ours, theirs = _possible_keys(first), _possible_keys(other)
+    for name in filter(theirs.__contains__, ours):
+        if looks_like_id(ours[name].name) or ours[name].glimpse.cells != theirs[name].glimpse.cells:
+            yield ours[name], theirs[name]
+    ids = [[column for column in keys.values() if _is_id(column.name)] for keys in (ours, theirs)]
+    if ours.keys().isdisjoint(theirs) and all(ids):
+        yield ids[0][0], ids[1][0]
+
+
+def _possible_keys(sheet: Sheet) -> dict[str, Column]:
+    """By name; an unnamed index goes by ''."""
+    table, taken = sheet.table, {*sheet.truth, *sheet.predicting}
+    taken |= {at for role, at in sheet.roles.items() if role != "id"}
+    return {
+        "" if is_unnamed(name) else name_key(name): Column(table, at)
+        for at, name in enumerate(table.header)
+        if at not in taken and table.glimpse(at).like_keys
+    }
+
+
+def _is_id(name: str) -> bool:
+    """An index, unlike an id, may have been reset."""
+    return looks_like_id(name) and name.casefold().endswith("id")
+
+
 def refuse_disagreement(first: Column, other: Column, what: str, way_out: str) -> None:
-    """Two files' copies of the truth, or of the folds, must be the same."""
-    if first.glimpse.form == other.glimpse.form == "number":
-        # One file may hold float32.
-        differs = ~np.isclose(first.numbers(), other.numbers(), rtol=2e-7, atol=0, equal_nan=True)
-    else:
-        ours, theirs = (
-            column.coded(lambda text, c=column: label_key(text, c.table.decimal), True)  # type: ignore[misc]
-            for column in (first, other)
-        )
-        order = {key: at for at, key in enumerate({**ours.spellings, **theirs.spellings})}
-        differs = ours.positions(order) != theirs.positions(order)
-    if differs.any():
+    """Two files' copies of the truth, the folds or the weights must be the same."""
+    if (differs := _differences(first, other)).any():
         row = int(differs.argmax())
         other.fail(
             row,
@@ -132,9 +147,14 @@ def refuse_disagreement(first: Column, other: Column, what: str, way_out: str) -
 
 
 def _differences(first: Column, other: Column) -> Array:
-    import pyarrow.compute as pc
-
-    return pc.not_equal(first.text(), other.text()).to_numpy(zero_copy_only=False)
+    if not (first.has_words or other.has_words):
+        # One file may hold float32.
+        slack = 0 if first.whole and other.whole else 2e-7
+        return ~np.isclose(first.numbers(), other.numbers(), rtol=slack, atol=0, equal_nan=True)
+    if not (first.has_few_labels() and other.has_few_labels()):
+        return to_numpy(pc.not_equal(first.text(), other.text()))
+    order = {key: at for at, key in enumerate(first.labels.spellings | other.labels.spellings)}
+    return first.labels.positions(order) != other.labels.positions(order)
 
 
 def settle_missing(sheets: Sequence[Sheet], required: Iterable[Cell], drop: bool) -> list[Notice]:

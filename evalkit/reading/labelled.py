@@ -1,31 +1,26 @@
 """Read truth and predictions: the steps of the reading layer, in order."""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns, FileFormat
-from evalkit.predictions import BINARY, MULTILABEL, RANKING, REGRESSION, Predictions
+from evalkit.predictions import BINARY, MULTILABEL, RANKING, REGRESSION, Output, Predictions
 from evalkit.reading import suspicions
-from evalkit.reading.class_columns import ClassNames
-from evalkit.reading.classes import Classes, given_labels
+from evalkit.reading.classes import given_labels
 from evalkit.reading.classification import read_classes, read_indicators
-from evalkit.reading.context import context_cells, context_forms, with_context
+from evalkit.reading.column import Column
+from evalkit.reading.context import context_cells, with_context
+from evalkit.reading.fetching import fetch_models, truth_in_lists
 from evalkit.reading.joining import Cell, join, refuse_disagreement, settle_missing
-from evalkit.reading.labels import Key, label_key
-from evalkit.reading.models import ModelColumns, find_models
+from evalkit.reading.models import ModelColumns
 from evalkit.reading.needs import Needs, Reading
-from evalkit.reading.numbers import MISSING_WORDS
-from evalkit.reading.outputs import Conversion
 from evalkit.reading.sheets import Sheets, open_sheets
 from evalkit.reading.source import Inputs
-from evalkit.reading.table import Form
-from evalkit.reading.task import checked, own_tasks, stated_task, task_of_data
-from evalkit.reading.totals import refuse_totals_row
+from evalkit.reading.task import checked, stated_task, task_of_data
 from evalkit.results import Notice
 
 
@@ -34,9 +29,7 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: Needs) -> 
         raise InputError(f"--threshold must be a finite number, not {needs.threshold}.")
     sheets = open_sheets(inputs, columns, layout, needs)
     task = stated_task(columns, needs, len(sheets.truth))
-    models = _fetch_models(sheets, columns, needs, task)
-    for sheet in sheets.all:
-        refuse_totals_row(sheet)
+    models = fetch_models(sheets, columns, needs, task)
     notices = _inferred_notice(models)
     if needs.query:
         from evalkit.reading.runs import read_runs
@@ -68,86 +61,14 @@ def with_ids(reading: Reading, sheets: Sheets, wanted: bool = True) -> Reading:
     return replace(reading, ids=ids.as_given(), id_name=ids.name) if ids else reading
 
 
-def _fetch_models(
-    sheets: Sheets, columns: Columns, needs: Needs, task: str | None
-) -> list[ModelColumns]:
-    """Class columns are known only once the truth is read. A guess lets one pass fetch both."""
-    truth = sheets.truth[0]
-    seen: Mapping[Key, Sequence[str]] = {
-        label_key(cell, truth.table.decimal): [cell]
-        for cell in truth.glimpse.cells
-        if cell.casefold() not in MISSING_WORDS
-    }
-    guess: list[ModelColumns] = []
-    with suppress(InputError):
-        guess = find_models(sheets, columns, _class_names(sheets, columns, needs, task, seen))
-    listed_truth = _in_lists(sheets, guess, needs, task)
-    for sheet in sheets.all:
-        used = [*sheet.truth, *(at for m in guess if m.sheet is sheet for at in m.positions)]
-        forms: dict[int, Form] = {
-            at: "text" if listed_truth else sheet.table.glimpse(at).form for at in used
-        }
-        sheet.table.fetch(forms | context_forms(sheet, len(sheets.all) > 1, needs))
-    if task == MULTILABEL and len(sheets.truth) == 1:
-        from evalkit.reading.lists import ListCells
-
-        labels = ListCells([truth]).as_labels({})[0].spellings
-        seen = {key: [text] for key, text in labels.items()}
-    elif _may_be_classes(sheets, needs, task) and truth.has_few_labels():
-        seen = truth.labels.spellings
-    return find_models(sheets, columns, _class_names(sheets, columns, needs, task, seen))
-
-
-def _may_be_classes(sheets: Sheets, needs: Needs, task: str | None) -> bool:
-    glimpse = sheets.truth[0].glimpse
-    measured = glimpse.numeric and not (glimpse.whole or glimpse.few_values)
-    return task != REGRESSION and not needs.query and not measured
-
-
-def _class_names(
-    sheets: Sheets,
-    columns: Columns,
-    needs: Needs,
-    task: str | None,
-    seen: Mapping[Key, Sequence[str]],
-) -> ClassNames | None:
-    if len(sheets.truth) > 1:
-        return ClassNames({label_key(c.name): [c.name] for c in sheets.truth}, multilabel=True)
-    if not _may_be_classes(sheets, needs, task):
-        return None
-    given = {key: [text] for key, text in given_labels(columns).items()}
-    if len(seen) == 1 and columns.positive is not None:
-        given.setdefault(label_key(columns.positive), [str(columns.positive)])
-    return ClassNames({**given, **seen})
-
-
-def _in_lists(
-    sheets: Sheets, models: Sequence[ModelColumns], needs: Needs, task: str | None
-) -> bool:
-    """Whether the truth's cells are lists."""
-    if len(sheets.truth) > 1 or needs.query:
-        return False
-    ranks = task == RANKING or (task is None and RANKING in own_tasks(needs))
-    return task == MULTILABEL or (ranks and not any(model.by_class for model in models))
-
-
 def _read_rows(
     sheets: Sheets, models: list[ModelColumns], columns: Columns, needs: Needs, task: str | None
 ) -> Reading:
-    in_lists = _in_lists(sheets, models, needs, task)
-    required: list[Cell] = (
-        [] if in_lists else [(sheets.anchor, at, None) for at in sheets.anchor.truth]
-    )
-    for model in models:
-        required += [
-            (model.sheet, at, None)
-            for at in (model.by_class.values() if in_lists else model.positions)
-        ]
+    in_lists = truth_in_lists(sheets, models, needs, task)
     notices = join(sheets.all)
-    notices += settle_missing(
-        sheets.all, required + context_cells(sheets, needs), sheets.anchor.table.layout.drop_missing
-    )
-    _check_copies(sheets, models, columns)
+    required = [*_required_cells(sheets, models, in_lists), *context_cells(sheets, needs)]
+    notices += settle_missing(sheets.all, required, sheets.anchor.table.layout.drop_missing)
+    _check_copies(sheets, columns)
 
     truth = sheets.truth
     if in_lists:
@@ -156,18 +77,44 @@ def _read_rows(
         )
     elif task == MULTILABEL:
         reading = read_indicators(truth, models, needs)
+    elif task is None or task == RANKING:
+        # Ranking without lists ranks a row's classes.
+        inferred = task_of_data(truth[0], models, columns, needs)
+        reading = _read_values(inferred, truth[0], models, columns, needs)
+        notices += suspicions.about_inferred_task(reading.data, truth[0])
     else:
-        if task in (None, RANKING):
-            task = task_of_data(truth[0], models, columns, needs)
-        if task == REGRESSION:
-            conversion = Conversion(REGRESSION, Classes({}))
-            values = truth[0].numbers()
-            outputs = {model.name: conversion.output(model, False) for model in models}
-            reading = Reading(Predictions(REGRESSION, values, outputs))
-        else:
-            reading = read_classes(task, truth[0], models, columns, needs)
+        reading = _read_values(task, truth[0], models, columns, needs)
     data = with_context(reading.data, sheets, needs)
     return replace(reading, data=data, notices=(*notices, *reading.notices))
+
+
+def _required_cells(
+    sheets: Sheets, models: Sequence[ModelColumns], in_lists: bool
+) -> Iterator[Cell]:
+    """The truth and the predictions, but for lists, which may be empty."""
+    for model in models:
+        yield from ((model.sheet, at, None) for at in model.by_class.values())
+    if in_lists:
+        return
+    for sheet in sheets.all:
+        yield from ((sheet, at, None) for at in sheet.truth)
+    for model in models:
+        if model.single is not None:
+            # A model may say None in every row, where None is a class.
+            named = not (sheets.truth[0].numeric or model.columns[0].numeric)
+            yield model.sheet, model.single, "coded" if named else None
+
+
+def _read_values(
+    task: str, truth: Column, models: list[ModelColumns], columns: Columns, needs: Needs
+) -> Reading:
+    """A truth of one number or one class a row."""
+    if task != REGRESSION:
+        return read_classes(task, truth, models, columns, needs)
+    values = truth.numbers()
+    way_out = "Correct the cell, set --task if these are classes"
+    outputs = {model.name: Output(model.columns[0].numbers(way_out)) for model in models}
+    return Reading(Predictions(REGRESSION, values, outputs))
 
 
 def _read_lists(
@@ -184,21 +131,20 @@ def _read_lists(
     return Reading(data, tuple(notices))
 
 
-def _check_copies(sheets: Sheets, models: Sequence[ModelColumns], columns: Columns) -> None:
-    way_out = (
-        "If that column is the prediction, name it with --y-pred."
-        if columns.truth is not None
-        else "Check that they describe the same rows, with an id column to join on."
-    )
-    fold = sheets.role("fold")
+def _check_copies(sheets: Sheets, columns: Columns) -> None:
+    same_rows = "Check that they describe the same rows, with an id column to join on."
+    predicted = "If that column is the prediction, name it with --y-pred."
+    ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
     for sheet in sheets.all[1:]:
-        predicting = {at for model in models if model.sheet is sheet for at in model.positions}
+        copies = {*sheet.truth} - {*sheet.predicting}
         for first in sheets.truth:
-            at = sheet.table.find(first.name)
-            if at is not None and at in sheet.truth and at not in predicting:
+            if (at := sheet.table.find(first.name)) is not None and at in copies:
+                way_out = same_rows if columns.truth is None else predicted
                 refuse_disagreement(first, sheet.column(at), "truth", way_out)
-        if fold and (other := sheet.role("fold")) and other is not fold:
-            refuse_disagreement(fold, other, "fold", "Models must be trained on the same folds.")
+        for role, way_out in ways_out.items():
+            ours, theirs = sheets.role(role), sheet.role(role)
+            if ours and theirs and ours is not theirs:
+                refuse_disagreement(ours, theirs, role, way_out)
 
 
 def _inferred_notice(models: Sequence[ModelColumns]) -> list[Notice]:

@@ -11,13 +11,13 @@ from scipy.sparse import csr_array
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import MULTILABEL, RANKING, Array, Output, Predictions
+from evalkit.reading.arrow import any_of, matches, take, to_numpy
 from evalkit.reading.classes import Classes, Spellings, plain_classes
 from evalkit.reading.classification import conversion_for
 from evalkit.reading.column import Column
 from evalkit.reading.labels import in_order, label_key
 from evalkit.reading.models import ModelColumns
 from evalkit.reading.needs import Needs
-from evalkit.reading.numbers import to_numpy
 from evalkit.reading.relevance import Judgements
 from evalkit.results import Notice
 
@@ -73,8 +73,8 @@ def read_lists(
         if column.glimpse.numeric and not column.glimpse.whole:
             column.fail(
                 np.array([n is not None and not n.is_integer() for n in column.glimpse.numbers]),
-                "{} is a score, not a list of items. For a row an item, pass --query and --item; "
-                "for a column a class, --proba.",
+                "{} is a score, not a list of items with spaces between. For a row an item, pass "
+                "--query and --item; for a column a class, --proba.",
             )
     cells = ListCells([truth, *models.values()])
     if task == MULTILABEL:
@@ -101,14 +101,14 @@ def read_label_scores(truth: Column, models: Sequence[ModelColumns], needs: Need
 def _split(column: Column) -> tuple[Array, Any]:
     """Each item's row, and the items."""
     text = column.text()
+    if words := column.table.na_words(column.position):
+        text = pc.replace_substring_regex(text, f"^(?:{any_of(words)})$", "")
     # As pandas saves a Python list: ['a', 'b'].
-    bracketed = pc.match_substring_regex(text, r"(?s)^\[.*\]$")
-    if pc.all(pc.or_(bracketed, pc.equal(text, ""))).as_py():
+    if matches(text, r"(?s)\[.*\]|").all():
         text = pc.replace_substring_regex(text, r"""^\[|\]$|['",]""", " ")
     lists = pc.ascii_split_whitespace(pc.replace_substring(text, ", ", " "))
     items = pc.list_flatten(lists)
-    rows = pc.list_parent_indices(lists).to_numpy()
-    kept = pc.not_equal(items, "")
+    kept = to_numpy(pc.binary_length(items)) > 0
     # A list of one number may have passed through a column of floats.
-    items = pc.replace_substring_regex(items.filter(kept), r"^([0-9]+)\.0$", r"\1")
-    return rows[kept.to_numpy(zero_copy_only=False)].astype(np.int64), items
+    items = pc.replace_substring_regex(take(items, kept), r"^([0-9]+)\.0$", r"\1")
+    return to_numpy(pc.list_parent_indices(lists))[kept].astype(np.int64), items

@@ -3,19 +3,21 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from evalkit.errors import InputError, quoted
-from evalkit.options import Columns, each
+from evalkit.errors import InputError, listed, quoted
+from evalkit.options import Columns, each, split_names
 from evalkit.reading.class_columns import (
     ClassColumns,
     ClassNames,
     find_class_columns,
     match_named_columns,
+    sum_to_one,
 )
 from evalkit.reading.classes import given_labels
 from evalkit.reading.column import Column
 from evalkit.reading.labels import ONE, ZERO, label_key
-from evalkit.reading.names import looks_like_id, name_key, names_from_paths
+from evalkit.reading.names import name_key, names_from_paths
 from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.table import Glimpse
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,12 @@ class ModelColumns:
         return [self.sheet.column(at) for at in self.positions]
 
 
-def find_models(sheets: Sheets, columns: Columns, classes: ClassNames | None) -> list[ModelColumns]:
-    """`classes` is None when the truth cannot be classes."""
-    if each(columns.y_pred) and each(columns.proba) and classes is None:
-        raise InputError("--proba needs a truth of classes. For numbers, use --y-pred alone.")
-    found = [_in_sheet(sheet, sheets, columns, classes) for sheet in sheets.predictions]
+def find_models(
+    sheets: Sheets, columns: Columns, classes: ClassNames | None, lists: bool = False
+) -> list[ModelColumns]:
+    """`classes` is None when the truth cannot be classes. With `lists`, cells may hold them."""
+    find = _named if each(columns.y_pred) or each(columns.proba) else _unnamed
+    found = [find(_Search(sheet, sheets, columns, classes, lists)) for sheet in sheets.predictions]
     names = _file_names(sheets.predictions)
     models = [
         replace(model, name=name if len(of_file) == 1 else f"{name}:{model.name}")
@@ -64,67 +67,79 @@ def _file_names(sheets: list[Sheet]) -> list[str | None]:
     names = [sheet.source.model for sheet in sheets]
     unnamed = [at for at, name in enumerate(names) if name is None]
     if len(sheets) > 1 and unnamed:
-        paths = [sheets[at].table.name if sheets[at].source.path else f"{at + 1}" for at in unnamed]
+        paths = [sheets[at].table.name for at in unnamed]
         for at, name in zip(unnamed, names_from_paths(paths), strict=True):
             names[at] = name
     return names
 
 
-def _in_sheet(
-    sheet: Sheet, sheets: Sheets, columns: Columns, classes: ClassNames | None
-) -> list[ModelColumns]:
-    # Outside the truth file, a column with the truth's name may be the prediction.
-    namesakes = sheet.truth if columns.truth is not None else []
-    if each(columns.y_pred) or each(columns.proba):
-        models = _named(sheet, columns, classes)
-        if not namesakes and (both := [a for m in models for a in m.positions if a in sheet.truth]):
-            raise InputError(
-                f"{sheet.table.name}: the column {quoted(sheet.table.header[both[0]])} is named "
-                "as both the truth and a prediction."
-            )
+@dataclass(frozen=True)
+class _Search:
+    """One table to find models in, and what is known by then."""
+
+    sheet: Sheet
+    sheets: Sheets
+    columns: Columns
+    classes: ClassNames | None
+    lists: bool
+
+    @property
+    def namesakes(self) -> list[int]:
+        """Outside the truth file, a column with the truth's name may be the prediction."""
+        return self.sheet.truth if self.columns.truth is not None else []
+
+
+def _named(search: _Search) -> list[ModelColumns]:
+    """The models that --y-pred and --proba name."""
+    sheet, columns, classes = search.sheet, search.columns, search.classes
+    if models := _named_by_prefix(search):
         return models
-    models = _by_convention(sheet, classes) or _remaining(sheet, sheets, classes)
-    if namesakes and not models:
-        if classes and classes.multilabel:
-            by_class = match_named_columns(sheet.table, namesakes, classes, None)
-            return [ModelColumns("y_pred", sheet, by_class=by_class)]
-        return [ModelColumns(sheet.table.header[namesakes[0]], sheet, namesakes[0])]
-    if not models:
-        way_out = "Name the predictions with --y-pred, or the class columns with --proba."
-        raise sheet.table.lacks("y_pred", "and no other column of predictions", way_out)
-    return models
-
-
-def _named(sheet: Sheet, columns: Columns, classes: ClassNames | None) -> list[ModelColumns]:
-    table, spared = sheet.table, sheet.reserved.union(sheet.truth)
-    if classes and classes.multilabel:
-        spared = sheet.reserved if columns.truth is not None else spared
-    elif classes and each(columns.y_pred) and not each(columns.proba):
-        # A model with a column a class is named by its prefix.
-        wanted = [
-            name_key(name) for value in each(columns.y_pred) for name in str(value).split(",")
-        ]
-        if all(table.find(name) is None and "*" not in name for name in wanted):
-            groups = {name_key(m.name): m for m in _grouped(sheet, classes)}
-            if all(name in groups for name in wanted):
-                return [groups[name] for name in wanted]
-    singles = table.select(each(columns.y_pred), "--y-pred", spared)
-    proba = table.select(each(columns.proba), "--proba", spared)
-    if classes and classes.multilabel:
-        by_label = match_named_columns(table, proba or singles, classes, classes.keys)
+    multilabel = classes is not None and classes.multilabel
+    spared = sheet.reserved.union([] if multilabel and search.namesakes else sheet.truth)
+    singles = sheet.table.select(each(columns.y_pred), "--y-pred", spared)
+    proba = sheet.table.select(each(columns.proba), "--proba", spared)
+    if not search.namesakes and (both := {*singles, *proba}.intersection(sheet.truth)):
+        raise InputError(
+            f"{sheet.table.name}: the column {quoted(sheet.table.header[min(both)])} is named as "
+            "both the truth and a prediction."
+        )
+    if classes and multilabel:
+        by_label = match_named_columns(sheet.table, proba or singles, classes, classes.keys)
         return [ModelColumns("y_pred", sheet, by_class=by_label)]
-    if len(proba) == 1 and not singles:
-        singles, proba = proba, []
-    if not proba:
-        return [_single(sheet, at, classes, singles) for at in singles]
+    if len(proba) + bool(singles) == 1:
+        return [_single(sheet, at, classes, singles) for at in singles or proba]
     if classes is None:
-        raise InputError("--proba needs a truth of classes. For numbers, use --y-pred.")
+        raise InputError("--proba needs a truth of classes. For numbers, use --y-pred alone.")
     if len(singles) > 1:
         raise InputError("--proba describes one model, so --y-pred can name only its decisions.")
-    order = list(given_labels(columns)) or None
-    by_class = match_named_columns(table, proba, classes, order)
-    name = table.header[singles[0]] if singles else "y_pred"
+    by_class = match_named_columns(sheet.table, proba, classes, [*given_labels(columns)] or None)
+    name = sheet.table.header[singles[0]] if singles else "y_pred"
     return [ModelColumns(name, sheet, singles[0] if singles else None, by_class)]
+
+
+def _named_by_prefix(search: _Search) -> list[ModelColumns]:
+    """--y-pred rf names the model in rf_cat, rf_dog and rf_fox."""
+    sheet, wanted = search.sheet, split_names(search.columns.y_pred)
+    literal = any("*" in name or sheet.table.find(name) is not None for name in wanted)
+    if search.classes is None or literal or each(search.columns.proba):
+        return []
+    groups = {name_key(model.name): model for model in _grouped(sheet, search.classes)}
+    found = [groups[name_key(name)] for name in wanted if name_key(name) in groups]
+    return found if len(found) == len(wanted) else []
+
+
+def _unnamed(search: _Search) -> list[ModelColumns]:
+    """The models of a table, when no option names them."""
+    sheet, classes = search.sheet, search.classes
+    if models := _by_convention(sheet, classes) or _remaining(search):
+        return models
+    if not search.namesakes:
+        way_out = "Name the predictions with --y-pred, or the class columns with --proba."
+        raise sheet.table.lacks("y_pred", "and no other column of predictions", way_out)
+    if classes and classes.multilabel:
+        by_label = match_named_columns(sheet.table, search.namesakes, classes, None)
+        return [ModelColumns("y_pred", sheet, by_class=by_label)]
+    return [ModelColumns(sheet.table.header[sheet.truth[0]], sheet, sheet.truth[0])]
 
 
 def _single(sheet: Sheet, at: int, classes: ClassNames | None, among: list[int]) -> ModelColumns:
@@ -159,32 +174,47 @@ def _by_convention(sheet: Sheet, classes: ClassNames | None) -> list[ModelColumn
     return [ModelColumns(sheet.table.header[y_pred], sheet, y_pred, by_class)]
 
 
-def _remaining(sheet: Sheet, sheets: Sheets, classes: ClassNames | None) -> list[ModelColumns]:
+def _remaining(search: _Search) -> list[ModelColumns]:
     """Every free column of numbers or, failing those, of class names."""
-    table, anchor = sheet.table, sheets.anchor
+    sheet, classes, anchor = search.sheet, search.classes, search.sheets.anchor
+    table = sheet.table
     if classes and classes.multilabel:
         return []
-    free = sheet.free
-    if anchor not in sheets.predictions:
+    free = [at for at in sheet.free if not sheet.like_id(at)]
+    if anchor not in search.sheets.predictions:
         # What the truth file also has describes the rows, and is no prediction.
         free = [at for at in free if anchor.table.find(table.header[at]) is None]
-    if len(sheets.all) > 1:
-        free = [at for at in free if not looks_like_id(table.header[at])]
-    chosen = [at for at in free if table.glimpse(at).numeric or _fills_later(sheet, at)]
-    if not chosen and classes:
-        known = {*classes.keys, ZERO, ONE}
-        chosen = [
-            at
-            for at in free
-            if 2 * sum(label_key(cell) in known for cell in table.glimpse(at).cells)
-            > len(table.glimpse(at).cells)
-        ]
+    # A column that starts empty may hold numbers further down.
+    late = [at for at in free if table.glimpse(at).blank]
+    table.fetch(dict.fromkeys(late, "coded"))
+    numeric = [
+        at
+        for at in free
+        if table.glimpse(at).numeric or (table.glimpse(at).blank and table.numbers(at).prevail)
+    ]
+    if search.lists:
+        chosen = [at for at in free if table.glimpse(at).wordy] or numeric
+    elif classes is None:
+        chosen = numeric
+    else:
+        named = (at for at in free if _names_classes(table.glimpse(at), classes))
+        # One number a row cannot choose among several named classes.
+        names_first = len(classes.keys) > 2 and not classes.numbered
+        chosen = ([*named] or numeric) if names_first else (numeric or [*named])
+        _refuse_unmatched_class_columns(sheet, chosen, classes)
     return [ModelColumns(table.header[at], sheet, at, inferred=True) for at in chosen]
 
 
-def _fills_later(sheet: Sheet, at: int) -> bool:
-    """Whether a column that starts empty holds numbers further down."""
-    if any(sheet.table.glimpse(at).cells):
-        return False
-    values = sheet.table.cells(at, "coded").values[:100].to_pylist()
-    return any(not isinstance(label_key(value, sheet.table.decimal), str) for value in values)
+def _names_classes(glimpse: Glimpse, classes: ClassNames) -> bool:
+    switches = {ZERO, ONE} if len(classes.keys) <= 2 else set()
+    named = sum(classes.find(c) is not None or label_key(c) in switches for c in glimpse.cells)
+    return 2 * named > len(glimpse.cells)
+
+
+def _refuse_unmatched_class_columns(sheet: Sheet, chosen: list[int], classes: ClassNames) -> None:
+    if len(chosen) >= len(classes.keys) > 2 and sum_to_one(sheet.table, chosen):
+        raise InputError(
+            f"{sheet.table.name}: {listed(sheet.table.header[at] for at in chosen)} sum to 1, but "
+            f"are not named after the classes ({listed(classes.shown.values())}). Name them with "
+            "--proba and the class of each with --labels or, if they are models, with --y-pred."
+        )

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+BOM = "\ufeff"
+
 _SUFFIXES = re.compile(r"(\.(csv|tsv|txt|parquet|pq|gz|bz2|xz|zst|lz4|zip))+$", re.IGNORECASE)
 _WORD = re.compile(r"[^\s/\\_.\-]+")
 
@@ -16,7 +18,7 @@ def tidy(text: str) -> str:
 
 def name_key(name: str) -> str:
     """What two spellings of one column name share."""
-    return re.sub(r"[\s_\-]+", "_", tidy(name).casefold())
+    return re.sub(r"[\s_\-]+", "_", tidy(name.lstrip(BOM)).casefold())
 
 
 def is_unnamed(name: str) -> bool:
@@ -27,8 +29,9 @@ def is_unnamed(name: str) -> bool:
 
 
 def looks_like_id(name: str) -> bool:
-    """`row_id`, `PassengerId`, `index`."""
-    return bool(re.search(r"(^|_)(id|index)$", name_key(name)) or re.search(r"[a-z]I[dD]$", name))
+    """`row_id`, `PassengerId`, and what pandas and R call an index that became a column."""
+    index = re.fullmatch(r"(.*_)?(id|idx|index)|level_0|\.?row|x", name_key(name))
+    return bool(index or re.search(r"[a-z]I[dD]$", name))
 
 
 def path_words(path: str) -> list[str]:

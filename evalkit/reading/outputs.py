@@ -8,9 +8,7 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.predictions import (
     BINARY,
     DEFAULT_THRESHOLD,
-    MULTICLASS,
     MULTILABEL,
-    REGRESSION,
     Array,
     Output,
 )
@@ -41,8 +39,6 @@ class Conversion:
     def output(self, model: ModelColumns, decided: bool) -> Output:
         """`decided` says that the model's single column holds class labels."""
         single = None if model.single is None else model.sheet.column(model.single)
-        if self.task == REGRESSION:
-            return Output(model.columns[0].numbers(_FOR_CLASSES))
         output = self._by_class(model) if model.by_class else Output()
         if single and decided:
             output = self._with_labels(output, single)
@@ -109,39 +105,6 @@ class Conversion:
         return replace(output, scores=scores)
 
 
-_FOR_CLASSES = "Correct the cell, set --task if these are classes"
-
-
-def holds_labels(column: Column, task: str, known: set[Key]) -> bool:
-    """Whether a prediction column holds class labels rather than scores."""
-    if task == REGRESSION:
-        return False
-    glimpse = column.glimpse
-    if glimpse.numeric and not glimpse.whole:
-        values = {label_key(cell, column.table.decimal) for cell in glimpse.cells}
-        if not values <= known:
-            if task == MULTICLASS and not values & known:
-                column.fail(
-                    0,
-                    "{} is a score, not a class. Several classes need a column each (--proba); "
-                    "for measurements or grades, set --task regression or ordinal.",
-                )
-            return task == MULTICLASS
-    if task == MULTICLASS:
-        return True
-    if not column.has_few_labels():
-        return not glimpse.numeric
-    keys = set(column.labels.spellings)
-    numbers: set[Key] = {key for key in keys if not isinstance(key, str)}
-    if task == BINARY:
-        return keys <= known or (numbers != keys and numbers <= known)
-    return not numbers or (all_numbers(known) and _on_grades(numbers, known)) or keys <= known
-
-
-def _on_grades(numbers: set[Key], known: set[Key]) -> bool:
-    return all(number in known or float(number).is_integer() for number in numbers)
-
-
 def indicator(column: Column) -> Array:
     """A multilabel truth column as 0 and 1."""
     codes = column.labels.positions(_SWITCHES)
@@ -151,4 +114,4 @@ def indicator(column: Column) -> Array:
 
 
 def _number_or_switch(column: Column) -> Array:
-    return column.numbers() if column.glimpse.numeric else indicator(column).astype(float)
+    return column.numbers() if column.numeric else indicator(column).astype(float)

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from evalkit.errors import InputError, counted, quoted
 from evalkit.predictions import RANKING, Array, Predictions
+from evalkit.reading.arrow import to_numpy
 from evalkit.reading.column import Column
-from evalkit.reading.context import with_context
+from evalkit.reading.context import context_cells, with_context
 from evalkit.reading.joining import Cell, settle_missing
 from evalkit.reading.models import ModelColumns
 from evalkit.reading.names import name_key
 from evalkit.reading.needs import Needs
-from evalkit.reading.numbers import to_numpy
 from evalkit.reading.relevance import Judgements
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.results import Notice
@@ -31,7 +31,7 @@ def read_runs(
         required += [(sheet, at, None) for m in models if m.sheet is sheet for at in m.positions]
         if sheet is anchor:
             required += [(sheet, at, None) for at in sheet.truth]
-            required += [(sheet, sheet.roles[r], None) for r in ("weight",) if r in sheet.roles]
+            required += [cell for cell in context_cells(sheets, needs) if cell[0] is sheet]
         notices += settle_missing([sheet], required, drop_missing)
     query, _ = _numbered(sheets.all, "query")
     item, items = _numbered(sheets.all, "item", by_sorting=True)

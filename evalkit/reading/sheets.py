@@ -1,13 +1,13 @@
 """Open a job's tables, and find the columns that are not predictions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from evalkit.errors import InputError
 from evalkit.options import Columns, FileFormat, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.column import Column
-from evalkit.reading.names import is_unnamed, name_key
+from evalkit.reading.names import is_unnamed, looks_like_id, name_key
 from evalkit.reading.needs import Needs
 from evalkit.reading.opening import open_table
 from evalkit.reading.source import Inputs, Source, sources_of
@@ -28,6 +28,8 @@ class Sheet:
     """id, fold, weight, group, query and item, where present."""
     slices: dict[str, int] = field(default_factory=dict)
     rows: Array | None = None
+    predicting: list[int] = field(default_factory=list)
+    """The models' columns, once they are known."""
     _columns: dict[int, Column] = field(default_factory=dict)
 
     def column(self, position: int) -> Column:
@@ -37,6 +39,10 @@ class Sheet:
 
     def role(self, role: str) -> Column | None:
         return self.column(self.roles[role]) if role in self.roles else None
+
+    def like_id(self, position: int) -> bool:
+        """Whether both the name and the first cells are those of an id or an index."""
+        return looks_like_id(self.table.header[position]) and self.table.glimpse(position).whole
 
     @cached_property
     def reserved(self) -> set[int]:
@@ -89,12 +95,15 @@ def open_sheets(
     """`other_names` are further columns that the tables are likely to have."""
     named = {role: getattr(columns, role) for role in ("id", "fold", "weight", "group")}
     named |= {"query": needs.query, "item": needs.item}
-    likely = [*split_names(columns.y_true or "y_true"), *split_names(columns.y_pred or "y_pred")]
+    likely = split_names(columns.y_true) or ["y_true"]
+    likely += split_names(columns.y_pred) or ["y_pred"]
     likely += [*split_names(columns.proba), *filter(None, named.values()), *needs.by]
     expected = {name_key(str(name)) for name in (*likely, *_NEVER_MODELS, *other_names)}
 
     sources = sources_of(inputs)
-    truth_sources = [] if columns.truth is None else sources_of(columns.truth)[:1]
+    truth_sources = []
+    if columns.truth is not None:
+        truth_sources = [replace(sources_of(columns.truth)[0], model="truth")]
     if sum(str(source.path) == "-" for source in sources + truth_sources) > 1:
         raise InputError("Standard input ('-') can be read only once.")
     sheets = [Sheet(open_table(s, layout, expected), s) for s in truth_sources + sources]
@@ -103,6 +112,10 @@ def open_sheets(
     for name in needs.by:
         for sheet, position in _holders(sheets, name, "--by"):
             sheet.slices[name] = position
+    for given in map(str, each(layout.na)) if labelled else ():
+        column, equals, _ = given.partition("=")
+        if column and equals:
+            _holders(sheets, column, "--na")
     anchor = _assign_truth(sheets, columns) if labelled else sheets[0]
     return Sheets(anchor, sheets[len(truth_sources) :])
 
@@ -138,15 +151,26 @@ def _assign_truth(sheets: list[Sheet], columns: Columns) -> Sheet:
         elif (at := sheet.table.find("y_true", as_typed=False)) is not None:
             sheet.truth = [at]
     first = sheets[0]
-    if columns.truth is not None and not first.truth and not failure and len(first.free) == 1:
-        # A solution file with one column besides the id.
-        first.truth = first.free
-        for sheet in sheets[1:]:
-            at = sheet.table.find(first.table.header[first.truth[0]])
-            sheet.truth = [] if at is None else [at]
+    if columns.truth is not None and not each(columns.y_true) and not first.truth:
+        name = _solution_column(first, sheets[1])
+        for sheet in sheets if name else ():
+            sheet.truth = [] if (at := sheet.table.find(name)) is None else [at]
     candidates = [first] if columns.truth is not None else sheets
     anchor = next((sheet for sheet in candidates if sheet.truth), None)
     if anchor is None:
         way_out = "Name the truth column with --y-true, or its file with --truth."
         raise failure or first.table.lacks("y_true", "for the truth", way_out)
     return anchor
+
+
+def _solution_column(solution: Sheet, submission: Sheet) -> str:
+    """A solution's one column besides the id, or else the one that a submission fills, or ''."""
+
+    def filled(sheet: Sheet) -> list[str]:
+        names = [sheet.table.header[at] for at in sheet.free]
+        return [name for name in names if not looks_like_id(name)] or names
+
+    own, submitted = filled(solution), filled(submission)
+    if len(own) > 1 and len(submitted) == 1:
+        own = [name for name in own if name_key(name) == name_key(submitted[0])]
+    return own[0] if len(own) == 1 else ""

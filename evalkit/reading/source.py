@@ -43,6 +43,9 @@ def sources_of(inputs: Inputs) -> list[Source]:
         found = [Source(_origin(given), str(name)) for name, given in inputs.items()]
     elif isinstance(inputs, list | tuple):
         found = [_source(given) for given in inputs]
+        if len(found) > 1:
+            # A DataFrame has no path to go by, so it goes by its place.
+            found = [s if s.path else Source(s.origin, str(n)) for n, s in enumerate(found, 1)]
     else:
         found = [_source(inputs)]
     if not found:
@@ -61,9 +64,12 @@ def _source(given: Any) -> Source:
 def _origin(given: Any) -> Any:
     if isinstance(given, str | os.PathLike):
         return Path(given)
-    if not hasattr(given, "iloc") or given.ndim != 2:
-        raise InputError(f"Expected a path or a pandas DataFrame, not a {type(given).__name__}.")
-    return given
+    if not hasattr(given, "iloc"):
+        raise InputError(
+            f"Expected a path, a pandas DataFrame or a list of those, not {type(given).__name__}. "
+            "Put arrays in a DataFrame, as in pd.DataFrame({'y_true': y, 'y_pred': p})."
+        )
+    return given if given.ndim == 2 else given.to_frame()
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,10 @@ class Content:
 
     name: str
     stored: Path | bytes
+
+    @property
+    def size(self) -> int:
+        return self.stored.stat().st_size if isinstance(self.stored, Path) else len(self.stored)
 
     def open(self) -> BinaryIO:
         return self.stored.open("rb") if isinstance(self.stored, Path) else io.BytesIO(self.stored)

@@ -1,7 +1,7 @@
 """A sample submission: the header, and the order of ids, that an output should copy."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalkit.errors import InputError, counted, listed
 from evalkit.options import FileFormat
@@ -10,6 +10,7 @@ from evalkit.reading.class_columns import ClassNames, match_named_columns
 from evalkit.reading.column import Column
 from evalkit.reading.joining import match_ids
 from evalkit.reading.labels import label_key
+from evalkit.reading.names import is_unnamed, looks_like_id
 from evalkit.reading.opening import open_table
 from evalkit.reading.source import Input, sources_of
 from evalkit.reading.table import Table
@@ -23,15 +24,16 @@ class Submission:
 
     @classmethod
     def read(cls, given: Input, layout: FileFormat, id_name: str | None) -> "Submission":
-        """The id is the column of that name, or else the first of several."""
-        table = open_table(sources_of(given)[0], FileFormat(encoding=layout.encoding), {"id"})
-        at = next((at for n in (id_name, "id") if n and (at := table.find(n)) is not None), 0)
-        return cls(table, Column(table, at) if len(table.header) > 1 else None)
+        source, plain = sources_of(given)[0], FileFormat(encoding=layout.encoding)
+        table = open_table(source, plain, {"id"})
+        if len(table.header) == 1 and layout.sep:
+            # --sep describes the predictions, and the sample only if it needs one.
+            table = open_table(source, replace(plain, sep=layout.sep), {"id"})
+        return cls(table, _id_column(table, id_name))
 
     @property
     def value_columns(self) -> list[int]:
-        header = self.table.header
-        return [at for at, n in enumerate(header) if n and not (self.id and at == self.id.position)]
+        return [at for at in _named(self.table) if not (self.id and at == self.id.position)]
 
     def order(self, ids: Column | None, rows: int) -> tuple[Array | None, list[Notice]]:
         """For each row of the sample, the row of predictions that fills it."""
@@ -64,3 +66,22 @@ class Submission:
                 f"{self.table.name} has the columns {offered} to fill; the recipe gives {wanted}."
             )
         return [keys.index(key) for key in sorted(found, key=found.__getitem__)]
+
+
+def _named(table: Table) -> list[int]:
+    return [at for at, name in enumerate(table.header) if not is_unnamed(name)]
+
+
+def _id_column(table: Table, id_name: str | None) -> Column | None:
+    """The column of that name; or else, of several, the first that is most like an id."""
+    if len(table.header) == 1:
+        return None
+    for name in filter(None, (id_name, "id")):
+        if (at := table.find(name)) is not None:
+            return Column(table, at)
+    named = _named(table)
+    likest = max(
+        named if len(named) > 1 else range(len(table.header)),
+        key=lambda at: (table.glimpse(at).like_keys, looks_like_id(table.header[at]), -at),
+    )
+    return Column(table, likest)

@@ -18,14 +18,14 @@ from evalkit.predictions import (
 )
 from evalkit.reading.column import Column
 from evalkit.reading.joining import first_repeat
+from evalkit.reading.labels import ONE, ZERO
 from evalkit.reading.names import name_key
 from evalkit.reading.needs import Needs
 from evalkit.reading.numbers import MISSING_WORDS
 from evalkit.reading.sheets import Sheets
 from evalkit.results import Notice
 
-# Ids are otherwise not read, and hashing millions of them would cost more than the scoring.
-_MOST_IDS_CHECKED = 200_000
+_ROWS_TO_TELL = 10
 
 
 def about_labels(columns: Sequence[Column]) -> Iterator[Notice]:
@@ -35,12 +35,7 @@ def about_labels(columns: Sequence[Column]) -> Iterator[Notice]:
         for key, texts in column.labels.spellings.items():
             spellings.setdefault(key, []).extend(texts)
     names = [texts[0] for texts in spellings.values()]
-    by_case: dict[str, list[str]] = {}
-    for name in names:
-        by_case.setdefault(name.casefold(), []).append(name)
-    if twins := [name for alike in by_case.values() if len(alike) > 1 for name in alike]:
-        message = f"The classes {listed(twins)} differ only in case, and count as different."
-        yield Notice("case_variants", message)
+    yield from _case_variants(names, "classes")
     if words := [name for name in names if name.casefold() in MISSING_WORDS]:
         message = f"{listed(words)} counted as a class. If it means missing, name it with --na."
         yield Notice("na_as_class", message)
@@ -52,9 +47,43 @@ def about_labels(columns: Sequence[Column]) -> Iterator[Notice]:
     if unseen := [texts[0] for key, texts in spellings.items() if key not in true]:
         yield Notice("unseen_class", f"Predicted, but never the truth: {listed(unseen)}.")
     known = set(names)
-    if any(" " in name and known.issuperset(name.split()) for name in names):
+    lists = (name.split() for name in names if " " in name)
+    if any(known.issuperset(items) or all(map(str.isdigit, items)) for items in lists):
         message = "Each cell counts as one class. If cells are lists, pass --task multilabel."
         yield Notice("lists_as_classes", message)
+
+
+def _case_variants(names: Iterable[str], what: str) -> Iterator[Notice]:
+    by_case: dict[str, list[str]] = {}
+    for name in names:
+        by_case.setdefault(name.casefold(), []).append(name)
+    if twins := [name for alike in by_case.values() if len(alike) > 1 for name in alike]:
+        message = f"The {what} {listed(twins)} differ only in case, and count as different."
+        yield Notice("case_variants", message)
+
+
+def about_inferred_task(data: Predictions, truth: Column) -> Iterator[Notice]:
+    """One stray value, such as -1 for unlabelled, makes a binary task look like another."""
+    if data.task not in (REGRESSION, ORDINAL) or not (truth.whole and truth.few_values):
+        return
+    others = [texts[0] for key, texts in truth.labels.spellings.items() if key not in (ZERO, ONE)]
+    scores = [output.scores for output in data.models.values()]
+    unit = all(s is not None and s.ndim == 1 and s.min() >= 0 and s.max() <= 1 for s in scores)
+    if unit and len(others) == 1 and len(truth.labels.spellings) == 3:
+        yield Notice(
+            "almost_binary",
+            f"The task is {data.task} only because the truth has {quoted(others[0])} beside 0 and "
+            "1. If that marks unlabelled rows, name it with --na and add --drop-missing.",
+        )
+
+
+def about_indicators(truth: Array) -> Iterator[Notice]:
+    if len(truth) >= _ROWS_TO_TELL and (truth.sum(axis=1) == 1).all():
+        yield Notice(
+            "one_hot_truth",
+            "Every row has exactly one label, yet several truth columns are scored as multilabel. "
+            "For multiclass metrics, give the class in one column.",
+        )
 
 
 def about_models(data: Predictions, needs: Needs) -> Iterator[Notice]:
@@ -99,7 +128,7 @@ def _all(values: Array, holds: Callable[[Array], Array]) -> bool:
 def about_rows(data: Predictions, sheets: Sheets, needs: Needs) -> Iterator[Notice]:
     ids = sheets.role("id")
     lone = len(sheets.all) == 1 and not needs.query
-    if ids and lone and len(data) <= _MOST_IDS_CHECKED and (repeat := first_repeat(ids)):
+    if ids and lone and ids.table.small and (repeat := first_repeat(ids)):
         message = (
             f"{ids.locate(repeat[1])}: the id {quoted(ids.cell(repeat[1]))} is repeated. Every row "
             "counts; if rows with one id belong together, name that column with --group."
@@ -111,6 +140,7 @@ def about_rows(data: Predictions, sheets: Sheets, needs: Needs) -> Iterator[Noti
             message = "The last row is the sum of the others. If it holds totals, remove it."
             yield Notice("possible_totals", message)
     for name, column in data.slices.items():
+        yield from _case_variants(column.names, "slices")
         if column.names[-1:] == ("",):
             yield Notice("empty_slice", f"Rows with no {quoted(name)} form a slice of their own.")
     header = {name_key(name) for sheet in sheets.all for name in sheet.table.header}

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Literal
@@ -15,14 +15,23 @@ from evalkit import limits
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import FileFormat, Names, each, split_names
 from evalkit.predictions import Array
+from evalkit.reading.arrow import to_numpy
 from evalkit.reading.names import is_unnamed, name_key, tidy
-from evalkit.reading.numbers import MISSING_WORDS, evident_mark, rough_number, to_numpy
+from evalkit.reading.numbers import (
+    MISSING_WORDS,
+    Numbers,
+    evident_mark,
+    parse_numbers,
+    rough_numbers,
+)
 
 SAMPLE_ROWS = 200
-_FEW_VALUES = 50
+SMALL_ROWS = 200_000
+FEW_VALUES = 50
 
 Form = Literal["number", "coded", "text"]
 """How a column is fetched. A table may answer 'number' with text, if the cells are not clean."""
+_FORMS: tuple[Form, ...] = ("number", "coded", "text")
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,11 @@ class Strings:
 
 @dataclass(frozen=True)
 class Glimpse:
-    """What a column's first cells suggest, before it is read."""
+    """What a column's first cells suggest, before it is read.
+
+    That chooses the columns and how to fetch them. What they hold is for `Column` to say, because
+    the first rows of a sorted file mislead.
+    """
 
     cells: list[str]
     numbers: list[float | None]
@@ -51,11 +64,27 @@ class Glimpse:
     whole: bool
 
     @property
+    def blank(self) -> bool:
+        return all(cell.casefold() in MISSING_WORDS for cell in self.cells)
+
+    @property
+    def wordy(self) -> bool:
+        return not (self.numeric or self.blank)
+
+    @property
+    def like_keys(self) -> bool:
+        """Whether the cells could tell the rows apart, as ids do."""
+        return self.whole and len(set(self.cells)) == len(self.cells)
+
+    @property
     def form(self) -> Form:
         return "number" if self.numeric and not (self.whole and self.few_values) else "coded"
 
 
 class Table(ABC):
+    keeps_empty_rows = False
+    """Set before the first fetch where cells are lists, which may well be empty."""
+
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat) -> None:
         self.name, self.layout = name, layout
         self.header = [tidy(cell) for cell in header]
@@ -73,6 +102,7 @@ class Table(ABC):
                 raise self._repeated(self._positions[name_key(cell)])
         self._fetched: dict[tuple[int, Form], Array | Strings] = {}
         self._glimpses: dict[int, Glimpse] = {}
+        self._numbers: dict[int, Numbers] = {}
 
     @abstractmethod
     def first_cells(self, position: int) -> list[str]:
@@ -98,6 +128,11 @@ class Table(ABC):
         """A DataFrame's column in its own type; else None."""
         return None
 
+    @property
+    def small(self) -> bool:
+        """Whether one more column is known to cost little, so that ids are worth checking."""
+        return bool(self._fetched) and len(self) <= SMALL_ROWS
+
     def __len__(self) -> int:
         if not self._fetched:
             self.fetch({0: "text"})
@@ -122,19 +157,38 @@ class Table(ABC):
         self.fetch({position: form})
         return self._fetched[position, form]
 
+    def strings(self, position: int) -> Strings:
+        """A column as text, from whichever form of it is here already."""
+        here = (self._fetched.get((position, form)) for form in _FORMS)
+        found = next((cells for cells in here if isinstance(cells, Strings)), None)
+        return found or self.cells(position, "text")
+
+    def numbers(self, position: int) -> Numbers:
+        """A column as numbers, likewise."""
+        if position not in self._numbers:
+            here = (form for form in _FORMS if (position, form) in self._fetched)
+            cells = self.cells(position, next(here, self.glimpse(position).form))
+            if isinstance(cells, Strings):
+                words = self.na_words(position)
+                parsed = parse_numbers(cells.values, words, self.layout.decimal, self.decimal)
+                self._numbers[position] = replace(parsed, codes=cells.codes)
+            else:
+                self._numbers[position] = Numbers(cells, np.zeros(len(cells), bool))
+        return self._numbers[position]
+
     def glimpse(self, position: int) -> Glimpse:
         if position not in self._glimpses:
-            cells = [cell.strip() for cell in self.first_cells(position)]
+            cells = list(map(str.strip, self.first_cells(position)))
             skipped = self.na_words(position)
             present = [c for c in cells if c.casefold() not in MISSING_WORDS and c not in skipped]
-            values = {cell: rough_number(cell, self.decimal) for cell in set(present)}
-            numbers = [value for cell in present if (value := values[cell]) is not None]
+            values = rough_numbers(present, self.decimal)
+            numbers = [value for value in map(values.get, present) if value is not None]
             self._glimpses[position] = Glimpse(
                 cells,
-                [values.get(cell) for cell in cells],
+                list(map(values.get, cells)),
                 numeric=bool(numbers) and 2 * len(numbers) >= len(present),
-                few_values=len(values) <= _FEW_VALUES,
-                whole=all(number.is_integer() for number in numbers),
+                few_values=len(values) <= FEW_VALUES,
+                whole=all(map(float.is_integer, numbers)),
             )
         return self._glimpses[position]
 
@@ -190,6 +244,8 @@ class Table(ABC):
         names = [cell for cell in self.header if cell]
         if len(self.header) == 1:
             way_out += " If it should have more columns, name the separator with --sep."
+        elif None not in rough_numbers(names, self.decimal).values():
+            way_out += " If the first line is data, add a header above it."
         return InputError(
             f"{self.name} has no column {quoted(name)} {purpose}.{suggestion(name, names)} "
             f"It has {listed(names, 12)}. {way_out.strip()}".strip()
@@ -205,7 +261,7 @@ class Table(ABC):
 
 def _unpack(array: Any) -> Array | Strings:
     if pa.types.is_floating(array.type):
-        return to_numpy(array.fill_null(np.nan) if array.null_count else array)
+        return to_numpy(array)
     if pa.types.is_dictionary(array.type):
         array = array.unify_dictionaries()
         indices = pa.chunked_array([chunk.indices for chunk in array.chunks])

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from evalkit.errors import InputError, one_of
 from evalkit.metrics import REGISTRY, Metric
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION, TASKS
 from evalkit.reading.classes import given_labels
 from evalkit.reading.column import Column
-from evalkit.reading.labels import EVIDENT_PAIRS, Key, all_numbers, all_whole
+from evalkit.reading.labels import EVIDENT_PAIRS, Key
 from evalkit.reading.models import ModelColumns
 from evalkit.reading.needs import Needs
 
@@ -30,8 +28,9 @@ def stated_task(columns: Columns, needs: Needs, truth_columns: int) -> str | Non
         task = MULTILABEL
     if task:
         return checked(task, needs.metrics)
-    allowed = _allowed(needs.metrics)
-    if own_tasks(needs) == {REGRESSION} and not (needs.cuts or columns.labels or columns.positive):
+    allowed = allowed_tasks(needs.metrics)
+    of_classes = columns.labels is not None or columns.positive is not None
+    if own_tasks(needs) == {REGRESSION} and not (needs.cuts or of_classes):
         return REGRESSION
     if len(allowed) == 1:
         return allowed[0]
@@ -46,54 +45,55 @@ def task_of_data(
     truth: Column, models: Sequence[ModelColumns], columns: Columns, needs: Needs
 ) -> str:
     """The task that the values suggest, among those that the metrics allow."""
-    allowed, given = _allowed(needs.metrics), given_labels(columns)
+    allowed = allowed_tasks(needs.metrics)
+    likely = _likely_tasks(truth, models, {*given_labels(columns)}, needs)
+    return checked(next((task for task in likely if task in allowed), likely[0]), needs.metrics)
+
+
+def _likely_tasks(
+    truth: Column, models: Sequence[ModelColumns], given: set[Key], needs: Needs
+) -> list[str]:
+    """The likeliest first."""
     by_class = {key for model in models for key in model.by_class}
     singles = [m.sheet.column(m.single) for m in models if m.single is not None]
-    countable = truth.glimpse.few_values or not truth.glimpse.numeric
-    keys = {*truth.labels.spellings} if countable and truth.has_few_labels() else None
-    known = {*(keys or ()), *by_class, *given}
-    # One bad cell among measurements does not make them class names.
-    measured = truth.glimpse.numeric and (keys is None or not truth.glimpse.whole)
-    text = not measured and (keys is None or not all_numbers(keys))
-    whole = not text and truth.glimpse.whole and all_whole(keys or ())
-    evident = any(known <= set(pair) for pair in EVIDENT_PAIRS)
-    graded = ORDINAL in own_tasks(needs) or (needs.cuts and whole and not by_class)
+    continuous = any(column.fractional for column in singles)
+    graded = ORDINAL in own_tasks(needs)
 
-    if keys is not None and (len(known) == 2 or evident):
-        ordered = ORDINAL in own_tasks(needs) and not (evident or text)
-        preference = [ORDINAL, BINARY] if ordered else [BINARY, MULTICLASS, ORDINAL]
-    elif graded:
-        preference = [ORDINAL, MULTICLASS, BINARY]
-    elif text or by_class or given:
-        rounded = not (text or by_class or all(map(is_whole, singles)))
-        preference = [ORDINAL] if rounded else [MULTICLASS, ORDINAL, BINARY]
-    elif whole and all(map(is_whole, singles)):
-        few = keys is not None and _count_with(keys, singles) <= _MOST_INFERRED_CLASSES
-        preference = [MULTICLASS, ORDINAL] if few else [REGRESSION, MULTICLASS, ORDINAL]
-        if needs.first("scores", "probabilities"):
-            preference = [BINARY]
-    elif whole:
-        preference = [BINARY] if needs.first("scores", "probabilities") else [REGRESSION, ORDINAL]
-    else:
-        preference = [REGRESSION, MULTICLASS, BINARY]
-    task = next((task for task in preference if task in allowed), preference[0])
-    return checked(task, needs.metrics)
+    if truth.few_values:
+        classes = {*truth.labels.spellings, *by_class, *given}
+        evident = any(classes <= set(pair) for pair in EVIDENT_PAIRS)
+        if len(classes) == 2 and graded and truth.numeric and not evident:
+            return [ORDINAL, BINARY]
+        if len(classes) == 2 or evident:
+            return [BINARY, MULTICLASS, ORDINAL]
+    if graded or (needs.cuts and truth.whole and not by_class):
+        return [ORDINAL, MULTICLASS, BINARY]
+    if by_class:
+        return [MULTICLASS, ORDINAL, BINARY]
+    if given and continuous:
+        return [ORDINAL]
+    if not truth.numeric and continuous:
+        # One score a row suits two classes, so the refusal points at the third.
+        return [BINARY, MULTICLASS]
+    # A word among numbers is a bad cell, unless every model predicts words too.
+    worded = truth.whole and all(column.has_words for column in (truth, *singles))
+    if not truth.numeric or worded or given:
+        return [MULTICLASS, ORDINAL, BINARY]
+    if truth.fractional:
+        return [REGRESSION, MULTICLASS, BINARY]
+    if needs.first("scores", "probabilities"):
+        return [BINARY]
+    if continuous:
+        return [REGRESSION, ORDINAL]
+    if _few_classes([truth, *singles]):
+        return [MULTICLASS, ORDINAL]
+    return [REGRESSION, MULTICLASS, ORDINAL]
 
 
-def is_whole(column: Column) -> bool:
-    """Whether a column holds only whole numbers."""
-    if not (column.glimpse.numeric and column.glimpse.whole):
+def _few_classes(columns: Sequence[Column]) -> bool:
+    if not all(column.few_values for column in columns):
         return False
-    if column.glimpse.few_values and column.has_few_labels():
-        return all_whole(column.labels.spellings)
-    values = column.numbers()
-    return bool((values == np.floor(values)).all())
-
-
-def _count_with(keys: set[Key], columns: Sequence[Column]) -> float:
-    if not all(column.glimpse.few_values and column.has_few_labels() for column in columns):
-        return np.inf
-    return len(keys.union(*(column.labels.spellings for column in columns)))
+    return len({key for c in columns for key in c.labels.spellings}) <= _MOST_INFERRED_CLASSES
 
 
 def checked(task: str, metrics: Sequence[Metric]) -> str:
@@ -112,7 +112,7 @@ def checked(task: str, metrics: Sequence[Metric]) -> str:
     return task
 
 
-def _allowed(metrics: Sequence[Metric]) -> list[str]:
+def allowed_tasks(metrics: Sequence[Metric]) -> list[str]:
     allowed = [task for task in TASKS if all(task in metric.tasks for metric in metrics)]
     if not allowed:
         owners = ", ".join(f"{metric.name} ({metric.tasks[0]})" for metric in metrics)

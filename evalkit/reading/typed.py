@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from evalkit.errors import InputError, quoted
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.reading.names import name_key
+from evalkit.reading.names import looks_like_id, name_key
 from evalkit.reading.source import Content
-from evalkit.reading.table import SAMPLE_ROWS, Form, Table
+from evalkit.reading.table import SAMPLE_ROWS, SMALL_ROWS, Form, Table
 
 
 class TypedTable(Table):
@@ -28,17 +28,18 @@ class TypedTable(Table):
         """Whole columns, as chunked Arrow arrays of their own type."""
 
     @abstractmethod
-    def ends(self, position: int) -> tuple[Any, Any]:
-        """A column's first cells, and its last."""
+    def first_values(self, position: int) -> Any:
+        """A column's first cells, as an Arrow array."""
+
+    @property
+    def small(self) -> bool:
+        return self._rows <= SMALL_ROWS
 
     def __len__(self) -> int:
         return self._rows
 
     def first_cells(self, position: int) -> list[str]:
-        return _as_text(self.ends(position)[0]).to_pylist()
-
-    def last_row(self) -> list[str]:
-        return [_as_text(self.ends(at)[1])[0].as_py() for at in range(len(self.header))]
+        return _as_text(self.first_values(position)).to_pylist()
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         arrays = self.arrays(list(forms))
@@ -55,8 +56,8 @@ class ParquetTable(TypedTable):
         names = [self._names[at] for at in positions]
         return self._from_file(lambda file: file.read(names).select(names).columns)
 
-    def ends(self, position: int) -> tuple[Any, Any]:
-        return self._first.column(position), pa.nulls(1)
+    def first_values(self, position: int) -> Any:
+        return self._first.column(position)
 
     def last_row(self) -> list[str]:
         """Programs write Parquet, and add no totals."""
@@ -87,7 +88,8 @@ class FrameTable(TypedTable):
         wanted = [
             level
             for level in frame.index.names
-            if level not in frame.columns and name_key(str(level)) in expected
+            if level not in frame.columns
+            and (name_key(str(level)) in expected or looks_like_id(str(level)))
         ]
         self.frame = frame.reset_index(level=wanted) if wanted else frame
         super().__init__(name, [str(column) for column in self.frame.columns], layout, len(frame))
@@ -95,9 +97,12 @@ class FrameTable(TypedTable):
     def arrays(self, positions: Sequence[int]) -> list[Any]:
         return [_from_series(self.frame.iloc[:, at]) for at in positions]
 
-    def ends(self, position: int) -> tuple[Any, Any]:
-        series = self.frame.iloc[:, position]
-        return _from_series(series.iloc[:SAMPLE_ROWS]), _from_series(series.iloc[-1:])
+    def first_values(self, position: int) -> Any:
+        return _from_series(self.frame.iloc[:SAMPLE_ROWS, position])
+
+    def last_row(self) -> list[str]:
+        row = self.frame.iloc[-1]
+        return ["" if gap else str(cell) for cell, gap in zip(row, row.isna(), strict=True)]
 
     def locate(self, row: int) -> str:
         return f"{self.name}, index {quoted(self.index[row])}"
@@ -115,6 +120,10 @@ def _from_series(series: Any) -> Any:
     except (pa.ArrowException, OverflowError, TypeError):
         # Mixed Python objects, such as 1 and "a".
         array = pa.array(series.astype(object).astype("str"), from_pandas=True)
+    held = getattr(array.type, "value_type", array.type)
+    if pa.types.is_temporal(held) or isinstance(held, pa.ExtensionType):
+        # Dates, periods and the intervals of pd.cut read as pandas prints them.
+        array = pa.array(series.astype("str"), from_pandas=True)
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
@@ -142,13 +151,14 @@ def _as_text(array: Any) -> Any:
     elif pa.types.is_floating(array.type):
         array = array.cast(pa.float64())
         # Arrow would write a large whole number, such as an id, as 1e+15.
-        whole = pc.and_(pc.equal(pc.floor(array), array), pc.less(pc.abs(array), 2.0**63))
-        digits = pc.if_else(whole, array, 0.0).cast(pa.int64(), safe=False).cast(text)
-        array = pc.if_else(whole, digits, array.cast(text))
+        whole = array.cast(pa.int64(), safe=False)
+        exact = pc.equal(whole.cast(pa.float64(), safe=False), array)
+        array = pc.if_else(exact, whole.cast(text), array.cast(text))
     try:
-        return array.cast(text).fill_null("")
+        array = array.cast(text)
     except pa.ArrowException:
         return pa.chunked_array([[_spell(cell) for cell in array.to_pylist()]], text)
+    return array.fill_null("") if array.null_count else array
 
 
 def _spell(cell: Any) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evalkit.errors import InputError, listed, quoted, suggestion
-from evalkit.options import Columns, FileFormat
+from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Output
 from evalkit.reading.class_columns import ClassNames
 from evalkit.reading.classes import Classes
@@ -17,7 +17,8 @@ from evalkit.reading.needs import Needs, Reading
 from evalkit.reading.outputs import Conversion
 from evalkit.reading.sheets import Sheets, open_sheets
 from evalkit.reading.source import Inputs
-from evalkit.reading.totals import refuse_totals_row
+from evalkit.reading.strays import refuse_stray_rows
+from evalkit.reading.table import Form
 from evalkit.results import Notice
 from evalkit.steps.recipe import Expectations
 
@@ -31,7 +32,7 @@ def read_unlabelled(
 ) -> tuple[Reading, Sheets]:
     """`id_names` are what the id column may be called, besides `id` and the recipe's name."""
     id_names = [*filter(None, [expects.id]), *id_names]
-    likely = (*expects.inputs, *expects.labels, *id_names)
+    likely = (*expects.inputs, *id_names)
     sheets = open_sheets(inputs, columns, layout, Needs(), labelled=False, other_names=likely)
     for sheet in sheets.all:
         truth = sheet.table.find("y_true")
@@ -42,10 +43,10 @@ def read_unlabelled(
     classes = Classes({label_key(label): label for label in expects.labels})
     members, notices = _members(sheets, columns, classes, expects)
     for sheet in sheets.all:
-        used = [at for m in members.values() if m.sheet is sheet for at in m.positions]
-        forms = {at: sheet.table.glimpse(at).form for at in used}
+        sheet.predicting = [at for m in members.values() if m.sheet is sheet for at in m.positions]
+        forms: dict[int, Form] = dict.fromkeys(sheet.predicting, "number")
         sheet.table.fetch(forms | {at: "text" for r, at in sheet.roles.items() if r == "id"})
-        refuse_totals_row(sheet)
+        refuse_stray_rows(sheet)
     notices += join(sheets.all)
     required: list[Cell] = [(m.sheet, at, None) for m in members.values() for at in m.positions]
     notices += settle_missing(sheets.all, required, layout.drop_missing)
@@ -81,7 +82,7 @@ def _members(
     spellings = {key: [label] for key, label in classes.spellings.items()}
     names = ClassNames(spellings, expects.task == MULTILABEL) if spellings else None
     models = find_models(sheets, columns, names)
-    chosen = columns.y_pred or columns.proba
+    chosen = each(columns.y_pred) or each(columns.proba)
     members = {}
     for name in expects.inputs:
         if match := next(_matches(name, models, sheets, expects, bool(chosen)), None):

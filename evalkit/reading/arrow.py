@@ -1,0 +1,44 @@
+"""Between Arrow and NumPy without pandas.
+
+Arrow's own conversions, and any compute call that takes a Python scalar, import pandas, which
+takes longer than scoring a million rows.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalkit.predictions import Array
+
+
+def to_numpy(array: Any) -> Array:
+    """An array of numbers or booleans. A null among floats becomes NaN."""
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    if array.null_count:
+        values = np.full(len(array), np.nan)
+        values[to_numpy(array.is_valid())] = to_numpy(array.drop_null())
+        return values
+    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+    return np.concatenate([np.from_dlpack(chunk) for chunk in chunks] or [np.empty(0)])
+
+
+def take(array: Any, rows: Array) -> Any:
+    """The cells at some positions, or under a mask."""
+    positions = np.ascontiguousarray(np.flatnonzero(rows) if rows.dtype == bool else rows, np.int64)
+    buffers = [None, pa.py_buffer(positions)]
+    return array.take(pa.Array.from_buffers(pa.int64(), len(positions), buffers))
+
+
+def matches(text: Any, pattern: str) -> Array:
+    """A mask of the strings that are the pattern from end to end."""
+    return to_numpy(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def any_of(words: Iterable[str]) -> str:
+    """A pattern of literal words. With none, it is the empty string's."""
+    return "|".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in words)

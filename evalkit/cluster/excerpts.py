@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.predictions import Array
-from evalkit.reading.shards import Directory, ShardedTable, stacked, text_column
+from evalkit.reading.shards import Directory, stacked, text_column
 from evalkit.reading.table import Form
 
 
@@ -68,8 +68,8 @@ class Excerpt:
 class ExcerptRows:
     """An excerpt as a part of a table. It remembers what was read from it."""
 
-    def __init__(self, excerpt: Excerpt, directory: Directory, decimal: str | None) -> None:
-        self.excerpt, self.directory, self.decimal = excerpt, directory, decimal
+    def __init__(self, excerpt: Excerpt, directory: Directory) -> None:
+        self.excerpt, self.directory = excerpt, directory
         self.asked: dict[int, Form] = {}
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
@@ -91,7 +91,7 @@ class ExcerptRows:
         import pyarrow.compute as pc
 
         plain = column
-        if self.decimal == ",":
+        if self.directory.decimal == ",":
             plain = pc.replace_substring(pc.replace_substring(column, ".", "'"), ",", ".")
         with suppress(pa.ArrowInvalid):
             return plain.cast(pa.float64())
@@ -99,7 +99,7 @@ class ExcerptRows:
 
     def locate(self, row: int) -> str:
         shard = self.directory.shards[self.excerpt.shards[row]]
-        rows = ShardedTable(self.directory, ()).open_shard(shard)
+        rows = self.directory.open(shard)
         return rows.locate(int(self.excerpt.rows[row])) if rows else shard.name
 
     def last_row(self) -> list[str]:

@@ -87,17 +87,13 @@ class Job:
         )
 
     def open_shard(self, number: int) -> ShardRows | None:
-        shard = ShardedTable(self.directory, ()).open_shard(self.directory.shards[number])
+        shard = self.directory.open(self.directory.shards[number])
         if shard:
             shard.table.keeps_empty_rows = self.keeps_empty_rows
         return shard
 
     def rows_of(self, excerpt: Excerpt) -> ExcerptRows:
-        return ExcerptRows(excerpt, self.directory, self.decimal)
-
-    @property
-    def decimal(self) -> str | None:
-        return ShardedTable(self.directory, ()).decimal
+        return ExcerptRows(excerpt, self.directory)
 
     def read(self, table: Table, *more_slices: str) -> Reading:
         needs = replace(self.needs, by=[*self.needs.by, *more_slices])

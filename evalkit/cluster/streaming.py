@@ -215,7 +215,7 @@ def _places(job: Job, values: set[str]) -> Mapping[str, int]:
     """Where each value comes when reading sorts a column of them."""
     cells, rows = list(values), np.arange(len(values))
     directory = replace(job.directory, layout=FileFormat())
-    excerpt = ExcerptRows(Excerpt({0: text_column(cells)}, rows, rows), directory, None)
+    excerpt = ExcerptRows(Excerpt({0: text_column(cells)}, rows, rows), directory)
     codes = Column(ShardedTable(directory, [excerpt]), 0).categories().codes
     return dict(zip(cells, codes.tolist(), strict=True))
 

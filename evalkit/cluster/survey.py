@@ -30,7 +30,7 @@ _THIN_OUT_AT = 50_000
 def survey(job: Job, forms: Mapping[int, Form], engine: Engine) -> Excerpt:
     """One pass over these columns of every shard."""
     numbers = range(len(job.directory.shards))
-    decimal, found, rows = job.decimal, [], 0
+    decimal, found, rows = job.directory.decimal, [], 0
     outcomes = engine.map(_survey_shard, (job, forms), numbers)
     for excerpt in filter(None, track(outcomes, "Surveying shards", len(numbers))):
         found.append(excerpt)

@@ -54,6 +54,17 @@ class Directory:
     """For each column."""
     first_counts: Sequence[int]
     """How many of those first rows come from each shard in turn."""
+    decimal: str | None = None
+    """The mark that the user gave, or that the first rows make evident."""
+
+    def open(self, shard: Shard) -> "ShardRows | None":
+        """None if it has no rows."""
+        table = shard.open(self.layout, self.expected)
+        if table is None:
+            return None
+        # Left to itself, each shard could settle on a decimal mark of its own.
+        table.decimal = self.decimal
+        return ShardRows(shard, table, self.header)
 
 
 def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) -> Directory:
@@ -79,7 +90,8 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
     if not header:
         why = "no shard has a row" if shards else "it holds no shards"
         raise InputError(f"{path} is empty: {why}. Names that start with _ or . are passed over.")
-    return Directory(str(path), shards, layout, expected, header, cells, counts)
+    directory = Directory(str(path), shards, layout, expected, header, cells, counts)
+    return replace(directory, decimal=ShardedTable(directory, ()).decimal)
 
 
 def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
@@ -168,8 +180,10 @@ class ShardedTable(Table):
         super().__init__(directory.name, directory.header, directory.layout)
         self.directory, self._whole = directory, parts is None
         if parts is None:
-            parts = list(filter(None, map(self.open_shard, directory.shards)))
+            parts = list(filter(None, map(directory.open, directory.shards)))
         self.parts = parts
+        if directory.decimal:
+            self.decimal = directory.decimal
         self.sizes: list[int] = []
         """The rows of each part, once a column has been read."""
 
@@ -177,14 +191,6 @@ class ShardedTable(Table):
     def small(self) -> bool:
         """Checks that compare rows are made on the whole table or not at all."""
         return self._whole and super().small
-
-    def open_shard(self, shard: Shard) -> ShardRows | None:
-        table = shard.open(self.layout, self.directory.expected)
-        if table is None:
-            return None
-        # Left to itself, each shard could settle on a decimal mark of its own.
-        table.decimal = self.decimal
-        return ShardRows(shard, table, self.directory.header)
 
     def first_cells(self, position: int) -> list[str]:
         return self.directory.first_cells[position]

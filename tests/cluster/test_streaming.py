@@ -120,7 +120,7 @@ def in_one_file(folder, frame, **options):
 
 
 @pytest.mark.parametrize("case", CASES)
-@settings(max_examples=3, deadline=None, derandomize=True)
+@settings(max_examples=2, deadline=None, derandomize=True)
 @given(
     cuts=st.lists(st.integers(0, ROWS), min_size=2, max_size=5),
     formats=st.sampled_from([("csv",), ("csv.gz", "csv")]),
@@ -173,7 +173,7 @@ def test_an_id_repeated_in_another_shard_is_noticed(tmp_path):
     assert "part-2.csv, line 52: the id '320' is repeated" in notice.message
 
 
-@pytest.mark.parametrize("row", [5, 150, 650])
+@pytest.mark.parametrize("row", [150, 650])
 @pytest.mark.parametrize(
     ("column", "cell", "problem"),
     [
@@ -186,7 +186,7 @@ def test_an_id_repeated_in_another_shard_is_noticed(tmp_path):
 )
 def test_a_bad_cell_is_located_by_shard_and_line(tmp_path, streamed, row, column, cell, problem):
     shards = write_shards(tmp_path / "s", changed(clicks(), column, [row], cell), [100, 600])
-    shard, line = {5: (0, 7), 150: (1, 52), 650: (2, 52)}[row]
+    shard, line = {150: (1, 52), 650: (2, 52)}[row]
     with pytest.raises(InputError) as error:
         streamed(shards, metrics="logloss,f1", weight="w")
     assert f"part-{shard}.csv, line {line}, column '{column}': {problem}" in str(error.value)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evalkit.api import curves
 from evalkit.api.common import result_fields
 from evalkit.api.frames import frame_of, id_values, label_values, output_columns
 from evalkit.errors import InputError
@@ -70,6 +71,7 @@ def apply(
         steps=tuple(step.to_dict() for step in recipe._steps),
         details={"inputs": list(expects.inputs), "columns": list(frame.columns)},
         _frame=frame,
+        _curves=lambda: curves.of_output(reading.data, output),
     )
 
 

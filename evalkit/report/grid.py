@@ -1,8 +1,13 @@
 """Fit a Table to a screen. Text wraps first, then charts go, then the columns split into parts."""
 
+import io
 from collections.abc import Iterator, Sequence
 
+import rich.table
+from rich import box
 from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from evalkit.report.cells import MARKS
 from evalkit.report.document import Cell, Table
@@ -29,9 +34,6 @@ class _Column:
         word = max((cell_len(w) for text in (self.header, *texts) for w in words(text)), default=0)
         least = content if self.numeric or self.is_chart else _NARROWEST_TEXT
         self.narrowest = min(self.widest, max(least, min(word, _LONGEST_WHOLE_WORD)))
-
-    def fitted(self, cell: Lines, width: int) -> Lines:
-        return [(line, style) for text, style in cell for line in wrapped(text, width)]
 
 
 def _lines(cell: Cell, screen: Screen) -> Lines:
@@ -82,25 +84,40 @@ def _widths(columns: Sequence[_Column], room: int) -> list[int]:
 
 
 def _drawn(columns: Sequence[_Column], room: int, screen: Screen) -> Iterator[str]:
+    """Cells reach Rich already wrapped, since it would break or cut a number to fit."""
     widths = _widths(columns, room)
 
-    def row_lines(row: Sequence[Lines], hanging: bool = True) -> Iterator[str]:
-        cells = [c.fitted(cell, w) for c, cell, w in zip(columns, row, widths, strict=True)]
-        height = max(map(len, cells))
-        blanks = ([("", "")] * (height - len(cell)) for cell in cells)
-        filled = [c + b if hanging else b + c for c, b in zip(cells, blanks, strict=True)]
-        for line in zip(*filled, strict=True):
-            padded = []
-            for column, width, (text, style) in zip(columns, widths, line, strict=True):
-                space, styled = " " * (width - cell_len(text)), screen.styled(text, style)
-                padded.append(space + styled if column.numeric else styled + space)
-            yield _GAP.join(padded).rstrip(" ")
+    def text(cell: Lines, width: int) -> Text:
+        lines = (
+            Text(line, screen.style(tone)) for whole, tone in cell for line in wrapped(whole, width)
+        )
+        return Text("\n").join(lines)
 
-    yield from row_lines([[(column.header, "")] for column in columns], hanging=False)
-    rule = "─" * (sum(widths) + len(_GAP) * (len(widths) - 1))
-    yield screen.styled(screen.shown(rule), "faint")
+    drawn = rich.table.Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=(0, 1, 0, 0),
+        pad_edge=False,
+        header_style="",
+        border_style=screen.style("faint"),
+    )
+    for column, width in zip(columns, widths, strict=True):
+        header = text([(column.header, "")], width)
+        drawn.add_column(header, justify="right" if column.numeric else "left", overflow="fold")
     for row in zip(*(column.cells for column in columns), strict=True):
-        yield from row_lines(row)
+        drawn.add_row(*map(text, row, widths))
+    console = Console(
+        width=2 * room + 100, color_system=None, legacy_windows=False, file=io.StringIO()
+    )
+    for segments in console.render_lines(drawn, pad=False):
+        while segments and not segments[-1].text.strip():
+            segments.pop()
+        parts = [screen.shown(segment.text) for segment in segments]
+        parts[-1:] = [part.rstrip(" ") for part in parts[-1:]]
+        yield "".join(
+            s.style.render(part) if s.style else part
+            for s, part in zip(segments, parts, strict=True)
+        )
 
 
 def _stacked(

@@ -6,15 +6,15 @@ from typing import TextIO
 
 from evalkit.report.document import harmless
 
-_CODES = {
-    "bold": "1",
-    "best": "1;32",
-    "worst": "1;31",
-    "good": "32",
-    "bad": "31",
-    "warning": "33",
-    "faint": "2",
-    "chart": "36",
+_STYLES = {
+    "bold": "bold",
+    "best": "bold green",
+    "worst": "bold red",
+    "good": "green",
+    "bad": "red",
+    "warning": "yellow",
+    "faint": "dim",
+    "chart": "cyan",
 }
 _USUAL_WIDTH = 80
 _PLAIN_SYMBOLS = str.maketrans("↑↓…·█─│┼●²Σ", "^v~|#-|+o2S", "▏▎▍▌▋▊▉")
@@ -42,9 +42,14 @@ class Screen:
         plain = text.translate(_PLAIN_SYMBOLS)
         return plain.encode(self.encoding, "backslashreplace").decode(self.encoding)
 
-    def styled(self, text: str, style: str) -> str:
-        code = _CODES.get(style)
-        return f"\x1b[{code}m{text}\x1b[0m" if self.colour and code and text else text
+    def style(self, tone: str) -> str:
+        """Rich's name for it, or nothing where there is no colour."""
+        return _STYLES.get(tone, "") if self.colour else ""
+
+    def styled(self, text: str, tone: str) -> str:
+        from rich.style import Style
+
+        return Style.parse(self.style(tone)).render(text)
 
 
 def _width(stream: TextIO) -> int | None:

@@ -79,12 +79,17 @@ def judge(rules: Iterable[Rule], rows: Sequence[Row]) -> tuple[Gate, ...]:
     for rule in rules:
         judged = [row for row in rows if row.metric == rule.metric.name]
         holds = rule.holds(np.array([row.value for row in judged], dtype=float))
-        failures = tuple(_failure(row) for row, ok in zip(judged, holds, strict=True) if not ok)
+        failures = tuple(
+            _failure(row, rule.bound) for row, ok in zip(judged, holds, strict=True) if not ok
+        )
         gates.append(Gate(rule.text, not failures, failures))
     return tuple(gates)
 
 
-def _failure(row: Row) -> str:
+def _failure(row: Row, bound: float) -> str:
     where = f"{row.model} on {slice_name(row.slice)}" if row.slice else row.model
-    value = f"undefined ({row.undefined})" if row.value is None else f"{row.value:.10g}"
-    return f"{where}: {row.metric} is {value}"
+    if row.value is None:
+        return f"{where}: {row.metric} is undefined ({row.undefined})"
+    # Enough digits to show that it misses the bound.
+    near = abs(row.value - bound) <= 1e-3 * abs(bound) or abs(row.value) >= 1e4
+    return f"{where}: {row.metric} is {row.value:.{12 if near else 4}g}"

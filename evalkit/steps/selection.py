@@ -71,8 +71,9 @@ class Search(Judge):
     def _sums_without_one(self, names: Sequence[str]) -> Callable[[str], Array]:
         """Sums from both ends avoid subtracting, whose rounding would break ties."""
         arrays = [self.scores[name] for name in names]
-        before = dict(zip(names, accumulate(arrays[:-1], initial=0.0), strict=True))
-        after = dict(zip(names[::-1], accumulate(arrays[:0:-1], initial=0.0), strict=True))
+        nothing = np.zeros(())
+        before = dict(zip(names, accumulate(arrays[:-1], initial=nothing), strict=True))
+        after = dict(zip(names[::-1], accumulate(arrays[:0:-1], initial=nothing), strict=True))
         return lambda name: before[name] + after[name]
 
     def grow(self, pool: Sequence[str], steps: int, again: bool) -> Iterator[Stop]:

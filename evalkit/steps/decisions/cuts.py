@@ -9,7 +9,7 @@ from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import MOST_SWEEPS, nelder_mead, short_decimal, switching_line
+from evalkit.steps.decisions.line import Ascent, nelder_mead, short_decimal, switching_line
 from evalkit.steps.pooling import isotonic_blocks
 
 
@@ -113,23 +113,19 @@ def _ascend(data: Predictions, goal: Goal, scores: Array, method: str) -> Array:
         return goal.merit_of(data, np.searchsorted(cuts, scores, side="right"))
 
     cuts = max(_starts(data, scores), key=merit)
-    best = merit(cuts)
-    for _ in range(MOST_SWEEPS):
-        before = best
-        for at in range(len(cuts)):
-            grades = np.searchsorted(cuts, scores, side="right")
-            movable = (grades == at) | (grades == at + 1)
-            if not movable.any():
-                continue
-            sides = np.where(movable, at, grades), np.where(movable, at + 1, grades)
-            low, high = np.concatenate([[-math.inf], cuts, [math.inf]])[[at, at + 2]].tolist()
-            line = switching_line(data, goal, scores, sides, (low, high))
-            tried = cuts.copy()
-            tried[at] = min(max(line.choose(method, ()), low), high)
-            if (found := merit(tried)) > best:
-                best, cuts = found, tried
-        if best == before:
-            break
+    ascent = Ascent(merit(cuts))
+    for at in ascent.turns(len(cuts)):
+        grades = np.searchsorted(cuts, scores, side="right")
+        movable = (grades == at) | (grades == at + 1)
+        if not movable.any():
+            continue
+        sides = np.where(movable, at, grades), np.where(movable, at + 1, grades)
+        low, high = np.concatenate([[-math.inf], cuts, [math.inf]])[[at, at + 2]].tolist()
+        line = switching_line(data, goal, scores, sides, (low, high))
+        tried = cuts.copy()
+        tried[at] = min(max(line.choose(method, ()), low), high)
+        if ascent.accepts(merit(tried)):
+            cuts = tried
     return cuts
 
 

@@ -14,7 +14,7 @@ from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.binary import binary_line, choose
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import ANYWHERE, MOST_SWEEPS, UNIT, Line, sweep, thinned
+from evalkit.steps.decisions.line import ANYWHERE, UNIT, Ascent, Line, sweep, thinned
 
 
 @dataclass(frozen=True)
@@ -54,17 +54,13 @@ def _ascend(data: Predictions, goal: Goal, method: str) -> list[float]:
     scores = data.output.scores
     cuts = [DEFAULT_THRESHOLD] * len(data.labels)
     decisions = (scores >= DEFAULT_THRESHOLD).view(np.int8)
-    best = goal.merit_of(data, decisions)
-    for _ in range(MOST_SWEEPS):
-        before = best
-        for at in range(len(cuts)):
-            cut = choose(_label_line(data, goal, decisions, at), data.one_class(at), method)
-            decisions[:, at] = scores[:, at] >= cut
-            if (merit := goal.merit_of(data, decisions)) > best:
-                best, cuts[at] = merit, cut
-            decisions[:, at] = scores[:, at] >= cuts[at]
-        if best == before:
-            break
+    ascent = Ascent(goal.merit_of(data, decisions))
+    for at in ascent.turns(len(cuts)):
+        cut = choose(_label_line(data, goal, decisions, at), data.one_class(at), method)
+        decisions[:, at] = scores[:, at] >= cut
+        if ascent.accepts(goal.merit_of(data, decisions)):
+            cuts[at] = cut
+        decisions[:, at] = scores[:, at] >= cuts[at]
     return cuts
 
 

@@ -1,7 +1,7 @@
 """A one-dimensional search: the merit of every place where a cut could fall."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +13,10 @@ from evalkit.steps.decisions.goal import Goal
 
 UNIT = (0.0, 1.0)
 ANYWHERE = (-math.inf, math.inf)
-MOST_SWEEPS = 10
+_MOST_SWEEPS = 10
+_SETTLED = 1e-4
 # Counts held at once when each place has a count for every class.
-_CELLS = 1 << 17
+_CELLS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,25 @@ class Line:
         return float(nelder_mead(lambda cut: float(self.merits[self.place(cut[0])]), simplex)[0])
 
 
+@dataclass
+class Ascent:
+    """Coordinate ascent's bookkeeping: the best merit so far, and when to stop."""
+
+    best: float
+
+    def turns(self, coordinates: int) -> Iterator[int]:
+        """Each coordinate in turn, round and round, until a round has gained next to nothing."""
+        for _ in range(_MOST_SWEEPS):
+            before = self.best
+            yield from range(coordinates)
+            if self.best == before or self.best - before <= _SETTLED * abs(self.best):
+                return
+
+    def accepts(self, merit: float) -> bool:
+        gained, self.best = merit > self.best, max(merit, self.best)
+        return gained
+
+
 def nelder_mead(merit: Callable[[Array], float], simplex: Array) -> Array:
     from scipy.optimize import minimize
 
@@ -104,7 +124,12 @@ def thinned(scores: Array, classes: int) -> tuple[Array, Array]:
     """`levels` and `below` for a Line: every distinct score, or as many quantiles as fit."""
     distinct = np.unique(scores)
     most = max(_CELLS // classes, 100)
-    kept = np.unique(np.linspace(0, len(distinct) - 1, min(most, len(distinct))).astype(int))
+    kept = np.arange(len(distinct))
+    if len(distinct) > most:
+        # Closer together at the ends, where the cut for a rare class lies.
+        reach = math.log(len(distinct))
+        shares = 1 / (1 + np.exp(np.linspace(reach, -reach, most)))
+        kept = np.unique((shares * len(distinct)).astype(int))
     return distinct[kept], np.append(distinct[kept[1:] - 1], distinct[-1])
 
 

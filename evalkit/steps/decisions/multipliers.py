@@ -9,7 +9,7 @@ from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import softmax
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import MOST_SWEEPS, UNIT, short_decimal, switching_line
+from evalkit.steps.decisions.line import UNIT, Ascent, short_decimal, switching_line
 
 _EXTREME = 1e-9
 
@@ -44,26 +44,22 @@ def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
     probabilities, rows = _probabilities(data), np.arange(len(data))
     factors = np.ones(len(data.labels))
     decisions = probabilities.argmax(axis=1)
-    best = goal.merit_of(data, decisions)
-    for _ in range(MOST_SWEEPS):
-        before = best
-        for at in range(len(factors)):
-            rivals, own = decisions.copy(), probabilities[:, at]
-            won = np.flatnonzero(decisions == at)
-            runners_up = probabilities[won] * factors
-            runners_up[:, at] = -1
-            rivals[won] = runners_up.argmax(axis=1)
-            rival = probabilities[rows, rivals] * factors[rivals]
-            sides = rivals, np.full(len(data), at)
-            line = switching_line(data, goal, own / (own + rival), sides, UNIT)
-            share = line.choose(method, (1 / (1 + factors[at]), 0.25))
-            factor = _factor(share, *line.gap(int(line.place(share))), rounded=method != "grid")
-            boosted = own * factor
-            tried = np.where((boosted > rival) | ((boosted == rival) & (at < rivals)), at, rivals)
-            if (merit := goal.merit_of(data, tried)) > best:
-                best, factors[at], decisions = merit, factor, tried
-        if best == before:
-            break
+    ascent = Ascent(goal.merit_of(data, decisions))
+    for at in ascent.turns(len(factors)):
+        rivals, own = decisions.copy(), probabilities[:, at]
+        won = np.flatnonzero(decisions == at)
+        runners_up = probabilities[won] * factors
+        runners_up[:, at] = -1
+        rivals[won] = runners_up.argmax(axis=1)
+        rival = probabilities[rows, rivals] * factors[rivals]
+        sides = rivals, np.full(len(data), at)
+        line = switching_line(data, goal, own / (own + rival), sides, UNIT)
+        share = line.choose(method, (1 / (1 + factors[at]), 0.25))
+        factor = _factor(share, *line.gap(int(line.place(share))), rounded=method != "grid")
+        boosted = own * factor
+        tried = np.where((boosted > rival) | ((boosted == rival) & (at < rivals)), at, rivals)
+        if ascent.accepts(goal.merit_of(data, tried)):
+            factors[at], decisions = factor, tried
     return Multipliers(dict(zip(data.labels, factors.tolist(), strict=True)))
 
 

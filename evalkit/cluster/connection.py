@@ -1,5 +1,6 @@
 """Reach a Dask scheduler, or start one on this machine. Dask is imported only on connecting."""
 
+import asyncio
 import logging
 import os
 import re
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from tempfile import TemporaryDirectory
@@ -61,16 +62,32 @@ def _client(address: str) -> Any:
     from distributed import Client
     from distributed.versions import VersionMismatchWarning
 
-    try:
-        with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-            return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, TypeError) as error:
-        # A TypeError is how Dask asks for the certificates of a tls:// address.
-        reason = f" ({error})" if isinstance(error, TypeError) else ""
+    # On a thread, because a notebook already runs an event loop on this one.
+    with ThreadPoolExecutor(1) as thread:
+        answers = thread.submit(asyncio.run, _is_scheduler(address)).result()
+    if not answers:
+        tls = ", that Dask's configuration names your certificates," * address.startswith("tls")
         raise ClusterError(
-            f"Cannot reach a Dask scheduler at {address}{reason}. Check the address and that "
+            f"Cannot reach a Dask scheduler at {address}. Check the address{tls} and that "
             "`dask scheduler` is running there, or pass --scheduler local."
-        ) from None
+        )
+    with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+        return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+
+
+async def _is_scheduler(address: str) -> bool:
+    """A Client would wait for ever on a port where another program listens."""
+    from distributed import Security, rpc
+
+    try:
+        credentials = Security().get_connection_args("client")
+        async with (
+            asyncio.timeout(SECONDS_TO_CONNECT),
+            rpc(address, connection_args=credentials) as peer,
+        ):
+            return (await peer.identity())["type"] == "Scheduler"
+    except Exception:  # Another program's reply can fail in any way.
+        return False
 
 
 @contextmanager

@@ -235,6 +235,16 @@ def test_an_unreachable_scheduler_is_one_clear_error(tmp_path, cli, closed_port)
     assert f"Cannot reach a Dask scheduler at {closed_port}" in line
 
 
+def test_a_port_where_another_program_listens_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "SECONDS_TO_CONNECT", 0.2)
+    shards = write_shards(tmp_path / "s", clicks(), [])
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises(InputError, match="Cannot reach a Dask scheduler"),
+    ):
+        evalkit.score(shards, scheduler=f"127.0.0.1:{silent.getsockname()[1]}")
+
+
 @pytest.mark.parametrize(
     ("options", "problem"),
     [

@@ -10,6 +10,7 @@ import numpy as np
 
 from evalkit.api.fitting import FitResult, Fitting, ensemble_details
 from evalkit.api.frames import context_columns, frame_of, output_columns
+from evalkit.api.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.errors import InputError, counted, listed, one_of
 from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
 from evalkit.options import Folding, Names, ReadOptions, read_options
@@ -20,7 +21,6 @@ from evalkit.stats.gates import parse_rules
 from evalkit.steps import selection
 from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.blend import mean_of_all
-from evalkit.training.options import Training, is_yaml, refuse_without_yaml
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from evalkit.api.training_options import Training
 from evalkit.errors import InputError
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, each, split_names
@@ -16,7 +17,6 @@ from evalkit.training.config import Config, read_config
 from evalkit.training.ensemble import Trained, train
 from evalkit.training.executor import run_locally
 from evalkit.training.fit import Shared
-from evalkit.training.options import Training
 from evalkit.training.suspicions import about_features
 
 

@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 import evalkit
+from evalkit.api.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.cli.output import FitOutput, write_frame
 from evalkit.cli.shared import Files, Require, Targets
 from evalkit.cli.streams import complain
 from evalkit.errors import InputError, counted
 from evalkit.options import Columns, FileFormat, Folding, option
-from evalkit.training.options import Training, is_yaml, refuse_without_yaml
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ def prune(
 ) -> bool:
     """Which members earn their place?
 
-    Selects a soft-voting ensemble, for logloss or rmse by default, from out-of-fold predictions
-    or from models.yaml and a data file.
+    Selects a soft-voting ensemble, for logloss or rmse by default, from
+    out-of-fold predictions or from models.yaml and a data file.
 
     \b
     Examples:

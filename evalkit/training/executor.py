@@ -5,12 +5,13 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future, as_completed
+from itertools import islice
 
 from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from evalkit.errors import InputError, listed
+from evalkit.errors import InputError, quoted
 from evalkit.training.fit import Outcome, Shared, Task, fit_member
 
 Finished = Generator[tuple[Task, Outcome], None, None]
@@ -42,20 +43,27 @@ def run_locally(shared: Shared, tasks: Sequence[Task], jobs: int | None = None) 
 
 def _in_workers(shared: Shared, tasks: Sequence[Task], workers: int) -> Finished:
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(shared, os.getpid()))
-    unfinished = {}
+    waiting = iter(tasks)
+    running: dict[Future[Outcome], Task] = {}
     try:
-        for task in tasks:
-            unfinished[pool.submit(_fit_in_worker, task)] = task
-        for future in as_completed(list(unfinished)):
+        while True:
+            for task in islice(waiting, workers - len(running)):
+                running[pool.submit(_fit_in_worker, task)] = task
+            if not running:
+                return
+            future = next(as_completed(running))
             outcome = future.result()
-            yield unfinished.pop(future), outcome
+            yield running.pop(future), outcome
     except BrokenProcessPool:
-        running = [f"{t.name} on {shared.describe(t.fold)}" for t in unfinished.values()][:workers]
+        fits = [f"{quoted(t.name)} on {shared.describe(t.fold)}" for t in running.values()]
         raise InputError(
-            f"A worker process died while fitting one of {listed(running)}, most likely for lack "
-            "of memory. Try fewer --jobs."
+            f"A worker process died while fitting {' or '.join(fits) or 'a member'}, perhaps for "
+            "lack of memory. Try fewer --jobs."
         ) from None
     finally:
+        # loky's own thread crashes if it is stopped with a task that it has not yet handed on.
+        while not all(future.running() or future.done() for future in running):
+            time.sleep(0.005)
         pool.shutdown(kill_workers=True)
 
 

@@ -1,5 +1,6 @@
 """The unit of work: one member, fitted without one fold. All of it can be pickled."""
 
+import re
 import time
 import warnings
 from collections.abc import Iterator
@@ -111,5 +112,6 @@ def _repeatably(seed: int) -> Iterator[None]:
 
 def _brief(said: object, lines: int = 2) -> str:
     text = " ".join(str(said).partition("Stack trace:")[0].strip().splitlines()[:lines])
-    text = " ".join(text.split()).rstrip(".:")
+    # LightGBM names the line of its own C++ source.
+    text = re.sub(r" at \S+, line \d+ \.", "", " ".join(text.split())).rstrip(".:")
     return text if len(text) <= _LONGEST_REASON else text[:_LONGEST_REASON] + "..."

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -35,11 +34,15 @@ def preprocessor(
         return make_pipeline(*chain) if chain else "passthrough"
 
     filling = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    for_numbers = [] if _takes_gaps(estimator) else [filling]
+    if not text:
+        # On small tables a ColumnTransformer takes longer than most fits.
+        return steps(FunctionTransformer(_numbers), *for_numbers)
     indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     means = _target_encoder(classes, seed)
     return ColumnTransformer(
         [
-            ("numbers", steps() if _takes_gaps(estimator) else steps(filling), numbers),
+            ("numbers", steps(*for_numbers), numbers),
             ("few", steps(FunctionTransformer(_names), indicators, scaled=False), few),
             ("many", steps(FunctionTransformer(_names), means), many),
         ]
@@ -68,13 +71,17 @@ def _takes_gaps(estimator: Any) -> bool:
         return False
 
 
-def _names(frame: pd.DataFrame) -> Any:
+def _numbers(frame: pd.DataFrame) -> Any:
+    return frame.to_numpy(copy=True)
+
+
+def _names(frame: pd.DataFrame | pd.Series) -> Any:
     """A gap is a category of its own."""
     return frame.to_numpy(object, na_value="")
 
 
 def _as_text(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return frame.assign(**{name: np.asarray(_names(frame[[name]]))[:, 0] for name in names})
+    return frame.assign(**{name: _names(frame[name]) for name in names})
 
 
 def _target_encoder(classes: int, seed: int) -> Any:

@@ -27,7 +27,7 @@ def about_features(features: pd.DataFrame, data: Predictions) -> Iterator[Notice
     if ids := [name for name, column in features.items() if _is_id(name, column)]:
         yield Notice(
             "id_like_feature",
-            f"{listed(ids)} looks like an id, yet is a feature. Name it with --id or --group, or "
+            f"{_look(ids)} like an id, not a feature. Name such a column with --id or --group, or "
             "list it under `drop`.",
         )
     some = slice(None, None, len(features) // _MOST_ROWS + 1)
@@ -35,9 +35,13 @@ def about_features(features: pd.DataFrame, data: Predictions) -> Iterator[Notice
     if copies := [name for name, column in features[some].items() if _gives_away(column, sample)]:
         yield Notice(
             "target_copy",
-            f"{listed(copies)} looks like a copy of the target, which would flatter every score. "
-            "If it is unknown when predicting, list it under `drop`.",
+            f"{_look(copies)} like a copy of the target, which would flatter every score. "
+            "If such a column is unknown when predicting, list it under `drop`.",
         )
+
+
+def _look(names: list[str]) -> str:
+    return f"{listed(names)} {'looks' if len(names) == 1 else 'look'}"
 
 
 def _is_id(name: str, column: pd.Series) -> bool:

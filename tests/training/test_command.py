@@ -48,6 +48,13 @@ def test_workers_write_what_one_process_does(cli, models, table, write, tmp_path
     assert applied.to_frame()["id"].tolist() == ["0", "1", "2", "3"]
 
 
+def test_a_failure_in_a_worker_abandons_the_rest(train, table):
+    far = "name: far, class: KNeighborsClassifier, params: {n_neighbors: 99}"
+    rest = [f"name: nb{number}, class: GaussianNB" for number in range(8)]
+    with pytest.raises(InputError, match=r"'far' failed on fold [01]: ValueError"):
+        train(table, far, *rest, jobs=2)
+
+
 def test_outputs_are_checked_before_training(cli, write):
     write("data.csv", "x,y\n1,0\n")
     assert "is an input" in cli("prune", "m.yaml", "data.csv", "--oof", "data.csv", code=2).stderr

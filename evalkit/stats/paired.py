@@ -13,9 +13,12 @@ from evalkit.predictions import Array
 from evalkit.stats import delong
 from evalkit.stats.distributions import quantile, upper_tail
 from evalkit.stats.intervals import bootstrap_error, bootstrap_name
-from evalkit.stats.resampling import is_plain, resample, units
+from evalkit.stats.resampling import draws_cells, is_plain, resample, units
 
 _POWER = 0.8
+_QUICK_WEIGHTS = 10_000_000
+# Enough for a standard error that is right to about 7%.
+_FEWEST_RESAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,9 @@ def difference(
     model: Scorer, baseline: Scorer, metric: Metric, uncertainty: Uncertainty
 ) -> Difference | None:
     """For one metric, by the quickest sound method. None if either value is undefined."""
+    if not draws_cells(metric, model.data):
+        affordable = max(_QUICK_WEIGHTS // model.data.truth.size, _FEWEST_RESAMPLES)
+        uncertainty = replace(uncertainty, resamples=min(uncertainty.resamples, affordable))
     found = differences(model, baseline, [metric], uncertainty, linearise=True)
     return found.get(metric.name)
 

@@ -10,7 +10,7 @@ from evalkit.metrics.summaries.base import Summary, tally
 from evalkit.metrics.summaries.confusion import Confusion
 from evalkit.options import Uncertainty
 from evalkit.parallel import thread_map
-from evalkit.predictions import Array, Predictions
+from evalkit.predictions import MULTILABEL, Array, Predictions
 from evalkit.progress import track
 
 # Weights held at once. Small enough for the processor's cache.
@@ -35,7 +35,7 @@ def resample(
 ) -> dict[str, Array]:
     """Each metric's values as (models, resamples). All the models see the same resamples."""
     data = scorers[0].data
-    by_cells = [m for m in metrics if is_plain(data) and _has_few_cells(scorers[0].summary(m))]
+    by_cells = [m for m in metrics if draws_cells(m, data)]
     by_rows = [metric for metric in metrics if metric not in by_cells]
     values: dict[str, Array] = {}
     for chosen, sampler in ((by_cells, _cell_sampler), (by_rows, _row_sampler)):
@@ -65,8 +65,9 @@ def _evaluate(
     return {metric.name: values[at] for at, metric in enumerate(metrics)}
 
 
-def _has_few_cells(summary: Summary) -> bool:
-    return isinstance(summary, Confusion) and summary.cells() is not None
+def draws_cells(metric: Metric, data: Predictions) -> bool:
+    """Whether a resample is a draw over a few cells, and so costs the same for any rows."""
+    return metric.summary is Confusion and data.task != MULTILABEL and is_plain(data)
 
 
 def _cell_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:

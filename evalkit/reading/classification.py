@@ -40,7 +40,11 @@ def read_classes(
     for column in decided.values():
         _refuse_other_vocabulary(truth, column)
     if columns.task is None:
-        refuse_stray_words(label_columns, vouched)
+        way_out = (
+            "Correct the cell, name it with --na and --drop-missing or, if it is a class, set "
+            "--task or --labels."
+        )
+        refuse_stray_words(label_columns, vouched, way_out)
 
     if task == BINARY:
         lone = {key for m in models if len(m.by_class) == 1 for key in m.by_class}

@@ -9,6 +9,7 @@ from evalkit.reading.column import Column
 from evalkit.reading.joining import Cell
 from evalkit.reading.needs import Needs
 from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.strays import refuse_stray_words
 from evalkit.reading.table import Form
 
 
@@ -62,6 +63,7 @@ def _weights(column: Column) -> Array:
 
 def _folds(column: Column) -> Categories:
     column.refuse_over(limits.FOLDS, "folds", "Name a coarser column with --fold.")
+    refuse_stray_words([column], (), "Correct the cell, or name it with --na and --drop-missing.")
     return column.labels.categories()
 
 

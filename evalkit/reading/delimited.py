@@ -154,9 +154,8 @@ class DelimitedTable(Table):
 
     def _spaced_quotes(self) -> bool:
         """Arrow keeps the quotes of `a, "b"` as part of the cell."""
-        return self._quotes > 0 and any(
-            f'{self.dialect.sep} "'.encode() in block for block in self._blocks()
-        )
+        spaced = re.compile(rf'(^|[\r\n{re.escape(self.dialect.sep)}]) +"'.encode())
+        return self._quotes > 0 and any(b' "' in b and spaced.search(b) for b in self._blocks())
 
     @cached_property
     def _quotes(self) -> int:
@@ -248,10 +247,10 @@ class DelimitedTable(Table):
                 yield line
 
     def _blocks(self) -> Iterator[bytes]:
-        """What follows the header."""
+        """What follows the header, in runs of whole lines."""
         with self.content.open() as stream:
             stream.seek(self._start)
-            yield from iter(lambda: stream.read(_BLOCK_BYTES), b"")
+            yield from iter(lambda: stream.read(_BLOCK_BYTES) + stream.readline(), b"")
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

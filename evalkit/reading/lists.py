@@ -106,7 +106,9 @@ def _split(column: Column) -> tuple[Array, Any]:
     # As pandas saves a Python list: ['a', 'b'].
     if matches(text, r"(?s)\[.*\]|").all():
         text = pc.replace_substring_regex(text, r"""^\[|\]$|['",]""", " ")
-    lists = pc.ascii_split_whitespace(pc.replace_substring(text, ", ", " "))
+    for gap in (", ", "\N{NO-BREAK SPACE}", "\N{IDEOGRAPHIC SPACE}"):
+        text = pc.replace_substring(text, gap, " ")
+    lists = pc.ascii_split_whitespace(text)
     items = pc.list_flatten(lists)
     kept = to_numpy(pc.binary_length(items)) > 0
     # A list of one number may have passed through a column of floats.

@@ -37,8 +37,8 @@ def _refuse_repeated_header(column: Column) -> None:
         )
 
 
-def refuse_stray_words(columns: Sequence[Column], vouched: Iterable[Key]) -> None:
-    """Among numbered classes, a word is a class only if it is `vouched` for or in several rows."""
+def refuse_stray_words(columns: Sequence[Column], vouched: Iterable[Key], way_out: str) -> None:
+    """Among numbered labels, a word is one only if it is `vouched` for or in several rows."""
     if not columns[0].numeric:
         return
     words = {key for c in columns for key in c.labels.spellings if isinstance(key, str)}
@@ -48,11 +48,7 @@ def refuse_stray_words(columns: Sequence[Column], vouched: Iterable[Key]) -> Non
     strays = words if words and _rows_with(words, columns).sum() == 1 else marks
     for column in columns if strays else ():
         if (rows := column.labels.rows_of(strays)).any():
-            column.fail(
-                rows,
-                "{} is not a number, as the other labels are. Correct the cell, name it with --na "
-                "and --drop-missing or, if it is a class, set --task or --labels.",
-            )
+            column.fail(rows, f"{{}} is not a number, as the other labels are. {way_out}")
 
 
 def _is_no_name(word: str) -> bool:

@@ -1,6 +1,7 @@
 """Notices about what is legal but probably a mistake."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -35,7 +36,7 @@ def about_labels(columns: Sequence[Column]) -> Iterator[Notice]:
         for key, texts in column.labels.spellings.items():
             spellings.setdefault(key, []).extend(texts)
     names = [texts[0] for texts in spellings.values()]
-    yield from _case_variants(names, "classes")
+    yield from _look_alikes(names, "classes")
     if words := [name for name in names if name.casefold() in MISSING_WORDS]:
         message = f"{listed(words)} counted as a class. If it means missing, name it with --na."
         yield Notice("na_as_class", message)
@@ -53,13 +54,17 @@ def about_labels(columns: Sequence[Column]) -> Iterator[Notice]:
         yield Notice("lists_as_classes", message)
 
 
-def _case_variants(names: Iterable[str], what: str) -> Iterator[Notice]:
-    by_case: dict[str, list[str]] = {}
+def _look_alikes(names: Iterable[str], what: str) -> Iterator[Notice]:
+    by_look: dict[str, list[str]] = {}
     for name in names:
-        by_case.setdefault(name.casefold(), []).append(name)
-    if twins := [name for alike in by_case.values() if len(alike) > 1 for name in alike]:
-        message = f"The {what} {listed(twins)} differ only in case, and count as different."
-        yield Notice("case_variants", message)
+        look = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        by_look.setdefault(" ".join(look.split()), []).append(name)
+    if twins := [name for alike in by_look.values() if len(alike) > 1 for name in alike]:
+        yield Notice(
+            "case_variants",
+            f"The {what} {listed(twins)} differ only in case, width, spacing or a full stop, and "
+            "count as different.",
+        )
 
 
 def about_inferred_task(data: Predictions, truth: Column) -> Iterator[Notice]:
@@ -140,7 +145,7 @@ def about_rows(data: Predictions, sheets: Sheets, needs: Needs) -> Iterator[Noti
             message = "The last row is the sum of the others. If it holds totals, remove it."
             yield Notice("possible_totals", message)
     for name, column in data.slices.items():
-        yield from _case_variants(column.names, "slices")
+        yield from _look_alikes(column.names, "slices")
         if column.names[-1:] == ("",):
             yield Notice("empty_slice", f"Rows with no {quoted(name)} form a slice of their own.")
     header = {name_key(name) for sheet in sheets.all for name in sheet.table.header}

@@ -163,5 +163,6 @@ def _as_text(array: Any) -> Any:
 
 def _spell(cell: Any) -> str:
     if isinstance(cell, list):
-        return " ".join(str(item).replace(" ", "\N{NO-BREAK SPACE}") for item in cell)
+        # Lists are not split at this space, so an item stays whole.
+        return " ".join(str(item).replace(" ", "\N{NARROW NO-BREAK SPACE}") for item in cell)
     return "" if cell is None else str(cell)

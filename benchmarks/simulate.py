@@ -96,7 +96,8 @@ def main():
             header = ["rows", "positives", "grouped", *(metric.name for metric in METRICS)]
             print_table(header, pool.map(work, settings))
         if given.builds:
-            settings = product((2000,), INTERCEPTS, ("auc", "logloss", "f1", "accuracy"))
+            sizes = ((2000, "50%"), (2000, "10%"), (600, "10%"))
+            settings = [(*size, m) for size in sizes for m in ("auc", "logloss", "f1", "recall")]
             work = partial(false_alarms, trials=given.builds, resamples=given.resamples)
             header = ["rows", "positives", "metric", "gate fails", "some slice is lower"]
             print_table(header, pool.map(work, settings))

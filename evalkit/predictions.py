@@ -149,7 +149,7 @@ class Predictions:
             return self.scale[output.decisions]
         if output.scores.ndim == 1:
             return output.scores
-        return np.einsum("nk,k->n", self.probabilities(output), self.scale)
+        return np.einsum("nk,k->n", self.distribution(output), self.scale)
 
     def class_scores(self, output: Output) -> Array:
         """A score for the positive class, or one for each class or label."""
@@ -163,6 +163,14 @@ class Predictions:
             raise Unavailable("the scores are not probabilities")
         return scores
 
+    def distribution(self, output: Output) -> Array:
+        """Several classes' probabilities. Raw scores are taken for logits."""
+        return output.scores if output.probabilities else softmax(output.scores)
+
+    def has_class_scores(self) -> bool:
+        """Whether the models score classes, rather than predict a number."""
+        return self.task == BINARY or all(np.ndim(o.scores) == 2 for o in self.models.values())
+
     def decisions(self, output: Output) -> Any:
         """A model's own decisions; else a cut, the nearest grade, or the top class."""
         if output.decisions is not None:
@@ -175,6 +183,11 @@ class Predictions:
 
     def rounding_cuts(self) -> Array:
         return (self.scale[:-1] + self.scale[1:]) / 2
+
+
+def softmax(logits: Array) -> Array:
+    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return raised / raised.sum(axis=1, keepdims=True)
 
 
 def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:

@@ -86,11 +86,10 @@ def calibrate(
 
 def _prior(given: Rates, reading: Reading) -> Prior:
     data = reading.data
-    if isinstance(given, Mapping):
-        return fit_prior(data, {str(label): rate for label, rate in given.items()})
     rate = to_number(str(given))
     if rate is None:
-        return fit_prior(data, parse_amounts(str(given), "--prior", "cat=0.2,dog=0.3,fox=0.5"))
+        rates = given if isinstance(given, Mapping) else str(given)
+        return fit_prior(data, parse_amounts(rates, "--prior", "cat=0.2,dog=0.3,fox=0.5"))
     if data.task == BINARY and reading.positive is None:
         raise InputError("--prior is the positive class's rate. Name that class with --positive.")
     return fit_prior(data, {data.labels[-1]: rate})

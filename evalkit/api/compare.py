@@ -22,7 +22,7 @@ from evalkit.predictions import BINARY, Predictions
 from evalkit.progress import track
 from evalkit.reading import Inputs, Needs, read
 from evalkit.results import Comparison, Notice, Result, Row, Slice, slice_name
-from evalkit.stats.gates import judge, parse_amounts, parse_rules
+from evalkit.stats.gates import Amounts, judge, parse_amounts, parse_rules
 from evalkit.stats.intervals import evidence
 from evalkit.stats.paired import differences
 from evalkit.stats.resampling import units
@@ -40,7 +40,7 @@ def compare(
     metrics: Names | None = None,
     *,
     baseline: str | None = None,
-    max_drop: Names | Mapping[str, float] | None = None,
+    max_drop: Amounts | None = None,
     strict: bool = False,
     require: Names | None = None,
     threshold: float | None = None,
@@ -74,6 +74,7 @@ def compare(
     rows: list[Row] = []
     trials: list[Trial] = []
     notices: list[Notice] = []
+    thin = 0
     parts = sliced(data, slicings(by))
     for where, part in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
         part = part.weighed()
@@ -81,10 +82,12 @@ def compare(
         for name, scorer in scorers.items():
             rows += measured_rows(name, scorer, chosen, where)
             notices += scorer.caveats(chosen, name) if where is None else []
-        trials += _trials(scorers, baseline, chosen, where, uncertainty)
+        found = list(_trials(scorers, baseline, chosen, where, uncertainty))
+        thin += any(each.difference for each in found) and evidence(part) < FEW_UNITS
+        trials += found
 
     comparisons = verdicts(trials, level, margins)
-    notices += [*inverted_scores(rows), *_cautions(data, comparisons, strict)]
+    notices += [*inverted_scores(rows), *_cautions(comparisons, thin, strict)]
     return Result(
         **result_fields("compare", reading, chosen, notices),
         results=tuple(rows),
@@ -95,9 +98,8 @@ def compare(
     )
 
 
-def _margins(given: Names | Mapping[str, float] | None) -> dict[str, float]:
-    texts = [f"{name}={x}" for name, x in given.items()] if isinstance(given, Mapping) else given
-    amounts = parse_amounts(texts, "--max-drop", "auc=0.005")
+def _margins(given: Amounts | None) -> dict[str, float]:
+    amounts = parse_amounts(given, "--max-drop", "auc=0.005")
     if min(amounts.values(), default=0) < 0:
         raise InputError("--max-drop takes how much worse a metric may get: 0 or more.")
     margins = {parse_metric(name).name: amount for name, amount in amounts.items()}
@@ -160,14 +162,18 @@ def _too_small(data: Predictions, metric: Metric) -> str | None:
     return None
 
 
-def _cautions(
-    data: Predictions, comparisons: Sequence[Comparison], strict: bool
-) -> Iterator[Notice]:
+def _cautions(comparisons: Sequence[Comparison], thin: int, strict: bool) -> Iterator[Notice]:
     skipped = dict.fromkeys(slice_name(c.slice) for c in comparisons if c.slice and c.undefined)
     if skipped:
         effect = "--strict fails them" if strict else "No gate covers them"
         count = counted(len(skipped), "slice")
         message = f"Could not judge {count}, too small or undefined: {listed(skipped)}. {effect}."
         yield Notice("unjudged_slices", message)
-    if evidence(data.weighed()) < FEW_UNITS:
-        yield Notice("few_rows", "With so few rows, groups or positives, p-values are rough.")
+    if thin:
+        where = (
+            f"In {counted(thin, 'set')} of rows" if any(c.slice for c in comparisons) else "Here"
+        )
+        message = (
+            f"{where}, under {FEW_UNITS} rows, groups or rarer-class rows make p-values rough."
+        )
+        yield Notice("few_rows", message)

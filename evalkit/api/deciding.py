@@ -1,21 +1,19 @@
 """The options of a decision rule, which `threshold` and `tune` share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evalkit.api.fitting import Contender
 from evalkit.errors import InputError, listed
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
-from evalkit.metrics.decisions import CELLS, cost_metric
+from evalkit.metrics.decisions import CELLS, CLASS_OF, cost_metric
 from evalkit.options import Names
 from evalkit.predictions import Predictions
 from evalkit.results import Notice
-from evalkit.stats.gates import Rule, parse_amounts, parse_rules
+from evalkit.stats.gates import Amounts, Rule, parse_amounts, parse_rules
 from evalkit.steps import decisions
 from evalkit.steps.base import apply_steps
-from evalkit.steps.decisions.goal import CLASS_OF, Goal
-
-Costs = Names | Mapping[str, float]
+from evalkit.steps.decisions.goal import Goal
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Wishes:
         require: Names | None,
         subject_to: Names | None,
         confidence: float | None,
-        cost: Costs | None,
+        cost: Amounts | None,
     ) -> "Wishes":
         priced = _priced(cost)
         return cls(
@@ -52,11 +50,8 @@ class Wishes:
         return Goal(metric, self.constraints, self.confidence)
 
 
-def _priced(cost: Costs | None) -> list[Metric]:
-    texts = (
-        [f"{cell}={price}" for cell, price in cost.items()] if isinstance(cost, Mapping) else cost
-    )
-    prices = {k.casefold(): x for k, x in parse_amounts(texts, "--cost", "fp=1,fn=5").items()}
+def _priced(cost: Amounts | None) -> list[Metric]:
+    prices = {k.casefold(): x for k, x in parse_amounts(cost, "--cost", "fp=1,fn=5").items()}
     if unknown := [cell for cell in prices if cell not in CELLS]:
         raise InputError(f"--cost prices fp, fn, tp and tn, not {listed(unknown)}.")
     if prices and not any(
@@ -89,7 +84,7 @@ def _unreachable(goal: Goal, rules: Sequence[Rule], method: str, data: Predictio
     for rule in rules:
         towards = replace(rule.metric, direction="higher" if rule.is_floor else "lower")
         others = tuple(other for other in rules if other is not rule)
-        output = decisions.decider(method, data.task, Goal(towards, others)).fit(data).apply(data)
+        output = decisions.decider(method, data, Goal(towards, others)).fit(data).apply(data)
         scorer = Scorer(data, output)
         if all(other.holds(scorer.value(other.metric)) for other in others):
             given = f" with {', '.join(other.text for other in others)}" if others else ""
@@ -99,8 +94,8 @@ def _unreachable(goal: Goal, rules: Sequence[Rule], method: str, data: Predictio
     return f"No decision rule meets {wanted}.{best} Relax --subject-to."
 
 
-def search_notices(method: str, task: str, goal: Goal) -> list[Notice]:
-    if method != "exact" or decisions.is_exact(task, goal):
+def search_notices(method: str, data: Predictions, goal: Goal) -> list[Notice]:
+    if method != "exact" or decisions.is_exact(data, goal):
         return []
     message = (
         f"For {goal.metric.name} here, the search is coordinate ascent: it tunes one value at a "

@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from evalkit.api.deciding import Costs, Wishes, check_constraints, search_notices
+from evalkit.api.deciding import Wishes, check_constraints, search_notices
 from evalkit.api.fitting import FitResult, Fitting, one_model
 from evalkit.api.tables import finite
 from evalkit.errors import InputError, one_of
@@ -10,6 +10,7 @@ from evalkit.metrics import Scorer, distinct, parse_metrics
 from evalkit.options import Folding, Names, ReadOptions, read_options
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL
 from evalkit.reading import Inputs, Needs, read
+from evalkit.stats.gates import Amounts
 from evalkit.steps import decisions
 
 _USUAL = {
@@ -27,7 +28,7 @@ def threshold(
     method: str = "exact",
     subject_to: Names | None = None,
     confidence: float | None = None,
-    cost: Costs | None = None,
+    cost: Amounts | None = None,
     require: Names | None = None,
     folds: int | None = None,
     seed: int = 0,
@@ -53,17 +54,20 @@ def threshold(
     goal.check_evidence(reading.data)
 
     job = Fitting("threshold", reading, distinct(shown + wishes.mentioned), folding)
-    selected = job.select(decisions.decider(method, task, goal))
-    job.notices += [*check_constraints(goal, method, selected), *search_notices(method, task, goal)]
-    details: dict[str, Any] = {"exact": method == "exact" and decisions.is_exact(task, goal)}
+    selected = job.select(decisions.decider(method, job.data, goal))
+    job.notices += [
+        *check_constraints(goal, method, selected),
+        *search_notices(method, job.data, goal),
+    ]
+    details: dict[str, Any] = {"exact": method == "exact" and decisions.is_exact(job.data, goal)}
     candidates = []
-    if method != "exact" and decisions.is_exact(task, goal):
-        candidates = [job.candidate(decisions.decider("exact", task, goal), selected)]
+    if method != "exact" and decisions.is_exact(job.data, goal):
+        candidates = [job.candidate(decisions.decider("exact", job.data, goal), selected)]
         best, found = (
             Scorer(job.data, each.in_sample).value(goal.metric) for each in (*candidates, selected)
         )
         details["short_of_exact"] = finite(abs(best - found))
-    baseline = job.baseline(decisions.untuned(task))
+    baseline = job.baseline(decisions.untuned(job.data))
     asked = wishes.asked or shown[:1]
     return job.result(
         selected, baseline, candidates, asked=asked, rules=wishes.rules, details=details

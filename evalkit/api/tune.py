@@ -5,14 +5,15 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from evalkit.api import prune
-from evalkit.api.deciding import Costs, Wishes, check_constraints, search_notices
+from evalkit.api.deciding import Wishes, check_constraints, search_notices
 from evalkit.api.fitting import Contender, FitResult, Fitting, ensemble_details
 from evalkit.errors import InputError, one_of
 from evalkit.metrics import Metric, distinct, parse_metric
 from evalkit.options import Folding, Names, ReadOptions, read_options
-from evalkit.predictions import BINARY, MULTICLASS, REGRESSION, Predictions
+from evalkit.predictions import MULTICLASS, Predictions
 from evalkit.reading import Inputs, Needs, read
 from evalkit.results import CANDIDATE
+from evalkit.stats.gates import Amounts
 from evalkit.steps import calibration, decisions
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.blend import mean_of_all
@@ -30,7 +31,7 @@ def tune(
     threshold: str | None = None,
     subject_to: Names | None = None,
     confidence: float | None = None,
-    cost: Costs | None = None,
+    cost: Amounts | None = None,
     require: Names | None = None,
     folds: int | None = None,
     seed: int = 0,
@@ -66,21 +67,23 @@ def tune(
     wish = Preferences(member_metric, seed=seed)
     stages = {"blend": _blend_stage(blend, calibrate, data, wish)}
     blended = data.only(mean_of_all().fit(data).apply(data)) if stages["blend"] else data
-    if calibrate or _calibration_matters(job.metrics, data, threshold):
+    if calibrate or _calibration_matters(asked, data, threshold):
         stages["calibrate"] = _calibration_stage(calibrate, blended, metric, seed)
     if goal:
         goal.check_evidence(data)
-        stages["decide"] = _decision_stage(threshold, data.task, goal, seed)
+        stages["decide"] = _decision_stage(threshold, data, goal, seed)
     used = {name: stage for name, stage in stages.items() if stage}
 
     selected = job.select(chain("tuned", list(used.values())))
     if goal:
         method = threshold if threshold in decisions.METHODS else "exact"
         job.notices += check_constraints(goal, method, selected)
-        job.notices += search_notices(threshold or "exact", data.task, goal)
-    nothing = [mean_of_all()] + ([decisions.untuned(data.task)] if goal else [])
+        job.notices += search_notices(threshold or "exact", data, goal)
+    nothing = [mean_of_all()] + ([decisions.untuned(data)] if goal else [])
     baseline = job.baseline(chain("mean" if len(data.models) > 1 else "as given", nothing))
-    rungs = [job.candidate(selector("best single", wish), selected), *_rungs(selected, list(used))]
+    # The ladder starts from the model that looks best on the metric that it shows.
+    alone = wish if raw else replace(wish, metric=metric)
+    rungs = [job.candidate(selector("best single", alone), selected), *_rungs(selected, list(used))]
     details: dict[str, Any] = {"ladder": list(_ladder(rungs, metric))}
     if "blend" in used:
         details |= ensemble_details(selected.fit, selected.folds, data.models)
@@ -102,19 +105,13 @@ def _blend_stage(
     return mean_of_all() if method == "none" else selector(method, wish)
 
 
-def _has_class_scores(data: Predictions) -> bool:
-    by_class = next(iter(data.models.values())).scores.ndim == 2
-    return data.task != REGRESSION and (data.task == BINARY or by_class)
-
-
 def _calibration_matters(
     metrics: Sequence[Metric], data: Predictions, threshold: str | None
 ) -> bool:
     """A rising map changes no ranking, and nothing that a tuned threshold would not undo."""
-    if any(metric.needs == "probabilities" for metric in metrics):
-        return True
-    decides = metrics[0].needs == "decisions" and _has_class_scores(data)
-    return decides and (threshold == "none" or data.task == MULTICLASS)
+    undone = threshold != "none" and data.task != MULTICLASS
+    decides = metrics[0].needs == "decisions" and not undone
+    return data.has_class_scores() and (decides or any(m.needs == "probabilities" for m in metrics))
 
 
 def _calibration_stage(
@@ -122,8 +119,6 @@ def _calibration_stage(
 ) -> Fitter | None:
     if method == "none":
         return None
-    if not _has_class_scores(data):
-        raise InputError("--calibrate needs scores for classes, and these are predicted numbers.")
     metric = metric if metric.needs == "probabilities" else parse_metric("logloss")
     if method is None:
         # The blend already is a second level.
@@ -132,15 +127,15 @@ def _calibration_stage(
     return calibration.calibrator(method, data, metric, seed)
 
 
-def _decision_stage(method: str | None, task: str, goal: Goal, seed: int) -> Fitter:
+def _decision_stage(method: str | None, data: Predictions, goal: Goal, seed: int) -> Fitter:
     if method == "none":
         if goal.constraints:
             raise InputError("--subject-to needs a tuned decision. Leave out --threshold none.")
-        return decisions.untuned(task)
-    tuned = decisions.decider(method or "exact", task, goal)
+        return decisions.untuned(data)
+    tuned = decisions.decider(method or "exact", data, goal)
     if method or goal.constraints:
         return tuned
-    return best_of("decide", [decisions.untuned(task), tuned], goal.metric, seed)
+    return best_of("decide", [decisions.untuned(data), tuned], goal.metric, seed)
 
 
 def _rungs(selected: Contender, stages: list[str]) -> Iterator[Contender]:

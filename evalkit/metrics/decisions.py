@@ -20,6 +20,8 @@ from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, 
 
 ONE_LABEL = (MULTICLASS, BINARY, ORDINAL)
 ANY_LABELS = (*ONE_LABEL, MULTILABEL)
+CLASS_OF = {"recall": 1, "specificity": 0}
+"""The metrics that are a share of one class's rows."""
 DECISIONS: dict[str, Any] = {"needs": "decisions", "direction": "higher"}
 OF_POSITIVES: dict[str, Any] = {**DECISIONS, "tasks": (BINARY,), "needs_positive": True}
 AGREEMENT: dict[str, Any] = {

@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,8 @@ from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Names, split_names
 from evalkit.predictions import Array
 from evalkit.results import Gate, Row, slice_name
+
+Amounts = Names | Mapping[str, float]
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 # 0.1 + 0.7 is 0.7999999999999999, and must still meet >=0.8.
@@ -51,10 +53,13 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
     return Rule(text, parse_metric(match[1], extra), match[2], bound)
 
 
-def parse_amounts(given: Names | None, flag: str, example: str) -> dict[str, float]:
+def parse_amounts(given: Amounts | None, flag: str, example: str) -> dict[str, float]:
     """Pairs such as `fp=1,fn=5`."""
     amounts: dict[str, float] = {}
-    for text in split_names(given):
+    pairs = (
+        [f"{k}={x}" for k, x in given.items()] if isinstance(given, Mapping) else split_names(given)
+    )
+    for text in pairs:
         name, _, number = (part.strip() for part in text.rpartition("="))
         amount = to_number(number)
         if not name or amount is None or name in amounts:

@@ -8,7 +8,7 @@ import numpy as np
 
 from evalkit.metrics import Metric, Scorer
 from evalkit.options import Uncertainty
-from evalkit.predictions import BINARY, Array, Predictions
+from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Array, Predictions
 from evalkit.stats import delong
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import is_plain, resample, units
@@ -34,7 +34,7 @@ def intervals(
             found[metric.name] = Interval(*wilson(successes / trials, trials, z), "wilson")
         elif delong.applies(metric, data):
             error = delong.standard_error(delong.placements(scorer, metric), data.truth)
-            ends = _around(values[metric.name], error, z, metric, data)
+            ends = _around(values[metric.name], error, z, metric, scorer)
             found[metric.name] = Interval(*ends, "delong")
         else:
             resampled.append(metric)
@@ -46,7 +46,7 @@ def intervals(
         error = bootstrap_error(draws[metric.name][0], count)
         if math.isfinite(error):
             reach = quantile(share, count - 1)
-            ends = _around(values[metric.name], error, reach, metric, data)
+            ends = _around(values[metric.name], error, reach, metric, scorer)
             found[metric.name] = Interval(*ends, bootstrap_name(data))
     return found
 
@@ -71,12 +71,12 @@ def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
 
 
 def _around(
-    value: float, error: float, z: float, metric: Metric, data: Predictions
+    value: float, error: float, z: float, metric: Metric, scorer: Scorer
 ) -> tuple[float, float]:
     """The value, give or take z errors, bent to respect the metric's bounds."""
     low, high = metric.bounds
     if math.isfinite(span := high - low):
-        ends = _within_unit((value - low) / span, error / span, z, metric, data)
+        ends = _within_unit((value - low) / span, error / span, z, metric, scorer)
         return min(low + span * ends[0], value), max(low + span * ends[1], value)
     edge = low if math.isfinite(low) else high
     if not math.isfinite(edge) or value == edge:
@@ -88,11 +88,11 @@ def _around(
 
 
 def _within_unit(
-    rate: float, error: float, z: float, metric: Metric, data: Predictions
+    rate: float, error: float, z: float, metric: Metric, scorer: Scorer
 ) -> tuple[float, float]:
     if not 1e-12 < rate < 1 - 1e-12:
         # A perfect score does not vary in resamples, yet few rows prove little.
-        return wilson(rate, evidence(data), z)
+        return wilson(rate, _trials(scorer, metric), z)
     spread = rate * (1 - rate)
     if metric.needs == "decisions" and error > 1e-100:
         # As a proportion of the number of trials that would give this error. For ratios of
@@ -100,6 +100,19 @@ def _within_unit(
         return wilson(rate, spread / error**2, z)
     stretch = math.exp(min(z * error / spread, 500))
     return rate / (rate + (1 - rate) * stretch), rate / (rate + (1 - rate) / stretch)
+
+
+def _trials(scorer: Scorer, metric: Metric) -> float:
+    """How many independent chances to go wrong a metric had."""
+    data = scorer.data
+    if metric.proportion:
+        counts = scorer.totals(metric)
+        return max(units(data) * float(metric.proportion(counts)[1] / counts.total), 1)
+    each_class = metric.by_class or metric.compares_rows or metric.name == "balanced_accuracy"
+    if each_class and data.task in (MULTICLASS, ORDINAL) and metric.needs != "values":
+        sizes = np.bincount(data.truth)
+        return min(units(data), int(sizes[sizes > 0].min() * np.count_nonzero(sizes)))
+    return evidence(data)
 
 
 def evidence(data: Predictions) -> int:

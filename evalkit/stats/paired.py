@@ -3,19 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.decisions import CLASS_OF
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import Array
 from evalkit.stats import delong
 from evalkit.stats.distributions import quantile, upper_tail
-from evalkit.stats.intervals import bootstrap_error, bootstrap_name
+from evalkit.stats.intervals import bootstrap_error, bootstrap_name, evidence
 from evalkit.stats.resampling import draws_cells, is_plain, resample, units
 
 _POWER = 0.8
+_WHOLE = ("accuracy", "error_rate")
 _QUICK_WEIGHTS = 10_000_000
 # Enough for a standard error that is right to about 7%.
 _FEWEST_RESAMPLES = 100
@@ -86,25 +89,50 @@ def differences(
         gap = model.value(metric) - baseline.value(metric)
         if not math.isfinite(gap):
             continue
-        found[metric.name] = Difference(gap, math.nan, bootstrap_name(data), count - 1)
+        # Only the rarer class's rows tell how most binary metrics vary.
+        freedom = (count if metric.name in _WHOLE else evidence(data)) - 1
+        found[metric.name] = Difference(gap, math.nan, bootstrap_name(data), freedom)
         if delong.applies(metric, data):
             placed = delong.placements(model, metric) - delong.placements(baseline, metric)
-            found[metric.name] = Difference(
-                gap, delong.standard_error(placed, data.truth), "delong"
-            )
-        elif metric.name in ("accuracy", "error_rate") and is_plain(data):
-            found[metric.name] = _mcnemar(gap, _mistakes(model), _mistakes(baseline))
+            error = delong.standard_error(placed, data.truth)
+            found[metric.name] = Difference(gap, error, "delong")
+        elif metric.name in (*_WHOLE, *CLASS_OF) and is_plain(data):
+            mistakes = (_mistakes(scorer, metric) for scorer in (model, baseline))
+            found[metric.name] = _mcnemar(gap, *mistakes)
         elif count > 1 and linearise and metric.summary is RowMeans:
             pulls = _influence(model, metric) - _influence(baseline, metric)
             pulls = pulls if data.groups is None else np.bincount(data.groups, pulls)
             error = math.sqrt((pulls**2).sum() * count / (count - 1))
-            found[metric.name] = Difference(gap, error, "delta", count - 1)
+            found[metric.name] = Difference(gap, error, "delta", freedom)
         elif count > 1:
             resampled.append(metric)
     for name, (ours, theirs) in resample([model, baseline], resampled, uncertainty).items():
         with np.errstate(invalid="ignore"):
             found[name] = replace(found[name], error=bootstrap_error(ours - theirs, count))
+    if _same_output(model, baseline):
+        return {name: replace(each, error=0.0) for name, each in found.items()}
+    for metric in metrics:
+        if metric.name in found and found[metric.name].error == 0 and _may_differ(model, metric):
+            error = math.sqrt(2) / (evidence(data) + 2)
+            found[metric.name] = replace(found[metric.name], error=error)
     return found
+
+
+def _same_output(model: Scorer, baseline: Scorer) -> bool:
+    def same(ours: Any, theirs: Any) -> bool:
+        return np.shape(ours) == np.shape(theirs) and not np.sum(ours != theirs)
+
+    ours, theirs, data = model.output, baseline.output, model.data
+    if not same(ours.scores, theirs.scores):
+        return False
+    undecided = ours.decisions is None and theirs.decisions is None
+    return undecided or same(data.decisions(ours), data.decisions(theirs))
+
+
+def _may_differ(model: Scorer, metric: Metric) -> bool:
+    """Two models that agree on these rows, or are both perfect on them, may not be on others."""
+    perfect = metric.needs == "scores" and model.value(metric) in metric.bounds
+    return math.isfinite(metric.bounds[1]) and (metric.needs == "decisions" or perfect)
 
 
 def mean_of(parts: Sequence[Difference]) -> Difference:
@@ -126,16 +154,21 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted.tolist()
 
 
-def _mistakes(scorer: Scorer) -> Array:
-    wrong = scorer.data.decisions(scorer.output) != scorer.data.truth
+def _mistakes(scorer: Scorer, metric: Metric) -> Array:
+    """For each row that the metric counts, whether it was decided wrongly."""
+    truth = scorer.data.truth
+    wrong = scorer.data.decisions(scorer.output) != truth
+    if metric.name in CLASS_OF:
+        return wrong[truth == CLASS_OF[metric.name]]
     return wrong if wrong.ndim == 1 else wrong.sum(axis=1) > 0
 
 
 def _mcnemar(gap: float, ours: Array, theirs: Array) -> Difference:
+    """The exact test, with Bonett and Price's error, which adds a disagreement each way."""
     from scipy.special import bdtr
 
-    rows, lost, won = len(ours), int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
-    error = math.sqrt(lost + won - (lost - won) ** 2 / rows) / rows
+    rows, lost, won = len(ours) + 2, int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
+    error = math.sqrt(lost + won + 2 - (lost - won) ** 2 / rows) / rows
     exact = min(1.0, 2 * float(bdtr(min(lost, won), lost + won, 0.5)))
     return Difference(gap, error, "mcnemar", exact_p=exact)
 

@@ -24,22 +24,28 @@ class Fold:
 
 def cross_fit(fitter: Fitter, data: Predictions) -> tuple[Fit, list[Fold]]:
     """The fit on all rows, and one for each of the data's folds, if it has any."""
-    members = data.folds.members() if data.folds else {}
-    held_out = [None, *members.values()]
-    work = thread_map(lambda rows: _fit_without(fitter, data, rows), held_out, len(data))
-    full, *fits = track(work, f"Fitting {fitter.name}", len(held_out)) if members else work
-    return full, [Fold(*member, fit) for member, fit in zip(members.items(), fits, strict=True)]
+    everything, *folds = _fits(fitter, data, [("", np.empty(0, int)), *_members(data)])
+    return everything.fit, folds
 
 
 def fit_folds(fitter: Fitter, data: Predictions) -> list[Fold]:
     """Only the folds' fits."""
-    members = data.folds.members() if data.folds else {}
-    fits = thread_map(lambda rows: _fit_without(fitter, data, rows), members.values(), len(data))
-    return [Fold(*member, fit) for member, fit in zip(members.items(), fits, strict=True)]
+    return _fits(fitter, data, _members(data))
 
 
-def _fit_without(fitter: Fitter, data: Predictions, held_out: Array | None) -> Fit:
-    if held_out is None:
+def _members(data: Predictions) -> list[tuple[str, Array]]:
+    return list(data.folds.members().items()) if data.folds else []
+
+
+def _fits(fitter: Fitter, data: Predictions, held_out: list[tuple[str, Array]]) -> list[Fold]:
+    work = thread_map(
+        lambda part: Fold(*part, _fit_without(fitter, data, part[1])), held_out, len(data)
+    )
+    return list(track(work, f"Fitting {fitter.name}", len(held_out)))
+
+
+def _fit_without(fitter: Fitter, data: Predictions, held_out: Array) -> Fit:
+    if not len(held_out):
         return fitter.fit(data.weighed())
     seen = np.ones(len(data), bool)
     seen[held_out] = False

@@ -194,3 +194,32 @@ def test_the_gain_over_the_baseline_has_a_paired_interval():
 def test_refusals_name_the_cause(job, frame, options, message):
     with pytest.raises(InputError, match=message):
         job(frame, **options)
+
+
+def test_the_ladder_starts_from_the_best_model_on_its_own_metric():
+    frame = builders.binary(models=("weak",), skill=0.7, rate=0.5)
+    frame["weak"] = evalkit.calibrate(frame, method="platt").predictions().y_pred
+    frame["bold"] = np.where(np.arange(300) % 10 > 0, frame.y_true, 1 - frame.y_true).clip(
+        1e-9, 1 - 1e-9
+    )
+    assert evalkit.tune(frame, "f1").details["ladder"][0]["method"] == "bold"
+
+
+def test_a_gate_does_not_change_the_recipe():
+    frame = builders.binary()
+    assert evalkit.tune(frame, "f1", require="logloss<=5").steps == evalkit.tune(frame, "f1").steps
+
+
+@pytest.mark.parametrize(("metric", "kind"), [("qwk", "cuts"), ("accuracy", "multipliers")])
+def test_grades_with_a_logit_each_are_tuned_against_the_top_class(metric, kind):
+    frame = builders.multiclass()
+    columns = frame.filter(like="proba").columns
+    frame[columns] = np.log(frame[columns])
+    result = evalkit.threshold(frame, metric, task="ordinal", labels=builders.CLASSES)
+    assert result.steps[0]["kind"] == kind
+    assert fitted(result, metric) >= value(result, metric, model="top class", basis="in_sample")
+
+
+def test_one_score_for_several_grades_cannot_be_calibrated():
+    with pytest.raises(InputError, match=r"for (each class|classes)"):
+        evalkit.calibrate(builders.ordinal(), task="ordinal")

@@ -100,3 +100,9 @@ def test_a_perfect_score_on_few_rows_is_not_certain(name):
     low, high, _ = interval(name, scorer(perfect))
     assert low < 0.8
     assert high == 1
+
+
+def test_one_right_guess_proves_little_with_or_without_weights():
+    frame = FRAME.assign(y_pred=np.where(FRAME.index == FRAME.y_true.idxmax(), 0.9, 0.1))
+    weighted = interval("precision", scorer(frame, weights=np.ones(400)))
+    assert weighted[:2] == pytest.approx(interval("precision", scorer(frame))[:2], abs=0.01)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binomtest, norm
 
@@ -85,3 +86,17 @@ def test_rules(rule, value, holds):
 def test_a_malformed_rule_is_refused(rule):
     with pytest.raises(InputError, match="--require takes"):
         parse_rules(rule, "--require")
+
+
+def test_recall_is_compared_by_mcnemar_on_the_positives():
+    frame = pd.DataFrame({"y_true": [1] * 5 + [0] * 50, "a": 0.1, "b": [0.9] * 3 + [0.1] * 52})
+    found = paired("recall", pair(frame))
+    assert (found.value, found.p) == (-0.6, 0.25)
+
+
+@pytest.mark.parametrize("name", ["accuracy", "f1", "auc"])
+def test_agreement_on_few_rows_does_not_prove_two_models_equal(name):
+    frame = FRAME[:40].assign(a=lambda f: 0.1 + 0.8 * f.y_true, b=lambda f: 0.2 + 0.6 * f.y_true)
+    found = paired(name, pair(frame))
+    assert (found.value, found.p) == (0, 1)
+    assert found.interval(0.95)[0] < -0.05

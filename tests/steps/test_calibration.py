@@ -41,7 +41,7 @@ def test_platt_is_logistic_regression_on_the_logit(weights):
     assert found == pytest.approx(unpenalised(logit(SCORES)[:, None], weights), abs=1e-6)
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-3, 1e6), (1e9, -5), (-3, 0)])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-3, 1e6), (1e200, -5), (-3, 0)])
 def test_platt_takes_raw_scores_of_any_scale(scale, offset):
     data = predictions("binary", TRUTH, scale * LOGITS + offset, probabilities=False)
     assert calibrated("platt", data)[0] == pytest.approx(unpenalised(LOGITS[:, None]), abs=1e-5)
@@ -192,3 +192,9 @@ def test_prior_reweighs_several_classes():
     expected = data.output.scores * [0.8, 0.1, 0.1] / np.bincount(truth)
     found = fit_prior(data, {"a": 0.8, "b": 0.1, "c": 0.1}).apply(data).scores
     assert found == pytest.approx(expected / expected.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("scores", [0.3 + 1e-7 * LOGITS, 1e-20 * (LOGITS + 50)])
+def test_platt_takes_probabilities_in_a_tiny_range(scores):
+    found, _ = calibrated("platt", predictions("binary", TRUTH, scores))
+    assert found == pytest.approx(unpenalised(LOGITS[:, None]), abs=1e-4)

@@ -23,7 +23,7 @@ BINARY_METRICS = [
 
 
 def reached(data, goal, method="exact"):
-    fit = decisions.decider(method, data.task, goal).fit(data)
+    fit = decisions.decider(method, data, goal).fit(data)
     return Scorer(data, fit.apply(data)).value(goal.metric), fit.steps[0]
 
 

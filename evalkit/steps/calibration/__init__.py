@@ -48,6 +48,8 @@ CHOICES = ("auto", "none", *METHODS, "sigmoid")
 
 def calibrator(method: str, data: Predictions, metric: Metric, seed: int) -> Fitter:
     """The fitter for a name in CHOICES, if it suits the data's models."""
+    if not data.has_class_scores():
+        raise InputError("Calibration needs scores for classes, and these are predicted numbers.")
     method = "platt" if method == "sigmoid" else method
     if method == "auto":
         return automatic(auto_candidates(data), data, metric, seed)

@@ -37,14 +37,23 @@ class Link:
 
     @classmethod
     def of(cls, output: Output, weights: Array | None) -> "Link":
-        if output.probabilities:
+        # Below this the logit's clipping would merge them.
+        if output.probabilities and output.scores.max() > 1e-9:
             return cls(logit=True)
-        centre = float(np.average(output.scores, weights=weights))
-        spread = float(np.sqrt(np.average((output.scores - centre) ** 2, weights=weights)))
-        return cls(False, centre, spread if np.ptp(output.scores) > 0 and spread else 1.0)
+        return cls(False, *_centre_and_spread(output.scores, weights))
 
     def apply(self, scores: Array) -> Array:
         return ((logit(scores) if self.logit else scores) - self.centre) / self.spread
+
+
+def _centre_and_spread(values: Array, weights: Array | None) -> tuple[float, float]:
+    reach = float(np.ptp(values))
+    if reach == 0:
+        return float(values[0]), 1.0
+    unit = (values - values[0]) / reach  # so that no square overflows
+    mean = np.average(unit, weights=weights)
+    deviation = np.sqrt(np.average((unit - mean) ** 2, weights=weights))
+    return float(values[0] + reach * mean), float(reach * deviation) or 1.0
 
 
 def logit(probabilities: Array) -> Array:
@@ -54,11 +63,6 @@ def logit(probabilities: Array) -> Array:
 
 def sigmoid(logits: Array) -> Array:
     return 1 / (1 + np.exp(-logits.clip(-700, 700)))
-
-
-def softmax(logits: Array) -> Array:
-    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return raised / raised.sum(axis=1, keepdims=True)
 
 
 def effective_rows(data: Predictions) -> float:
@@ -79,18 +83,23 @@ def sample(data: Predictions, seed: int, rows: int = SEARCH_ROWS) -> Predictions
     return data.take(np.sort(np.random.default_rng(seed).choice(len(data), rows, replace=False)))
 
 
-def fit_logistic(features: Array, truth: Array, weights: Array, ridge: float = 1e-6) -> Array:
-    """The intercept, then a coefficient for each row of (features, rows), by Newton's method.
-
-    The faint default ridge only keeps separable classes finite.
-    """
+def fit_logistic(features: Array, truth: Array, weights: Array, ridge: float = 0) -> Array:
+    """The intercept, then a coefficient for each row of (features, rows), by Newton's method."""
     design = np.vstack([np.ones(len(truth)), features])
-    penalty = np.array([1e-6, *[ridge] * len(features)])
+    centres, spreads = np.zeros(len(features)), np.ones(len(features))
+    for at, feature in enumerate(design[1:]):
+        centres[at], spreads[at] = _centre_and_spread(feature[:: len(truth) // 1000 + 1], None)
+        feature -= centres[at]
+        feature /= spreads[at]
+    # A faint penalty on the standardised scale keeps separable classes finite.
+    penalty = 1e-6 + np.append(0, ridge / np.maximum(spreads, 1e-50) ** 2)
     start = np.zeros(len(design))
     if len(truth) > 4 * _WARM_UP_ROWS:
         some = np.random.default_rng(0).integers(len(truth), size=_WARM_UP_ROWS)
         start = _newton(design[:, some], truth[some], weights[some], penalty + 1, start)
-    return _newton(design, truth, weights, penalty, start)
+    beta = _newton(design, truth, weights, penalty, start)
+    slopes = beta[1:] / spreads
+    return np.append(beta[0] - slopes @ centres, slopes)
 
 
 def _newton(design: Array, truth: Array, weights: Array, penalty: Array, beta: Array) -> Array:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.metrics.scores import EPSILON
-from evalkit.predictions import BINARY, MULTILABEL, REGRESSION, Array, Output, Predictions
+from evalkit.predictions import BINARY, MULTILABEL, REGRESSION, Array, Output, Predictions, softmax
 from evalkit.steps.base import Step
-from evalkit.steps.calibration.common import Settings, effective_rows, row_weights, sample, softmax
+from evalkit.steps.calibration.common import Settings, effective_rows, row_weights, sample
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Predictions
-from evalkit.steps.base import Fit, Fitter, Step, one_step
+from evalkit.steps.base import Fitter, Step, one_step
 from evalkit.steps.decisions import binary, cuts, labels, multipliers
 from evalkit.steps.decisions.goal import Goal
 
@@ -28,22 +28,25 @@ _BY_TASK = {
 }
 
 
-def decider(method: str, task: str, goal: Goal) -> Fitter:
+def _suited(data: Predictions, goal: Goal | None = None) -> _Decider:
+    """With a score for each grade, cutting the expected grade suits QWK alone."""
+    by_class = data.task == ORDINAL and data.has_class_scores()
+    return _BY_TASK[
+        MULTICLASS if by_class and not (goal and goal.metric.name == "qwk") else data.task
+    ]
+
+
+def decider(method: str, data: Predictions, goal: Goal) -> Fitter:
     """The fitter for a name in METHODS."""
-    learn = _BY_TASK[task].fit
-    return Fitter(method, lambda data: Fit(method, (learn(data, goal.on(data), method),)))
+    learn = _suited(data, goal).fit
+    return one_step(method, lambda rows: learn(rows, goal.on(rows), method))
 
 
-def untuned(task: str) -> Fitter:
+def untuned(data: Predictions) -> Fitter:
     """Doing nothing, as a step that a recipe can store."""
-
-    def learn(data: Predictions) -> Step:
-        by_class = task == ORDINAL and data.output.scores.ndim == 2
-        return _BY_TASK[MULTICLASS if by_class else task].untuned(data)
-
-    return one_step(_BY_TASK[task].untuned_name, learn)
+    return one_step(_suited(data).untuned_name, _suited(data).untuned)
 
 
-def is_exact(task: str, goal: Goal) -> bool:
+def is_exact(data: Predictions, goal: Goal) -> bool:
     """Whether `exact` finds the optimum, rather than ascending one coordinate at a time."""
-    return _BY_TASK[task].is_exact(goal)
+    return _suited(data, goal).is_exact(goal)

@@ -6,13 +6,13 @@ import numpy as np
 
 from evalkit.errors import InputError, counted
 from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.decisions import CLASS_OF
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.stats.gates import Rule
 
 # Below any metric's value, so that every rule that meets the constraints beats all that do not.
 _INFEASIBLE = -1e150
-CLASS_OF = {"recall": 1, "specificity": 0}
 
 
 @dataclass(frozen=True)

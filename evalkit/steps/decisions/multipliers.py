@@ -7,7 +7,6 @@ import numpy as np
 
 from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.calibration.common import softmax
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.decisions.line import UNIT, Ascent, short_decimal, switching_line
 
@@ -32,7 +31,7 @@ class Multipliers(Step):
 def _probabilities(data: Predictions) -> Array:
     if data.task not in (MULTICLASS, ORDINAL):
         raise ValueError("multipliers are for several classes")
-    return data.output.scores if data.output.probabilities else softmax(data.output.scores)
+    return data.distribution(data.output)
 
 
 def untuned(data: Predictions) -> Multipliers:

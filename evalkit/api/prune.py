@@ -66,6 +66,7 @@ def prune(
     cache: str | os.PathLike[str] | None = None,
     test: "Input | None" = None,
     allow_import: Names | None = None,
+    scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> PruneResult:
     """Select the members of a soft-voting ensemble, and judge the selection on held-out folds.
@@ -75,7 +76,7 @@ def prune(
     bad input.
     """
     method, folding = one_of(method, METHODS, "--method"), Folding(folds, seed)
-    training = Training(jobs, None if cache is None else Path(cache), test, allow_import)
+    training = Training(jobs, None if cache is None else Path(cache), test, allow_import, scheduler)
     asked, rules = parse_metrics(metrics), parse_rules(require, "--require")
     gated = [rule.metric for rule in rules]
     # Made now so that a bad option is refused before any training.

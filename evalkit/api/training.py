@@ -15,8 +15,8 @@ from evalkit.steps.folds import assign_folds
 from evalkit.training.checks import checked_members
 from evalkit.training.config import Config, read_config
 from evalkit.training.ensemble import Trained, train
-from evalkit.training.executor import run_locally
-from evalkit.training.fit import Shared
+from evalkit.training.executor import Executor, run_locally
+from evalkit.training.fit import Shared, fit_member
 from evalkit.training.suspicions import about_features
 
 
@@ -59,7 +59,7 @@ def train_members(
     )
     shared = Shared(examples.features, rows, new and new.features, config.importer, folding.seed)
     cache = None if training.cache is None else Path(training.cache)
-    trained = train(members, shared, partial(run_locally, jobs=training.jobs), cache)
+    trained = train(members, shared, _executor(training), cache)
 
     notices = [*examples.reading.notices, *notices, *about_folds, *trained.notices]
     new_rows = None
@@ -84,3 +84,11 @@ def _read(
         # The reading layer knows the truth by its flag; here it has a key too.
         message = str(error).replace("for --y-true", "for the YAML file's `target`")
         raise InputError(message.replace("with --y-true", "with `target:` or --y-true")) from None
+
+
+def _executor(training: Training) -> Executor:
+    if training.scheduler is None:
+        return partial(run_locally, jobs=training.jobs)
+    from evalkit.cluster.fits import run_on_cluster
+
+    return partial(run_on_cluster, training.scheduler, fit_member)

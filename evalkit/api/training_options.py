@@ -20,10 +20,15 @@ class Training:
     allow_import: Names | None = option(
         None, "Let the YAML file load code from this package. Repeatable.", "PACKAGE"
     )
+    scheduler: str | None = option(None, "Fit on this Dask cluster, or 'local'.", "ADDRESS")
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise InputError(f"--jobs must be 1 or more, or -1 for every core, not {self.jobs}.")
+        if self.jobs is not None and self.scheduler is not None:
+            raise InputError(
+                "With --scheduler, each worker does a fit at a time. Leave out --jobs."
+            )
 
 
 def is_yaml(given: object) -> bool:

@@ -46,11 +46,11 @@ class Cluster:
         self.address = json.loads(file.read_text())["address"]
         self.client = Client(self.address, set_as_default=False)
 
-    def staff(self):
-        """Bring the workers up to two."""
-        for _ in range(3 - sum(process.poll() is None for process in self.processes)):
+    def staff(self, count):
+        """Bring the workers up to this many. Each takes seconds to start."""
+        for _ in range(1 + count - sum(process.poll() is None for process in self.processes)):
             self.run("worker", self.address, "--nthreads", "1", "--no-nanny")
-        self.client.wait_for_workers(2, timeout=120)
+        self.client.wait_for_workers(count, timeout=120)
 
     def run(self, *arguments):
         process = subprocess.Popen(
@@ -95,8 +95,15 @@ def cluster(running, monkeypatch):
     # Several ranges of scores, and no second look at a small table.
     monkeypatch.setattr(ranges, "SCORES_A_TASK", 200)
     monkeypatch.setattr(streaming, "SMALL_ROWS", 0)
-    running.staff()
+    running.staff(2)
     return running
+
+
+@pytest.fixture
+def address(running):
+    """Of a cluster with one worker at least."""
+    running.staff(1)
+    return running.address
 
 
 def test_a_scheduler_with_no_workers_is_an_error(running, tmp_path, monkeypatch):
@@ -191,6 +198,27 @@ def test_tasks_and_their_shared_data_survive_a_lost_worker(cluster, tmp_path):
     cluster.kill(before[lost])
 
 
+MODELS = """
+target: y_true
+models:
+  - {name: lr, class: LogisticRegression}
+  - {name: tree, class: ExtraTreeClassifier, params: {max_depth: 3}}
+  - {name: knn, class: KNeighborsClassifier, params: {n_neighbors: %d}}
+"""
+
+
+def test_prune_selects_the_ensemble_of_a_local_run(address, write):
+    given = {"predictions": write("models.yaml", MODELS % 9), "data": clicks(), "folds": 3}
+    found, expected = evalkit.prune(**given, scheduler=address), evalkit.prune(**given)
+    assert found.to_dict() == expected.to_dict()
+    assert found.oof().equals(expected.oof())
+
+
+def test_a_member_that_fails_on_a_worker_is_named(address, write):
+    with pytest.raises(InputError, match="The member 'knn' failed on fold"):
+        evalkit.prune(write("models.yaml", MODELS % 9999), clicks(), scheduler=address)
+
+
 def test_local_listens_on_loopback_only_and_leaves_nothing(tmp_path, monkeypatch, capfd):
     monkeypatch.setattr(connection, "cores", lambda: 1)
     me, listening_on = psutil.Process(), []
@@ -211,15 +239,15 @@ def test_local_listens_on_loopback_only_and_leaves_nothing(tmp_path, monkeypatch
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_scheduler_that_goes_away_is_an_error(cluster, tmp_path):
+def test_a_scheduler_that_goes_away_is_an_error(running, address, tmp_path):
     @contextmanager
     def kill_between_stages(*_):
         yield lambda: None
-        cluster.stop()
+        running.stop()
 
     shards = write_shards(tmp_path / "s", clicks(), CUTS)
     with listening(kill_between_stages), pytest.raises(InputError, match="went away"):
-        evalkit.score(shards, "auc", scheduler=cluster.address)
+        evalkit.score(shards, "auc", scheduler=address)
 
 
 @pytest.fixture
@@ -229,9 +257,17 @@ def closed_port():
         return f"tcp://127.0.0.1:{listener.getsockname()[1]}"
 
 
-def test_an_unreachable_scheduler_is_one_clear_error(tmp_path, cli, closed_port):
-    write_shards(tmp_path / "s", clicks(), [])
-    (line,) = cli("score", "s", "--scheduler", closed_port, code=2).stderr.splitlines()
+def test_an_unreachable_scheduler_is_one_clear_error(tmp_path, closed_port):
+    impatient = (
+        "from evalkit.cluster import connection; connection.SECONDS_TO_CONNECT = 0.3\n"
+        "import runpy; runpy.run_module('evalkit', run_name='__main__')"
+    )
+    arguments = ["score", write_shards(tmp_path / "s", clicks(), []), "--scheduler", closed_port]
+    done = subprocess.run(
+        [sys.executable, "-c", impatient, *arguments], capture_output=True, text=True
+    )
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2
     assert f"Cannot reach a Dask scheduler at {closed_port}" in line
 
 

@@ -1,6 +1,7 @@
 """Replay a recipe on new predictions."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from evalkit.api import curves
 from evalkit.api.common import result_fields
 from evalkit.api.frames import frame_of, id_values, label_values, output_columns
 from evalkit.errors import InputError
-from evalkit.options import Columns, FileFormat, Names
+from evalkit.options import Columns, FileFormat, Label, Names
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Input, Inputs
 from evalkit.reading.submission import Submission
@@ -40,6 +41,7 @@ def apply(
     like: "Input | None" = None,
     y_pred: Names | None = None,
     proba: Names | None = None,
+    labels: str | Sequence[Label] | None = None,
     id: str | None = None,
     sep: str | None = None,
     decimal: str | None = None,
@@ -56,7 +58,7 @@ def apply(
     expects, layout = recipe._expects, FileFormat(sep, decimal, encoding, na, drop_missing)
     sample = None if like is None else Submission.read(like, layout, id or expects.id)
     id_names = [sample.id.name] if sample and sample.id else []
-    columns = Columns(y_pred=y_pred, proba=proba, id=id)
+    columns = Columns(y_pred=y_pred, proba=proba, labels=labels, id=id)
     reading, sheets = read_unlabelled(predictions, columns, layout, expects, id_names)
     output = apply_steps(recipe._steps, reading.data)
     notices: list[Notice] = []

@@ -18,6 +18,7 @@ from evalkit.options import Folding, Uncertainty
 from evalkit.parallel import thread_map
 from evalkit.predictions import MULTILABEL, REGRESSION, Output, Predictions
 from evalkit.reading import Reading
+from evalkit.reading.labels import label_key
 from evalkit.results import (
     BASELINE,
     CANDIDATE,
@@ -255,6 +256,8 @@ def _check_fittable(data: Predictions) -> None:
 def _expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
     data = reading.data
     inputs = (steps and steps[0].inputs) or tuple(data.models)
+    origins = {reading.columns.get(name, ()) for name in inputs}
+    as_scores = list(map(label_key, data.labels)) == [0, 1]
     return Expectations(
         task=data.task,  # type: ignore[arg-type]
         labels=data.labels,
@@ -264,5 +267,8 @@ def _expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
         unused=tuple(name for name in data.models if name not in inputs),
         raw=tuple(name for name in inputs if not data.models[name].probabilities),
         class_columns=data.models[inputs[0]].scores.ndim == 2,
+        labelled=tuple(name for name in inputs if name in reading.labelled and not as_scores),
+        columns=origins.pop() if len(origins) == 1 else (),
+        truth=reading.truth_names,
         id=reading.id_name,
     )

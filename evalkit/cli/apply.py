@@ -31,6 +31,9 @@ def apply(
     proba: Annotated[
         list[str] | None, typer.Option(metavar="COLS", help="One model, with a column a class.")
     ] = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="A,B,C", help="The class of each --proba column.")
+    ] = None,
     id: Annotated[
         str | None, typer.Option(metavar="COL", help="Row id (default: as when fitted, or id).")
     ] = None,
@@ -51,7 +54,7 @@ def apply(
     if out.name == "value":
         raise InputError("apply scores nothing, so it has no --format value.")
     result = evalkit.apply(
-        recipe, files, like=like, y_pred=y_pred, proba=proba, id=id, **vars(layout)
+        recipe, files, like=like, y_pred=y_pred, proba=proba, labels=labels, id=id, **vars(layout)
     )
     summary = out.name in ("json", "markdown")
     if output or not summary:

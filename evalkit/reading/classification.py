@@ -64,7 +64,9 @@ def read_classes(
     conversion = conversion_for(task, classes, needs)
     outputs = {model.name: conversion.output(model, model.name in decided) for model in models}
     data = Predictions(task, classes.encode(truth), outputs, classes.labels, classes.grades)
-    return Reading(data, tuple(suspicions.about_labels(label_columns)), classes.positive_known)
+    notices = tuple(suspicions.about_labels(label_columns))
+    labelled = tuple(m.name for m in models if m.name in decided and not m.by_class)
+    return Reading(data, notices, classes.positive_known, labelled=labelled)
 
 
 def read_indicators(

@@ -16,7 +16,9 @@ from evalkit.reading.column import Column
 from evalkit.reading.context import context_cells, with_context
 from evalkit.reading.fetching import fetch_models, truth_in_lists
 from evalkit.reading.joining import Cell, join, refuse_disagreement, settle_missing
+from evalkit.reading.labels import label_key
 from evalkit.reading.models import ModelColumns
+from evalkit.reading.names import name_key
 from evalkit.reading.needs import Needs, Reading
 from evalkit.reading.sheets import Sheets, open_sheets
 from evalkit.reading.source import Inputs
@@ -47,15 +49,26 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: Needs) -> 
         data = replace(data, threshold=needs.threshold)
     if needs.fitting:
         _refuse_copies_of_truth(data, models)
+        reading = _with_origins(with_ids(reading, sheets), sheets, models)
     doubts = (*suspicions.about_models(data, needs), *suspicions.about_rows(data, sheets, needs))
-    return replace(
-        with_ids(reading, sheets, needs.fitting), data=data, notices=reading.notices + doubts
-    )
+    return replace(reading, data=data, notices=reading.notices + doubts)
 
 
-def with_ids(reading: Reading, sheets: Sheets, wanted: bool = True) -> Reading:
-    if not wanted:
-        return reading
+def _with_origins(reading: Reading, sheets: Sheets, models: Sequence[ModelColumns]) -> Reading:
+    """What a recipe must remember to read new files the same way."""
+    keys = [label_key(label) for label in reading.data.labels]
+
+    def names(model: ModelColumns) -> tuple[str, ...]:
+        positions = [model.by_class[key] for key in keys if key in model.by_class]
+        return tuple(model.sheet.table.header[at] for at in positions or model.positions[:1])
+
+    columns = {model.name: names(model) for model in models}
+    predicting = {name_key(name) for each in columns.values() for name in each}
+    truth = tuple(c.name for c in sheets.truth if name_key(c.name) not in predicting)
+    return replace(reading, columns=columns, truth_names=truth)
+
+
+def with_ids(reading: Reading, sheets: Sheets) -> Reading:
     ids, anchor = sheets.role("id"), sheets.anchor
     reading = replace(reading, index=anchor.table.index_of(anchor.rows))
     return replace(reading, ids=ids.as_given(), id_name=ids.name) if ids else reading

@@ -1,7 +1,7 @@
 """What a job asks of the reading layer, and what it gets back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from evalkit.metrics import Metric
@@ -39,6 +39,12 @@ class Reading:
     id_name: str | None = None
     index: Any = None
     """The rows' index, if they came from a DataFrame."""
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Where each model's scores were: one column, or one for each class in order."""
+    truth_names: tuple[str, ...] = ()
+    """The truth's columns, unless predictions have those names too."""
+    labelled: tuple[str, ...] = ()
+    """The models that held class labels, not scores."""
 
     @property
     def positive(self) -> str | None:

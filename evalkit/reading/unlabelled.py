@@ -1,21 +1,21 @@
 """Read new predictions for a recipe: no truth, and members found by name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns, FileFormat, each
-from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Output
-from evalkit.reading.class_columns import ClassNames
+from evalkit.predictions import BINARY, ORDINAL, Output
 from evalkit.reading.classes import Classes
 from evalkit.reading.joining import Cell, join, settle_missing
 from evalkit.reading.labelled import with_ids
 from evalkit.reading.labels import label_key
-from evalkit.reading.models import ModelColumns, find_models
-from evalkit.reading.names import name_key, path_words
+from evalkit.reading.members import class_names, find_members
+from evalkit.reading.models import ModelColumns
+from evalkit.reading.names import looks_like_id
 from evalkit.reading.needs import Needs, Reading
 from evalkit.reading.outputs import Conversion
-from evalkit.reading.sheets import Sheets, open_sheets
+from evalkit.reading.sheets import Sheet, Sheets, open_sheets
 from evalkit.reading.source import Inputs
 from evalkit.reading.strays import refuse_stray_rows
 from evalkit.reading.table import Form
@@ -32,16 +32,16 @@ def read_unlabelled(
 ) -> tuple[Reading, Sheets]:
     """`id_names` are what the id column may be called, besides `id` and the recipe's name."""
     id_names = [*filter(None, [expects.id]), *id_names]
-    likely = (*expects.inputs, *id_names)
+    likely = (*expects.inputs, *expects.columns, *id_names)
     sheets = open_sheets(inputs, columns, layout, Needs(), labelled=False, other_names=likely)
+    named = bool(each(columns.y_pred) or each(columns.proba))
     for sheet in sheets.all:
-        truth = sheet.table.find("y_true")
-        sheet.truth = [] if truth is None else [truth]
-        for at in map(sheet.table.find, id_names[::-1]):
-            if columns.id is None and at is not None:
-                sheet.roles["id"] = at
+        truths = map(sheet.table.find, ("y_true", *(() if named else expects.truth)))
+        sheet.truth = [at for at in dict.fromkeys(truths) if at is not None]
+        if columns.id is None:
+            _find_id(sheet, id_names, expects)
     classes = Classes({label_key(label): label for label in expects.labels})
-    members, notices = _members(sheets, columns, classes, expects)
+    members, notices = find_members(sheets, columns, classes, expects)
     for sheet in sheets.all:
         sheet.predicting = [at for m in members.values() if m.sheet is sheet for at in m.positions]
         forms: dict[int, Form] = dict.fromkeys(sheet.predicting, "number")
@@ -51,8 +51,31 @@ def read_unlabelled(
     required: list[Cell] = [(m.sheet, at, None) for m in members.values() for at in m.positions]
     notices += settle_missing(sheets.all, required, layout.drop_missing)
     outputs = {name: _output(name, model, classes, expects) for name, model in members.items()}
+    notices += _look_like_probabilities(outputs, expects)
     reading = Reading(expects.predictions(outputs), tuple(notices), expects.positive is not None)
     return with_ids(reading, sheets), sheets
+
+
+def _find_id(sheet: Sheet, names: Sequence[str], expects: Expectations) -> None:
+    """By a known name; or else the only column named like one, so that the output keeps it."""
+    header = sheet.table.header
+    known = [at for at in map(sheet.table.find, names) if at is not None]
+    alike = [at for at in sheet.free if looks_like_id(header[at]) and sheet.like_id(at)]
+    if known:
+        sheet.roles["id"] = known[0]
+    elif len(alike) == 1 and header[alike[0]] not in (*expects.inputs, *expects.columns):
+        sheet.roles.setdefault("id", alike[0])
+
+
+def _look_like_probabilities(outputs: Mapping[str, Output], expects: Expectations) -> list[Notice]:
+    scored = expects.task == BINARY or expects.class_columns
+    names = [
+        n
+        for n in expects.raw
+        if scored and 0 <= outputs[n].scores.min() <= outputs[n].scores.max() <= 1
+    ]
+    message = f"The recipe was fitted on raw scores, but those of {listed(names)} lie from 0 to 1."
+    return [Notice("raw_scores", message)] if names else []
 
 
 def _output(name: str, model: ModelColumns, classes: Classes, expects: Expectations) -> Output:
@@ -63,75 +86,25 @@ def _output(name: str, model: ModelColumns, classes: Classes, expects: Expectati
             f"{model.sheet.table.name}: the recipe needs a column for each class "
             f"({listed(expects.labels)}) of the model {quoted(name)}. Name them with --proba."
         )
-    if expects.task == BINARY and expects.positive is None and not model.by_class:
+    if expects.task == BINARY and not model.by_class and not _scores_positive(classes, expects):
         raise InputError(
-            f"{model.sheet.table.name}: the recipe has no positive class, so name the column "
-            f"{quoted(model.columns[0].name)} after the class that it scores: "
-            f"{listed(expects.labels)}."
+            f"{model.sheet.table.name}: which class does {quoted(model.columns[0].name)} score? "
+            f"The recipe was fitted on {listed(expects.columns) or 'class columns'}. Name the "
+            f"column after one of {listed(expects.labels)}."
         )
     raw = name in expects.raw
-    conversion = Conversion(expects.task, classes, None if raw else "the recipe", raw=raw)
+    needed_by = None if raw else "the recipe"
+    conversion = Conversion(expects.task, classes, needed_by, scores_only=True, raw=raw)
     if expects.task == ORDINAL and model.by_class and not expects.class_columns:
         raise InputError(f"The recipe takes one score a row for {quoted(name)}. Pass --y-pred.")
-    return conversion.output(model, decided=False)
+    return conversion.output(model, decided=name in expects.labelled)
 
 
-def _members(
-    sheets: Sheets, columns: Columns, classes: Classes, expects: Expectations
-) -> tuple[dict[str, ModelColumns], list[Notice]]:
-    spellings = {key: [label] for key, label in classes.spellings.items()}
-    names = ClassNames(spellings, expects.task == MULTILABEL) if spellings else None
-    models = find_models(sheets, columns, names)
-    chosen = each(columns.y_pred) or each(columns.proba)
-    members = {}
-    for name in expects.inputs:
-        if match := next(_matches(name, models, sheets, expects, bool(chosen)), None):
-            members[name] = match
-    absent = [name for name in expects.inputs if name not in members]
-    if not absent:
-        return members, []
-    if len(expects.inputs) == len(models) == 1:
-        (model,), (name,) = models, absent
-        known_as = _named_by_path(model, expects) or model.name
-        if chosen or known_as not in expects.unused:
-            message = f"Took {quoted(model.name)} for the recipe's input {quoted(name)}."
-            return {name: model}, [Notice("renamed_input", message)]
-    offered = [model.name for model in models]
-    raise InputError(
-        f"The recipe needs the model {listed(absent)}, but the input has only {listed(offered)}."
-        f"{suggestion(absent[0], offered)} Name a file's model as in {absent[0]}=FILE, or rename "
-        "its column."
+def _scores_positive(classes: Classes, expects: Expectations) -> bool:
+    """Whether a column that names no class can be taken for the positive class's."""
+    lone = (
+        class_names(classes, expects).class_of(expects.columns[0])
+        if len(expects.columns) == 1
+        else None
     )
-
-
-def _matches(
-    name: str, models: Sequence[ModelColumns], sheets: Sheets, expects: Expectations, chosen: bool
-) -> Iterator[ModelColumns]:
-    """The models that could be a member, surest first."""
-    yield from (model for model in models if model.name == name)
-    alike = [model for model in models if name_key(model.name) == name_key(name)]
-    by_path = [model for model in models if _named_by_path(model, expects) == name]
-    if any(sum(other.sheet is model.sheet for other in models) > 1 for model in by_path):
-        by_path = []
-    for found in (alike, by_path):
-        if len(found) == 1 and found[0].name not in (*expects.inputs, *expects.unused):
-            yield found[0]
-    if not (chosen or expects.class_columns) and len(sheets.all) == 1:
-        at = sheets.anchor.table.find(name)
-        named_after_class = any(at in model.by_class.values() for model in models)
-        if at is not None and not named_after_class:
-            yield ModelColumns(name, sheets.anchor, at)
-
-
-def _named_by_path(model: ModelColumns, expects: Expectations) -> str | None:
-    """The longest known name in a file's path. Fewer files share more words, and so lose them."""
-    source = model.sheet.source
-    if source.path is None or source.model is not None:
-        return None
-    path = f" {' '.join(path_words(str(source.path)))} "
-    known = [
-        name
-        for name in (*expects.inputs, *expects.unused)
-        if f" {' '.join(path_words(name))} " in path
-    ]
-    return max(known, key=len, default=None)
+    return expects.positive is not None and (lone is None or classes.order[lone] == 1)

@@ -47,6 +47,12 @@ class Expectations:
     """The inputs whose scores are not probabilities."""
     class_columns: bool
     """Whether each input has a column a class."""
+    labelled: tuple[str, ...]
+    """The inputs that hold class labels, where those are not already 0 and 1 for positive."""
+    columns: tuple[str, ...]
+    """The column, or class columns in order, that every input was in; empty if they differed."""
+    truth: tuple[str, ...]
+    """Columns that are never predictions."""
     id: str | None
 
     def __post_init__(self) -> None:

@@ -117,3 +117,56 @@ def test_a_samples_class_columns_are_filled_by_name(write):
 def test_raw_scores_are_refused_by_a_recipe_for_probabilities(recipe):
     with pytest.raises(InputError, match="not a probability"):
         evalkit.apply(recipe, pd.DataFrame({"a": [2.5], "b": [0.5], "c": [0.5]}))
+
+
+@pytest.mark.parametrize(("labels", "positive"), [((0, 1), 0), ((-1, 1), 1), ((1, 2), 1)])
+def test_votes_are_read_as_labels_when_applied_as_when_fitted(labels, positive):
+    frame = builders.binary(models=SEVERAL)
+    votes = ["y_true", *SEVERAL]
+    frame[votes] = frame[votes].round().astype(int).map(labels.__getitem__)
+    result = evalkit.tune(frame, "accuracy", positive=positive, folds=0)
+    applied = evalkit.apply(result.recipe, frame.drop(columns="y_true")).to_frame()
+    assert applied.y_pred.equals(result.predictions().y_pred)
+
+
+@pytest.mark.parametrize("pattern", ["p_{}", "{}_score"])
+def test_a_holdouts_truth_is_never_taken_for_its_predictions(pattern):
+    names = {f"proba_{label}": pattern.format(label) for label in builders.LABELS}
+    frame = builders.multilabel().rename(columns=names)
+    result = evalkit.threshold(frame, y_true=builders.LABELS, proba=[*names.values()], folds=0)
+    assert evalkit.apply(result.recipe, frame).to_frame().equals(result.predictions())
+
+
+def test_class_columns_that_were_matched_by_order_are_remembered():
+    frame = builders.multiclass().rename(
+        columns={"proba_ant": "x", "proba_bee": "y", "proba_cat": "z"}
+    )
+    result = evalkit.threshold(frame, proba="z,x,y", labels="cat,ant,bee", folds=0)
+    assert evalkit.apply(result.recipe, frame).to_frame().y_pred.equals(result.predictions().y_pred)
+
+
+def test_a_recipe_fitted_on_the_negative_classs_column_takes_no_unnamed_score():
+    frame = pd.DataFrame({"y_true": ["cat", "dog"], "cat": [0.8, 0.3]})
+    recipe = evalkit.threshold(frame, y_pred="cat", positive="dog", folds=0).recipe
+    assert evalkit.apply(recipe, frame[["cat"]]).to_frame().y_pred.tolist() == ["cat", "dog"]
+    with pytest.raises(InputError, match="which class does 'y_pred' score"):
+        evalkit.apply(recipe, pd.DataFrame({"y_pred": [0.8]}))
+
+
+def test_files_are_matched_by_their_names_and_a_near_name_is_no_match(write):
+    frame = builders.binary(models=("lgb_a", "lgb_b"))
+    recipe = evalkit.tune(frame, "auc", blend="none").recipe
+    a, b, other = (
+        write(f"test_{name}.csv", f"PassengerId,y_pred\n07,{score}\n8,0\n")
+        for name, score in (("lgb_a", 0.25), ("lgb_b", 0.75), ("lgb_b_v2", 1))
+    )
+    applied = evalkit.apply(recipe, [b, a], id="PassengerId").to_frame()
+    assert applied.to_dict("list") == {"PassengerId": ["07", "8"], "y_pred": [0.5, 0]}
+    with pytest.raises(InputError, match="needs the model"):
+        evalkit.apply(recipe, [a, other], id="PassengerId")
+
+
+def test_an_id_that_the_recipe_never_met_is_kept(write):
+    recipe = evalkit.threshold(builders.binary()).recipe
+    new = write("new.csv", "PassengerId,y_pred\n" + "".join(f"{n},0.99\n" for n in range(892, 899)))
+    assert list(evalkit.apply(recipe, new).to_frame()) == ["PassengerId", "y_pred"]

@@ -50,7 +50,8 @@ def test_members_are_never_taken_by_position(blend, write):
     ["p\n0.9\n0.1\n", "PassengerId,Survived\n1,0.9\n0,0.1\n", "proba_0\n0.1\n0.9\n"],
 )
 def test_one_input_takes_any_one_model(table, cut, write):
-    assert applied(cut, write("new.csv", table)) == {"y_pred": [1, 0]}
+    ids = {"PassengerId": ["1", "0"]} if "PassengerId" in table else {}
+    assert applied(cut, write("new.csv", table)) == ids | {"y_pred": [1, 0]}
 
 
 def test_raw_scores_for_a_recipe_of_probabilities(cut, write):

@@ -133,7 +133,7 @@ class Result:
             "results": [_plain(row) for row in self.results],
             "steps": deepcopy(list(self.steps)),
             "gates": [{**vars(gate), "failures": list(gate.failures)} for gate in self.gates],
-            "notices": [dict(vars(notice)) for notice in self.notices],
+            "notices": [{"code": n.code, "message": n.message} for n in self.notices],
         }
         if self.comparisons:
             report["comparisons"] = [_plain(comparison) for comparison in self.comparisons]

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalkit.predictions import Array
-from evalkit.reading.shards import Directory, stacked, text_column
+from evalkit.reading.arrow import text_column
+from evalkit.reading.shards import Directory, stacked
 from evalkit.reading.table import Form
 
 
@@ -88,8 +90,6 @@ class ExcerptRows:
         """Or else the text. That would turn the whole shard into text, which is slower."""
         if pa.types.is_floating(column.type):
             return column
-        import pyarrow.compute as pc
-
         plain = column
         if self.directory.decimal == ",":
             plain = pc.replace_substring(pc.replace_substring(column, ".", "'"), ",", ".")

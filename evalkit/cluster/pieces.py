@@ -5,34 +5,32 @@ So each shard is read together with an excerpt that leads to the same inferences
 changes any of them, the excerpt was not enough, and nothing scored with it is kept.
 """
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from evalkit.cluster.excerpts import Excerpt, ExcerptRows
-from evalkit.errors import counted
 from evalkit.metrics import Metric
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import Predictions
 from evalkit.reading import Needs, Reading, read, sources_of
-from evalkit.reading.opening import standing_in
+from evalkit.reading.arrow import repeated
+from evalkit.reading.joining import DroppedRows
 from evalkit.reading.shards import (
     Directory,
     ShardedTable,
     ShardRows,
     open_directory,
-    repeated,
     stacked,
 )
 from evalkit.reading.sheets import open_sheets
+from evalkit.reading.source import Source
 from evalkit.reading.table import Form, Table
 from evalkit.results import Notice
 
 ACROSS_ROWS = ("possible_totals",)
 """Notices that compare rows with one another, so that no part of a table can settle them."""
-DROPPED_ROWS = "dropped_rows"
 _MARKER = "\0own rows"
 
 
@@ -44,7 +42,7 @@ class Disagreement(Exception):
 class Job:
     """A directory, and how to read it."""
 
-    inputs: Any
+    source: Source
     directory: Directory
     columns: Columns
     needs: Needs
@@ -67,8 +65,10 @@ class Job:
     ) -> "Job":
         (source,) = sources_of(inputs)
         path = Path(source.origin)
-        with standing_in(lambda names: ShardedTable(open_directory(path, layout, names), ())):
-            sheet = open_sheets(inputs, columns, layout, needs).anchor
+        unread = replace(
+            source, opener=lambda names: ShardedTable(open_directory(path, layout, names), ())
+        )
+        sheet = open_sheets(unread, columns, layout, needs).anchor
         assert isinstance(sheet.table, ShardedTable)
 
         def playing(*roles: str) -> frozenset[int]:
@@ -76,7 +76,7 @@ class Job:
 
         describing = playing("id", "fold").union(sheet.slices.values()).difference(sheet.truth)
         return cls(
-            inputs,
+            source,
             sheet.table.directory,
             columns,
             needs,
@@ -97,8 +97,8 @@ class Job:
 
     def read(self, table: Table, *more_slices: str) -> Reading:
         needs = replace(self.needs, by=[*self.needs.by, *more_slices])
-        with standing_in(lambda _: table):
-            return read(self.inputs, self.columns, self.directory.layout, needs)
+        source = replace(self.source, opener=lambda _: table)
+        return read(source, self.columns, self.directory.layout, needs)
 
     def inferences(self, reading: Reading) -> tuple[Any, ...]:
         """All that a reading concluded from its rows."""
@@ -169,9 +169,6 @@ def _uncounted(notice: Notice) -> Notice:
 
 def recounted(notice: Notice, dropped: int, rows: int) -> Notice:
     """The notice of dropped rows with other counts; any other as it is."""
-    if notice.code != DROPPED_ROWS:
-        return notice
-    counts = f"{dropped:,} of {counted(rows, 'row')}"
-    return replace(
-        notice, message=re.sub(r"[\d,]+ of [\d,]+ rows?", counts, notice.message, count=1)
+    return (
+        DroppedRows.of(dropped, rows, notice.columns) if isinstance(notice, DroppedRows) else notice
     )

@@ -1,6 +1,5 @@
 """Score a directory a shard at a time, and merge what the shards give."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,8 +24,9 @@ from evalkit.options import FileFormat
 from evalkit.predictions import BINARY, Output, Predictions, Unavailable
 from evalkit.progress import track
 from evalkit.reading import Reading
+from evalkit.reading.arrow import text_column
 from evalkit.reading.column import Column
-from evalkit.reading.shards import ShardedTable, text_column
+from evalkit.reading.shards import ShardedTable
 from evalkit.reading.table import SMALL_ROWS
 from evalkit.results import Notice
 
@@ -119,9 +119,6 @@ class Stream:
                 forms = widened(forms, wanted.forms)
             except Disagreement as shard:
                 raise NeedsAllRows(f"reading {shard}, whose cells are unlike the others'") from None
-            except InputError as error:
-                # That is a count of the rows in hand, not of all.
-                raise InputError(re.sub(r"(?<=such rows) \([\d,]+\)", "", str(error))) from None
 
     def _score(self, excerpt: ExcerptRows) -> Merged:
         merged = Merged(self._settle(excerpt))

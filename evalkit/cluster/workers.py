@@ -9,7 +9,7 @@ from operator import getitem
 from typing import Any
 from uuid import uuid4
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
 from distributed import wait
 
 from evalkit.cluster.engine import ClusterError, Outcome, Shared, Task

@@ -5,7 +5,7 @@ takes longer than scoring a million rows.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,3 +42,17 @@ def matches(text: Any, pattern: str) -> Array:
 def any_of(words: Iterable[str]) -> str:
     """A pattern of literal words. With none, it is the empty string's."""
     return "|".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in words)
+
+
+def text_column(cells: Sequence[str]) -> Any:
+    """A chunked array of these strings."""
+    encoded = [cell.encode(errors="replace") for cell in cells]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)])
+
+
+def repeated(cell: str, rows: int) -> Any:
+    """A dictionary column with one value."""
+    codes = pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(np.zeros(rows, np.int32))])
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, text_column([cell]).chunk(0))])

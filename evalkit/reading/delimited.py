@@ -23,7 +23,7 @@ from evalkit.reading.dialect import BadRecord, Record, checked_records, find_dia
 from evalkit.reading.names import BOM
 from evalkit.reading.numbers import readings
 from evalkit.reading.source import Content
-from evalkit.reading.table import SAMPLE_ROWS, Form, Table
+from evalkit.reading.table import SAMPLE_ROWS, EmptyTable, Form, Table
 
 _HEAD_CHARACTERS = 4_000_000
 _BLOCK_BYTES = 1 << 20
@@ -45,12 +45,12 @@ class DelimitedTable(Table):
         with self._explaining():
             dialect = find_dialect(_without_bom(head), expected, layout.sep)
         if dialect is None:
-            raise InputError(f"{self.name} is empty. It needs a header and at least one row.")
+            raise EmptyTable(f"{self.name} is empty. It needs a header and at least one row.")
         self.dialect = dialect
         self._refuse_open_quote_in_header(head)
         super().__init__(self.name, dialect.header.cells, layout)
         if not dialect.sample:
-            raise InputError(f"{self.name} is empty: it has a header but no rows.")
+            raise EmptyTable(f"{self.name} is empty: it has a header but no rows.")
         self._refuse_misplaced_header()
         self._body = self.content
         self._start = sum(len(line.encode()) for line in head[: dialect.header.last_line])

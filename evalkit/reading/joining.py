@@ -1,6 +1,7 @@
 """Line up the rows of several tables, and leave out or refuse those with a missing value."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,6 +17,18 @@ from evalkit.results import Notice
 
 Cell = tuple[Sheet, int, Form | None]
 """A column that must have no gaps. With a form it is text, in which NA is a name."""
+
+
+@dataclass(frozen=True)
+class DroppedRows(Notice):
+    columns: tuple[str, ...]
+
+    @classmethod
+    def of(cls, dropped: int, rows: int, columns: tuple[str, ...]) -> "DroppedRows":
+        counts = f"{dropped:,} of {counted(rows, 'row')}"
+        return cls(
+            "dropped_rows", f"Left out {counts} for a missing value in {listed(columns)}.", columns
+        )
 
 
 def join(sheets: Sequence[Sheet]) -> list[Notice]:
@@ -172,15 +185,12 @@ def settle_missing(sheets: Sequence[Sheet], required: Iterable[Cell], drop: bool
         way_out = (
             "Every row lacks a value, so nothing would be left."
             if lost.all()
-            else f"Fill it in, or leave out such rows ({lost.sum():,}) with --drop-missing."
+            else "Fill it in, or leave out such rows with --drop-missing."
         )
         spelling = " ({})" if column.cell(int(absent.argmax())) else ""
         column.fail(absent, f"the value is missing{spelling}. {way_out}")
     kept = np.flatnonzero(~lost)
     for sheet in sheets:
         sheet.rows = kept if sheet.rows is None else sheet.rows[kept]
-    message = (
-        f"Left out {lost.sum():,} of {counted(len(lost), 'row')} for a missing value in "
-        f"{listed(dict.fromkeys(column.name for column, _ in gaps))}."
-    )
-    return [Notice("dropped_rows", message)]
+    names = tuple(dict.fromkeys(column.name for column, _ in gaps))
+    return [DroppedRows.of(int(lost.sum()), len(lost), names)]

@@ -1,25 +1,18 @@
 """Choose the kind of table for a source."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection
 
 from evalkit.options import FileFormat
 from evalkit.reading.delimited import DelimitedTable
 from evalkit.reading.source import Content, Source, content_of
 from evalkit.reading.table import Table
 
-Opener = Callable[[Collection[str]], Table]
-"""Makes a table, given the keys of column names that it is likely to have."""
-
-_stand_in: ContextVar[Opener | None] = ContextVar("stand_in", default=None)
-
 
 def open_table(source: Source, layout: FileFormat, expected: Collection[str]) -> Table:
     """`expected` holds the keys of column names that the table is likely to have."""
-    if opener := _stand_in.get():
-        return opener(expected)
+    if source.opener:
+        return source.opener(expected)
     if source.path is None:
         from evalkit.reading.typed import FrameTable
 
@@ -43,13 +36,3 @@ def open_file(content: Content, layout: FileFormat, expected: Collection[str]) -
 
         return ParquetTable(content, layout)
     return DelimitedTable(content, layout, expected)
-
-
-@contextmanager
-def standing_in(opener: Opener) -> Iterator[None]:
-    """Have another table read in place of the one source, such as a part of it."""
-    token = _stand_in.set(opener)
-    try:
-        yield
-    finally:
-        _stand_in.reset(token)

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalkit.errors import InputError
 from evalkit.options import FileFormat
+from evalkit.reading.arrow import repeated
 from evalkit.reading.opening import open_file
 from evalkit.reading.source import content_of
-from evalkit.reading.table import SAMPLE_ROWS, Form, Table
+from evalkit.reading.table import SAMPLE_ROWS, EmptyTable, Form, Table
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _TEXT = pa.large_string()
@@ -34,10 +35,8 @@ class Shard:
         """None if it has no rows."""
         try:
             return open_file(replace(content_of(self.path), name=self.name), layout, expected)
-        except InputError as error:
-            if str(error).startswith(f"{self.name} is empty"):
-                return None
-            raise
+        except EmptyTable:
+            return None
 
 
 @dataclass(frozen=True)
@@ -235,19 +234,4 @@ def _coded(chunk: Any) -> Any:
 def _text(chunk: Any, decimal: str | None) -> Any:
     if not pa.types.is_floating(chunk.type):
         return chunk.cast(_TEXT)
-    import pyarrow.compute as pc
-
     return pc.replace_substring(chunk.cast(_TEXT), ".", decimal or ".").fill_null("")
-
-
-def text_column(cells: Sequence[str]) -> Any:
-    """Built from buffers, because Arrow's own conversion would import pandas, which is slow."""
-    encoded = [cell.encode(errors="replace") for cell in cells]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.chunked_array([pa.Array.from_buffers(_TEXT, len(encoded), buffers)])
-
-
-def repeated(cell: str, rows: int) -> Any:
-    codes = pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(np.zeros(rows, np.int32))])
-    return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, text_column([cell]).chunk(0))])

@@ -9,7 +9,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
-Inputs: TypeAlias = "Input | Sequence[Input] | Mapping[str, Input]"
+Inputs: TypeAlias = "Input | Source | Sequence[Input] | Mapping[str, Input]"
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Source:
     """A path or a DataFrame."""
     model: str | None = None
     """The name that the user gave to its model."""
+    opener: Callable[[Collection[str]], Any] | None = None
+    """Makes the table to read in its place, such as a part of it, given likely column names."""
 
     @property
     def path(self) -> Path | None:
@@ -54,6 +56,8 @@ def sources_of(inputs: Inputs) -> list[Source]:
 
 
 def _source(given: Any) -> Source:
+    if isinstance(given, Source):
+        return given
     if isinstance(given, str) and not os.path.exists(given):  # noqa: PTH110 (never raises)
         name, _, path = given.partition("=")
         if name and path and os.sep not in name:

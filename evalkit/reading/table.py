@@ -34,6 +34,10 @@ Form = Literal["number", "coded", "text"]
 _FORMS: tuple[Form, ...] = ("number", "coded", "text")
 
 
+class EmptyTable(InputError):
+    """An error for a file, but harmless among shards."""
+
+
 @dataclass(frozen=True)
 class Strings:
     """Text cells: Arrow strings, and each row's position in them unless there is one a row."""
@@ -149,7 +153,7 @@ class Table(ABC):
         )
         for at, form in wanted.items():
             if not len(arrays[at]):
-                raise InputError(f"{self.name} is empty: it has a header but no rows.")
+                raise EmptyTable(f"{self.name} is empty: it has a header but no rows.")
             self._fetched[at, form] = _unpack(arrays.pop(at))
         pa.default_memory_pool().release_unused()
 

@@ -13,14 +13,14 @@ from evalkit.options import FileFormat
 from evalkit.predictions import Array
 from evalkit.reading.names import looks_like_id, name_key
 from evalkit.reading.source import Content
-from evalkit.reading.table import SAMPLE_ROWS, SMALL_ROWS, Form, Table
+from evalkit.reading.table import SAMPLE_ROWS, SMALL_ROWS, EmptyTable, Form, Table
 
 
 class TypedTable(Table):
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat, rows: int) -> None:
         super().__init__(name, header, layout)
         if not (rows and header):
-            raise InputError(f"{name} is empty: it has no rows.")
+            raise EmptyTable(f"{name} is empty: it has no rows.")
         self._rows = rows
 
     @abstractmethod

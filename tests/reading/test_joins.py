@@ -91,12 +91,12 @@ def test_gap_in_either_copy_of_the_truth_drops_the_row(write, values):
         (
             "y_pred\n1\n\n2\n",
             "p.csv, line 3, column 'y_pred': the value is missing. Fill it in, or leave out such "
-            "rows (1) with --drop-missing.",
+            "rows with --drop-missing.",
         ),
         (
             'y_pred\n1\n2\n""\n',
             "p.csv, line 4, column 'y_pred': the value is missing. Fill it in, or leave out such "
-            "rows (1) with --drop-missing.",
+            "rows with --drop-missing.",
         ),
         (
             "row_id,y_pred\n8,1\n7,1\n007,1\n",

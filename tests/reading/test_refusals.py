@@ -28,12 +28,12 @@ BAD_LINES = [
     ("1,1e999", f", column 'y_pred': '1e999' is infinite. {MEND}"),
     (
         "1,",
-        ", column 'y_pred': the value is missing. Fill it in, or leave out such rows (1) with "
+        ", column 'y_pred': the value is missing. Fill it in, or leave out such rows with "
         "--drop-missing.",
     ),
     (
         "NaN,0.5",
-        ", column 'y_true': the value is missing ('NaN'). Fill it in, or leave out such rows (1) "
+        ", column 'y_true': the value is missing ('NaN'). Fill it in, or leave out such rows "
         "with --drop-missing.",
     ),
     (

@@ -1,0 +1,109 @@
+"""Write commands.md and metrics.md from the code. Run with `make docs`; a test checks them."""
+
+from inspect import cleandoc
+from pathlib import Path
+
+from typer.main import get_command
+
+import evalkit
+from evalkit.cli import app
+from evalkit.metrics import USUAL
+from evalkit.report.layouts.listing import range_of
+
+HERE = Path(__file__).parent
+STAMP = "<!-- Written by docs/make_reference.py. Edit the code, then run `make docs`. -->"
+
+
+def table(header, rows):
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join("| " + " | ".join(c.replace("|", "\\|") for c in row) + " |" for row in lines)
+
+
+def option_row(option):
+    names = ", ".join(f"`{name}`" for name in option.opts) if option.opts[0][0] == "-" else ""
+    default = f" Default: `{option.default}`." if option.default not in (None, False, ()) else ""
+    value = f"`{option.metavar}`" if option.metavar else ""
+    return [f"{names} {value}".strip(), option.help.replace("*", "\\*") + default]
+
+
+def commands_page():
+    commands = get_command(app).commands
+    sections, shared = [], {}
+    for name, command in commands.items():
+        text, _, examples = cleandoc(command.help).partition("\b\nExamples:\n")
+        own = []
+        for option in command.params:
+            if panel := option.rich_help_panel:
+                shared.setdefault(panel, {}).setdefault(tuple(option_row(option)), []).append(name)
+            else:
+                own.append(option_row(option))
+        examples = "\n".join(line.strip() for line in examples.splitlines())
+        sections += [f"## {name}", text.strip(), f"```console\n{examples}\n```"]
+        sections.append(table(["option", "meaning"], own))
+    for panel, options in shared.items():
+        rows = [[*row, ", ".join(names)] for row, names in options.items()]
+        sections += [
+            f"## Shared options: {panel.lower()}",
+            table(["option", "meaning", "in"], rows),
+        ]
+    introduction = (
+        "Results go to stdout; progress, notices and errors to stderr. "
+        f"{app.info.epilog} `evalkit --install-completion` sets up shell completion."
+    )
+    return "\n\n".join([STAMP, "# Commands", introduction, *sections]) + "\n"
+
+
+def metrics_page():
+    by_tasks = {}
+    for metric in evalkit.list_metrics().metrics:
+        by_tasks.setdefault(", ".join(metric.tasks), []).append(
+            [
+                f"`{metric.name}`",
+                metric.definition,
+                metric.direction,
+                range_of(metric),
+                metric.undefined or "",
+                " ".join(f"`{alias}`" for alias in metric.aliases),
+            ]
+        )
+    header = ["metric", "definition", "better", "range", "undefined when", "aliases"]
+    sections = [
+        part for t, rows in by_tasks.items() for part in (f"## For {t}", table(header, rows))
+    ]
+    usual = table(
+        ["task", "metrics"], [[t, names.replace(",", ", ")] for t, names in USUAL.items()]
+    )
+    return "\n\n".join([STAMP, METRIC_RULES, *sections, USUAL_SETS, usual]) + "\n"
+
+
+METRIC_RULES = """\
+# Metrics
+
+In the definitions, y is the truth and p the prediction. These rules hold for every metric:
+
+- A value that does not exist is reported as undefined, with its reason. It fails any gate.
+- A whole weight equals that many copies of its row, and weight 0 equals no row.
+- Tied scores form one block, so the order of the rows never matters.
+- A row is positive when its score is at least the threshold. Fractions are never percentages.
+- Macro precision, recall and F1 average the classes that occur in the truth or the decisions, and
+  count 0/0 as 0. With a truth column for each label, every column counts.
+- AUC and average precision of several classes leave out, with a notice, a class for which they are
+  undefined.
+- A row that is 0/0 in `f1_samples` or a ranking metric is left out, and counted in a notice.
+- `qwk` keeps the distance between numeric grades, even across a grade that never occurs. Text
+  grades need `--labels`, and lie one apart.
+- In a ranked list, a repeated item takes its slot and earns nothing. In long form, a tie goes to
+  the item that sorts later. Among class scores, it goes to the earlier class.
+- `map_trec`, `ndcg` and `mrr` also work without `@k`, on the whole list."""
+
+USUAL_SETS = """\
+## The usual sets
+
+With no `--metric`, `score` shows these, less those that the file cannot give, such as log loss for
+hard labels. `compare` takes the first."""
+
+PAGES = {"commands.md": commands_page, "metrics.md": metrics_page}
+
+if __name__ == "__main__":
+    for page, make in PAGES.items():
+        (HERE / page).write_text(make(), encoding="utf-8")

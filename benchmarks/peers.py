@@ -112,7 +112,7 @@ def python_of(environment):
 def run(race, rounds):
     file = data(*race.file)
     ours = [EVALKIT, *race.arguments.format(file).split()]
-    theirs = [python_of(race.snippet.partition('_')[0]), HERE / "snippets.py", race.snippet, file]
+    theirs = [python_of(race.snippet.partition("_")[0]), HERE / "snippets.py", race.snippet, file]
     # Untimed: it checks the answer, and warms the file and bytecode caches.
     checked = timed(*ours, *(["--json"] if race.agrees else []))
     pairs = [(timed(*ours), timed(*theirs)) for _ in range(rounds)]

@@ -11,6 +11,7 @@ Outcome = TypeVar("Outcome")
 
 # On smaller arrays the threads spend their time queueing for the interpreter lock.
 _SMALLEST_SHARED_JOB = 20_000
+SMALLEST_SLICE = 500_000
 # Each thread holds its own temporary arrays.
 _MOST_THREADS = 8
 _THREAD_NAME = "evalkit-worker"
@@ -23,14 +24,24 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
+def _free_threads() -> int:
+    nested = threading.current_thread().name.startswith(_THREAD_NAME)
+    return 1 if nested else min(cores(), _MOST_THREADS)
+
+
+def thread_slices(rows: int) -> list[slice]:
+    """A run of rows for each thread. Only for work whose parts add up exactly, such as counting."""
+    parts = max(1, min(_free_threads(), rows // SMALLEST_SLICE))
+    return [slice(rows * at // parts, rows * (at + 1) // parts) for at in range(parts)]
+
+
 def thread_map(
     work: Callable[[Item], Outcome], items: Iterable[Item], rows: int
 ) -> Iterator[Outcome]:
     """`map`, on threads when each call handles many rows and no caller has threads already."""
     items = list(items)
-    threads = min(cores(), len(items), _MOST_THREADS)
-    nested = threading.current_thread().name.startswith(_THREAD_NAME)
-    if threads < 2 or rows < _SMALLEST_SHARED_JOB or nested:
+    threads = min(_free_threads(), len(items))
+    if threads < 2 or rows < _SMALLEST_SHARED_JOB:
         yield from map(work, items)
         return
     pool = ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)

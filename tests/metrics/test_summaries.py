@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
 
+from evalkit import parallel
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from tests.metrics.builders import scorer_for
@@ -56,3 +57,16 @@ def test_metrics_share_a_summary_unless_its_argument_differs():
 
     assert shared("f1", "fbeta@2") and shared("mse", "rmse") and shared("auc", "gini")
     assert not shared("ece@5", "ece@10")
+
+
+@pytest.mark.parametrize("name", ["auc", "average_precision"])
+@pytest.mark.parametrize("threads", [2, 7])
+def test_rows_sorted_on_several_threads_give_the_same_bits(name, threads, monkeypatch):
+    rng, metric = np.random.default_rng(0), parse_metric(name)
+    # Sorted by class, so that some threads get no negatives; rounded, so that scores tie.
+    truth, scores = np.sort(rng.integers(2, size=200)), rng.random(200).round(1)
+    whole = scorer_for("binary", truth, scores).value(metric)
+    monkeypatch.setattr(parallel, "cores", lambda: threads)
+    monkeypatch.setattr(parallel, "SMALLEST_SLICE", 10)
+    assert len(parallel.thread_slices(200)) == threads
+    assert scorer_for("binary", truth, scores).value(metric) == whole

@@ -1,11 +1,12 @@
 """Summaries of how scores order the rows. Tied scores always form one block."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.parallel import thread_map, thread_slices
 from evalkit.predictions import BINARY, Array, Output, Predictions
 
 
@@ -41,20 +42,22 @@ class Ranking:
     def counts(self, weights: Array | None) -> RankCounts:
         if weights is not None:
             return self.cell_counts(tally(self.codes, weights, self.cell_count))
+        rows, positives = len(self.scores), float(self.sizes.sum())
+        parts = thread_map(self._negatives_around, thread_slices(rows), rows)
+        tied, above = (reduce(np.add, counts)[::-1] for counts in zip(*parts, strict=True))
+        sizes = self.sizes[::-1].astype(float)
+        return RankCounts(sizes, tied, above, np.asarray(positives), np.asarray(rows - positives))
+
+    def _negatives_around(self, rows: slice) -> tuple[Array, Array]:
+        """How many of these rows' negatives are at each level, and how many above it."""
         # Sorting each class's values is several times faster than ordering the rows.
-        negatives = _sorted(self.scores, ~self.positive)
+        negatives = _sorted(self.scores[rows], ~self.positive[rows])
         up_to = np.searchsorted(negatives, self.levels, side="right")
         tied = np.zeros(len(up_to))
         if len(negatives):
             shared = np.flatnonzero(negatives[up_to - 1] == self.levels)
             tied[shared] = up_to[shared] - np.searchsorted(negatives, self.levels[shared])
-        return RankCounts(
-            self.sizes[::-1].astype(float),
-            tied[::-1],
-            float(len(negatives)) - up_to[::-1],
-            np.asarray(float(len(self.scores) - len(negatives))),
-            np.asarray(float(len(negatives))),
-        )
+        return tied, float(len(negatives)) - up_to
 
     @property
     def cell_count(self) -> int:

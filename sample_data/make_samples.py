@@ -101,9 +101,23 @@ def grades():
     save("grades.csv", {"id": range(len(grade)), "fold": folds, "y_true": grade, "y_pred": scores})
 
 
+def training_tables():
+    """Diabetes a year on, as measured and with a slipped decimal in 1 row of 25; and eights."""
+    diabetes = load_diabetes(as_frame=True, scaled=False)
+    patients = {"id": diabetes.data.index, **diabetes.data}
+    save("training/diabetes.csv", patients | {"progression": diabetes.target})
+    typos = diabetes.target.where(diabetes.target.index % 25 > 0, diabetes.target * 10)
+    save("training/diabetes_typos.csv", patients | {"progression": typos})
+
+    digits = load_digits()
+    pixels = pd.DataFrame(digits.images[:, :, 1:4].reshape(-1, 24)).add_prefix("pixel")
+    save("training/eights.csv", {"id": pixels.index, **pixels, "eight": 1 * (digits.target == 8)})
+
+
 if __name__ == "__main__":
     (HERE / "eights").mkdir(exist_ok=True)
     tumours()
     eights()
     digit_classes()
     grades()
+    training_tables()

@@ -83,9 +83,13 @@ def prune(
     wish = selection.Preferences(parse_metric("logloss"), tolerance, max_size, seed)
     trained = new_rows = None
     if pair := _models_and_data(predictions, data):
-        from evalkit.api.training import train_members
+        from evalkit.training.workers import local_workers
 
-        members = train_members(*pair, asked, gated, training, folding, *read_options(options))
+        with local_workers(1 if scheduler else jobs) as workers:
+            from evalkit.api.training import train_members
+
+            settings = (training, folding, *read_options(options))
+            members = train_members(*pair, asked, gated, workers, *settings)
         reading, asked = members.reading, members.metrics
         trained, new_rows = members.trained, members.new_rows
     else:

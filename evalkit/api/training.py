@@ -18,6 +18,7 @@ from evalkit.training.ensemble import Trained, train
 from evalkit.training.executor import Executor, run_locally
 from evalkit.training.fit import Shared, fit_member
 from evalkit.training.suspicions import about_features
+from evalkit.training.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ def train_members(
     data: Input,
     asked: list[Metric],
     gated: Sequence[Metric],
+    workers: Workers,
     training: Training,
     folding: Folding,
     columns: Columns,
@@ -59,7 +61,7 @@ def train_members(
     )
     shared = Shared(examples.features, rows, new and new.features, config.importer, folding.seed)
     cache = None if training.cache is None else Path(training.cache)
-    trained = train(members, shared, _executor(training), cache)
+    trained = train(members, shared, _executor(training, workers), cache)
 
     notices = [*examples.reading.notices, *notices, *about_folds, *trained.notices]
     new_rows = None
@@ -86,9 +88,9 @@ def _read(
         raise InputError(message.replace("with --y-true", "with `target:` or --y-true")) from None
 
 
-def _executor(training: Training) -> Executor:
+def _executor(training: Training, workers: Workers) -> Executor:
     if training.scheduler is None:
-        return partial(run_locally, jobs=training.jobs)
+        return partial(run_locally, workers)
     from evalkit.cluster.fits import run_on_cluster
 
     return partial(run_on_cluster, training.scheduler, fit_member)

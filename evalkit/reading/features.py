@@ -30,9 +30,9 @@ from evalkit.reading.needs import Needs, Reading
 from evalkit.reading.numbers import MISSING_WORDS, readings
 from evalkit.reading.sheets import Sheet, Sheets, open_sheets
 from evalkit.reading.source import Input
+from evalkit.reading.strays import refuse_stray_rows
 from evalkit.reading.table import Strings
 from evalkit.reading.task import checked, own_tasks, stated_task
-from evalkit.reading.totals import refuse_totals_row
 from evalkit.results import Notice
 
 # Among numbers, words that are rarer than this are bad cells. Commoner ones, like the '3+' in
@@ -74,7 +74,7 @@ def read_examples(
         used = [*each.truth, *(positions if each is sheet else ())]
         forms = {at: each.table.glimpse(at).form for at in used}
         each.table.fetch(forms | context_forms(each, len(sheets.all) > 1, needs))
-        refuse_totals_row(each)
+        refuse_stray_rows(each)
     required: list[Cell] = [(sheets.anchor, at, None) for at in sheets.anchor.truth]
     notices = join(sheets.all)
     notices += settle_missing(
@@ -115,7 +115,7 @@ def read_new_rows(source: Input, layout: FileFormat, like: Examples) -> Examples
             raise table.lacks(name, "for the feature of that name", "Add it, or list it in drop.")
         positions[name] = at
     table.fetch({at: table.glimpse(at).form for at in positions.values()})
-    refuse_totals_row(sheet)
+    refuse_stray_rows(sheet)
     text = text_features(like.features)
     frame = pd.DataFrame(
         {name: _values(sheet.column(at), name in text) for name, at in positions.items()}

@@ -1,15 +1,17 @@
 """The unit of work: one member, fitted without one fold. All of it can be pickled."""
 
 import re
+import sys
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Predictions
@@ -69,8 +71,9 @@ def fit_member(shared: Shared, task: Task) -> Outcome:
     """Raises InputError, naming the member and the fold, if the estimator fails."""
     rows = shared.training_rows(task.fold)
     features, data = shared.features.iloc[rows], shared.data.take(rows)
-    model = Model(task.member, features, data, shared.importer, shared.seed)
     wanted = shared.new_rows if task.fold is None else shared.features[shared.held_out(task.fold)]
+    gaps = any(pd.isna(part).to_numpy().any() for part in (features, wanted))
+    model = Model(task.member, features, data, shared.importer, shared.seed, gaps)
     try:
         # Load the libraries first: their threads can be limited only then, and what they say on
         # import would otherwise depend on which process does the fit.
@@ -104,10 +107,16 @@ def _repeatably(seed: int) -> Iterator[None]:
     state = np.random.get_state()  # noqa: NPY002
     np.random.seed(seed)  # noqa: NPY002
     try:
-        with threadpool_limits(1):
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             yield
     finally:
         np.random.set_state(state)  # noqa: NPY002
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Looking for them takes longer than a small fit, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def _brief(said: object, lines: int = 2) -> str:

@@ -33,6 +33,8 @@ class Model:
     data: Predictions
     importer: Importer
     seed: int
+    gaps: bool
+    """Whether a feature is missing in these rows, or in those to be predicted."""
     watch: Watch | None = field(default=None, init=False)
     """What early stopping saw in the last fit."""
 
@@ -65,7 +67,7 @@ class Model:
         features, target, data = self.features.iloc[rows], self.target[rows], self.data.take(rows)
 
         estimator = self.build()
-        prepare = preprocessor(estimator, features, classes, member.scale, self.seed)
+        prepare = preprocessor(estimator, features, self.gaps, classes, member.scale, self.seed)
         numbers = prepare.fit_transform(features, target)
         method = member.calibrate
         if classes and not hasattr(estimator, "predict_proba"):

@@ -19,7 +19,7 @@ _ENCODING_FOLDS = 5
 
 
 def preprocessor(
-    estimator: Any, features: pd.DataFrame, classes: int, scale: bool, seed: int
+    estimator: Any, features: pd.DataFrame, gaps: bool, classes: int, scale: bool, seed: int
 ) -> Any:
     """A transformer for these training rows, not yet fitted. Numbers come first, in order."""
     text = text_features(features)
@@ -34,7 +34,7 @@ def preprocessor(
         return make_pipeline(*chain) if chain else "passthrough"
 
     filling = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    for_numbers = [] if _takes_gaps(estimator) else [filling]
+    for_numbers = [filling] if gaps and not _takes_gaps(estimator) else []
     if not text:
         # On small tables a ColumnTransformer takes longer than most fits.
         return steps(FunctionTransformer(_numbers), *for_numbers)

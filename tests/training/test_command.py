@@ -1,14 +1,18 @@
 """Training from the command line, in workers, and on the samples."""
 
+import multiprocessing
 import subprocess
 import sys
+import threading
 
+import joblib
 import pandas as pd
 import pytest
 
 import evalkit
 from evalkit import InputError
 from evalkit.report.layouts.ensemble import members
+from evalkit.training import executor, workers
 
 MEMBERS = (
     "name: forest, class: RandomForestClassifier, params: {n_estimators: 5, n_jobs: -1}",
@@ -53,6 +57,32 @@ def test_a_failure_in_a_worker_abandons_the_rest(train, table):
     rest = [f"name: nb{number}, class: GaussianNB" for number in range(8)]
     with pytest.raises(InputError, match=r"'far' failed on fold [01]: ValueError"):
         train(table, far, *rest, jobs=2)
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="with one core there are no workers")
+def test_a_worker_that_dies_is_reported_with_its_fit(train, table, write):
+    write("fatal.py", LOUD.replace('print("fitting")', "__import__('os')._exit(9)"))
+    with pytest.raises(InputError, match=r"died while fitting 'Loud' on fold [01]"):
+        train(table, "class: fatal.Loud", allow_import="fatal", jobs=2)
+    assert not multiprocessing.active_children()
+
+
+def test_by_default_a_short_job_is_shared_with_a_worker(train, table, fits, monkeypatch):
+    """This process stalls in its first fit until the worker has taken the other."""
+    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+    taken, fit_each, fit_here = threading.Event(), workers.Worker.fit_each, executor.fit_member
+
+    def fit_there(*arguments):
+        for done in fit_each(*arguments):
+            taken.set()
+            yield done
+
+    monkeypatch.setattr(workers.Worker, "fit_each", fit_there)
+    monkeypatch.setattr(executor, "fit_member", lambda *task: taken.wait(60) and fit_here(*task))
+    shared = train(table, "class: GaussianNB", jobs=None)
+    assert taken.is_set()
+    assert len(fits) < 2
+    assert shared.to_dict() == train(table, "class: GaussianNB").to_dict()
 
 
 def test_outputs_are_checked_before_training(cli, write):

@@ -88,8 +88,9 @@ def prune(
         with local_workers(1 if scheduler else jobs) as workers:
             from evalkit.api.training import train_members
 
-            settings = (training, folding, *read_options(options))
-            members = train_members(*pair, asked, gated, workers, *settings)
+            members = train_members(
+                *pair, asked, gated, workers, training, folding, *read_options(options)
+            )
         reading, asked = members.reading, members.metrics
         trained, new_rows = members.trained, members.new_rows
     else:

@@ -16,6 +16,7 @@ from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metric
 from evalkit.options import Folding, Names, ReadOptions, read_options
 from evalkit.predictions import ORDINAL, REGRESSION, Array, Predictions
 from evalkit.reading import Input, Inputs, Needs, Reading, read
+from evalkit.reading.labels import EVIDENT_PAIRS, label_key
 from evalkit.results import Notice
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import selection
@@ -148,6 +149,9 @@ def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:
 
 
 def _side_by_side(reading: Reading) -> dict[str, Array]:
+    if tuple(map(label_key, reading.data.labels[::-1])) in EVIDENT_PAIRS:
+        # After --positive 0, a lone column would be read back as the probability of 1.
+        reading = replace(reading, positive_known=False)
     columns: dict[str, Array] = {}
     for name, output in reading.data.models.items():
         own = output_columns(reading, output, name)

@@ -16,7 +16,7 @@ from evalkit.training.checks import checked_members
 from evalkit.training.config import Config, read_config
 from evalkit.training.ensemble import Trained, train
 from evalkit.training.executor import Executor, run_locally
-from evalkit.training.fit import Shared, fit_member
+from evalkit.training.fit import Shared, fit_on_same_code
 from evalkit.training.suspicions import about_features
 from evalkit.training.workers import Workers
 
@@ -52,7 +52,7 @@ def train_members(
     examples = _read(data, config, columns, layout, Needs([*asked, *gated], fitting=True))
     new = None if training.test is None else read_new_rows(training.test, layout, examples)
     asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
-    members, notices = checked_members(config, examples.reading, asked[0])
+    members, notices = checked_members(config, examples, asked[0])
     notices += about_features(examples.features, examples.reading.data)
 
     # --folds 0 skips cross-fitting the selection. Members are always judged out of fold.
@@ -93,4 +93,4 @@ def _executor(training: Training, workers: Workers) -> Executor:
         return partial(run_locally, workers)
     from evalkit.cluster.fits import run_on_cluster
 
-    return partial(run_on_cluster, training.scheduler, fit_member)
+    return partial(run_on_cluster, training.scheduler, fit_on_same_code)

@@ -27,7 +27,7 @@ from evalkit.reading.joining import Cell, join, settle_missing
 from evalkit.reading.labelled import with_ids
 from evalkit.reading.names import name_key, tidy
 from evalkit.reading.needs import Needs, Reading
-from evalkit.reading.numbers import MISSING_WORDS, readings
+from evalkit.reading.numbers import MISSING_WORDS, readings, without_point_zero
 from evalkit.reading.sheets import Sheet, Sheets, open_sheets
 from evalkit.reading.source import Input
 from evalkit.reading.strays import refuse_stray_rows
@@ -220,7 +220,8 @@ def _holds_categories(column: Column, notices: list[Notice]) -> bool:
 def _values(column: Column, as_text: bool) -> Any:
     if not as_text:
         return column.numbers()
-    labels = column.coded(tidy, numbers_only=False)
+    # One gap makes pandas write the code 20 as 20.0.
+    labels = column.coded(lambda text: without_point_zero(tidy(text)), numbers_only=False)
     names = sorted(map(str, labels.spellings))
     codes = labels.positions({name: at for at, name in enumerate(names)})
     return pd.Categorical.from_codes(codes, names)

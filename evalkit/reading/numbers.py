@@ -74,6 +74,10 @@ def readings(cell: str) -> list[str]:
     return [mark for mark, pattern in _READINGS.items() if pattern.fullmatch(cell)]
 
 
+def without_point_zero(cell: str) -> str:
+    return re.sub(r"^(-?[0-9]+)[.,]0$", r"\1", cell)
+
+
 def rough_numbers(cells: Sequence[str], mark: str | None) -> dict[str, float | None]:
     """Each cell's value, for a look at a file's first rows."""
     if mark != "," and not re.search("[^0-9.eE+-]", "".join(cells)):

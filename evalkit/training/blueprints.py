@@ -55,34 +55,36 @@ class Builder:
             return value
         kind = self.importer.load_class(value.path)
         params = settled(kind, self.build(value.params), self.seed)
-        if self.labels:
-            params |= self._by_class_number(params, kind)
+        params = {name: self._by_class_number(kind, name, each) for name, each in params.items()}
         for name in {"param_grid", "param_distributions"}.intersection(params):
-            params[name] = _search_space(params[name], params.get("estimator"))
+            params[name] = self._search_space(params[name], params.get("estimator"))
         # SVC(probability=...) is deprecated in favour of this.
         if is_svc(kind) and params.pop("probability", False):
             return CalibratedClassifierCV(kind(**params), ensemble=False)
         return kind(**params)
 
-    def _by_class_number(self, params: dict[str, Any], kind: type) -> dict[str, Any]:
-        """The parameters that speak of the user's classes, in the estimator's terms."""
-        keys = [label_key(self.labels[at]) for at in self.present]
-        changed: dict[str, Any] = {}
-        for name in ("class_weight", "class_weights"):
-            if isinstance(params.get(name), dict):
-                weights = {self._key(label, name): w for label, w in params[name].items()}
-                changed[name] = {at: weights.get(key, 1) for at, key in enumerate(keys)}
-        for name in ("priors", "class_prior"):
-            if isinstance(params.get(name), list):
-                if len(params[name]) != len(self.labels):
-                    raise InputError(f"{name} needs a value for each of {listed(self.labels)}.")
-                # scikit-learn lists classes sorted; here the positive one comes last.
-                ordered = in_order(map(label_key, self.labels))
-                shares = [params[name][ordered.index(key)] for key in keys]
-                changed[name] = [share / sum(shares) for share in shares]
-        if kind.__name__ == "DummyClassifier" and params.get("constant") is not None:
-            changed["constant"] = keys.index(self._key(params["constant"], "constant"))
-        return changed
+    def _by_class_number(self, kind: type, name: str, value: Any) -> Any:
+        """A parameter's value in the estimator's terms, if it speaks of the user's classes."""
+        if not self.labels:
+            return value
+        if name in ("class_weight", "class_weights") and isinstance(value, dict):
+            weights = {self._key(label, name): weight for label, weight in value.items()}
+            return {at: weights.get(key, 1) for at, key in enumerate(self._keys)}
+        if name in ("priors", "class_prior") and isinstance(value, list):
+            positive = all(type(share) in (int, float) and share > 0 for share in value)
+            if len(value) != len(self.labels) or not positive:
+                raise InputError(f"{name} needs a value above 0 for each of {listed(self.labels)}.")
+            # scikit-learn lists classes sorted; here the positive one comes last.
+            ordered = in_order(map(label_key, self.labels))
+            shares = [value[ordered.index(key)] for key in self._keys]
+            return [share / sum(shares) for share in shares]
+        if (kind.__name__, name) == ("DummyClassifier", "constant") and value is not None:
+            return self._keys.index(self._key(value, name))
+        return value
+
+    @property
+    def _keys(self) -> list[Key]:
+        return [label_key(self.labels[at]) for at in self.present]
 
     def _key(self, label: object, parameter: str) -> Key:
         if label_key(label) not in map(label_key, self.labels):
@@ -92,23 +94,22 @@ class Builder:
             )
         return label_key(label)
 
-
-def _search_space(space: Any, estimator: Any) -> Any:
-    """A search's grid with its names checked, and led through the calibration around an SVC."""
-    if isinstance(space, list):
-        return [_search_space(part, estimator) for part in space]
-    if not (isinstance(space, dict) and hasattr(estimator, "get_params")):
-        return space
-    known, found = estimator.get_params(), {}
-    for name, values in space.items():
-        owner, joint, last = str(name).rpartition("__")
-        inside = f"{owner}{joint}estimator__{last}"
-        wrapped = isinstance(known.get(owner, estimator), CalibratedClassifierCV)
-        # A booster takes more names than it lists.
-        listed_all = library_of(type(known.get(owner, estimator))) == "sklearn"
-        if wrapped and name not in known and inside in known:
-            name = inside
-        elif listed_all and name not in known:
-            raise InputError(f"the search has no {quoted(name)}.{suggestion(str(name), known)}")
-        found[name] = values
-    return found
+    def _search_space(self, space: Any, estimator: Any) -> Any:
+        """A search's grid, with its names checked and led through the calibration around an SVC."""
+        if isinstance(space, list):
+            return [self._search_space(part, estimator) for part in space]
+        if not (isinstance(space, dict) and hasattr(estimator, "get_params")):
+            return space
+        known, found = estimator.get_params(), {}
+        for name, values in space.items():
+            path, joint, last = str(name).rpartition("__")
+            inside, owner = f"{path}{joint}estimator__{last}", type(known.get(path, estimator))
+            if owner is CalibratedClassifierCV and name not in known and inside in known:
+                name = inside
+            # A booster takes more names than it lists.
+            elif library_of(owner) == "sklearn" and name not in known:
+                raise InputError(f"the search has no {quoted(name)}.{suggestion(str(name), known)}")
+            if isinstance(values, list | tuple):
+                values = [self._by_class_number(owner, last, value) for value in values]
+            found[name] = values
+        return found

@@ -13,7 +13,6 @@ import pandas as pd
 from evalkit.errors import InputError
 from evalkit.files import write_atomically
 from evalkit.predictions import Array
-from evalkit.training.blueprints import Blueprint, parts_of
 from evalkit.training.fit import Outcome, Shared, Task
 
 _FOUNDATIONS = ("numpy", "scipy", "pandas", "scikit-learn")
@@ -37,7 +36,6 @@ class Cache:
             _frame_digest(shared.features),
         )
         self._new_rows = None if shared.new_rows is None else _frame_digest(shared.new_rows)
-        self._code: dict[str, list[str]] = {}
 
     def load(self, task: Task) -> Outcome | None:
         """None if the fit is not there, or its file is damaged."""
@@ -58,18 +56,8 @@ class Cache:
 
     def _path(self, task: Task) -> Path:
         """The member's name is no part of it, so renaming costs nothing."""
-        member, importer = task.member, self.shared.importer
-        if task.name not in self._code:
-            self._code[task.name] = [
-                importer.version(
-                    importer.load_class(part.path)
-                    if isinstance(part, Blueprint)
-                    else importer.load_function(part.path)
-                )
-                for part in parts_of([member.estimator, member.objective])
-            ]
         predicted = self._new_rows if task.fold is None else self.shared.held_out(task.fold)
-        key = _digest(self._common, member, self._code[task.name], predicted)
+        key = _digest(self._common, task.member, task.code, predicted)
         return self.folder / f"{key}.npz"
 
 

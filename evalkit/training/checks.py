@@ -1,8 +1,10 @@
 """Check the members against the data, before anything is fitted."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.metrics import Metric, Scorer, parse_metric
 from evalkit.predictions import BINARY, REGRESSION, Output, Predictions
 from evalkit.reading import Reading
+from evalkit.reading.features import Examples, text_features
 from evalkit.reading.names import name_key
 from evalkit.reading.task import checked
 from evalkit.results import Notice
@@ -18,15 +21,16 @@ from evalkit.training.config import Config
 from evalkit.training.estimators import blaming
 from evalkit.training.members import Member
 from evalkit.training.objectives import StandIn
-from evalkit.training.preprocessing import picks_columns
+from evalkit.training.parameters import BY_POSITION, main_name
+from evalkit.training.preprocessing import nested, picks_columns
 from evalkit.training.weights import weight_keyword
 
 
 def checked_members(
-    config: Config, reading: Reading, metric: Metric
+    config: Config, examples: Examples, metric: Metric
 ) -> tuple[dict[str, Member], list[Notice]]:
     """The members, with `metric` where early stopping names none."""
-    data = reading.data.weighed()
+    reading, data = examples.reading, examples.reading.data.weighed()
     if data.task != REGRESSION and np.ptp(data.truth) == 0:
         only = quoted(data.labels[data.truth[0]])
         raise InputError(f"Every row's truth is {only}. Training needs two classes.")
@@ -42,6 +46,7 @@ def checked_members(
             _check_member(name, member, reading)
             if member.scale and picks_columns(estimator):
                 raise InputError("scale would be void: put a scaler in the ColumnTransformer.")
+            _check_positions(estimator, text_features(examples.features))
         if data.weights is not None and not weight_keyword(estimator):
             unweighted.append(name)
         members[name] = member
@@ -64,6 +69,19 @@ def _check_member(name: str, member: Member, reading: Reading) -> None:
         raise InputError("the positive class is weighted, but which is it? Pass --positive.")
     if member.stopping:
         _check_metric(parse_metric(str(member.stopping.metric)), reading, member.classifies)
+
+
+def _check_positions(estimator: Any, text: Sequence[str]) -> None:
+    if not text or picks_columns(estimator):
+        return
+    for part in filter(lambda part: hasattr(part, "get_params"), nested(estimator)):
+        for name, value in part.get_params(deep=False).items():
+            lists = isinstance(value, list | tuple | dict) or re.search("[0-9]|:", str(value))
+            if main_name(type(part), name) in BY_POSITION and lists:
+                raise InputError(
+                    f"{name} points at columns, but encoding the text in {listed(text)} moves "
+                    "them. Drop the text, or encode it yourself in a ColumnTransformer."
+                )
 
 
 def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:

@@ -14,6 +14,7 @@ from evalkit.progress import track
 from evalkit.results import Notice
 from evalkit.training.cache import Cache
 from evalkit.training.executor import Executor
+from evalkit.training.fingerprints import code_of
 from evalkit.training.fit import Outcome, Shared, Task
 from evalkit.training.members import Member
 
@@ -46,8 +47,9 @@ def train(
     assert shared.data.folds is not None
     folds = range(len(shared.data.folds.names))
     stages = [*folds, *([] if shared.new_rows is None else [None])]
+    code = {name: code_of(member, shared.importer) for name, member in members.items()}
     # Fold by fold, so that a member that cannot be fitted shows early.
-    tasks = [Task(name, member, fold) for fold in stages for name, member in members.items()]
+    tasks = [Task(name, members[name], fold, code[name]) for fold in stages for name in members]
     done, cached = _run(tasks, shared, execute, Cache(cache, shared) if cache else None)
 
     def output(name: str, fold: int | None) -> Output:

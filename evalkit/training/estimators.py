@@ -18,6 +18,9 @@ _SPELLINGS = (
     (r"(np\.|math\.)?inf", " Write infinity as .inf."),
     (r"(?i)yes|no|on|off", " Write true or false."),
 )
+_NAMED_PARTS = ("steps", "estimators", "transformer_list", "transformers")
+# scikit-learn's defaults. Until it has one, a stack does not show that it can predict.
+_FINAL_ESTIMATORS = {"StackingClassifier": "LogisticRegression", "StackingRegressor": "RidgeCV"}
 
 
 @contextmanager
@@ -48,9 +51,19 @@ def read_estimator(fields: dict[str, Node], member: str, importer: Importer) -> 
                 raise InputError(f"{kind.__name__} needs {quoted(name)} under params.")
     # Sorted, so that reordering them does not miss the cache.
     params = {name: _value(given[name], member, importer) for name in sorted(given)}
+    for name in filter(params.__contains__, _NAMED_PARTS):
+        if isinstance(params[name], list) and not all(map(_is_named, params[name])):
+            with blaming(given[name], member):
+                raise InputError(f"each of the {name} needs a name, as in [pca, {{class: PCA}}].")
+    if kind.__name__ in _FINAL_ESTIMATORS and params.get("final_estimator") is None:
+        params["final_estimator"] = Blueprint(_FINAL_ESTIMATORS[kind.__name__], {})
     blueprint = Blueprint(path, params)
     _check_values(blueprint, fields["class"], given, member, importer)
     return blueprint
+
+
+def _is_named(part: Any) -> bool:
+    return isinstance(part, list | tuple) and len(part) > 1 and isinstance(part[0], str)
 
 
 def read_function(node: Node, member: str, importer: Importer) -> Function:

@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Predictions
+from evalkit.training.fingerprints import code_of
 from evalkit.training.imports import Importer
 from evalkit.training.members import Member
 from evalkit.training.model import Model
@@ -53,6 +54,8 @@ class Task:
     member: Member
     fold: int | None
     """The fold to hold out and predict. None trains on all rows and predicts the new ones."""
+    code: tuple[str, ...]
+    """The member's code, as the process that asks for the fit has it."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,17 @@ def fit_member(shared: Shared, task: Task) -> Outcome:
     watch = model.watch
     stopping = (watch.best, not watch.done) if watch else ()
     return Outcome(scores, *seconds, sorted(first.values()), *stopping)
+
+
+def fit_on_same_code(shared: Shared, task: Task) -> Outcome:
+    """For a worker that has its own libraries, and may have run since before an edit."""
+    for here, wanted in zip(code_of(task.member, shared.importer), task.code, strict=False):
+        if here != wanted:
+            raise InputError(
+                f"For {quoted(task.name)}, a worker has other code in {quoted(wanted.split()[0])} "
+                "than this machine. Give all the same version, and restart the workers."
+            )
+    return fit_member(shared, task)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The one door from a name in models.yaml to code, and the allow-list that guards it."""
 
-import hashlib
 import inspect
 import sys
 import warnings
@@ -8,9 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module, invalidate_caches
-from importlib.metadata import distributions
 from importlib.util import find_spec
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -73,18 +70,6 @@ class Importer:
         if inspect.isclass(found) or not callable(found):
             raise InputError(f"{quoted(path)} is not a function.")
         return found
-
-    def version(self, found: Any) -> str:
-        """What changes when the code behind a loaded class or function does."""
-        name = found.__module__.partition(".")[0]
-        package = sys.modules[name]
-        digest = hashlib.sha256()
-        if name not in LIBRARIES:
-            # Users edit their own code without giving it a new number, and it may wrap a booster.
-            digest.update(repr(_installed_boosters()).encode())
-            for file in _source_files(package):
-                digest.update(file.read_bytes())
-        return f"{name} {getattr(package, '__version__', '')} {digest.hexdigest()}"
 
     def _load(self, path: str, homes: tuple[str, ...] = LIBRARIES) -> Any:
         module_name, name = _split(path)
@@ -185,14 +170,3 @@ def _home_of(name: str) -> str:
 def _nearest(name: str, known: list[str]) -> str:
     """In names as short as SVC and SVR, swapped letters are the likelier slip."""
     return suggestion(name, [other for other in known if sorted(other) == sorted(name)] or known)
-
-
-def _installed_boosters() -> list[str]:
-    names = ("lightgbm", "xgboost", "xgboost-cpu", "catboost")
-    return [f"{name} {found.version}" for name in names for found in distributions(name=name)]
-
-
-def _source_files(package: ModuleType) -> list[Path]:
-    if folders := getattr(package, "__path__", None):
-        return sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
-    return [Path(file)] if (file := getattr(package, "__file__", None)) else []

@@ -67,7 +67,9 @@ class Model:
         features, target, data = self.features.iloc[rows], self.target[rows], self.data.take(rows)
 
         estimator = self.build()
-        prepare = preprocessor(estimator, features, self.gaps, classes, member.scale, self.seed)
+        prepare = preprocessor(
+            estimator, features, data, self.gaps, classes, member.scale, self.seed
+        )
         numbers = prepare.fit_transform(features, target)
         method = member.calibrate
         if classes and not hasattr(estimator, "predict_proba"):

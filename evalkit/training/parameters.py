@@ -14,6 +14,12 @@ _XGBOOST_NATIVE = (
 THREADS = ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads", "thread_count")
 CHATTER = ("verbose", "verbosity", "silent", "logging_level")
 SEEDS = ("random_state", "random_seed", "seed")
+BY_POSITION = (
+    *("monotone_constraints", "monotonic_cst", "interaction_constraints", "interaction_cst"),
+    *("categorical_feature", "categorical_features", "cat_features", "feature_types"),
+    *("feature_weights", "feature_contri", "max_bin_by_feature"),
+)
+"""These point at features by their places in the table."""
 
 _FILES = "it reads or writes files"
 _NETWORK = "it trains over a network"

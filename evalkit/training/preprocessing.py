@@ -5,12 +5,14 @@ from typing import Any
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.utils import get_tags
 
+from evalkit.predictions import Predictions
 from evalkit.reading.features import text_features
+from evalkit.steps.folds import make_folds, splittable
 
 MOST_INDICATORS = 30
 """A text feature with more categories than this is encoded by its target's mean."""
@@ -19,7 +21,13 @@ _ENCODING_FOLDS = 5
 
 
 def preprocessor(
-    estimator: Any, features: pd.DataFrame, gaps: bool, classes: int, scale: bool, seed: int
+    estimator: Any,
+    features: pd.DataFrame,
+    data: Predictions,
+    gaps: bool,
+    classes: int,
+    scale: bool,
+    seed: int,
 ) -> Any:
     """A transformer for these training rows, not yet fitted. Numbers come first, in order."""
     text = text_features(features)
@@ -39,7 +47,7 @@ def preprocessor(
         # On small tables a ColumnTransformer takes longer than most fits.
         return steps(FunctionTransformer(_numbers), *for_numbers)
     indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    means = _target_encoder(classes, seed)
+    means = _target_encoder(data, classes, seed)
     return ColumnTransformer(
         [
             ("numbers", steps(*for_numbers), numbers),
@@ -84,10 +92,10 @@ def _as_text(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return frame.assign(**{name: _names(frame[name]) for name in names})
 
 
-def _target_encoder(classes: int, seed: int) -> Any:
-    """It cross-fits the training rows, so that none is encoded with its own target."""
+def _target_encoder(data: Predictions, classes: int, seed: int) -> Any:
+    """It cross-fits, so that no training row is encoded with its own or its group's target."""
     kind = "continuous" if not classes else "binary" if classes == 2 else "multiclass"
-    if TargetEncoder().random_state is None:  # before scikit-learn 1.9
-        return TargetEncoder(target_type=kind, cv=_ENCODING_FOLDS, random_state=seed)
     splits = KFold(_ENCODING_FOLDS, shuffle=True, random_state=seed)
+    if data.groups is not None and (count := min(_ENCODING_FOLDS, splittable(data))) > 1:
+        splits = PredefinedSplit(make_folds(data, count, seed).codes)
     return TargetEncoder(target_type=kind, cv=splits)

@@ -214,6 +214,17 @@ def test_prune_selects_the_ensemble_of_a_local_run(address, write):
     assert found.oof().equals(expected.oof())
 
 
+def test_workers_that_ran_before_an_edit_are_refused(address, write):
+    source = "from sklearn.naive_bayes import GaussianNB\nclass Model(GaussianNB): pass\n"
+    models = write("models.yaml", "target: y_true\nmodels: [{class: edited.Model}]")
+    write("edited.py", source)
+    evalkit.prune(models, clicks(), allow_import="edited", scheduler=address)
+    write("edited.py", source + "# edited\n")
+    del sys.modules["edited"]
+    with pytest.raises(InputError, match="a worker has other code in 'edited'"):
+        evalkit.prune(models, clicks(), allow_import="edited", scheduler=address)
+
+
 def test_a_member_that_fails_on_a_worker_is_named(address, write):
     with pytest.raises(InputError, match="The member 'knn' failed on fold"):
         evalkit.prune(write("models.yaml", MODELS % 9999), clicks(), scheduler=address)

@@ -77,6 +77,27 @@ def test_editing_ones_own_code_fits_again(cached, table, fits, write):
     assert len(fits) == 4
 
 
+@pytest.mark.parametrize(("restarted", "refits"), [(True, 2), (False, 4)])
+def test_editing_a_module_that_ones_code_imports_fits_again(
+    cached, table, fits, write, restarted, refits
+):
+    """Without a restart the old code still runs, and its fits must not pass for the new code's."""
+
+    def run(text, restart):
+        write("own_part.py", text)
+        for name in ("own_whole", "own_part") if restart else ():
+            sys.modules.pop(name, None)
+        cached(table, "class: own_whole.Model", allow_import="own_whole")
+
+    write("own_whole.py", "import own_part\nclass Model(own_part.GaussianNB): pass\n")
+    source = "from sklearn.naive_bayes import GaussianNB\n"
+    run(source, restart=True)
+    fits.clear()
+    run(source + "# edited\n", restart=restarted)
+    run(source + "# edited\n", restart=True)
+    assert len(fits) == refits
+
+
 def test_an_interrupted_run_resumes(train, cached, table, fits, monkeypatch):
     fit_member = executor.fit_member
 

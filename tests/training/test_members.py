@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import VotingClassifier
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, roc_auc_score
@@ -221,3 +221,24 @@ def test_oof_and_test_predictions_feed_the_other_commands(train, table, labels):
     applied = evalkit.apply(result.recipe, result.test_predictions()).to_frame()
     assert applied["id"].tolist() == ["007", "8"]
     np.testing.assert_allclose(applied.iloc[:, -1], expected[:, -1], atol=1e-9)
+
+
+def test_a_stack_needs_no_final_estimator(train, table):
+    member = "name: m, class: StackingClassifier, params: {estimators: [[nb, {class: GaussianNB}]]}"
+    expected = plainly(StackingClassifier([("nb", GaussianNB())]), table)[:, 1]
+    np.testing.assert_allclose(train(table, member).oof()["m"], expected)
+
+
+def test_class_weights_in_a_grid_name_the_users_classes(train, table):
+    grid = "{estimator: {class: LogisticRegression}, param_grid: {class_weight: [{1: 10}]}}"
+    table["y"] += 1
+    found = train(table, f"name: m, class: GridSearchCV, params: {grid}", positive=2).oof()["m"]
+    np.testing.assert_allclose(
+        found, plainly(LogisticRegression(class_weight={1: 10}), table)[:, 1]
+    )
+
+
+def test_out_of_fold_predictions_read_back_when_0_is_positive(train, table):
+    trained = train(table, LR, positive=0)
+    (row,) = evalkit.score(trained.oof(), "logloss").results
+    assert row.value == pytest.approx(log_loss(table["y"], plainly(LogisticRegression(), table)))

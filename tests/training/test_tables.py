@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
 from evalkit import InputError
 from evalkit.options import Columns, FileFormat
+from evalkit.predictions import Predictions
 from evalkit.reading import Needs
 from evalkit.reading.features import FeatureChoice, read_examples
+from evalkit.training.preprocessing import preprocessor
 
 LR = "name: m, class: LogisticRegression"
 
@@ -131,3 +134,27 @@ def test_ids_constants_and_copies_of_the_target_are_noticed(train, table, said):
 def test_a_rescaled_amount_is_noticed(train, amounts, said):
     result = train(amounts.assign(log_y=np.log(amounts["y"])), "class: Ridge")
     assert said(result, "target_copy").startswith("'log_y' looks")
+
+
+def test_a_code_is_one_category_with_and_without_a_point(write):
+    path = write("t.csv", "zip,y\n20,0\n20.0,1\n20.5,0\n020,1\n")
+    assert list(features(path, categorical=["zip"]).features["zip"]) == ["20", "20", "20.5", "020"]
+
+
+def test_a_category_that_is_the_group_tells_nothing_of_the_target():
+    """Encoded from its own group's rows, it would seem in training to give the target away."""
+    group = np.arange(400) // 4
+    truth = np.random.default_rng(0).integers(2, size=100)[group]
+    table = pd.DataFrame({"site": [f"s{g}" for g in group]}, dtype="category")
+    data = Predictions("binary", truth, {}, ("0", "1"), groups=group)
+    prepare = preprocessor(GaussianNB(), table, data, gaps=False, classes=2, scale=False, seed=0)
+    encoded = prepare.fit_transform(table, truth)
+    assert abs(np.corrcoef(encoded[:, 0], truth)[0, 1]) < 0.3
+
+
+@pytest.mark.parametrize("given", ["[0, 1, -1]", '"(0, 1, -1)"'])
+def test_positions_are_refused_where_encoding_would_move_them(train, table, given):
+    member = f"class: XGBClassifier, params: {{monotone_constraints: {given}}}"
+    table.insert(0, "city", np.where(table["a"] > 0, "Oslo", "Bern"))
+    with pytest.raises(InputError, match=r"line 3: .*monotone_constraints .* 'city' moves"):
+        train(table, member)

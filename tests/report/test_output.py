@@ -36,10 +36,11 @@ def test_a_failed_gate_is_told_on_stderr_when_a_program_reads_stdout(capsys):
     assert err.startswith("note: The gate max-drop auc=0.005 failed.")
 
 
-def test_a_process_writes_the_same_page_and_says_nothing_else(cli, tmp_path):
+def test_a_process_writes_the_same_page_and_says_only_its_notices(cli, tmp_path):
     gate = "--by", "size", "--max-drop", "auc=0.005"
     run = cli("compare", *PAIR, *gate, "--report", "r.html", "--plot", "p.png", code=1)
-    assert (run.stdout[:4], run.stderr) == ("FAIL", "")
+    notes = "".join(f"note: {notice.message}\n" for notice in result("compare").notices)
+    assert (run.stdout[:4], run.stderr) == ("FAIL", notes)
     assert (tmp_path / "r.html").read_bytes() == to_page(result("compare")).encode()
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
 
@@ -49,6 +50,6 @@ def test_plain_score_loads_no_drawing_library_and_suits_an_ascii_pipe(cli):
     run = cli("score", PAIR[0], env=env)
     loaded = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "evalkit.report.terminal" in loaded
-    assert not loaded & {"matplotlib", "jinja2", "rich.table", "scipy.optimize"}
+    assert not loaded & {"matplotlib", "jinja2", "rich.progress", "scipy.optimize"}
     assert "auc ^" in run.stdout
     assert "\x1b" not in run.stdout

@@ -225,17 +225,18 @@ def test_oof_and_test_predictions_feed_the_other_commands(train, table, labels):
 
 def test_a_stack_needs_no_final_estimator(train, table):
     member = "name: m, class: StackingClassifier, params: {estimators: [[nb, {class: GaussianNB}]]}"
-    expected = plainly(StackingClassifier([("nb", GaussianNB())]), table)[:, 1]
+    expected = plainly(StackingClassifier([("nb", GaussianNB())], LogisticRegression()), table)[
+        :, 1
+    ]
     np.testing.assert_allclose(train(table, member).oof()["m"], expected)
 
 
 def test_class_weights_in_a_grid_name_the_users_classes(train, table):
     grid = "{estimator: {class: LogisticRegression}, param_grid: {class_weight: [{1: 10}]}}"
+    expected = plainly(LogisticRegression(class_weight={0: 10}), table)[:, 1]
     table["y"] += 1
     found = train(table, f"name: m, class: GridSearchCV, params: {grid}", positive=2).oof()["m"]
-    np.testing.assert_allclose(
-        found, plainly(LogisticRegression(class_weight={1: 10}), table)[:, 1]
-    )
+    np.testing.assert_allclose(found, expected)
 
 
 def test_out_of_fold_predictions_read_back_when_0_is_positive(train, table):

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import sys
+from pathlib import Path
 
 
 def main() -> None:
@@ -10,10 +12,16 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make objects by the hundred thousand and little garbage: collecting is wasted there.
     gc.set_threshold(100_000)
-    from evalkit.cli import app
-
+    # A stream that the shell closed (2>&-) is None, and the exit code must still be right.
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:
+            setattr(sys, stream, Path(os.devnull).open("w"))
     try:
+        from evalkit.cli import app
+
         app(prog_name="evalkit")
+    except KeyboardInterrupt:
+        sys.exit(130)
     finally:
         gc.freeze()  # likewise at exit
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from evalkit import limits
-from evalkit.errors import InputError
+from evalkit.errors import InputError, quoted, suggestion
 
 Names = str | Sequence[str]
 """One name, several, or several in one comma-separated string."""
@@ -88,9 +88,29 @@ class ReadOptions(TypedDict, total=False):
     drop_missing: bool
 
 
+_NAMING = ("y_true", "y_pred", "proba", "id", "fold", "weight", "group")
+
+
+def require_names(given: Any, argument: str) -> None:
+    """scikit-learn's functions take a column's values where these take its name."""
+    array_of_numbers = hasattr(given, "strides") and given.ndim and given.dtype.kind in "biuf"
+    list_of_numbers = isinstance(given, list) and any(isinstance(x, float) for x in given)
+    if array_of_numbers or list_of_numbers or hasattr(given, "iloc"):
+        raise InputError(
+            f"{argument} takes a column's name, not its values. Put them in the DataFrame, as with "
+            f"frame.assign({argument}=values), and name that column."
+        )
+
+
 def read_options(keywords: ReadOptions) -> tuple[Columns, FileFormat]:
     """Sort the API's keyword arguments into their groups."""
     given: dict[str, Any] = dict(keywords)
+    for name, value in given.items():
+        if name not in ReadOptions.__annotations__:
+            near = suggestion(name, {*ReadOptions.__annotations__, "metric", "metrics"} - {name})
+            raise TypeError(f"There is no argument {quoted(name)}.{near}")
+        if name in _NAMING:
+            require_names(value, name)
     layout = {name: given.pop(name) for name in FileFormat.__annotations__ if name in given}
     return Columns(**given), FileFormat(**layout)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalkit.errors import InputError
 from evalkit.metrics import USUAL, Metric, Scorer, parse_metrics
-from evalkit.options import Names, Uncertainty, each, split_names
+from evalkit.options import Names, Uncertainty, each, require_names, split_names
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.suspicions import is_hard
@@ -15,6 +15,7 @@ from evalkit.stats.intervals import intervals
 
 def slicings(by: Names | None) -> list[list[str]]:
     """Commas cross columns; repeating the option makes separate slicings."""
+    require_names(by, "by")
     found = [list(dict.fromkeys(split_names(value))) for value in each(by)]
     if not all(found):
         raise InputError("--by needs a column's name.")

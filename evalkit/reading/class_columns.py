@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from evalkit.errors import InputError, listed, quoted
-from evalkit.reading.labels import Key, all_numbers, label_key
+from evalkit.reading.labels import EVIDENT_PAIRS, Key, all_numbers, label_key
 from evalkit.reading.names import name_key
 from evalkit.reading.table import Table
 
@@ -62,6 +62,12 @@ class ClassNames:
         prefix, key = self.split(name) or ("", None)
         return key if self.is_class_prefix(prefix) else None
 
+    def positive(self, given: object) -> Key | None:
+        """Of two classes, the one that is given or evident."""
+        if given is not None and len(self.keys) <= 2:
+            return self.find(str(given))
+        return next((pair[1] for pair in EVIDENT_PAIRS if {*self.keys} <= {*pair}), None)
+
     def is_class_prefix(self, prefix: str) -> bool:
         of_text = name_key(prefix) in _PREFIXES_OF_TEXT and not self.numbered
         return of_text or name_key(prefix) in _SURE_PREFIXES
@@ -89,6 +95,31 @@ def find_class_columns(
         usual = classes.is_class_prefix(prefix) and "y_pred" not in models
         models["y_pred" if usual else prefix or "classes"] = group
     return models
+
+
+def prefix_of(table: Table, group: ClassColumns, classes: ClassNames) -> str:
+    splits = (classes.split(table.header[at]) for at in group.values())
+    return next(filter(None, splits))[0]
+
+
+def describe_rows(
+    table: Table, group: ClassColumns, classes: ClassNames, y_pred: int | None, rivalled: bool
+) -> bool:
+    """Whether columns end in class names by chance: a row number No, n_spam, the dummies sex_0.
+
+    `rivalled` says that another column of the table looks more like the prediction.
+    """
+    prefix, glimpses = prefix_of(table, group, classes), [*map(table.glimpse, group.values())]
+    if prefix and classes.is_class_prefix(prefix):
+        return False
+    whole, unit = all(g.whole for g in glimpses), all(g.within_unit for g in glimpses)
+    if len(group) == 1 and not unit and (whole or y_pred is not None):
+        return True
+    if whole:
+        return rivalled or y_pred is not None
+    if not prefix or y_pred is None:
+        return False
+    return table.glimpse(y_pred).fractional or not sum_to_one(table, group.values())
 
 
 def _are_unseen_classes(table: Table, prefix: str, group: ClassColumns, kin: ClassColumns) -> bool:

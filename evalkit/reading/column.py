@@ -14,8 +14,10 @@ from evalkit.predictions import Array, Categories
 from evalkit.reading.arrow import any_of, matches, take, to_numpy
 from evalkit.reading.labels import Key, in_order, label_key
 from evalkit.reading.names import tidy
-from evalkit.reading.numbers import MISSING_WORDS, Numbers
+from evalkit.reading.numbers import MISSING_WORDS, Numbers, readings
 from evalkit.reading.table import FEW_VALUES, Form, Glimpse, Table
+
+_TWO_READINGS = "{} could have decimals or thousands. Pass --decimal '.' or ','."
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,13 @@ class Column:
     def few_values(self) -> bool:
         return self.glimpse.few_values and self._spellings <= FEW_VALUES
 
+    @property
+    def may_group_thousands(self) -> bool:
+        """Whether 1.200 may be twelve hundred: between semicolons, with no cell that settles it."""
+        if not self.table.semicolons or self.table.decimal:
+            return False
+        return any(len(readings(cell)) == 2 and "." in cell for cell in self.glimpse.cells)
+
     def fail(self, row: int | Array, problem: str) -> NoReturn:
         """Refuse a row's cell, or the first that a mask marks. `{}` stands for the cell."""
         at = int(row.argmax() if isinstance(row, np.ndarray) else row)
@@ -113,10 +122,20 @@ class Column:
         parsed = self._parsed
         if self.has_words and (faulty := self._chosen(parsed.spread(parsed.faulty))).any():
             if parsed.ambiguous:
-                self.fail(faulty, "{} could have decimals or thousands. Pass --decimal '.' or ','.")
+                self.fail(faulty, _TWO_READINGS)
+            if readings(self.cell(int(faulty.argmax()))):
+                self.fail(
+                    faulty,
+                    f"{{}} does not have the decimal mark {quoted(parsed.mark)}, as the column is "
+                    "taken to. Write all its numbers alike, and name their mark with --decimal.",
+                )
             self.fail(
                 faulty, f"{{}} is not a number. {way_out}, or name it with --na and --drop-missing."
             )
+        # 950 beside 1.200 is how thousands look, and three decimals do not.
+        mixed = self.may_group_thousands and any(map(str.isdigit, self.glimpse.cells))
+        if mixed and (pointed := self.matching(r".*\..*")).any():
+            self.fail(pointed, _TWO_READINGS)
         values = self._chosen(parsed.spread(parsed.values))
         if (infinite := np.isinf(values)).any():
             self.fail(

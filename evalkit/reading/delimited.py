@@ -46,11 +46,13 @@ class DelimitedTable(Table):
             dialect = find_dialect(_without_bom(head), expected, layout.sep)
         if dialect is None:
             raise EmptyTable(f"{self.name} is empty. It needs a header and at least one row.")
-        self.dialect = dialect
+        self.dialect, self.semicolons = dialect, dialect.sep == ";"
         self._refuse_open_quote_in_header(head)
         super().__init__(self.name, dialect.header.cells, layout)
         if not dialect.sample:
-            raise EmptyTable(f"{self.name} is empty: it has a header but no rows.")
+            empty = EmptyTable(f"{self.name} is empty: it has a header but no rows.")
+            empty.header = self.header
+            raise empty
         self._refuse_misplaced_header()
         self._body = self.content
         self._start = sum(len(line.encode()) for line in head[: dialect.header.last_line])
@@ -146,6 +148,8 @@ class DelimitedTable(Table):
             if len(record.cells) > len(header.cells)
             else "Complete or remove the row."
         )
+        if any("\\" in cell for cell in record.cells):
+            way_out += ' Within quotes, a quote is written "" and not \\".'
         raise InputError(
             f"{self.name}, line {record.line}: {counted(len(record.cells), 'field')} where the "
             f"header has {len(header.cells)}: {quoted(self.dialect.sep.join(record.cells))}. "
@@ -218,7 +222,23 @@ class DelimitedTable(Table):
             for record in checked_records(body, self.dialect.sep):
                 kept = width == 1 or (self.keeps_empty_rows and len(record.cells) == width)
                 if record.line > start and (kept or not record.blank):
+                    self._refuse_swallowed_rows(record)
                     yield record
+
+    def _refuse_swallowed_rows(self, record: Record) -> None:
+        """Two stray quotes make one well-formed cell of all the rows between them."""
+        if record.last_line == record.line:
+            return
+        sep, width = self.dialect.sep, len(self.header)
+        rows = [line.split(sep) for line in sep.join(record.cells).splitlines() if line]
+        if len(rows) < 2 or any(len(row) != width for row in rows):
+            return
+        numeric = [at for at in range(width) if self.glimpse(at).numeric]
+        if numeric and all(readings(row[at].strip()) for row in rows for at in numeric):
+            raise InputError(
+                f'{self.name}, line {record.line}: a quote (") is not closed until line '
+                f"{record.last_line}, so those rows would be one. Close it, or write it twice."
+            )
 
     @cached_property
     def _tail(self) -> bytes:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -103,7 +103,18 @@ def find_dialect(
     readings = [_read_as(lines, separator, expected) for separator in separators]
     if not all(readings):
         return None
-    return max(filter(None, readings), key=lambda dialect: dialect.fit)
+    return _with_row_names(max(filter(None, readings), key=lambda dialect: dialect.fit), lines)
+
+
+def _with_row_names(dialect: Dialect, lines: Sequence[str]) -> Dialect:
+    """R's write.table starts each row with its number in quotes, and gives that no header cell."""
+    header = dialect.header
+    if dialect.sample and all(
+        row.used == len(header.cells) + 1 and re.match(r'"[0-9]+"', lines[row.line - 1])
+        for row in dialect.sample
+    ):
+        return replace(dialect, header=header._replace(cells=["", *header.cells]))
+    return dialect
 
 
 def _given_separator(sep: str) -> str:

@@ -15,6 +15,8 @@ from evalkit.reading.sheets import Sheet
 from evalkit.reading.table import Form
 from evalkit.results import Notice
 
+_COLUMNS_TO_COMPARE = 5
+
 Cell = tuple[Sheet, int, Form | None]
 """A column that must have no gaps. With a form it is text, in which NA is a name."""
 
@@ -51,6 +53,7 @@ def join(sheets: Sequence[Sheet]) -> list[Notice]:
             )
         if sheet is not first:
             _refuse_other_order(first, sheet)
+            _refuse_shuffled_columns(first, sheet)
     names = listed(sheet.table.name for sheet in unkeyed)
     return [
         Notice(
@@ -121,9 +124,28 @@ def _refuse_other_order(first: Sheet, other: Sheet) -> None:
             )
 
 
+def _refuse_shuffled_columns(first: Sheet, other: Sheet) -> None:
+    """Columns such as user and day show it too, though none alone tells the rows apart."""
+    ours, theirs = _describing(first), _describing(other)
+    shared = [(ours[name], theirs[name]) for name in ours if name and name in theirs]
+    unlike = [(a, b) for a, b in shared if a.glimpse.cells != b.glimpse.cells]
+    for a, b in unlike[:_COLUMNS_TO_COMPARE]:
+        differs = to_numpy(pc.not_equal(a.text(), b.text()))
+        # Each model's own top tenth, say, also holds the same cells, but in much the same rows.
+        if differs.mean() > 1 / 3 and a.text().sort().equals(b.text().sort()):
+            b.fail(
+                differs,
+                f"{{}} differs from the same row of {first.table.name}, which has the same cells "
+                "in another order. Sort the files alike, or give both an id column.",
+            )
+
+
 def _key_pairs(first: Sheet, other: Sheet) -> Iterator[tuple[Column, Column]]:
     """Columns of two tables that may hold the same keys."""
-    ours, theirs = _possible_keys(first), _possible_keys(other)
+    ours, theirs = (
+        {name: column for name, column in _describing(sheet).items() if column.glimpse.like_keys}
+        for sheet in (first, other)
+    )
     for name in filter(theirs.__contains__, ours):
         if looks_like_id(ours[name].name) or ours[name].glimpse.cells != theirs[name].glimpse.cells:
             yield ours[name], theirs[name]
@@ -132,14 +154,14 @@ def _key_pairs(first: Sheet, other: Sheet) -> Iterator[tuple[Column, Column]]:
         yield ids[0][0], ids[1][0]
 
 
-def _possible_keys(sheet: Sheet) -> dict[str, Column]:
-    """By name; an unnamed index goes by ''."""
+def _describing(sheet: Sheet) -> dict[str, Column]:
+    """The columns that may be keys, by name. An unnamed index goes by ''."""
     table, taken = sheet.table, {*sheet.truth, *sheet.predicting}
     taken |= {at for role, at in sheet.roles.items() if role != "id"}
     return {
         "" if is_unnamed(name) else name_key(name): Column(table, at)
         for at, name in enumerate(table.header)
-        if at not in taken and table.glimpse(at).like_keys
+        if at not in taken
     }
 
 

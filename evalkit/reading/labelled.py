@@ -161,10 +161,11 @@ def _check_copies(sheets: Sheets, columns: Columns) -> None:
 
 
 def _inferred_notice(models: Sequence[ModelColumns]) -> list[Notice]:
-    names = dict.fromkeys(model.columns[0].name for model in models if model.inferred)
+    inferred = [model for model in models if model.inferred]
+    names = dict.fromkeys(column.name for model in inferred for column in model.columns)
     if not names:
         return []
-    taken = "the predictions" if len(names) == 1 else "models"
+    taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
     return [
         Notice("inferred_models", f"Took {listed(names, 20)} as {taken}. Choose with --y-pred.")
     ]

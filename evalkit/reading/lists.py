@@ -19,7 +19,13 @@ from evalkit.reading.labels import in_order, label_key
 from evalkit.reading.models import ModelColumns
 from evalkit.reading.needs import Needs
 from evalkit.reading.relevance import Judgements
+from evalkit.reading.typed import SPACE_IN_ITEM
 from evalkit.results import Notice
+
+_PRINTED = r"(?s)\[.*\]|\{.*\}|\((.*,.*)?\)|set\(\)|"
+"""As pandas saves a list, an array, a set or a tuple."""
+_SINGLE_QUOTED = r"'((?:[^'\\]|\\.)*)'"
+_DOUBLE_QUOTED = _SINGLE_QUOTED.replace("'", '"')
 
 
 class ListCells:
@@ -103,14 +109,26 @@ def _split(column: Column) -> tuple[Array, Any]:
     text = column.text()
     if words := column.table.na_words(column.position):
         text = pc.replace_substring_regex(text, f"^(?:{any_of(words)})$", "")
-    # As pandas saves a Python list: ['a', 'b'].
-    if matches(text, r"(?s)\[.*\]|").all():
-        text = pc.replace_substring_regex(text, r"""^\[|\]$|['",]""", " ")
-    for gap in (", ", "\N{NO-BREAK SPACE}", "\N{IDEOGRAPHIC SPACE}"):
-        text = pc.replace_substring(text, gap, " ")
+    if matches(text, _PRINTED).all():
+        text = _from_printed(text)
+    else:
+        for gap in (", ", "\N{NO-BREAK SPACE}", "\N{IDEOGRAPHIC SPACE}"):
+            text = pc.replace_substring(text, gap, " ")
     lists = pc.ascii_split_whitespace(text)
     items = pc.list_flatten(lists)
     kept = to_numpy(pc.binary_length(items)) > 0
     # A list of one number may have passed through a column of floats.
-    items = pc.replace_substring_regex(take(items, kept), r"^([0-9]+)\.0$", r"\1")
+    items = pc.replace_substring_regex(take(items, kept), r"^([0-9]+)\.0?$", r"\1")
     return to_numpy(pc.list_parent_indices(lists))[kept].astype(np.int64), items
+
+
+def _from_printed(text: Any) -> Any:
+    """Items with spaces between. One that has spaces of its own stays whole."""
+    for pattern, replacement in (
+        (r"(?s)^set\(\)$|^.\s*|.$", ""),
+        (rf"np\.\w+\(({_SINGLE_QUOTED}|{_DOUBLE_QUOTED}|[^)]*)\)", r"\1"),
+        (rf"[\s,]*(?:{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}|([^\s,]+))[\s,]*", "\\1\\2\\3\t"),
+        (" ", SPACE_IN_ITEM),
+    ):
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text

@@ -1,6 +1,7 @@
 """Find each model's columns, and name the models."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from evalkit.errors import InputError, listed, quoted
@@ -8,8 +9,11 @@ from evalkit.options import Columns, each, split_names
 from evalkit.reading.class_columns import (
     ClassColumns,
     ClassNames,
+    ClassWithoutColumn,
+    describe_rows,
     find_class_columns,
     match_named_columns,
+    prefix_of,
     sum_to_one,
 )
 from evalkit.reading.classes import given_labels
@@ -112,7 +116,12 @@ def _named(search: _Search) -> list[ModelColumns]:
         raise InputError("--proba needs a truth of classes. For numbers, use --y-pred alone.")
     if len(singles) > 1:
         raise InputError("--proba describes one model, so --y-pred can name only its decisions.")
-    by_class = match_named_columns(sheet.table, proba, classes, [*given_labels(columns)] or None)
+    unclassed = len(proba) == 1 and classes.split(sheet.table.header[proba[0]]) is None
+    if unclassed and (positive := classes.positive(columns.positive)) is not None:
+        by_class = {positive: proba[0]}
+    else:
+        order = [*given_labels(columns)] or None
+        by_class = match_named_columns(sheet.table, proba, classes, order)
     name = sheet.table.header[singles[0]] if singles else "y_pred"
     return [ModelColumns(name, sheet, singles[0] if singles else None, by_class)]
 
@@ -167,11 +176,26 @@ def _grouped(sheet: Sheet, classes: ClassNames) -> list[ModelColumns]:
 
 def _by_convention(sheet: Sheet, classes: ClassNames | None) -> list[ModelColumns]:
     y_pred = sheet.table.find("y_pred", as_typed=False)
-    grouped = _grouped(sheet, classes) if classes else []
-    if y_pred is None or y_pred in sheet.truth or (classes and classes.multilabel):
+    y_pred = None if y_pred in sheet.truth else y_pred
+    if classes and classes.multilabel:
+        return _grouped(sheet, classes)
+    grouped = _likely_groups(sheet, classes, y_pred) if classes else []
+    if y_pred is None:
         return grouped
-    by_class = grouped[0].by_class if len(grouped) == 1 else {}
-    return [ModelColumns(sheet.table.header[y_pred], sheet, y_pred, by_class)]
+    scores = grouped[0] if len(grouped) == 1 else ModelColumns("", sheet)
+    return [replace(scores, name=sheet.table.header[y_pred], single=y_pred)]
+
+
+def _likely_groups(sheet: Sheet, classes: ClassNames, y_pred: int | None) -> list[ModelColumns]:
+    """The class columns that can be taken for scores although no option names them."""
+    table, grouped = sheet.table, _grouped(sheet, classes)
+    taken = {at for model in grouped for at in model.positions}
+    rivalled = bool(taken) and any(table.glimpse(at).fractional for at in {*sheet.free} - taken)
+    return [
+        replace(model, inferred=not classes.is_class_prefix(prefix_of(table, group, classes)))
+        for model in grouped
+        if not describe_rows(table, group := model.by_class, classes, y_pred, rivalled)
+    ]
 
 
 def _remaining(search: _Search) -> list[ModelColumns]:
@@ -180,7 +204,7 @@ def _remaining(search: _Search) -> list[ModelColumns]:
     table = sheet.table
     if classes and classes.multilabel:
         return []
-    free = [at for at in sheet.free if not sheet.like_id(at)]
+    free = [at for at in sheet.free if not (sheet.like_id(at) or table.is_partition(at))]
     if anchor not in search.sheets.predictions:
         # What the truth file also has describes the rows, and is no prediction.
         free = [at for at in free if anchor.table.find(table.header[at]) is None]
@@ -196,6 +220,7 @@ def _remaining(search: _Search) -> list[ModelColumns]:
         chosen = [at for at in free if table.glimpse(at).wordy] or numeric
     elif classes is None:
         chosen = numeric
+        _refuse_class_columns_as_values(sheet, search.sheets)
     else:
         named = (at for at in free if _names_classes(table.glimpse(at), classes))
         # One number a row cannot choose among several named classes.
@@ -218,3 +243,19 @@ def _refuse_unmatched_class_columns(sheet: Sheet, chosen: list[int], classes: Cl
             f"are not named after the classes ({listed(classes.shown.values())}). Name them with "
             "--proba and the class of each with --labels or, if they are models, with --y-pred."
         )
+
+
+def _refuse_class_columns_as_values(sheet: Sheet, sheets: Sheets) -> None:
+    """A metric of numbers would score each class's probability as a model of its own."""
+    truth = sheets.truth[0].glimpse if sheets.truth else None
+    if truth is None or not (truth.numeric and truth.whole and truth.few_values):
+        return
+    grades = ClassNames({label_key(cell): [cell] for cell in truth.cells if cell})
+    with suppress(ClassWithoutColumn):
+        for group in find_class_columns(sheet.table, sheet.free, grades).values():
+            if len(group) > 1 and sum_to_one(sheet.table, group.values()):
+                raise InputError(
+                    f"{sheet.table.name}: {listed(sheet.table.header[at] for at in group.values())}"
+                    " are probabilities of classes, not predicted numbers. Use a metric of classes"
+                    ", pass --task ordinal if they are grades, or name the models with --y-pred."
+                )

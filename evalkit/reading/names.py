@@ -8,7 +8,7 @@ from pathlib import Path
 BOM = "\ufeff"
 
 _SUFFIXES = re.compile(r"(\.(csv|tsv|txt|parquet|pq|gz|bz2|xz|zst|lz4|zip))+$", re.IGNORECASE)
-_WORD = re.compile(r"[^\s/\\_.\-]+")
+_WORD = re.compile(r"(?:[^\s/\\_.\-]|(?<=\d)\.(?=\d))+")
 
 
 def tidy(text: str) -> str:

@@ -10,9 +10,10 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, quoted
 from evalkit.options import FileFormat
 from evalkit.reading.arrow import repeated
+from evalkit.reading.names import name_key
 from evalkit.reading.opening import open_file
 from evalkit.reading.source import content_of
 from evalkit.reading.table import SAMPLE_ROWS, EmptyTable, Form, Table
@@ -31,11 +32,27 @@ class Shard:
     partition: Mapping[str, str]
     """The columns that its key=value folders stand for."""
 
-    def open(self, layout: FileFormat, expected: Collection[str]) -> Table | None:
-        """None if it has no rows."""
+    def open(
+        self, layout: FileFormat, expected: Collection[str], header: Sequence[str] = ()
+    ) -> Table | None:
+        """None if it has no rows. `header` is the directory's, once that is known."""
         try:
             return open_file(replace(content_of(self.path), name=self.name), layout, expected)
-        except EmptyTable:
+        except EmptyTable as empty:
+            # An empty Parquet file still has its schema, so this one was cut short.
+            if self.path.suffix.lower() in (".parquet", ".pq") and not self.path.stat().st_size:
+                raise InputError(
+                    f"{self.name} has no bytes, so it was never finished. Write it again."
+                ) from None
+            if (
+                header
+                and empty.header
+                and {*map(name_key, header)}.isdisjoint(map(name_key, empty.header))
+            ):
+                raise InputError(
+                    f"{self.name}, line 1: {quoted(','.join(empty.header))} is not the header of "
+                    "the other shards. Add the header or, if it is no shard, start its name with _."
+                ) from None
             return None
 
 
@@ -55,10 +72,11 @@ class Directory:
     """How many of those first rows come from each shard in turn."""
     decimal: str | None = None
     """The mark that the user gave, or that the first rows make evident."""
+    semicolons: bool = False
 
     def open(self, shard: Shard) -> "ShardRows | None":
         """None if it has no rows."""
-        table = shard.open(self.layout, self.expected)
+        table = shard.open(self.layout, self.expected, self.header)
         if table is None:
             return None
         # Left to itself, each shard could settle on a decimal mark of its own.
@@ -74,6 +92,7 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
     header: list[str] = []
     cells: list[list[str]] = []
     counts: list[int] = []
+    semicolons = False
     for shard in shards:
         if not (room := SAMPLE_ROWS - sum(counts)):
             break
@@ -82,7 +101,7 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
             continue
         if not header:
             header = [*table.header, *(key for key in shard.partition if table.find(key) is None)]
-            cells = [[] for _ in header]
+            cells, semicolons = [[] for _ in header], table.semicolons
         counts.append(min(room, len(table.first_cells(0))))
         for column, first in zip(cells, ShardRows(shard, table, header).first_cells(), strict=True):
             column += first[:room]
@@ -90,7 +109,7 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
         why = "no shard has a row" if shards else "it holds no shards"
         raise InputError(f"{path} is empty: {why}. Names that start with _ or . are passed over.")
     directory = Directory(str(path), shards, layout, expected, header, cells, counts)
-    return replace(directory, decimal=ShardedTable(directory, ()).decimal)
+    return replace(directory, decimal=ShardedTable(directory, ()).decimal, semicolons=semicolons)
 
 
 def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
@@ -180,7 +199,7 @@ class ShardedTable(Table):
         self.directory, self._whole = directory, parts is None
         if parts is None:
             parts = list(filter(None, map(directory.open, directory.shards)))
-        self.parts = parts
+        self.parts, self.semicolons = parts, directory.semicolons
         if directory.decimal:
             self.decimal = directory.decimal
         self.sizes: list[int] = []
@@ -193,6 +212,9 @@ class ShardedTable(Table):
 
     def first_cells(self, position: int) -> list[str]:
         return self.directory.first_cells[position]
+
+    def is_partition(self, position: int) -> bool:
+        return any(self.header[position] in shard.partition for shard in self.directory.shards)
 
     def last_row(self) -> list[str]:
         return self.parts[-1].last_row()

@@ -159,6 +159,8 @@ def _assign_truth(sheets: list[Sheet], columns: Columns) -> Sheet:
     anchor = next((sheet for sheet in candidates if sheet.truth), None)
     if anchor is None:
         way_out = "Name the truth column with --y-true, or its file with --truth."
+        if sum(name_key(name).startswith("y_true_") for name in first.table.header) > 1:
+            way_out = "For a truth column a label, pass --y-true 'y_true_*'."
         raise failure or first.table.lacks("y_true", "for the truth", way_out)
     return anchor
 

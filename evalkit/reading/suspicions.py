@@ -22,7 +22,7 @@ from evalkit.reading.joining import first_repeat
 from evalkit.reading.labels import ONE, ZERO
 from evalkit.reading.names import name_key
 from evalkit.reading.needs import Needs
-from evalkit.reading.numbers import MISSING_WORDS
+from evalkit.reading.numbers import MISSING_WORDS, without_point_zero
 from evalkit.reading.sheets import Sheets
 from evalkit.results import Notice
 
@@ -58,12 +58,12 @@ def _look_alikes(names: Iterable[str], what: str) -> Iterator[Notice]:
     by_look: dict[str, list[str]] = {}
     for name in names:
         look = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
-        by_look.setdefault(" ".join(look.split()), []).append(name)
+        by_look.setdefault(without_point_zero(" ".join(look.split())), []).append(name)
     if twins := [name for alike in by_look.values() if len(alike) > 1 for name in alike]:
         yield Notice(
             "case_variants",
-            f"The {what} {listed(twins)} differ only in case, width, spacing or a full stop, and "
-            "count as different.",
+            f"The {what} {listed(twins)} differ only in case, width, spacing or a final . or .0, "
+            "and count as different.",
         )
 
 
@@ -106,7 +106,10 @@ def _about_model(name: str, output: Output, data: Predictions, needs: Needs) -> 
         yield Notice("constant_predictions", f"{name} predicts the same for every row.")
     scored = needs.first("scores", "probabilities") or needs.fitting
     if scored and output.probabilities and is_hard(output):
-        message = f"{name} holds only 0 and 1. Scored as probabilities, hard labels do badly."
+        message = (
+            f"{name} holds only 0 and 1. Scored as probabilities, hard labels do badly. If another "
+            "column has the probabilities, name it with --proba."
+        )
         yield Notice("hard_labels", message)
     if output.decisions is not None or not needs.first("decisions") or needs.fitting:
         return
@@ -144,6 +147,13 @@ def about_rows(data: Predictions, sheets: Sheets, needs: Needs) -> Iterator[Noti
         if all(c[-1] and np.isclose(c[:-1].sum(), c[-1], rtol=1e-6, atol=0) for c in columns):
             message = "The last row is the sum of the others. If it holds totals, remove it."
             yield Notice("possible_totals", message)
+    scored = (sheet.column(at) for sheet in sheets.all for at in (*sheet.truth, *sheet.predicting))
+    if pointed := dict.fromkeys(column.name for column in scored if column.may_group_thousands):
+        message = (
+            f"The points in {listed(pointed)} are read as decimal marks. If they group thousands, "
+            "pass --decimal ','."
+        )
+        yield Notice("decimal_points", message)
     for name, column in data.slices.items():
         yield from _look_alikes(column.names, "slices")
         if column.names[-1:] == ("",):

@@ -37,6 +37,8 @@ _FORMS: tuple[Form, ...] = ("number", "coded", "text")
 class EmptyTable(InputError):
     """An error for a file, but harmless among shards."""
 
+    header: Sequence[str] = ()
+
 
 @dataclass(frozen=True)
 class Strings:
@@ -76,6 +78,15 @@ class Glimpse:
         return not (self.numeric or self.blank)
 
     @property
+    def fractional(self) -> bool:
+        return self.numeric and not self.whole
+
+    @property
+    def within_unit(self) -> bool:
+        """Whether the numbers could be probabilities, give or take their rounding."""
+        return all(-0.01 <= number <= 1.01 for number in self.numbers if number is not None)
+
+    @property
     def like_keys(self) -> bool:
         """Whether the cells could tell the rows apart, as ids do."""
         return self.whole and len(set(self.cells)) == len(self.cells)
@@ -88,6 +99,9 @@ class Glimpse:
 class Table(ABC):
     keeps_empty_rows = False
     """Set before the first fetch where cells are lists, which may well be empty."""
+
+    semicolons = False
+    """They separate cells where the comma is the decimal mark, and the point groups thousands."""
 
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat) -> None:
         self.name, self.layout = name, layout
@@ -131,6 +145,10 @@ class Table(ABC):
     def own_values(self, position: int, rows: Array | None) -> Any:
         """A DataFrame's column in its own type; else None."""
         return None
+
+    def is_partition(self, position: int) -> bool:
+        """Whether a column stands for the key=value folders of a directory."""
+        return False
 
     @property
     def small(self) -> bool:

@@ -2,6 +2,9 @@
 
 import re
 
+import numpy as np
+
+from evalkit.predictions import Array
 from evalkit.reading.column import Column
 from evalkit.reading.numbers import readings
 from evalkit.reading.sheets import Sheet
@@ -11,6 +14,8 @@ _TOTAL = (
     r"[.:]?( ?\(.*\))?"
 )
 _AVERAGE = r"(?i:average|avg|mean|median|overall|all|평균)[.:]?"
+_SUBTOTAL = f"(.* )?({_TOTAL}|{_AVERAGE})|({_TOTAL}|{_AVERAGE}) .*"
+_LABEL_COLUMNS = 10
 _REMOVE_TOTALS = "{} marks a row of totals, which is no observation. Remove the row."
 
 
@@ -18,6 +23,7 @@ def refuse_totals_row(sheet: Sheet) -> None:
     """Call once the needed columns are fetched: another is read only on suspicion."""
     _refuse_closing_totals(sheet)
     _refuse_totals_among_ids(sheet)
+    _refuse_totals_that_add_up(sheet)
 
 
 def _refuse_closing_totals(sheet: Sheet) -> None:
@@ -48,3 +54,34 @@ def _refuse_totals_among_ids(sheet: Sheet) -> None:
         ids = Column(sheet.table, sheet.roles["id"])
         if ids.glimpse.numeric and (totals := ids.matching(f"{_TOTAL}|{_AVERAGE}")).any():
             ids.fail(totals, _REMOVE_TOTALS)
+
+
+def _refuse_totals_that_add_up(sheet: Sheet) -> None:
+    """Anywhere else 'Average' or 'North Total' may be a name, so the figures must bear it out."""
+    table, last = sheet.table, sheet.table.last_row()
+    scored = [at for at in (*sheet.truth[:1], *sheet.predicting[:1]) if table.glimpse(at).numeric]
+    for at in range(len(table.header))[:_LABEL_COLUMNS] if scored and table.small else ():
+        cells = {*table.first_cells(at), *last[at : at + 1]}
+        if at in scored or not any(re.fullmatch(_SUBTOTAL, cell.strip()) for cell in cells):
+            continue
+        labels = Column(table, at)
+        marked = labels.matching(_SUBTOTAL)
+        figures = [parsed.spread(parsed.values) for parsed in map(table.numbers, scored)]
+        # Among zeros and ones, a row equals some sum by chance.
+        unusual = any(not np.isin(values[marked], values[~marked]).all() for values in figures)
+        if unusual and all(_summarises(values, marked) for values in figures):
+            labels.fail(marked, _REMOVE_TOTALS)
+
+
+def _summarises(values: Array, marked: Array) -> bool:
+    """Whether each marked row is the sum or the mean of the rows above it, below it, or of all."""
+    runs, count = marked.cumsum()[~marked], marked.sum() + 1
+    sums, sizes = (np.bincount(runs, weights, count) for weights in (values[~marked], None))
+    blocks = (sums[:-1], sizes[:-1]), (sums[1:], sizes[1:]), (sums.sum(), sizes.sum())
+    # A spreadsheet saves a figure as rounded as it shows it.
+    agrees = [
+        np.isclose(values[marked], figure, rtol=0.02, atol=0)
+        for total, size in blocks
+        for figure in (total, total / np.maximum(size, 1))
+    ]
+    return bool(np.any(agrees, axis=0).all())

@@ -15,6 +15,9 @@ from evalkit.reading.names import looks_like_id, name_key
 from evalkit.reading.source import Content
 from evalkit.reading.table import SAMPLE_ROWS, SMALL_ROWS, EmptyTable, Form, Table
 
+SPACE_IN_ITEM = "\N{NARROW NO-BREAK SPACE}"
+"""Lists are not split at this space, so an item stays whole."""
+
 
 class TypedTable(Table):
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat, rows: int) -> None:
@@ -154,6 +157,9 @@ def _as_text(array: Any) -> Any:
         whole = array.cast(pa.int64(), safe=False)
         exact = pc.equal(whole.cast(pa.float64(), safe=False), array)
         array = pc.if_else(exact, whole.cast(text), array.cast(text))
+    elif pa.types.is_timestamp(array.type):
+        # Arrow spells out every digit of the unit, and a date as its midnight.
+        array = pc.replace_substring_regex(array.cast(text), r"( 00:00:00)?(\.0+)?$", "")
     try:
         array = array.cast(text)
     except pa.ArrowException:
@@ -163,6 +169,5 @@ def _as_text(array: Any) -> Any:
 
 def _spell(cell: Any) -> str:
     if isinstance(cell, list):
-        # Lists are not split at this space, so an item stays whole.
-        return " ".join(str(item).replace(" ", "\N{NARROW NO-BREAK SPACE}") for item in cell)
+        return " ".join(str(item).replace(" ", SPACE_IN_ITEM) for item in cell)
     return "" if cell is None else str(cell)

@@ -10,7 +10,7 @@ import numpy as np
 
 from evalkit.errors import InputError, quoted
 from evalkit.metrics import Metric, parse_metric
-from evalkit.options import Names, split_names
+from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.results import Gate, Row, slice_name
 
@@ -39,7 +39,14 @@ class Rule:
 
 
 def parse_rules(given: Names | None, flag: str, extra: Sequence[Metric] = ()) -> list[Rule]:
-    return [_parse(text, flag, extra) for text in split_names(given)]
+    return [_parse(text, flag, extra) for text in _entries(given, flag)]
+
+
+def _entries(given: Names | None, flag: str) -> list[str]:
+    """An unset shell variable must not switch a gate off."""
+    if not all(map(split_names, each(given))):
+        raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
+    return split_names(given)
 
 
 def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
@@ -56,9 +63,10 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
 def parse_amounts(given: Amounts | None, flag: str, example: str) -> dict[str, float]:
     """Pairs such as `fp=1,fn=5`."""
     amounts: dict[str, float] = {}
-    pairs = (
-        [f"{k}={x}" for k, x in given.items()] if isinstance(given, Mapping) else split_names(given)
-    )
+    if isinstance(given, Mapping):
+        pairs = [f"{name}={amount}" for name, amount in given.items()]
+    else:
+        pairs = _entries(given, flag)
     for text in pairs:
         name, _, number = (part.strip() for part in text.rpartition("="))
         amount = to_number(number)

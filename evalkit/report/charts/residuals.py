@@ -24,6 +24,10 @@ def _name_axes(axes: Axes, across: str, up: str) -> None:
     axes.set(xlabel=across, ylabel=up)
     # Prices and the like are long numbers.
     axes.locator_params(axis="x", nbins=5)
+    for axis in (axes.xaxis, axes.yaxis):
+        ticks = axis.get_ticklocs()
+        if 1e4 <= abs(ticks).max() < 1e7 and (ticks == ticks.round()).all():
+            axis.set_major_formatter("{x:,.0f}")
 
 
 def _points(axes: Axes, samples: Sequence[Curve]) -> list[Key]:

@@ -70,6 +70,8 @@ def _lines(axes: Axes, models: Named, classes: Sequence[Curve], **style: Any) ->
         if named:
             name = clipped(curve.label or "", 18)
             keys.append((line, f"class {name}" if name.isdecimal() else name))
+        elif at == _NAMED_CLASSES + 1:
+            keys.append((line, "other classes"))
     return keys
 
 

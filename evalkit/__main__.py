@@ -15,7 +15,7 @@ def main() -> None:
     # A stream that the shell closed (2>&-) is None, and the exit code must still be right.
     for stream in ("stdout", "stderr"):
         if getattr(sys, stream) is None:
-            setattr(sys, stream, Path(os.devnull).open("w"))
+            setattr(sys, stream, Path(os.devnull).open("w"))  # noqa: SIM115
     try:
         from evalkit.cli import app
 

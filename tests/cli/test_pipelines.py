@@ -43,6 +43,14 @@ def test_bad_input_exits_2_with_one_line(cli, write):
     assert run.stderr.count("\n") == 1
 
 
+@pytest.mark.parametrize(("command", "flag"), [("score", "--require"), ("compare", "--max-drop")])
+def test_an_unset_variable_does_not_switch_a_gate_off(command, flag, samples):
+    files = [str(samples / "preds.csv"), str(samples / "preds_lean.csv")]
+    run = CliRunner().invoke(app, [command, *files, flag, ""])
+    assert run.exit_code == 2
+    assert f"{flag} is empty" in run.stderr
+
+
 def test_a_fault_exits_3(monkeypatch, samples):
     monkeypatch.setattr(evalkit, "score", lambda *_, **__: 1 / 0, raising=False)
     run = CliRunner().invoke(app, ["score", str(samples / "preds.csv")])
@@ -111,6 +119,12 @@ def test_a_closed_pipe_ends_quietly(samples):
     with start("score", samples / "preds.csv", stdout=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_closed_streams_keep_the_exit_code(samples):
+    script = '"$0" -m evalkit score "$1" --require "auc>=1" >&- 2>&-'
+    run = subprocess.run(["sh", "-c", script, sys.executable, samples / "preds.csv"], check=False)
+    assert run.returncode == 1
 
 
 def test_ctrl_c_ends_quietly(tmp_path):

@@ -82,3 +82,25 @@ def test_a_bad_cell_is_named_by_the_path_as_typed(tmp_path, cli):
     write_shards(tmp_path / "s", changed(clicks(), "y_pred", [650], "oops"), [100, 100, 600])
     error = cli("score", "s", "-m", "auc", code=2).stderr
     assert " s/part-3.csv, line 52, column 'y_pred': 'oops' is not a number" in error
+
+
+@both_routes
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("part-1.parquet", "", "has no bytes, so it was never finished"),
+        ("part-1.csv", "3.5,9.5\n", "'3.5,9.5' is not the header of the other shards"),
+    ],
+)
+def test_a_shard_that_only_seems_empty_is_refused(name, content, words, tmp_path, write, metric):
+    write("s/part-0.csv", HEADER + "1.5,2.5\n" * 300)
+    write(f"s/{name}", content)
+    with pytest.raises(InputError, match=words):
+        evalkit.score(tmp_path / "s", metric)
+
+
+@both_routes
+def test_a_folders_key_is_no_model(tmp_path, write, metric):
+    write("s/year=2025/a.csv", "y_true,lr\n1.5,2.5\n")
+    write("s/year=2026/a.csv", "y_true,lr\n1.5,4.5\n")
+    assert [row.model for row in evalkit.score(tmp_path / "s", metric).results] == ["lr"]

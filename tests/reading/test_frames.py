@@ -104,3 +104,19 @@ def test_columns_given_as_an_index(values):
 
 def test_arrays_are_refused_with_a_way_out(refusal):
     assert "Put arrays in a DataFrame" in refusal(np.ones((3, 2)))
+
+
+@pytest.mark.parametrize("argument", ["y_true", "weight", "by"])
+@pytest.mark.parametrize("kind", [np.array, pd.Series, list])
+def test_values_in_place_of_a_name_are_refused(argument, kind, refusal):
+    assert f"{argument} takes a column's name" in refusal(frame(), **{argument: kind(SCORES)})
+
+
+def test_an_unknown_argument_gets_a_suggestion(score):
+    with pytest.raises(TypeError, match=r"no argument 'weights'.*'weight'"):
+        score(frame(), weights="w")
+
+
+def test_dates_in_parquet_are_named_without_their_midnight(score):
+    table = frame(day=pd.to_datetime(["2024-01-05"] * 4)).to_parquet()
+    assert score(table, "brier", by="day").results[1].slice == {"day": "2024-01-05"}

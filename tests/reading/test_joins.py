@@ -133,3 +133,8 @@ def test_files_that_disagree(row, problem, write, refusal):
     assert refusal(["a.csv", "b.csv"], weight="w").startswith(
         f"b.csv, line 2, column {problem} in a.csv, line 3. The files disagree on 1 row."
     )
+
+
+def test_a_decimal_in_a_file_name_stays_whole(write, values):
+    files = [write(f"oof_lr_{c}.csv", "y_true,y_pred\n1,.9\n0,.1\n") for c in ("0.1", "0.5")]
+    assert list(values(files, "auc")) == ["0.1", "0.5"]

@@ -126,3 +126,25 @@ def test_process_substitution(write):
     command = '"$0" -m evalkit score <(cat p.gz) -m auc --format value'
     done = subprocess.run(["bash", "-c", command, sys.executable], capture_output=True, check=True)
     assert done.stdout == b"0.75\n"
+
+
+def test_row_names_as_r_writes_them(value):
+    table = '"y_true"\t"y_pred"\n"1"\t1\t0.9\n"2"\t0\t0.6\n"3"\t1\t0.5\n"4"\t0\t0.1\n'
+    assert value(table, "auc") == 0.75
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted"),
+    [
+        (["['sea lion']", "['sea']", "[]"], ["['sea', 'lion']", "['sea']", "[]"]),
+        (["{'a', 'b'}", "{'b'}", "set()"], ["{'a'}", "{'b'}", "set()"]),
+        (["(1, 2)", "(2,)", "()"], ["(1,)", "(2,)", "()"]),
+        (["[1, 2]", "[2]", "[]"], ["[np.int64(1)]", "[np.int64(2)]", "[]"]),
+        (["[1, 2]", "[1, 2]", "[]"], ["[1.]", "[2. 1.]", "[]"]),
+        (['["it\'s"]', "['a, b']", "[]"], ["['it', 's']", "['a, b']", "[]"]),
+    ],
+    ids=["spaces", "sets", "tuples", "numpy scalars", "float arrays", "quotes and commas"],
+)
+def test_lists_as_python_prints_them(truth, predicted, value):
+    table = pd.DataFrame({"y_true": truth, "y_pred": predicted}).to_csv(index=False)
+    assert value(table, "accuracy", task="multilabel") == 2 / 3

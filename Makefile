@@ -12,7 +12,7 @@ demo: .venv/.base ## Run the four jobs on the sample data
 	$(BIN)/evalkit prune sample_data/models.yaml sample_data/data.csv
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -q -n auto --dist loadfile
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -10,14 +10,17 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import evalkit
+from evalkit.cli import app
 from evalkit.steps.base import STEP_KINDS
 from tests import builders
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+PLAIN_COMMAND = re.compile(r"evalkit ('[^']*'|[^'|<>&;$\\])*")
 
 
 def blocks(page):
@@ -29,24 +32,44 @@ def runs(page):
     return any(language in ("sh", "python") for language, _, _ in blocks(page))
 
 
+def as_process(*command):
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.returncode == 0, f"{command[-1]}\n{run.stderr}"
+    return run.stdout
+
+
+def in_this_process(line):
+    """This spares a command its imports, which are most of its time."""
+    words = as_process("bash", "-c", f"printf '%s\\n' {line}").splitlines()
+    run = CliRunner().invoke(app, words[1:])
+    assert run.exit_code == 0, f"{line}\n{run.stderr}"
+    return run.stdout
+
+
+def run_block(language, text):
+    if language == "python":
+        return as_process(sys.executable, "-c", text)
+    if all(map(PLAIN_COMMAND.fullmatch, text.splitlines())):
+        return "".join(map(in_this_process, text.splitlines()))
+    return as_process("bash", "-e", "-o", "pipefail", "-c", text)
+
+
 @pytest.mark.parametrize("page", list(filter(runs, PAGES)), ids=lambda page: page.name)
-def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path):
+def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
     (tmp_path / "docs" / "images").mkdir(parents=True)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    shells = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("COLUMNS", "80")
+    # The suite runs on every core already, so training starts no workers.
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     printed = ""
     for language, name, text in blocks(page):
         if name:
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text, encoding="utf-8")
-        elif language in shells:
-            env = os.environ | {"PATH": path, "COLUMNS": "80"}
-            run = subprocess.run(
-                [*shells[language], text], cwd=tmp_path, env=env, capture_output=True, text=True
-            )
-            assert run.returncode == 0, f"{text}\n{run.stderr}"
-            printed = run.stdout
+        elif language in ("sh", "python"):
+            printed = run_block(language, text)
         elif language == "output":
             assert text in printed
 

@@ -233,8 +233,10 @@ class DelimitedTable(Table):
         rows = [line.split(sep) for line in sep.join(record.cells).splitlines() if line]
         if len(rows) < 2 or any(len(row) != width for row in rows):
             return
-        numeric = [at for at in range(width) if self.glimpse(at).numeric]
-        if numeric and all(readings(row[at].strip()) for row in rows for at in numeric):
+        columns = [(self.glimpse(at), {row[at].strip() for row in rows}) for at in range(width)]
+        numbers = [cell for glimpse, cells in columns if glimpse.numeric for cell in cells]
+        familiar = any("" not in cells and cells <= {*glimpse.cells} for glimpse, cells in columns)
+        if all(map(readings, numbers)) if numbers else familiar:
             raise InputError(
                 f'{self.name}, line {record.line}: a quote (") is not closed until line '
                 f"{record.last_line}, so those rows would be one. Close it, or write it twice."

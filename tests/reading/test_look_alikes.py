@@ -67,13 +67,22 @@ class TestTotals:
 
 
 class TestQuotes:
-    def test_two_stray_ones_do_not_swallow_the_rows_between(self, refusal):
-        table = 'y_true,y_pred,note\n1,.9,"big\n0,.6,x\n1,.5,5"\n0,.1,y\n'
+    @pytest.mark.parametrize(
+        "rows",
+        ['1,.9,"big\n0,.6,x\n1,.5,5"\n0,.1,y\n', 'a,a,"big\nb,a,x\na,b,5"\nb,b,y\n'],
+        ids=["numbers", "text"],
+    )
+    def test_two_stray_ones_do_not_swallow_the_rows_between(self, rows, refusal):
+        table = "y_true,y_pred,note\n" + rows
         assert refusal(table).startswith('p.csv, line 2: a quote (") is not closed until line 4')
 
     def test_a_note_of_several_lines_is_one_cell(self, value):
         table = 'y_true,y_pred,note\n1,.9,"a, b, c\nd, e, f"\n0,.6,x\n1,.5,z\n0,.1,y\n'
         assert value(table, "auc") == AUC
+
+    def test_a_note_of_several_lines_beside_text_labels(self, value):
+        table = 'y_true,y_pred,note\na,a,"well\nso, so, then"\nb,a,x\n'
+        assert value(table, "accuracy") == 0.5
 
     def test_a_backslash_does_not_escape_one(self, refusal):
         table = 'y_true,y_pred,note\n1,.9,a\n0,.6,"say \\"a\\", then b"\n1,.5,z\n0,.1,y\n'

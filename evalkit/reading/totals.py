@@ -21,16 +21,16 @@ _REMOVE_TOTALS = "{} marks a row of totals, which is no observation. Remove the 
 
 def refuse_totals_row(sheet: Sheet) -> None:
     """Call once the needed columns are fetched: another is read only on suspicion."""
-    _refuse_closing_totals(sheet)
+    last_row = [cell.strip() for cell in sheet.table.last_row()[: len(sheet.table.header)]]
+    _refuse_closing_totals(sheet, last_row)
     _refuse_totals_among_ids(sheet)
-    _refuse_totals_that_add_up(sheet)
+    _refuse_totals_that_add_up(sheet, last_row)
 
 
-def _refuse_closing_totals(sheet: Sheet) -> None:
-    cells = [cell.strip() for cell in sheet.table.last_row()[: len(sheet.table.header)]]
+def _refuse_closing_totals(sheet: Sheet, last_row: list[str]) -> None:
     scored = {*sheet.truth, *(sheet.predicting or sheet.free)}
-    has_figures = any(not c or readings(c) for at, c in enumerate(cells) if at in scored)
-    for at, cell in enumerate(cells):
+    has_figures = any(not c or readings(c) for at, c in enumerate(last_row) if at in scored)
+    for at, cell in enumerate(last_row):
         if not re.fullmatch(f"{_TOTAL}|{_AVERAGE}", cell):
             continue
         column = Column(sheet.table, at)
@@ -56,12 +56,14 @@ def _refuse_totals_among_ids(sheet: Sheet) -> None:
             ids.fail(totals, _REMOVE_TOTALS)
 
 
-def _refuse_totals_that_add_up(sheet: Sheet) -> None:
+def _refuse_totals_that_add_up(sheet: Sheet, last_row: list[str]) -> None:
     """Anywhere else 'Average' or 'North Total' may be a name, so the figures must bear it out."""
-    table, last = sheet.table, sheet.table.last_row()
+    table = sheet.table
     scored = [at for at in (*sheet.truth[:1], *sheet.predicting[:1]) if table.glimpse(at).numeric]
-    for at in range(len(table.header))[:_LABEL_COLUMNS] if scored and table.small else ():
-        cells = {*table.first_cells(at), *last[at : at + 1]}
+    if not (scored and table.small):
+        return
+    for at in range(len(table.header))[:_LABEL_COLUMNS]:
+        cells = {*table.first_cells(at), *last_row[at : at + 1]}
         if at in scored or not any(re.fullmatch(_SUBTOTAL, cell.strip()) for cell in cells):
             continue
         labels = Column(table, at)

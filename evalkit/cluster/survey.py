@@ -76,7 +76,7 @@ def _kinds(
     """The places, among these rows, of each kind of cell."""
     true = []
     for column in columns:
-        form, measured = forms[column.position], column.glimpse.numeric and not column.glimpse.whole
+        form, measured = forms[column.position], column.glimpse.fractional
         # A cell that is no number is refused later, when its shard is scored.
         with suppress(InputError):
             values = column.numbers()[rows]

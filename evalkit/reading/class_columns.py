@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from evalkit.errors import InputError, listed, quoted
-from evalkit.reading.labels import EVIDENT_PAIRS, Key, all_numbers, label_key
+from evalkit.reading.labels import Key, all_numbers, evident_pair, label_key
 from evalkit.reading.names import name_key
 from evalkit.reading.table import Table
 
@@ -66,7 +66,8 @@ class ClassNames:
         """Of two classes, the one that is given or evident."""
         if given is not None and len(self.keys) <= 2:
             return self.find(str(given))
-        return next((pair[1] for pair in EVIDENT_PAIRS if {*self.keys} <= {*pair}), None)
+        evident = evident_pair(self.keys)
+        return evident[1] if evident else None
 
     def is_class_prefix(self, prefix: str) -> bool:
         of_text = name_key(prefix) in _PREFIXES_OF_TEXT and not self.numbered
@@ -102,7 +103,7 @@ def prefix_of(table: Table, group: ClassColumns, classes: ClassNames) -> str:
     return next(filter(None, splits))[0]
 
 
-def describe_rows(
+def named_by_chance(
     table: Table, group: ClassColumns, classes: ClassNames, y_pred: int | None, rivalled: bool
 ) -> bool:
     """Whether columns end in class names by chance: a row number No, n_spam, the dummies sex_0.

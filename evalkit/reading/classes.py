@@ -12,7 +12,7 @@ from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import Columns, split_names
 from evalkit.predictions import Array
 from evalkit.reading.column import Column
-from evalkit.reading.labels import EVIDENT_PAIRS, Key, all_numbers, all_whole, in_order, label_key
+from evalkit.reading.labels import Key, all_numbers, all_whole, evident_pair, in_order, label_key
 from evalkit.reading.numbers import MISSING_WORDS
 
 Spellings = dict[Key, str]
@@ -103,8 +103,9 @@ def binary_classes(
     if len(known) > 2:
         _refuse_third_class(label_columns, known)
     positive = None if columns.positive is None else _find_positive(str(columns.positive), known)
-    evident = next((pair for pair in EVIDENT_PAIRS if {*known, positive} <= {*pair, None}), None)
-    for key in (*(evident or ()), *([] if positive is None else [positive])):
+    stated = [] if positive is None else [positive]
+    evident = evident_pair([*known, *stated])
+    for key in (*(evident or ()), *stated):
         known.setdefault(key, str(columns.positive if key == positive else key))
     if len(known) == 1:
         other = f"not {next(iter(known.values()))}"

@@ -152,7 +152,7 @@ def _read_truth(truth: Sequence[Column], columns: Columns, needs: Needs, classif
     allowed = (BINARY, MULTICLASS, ORDINAL) if classify else (REGRESSION, ORDINAL)
     kind = "classifiers" if classify else "regressors"
     glimpse = column.glimpse
-    if classify and glimpse.numeric and not (glimpse.whole or glimpse.few_values):
+    if classify and glimpse.fractional and not glimpse.few_values:
         raise InputError(
             f"{column.table.name}, column {quoted(column.name)} holds measurements, and the "
             "members are classifiers. Use regressors, or another target."

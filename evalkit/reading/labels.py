@@ -29,6 +29,12 @@ def label_key(label: object, decimal: str | None = None) -> Key:
     return _WORDS.get(text.casefold(), text)
 
 
+def evident_pair(keys: Iterable[Key]) -> tuple[Key, Key] | None:
+    """The negative and the positive class, if these labels leave no doubt of them."""
+    present = set(keys)
+    return next((pair for pair in EVIDENT_PAIRS if present <= {*pair}), None)
+
+
 def in_order(keys: Iterable[Key]) -> list[Key]:
     """Numbers by value, then text."""
     return sorted(keys, key=lambda key: (isinstance(key, str), key))

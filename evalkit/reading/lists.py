@@ -76,7 +76,7 @@ def read_lists(
     task: str, truth: Column, models: Mapping[str, Column], given: Spellings
 ) -> tuple[Predictions, list[Notice]]:
     for column in models.values():
-        if column.glimpse.numeric and not column.glimpse.whole:
+        if column.glimpse.fractional:
             column.fail(
                 np.array([n is not None and not n.is_integer() for n in column.glimpse.numbers]),
                 "{} is a score, not a list of items with spaces between. For a row an item, pass "

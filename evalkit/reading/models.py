@@ -10,9 +10,9 @@ from evalkit.reading.class_columns import (
     ClassColumns,
     ClassNames,
     ClassWithoutColumn,
-    describe_rows,
     find_class_columns,
     match_named_columns,
+    named_by_chance,
     prefix_of,
     sum_to_one,
 )
@@ -194,7 +194,7 @@ def _likely_groups(sheet: Sheet, classes: ClassNames, y_pred: int | None) -> lis
     return [
         replace(model, inferred=not classes.is_class_prefix(prefix_of(table, group, classes)))
         for model in grouped
-        if not describe_rows(table, group := model.by_class, classes, y_pred, rivalled)
+        if not named_by_chance(table, group := model.by_class, classes, y_pred, rivalled)
     ]
 
 

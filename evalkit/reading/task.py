@@ -8,7 +8,7 @@ from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION, TASKS
 from evalkit.reading.classes import given_labels
 from evalkit.reading.column import Column
-from evalkit.reading.labels import EVIDENT_PAIRS, Key
+from evalkit.reading.labels import Key, evident_pair
 from evalkit.reading.models import ModelColumns
 from evalkit.reading.needs import Needs
 
@@ -61,7 +61,7 @@ def _likely_tasks(
 
     if truth.few_values:
         classes = {*truth.labels.spellings, *by_class, *given}
-        evident = any(classes <= set(pair) for pair in EVIDENT_PAIRS)
+        evident = evident_pair(classes)
         if len(classes) == 2 and graded and truth.numeric and not evident:
             return [ORDINAL, BINARY]
         if len(classes) == 2 or evident:

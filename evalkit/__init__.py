@@ -11,21 +11,21 @@ if TYPE_CHECKING:
     from evalkit.api.apply import Applied, apply
     from evalkit.api.calibrate import calibrate
     from evalkit.api.compare import compare
-    from evalkit.api.fitting import FitResult
     from evalkit.api.listing import MetricList, list_metrics
     from evalkit.api.prune import prune
     from evalkit.api.score import score
     from evalkit.api.threshold import threshold
     from evalkit.api.tune import tune
     from evalkit.errors import InputError
+    from evalkit.evaluation.fitting import FitResult
     from evalkit.results import Result
     from evalkit.steps.recipe import Recipe
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Applied": "api.apply",
-    "FitResult": "api.fitting",
+    "FitResult": "evaluation.fitting",
     "InputError": "errors",
     "MetricList": "api.listing",
     "Recipe": "steps.recipe",

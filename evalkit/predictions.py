@@ -99,7 +99,7 @@ class Predictions:
             slices={name: column.take(rows) for name, column in self.slices.items()},
         )
 
-    def weighed(self) -> "Predictions":
+    def drop_zero_weights(self) -> "Predictions":
         """Without the rows of weight 0, which count as no rows."""
         if self.weights is None or self.weights.all():
             return self

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.api import curves
-from evalkit.api.common import result_fields
-from evalkit.api.frames import frame_of, id_values, label_values, output_columns
 from evalkit.errors import InputError
+from evalkit.evaluation import curves
+from evalkit.evaluation.common import result_fields
+from evalkit.evaluation.frames import frame_of, id_values, label_values, output_columns
 from evalkit.options import Columns, FileFormat, Label, Names
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Input, Inputs

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Unpack
 
-from evalkit.api.fitting import FitResult, Fitting
-from evalkit.api.tables import reliability
 from evalkit.errors import InputError, listed, one_of
+from evalkit.evaluation.fitting import FitResult, Fitting
+from evalkit.evaluation.tables import reliability
 from evalkit.metrics import distinct, parse_metrics
 from evalkit.options import Folding, Names, ReadOptions, read_options
 from evalkit.predictions import BINARY
-from evalkit.reading import Inputs, Needs, Reading, read
+from evalkit.reading import Inputs, Reading, ReadRequirements, read
 from evalkit.results import Notice
 from evalkit.stats.gates import parse_amounts, parse_rules, to_number
 from evalkit.steps import calibration
@@ -48,7 +48,7 @@ def calibrate(
         )
     chosen = distinct(asked + parse_metrics(_ALWAYS_SHOWN) + [rule.metric for rule in rules])
     reading = read(
-        predictions, *read_options(options), Needs(chosen, fitting=True, raw_scores=True)
+        predictions, *read_options(options), ReadRequirements(chosen, fitting=True, raw_scores=True)
     )
 
     job = Fitting("calibrate", reading, chosen, folding)

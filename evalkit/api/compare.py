@@ -6,8 +6,9 @@ from typing import Unpack
 
 import numpy as np
 
-from evalkit.api.cautions import FEW_UNITS
-from evalkit.api.common import (
+from evalkit.errors import InputError, counted, listed, quoted, suggestion
+from evalkit.evaluation.cautions import FEW_UNITS
+from evalkit.evaluation.common import (
     inverted_scores,
     measured_rows,
     result_fields,
@@ -15,12 +16,11 @@ from evalkit.api.common import (
     slicings,
     usual_metrics,
 )
-from evalkit.errors import InputError, counted, listed, quoted, suggestion
 from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
 from evalkit.options import Names, ReadOptions, Uncertainty, read_options
 from evalkit.predictions import BINARY, Predictions
 from evalkit.progress import track
-from evalkit.reading import Inputs, Needs, read
+from evalkit.reading import Inputs, ReadRequirements, read
 from evalkit.results import Comparison, Notice, Result, Row, Slice, slice_name
 from evalkit.stats.gates import Amounts, judge, parse_amounts, parse_rules
 from evalkit.stats.intervals import evidence
@@ -64,7 +64,9 @@ def compare(
     asked = parse_metrics(metrics) or parse_metrics(list(margins))
     gated = parse_metrics(list(margins)) + [rule.metric for rule in rules]
     uncertainty = Uncertainty(level, resamples, seed)
-    needs = Needs(asked + gated, by=slice_columns(by), query=query, item=item, threshold=threshold)
+    needs = ReadRequirements(
+        asked + gated, by=slice_columns(by), query=query, item=item, threshold=threshold
+    )
     reading = read(predictions, *read_options(options), needs)
     data = reading.data
     baseline = _baseline(baseline, list(data.models))
@@ -77,7 +79,7 @@ def compare(
     thin = 0
     parts = sliced(data, slicings(by))
     for where, part in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
-        part = part.weighed()
+        part = part.drop_zero_weights()
         scorers = {name: Scorer(part, output) for name, output in part.models.items()}
         for name, scorer in scorers.items():
             rows += measured_rows(name, scorer, chosen, where)

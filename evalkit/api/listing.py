@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from evalkit.api.tables import finite
 from evalkit.errors import one_of
+from evalkit.evaluation.tables import finite
 from evalkit.metrics import REGISTRY
 from evalkit.predictions import TASKS
 from evalkit.results import SCHEMA

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from evalkit.api.fitting import FitResult, Fitting, ensemble_details
-from evalkit.api.frames import context_columns, frame_of, output_columns
 from evalkit.api.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.errors import InputError, counted, listed, one_of
+from evalkit.evaluation.fitting import FitResult, Fitting, ensemble_details
+from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
 from evalkit.options import Folding, Names, ReadOptions, read_options
 from evalkit.predictions import ORDINAL, REGRESSION, Array, Predictions
-from evalkit.reading import Input, Inputs, Needs, Reading, read
-from evalkit.reading.labels import EVIDENT_PAIRS, label_key
+from evalkit.reading import Input, Inputs, Reading, ReadRequirements, read
 from evalkit.results import Notice
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import selection
 from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.blend import mean_of_all
+from evalkit.tables.labels import EVIDENT_PAIRS, label_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,7 +81,7 @@ def prune(
     asked, rules = parse_metrics(metrics), parse_rules(require, "--require")
     gated = [rule.metric for rule in rules]
     # Made now so that a bad option is refused before any training.
-    wish = selection.Preferences(parse_metric("logloss"), tolerance, max_size, seed)
+    wish = selection.SelectionOptions(parse_metric("logloss"), tolerance, max_size, seed)
     trained = new_rows = None
     if pair := _models_and_data(predictions, data):
         from evalkit.training.workers import local_workers
@@ -96,7 +96,9 @@ def prune(
         trained, new_rows = members.trained, members.new_rows
     else:
         refuse_without_yaml(vars(training).items())
-        reading = read(predictions, *read_options(options), Needs(asked + gated, fitting=True))
+        reading = read(
+            predictions, *read_options(options), ReadRequirements(asked + gated, fitting=True)
+        )
         asked = asked or [loss_for(reading.data)]
 
     job = Fitting("prune", reading, distinct(asked + gated), folding)

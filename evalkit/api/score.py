@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import Any, Unpack
 
-from evalkit.api import curves
-from evalkit.api.cautions import interval_cautions
-from evalkit.api.common import measured_rows, slice_columns, slicings
-from evalkit.api.scorecard import Scorecard
-from evalkit.api.tables import ClassCounts, class_tables, has_matrix
+from evalkit.evaluation import curves
+from evalkit.evaluation.cautions import interval_cautions
+from evalkit.evaluation.common import measured_rows, slice_columns, slicings
+from evalkit.evaluation.scorecard import Scorecard
+from evalkit.evaluation.tables import ClassCounts, class_tables, has_matrix
 from evalkit.metrics import Scorer, parse_metrics
 from evalkit.options import Names, ReadOptions, Uncertainty, read_options
 from evalkit.predictions import Predictions
 from evalkit.progress import track
-from evalkit.reading import Inputs, Needs, Reading, read, sources_of
-from evalkit.reading.opening import is_directory
+from evalkit.reading import Inputs, Reading, ReadRequirements, read, sources_of
 from evalkit.results import Notice, Result, Row
 from evalkit.stats.gates import parse_rules
 from evalkit.stats.slices import sliced
+from evalkit.tables.opening import is_directory
 
 
 def score(
@@ -46,12 +46,14 @@ def score(
     asked, rules = parse_metrics(metrics), parse_rules(require, "--require")
     gated = [rule.metric for rule in rules]
     uncertainty = Uncertainty(level, resamples, seed)
-    needs = Needs(asked + gated, by=slice_columns(by), query=query, item=item, threshold=threshold)
+    needs = ReadRequirements(
+        asked + gated, by=slice_columns(by), query=query, item=item, threshold=threshold
+    )
     columns, layout = read_options(options)
     wanted = uncertainty if interval else None
     card = Scorecard(asked, rules, columns, layout, needs, slicings(by), confusion, wanted)
     if scheduler is not None or all(map(is_directory, sources_of(predictions))):
-        from evalkit.api.score_shards import score_shards
+        from evalkit.evaluation.score_shards import score_shards
 
         if result := score_shards(predictions, card, scheduler):
             return result
@@ -87,5 +89,5 @@ def _in_memory(reading: Reading, card: Scorecard) -> Result:
 
 
 def _scorers(data: Predictions) -> Iterator[tuple[str, Scorer]]:
-    counted = data.weighed()
+    counted = data.drop_zero_weights()
     return ((name, Scorer(counted, output)) for name, output in counted.models.items())

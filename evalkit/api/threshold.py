@@ -2,14 +2,14 @@
 
 from typing import Any, Unpack
 
-from evalkit.api.deciding import Wishes, check_constraints, search_notices
-from evalkit.api.fitting import FitResult, Fitting, one_model
-from evalkit.api.tables import finite
 from evalkit.errors import InputError, one_of
+from evalkit.evaluation.deciding import DecisionOptions, check_constraints, search_notices
+from evalkit.evaluation.fitting import FitResult, Fitting, one_model
+from evalkit.evaluation.tables import finite
 from evalkit.metrics import Scorer, distinct, parse_metrics
 from evalkit.options import Folding, Names, ReadOptions, read_options
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL
-from evalkit.reading import Inputs, Needs, read
+from evalkit.reading import Inputs, ReadRequirements, read
 from evalkit.stats.gates import Amounts
 from evalkit.steps import decisions
 
@@ -40,10 +40,10 @@ def threshold(
     multipliers (multiclass). Raises InputError on bad input.
     """
     method, folding = one_of(method, decisions.METHODS, "--method"), Folding(folds, seed)
-    wishes = Wishes.parse(metrics, require, subject_to, confidence, cost)
+    wishes = DecisionOptions.parse(metrics, require, subject_to, confidence, cost)
     if wishes.asked:
         wishes.goal(wishes.asked[0])  # refuses a metric that no threshold changes, before reading
-    needs = Needs(wishes.mentioned, fitting=True, cuts=True)
+    needs = ReadRequirements(wishes.mentioned, fitting=True, cuts=True)
     reading = read(predictions, *read_options(options), needs)
     task = reading.data.task
     if task not in _USUAL:

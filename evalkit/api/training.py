@@ -9,14 +9,14 @@ from evalkit.api.training_options import Training
 from evalkit.errors import InputError
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, each, split_names
-from evalkit.reading import Input, Needs, Reading
+from evalkit.reading import Input, Reading, ReadRequirements
 from evalkit.reading.features import Examples, read_examples, read_new_rows
 from evalkit.steps.folds import assign_folds
 from evalkit.training.checks import checked_members
 from evalkit.training.config import Config, read_config
 from evalkit.training.ensemble import Trained, train
 from evalkit.training.executor import Executor, run_locally
-from evalkit.training.fit import Shared, fit_on_same_code
+from evalkit.training.fit import TrainingData, fit_on_same_code
 from evalkit.training.suspicions import about_features
 from evalkit.training.workers import Workers
 
@@ -49,7 +49,9 @@ def train_members(
         )
     config = read_config(models, split_names(training.allow_import))
     asked = asked or config.metrics
-    examples = _read(data, config, columns, layout, Needs([*asked, *gated], fitting=True))
+    examples = _read(
+        data, config, columns, layout, ReadRequirements([*asked, *gated], fitting=True)
+    )
     new = None if training.test is None else read_new_rows(training.test, layout, examples)
     asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
     members, notices = checked_members(config, examples, asked[0])
@@ -59,7 +61,9 @@ def train_members(
     rows, about_folds = assign_folds(
         examples.reading.data, replace(folding, folds=folding.folds or None)
     )
-    shared = Shared(examples.features, rows, new and new.features, config.importer, folding.seed)
+    shared = TrainingData(
+        examples.features, rows, new and new.features, config.importer, folding.seed
+    )
     cache = None if training.cache is None else Path(training.cache)
     trained = train(members, shared, _executor(training, workers), cache)
 
@@ -74,7 +78,7 @@ def train_members(
 
 
 def _read(
-    data: Input, config: Config, columns: Columns, layout: FileFormat, needs: Needs
+    data: Input, config: Config, columns: Columns, layout: FileFormat, needs: ReadRequirements
 ) -> Examples:
     flagged = each(columns.y_true)
     columns = replace(columns, y_true=flagged or config.target)
@@ -91,6 +95,6 @@ def _read(
 def _executor(training: Training, workers: Workers) -> Executor:
     if training.scheduler is None:
         return partial(run_locally, workers)
-    from evalkit.cluster.fits import run_on_cluster
+    from evalkit.workers.fits import run_on_cluster
 
     return partial(run_on_cluster, training.scheduler, fit_on_same_code)

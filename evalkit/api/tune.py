@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from evalkit.api import prune
-from evalkit.api.deciding import Wishes, check_constraints, search_notices
-from evalkit.api.fitting import Contender, FitResult, Fitting, ensemble_details
 from evalkit.errors import InputError, one_of
+from evalkit.evaluation.deciding import DecisionOptions, check_constraints, search_notices
+from evalkit.evaluation.fitting import FitResult, FittedMethod, Fitting, ensemble_details
 from evalkit.metrics import Metric, distinct, parse_metric
 from evalkit.options import Folding, Names, ReadOptions, read_options
 from evalkit.predictions import MULTICLASS, Predictions
-from evalkit.reading import Inputs, Needs, read
+from evalkit.reading import Inputs, ReadRequirements, read
 from evalkit.results import CANDIDATE
 from evalkit.stats.gates import Amounts
 from evalkit.steps import calibration, decisions
@@ -19,7 +19,7 @@ from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.blend import mean_of_all
 from evalkit.steps.choosing import best_of
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.selection import Preferences, selector
+from evalkit.steps.selection import SelectionOptions, selector
 
 
 def tune(
@@ -47,10 +47,12 @@ def tune(
     threshold = threshold and one_of(threshold, (*decisions.METHODS, "none"), "--threshold")
     folding, wishes = (
         Folding(folds, seed),
-        Wishes.parse(metrics, require, subject_to, confidence, cost),
+        DecisionOptions.parse(metrics, require, subject_to, confidence, cost),
     )
     decides = bool(wishes.asked) and wishes.asked[0].needs == "decisions"
-    needs = Needs(wishes.mentioned, fitting=True, raw_scores=calibrate != "none", cuts=decides)
+    needs = ReadRequirements(
+        wishes.mentioned, fitting=True, raw_scores=calibrate != "none", cuts=decides
+    )
     reading = read(predictions, *read_options(options), needs)
     asked = wishes.asked or [prune.loss_for(reading.data)]
     job = Fitting("tune", reading, distinct(asked + wishes.mentioned), folding)
@@ -64,7 +66,7 @@ def tune(
         prune.loss_for(data) if decides or (raw and metric.needs == "probabilities") else metric
     )
     job.notices += prune.check_blendable(data, member_metric)
-    wish = Preferences(member_metric, seed=seed)
+    wish = SelectionOptions(member_metric, seed=seed)
     stages = {"blend": _blend_stage(blend, calibrate, data, wish)}
     blended = data.only(mean_of_all().fit(data).apply(data)) if stages["blend"] else data
     if calibrate or _calibration_matters(asked, data, threshold):
@@ -94,7 +96,7 @@ def tune(
 
 
 def _blend_stage(
-    method: str | None, calibrate: str | None, data: Predictions, wish: Preferences
+    method: str | None, calibrate: str | None, data: Predictions, wish: SelectionOptions
 ) -> Fitter | None:
     stacks = calibrate in calibration.METHODS and calibration.METHODS[calibrate].stacks
     if len(data.models) == 1 or (stacks and method in (None, "none")):
@@ -138,7 +140,7 @@ def _decision_stage(method: str | None, data: Predictions, goal: Goal, seed: int
     return best_of("decide", [decisions.untuned(data), tuned], goal.metric, seed)
 
 
-def _rungs(selected: Contender, stages: list[str]) -> Iterator[Contender]:
+def _rungs(selected: FittedMethod, stages: list[str]) -> Iterator[FittedMethod]:
     """The chain cut short after each stage, from the fits that it already has."""
 
     def up_to(fit: Fit, count: int) -> Fit:
@@ -147,10 +149,10 @@ def _rungs(selected: Contender, stages: list[str]) -> Iterator[Contender]:
 
     for count, name in enumerate(stages, 1):
         folds = [replace(fold, fit=up_to(fold.fit, count)) for fold in selected.folds]
-        yield Contender(name, CANDIDATE, selected.data, up_to(selected.fit, count), folds)
+        yield FittedMethod(name, CANDIDATE, selected.data, up_to(selected.fit, count), folds)
 
 
-def _ladder(rungs: list[Contender], metric: Metric) -> Iterator[dict[str, Any]]:
+def _ladder(rungs: list[FittedMethod], metric: Metric) -> Iterator[dict[str, Any]]:
     previous = None
     for at, rung in enumerate(rungs):
         value = rung.held_out.measure(metric).value

@@ -17,7 +17,7 @@ from evalkit.report.screen import Screen
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evalkit.api.fitting import FitResult
+    from evalkit.evaluation.fitting import FitResult
     from evalkit.report.document import Document
     from evalkit.results import Result
 

@@ -18,8 +18,8 @@ from evalkit.metrics.summaries.base import weighted_sum
 from evalkit.metrics.summaries.means import Bins, Reliability
 from evalkit.metrics.summaries.ranks import (
     ClassDuels,
-    Duels,
     Levels,
+    PairwiseWins,
     RankCounts,
     Ranks,
     ScoreLevels,
@@ -76,7 +76,7 @@ def auc(classes: list[RankCounts]) -> Array:
 @metric(
     "auc_ovo", ClassDuels, tasks=(MULTICLASS, BINARY, ORDINAL), aliases=("roc_auc_ovo",), **AREA
 )
-def auc_ovo(duels: Duels) -> Array:
+def auc_ovo(duels: PairwiseWins) -> Array:
     """Hand and Till's mean AUC over all pairs of classes."""
     pairs = duels.sizes[..., :, None] * duels.sizes[..., None, :]
     met = (pairs > 0) & ~np.eye(pairs.shape[-1], dtype=bool)

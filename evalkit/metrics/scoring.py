@@ -66,7 +66,7 @@ class Scorer:
         """How many rows or classes the metric clipped or left out."""
         if metric.caveat is None:
             return 0
-        data = self.data.only(self.output).weighed()
+        data = self.data.only(self.output).drop_zero_weights()
         if not len(data):
             return 0
         try:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from evalkit.errors import InputError, listed, quoted
-from evalkit.reading.labels import Key, all_numbers, evident_pair, label_key
-from evalkit.reading.names import name_key
-from evalkit.reading.table import Table
+from evalkit.tables.labels import Key, all_numbers, evident_pair, label_key
+from evalkit.tables.names import name_key
+from evalkit.tables.table import Table
 
 _SURE_PREFIXES = ("", "y_pred", "proba", ".pred", "prob", "probability", "y_proba", "y_prob")
 # pred_0 and pred_1 are as likely two models as two classes; pred_cat is not.
@@ -81,7 +81,7 @@ def find_class_columns(
     groups: dict[str, ClassColumns] = {}
     for at in free:
         prefix, key = classes.split(table.header[at]) or ("", None)
-        if key is not None and (classes.multilabel or not table.glimpse(at).wordy):
+        if key is not None and (classes.multilabel or not table.preview(at).wordy):
             groups.setdefault(prefix, {}).setdefault(key, at)
     taken = {at for group in groups.values() for at in group.values()}
     others = [] if classes.multilabel else [at for at in free if at not in taken]
@@ -110,17 +110,17 @@ def named_by_chance(
 
     `rivalled` says that another column of the table looks more like the prediction.
     """
-    prefix, glimpses = prefix_of(table, group, classes), [*map(table.glimpse, group.values())]
+    prefix, previews = prefix_of(table, group, classes), [*map(table.preview, group.values())]
     if prefix and classes.is_class_prefix(prefix):
         return False
-    whole, unit = all(g.whole for g in glimpses), all(g.within_unit for g in glimpses)
+    whole, unit = all(g.whole for g in previews), all(g.within_unit for g in previews)
     if len(group) == 1 and not unit and (whole or y_pred is not None):
         return True
     if whole:
         return rivalled or y_pred is not None
     if not prefix or y_pred is None:
         return False
-    return table.glimpse(y_pred).fractional or not sum_to_one(table, group.values())
+    return table.preview(y_pred).fractional or not sum_to_one(table, group.values())
 
 
 def _are_unseen_classes(table: Table, prefix: str, group: ClassColumns, kin: ClassColumns) -> bool:
@@ -156,7 +156,7 @@ def _are_numbered_models(
         return False
     if kin:
         return True
-    cells = (cell for at in group.values() for cell in table.glimpse(at).cells)
+    cells = (cell for at in group.values() for cell in table.preview(at).cells)
     return classes.numbered and len(group) > 1 and all(classes.find(c) is not None for c in cells)
 
 
@@ -209,13 +209,13 @@ def _siblings(
     found: dict[str, ClassColumns] = {}
     for at in others:
         for prefix, rest in _splits(table.header[at]):
-            if prefix in prefixes and name_key(rest) != "y_pred" and table.glimpse(at).numeric:
+            if prefix in prefixes and name_key(rest) != "y_pred" and table.preview(at).numeric:
                 found.setdefault(prefix, {})[label_key(rest)] = at
     return found
 
 
 def sum_to_one(table: Table, positions: Iterable[int], within: float = 0.03) -> bool:
     """Whether the first rows of these columns look like one distribution."""
-    rows = zip(*(table.glimpse(at).numbers for at in positions), strict=True)
+    rows = zip(*(table.preview(at).numbers for at in positions), strict=True)
     close = [abs(sum(row) - 1) <= within for row in rows if None not in row]
     return bool(close) and sum(close) >= 0.9 * len(close)

@@ -11,9 +11,9 @@ from evalkit import limits
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import Columns, split_names
 from evalkit.predictions import Array
-from evalkit.reading.column import Column
-from evalkit.reading.labels import Key, all_numbers, all_whole, evident_pair, in_order, label_key
-from evalkit.reading.numbers import MISSING_WORDS
+from evalkit.tables.column import Column
+from evalkit.tables.labels import Key, all_numbers, all_whole, evident_pair, in_order, label_key
+from evalkit.tables.numbers import MISSING_WORDS
 
 Spellings = dict[Key, str]
 

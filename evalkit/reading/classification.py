@@ -16,16 +16,20 @@ from evalkit.reading.classes import (
     plain_classes,
     seen_in,
 )
-from evalkit.reading.column import Column
-from evalkit.reading.labels import ONE, ZERO, Key, all_numbers, all_whole, label_key
 from evalkit.reading.models import ModelColumns
-from evalkit.reading.needs import Needs, Reading
+from evalkit.reading.needs import Reading, ReadRequirements
 from evalkit.reading.outputs import Conversion, indicator
 from evalkit.reading.strays import refuse_stray_words
+from evalkit.tables.column import Column
+from evalkit.tables.labels import ONE, ZERO, Key, all_numbers, all_whole, label_key
 
 
 def read_classes(
-    task: str, truth: Column, models: Sequence[ModelColumns], columns: Columns, needs: Needs
+    task: str,
+    truth: Column,
+    models: Sequence[ModelColumns],
+    columns: Columns,
+    needs: ReadRequirements,
 ) -> Reading:
     """A binary, multiclass or ordinal task."""
     given = given_labels(columns)
@@ -70,7 +74,7 @@ def read_classes(
 
 
 def read_indicators(
-    truth: Sequence[Column], models: Sequence[ModelColumns], needs: Needs
+    truth: Sequence[Column], models: Sequence[ModelColumns], needs: ReadRequirements
 ) -> Reading:
     """A multilabel task with a truth column for each label."""
     classes = Classes({label_key(column.name): column.name for column in truth})
@@ -81,7 +85,7 @@ def read_indicators(
     return Reading(data, tuple(suspicions.about_indicators(matrix)))
 
 
-def conversion_for(task: str, classes: Classes, needs: Needs) -> Conversion:
+def conversion_for(task: str, classes: Classes, needs: ReadRequirements) -> Conversion:
     probabilities = None if needs.raw_scores else needs.first("probabilities")
     scores = needs.first("scores", "probabilities", "ranking")
     fitting = "fitting" if needs.fitting and task != ORDINAL else None
@@ -94,7 +98,7 @@ def conversion_for(task: str, classes: Classes, needs: Needs) -> Conversion:
     )
 
 
-def _holds_labels(column: Column, task: str, known: set[Key], needs: Needs) -> bool:
+def _holds_labels(column: Column, task: str, known: set[Key], needs: ReadRequirements) -> bool:
     """Whether a prediction column holds class labels rather than scores."""
     if not column.numeric:
         return True
@@ -119,7 +123,7 @@ def _holds_labels(column: Column, task: str, known: set[Key], needs: Needs) -> b
     return task == MULTICLASS or all_numbers(known) or {*column.labels.spellings} <= known
 
 
-def _whole_labels(values: set[Key], known: set[Key], needs: Needs) -> bool:
+def _whole_labels(values: set[Key], known: set[Key], needs: ReadRequirements) -> bool:
     """Whole numbers beyond two numbered classes: scores, or labels with a third class?"""
     if values <= known:
         return True
@@ -162,7 +166,10 @@ def _refuse_measurements(truth: Column) -> None:
 
 
 def _require_positive(
-    classes: Classes, models: Sequence[ModelColumns], decided: dict[str, Column], needs: Needs
+    classes: Classes,
+    models: Sequence[ModelColumns],
+    decided: dict[str, Column],
+    needs: ReadRequirements,
 ) -> None:
     """Go on without a positive class only when no value could depend on it."""
     dependent = next((metric.name for metric in needs.metrics if metric.needs_positive), None)

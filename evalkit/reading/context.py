@@ -5,15 +5,15 @@ from dataclasses import replace
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Categories, Predictions
-from evalkit.reading.column import Column
 from evalkit.reading.joining import Cell
-from evalkit.reading.needs import Needs
+from evalkit.reading.needs import ReadRequirements
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.reading.strays import refuse_stray_words
-from evalkit.reading.table import Form
+from evalkit.tables.column import Column
+from evalkit.tables.table import Form
 
 
-def context_cells(sheets: Sheets, needs: Needs) -> list[Cell]:
+def context_cells(sheets: Sheets, needs: ReadRequirements) -> list[Cell]:
     """The describing columns that may have no gaps."""
     forms: dict[str, Form | None] = {"weight": None, "group": "text"}
     if needs.fitting:
@@ -25,7 +25,7 @@ def context_cells(sheets: Sheets, needs: Needs) -> list[Cell]:
     ]
 
 
-def context_forms(sheet: Sheet, several: bool, needs: Needs) -> dict[int, Form]:
+def context_forms(sheet: Sheet, several: bool, needs: ReadRequirements) -> dict[int, Form]:
     """The describing columns that will be read, so that one pass can fetch them."""
     forms: dict[int, Form] = dict.fromkeys(sheet.slices.values(), "coded")
     for role, at in sheet.roles.items():
@@ -39,7 +39,7 @@ def context_forms(sheet: Sheet, several: bool, needs: Needs) -> dict[int, Form]:
     return forms
 
 
-def with_context(data: Predictions, sheets: Sheets, needs: Needs) -> Predictions:
+def with_context(data: Predictions, sheets: Sheets, needs: ReadRequirements) -> Predictions:
     weight, group, fold = map(sheets.role, ("weight", "group", "fold"))
     return replace(
         data,

@@ -21,19 +21,19 @@ from evalkit.predictions import (
 from evalkit.reading import suspicions
 from evalkit.reading.classes import given_labels, graded_classes, seen_in
 from evalkit.reading.classification import read_classes
-from evalkit.reading.column import Column
 from evalkit.reading.context import context_cells, context_forms, with_context
 from evalkit.reading.joining import Cell, join, settle_missing
 from evalkit.reading.labelled import with_ids
-from evalkit.reading.names import name_key, tidy
-from evalkit.reading.needs import Needs, Reading
-from evalkit.reading.numbers import MISSING_WORDS, readings, without_point_zero
+from evalkit.reading.needs import Reading, ReadRequirements
 from evalkit.reading.sheets import Sheet, Sheets, open_sheets
-from evalkit.reading.source import Input
 from evalkit.reading.strays import refuse_stray_rows
-from evalkit.reading.table import Strings
 from evalkit.reading.task import checked, own_tasks, stated_task
 from evalkit.results import Notice
+from evalkit.tables.column import Column
+from evalkit.tables.names import name_key, tidy
+from evalkit.tables.numbers import MISSING_WORDS, readings, without_point_zero
+from evalkit.tables.source import Input
+from evalkit.tables.table import Strings
 
 # Among numbers, words that are rarer than this are bad cells. Commoner ones, like the '3+' in
 # 0, 1, 2, 3+, show that the column holds categories.
@@ -62,7 +62,7 @@ def read_examples(
     source: Input,
     columns: Columns,
     layout: FileFormat,
-    needs: Needs,
+    needs: ReadRequirements,
     choice: FeatureChoice,
     classify: bool,
 ) -> Examples:
@@ -72,7 +72,7 @@ def read_examples(
     positions = _feature_positions(sheet, choice)
     for each in sheets.all:
         used = [*each.truth, *(positions if each is sheet else ())]
-        forms = {at: each.table.glimpse(at).form for at in used}
+        forms = {at: each.table.preview(at).form for at in used}
         each.table.fetch(forms | context_forms(each, len(sheets.all) > 1, needs))
         refuse_stray_rows(each)
     required: list[Cell] = [(sheets.anchor, at, None) for at in sheets.anchor.truth]
@@ -105,7 +105,9 @@ def read_new_rows(source: Input, layout: FileFormat, like: Examples) -> Examples
     """Unlabelled rows with the same features, found by name."""
     known = like.reading
     names = (*like.features.columns, known.id_name or "id")
-    sheets = open_sheets(source, Columns(), layout, Needs(), labelled=False, other_names=names)
+    sheets = open_sheets(
+        source, Columns(), layout, ReadRequirements(), labelled=False, other_names=names
+    )
     sheet, table = sheets.anchor, sheets.anchor.table
     if known.id_name and (at := table.find(known.id_name)) is not None:
         sheet.roles["id"] = at
@@ -114,7 +116,7 @@ def read_new_rows(source: Input, layout: FileFormat, like: Examples) -> Examples
         if (at := table.find(name)) is None:
             raise table.lacks(name, "for the feature of that name", "Add it, or list it in drop.")
         positions[name] = at
-    table.fetch({at: table.glimpse(at).form for at in positions.values()})
+    table.fetch({at: table.preview(at).form for at in positions.values()})
     refuse_stray_rows(sheet)
     text = text_features(like.features)
     frame = pd.DataFrame(
@@ -141,8 +143,10 @@ def _feature_positions(sheet: Sheet, choice: FeatureChoice) -> list[int]:
     return sorted(measured.union(sheet.free) - _selected(sheet, choice.drop, "drop"))
 
 
-def _read_truth(truth: Sequence[Column], columns: Columns, needs: Needs, classify: bool) -> Reading:
-    stated = stated_task(columns, Needs(), len(truth))
+def _read_truth(
+    truth: Sequence[Column], columns: Columns, needs: ReadRequirements, classify: bool
+) -> Reading:
+    stated = stated_task(columns, ReadRequirements(), len(truth))
     if stated in (MULTILABEL, RANKING):
         raise InputError(
             f"Training from a YAML file takes one target column, and no {stated} task. Train the "
@@ -151,8 +155,8 @@ def _read_truth(truth: Sequence[Column], columns: Columns, needs: Needs, classif
     (column,) = truth
     allowed = (BINARY, MULTICLASS, ORDINAL) if classify else (REGRESSION, ORDINAL)
     kind = "classifiers" if classify else "regressors"
-    glimpse = column.glimpse
-    if classify and glimpse.fractional and not glimpse.few_values:
+    preview = column.preview
+    if classify and preview.fractional and not preview.few_values:
         raise InputError(
             f"{column.table.name}, column {quoted(column.name)} holds measurements, and the "
             "members are classifiers. Use regressors, or another target."
@@ -175,7 +179,7 @@ def _read_truth(truth: Sequence[Column], columns: Columns, needs: Needs, classif
     return Reading(Predictions(task, grades.encode(column), {}, grades.labels, grades.grades))
 
 
-def _task_of(truth: Column, columns: Columns, needs: Needs, classify: bool) -> str:
+def _task_of(truth: Column, columns: Columns, needs: ReadRequirements, classify: bool) -> str:
     if not classify:
         return ORDINAL if ORDINAL in own_tasks(needs) else REGRESSION
     if len({*truth.labels.spellings, *given_labels(columns)}) <= 2:
@@ -188,7 +192,7 @@ def _holds_categories(column: Column, notices: list[Notice]) -> bool:
     own = column.table.own_values(column.position, None)
     if isinstance(own, pd.Categorical):
         return True
-    if not isinstance(column.table.cells(column.position, column.glimpse.form), Strings):
+    if not isinstance(column.table.cells(column.position, column.preview.form), Strings):
         return False
     cells = column.table.cells(column.position, "coded")
     texts = [text.strip() for text in cells.values.to_pylist()]
@@ -229,7 +233,7 @@ def _values(column: Column, as_text: bool) -> Any:
 
 def _about_rows(data: Predictions, sheets: Sheets, features: pd.DataFrame) -> Iterator[Notice]:
     weight = next((name for name in features.columns if name_key(name) == "weight"), None)
-    for notice in suspicions.about_rows(data, sheets, Needs()):
+    for notice in suspicions.about_rows(data, sheets, ReadRequirements()):
         if notice.code == "unused_weights" and weight:
             message = f"{quoted(weight)} is a feature. If it holds row weights, pass --weight."
             notice = replace(notice, message=message)

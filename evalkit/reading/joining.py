@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.predictions import Array
-from evalkit.reading.arrow import to_numpy
-from evalkit.reading.column import Column
-from evalkit.reading.names import is_unnamed, looks_like_id, name_key
 from evalkit.reading.sheets import Sheet
-from evalkit.reading.table import Form
 from evalkit.results import Notice
+from evalkit.tables.arrow import to_numpy
+from evalkit.tables.column import Column
+from evalkit.tables.names import is_unnamed, looks_like_id, name_key
+from evalkit.tables.table import Form
 
 _COLUMNS_TO_COMPARE = 5
 
@@ -128,7 +128,7 @@ def _refuse_shuffled_columns(first: Sheet, other: Sheet) -> None:
     """Columns such as user and day show it too, though none alone tells the rows apart."""
     ours, theirs = _describing(first), _describing(other)
     shared = [(ours[name], theirs[name]) for name in ours if name and name in theirs]
-    unlike = [(a, b) for a, b in shared if a.glimpse.cells != b.glimpse.cells]
+    unlike = [(a, b) for a, b in shared if a.preview.cells != b.preview.cells]
     for a, b in unlike[:_COLUMNS_TO_COMPARE]:
         differs = to_numpy(pc.not_equal(a.text(), b.text()))
         # Each model's own top tenth, say, also holds the same cells, but in much the same rows.
@@ -143,11 +143,11 @@ def _refuse_shuffled_columns(first: Sheet, other: Sheet) -> None:
 def _key_pairs(first: Sheet, other: Sheet) -> Iterator[tuple[Column, Column]]:
     """Columns of two tables that may hold the same keys."""
     ours, theirs = (
-        {name: column for name, column in _describing(sheet).items() if column.glimpse.like_keys}
+        {name: column for name, column in _describing(sheet).items() if column.preview.like_keys}
         for sheet in (first, other)
     )
     for name in filter(theirs.__contains__, ours):
-        if looks_like_id(ours[name].name) or ours[name].glimpse.cells != theirs[name].glimpse.cells:
+        if looks_like_id(ours[name].name) or ours[name].preview.cells != theirs[name].preview.cells:
             yield ours[name], theirs[name]
     ids = [[column for column in keys.values() if _is_id(column.name)] for keys in (ours, theirs)]
     if ours.keys().isdisjoint(theirs) and all(ids):

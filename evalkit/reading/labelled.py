@@ -12,21 +12,21 @@ from evalkit.predictions import BINARY, MULTILABEL, RANKING, REGRESSION, Output,
 from evalkit.reading import suspicions
 from evalkit.reading.classes import given_labels
 from evalkit.reading.classification import read_classes, read_indicators
-from evalkit.reading.column import Column
 from evalkit.reading.context import context_cells, with_context
 from evalkit.reading.fetching import fetch_models, truth_in_lists
 from evalkit.reading.joining import Cell, join, refuse_disagreement, settle_missing
-from evalkit.reading.labels import label_key
 from evalkit.reading.models import ModelColumns
-from evalkit.reading.names import name_key
-from evalkit.reading.needs import Needs, Reading
+from evalkit.reading.needs import Reading, ReadRequirements
 from evalkit.reading.sheets import Sheets, open_sheets
-from evalkit.reading.source import Inputs
 from evalkit.reading.task import checked, stated_task, task_of_data
 from evalkit.results import Notice
+from evalkit.tables.column import Column
+from evalkit.tables.labels import label_key
+from evalkit.tables.names import name_key
+from evalkit.tables.source import Inputs
 
 
-def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: Needs) -> Reading:
+def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequirements) -> Reading:
     if needs.threshold is not None and not math.isfinite(needs.threshold):
         raise InputError(f"--threshold must be a finite number, not {needs.threshold}.")
     sheets = open_sheets(inputs, columns, layout, needs)
@@ -75,7 +75,11 @@ def with_ids(reading: Reading, sheets: Sheets) -> Reading:
 
 
 def _read_rows(
-    sheets: Sheets, models: list[ModelColumns], columns: Columns, needs: Needs, task: str | None
+    sheets: Sheets,
+    models: list[ModelColumns],
+    columns: Columns,
+    needs: ReadRequirements,
+    task: str | None,
 ) -> Reading:
     in_lists = truth_in_lists(sheets, models, needs, task)
     notices = join(sheets.all)
@@ -119,7 +123,7 @@ def _required_cells(
 
 
 def _read_values(
-    task: str, truth: Column, models: list[ModelColumns], columns: Columns, needs: Needs
+    task: str, truth: Column, models: list[ModelColumns], columns: Columns, needs: ReadRequirements
 ) -> Reading:
     """A truth of one number or one class a row."""
     if task != REGRESSION:
@@ -131,7 +135,7 @@ def _read_values(
 
 
 def _read_lists(
-    task: str, sheets: Sheets, models: list[ModelColumns], columns: Columns, needs: Needs
+    task: str, sheets: Sheets, models: list[ModelColumns], columns: Columns, needs: ReadRequirements
 ) -> Reading:
     from evalkit.reading.lists import read_label_scores, read_lists
 

@@ -11,16 +11,16 @@ from scipy.sparse import csr_array
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import MULTILABEL, RANKING, Array, Output, Predictions
-from evalkit.reading.arrow import any_of, matches, take, to_numpy
 from evalkit.reading.classes import Classes, Spellings, plain_classes
 from evalkit.reading.classification import conversion_for
-from evalkit.reading.column import Column
-from evalkit.reading.labels import in_order, label_key
 from evalkit.reading.models import ModelColumns
-from evalkit.reading.needs import Needs
+from evalkit.reading.needs import ReadRequirements
 from evalkit.reading.relevance import Judgements
-from evalkit.reading.typed import SPACE_IN_ITEM
 from evalkit.results import Notice
+from evalkit.tables.arrow import any_of, matches, take, to_numpy
+from evalkit.tables.column import Column
+from evalkit.tables.formats.typed import SPACE_IN_ITEM
+from evalkit.tables.labels import in_order, label_key
 
 _PRINTED = r"(?s)\[.*\]|\{.*\}|\((.*,.*)?\)|set\(\)|"
 """As pandas saves a list, an array, a set or a tuple."""
@@ -76,9 +76,9 @@ def read_lists(
     task: str, truth: Column, models: Mapping[str, Column], given: Spellings
 ) -> tuple[Predictions, list[Notice]]:
     for column in models.values():
-        if column.glimpse.fractional:
+        if column.preview.fractional:
             column.fail(
-                np.array([n is not None and not n.is_integer() for n in column.glimpse.numbers]),
+                np.array([n is not None and not n.is_integer() for n in column.preview.numbers]),
                 "{} is a score, not a list of items with spaces between. For a row an item, pass "
                 "--query and --item; for a column a class, --proba.",
             )
@@ -94,7 +94,9 @@ def read_lists(
     return Predictions(RANKING, judged.ideal(), outputs), cells.notices()
 
 
-def read_label_scores(truth: Column, models: Sequence[ModelColumns], needs: Needs) -> Predictions:
+def read_label_scores(
+    truth: Column, models: Sequence[ModelColumns], needs: ReadRequirements
+) -> Predictions:
     """Lists of true labels against a column of scores for each label."""
     classes, (true,) = ListCells([truth]).as_labels(
         {key: str(key) for key in in_order({key for model in models for key in model.by_class})}

@@ -9,10 +9,10 @@ from evalkit.predictions import MULTILABEL
 from evalkit.reading.class_columns import ClassNames
 from evalkit.reading.classes import Classes
 from evalkit.reading.models import ModelColumns, find_models
-from evalkit.reading.names import name_key, path_words
 from evalkit.reading.sheets import Sheets
 from evalkit.results import Notice
 from evalkit.steps.recipe import Expectations
+from evalkit.tables.names import name_key, path_words
 
 
 def class_names(classes: Classes, expects: Expectations) -> ClassNames:

@@ -17,11 +17,11 @@ from evalkit.reading.class_columns import (
     sum_to_one,
 )
 from evalkit.reading.classes import given_labels
-from evalkit.reading.column import Column
-from evalkit.reading.labels import ONE, ZERO, label_key
-from evalkit.reading.names import name_key, names_from_paths
 from evalkit.reading.sheets import Sheet, Sheets
-from evalkit.reading.table import Glimpse
+from evalkit.tables.column import Column
+from evalkit.tables.labels import ONE, ZERO, label_key
+from evalkit.tables.names import name_key, names_from_paths
+from evalkit.tables.table import Preview
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def _single(sheet: Sheet, at: int, classes: ClassNames | None, among: list[int])
     """A column named after one of two classes holds that class's probability."""
     header = sheet.table.header
     key = classes.class_of(header[at]) if classes and len(classes.keys) <= 2 else None
-    if classes and key is not None and sheet.table.glimpse(at).numeric:
+    if classes and key is not None and sheet.table.preview(at).numeric:
         stem = header[at].rstrip("0123456789")
         numbered = stem != header[at] and any(
             header[other].rstrip("0123456789") == stem and classes.class_of(header[other]) is None
@@ -190,7 +190,7 @@ def _likely_groups(sheet: Sheet, classes: ClassNames, y_pred: int | None) -> lis
     """The class columns that can be taken for scores although no option names them."""
     table, grouped = sheet.table, _grouped(sheet, classes)
     taken = {at for model in grouped for at in model.positions}
-    rivalled = bool(taken) and any(table.glimpse(at).fractional for at in {*sheet.free} - taken)
+    rivalled = bool(taken) and any(table.preview(at).fractional for at in {*sheet.free} - taken)
     return [
         replace(model, inferred=not classes.is_class_prefix(prefix_of(table, group, classes)))
         for model in grouped
@@ -209,20 +209,21 @@ def _remaining(search: _Search) -> list[ModelColumns]:
         # What the truth file also has describes the rows, and is no prediction.
         free = [at for at in free if anchor.table.find(table.header[at]) is None]
     # A column that starts empty may hold numbers further down.
-    late = [at for at in free if table.glimpse(at).blank]
+    late = [at for at in free if table.preview(at).blank]
     table.fetch(dict.fromkeys(late, "coded"))
     numeric = [
         at
         for at in free
-        if table.glimpse(at).numeric or (table.glimpse(at).blank and table.numbers(at).prevail)
+        if table.preview(at).numeric
+        or (table.preview(at).blank and table.numbers(at).mostly_numeric)
     ]
     if search.lists:
-        chosen = [at for at in free if table.glimpse(at).wordy] or numeric
+        chosen = [at for at in free if table.preview(at).wordy] or numeric
     elif classes is None:
         chosen = numeric
         _refuse_class_columns_as_values(sheet, search.sheets)
     else:
-        named = (at for at in free if _names_classes(table.glimpse(at), classes))
+        named = (at for at in free if _names_classes(table.preview(at), classes))
         # One number a row cannot choose among several named classes.
         names_first = len(classes.keys) > 2 and not classes.numbered
         chosen = ([*named] or numeric) if names_first else (numeric or [*named])
@@ -230,10 +231,10 @@ def _remaining(search: _Search) -> list[ModelColumns]:
     return [ModelColumns(table.header[at], sheet, at, inferred=True) for at in chosen]
 
 
-def _names_classes(glimpse: Glimpse, classes: ClassNames) -> bool:
+def _names_classes(preview: Preview, classes: ClassNames) -> bool:
     switches = {ZERO, ONE} if len(classes.keys) <= 2 else set()
-    named = sum(classes.find(c) is not None or label_key(c) in switches for c in glimpse.cells)
-    return 2 * named > len(glimpse.cells)
+    named = sum(classes.find(c) is not None or label_key(c) in switches for c in preview.cells)
+    return 2 * named > len(preview.cells)
 
 
 def _refuse_unmatched_class_columns(sheet: Sheet, chosen: list[int], classes: ClassNames) -> None:
@@ -247,7 +248,7 @@ def _refuse_unmatched_class_columns(sheet: Sheet, chosen: list[int], classes: Cl
 
 def _refuse_class_columns_as_values(sheet: Sheet, sheets: Sheets) -> None:
     """A metric of numbers would score each class's probability as a model of its own."""
-    truth = sheets.truth[0].glimpse if sheets.truth else None
+    truth = sheets.truth[0].preview if sheets.truth else None
     if truth is None or not (truth.numeric and truth.whole and truth.few_values):
         return
     grades = ClassNames({label_key(cell): [cell] for cell in truth.cells if cell})

@@ -10,7 +10,7 @@ from evalkit.results import Notice
 
 
 @dataclass(frozen=True)
-class Needs:
+class ReadRequirements:
     metrics: Sequence[Metric] = ()
     fitting: bool = False
     """The job fits steps, so it needs scores, folds and ids."""

@@ -13,10 +13,10 @@ from evalkit.predictions import (
     Output,
 )
 from evalkit.reading.classes import Classes
-from evalkit.reading.column import Column
-from evalkit.reading.labels import ONE, ZERO, Key, all_numbers, label_key
 from evalkit.reading.models import ModelColumns
 from evalkit.reading.probabilities import in_unit_range, normalised
+from evalkit.tables.column import Column
+from evalkit.tables.labels import ONE, ZERO, Key, all_numbers, label_key
 
 _SWITCHES: dict[Key, int] = {ZERO: 0, ONE: 1, "no": 0, "yes": 1, label_key(-1): 0}
 

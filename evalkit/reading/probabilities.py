@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.errors import InputError, listed
 from evalkit.predictions import Array
-from evalkit.reading.column import Column
+from evalkit.tables.column import Column
 
 _OVERSHOOT = 1e-6  # float32 arithmetic gives 1.0000001
 

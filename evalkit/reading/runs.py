@@ -9,20 +9,20 @@ import pyarrow.compute as pc
 
 from evalkit.errors import InputError, counted, quoted
 from evalkit.predictions import RANKING, Array, Predictions
-from evalkit.reading.arrow import to_numpy
-from evalkit.reading.column import Column
 from evalkit.reading.context import context_cells, with_context
 from evalkit.reading.joining import Cell, settle_missing
 from evalkit.reading.models import ModelColumns
-from evalkit.reading.names import name_key
-from evalkit.reading.needs import Needs
+from evalkit.reading.needs import ReadRequirements
 from evalkit.reading.relevance import Judgements
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.results import Notice
+from evalkit.tables.arrow import to_numpy
+from evalkit.tables.column import Column
+from evalkit.tables.names import name_key
 
 
 def read_runs(
-    sheets: Sheets, models: Sequence[ModelColumns], needs: Needs, drop_missing: bool
+    sheets: Sheets, models: Sequence[ModelColumns], needs: ReadRequirements, drop_missing: bool
 ) -> tuple[Predictions, list[Notice]]:
     """One row of the result for each judged query."""
     anchor, notices = sheets.anchor, []
@@ -96,7 +96,7 @@ def _coverage(model: str, column: Column, asked: Array, queries: int) -> list[No
 
 
 def _with_query_context(
-    data: Predictions, sheets: Sheets, needs: Needs, query: Array
+    data: Predictions, sheets: Sheets, needs: ReadRequirements, query: Array
 ) -> Predictions:
     """Weights, groups and slices describe whole queries."""
     anchor = sheets.anchor

@@ -6,12 +6,12 @@ from functools import cached_property
 from evalkit.errors import InputError
 from evalkit.options import Columns, FileFormat, each, split_names
 from evalkit.predictions import Array
-from evalkit.reading.column import Column
-from evalkit.reading.names import is_unnamed, looks_like_id, name_key
-from evalkit.reading.needs import Needs
-from evalkit.reading.opening import open_table
-from evalkit.reading.source import Inputs, Source, sources_of
-from evalkit.reading.table import Table
+from evalkit.reading.needs import ReadRequirements
+from evalkit.tables.column import Column
+from evalkit.tables.names import is_unnamed, looks_like_id, name_key
+from evalkit.tables.opening import open_table
+from evalkit.tables.source import Inputs, Source, sources_of
+from evalkit.tables.table import Table
 
 _USUAL_NAMES = {"id": ("id",), "fold": ("fold", "kfold")}
 _NEVER_MODELS = ("id", "fold", "kfold", "weight", "sample_weight")
@@ -42,7 +42,7 @@ class Sheet:
 
     def like_id(self, position: int) -> bool:
         """Whether both the name and the first cells are those of an id or an index."""
-        return looks_like_id(self.table.header[position]) and self.table.glimpse(position).whole
+        return looks_like_id(self.table.header[position]) and self.table.preview(position).whole
 
     @cached_property
     def reserved(self) -> set[int]:
@@ -88,7 +88,7 @@ def open_sheets(
     inputs: Inputs,
     columns: Columns,
     layout: FileFormat,
-    needs: Needs,
+    needs: ReadRequirements,
     labelled: bool = True,
     other_names: tuple[str, ...] = (),
 ) -> Sheets:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from evalkit.predictions import Array
-from evalkit.reading.arrow import any_of
-from evalkit.reading.column import Column
-from evalkit.reading.labels import Key
-from evalkit.reading.names import BOM, name_key
 from evalkit.reading.sheets import Sheet
 from evalkit.reading.totals import refuse_totals_row
+from evalkit.tables.arrow import any_of
+from evalkit.tables.column import Column
+from evalkit.tables.labels import Key
+from evalkit.tables.names import BOM, name_key
 
 
 def refuse_stray_rows(sheet: Sheet) -> None:

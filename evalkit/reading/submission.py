@@ -7,14 +7,14 @@ from evalkit.errors import InputError, counted, listed
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
 from evalkit.reading.class_columns import ClassNames, match_named_columns
-from evalkit.reading.column import Column
 from evalkit.reading.joining import match_ids
-from evalkit.reading.labels import label_key
-from evalkit.reading.names import is_unnamed, looks_like_id
-from evalkit.reading.opening import open_table
-from evalkit.reading.source import Input, sources_of
-from evalkit.reading.table import Table
 from evalkit.results import Notice
+from evalkit.tables.column import Column
+from evalkit.tables.labels import label_key
+from evalkit.tables.names import is_unnamed, looks_like_id
+from evalkit.tables.opening import open_table
+from evalkit.tables.source import Input, sources_of
+from evalkit.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,6 @@ def _id_column(table: Table, id_name: str | None) -> Column | None:
     named = _named(table)
     likest = max(
         named if len(named) > 1 else range(len(table.header)),
-        key=lambda at: (table.glimpse(at).like_keys, looks_like_id(table.header[at]), -at),
+        key=lambda at: (table.preview(at).like_keys, looks_like_id(table.header[at]), -at),
     )
     return Column(table, likest)

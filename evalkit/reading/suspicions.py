@@ -17,14 +17,14 @@ from evalkit.predictions import (
     Output,
     Predictions,
 )
-from evalkit.reading.column import Column
 from evalkit.reading.joining import first_repeat
-from evalkit.reading.labels import ONE, ZERO
-from evalkit.reading.names import name_key
-from evalkit.reading.needs import Needs
-from evalkit.reading.numbers import MISSING_WORDS, without_point_zero
+from evalkit.reading.needs import ReadRequirements
 from evalkit.reading.sheets import Sheets
 from evalkit.results import Notice
+from evalkit.tables.column import Column
+from evalkit.tables.labels import ONE, ZERO
+from evalkit.tables.names import name_key
+from evalkit.tables.numbers import MISSING_WORDS, without_point_zero
 
 _ROWS_TO_TELL = 10
 
@@ -91,12 +91,14 @@ def about_indicators(truth: Array) -> Iterator[Notice]:
         )
 
 
-def about_models(data: Predictions, needs: Needs) -> Iterator[Notice]:
+def about_models(data: Predictions, needs: ReadRequirements) -> Iterator[Notice]:
     for name, output in data.models.items():
         yield from _about_model(name, output, data, needs)
 
 
-def _about_model(name: str, output: Output, data: Predictions, needs: Needs) -> Iterator[Notice]:
+def _about_model(
+    name: str, output: Output, data: Predictions, needs: ReadRequirements
+) -> Iterator[Notice]:
     values = output.decisions if output.scores is None else output.scores
     if data.task == RANKING or not isinstance(values, np.ndarray):
         if not values.nnz:
@@ -133,7 +135,7 @@ def _all(values: Array, holds: Callable[[Array], Array]) -> bool:
     return bool(holds(values[:100]).all() and holds(values).all())
 
 
-def about_rows(data: Predictions, sheets: Sheets, needs: Needs) -> Iterator[Notice]:
+def about_rows(data: Predictions, sheets: Sheets, needs: ReadRequirements) -> Iterator[Notice]:
     ids = sheets.role("id")
     lone = len(sheets.all) == 1 and not needs.query
     if ids and lone and ids.table.small and (repeat := first_repeat(ids)):

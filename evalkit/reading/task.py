@@ -7,15 +7,15 @@ from evalkit.metrics import REGISTRY, Metric
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION, TASKS
 from evalkit.reading.classes import given_labels
-from evalkit.reading.column import Column
-from evalkit.reading.labels import Key, evident_pair
 from evalkit.reading.models import ModelColumns
-from evalkit.reading.needs import Needs
+from evalkit.reading.needs import ReadRequirements
+from evalkit.tables.column import Column
+from evalkit.tables.labels import Key, evident_pair
 
 _MOST_INFERRED_CLASSES = 20
 
 
-def stated_task(columns: Columns, needs: Needs, truth_columns: int) -> str | None:
+def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -> str | None:
     """The task, if it is settled before any value is read."""
     task = None if columns.task is None else one_of(columns.task, TASKS, "--task")
     if needs.query or needs.item:
@@ -37,12 +37,12 @@ def stated_task(columns: Columns, needs: Needs, truth_columns: int) -> str | Non
     return BINARY if columns.positive is not None and BINARY in allowed else None
 
 
-def own_tasks(needs: Needs) -> set[str]:
+def own_tasks(needs: ReadRequirements) -> set[str]:
     return {metric.tasks[0] for metric in needs.metrics}
 
 
 def task_of_data(
-    truth: Column, models: Sequence[ModelColumns], columns: Columns, needs: Needs
+    truth: Column, models: Sequence[ModelColumns], columns: Columns, needs: ReadRequirements
 ) -> str:
     """The task that the values suggest, among those that the metrics allow."""
     allowed = allowed_tasks(needs.metrics)
@@ -51,7 +51,7 @@ def task_of_data(
 
 
 def _likely_tasks(
-    truth: Column, models: Sequence[ModelColumns], given: set[Key], needs: Needs
+    truth: Column, models: Sequence[ModelColumns], given: set[Key], needs: ReadRequirements
 ) -> list[str]:
     """The likeliest first."""
     by_class = {key for model in models for key in model.by_class}

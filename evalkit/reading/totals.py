@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from evalkit.predictions import Array
-from evalkit.reading.column import Column
-from evalkit.reading.numbers import readings
 from evalkit.reading.sheets import Sheet
+from evalkit.tables.column import Column
+from evalkit.tables.numbers import readings
 
 _TOTAL = (
     r"(?i:(grand|sub|overall)? ?(totals?|sum|summe|gesamt|합계|총계|총합|소계|合計|合计))"
@@ -39,7 +39,7 @@ def _refuse_closing_totals(sheet: Sheet, last_row: list[str]) -> None:
         if not last or (codes == codes[last]).sum() > 1:
             continue
         # 'total' may be a class, and 'average' a grade; but not among ids or numbers.
-        among_numbers = all(map(readings, column.glimpse.cells[:-1]))
+        among_numbers = all(map(readings, column.preview.cells[:-1]))
         among_names = at == 0 and codes[last] == last > 3
         if (
             sheet.roles.get("id") == at
@@ -52,14 +52,14 @@ def _refuse_closing_totals(sheet: Sheet, last_row: list[str]) -> None:
 def _refuse_totals_among_ids(sheet: Sheet) -> None:
     if "id" in sheet.roles and sheet.table.small:
         ids = Column(sheet.table, sheet.roles["id"])
-        if ids.glimpse.numeric and (totals := ids.matching(f"{_TOTAL}|{_AVERAGE}")).any():
+        if ids.preview.numeric and (totals := ids.matching(f"{_TOTAL}|{_AVERAGE}")).any():
             ids.fail(totals, _REMOVE_TOTALS)
 
 
 def _refuse_totals_that_add_up(sheet: Sheet, last_row: list[str]) -> None:
     """Anywhere else 'Average' or 'North Total' may be a name, so the figures must bear it out."""
     table = sheet.table
-    scored = [at for at in (*sheet.truth[:1], *sheet.predicting[:1]) if table.glimpse(at).numeric]
+    scored = [at for at in (*sheet.truth[:1], *sheet.predicting[:1]) if table.preview(at).numeric]
     if not (scored and table.small):
         return
     for at in range(len(table.header))[:_LABEL_COLUMNS]:

@@ -9,18 +9,18 @@ from evalkit.predictions import BINARY, ORDINAL, Output
 from evalkit.reading.classes import Classes
 from evalkit.reading.joining import Cell, join, settle_missing
 from evalkit.reading.labelled import with_ids
-from evalkit.reading.labels import label_key
 from evalkit.reading.members import class_names, find_members
 from evalkit.reading.models import ModelColumns
-from evalkit.reading.names import looks_like_id
-from evalkit.reading.needs import Needs, Reading
+from evalkit.reading.needs import Reading, ReadRequirements
 from evalkit.reading.outputs import Conversion
 from evalkit.reading.sheets import Sheet, Sheets, open_sheets
-from evalkit.reading.source import Inputs
 from evalkit.reading.strays import refuse_stray_rows
-from evalkit.reading.table import Form
 from evalkit.results import Notice
 from evalkit.steps.recipe import Expectations
+from evalkit.tables.labels import label_key
+from evalkit.tables.names import looks_like_id
+from evalkit.tables.source import Inputs
+from evalkit.tables.table import Form
 
 
 def read_unlabelled(
@@ -33,7 +33,9 @@ def read_unlabelled(
     """`id_names` are what the id column may be called, besides `id` and the recipe's name."""
     id_names = [*filter(None, [expects.id]), *id_names]
     likely = (*expects.inputs, *expects.columns, *id_names)
-    sheets = open_sheets(inputs, columns, layout, Needs(), labelled=False, other_names=likely)
+    sheets = open_sheets(
+        inputs, columns, layout, ReadRequirements(), labelled=False, other_names=likely
+    )
     named = bool(each(columns.y_pred) or each(columns.proba))
     for sheet in sheets.all:
         truths = map(sheet.table.find, ("y_true", *(() if named else expects.truth)))

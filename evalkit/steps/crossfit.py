@@ -46,10 +46,10 @@ def _fits(fitter: Fitter, data: Predictions, held_out: list[tuple[str, Array]]) 
 
 def _fit_without(fitter: Fitter, data: Predictions, held_out: Array) -> Fit:
     if not len(held_out):
-        return fitter.fit(data.weighed())
+        return fitter.fit(data.drop_zero_weights())
     seen = np.ones(len(data), bool)
     seen[held_out] = False
-    fit = fitter.fit(data.take(np.flatnonzero(seen)).weighed())
+    fit = fitter.fit(data.take(np.flatnonzero(seen)).drop_zero_weights())
     # Trials hold an array for each method, and only those of the full fit are reported.
     return replace(fit, trials={}, stages=tuple(replace(stage, trials={}) for stage in fit.stages))
 
@@ -67,7 +67,7 @@ class HeldOut:
     """
 
     def __init__(self, data: Predictions, output: Output) -> None:
-        self._data = data.only(output).weighed()
+        self._data = data.only(output).drop_zero_weights()
         self.whole = Scorer(self._data, self._data.output)
         self._by_fold: list[Scorer] = []
 

@@ -22,7 +22,7 @@ def better(merit: float, than: float) -> bool:
     return merit > than and (than == -math.inf or merit - than > _NOISE * abs(than))
 
 
-class Judge:
+class BlendScorer:
     """One metric on one set of rows, which it may reorder."""
 
     def __init__(self, data: Predictions, metric: Metric) -> None:

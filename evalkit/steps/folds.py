@@ -47,7 +47,7 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
 
 def splittable(data: Predictions) -> int:
     """The most folds that the rows could fill."""
-    counted_rows = data.weighed()
+    counted_rows = data.drop_zero_weights()
     return len(counted_rows) if counted_rows.groups is None else len(np.unique(counted_rows.groups))
 
 

@@ -15,14 +15,14 @@ from evalkit.progress import track
 from evalkit.steps.base import Fit, Fitter, Move
 from evalkit.steps.blend import Blend
 from evalkit.steps.choosing import best_of
-from evalkit.steps.ensembles import Judge, better
+from evalkit.steps.ensembles import BlendScorer, better
 
 CARUANA_STEPS = 25
 BAGS = 20
 
 
 @dataclass(frozen=True)
-class Preferences:
+class SelectionOptions:
     metric: Metric
     tolerance: float | None = None
     max_size: int | None = None
@@ -45,10 +45,10 @@ class Stop:
     merit: float
 
 
-class Search(Judge):
+class Search(BlendScorer):
     """Walks from one ensemble to the next."""
 
-    def __init__(self, data: Predictions, wish: Preferences) -> None:
+    def __init__(self, data: Predictions, wish: SelectionOptions) -> None:
         super().__init__(data, wish.metric)
         self.wish = wish
         self.scores = {name: output.scores for name, output in self.data.models.items()}
@@ -159,7 +159,7 @@ METHODS: dict[str, Callable[[Search], Outcome]] = {
 """Simplest first, which is how `auto` breaks near ties."""
 
 
-def selector(method: str, wish: Preferences) -> Fitter:
+def selector(method: str, wish: SelectionOptions) -> Fitter:
     """A method of METHODS, `auto`, or `best single`."""
     if method == "auto":
         return best_of("auto", [selector(name, wish) for name in METHODS], wish.metric, wish.seed)

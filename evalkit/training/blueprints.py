@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.calibration import CalibratedClassifierCV
 
 from evalkit.errors import InputError, listed, quoted, suggestion
-from evalkit.reading.labels import Key, in_order, label_key
+from evalkit.tables.labels import Key, in_order, label_key
 from evalkit.training.imports import Importer
 from evalkit.training.parameters import is_svc, library_of, settled
 

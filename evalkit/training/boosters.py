@@ -13,7 +13,7 @@ from evalkit.errors import InputError
 from evalkit.predictions import Array
 from evalkit.training.objectives import Derivatives, Objective, median
 from evalkit.training.parameters import library_of
-from evalkit.training.stopping import Watch
+from evalkit.training.stopping import EarlyStopper
 
 MOST_ROUNDS = 1000
 
@@ -44,7 +44,7 @@ class Boosting:
     classes: int
     """0 for a regressor."""
     objective: Objective | None
-    watch: Watch | None
+    watch: EarlyStopper | None
 
     def fit(self, estimator: Any) -> Predict:
         kind = booster_kind(estimator)

@@ -13,7 +13,7 @@ import pandas as pd
 from evalkit.errors import InputError
 from evalkit.files import write_atomically
 from evalkit.predictions import Array
-from evalkit.training.fit import Outcome, Shared, Task
+from evalkit.training.fit import Outcome, Task, TrainingData
 
 _FOUNDATIONS = ("numpy", "scipy", "pandas", "scikit-learn")
 
@@ -21,7 +21,7 @@ _FOUNDATIONS = ("numpy", "scipy", "pandas", "scikit-learn")
 class Cache:
     """A file a fit: plain arrays and JSON in an .npz, never a pickle."""
 
-    def __init__(self, folder: Path, shared: Shared) -> None:
+    def __init__(self, folder: Path, shared: TrainingData) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -13,14 +13,14 @@ from evalkit.metrics import Metric, Scorer, parse_metric
 from evalkit.predictions import BINARY, REGRESSION, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.features import Examples, text_features
-from evalkit.reading.names import name_key
 from evalkit.reading.task import checked
 from evalkit.results import Notice
+from evalkit.tables.names import name_key
 from evalkit.training.blueprints import Builder
 from evalkit.training.config import Config
 from evalkit.training.estimators import blaming
 from evalkit.training.members import Member
-from evalkit.training.objectives import StandIn
+from evalkit.training.objectives import SurrogateLoss
 from evalkit.training.parameters import BY_POSITION, main_name
 from evalkit.training.preprocessing import nested, picks_columns
 from evalkit.training.weights import weight_keyword
@@ -30,7 +30,7 @@ def checked_members(
     config: Config, examples: Examples, metric: Metric
 ) -> tuple[dict[str, Member], list[Notice]]:
     """The members, with `metric` where early stopping names none."""
-    reading, data = examples.reading, examples.reading.data.weighed()
+    reading, data = examples.reading, examples.reading.data.drop_zero_weights()
     if data.task != REGRESSION and np.ptp(data.truth) == 0:
         only = quoted(data.labels[data.truth[0]])
         raise InputError(f"Every row's truth is {only}. Training needs two classes.")
@@ -54,16 +54,16 @@ def checked_members(
 
 
 def _check_member(name: str, member: Member, reading: Reading) -> None:
-    data = reading.data.weighed()
+    data = reading.data.drop_zero_weights()
     if reading.id_name and name_key(name) == name_key(reading.id_name):
         raise InputError("the name is also the id column's. Choose another.")
     if member.log_target and (lowest := data.true_values().min()) <= -1:
         raise InputError(f"log1p needs a target above -1, and the lowest is {lowest:g}.")
     objective = member.objective
-    if isinstance(objective, StandIn) and objective.classifies and data.task != BINARY:
+    if isinstance(objective, SurrogateLoss) and objective.classifies and data.task != BINARY:
         raise InputError(f"focal is for two classes, and there are {len(data.labels)}.")
     one_sided = "scale_pos_weight" in member.estimator.params or (
-        isinstance(objective, StandIn) and "alpha" in objective.settings
+        isinstance(objective, SurrogateLoss) and "alpha" in objective.settings
     )
     if one_sided and data.task == BINARY and not reading.positive_known:
         raise InputError("the positive class is weighted, but which is it? Pass --positive.")
@@ -86,7 +86,7 @@ def _check_positions(estimator: Any, text: Sequence[str]) -> None:
 
 def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
     """A metric that is undefined for perfect predictions is undefined for any."""
-    data = reading.data.weighed()
+    data = reading.data.drop_zero_weights()
     checked(data.task, [metric])
     if metric.needs_positive and data.task == BINARY and not reading.positive_known:
         raise InputError(f"{metric.name} needs the positive class. Name it with --positive.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalkit.errors import InputError, quoted
 from evalkit.metrics import Metric, distinct, parse_metrics
 from evalkit.reading.features import FeatureChoice
-from evalkit.reading.names import is_unnamed, name_key
+from evalkit.tables.names import is_unnamed, name_key
 from evalkit.training.imports import Importer
 from evalkit.training.members import Member, read_member
 from evalkit.training.nodes import Node, load

@@ -15,7 +15,7 @@ from evalkit.results import Notice
 from evalkit.training.cache import Cache
 from evalkit.training.executor import Executor
 from evalkit.training.fingerprints import code_of
-from evalkit.training.fit import Outcome, Shared, Task
+from evalkit.training.fit import Outcome, Task, TrainingData
 from evalkit.training.members import Member
 
 _MOST_WARNINGS = 5
@@ -42,7 +42,7 @@ class Trained:
 
 
 def train(
-    members: Mapping[str, Member], shared: Shared, execute: Executor, cache: Path | None
+    members: Mapping[str, Member], shared: TrainingData, execute: Executor, cache: Path | None
 ) -> Trained:
     assert shared.data.folds is not None
     folds = range(len(shared.data.folds.names))
@@ -76,7 +76,7 @@ def train(
 
 
 def _run(
-    tasks: Sequence[Task], shared: Shared, execute: Executor, cache: Cache | None
+    tasks: Sequence[Task], shared: TrainingData, execute: Executor, cache: Cache | None
 ) -> tuple[dict[tuple[str, int | None], Outcome], int]:
     """Every task's outcome, and how many were in the cache."""
     done = {(t.name, t.fold): found for t in tasks if cache and (found := cache.load(t))}
@@ -92,7 +92,7 @@ def _run(
     return done, len(tasks) - len(waiting)
 
 
-def _absent_classes(shared: Shared, members: Mapping[str, Member]) -> Iterator[Notice]:
+def _absent_classes(shared: TrainingData, members: Mapping[str, Member]) -> Iterator[Notice]:
     data = shared.data
     if not (data.folds and any(member.classifies for member in members.values())):
         return

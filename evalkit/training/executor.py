@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from queue import SimpleQueue
 
-from evalkit.training.fit import Outcome, Shared, Task, fit_member
+from evalkit.training.fit import Outcome, Task, TrainingData, fit_member
 from evalkit.training.workers import Workers
 
 Finished = Generator[tuple[Task, Outcome], None, None]
-Executor = Callable[[Shared, Sequence[Task]], Finished]
+Executor = Callable[[TrainingData, Sequence[Task]], Finished]
 """Yields each task with its outcome, in any order."""
 
 # A worker takes seconds to import scikit-learn, so a short job is done before more could start.
@@ -17,7 +17,7 @@ _SMALL_TABLE_CELLS = 100_000
 _WORTH_MORE_WORKERS_SECONDS = 8.0
 
 
-def run_locally(workers: Workers, shared: Shared, tasks: Sequence[Task]) -> Finished:
+def run_locally(workers: Workers, shared: TrainingData, tasks: Sequence[Task]) -> Finished:
     """This process does fits too, until the work proves long enough for a worker on each core."""
     waiting = iter(tasks)
     finished: SimpleQueue[tuple[Task, Outcome] | Exception] = SimpleQueue()

@@ -24,7 +24,7 @@ _LONGEST_REASON = 400
 
 
 @dataclass(frozen=True)
-class Shared:
+class TrainingData:
     """What every task needs. It is large, so a worker should get it once."""
 
     features: pd.DataFrame
@@ -70,7 +70,7 @@ class Outcome:
     """Whether the limit on rounds came before early stopping did."""
 
 
-def fit_member(shared: Shared, task: Task) -> Outcome:
+def fit_member(shared: TrainingData, task: Task) -> Outcome:
     """Raises InputError, naming the member and the fold, if the estimator fails."""
     rows = shared.training_rows(task.fold)
     features, data = shared.features.iloc[rows], shared.data.take(rows)
@@ -104,7 +104,7 @@ def fit_member(shared: Shared, task: Task) -> Outcome:
     return Outcome(scores, *seconds, sorted(first.values()), *stopping)
 
 
-def fit_on_same_code(shared: Shared, task: Task) -> Outcome:
+def fit_on_same_code(shared: TrainingData, task: Task) -> Outcome:
     """For a worker that has its own libraries, and may have run since before an edit."""
     for here, wanted in zip(code_of(task.member, shared.importer), task.code, strict=False):
         if here != wanted:

@@ -14,7 +14,7 @@ from evalkit.training.boosters import MOST_ROUNDS, booster_kind, rounds_paramete
 from evalkit.training.estimators import blaming, read_estimator, read_function
 from evalkit.training.imports import Importer
 from evalkit.training.nodes import Node
-from evalkit.training.objectives import STAND_INS, StandIn
+from evalkit.training.objectives import STAND_INS, SurrogateLoss
 from evalkit.training.parameters import is_svc, main_name
 
 _KEYS = (
@@ -42,7 +42,7 @@ class Member:
     scale: bool = False
     calibrate: str | None = None
     log_target: bool = False
-    objective: StandIn | Function | None = None
+    objective: SurrogateLoss | Function | None = None
     stopping: Stopping | None = None
 
 
@@ -99,7 +99,7 @@ def _classifies(estimator: Any) -> bool:
     return kind == "classifier"
 
 
-def _read_objective(node: Node, member: str, importer: Importer) -> StandIn | Function:
+def _read_objective(node: Node, member: str, importer: Importer) -> SurrogateLoss | Function:
     named = node.value.get("name") if isinstance(node.value, dict) else node
     if named is None:
         node.fail("objective needs a name, as in {name: fair, c: 2}.")
@@ -120,14 +120,14 @@ def _read_objective(node: Node, member: str, importer: Importer) -> StandIn | Fu
             bounds = "between 0 and 1" if key == "alpha" else "above 0"
             fields[key].fail(f"{key} must be a number {bounds}, not {quoted(fields[key].text)}.")
         settings[key] = float(value)
-    return StandIn(name, settings)
+    return SurrogateLoss(name, settings)
 
 
 def _check_objective(member: Member, estimator: Any) -> None:
     if booster_kind(estimator) not in ("lightgbm", "xgboost"):
         raise InputError(f"objective is for LightGBM and XGBoost, not {type(estimator).__name__}.")
     objective = member.objective
-    if isinstance(objective, StandIn) and objective.classifies != member.classifies:
+    if isinstance(objective, SurrogateLoss) and objective.classifies != member.classifies:
         wanted = "classifiers" if objective.classifies else "regressors"
         raise InputError(f"the objective {objective.name} is for {wanted}.")
     for name in member.estimator.params:

@@ -18,7 +18,7 @@ from evalkit.training.imports import Importer
 from evalkit.training.members import Member
 from evalkit.training.objectives import Objective
 from evalkit.training.preprocessing import preprocessor
-from evalkit.training.stopping import Watch, set_aside
+from evalkit.training.stopping import EarlyStopper, set_aside
 from evalkit.training.weights import weight_keyword
 
 _SUM_SLACK = 1e-3
@@ -35,7 +35,7 @@ class Model:
     seed: int
     gaps: bool
     """Whether a feature is missing in these rows, or in those to be predicted."""
-    watch: Watch | None = field(default=None, init=False)
+    watch: EarlyStopper | None = field(default=None, init=False)
     """What early stopping saw in the last fit."""
 
     @cached_property
@@ -101,7 +101,7 @@ class Model:
         self, features: Array, target: Array, weights: Array | None, watched: Any, aside: Array
     ) -> Predict:
         if stopping := self.member.stopping:
-            self.watch = Watch(
+            self.watch = EarlyStopper(
                 watched,
                 self.target[aside],
                 self.data.take(np.flatnonzero(aside)),

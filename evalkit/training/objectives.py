@@ -46,7 +46,7 @@ def focal(truth: Array, raw: Array, gamma: float = 2, alpha: float = 0.5) -> Der
 
 
 @dataclass(frozen=True)
-class StandIn:
+class SurrogateLoss:
     name: str
     settings: dict[str, float]
 

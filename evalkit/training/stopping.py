@@ -25,7 +25,7 @@ def set_aside(data: Predictions, seed: int) -> Array:
 
 
 @dataclass
-class Watch:
+class EarlyStopper:
     features: Array
     target: Array
     """As the estimator knows it."""

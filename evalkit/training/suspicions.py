@@ -7,8 +7,8 @@ import pandas as pd
 
 from evalkit.errors import listed
 from evalkit.predictions import BINARY, REGRESSION, Array, Predictions
-from evalkit.reading.names import looks_like_id
 from evalkit.results import Notice
+from evalkit.tables.names import looks_like_id
 
 # On fewer rows, chance alone makes such patterns.
 _FEWEST_ROWS = 20

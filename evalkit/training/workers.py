@@ -15,7 +15,7 @@ from joblib.externals.loky.backend import get_context
 from evalkit.errors import InputError, quoted
 
 if TYPE_CHECKING:
-    from evalkit.training.fit import Outcome, Shared, Task
+    from evalkit.training.fit import Outcome, Task, TrainingData
 
 
 class Worker:
@@ -29,7 +29,7 @@ class Worker:
         theirs.close()
 
     def fit_each(
-        self, shared: "Shared", tasks: Iterator["Task"]
+        self, shared: "TrainingData", tasks: Iterator["Task"]
     ) -> Iterator[tuple["Task", "Outcome"]]:
         """Takes no task until the process is ready for one."""
         doing = "starting"

@@ -6,7 +6,7 @@ import sys
 import pyarrow.csv
 import pytest
 
-from evalkit.reading.delimited import DelimitedTable
+from evalkit.tables.formats.delimited import DelimitedTable
 
 ROWS = range(400)
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from evalkit import InputError
 from evalkit.options import Columns, FileFormat
-from evalkit.reading import Needs, read
+from evalkit.reading import ReadRequirements, read
 
 seeded = settings(
     derandomize=True,
@@ -78,7 +78,7 @@ number_rows = st.lists(st.tuples(numbers, numbers, names), max_size=8)
 
 
 def read_back(path, **columns):
-    return read(path, Columns(**columns), FileFormat(), Needs(by=["note"])).data
+    return read(path, Columns(**columns), FileFormat(), ReadRequirements(by=["note"])).data
 
 
 @seeded

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalkit.reading.names import names_from_paths
+from evalkit.tables.names import names_from_paths
 
 TRUTH = "id,y_true\n007,10\n7,20\n8,40\n"
 

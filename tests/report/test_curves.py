@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import evalkit
-from evalkit.api import curves
+from evalkit.evaluation import curves
 from evalkit.predictions import Output, Predictions
 from tests.report.cases import SAMPLES, binary, regression, result, terminal
 

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from evalkit.metrics import REGISTRY, parse_metric
 from evalkit.metrics.summaries.ranks import Ranks
 from evalkit.steps import ensembles, selection
-from evalkit.steps.selection import Preferences, selector
+from evalkit.steps.selection import SelectionOptions, selector
 from tests import builders
 
 NAMES = list("abcde")
@@ -27,7 +27,9 @@ def setting(name, seed):
 
 
 def weights(method, data, name, **wishes):
-    return selector(method, Preferences(parse_metric(name), **wishes)).fit(data).steps[0].weights
+    return (
+        selector(method, SelectionOptions(parse_metric(name), **wishes)).fit(data).steps[0].weights
+    )
 
 
 def backward_path(merit):
@@ -99,10 +101,10 @@ def test_screening_by_ceilings_changes_no_step(name, digits, weighted, monkeypat
     frame = builders.binary(3000, NAMES).round(digits).assign(flat=0.5)
     fields = {"weights": np.arange(3000) % 3 + 0.5} if weighted else {}
     data = builders.predictions("binary", frame.y_true, dict(frame[[*NAMES, "flat"]]), **fields)
-    fitter = selector("caruana", Preferences(parse_metric(name)))
+    fitter = selector("caruana", SelectionOptions(parse_metric(name)))
     unscreened = fitter.fit(data)
     monkeypatch.setattr(ensembles, "SCREENED_ROWS", 0)
     assert fitter.fit(data) == unscreened
-    judge = ensembles.Judge(data, parse_metric(name))
+    judge = ensembles.BlendScorer(data, parse_metric(name))
     for output in judge.data.models.values():
         assert judge.ceiling(output.scores.copy()) >= judge.merit(output) - 1e-12

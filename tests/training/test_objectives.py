@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, mean_absolute_error
 
 from evalkit import InputError
-from evalkit.training.objectives import StandIn, fair, focal, pseudo_huber
+from evalkit.training.objectives import SurrogateLoss, fair, focal, pseudo_huber
 
 RAW = np.linspace(-6, 6, 40)
 TRUTH = np.arange(40) % 2
@@ -51,13 +51,13 @@ def test_derivatives_match_finite_differences(derivatives, loss, settings):
 def test_a_step_is_at_most_twice_the_residual(name):
     raw = np.r_[RAW * 1000, 0]
     truth = np.r_[TRUTH, 0]
-    gradient, hessian = StandIn(name, {}).for_boosting(truth, None)(truth, raw)
+    gradient, hessian = SurrogateLoss(name, {}).for_boosting(truth, None)(truth, raw)
     assert (abs(gradient / hessian) <= 2.000001 * abs(raw - truth)).all()
 
 
 def test_the_focal_hessian_is_kept_positive():
     assert focal(TRUTH, RAW)[1].min() < 0
-    assert StandIn("focal", {}).for_boosting(TRUTH, None)(TRUTH, RAW)[1].min() > 0
+    assert SurrogateLoss("focal", {}).for_boosting(TRUTH, None)(TRUTH, RAW)[1].min() > 0
 
 
 def booster(library, kind, **extra):

@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 from evalkit import InputError
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import Predictions
-from evalkit.reading import Needs
+from evalkit.reading import ReadRequirements
 from evalkit.reading.features import FeatureChoice, read_examples
 from evalkit.training.preprocessing import preprocessor
 
@@ -17,7 +17,7 @@ LR = "name: m, class: LogisticRegression"
 
 def features(source, layout=FileFormat(), drop=(), categorical=(), **columns):  # noqa: B008
     choice = FeatureChoice(dict.fromkeys(drop, "here"), dict.fromkeys(categorical, "here"))
-    needs = Needs(fitting=True)
+    needs = ReadRequirements(fitting=True)
     return read_examples(source, Columns(y_true="y", **columns), layout, needs, choice, True)
 
 

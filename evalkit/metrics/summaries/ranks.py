@@ -102,7 +102,7 @@ class Ranks(Summary):
 
 
 @dataclass(frozen=True)
-class Duels:
+class PairwiseWins:
     wins: Array
     """(..., i, j): the weight of pairs in which score i puts a row of class i above one of j."""
     sizes: Array
@@ -118,14 +118,14 @@ class ClassDuels(Summary):
             columns.insert(0, (-columns[0][0], ~columns[0][1]))
         self.columns = [(np.unique(s, return_inverse=True)[1], own) for s, own in columns]
 
-    def totals(self, weights: Array | None) -> Duels:
+    def totals(self, weights: Array | None) -> PairwiseWins:
         weights = np.ones(len(self.truth)) if weights is None else weights
         classes, wins = len(self.columns), []
         for codes, own in self.columns:
             level = tally(codes, weights * own, codes.max() + 1)
             higher = np.flip(np.flip(level, -1).cumsum(axis=-1), -1) - level / 2
             wins.append(tally(self.truth, weights * higher[..., codes], classes))
-        return Duels(np.stack(wins, axis=-2), tally(self.truth, weights, classes))
+        return PairwiseWins(np.stack(wins, axis=-2), tally(self.truth, weights, classes))
 
 
 @dataclass(frozen=True)

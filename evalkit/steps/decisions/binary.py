@@ -9,7 +9,7 @@ from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import ANYWHERE, UNIT, Line
+from evalkit.steps.decisions.line import ANYWHERE, UNIT, CutCandidates
 from evalkit.steps.pooling import by_score
 
 # Places scored at once: the formula's temporary arrays then stay in the processor's cache.
@@ -33,7 +33,7 @@ def untuned(data: Predictions) -> Threshold:
     return Threshold(DEFAULT_THRESHOLD)
 
 
-def binary_line(data: Predictions, merit: Callable[[Counts], Array]) -> Line:
+def binary_line(data: Predictions, merit: Callable[[Counts], Array]) -> CutCandidates:
     """The confusion counts at every distinct score, from one sort."""
     levels, weight, positives = by_score(data.output.scores, data.truth, data.weights)
     tn, tp, fn, fp = cells = np.empty((4, len(levels) + 1))
@@ -45,7 +45,7 @@ def binary_line(data: Predictions, merit: Callable[[Counts], Array]) -> Line:
     chunks = (cells[:, at : at + _CHUNK] for at in range(0, len(tn), _CHUNK))
     merits = np.concatenate([merit(Counts.binary(chunk)) for chunk in chunks])
     bounds = UNIT if data.output.probabilities else ANYWHERE
-    return Line(levels, levels, merits, lambda places: fn[places] + fp[places], bounds)
+    return CutCandidates(levels, levels, merits, lambda places: fn[places] + fp[places], bounds)
 
 
 def starts(data: Predictions) -> tuple[float, ...]:
@@ -54,7 +54,7 @@ def starts(data: Predictions) -> tuple[float, ...]:
     return DEFAULT_THRESHOLD, float(np.quantile(data.output.scores, 1 - rate))
 
 
-def choose(line: Line, data: Predictions, method: str) -> float:
+def choose(line: CutCandidates, data: Predictions, method: str) -> float:
     return line.choose(method, starts(data) if method == "nelder-mead" else ())
 
 

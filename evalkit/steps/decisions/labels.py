@@ -14,7 +14,7 @@ from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.binary import binary_line, choose
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import ANYWHERE, UNIT, Ascent, Line, sweep, thinned
+from evalkit.steps.decisions.line import ANYWHERE, UNIT, Ascent, CutCandidates, sweep, thinned
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _ascend(data: Predictions, goal: Goal, method: str) -> list[float]:
     return cuts
 
 
-def _label_line(data: Predictions, goal: Goal, decisions: Array, at: int) -> Line:
+def _label_line(data: Predictions, goal: Goal, decisions: Array, at: int) -> CutCandidates:
     """One label's threshold, with the other labels' decisions fixed."""
     scores, true = data.output.scores[:, at], data.truth[:, at]
     levels, below = thinned(scores, len(data.labels))
@@ -90,7 +90,7 @@ def _label_line(data: Predictions, goal: Goal, decisions: Array, at: int) -> Lin
         sides = [metric.prepare(data, Output(decisions=switched(on))) for on in (0, 1)]
         merits = metric.merit(metric.of(_mean_along(along, sides)))
     bounds = UNIT if data.output.probabilities else ANYWHERE
-    return Line(levels, below, merits, mistakes.take, bounds)
+    return CutCandidates(levels, below, merits, mistakes.take, bounds)
 
 
 def _mean_along(along: Callable[..., Array], sides: list[Any]) -> Mean:

@@ -20,7 +20,7 @@ _CELLS = 1 << 14
 
 
 @dataclass(frozen=True)
-class Line:
+class CutCandidates:
     """At place i the rows from `levels[i]` up are above the cut; at the last place, none are."""
 
     levels: Array
@@ -121,7 +121,7 @@ def short_decimal(lower: float, upper: float, bounds: tuple[float, float] = ANYW
 
 
 def thinned(scores: Array, classes: int) -> tuple[Array, Array]:
-    """`levels` and `below` for a Line: every distinct score, or as many quantiles as fit."""
+    """Where a cut may lie: at every distinct score, or at as many quantiles as fit."""
     distinct = np.unique(scores)
     most = max(_CELLS // classes, 100)
     kept = np.arange(len(distinct))
@@ -147,7 +147,7 @@ def switching_line(
     scores: Array,
     sides: tuple[Array, Array],
     bounds: tuple[float, float],
-) -> Line:
+) -> CutCandidates:
     """For rows that take their class in `sides[0]` under the cut, and in `sides[1]` over it."""
     classes, scale = len(data.labels), data.scale
     levels, below = thinned(scores[sides[0] != sides[1]], classes)
@@ -170,4 +170,4 @@ def switching_line(
     tp, fp, fn, gaps = map(sweep, tables(sides[0]), tables(sides[1]))
     wrong = fn.sum(axis=1)
     counts = Counts(tp, fp, fn, np.full(len(wrong), weights.sum()), wrong, gaps, scale)
-    return Line(levels, below, goal.merits(counts), wrong.take, bounds)
+    return CutCandidates(levels, below, goal.merits(counts), wrong.take, bounds)

@@ -1,0 +1,1 @@
+"""The work behind each public function: from Predictions to a Result."""

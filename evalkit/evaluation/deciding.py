@@ -1,0 +1,106 @@
+"""The options of a decision rule, which `threshold` and `tune` share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from evalkit.errors import InputError, listed
+from evalkit.evaluation.fitting import FittedMethod
+from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
+from evalkit.metrics.decisions import CELLS, CLASS_OF, cost_metric
+from evalkit.options import Names
+from evalkit.predictions import Predictions
+from evalkit.results import Notice
+from evalkit.stats.gates import Amounts, Rule, parse_amounts, parse_rules
+from evalkit.steps import decisions
+from evalkit.steps.base import apply_steps
+from evalkit.steps.decisions.goal import Goal
+
+
+@dataclass(frozen=True)
+class DecisionOptions:
+    """The metrics, gates and constraints of one run. With a cost, that is what is optimised."""
+
+    asked: list[Metric]
+    rules: list[Rule]
+    constraints: tuple[Rule, ...]
+    confidence: float | None
+
+    @classmethod
+    def parse(
+        cls,
+        metrics: Names | None,
+        require: Names | None,
+        subject_to: Names | None,
+        confidence: float | None,
+        cost: Amounts | None,
+    ) -> "DecisionOptions":
+        priced = _priced(cost)
+        return cls(
+            distinct(priced + parse_metrics(metrics, priced)),
+            parse_rules(require, "--require", priced),
+            tuple(parse_rules(subject_to, "--subject-to", priced)),
+            confidence,
+        )
+
+    @property
+    def mentioned(self) -> list[Metric]:
+        return distinct(self.asked + [rule.metric for rule in (*self.constraints, *self.rules)])
+
+    def goal(self, metric: Metric) -> Goal:
+        return Goal(metric, self.constraints, self.confidence)
+
+
+def _priced(cost: Amounts | None) -> list[Metric]:
+    prices = {k.casefold(): x for k, x in parse_amounts(cost, "--cost", "fp=1,fn=5").items()}
+    if unknown := [cell for cell in prices if cell not in CELLS]:
+        raise InputError(f"--cost prices fp, fn, tp and tn, not {listed(unknown)}.")
+    if prices and not any(
+        prices.get(w, 0) > prices.get(r, 0) for w, r in (("fp", "tn"), ("fn", "tp"))
+    ):
+        raise InputError("--cost must make some mistake cost more than the right decision.")
+    return [cost_metric(prices)] if prices else []
+
+
+def check_constraints(goal: Goal, method: str, selected: FittedMethod) -> Iterator[Notice]:
+    """Refuse constraints that the fit could not meet; tell of those that held only in sample."""
+    data = selected.data.only(selected.in_sample).drop_zero_weights()
+    scorer = Scorer(data, data.output)
+    rules = goal.on(data).constraints
+    if not all(rule.holds(scorer.value(rule.metric)) for rule in rules):
+        scores = selected.data.only(
+            apply_steps(selected.fit.steps[:-1], selected.data)
+        ).drop_zero_weights()
+        raise InputError(_unreachable(goal, rules, method, scores))
+    for rule in goal.constraints if selected.folds else ():
+        value = selected.held_out.measure(rule.metric).value
+        if value is None or not rule.holds(value):
+            shown = "undefined" if value is None else f"{value:.4f}"
+            advice = " --confidence adds a margin." if rule.metric.name in CLASS_OF else ""
+            message = f"{rule.text} holds in sample, but cross-fitted it is {shown}.{advice}"
+            yield Notice("constraint_missed", message)
+
+
+def _unreachable(goal: Goal, rules: Sequence[Rule], method: str, data: Predictions) -> str:
+    """For each constraint, the best that it can do: under the others, if those can be met."""
+    reachable = []
+    for rule in rules:
+        towards = replace(rule.metric, direction="higher" if rule.is_floor else "lower")
+        others = tuple(other for other in rules if other is not rule)
+        output = decisions.decider(method, data, Goal(towards, others)).fit(data).apply(data)
+        scorer = Scorer(data, output)
+        if all(other.holds(scorer.value(other.metric)) for other in others):
+            given = f" with {', '.join(other.text for other in others)}" if others else ""
+            reachable.append(f"{rule.metric.name} {scorer.value(rule.metric):.6g}{given}")
+    wanted = " and ".join(rule.text for rule in goal.constraints)
+    best = f" The best reachable is {', or '.join(reachable)}." if reachable else ""
+    return f"No decision rule meets {wanted}.{best} Relax --subject-to."
+
+
+def search_notices(method: str, data: Predictions, goal: Goal) -> list[Notice]:
+    if method != "exact" or decisions.is_exact(data, goal):
+        return []
+    message = (
+        f"For {goal.metric.name} here, the search is coordinate ascent: it tunes one value at a "
+        "time, and may stop short of the best."
+    )
+    return [Notice("coordinate_ascent", message)]

@@ -1,0 +1,274 @@
+"""What the fitting jobs share: cross-fit a method, and report it against doing nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evalkit.errors import InputError, listed, quoted
+from evalkit.evaluation import curves
+from evalkit.evaluation.common import inverted_scores, measured_rows, result_fields
+from evalkit.evaluation.frames import context_columns, frame_of, output_columns
+from evalkit.evaluation.tables import finite
+from evalkit.metrics import Metric, Scorer
+from evalkit.options import Folding, Uncertainty
+from evalkit.parallel import thread_map
+from evalkit.predictions import MULTILABEL, REGRESSION, Output, Predictions
+from evalkit.reading import Reading
+from evalkit.results import (
+    BASELINE,
+    CANDIDATE,
+    CROSS_FITTED,
+    IN_SAMPLE,
+    SELECTED,
+    Comparison,
+    Notice,
+    Result,
+    Row,
+)
+from evalkit.stats.gates import Rule, judge
+from evalkit.stats.verdicts import trial, verdicts
+from evalkit.steps.base import Fit, Fitter, Step, apply_steps
+from evalkit.steps.blend import Blend
+from evalkit.steps.crossfit import Fold, HeldOut, cross_fit, pooled
+from evalkit.steps.folds import assign_folds
+from evalkit.steps.recipe import Expectations, Recipe
+from evalkit.tables.labels import label_key
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_GAIN_LEVEL = 0.95
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitResult(Result):
+    """The result of `threshold`, `calibrate`, `prune` or `tune`."""
+
+    recipe: Recipe
+    """The steps fitted on all rows, to save or to apply."""
+    _predictions: Callable[[], "pd.DataFrame"] = field(repr=False, compare=False)
+
+    def predictions(self) -> "pd.DataFrame":
+        """Each row's id, truth, fold and cross-fitted output (in sample, with `folds=0`)."""
+        return self._predictions()
+
+
+@dataclass(frozen=True)
+class FittedMethod:
+    """A method, its fit on all rows, and what it says of rows that it did not see."""
+
+    name: str
+    role: str
+    data: Predictions
+    fit: Fit
+    folds: Sequence[Fold] = ()
+    known_output: Output | None = None
+    """The cross-fitted output, if it was not made from `folds`."""
+
+    @cached_property
+    def in_sample(self) -> Output:
+        return self.fit.apply(self.data)
+
+    @cached_property
+    def output(self) -> Output:
+        """The cross-fitted output or, without folds, the in-sample one."""
+        if self.known_output is not None:
+            return self.known_output
+        return pooled(self.folds, self.data) if self.folds else self.in_sample
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return HeldOut(self.data, self.output)
+
+    def rows(self, metrics: Sequence[Metric]) -> list[Row]:
+        counted = self.data.only(self.in_sample).drop_zero_weights()
+        scorer = Scorer(counted, counted.output)
+        if self.output is self.in_sample:
+            scorer = self.held_out.whole
+        rows = [
+            replace(row, role=self.role, basis=IN_SAMPLE)
+            for row in measured_rows(self.name, scorer, metrics)
+        ]
+        if self.data.folds:
+            for row, metric in zip(rows.copy(), metrics, strict=True):
+                value, undefined = self.held_out.measure(metric)
+                rows.append(replace(row, basis=CROSS_FITTED, value=value, undefined=undefined))
+        return rows
+
+
+class Fitting:
+    """One run of a fitting job. The first metric is the one optimised."""
+
+    def __init__(
+        self, command: str, reading: Reading, metrics: Sequence[Metric], folding: Folding
+    ) -> None:
+        _check_fittable(reading.data)
+        self.data, self.notices = assign_folds(reading.data, folding)
+        self.command, self.metrics, self.seed = command, metrics, folding.seed
+        self.reading = replace(reading, data=self.data)
+        if not self.data.folds:
+            message = "With --folds 0 every value, gates too, is in sample, and flatters the fit."
+            self.notices.append(Notice("in_sample", message))
+
+    def select(self, fitter: Fitter) -> FittedMethod:
+        return FittedMethod(fitter.name, SELECTED, self.data, *cross_fit(fitter, self.data))
+
+    def baseline(self, fitter: Fitter) -> FittedMethod:
+        """Doing nothing learns nothing, so one fit serves every fold."""
+        return FittedMethod(fitter.name, BASELINE, self.data, fitter.fit(self.data))
+
+    def candidate(self, fitter: Fitter, selected: FittedMethod) -> FittedMethod:
+        """Another method, reusing its cross-fitted output if `auto` has already made it."""
+        known = selected.fit.trials.get(fitter.name)
+        if known is None:
+            return replace(self.select(fitter), role=CANDIDATE)
+        return FittedMethod(
+            fitter.name, CANDIDATE, self.data, fitter.fit(self.data.drop_zero_weights()), (), known
+        )
+
+    def result(
+        self,
+        selected: FittedMethod,
+        baseline: FittedMethod,
+        candidates: Iterable[FittedMethod] = (),
+        *,
+        asked: Sequence[Metric],
+        rules: Sequence[Rule],
+        details: Mapping[str, Any],
+        afterwards: tuple[Step, ...] = (),
+    ) -> FitResult:
+        """`afterwards` are steps that go in the recipe and the output, but are not scored."""
+        data, reading = self.data, self.reading
+        rows = [
+            row for pair in thread_map(self._rows, (selected, baseline), len(data)) for row in pair
+        ]
+        rows += [row for candidate in candidates for row in self._rows(candidate)]
+        rows += self._input_rows()
+        basis = CROSS_FITTED if data.folds else IN_SAMPLE
+        judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
+        notices = [*self.notices, *selected.fit.notices, *inverted_scores(rows)]
+        for contender in (selected, baseline):
+            notices += contender.held_out.whole.caveats(self.metrics, contender.name)
+        steps = selected.fit.steps + afterwards
+        output = selected.output
+
+        def predictions() -> "pd.DataFrame":
+            final = apply_steps(afterwards, data.only(output))
+            return frame_of(reading, context_columns(data) | output_columns(reading, final))
+
+        return FitResult(
+            **result_fields(self.command, reading, self.metrics, notices),
+            results=tuple(rows),
+            steps=tuple(step.to_dict() for step in steps),
+            gates=judge(rules, judged),
+            comparisons=self._gain(selected, baseline) if data.folds else (),
+            details={
+                "method": selected.fit.method,
+                "folds": list(self._folds(selected, baseline)),
+                **details,
+            },
+            recipe=Recipe(_expectations(reading, steps), steps),
+            _asked=tuple(metric.name for metric in asked),
+            _predictions=predictions,
+            _curves=lambda: curves.of_fit(self.command, selected, baseline, self.metrics[0]),
+        )
+
+    def _rows(self, contender: FittedMethod) -> list[Row]:
+        return contender.rows(self.metrics)
+
+    def _input_rows(self) -> list[Row]:
+        data = self.data.drop_zero_weights()
+        if len(data.models) == 1 and self.command != "prune":
+            return []
+
+        def of(name: str) -> list[Row]:
+            return list(measured_rows(name, Scorer(data, data.models[name]), self.metrics))
+
+        return [row for rows in thread_map(of, data.models, len(data)) for row in rows]
+
+    def _folds(self, selected: FittedMethod, baseline: FittedMethod) -> Iterator[dict[str, Any]]:
+        metric = self.metrics[0]
+        both = replace(self.data, models={"value": selected.output, "baseline": baseline.output})
+        for fold in selected.folds:
+            part = both.take(fold.rows).drop_zero_weights()
+            yield {
+                "fold": fold.name,
+                "n": len(part),
+                "method": fold.fit.method,
+                "steps": [step.to_dict() for step in fold.fit.steps],
+                "metric": metric.name,
+                **{
+                    key: finite(Scorer(part, out).value(metric)) for key, out in part.models.items()
+                },
+            }
+
+    def _gain(self, selected: FittedMethod, baseline: FittedMethod) -> tuple[Comparison, ...]:
+        """The paired interval of the cross-fitted gain. It leaves out the variance of refitting."""
+        metric, ours, theirs = self.metrics[0], selected.held_out, baseline.held_out
+        found = ours.minus(theirs, metric, Uncertainty(seed=self.seed))
+        blank = Comparison(
+            model=selected.name, baseline=baseline.name, metric=metric.name, n=len(ours.whole.data)
+        )
+        reason = "" if found else ours.measure(metric).undefined or theirs.measure(metric).undefined
+        return verdicts([trial(blank, metric, found, reason or "")], _GAIN_LEVEL, {})
+
+
+def one_model(data: Predictions, command: str) -> None:
+    if len(data.models) > 1:
+        raise InputError(
+            f"{command} takes one model, and there are {len(data.models)}: {listed(data.models)}. "
+            "Pick one with --y-pred, or blend them first with `evalkit tune`."
+        )
+
+
+def ensemble_details(fit: Fit, folds: Sequence[Fold], models: Iterable[str]) -> dict[str, Any]:
+    """The report's `path`, `explored` and `kept`: in how many folds each member was."""
+    blends = [step for fold in folds for step in fold.fit.steps if isinstance(step, Blend)]
+    kept = Counter(name for blend in blends for name in blend.weights)
+    return {
+        "path": [move._asdict() | {"value": finite(move.value)} for move in fit.path],
+        "explored": [move._asdict() | {"value": finite(move.value)} for move in fit.explored],
+        "kept": {name: kept[name] for name in models} if folds else {},
+    }
+
+
+def _check_fittable(data: Predictions) -> None:
+    truth = data.drop_zero_weights().truth
+    if data.task not in (REGRESSION, MULTILABEL) and np.ptp(truth) == 0:
+        raise InputError(
+            f"Every row's truth is {quoted(data.labels[truth[0]])}. Fitting needs two classes."
+        )
+    for name, output in data.models.items():
+        if output.scores is None:
+            raise InputError(f"{quoted(name)} holds class labels. Fitting needs scores.")
+    shapes = {output.scores.shape: name for name, output in data.models.items()}
+    if len(shapes) > 1:
+        raise InputError(
+            f"The models {listed(shapes.values())} cannot be combined: one has a column a class "
+            "and the other does not."
+        )
+
+
+def _expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
+    data = reading.data
+    inputs = (steps and steps[0].inputs) or tuple(data.models)
+    origins = {reading.columns.get(name, ()) for name in inputs}
+    as_scores = list(map(label_key, data.labels)) == [0, 1]
+    return Expectations(
+        task=data.task,  # type: ignore[arg-type]
+        labels=data.labels,
+        positive=reading.positive,
+        grades=None if data.grades is None else tuple(data.grades.tolist()),
+        inputs=inputs,
+        unused=tuple(name for name in data.models if name not in inputs),
+        raw=tuple(name for name in inputs if not data.models[name].probabilities),
+        class_columns=data.models[inputs[0]].scores.ndim == 2,
+        labelled=tuple(name for name in inputs if name in reading.labelled and not as_scores),
+        columns=origins.pop() if len(origins) == 1 else (),
+        truth=reading.truth_names,
+        id=reading.id_name,
+    )

@@ -1,0 +1,1 @@
+"""Score a directory in bounded memory, one shard at a time."""

@@ -1,0 +1,259 @@
+"""A directory of CSV or Parquet shards is one table."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalkit.errors import InputError, quoted
+from evalkit.options import FileFormat
+from evalkit.tables.arrow import repeated
+from evalkit.tables.names import name_key
+from evalkit.tables.opening import open_file
+from evalkit.tables.source import content_of
+from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Form, Table
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_TEXT = pa.large_string()
+_CODED = pa.dictionary(pa.int32(), _TEXT)
+
+
+@dataclass(frozen=True)
+class Shard:
+    name: str
+    """Its path as the user would type it."""
+    path: Path
+    """Absolute, because a worker has another working directory."""
+    partition: Mapping[str, str]
+    """The columns that its key=value folders stand for."""
+
+    def open(
+        self, layout: FileFormat, expected: Collection[str], header: Sequence[str] = ()
+    ) -> Table | None:
+        """None if it has no rows. `header` is the directory's, once that is known."""
+        try:
+            return open_file(replace(content_of(self.path), name=self.name), layout, expected)
+        except EmptyTable as empty:
+            # An empty Parquet file still has its schema, so this one was cut short.
+            if self.path.suffix.lower() in (".parquet", ".pq") and not self.path.stat().st_size:
+                raise InputError(
+                    f"{self.name} has no bytes, so it was never finished. Write it again."
+                ) from None
+            if (
+                header
+                and empty.header
+                and {*map(name_key, header)}.isdisjoint(map(name_key, empty.header))
+            ):
+                raise InputError(
+                    f"{self.name}, line 1: {quoted(','.join(empty.header))} is not the header of "
+                    "the other shards. Add the header or, if it is no shard, start its name with _."
+                ) from None
+            return None
+
+
+@dataclass(frozen=True)
+class Directory:
+    """What the listing and the first rows say. It is small, and can be sent to a worker."""
+
+    name: str
+    shards: Sequence[Shard]
+    layout: FileFormat
+    expected: Collection[str]
+    header: Sequence[str]
+    """That of the first shard with rows."""
+    first_cells: Sequence[list[str]]
+    """For each column."""
+    first_counts: Sequence[int]
+    """How many of those first rows come from each shard in turn."""
+    decimal: str | None = None
+    """The mark that the user gave, or that the first rows make evident."""
+    semicolons: bool = False
+
+    def open(self, shard: Shard) -> "ShardRows | None":
+        """None if it has no rows."""
+        table = shard.open(self.layout, self.expected, self.header)
+        if table is None:
+            return None
+        # Left to itself, each shard could settle on a decimal mark of its own.
+        table.decimal = self.decimal
+        return ShardRows(shard, table, self.header)
+
+
+def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) -> Directory:
+    """A file is taken as a directory's only shard."""
+    shards = (
+        list(_shards_in(path, {})) if path.is_dir() else [Shard(str(path), path.absolute(), {})]
+    )
+    header: list[str] = []
+    cells: list[list[str]] = []
+    counts: list[int] = []
+    semicolons = False
+    for shard in shards:
+        if not (room := SAMPLE_ROWS - sum(counts)):
+            break
+        if (table := shard.open(layout, expected)) is None:
+            counts.append(0)
+            continue
+        if not header:
+            header = [*table.header, *(key for key in shard.partition if table.find(key) is None)]
+            cells, semicolons = [[] for _ in header], table.semicolons
+        counts.append(min(room, len(table.first_cells(0))))
+        for column, first in zip(cells, ShardRows(shard, table, header).first_cells(), strict=True):
+            column += first[:room]
+    if not header:
+        why = "no shard has a row" if shards else "it holds no shards"
+        raise InputError(f"{path} is empty: {why}. Names that start with _ or . are passed over.")
+    directory = Directory(str(path), shards, layout, expected, header, cells, counts)
+    return replace(directory, decimal=ShardedTable(directory, ()).decimal, semicolons=semicolons)
+
+
+def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
+    try:
+        entries = sorted(folder.iterdir(), key=_natural_order)
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
+    for entry in entries:
+        key, equals, value = entry.name.partition("=")
+        partitioned = bool(key and equals) and entry.is_dir()
+        if entry.name.startswith(".") or (entry.name.startswith("_") and not partitioned):
+            continue
+        if partitioned:
+            cell = "" if value == _HIVE_NULL else unquote(value)
+            yield from _shards_in(entry, {**partition, unquote(key): cell})
+        elif entry.is_dir():
+            raise InputError(
+                f"{entry} is a folder among the shards, and only folders named key=value are "
+                "read. Name it alone, move it, or start its name with _ to have it passed over."
+            )
+        else:
+            yield Shard(str(entry), entry.absolute(), partition)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    """part-2 comes before part-10."""
+    pieces = re.split(r"([0-9]+)", path.name)
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.name
+
+
+class Rows(Protocol):
+    """A run of a directory's rows. Positions are those of the directory's header."""
+
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]: ...
+
+    def locate(self, row: int) -> str: ...
+
+    def last_row(self) -> list[str]: ...
+
+
+class ShardRows:
+    """An open shard, whose columns may be in an order of its own."""
+
+    def __init__(self, shard: Shard, table: Table, header: Sequence[str]) -> None:
+        self.shard, self.table, self.header = shard, table, header
+        self._positions = [
+            at if table.header[at : at + 1] == [name] else table.find(name)
+            for at, name in enumerate(header)
+        ]
+
+    def first_cells(self) -> Iterator[list[str]]:
+        rows = len(self.table.first_cells(0))
+        for name, own in zip(self.header, self._positions, strict=True):
+            constant = self.shard.partition.get(name, "")
+            yield [constant] * rows if own is None else self.table.first_cells(own)
+
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        for at in forms:
+            if self._positions[at] is None and self.header[at] not in self.shard.partition:
+                way_out = "If it is no shard, move it, or start its name with _."
+                raise self.table.lacks(self.header[at], "as the first shard does", way_out)
+        stored = {
+            own: form for at, form in forms.items() if (own := self._positions[at]) is not None
+        }
+        arrays = self.table.read(stored or {0: "text"})
+        rows = len(next(iter(arrays.values())))
+        return {
+            at: repeated(self.shard.partition[self.header[at]], rows)
+            if (own := self._positions[at]) is None
+            else arrays[own]
+            for at in forms
+        }
+
+    def locate(self, row: int) -> str:
+        return self.table.locate(row)
+
+    def last_row(self) -> list[str]:
+        cells = dict(enumerate(self.table.last_row()))
+        return ["" if own is None else cells.get(own, "") for own in self._positions]
+
+
+class ShardedTable(Table):
+    """All of a directory's rows, or those of some `parts`. Its first cells are the directory's."""
+
+    def __init__(self, directory: Directory, parts: Sequence[Rows] | None = None) -> None:
+        super().__init__(directory.name, directory.header, directory.layout)
+        self.directory, self._whole = directory, parts is None
+        if parts is None:
+            parts = list(filter(None, map(directory.open, directory.shards)))
+        self.parts, self.semicolons = parts, directory.semicolons
+        if directory.decimal:
+            self.decimal = directory.decimal
+        self.sizes: list[int] = []
+        """The rows of each part, once a column has been read."""
+
+    @property
+    def small(self) -> bool:
+        """Checks that compare rows are made on the whole table or not at all."""
+        return self._whole and super().small
+
+    def first_cells(self, position: int) -> list[str]:
+        return self.directory.first_cells[position]
+
+    def is_partition(self, position: int) -> bool:
+        return any(self.header[position] in shard.partition for shard in self.directory.shards)
+
+    def last_row(self) -> list[str]:
+        return self.parts[-1].last_row()
+
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        for part in self.parts:
+            if self.keeps_empty_rows and isinstance(part, ShardRows):
+                part.table.keeps_empty_rows = True
+        pieces = [part.read(forms) for part in self.parts]
+        self.sizes = [len(next(iter(piece.values()))) for piece in pieces]
+        return {
+            at: stacked([piece[at] for piece in pieces], form, self.decimal)
+            for at, form in forms.items()
+        }
+
+    def locate(self, row: int) -> str:
+        for part, size in zip(self.parts, self.sizes, strict=True):
+            if row < size:
+                return part.locate(row)
+            row -= size
+        raise IndexError(row)
+
+
+def stacked(arrays: Sequence[Any], form: Form, decimal: str | None) -> Any:
+    """One column from its pieces. Numbers become text if any piece could not be read as numbers."""
+    chunks = [chunk for array in arrays for chunk in array.chunks if len(chunk)]
+    if form == "number" and all(pa.types.is_floating(chunk.type) for chunk in chunks):
+        return pa.chunked_array(chunks, pa.float64())
+    if form == "coded":
+        return pa.chunked_array([_coded(chunk) for chunk in chunks], _CODED)
+    return pa.chunked_array([_text(chunk, decimal) for chunk in chunks], _TEXT)
+
+
+def _coded(chunk: Any) -> Any:
+    coded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
+    return coded.cast(_CODED)
+
+
+def _text(chunk: Any, decimal: str | None) -> Any:
+    if not pa.types.is_floating(chunk.type):
+        return chunk.cast(_TEXT)
+    return pc.replace_substring(chunk.cast(_TEXT), ".", decimal or ".").fill_null("")

@@ -1,0 +1,48 @@
+"""When two spellings are one label."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+from evalkit.tables.names import tidy
+
+Key = Decimal | str
+"""What all spellings of a label share: 1, 1.0 and True are Decimal(1)."""
+
+ZERO, ONE = Decimal(0), Decimal(1)
+EVIDENT_PAIRS: tuple[tuple[Key, Key], ...] = ((ZERO, ONE), (Decimal(-1), ONE), ("no", "yes"))
+"""(negative, positive)"""
+
+_WORDS: dict[str, Key] = {"true": ONE, "false": ZERO, "yes": "yes", "no": "no"}
+# An exponent needs a point or a sign with it, so that a code like 12E3 stays text.
+_NUMBER = re.compile(
+    r"[+-]?([0-9]+|[0-9]*\.[0-9]+([eE][+-]?[0-9]{1,3})?|[0-9]+(\.|[eE][+-][0-9]{1,3}))"
+)
+
+
+def label_key(label: object, decimal: str | None = None) -> Key:
+    text = tidy(str(label))
+    number = text.replace(",", ".") if decimal == "," else text
+    number = number.replace("\N{MINUS SIGN}", "-")
+    if len(text) < 400 and _NUMBER.fullmatch(number):
+        return Decimal(number)
+    return _WORDS.get(text.casefold(), text)
+
+
+def evident_pair(keys: Iterable[Key]) -> tuple[Key, Key] | None:
+    """The negative and the positive class, if these labels leave no doubt of them."""
+    present = set(keys)
+    return next((pair for pair in EVIDENT_PAIRS if present <= {*pair}), None)
+
+
+def in_order(keys: Iterable[Key]) -> list[Key]:
+    """Numbers by value, then text."""
+    return sorted(keys, key=lambda key: (isinstance(key, str), key))
+
+
+def all_numbers(keys: Iterable[Key]) -> bool:
+    return all(isinstance(key, Decimal) for key in keys)
+
+
+def all_whole(keys: Iterable[Key]) -> bool:
+    return all(isinstance(key, Decimal) and key == key.to_integral_value() for key in keys)

@@ -1,0 +1,136 @@
+"""Numbers as people write them: either decimal mark, thousands separators, a true minus sign."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalkit.predictions import Array
+from evalkit.tables.arrow import any_of, matches, take, to_numpy
+
+MISSING_WORDS = ("", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none")
+"""Missing among numbers; among text labels only the first is."""
+
+_MINUS = "\N{MINUS SIGN}"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def _grouping(mark: str) -> str:
+    # Not a plain space: "101 202" is a list.
+    return f"[{_OTHER_MARK[mark]}'\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+
+
+def _pattern(mark: str) -> str:
+    plain = rf"([0-9]+([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][+-]?[0-9]+)?"
+    grouped = rf"[1-9][0-9]{{0,2}}({_grouping(mark)}[0-9]{{3}})+([{mark}][0-9]*)?"
+    return f"[+{_MINUS}-]?({plain}|{grouped})"
+
+
+_READINGS = {mark: re.compile(_pattern(mark)) for mark in _OTHER_MARK}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A whole column, read as numbers as far as it goes."""
+
+    values: Array
+    """One a row or, with `codes`, one a code. NaN where a cell is missing or `faulty`."""
+    faulty: Array
+    """Marks the values whose cell is neither missing nor surely a number."""
+    codes: Array | None = None
+    mark: str | None = None
+    """The decimal mark, if the cells were read with one."""
+    ambiguous: bool = False
+    """The faulty cells are like 1,234: numbers under either mark."""
+
+    def spread(self, per_value: Array) -> Array:
+        return per_value if self.codes is None else per_value[self.codes]
+
+    @cached_property
+    def mostly_numeric(self) -> bool:
+        """Whether at least half of the cells that hold something are numbers."""
+        known = ~np.isnan(self.values)
+        if self.ambiguous or not known.any() or not self.faulty.any():
+            return self.ambiguous or bool(known.any())
+        return bool(self.spread(known).sum() >= self.spread(self.faulty).sum())
+
+    @cached_property
+    def fractions(self) -> bool:
+        # The first values usually settle it.
+        parts = (self.values[:100], self.values)
+        return self.ambiguous or any((part > np.floor(part)).any() for part in parts)
+
+
+def readings(cell: str) -> list[str]:
+    """The decimal marks under which a cell is a number."""
+    if len(cell) > 400:
+        return []
+    return [mark for mark, pattern in _READINGS.items() if pattern.fullmatch(cell)]
+
+
+def without_point_zero(cell: str) -> str:
+    return re.sub(r"^(-?[0-9]+)[.,]0$", r"\1", cell)
+
+
+def rough_numbers(cells: Sequence[str], mark: str | None) -> dict[str, float | None]:
+    """Each cell's value, for a look at a file's first rows."""
+    if mark != "," and not re.search("[^0-9.eE+-]", "".join(cells)):
+        with suppress(ValueError):
+            return dict(zip(cells, map(float, cells), strict=True))
+    return {cell: _rough_number(cell, mark) for cell in set(cells)}
+
+
+def _rough_number(cell: str, mark: str | None) -> float | None:
+    marks = readings(cell)
+    if not marks:
+        return None
+    mark = mark if mark in marks else marks[0]
+    return float(re.sub(_grouping(mark), "", cell).replace(",", ".").replace(_MINUS, "-"))
+
+
+def evident_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark, if some cells need it and none needs the other."""
+    needed = {marks[0] for marks in map(readings, set(cells)) if len(marks) == 1}
+    return needed.pop() if len(needed) == 1 else None
+
+
+def parse_numbers(
+    text: Any, na_words: Sequence[str], given: str | None, evident: str | None
+) -> Numbers:
+    """`given` is the user's decimal mark; `evident` is what the file's first rows suggest."""
+    text = pc.utf8_trim_whitespace(text)
+    present = ~matches(text, f"(?i:{any_of(MISSING_WORDS)})|{any_of(na_words)}")
+    found = _parse(text if present.all() else take(text, present), given, evident)
+    values, faulty = np.full(len(text), np.nan), np.zeros(len(text), bool)
+    values[present], faulty[present] = found.values, found.faulty
+    # --na -999 also means -999.0.
+    markers = [n for n in rough_numbers(na_words, found.mark).values() if n is not None]
+    values[np.isin(values, markers)] = np.nan
+    return Numbers(values, faulty, mark=found.mark, ambiguous=found.ambiguous)
+
+
+def _parse(text: Any, given: str | None, evident: str | None) -> Numbers:
+    if (given or evident) != ",":
+        with suppress(pa.ArrowInvalid):
+            return Numbers(to_numpy(text.cast(pa.float64())), np.zeros(len(text), bool), mark=".")
+    for word, digit in (("true", "1"), ("false", "0")):
+        text = pc.replace_substring_regex(text, f"(?i)^{word}$", digit)
+    likely = given or evident or "."
+    marks = [given] if given else [likely, _OTHER_MARK[likely]]
+    valid = {mark: matches(text, _pattern(mark)) for mark in marks}
+    mark = max(marks, key=lambda mark: np.count_nonzero(valid[mark]))
+    faulty, ambiguous = ~valid[mark], False
+    if not given and all(cells.all() for cells in valid.values()):
+        faulty = to_numpy(pc.match_substring(text, _OTHER_MARK[mark]))
+        ambiguous = bool(faulty.any())
+    plain = pc.replace_substring_regex(take(text, ~faulty), _grouping(mark), "")
+    plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), _MINUS, "-")
+    values = np.full(len(text), np.nan)
+    values[~faulty] = to_numpy(plain.cast(pa.float64()))
+    return Numbers(values, faulty, mark=mark, ambiguous=ambiguous)

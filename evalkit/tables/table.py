@@ -1,0 +1,291 @@
+"""What every kind of table offers: a header, a look at the first rows, and columns on demand."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from evalkit import limits
+from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.options import FileFormat, Names, each, split_names
+from evalkit.predictions import Array
+from evalkit.tables.arrow import to_numpy
+from evalkit.tables.names import is_unnamed, name_key, tidy
+from evalkit.tables.numbers import (
+    MISSING_WORDS,
+    Numbers,
+    evident_mark,
+    parse_numbers,
+    rough_numbers,
+)
+
+SAMPLE_ROWS = 200
+SMALL_ROWS = 200_000
+FEW_VALUES = 50
+
+Form = Literal["number", "coded", "text"]
+"""How a column is fetched. A table may answer 'number' with text, if the cells are not clean."""
+_FORMS: tuple[Form, ...] = ("number", "coded", "text")
+
+
+class EmptyTable(InputError):
+    """An error for a file, but harmless among shards."""
+
+    header: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Strings:
+    """Text cells: Arrow strings, and each row's position in them unless there is one a row."""
+
+    values: Any
+    codes: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+    def spread(self, per_value: Array) -> Array:
+        return per_value if self.codes is None else per_value[self.codes]
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a column's first cells suggest, before it is read.
+
+    That chooses the columns and how to fetch them. What they hold is for `Column` to say, because
+    the first rows of a sorted file mislead.
+    """
+
+    cells: list[str]
+    numbers: list[float | None]
+    numeric: bool
+    """Mostly numbers, so that one bad cell is an error and not a reason to pass the column over."""
+    few_values: bool
+    whole: bool
+
+    @property
+    def blank(self) -> bool:
+        return all(cell.casefold() in MISSING_WORDS for cell in self.cells)
+
+    @property
+    def wordy(self) -> bool:
+        return not (self.numeric or self.blank)
+
+    @property
+    def fractional(self) -> bool:
+        return self.numeric and not self.whole
+
+    @property
+    def within_unit(self) -> bool:
+        """Whether the numbers could be probabilities, give or take their rounding."""
+        return all(-0.01 <= number <= 1.01 for number in self.numbers if number is not None)
+
+    @property
+    def like_keys(self) -> bool:
+        """Whether the cells could tell the rows apart, as ids do."""
+        return self.whole and len(set(self.cells)) == len(self.cells)
+
+    @property
+    def form(self) -> Form:
+        return "number" if self.numeric and not (self.whole and self.few_values) else "coded"
+
+
+class Table(ABC):
+    keeps_empty_rows = False
+    """Set before the first fetch where cells are lists, which may well be empty."""
+
+    semicolons = False
+    """They separate cells where the comma is the decimal mark, and the point groups thousands."""
+
+    def __init__(self, name: str, header: Sequence[str], layout: FileFormat) -> None:
+        self.name, self.layout = name, layout
+        self.header = [tidy(cell) for cell in header]
+        if len(header) > limits.COLUMNS:
+            raise InputError(
+                f"{name} has {len(header):,} columns; the limit is {limits.COLUMNS:,}."
+            )
+        if layout.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {quoted(layout.decimal)}.")
+        self._positions: dict[str, list[int]] = {}
+        for position, cell in enumerate(self.header):
+            self._positions.setdefault(name_key(cell), []).append(position)
+        for cell, count in Counter(self.header).items():
+            if cell and count > 1:
+                raise self._repeated(self._positions[name_key(cell)])
+        self._fetched: dict[tuple[int, Form], Array | Strings] = {}
+        self._previews: dict[int, Preview] = {}
+        self._numbers: dict[int, Numbers] = {}
+
+    @abstractmethod
+    def first_cells(self, position: int) -> list[str]:
+        """A column's first cells, as text."""
+
+    @abstractmethod
+    def last_row(self) -> list[str]:
+        """The cells of the last row, as text."""
+
+    @abstractmethod
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        """Columns as chunked Arrow arrays: float64, dictionary or string. Empty rows are gone."""
+
+    @abstractmethod
+    def locate(self, row: int) -> str:
+        """Where a row is, for a message: 'oof.csv, line 12'."""
+
+    def index_of(self, rows: Array | None) -> Any:
+        """A DataFrame's index at these rows, so that results line up with it; else None."""
+        return None
+
+    def own_values(self, position: int, rows: Array | None) -> Any:
+        """A DataFrame's column in its own type; else None."""
+        return None
+
+    def is_partition(self, position: int) -> bool:
+        """Whether a column stands for the key=value folders of a directory."""
+        return False
+
+    @property
+    def small(self) -> bool:
+        """Whether one more column is known to cost little, so that ids are worth checking."""
+        return bool(self._fetched) and len(self) <= SMALL_ROWS
+
+    def __len__(self) -> int:
+        if not self._fetched:
+            self.fetch({0: "text"})
+        return len(next(iter(self._fetched.values())))
+
+    def fetch(self, forms: Mapping[int, Form]) -> None:
+        """Read the columns that are not here yet, in one pass."""
+        wanted = {at: form for at, form in forms.items() if (at, form) not in self._fetched}
+        if not wanted:
+            return
+        # A value given to --na is matched as text, before it can become a number.
+        arrays = self.read(
+            {at: "text" if f == "number" and self.na_words(at) else f for at, f in wanted.items()}
+        )
+        for at, form in wanted.items():
+            if not len(arrays[at]):
+                raise EmptyTable(f"{self.name} is empty: it has a header but no rows.")
+            self._fetched[at, form] = _unpack(arrays.pop(at))
+        pa.default_memory_pool().release_unused()
+
+    def cells(self, position: int, form: Form) -> Any:
+        self.fetch({position: form})
+        return self._fetched[position, form]
+
+    def strings(self, position: int) -> Strings:
+        """A column as text, from whichever form of it is here already."""
+        here = (self._fetched.get((position, form)) for form in _FORMS)
+        found = next((cells for cells in here if isinstance(cells, Strings)), None)
+        return found or self.cells(position, "text")
+
+    def numbers(self, position: int) -> Numbers:
+        """A column as numbers, likewise."""
+        if position not in self._numbers:
+            here = (form for form in _FORMS if (position, form) in self._fetched)
+            cells = self.cells(position, next(here, self.preview(position).form))
+            if isinstance(cells, Strings):
+                words = self.na_words(position)
+                parsed = parse_numbers(cells.values, words, self.layout.decimal, self.decimal)
+                self._numbers[position] = replace(parsed, codes=cells.codes)
+            else:
+                self._numbers[position] = Numbers(cells, np.zeros(len(cells), bool))
+        return self._numbers[position]
+
+    def preview(self, position: int) -> Preview:
+        if position not in self._previews:
+            cells = list(map(str.strip, self.first_cells(position)))
+            skipped = self.na_words(position)
+            present = [c for c in cells if c.casefold() not in MISSING_WORDS and c not in skipped]
+            values = rough_numbers(present, self.decimal)
+            numbers = [value for value in map(values.get, present) if value is not None]
+            self._previews[position] = Preview(
+                cells,
+                list(map(values.get, cells)),
+                numeric=bool(numbers) and 2 * len(numbers) >= len(present),
+                few_values=len(values) <= FEW_VALUES,
+                whole=all(map(float.is_integer, numbers)),
+            )
+        return self._previews[position]
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The decimal mark that the user gave, or that the first rows make evident."""
+        columns = range(min(len(self.header), 50))
+        cells = (cell.strip() for at in columns for cell in self.first_cells(at))
+        return self.layout.decimal or evident_mark(cells)
+
+    def na_words(self, position: int) -> list[str]:
+        """What --na marks as missing in a column."""
+        words = []
+        for given in map(str, each(self.layout.na)):
+            column, equals, word = given.partition("=")
+            if not equals or name_key(column) not in self._positions:
+                words.append(given.strip())
+            elif position in self._positions[name_key(column)]:
+                words.append(word.strip())
+        return words
+
+    def find(self, name: str, as_typed: bool = True) -> int | None:
+        """A column's position. Among near twins, a name that the user typed exactly wins."""
+        positions = self._positions.get(name_key(name), [])
+        if len(positions) > 1 and as_typed:
+            positions = [at for at in positions if self.header[at] == tidy(name)] or positions
+        if len(positions) > 1:
+            raise self._repeated(positions)
+        return positions[0] if positions else None
+
+    def select(self, given: Names, flag: str, spared: Iterable[int] = ()) -> list[int]:
+        """The columns that names and globs pick. A glob passes over the `spared` ones."""
+        passed_over, chosen = set(spared), []
+        for value in map(str, each(given)):
+            for name in [value] if self.find(value) is not None else split_names(value):
+                position = self.find(name)
+                matches = self._glob(name, passed_over) if position is None else [position]
+                if not matches:
+                    raise self.lacks(name, f"for {flag}")
+                chosen += matches
+        return list(dict.fromkeys(chosen))
+
+    def _glob(self, pattern: str, passed_over: set[int]) -> list[int]:
+        return [
+            at
+            for at, name in enumerate(self.header)
+            if at not in passed_over
+            and not is_unnamed(name)
+            and fnmatchcase(name_key(name), name_key(pattern))
+        ]
+
+    def lacks(self, name: str, purpose: str, way_out: str = "") -> InputError:
+        names = [cell for cell in self.header if cell]
+        if len(self.header) == 1:
+            way_out += " If it should have more columns, name the separator with --sep."
+        elif None not in rough_numbers(names, self.decimal).values():
+            way_out += " If the first line is data, add a header above it."
+        return InputError(
+            f"{self.name} has no column {quoted(name)} {purpose}.{suggestion(name, names)} "
+            f"It has {listed(names, 12)}. {way_out.strip()}".strip()
+        )
+
+    def _repeated(self, positions: Sequence[int]) -> InputError:
+        first, second = positions[:2]
+        return InputError(
+            f"{self.name}: the header repeats the name {quoted(self.header[second])}, in columns "
+            f"{first + 1} and {second + 1}. Rename or remove one."
+        )
+
+
+def _unpack(array: Any) -> Array | Strings:
+    if pa.types.is_floating(array.type):
+        return to_numpy(array)
+    if pa.types.is_dictionary(array.type):
+        array = array.unify_dictionaries()
+        indices = pa.chunked_array([chunk.indices for chunk in array.chunks])
+        return Strings(array.chunk(0).dictionary, to_numpy(indices))
+    return Strings(array.combine_chunks())

@@ -1,0 +1,323 @@
+"""Against a real `dask scheduler` and two `dask worker` processes, all on 127.0.0.1."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from distributed import Client
+
+import evalkit
+from evalkit import InputError
+from evalkit.progress import listening
+from evalkit.shards import ranges, streaming
+from evalkit.workers import cluster as workers
+from evalkit.workers import connection
+from evalkit.workers.fits import run_on_cluster
+from tests.conftest import ROOT
+from tests.shards import tables
+from tests.shards.tables import assert_same, changed, clicks, write_shards
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+RANKED = "auc,gini,average_precision"
+CUTS = [90, 90, 300, 520]
+
+
+class Cluster:
+    """Its processes have a working directory of their own."""
+
+    def __init__(self, folder):
+        self.folder, self.processes, self.client = folder, [], None
+
+    def start(self):
+        if self.processes:
+            return
+        file = self.folder / "scheduler.json"
+        file.unlink(missing_ok=True)
+        self.scheduler = self.run("scheduler", "--port", "0", "--scheduler-file", file)
+        while not (file.exists() and file.read_text().rstrip().endswith("}")):
+            assert self.scheduler.poll() is None
+            time.sleep(0.05)
+        self.address = json.loads(file.read_text())["address"]
+        self.client = Client(self.address, set_as_default=False)
+
+    def staff(self, count):
+        """Bring the workers up to this many. Each takes seconds to start."""
+        for _ in range(1 + count - sum(process.poll() is None for process in self.processes)):
+            self.run("worker", self.address, "--nthreads", "1", "--no-nanny")
+        self.client.wait_for_workers(count, timeout=120)
+
+    def run(self, *arguments):
+        process = subprocess.Popen(
+            [sys.executable, "-m", "dask", *map(str, arguments), *LOOPBACK],
+            cwd=self.folder,
+            env=os.environ
+            | {"PYTHONPATH": str(ROOT), "DASK_TEMPORARY_DIRECTORY": str(self.folder)},
+            stderr=subprocess.DEVNULL,
+        )
+        self.processes.append(process)
+        return process
+
+    def kill(self, pid):
+        (process,) = (process for process in self.processes if process.pid == pid)
+        process.kill()
+        process.wait()
+
+    def stop(self):
+        if self.client:
+            self.client.close()
+        for process in self.processes:
+            self.kill(process.pid)
+        self.processes = []
+
+
+@pytest.fixture(scope="module")
+def processes(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture
+def running(processes):
+    """Whatever an earlier test ended is started again."""
+    processes.start()
+    return processes
+
+
+@pytest.fixture
+def cluster(running, monkeypatch):
+    # Several ranges of scores, and no second look at a small table.
+    monkeypatch.setattr(ranges, "SCORES_A_TASK", 200)
+    monkeypatch.setattr(streaming, "SMALL_ROWS", 0)
+    running.staff(2)
+    return running
+
+
+@pytest.fixture
+def address(running):
+    """Of a cluster with one worker at least."""
+    running.staff(1)
+    return running.address
+
+
+def test_a_scheduler_with_no_workers_is_an_error(running, tmp_path, monkeypatch):
+    for pid in running.client.run(os.getpid).values():
+        running.kill(pid)
+    monkeypatch.setattr(workers, "SECONDS_WITHOUT_WORKERS", 0)
+    with pytest.raises(InputError, match=r"has no workers\. Start some with: dask worker tcp"):
+        evalkit.score(write_shards(tmp_path / "s", clicks(), []), scheduler=running.address)
+
+
+CASES = {
+    "the usual set": (clicks(), {"by": "region", "require": "auc>=0.99"}),
+    "weights": (clicks().sort_values("y_pred"), {"metrics": RANKED, "weight": "w", "by": "plan"}),
+    "heavy ties": (
+        changed(clicks().round(1), "y_pred", slice(0, None, 2), 0),
+        {"metrics": RANKED, "by": "y_true"},
+    ),
+    "one class a shard, and one never true": (
+        tables.animals().query("y_true != 'emu'"),
+        {"metrics": f"{RANKED},logloss", "weight": "w", "confusion": True},
+    ),
+    "labels": (tables.tags(), {"y_true": "a,b,c"}),
+    "dropped rows": (
+        changed(clicks(), "y_pred", slice(290, 530), np.nan),
+        {"metrics": "auc,f1", "drop_missing": True},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_result_is_that_of_one_table(cluster, tmp_path, case):
+    frame, options = CASES[case]
+    shards = write_shards(tmp_path / "s", frame, CUTS, ["csv", "parquet"])
+    found = evalkit.score(shards, scheduler=cluster.address, **options)
+    assert_same(found, evalkit.score(frame, **options))
+
+
+def test_relative_paths_reach_the_workers_and_come_back_in_errors(cluster, tmp_path, monkeypatch):
+    write_shards(tmp_path / "s", changed(clicks(), "y_pred", [600], "oops"), CUTS)
+    monkeypatch.chdir(tmp_path)
+    assert evalkit.score("s/part-0.csv", "auc", scheduler=cluster.address).rows == 90
+    with pytest.raises(InputError, match=r"^s/part-4.csv, line 82, column 'y_pred': 'oops'"):
+        evalkit.score("s", "auc", scheduler=cluster.address)
+
+
+def test_the_client_reads_no_shard(cluster, tmp_path, monkeypatch):
+    monkeypatch.delattr("evalkit.tables.directory.ShardRows.read")
+    shards = write_shards(tmp_path / "s", clicks().sort_values("y_true"), CUTS)
+    assert evalkit.score(shards, "auc,f1", scheduler=cluster.address).rows == tables.ROWS
+
+
+def test_killing_a_worker_that_holds_scores_changes_nothing(cluster, tmp_path):
+    shards = write_shards(tmp_path / "s", clicks(), CUTS)
+    expected = evalkit.score(shards, f"{RANKED},logloss", scheduler=cluster.address)
+    lost = []
+
+    @contextmanager
+    def kill_between_stages(label, _):
+        yield lambda: None
+        if label == "Scoring shards":
+            held = cluster.client.run(lambda dask_worker: (os.getpid(), _runs_in(dask_worker)))
+            pid, runs = max(held.values(), key=lambda worker: worker[1])
+            cluster.kill(pid)
+            lost.append(runs)
+
+    with listening(kill_between_stages):
+        found = evalkit.score(shards, f"{RANKED},logloss", scheduler=cluster.address)
+    assert len(lost) == 1 and lost[0] > 0
+    assert found == expected
+    assert_same(found, evalkit.score(clicks(), f"{RANKED},logloss"))
+
+
+def _runs_in(worker):
+    values = (value[1] if isinstance(value, tuple) else value for value in worker.data.values())
+    return sum(len(value) for value in values if isinstance(value, ranges.Scores))
+
+
+def _scaled_unless_first_to_try(shared, task):
+    numbers, marker = shared
+    if task == 3 and not marker.exists():
+        marker.touch()
+        os._exit(1)
+    return numbers.sum() * task
+
+
+def test_tasks_and_their_shared_data_survive_a_lost_worker(cluster, tmp_path):
+    shared = (np.ones(2_000_000), tmp_path / "died")
+    before = cluster.client.run(os.getpid)
+    outcomes = dict(run_on_cluster(cluster.address, _scaled_unless_first_to_try, shared, range(8)))
+    assert outcomes == {task: 2e6 * task for task in range(8)}
+    (lost,) = before.keys() - cluster.client.run(os.getpid).keys()
+    cluster.kill(before[lost])
+
+
+MODELS = """
+target: y_true
+models:
+  - {name: lr, class: LogisticRegression}
+  - {name: tree, class: ExtraTreeClassifier, params: {max_depth: 3}}
+  - {name: knn, class: KNeighborsClassifier, params: {n_neighbors: %d}}
+"""
+
+
+def test_prune_selects_the_ensemble_of_a_local_run(address, write):
+    given = {"predictions": write("models.yaml", MODELS % 9), "data": clicks(), "folds": 3}
+    found, expected = evalkit.prune(**given, scheduler=address), evalkit.prune(**given)
+    assert found.to_dict() == expected.to_dict()
+    assert found.oof().equals(expected.oof())
+
+
+def test_workers_that_ran_before_an_edit_are_refused(address, write):
+    source = "from sklearn.naive_bayes import GaussianNB\nclass Model(GaussianNB): pass\n"
+    models = write("models.yaml", "target: y_true\nmodels: [{class: edited.Model}]")
+    write("edited.py", source)
+    evalkit.prune(models, clicks(), allow_import="edited", scheduler=address)
+    write("edited.py", source + "# edited\n")
+    del sys.modules["edited"]
+    with pytest.raises(InputError, match="a worker has other code in 'edited'"):
+        evalkit.prune(models, clicks(), allow_import="edited", scheduler=address)
+
+
+def test_a_member_that_fails_on_a_worker_is_named(address, write):
+    with pytest.raises(InputError, match="The member 'knn' failed on fold"):
+        evalkit.prune(write("models.yaml", MODELS % 9999), clicks(), scheduler=address)
+
+
+def test_local_listens_on_loopback_only_and_leaves_nothing(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(connection, "cores", lambda: 1)
+    me, listening_on = psutil.Process(), []
+    others = me.children()
+
+    @contextmanager
+    def look(*_):
+        yield lambda: None
+        for process in {me, *me.children()}.difference(others):
+            sockets = process.net_connections()
+            listening_on.extend(found.laddr.ip for found in sockets if found.status == "LISTEN")
+
+    with listening(look):
+        found = evalkit.score(write_shards(tmp_path / "s", clicks(), CUTS), scheduler="local")
+    assert_same(found, evalkit.score(clicks()))
+    assert set(listening_on) == {"127.0.0.1"}
+    assert me.children() == others
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_scheduler_that_goes_away_is_an_error(running, address, tmp_path):
+    @contextmanager
+    def kill_between_stages(*_):
+        yield lambda: None
+        running.stop()
+
+    shards = write_shards(tmp_path / "s", clicks(), CUTS)
+    with listening(kill_between_stages), pytest.raises(InputError, match="went away"):
+        evalkit.score(shards, "auc", scheduler=address)
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def test_an_unreachable_scheduler_is_one_clear_error(tmp_path, closed_port):
+    impatient = (
+        "from evalkit.workers import connection; connection.SECONDS_TO_CONNECT = 0.3\n"
+        "import runpy; runpy.run_module('evalkit', run_name='__main__')"
+    )
+    arguments = ["score", write_shards(tmp_path / "s", clicks(), []), "--scheduler", closed_port]
+    done = subprocess.run(
+        [sys.executable, "-c", impatient, *arguments], capture_output=True, text=True
+    )
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert f"Cannot reach a Dask scheduler at {closed_port}" in line
+
+
+def test_a_port_where_another_program_listens_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "SECONDS_TO_CONNECT", 0.2)
+    shards = write_shards(tmp_path / "s", clicks(), [])
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises(InputError, match="Cannot reach a Dask scheduler"),
+    ):
+        evalkit.score(shards, scheduler=f"127.0.0.1:{silent.getsockname()[1]}")
+
+
+@pytest.mark.parametrize(
+    ("options", "problem"),
+    [
+        ({"metrics": "auc,medae,spearman"}, "needed at once for medae, spearman"),
+        ({"require": "miscalibration<1"}, "needed at once for miscalibration"),
+        ({"metrics": "auc_ovo"}, "needed at once for auc_ovo"),
+        ({"interval": True}, "needed at once for --interval"),
+        ({"truth": Path("s")}, "needed at once for --truth"),
+        ({"query": "region", "item": "id"}, "needed at once for --query"),
+        ({"predictions": ["s", "s"]}, "needed at once for joining several inputs"),
+        ({"predictions": clicks()}, "not a DataFrame or a pipe"),
+        ({"scheduler": "locale"}, "takes 'local', or an address such as"),
+    ],
+)
+def test_what_cannot_be_spread_is_refused_by_name(
+    tmp_path, monkeypatch, closed_port, options, problem
+):
+    write_shards(tmp_path / "s", clicks(), [])
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=problem):
+        evalkit.score(**{"predictions": "s", "scheduler": closed_port} | options)
+
+
+def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"pip install '\.\[cluster\]'"):
+        evalkit.score(write_shards(tmp_path / "s", clicks(), []), scheduler="local")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from evalkit.api import prune
 from evalkit.errors import InputError, one_of
+from evalkit.evaluation import prune
 from evalkit.evaluation.deciding import DecisionOptions, check_constraints, search_notices
 from evalkit.evaluation.fitting import FitResult, FittedMethod, Fitting, ensemble_details
 from evalkit.metrics import Metric, distinct, parse_metric

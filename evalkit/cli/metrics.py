@@ -23,8 +23,8 @@ def metrics(
       evalkit metrics --task ranking
     """
     from evalkit.report.layouts.listing import metrics_document
-    from evalkit.report.machine import to_csv, to_json
-    from evalkit.report.markdown import to_markdown
+    from evalkit.report.render.machine import to_csv, to_json
+    from evalkit.report.render.markdown import to_markdown
 
     listing = evalkit.list_metrics(task)
     if out.name == "table":

@@ -12,7 +12,7 @@ from evalkit.cli.streams import complain, say
 from evalkit.errors import InputError, listed, one_of
 from evalkit.files import check_outputs, replacing, write_atomically
 from evalkit.options import option
-from evalkit.report.screen import Screen
+from evalkit.report.render.screen import Screen
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,7 +130,7 @@ def _tell(notes: Iterable[str]) -> None:
 
 
 def show(document: "Document") -> None:
-    from evalkit.report.terminal import to_terminal
+    from evalkit.report.render.terminal import to_terminal
 
     screen = Screen.of(sys.stdout)
     say(to_terminal(document, screen), screen.encoding)

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 import evalkit
-from evalkit.api.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.cli.output import FitOutput, write_frame
 from evalkit.cli.shared import Files, Require, Targets
 from evalkit.cli.streams import complain
 from evalkit.errors import InputError, counted
+from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.options import Columns, FileFormat, Folding, option
 
 

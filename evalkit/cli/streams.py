@@ -10,7 +10,7 @@ from typing import Any
 from evalkit.errors import InputError
 from evalkit.progress import listening
 from evalkit.report.document import harmless
-from evalkit.report.screen import Screen
+from evalkit.report.render.screen import Screen
 
 _STYLES = {"error": "worst", "note": "warning"}
 # Quick work shows no bar, and so does not wait for Rich to load one.

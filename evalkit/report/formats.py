@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalkit.errors import InputError, require_extra
-from evalkit.report import machine
 from evalkit.report.layouts import document_of
-from evalkit.report.markdown import to_markdown
+from evalkit.report.render import machine
+from evalkit.report.render.markdown import to_markdown
 from evalkit.results import Result
 
 if TYPE_CHECKING:
-    from evalkit.report.figures import Picture
+    from evalkit.report.charts.figures import Picture
 
 Writer = Callable[[Result], str]
 
@@ -27,7 +27,7 @@ _PICTURES = (".png", ".svg")
 
 
 def _to_page(result: Result) -> str:
-    from evalkit.report.page import to_page
+    from evalkit.report.render.page import to_page
 
     return to_page(result)
 
@@ -55,7 +55,7 @@ def plot_writer(path: Path) -> "Callable[[Result], Picture]":
 
     def draw(result: Result) -> "Picture":
         from evalkit.report.charts import charts_of
-        from evalkit.report.figures import picture
+        from evalkit.report.charts.figures import picture
 
         return picture(document_of(result), charts_of(result), path.suffix.lower()[1:])
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 import evalkit
 from evalkit.report.layouts import document_of
-from evalkit.report.screen import Screen
-from evalkit.report.terminal import to_terminal
+from evalkit.report.render.screen import Screen
+from evalkit.report.render.terminal import to_terminal
 
 SAMPLES = Path(__file__).parents[2] / "sample_data"
 PAIR = [SAMPLES / "preds.csv", SAMPLES / "preds_lean.csv"]

@@ -5,7 +5,7 @@ import pytest
 
 from evalkit.cli.output import Output
 from evalkit.errors import InputError
-from evalkit.report.page import to_page
+from evalkit.report.render.page import to_page
 from tests.report.cases import PAIR, result
 
 
@@ -49,7 +49,7 @@ def test_plain_score_loads_no_drawing_library_and_suits_an_ascii_pipe(cli):
     env = {"PYTHONPROFILEIMPORTTIME": "1", "PYTHONIOENCODING": "ascii", "FORCE_COLOR": ""}
     run = cli("score", PAIR[0], env=env)
     loaded = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
-    assert "evalkit.report.terminal" in loaded
+    assert "evalkit.report.render.terminal" in loaded
     assert not loaded & {"matplotlib", "jinja2", "rich.progress", "scipy.optimize"}
     assert "auc ^" in run.stdout
     assert "\x1b" not in run.stdout

@@ -10,10 +10,10 @@ import pytest
 
 import evalkit
 from evalkit.report.charts import charts_of
-from evalkit.report.figures import picture
-from evalkit.report.fonts import families_for
+from evalkit.report.charts.figures import picture
+from evalkit.report.charts.fonts import families_for
 from evalkit.report.layouts import document_of
-from evalkit.report.page import to_page
+from evalkit.report.render.page import to_page
 from evalkit.results import Curve
 from tests.report.cases import CASES, ODD_LABELS, binary, result
 

@@ -7,7 +7,7 @@ import pytest
 
 import evalkit
 from evalkit.report.formats import FORMATS, report_writer
-from evalkit.report.markdown import escaped
+from evalkit.report.render.markdown import escaped
 from tests.report.cases import CASES, binary, result
 
 markdown, junit = FORMATS["markdown"], report_writer(Path("report.xml"))

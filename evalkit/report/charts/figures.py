@@ -16,8 +16,8 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from evalkit.report.charts.base import BAD, GREY, INK, PALE, Chart
+from evalkit.report.charts.fonts import OWN_FAMILY, families_for
 from evalkit.report.document import Document, harmless
-from evalkit.report.fonts import OWN_FAMILY, families_for
 from evalkit.report.wrapping import clipped, wrapped
 
 # In inches.

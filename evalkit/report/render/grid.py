@@ -11,7 +11,7 @@ from rich.text import Text
 
 from evalkit.report.cells import MARKS
 from evalkit.report.document import Cell, Table
-from evalkit.report.screen import Screen
+from evalkit.report.render.screen import Screen
 from evalkit.report.wrapping import words, wrapped
 
 _GAP = "  "

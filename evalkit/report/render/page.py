@@ -11,8 +11,8 @@ from rich.cells import cell_len
 
 from evalkit.report.cells import MARKS, first_failures
 from evalkit.report.charts import charts_of
+from evalkit.report.charts.figures import in_rows, inline_svg
 from evalkit.report.document import Table, harmless
-from evalkit.report.figures import in_rows, inline_svg
 from evalkit.report.layouts import document_of
 from evalkit.results import Result
 
@@ -50,7 +50,7 @@ def to_page(result: Result) -> str:
         keep_trailing_newline=True,
         finalize=_without_controls,
     )
-    template = files("evalkit.report").joinpath("page.html").read_text("utf-8")
+    template = files("evalkit.report.render").joinpath("page.html").read_text("utf-8")
     return environment.from_string(template).render(
         command=result.command,
         document=document,

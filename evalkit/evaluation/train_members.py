@@ -1,12 +1,12 @@
 """From models.yaml and a table to the Reading that stored predictions would have given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from evalkit.api.training_options import Training
 from evalkit.errors import InputError
+from evalkit.evaluation.training_options import Training
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, each, split_names
 from evalkit.reading import Input, Reading, ReadRequirements
@@ -21,16 +21,6 @@ from evalkit.training.suspicions import about_features
 from evalkit.training.workers import Workers
 
 
-@dataclass(frozen=True)
-class Members:
-    reading: Reading
-    """The members' out-of-fold predictions, with the folds that they were trained on."""
-    new_rows: Reading | None
-    metrics: list[Metric]
-    """Those asked for, or else the YAML file's, or else the default."""
-    trained: Trained
-
-
 def train_members(
     models: Path,
     data: Input,
@@ -41,7 +31,8 @@ def train_members(
     folding: Folding,
     columns: Columns,
     layout: FileFormat,
-) -> Members:
+) -> tuple[Reading, list[Metric], Reading | None, Trained]:
+    """Returns the out-of-fold predictions, the metrics, the new rows' predictions and the fits."""
     if each(columns.y_pred) or each(columns.proba):
         raise InputError(
             f"--y-pred and --proba pick stored predictions. With {models}, list the columns that "
@@ -74,7 +65,7 @@ def train_members(
         new_rows = replace(new.reading, data=replace(new.reading.data, models=trained.of_new_rows))
     rows = replace(rows, models=trained.out_of_fold)
     reading = replace(examples.reading, data=rows, notices=tuple(notices))
-    return Members(reading, new_rows, asked, trained)
+    return reading, asked, new_rows, trained
 
 
 def _read(

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from evalkit.report.cells import first_failures
 from evalkit.report.document import Document
-from evalkit.report.grid import table_lines
-from evalkit.report.screen import Screen
+from evalkit.report.render.grid import table_lines
+from evalkit.report.render.screen import Screen
 from evalkit.report.wrapping import wrapped
 
 

@@ -1,0 +1,186 @@
+"""Load or train an ensemble's members, and select among them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from evalkit.errors import InputError, counted, listed
+from evalkit.evaluation.fitting import FitResult, Fitting, ensemble_details
+from evalkit.evaluation.frames import context_columns, frame_of, output_columns
+from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
+from evalkit.metrics import Metric, Scorer, distinct, parse_metric
+from evalkit.options import Folding, ReadOptions, read_options
+from evalkit.predictions import ORDINAL, REGRESSION, Array, Predictions
+from evalkit.reading import Input, Inputs, Reading, ReadRequirements, read
+from evalkit.results import Notice
+from evalkit.stats.gates import Rule
+from evalkit.steps import selection
+from evalkit.steps.base import Fit, Fitter
+from evalkit.steps.blend import mean_of_all
+from evalkit.tables.labels import EVIDENT_PAIRS, label_key
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evalkit.training.ensemble import Trained
+
+METHODS = (*selection.METHODS, "auto")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PruneResult(FitResult):
+    """The result of `prune`."""
+
+    _members: Reading = field(repr=False, compare=False)
+    _new_rows: Reading | None = field(repr=False, compare=False)
+    _trained: "Trained | None" = field(repr=False, compare=False)
+    """Timings and cache counts differ from run to run, so no JSON report has them."""
+
+    def oof(self) -> "pd.DataFrame":
+        """Each row's id, truth and fold, and every member's out-of-fold prediction."""
+        reading = self._members
+        return frame_of(reading, context_columns(reading.data) | _side_by_side(reading))
+
+    def test_predictions(self) -> "pd.DataFrame":
+        """Every member's predictions for the rows given as `test`, ready for `apply`."""
+        if self._new_rows is None:
+            raise InputError("There are no test predictions. Pass the new rows as `test`.")
+        return frame_of(self._new_rows, _side_by_side(self._new_rows))
+
+
+class Members(NamedTuple):
+    reading: Reading
+    """The members' out-of-fold predictions."""
+    metrics: list[Metric]
+    """Those asked for, or else the YAML file's, or else the default."""
+    new_rows: Reading | None = None
+    trained: "Trained | None" = None
+
+
+def load_members(
+    predictions: Inputs,
+    data: "Input | None",
+    asked: list[Metric],
+    rules: list[Rule],
+    training: Training,
+    folding: Folding,
+    options: ReadOptions,
+) -> Members:
+    """Read stored predictions or, given a YAML file and a table, train the members."""
+    gated = [rule.metric for rule in rules]
+    if pair := _models_and_data(predictions, data):
+        from evalkit.training.workers import local_workers
+
+        with local_workers(1 if training.scheduler else training.jobs) as workers:
+            from evalkit.evaluation.train_members import train_members
+
+            return Members(
+                *train_members(
+                    *pair, asked, gated, workers, training, folding, *read_options(options)
+                )
+            )
+    refuse_without_yaml(vars(training).items())
+    needs = ReadRequirements(asked + gated, fitting=True)
+    reading = read(predictions, *read_options(options), needs)
+    return Members(reading, asked or [loss_for(reading.data)])
+
+
+def select_members(
+    members: Members,
+    method: str,
+    search: selection.SelectionOptions,
+    rules: list[Rule],
+    folding: Folding,
+) -> PruneResult:
+    reading, asked, new_rows, trained = members
+    job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
+    job.notices += check_blendable(job.data, asked[0])
+    search = replace(search, metric=asked[0])
+    selected = job.select(_never_undefined(selection.selector(method, search), asked[0]))
+    tried = ["best single", *(selection.METHODS if method == "auto" else ())]
+    candidates = [job.candidate(selection.selector(name, search), selected) for name in tried]
+    details = ensemble_details(selected.fit, selected.folds, job.data.models)
+    if trained and trained.rounds:
+        details["best_rounds"] = trained.rounds
+    baseline = job.baseline(mean_of_all())
+    result = job.result(selected, baseline, candidates, asked=asked, rules=rules, details=details)
+    return PruneResult(**vars(result), _members=reading, _new_rows=new_rows, _trained=trained)
+
+
+def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:
+    """The YAML file and the table, if the members are to be trained."""
+    given: list[Any] = list(predictions) if isinstance(predictions, list | tuple) else [predictions]
+    given += [] if data is None else [data]
+    files = [Path(each) for each in given if is_yaml(each)]
+    tables = [each for each in given if not is_yaml(each)]
+    if not files and data is None:
+        return None
+    if len(files) != 1 or len(tables) != 1 or isinstance(tables[0], Mapping):
+        raise InputError(
+            "Training takes one YAML file and one data file, as in `evalkit prune models.yaml "
+            f"data.csv`, not {counted(len(files), 'YAML file')} and "
+            f"{counted(len(tables), 'data file')}."
+        )
+    return files[0], tables[0]
+
+
+def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:
+    """A search that sees only undefined values has nothing to go by, as when a few members drag
+    every mean below RMSLE's range. It then starts again from the members that have a value."""
+
+    def fit(data: Predictions) -> Fit:
+        found = selector.fit(data)
+        if all(np.isfinite(move.value) for move in found.path[-1:] or found.explored[:1]):
+            return found
+        usable = {
+            name: output
+            for name, output in data.models.items()
+            if Scorer(data, output).measure(metric).value is not None
+        }
+        return selector.fit(replace(data, models=usable)) if usable else found
+
+    return Fitter(selector.name, fit)
+
+
+def _side_by_side(reading: Reading) -> dict[str, Array]:
+    if tuple(map(label_key, reading.data.labels[::-1])) in EVIDENT_PAIRS:
+        # After --positive 0, a lone column would be read back as the probability of 1.
+        reading = replace(reading, positive_known=False)
+    columns: dict[str, Array] = {}
+    for name, output in reading.data.models.items():
+        own = output_columns(reading, output, name)
+        if shared := own.keys() & columns.keys():
+            raise InputError(f"Two members would write the column {listed(shared)}. Rename one.")
+        columns |= own
+    return columns
+
+
+def loss_for(data: Predictions) -> Metric:
+    """What members are judged on by default: a smooth loss, or AUC where scores are raw."""
+    outputs = data.models.values()
+    if all(output.probabilities for output in outputs):
+        return parse_metric("logloss")
+    numeric = data.task in (REGRESSION, ORDINAL) and all(np.ndim(o.scores) < 2 for o in outputs)
+    return parse_metric("rmse" if numeric else "auc")
+
+
+def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
+    """Refuse a metric that no member has, and tell of scores on unlike scales."""
+    reasons = []
+    for output in data.models.values():
+        reasons.append(Scorer(data, output).measure(metric).undefined)
+        if reasons[-1] is None:
+            break
+    else:
+        raise InputError(f"{metric.name} is undefined for every model: {reasons[0]}.")
+    raw = [name for name, output in data.models.items() if not output.probabilities]
+    if not raw or data.task in (REGRESSION, ORDINAL) or len(data.models) == 1:
+        return []
+    message = (
+        f"The scores of {listed(raw)} are not probabilities, and a mean follows the widest scale. "
+        "`evalkit calibrate --method stack-logistic` weighs scores of any scale."
+    )
+    return [Notice("raw_scores", message)]

@@ -1,0 +1,1 @@
+"""A Document or a Result in each output format."""

@@ -72,9 +72,10 @@ def load_members(
     """Read stored predictions or, given a YAML file and a table, train the members."""
     gated = [rule.metric for rule in rules]
     if pair := _models_and_data(predictions, data):
-        from evalkit.training.workers import local_workers
+        from evalkit.training import FIT_FUNCTION
+        from evalkit.workers.processes import local_workers
 
-        with local_workers(1 if training.scheduler else training.jobs) as workers:
+        with local_workers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
             from evalkit.evaluation.train_members import train_members
 
             return Members(

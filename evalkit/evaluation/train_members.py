@@ -13,12 +13,12 @@ from evalkit.reading import Input, Reading, ReadRequirements
 from evalkit.reading.features import Examples, read_examples, read_new_rows
 from evalkit.steps.folds import assign_folds
 from evalkit.training.checks import checked_members
-from evalkit.training.config import Config, read_config
+from evalkit.training.config.models_file import Config, read_config
 from evalkit.training.ensemble import Trained, train
-from evalkit.training.executor import Executor, run_locally
-from evalkit.training.fit import TrainingData, fit_on_same_code
-from evalkit.training.suspicions import about_features
-from evalkit.training.workers import Workers
+from evalkit.training.executor import Executor, fit_on_same_code, run_locally
+from evalkit.training.feature_notices import about_features
+from evalkit.training.fit.task import TrainingData
+from evalkit.workers.processes import LocalWorkers
 
 
 def train_members(
@@ -26,7 +26,7 @@ def train_members(
     data: Input,
     asked: list[Metric],
     gated: Sequence[Metric],
-    workers: Workers,
+    workers: LocalWorkers,
     training: Training,
     folding: Folding,
     columns: Columns,
@@ -83,7 +83,7 @@ def _read(
         raise InputError(message.replace("with --y-true", "with `target:` or --y-true")) from None
 
 
-def _executor(training: Training, workers: Workers) -> Executor:
+def _executor(training: Training, workers: LocalWorkers) -> Executor:
     if training.scheduler is None:
         return partial(run_locally, workers)
     from evalkit.workers.fits import run_on_cluster

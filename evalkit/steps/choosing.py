@@ -9,7 +9,7 @@ from evalkit.options import Uncertainty
 from evalkit.predictions import Predictions
 from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.crossfit import HeldOut, fit_folds, pooled
-from evalkit.steps.folds import DEFAULT_FOLDS, make_folds, splittable
+from evalkit.steps.folds import splits, with_inner_folds
 
 # Enough for a standard error that is right to about 5%.
 _RESAMPLES = 200
@@ -21,10 +21,13 @@ def best_of(name: str, candidates: Sequence[Fitter], metric: Metric, seed: int) 
     """Takes the earliest candidate within one paired standard error of the best: simplest first."""
 
     def fit(data: Predictions) -> Fit:
-        inner = _with_inner_folds(data, seed)
-        if inner is None:
+        # The outer folds that remain serve again, if their number suits.
+        inner = (
+            data if 3 <= len(splits(data)) <= _MOST_INNER_FOLDS else with_inner_folds(data, seed)
+        )
+        if not (folds := splits(inner)):
             return candidates[0].fit(data)
-        trials = {each.name: pooled(fit_folds(each, inner), inner) for each in candidates}
+        trials = {each.name: pooled(fit_folds(each, inner, folds), inner) for each in candidates}
         scored = [HeldOut(inner, output) for output in trials.values()]
         values = [each.measure(metric).value for each in scored]
         merits = [-math.inf if value is None else metric.sign * value for value in values]
@@ -42,11 +45,3 @@ def best_of(name: str, candidates: Sequence[Fitter], metric: Metric, seed: int) 
         return replace(candidates[chosen].fit(data), trials=trials if inner is data else {})
 
     return Fitter(name, fit)
-
-
-def _with_inner_folds(data: Predictions, seed: int) -> Predictions | None:
-    """The folds that remain, if their number suits; else new ones. None if the rows are too few."""
-    if data.folds and 3 <= len(data.folds.members()) <= _MOST_INNER_FOLDS:
-        return data
-    count = min(DEFAULT_FOLDS, splittable(data))
-    return replace(data, folds=make_folds(data, count, seed)) if count > 1 else None

@@ -12,6 +12,7 @@ from evalkit.predictions import Array, Output, Predictions, reassemble
 from evalkit.progress import track
 from evalkit.stats.paired import Difference, difference, mean_of
 from evalkit.steps.base import Fit, Fitter
+from evalkit.steps.folds import Split, splits
 
 
 @dataclass(frozen=True)
@@ -19,39 +20,28 @@ class Fold:
     name: str
     rows: Array
     fit: Fit
-    """Learnt from all other rows."""
+    """What was learnt without these rows."""
 
 
 def cross_fit(fitter: Fitter, data: Predictions) -> tuple[Fit, list[Fold]]:
     """The fit on all rows, and one for each of the data's folds, if it has any."""
-    everything, *folds = _fits(fitter, data, [("", np.empty(0, int)), *_members(data)])
+    everything, *folds = fit_folds(fitter, data, [None, *splits(data)])
     return everything.fit, folds
 
 
-def fit_folds(fitter: Fitter, data: Predictions) -> list[Fold]:
-    """Only the folds' fits."""
-    return _fits(fitter, data, _members(data))
+def fit_folds(fitter: Fitter, data: Predictions, wanted: Sequence[Split | None]) -> list[Fold]:
+    """Fit on each split's training rows, side by side. None stands for all rows."""
 
+    def fit_one(split: Split | None) -> Fold:
+        if split is None:
+            return Fold("", np.empty(0, int), fitter.fit(data.drop_zero_weights()))
+        fit = fitter.fit(data.take(split.training_rows()))
+        # Trials hold an array for each method, and only those of the full fit are reported.
+        stages = tuple(replace(stage, trials={}) for stage in fit.stages)
+        return Fold(split.name, split.held_out, replace(fit, trials={}, stages=stages))
 
-def _members(data: Predictions) -> list[tuple[str, Array]]:
-    return list(data.folds.members().items()) if data.folds else []
-
-
-def _fits(fitter: Fitter, data: Predictions, held_out: list[tuple[str, Array]]) -> list[Fold]:
-    work = thread_map(
-        lambda part: Fold(*part, _fit_without(fitter, data, part[1])), held_out, len(data)
-    )
-    return list(track(work, f"Fitting {fitter.name}", len(held_out)))
-
-
-def _fit_without(fitter: Fitter, data: Predictions, held_out: Array) -> Fit:
-    if not len(held_out):
-        return fitter.fit(data.drop_zero_weights())
-    seen = np.ones(len(data), bool)
-    seen[held_out] = False
-    fit = fitter.fit(data.take(np.flatnonzero(seen)).drop_zero_weights())
-    # Trials hold an array for each method, and only those of the full fit are reported.
-    return replace(fit, trials={}, stages=tuple(replace(stage, trials={}) for stage in fit.stages))
+    fits = thread_map(fit_one, wanted, len(data))
+    return list(track(fits, f"Fitting {fitter.name}", len(wanted)))
 
 
 def pooled(folds: Sequence[Fold], data: Predictions) -> Output:
@@ -75,7 +65,7 @@ class HeldOut:
         if not metric.compares_rows or self._data.folds is None:
             return [self.whole]
         if not self._by_fold:
-            parts = map(self._data.take, self._data.folds.members().values())
+            parts = (self._data.take(split.held_out) for split in splits(self._data))
             self._by_fold = [Scorer(part, part.output) for part in parts]
         return self._by_fold
 

@@ -1,6 +1,6 @@
-"""Assign rows to folds: the file's own, or shuffled ones with even classes and whole groups."""
+"""Assign rows to folds, and say which rows each fold's fit may learn from."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,34 @@ from evalkit.results import Notice
 DEFAULT_FOLDS = 5
 
 
+@dataclass(frozen=True)
+class Split:
+    """One fold's rows, and the rows that a fit to be judged on them may learn from."""
+
+    name: str
+    held_out: Array
+    _data: Predictions
+
+    def training_rows(self) -> Array:
+        """All other rows, less those of weight 0. Found on demand, as each fold has most rows."""
+        weights = self._data.weights
+        allowed = np.ones(len(self._data), bool) if weights is None else weights > 0
+        allowed[self.held_out] = False
+        return np.flatnonzero(allowed)
+
+
+def splits(data: Predictions) -> list[Split]:
+    """A split for each of the data's folds. Every outer and inner fit gets its rows here."""
+    folds = data.folds.members() if data.folds else {}
+    return [Split(name, rows, data) for name, rows in folds.items()]
+
+
+def with_inner_folds(data: Predictions, seed: int) -> Predictions:
+    """The data in new folds, for use within one fit. It has none if the rows are too few."""
+    count = min(DEFAULT_FOLDS, _most_folds(data))
+    return replace(data, folds=_make_folds(data, count, seed) if count > 1 else None)
+
+
 def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list[Notice]]:
     """The data with the folds to cross-fit on, or with none for `--folds 0`."""
     if folding.folds == 0:
@@ -27,9 +55,9 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
     notices = []
     if data.folds and folding.folds in (None, len(data.folds.names)):
         folds = data.folds
-        _check_given(folds, data)
+        _check_fold_column(folds, data)
     else:
-        count, available = folding.folds or DEFAULT_FOLDS, splittable(data)
+        count, available = folding.folds or DEFAULT_FOLDS, _most_folds(data)
         if available < count:
             unit = "row" if data.groups is None else "group"
             raise InputError(
@@ -41,40 +69,42 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
                 f"--folds {count} replaces the file's {counted(len(data.folds.names), 'fold')}."
             )
             notices.append(Notice("folds_replaced", message))
-        folds = make_folds(data, count, folding.seed)
+        folds = _make_folds(data, count, folding.seed)
     return replace(data, folds=folds), notices + _rare_classes(data, len(folds.names))
 
 
-def splittable(data: Predictions) -> int:
+def _most_folds(data: Predictions) -> int:
     """The most folds that the rows could fill."""
     counted_rows = data.drop_zero_weights()
     return len(counted_rows) if counted_rows.groups is None else len(np.unique(counted_rows.groups))
 
 
-def make_folds(data: Predictions, count: int, seed: int) -> Categories:
-    """Deal the shuffled rows, or groups, round the folds, one stratum after another."""
+def _make_folds(data: Predictions, count: int, seed: int) -> Categories:
+    """Deal out shuffled rows, or whole groups, class by class, so that the folds are alike."""
     generator = np.random.default_rng(seed)
     strata = _strata(data)
     if data.groups is None:
         order = generator.permutation(len(data))
         order = order[np.argsort(strata[order], kind="stable")]
-        turns, owners = np.arange(len(data)) % count, None
+        turns, group_of_row = np.arange(len(data)) % count, None
     else:
-        owners = np.unique(data.groups, return_inverse=True)[1]
-        sizes = np.bincount(owners)
-        kinds = np.bincount(owners, strata) / sizes
-        order = np.lexsort((generator.random(len(sizes)), -sizes, kinds.round(1)))
+        group_of_row = np.unique(data.groups, return_inverse=True)[1]
+        sizes = np.bincount(group_of_row)
+        mean_strata = np.bincount(group_of_row, strata) / sizes
+        order = np.lexsort((generator.random(len(sizes)), -sizes, mean_strata.round(1)))
         # There and back again, so that the first fold does not get each round's largest group.
         turns = np.r_[:count, count - 1 : -1 : -1][np.arange(len(sizes)) % (2 * count)]
     codes = np.empty(len(order), np.int16)
     codes[order] = turns
-    return Categories(codes if owners is None else codes[owners], tuple(map(str, range(count))))
+    return Categories(
+        codes if group_of_row is None else codes[group_of_row], tuple(map(str, range(count)))
+    )
 
 
 def _strata(data: Predictions) -> Array:
     strata = np.zeros(len(data), np.int16)
     if data.task == MULTILABEL:
-        # A row stands for its rarest label.
+        # A row with several labels is dealt out by the rarest of them.
         rarity = len(data) + 1 - data.truth.sum(axis=0)
         strata[:] = np.where(data.truth.any(axis=1), (data.truth * rarity).argmax(axis=1) + 1, 0)
     elif data.task in (BINARY, MULTICLASS, ORDINAL):
@@ -82,7 +112,7 @@ def _strata(data: Predictions) -> Array:
     return strata if data.weights is None else np.where(data.weights > 0, strata, -1)
 
 
-def _check_given(folds: Categories, data: Predictions) -> None:
+def _check_fold_column(folds: Categories, data: Predictions) -> None:
     weight = np.bincount(folds.codes, data.weights)
     if np.count_nonzero(weight) < 2:
         raise InputError(
@@ -90,9 +120,9 @@ def _check_given(folds: Categories, data: Predictions) -> None:
             "skip cross-fitting."
         )
     if data.groups is not None:
-        home = np.empty(data.groups.max() + 1, folds.codes.dtype)
-        home[data.groups] = folds.codes
-        if split := len(np.unique(data.groups[home[data.groups] != folds.codes])):
+        fold_of_group = np.empty(data.groups.max() + 1, folds.codes.dtype)
+        fold_of_group[data.groups] = folds.codes
+        if split := len(np.unique(data.groups[fold_of_group[data.groups] != folds.codes])):
             raise InputError(
                 f"The fold column splits {counted(split, 'group')} of --group over several folds. "
                 "Correct the column, or make new folds with a different count in --folds."

@@ -13,15 +13,16 @@ import pandas as pd
 from evalkit.errors import InputError
 from evalkit.files import write_atomically
 from evalkit.predictions import Array
-from evalkit.training.fit import Outcome, Task, TrainingData
+from evalkit.training.fit.task import Outcome, Task, TrainingData
 
-_FOUNDATIONS = ("numpy", "scipy", "pandas", "scikit-learn")
+_BASE_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn")
+_PACKAGE = Path(__file__).parents[1]
 
 
 class Cache:
-    """A file a fit: plain arrays and JSON in an .npz, never a pickle."""
+    """One file for each fit: plain arrays and JSON in an .npz, never a pickle."""
 
-    def __init__(self, folder: Path, shared: TrainingData) -> None:
+    def __init__(self, folder: Path, inputs: TrainingData) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -29,13 +30,13 @@ class Cache:
             raise InputError(f"Cannot use {folder} for --cache: {reason}.") from None
         if not os.access(folder, os.W_OK):
             raise InputError(f"Cannot use {folder} for --cache: it is not writable.")
-        self.folder, self.shared, data = folder, shared, shared.data
+        self.folder, self.inputs, data = folder, inputs, inputs.data
         self._common = _digest(
-            [_own_code(), *map(version, _FOUNDATIONS), shared.seed, data.task, data.labels],
+            [_own_code(), *map(version, _BASE_LIBRARIES), inputs.seed, data.task, data.labels],
             *(data.truth, data.grades, data.weights, data.groups),
-            _frame_digest(shared.features),
+            _frame_digest(inputs.features),
         )
-        self._new_rows = None if shared.new_rows is None else _frame_digest(shared.new_rows)
+        self._new_rows = None if inputs.new_rows is None else _frame_digest(inputs.new_rows)
 
     def load(self, task: Task) -> Outcome | None:
         """None if the fit is not there, or its file is damaged."""
@@ -55,15 +56,16 @@ class Cache:
         write_atomically(path, content.getvalue())
 
     def _path(self, task: Task) -> Path:
-        """The member's name is no part of it, so renaming costs nothing."""
-        predicted = self._new_rows if task.fold is None else self.shared.held_out(task.fold)
-        key = _digest(self._common, task.member, task.code, predicted)
+        """The member's name is no part of the key, so renaming a member refits nothing."""
+        fold, training_rows = task.fold, self.inputs.training_rows(task.fold)
+        predicted = self._new_rows if fold is None else self.inputs.splits[fold].held_out
+        key = _digest(self._common, task.member, task.code, training_rows, predicted)
         return self.folder / f"{key}.npz"
 
 
 def _own_code() -> str:
-    """Preprocessing and objectives are evalkit's, so a change to them is a change to the model."""
-    return _digest(*(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
+    """Hash all of evalkit: its folds, metrics, preprocessing and objectives all shape a fit."""
+    return _digest(*(file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py"))))
 
 
 def _frame_digest(frame: pd.DataFrame) -> str:

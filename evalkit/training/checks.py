@@ -16,14 +16,14 @@ from evalkit.reading.features import Examples, text_features
 from evalkit.reading.task import checked
 from evalkit.results import Notice
 from evalkit.tables.names import name_key
-from evalkit.training.blueprints import Builder
-from evalkit.training.config import Config
-from evalkit.training.estimators import blaming
-from evalkit.training.members import Member
-from evalkit.training.objectives import SurrogateLoss
-from evalkit.training.parameters import BY_POSITION, main_name
-from evalkit.training.preprocessing import nested, picks_columns
-from evalkit.training.weights import weight_keyword
+from evalkit.training.config.blueprints import Builder
+from evalkit.training.config.estimators import errors_at
+from evalkit.training.config.members import Member
+from evalkit.training.config.models_file import Config
+from evalkit.training.config.objectives import SurrogateLoss
+from evalkit.training.config.parameters import BY_POSITION, main_name
+from evalkit.training.fit.preprocessing import nested_estimators, picks_columns
+from evalkit.training.fit.weights import weight_keyword
 
 
 def checked_members(
@@ -41,7 +41,7 @@ def checked_members(
     for name, member in config.members.items():
         if member.stopping and not member.stopping.metric:
             member = replace(member, stopping=replace(member.stopping, metric=metric.name))
-        with blaming(config.nodes[name], name), warnings.catch_warnings(action="ignore"):
+        with errors_at(config.nodes[name], name), warnings.catch_warnings(action="ignore"):
             estimator = builder.build(member.estimator)
             _check_member(name, member, reading)
             if member.scale and picks_columns(estimator):
@@ -74,7 +74,7 @@ def _check_member(name: str, member: Member, reading: Reading) -> None:
 def _check_positions(estimator: Any, text: Sequence[str]) -> None:
     if not text or picks_columns(estimator):
         return
-    for part in filter(lambda part: hasattr(part, "get_params"), nested(estimator)):
+    for part in filter(lambda part: hasattr(part, "get_params"), nested_estimators(estimator)):
         for name, value in part.get_params(deep=False).items():
             lists = isinstance(value, list | tuple | dict) or re.search("[0-9]|:", str(value))
             if main_name(type(part), name) in BY_POSITION and lists:

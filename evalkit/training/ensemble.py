@@ -13,10 +13,10 @@ from evalkit.predictions import Output, reassemble
 from evalkit.progress import track
 from evalkit.results import Notice
 from evalkit.training.cache import Cache
+from evalkit.training.config.members import Member
 from evalkit.training.executor import Executor
-from evalkit.training.fingerprints import code_of
-from evalkit.training.fit import Outcome, Task, TrainingData
-from evalkit.training.members import Member
+from evalkit.training.fingerprints import code_fingerprints
+from evalkit.training.fit.task import Outcome, Task, TrainingData
 
 _MOST_WARNINGS = 5
 _ADVICE = {"ConvergenceWarning": " Try `scale: true`, or a larger max_iter."}
@@ -42,20 +42,19 @@ class Trained:
 
 
 def train(
-    members: Mapping[str, Member], shared: TrainingData, execute: Executor, cache: Path | None
+    members: Mapping[str, Member], inputs: TrainingData, execute: Executor, cache: Path | None
 ) -> Trained:
-    assert shared.data.folds is not None
-    folds = range(len(shared.data.folds.names))
-    stages = [*folds, *([] if shared.new_rows is None else [None])]
-    code = {name: code_of(member, shared.importer) for name, member in members.items()}
+    folds = range(len(inputs.splits))
+    stages = [*folds, *([] if inputs.new_rows is None else [None])]
+    code = {name: code_fingerprints(member, inputs.importer) for name, member in members.items()}
     # Fold by fold, so that a member that cannot be fitted shows early.
     tasks = [Task(name, members[name], fold, code[name]) for fold in stages for name in members]
-    done, cached = _run(tasks, shared, execute, Cache(cache, shared) if cache else None)
+    done, cached = _run(tasks, inputs, execute, Cache(cache, inputs) if cache else None)
 
     def output(name: str, fold: int | None) -> Output:
         return Output(done[name, fold].scores, probabilities=members[name].classifies)
 
-    rows = [np.flatnonzero(shared.held_out(fold)) for fold in folds]
+    rows = [split.held_out for split in inputs.splits]
     by_member = {name: [done[name, fold] for fold in folds] for name in members}
     return Trained(
         {name: reassemble([(rows[f], output(name, f)) for f in folds]) for name in members},
@@ -65,7 +64,7 @@ def train(
             for name, fits in by_member.items()
             if members[name].stopping
         },
-        [*_absent_classes(shared, members), *_warnings(by_member), *_out_of_rounds(by_member)],
+        [*_absent_classes(inputs, members), *_warnings(by_member), *_out_of_rounds(by_member)],
         {
             name: Cost(sum(f.fit_seconds for f in fits), sum(f.predict_seconds for f in fits))
             for name, fits in by_member.items()
@@ -76,13 +75,13 @@ def train(
 
 
 def _run(
-    tasks: Sequence[Task], shared: TrainingData, execute: Executor, cache: Cache | None
+    tasks: Sequence[Task], inputs: TrainingData, execute: Executor, cache: Cache | None
 ) -> tuple[dict[tuple[str, int | None], Outcome], int]:
     """Every task's outcome, and how many were in the cache."""
     done = {(t.name, t.fold): found for t in tasks if cache and (found := cache.load(t))}
     waiting = [task for task in tasks if (task.name, task.fold) not in done]
     with (
-        closing(execute(shared, waiting)) as finished,
+        closing(execute(inputs, waiting)) as finished,
         closing(track(finished, "Training", len(waiting))) as tracked,  # type: ignore[type-var]
     ):
         for task, outcome in tracked:
@@ -92,14 +91,14 @@ def _run(
     return done, len(tasks) - len(waiting)
 
 
-def _absent_classes(shared: TrainingData, members: Mapping[str, Member]) -> Iterator[Notice]:
-    data = shared.data
-    if not (data.folds and any(member.classifies for member in members.values())):
+def _absent_classes(inputs: TrainingData, members: Mapping[str, Member]) -> Iterator[Notice]:
+    data = inputs.data
+    if not any(member.classifies for member in members.values()):
         return
     absent: set[int] = set()
-    for fold in range(len(data.folds.names)):
-        seen = data.truth[shared.training_rows(fold)]
-        absent.update(np.setdiff1d(data.truth[shared.held_out(fold)], seen).tolist())
+    for split in inputs.splits:
+        seen = data.truth[split.training_rows()]
+        absent.update(np.setdiff1d(data.truth[split.held_out], seen).tolist())
     if absent:
         yield Notice(
             "class_not_trained",
@@ -110,15 +109,15 @@ def _absent_classes(shared: TrainingData, members: Mapping[str, Member]) -> Iter
 
 def _warnings(by_member: Mapping[str, Sequence[Outcome]]) -> Iterator[Notice]:
     """A notice for each different warning, not for each fit that gave it."""
-    speakers: dict[str, list[str]] = {}
+    members_by_warning: dict[str, list[str]] = {}
     for name, fits in by_member.items():
-        said = [warning for fit in fits for warning in fit.warnings]
-        for warning in {text.partition(":")[0]: text for text in said[::-1]}.values():
-            speakers.setdefault(warning, []).append(name)
-    for warning, names in list(speakers.items())[:_MOST_WARNINGS]:
+        caught = [warning for fit in fits for warning in fit.warnings]
+        for warning in {text.partition(":")[0]: text for text in caught[::-1]}.values():
+            members_by_warning.setdefault(warning, []).append(name)
+    for warning, names in list(members_by_warning.items())[:_MOST_WARNINGS]:
         advice = _ADVICE.get(warning.partition(":")[0], "")
         yield Notice("estimator_warning", f"From {listed(names)}, {warning}.{advice}")
-    if rest := list(speakers.values())[_MOST_WARNINGS:]:
+    if rest := list(members_by_warning.values())[_MOST_WARNINGS:]:
         names = list(dict.fromkeys(name for names in rest for name in names))
         message = f"{counted(len(rest), 'more warning')} came from {listed(names)}."
         yield Notice("estimator_warning", message)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import distributions
 from pathlib import Path
 
-from evalkit.training.blueprints import Blueprint, parts_of
-from evalkit.training.imports import LIBRARIES, Importer
-from evalkit.training.members import Member
+from evalkit.training.config.blueprints import Blueprint, parts_of
+from evalkit.training.config.imports import LIBRARIES, Importer
+from evalkit.training.config.members import Member
 
 _BOOSTERS = ("lightgbm", "xgboost", "xgboost-cpu", "catboost")
 
@@ -17,7 +17,7 @@ _BOOSTERS = ("lightgbm", "xgboost", "xgboost-cpu", "catboost")
 _when_loaded: dict[str, tuple[object, str]] = {}
 
 
-def code_of(member: Member, importer: Importer) -> tuple[str, ...]:
+def code_fingerprints(member: Member, importer: Importer) -> tuple[str, ...]:
     """An entry for each package that the member's classes and functions come from."""
     loaded = (
         (importer.load_class if isinstance(part, Blueprint) else importer.load_function)(part.path)

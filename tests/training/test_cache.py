@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from evalkit import InputError
+from evalkit.steps.folds import Split
 from evalkit.training import cache, executor
 
 LR = "name: lr, class: LogisticRegression, params: {max_iter: 1, C: 2}"
@@ -130,3 +131,23 @@ def test_damaged_and_pickled_files_are_fitted_again(cached, table, fits, tmp_pat
 def test_a_file_is_no_cache(train, table, write):
     with pytest.raises(InputError, match="it is a file"):
         train(table, NB, cache=write("taken", ""))
+
+
+@pytest.mark.parametrize("name", ["training/fit/model.py", "steps/folds.py", "metrics/scores.py"])
+def test_a_change_anywhere_in_evalkit_fits_again(cached, table, fits, tmp_path, monkeypatch, name):
+    assert (cache._PACKAGE / name).is_file()
+    monkeypatch.setattr(cache, "_PACKAGE", tmp_path / "package")
+    source = cache._PACKAGE / name
+    source.parent.mkdir(parents=True)
+    for text in ("", "", "# edited"):
+        source.write_text(text)
+        cached(table, NB)
+    assert len(fits) == 4
+
+
+def test_other_training_rows_for_the_same_fold_fit_again(cached, table, fits, monkeypatch):
+    cached(table, NB)
+    all_others = Split.training_rows
+    monkeypatch.setattr(Split, "training_rows", lambda split: all_others(split)[1:])
+    cached(table, NB)
+    assert len(fits) == 4

@@ -12,7 +12,8 @@ import pytest
 import evalkit
 from evalkit import InputError
 from evalkit.report.layouts.ensemble import members
-from evalkit.training import executor, workers
+from evalkit.training import executor
+from evalkit.workers import processes
 
 MEMBERS = (
     "name: forest, class: RandomForestClassifier, params: {n_estimators: 5, n_jobs: -1}",
@@ -69,15 +70,15 @@ def test_a_worker_that_dies_is_reported_with_its_fit(train, table, write):
 
 def test_by_default_a_short_job_is_shared_with_a_worker(train, table, fits, monkeypatch):
     """This process stalls in its first fit until the worker has taken the other."""
-    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
-    taken, fit_each, fit_here = threading.Event(), workers.Worker.fit_each, executor.fit_member
+    monkeypatch.setattr(processes, "cpu_count", lambda: 2)
+    taken, run_each, fit_here = threading.Event(), processes.Worker.run_each, executor.fit_member
 
     def fit_there(*arguments):
-        for done in fit_each(*arguments):
+        for done in run_each(*arguments):
             taken.set()
             yield done
 
-    monkeypatch.setattr(workers.Worker, "fit_each", fit_there)
+    monkeypatch.setattr(processes.Worker, "run_each", fit_there)
     monkeypatch.setattr(executor, "fit_member", lambda *task: taken.wait(60) and fit_here(*task))
     shared = train(table, "class: GaussianNB", jobs=None)
     assert taken.is_set()

@@ -4,7 +4,7 @@ import pytest
 
 import evalkit
 from evalkit import InputError
-from evalkit.training.nodes import MOST_BYTES, load
+from evalkit.training.config.yaml_nodes import MOST_BYTES, load
 
 GOOD = "name: nb, class: GaussianNB"
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, mean_absolute_error
 
 from evalkit import InputError
-from evalkit.training.objectives import SurrogateLoss, fair, focal, pseudo_huber
+from evalkit.training.config.objectives import SurrogateLoss, fair, focal, pseudo_huber
 
 RAW = np.linspace(-6, 6, 40)
 TRUTH = np.arange(40) % 2

@@ -10,7 +10,7 @@ from evalkit.options import Columns, FileFormat
 from evalkit.predictions import Predictions
 from evalkit.reading import ReadRequirements
 from evalkit.reading.features import FeatureChoice, read_examples
-from evalkit.training.preprocessing import preprocessor
+from evalkit.training.fit.preprocessing import preprocessor
 
 LR = "name: m, class: LogisticRegression"
 
@@ -147,7 +147,9 @@ def test_a_category_that_is_the_group_tells_nothing_of_the_target():
     truth = np.random.default_rng(0).integers(2, size=100)[group]
     table = pd.DataFrame({"site": [f"s{g}" for g in group]}, dtype="category")
     data = Predictions("binary", truth, {}, ("0", "1"), groups=group)
-    prepare = preprocessor(GaussianNB(), table, data, gaps=False, classes=2, scale=False, seed=0)
+    prepare = preprocessor(
+        GaussianNB(), table, data, has_missing=False, classes=2, scale=False, seed=0
+    )
     encoded = prepare.fit_transform(table, truth)
     assert abs(np.corrcoef(encoded[:, 0], truth)[0, 1]) < 0.3
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,10 @@ from threadpoolctl import ThreadpoolController
 
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Predictions
-from evalkit.training.fingerprints import code_of
-from evalkit.training.imports import Importer
-from evalkit.training.members import Member
-from evalkit.training.model import Model
+from evalkit.steps.folds import Split, splits
+from evalkit.training.config.imports import Importer
+from evalkit.training.config.members import Member
+from evalkit.training.fit.model import Model
 
 _LONGEST_REASON = 400
 
@@ -34,18 +34,22 @@ class TrainingData:
     importer: Importer
     seed: int
 
-    def held_out(self, fold: int | None) -> Array:
-        assert self.data.folds is not None
-        return self.data.folds.codes == (-1 if fold is None else fold)
+    @cached_property
+    def splits(self) -> list[Split]:
+        return splits(self.data)
 
     def training_rows(self, fold: int | None) -> Array:
-        """A row of weight 0 is no row, even to an estimator that takes no weights."""
-        seen = ~self.held_out(fold)
-        return np.flatnonzero(seen if self.data.weights is None else seen & (self.data.weights > 0))
+        """Rows of weight 0 are left out, as some estimators take no weights."""
+        if fold is not None:
+            return self.splits[fold].training_rows()
+        weights = self.data.weights
+        return np.arange(len(self.data)) if weights is None else np.flatnonzero(weights)
 
-    def describe(self, fold: int | None) -> str:
-        assert self.data.folds is not None
-        return "all rows" if fold is None else f"fold {self.data.folds.names[fold]}"
+    def rows_to_predict(self, fold: int | None) -> pd.DataFrame:
+        return self.new_rows if fold is None else self.features.iloc[self.splits[fold].held_out]
+
+    def describe(self, task: "Task") -> str:
+        return "all rows" if task.fold is None else f"fold {self.splits[task.fold].name}"
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Task:
     fold: int | None
     """The fold to hold out and predict. None trains on all rows and predicts the new ones."""
     code: tuple[str, ...]
-    """The member's code, as the process that asks for the fit has it."""
+    """Fingerprints of the member's code in the process that asks for the fit."""
 
 
 @dataclass(frozen=True)
@@ -64,27 +68,27 @@ class Outcome:
     fit_seconds: float
     predict_seconds: float
     warnings: list[str]
-    """The first of each category."""
+    """The first warning of each category."""
     best_round: int | None = None
     ran_out: bool = False
     """Whether the limit on rounds came before early stopping did."""
 
 
-def fit_member(shared: TrainingData, task: Task) -> Outcome:
+def fit_member(inputs: TrainingData, task: Task) -> Outcome:
     """Raises InputError, naming the member and the fold, if the estimator fails."""
-    rows = shared.training_rows(task.fold)
-    features, data = shared.features.iloc[rows], shared.data.take(rows)
-    wanted = shared.new_rows if task.fold is None else shared.features[shared.held_out(task.fold)]
-    gaps = any(pd.isna(part).to_numpy().any() for part in (features, wanted))
-    model = Model(task.member, features, data, shared.importer, shared.seed, gaps)
+    rows = inputs.training_rows(task.fold)
+    features, data = inputs.features.iloc[rows], inputs.data.take(rows)
+    wanted = inputs.rows_to_predict(task.fold)
+    has_missing = any(pd.isna(part).to_numpy().any() for part in (features, wanted))
+    model = Model(task.member, features, data, inputs.importer, inputs.seed, has_missing)
     try:
         # Load the libraries first: their threads can be limited only then, and what they say on
         # import would otherwise depend on which process does the fit.
         with warnings.catch_warnings(action="ignore"):
             model.build()
         with (
-            _repeatably(shared.seed),
-            warnings.catch_warnings(record=True, action="always") as said,
+            _reproducible(inputs.seed),
+            warnings.catch_warnings(record=True, action="always") as caught,
         ):
             start = time.perf_counter()
             predict = model.fit()
@@ -94,29 +98,17 @@ def fit_member(shared: TrainingData, task: Task) -> Outcome:
     except Exception as error:
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         raise InputError(
-            f"The member {quoted(task.name)} failed on {shared.describe(task.fold)}: "
+            f"The member {quoted(task.name)} failed on {inputs.describe(task)}: "
             f"{kind}{_brief(error)}. Correct its entry in the YAML file, or remove it."
         ) from error
-    first = {w.category: f"{w.category.__name__}: {_brief(w.message, 1)}" for w in said[::-1]}
+    first = {w.category: f"{w.category.__name__}: {_brief(w.message, 1)}" for w in caught[::-1]}
     first.pop(ResourceWarning, None)  # from the garbage collector, about any object at all
-    watch = model.watch
-    stopping = (watch.best, not watch.done) if watch else ()
+    stopping = (model.stopper.best, not model.stopper.done) if model.stopper else ()
     return Outcome(scores, *seconds, sorted(first.values()), *stopping)
 
 
-def fit_on_same_code(shared: TrainingData, task: Task) -> Outcome:
-    """For a worker that has its own libraries, and may have run since before an edit."""
-    for here, wanted in zip(code_of(task.member, shared.importer), task.code, strict=False):
-        if here != wanted:
-            raise InputError(
-                f"For {quoted(task.name)}, a worker has other code in {quoted(wanted.split()[0])} "
-                "than this machine. Give all the same version, and restart the workers."
-            )
-    return fit_member(shared, task)
-
-
 @contextmanager
-def _repeatably(seed: int) -> Iterator[None]:
+def _reproducible(seed: int) -> Iterator[None]:
     """One thread, and NumPy's global generator seeded for the code that has no random_state."""
     state = np.random.get_state()  # noqa: NPY002
     np.random.seed(seed)  # noqa: NPY002
@@ -129,12 +121,12 @@ def _repeatably(seed: int) -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> ThreadpoolController:
-    """Looking for them takes longer than a small fit, and only an import can add one."""
+    """Finding thread pools takes longer than a small fit, so it is redone only after an import."""
     return ThreadpoolController()
 
 
-def _brief(said: object, lines: int = 2) -> str:
-    text = " ".join(str(said).partition("Stack trace:")[0].strip().splitlines()[:lines])
+def _brief(caught: object, lines: int = 2) -> str:
+    text = " ".join(str(caught).partition("Stack trace:")[0].strip().splitlines()[:lines])
     # LightGBM names the line of its own C++ source.
     text = re.sub(r" at \S+, line \d+ \.", "", " ".join(text.split())).rstrip(".:")
     return text if len(text) <= _LONGEST_REASON else text[:_LONGEST_REASON] + "..."

@@ -14,11 +14,11 @@ from evalkit.predictions import Array
 Derivatives = tuple[Array, Array]
 Objective = Callable[[Array, Array], Derivatives]
 
-STAND_INS = {"fair": ("c",), "pseudo_huber": ("delta",), "focal": ("gamma", "alpha")}
+SURROGATES = {"fair": ("c",), "pseudo_huber": ("delta",), "focal": ("gamma", "alpha")}
 """Each name's settings."""
 
 # The default c and delta, as a share of the target's mean distance from its median.
-_BEND = 0.1
+_DEFAULT_SCALE = 0.1
 
 
 def fair(truth: Array, raw: Array, c: float) -> Derivatives:
@@ -70,11 +70,11 @@ class SurrogateLoss:
             return of_classes
 
         spread = np.average(np.abs(target - median(target, weights)), weights=weights)
-        (bend,) = self.settings.values() or [_BEND * spread or 1.0]
+        (scale,) = self.settings.values() or [_DEFAULT_SCALE * spread or 1.0]
         derivatives = fair if self.name == "fair" else pseudo_huber
 
         def of_values(truth: Array, raw: Array) -> Derivatives:
-            gradient, hessian = derivatives(truth, raw, bend)
+            gradient, hessian = derivatives(truth, raw, scale)
             secant = np.divide(gradient, raw - truth, out=hessian.copy(), where=raw != truth)
             return gradient, np.maximum(hessian, secant / 2)
 

@@ -9,21 +9,21 @@ from sklearn.utils import get_tags
 
 from evalkit.errors import InputError, quoted, suggestion
 from evalkit.metrics import parse_metric
-from evalkit.training.blueprints import Blueprint, Builder, Function
-from evalkit.training.boosters import MOST_ROUNDS, booster_kind, rounds_parameter
-from evalkit.training.estimators import blaming, read_estimator, read_function
-from evalkit.training.imports import Importer
-from evalkit.training.nodes import Node
-from evalkit.training.objectives import STAND_INS, SurrogateLoss
-from evalkit.training.parameters import is_svc, main_name
+from evalkit.training.config.blueprints import Blueprint, Builder, Function
+from evalkit.training.config.estimators import errors_at, read_estimator, read_function
+from evalkit.training.config.imports import Importer
+from evalkit.training.config.objectives import SURROGATES, SurrogateLoss
+from evalkit.training.config.parameters import booster_kind, is_svc, main_name, rounds_parameter
+from evalkit.training.config.yaml_nodes import Node
 
 _KEYS = (
     *("name", "class", "params", "scale", "calibrate"),
     *("target_transform", "objective", "early_stopping"),
 )
-_DEFAULT_ROUNDS = 50
+_DEFAULT_PATIENCE = 50
+_MOST_ROUNDS = 1000
 # The boosters ignore these, without a word, once the objective is a function.
-_OF_OWN_OBJECTIVE = ("objective", "scale_pos_weight", "is_unbalance", "base_score")
+_IGNORED_WITH_OBJECTIVE = ("objective", "scale_pos_weight", "is_unbalance", "base_score")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def read_member(node: Node, importer: Importer) -> tuple[str, Member]:
         params.pop("probability", None)
     with warnings.catch_warnings(action="ignore"):
         estimator = Builder(importer).build(Blueprint(path, params))
-    with blaming(fields["class"], name):
+    with errors_at(fields["class"], name):
         member = Member(Blueprint(path, params), _classifies(estimator))
 
     asked = {key: node for key, node in fields.items() if node.value is not False}
@@ -75,11 +75,11 @@ def read_member(node: Node, importer: Importer) -> tuple[str, Member]:
             transform.fail(f"target_transform is for regressors; {quoted(name)} is a classifier.")
     if objective := asked.get("objective"):
         member = replace(member, objective=_read_objective(objective, name, importer))
-        with blaming(objective, name):
+        with errors_at(objective, name):
             _check_objective(member, estimator)
     if stopping := asked.get("early_stopping"):
         member = replace(member, stopping=_read_stopping(stopping, name))
-        with blaming(stopping, name):
+        with errors_at(stopping, name):
             member = _with_rounds(member, estimator)
     return name, member
 
@@ -106,14 +106,14 @@ def _read_objective(node: Node, member: str, importer: Importer) -> SurrogateLos
     name = named.name("objective")
     if ":" in name and named is node:
         return read_function(node, member, importer)
-    if name not in STAND_INS:
+    if name not in SURROGATES:
         node.fail(
-            f"objective cannot be {quoted(name)}.{suggestion(name, STAND_INS)} Choose from "
-            f"{', '.join(STAND_INS)} or package.module:function. A booster's own objectives go "
+            f"objective cannot be {quoted(name)}.{suggestion(name, SURROGATES)} Choose from "
+            f"{', '.join(SURROGATES)} or package.module:function. A booster's own objectives go "
             "under params."
         )
     settings = {}
-    fields = {} if named is node else node.fields(name, ("name", *STAND_INS[name]))
+    fields = {} if named is node else node.fields(name, ("name", *SURROGATES[name]))
     for key in sorted(fields.keys() - {"name"}):
         value, top = fields[key].value, 1 if key == "alpha" else math.inf
         if type(value) not in (int, float) or not (0 < value < top or (key, value) == ("gamma", 0)):
@@ -131,7 +131,7 @@ def _check_objective(member: Member, estimator: Any) -> None:
         wanted = "classifiers" if objective.classifies else "regressors"
         raise InputError(f"the objective {objective.name} is for {wanted}.")
     for name in member.estimator.params:
-        if main_name(type(estimator), name) in _OF_OWN_OBJECTIVE:
+        if main_name(type(estimator), name) in _IGNORED_WITH_OBJECTIVE:
             raise InputError(f"objective would void the parameter {quoted(name)}. Keep one.")
 
 
@@ -140,9 +140,9 @@ def _read_stopping(node: Node, member: str) -> Stopping:
     metric = None
     if "metric" in fields:
         text = fields["metric"].name("metric")
-        with blaming(fields["metric"], member):
+        with errors_at(fields["metric"], member):
             metric = parse_metric(text).name
-    rounds = fields["rounds"].value if "rounds" in fields else _DEFAULT_ROUNDS
+    rounds = fields["rounds"].value if "rounds" in fields else _DEFAULT_PATIENCE
     if type(rounds) is not int or rounds < 1:
         fields["rounds"].fail("rounds must be a whole number, 1 or more.")
     return Stopping(metric, rounds)
@@ -163,5 +163,5 @@ def _with_rounds(member: Member, estimator: Any) -> Member:
     if main_name(kind, limit) in given:
         return member
     return replace(
-        member, estimator=replace(member.estimator, params=params | {limit: MOST_ROUNDS})
+        member, estimator=replace(member.estimator, params=params | {limit: _MOST_ROUNDS})
     )

@@ -31,8 +31,8 @@ _EXPERIMENTAL = {
     "HalvingRandomSearchCV": "enable_halving_search_cv",
 }
 # The libraries' other functions include ones that download, write files and start processes.
-_FUNCTION_HOMES = ("sklearn.feature_selection", "sklearn.metrics")
-_NO_MODELS = ("tests", "testing", "_testing", "conftest", "externals", "_build_utils")
+_FUNCTION_MODULES = ("sklearn.feature_selection", "sklearn.metrics")
+_PRIVATE_MODULES = ("tests", "testing", "_testing", "conftest", "externals", "_build_utils")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Importer:
 
     def load_class(self, path: str) -> Any:
         """An estimator, or a kernel or splitter that one takes."""
-        found = self._load(path if "." in path or ":" in path else _home_of(path))
+        found = self._load(path if "." in path or ":" in path else _dotted_path(path))
         if not inspect.isclass(found) or not any(
             hasattr(found, method) for method in ("fit", "is_stationary", "get_n_splits")
         ):
@@ -61,12 +61,12 @@ class Importer:
 
     def load_function(self, path: str) -> Any:
         module = _split(path)[0]
-        if _within(module, LIBRARIES) and not _within(module, _FUNCTION_HOMES + self.allowed):
+        if _within(module, LIBRARIES) and not _within(module, _FUNCTION_MODULES + self.allowed):
             raise InputError(
-                f"{quoted(path)} is not in {' or '.join(_FUNCTION_HOMES)}. To load it all the "
+                f"{quoted(path)} is not in {' or '.join(_FUNCTION_MODULES)}. To load it all the "
                 f"same, pass --allow-import {module}."
             )
-        found = self._load(path, _FUNCTION_HOMES)
+        found = self._load(path, _FUNCTION_MODULES)
         if inspect.isclass(found) or not callable(found):
             raise InputError(f"{quoted(path)} is not a function.")
         return found
@@ -81,7 +81,7 @@ class Importer:
                 f"{suggestion(package, LIBRARIES)} Importing runs its code: if you trust it, pass "
                 f"--allow-import {package}."
             )
-        hidden = any(part.startswith("__") or part in _NO_MODELS for part in inner)
+        hidden = any(part.startswith("__") or part in _PRIVATE_MODULES for part in inner)
         if hidden and not _within(module_name, self.allowed):
             raise InputError(f"{quoted(module_name)} is no part of a library's interface.")
         module = self._import(module_name, name)
@@ -143,7 +143,7 @@ def _within(module: str, packages: tuple[str, ...]) -> bool:
     return any(module == package or module.startswith(f"{package}.") for package in packages)
 
 
-def _home_of(name: str) -> str:
+def _dotted_path(name: str) -> str:
     """The dotted path of a bare class name."""
     for prefix, library in _PREFIXES.items():
         if name.startswith(prefix):

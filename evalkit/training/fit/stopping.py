@@ -8,38 +8,38 @@ import numpy as np
 from evalkit.errors import InputError
 from evalkit.metrics import Metric, Scorer, parse_metric
 from evalkit.predictions import Array, Output, Predictions
-from evalkit.steps.folds import make_folds, splittable
-
-_PARTS = 5
+from evalkit.steps.folds import splits, with_inner_folds
 
 
 def set_aside(data: Predictions, seed: int) -> Array:
     """A mask of one row in five, with even classes and whole groups."""
-    if splittable(data) < 2:
+    if not (folds := splits(with_inner_folds(data, seed))):
         raise InputError("there are too few rows or groups to set some aside for early stopping")
-    aside = make_folds(data, min(_PARTS, splittable(data)), seed).codes == 0
+    aside = np.isin(np.arange(len(data)), folds[0].held_out)
     if data.labels:
-        # Training must keep every class, so the rarest cannot be watched.
+        # Training must keep every class, so a class with no other rows is not set aside.
         aside &= np.isin(data.truth, data.truth[~aside])
     return aside
 
 
 @dataclass
 class EarlyStopper:
+    """Scores each boosting round on the rows set aside, and remembers the best round."""
+
     features: Array
     target: Array
-    """As the estimator knows it."""
+    """The truth as the estimator is given it: renumbered classes, or transformed values."""
     data: Predictions
     output_of: Callable[[Array], Output]
     metric: Metric
     patience: int
     seen: int = 0
     best: int = 0
-    _record: tuple[float, float] = (-np.inf, -np.inf)
+    _best_merit: tuple[float, float] = (-np.inf, -np.inf)
     _undefined: str | None = None
 
-    def see(self, predicted: Array) -> None:
-        """Take the next round's predictions."""
+    def score_round(self, predicted: Array) -> None:
+        """Score the next round's predictions."""
         output = self.output_of(predicted)
         scorer = Scorer(self.data, output)
         value, self._undefined = scorer.measure(self.metric)
@@ -49,8 +49,8 @@ class EarlyStopper:
         # A metric of decisions can stand still for many rounds while the model improves.
         smooth = parse_metric("logloss" if output.probabilities else "rmse")
         merit = (self.metric.sign * value, -scorer.value(smooth))
-        if merit > self._record:
-            self._record, self.best = merit, self.seen
+        if merit > self._best_merit:
+            self._best_merit, self.best = merit, self.seen
 
     @property
     def done(self) -> bool:

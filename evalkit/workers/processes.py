@@ -1,42 +1,46 @@
-"""Processes that do fits. Importing this module does not import scikit-learn."""
+"""Worker processes on this machine, each of which calls `function(inputs, task)`.
+
+The function is given as 'module:name', so a worker can start importing it before the caller has.
+"""
 
 import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
+from typing import Any
 
 from joblib import cpu_count
 from joblib.externals.loky.backend import get_context
 
-from evalkit.errors import InputError, quoted
-
-if TYPE_CHECKING:
-    from evalkit.training.fit import Outcome, Task, TrainingData
+from evalkit.errors import InputError
+from evalkit.workers.engine import Task
 
 
 class Worker:
-    """One process, and a fit at a time."""
+    """One process, which does one task at a time."""
 
-    def __init__(self) -> None:
-        self._pipe, theirs = Pipe()
+    def __init__(self, function: str) -> None:
+        self._pipe, worker_end = Pipe()
         # Unlike the standard library's, loky's processes do not run the caller's script again.
-        self._process = get_context("loky").Process(target=_serve, args=(theirs, os.getpid()))
+        self._process = get_context("loky").Process(
+            target=_serve, args=(function, worker_end, os.getpid())
+        )
         self._process.start()
-        theirs.close()
+        worker_end.close()
 
-    def fit_each(
-        self, shared: "TrainingData", tasks: Iterator["Task"]
-    ) -> Iterator[tuple["Task", "Outcome"]]:
-        """Takes no task until the process is ready for one."""
+    def run_each(
+        self, inputs: Any, tasks: Iterator[Task], describe: Callable[[Task], str]
+    ) -> Iterator[tuple[Task, Any]]:
+        """Yield each task with its outcome. No task is taken until the process is ready for it."""
         doing = "starting"
         try:
-            self._ask(shared)
+            self._ask(inputs)
             for task in tasks:
-                doing = f"fitting {quoted(task.name)} on {shared.describe(task.fold)}"
+                doing = describe(task)
                 yield task, self._ask(task)
         except (EOFError, OSError):
             raise InputError(
@@ -44,7 +48,7 @@ class Worker:
                 "Try fewer --jobs."
             ) from None
 
-    def _ask(self, message: object) -> "Outcome":
+    def _ask(self, message: object) -> Any:
         self._pipe.send(message)
         if isinstance(answer := self._pipe.recv(), InputError):
             raise answer
@@ -56,24 +60,24 @@ class Worker:
         self._process.join()
 
 
-class Workers:
-    """Up to `jobs` workers; by default, one a core."""
+class LocalWorkers:
+    """Up to `jobs` workers; by default, one for each core."""
 
-    def __init__(self, jobs: int | None) -> None:
+    def __init__(self, function: str, jobs: int | None) -> None:
         self.most = cpu_count() if jobs in (None, -1) else min(jobs, cpu_count())
-        self.insisted = jobs is not None
+        self.function, self.jobs_given = function, jobs is not None
         self.started: list[Worker] = []
 
     def start(self, count: int) -> None:
-        """Have this many in all."""
+        """Start workers until there are `count`, or as many as are allowed."""
         while len(self.started) < min(count, self.most):
-            self.started.append(Worker())
+            self.started.append(Worker(self.function))
 
 
 @contextmanager
-def local_workers(jobs: int | None) -> Iterator[Workers]:
-    """Enter this before importing scikit-learn: the first worker then imports it meanwhile."""
-    workers = Workers(jobs)
+def local_workers(function: str, jobs: int | None) -> Iterator[LocalWorkers]:
+    """Start the first worker at once, so that its imports overlap with the caller's own."""
+    workers = LocalWorkers(function, jobs)
     try:
         workers.start(1 if workers.most > 1 else 0)
         yield workers
@@ -82,25 +86,24 @@ def local_workers(jobs: int | None) -> Iterator[Workers]:
             worker.stop()
 
 
-def _serve(pipe: Connection, parent: int) -> None:
+def _serve(function: str, pipe: Connection, parent: int) -> None:
     # Ctrl-C is the parent's to handle, and stdout is for its result.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    from evalkit.training.fit import fit_member
-
+    work = resolve_name(function)
     with suppress(EOFError, ConnectionError):
-        shared = pipe.recv()
+        inputs = pipe.recv()
         pipe.send(None)
         while True:
             try:
-                pipe.send(fit_member(shared, pipe.recv()))
+                pipe.send(work(inputs, pipe.recv()))
             except InputError as error:
                 pipe.send(error)
 
 
 def _exit_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers."""
+    """Exit when the parent is gone, since a parent that is killed cannot stop its workers."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os._exit(1)

@@ -8,13 +8,13 @@ from evalkit.errors import InputError, quoted
 from evalkit.metrics import Metric, distinct, parse_metrics
 from evalkit.reading.features import FeatureChoice
 from evalkit.tables.names import is_unnamed, name_key
-from evalkit.training.imports import Importer
-from evalkit.training.members import Member, read_member
-from evalkit.training.nodes import Node, load
+from evalkit.training.config.imports import Importer
+from evalkit.training.config.members import Member, read_member
+from evalkit.training.config.yaml_nodes import Node, load
 
 _KEYS = ("target", "metric", "drop", "categorical", "models")
 # A member's name becomes a column of --oof, where these mean something else.
-_TAKEN = ("id", "fold", "kfold", "weight", "sample_weight", "y_true", "y_pred")
+_RESERVED_NAMES = ("id", "fold", "kfold", "weight", "sample_weight", "y_true", "y_pred")
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def read_config(path: Path, allow_import: Sequence[str]) -> Config:
 
 
 def _check_name(name: str, node: Node, earlier: dict[str, Node]) -> None:
-    if name_key(name) in _TAKEN or is_unnamed(name):
+    if name_key(name) in _RESERVED_NAMES or is_unnamed(name):
         node.fail(f"{quoted(name)} has a meaning of its own as a column. Choose another name.")
     for other, place in earlier.items():
         if name_key(other) == name_key(name):

@@ -12,7 +12,7 @@ _XGBOOST_NATIVE = (
 )
 
 THREADS = ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads", "thread_count")
-CHATTER = ("verbose", "verbosity", "silent", "logging_level")
+VERBOSITY = ("verbose", "verbosity", "silent", "logging_level")
 SEEDS = ("random_state", "random_seed", "seed")
 BY_POSITION = (
     *("monotone_constraints", "monotonic_cst", "interaction_constraints", "interaction_cst"),
@@ -84,7 +84,7 @@ def refusal(kind: type, parameter: str) -> str | None:
     return _REFUSED.get(library_of(kind), {}).get(main_name(kind, parameter))
 
 
-def settled(kind: type, given: dict[str, Any], seed: int) -> dict[str, Any]:
+def with_fixed_settings(kind: type, given: dict[str, Any], seed: int) -> dict[str, Any]:
     """The parameters, made seeded, quiet and single-threaded.
 
     Fits run side by side, and one thread each keeps results the same for any --jobs.
@@ -94,7 +94,7 @@ def settled(kind: type, given: dict[str, Any], seed: int) -> dict[str, Any]:
         # YAML has no tuples.
         name: tuple(value) if (type(value), type(defaults.get(name))) == (list, tuple) else value
         for name, value in given.items()
-        if name not in THREADS + CHATTER
+        if name not in THREADS + VERBOSITY
     }
     seeded = any(chosen.get(name) is not None for name in SEEDS)
     # A splitter that does not shuffle refuses a seed.
@@ -102,6 +102,19 @@ def settled(kind: type, given: dict[str, Any], seed: int) -> dict[str, Any]:
     if defaults.get("random_state", "absent") is None and not (seeded or in_order):
         chosen["random_state"] = seed
     return chosen | _QUIET_ON_ONE_THREAD.get(library_of(kind), {})
+
+
+def booster_kind(estimator: Any) -> str | None:
+    name = type(estimator).__name__
+    if name.startswith("HistGradientBoosting"):
+        return "histogram"
+    library = library_of(type(estimator))
+    # XGBoost's random forests grow all their trees in one round.
+    return library if library in ("lightgbm", "xgboost") and "XGBRF" not in name else None
+
+
+def rounds_parameter(estimator: Any) -> str:
+    return "max_iter" if booster_kind(estimator) == "histogram" else "n_estimators"
 
 
 def is_svc(kind: type) -> bool:

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from evalkit.errors import InputError, quoted
-from evalkit.training.blueprints import Blueprint, Builder, Function
-from evalkit.training.imports import Importer
-from evalkit.training.nodes import Node, hint
-from evalkit.training.parameters import defaults_of, known_parameters, refusal
+from evalkit.training.config.blueprints import Blueprint, Builder, Function
+from evalkit.training.config.imports import Importer
+from evalkit.training.config.parameters import defaults_of, known_parameters, refusal
+from evalkit.training.config.yaml_nodes import Node, hint
 
-_SPELLINGS = (
+_VALUE_HINTS = (
     (r"\(.*\)", " Write a tuple as a list, such as [64, 32]."),
     (r"(np\.|math\.)?inf", " Write infinity as .inf."),
     (r"(?i)yes|no|on|off", " Write true or false."),
@@ -24,7 +24,7 @@ _FINAL_ESTIMATORS = {"StackingClassifier": "LogisticRegression", "StackingRegres
 
 
 @contextmanager
-def blaming(node: Node, member: str) -> Iterator[None]:
+def errors_at(node: Node, member: str) -> Iterator[None]:
     """Give an error its line and its member."""
     try:
         yield
@@ -34,12 +34,12 @@ def blaming(node: Node, member: str) -> Iterator[None]:
 
 def read_estimator(fields: dict[str, Node], member: str, importer: Importer) -> Blueprint:
     path = fields["class"].name("class")
-    with blaming(fields["class"], member):
+    with errors_at(fields["class"], member):
         kind = importer.load_class(path)
     given = fields["params"].mapping("params") if "params" in fields else {}
     known = known_parameters(kind)
     for name, node in given.items():
-        with blaming(node, member):
+        with errors_at(node, member):
             if not isinstance(name, str) or (known is not None and name not in known):
                 near = hint(name, known or ())
                 raise InputError(f"{kind.__name__} has no parameter {quoted(name)}.{near}")
@@ -47,13 +47,13 @@ def read_estimator(fields: dict[str, Node], member: str, importer: Importer) -> 
                 raise InputError(f"{quoted(name)} cannot be set, as {reason}.")
     for name, default in defaults_of(kind).items():
         if default is inspect.Parameter.empty and name not in given:
-            with blaming(fields["class"], member):
+            with errors_at(fields["class"], member):
                 raise InputError(f"{kind.__name__} needs {quoted(name)} under params.")
     # Sorted, so that reordering them does not miss the cache.
     params = {name: _value(given[name], member, importer) for name in sorted(given)}
     for name in filter(params.__contains__, _NAMED_PARTS):
         if isinstance(params[name], list) and not all(map(_is_named, params[name])):
-            with blaming(given[name], member):
+            with errors_at(given[name], member):
                 raise InputError(f"each of the {name} needs a name, as in [pca, {{class: PCA}}].")
     if kind.__name__ in _FINAL_ESTIMATORS and params.get("final_estimator") is None:
         params["final_estimator"] = Blueprint(_FINAL_ESTIMATORS[kind.__name__], {})
@@ -68,7 +68,7 @@ def _is_named(part: Any) -> bool:
 
 def read_function(node: Node, member: str, importer: Importer) -> Function:
     path = node.name("a function")
-    with blaming(node, member):
+    with errors_at(node, member):
         importer.load_function(path)
     return Function(path)
 
@@ -106,6 +106,6 @@ def _check_values(
         reason += "" if reason.endswith("?") else "."
         named = re.match(r"The '(\w+)' parameter", reason)
         node = given.get(named[1], place) if named else place
-        way_out = next((way for typed, way in _SPELLINGS if re.fullmatch(typed, node.text)), "")
-        with blaming(node, member):
+        way_out = next((way for typed, way in _VALUE_HINTS if re.fullmatch(typed, node.text)), "")
+        with errors_at(node, member):
             raise InputError(f"{re.sub('^The ', 'the ', reason)}{way_out}") from None

@@ -1,30 +1,28 @@
 """Turn a table's features into the numbers that an estimator takes. Fitted inside each fold."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import KFold, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.utils import get_tags
 
 from evalkit.predictions import Predictions
 from evalkit.reading.features import text_features
-from evalkit.steps.folds import make_folds, splittable
+from evalkit.steps.folds import splits, with_inner_folds
 
 MOST_INDICATORS = 30
 """A text feature with more categories than this is encoded by its target's mean."""
-
-_ENCODING_FOLDS = 5
 
 
 def preprocessor(
     estimator: Any,
     features: pd.DataFrame,
     data: Predictions,
-    gaps: bool,
+    has_missing: bool,
     classes: int,
     scale: bool,
     seed: int,
@@ -42,7 +40,7 @@ def preprocessor(
         return make_pipeline(*chain) if chain else "passthrough"
 
     filling = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    for_numbers = [filling] if gaps and not _takes_gaps(estimator) else []
+    for_numbers = [filling] if has_missing and not _handles_missing(estimator) else []
     if not text:
         # On small tables a ColumnTransformer takes longer than most fits.
         return steps(FunctionTransformer(_numbers), *for_numbers)
@@ -57,7 +55,7 @@ def preprocessor(
     )
 
 
-def nested(estimator: Any) -> list[Any]:
+def nested_estimators(estimator: Any) -> list[Any]:
     """The estimator and all that it holds."""
     params = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
     return [estimator, *(value for value in params.values() if hasattr(value, "fit"))]
@@ -65,16 +63,16 @@ def nested(estimator: Any) -> list[Any]:
 
 def picks_columns(estimator: Any) -> bool:
     """Whether a member brings its own preprocessing, and so needs the table as it is."""
-    return any(isinstance(part, ColumnTransformer) for part in nested(estimator))
+    return any(isinstance(part, ColumnTransformer) for part in nested_estimators(estimator))
 
 
-def _takes_gaps(estimator: Any) -> bool:
+def _handles_missing(estimator: Any) -> bool:
     """Whether it handles gaps itself, or has an imputer of the user's choice."""
     steps = getattr(estimator, "steps", None)
     if steps and any(type(step).__module__.startswith("sklearn.impute") for _, step in steps):
         return True
     try:
-        return all(get_tags(part).input_tags.allow_nan for part in nested(estimator))
+        return all(get_tags(part).input_tags.allow_nan for part in nested_estimators(estimator))
     except AttributeError:
         return False
 
@@ -95,7 +93,7 @@ def _as_text(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 def _target_encoder(data: Predictions, classes: int, seed: int) -> Any:
     """It cross-fits, so that no training row is encoded with its own or its group's target."""
     kind = "continuous" if not classes else "binary" if classes == 2 else "multiclass"
-    splits = KFold(_ENCODING_FOLDS, shuffle=True, random_state=seed)
-    if data.groups is not None and (count := min(_ENCODING_FOLDS, splittable(data))) > 1:
-        splits = PredefinedSplit(make_folds(data, count, seed).codes)
-    return TargetEncoder(target_type=kind, cv=splits)
+    # A single group cannot be split, so then its rows are.
+    folds = splits(with_inner_folds(data, seed))
+    folds = folds or splits(with_inner_folds(replace(data, groups=None), seed))
+    return TargetEncoder(target_type=kind, cv=[(f.training_rows(), f.held_out) for f in folds])

@@ -11,27 +11,12 @@ from scipy.special import expit, softmax
 
 from evalkit.errors import InputError
 from evalkit.predictions import Array
-from evalkit.training.objectives import Derivatives, Objective, median
-from evalkit.training.parameters import library_of
-from evalkit.training.stopping import EarlyStopper
-
-MOST_ROUNDS = 1000
+from evalkit.training.config.objectives import Derivatives, Objective, median
+from evalkit.training.config.parameters import booster_kind
+from evalkit.training.fit.stopping import EarlyStopper
 
 Predict = Callable[[Array], Array]
 """Features to values, or to a probability for each class."""
-
-
-def booster_kind(estimator: Any) -> str | None:
-    name = type(estimator).__name__
-    if name.startswith("HistGradientBoosting"):
-        return "histogram"
-    library = library_of(type(estimator))
-    # XGBoost's random forests grow all their trees in one round.
-    return library if library in ("lightgbm", "xgboost") and "XGBRF" not in name else None
-
-
-def rounds_parameter(estimator: Any) -> str:
-    return "max_iter" if booster_kind(estimator) == "histogram" else "n_estimators"
 
 
 @dataclass(frozen=True)
@@ -44,7 +29,7 @@ class Boosting:
     classes: int
     """0 for a regressor."""
     objective: Objective | None
-    watch: EarlyStopper | None
+    stopper: EarlyStopper | None
 
     def fit(self, estimator: Any) -> Predict:
         kind = booster_kind(estimator)
@@ -53,7 +38,7 @@ class Boosting:
         start = self._start()
         fit = self._lightgbm if kind == "lightgbm" else self._xgboost
         predict = fit(estimator, start)
-        return lambda features: self._finished(predict(features), start)
+        return lambda features: self._to_predictions(predict(features), start)
 
     def _start(self) -> Array | float:
         """A sensible constant to boost from. Given a function, the boosters start from 0."""
@@ -62,7 +47,7 @@ class Boosting:
         logs = np.log(np.bincount(self.target, self.weights))
         return logs[1] - logs[0] if self.classes == 2 else logs - logs.mean()
 
-    def _finished(self, scores: Array, start: Array | float) -> Array:
+    def _to_predictions(self, scores: Array, start: Array | float) -> Array:
         scores = np.asarray(scores, float)
         if self.objective:
             scores = scores + start
@@ -86,51 +71,54 @@ class Boosting:
     def _lightgbm(self, model: Any, start: Array | float) -> Predict:
         from lightgbm.callback import EarlyStopException
 
-        watch, watching = self.watch, {}
+        stopper, fit_options = self.stopper, {}
         if self.objective:
             model.set_params(objective=self._derivatives(start))
-        if watch:
+        if stopper:
 
-            def see(_: Array, scores: Array) -> tuple[str, float, bool]:
-                watch.see(self._finished(scores, start))
+            def score_round(_: Array, scores: Array) -> tuple[str, float, bool]:
+                stopper.score_round(self._to_predictions(scores, start))
                 return "watched", 0.0, True
 
             def stop(state: Any) -> None:
-                if watch.done:
-                    raise EarlyStopException(watch.best - 1, state.evaluation_result_list)
+                if stopper.done:
+                    raise EarlyStopException(stopper.best - 1, state.evaluation_result_list)
 
-            rows: dict[str, Any] = {"eval_X": watch.features, "eval_y": watch.target}
+            rows: dict[str, Any] = {"eval_X": stopper.features, "eval_y": stopper.target}
             if "eval_X" not in inspect.signature(model.fit).parameters:  # before 4.7
                 rows = {"eval_set": [tuple(rows.values())]}
-            watching = {**rows, "eval_metric": see, "callbacks": [stop]}
-        model.fit(self.features, self.target, sample_weight=self.weights, **watching)
-        options = {"raw_score": bool(self.objective), "num_iteration": watch and watch.best_round()}
+            fit_options = {**rows, "eval_metric": score_round, "callbacks": [stop]}
+        model.fit(self.features, self.target, sample_weight=self.weights, **fit_options)
+        options = {
+            "raw_score": bool(self.objective),
+            "num_iteration": stopper and stopper.best_round(),
+        }
         return lambda features: model.booster_.predict(features, **options)
 
     def _xgboost(self, model: Any, start: Array | float) -> Predict:
         from xgboost.callback import TrainingCallback
 
-        watch, watching = self.watch, {}
+        stopper, fit_options = self.stopper, {}
         if self.objective:
             # For classes the base score is a probability, and 0.5 adds nothing.
             base = 0.5 if self.classes else 0.0
             model.set_params(objective=self._derivatives(start), base_score=base)
         elif model.objective == "multi:softmax":
             model.set_params(objective="multi:softprob")
-        if watch:
+        if stopper:
 
-            def see(_: Array, scores: Array) -> float:
-                watch.see(self._finished(scores, start))
+            def score_round(_: Array, scores: Array) -> float:
+                stopper.score_round(self._to_predictions(scores, start))
                 return 0.0
 
             class Stop(TrainingCallback):  # type: ignore[misc]
                 def after_iteration(self, *_: Any) -> bool:
-                    return bool(watch and watch.done)
+                    return bool(stopper and stopper.done)
 
-            model.set_params(eval_metric=see, callbacks=[Stop()])
-            watching = {"eval_set": [(watch.features, watch.target)], "verbose": False}
-        model.fit(self.features, self.target, sample_weight=self.weights, **watching)
-        rounds = (0, watch.best_round()) if watch else None
+            model.set_params(eval_metric=score_round, callbacks=[Stop()])
+            fit_options = {"eval_set": [(stopper.features, stopper.target)], "verbose": False}
+        model.fit(self.features, self.target, sample_weight=self.weights, **fit_options)
+        rounds = (0, stopper.best_round()) if stopper else None
         if self.objective:
             return lambda rows: model.predict(rows, output_margin=True, iteration_range=rounds)
         predict = model.predict_proba if self.classes else model.predict
@@ -138,19 +126,19 @@ class Boosting:
 
     def _histogram(self, model: Any) -> Predict:
         """It takes no callback, so it grows in spurts, and each round is judged afterwards."""
-        watch, most = self.watch, model.max_iter
-        assert watch is not None
+        stopper, most = self.stopper, model.max_iter
+        assert stopper is not None
         stages = model.staged_predict_proba if self.classes else model.staged_predict
         model.set_params(early_stopping=False, warm_start=True)
-        while not watch.done and watch.seen < most:
-            grown = max(watch.best + watch.patience, watch.seen * 3 // 2, watch.seen + 1)
+        while not stopper.done and stopper.seen < most:
+            grown = max(stopper.best + stopper.patience, stopper.seen * 3 // 2, stopper.seen + 1)
             model.set_params(max_iter=min(grown, most))
             model.fit(self.features, self.target, sample_weight=self.weights)
-            for scores in islice(stages(watch.features), watch.seen, None):
-                watch.see(scores)
-                if watch.done:
+            for scores in islice(stages(stopper.features), stopper.seen, None):
+                stopper.score_round(scores)
+                if stopper.done:
                     break
-        best = watch.best_round()
+        best = stopper.best_round()
         return lambda features: next(islice(stages(features), best - 1, None))
 
 

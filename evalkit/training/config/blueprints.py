@@ -8,8 +8,8 @@ from sklearn.calibration import CalibratedClassifierCV
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.tables.labels import Key, in_order, label_key
-from evalkit.training.imports import Importer
-from evalkit.training.parameters import is_svc, library_of, settled
+from evalkit.training.config.imports import Importer
+from evalkit.training.config.parameters import is_svc, library_of, with_fixed_settings
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Builder:
     seed: int = 0
     labels: Sequence[str] = ()
     """The task's classes. Without them, parameters that name classes stay as typed."""
-    present: Sequence[int] = ()
+    trained_classes: Sequence[int] = ()
     """Those in the training rows. The estimator knows them as 0, 1, 2 and so on."""
 
     def build(self, value: Any) -> Any:
@@ -54,7 +54,7 @@ class Builder:
         if not isinstance(value, Blueprint):
             return value
         kind = self.importer.load_class(value.path)
-        params = settled(kind, self.build(value.params), self.seed)
+        params = with_fixed_settings(kind, self.build(value.params), self.seed)
         params = {name: self._by_class_number(kind, name, each) for name, each in params.items()}
         for name in {"param_grid", "param_distributions"}.intersection(params):
             params[name] = self._search_space(params[name], params.get("estimator"))
@@ -84,7 +84,7 @@ class Builder:
 
     @property
     def _keys(self) -> list[Key]:
-        return [label_key(self.labels[at]) for at in self.present]
+        return [label_key(self.labels[at]) for at in self.trained_classes]
 
     def _key(self, label: object, parameter: str) -> Key:
         if label_key(label) not in map(label_key, self.labels):

@@ -32,7 +32,9 @@ def about_features(features: pd.DataFrame, data: Predictions) -> Iterator[Notice
         )
     some = slice(None, None, len(features) // _MOST_ROWS + 1)
     sample = data.take(some)
-    if copies := [name for name, column in features[some].items() if _gives_away(column, sample)]:
+    if copies := [
+        name for name, column in features[some].items() if _reveals_target(column, sample)
+    ]:
         yield Notice(
             "target_copy",
             f"{_look(copies)} like a copy of the target, which would flatter every score. "
@@ -57,7 +59,7 @@ def _is_id(name: str, column: pd.Series) -> bool:
     return different == len(column) and counts_up
 
 
-def _gives_away(column: pd.Series, data: Predictions) -> bool:
+def _reveals_target(column: pd.Series, data: Predictions) -> bool:
     codes = pd.factorize(column, use_na_sentinel=False)[0]
     truth = pd.factorize(data.truth)[0]
     if codes.max() == 0 or truth.max() == 0:

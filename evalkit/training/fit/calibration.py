@@ -9,35 +9,29 @@ from sklearn.calibration import CalibratedClassifierCV
 
 from evalkit.errors import InputError
 from evalkit.predictions import Array, Predictions
-from evalkit.steps.folds import DEFAULT_FOLDS, make_folds, splittable
-from evalkit.training.boosters import Predict
+from evalkit.steps.folds import splits, with_inner_folds
+from evalkit.training.fit.boosters import Predict
 
 Train = Callable[[Any, Array, Array | None], Predict]
 """Features, target and weights to a fitted model."""
 
 
 def calibrated(train: Train, method: str, data: Predictions, seed: int) -> Train:
-    """`data` describes the rows that will be trained on. The scores to calibrate are held out."""
+    """Wrap `train`, to calibrate on out-of-fold scores of the training rows in `data`."""
 
     def fit(features: Any, target: Array, weights: Array | None) -> Predict:
-        splits = _splits(data, target, seed)
-        model = CalibratedClassifierCV(_Scores(train), method=method, cv=splits, ensemble=False)
+        folds = []
+        for split in splits(with_inner_folds(data, seed)):
+            rows = split.training_rows()
+            # Every inner fit needs every class, even one with a single row.
+            of_absent_classes = np.flatnonzero(~np.isin(target, target[rows]))
+            folds.append((np.union1d(rows, of_absent_classes), split.held_out))
+        if not folds:
+            raise InputError("there are too few rows or groups to calibrate on")
+        model = CalibratedClassifierCV(_Scores(train), method=method, cv=folds, ensemble=False)
         return model.fit(features, target, sample_weight=weights).predict_proba
 
     return fit
-
-
-def _splits(data: Predictions, target: Array, seed: int) -> list[tuple[Array, Array]]:
-    count = min(DEFAULT_FOLDS, splittable(data))
-    if count < 2:
-        raise InputError("there are too few rows or groups to calibrate on")
-    splits = []
-    for held_out in make_folds(data, count, seed).members().values():
-        seen = np.ones(len(target), bool)
-        seen[held_out] = False
-        # Every inner fit needs every class, even one with a single row.
-        splits.append((np.flatnonzero(seen | ~np.isin(target, target[seen])), held_out))
-    return splits
 
 
 class _Scores(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -11,15 +11,15 @@ import pandas as pd
 from evalkit.errors import InputError
 from evalkit.metrics import parse_metric
 from evalkit.predictions import BINARY, Array, Output, Predictions
-from evalkit.training.blueprints import Builder, Function
-from evalkit.training.boosters import Boosting, Predict
-from evalkit.training.calibration import Train, calibrated
-from evalkit.training.imports import Importer
-from evalkit.training.members import Member
-from evalkit.training.objectives import Objective
-from evalkit.training.preprocessing import preprocessor
-from evalkit.training.stopping import EarlyStopper, set_aside
-from evalkit.training.weights import weight_keyword
+from evalkit.training.config.blueprints import Builder, Function
+from evalkit.training.config.imports import Importer
+from evalkit.training.config.members import Member
+from evalkit.training.config.objectives import Objective
+from evalkit.training.fit.boosters import Boosting, Predict
+from evalkit.training.fit.calibration import Train, calibrated
+from evalkit.training.fit.preprocessing import preprocessor
+from evalkit.training.fit.stopping import EarlyStopper, set_aside
+from evalkit.training.fit.weights import weight_keyword
 
 _SUM_SLACK = 1e-3
 
@@ -33,31 +33,31 @@ class Model:
     data: Predictions
     importer: Importer
     seed: int
-    gaps: bool
+    has_missing: bool
     """Whether a feature is missing in these rows, or in those to be predicted."""
-    watch: EarlyStopper | None = field(default=None, init=False)
+    stopper: EarlyStopper | None = field(default=None, init=False)
     """What early stopping saw in the last fit."""
 
     @cached_property
-    def present(self) -> Array:
+    def trained_classes(self) -> Array:
         """The classes in these rows; none for a regressor."""
         return np.unique(self.data.truth) if self.member.classifies else np.arange(0)
 
     @cached_property
     def target(self) -> Array:
         if self.member.classifies:
-            return np.searchsorted(self.present, self.data.truth)
+            return np.searchsorted(self.trained_classes, self.data.truth)
         values = self.data.true_values()
         return np.log1p(values) if self.member.log_target else values
 
     def build(self) -> Any:
         labels = self.data.labels if self.member.classifies else ()
-        builder = Builder(self.importer, self.seed, labels, self.present.tolist())
+        builder = Builder(self.importer, self.seed, labels, self.trained_classes.tolist())
         return builder.build(self.member.estimator)
 
     def fit(self) -> Callable[[pd.DataFrame], Array]:
         """Returns the function from new rows to their scores."""
-        member, classes = self.member, len(self.present)
+        member, classes = self.member, len(self.trained_classes)
         if classes == 1:
             return lambda new: self._output(np.ones((len(new), 1))).scores
         aside = np.zeros(len(self.data), bool)
@@ -68,7 +68,7 @@ class Model:
 
         estimator = self.build()
         prepare = preprocessor(
-            estimator, features, data, self.gaps, classes, member.scale, self.seed
+            estimator, features, data, self.has_missing, classes, member.scale, self.seed
         )
         numbers = prepare.fit_transform(features, target)
         method = member.calibrate
@@ -76,8 +76,8 @@ class Model:
             method = method or "sigmoid"
         train: Train = partial(self._fit_plainly, for_calibration=bool(method))
         if member.stopping or member.objective:
-            watched = prepare.transform(self.features[aside]) if member.stopping else None
-            train = partial(self._boost, watched=watched, aside=aside)
+            stopping_features = prepare.transform(self.features[aside]) if member.stopping else None
+            train = partial(self._boost, stopping_features=stopping_features, aside=aside)
         if method:
             train = calibrated(train, method, data, self.seed)
         predict = train(numbers, target, data.weights)
@@ -95,14 +95,19 @@ class Model:
             return estimator.decision_function
         if hasattr(estimator, "predict_proba"):
             return estimator.predict_proba
-        return lambda rows: np.eye(len(self.present))[estimator.predict(rows)]
+        return lambda rows: np.eye(len(self.trained_classes))[estimator.predict(rows)]
 
     def _boost(
-        self, features: Array, target: Array, weights: Array | None, watched: Any, aside: Array
+        self,
+        features: Array,
+        target: Array,
+        weights: Array | None,
+        stopping_features: Any,
+        aside: Array,
     ) -> Predict:
         if stopping := self.member.stopping:
-            self.watch = EarlyStopper(
-                watched,
+            self.stopper = EarlyStopper(
+                stopping_features,
                 self.target[aside],
                 self.data.take(np.flatnonzero(aside)),
                 self._output,
@@ -110,7 +115,9 @@ class Model:
                 stopping.rounds,
             )
         objective = self._objective(target, weights)
-        boosting = Boosting(features, target, weights, len(self.present), objective, self.watch)
+        boosting = Boosting(
+            features, target, weights, len(self.trained_classes), objective, self.stopper
+        )
         return boosting.fit(self.build())
 
     def _objective(self, target: Array, weights: Array | None) -> Objective | None:
@@ -124,7 +131,7 @@ class Model:
         if not self.member.classifies:
             return Output(np.expm1(predicted) if self.member.log_target else predicted)
         scores = np.zeros((len(predicted), len(self.data.labels)))
-        scores[:, self.present] = predicted
+        scores[:, self.trained_classes] = predicted
         if self.data.task == BINARY:
             return Output(scores[:, 1].copy(), probabilities=True)
         # XGBoost's float32 sums are off by 1e-7.
@@ -132,7 +139,7 @@ class Model:
 
     def _checked(self, predicted: Any, rows: int) -> Array:
         predicted = np.asarray(predicted, float)
-        shape = (rows, len(self.present)) if self.member.classifies else (rows,)
+        shape = (rows, len(self.trained_classes)) if self.member.classifies else (rows,)
         if predicted.shape not in (shape, (*shape, 1)):
             raise InputError(f"its predictions have the shape {predicted.shape}, not {shape}")
         predicted = predicted.reshape(shape)

@@ -1,0 +1,1 @@
+"""Fit one member on one fold: preprocessing, early stopping, boosting and calibration."""

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evalkit.api.apply import Applied, apply
+    from evalkit.api.apply import apply
     from evalkit.api.calibrate import calibrate
     from evalkit.api.compare import compare
     from evalkit.api.listing import MetricList, list_metrics
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from evalkit.api.threshold import threshold
     from evalkit.api.tune import tune
     from evalkit.errors import InputError
+    from evalkit.evaluation.apply import Applied
     from evalkit.evaluation.fitting import FitResult
     from evalkit.results import Result
     from evalkit.steps.recipe import Recipe
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 _HOMES = {
-    "Applied": "api.apply",
+    "Applied": "evaluation.apply",
     "FitResult": "evaluation.fitting",
     "InputError": "errors",
     "MetricList": "api.listing",

@@ -102,6 +102,19 @@ def require_names(given: Any, argument: str) -> None:
         )
 
 
+def slicings(by: Names | None) -> list[list[str]]:
+    """Commas cross columns; repeating the option makes separate slicings."""
+    require_names(by, "by")
+    found = [list(dict.fromkeys(split_names(value))) for value in each(by)]
+    if not all(found):
+        raise InputError("--by needs a column's name.")
+    return [names for at, names in enumerate(found) if names not in found[:at]]
+
+
+def slice_columns(by: Names | None) -> list[str]:
+    return list(dict.fromkeys(name for names in slicings(by) for name in names))
+
+
 def read_options(keywords: ReadOptions) -> tuple[Columns, FileFormat]:
     """Sort the API's keyword arguments into their groups."""
     given: dict[str, Any] = dict(keywords)

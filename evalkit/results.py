@@ -1,9 +1,10 @@
-"""What a job found: tidy rows, plus steps, gates and notices. Reports read nothing else."""
+"""What a job found: rows, sections, steps, gates and notices. Reports read nothing else."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +21,7 @@ BASELINE = "baseline"
 CANDIDATE = "candidate"
 
 Slice = Mapping[str, str] | None
+Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,38 @@ class Curve:
     """The class or the rows that it is of, if not all."""
 
 
+@dataclass(frozen=True)
+class MetricFacts:
+    """What a report needs to know about a metric."""
+
+    name: str
+    direction: str
+    tasks: list[str]
+    low: float | None
+    high: float | None
+    """The ends of its range; None where it has no end."""
+    definition: str
+    undefined: str | None
+    aliases: list[str]
+    needs: str
+    """The kind of prediction that it judges, such as "scores"."""
+
+
+@dataclass(frozen=True)
+class Section(Generic[Entry]):
+    """A named table of a Result. Each kind is a subclass, whose entries are named tuples."""
+
+    name: ClassVar[str]
+    """Its key in the JSON report."""
+    title: ClassVar[str] = ""
+    """With a title, every report shows it as a table with a column for each field."""
+    entries: Sequence[Entry]
+
+    def to_dict(self) -> dict[str, Any]:
+        entries: Sequence[Any] = self.entries
+        return {self.name: [entry._asdict() for entry in entries]}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """The outcome of a job. `to_dict()` is the JSON report and `to_frame()` its rows."""
@@ -109,8 +143,23 @@ class Result:
     gates: tuple[Gate, ...] = ()
     notices: tuple[Notice, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
-    details: Mapping[str, Any] = field(default_factory=dict)
-    """The report's further fields, such as `confusion`, `folds` and `path`."""
+    sections: tuple[Section[Any], ...] = ()
+    method: str | None = None
+    """The method that a fitting job used."""
+    baseline: str | None = None
+    """The model that `compare` tested the others against."""
+    level: float | None = None
+    """The confidence level, if intervals were asked for."""
+    exact: bool | None = None
+    """Whether the search of `threshold` is sure to have found the optimum."""
+    short_of_exact: float | None = None
+    """How far an inexact search fell short of that optimum, in sample. NaN if it is undefined."""
+    blend_metric: MetricFacts | None = None
+    """What `tune` selected the members for."""
+    inputs: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    """The models that `apply` read, and the columns that it wrote."""
+    _metrics: Mapping[str, MetricFacts] = field(default_factory=dict, repr=False)
     _asked: tuple[str, ...] = field(default=(), repr=False)
     """The metrics that were named, or else the defaults: not those added for gates or context."""
     _curves: Callable[[], Sequence[Curve]] = field(default=tuple, repr=False, compare=False)
@@ -120,6 +169,36 @@ class Result:
     def passed(self) -> bool:
         """Whether every gate passed."""
         return all(gate.passed for gate in self.gates)
+
+    @property
+    def first_metric(self) -> tuple[str, str]:
+        """The name and direction of the metric that ranks models, or that a fit optimised."""
+        return next(iter(self.directions.items()))
+
+    def entries(self, kind: type[Section[Entry]]) -> Sequence[Entry]:
+        """The entries of the section of that kind, or none if there is no such section."""
+        return next((each.entries for each in self.sections if isinstance(each, kind)), ())
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The sections, and the fields of one command only, as the JSON report has them."""
+        found: dict[str, Any] = {} if self.method is None else {"method": self.method}
+        for section in self.sections:
+            found |= section.to_dict()
+        optional = {
+            "baseline": self.baseline,
+            "level": self.level,
+            "exact": self.exact,
+            "short_of_exact": self.short_of_exact,
+            "blend_metric": self.blend_metric and self.blend_metric.name,
+            "inputs": list(self.inputs) or None,
+            "columns": list(self.columns) or None,
+        }
+        return deepcopy(found) | {
+            name: finite(value) if isinstance(value, float) else value
+            for name, value in optional.items()
+            if value is not None
+        }
 
     def to_dict(self) -> dict[str, Any]:
         report = {
@@ -137,7 +216,7 @@ class Result:
         }
         if self.comparisons:
             report["comparisons"] = [_plain(comparison) for comparison in self.comparisons]
-        return report | deepcopy(dict(self.details))
+        return report | self.details
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -148,6 +227,11 @@ class Result:
     def __getstate__(self) -> dict[str, Any]:
         # The curves' closure holds every input row, and cannot be pickled.
         return {**vars(self), "_curves": tuple}
+
+
+def finite(value: float) -> float | None:
+    """JSON has no NaN or Infinity."""
+    return float(value) if math.isfinite(value) else None
 
 
 def slice_name(where: Slice) -> str:

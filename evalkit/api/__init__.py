@@ -1,1 +1,4 @@
-"""A file a job: the public functions that wire the parts below. They never print or exit."""
+"""The public functions: each parses its options, reads, and calls `evaluation`.
+
+They never print or exit.
+"""

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Unpack
 
 from evalkit.errors import one_of
-from evalkit.evaluation.prune import METHODS, PruneResult, load_members, select_members
+from evalkit.evaluation.ensemble import METHODS
+from evalkit.evaluation.prune import PruneResult, load_members, select_members
 from evalkit.evaluation.training_options import Training
 from evalkit.metrics import parse_metric, parse_metrics
 from evalkit.options import Folding, Names, ReadOptions

@@ -7,7 +7,7 @@ from typer.core import TyperGroup
 
 import evalkit
 from evalkit.cli import apply, calibrate, compare, metrics, prune, score, threshold, tune
-from evalkit.cli.plumbing import as_command
+from evalkit.cli.command import as_command
 
 
 class _PlainHelp(TyperGroup):

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import evalkit
+from evalkit.cli.arguments import Files
 from evalkit.cli.output import Output, write_frame
-from evalkit.cli.shared import Files
-from evalkit.cli.streams import complain
+from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted
 from evalkit.options import FileFormat
 
@@ -67,6 +67,6 @@ def apply(
         # On stderr, so that a script's next command has stdout to itself.
         from evalkit.report.cells import describe_recipe, some
 
-        rows, columns = counted(result.rows, "row"), some(result.details["columns"])
+        rows, columns = counted(result.rows, "row"), some(result.columns)
         recipe = describe_recipe(result.steps)
-        complain("note", f"Wrote {rows} to {output} ({columns}). Recipe: {recipe}.")
+        print_message("note", f"Wrote {rows} to {output} ({columns}). Recipe: {recipe}.")

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import evalkit
+from evalkit.cli.arguments import Files, MetricsToOptimise, Require
+from evalkit.cli.jobs import run_job
 from evalkit.cli.output import FitOutput
-from evalkit.cli.shared import Files, Require, Targets
 from evalkit.options import Columns, FileFormat, Folding
 
 METHODS = (
@@ -18,14 +19,14 @@ METHODS = (
 def calibrate(
     files: Files,
     *,
-    metric: Targets = None,
+    metric: MetricsToOptimise = None,
     method: Annotated[str, typer.Option(metavar="NAME", help=METHODS)] = "auto",
     prior: Annotated[
         str | None,
         typer.Option(metavar="RATE", help="Move to this base rate, or to CLASS=RATE,CLASS=RATE."),
     ] = None,
     require: Require = None,
-    out: FitOutput,
+    output: FitOutput,
     folding: Folding,
     columns: Columns,
     layout: FileFormat,
@@ -40,9 +41,4 @@ def calibrate(
       evalkit calibrate oof.csv -o calibrated.csv
       evalkit calibrate oof_*.csv --method stack-logistic --save recipe.json
     """
-    out.check([*files, columns.truth])
-    options = vars(folding) | vars(columns) | vars(layout)
-    result = evalkit.calibrate(
-        files, metric, method=method, prior=prior, require=require, **options
-    )
-    return out.emit_fit(result)
+    return run_job(evalkit.calibrate, **locals())

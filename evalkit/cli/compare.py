@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import evalkit
+from evalkit.cli.arguments import By, Files, Item, Metrics, Query, Require, Threshold
+from evalkit.cli.jobs import run_job
 from evalkit.cli.output import Output
-from evalkit.cli.shared import By, Cut, Files, Item, Metrics, Query, Require
 from evalkit.options import Columns, FileFormat, Uncertainty
 
 
@@ -26,7 +27,7 @@ def compare(
     ] = False,
     by: By = None,
     require: Require = None,
-    threshold: Cut = None,
+    threshold: Threshold = None,
     query: Query = None,
     item: Item = None,
     output: Output,
@@ -43,18 +44,4 @@ def compare(
       evalkit compare prod.csv new.csv --max-drop auc=0.005
       evalkit compare both.csv --y-pred prod,new -m auc,logloss --by region
     """
-    output.check([*files, columns.truth])
-    result = evalkit.compare(
-        files,
-        metric,
-        baseline=baseline,
-        max_drop=max_drop,
-        strict=strict,
-        by=by,
-        require=require,
-        threshold=threshold,
-        query=query,
-        item=item,
-        **vars(uncertainty) | vars(columns) | vars(layout),
-    )
-    return output.emit(result)
+    return run_job(evalkit.compare, **locals())

@@ -6,7 +6,7 @@ import typer
 
 import evalkit
 from evalkit.cli.output import Format, show
-from evalkit.cli.streams import say
+from evalkit.cli.streams import print_result
 
 
 def metrics(
@@ -30,8 +30,8 @@ def metrics(
     if out.name == "table":
         show(metrics_document(listing, task))
     elif out.name == "markdown":
-        say(to_markdown(metrics_document(listing, task)))
+        print_result(to_markdown(metrics_document(listing, task)))
     elif out.name == "value":
-        say("".join(f"{metric.name}\n" for metric in listing.metrics))
+        print_result("".join(f"{metric.name}\n" for metric in listing.metrics))
     else:
-        say((to_json if out.name == "json" else to_csv)(listing.to_dict()))
+        print_result((to_json if out.name == "json" else to_csv)(listing.to_dict()))

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalkit.cli.streams import complain, say
+from evalkit.cli.streams import print_message, print_result
 from evalkit.errors import InputError, listed, one_of
 from evalkit.files import check_outputs, replacing, write_atomically
 from evalkit.options import option
@@ -68,7 +68,7 @@ class Output(Format):
 
     def write(self, result: "Result") -> None:
         """Write the files and the notices, and nothing to stdout."""
-        _tell([*self._write_files(result), *(notice.message for notice in result.notices)])
+        _print_notes([*self._write_files(result), *(notice.message for notice in result.notices)])
 
     def emit(self, result: "Result") -> bool:
         """Write the files, the result, then the notices. Returns whether every gate passed."""
@@ -79,16 +79,16 @@ class Output(Format):
         if self.name == "table":
             show(document_of(result))
             if notes and sys.stdout.isatty():
-                say("\n")
+                print_result("\n")
         else:
-            say(FORMATS[self.name](result))
+            print_result(FORMATS[self.name](result))
             failed = (gate for gate in result.gates if not gate.passed)
             notes[:0] = (f"The gate {gate.rule} failed. {gate.failures[0]}." for gate in failed)
-        _tell(notes)
+        _print_notes(notes)
         return result.passed
 
     def _write_files(self, result: "Result") -> list[str]:
-        """Returns what there is to say about them."""
+        """Write the reports and the plot. Returns notes about them for the user."""
         from evalkit.report.formats import plot_writer, report_writer
 
         # matplotlib would log its font cache and its settings folder to stderr.
@@ -116,30 +116,30 @@ class FitOutput(Output):
     def paths(self) -> list[Path | None]:
         return [*super().paths(), self.save, self.output]
 
-    def emit_fit(self, result: "FitResult") -> bool:
+    def emit(self, result: "FitResult") -> bool:  # type: ignore[override]
         if self.save:
             result.recipe.save(self.save)
         if self.output:
             write_frame(result.predictions(), self.output)
-        return self.emit(result)
+        return super().emit(result)
 
 
-def _tell(notes: Iterable[str]) -> None:
+def _print_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        complain("note", note)
+        print_message("note", note)
 
 
 def show(document: "Document") -> None:
     from evalkit.report.render.terminal import to_terminal
 
     screen = Screen.of(sys.stdout)
-    say(to_terminal(document, screen), screen.encoding)
+    print_result(to_terminal(document, screen), screen.encoding)
 
 
 def write_frame(frame: "pd.DataFrame", path: Path | None) -> None:
     """As CSV, or in the format and compression that the suffix names. No path means stdout."""
     if path is None:
-        say(frame.to_csv(index=False, lineterminator="\n"))
+        print_result(frame.to_csv(index=False, lineterminator="\n"))
         return
     with replacing(path) as scratch:
         if path.suffix.lower() == ".parquet":

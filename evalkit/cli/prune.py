@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 import evalkit
+from evalkit.cli.arguments import Files, MetricsToOptimise, Require
 from evalkit.cli.output import FitOutput, write_frame
-from evalkit.cli.shared import Files, Require, Targets
-from evalkit.cli.streams import complain
+from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted
 from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.options import Columns, FileFormat, Folding, option
@@ -38,7 +38,7 @@ class MemberFiles:
 def prune(
     files: Files,
     *,
-    metric: Targets = None,
+    metric: MetricsToOptimise = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="backward, forward, caruana, bagged or auto.")
     ] = "backward",
@@ -52,7 +52,7 @@ def prune(
     require: Require = None,
     training: Training,
     member_files: MemberFiles,
-    out: FitOutput,
+    output: FitOutput,
     folding: Folding,
     columns: Columns,
     layout: FileFormat,
@@ -71,7 +71,7 @@ def prune(
     if not any(map(is_yaml, files)):
         refuse_without_yaml((vars(training) | vars(member_files)).items())
     test_path = member_files.test_path(training.test)
-    out.check([*files, columns.truth, training.test], member_files.oof, test_path)
+    output.check([*files, columns.truth, training.test], member_files.oof, test_path)
     # What an estimator prints must not get into the report.
     with redirect_stdout(sys.stderr):
         result = evalkit.prune(
@@ -84,10 +84,12 @@ def prune(
             **vars(training) | vars(folding) | vars(columns) | vars(layout),
         )
     if training.cache and (trained := result._trained):
-        complain("note", f"{trained.cached} of {counted(trained.fits, 'fit')} came from the cache.")
+        print_message(
+            "note", f"{trained.cached} of {counted(trained.fits, 'fit')} came from the cache."
+        )
     if member_files.oof:
         write_frame(result.oof(), member_files.oof)
     if test_path:
         write_frame(result.test_predictions(), test_path)
-        complain("note", f"The members' predictions for {training.test} are in {test_path}.")
-    return out.emit_fit(result)
+        print_message("note", f"The members' predictions for {training.test} are in {test_path}.")
+    return output.emit(result)

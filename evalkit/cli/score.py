@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import evalkit
+from evalkit.cli.arguments import By, Files, Item, Metrics, Query, Require, Threshold
+from evalkit.cli.jobs import run_job
 from evalkit.cli.output import Output
-from evalkit.cli.shared import By, Cut, Files, Item, Metrics, Query, Require
 from evalkit.options import Columns, FileFormat, Uncertainty
 
 
@@ -15,7 +16,7 @@ def score(
     *,
     metric: Metrics = None,
     require: Require = None,
-    threshold: Cut = None,
+    threshold: Threshold = None,
     confusion: Annotated[
         bool, typer.Option("--confusion", help="Add the confusion matrix and a per-class table.")
     ] = False,
@@ -45,18 +46,4 @@ def score(
       evalkit score preds.csv --by region --interval --require 'auc>=0.9'
       evalkit score clicks/ -m logloss,auc --scheduler local
     """
-    output.check([*files, columns.truth])
-    result = evalkit.score(
-        files,
-        metric,
-        require=require,
-        threshold=threshold,
-        confusion=confusion,
-        by=by,
-        interval=interval,
-        query=query,
-        item=item,
-        scheduler=scheduler,
-        **vars(uncertainty) | vars(columns) | vars(layout),
-    )
-    return output.emit(result)
+    return run_job(evalkit.score, **locals())

@@ -17,7 +17,7 @@ _STYLES = {"error": "worst", "note": "warning"}
 _QUIET_SECONDS = 0.4
 
 
-def say(text: str, encoding: str = "utf-8") -> None:
+def print_result(text: str, encoding: str = "utf-8") -> None:
     """Write to stdout. A reader that has stopped, as `head` does, is no fault."""
     try:
         sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
@@ -29,7 +29,7 @@ def say(text: str, encoding: str = "utf-8") -> None:
             raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
-def complain(kind: str, message: str) -> None:
+def print_message(kind: str, message: str) -> None:
     """One line in a log; in a terminal, wrapped between words."""
     screen, label = Screen.of(sys.stderr), f"{kind}:"
     text = f"{label} {harmless(message)}"

@@ -5,15 +5,16 @@ from typing import Annotated
 import typer
 
 import evalkit
+from evalkit.cli.arguments import Confidence, Cost, Files, MetricsToOptimise, Require, SubjectTo
+from evalkit.cli.jobs import run_job
 from evalkit.cli.output import FitOutput
-from evalkit.cli.shared import Confidence, Cost, Files, Require, SubjectTo, Targets
 from evalkit.options import Columns, FileFormat, Folding
 
 
 def threshold(
     files: Files,
     *,
-    metric: Targets = None,
+    metric: MetricsToOptimise = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="exact, grid or nelder-mead.")
     ] = "exact",
@@ -21,7 +22,7 @@ def threshold(
     confidence: Confidence = None,
     cost: Cost = None,
     require: Require = None,
-    out: FitOutput,
+    output: FitOutput,
     folding: Folding,
     columns: Columns,
     layout: FileFormat,
@@ -37,15 +38,4 @@ def threshold(
       evalkit threshold oof.csv -m precision --subject-to 'recall>=0.9'
       evalkit threshold oof.csv --cost fp=1,fn=5 --save recipe.json
     """
-    out.check([*files, columns.truth])
-    result = evalkit.threshold(
-        files,
-        metric,
-        method=method,
-        subject_to=subject_to,
-        confidence=confidence,
-        cost=cost,
-        require=require,
-        **vars(folding) | vars(columns) | vars(layout),
-    )
-    return out.emit_fit(result)
+    return run_job(evalkit.threshold, **locals())

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import evalkit
+from evalkit.cli.arguments import Confidence, Cost, Files, MetricsToOptimise, Require, SubjectTo
+from evalkit.cli.jobs import run_job
 from evalkit.cli.output import FitOutput
-from evalkit.cli.shared import Confidence, Cost, Files, Require, SubjectTo, Targets
 from evalkit.options import Columns, FileFormat, Folding
 
 
@@ -18,7 +19,7 @@ def _stage(command: str, usual: str) -> object:
 def tune(
     files: Files,
     *,
-    metric: Targets = None,
+    metric: MetricsToOptimise = None,
     blend: Annotated[str | None, _stage("prune", "caruana")] = None,
     calibrate: Annotated[str | None, _stage("calibrate", "auto")] = None,
     threshold: Annotated[str | None, _stage("threshold", "exact")] = None,
@@ -26,7 +27,7 @@ def tune(
     confidence: Confidence = None,
     cost: Cost = None,
     require: Require = None,
-    out: FitOutput,
+    output: FitOutput,
     folding: Folding,
     columns: Columns,
     layout: FileFormat,
@@ -40,17 +41,4 @@ def tune(
       evalkit tune oof_*.csv --metric f1 --save recipe.json
       evalkit tune oof.csv -m logloss --blend bagged --calibrate platt
     """
-    out.check([*files, columns.truth])
-    result = evalkit.tune(
-        files,
-        metric,
-        blend=blend,
-        calibrate=calibrate,
-        threshold=threshold,
-        subject_to=subject_to,
-        confidence=confidence,
-        cost=cost,
-        require=require,
-        **vars(folding) | vars(columns) | vars(layout),
-    )
-    return out.emit_fit(result)
+    return run_job(evalkit.tune, **locals())

@@ -22,7 +22,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.evaluation.tables import per_class, reliability
+from evalkit.evaluation.class_tables import per_class
+from evalkit.evaluation.reliability import reliability
 from evalkit.metrics import Metric, Scorer, parse_metric
 from evalkit.metrics.summaries.confusion import Confusion
 from evalkit.predictions import (
@@ -104,8 +105,8 @@ def _of_classes(name: str, data: Predictions) -> Iterator[Curve]:
     if scored and (data.task == BINARY or output.scores.ndim == 2):
         yield from _rankings(name, data)
         if bins := reliability(data, output):
-            x, y, rows = ([entry[key] for entry in bins] for key in ("predicted", "observed", "n"))
-            yield _curve("reliability", name, x, y, rows)
+            *_, rows, predicted, observed = zip(*bins, strict=True)
+            yield _curve("reliability", name, predicted, observed, rows)
     if scored and data.task in (BINARY, ORDINAL):
         yield from _spreads(name, data)
     # A cut at 0.5 that nobody asked for means nothing on raw scores.
@@ -163,7 +164,7 @@ def _ranking_lines(
 
 def _decisions(name: str, data: Predictions) -> Iterator[Curve]:
     scorer, accuracy = Scorer(data, data.output), parse_metric("accuracy")
-    f1 = [entry["f1"] for entry in per_class(name, scorer.totals(accuracy), data.labels)]
+    f1 = [entry.f1 for entry in per_class(name, scorer.totals(accuracy), data.labels)]
     yield _curve("f1", name, np.arange(len(f1)), f1)
     if data.task == MULTILABEL:
         return
@@ -274,7 +275,7 @@ def _drawable(values: Array) -> Array:
 def _curve(
     kind: str, name: str, x: Any, y: Any, weights: Any = None, label: str | None = None
 ) -> Curve:
-    """As plain lists, without the points that are undefined."""
+    """A Curve of plain lists, without the points that are undefined."""
     x, y = np.asarray(x, float), np.asarray(y, float)
     kept = _drawable(x) & _drawable(y)
     behind = [] if weights is None else np.asarray(weights, float)[kept].tolist()

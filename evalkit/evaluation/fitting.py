@@ -1,18 +1,17 @@
 """What the fitting jobs share: cross-fit a method, and report it against doing nothing."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.evaluation import curves
-from evalkit.evaluation.common import inverted_scores, measured_rows, result_fields
+from evalkit.evaluation.cautions import inverted_scores
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
-from evalkit.evaluation.tables import finite
+from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.metrics import Metric, Scorer
 from evalkit.options import Folding, Uncertainty
 from evalkit.parallel import thread_map
@@ -28,11 +27,13 @@ from evalkit.results import (
     Notice,
     Result,
     Row,
+    Section,
+    finite,
 )
+from evalkit.sections import Folds, FoldScore
 from evalkit.stats.gates import Rule, judge
 from evalkit.stats.verdicts import trial, verdicts
 from evalkit.steps.base import Fit, Fitter, Step, apply_steps
-from evalkit.steps.blend import Blend
 from evalkit.steps.crossfit import Fold, HeldOut, cross_fit, pooled
 from evalkit.steps.folds import assign_folds
 from evalkit.steps.recipe import Expectations, Recipe
@@ -138,7 +139,7 @@ class Fitting:
         *,
         asked: Sequence[Metric],
         rules: Sequence[Rule],
-        details: Mapping[str, Any],
+        sections: Iterable[Section[Any]] = (),
         afterwards: tuple[Step, ...] = (),
     ) -> FitResult:
         """`afterwards` are steps that go in the recipe and the output, but are not scored."""
@@ -151,89 +152,59 @@ class Fitting:
         basis = CROSS_FITTED if data.folds else IN_SAMPLE
         judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
         notices = [*self.notices, *selected.fit.notices, *inverted_scores(rows)]
-        for contender in (selected, baseline):
-            notices += contender.held_out.whole.caveats(self.metrics, contender.name)
+        for method in (selected, baseline):
+            notices += method.held_out.whole.caveats(self.metrics, method.name)
         steps = selected.fit.steps + afterwards
-        output = selected.output
-
-        def predictions() -> "pd.DataFrame":
-            final = apply_steps(afterwards, data.only(output))
-            return frame_of(reading, context_columns(data) | output_columns(reading, final))
-
         return FitResult(
             **result_fields(self.command, reading, self.metrics, notices),
             results=tuple(rows),
             steps=tuple(step.to_dict() for step in steps),
             gates=judge(rules, judged),
             comparisons=self._gain(selected, baseline) if data.folds else (),
-            details={
-                "method": selected.fit.method,
-                "folds": list(self._folds(selected, baseline)),
-                **details,
-            },
+            method=selected.fit.method,
+            sections=(Folds(list(self._folds(selected, baseline))), *sections),
             recipe=Recipe(_expectations(reading, steps), steps),
             _asked=tuple(metric.name for metric in asked),
-            _predictions=predictions,
+            _predictions=partial(_predictions_frame, reading, selected.output, afterwards),
             _curves=lambda: curves.of_fit(self.command, selected, baseline, self.metrics[0]),
         )
 
-    def _rows(self, contender: FittedMethod) -> list[Row]:
-        return contender.rows(self.metrics)
+    def _rows(self, method: FittedMethod) -> list[Row]:
+        return method.rows(self.metrics)
 
     def _input_rows(self) -> list[Row]:
         data = self.data.drop_zero_weights()
         if len(data.models) == 1 and self.command != "prune":
             return []
 
-        def of(name: str) -> list[Row]:
+        def rows_of(name: str) -> list[Row]:
             return list(measured_rows(name, Scorer(data, data.models[name]), self.metrics))
 
-        return [row for rows in thread_map(of, data.models, len(data)) for row in rows]
+        return [row for rows in thread_map(rows_of, data.models, len(data)) for row in rows]
 
-    def _folds(self, selected: FittedMethod, baseline: FittedMethod) -> Iterator[dict[str, Any]]:
+    def _folds(self, selected: FittedMethod, baseline: FittedMethod) -> Iterator[FoldScore]:
         metric = self.metrics[0]
         both = replace(self.data, models={"value": selected.output, "baseline": baseline.output})
         for fold in selected.folds:
             part = both.take(fold.rows).drop_zero_weights()
-            yield {
-                "fold": fold.name,
-                "n": len(part),
-                "method": fold.fit.method,
-                "steps": [step.to_dict() for step in fold.fit.steps],
-                "metric": metric.name,
-                **{
-                    key: finite(Scorer(part, out).value(metric)) for key, out in part.models.items()
-                },
-            }
+            ours, theirs = (finite(Scorer(part, out).value(metric)) for out in part.models.values())
+            steps = [step.to_dict() for step in fold.fit.steps]
+            yield FoldScore(fold.name, len(part), fold.fit.method, steps, metric.name, ours, theirs)
 
     def _gain(self, selected: FittedMethod, baseline: FittedMethod) -> tuple[Comparison, ...]:
         """The paired interval of the cross-fitted gain. It leaves out the variance of refitting."""
         metric, ours, theirs = self.metrics[0], selected.held_out, baseline.held_out
         found = ours.minus(theirs, metric, Uncertainty(seed=self.seed))
-        blank = Comparison(
+        untested = Comparison(
             model=selected.name, baseline=baseline.name, metric=metric.name, n=len(ours.whole.data)
         )
         reason = "" if found else ours.measure(metric).undefined or theirs.measure(metric).undefined
-        return verdicts([trial(blank, metric, found, reason or "")], _GAIN_LEVEL, {})
+        return verdicts([trial(untested, metric, found, reason or "")], _GAIN_LEVEL, {})
 
 
-def one_model(data: Predictions, command: str) -> None:
-    if len(data.models) > 1:
-        raise InputError(
-            f"{command} takes one model, and there are {len(data.models)}: {listed(data.models)}. "
-            "Pick one with --y-pred, or blend them first with `evalkit tune`."
-        )
-
-
-def ensemble_details(fit: Fit, folds: Sequence[Fold], models: Iterable[str]) -> dict[str, Any]:
-    """The report's `path`, `explored` and `kept`: in how many folds each member was."""
-    blends = [step for fold in folds for step in fold.fit.steps if isinstance(step, Blend)]
-    kept = Counter(name for blend in blends for name in blend.weights)
-    return {
-        "path": [move._asdict() | {"value": finite(move.value)} for move in fit.path],
-        "explored": [move._asdict() | {"value": finite(move.value)} for move in fit.explored],
-        "kept": {name: kept[name] for name in models} if folds else {},
-    }
+def _predictions_frame(reading: Reading, output: Output, steps: tuple[Step, ...]) -> "pd.DataFrame":
+    final = apply_steps(steps, reading.data.only(output))
+    return frame_of(reading, context_columns(reading.data) | output_columns(reading, final))
 
 
 def _check_fittable(data: Predictions) -> None:

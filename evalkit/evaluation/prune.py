@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed
-from evalkit.evaluation.fitting import FitResult, Fitting, ensemble_details
+from evalkit.evaluation.default_metrics import loss_for
+from evalkit.evaluation.ensemble import check_blendable, search_sections
+from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
-from evalkit.metrics import Metric, Scorer, distinct, parse_metric
+from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Folding, ReadOptions, read_options
-from evalkit.predictions import ORDINAL, REGRESSION, Array, Predictions
+from evalkit.predictions import Array, Predictions
 from evalkit.reading import Input, Inputs, Reading, ReadRequirements, read
-from evalkit.results import Notice
+from evalkit.sections import BestRounds
 from evalkit.stats.gates import Rule
 from evalkit.steps import selection
 from evalkit.steps.base import Fit, Fitter
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from evalkit.training.ensemble import Trained
-
-METHODS = (*selection.METHODS, "auto")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +42,13 @@ class PruneResult(FitResult):
     def oof(self) -> "pd.DataFrame":
         """Each row's id, truth and fold, and every member's out-of-fold prediction."""
         reading = self._members
-        return frame_of(reading, context_columns(reading.data) | _side_by_side(reading))
+        return frame_of(reading, context_columns(reading.data) | _member_columns(reading))
 
     def test_predictions(self) -> "pd.DataFrame":
         """Every member's predictions for the rows given as `test`, ready for `apply`."""
         if self._new_rows is None:
             raise InputError("There are no test predictions. Pass the new rows as `test`.")
-        return frame_of(self._new_rows, _side_by_side(self._new_rows))
+        return frame_of(self._new_rows, _member_columns(self._new_rows))
 
 
 class Members(NamedTuple):
@@ -103,11 +103,11 @@ def select_members(
     selected = job.select(_never_undefined(selection.selector(method, search), asked[0]))
     tried = ["best single", *(selection.METHODS if method == "auto" else ())]
     candidates = [job.candidate(selection.selector(name, search), selected) for name in tried]
-    details = ensemble_details(selected.fit, selected.folds, job.data.models)
+    sections = search_sections(selected)
     if trained and trained.rounds:
-        details["best_rounds"] = trained.rounds
+        sections.append(BestRounds(list(trained.rounds.items())))
     baseline = job.baseline(mean_of_all())
-    result = job.result(selected, baseline, candidates, asked=asked, rules=rules, details=details)
+    result = job.result(selected, baseline, candidates, asked=asked, rules=rules, sections=sections)
     return PruneResult(**vars(result), _members=reading, _new_rows=new_rows, _trained=trained)
 
 
@@ -146,7 +146,7 @@ def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:
     return Fitter(selector.name, fit)
 
 
-def _side_by_side(reading: Reading) -> dict[str, Array]:
+def _member_columns(reading: Reading) -> dict[str, Array]:
     if tuple(map(label_key, reading.data.labels[::-1])) in EVIDENT_PAIRS:
         # After --positive 0, a lone column would be read back as the probability of 1.
         reading = replace(reading, positive_known=False)
@@ -157,31 +157,3 @@ def _side_by_side(reading: Reading) -> dict[str, Array]:
             raise InputError(f"Two members would write the column {listed(shared)}. Rename one.")
         columns |= own
     return columns
-
-
-def loss_for(data: Predictions) -> Metric:
-    """What members are judged on by default: a smooth loss, or AUC where scores are raw."""
-    outputs = data.models.values()
-    if all(output.probabilities for output in outputs):
-        return parse_metric("logloss")
-    numeric = data.task in (REGRESSION, ORDINAL) and all(np.ndim(o.scores) < 2 for o in outputs)
-    return parse_metric("rmse" if numeric else "auc")
-
-
-def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
-    """Refuse a metric that no member has, and tell of scores on unlike scales."""
-    reasons = []
-    for output in data.models.values():
-        reasons.append(Scorer(data, output).measure(metric).undefined)
-        if reasons[-1] is None:
-            break
-    else:
-        raise InputError(f"{metric.name} is undefined for every model: {reasons[0]}.")
-    raw = [name for name, output in data.models.items() if not output.probabilities]
-    if not raw or data.task in (REGRESSION, ORDINAL) or len(data.models) == 1:
-        return []
-    message = (
-        f"The scores of {listed(raw)} are not probabilities, and a mean follows the widest scale. "
-        "`evalkit calibrate --method stack-logistic` weighs scores of any scale."
-    )
-    return [Notice("raw_scores", message)]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from evalkit.errors import InputError
-from evalkit.evaluation.scorecard import Scorecard
-from evalkit.evaluation.tables import COUNTED_BY, ClassCounts, class_tables, has_matrix
+from evalkit.evaluation.class_tables import COUNTED_BY, ClassCounts, class_tables, has_matrix
+from evalkit.evaluation.score import ScoreRequest
 from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.reading import Inputs, Reading, sources_of
@@ -14,7 +14,7 @@ from evalkit.shards.shard_work import Key
 from evalkit.shards.streaming import Merged, NeedsAllRows, Stream, refuse_unmergeable
 
 
-def score_shards(predictions: Inputs, card: Scorecard, scheduler: str | None) -> Result | None:
+def score_shards(predictions: Inputs, card: ScoreRequest, scheduler: str | None) -> Result | None:
     """None if all rows are needed at once. With a scheduler, that is an error."""
     try:
         return _result(_merge(predictions, card, scheduler), card)
@@ -27,7 +27,7 @@ def score_shards(predictions: Inputs, card: Scorecard, scheduler: str | None) ->
         ) from None
 
 
-def _merge(predictions: Inputs, card: Scorecard, scheduler: str | None) -> Merged:
+def _merge(predictions: Inputs, card: ScoreRequest, scheduler: str | None) -> Merged:
     _refuse_whole_table_options(predictions, card)
     refuse_unmergeable(card.needs.metrics, on_cluster=scheduler is not None)
     job = Job.open(predictions, card.columns, card.layout, card.needs, card.metrics)
@@ -45,7 +45,7 @@ def _merge(predictions: Inputs, card: Scorecard, scheduler: str | None) -> Merge
         return Stream(job, card.slicings, tables, workers).run()
 
 
-def _refuse_whole_table_options(predictions: Inputs, card: Scorecard) -> None:
+def _refuse_whole_table_options(predictions: Inputs, card: ScoreRequest) -> None:
     first, *others = sources_of(predictions)
     if first.path is None or str(first.path) == "-" or first.path.is_fifo():
         raise InputError(
@@ -62,7 +62,7 @@ def _refuse_whole_table_options(predictions: Inputs, card: Scorecard) -> None:
             raise NeedsAllRows(what)
 
 
-def _result(merged: Merged, card: Scorecard) -> Result:
+def _result(merged: Merged, card: ScoreRequest) -> Result:
     reading, metrics = merged.reading, card.metrics(merged.reading)
     overall = [Key((), model) for model in reading.data.models]
     caveats = [
@@ -71,12 +71,12 @@ def _result(merged: Merged, card: Scorecard) -> Result:
         for metric in metrics
         for notice in caveat_notices(metric, key.model, merged.caveat_count(key, metric))
     ]
-    details = {}
+    sections = []
     if card.has_class_tables(reading):
         tallies = {key.model: merged.tallies[key] for key in overall}
         counts = {name: ClassCounts(t.totals[COUNTED_BY], t.matrix) for name, t in tallies.items()}
-        details = class_tables(reading.data, counts)
-    return card.result(reading, merged.rows, list(_rows(merged, metrics)), caveats, details)
+        sections = class_tables(reading.data, counts)
+    return card.result(reading, merged.rows, list(_rows(merged, metrics)), caveats, sections)
 
 
 def _rows(merged: Merged, metrics: list[Metric]) -> Iterator[Row]:

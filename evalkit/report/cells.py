@@ -41,7 +41,7 @@ def span(low: float | None, high: float | None, sign: str = "") -> str:
 
 
 def interval_name(result: Result) -> str:
-    return f"{100 * result.details['level']:g}% interval"
+    return f"{100 * (result.level or 0):g}% interval"
 
 
 def some(parts: Sequence[str], most: int = 8) -> str:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
-from evalkit.results import Curve, Result
+from evalkit.results import Curve
 
 # Told apart by most colour-blind readers; the dashes and markers tell them apart in print.
 COLOURS = ("#1f6feb", "#e07b00", "#12876f", "#b0489a", "#56a5d8", "#7a5c2e")
@@ -38,11 +38,6 @@ class Chart:
 
 def axis_name(metric: str, direction: str | None) -> str:
     return f"{metric} ({direction} is better)" if direction else metric
-
-
-def first_metric(result: Result) -> tuple[str, str]:
-    """Its name and its direction."""
-    return next(iter(result.directions.items()))
 
 
 def of_kind(curves: Iterable[Curve], kind: str) -> list[Curve]:

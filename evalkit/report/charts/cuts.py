@@ -16,13 +16,13 @@ from evalkit.report.charts.base import (
     Chart,
     Key,
     axis_name,
-    first_metric,
     legend,
     of_kind,
 )
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import spread
 from evalkit.results import Curve, Result
+from evalkit.sections import Folds
 
 Steps = Sequence[Mapping[str, Any]]
 
@@ -56,7 +56,7 @@ def _cuts(steps: Steps) -> list[float]:
 
 
 def _fold_steps(result: Result) -> list[Steps]:
-    return [fold["steps"] for fold in result.details.get("folds", ())[:_MOST_FOLDS]]
+    return [fold.steps for fold in result.entries(Folds)[:_MOST_FOLDS]]
 
 
 def _mark_cuts(axes: Axes, result: Result) -> list[Key]:
@@ -74,7 +74,7 @@ def _mark_cuts(axes: Axes, result: Result) -> list[Key]:
 
 
 def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
-    metric, direction = first_metric(result)
+    metric, direction = result.first_metric
     # Precision and recall share an axis only with a metric on their scale.
     own = [curve for curve in sweeps if curve.name == metric]
     shared = metric != "cost" and all(-1 <= y <= 1 for curve in own for y in curve.y)

@@ -6,42 +6,34 @@ from math import nan
 from matplotlib.axes import Axes
 
 from evalkit.errors import counted
-from evalkit.metrics import parse_metric
-from evalkit.report.charts.base import (
-    ACCENT,
-    GREY,
-    SECOND,
-    Chart,
-    axis_name,
-    first_metric,
-    legend,
-)
+from evalkit.report.charts.base import ACCENT, GREY, SECOND, Chart, axis_name, legend
 from evalkit.report.charts.rows import MOST_ROWS, bars
 from evalkit.report.layouts.ensemble import blend_weights
 from evalkit.report.wrapping import clipped
 from evalkit.results import Result
+from evalkit.sections import ChosenMoves, ExploredMoves, FoldsKeptIn
 
 _MOST_NAMED_MOVES = 7
 
 
 def search(result: Result) -> Iterator[Chart]:
-    moves, path = result.details.get("explored", ()), result.details.get("path", ())
+    moves, path = result.entries(ExploredMoves), result.entries(ChosenMoves)
     if len(moves) < 2:
         return
-    metric = result.details.get("blend_metric") or first_metric(result)[0]
-    direction = result.directions.get(metric) or parse_metric(metric).direction
+    facts = result.blend_metric
+    metric, direction = (facts.name, facts.direction) if facts else result.first_metric
     # A search that may add a member again grows in votes, and not always in members.
-    repeats = len({move["size"] for move in moves}) < len(moves)
-    x = [at if repeats else move["size"] for at, move in enumerate(moves, 1)]
-    y = [nan if move["value"] is None else move["value"] for move in moves]
-    chosen = len(path) - (moves[0]["member"] is not None)
+    repeats = len({move.size for move in moves}) < len(moves)
+    x = [at if repeats else move.size for at, move in enumerate(moves, 1)]
+    y = [nan if move.value is None else move.value for move in moves]
+    chosen = len(path) - (moves[0].member is not None)
 
     def draw(axes: Axes) -> None:
         axes.plot(x, y, "o-", color=ACCENT, markersize=4 if len(moves) < 40 else 0)
         (ring,) = axes.plot(x[chosen], y[chosen], "o", ms=11, mfc="none", mec=SECOND, mew=2)
         for at, move in enumerate(moves if len(moves) <= _MOST_NAMED_MOVES else ()):
-            sign = "+" if move["action"] == "add" else "\N{MINUS SIGN}"
-            text = "all" if move["member"] is None else f"{sign}{clipped(move['member'], 12)}"
+            sign = "+" if move.action == "add" else "\N{MINUS SIGN}"
+            text = "all" if move.member is None else f"{sign}{clipped(move.member, 12)}"
             axes.annotate(
                 text,
                 (x[at], y[at]),
@@ -57,7 +49,7 @@ def search(result: Result) -> Iterator[Chart]:
         axes.set_xticks([tick for tick in axes.get_xticks() if min(x) <= tick <= max(x)])
         across = "members, counting repeats" if repeats else "members"
         axes.set(xlabel=across, ylabel=axis_name(metric, direction))
-        legend(axes, [(ring, f"chosen: {counted(moves[chosen]['size'], 'member')}")])
+        legend(axes, [(ring, f"chosen: {counted(moves[chosen].size, 'member')}")])
 
     yield Chart(f"{metric} against ensemble size, in sample", "Each step of the search.", draw)
 
@@ -66,7 +58,7 @@ def weights(result: Result) -> Iterator[Chart]:
     shares = blend_weights(result)
     if not shares:
         return
-    everyone = dict.fromkeys([*shares, *result.details.get("kept", ())])
+    everyone = dict.fromkeys([*shares, *dict(result.entries(FoldsKeptIn))])
     names = sorted(
         everyone if len(everyone) <= MOST_ROWS else shares, key=lambda name: -shares.get(name, 0)
     )

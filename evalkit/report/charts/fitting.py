@@ -14,7 +14,6 @@ from evalkit.report.charts.base import (
     PALE,
     Chart,
     axis_name,
-    first_metric,
     guide,
     of_kind,
 )
@@ -24,6 +23,7 @@ from evalkit.report.charts.rows import Dot, dots
 from evalkit.report.charts.scores import reliability
 from evalkit.report.layouts.fitting import basis_name, method_name, ranked_methods
 from evalkit.results import BASELINE, SELECTED, Curve, Result
+from evalkit.sections import Folds, Ladder, Reliability
 
 
 def threshold(result: Result) -> Iterator[Chart]:
@@ -34,9 +34,10 @@ def threshold(result: Result) -> Iterator[Chart]:
 
 def calibrate(result: Result) -> Iterator[Chart]:
     lines = []
-    for side, bins in result.details["reliability"].items():
-        x, y, rows = ([entry[key] for entry in bins] for key in ("predicted", "observed", "n"))
-        lines += [(side, Curve("reliability", side, x, y, rows))] if bins else []
+    for stage in Reliability.STAGES:
+        if bins := [entry for entry in result.entries(Reliability) if entry.stage == stage]:
+            *_, rows, predicted, observed = zip(*bins, strict=True)
+            lines.append((stage, Curve("reliability", stage, predicted, observed, rows)))
     if lines:
         yield reliability(lines, result.task, [GREY, ACCENT][-len(lines) :])
     yield from map(_mapping, of_kind(result._curves(), "mapping"))
@@ -70,8 +71,8 @@ def _mapping(curve: Curve) -> Chart:
 
 
 def _methods(result: Result) -> Iterator[Chart]:
-    (metric, direction), rows = first_metric(result), ranked_methods(result)
-    if len(rows) < 3 and result.details["folds"]:
+    (metric, direction), rows = result.first_metric, ranked_methods(result)
+    if len(rows) < 3 and result.entries(Folds):
         return  # The folds' chart shows the same two, and how much they vary.
 
     def finish(axes: Axes) -> None:
@@ -91,38 +92,39 @@ def _methods(result: Result) -> Iterator[Chart]:
 
 
 def _folds(result: Result) -> Iterator[Chart]:
-    if folds := result.details["folds"]:
+    if folds := result.entries(Folds):
         yield dots(
             "Each fold, held out",
             "A gain that shows in every fold is likelier to hold on new rows.",
-            [f"fold {fold['fold']}" for fold in folds],
+            [f"fold {fold.fold}" for fold in folds],
             {
-                "fitted": [Dot(fold["value"]) for fold in folds],
-                "baseline": [Dot(fold["baseline"], colour=GREY) for fold in folds],
+                "fitted": [Dot(fold.value) for fold in folds],
+                "baseline": [Dot(fold.baseline, colour=GREY) for fold in folds],
             },
-            axis_name(*first_metric(result)),
+            axis_name(*result.first_metric),
         )
 
 
 def _ladder(result: Result) -> Chart:
-    (metric, direction), rungs = first_metric(result), result.details["ladder"]
+    (metric, direction), stages = result.first_metric, result.entries(Ladder)
 
     def finish(axes: Axes) -> None:
-        for at, (before, rung) in enumerate(pairwise(rungs), 1):
-            if rung["change"] is not None:
-                start, gained = before["value"], (rung["change"] > 0) == (direction == "higher")
+        for at, (before, stage) in enumerate(pairwise(stages), 1):
+            if before.value is not None and stage.value is not None:
+                start, gained = (
+                    before.value,
+                    (stage.value > before.value) == (direction == "higher"),
+                )
                 axes.plot([start, start], [at - 1, at], color=PALE, linewidth=1)
                 colour = GOOD if gained else BAD
-                axes.plot(
-                    [start, rung["value"]], [at, at], color=colour, lw=5, solid_capstyle="butt"
-                )
+                axes.plot([start, stage.value], [at, at], color=colour, lw=5, solid_capstyle="butt")
 
     return dots(
         "What each stage added",
         f"{basis_name(result).capitalize()}. Green is a gain, red a loss.",
-        [f"{'+ ' * bool(at)}{rung['stage']}: {rung['method']}" for at, rung in enumerate(rungs)],
-        {metric: [Dot(rung["value"]) for rung in rungs]},
+        [f"{'+ ' * bool(at)}{stage.stage}: {stage.method}" for at, stage in enumerate(stages)],
+        {metric: [Dot(stage.value) for stage in stages]},
         axis_name(metric, direction),
-        remarks=[number(rung["value"]) for rung in rungs],
+        remarks=[number(stage.value) for stage in stages],
         finish=finish,
     )

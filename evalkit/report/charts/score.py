@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from evalkit.report.cells import best_first, interval_name, number, value_of
 from evalkit.report.charts import classes, scores
-from evalkit.report.charts.base import COLOURS, Chart, axis_name, first_metric, of_kind
+from evalkit.report.charts.base import COLOURS, Chart, axis_name, of_kind
 from evalkit.report.charts.residuals import regression
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
-from evalkit.report.layouts.classes import matrices
 from evalkit.report.layouts.score import ranked_models
 from evalkit.report.wrapping import clipped
 from evalkit.results import Curve, Result, Row, slice_name
+from evalkit.sections import Confusions, PerClass
 
 _MOST_SLICED_MODELS = 4
 _MOST_SLICINGS = 4
@@ -32,7 +32,7 @@ def score(result: Result) -> Iterator[Chart]:
         charts = [*decisions, *spread, *lines]
     slicings = list(_slicings(result, models[:_MOST_SLICED_MODELS]))
     # A few bare values read as well in the table, or in the lines' legends.
-    if len(models) > (1 if "level" in result.details else 2) or not (charts or slicings):
+    if len(models) > (1 if result.level else 2) or not (charts or slicings):
         charts.insert(0 if len(models) > 3 else len(charts), _leaderboard(result, ranked))
     # Slices were asked for, so they come early enough to be in --plot.
     yield from (*charts[:3], *slicings, *charts[3:])
@@ -79,9 +79,9 @@ def _decisions(result: Result, own: Sequence[Curve], model: str, suffix: str) ->
         for said, true, rows in zip(curve.x, curve.y, curve.weights, strict=True)
     } or {
         (true, said): rows
-        for matrix in matrices(result)
-        if matrix["model"] == model
-        for true, line in enumerate(matrix["counts"])
+        for matrix in result.entries(Confusions)
+        if matrix.model == model
+        for true, line in enumerate(matrix.counts)
         for said, rows in enumerate(line)
     }
     f1 = {
@@ -89,9 +89,9 @@ def _decisions(result: Result, own: Sequence[Curve], model: str, suffix: str) ->
         for curve in of_kind(own, "f1")
         for at, value in zip(curve.x, curve.y, strict=True)
     } or {
-        entry["label"]: entry["f1"]
-        for entry in result.details.get("per_class", ())
-        if entry["model"] == model and entry["f1"] is not None
+        entry.label: entry.f1
+        for entry in result.entries(PerClass)
+        if entry.model == model and entry.f1 is not None
     }
     if cells:
         yield from classes.confusion(result.labels, cells, suffix)
@@ -104,11 +104,11 @@ def _dot(row: Row | None) -> Dot:
 
 
 def _intervals(result: Result) -> str:
-    return f" Lines are {interval_name(result)}s." if "level" in result.details else ""
+    return f" Lines are {interval_name(result)}s." if result.level else ""
 
 
 def _leaderboard(result: Result, ranked: Sequence[Row]) -> Chart:
-    metric, direction = first_metric(result)
+    metric, direction = result.first_metric
     return dots(
         f"{metric} by model",
         ("The best first." if len(ranked) > 1 else "On all rows.") + _intervals(result),
@@ -120,7 +120,7 @@ def _leaderboard(result: Result, ranked: Sequence[Row]) -> Chart:
 
 
 def _slicings(result: Result, models: Sequence[str]) -> Iterator[Chart]:
-    metric, direction = first_metric(result)
+    metric, direction = result.first_metric
     found: dict[tuple[str, ...], dict[str, dict[str, Row]]] = {}
     for row in result.results:
         if row.slice and row.metric == metric and row.model in models:

@@ -6,7 +6,9 @@ from evalkit.errors import counted
 from evalkit.report.document import MOST_TABLES, Document, Table
 from evalkit.report.layouts import applied, compare, fitting, score
 from evalkit.report.layouts.legends import with_legends
+from evalkit.report.layouts.tabulate import section_table
 from evalkit.results import Result
+from evalkit.sections import Folds
 
 _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
     "score": score.score,
@@ -21,6 +23,7 @@ _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
 
 def document_of(result: Result) -> Document:
     answer, tables = _LAYOUTS[result.command](result)
+    tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened() for table in tables if table.rows]
     shown = list(with_legends(tables[:MOST_TABLES], result.directions))
     if len(tables) > MOST_TABLES:
@@ -41,6 +44,6 @@ def _facts(result: Result) -> str:
     facts.append(
         counted(result.rows, "query", "queries") if ranking else counted(result.rows, "row")
     )
-    if result.details.get("folds"):
-        facts.append(counted(len(result.details["folds"]), "fold"))
+    if folds := result.entries(Folds):
+        facts.append(counted(len(folds), "fold"))
     return " · ".join(facts)

@@ -17,10 +17,10 @@ def apply(result: Result) -> tuple[list[str], list[Table]]:
 def stages(result: Result) -> list[tuple[str, str]]:
     """What was read, each step, and the columns written."""
     return [
-        ("read", some(result.details["inputs"])),
+        ("read", some(result.inputs)),
         *(
             (step["kind"], describe_step(step).removeprefix(f"{step['kind']} "))
             for step in result.steps
         ),
-        ("write", some(result.details["columns"])),
+        ("write", some(result.columns)),
     ]

@@ -1,69 +1,64 @@
 """The tables of `score` that go class by class."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from evalkit.report.cells import bar, count, number, numeric
+from evalkit.report.cells import bar, count, numeric
 from evalkit.report.document import Cell, Table
+from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.report.wrapping import clipped
 from evalkit.results import Result
+from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, PerClass
 
 _MOST_MATRIX_CLASSES = 20
 
 
-def matrices(result: Result) -> Sequence[Mapping[str, Any]]:
-    details = result.details
-    return details.get("confusions") or ([details["confusion"]] if "confusion" in details else [])
-
-
 def class_tables(result: Result, named: bool) -> Iterator[Table]:
     """`named` puts the model's name in each title."""
-    matrix_of = {matrix["model"]: matrix for matrix in matrices(result)}
-    by_model: dict[str, list[Mapping[str, Any]]] = {model: [] for model in matrix_of}
-    for entry in result.details.get("per_class", ()):
-        by_model.setdefault(entry["model"], []).append(entry)
+    matrix_of = {matrix.model: matrix for matrix in result.entries(Confusions)}
+    by_model: dict[str, list[ClassScore]] = {model: [] for model in matrix_of}
+    for entry in result.entries(PerClass):
+        by_model.setdefault(entry.model, []).append(entry)
     for model, entries in by_model.items():
         suffix, matrix = f": {model}" if named else "", matrix_of.get(model)
         table = _per_class(entries, "label" if result.task == "multilabel" else "class", suffix)
-        if matrix and len(matrix["labels"]) <= _MOST_MATRIX_CLASSES:
+        if matrix and len(matrix.labels) <= _MOST_MATRIX_CLASSES:
             yield _confusion(matrix, suffix)
         elif matrix:
             table = table.noting("The confusion matrix is too wide to show. --json has it.")
         yield table
 
 
-def _confusion(matrix: Mapping[str, Any], suffix: str) -> Table:
+def _confusion(matrix: ConfusionMatrix, suffix: str) -> Table:
     body = [
         [Cell(label)]
         + [
             numeric(count(n), "good" if i == j else "plain" if n else "faint")
             for j, n in enumerate(counts)
         ]
-        for i, (label, counts) in enumerate(zip(matrix["labels"], matrix["counts"], strict=True))
+        for i, (label, counts) in enumerate(zip(matrix.labels, matrix.counts, strict=True))
     ]
     # The rows have the labels whole, in the same order.
-    header = ["true \\ predicted", *(clipped(label, 30) for label in matrix["labels"])]
+    header = ["true \\ predicted", *(clipped(label, 30) for label in matrix.labels)]
     return Table(f"Confusion matrix{suffix}", header, body)
 
 
-def _per_class(entries: Sequence[Mapping[str, Any]], noun: str, suffix: str) -> Table:
-    names, title = ("precision", "recall", "f1"), f"By {noun}{suffix}"
+def _per_class(entries: Sequence[ClassScore], noun: str, suffix: str) -> Table:
+    title = f"By {noun}{suffix}"
     if len(entries) > _MOST_MATRIX_CLASSES:
         title += ", worst f1 first"
-        entries = sorted(entries, key=lambda entry: (entry["f1"] is None, entry["f1"]))
-    body = [
-        [
-            Cell(entry["label"]),
-            numeric(count(entry["support"])),
-            *(numeric(number(entry[name])) for name in names),
-            bar(entry["f1"]),
-        ]
-        for entry in entries
-    ]
+        entries = sorted(entries, key=lambda entry: (entry.f1 is None, entry.f1))
+    columns: Columns[ClassScore] = {
+        noun: lambda entry: entry.label,
+        "rows": lambda entry: numeric(count(entry.support)),
+        "precision": lambda entry: entry.precision,
+        "recall": lambda entry: entry.recall,
+        "f1": lambda entry: entry.f1,
+        "": lambda entry: bar(entry.f1),
+    }
     reasons = {"precision": "never predicted", "recall": "never true"}
     notes = [
         f"{name} is undefined for a {noun} that is {reason}."
         for name, reason in reasons.items()
-        if any(entry[name] is None for entry in entries)
+        if any(getattr(entry, name) is None for entry in entries)
     ]
-    return Table(title, [noun, "rows", *names, ""], body, notes)
+    return tabulate(title, entries, columns, notes)

@@ -31,7 +31,7 @@ def compare(result: Result) -> tuple[list[str], list[Table]]:
         groups.setdefault((comparison.model, comparison.metric), []).append(comparison)
     values = {(row.model, row.metric): row.value for row in result.results if row.slice is None}
     ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
-    baseline, tables = result.details["baseline"], []
+    baseline, tables = result.comparisons[0].baseline, []
     for metric in result.directions:
         title = f"{titled(metric, result.directions)} against {baseline}"
         title += f" ({value_of(metric, values[baseline, metric])})"

@@ -1,11 +1,13 @@
 """The tables of an ensemble's members, and of the search that chose them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from evalkit.report.cells import bar, extreme, marked, number, numeric, titled
+from evalkit.report.cells import bar, extreme, marked, numeric, titled
 from evalkit.report.document import Cell, Table
+from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import INPUT, Result
+from evalkit.sections import BestRounds, ChosenMoves, ExploredMoves, Folds, FoldsKeptIn, SearchMove
 
 if TYPE_CHECKING:
     from evalkit.training.ensemble import Cost
@@ -16,34 +18,29 @@ def blend_weights(result: Result) -> Mapping[str, float]:
 
 
 def members(result: Result) -> Table:
-    metric, direction = next(iter(result.directions.items()))
-    weights, kept = blend_weights(result), result.details.get("kept")
+    metric, direction = result.first_metric
+    weights, kept = blend_weights(result), dict(result.entries(FoldsKeptIn))
     alone = {r.model: r.value for r in result.results if (r.role, r.metric) == (INPUT, metric)}
-    best, folds = extreme(alone.values(), direction), len(result.details["folds"])
+    best, folds = extreme(alone.values(), direction), len(result.entries(Folds))
     trained = getattr(result, "_trained", None)
     costs: Mapping[str, Cost] = trained.costs if trained else {}
-    body = [
-        [
-            Cell(name, "plain" if name in weights else "faint"),
-            marked(metric, alone[name], best),
-            *([numeric(f"{kept[name]} of {folds}")] if kept else []),
-            *(numeric(_duration(seconds), "faint") for seconds in costs.get(name, ())),
-            numeric(f"{weights[name]:.3f}" if name in weights else "-"),
-            bar(weights.get(name), 6 if costs else 12),
-        ]
-        for name in sorted(alone, key=lambda name: -weights.get(name, 0))
-        if weights
-    ]
-    header = [
-        "member",
-        f"{titled(metric, result.directions)} alone",
-        *(["kept in folds"] if kept else []),
-        *(["fit", "predict"] if costs else []),
-    ]
+    heading = titled(metric, result.directions)
+    columns: dict[str, Any] = {
+        "member": lambda name: Cell(name, "plain" if name in weights else "faint"),
+        f"{heading} alone": lambda name: marked(metric, alone[name], best),
+    }
+    if kept:
+        columns["kept in folds"] = lambda name: numeric(f"{kept[name]} of {folds}")
+    if costs:
+        columns["fit"] = lambda name: numeric(_duration(costs[name][0]), "faint")
+        columns["predict"] = lambda name: numeric(_duration(costs[name][1]), "faint")
+    columns["weight"] = lambda name: numeric(f"{weights[name]:.3f}" if name in weights else "-")
+    columns[""] = lambda name: bar(weights.get(name), 6 if costs else 12)
+    names = sorted(alone, key=lambda name: -weights.get(name, 0)) if weights else []
     notes = [_savings(costs, weights)] if costs else []
-    for name, rounds in result.details.get("best_rounds", {}).items():
+    for name, rounds in result.entries(BestRounds):
         notes.append(f"Best round of {name}, by fold: {', '.join(map(str, rounds))}.")
-    return Table("Members", [*header, "weight", ""], body, notes)
+    return tabulate("Members", names, columns, notes)
 
 
 def _duration(seconds: float) -> str:
@@ -67,19 +64,10 @@ def _savings(costs: Mapping[str, "Cost"], kept: Mapping[str, float]) -> str:
 
 
 def path(result: Result) -> Table:
-    metric, details = next(iter(result.directions)), result.details
-    started = [move for move in details["explored"][:1] if move["member"] is None]
-    moves = started + details["path"]
-    body = [
-        [
-            Cell(
-                f"{move['action']} {move['member']}"
-                if move["member"] is not None
-                else "all members"
-            ),
-            numeric(str(move["size"])),
-            numeric(number(move["value"])),
-        ]
-        for move in moves
-    ]
-    return Table("Path, in sample", ["step", "members", titled(metric, result.directions)], body)
+    start = [move for move in result.entries(ExploredMoves)[:1] if move.member is None]
+    columns: Columns[SearchMove] = {
+        "step": lambda m: "all members" if m.member is None else f"{m.action} {m.member}",
+        "members": lambda move: move.size,
+        titled(result.first_metric[0], result.directions): lambda move: move.value,
+    }
+    return tabulate("Path, in sample", [*start, *result.entries(ChosenMoves)], columns)

@@ -1,5 +1,6 @@
 """The layouts of the commands that fit steps."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,7 @@ from evalkit.report.cells import (
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.ensemble import blend_weights, members, path
 from evalkit.report.layouts.score import undefined_notes
+from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import (
     BASELINE,
     CROSS_FITTED,
@@ -30,6 +32,7 @@ from evalkit.results import (
     Result,
     Row,
 )
+from evalkit.sections import Folds, FoldScore, Ladder, Reliability, StageScore
 
 Layout = tuple[list[str], list[Table]]
 
@@ -39,32 +42,24 @@ def threshold(result: Result) -> Layout:
     simple = step["kind"] in ("threshold", "cuts")
     verdict = f"Use {describe_step(step, 50)}" if simple else f"Use the {step['kind']} below"
     lines = [verdict, *_outcome(result)]
-    if (short := result.details.get("short_of_exact")) is not None:
-        method = result.details["method"]
+    if (short := result.short_of_exact) is not None and math.isfinite(short):
         found = f"is {number(short)} short of" if short else "reaches"
-        lines.append(f"In sample, {method} {found} the exact optimum.")
+        lines.append(f"In sample, {result.method} {found} the exact optimum.")
     return lines, [_methods(result), *_per_label(step), _folds(result)]
 
 
 def calibrate(result: Result) -> Layout:
-    unchanged = result.details["method"] == "none"
-    verdict = (
-        "Leave the probabilities as they are"
-        if unchanged
-        else f"Use {describe_steps(result.steps)}"
-    )
+    verdict = f"Use {describe_steps(result.steps)}"
+    if result.method == "none":
+        verdict = "Leave the probabilities as they are"
     return [verdict, *_outcome(result)], [_methods(result), _reliability(result), _folds(result)]
 
 
 def prune(result: Result) -> Layout:
     total = len({row.model for row in result.results if row.role == INPUT})
     verdict = f"Keep {len(blend_weights(result))} of {total}: {describe_steps(result.steps)}"
-    return [verdict, *_outcome(result)], [
-        _methods(result),
-        members(result),
-        path(result),
-        _folds(result),
-    ]
+    tables = [_methods(result), members(result), path(result), _folds(result)]
+    return [verdict, *_outcome(result)], tables
 
 
 def tune(result: Result) -> Layout:
@@ -74,22 +69,22 @@ def tune(result: Result) -> Layout:
 
 
 def _basis(result: Result) -> str:
-    return CROSS_FITTED if result.details["folds"] else IN_SAMPLE
+    return CROSS_FITTED if result.entries(Folds) else IN_SAMPLE
 
 
 def basis_name(result: Result) -> str:
-    return "on held-out folds" if result.details["folds"] else "in sample"
+    return "on held-out folds" if result.entries(Folds) else "in sample"
 
 
 def ranked_methods(result: Result) -> list[Row]:
     """The first metric's honest values: the selected method's, then the others from the best."""
-    (metric, direction), basis = next(iter(result.directions.items())), _basis(result)
+    (metric, direction), basis = result.first_metric, _basis(result)
     rows = [r for r in result.results if r.role != INPUT and (r.metric, r.basis) == (metric, basis)]
     return sorted(best_first(rows, lambda r: r.value, direction), key=lambda r: r.role != SELECTED)
 
 
 def _outcome(result: Result) -> list[str]:
-    metric, basis = next(iter(result.directions)), _basis(result)
+    metric, basis = result.first_metric[0], _basis(result)
     by_role = {
         row.role: row for row in result.results if (row.metric, row.basis) == (metric, basis)
     }
@@ -118,22 +113,22 @@ def _doing_nothing(baseline: Row) -> str:
 
 def _methods(result: Result) -> Table:
     """Each method's honest values, with the flattering in-sample one beside the first."""
-    basis, first = _basis(result), next(iter(result.directions))
+    basis, first = _basis(result), result.first_metric[0]
     fitted = [row for row in result.results if row.role != INPUT]
     values = {(row.role, row.model, row.metric, row.basis): row.value for row in fitted}
     methods = [(row.role, row.model) for row in ranked_methods(result)]
-    body = [[Cell(method_name(result, *who))] for who in methods]
+    body = [[Cell(method_name(result, *method))] for method in methods]
     header = ["method"]
     for metric, direction in result.directions.items():
-        column = [values[*who, metric, basis] for who in methods]
+        column = [values[*method, metric, basis] for method in methods]
         best = extreme(column, direction)
         header.append(titled(metric, result.directions))
         for cells, value in zip(body, column, strict=True):
             cells.append(marked(metric, value, best))
         if metric == first and basis == CROSS_FITTED:
             header.append("in sample")
-            for cells, who in zip(body, methods, strict=True):
-                cells.append(numeric(number(values[*who, metric, IN_SAMPLE]), "faint"))
+            for cells, method in zip(body, methods, strict=True):
+                cells.append(numeric(number(values[*method, metric, IN_SAMPLE]), "faint"))
     notes = list(undefined_notes(fitted, lambda row: row.model))
     if basis == CROSS_FITTED:
         notes.append(f"In sample: {first} on the rows that were fitted, which flatters the fit.")
@@ -147,7 +142,7 @@ def _methods(result: Result) -> Table:
 def method_name(result: Result, role: str, name: str) -> str:
     if role == BASELINE:
         return f"{'mean of all' if name == 'mean' else name} (baseline)"
-    chosen = result.details["method"]
+    chosen = result.method
     return f"{name}: {chosen}" if role == SELECTED and chosen != name else name
 
 
@@ -170,63 +165,48 @@ def _aligned(texts: list[str]) -> list[str]:
 
 
 def _folds(result: Result) -> Table:
-    metric = next(iter(result.directions))
-    body = [
-        [
-            Cell(fold["fold"]),
-            numeric(count(fold["n"])),
-            numeric(number(fold["value"])),
-            numeric(number(fold["baseline"]), "faint"),
-            Cell(describe_steps(fold["steps"], most=6)),
-        ]
-        for fold in result.details["folds"]
-    ]
-    header = ["fold", "rows", titled(metric, result.directions), "baseline", "fitted on the others"]
-    return Table("Each fold, held out", header, body)
+    columns: Columns[FoldScore] = {
+        "fold": lambda fold: fold.fold,
+        "rows": lambda fold: fold.n,
+        titled(result.first_metric[0], result.directions): lambda fold: fold.value,
+        "baseline": lambda fold: numeric(number(fold.baseline), "faint"),
+        "fitted on the others": lambda fold: describe_steps(fold.steps, most=6),
+    }
+    return tabulate("Each fold, held out", result.entries(Folds), columns)
 
 
 def _reliability(result: Result) -> Table:
-    bins = result.details["reliability"]
-    sides = [{(b["from"], b["to"]): b for b in bins[side]} for side in ("before", "after")]
+    """Each bin's figures before calibration, and beside them those after."""
+    texts = {
+        (b.low, b.high, b.stage): (count(round(b.n)), f"{b.predicted:.3f}", f"{b.observed:.3f}")
+        for b in result.entries(Reliability)
+    }
     body = []
-    for edges in sorted(sides[0].keys() | sides[1].keys()):
-        cells = [Cell(f"{edges[0]:.1f}-{edges[1]:.1f}")]
-        for side in sides:
-            found = side.get(edges)
-            texts = (
-                (count(round(found["n"])), f"{found['predicted']:.3f}", f"{found['observed']:.3f}")
-                if found
-                else ("", "", "")
-            )
-            cells += map(numeric, texts)
-        body.append(cells)
+    for low, high in sorted({key[:2] for key in texts}):
+        before, after = (texts.get((low, high, stage), ("",) * 3) for stage in Reliability.STAGES)
+        body.append([Cell(f"{low:.1f}-{high:.1f}"), *map(numeric, before + after)])
     header = ["bin", "rows before", "predicted", "observed", "rows after", "predicted", "observed"]
-    top = (
-        " For several classes, of the top class."
-        if result.task not in ("binary", "multilabel")
-        else ""
-    )
-    return Table(
-        "Reliability", header, body, ["When calibrated, predicted matches observed." + top]
-    )
+    note = "When calibrated, predicted matches observed."
+    if result.task not in ("binary", "multilabel"):
+        note += " For several classes, of the top class."
+    return Table("Reliability", header, body, [note])
 
 
 def _ladder(result: Result) -> Table:
-    metric, direction = next(iter(result.directions.items()))
-    rungs, sign = result.details["ladder"], 1 if direction == "higher" else -1
-    largest = max(abs(rung["change"] or 0) for rung in rungs) or 1
-    body = []
-    for at, rung in enumerate(rungs):
-        gain = sign * (rung["change"] or 0)
-        change = "" if rung["change"] is None else number(rung["change"], "+")
-        body.append(
-            [
-                Cell(f"+ {rung['stage']}" if at else rung["stage"]),
-                Cell(rung["method"]),
-                numeric(number(rung["value"])),
-                numeric(change, "good" if gain > 0 else "bad" if gain < 0 else "faint"),
-                bar(gain / largest),
-            ]
-        )
-    header = ["stage", "method", titled(metric, result.directions), "change", ""]
-    return Table(f"What each stage added, {basis_name(result)}", header, body)
+    metric, direction = result.first_metric
+    stages, sign = result.entries(Ladder), 1 if direction == "higher" else -1
+    largest = max(abs(stage.change or 0) for stage in stages) or 1
+
+    def change(stage: StageScore) -> Cell:
+        gain = sign * (stage.change or 0)
+        text = "" if stage.change is None else number(stage.change, "+")
+        return numeric(text, "good" if gain > 0 else "bad" if gain < 0 else "faint")
+
+    columns: Columns[StageScore] = {
+        "stage": lambda stage: stage.stage if stage is stages[0] else f"+ {stage.stage}",
+        "method": lambda stage: stage.method,
+        titled(metric, result.directions): lambda stage: stage.value,
+        "change": change,
+        "": lambda stage: bar(sign * (stage.change or 0) / largest),
+    }
+    return tabulate(f"What each stage added, {basis_name(result)}", stages, columns)

@@ -1,11 +1,11 @@
 """The layout of `metrics`."""
 
-from evalkit.api.listing import MetricFacts, MetricList
+from evalkit.api.listing import MetricList
 from evalkit.errors import counted
-from evalkit.metrics import REGISTRY
 from evalkit.report.cells import ARROWS
 from evalkit.report.document import Cell, Document, Table
 from evalkit.report.layouts.legends import arrow_legend
+from evalkit.results import MetricFacts
 
 _FAMILIES = {
     "values": "Predicted numbers",
@@ -29,11 +29,11 @@ def metrics_document(listing: MetricList, task: str | None = None) -> Document:
     families = list(_FAMILIES)
 
     def place(metric: MetricFacts) -> tuple[int, int]:
-        return families.index(_family(metric)), 0 if task else len(metric.tasks)
+        return families.index(metric.needs), 0 if task else len(metric.tasks)
 
     groups: dict[str, list[list[Cell]]] = {}
     for metric in sorted(listing.metrics, key=place):
-        title = _FAMILIES[_family(metric)] + ("" if task else f" · {', '.join(metric.tasks)}")
+        title = _FAMILIES[metric.needs] + ("" if task else f" · {', '.join(metric.tasks)}")
         name = Cell(f"{metric.name} {ARROWS[metric.direction]}")
         groups.setdefault(title, []).append(
             [name, Cell(range_of(metric), "faint"), Cell(metric.definition)]
@@ -48,7 +48,3 @@ def metrics_document(listing: MetricList, task: str | None = None) -> Document:
     ]
     used = {metric.direction for metric in listing.metrics}
     return Document(answer, ", ".join(arrow_legend(way) for way in ARROWS if way in used), tables)
-
-
-def _family(metric: MetricFacts) -> str:
-    return REGISTRY[metric.name].needs

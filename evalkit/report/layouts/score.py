@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from evalkit.errors import counted
-from evalkit.metrics import REGISTRY
 from evalkit.report.cells import (
     bar,
     best_first,
@@ -20,7 +19,8 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.classes import class_tables
-from evalkit.results import Result, Row, slice_name
+from evalkit.report.layouts.tabulate import tabulate
+from evalkit.results import MetricFacts, Result, Row, slice_name
 
 _MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.
@@ -49,13 +49,13 @@ def score(result: Result) -> tuple[list[str], list[Table]]:
 
 def ranked_models(result: Result) -> list[Row]:
     """Each model's value of the first metric on all rows, the best first."""
-    metric, direction = next(iter(result.directions.items()))
+    metric, direction = result.first_metric
     rows = [row for row in result.results if row.slice is None and row.metric == metric]
     return best_first(rows, lambda row: row.value, direction)
 
 
 def _answer(result: Result) -> list[str]:
-    metric, direction = next(iter(result.directions.items()))
+    metric, direction = result.first_metric
     rows = ranked_models(result)
     top = rows[0]
     if top.value is None:
@@ -82,30 +82,19 @@ def _answer(result: Result) -> list[str]:
 
 
 def _one_model(result: Result, rows: ByMetric) -> Table:
-    intervals = "level" in result.details
-    header = ["metric", "value", *([interval_name(result), "method"] if intervals else []), ""]
-    body = [
-        [
-            Cell(titled(name, result.directions)),
-            numeric(value_of(name, row.value)),
-            *(
-                [numeric(span(row.low, row.high)), Cell(row.interval or "", "faint")]
-                if intervals
-                else []
-            ),
-            bar(row.value if _is_share(name) else None),
-        ]
-        for name, row in rows.items()
-    ]
-    return Table("", header, body, list(undefined_notes(rows.values())))
+    columns: dict[str, Callable[[Row], Cell]] = {
+        "metric": lambda row: Cell(titled(row.metric, result.directions)),
+        "value": lambda row: numeric(value_of(row.metric, row.value)),
+    }
+    if result.level:
+        columns[interval_name(result)] = lambda row: numeric(span(row.low, row.high))
+        columns["method"] = lambda row: Cell(row.interval or "", "faint")
+    columns[""] = lambda row: bar(row.value if _rises_to_one(result._metrics[row.metric]) else None)
+    return tabulate("", rows.values(), columns, list(undefined_notes(rows.values())))
 
 
-def _is_share(name: str) -> bool:
-    """A bar suits a metric that rises to 1."""
-    bare = name.partition("@")[0]
-    return any(
-        m.name == bare and m.direction == "higher" and m.bounds[1] == 1 for m in REGISTRY.values()
-    )
+def _rises_to_one(metric: MetricFacts) -> bool:
+    return metric.direction == "higher" and metric.high == 1
 
 
 def _models(result: Result, overall: Mapping[str, ByMetric]) -> Table:
@@ -119,7 +108,7 @@ def _models(result: Result, overall: Mapping[str, ByMetric]) -> Table:
 
 
 def _slices(result: Result, title: str, slices: Mapping[str, ByMetric]) -> Table:
-    metric, direction = next(iter(result.directions.items()))
+    metric, direction = result.first_metric
     if len(slices) > _MOST_UNSORTED_SLICES:
         title += f", worst {metric} first"
         order = best_first(slices, lambda name: slices[name][metric].value, direction, reverse=True)

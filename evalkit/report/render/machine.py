@@ -11,6 +11,7 @@ from evalkit.report.cells import first_failures
 from evalkit.report.document import harmless
 from evalkit.report.layouts import document_of
 from evalkit.results import CROSS_FITTED, IN_SAMPLE, SELECTED, Result, slice_name
+from evalkit.sections import Folds
 
 _MOST_JUNIT_FAILURES = 100
 
@@ -49,8 +50,8 @@ def to_values(result: Result) -> str:
         values = [c.difference for c in result.comparisons if c.metric in result._asked]
     else:
         rows = [row for row in result.results if row.metric in result._asked]
-        if "folds" in result.details:
-            basis = CROSS_FITTED if result.details["folds"] else IN_SAMPLE
+        if result.method:
+            basis = CROSS_FITTED if result.entries(Folds) else IN_SAMPLE
             rows = [row for row in rows if (row.role, row.basis) == (SELECTED, basis)]
         values = [row.value for row in rows]
     return "".join(f"{'nan' if value is None else value}\n" for value in values)

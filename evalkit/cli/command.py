@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evalkit.cli.streams import complain, showing_progress
+from evalkit.cli.streams import print_message, showing_progress
 from evalkit.errors import InputError
 from evalkit.options import Names
 
@@ -72,14 +72,14 @@ def _exit_code(run: Callable[[], bool | None]) -> int:
     try:
         return GATE_FAILED if run() is False else 0
     except InputError as error:
-        complain("error", str(error))
+        print_message("error", str(error))
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
         if os.environ.get("EVALKIT_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        complain(
+        print_message(
             "error",
             f"evalkit failed with {type(error).__name__}: {error}. This is a fault in evalkit. "
             "Please report it, with the output of the same command under EVALKIT_DEBUG=1.",

@@ -1,6 +1,5 @@
-"""The small tables that go beside the metrics: confusion, per class, reliability."""
+"""The confusion matrix and the per-class table of `score`."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,11 +10,12 @@ from evalkit.errors import InputError
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.metrics.decisions import PER_CLASS
 from evalkit.metrics.summaries.confusion import Confusion, Counts
-from evalkit.predictions import MULTILABEL, Array, Output, Predictions
+from evalkit.predictions import MULTILABEL, Array, Predictions
+from evalkit.results import Section, finite
+from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, PerClass
 
 COUNTED_BY = "accuracy"
 """A metric whose totals are the counts in the class tables."""
-_RELIABILITY_BINS = 10
 
 
 class ClassCounts(NamedTuple):
@@ -45,58 +45,30 @@ def has_matrix(data: Predictions, demanded: bool) -> bool:
     return data.task != MULTILABEL and not too_many
 
 
-def class_tables(data: Predictions, models: Mapping[str, ClassCounts]) -> dict[str, Any]:
-    """The report's `confusion` (the first model's), `confusions` (if several) and `per_class`."""
+def class_tables(data: Predictions, models: Mapping[str, ClassCounts]) -> list[Section[Any]]:
+    cell_type = int if data.weights is None else float
     matrices = [
-        {
-            "model": name,
-            "labels": list(data.labels),
-            "counts": (matrix.astype(int) if data.weights is None else matrix).tolist(),
-        }
+        ConfusionMatrix(name, list(data.labels), matrix.astype(cell_type).tolist())
         for name, (_, matrix) in models.items()
         if matrix is not None
     ]
-    tables: dict[str, Any] = {}
-    if matrices:
-        tables = {"confusion": matrices[0]} | ({"confusions": matrices} if matrices[1:] else {})
-    tables["per_class"] = [
+    scores = [
         entry
         for name, (counts, _) in models.items()
         for entry in per_class(name, counts, data.labels)
     ]
-    return tables
+    return [Confusions(matrices), PerClass(scores)] if matrices else [PerClass(scores)]
 
 
-def per_class(model: str, counts: Counts, labels: Sequence[str]) -> list[dict[str, Any]]:
+def per_class(model: str, counts: Counts, labels: Sequence[str]) -> list[ClassScore]:
     with np.errstate(invalid="ignore"):
         columns = {name: of(counts.tp, counts.fp, counts.fn) for name, of in PER_CLASS.items()}
-    columns["support"] = counts.actual
     return [
-        {"model": model, "label": label}
-        | {name: finite(values[at]) for name, values in columns.items()}
+        ClassScore(
+            model,
+            label,
+            support=float(counts.actual[at]),
+            **{name: finite(values[at]) for name, values in columns.items()},
+        )
         for at, label in enumerate(labels)
     ]
-
-
-def reliability(data: Predictions, output: Output) -> list[dict[str, Any]]:
-    """Predicted against observed rates in ten bins; multilabel pools its labels."""
-    if not output.probabilities:
-        return []
-    bins = Scorer(data, output).totals(parse_metric(f"ece@{_RELIABILITY_BINS}"))
-    sums = (part.sum(axis=0).tolist() for part in (bins.weight, bins.predicted, bins.observed))
-    return [
-        {
-            "from": at / _RELIABILITY_BINS,
-            "to": (at + 1) / _RELIABILITY_BINS,
-            "n": weight,
-            "predicted": predicted / weight,
-            "observed": observed / weight,
-        }
-        for at, (weight, predicted, observed) in enumerate(zip(*sums, strict=True))
-        if weight
-    ]
-
-
-def finite(value: float) -> float | None:
-    """JSON has no NaN or Infinity."""
-    return float(value) if math.isfinite(value) else None

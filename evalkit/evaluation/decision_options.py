@@ -15,10 +15,12 @@ from evalkit.steps import decisions
 from evalkit.steps.base import apply_steps
 from evalkit.steps.decisions.goal import Goal
 
+_WRONG_AND_RIGHT = (("fp", "tn"), ("fn", "tp"))
+
 
 @dataclass(frozen=True)
 class DecisionOptions:
-    """The metrics, gates and constraints of one run. With a cost, that is what is optimised."""
+    """The metrics, gates and constraints of one run. A cost, if given, is what is optimised."""
 
     asked: list[Metric]
     rules: list[Rule]
@@ -34,7 +36,7 @@ class DecisionOptions:
         confidence: float | None,
         cost: Amounts | None,
     ) -> "DecisionOptions":
-        priced = _priced(cost)
+        priced = _cost_metrics(cost)
         return cls(
             distinct(priced + parse_metrics(metrics, priced)),
             parse_rules(require, "--require", priced),
@@ -46,16 +48,21 @@ class DecisionOptions:
     def mentioned(self) -> list[Metric]:
         return distinct(self.asked + [rule.metric for rule in (*self.constraints, *self.rules)])
 
+    @property
+    def decides(self) -> bool:
+        """Whether the metric to optimise judges decisions."""
+        return bool(self.asked) and self.asked[0].needs == "decisions"
+
     def goal(self, metric: Metric) -> Goal:
         return Goal(metric, self.constraints, self.confidence)
 
 
-def _priced(cost: Amounts | None) -> list[Metric]:
+def _cost_metrics(cost: Amounts | None) -> list[Metric]:
     prices = {k.casefold(): x for k, x in parse_amounts(cost, "--cost", "fp=1,fn=5").items()}
     if unknown := [cell for cell in prices if cell not in CELLS]:
         raise InputError(f"--cost prices fp, fn, tp and tn, not {listed(unknown)}.")
     if prices and not any(
-        prices.get(w, 0) > prices.get(r, 0) for w, r in (("fp", "tn"), ("fn", "tp"))
+        prices.get(wrong, 0) > prices.get(right, 0) for wrong, right in _WRONG_AND_RIGHT
     ):
         raise InputError("--cost must make some mistake cost more than the right decision.")
     return [cost_metric(prices)] if prices else []

@@ -18,7 +18,7 @@ Metrics = Annotated[
         "--metric", "-m", metavar="NAME", help="Metrics, such as auc,f1 or map@3. Repeatable."
     ),
 ]
-Targets = Annotated[
+MetricsToOptimise = Annotated[
     list[str] | None,
     typer.Option(
         "--metric", "-m", metavar="NAME", help="The metric to optimise, then others to report."
@@ -28,7 +28,7 @@ Require = Annotated[
     list[str] | None,
     typer.Option(metavar="RULE", help="A gate, such as 'auc>=0.9'. Exit 1 if it fails."),
 ]
-Cut = Annotated[
+Threshold = Annotated[
     float | None,
     typer.Option(metavar="T", help="A row is positive from this score up (default: 0.5)."),
 ]

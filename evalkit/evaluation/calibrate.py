@@ -1,0 +1,80 @@
+"""Fit a calibrator, and judge it against the probabilities as given."""
+
+from collections.abc import Mapping
+
+from evalkit.errors import InputError, listed
+from evalkit.evaluation.fitting import FitResult, Fitting
+from evalkit.evaluation.reliability import reliability
+from evalkit.metrics import Metric, distinct, parse_metrics
+from evalkit.options import Folding
+from evalkit.predictions import BINARY
+from evalkit.reading import Reading
+from evalkit.results import Notice
+from evalkit.sections import Reliability
+from evalkit.stats.gates import Rule, parse_amounts, to_number
+from evalkit.steps import calibration
+from evalkit.steps.calibration.prior import Prior, fit_prior
+
+_ALWAYS_SHOWN = "logloss,brier,ece,auc"
+
+Rates = float | str | Mapping[str, float]
+
+
+def calibration_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:
+    """Every metric to report. The first, which is optimised, must judge probabilities."""
+    if asked[0].needs != "probabilities":
+        raise InputError(
+            f"Calibration is not fitted for {asked[0].name}. Name a metric of probabilities first, "
+            "such as logloss or brier. For decisions, use `evalkit threshold`."
+        )
+    return distinct(asked + parse_metrics(_ALWAYS_SHOWN) + [rule.metric for rule in rules])
+
+
+def fit_calibrator(
+    reading: Reading,
+    method: str,
+    prior: Rates | None,
+    asked: list[Metric],
+    rules: list[Rule],
+    folding: Folding,
+) -> FitResult:
+    job = Fitting("calibrate", reading, calibration_metrics(asked, rules), folding)
+    data, seed = job.data, folding.seed
+    if raw := [name for name, output in data.models.items() if not output.probabilities]:
+        message = f"The scores of {listed(raw)} leave 0 to 1, so they are taken as raw scores."
+        job.notices.append(Notice("raw_scores", message))
+    shift = () if prior is None else (_prior(prior, reading),)
+    selected = job.select(calibration.calibrator(method, data, asked[0], seed))
+    baseline = job.baseline(calibration.calibrator("none", data, asked[0], seed))
+    if shift:
+        if not selected.output.probabilities:
+            raise InputError("--prior needs probabilities. Choose a --method that makes them.")
+        message = "Scores are from before --prior, which suits rows with the new rate, not these."
+        job.notices.append(Notice("prior_not_scored", message))
+    tried = calibration.auto_candidates(data) if method == "auto" else []
+    candidates = (
+        job.candidate(calibration.calibrator(name, data, asked[0], seed), selected)
+        for name in tried
+    )
+    bins = reliability(data, baseline.output, "before")
+    bins += reliability(data, selected.output, "after")
+    return job.result(
+        selected,
+        baseline,
+        candidates,
+        asked=asked,
+        rules=rules,
+        sections=[Reliability(bins)],
+        afterwards=shift,
+    )
+
+
+def _prior(given: Rates, reading: Reading) -> Prior:
+    data = reading.data
+    rate = to_number(str(given))
+    if rate is None:
+        rates = given if isinstance(given, Mapping) else str(given)
+        return fit_prior(data, parse_amounts(rates, "--prior", "cat=0.2,dog=0.3,fox=0.5"))
+    if data.task == BINARY and reading.positive is None:
+        raise InputError("--prior is the positive class's rate. Name that class with --positive.")
+    return fit_prior(data, {data.labels[-1]: rate})

@@ -1,0 +1,59 @@
+"""Choose the metrics when the user names none."""
+
+import numpy as np
+
+from evalkit.metrics import USUAL, Metric, parse_metric, parse_metrics
+from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Output, Predictions
+from evalkit.reading import Reading
+from evalkit.reading.suspicions import is_hard
+from evalkit.results import Notice
+
+
+def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metric], list[Notice]]:
+    """The task's usual set, less the metrics that no model can honestly give."""
+    data, notices = reading.data, []
+    usual = [
+        metric
+        for metric in parse_metrics(USUAL[data.task])
+        if any(_suits(metric, output, data, cut_given) for output in data.models.values())
+    ]
+    if data.task == BINARY and not reading.positive_known:
+        usual = [metric for metric in usual if not metric.needs_positive]
+        message = "Name the positive class with --positive to get precision, recall and F1 too."
+        notices.append(Notice("no_positive", message))
+    raw = [name for name, output in data.models.items() if _is_raw(output, data)]
+    if raw:
+        message = (
+            f"The scores of {', '.join(raw)} leave 0 to 1, so they are not probabilities. Metrics "
+            "that need those do not apply."
+        )
+        notices.append(Notice("raw_scores", message))
+    return usual, notices
+
+
+def _is_raw(output: Output, data: Predictions) -> bool:
+    return _scores_classes(output, data) and not output.probabilities
+
+
+def _scores_classes(output: Output, data: Predictions) -> bool:
+    if output.scores is None or not data.labels:
+        return False
+    return data.task != ORDINAL or output.scores.ndim == 2
+
+
+def _suits(metric: Metric, output: Output, data: Predictions, cut_given: bool) -> bool:
+    if metric.needs in ("scores", "probabilities"):
+        graded = _scores_classes(output, data) and not is_hard(output)
+        return graded and (output.probabilities or metric.needs == "scores")
+    if metric.needs == "decisions" and data.task in (BINARY, MULTILABEL):
+        return output.decisions is not None or output.probabilities or cut_given
+    return metric.needs != "values" or not _is_raw(output, data)
+
+
+def loss_for(data: Predictions) -> Metric:
+    """What members are judged on by default: a smooth loss, or AUC where scores are raw."""
+    outputs = data.models.values()
+    if all(output.probabilities for output in outputs):
+        return parse_metric("logloss")
+    numeric = data.task in (REGRESSION, ORDINAL) and all(np.ndim(o.scores) < 2 for o in outputs)
+    return parse_metric("rmse" if numeric else "auc")

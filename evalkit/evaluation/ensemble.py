@@ -1,0 +1,46 @@
+"""What `prune` and `tune` share: check the members, and report the search among them."""
+
+from collections import Counter
+from typing import Any
+
+from evalkit.errors import InputError, listed
+from evalkit.evaluation.fitting import FittedMethod
+from evalkit.metrics import Metric, Scorer
+from evalkit.predictions import ORDINAL, REGRESSION, Predictions
+from evalkit.results import Notice, Section, finite
+from evalkit.sections import ChosenMoves, ExploredMoves, FoldsKeptIn, SearchMove
+from evalkit.steps import selection
+from evalkit.steps.blend import Blend
+
+METHODS = (*selection.METHODS, "auto")
+
+
+def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
+    """Refuse a metric that no member has, and tell of scores on unlike scales."""
+    reasons = []
+    for output in data.models.values():
+        reasons.append(Scorer(data, output).measure(metric).undefined)
+        if reasons[-1] is None:
+            break
+    else:
+        raise InputError(f"{metric.name} is undefined for every model: {reasons[0]}.")
+    raw = [name for name, output in data.models.items() if not output.probabilities]
+    if not raw or data.task in (REGRESSION, ORDINAL) or len(data.models) == 1:
+        return []
+    message = (
+        f"The scores of {listed(raw)} are not probabilities, and a mean follows the widest scale. "
+        "`evalkit calibrate --method stack-logistic` weighs scores of any scale."
+    )
+    return [Notice("raw_scores", message)]
+
+
+def search_sections(selected: FittedMethod) -> list[Section[Any]]:
+    """The moves chosen, all those explored, and the number of folds that kept each member."""
+    steps = (step for fold in selected.folds for step in fold.fit.steps)
+    kept = Counter(name for step in steps if isinstance(step, Blend) for name in step.weights)
+    path, explored = (
+        [SearchMove(move.action, move.member, finite(move.value), move.size) for move in moves]
+        for moves in (selected.fit.path, selected.fit.explored)
+    )
+    counts = [(name, kept[name]) for name in selected.data.models if selected.folds]
+    return [ChosenMoves(path), ExploredMoves(explored), FoldsKeptIn(counts)]

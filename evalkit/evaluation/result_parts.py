@@ -1,0 +1,66 @@
+"""The parts that every Result has: rows of values, and facts about its input and metrics."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from evalkit.metrics import Metric, Scorer
+from evalkit.options import Uncertainty
+from evalkit.predictions import TASKS
+from evalkit.reading import Reading
+from evalkit.results import MetricFacts, Notice, Row, Slice, finite
+from evalkit.stats.intervals import intervals
+
+
+def measured_rows(
+    model: str,
+    scorer: Scorer,
+    metrics: Sequence[Metric],
+    where: Slice = None,
+    uncertainty: Uncertainty | None = None,
+) -> Iterator[Row]:
+    """With `uncertainty`, each row has its interval."""
+    found = intervals(scorer, metrics, uncertainty) if uncertainty else {}
+    for metric in metrics:
+        value, undefined = scorer.measure(metric)
+        low, high, method = found.get(metric.name, (None, None, None))
+        yield Row(
+            model=model,
+            metric=metric.name,
+            slice=where,
+            n=len(scorer.data),
+            value=value,
+            low=low,
+            high=high,
+            undefined=undefined,
+            interval=method,
+        )
+
+
+def facts_of(metric: Metric) -> MetricFacts:
+    return MetricFacts(
+        metric.name,
+        metric.direction,
+        [task for task in TASKS if task in metric.tasks],
+        finite(metric.bounds[0]),
+        finite(metric.bounds[1]),
+        metric.definition,
+        metric.undefined or None,
+        list(metric.aliases),
+        metric.needs,
+    )
+
+
+def result_fields(
+    command: str, reading: Reading, metrics: Sequence[Metric], notices: Iterable[Notice]
+) -> dict[str, Any]:
+    """What every Result says of its input. Each notice comes once."""
+    return {
+        "command": command,
+        "task": reading.data.task,
+        "rows": len(reading.data),
+        "labels": reading.data.labels,
+        "positive": reading.positive,
+        "directions": {metric.name: metric.direction for metric in metrics},
+        "_metrics": {metric.name: facts_of(metric) for metric in metrics},
+        "notices": tuple(dict.fromkeys((*reading.notices, *notices))),
+    }

@@ -1,0 +1,100 @@
+"""What `score` was asked for, its Result, and the scoring of rows that are all in memory."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evalkit.evaluation import curves
+from evalkit.evaluation.cautions import interval_cautions, inverted_scores
+from evalkit.evaluation.class_tables import ClassCounts, class_tables, has_matrix
+from evalkit.evaluation.default_metrics import usual_metrics
+from evalkit.evaluation.result_parts import measured_rows, result_fields
+from evalkit.metrics import Metric, Scorer, distinct
+from evalkit.options import Columns, FileFormat, Uncertainty
+from evalkit.predictions import Predictions
+from evalkit.progress import track
+from evalkit.reading import Reading, ReadRequirements
+from evalkit.results import Curve, Notice, Result, Row, Section
+from evalkit.stats.gates import Rule, judge
+from evalkit.stats.slices import sliced
+
+
+@dataclass(frozen=True)
+class ScoreRequest:
+    asked: Sequence[Metric]
+    rules: Sequence[Rule]
+    columns: Columns
+    layout: FileFormat
+    needs: ReadRequirements
+    slicings: Sequence[Sequence[str]]
+    confusion: bool
+    uncertainty: Uncertainty | None
+    """Present when intervals are wanted."""
+
+    def metrics(self, reading: Reading) -> list[Metric]:
+        """All that are computed: those shown, and those that gates judge."""
+        return distinct([*self._shown(reading)[0], *(rule.metric for rule in self.rules)])
+
+    def has_class_tables(self, reading: Reading) -> bool:
+        decided = any(metric.needs == "decisions" for metric in self.metrics(reading))
+        return self.confusion or (not self.asked and decided and len(reading.data.models) == 1)
+
+    def result(
+        self,
+        reading: Reading,
+        size: int,
+        rows: Sequence[Row],
+        caveats: Iterable[Notice],
+        sections: Iterable[Section[Any]],
+        cautions: Iterable[Notice] = (),
+        curves: Callable[[], Sequence[Curve]] = tuple,
+    ) -> Result:
+        """`size` counts the table's rows, which the reading need not hold."""
+        shown, advice = self._shown(reading)
+        notices = [*advice, *caveats, *inverted_scores(rows), *cautions]
+        fields = result_fields("score", reading, self.metrics(reading), notices)
+        fields["rows"] = size
+        return Result(
+            **fields,
+            results=tuple(rows),
+            gates=judge(self.rules, rows),
+            sections=tuple(sections),
+            level=self.uncertainty.level if self.uncertainty else None,
+            _asked=tuple(metric.name for metric in shown),
+            _curves=curves,
+        )
+
+    def _shown(self, reading: Reading) -> tuple[Sequence[Metric], list[Notice]]:
+        if self.asked:
+            return self.asked, []
+        return usual_metrics(reading, self.needs.threshold is not None)
+
+
+def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
+    data, metrics, uncertainty = reading.data, request.metrics(reading), request.uncertainty
+    parts = sliced(data, request.slicings)
+    by_class = request.has_class_tables(reading)
+    matrix = by_class and has_matrix(data, request.confusion)
+
+    rows: list[Row] = []
+    caveats: list[Notice] = []
+    counts = {}
+    for name, scorer in _scorers(data):
+        rows += measured_rows(name, scorer, metrics, None, uncertainty)
+        caveats += scorer.caveats(metrics, name)
+        if by_class:
+            counts[name] = ClassCounts.of(scorer, matrix)
+    for where, part in track(parts, "Scoring slices", len(parts)):
+        for name, scorer in _scorers(part):
+            rows += measured_rows(name, scorer, metrics, where, uncertainty)
+
+    sections = class_tables(data, counts) if by_class else []
+    cautions = interval_cautions(data, parts, rows) if uncertainty else ()
+    return request.result(
+        reading, len(data), rows, caveats, sections, cautions, lambda: curves.of_scores(data)
+    )
+
+
+def _scorers(data: Predictions) -> Iterator[tuple[str, Scorer]]:
+    counted = data.drop_zero_weights()
+    return ((name, Scorer(counted, output)) for name, output in counted.models.items())

@@ -1,0 +1,52 @@
+"""Tune one model's decisions, and judge them against the untuned ones."""
+
+from dataclasses import replace
+
+from evalkit.errors import InputError, listed
+from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
+from evalkit.evaluation.fitting import FitResult, Fitting
+from evalkit.metrics import Scorer, distinct, parse_metrics
+from evalkit.options import Folding
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL
+from evalkit.reading import Reading
+from evalkit.steps import decisions
+
+_USUAL = {
+    BINARY: "f1,precision,recall",
+    ORDINAL: "qwk,accuracy",
+    MULTICLASS: "f1_macro,accuracy",
+    MULTILABEL: "f1_macro,f1_micro",
+}
+
+
+def tune_decisions(
+    reading: Reading, method: str, options: DecisionOptions, folding: Folding
+) -> FitResult:
+    task, models = reading.data.task, reading.data.models
+    if task not in _USUAL:
+        raise InputError(f"A {task} task has no classes to cut. For grades, pass --task ordinal.")
+    if len(models) > 1:
+        raise InputError(
+            f"threshold takes one model, and there are {len(models)}: {listed(models)}. "
+            "Pick one with --y-pred, or blend them first with `evalkit tune`."
+        )
+    shown = options.asked or parse_metrics(_USUAL[task])
+    goal = options.goal(shown[0])
+    goal.check_evidence(reading.data)
+
+    job = Fitting("threshold", reading, distinct(shown + options.mentioned), folding)
+    selected = job.select(decisions.decider(method, job.data, goal))
+    job.notices += check_constraints(goal, method, selected)
+    job.notices += search_notices(method, job.data, goal)
+    solvable = decisions.is_exact(job.data, goal)
+    candidates, shortfall = [], None
+    if method != "exact" and solvable:
+        candidates = [job.candidate(decisions.decider("exact", job.data, goal), selected)]
+        best, found = (
+            Scorer(job.data, each.in_sample).value(goal.metric) for each in (*candidates, selected)
+        )
+        shortfall = float(abs(best - found))
+    baseline = job.baseline(decisions.untuned(job.data))
+    asked = options.asked or shown[:1]
+    result = job.result(selected, baseline, candidates, asked=asked, rules=options.rules)
+    return replace(result, exact=method == "exact" and solvable, short_of_exact=shortfall)

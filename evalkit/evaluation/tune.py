@@ -1,0 +1,117 @@
+"""Choose the stages of `tune`, and cross-fit them as one chain."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from evalkit.errors import InputError
+from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
+from evalkit.evaluation.default_metrics import loss_for
+from evalkit.evaluation.ensemble import check_blendable, search_sections
+from evalkit.evaluation.fitting import FitResult, Fitting
+from evalkit.evaluation.ladder import ladder
+from evalkit.evaluation.result_parts import facts_of
+from evalkit.metrics import Metric, distinct, parse_metric
+from evalkit.options import Folding
+from evalkit.predictions import MULTICLASS, Predictions
+from evalkit.reading import Reading
+from evalkit.results import Section
+from evalkit.steps import calibration, decisions
+from evalkit.steps.base import Fitter, chain
+from evalkit.steps.blend import mean_of_all
+from evalkit.steps.choosing import best_of
+from evalkit.steps.decisions.goal import Goal
+from evalkit.steps.selection import SelectionOptions, selector
+
+
+def tune_chain(
+    reading: Reading,
+    blend: str | None,
+    calibrate: str | None,
+    threshold: str | None,
+    options: DecisionOptions,
+    folding: Folding,
+) -> FitResult:
+    """A stage's method is None when the user left the choice to evalkit."""
+    asked = options.asked or [loss_for(reading.data)]
+    job = Fitting("tune", reading, distinct(asked + options.mentioned), folding)
+    data, metric, seed = job.data, asked[0], folding.seed
+    tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
+    goal = options.goal(metric) if options.decides or tuned else None
+
+    # Members are never judged at a fixed cut, nor raw scores as probabilities.
+    raw = not all(output.probabilities for output in data.models.values())
+    unsuited = options.decides or (raw and metric.needs == "probabilities")
+    member_metric = loss_for(data) if unsuited else metric
+    job.notices += check_blendable(data, member_metric)
+    search = SelectionOptions(member_metric, seed=seed)
+    stages = {"blend": _blend_stage(blend, calibrate, data, search)}
+    blended = data.only(mean_of_all().fit(data).apply(data)) if stages["blend"] else data
+    if calibrate or _calibration_matters(asked, data, threshold):
+        stages["calibrate"] = _calibration_stage(calibrate, blended, metric, seed)
+    if goal:
+        goal.check_evidence(data)
+        stages["decide"] = _decision_stage(threshold, data, goal, seed)
+    used = {name: stage for name, stage in stages.items() if stage}
+
+    selected = job.select(chain("tuned", list(used.values())))
+    if goal:
+        method = threshold if threshold in decisions.METHODS else "exact"
+        job.notices += check_constraints(goal, method, selected)
+        job.notices += search_notices(threshold or "exact", data, goal)
+    doing_nothing = [mean_of_all()] + ([decisions.untuned(data)] if goal else [])
+    baseline = job.baseline(chain("mean" if len(data.models) > 1 else "as given", doing_nothing))
+    # The ladder starts from the model that looks best on the metric that it shows.
+    alone = search if raw else replace(search, metric=metric)
+    best_single = job.candidate(selector("best single", alone), selected)
+    sections: list[Section[Any]] = [ladder(best_single, selected, list(used), metric)]
+    sections += search_sections(selected) if "blend" in used else []
+    result = job.result(
+        selected, baseline, [best_single], asked=asked, rules=options.rules, sections=sections
+    )
+    return replace(result, blend_metric=facts_of(member_metric)) if "blend" in used else result
+
+
+def _blend_stage(
+    method: str | None, calibrate: str | None, data: Predictions, search: SelectionOptions
+) -> Fitter | None:
+    stacks = calibrate in calibration.METHODS and calibration.METHODS[calibrate].stacks
+    if len(data.models) == 1 or (stacks and method in (None, "none")):
+        return None
+    if method is None:
+        candidates = [mean_of_all(), selector("best single", search), selector("caruana", search)]
+        return best_of("blend", candidates, search.metric, search.seed)
+    return mean_of_all() if method == "none" else selector(method, search)
+
+
+def _calibration_matters(
+    metrics: Sequence[Metric], data: Predictions, threshold: str | None
+) -> bool:
+    """A rising map changes no ranking, and nothing that a tuned threshold would not undo."""
+    undone = threshold != "none" and data.task != MULTICLASS
+    decides = metrics[0].needs == "decisions" and not undone
+    return data.has_class_scores() and (decides or any(m.needs == "probabilities" for m in metrics))
+
+
+def _calibration_stage(
+    method: str | None, data: Predictions, metric: Metric, seed: int
+) -> Fitter | None:
+    if method == "none":
+        return None
+    metric = metric if metric.needs == "probabilities" else parse_metric("logloss")
+    if method is None:
+        # The blend already is a second level.
+        names = calibration.auto_candidates(data, stackers=False)
+        return calibration.automatic(names, data, metric, seed)
+    return calibration.calibrator(method, data, metric, seed)
+
+
+def _decision_stage(method: str | None, data: Predictions, goal: Goal, seed: int) -> Fitter:
+    if method == "none":
+        if goal.constraints:
+            raise InputError("--subject-to needs a tuned decision. Leave out --threshold none.")
+        return decisions.untuned(data)
+    tuned = decisions.decider(method or "exact", data, goal)
+    if method or goal.constraints:
+        return tuned
+    return best_of("decide", [decisions.untuned(data), tuned], goal.metric, seed)

@@ -1,0 +1,117 @@
+"""The kinds of Section. A new one is a named tuple for its entries, and a name."""
+
+from typing import Any, NamedTuple
+
+from evalkit.results import Entry, Section
+
+
+class ConfusionMatrix(NamedTuple):
+    model: str
+    labels: list[str]
+    counts: list[list[float]]
+    """A row for each true class, and a column for each predicted one."""
+
+
+class Confusions(Section[ConfusionMatrix]):
+    name = "confusions"
+
+    def to_dict(self) -> dict[str, Any]:
+        """`confusion` is the first model's matrix. The whole list follows if there are several."""
+        first = {"confusion": self.entries[0]._asdict()}
+        return first | super().to_dict() if len(self.entries) > 1 else first
+
+
+class ClassScore(NamedTuple):
+    model: str
+    label: str
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    support: float
+
+
+class PerClass(Section[ClassScore]):
+    name = "per_class"
+
+
+class FoldScore(NamedTuple):
+    """What was fitted on the other folds, and how it and the baseline did on this one."""
+
+    fold: str
+    n: int
+    method: str
+    steps: list[dict[str, Any]]
+    metric: str
+    value: float | None
+    baseline: float | None
+
+
+class Folds(Section[FoldScore]):
+    name = "folds"
+
+
+class ReliabilityBin(NamedTuple):
+    stage: str
+    """Either "before" or "after" calibration."""
+    low: float
+    high: float
+    n: float
+    predicted: float
+    observed: float
+
+
+class Reliability(Section[ReliabilityBin]):
+    name = "reliability"
+    STAGES = ("before", "after")
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("from", "to", "n", "predicted", "observed")
+        stages: dict[str, list[Any]] = {stage: [] for stage in self.STAGES}
+        for stage, *values in self.entries:
+            stages[stage].append(dict(zip(keys, values, strict=True)))
+        return {self.name: stages}
+
+
+class StageScore(NamedTuple):
+    """The value of a chain up to this stage, and its change from the stage before."""
+
+    stage: str
+    method: str
+    value: float | None
+    change: float | None
+
+
+class Ladder(Section[StageScore]):
+    name = "ladder"
+
+
+class SearchMove(NamedTuple):
+    """A member added or removed, and the ensemble's value and size after that."""
+
+    action: str
+    member: str | None
+    value: float | None
+    size: int
+
+
+class ChosenMoves(Section[SearchMove]):
+    name = "path"
+
+
+class ExploredMoves(Section[SearchMove]):
+    name = "explored"
+
+
+class ByMember(Section[tuple[str, Entry]]):
+    """Pairs of a member and a value, which the JSON report has as one object."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {self.name: dict(self.entries)}
+
+
+class FoldsKeptIn(ByMember[int]):
+    name = "kept"
+
+
+class BestRounds(ByMember[list[int]]):
+    name = "best_rounds"

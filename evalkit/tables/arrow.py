@@ -27,20 +27,25 @@ def to_numpy(array: Any) -> Array:
     return np.concatenate([np.from_dlpack(chunk) for chunk in chunks] or [np.empty(0)])
 
 
+def from_numpy(values: Array) -> Any:
+    """An Arrow array of numbers, which shares their memory if it can."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
 def take(array: Any, rows: Array) -> Any:
     """The cells at some positions, or under a mask."""
-    positions = np.ascontiguousarray(np.flatnonzero(rows) if rows.dtype == bool else rows, np.int64)
-    buffers = [None, pa.py_buffer(positions)]
-    return array.take(pa.Array.from_buffers(pa.int64(), len(positions), buffers))
+    positions = np.flatnonzero(rows) if rows.dtype == bool else np.asarray(rows, np.int64)
+    return array.take(from_numpy(positions))
 
 
 def matches(text: Any, pattern: str) -> Array:
-    """A mask of the strings that are the pattern from end to end."""
+    """A mask of the strings that match the pattern from end to end."""
     return to_numpy(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
 def any_of(words: Iterable[str]) -> str:
-    """A pattern of literal words. With none, it is the empty string's."""
+    """A pattern that matches any of these words. With none, it matches the empty string."""
     return "|".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in words)
 
 
@@ -54,5 +59,5 @@ def text_column(cells: Sequence[str]) -> Any:
 
 def repeated(cell: str, rows: int) -> Any:
     """A dictionary column with one value."""
-    codes = pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(np.zeros(rows, np.int32))])
+    codes = from_numpy(np.zeros(rows, np.int32))
     return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, text_column([cell]).chunk(0))])

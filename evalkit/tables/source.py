@@ -1,14 +1,9 @@
 """Where a table comes from: a path, a pipe or a DataFrame, and the bytes behind it."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import re
 import sys
-import zipfile
-import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,9 +91,10 @@ class Content:
             return pa.OSFile(os.fsencode(self.stored))
         return pa.BufferReader(self.stored)
 
-    def head(self) -> bytes:
+    def starts_with(self, signature: bytes) -> bool:
+        """Whether the first bytes match a regular expression."""
         with self.open() as stream:
-            return stream.read(16)
+            return bool(re.match(signature, stream.read(16)))
 
     def read(self) -> bytes:
         with self.open() as stream:
@@ -117,55 +113,21 @@ class Content:
             ) from None
 
 
-def _only_member(packed: bytes) -> bytes:
-    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        if len(names) != 1:
-            raise ValueError("it is a workbook or an archive of several files; save one as CSV")
-        return archive.read(names[0])
-
-
-def _arrow_codec(name: str) -> Callable[[bytes], bytes]:
-    return lambda packed: pa.input_stream(pa.py_buffer(packed), compression=name).read()
-
-
-# By signature rather than suffix, because a pipe has no name.
-_UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
-    rb"\x1f\x8b": gzip.decompress,
-    rb"BZh\d1AY&SY": bz2.decompress,
-    rb"\xfd7zXZ": lzma.decompress,
-    rb"PK\x03\x04": _only_member,
-    rb"\x28\xb5\x2f\xfd": _arrow_codec("zstd"),
-    rb"\x04\x22\x4d\x18": _arrow_codec("lz4"),
-}
-_UNREADABLE = (
-    OSError,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-)
-
-
 def content_of(path: Path) -> Content:
-    """The uncompressed bytes at a path; `-` is standard input."""
+    """The bytes at a path, which is known to open; `-` is standard input."""
     if str(path) == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("'-' reads standard input, but nothing is piped in.")
     try:
         if str(path) == "-":
-            content = Content("stdin", sys.stdin.buffer.read())
-        else:
-            content = Content(str(path), path if path.is_file() else path.read_bytes())
-        head = content.head()
-        for signature, unpack in _UNPACKERS.items():
-            if re.match(signature, head):
-                return Content(content.name, unpack(content.read()))
-        return content
+            return Content("stdin", sys.stdin.buffer.read())
+        if not path.is_file():
+            # A pipe can be read only once.
+            return Content(str(path), path.read_bytes())
+        path.open("rb").close()
+        return Content(str(path), path)
     except FileNotFoundError:
         neighbours = map(str, path.parent.glob(f"*{path.suffix}"))
         raise InputError(f"There is no file {path}.{suggestion(str(path), neighbours)}") from None
-    except _UNREADABLE as error:
+    except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {reason}.") from None

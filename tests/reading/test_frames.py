@@ -28,6 +28,18 @@ def test_type_of_scores(dtype, value):
     assert value(frame().astype({"y_pred": dtype}), "brier") == BRIER
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_narrow_float_at_the_cut(dtype, value):
+    table = frame(y_pred=[0.9, 0.1, 0.9, 0.1]).astype({"y_pred": dtype})
+    for saved in (table, table.to_parquet()):
+        assert value(saved, "recall", threshold=0.9) == 1
+
+
+def test_range_index_in_parquet_joins(value):
+    indexed = frame().rename_axis("id")
+    assert value(indexed[["y_pred"]][::-1].to_parquet(), "brier", truth=indexed.y_true) == BRIER
+
+
 def test_decimals(value):
     assert value(frame(y_pred=list(map(Decimal, SCORES))), "brier") == BRIER
 

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,14 +13,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from evalkit import limits
-from evalkit.errors import InputError, counted, quoted
+from evalkit.errors import InputError
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
 from evalkit.tables.arrow import take, to_numpy
-from evalkit.tables.formats.dialect import BadRecord, Record, checked_records, find_dialect, records
+from evalkit.tables.formats.dialect import find_dialect
+from evalkit.tables.formats.records import (
+    BadRecord,
+    Record,
+    checked_records,
+    naming_the_file,
+    records,
+    refuse_ragged,
+    text_lines,
+)
 from evalkit.tables.names import BOM
-from evalkit.tables.numbers import readings
+from evalkit.tables.numbers import MISSING_WORDS, readings
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Form, Table
 
@@ -34,32 +41,37 @@ _TYPES = {
     "text": pa.large_string(),
 }
 
-csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-
 
 class DelimitedTable(Table):
     def __init__(self, content: Content, layout: FileFormat, expected: Collection[str]) -> None:
         self.content = content.in_utf8(layout.encoding)
         self.name = content.name
         head = self._head()
-        with self._explaining():
+        with naming_the_file(self.name):
             dialect = find_dialect(_without_bom(head), expected, layout.sep)
         if dialect is None:
             raise EmptyTable(f"{self.name} is empty. It needs a header and at least one row.")
         self.dialect, self.semicolons = dialect, dialect.sep == ";"
-        self._refuse_open_quote_in_header(head)
         super().__init__(self.name, dialect.header.cells, layout)
+        top = [head[record.line - 1] for record in (dialect.header, *dialect.sample[:1])]
+        self._spaced_cells = any(f"{dialect.sep} " in line.partition('"')[0] for line in top)
+        with naming_the_file(self.name):
+            for record in checked_records(
+                _without_bom(head)[: dialect.header.last_line], dialect.sep
+            ):
+                self._refuse_swallowed_rows(record)
         if not dialect.sample:
             empty = EmptyTable(f"{self.name} is empty: it has a header but no rows.")
             empty.header = self.header
             raise empty
         self._refuse_misplaced_header()
         self._body = self.content
+        """What Arrow parses from `_start` on: the file, or a tidy copy of its rows."""
         self._start = sum(len(line.encode()) for line in head[: dialect.header.last_line])
         # Arrow makes an array for each column of each block, so a wide file needs long blocks.
         self._block_bytes = max(_BLOCK_BYTES, 4096 * len(self.header))
         self._filled_rows: Array | None = None
-        self._checked = False
+        self._rows_checked = False
 
     @cached_property
     def small(self) -> bool:
@@ -80,18 +92,19 @@ class DelimitedTable(Table):
         return f"{self.name}, line {record.line}" if record else f"{self.name}, row {row + 1}"
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
-        if not self._checked and self._spaced_quotes():
-            self._rewrite()
+        if not self._rows_checked and self._has_spaced_quotes():
+            self._make_tidy_copy()
         arrays = self._parse_leniently(forms)
-        if not self._checked:
+        if not self._rows_checked:
             self._check_quotes(rows=len(next(iter(arrays.values()))))
             self._filled_rows = self._find_filled_rows(arrays)
-            self._checked = True
+            self._rows_checked = True
         if self._filled_rows is None:
             return arrays
         return {at: take(array, self._filled_rows) for at, array in arrays.items()}
 
     def _parse_leniently(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        """When Arrow fails, try again with numbers as text, or on a tidy copy."""
         try:
             return self._parse(forms)
         except pa.ArrowInvalid as error:
@@ -101,7 +114,7 @@ class DelimitedTable(Table):
                 )
             if self._body is not self.content:
                 raise InputError(f"Cannot read {self.name}: {error}") from None
-        self._rewrite()
+        self._make_tidy_copy()
         return self._parse_leniently(forms)
 
     def _parse(self, forms: Mapping[int, Form]) -> dict[int, Any]:
@@ -110,7 +123,7 @@ class DelimitedTable(Table):
         )
         parsing = pa.csv.ParseOptions(
             delimiter=self.dialect.sep,
-            newlines_in_values=self._body is not self.content or self._quotes > 0,
+            newlines_in_values=self._body is not self.content or self._quote_count > 0,
             ignore_empty_lines=len(self.header) > 1,
         )
         converting = pa.csv.ConvertOptions(
@@ -124,55 +137,40 @@ class DelimitedTable(Table):
             table = pa.csv.read_csv(stream, reading, parsing, converting)
         return dict(zip(forms, table.columns, strict=True))
 
-    def _rewrite(self) -> None:
+    def _make_tidy_copy(self) -> None:
         """Name the record at fault or, if the file is only untidy, make a copy that Arrow takes."""
         width, copy, longest = len(self.header), io.StringIO(), 0
         writer = csv.writer(copy, delimiter=self.dialect.sep)
         for record in self._rows():
             cells = record.cells
             if len(cells) != width:
-                self._refuse_ragged(record)
+                with naming_the_file(self.name):
+                    refuse_ragged(record, self.dialect.header, self.dialect.sep)
                 cells = (cells + [""] * width)[:width]
             longest = max(longest, writer.writerow(cells))
         self._body, self._start = Content(self.name, copy.getvalue().encode()), 0
         self._block_bytes = max(self._block_bytes, 8 * longest)
 
-    def _refuse_ragged(self, record: Record) -> None:
-        """Empty cells after the last column do no harm."""
-        header = self.dialect.header
-        if record.blank or (len(record.cells) >= header.used and record.used <= len(header.cells)):
-            return
-        way_out = (
-            "Name every column, quote any cell that holds the separator, and separate decimal "
-            "commas with ';'."
-            if len(record.cells) > len(header.cells)
-            else "Complete or remove the row."
-        )
-        if any("\\" in cell for cell in record.cells):
-            way_out += ' Within quotes, a quote is written "" and not \\".'
-        raise InputError(
-            f"{self.name}, line {record.line}: {counted(len(record.cells), 'field')} where the "
-            f"header has {len(header.cells)}: {quoted(self.dialect.sep.join(record.cells))}. "
-            + way_out
-        )
-
-    def _spaced_quotes(self) -> bool:
+    def _has_spaced_quotes(self) -> bool:
         """Arrow keeps the quotes of `a, "b"` as part of the cell."""
         spaced = re.compile(rf'(^|[\r\n{re.escape(self.dialect.sep)}]) +"'.encode())
-        return self._quotes > 0 and any(b' "' in b and spaced.search(b) for b in self._blocks())
+        return self._quote_count > 0 and any(
+            b' "' in b and spaced.search(b) for b in self._blocks()
+        )
 
     @cached_property
-    def _quotes(self) -> int:
+    def _quote_count(self) -> int:
         return sum(block.count(b'"') for block in self._blocks() if b'"' in block)
 
     def _check_quotes(self, rows: int) -> None:
         """Arrow lets an unclosed quote swallow later rows. It cannot have if each line is a row."""
-        if not self._quotes or self._body is not self.content:
+        if not self._quote_count or self._body is not self.content:
             return
-        end = b"\n" if b"\n" in self._tail else b"\r"
-        closing = self._tail[len(self._tail.rstrip(b"\r\n")) :].count(end)
-        lines = sum(block.count(end) for block in self._blocks()) - closing + 1
-        if self._quotes % 2 or lines != rows:
+        # Arrow passes over the empty lines that end a file, unless it has only one column.
+        ending = self._tail[len(self._tail.rstrip(b"\r\n")) :]
+        spare = _line_ends(ending) if len(self.header) > 1 else bool(ending)
+        lines = sum(map(_line_ends, self._blocks())) - spare + 1
+        if self._quote_count % 2 or lines != rows:
             for _ in self._rows():
                 pass
 
@@ -185,18 +183,12 @@ class DelimitedTable(Table):
             return None
         if len(self.header) == 1:
             # In a lone column an empty line is a missing value, unless it just ends the file.
-            written = self._tail.rstrip().endswith(b'""')
-            return None if written else (~empty)[::-1].cumsum()[::-1] > 0
+            last_is_quoted = self._tail.rstrip().endswith(b'""')
+            return None if last_is_quoted else (~empty)[::-1].cumsum()[::-1] > 0
         others: dict[int, Form] = {at: "text" for at in range(len(self.header)) if at not in arrays}
         for array in self._parse_leniently(others).values() if others else ():
             empty &= _empty(array)
         return ~empty
-
-    def _refuse_open_quote_in_header(self, head: list[str]) -> None:
-        with self._explaining():
-            lines = _without_bom(head)[: self.dialect.header.last_line]
-            for _ in checked_records(lines, self.dialect.sep):
-                pass
 
     def _refuse_misplaced_header(self) -> None:
         titles, first = self.dialect.titles, self.dialect.sample[0]
@@ -217,8 +209,8 @@ class DelimitedTable(Table):
         """The records that become rows, in order."""
         width, start = len(self.header), self.dialect.header.last_line
         # Titles are blanked, not skipped, to keep the count of lines.
-        body = ("" if n < start else line for n, line in enumerate(self._lines()))
-        with self._explaining():
+        body = ("" if n < start else line for n, line in enumerate(text_lines(self.content)))
+        with naming_the_file(self.name):
             for record in checked_records(body, self.dialect.sep):
                 kept = width == 1 or (self.keeps_empty_rows and len(record.cells) == width)
                 if record.line > start and (kept or not record.blank):
@@ -226,21 +218,37 @@ class DelimitedTable(Table):
                     yield record
 
     def _refuse_swallowed_rows(self, record: Record) -> None:
-        """Two stray quotes make one well-formed cell of all the rows between them."""
+        """Two stray quotes make one well-formed cell of all the rows between them.
+
+        Rows show by their shape: most lines split into a full row of cells. Prose that does so
+        by chance has spaces after its commas, or words where the columns have numbers.
+        """
         if record.last_line == record.line:
             return
-        sep, width = self.dialect.sep, len(self.header)
-        rows = [line.split(sep) for line in sep.join(record.cells).splitlines() if line]
-        if len(rows) < 2 or any(len(row) != width for row in rows):
-            return
-        columns = [(self.preview(at), {row[at].strip() for row in rows}) for at in range(width)]
-        numbers = [cell for preview, cells in columns if preview.numeric for cell in cells]
-        familiar = any("" not in cells and cells <= {*preview.cells} for preview, cells in columns)
-        if all(map(readings, numbers)) if numbers else familiar:
-            raise InputError(
-                f'{self.name}, line {record.line}: a quote (") is not closed until line '
-                f"{record.last_line}, so those rows would be one. Close it, or write it twice."
+        sep, width = self.dialect.sep, len(record.cells)
+        # The record's other cells keep their places, but are no evidence either way.
+        text = sep.join(cell if re.search("[\r\n]", cell) else "" for cell in record.cells)
+        lines = [line for line in re.split("[\r\n]", text) if line]
+        split = [line.split(sep) for line in lines if self._spaced_cells or f"{sep} " not in line]
+        rows = [cells for cells in split if len(cells) == width]
+        # In a table of two columns, a first line like "Dear Kim," has the shape of a row too.
+        count = len(rows) - bool(width == 2 and re.match(r"[^,\r\n]+,[\r\n]", text))
+        if count > max(1, 2 / 3 * len(lines)) and not self._words_for_numbers(rows):
+            raise BadRecord(
+                record.line,
+                f'a quote (") is not closed until line {record.last_line}, so those rows would be '
+                "one. Close it, or write it twice. If they are one cell, save the file as Parquet.",
             )
+
+    def _words_for_numbers(self, rows: list[list[str]]) -> bool:
+        """Whether most of what these rows have in the columns of numbers is words."""
+        words = [
+            cell[0].isalpha() and not {cell, cell.casefold()} & {*MISSING_WORDS, *self.na_words(at)}
+            for cells in rows
+            for at, cell in enumerate(map(str.strip, cells))
+            if cell and self.preview(at).numeric
+        ]
+        return sum(words) > len(words) / 2
 
     @cached_property
     def _tail(self) -> bytes:
@@ -250,23 +258,12 @@ class DelimitedTable(Table):
 
     def _head(self) -> list[str]:
         head, characters, filled = [], 0, 0
-        for line in self._lines():
+        for line in text_lines(self.content):
             head.append(line)
             characters, filled = characters + len(line), filled + bool(line.strip(",;|\t\r\n "))
             if filled > SAMPLE_ROWS or (characters > _HEAD_CHARACTERS and filled > 5):
                 break
         return head
-
-    def _lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(self.content.open(), "utf-8", "surrogateescape", "") as text:
-            for number, line in enumerate(text, 1):
-                if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
-                    raise InputError(
-                        f"{self.name}, line {number}: this is not UTF-8 text. Name its encoding, "
-                        "such as --encoding cp949, cp1252 or utf-16"
-                        + (", or save the table as CSV or Parquet." if number == 1 else ".")
-                    )
-                yield line
 
     def _blocks(self) -> Iterator[bytes]:
         """What follows the header, in runs of whole lines."""
@@ -274,25 +271,17 @@ class DelimitedTable(Table):
             stream.seek(self._start)
             yield from iter(lambda: stream.read(_BLOCK_BYTES) + stream.readline(), b"")
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except BadRecord as bad:
-            problem = 'a quote (") is not closed where its cell ends. Close it, or write it twice'
-            if "limit" in bad.cause:
-                problem = (
-                    f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters. "
-                    "Look for an unclosed quote, or remove the column"
-                )
-            raise InputError(f"{self.name}, line {bad.line}: {problem}.") from None
-
 
 def _without_bom(lines: list[str]) -> list[str]:
     return [line.lstrip(BOM) for line in lines[:1]] + lines[1:]
 
 
+def _line_ends(text: bytes) -> int:
+    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
+
+
 def _may_have_empty(array: Any) -> bool:
+    """A quick test, which says yes when it cannot tell."""
     if pa.types.is_dictionary(array.type):
         return any(
             len(chunk.dictionary) > 100 or not all(map(str.strip, chunk.dictionary.to_pylist()))

@@ -1,22 +1,22 @@
-"""Tables whose columns already have types: Parquet files and DataFrames."""
+"""What the formats with typed columns share: each column gives what its CSV file would."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalkit.errors import InputError, quoted
 from evalkit.options import FileFormat
-from evalkit.predictions import Array
-from evalkit.tables.names import looks_like_id, name_key
-from evalkit.tables.source import Content
-from evalkit.tables.table import SAMPLE_ROWS, SMALL_ROWS, EmptyTable, Form, Table
+from evalkit.parallel import thread_map
+from evalkit.tables.arrow import from_numpy
+from evalkit.tables.table import SMALL_ROWS, EmptyTable, Form, Table
 
 SPACE_IN_ITEM = "\N{NARROW NO-BREAK SPACE}"
 """Lists are not split at this space, so an item stays whole."""
+_RUN_ROWS = 100_000
 
 
 class TypedTable(Table):
@@ -32,7 +32,7 @@ class TypedTable(Table):
 
     @abstractmethod
     def first_values(self, position: int) -> Any:
-        """A column's first cells, as an Arrow array."""
+        """A column's first cells, as a chunked Arrow array."""
 
     @property
     def small(self) -> bool:
@@ -49,100 +49,40 @@ class TypedTable(Table):
         return {at: _in_form(a, form) for (at, form), a in zip(forms.items(), arrays, strict=True)}
 
 
-class ParquetTable(TypedTable):
-    def __init__(self, content: Content, layout: FileFormat) -> None:
-        self.content, self.name = content, content.name
-        self._names, rows = self._from_file(lambda f: (f.schema_arrow.names, f.metadata.num_rows))
-        super().__init__(content.name, self._names, layout, rows)
-
-    def arrays(self, positions: Sequence[int]) -> list[Any]:
-        names = [self._names[at] for at in positions]
-        return self._from_file(lambda file: file.read(names).select(names).columns)
-
-    def first_values(self, position: int) -> Any:
-        return self._first.column(position)
-
-    def last_row(self) -> list[str]:
-        """Programs write Parquet, and add no totals."""
-        return []
-
-    def locate(self, row: int) -> str:
-        return f"{self.name}, row {row + 1}"
-
-    @cached_property
-    def _first(self) -> Any:
-        return self._from_file(lambda file: next(file.iter_batches(SAMPLE_ROWS)))
-
-    def _from_file(self, take: Any) -> Any:
-        from pyarrow.parquet import ParquetFile
-
-        try:
-            with self.content.open_native() as stream:
-                return take(ParquetFile(stream))
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{self.name} is a damaged Parquet file: {error}") from None
-
-
-class FrameTable(TypedTable):
-    def __init__(
-        self, frame: Any, name: str, layout: FileFormat, expected: Collection[str]
-    ) -> None:
-        self.index = frame.index
-        wanted = [
-            level
-            for level in frame.index.names
-            if level not in frame.columns
-            and (name_key(str(level)) in expected or looks_like_id(str(level)))
-        ]
-        self.frame = frame.reset_index(level=wanted) if wanted else frame
-        super().__init__(name, [str(column) for column in self.frame.columns], layout, len(frame))
-
-    def arrays(self, positions: Sequence[int]) -> list[Any]:
-        return [_from_series(self.frame.iloc[:, at]) for at in positions]
-
-    def first_values(self, position: int) -> Any:
-        return _from_series(self.frame.iloc[:SAMPLE_ROWS, position])
-
-    def last_row(self) -> list[str]:
-        row = self.frame.iloc[-1]
-        return ["" if gap else str(cell) for cell, gap in zip(row, row.isna(), strict=True)]
-
-    def locate(self, row: int) -> str:
-        return f"{self.name}, index {quoted(self.index[row])}"
-
-    def index_of(self, rows: Array | None) -> Any:
-        return self.frame.index if rows is None else self.frame.index[rows]
-
-    def own_values(self, position: int, rows: Array | None) -> Any:
-        return self.frame.iloc[slice(None) if rows is None else rows, position].array
-
-
-def _from_series(series: Any) -> Any:
-    try:
-        array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        # Mixed Python objects, such as 1 and "a".
-        array = pa.array(series.astype(object).astype("str"), from_pandas=True)
-    held = getattr(array.type, "value_type", array.type)
-    if pa.types.is_temporal(held) or isinstance(held, pa.ExtensionType):
-        # Dates, periods and the intervals of pd.cut read as pandas prints them.
-        array = pa.array(series.astype("str"), from_pandas=True)
-    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
-
-
 def _is_number(array: Any) -> bool:
     return pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
 
 
+def _as_float64(array: Any) -> Any:
+    """A narrow float becomes the decimal that it prints as: 0.7, and not 0.699999988."""
+    if pa.types.is_float32(array.type):
+        # Short runs keep the text small, and let threads share the work.
+        runs = [array[start : start + _RUN_ROWS] for start in range(0, len(array), _RUN_ROWS)]
+        wide = thread_map(lambda run: run.cast(pa.string()).cast(pa.float64()), runs, len(array))
+        return pa.chunked_array([chunk for run in wide for chunk in run.chunks], pa.float64())
+    if pa.types.is_float16(array.type):
+        # Arrow prints a float16 with all the digits of its exact value.
+        return _every_float16().take(pa.chunked_array([c.view(pa.uint16()) for c in array.chunks]))
+    return array.cast(pa.float64(), safe=False)
+
+
+@cache
+def _every_float16() -> Any:
+    """The decimal that each pattern of 16 bits prints as."""
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    return from_numpy(np.array([float(str(half)) for half in halves]))
+
+
 def _in_form(array: Any, form: Form) -> Any:
     if form == "number" and _is_number(array):
-        return array.cast(pa.float64(), safe=False)
+        return _as_float64(array)
     if form != "coded":
         return _as_text(array)
     if not _is_number(array) or array.null_count or pa.types.is_float16(array.type):
         return _as_text(array).dictionary_encode()
+    # Only the distinct numbers need to be spelt.
     coded = array.combine_chunks().dictionary_encode()
-    names = _as_text(coded.dictionary)
+    names = _as_text(pa.chunked_array([coded.dictionary])).combine_chunks()
     return pa.chunked_array([pa.DictionaryArray.from_arrays(coded.indices, names)])
 
 
@@ -152,7 +92,7 @@ def _as_text(array: Any) -> Any:
     if pa.types.is_boolean(array.type):
         array = pc.if_else(array, "True", "False")
     elif pa.types.is_floating(array.type):
-        array = array.cast(pa.float64())
+        array = _as_float64(array)
         # Arrow would write a large whole number, such as an id, as 1e+15.
         whole = array.cast(pa.int64(), safe=False)
         exact = pc.equal(whole.cast(pa.float64(), safe=False), array)

@@ -1,0 +1,61 @@
+"""Unpack a compressed file, and refuse one that is damaged or cut short."""
+
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+
+import pyarrow as pa
+
+from evalkit.errors import InputError
+from evalkit.tables.source import Content
+
+
+def _only_member(packed: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise ValueError("it is a workbook or an archive of several files; save one as CSV")
+        return archive.read(names[0])
+
+
+def _every_xz_stream(packed: bytes) -> bytes:
+    """`lzma.decompress` would drop a damaged later stream in silence, and Arrow has no xz."""
+    parts = []
+    while packed:
+        stream = lzma.LZMADecompressor(lzma.FORMAT_XZ)
+        parts.append(stream.decompress(packed))
+        if not stream.eof:
+            raise EOFError("the compressed data is cut short")
+        # The format allows zeros after a stream.
+        packed = stream.unused_data.lstrip(b"\0")
+    return b"".join(parts)
+
+
+def _arrow_codec(name: str) -> Callable[[bytes], bytes]:
+    return lambda packed: pa.input_stream(pa.py_buffer(packed), compression=name).read()
+
+
+_CODECS: dict[bytes, Callable[[bytes], bytes]] = {
+    rb"\x1f\x8b": gzip.decompress,
+    # Python's own bz2 would drop a damaged later stream in silence.
+    rb"BZh\d1AY&SY": _arrow_codec("bz2"),
+    rb"\xfd7zXZ": _every_xz_stream,
+    rb"PK\x03\x04": _only_member,
+    rb"\x28\xb5\x2f\xfd": _arrow_codec("zstd"),
+    rb"\x04\x22\x4d\x18": _arrow_codec("lz4"),
+}
+_DAMAGE = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, EOFError)
+
+
+def unpacked(content: Content) -> Content:
+    """The content itself if it is not compressed."""
+    for signature, unpack in _CODECS.items():
+        if content.starts_with(signature):
+            try:
+                return Content(content.name, unpack(content.read()))
+            except (*_DAMAGE, OSError, ValueError, RuntimeError) as error:
+                raise InputError(f"Cannot read {content.name}: {error}.") from None
+    return content

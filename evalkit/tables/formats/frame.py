@@ -1,0 +1,62 @@
+"""pandas DataFrames. An index counts as a column when its name is an id's, or is asked for."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from evalkit.errors import quoted
+from evalkit.options import FileFormat
+from evalkit.predictions import Array
+from evalkit.tables.formats.typed import TypedTable
+from evalkit.tables.names import looks_like_id, name_key
+from evalkit.tables.table import SAMPLE_ROWS
+
+
+class FrameTable(TypedTable):
+    def __init__(
+        self, frame: Any, name: str, layout: FileFormat, expected: Collection[str]
+    ) -> None:
+        self.index = frame.index
+        id_levels = [
+            level
+            for level in frame.index.names
+            if level not in frame.columns
+            and (name_key(str(level)) in expected or looks_like_id(str(level)))
+        ]
+        self.frame = frame.reset_index(level=id_levels) if id_levels else frame
+        super().__init__(name, [str(column) for column in self.frame.columns], layout, len(frame))
+
+    def arrays(self, positions: Sequence[int]) -> list[Any]:
+        return [_from_series(self.frame.iloc[:, at]) for at in positions]
+
+    def first_values(self, position: int) -> Any:
+        return _from_series(self.frame.iloc[:SAMPLE_ROWS, position])
+
+    def last_row(self) -> list[str]:
+        row = self.frame.iloc[-1]
+        return ["" if gap else str(cell) for cell, gap in zip(row, row.isna(), strict=True)]
+
+    def locate(self, row: int) -> str:
+        return f"{self.name}, index {quoted(self.index[row])}"
+
+    def index_of(self, rows: Array | None) -> Any:
+        return self.frame.index if rows is None else self.frame.index[rows]
+
+    def own_values(self, position: int, rows: Array | None) -> Any:
+        return self.frame.iloc[slice(None) if rows is None else rows, position].array
+
+
+def _from_series(series: Any) -> Any:
+    if hasattr(series, "sparse"):
+        series = series.sparse.to_dense()
+    try:
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        # Mixed Python objects, such as 1 and "a".
+        array = pa.array(series.astype(object).astype("str"), from_pandas=True)
+    cell_type = getattr(array.type, "value_type", array.type)
+    if pa.types.is_temporal(cell_type) or isinstance(cell_type, pa.ExtensionType):
+        # Dates, periods and the intervals of pd.cut read as pandas prints them.
+        array = pa.array(series.astype("str"), from_pandas=True)
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])

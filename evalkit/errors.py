@@ -1,6 +1,6 @@
 """The error that users can mend, and the wording that messages share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -14,10 +14,10 @@ def quoted(text: object, longest: int = 60) -> str:
     return repr(text if len(text) <= longest else text[:longest] + "...")
 
 
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, quoted, and a count of the rest."""
+def listed(names: Iterable[object], most: int = 8, show: Callable[[object], str] = quoted) -> str:
+    """The first few names, quoted unless `show` says otherwise, and a count of the rest."""
     names = list(names)
-    shown = ", ".join(map(quoted, names[:most]))
+    shown = ", ".join(map(show, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 

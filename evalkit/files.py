@@ -57,5 +57,5 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def _is_device(path: Path) -> bool:
-    """/dev/null or a pipe: renaming a file onto it would destroy it."""
+    """Whether this is a pipe or a device such as /dev/null, which a rename would destroy."""
     return path.is_char_device() or path.is_fifo()

@@ -1,10 +1,12 @@
 """Spread NumPy work over threads. Results never depend on how many there are."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -49,3 +51,16 @@ def thread_map(
         yield from pool.map(work, items)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def one_native_thread() -> Any:
+    """A context in which BLAS and OpenMP use one thread."""
+    return _native_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _native_pools(modules: int) -> Any:
+    """Finding thread pools takes longer than a small fit, so it is redone only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

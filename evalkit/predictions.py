@@ -100,7 +100,7 @@ class Predictions:
         )
 
     def drop_zero_weights(self) -> "Predictions":
-        """Without the rows of weight 0, which count as no rows."""
+        """The same data without the rows of weight 0, which count for nothing."""
         if self.weights is None or self.weights.all():
             return self
         return self.take(np.flatnonzero(self.weights))

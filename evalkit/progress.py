@@ -1,4 +1,4 @@
-"""Long work says how far it is. Nobody listens unless the command line does."""
+"""Report the progress of long work to a listener. Only the command line sets one."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager

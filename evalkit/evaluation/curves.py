@@ -220,11 +220,11 @@ def _of_lists(name: str, data: Predictions) -> Iterator[Curve]:
 
 def _sweeps(data: Predictions, metric: Metric) -> Iterator[Curve]:
     """The metric at every threshold, with the precision and recall that it trades."""
-    from evalkit.steps.decisions.binary import binary_line
+    from evalkit.steps.decisions.binary import threshold_candidates
 
     traded = [parse_metric(name) for name in ("precision", "recall") if name != metric.name]
     for each in [metric, *traded] if metric.summary is Confusion else traded:
-        line = binary_line(data, each.of)
+        line = threshold_candidates(data, each.of)
         yield _curve("sweep", each.name, *thinned(line.levels, line.merits[:-1]))
 
 

@@ -10,7 +10,6 @@ from evalkit.predictions import ORDINAL, REGRESSION, Predictions
 from evalkit.results import Notice, Section, finite
 from evalkit.sections import ChosenMoves, ExploredMoves, FoldsKeptIn, SearchMove
 from evalkit.steps import selection
-from evalkit.steps.blend import Blend
 
 METHODS = (*selection.METHODS, "auto")
 
@@ -37,7 +36,7 @@ def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
 def search_sections(selected: FittedMethod) -> list[Section[Any]]:
     """The moves chosen, all those explored, and the number of folds that kept each member."""
     steps = (step for fold in selected.folds for step in fold.fit.steps)
-    kept = Counter(name for step in steps if isinstance(step, Blend) for name in step.weights)
+    kept = Counter(name for step in steps for name in step.member_weights)
     path, explored = (
         [SearchMove(move.action, move.member, finite(move.value), move.size) for move in moves]
         for moves in (selected.fit.path, selected.fit.explored)

@@ -18,8 +18,8 @@ from evalkit.reading import Reading
 from evalkit.results import Section
 from evalkit.steps import calibration, decisions
 from evalkit.steps.base import Fitter, chain
+from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import mean_of_all
-from evalkit.steps.choosing import best_of
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.selection import SelectionOptions, selector
 

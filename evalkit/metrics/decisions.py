@@ -23,7 +23,7 @@ ANY_LABELS = (*ONE_LABEL, MULTILABEL)
 CLASS_OF = {"recall": 1, "specificity": 0}
 """The metrics that are a share of one class's rows."""
 DECISIONS: dict[str, Any] = {"needs": "decisions", "direction": "higher"}
-OF_POSITIVES: dict[str, Any] = {**DECISIONS, "tasks": (BINARY,), "needs_positive": True}
+POSITIVE_CLASS: dict[str, Any] = {**DECISIONS, "tasks": (BINARY,), "needs_positive": True}
 AGREEMENT: dict[str, Any] = {
     **DECISIONS,
     "bounds": SIGNED_UNIT,
@@ -68,14 +68,14 @@ def _error_rate(counts: Counts) -> tuple[Array, Array]:
 def balanced_accuracy(counts: Counts) -> Array:
     """Mean recall of the classes in the truth."""
     actual = counts.actual
-    return _or_zero(counts.tp / actual).sum(axis=-1) / (actual > 0).sum(axis=-1)
+    return _nan_to_zero(counts.tp / actual).sum(axis=-1) / (actual > 0).sum(axis=-1)
 
 
 @_proportion(
     "precision",
     undefined="no row is predicted positive",
     aliases=("precision_score", "ppv"),
-    **OF_POSITIVES,
+    **POSITIVE_CLASS,
 )
 def _precision(counts: Counts) -> tuple[Array, Array]:
     """tp / (tp + fp)."""
@@ -86,14 +86,14 @@ def _precision(counts: Counts) -> tuple[Array, Array]:
     "recall",
     undefined="no row is positive",
     aliases=("recall_score", "sensitivity", "tpr"),
-    **OF_POSITIVES,
+    **POSITIVE_CLASS,
 )
 def _recall(counts: Counts) -> tuple[Array, Array]:
     """tp / (tp + fn)."""
     return counts.tp[..., 1], counts.tp[..., 1] + counts.fn[..., 1]
 
 
-@_proportion("specificity", undefined="no row is negative", aliases=("tnr",), **OF_POSITIVES)
+@_proportion("specificity", undefined="no row is negative", aliases=("tnr",), **POSITIVE_CLASS)
 def _specificity(counts: Counts) -> tuple[Array, Array]:
     """tn / (tn + fp)."""
     return counts.tp[..., 0], counts.tp[..., 0] + counts.fn[..., 0]
@@ -102,7 +102,7 @@ def _specificity(counts: Counts) -> tuple[Array, Array]:
 _NO_POSITIVES = "no row is positive or predicted positive"
 
 
-@metric("f1", Confusion, undefined=_NO_POSITIVES, aliases=("f1_score",), **OF_POSITIVES)
+@metric("f1", Confusion, undefined=_NO_POSITIVES, aliases=("f1_score",), **POSITIVE_CLASS)
 def f1(counts: Counts) -> Array:
     """2tp / (2tp + fp + fn)."""
     return _class_f1(counts.tp[..., 1], counts.fp[..., 1], counts.fn[..., 1])
@@ -114,7 +114,7 @@ def f1(counts: Counts) -> Array:
     parameter=Parameter("b", "how many times more recall matters", lambda b: 0 < b <= 1e6),
     undefined=_NO_POSITIVES,
     aliases=("fbeta_score", "f_beta"),
-    **OF_POSITIVES,
+    **POSITIVE_CLASS,
 )
 def fbeta(counts: Counts, b: float) -> Array:
     """(1 + b²)tp / ((1 + b²)tp + b²fn + fp)."""
@@ -193,7 +193,7 @@ for _name, _meaning, _direction in (
     ("fn", "Positive rows decided negative.", "lower"),
     ("tn", "Negative rows decided negative.", "higher"),
 ):
-    _facts = {**OF_POSITIVES, "direction": _direction, "bounds": NON_NEGATIVE}
+    _facts = {**POSITIVE_CLASS, "direction": _direction, "bounds": NON_NEGATIVE}
     register(Metric(_name, _meaning, CELLS[_name], Confusion, **_facts))
 
 
@@ -203,7 +203,7 @@ def cost_metric(prices: Mapping[str, float]) -> Metric:
     def cost(counts: Counts) -> Array:
         return sum(price * CELLS[cell](counts) for cell, price in prices.items()) / counts.total
 
-    facts = {**OF_POSITIVES, "direction": "lower", "bounds": (-math.inf, math.inf)}
+    facts = {**POSITIVE_CLASS, "direction": "lower", "bounds": (-math.inf, math.inf)}
     return Metric("cost", "Mean cost of a row.", cost, Confusion, **facts)
 
 
@@ -221,14 +221,14 @@ PER_CLASS: dict[str, Callable[[Array, Array, Array], Array]] = {
 def _register_averages(name: str, per_class: Callable[[Array, Array, Array], Array]) -> None:
     def macro(counts: Counts) -> Array:
         present = (counts.actual + counts.fp > 0) | counts.fixed_classes
-        values = _or_zero(per_class(counts.tp, counts.fp, counts.fn))
+        values = _nan_to_zero(per_class(counts.tp, counts.fp, counts.fn))
         return values.sum(axis=-1) / present.sum(axis=-1)
 
     def micro(counts: Counts) -> Array:
         return per_class(*(cell.sum(axis=-1) for cell in (counts.tp, counts.fp, counts.fn)))
 
     def weighted(counts: Counts) -> Array:
-        values = _or_zero(per_class(counts.tp, counts.fp, counts.fn))
+        values = _nan_to_zero(per_class(counts.tp, counts.fp, counts.fn))
         return (values * _shares(counts.actual)).sum(axis=-1)
 
     for average, definition in (
@@ -264,7 +264,7 @@ def f1_samples(data: Predictions, output: Output) -> Array:
     return 2 * hits / (data.truth.sum(axis=1) + decisions.sum(axis=1))
 
 
-def _or_zero(values: Array) -> Array:
+def _nan_to_zero(values: Array) -> Array:
     return np.where(np.isnan(values), 0, values)
 
 

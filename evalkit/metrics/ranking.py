@@ -55,7 +55,7 @@ class Hits:
         return self.per_row(self.gain / np.log2(self.rank + 1))
 
 
-def _found(data: Predictions, output: Output, k: float) -> Hits:
+def _predicted_hits(data: Predictions, output: Output, k: float) -> Hits:
     if data.task == RANKING:
         return Hits.within(output.scores, k)
     # Stable, so that a tie goes to the earlier class, as it does for the top class.
@@ -63,7 +63,7 @@ def _found(data: Predictions, output: Output, k: float) -> Hits:
     return Hits.within(np.take_along_axis(data.indicators(), order, axis=1), k)
 
 
-def _ideal(data: Predictions, k: float = math.inf) -> Hits:
+def _ideal_hits(data: Predictions, k: float = math.inf) -> Hits:
     if data.task == RANKING:
         return Hits.within(data.truth, k)
     relevant = data.indicators().sum(axis=1, keepdims=True)
@@ -73,13 +73,13 @@ def _ideal(data: Predictions, k: float = math.inf) -> Hits:
 @row_metric("map", parameter=DEPTH, leaves_out=_NOTHING_RELEVANT, aliases=("mapk",), **LISTS)
 def average_precision(data: Predictions, output: Output, k: int) -> Array:
     """Sum of the precision at each hit in the top k, over min(relevant items, k), as on Kaggle."""
-    return _found(data, output, k).precisions() / _ideal(data, k).per_row()
+    return _predicted_hits(data, output, k).precisions() / _ideal_hits(data, k).per_row()
 
 
 @row_metric("map_trec", parameter=OPTIONAL_DEPTH, leaves_out=_NOTHING_RELEVANT, **LISTS)
 def trec_average_precision(data: Predictions, output: Output, k: float = math.inf) -> Array:
     """Sum of the precision at each hit in the top k, over all relevant items, as in trec_eval."""
-    return _found(data, output, k).precisions() / _ideal(data).per_row()
+    return _predicted_hits(data, output, k).precisions() / _ideal_hits(data).per_row()
 
 
 @row_metric(
@@ -87,23 +87,25 @@ def trec_average_precision(data: Predictions, output: Output, k: float = math.in
 )
 def ndcg(data: Predictions, output: Output, k: float = math.inf) -> Array:
     """Sum of relevance / log2(rank + 1) in the top k, over that of the best possible order."""
-    return _found(data, output, k).discounted_gain() / _ideal(data, k).discounted_gain()
+    return (
+        _predicted_hits(data, output, k).discounted_gain() / _ideal_hits(data, k).discounted_gain()
+    )
 
 
 @row_metric("precision", parameter=DEPTH, **LISTS)
 def precision(data: Predictions, output: Output, k: int) -> Array:
     """Hits in the top k, over k."""
-    return _found(data, output, k).per_row() / k
+    return _predicted_hits(data, output, k).per_row() / k
 
 
 @row_metric("recall", parameter=DEPTH, leaves_out=_NOTHING_RELEVANT, **LISTS)
 def recall(data: Predictions, output: Output, k: int) -> Array:
     """Hits in the top k, over all relevant items."""
-    return _found(data, output, k).per_row() / _ideal(data).per_row()
+    return _predicted_hits(data, output, k).per_row() / _ideal_hits(data).per_row()
 
 
 @row_metric("mrr", parameter=OPTIONAL_DEPTH, **LISTS)
 def reciprocal_rank(data: Predictions, output: Output, k: float = math.inf) -> Array:
     """1 / the rank of the first hit, or 0 with none."""
-    hits = _found(data, output, k)
+    hits = _predicted_hits(data, output, k)
     return hits.per_row((hits.found_so_far() == 1) / hits.rank)

@@ -1,4 +1,4 @@
-"""A metric is one formula with its facts declared beside it. This is where they gather."""
+"""The registry of metrics. Each is one formula, with its facts declared beside it."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -53,11 +53,11 @@ class Metric:
     summary: type[Summary]
     needs: Need
     tasks: tuple[str, ...]
-    """The first is the metric's own task."""
+    """The tasks that it suits. The first is the one that it is mainly for."""
     direction: Literal["higher", "lower"]
     bounds: tuple[float, float] = UNIT
     undefined: str = ""
-    """When the value does not exist."""
+    """The reason to give when the formula has no value."""
     aliases: tuple[str, ...] = ()
     parameter: Parameter | None = None
     arguments: tuple[float, ...] = ()
@@ -75,7 +75,7 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Multiply by this, and more is better. The one place where direction is interpreted."""
+        """1 or -1, such that the value times the sign is better when higher."""
         return 1 if self.direction == "higher" else -1
 
     @property

@@ -17,7 +17,7 @@ from evalkit.metrics.registry import (
 from evalkit.metrics.summaries.base import weighted_sum
 from evalkit.metrics.summaries.means import Bins, Reliability
 from evalkit.metrics.summaries.ranks import (
-    ClassDuels,
+    ClassPairs,
     Levels,
     PairwiseWins,
     RankCounts,
@@ -74,13 +74,13 @@ def auc(classes: list[RankCounts]) -> Array:
 
 
 @metric(
-    "auc_ovo", ClassDuels, tasks=(MULTICLASS, BINARY, ORDINAL), aliases=("roc_auc_ovo",), **AREA
+    "auc_ovo", ClassPairs, tasks=(MULTICLASS, BINARY, ORDINAL), aliases=("roc_auc_ovo",), **AREA
 )
-def auc_ovo(duels: PairwiseWins) -> Array:
+def auc_ovo(pairwise: PairwiseWins) -> Array:
     """Hand and Till's mean AUC over all pairs of classes."""
-    pairs = duels.sizes[..., :, None] * duels.sizes[..., None, :]
+    pairs = pairwise.sizes[..., :, None] * pairwise.sizes[..., None, :]
     met = (pairs > 0) & ~np.eye(pairs.shape[-1], dtype=bool)
-    return np.where(met, duels.wins / pairs, 0).sum(axis=(-2, -1)) / met.sum(axis=(-2, -1))
+    return np.where(met, pairwise.wins / pairs, 0).sum(axis=(-2, -1)) / met.sum(axis=(-2, -1))
 
 
 @metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, **AREA)
@@ -111,7 +111,7 @@ def average_precision(classes: list[RankCounts]) -> Array:
     return _mean_where_defined([of_one(counts) for counts in classes])
 
 
-def _chance_of_truth(data: Predictions, output: Output) -> Array:
+def _probability_of_truth(data: Predictions, output: Output) -> Array:
     """The probability given to what happened, for each row (and label)."""
     probabilities = data.probabilities(output)
     if data.task in (BINARY, MULTILABEL):
@@ -119,8 +119,8 @@ def _chance_of_truth(data: Predictions, output: Output) -> Array:
     return probabilities[np.arange(len(data)), data.truth]
 
 
-def _certain_misses(data: Predictions, output: Output) -> int:
-    clipped = _chance_of_truth(data, output) < EPSILON
+def _clipped_rows(data: Predictions, output: Output) -> int:
+    clipped = _probability_of_truth(data, output) < EPSILON
     return int(clipped.reshape(len(data), -1).any(axis=1).sum())
 
 
@@ -130,7 +130,7 @@ def _certain_misses(data: Predictions, output: Output) -> int:
     aliases=("log_loss", "cross_entropy", "mlogloss"),
     caveat=Caveat(
         "clipped",
-        _certain_misses,
+        _clipped_rows,
         ("row", "rows"),
         "clipped {} where the true class has probability 0 or nearly; each adds a loss of 36",
     ),
@@ -139,7 +139,7 @@ def _certain_misses(data: Predictions, output: Output) -> int:
 def log_loss(data: Predictions, output: Output) -> Array:
     """Mean of -log(probability of the true class), clipped at 2.2e-16. Multilabel: the mean over
     labels."""
-    chance = _chance_of_truth(data, output)
+    chance = _probability_of_truth(data, output)
     losses = np.log(np.clip(chance, EPSILON, 1 - EPSILON, out=chance), out=chance)
     np.negative(losses, out=losses)
     return losses.mean(axis=1) if data.task == MULTILABEL else losses

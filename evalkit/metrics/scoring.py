@@ -28,7 +28,7 @@ def measurement(metric: Metric, value: float) -> Measurement:
 
 
 class Scorer:
-    """One model on one set of rows."""
+    """Measures one model on one set of rows."""
 
     def __init__(self, data: Predictions, output: Output) -> None:
         self.data, self.output = data, output

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from evalkit.report.document import Cell, Tone
 from evalkit.results import Gate, Result
+from evalkit.steps.base import describe_step
 
 ARROWS = {"higher": "↑", "lower": "↓"}
 MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}
@@ -98,24 +99,6 @@ def forest(low: float, middle: float, high: float, reach: float, half: int = 6) 
     marks[half] = "┼" if low <= 0 <= high else "│"
     marks[centre] = "●"
     return Cell("".join(marks), "chart", shape=shape)
-
-
-def describe_step(step: Mapping[str, Any], most: int = 8) -> str:
-    """A fitted step in a line. Thresholds keep every digit, so that they can be copied."""
-    kind = step["kind"]
-    if kind == "threshold":
-        return f"threshold {step['threshold']!r}"
-    if kind == "cuts":
-        return "cuts " + some([repr(cut) for cut in step["cuts"]], most)
-    if kind == "blend":
-        weights = sorted(step["weights"].items(), key=lambda item: -item[1])
-        if weights[0][1] == weights[-1][1]:
-            return some([name for name, _ in weights], most)
-        return some([f"{name} {weight:.2f}" for name, weight in weights], most)
-    if isinstance(step.get(kind), Mapping):
-        return f"{kind} " + some([f"{label}={x!r}" for label, x in step[kind].items()], most)
-    numbers = [f"{name}={x:.4g}" for name, x in step.items() if isinstance(x, float)]
-    return f"{kind} ({', '.join(numbers)})" if numbers and "links" not in step else kind
 
 
 def describe_steps(steps: Sequence[Mapping[str, Any]], most: int = 8) -> str:

@@ -28,6 +28,6 @@ def placements(scorer: Scorer, metric: Metric) -> Array:
     return low + (high - low) * np.append(of_positives, of_negatives)[ranking.codes]
 
 
-def standard_error(placed: Array, truth: Array) -> float:
-    classes = (placed[truth == 1], placed[truth == 0])
+def standard_error(row_placements: Array, truth: Array) -> float:
+    classes = (row_placements[truth == 1], row_placements[truth == 0])
     return math.sqrt(sum(float(rows.var(ddof=1)) / len(rows) for rows in classes))

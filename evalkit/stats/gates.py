@@ -33,7 +33,7 @@ class Rule:
         return self.symbol.startswith(">")
 
     def holds(self, values: Array | float) -> Array:
-        """An undefined value (NaN) never does."""
+        """Whether each value meets the rule. An undefined value (NaN) never does."""
         level = np.abs(values - self.bound) <= _ROUNDING * abs(self.bound)
         return _OPERATORS[self.symbol](np.where(level, self.bound, values), self.bound)
 
@@ -43,7 +43,7 @@ def parse_rules(given: Names | None, flag: str, extra: Sequence[Metric] = ()) ->
 
 
 def _entries(given: Names | None, flag: str) -> list[str]:
-    """An unset shell variable must not switch a gate off."""
+    """Split the option. An empty one is refused, lest an unset shell variable disable a gate."""
     if not all(map(split_names, each(given))):
         raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
     return split_names(given)

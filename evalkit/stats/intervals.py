@@ -23,7 +23,7 @@ class Interval(NamedTuple):
 def intervals(
     scorer: Scorer, metrics: Sequence[Metric], uncertainty: Uncertainty
 ) -> dict[str, Interval]:
-    """For the metrics that are defined, unless the rows are too few to vary."""
+    """An interval for each metric that is defined, unless the rows are too few to give one."""
     data, found, resampled = scorer.data, {}, []
     share = (1 + uncertainty.level) / 2
     z = quantile(share)
@@ -34,7 +34,7 @@ def intervals(
             found[metric.name] = Interval(*wilson(successes / trials, trials, z), "wilson")
         elif delong.applies(metric, data):
             error = delong.standard_error(delong.placements(scorer, metric), data.truth)
-            ends = _around(values[metric.name], error, z, metric, scorer)
+            ends = _bounded_interval(values[metric.name], error, z, metric, scorer)
             found[metric.name] = Interval(*ends, "delong")
         else:
             resampled.append(metric)
@@ -45,8 +45,8 @@ def intervals(
     for metric in resampled:
         error = bootstrap_error(draws[metric.name][0], count)
         if math.isfinite(error):
-            reach = quantile(share, count - 1)
-            ends = _around(values[metric.name], error, reach, metric, scorer)
+            t = quantile(share, count - 1)
+            ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
             found[metric.name] = Interval(*ends, bootstrap_name(data))
     return found
 
@@ -65,18 +65,18 @@ def bootstrap_error(draws: Array, count: int) -> float:
 
 def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
     centre = (rate + z * z / (2 * trials)) / (1 + z * z / trials)
-    reach = z * math.sqrt(rate * (1 - rate) / trials + (z / (2 * trials)) ** 2)
-    reach /= 1 + z * z / trials
-    return min(max(centre - reach, 0.0), rate), max(min(centre + reach, 1.0), rate)
+    half_width = z * math.sqrt(rate * (1 - rate) / trials + (z / (2 * trials)) ** 2)
+    half_width /= 1 + z * z / trials
+    return min(max(centre - half_width, 0.0), rate), max(min(centre + half_width, 1.0), rate)
 
 
-def _around(
+def _bounded_interval(
     value: float, error: float, z: float, metric: Metric, scorer: Scorer
 ) -> tuple[float, float]:
     """The value, give or take z errors, bent to respect the metric's bounds."""
     low, high = metric.bounds
     if math.isfinite(span := high - low):
-        ends = _within_unit((value - low) / span, error / span, z, metric, scorer)
+        ends = _unit_interval((value - low) / span, error / span, z, metric, scorer)
         return min(low + span * ends[0], value), max(low + span * ends[1], value)
     edge = low if math.isfinite(low) else high
     if not math.isfinite(edge) or value == edge:
@@ -87,7 +87,7 @@ def _around(
     return min(first, second, value), max(first, second, value)
 
 
-def _within_unit(
+def _unit_interval(
     rate: float, error: float, z: float, metric: Metric, scorer: Scorer
 ) -> tuple[float, float]:
     if not 1e-12 < rate < 1 - 1e-12:
@@ -119,6 +119,6 @@ def evidence(data: Predictions) -> int:
     """The independent units that limit what the rows can show: of the rarer class, if binary."""
     if data.task != BINARY:
         return units(data)
-    owners = np.arange(len(data)) if data.groups is None else data.groups
-    sizes = [np.count_nonzero(np.bincount(owners[data.truth == side])) for side in (0, 1)]
+    unit_of_row = np.arange(len(data)) if data.groups is None else data.groups
+    sizes = [np.count_nonzero(np.bincount(unit_of_row[data.truth == side])) for side in (0, 1)]
     return int(min(sizes) or max(sizes))

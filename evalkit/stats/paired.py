@@ -18,8 +18,8 @@ from evalkit.stats.intervals import bootstrap_error, bootstrap_name, evidence
 from evalkit.stats.resampling import draws_cells, is_plain, resample, units
 
 _POWER = 0.8
-_WHOLE = ("accuracy", "error_rate")
-_QUICK_WEIGHTS = 10_000_000
+_SHARES_OF_ALL_ROWS = ("accuracy", "error_rate")
+_MOST_RESAMPLED_VALUES = 10_000_000
 # Enough for a standard error that is right to about 7%.
 _FEWEST_RESAMPLES = 100
 
@@ -40,11 +40,11 @@ class Difference:
 
     @property
     def p(self) -> float:
-        """Two-sided, against no difference."""
+        """The two-sided p-value against no difference."""
         return self._p(abs(self.value)) if self.exact_p is None else self.exact_p
 
     def p_of_drop(self, sign: int, margin: float) -> float:
-        """On the scale of `p`, against a drop of at most the margin."""
+        """The p-value against a drop of at most the margin, two-sided like `p`."""
         excess = -sign * self.value - margin
         if excess <= 0:
             return 1.0
@@ -63,9 +63,9 @@ class Difference:
 def difference(
     model: Scorer, baseline: Scorer, metric: Metric, uncertainty: Uncertainty
 ) -> Difference | None:
-    """For one metric, by the quickest sound method. None if either value is undefined."""
+    """One metric's difference, by the quickest sound method. None if a value is undefined."""
     if not draws_cells(metric, model.data):
-        affordable = max(_QUICK_WEIGHTS // model.data.truth.size, _FEWEST_RESAMPLES)
+        affordable = max(_MOST_RESAMPLED_VALUES // model.data.truth.size, _FEWEST_RESAMPLES)
         uncertainty = replace(uncertainty, resamples=min(uncertainty.resamples, affordable))
     found = differences(model, baseline, [metric], uncertainty, linearise=True)
     return found.get(metric.name)
@@ -78,7 +78,7 @@ def differences(
     uncertainty: Uncertainty,
     linearise: bool = False,
 ) -> dict[str, Difference]:
-    """For the metrics that are defined for both.
+    """The difference in each metric that is defined for both models.
 
     With `linearise`, a mean over rows gets the error that the bootstrap would converge to, in
     one pass.
@@ -90,19 +90,19 @@ def differences(
         if not math.isfinite(gap):
             continue
         # Only the rarer class's rows tell how most binary metrics vary.
-        freedom = (count if metric.name in _WHOLE else evidence(data)) - 1
+        freedom = (count if metric.name in _SHARES_OF_ALL_ROWS else evidence(data)) - 1
         found[metric.name] = Difference(gap, math.nan, bootstrap_name(data), freedom)
         if delong.applies(metric, data):
-            placed = delong.placements(model, metric) - delong.placements(baseline, metric)
-            error = delong.standard_error(placed, data.truth)
+            placements = delong.placements(model, metric) - delong.placements(baseline, metric)
+            error = delong.standard_error(placements, data.truth)
             found[metric.name] = Difference(gap, error, "delong")
-        elif metric.name in (*_WHOLE, *CLASS_OF) and is_plain(data):
+        elif metric.name in (*_SHARES_OF_ALL_ROWS, *CLASS_OF) and is_plain(data):
             mistakes = (_mistakes(scorer, metric) for scorer in (model, baseline))
             found[metric.name] = _mcnemar(gap, *mistakes)
         elif count > 1 and linearise and metric.summary is RowMeans:
-            pulls = _influence(model, metric) - _influence(baseline, metric)
-            pulls = pulls if data.groups is None else np.bincount(data.groups, pulls)
-            error = math.sqrt((pulls**2).sum() * count / (count - 1))
+            influence = _influence(model, metric) - _influence(baseline, metric)
+            influence = influence if data.groups is None else np.bincount(data.groups, influence)
+            error = math.sqrt((influence**2).sum() * count / (count - 1))
             found[metric.name] = Difference(gap, error, "delta", freedom)
         elif count > 1:
             resampled.append(metric)
@@ -174,13 +174,13 @@ def _mcnemar(gap: float, ours: Array, theirs: Array) -> Difference:
 
 
 def _influence(scorer: Scorer, metric: Metric) -> Array:
-    """How far each row pulls the value."""
+    """Each row's first-order effect on the metric's value."""
     summary, totals = scorer.summary(metric), scorer.totals(metric)
     assert isinstance(summary, RowMeans)
     nudge = 1e-6 * (abs(totals.total) or 1.0)
     slope = (metric.of(replace(totals, total=totals.total + nudge)) - metric.of(totals)) / nudge
-    pulls = slope * (summary.values - totals.total / totals.weight)
+    influence = slope * (summary.values - totals.total / totals.weight)
     for factor in (summary.counted, scorer.data.weights):
         if factor is not None:
-            pulls *= factor
-    return pulls
+            influence *= factor
+    return influence

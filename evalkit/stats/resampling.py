@@ -26,7 +26,7 @@ def units(data: Predictions) -> int:
 
 
 def is_plain(data: Predictions) -> bool:
-    """Independent, unweighted rows, which the closed formulas assume."""
+    """Whether the rows are independent and unweighted, as the closed formulas assume."""
     return data.weights is None and data.groups is None
 
 

@@ -14,7 +14,7 @@ class Trial:
     """One model against the baseline, on one metric and slice."""
 
     comparison: Comparison
-    """Says which. It has `undefined` set if the rows could not be judged."""
+    """Names the model, metric and slice. `undefined` is set if the rows could not be judged."""
     metric: Metric
     difference: Difference | None = None
 

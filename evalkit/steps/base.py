@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from evalkit.errors import listed
 from evalkit.predictions import Output, Predictions
 from evalkit.results import Notice
 
@@ -23,23 +24,43 @@ class Step(ABC):
 
     @abstractmethod
     def apply(self, data: Predictions) -> Output:
-        """Never reads the truth."""
+        """Make the step's output for these rows. It must never read the truth."""
 
     @property
     def inputs(self) -> tuple[str, ...] | None:
         """The models that it reads by name; None if it takes the only one."""
         return None
 
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        """Each model's weight, if the step is a weighted mean of models."""
+        return {}
+
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": self.kind, **_plain(self)}
+        return {"kind": self.kind, **as_json(self)}
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        """One line for a step of this kind, from the JSON form that results hold."""
+        if isinstance(by_label := form.get(cls.kind), Mapping):
+            values = (f"{label}={value!r}" for label, value in by_label.items())
+            return f"{cls.kind} {listed(values, most, str)}"
+        numbers = [f"{name}={x:.4g}" for name, x in form.items() if isinstance(x, float)]
+        return f"{cls.kind} ({', '.join(numbers)})" if numbers else cls.kind
 
 
-def _plain(value: Any) -> Any:
+def describe_step(form: Mapping[str, Any], most: int = 8) -> str:
+    """A fitted step in a line, which lists at most `most` of its values."""
+    return STEP_KINDS[form["kind"]].describe(form, most)
+
+
+def as_json(value: Any) -> Any:
+    """Turn dataclasses into dicts and tuples into lists, at any depth."""
     if is_dataclass(value):
-        return {entry.name: _plain(getattr(value, entry.name)) for entry in fields(value)}
+        return {entry.name: as_json(getattr(value, entry.name)) for entry in fields(value)}
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+        return {key: as_json(item) for key, item in value.items()}
+    return [as_json(item) for item in value] if isinstance(value, tuple) else value
 
 
 def apply_steps(steps: Sequence[Step], data: Predictions) -> Output:

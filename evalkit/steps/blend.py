@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from evalkit.errors import listed
 from evalkit.predictions import Output, Predictions
-from evalkit.steps.base import Fit, Fitter, Step
+from evalkit.steps.base import Fitter, Step, one_step
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,16 @@ class Blend(Step):
     def inputs(self) -> tuple[str, ...]:
         return tuple(self.weights)
 
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        return self.weights
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        weights = sorted(form["weights"].items(), key=lambda item: -item[1])
+        equal = weights[0][1] == weights[-1][1]
+        return listed((name if equal else f"{name} {w:.2f}" for name, w in weights), most, str)
+
     def apply(self, data: Predictions) -> Output:
         outputs = [data.models[name] for name in self.weights]
         # Equal weights divide once, so that a mean such as 0.5 comes out exactly.
@@ -42,7 +54,4 @@ class Blend(Step):
 
 
 def mean_of_all(name: str = "mean") -> Fitter:
-    def fit(data: Predictions) -> Fit:
-        return Fit(name, (Blend.of(dict.fromkeys(data.models, 1), data.models),))
-
-    return Fitter(name, fit)
+    return one_step(name, lambda data: Blend.of(dict.fromkeys(data.models, 1), data.models))

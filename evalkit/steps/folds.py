@@ -6,15 +6,7 @@ import numpy as np
 
 from evalkit.errors import InputError, counted, listed
 from evalkit.options import Folding
-from evalkit.predictions import (
-    BINARY,
-    MULTICLASS,
-    MULTILABEL,
-    ORDINAL,
-    Array,
-    Categories,
-    Predictions,
-)
+from evalkit.predictions import MULTILABEL, Array, Categories, Predictions
 from evalkit.results import Notice
 
 DEFAULT_FOLDS = 5
@@ -107,7 +99,7 @@ def _strata(data: Predictions) -> Array:
         # A row with several labels is dealt out by the rarest of them.
         rarity = len(data) + 1 - data.truth.sum(axis=0)
         strata[:] = np.where(data.truth.any(axis=1), (data.truth * rarity).argmax(axis=1) + 1, 0)
-    elif data.task in (BINARY, MULTICLASS, ORDINAL):
+    elif data.labels:
         strata[:] = data.truth
     return strata if data.weights is None else np.where(data.weights > 0, strata, -1)
 

@@ -22,7 +22,7 @@ from evalkit.predictions import (
     Predictions,
 )
 from evalkit.steps import blend, calibration, decisions  # noqa: F401 (they register their steps)
-from evalkit.steps.base import STEP_KINDS, Step, apply_steps
+from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
 from evalkit.steps.calibration.per_class import PerClass
 
 FORMAT = "evalkit-recipe"
@@ -84,12 +84,8 @@ class Recipe:
     _steps: tuple[Step, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        expects = {
-            name: list(value) if isinstance(value, tuple) else value
-            for name, value in vars(self._expects).items()
-        }
         steps = [step.to_dict() for step in self._steps]
-        return {"format": FORMAT, "version": VERSION, **expects, "steps": steps}
+        return {"format": FORMAT, "version": VERSION, **as_json(self._expects), "steps": steps}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
@@ -106,9 +102,11 @@ class Recipe:
         except OSError as error:
             raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from None
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is damaged, or not a recipe: {error}. {_REMAKE}") from None
+            raise InputError(
+                f"{path} is damaged, or not a recipe: {error}. {_HOW_TO_MAKE}"
+            ) from None
         if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
-            raise InputError(f"{path} is not an evalkit recipe. {_REMAKE}")
+            raise InputError(f"{path} is not an evalkit recipe. {_HOW_TO_MAKE}")
         version = document.pop("version", None)
         if isinstance(version, int) and version > VERSION:
             raise InputError(
@@ -122,13 +120,13 @@ class Recipe:
             if not isinstance(steps, list):
                 raise ValueError("it has no list of steps")
             recipe = cls(_validated(Expectations, document), tuple(map(_load_step, steps)))
-            _rehearse(recipe._expects, recipe._steps)
+            _check_steps_fit(recipe._expects, recipe._steps)
         except ValueError as error:
-            raise InputError(f"The recipe {path} is damaged: {error}. {_REMAKE}") from None
+            raise InputError(f"The recipe {path} is damaged: {error}. {_HOW_TO_MAKE}") from None
         return recipe
 
 
-_REMAKE = "Make one with --save on threshold, calibrate, prune or tune."
+_HOW_TO_MAKE = "Make one with --save on threshold, calibrate, prune or tune."
 
 
 def _load_step(entry: Any) -> Step:
@@ -155,8 +153,8 @@ def _validated(shape: type, values: Any) -> Any:
         raise ValueError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
 
 
-def _rehearse(expects: Expectations, steps: Sequence[Step]) -> None:
-    """Steps that are sound alone may still not fit the classes or each other: try them."""
+def _check_steps_fit(expects: Expectations, steps: Sequence[Step]) -> None:
+    """Apply the steps to dummy rows, as valid steps may still not fit the classes or each other."""
     classes = len(expects.labels)
     scores = np.full((3, classes), 1 / classes) if expects.class_columns else np.full(3, 0.5)
     data = expects.predictions(

@@ -13,9 +13,9 @@ from evalkit.metrics import Metric
 from evalkit.predictions import Array, Predictions
 from evalkit.progress import track
 from evalkit.steps.base import Fit, Fitter, Move
+from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import Blend
-from evalkit.steps.choosing import best_of
-from evalkit.steps.ensembles import BlendScorer, better
+from evalkit.steps.blend_scorer import BlendScorer, better
 
 CARUANA_STEPS = 25
 BAGS = 20
@@ -36,7 +36,7 @@ class SelectionOptions:
 
 
 @dataclass(frozen=True)
-class Stop:
+class Ensemble:
     """An ensemble on a search's path, and the move that made it."""
 
     action: str
@@ -46,27 +46,26 @@ class Stop:
 
 
 class Search(BlendScorer):
-    """Walks from one ensemble to the next."""
+    """Grows or shrinks an ensemble, one member at a time."""
 
-    def __init__(self, data: Predictions, wish: SelectionOptions) -> None:
-        super().__init__(data, wish.metric)
-        self.wish = wish
+    def __init__(self, data: Predictions, options: SelectionOptions) -> None:
+        super().__init__(data, options.metric)
+        self.options = options
         self.scores = {name: output.scores for name, output in self.data.models.items()}
-        self.most = min(wish.max_size or len(self.scores), len(self.scores))
+        self.max_size = min(options.max_size or len(self.scores), len(self.scores))
 
-    def stop(self, action: str, member: str | None, votes: Mapping[str, float]) -> Stop:
-        """Scored exactly as the blend will be applied."""
-        return Stop(
-            action, member, votes, self.merit(Blend.of(votes, self.scores).apply(self.data))
-        )
+    def scored(self, action: str, member: str | None, votes: Mapping[str, float]) -> Ensemble:
+        """Score the votes exactly as their blend will be applied."""
+        output = Blend.of(votes, self.scores).apply(self.data)
+        return Ensemble(action, member, votes, self.merit(output))
 
-    def shrink(self) -> Iterator[Stop]:
+    def shrink(self) -> Iterator[Ensemble]:
         kept = list(self.scores)
-        yield self.stop("start", None, dict.fromkeys(kept, 1))
+        yield self.scored("start", None, dict.fromkeys(kept, 1))
         while len(kept) > 1:
             name, _ = self.best(kept, self._sums_without_one(kept), len(kept) - 1)
             kept.remove(name)
-            yield self.stop("remove", name, dict.fromkeys(kept, 1))
+            yield self.scored("remove", name, dict.fromkeys(kept, 1))
 
     def _sums_without_one(self, names: Sequence[str]) -> Callable[[str], Array]:
         """Sums from both ends avoid subtracting, whose rounding would break ties."""
@@ -76,8 +75,8 @@ class Search(BlendScorer):
         after = dict(zip(names[::-1], accumulate(arrays[:0:-1], initial=nothing), strict=True))
         return lambda name: before[name] + after[name]
 
-    def grow(self, pool: Sequence[str], steps: int, again: bool) -> Iterator[Stop]:
-        """Add the best member at each step. With `again`, those already in come first."""
+    def grow(self, pool: Sequence[str], steps: int, with_replacement: bool) -> Iterator[Ensemble]:
+        """Add the best member at each step. With replacement, members already in win ties."""
         votes: Counter[str] = Counter()
         total = np.zeros_like(self.scores[pool[0]])
 
@@ -85,72 +84,72 @@ class Search(BlendScorer):
             return total + self.scores[name]
 
         for count in range(1, steps + 1):
-            fresh = [name for name in pool if name not in votes and len(votes) < self.most]
-            names = [*votes, *fresh] if again else fresh
+            fresh = [name for name in pool if name not in votes and len(votes) < self.max_size]
+            names = [*votes, *fresh] if with_replacement else fresh
             name, merit = self.best(names, with_member, count)
             votes[name] += 1
             total += self.scores[name]
-            yield Stop("add", name, dict(votes), merit)
+            yield Ensemble("add", name, dict(votes), merit)
 
 
-Outcome = tuple[list[Stop], Stop]
-"""The stops visited, and the one that the method itself would choose."""
+SearchResult = tuple[list[Ensemble], Ensemble]
+"""The ensembles visited, and the one that the method itself would choose."""
 
 
-def _while_it_helps(search: Search, stops: Iterable[Stop]) -> Outcome:
-    visited: list[Stop] = []
-    for stop in stops:
-        allowed = bool(visited) and len(visited[-1].votes) <= search.most
-        helps = not allowed or better(stop.merit, visited[-1].merit)
-        visited.append(stop)
-        if not helps and search.wish.tolerance is None:
+def _while_it_helps(search: Search, path: Iterable[Ensemble]) -> SearchResult:
+    visited: list[Ensemble] = []
+    for each in path:
+        allowed = bool(visited) and len(visited[-1].votes) <= search.max_size
+        helps = not allowed or better(each.merit, visited[-1].merit)
+        visited.append(each)
+        if not helps and search.options.tolerance is None:
             return visited, visited[-2]
     return visited, visited[-1]
 
 
-def _best_stop(stops: Sequence[Stop]) -> Stop:
-    top = max(stop.merit for stop in stops)
-    return next(stop for stop in stops if not better(top, stop.merit))
+def _best(path: Sequence[Ensemble]) -> Ensemble:
+    top = max(each.merit for each in path)
+    return next(each for each in path if not better(top, each.merit))
 
 
-def backward(search: Search) -> Outcome:
+def backward(search: Search) -> SearchResult:
     return _while_it_helps(search, track(search.shrink(), "Pruning", len(search.scores)))
 
 
-def forward(search: Search) -> Outcome:
-    stops = search.grow(list(search.scores), search.most, again=False)
-    return _while_it_helps(search, track(stops, "Growing", search.most))
+def forward(search: Search) -> SearchResult:
+    path = search.grow(list(search.scores), search.max_size, with_replacement=False)
+    return _while_it_helps(search, track(path, "Growing", search.max_size))
 
 
-def caruana(search: Search) -> Outcome:
-    steps = search.grow(list(search.scores), CARUANA_STEPS, again=True)
-    stops = list(track(steps, "Adding members", CARUANA_STEPS))
-    return stops, _best_stop(stops)
+def caruana(search: Search) -> SearchResult:
+    steps = search.grow(list(search.scores), CARUANA_STEPS, with_replacement=True)
+    path = list(track(steps, "Adding members", CARUANA_STEPS))
+    return path, _best(path)
 
 
-def bagged(search: Search) -> Outcome:
+def bagged(search: Search) -> SearchResult:
     """The path adds the members of the averaged runs, heaviest first."""
-    generator, names = np.random.default_rng(search.wish.seed), list(search.scores)
+    generator, names = np.random.default_rng(search.options.seed), list(search.scores)
     shares: dict[str, float] = {}
     for _ in track(range(BAGS), "Bagging", BAGS):
         half = np.sort(generator.choice(len(names), math.ceil(len(names) / 2), replace=False))
-        stops = list(search.grow([names[at] for at in half], CARUANA_STEPS, again=True))
-        for name, weight in Blend.of(_best_stop(stops).votes, names).weights.items():
+        path = list(search.grow([names[at] for at in half], CARUANA_STEPS, with_replacement=True))
+        for name, weight in Blend.of(_best(path).votes, names).weights.items():
             shares[name] = shares.get(name, 0) + weight
-    ranked = sorted(shares, key=lambda name: -shares[name])[: search.most]
-    stops = [
-        search.stop("add", name, {kept: shares[kept] for kept in ranked[:count]})
+    ranked = sorted(shares, key=lambda name: -shares[name])[: search.max_size]
+    path = [
+        search.scored("add", name, {kept: shares[kept] for kept in ranked[:count]})
         for count, name in enumerate(ranked, 1)
     ]
-    return stops, stops[-1]
+    return path, path[-1]
 
 
-def single(search: Search) -> Outcome:
-    stops = list(search.grow(list(search.scores), 1, again=False))
-    return stops, stops[0]
+def single(search: Search) -> SearchResult:
+    path = list(search.grow(list(search.scores), 1, with_replacement=False))
+    return path, path[0]
 
 
-METHODS: dict[str, Callable[[Search], Outcome]] = {
+METHODS: dict[str, Callable[[Search], SearchResult]] = {
     "forward": forward,
     "backward": backward,
     "caruana": caruana,
@@ -159,24 +158,26 @@ METHODS: dict[str, Callable[[Search], Outcome]] = {
 """Simplest first, which is how `auto` breaks near ties."""
 
 
-def selector(method: str, wish: SelectionOptions) -> Fitter:
+def selector(method: str, options: SelectionOptions) -> Fitter:
     """A method of METHODS, `auto`, or `best single`."""
     if method == "auto":
-        return best_of("auto", [selector(name, wish) for name in METHODS], wish.metric, wish.seed)
-    walk = single if method == "best single" else METHODS[method]
+        candidates = [selector(name, options) for name in METHODS]
+        return best_of("auto", candidates, options.metric, options.seed)
+    run_search = single if method == "best single" else METHODS[method]
 
     def fit(data: Predictions) -> Fit:
-        search = Search(data, wish)
-        stops, chosen = walk(search)
-        if wish.tolerance is not None:
-            allowed = [stop for stop in stops if len(stop.votes) <= search.most]
-            floor = max(stop.merit for stop in allowed) - wish.tolerance
-            near = [stop for stop in allowed if not better(floor, stop.merit)]
-            fewest = min(len(stop.votes) for stop in near)
-            chosen = _best_stop([stop for stop in near if len(stop.votes) == fewest])
-        moves = [Move(s.action, s.member, wish.metric.sign * s.merit, len(s.votes)) for s in stops]
-        path = [move for move in moves[: stops.index(chosen) + 1] if move.member is not None]
+        search = Search(data, options)
+        path, chosen = run_search(search)
+        if options.tolerance is not None:
+            allowed = [each for each in path if len(each.votes) <= search.max_size]
+            floor = max(each.merit for each in allowed) - options.tolerance
+            near = [each for each in allowed if not better(floor, each.merit)]
+            fewest = min(len(each.votes) for each in near)
+            chosen = _best([each for each in near if len(each.votes) == fewest])
+        sign = options.metric.sign
+        moves = [Move(e.action, e.member, sign * e.merit, len(e.votes)) for e in path]
+        taken = [move for move in moves[: path.index(chosen) + 1] if move.member is not None]
         blend = Blend.of(chosen.votes, data.models)
-        return Fit(method, (blend,), path=tuple(path), explored=tuple(moves))
+        return Fit(method, (blend,), path=tuple(taken), explored=tuple(moves))
 
     return Fitter(method, fit)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.metrics import Metric, Scorer, parse_metric
-from evalkit.predictions import BINARY, REGRESSION, Output, Predictions
+from evalkit.predictions import BINARY, REGRESSION, Output
 from evalkit.reading import Reading
 from evalkit.reading.features import Examples, text_features
 from evalkit.reading.task import checked
@@ -29,7 +29,7 @@ from evalkit.training.fit.weights import weight_keyword
 def checked_members(
     config: Config, examples: Examples, metric: Metric
 ) -> tuple[dict[str, Member], list[Notice]]:
-    """The members, with `metric` where early stopping names none."""
+    """Check the members, and give `metric` to those whose early stopping names none."""
     reading, data = examples.reading, examples.reading.data.drop_zero_weights()
     if data.task != REGRESSION and np.ptp(data.truth) == 0:
         only = quoted(data.labels[data.truth[0]])
@@ -50,7 +50,11 @@ def checked_members(
         if data.weights is not None and not weight_keyword(estimator):
             unweighted.append(name)
         members[name] = member
-    return members, list(_unweighted(unweighted))
+    message = (
+        f"Trained without the weights, which it cannot take: {listed(unweighted)}. The scores and "
+        "the selection still use them."
+    )
+    return members, [Notice("unweighted_member", message)] if unweighted else []
 
 
 def _check_member(name: str, member: Member, reading: Reading) -> None:
@@ -90,20 +94,6 @@ def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
     checked(data.task, [metric])
     if metric.needs_positive and data.task == BINARY and not reading.positive_known:
         raise InputError(f"{metric.name} needs the positive class. Name it with --positive.")
-    if reason := Scorer(data, _perfect(data, classifies)).measure(metric).undefined:
+    perfect = data.indicators().astype(float) if classifies else data.true_values()
+    if reason := Scorer(data, Output(perfect, probabilities=classifies)).measure(metric).undefined:
         raise InputError(f"{metric.name} is undefined here: {reason}. Choose another metric.")
-
-
-def _perfect(data: Predictions, classifies: bool) -> Output:
-    if classifies:
-        return Output(data.indicators().astype(float), probabilities=True)
-    return Output(data.true_values())
-
-
-def _unweighted(names: Sequence[str]) -> Iterator[Notice]:
-    if names:
-        yield Notice(
-            "unweighted_member",
-            f"Trained without the weights, which it cannot take: {listed(names)}. The scores and "
-            "the selection still use them.",
-        )

@@ -23,7 +23,7 @@ _ADVICE = {"ConvergenceWarning": " Try `scale: true`, or a larger max_iter."}
 
 
 class Cost(NamedTuple):
-    """Seconds, summed over the folds."""
+    """A member's seconds of fitting and of predicting, summed over the folds."""
 
     fit: float
     predict: float
@@ -45,10 +45,12 @@ def train(
     members: Mapping[str, Member], inputs: TrainingData, execute: Executor, cache: Path | None
 ) -> Trained:
     folds = range(len(inputs.splits))
-    stages = [*folds, *([] if inputs.new_rows is None else [None])]
+    folds_to_fit = [*folds, *([] if inputs.new_rows is None else [None])]
     code = {name: code_fingerprints(member, inputs.importer) for name, member in members.items()}
     # Fold by fold, so that a member that cannot be fitted shows early.
-    tasks = [Task(name, members[name], fold, code[name]) for fold in stages for name in members]
+    tasks = [
+        Task(name, members[name], fold, code[name]) for fold in folds_to_fit for name in members
+    ]
     done, cached = _run(tasks, inputs, execute, Cache(cache, inputs) if cache else None)
 
     def output(name: str, fold: int | None) -> Output:
@@ -58,7 +60,7 @@ def train(
     by_member = {name: [done[name, fold] for fold in folds] for name in members}
     return Trained(
         {name: reassemble([(rows[f], output(name, f)) for f in folds]) for name in members},
-        {name: output(name, None) for name in members if None in stages},
+        {name: output(name, None) for name in members if None in folds_to_fit},
         {
             name: [fit.best_round for fit in fits if fit.best_round]
             for name, fits in by_member.items()
@@ -111,8 +113,8 @@ def _warnings(by_member: Mapping[str, Sequence[Outcome]]) -> Iterator[Notice]:
     """A notice for each different warning, not for each fit that gave it."""
     members_by_warning: dict[str, list[str]] = {}
     for name, fits in by_member.items():
-        caught = [warning for fit in fits for warning in fit.warnings]
-        for warning in {text.partition(":")[0]: text for text in caught[::-1]}.values():
+        texts = [warning for fit in fits for warning in fit.warnings]
+        for warning in {text.partition(":")[0]: text for text in texts[::-1]}.values():
             members_by_warning.setdefault(warning, []).append(name)
     for warning, names in list(members_by_warning.items())[:_MOST_WARNINGS]:
         advice = _ADVICE.get(warning.partition(":")[0], "")

@@ -1,4 +1,4 @@
-"""What changes when the code behind a member does."""
+"""Fingerprint the code behind a member, so that a change to it is noticed."""
 
 import ast
 import hashlib
@@ -36,8 +36,8 @@ def _fingerprint(name: str, folders: Iterable[str]) -> str:
     digest = hashlib.sha256()
     for booster in _BOOSTERS:
         digest.update(repr([found.version for found in distributions(name=booster)]).encode())
-    homes = getattr(package, "__path__", None) or filter(None, [getattr(package, "__file__", "")])
-    for source in _sources(list(map(Path, homes)), list(map(Path, folders))):
+    roots = getattr(package, "__path__", None) or filter(None, [getattr(package, "__file__", "")])
+    for source in _sources(list(map(Path, roots)), list(map(Path, folders))):
         digest.update(source)
     now = digest.hexdigest()[:16]
     if name not in _when_loaded or _when_loaded[name][0] is not package.__spec__:
@@ -45,16 +45,16 @@ def _fingerprint(name: str, folders: Iterable[str]) -> str:
     return f"{release} {_when_loaded[name][1]} {now}"
 
 
-def _sources(homes: list[Path], folders: list[Path]) -> Iterator[bytes]:
+def _sources(roots: list[Path], folders: list[Path]) -> Iterator[bytes]:
     """A package's files, then those of the user's own modules that they import."""
-    for home in homes:  # which grows on the way
-        for file in sorted(home.rglob("*.py")) if home.is_dir() else [home]:
+    for root in roots:  # The list grows as imports are found.
+        for file in sorted(root.rglob("*.py")) if root.is_dir() else [root]:
             source = file.read_bytes()
             yield source
-            for name in () if "site-packages" in home.parts else _imported_by(source):
-                for folder in (home.parent, *folders):
+            for name in () if "site-packages" in root.parts else _imported_by(source):
+                for folder in (root.parent, *folders):
                     found = (folder / name, folder / f"{name}.py")
-                    homes += [p for p in found if p.exists() and not any(map(p.samefile, homes))]
+                    roots += [p for p in found if p.exists() and not any(map(p.samefile, roots))]
 
 
 def _imported_by(source: bytes) -> Iterator[str]:

@@ -12,7 +12,7 @@ from uuid import uuid4
 import cloudpickle
 from distributed import wait
 
-from evalkit.workers.engine import ClusterError, Outcome, Shared, Task
+from evalkit.workers.engine import ClusterError, Inputs, Outcome, Task
 
 SECONDS_WITHOUT_WORKERS = 20.0
 
@@ -22,30 +22,29 @@ class Workers:
         self.client, self.address = client, address
 
     def map(
-        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
+        self, work: Callable[[Inputs, Task], Outcome], inputs: Inputs, tasks: Sequence[Task]
     ) -> Iterator[Outcome]:
         """Outcomes in the order of the tasks."""
-        return self._in_order(self._start(work, shared, tasks))
+        return self._in_order(self._start(work, inputs, tasks))
 
     def as_finished(
-        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
-    ) -> Generator[Outcome, None, None]:
-        """Outcomes as they come."""
-        pending = set(self._start(work, shared, tasks))
+        self, work: Callable[[Inputs, Task], Outcome], inputs: Inputs, tasks: Sequence[Task]
+    ) -> Generator[tuple[Task, Outcome], None, None]:
+        """Each task with its outcome, as they finish."""
+        pending = dict(zip(self._start(work, inputs, tasks), tasks, strict=True))
         with _releasing(pending):
             while pending:
                 for future in self._finished(pending):
-                    pending.remove(future)
-                    yield future.result()
+                    yield pending.pop(future), future.result()
 
     def map_and_keep(
         self,
-        work: Callable[[Shared, Task], tuple[Outcome, Any]],
-        shared: Shared,
+        work: Callable[[Inputs, Task], tuple[Outcome, Any]],
+        inputs: Inputs,
         tasks: Sequence[Task],
     ) -> tuple[Iterator[Outcome], list[Any]]:
-        """The first of each pair in order, and handles on the second, which the workers keep."""
-        pairs = self._start(work, shared, tasks)
+        """Run work that returns pairs. The first parts come back; the second stay on workers."""
+        pairs = self._start(work, inputs, tasks)
         sent, kept = (
             self.client.map(getitem, pairs, [at] * len(pairs), priority=1) for at in (0, 1)
         )
@@ -56,32 +55,35 @@ class Workers:
         kept: list[Any],
         cut: Callable[[Any, Task], Any],
         join: Callable[..., Outcome],
-        shared: Any,
+        inputs: Any,
         tasks: Sequence[Task],
     ) -> Iterator[Outcome]:
-        """`join(shared, task, *parts)` in order, each part being `cut` from one kept value.
+        """`join(inputs, task, *parts)` in order, each part being `cut` from one kept value.
 
         It empties `kept`, so that a worker can free each value once that is cut up.
         """
-        common, each = self._share(shared), [self._share(task) for task in tasks]
+        sent_inputs, each = self._send_once(inputs), [self._send_once(task) for task in tasks]
         parts = []
         while kept:
             # A value's cuts run together, so one that was spilled to disk is read back once.
             parts.append(self.client.map(cut, [kept.pop(0)] * len(each), each, priority=len(kept)))
         joined = [
-            self.client.submit(join, common, task, *own)
+            self.client.submit(join, sent_inputs, task, *own)
             for task, *own in zip(each, *parts, strict=True)
         ]
         return self._in_order(joined)
 
-    def _start(self, work: Callable[..., Any], shared: Any, tasks: Sequence[Any]) -> list[Any]:
-        common, name = self._share((work, shared)), f"{work.__name__.strip('_')}-{uuid4().hex}"
+    def _start(self, work: Callable[..., Any], inputs: Any, tasks: Sequence[Any]) -> list[Any]:
+        sent_inputs, name = (
+            self._send_once((work, inputs)),
+            f"{work.__name__.strip('_')}-{uuid4().hex}",
+        )
         keys = [(name, at) for at in range(len(tasks))]
         return self.client.map(
-            _run, [common] * len(tasks), list(map(cloudpickle.dumps, tasks)), key=keys
+            _run, [sent_inputs] * len(tasks), list(map(cloudpickle.dumps, tasks)), key=keys
         )
 
-    def _share(self, value: Any) -> Any:
+    def _send_once(self, value: Any) -> Any:
         """Send a value once. The scheduler keeps the bytes, where scattered data could be lost."""
         return self.client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)
 
@@ -95,15 +97,15 @@ class Workers:
 
     def _finished(self, futures: Iterable[Any]) -> set[Any]:
         """Wait for any of them, but not for ever on a cluster that has no one to do the work."""
-        last_staffed = time.monotonic()
+        last_seen_worker = time.monotonic()
         while not (done := {future for future in futures if future.done()}):
             try:
                 with self.client.as_current():
                     wait(list(futures), timeout=1, return_when="FIRST_COMPLETED")
             except TimeoutError:
                 if self.client.nthreads():
-                    last_staffed = time.monotonic()
-                elif time.monotonic() - last_staffed > SECONDS_WITHOUT_WORKERS:
+                    last_seen_worker = time.monotonic()
+                elif time.monotonic() - last_seen_worker > SECONDS_WITHOUT_WORKERS:
                     raise ClusterError(
                         f"The scheduler at {self.address} has no workers. Start some with: "
                         f"dask worker {self.address}"
@@ -121,7 +123,7 @@ def _releasing(pending: Iterable[Any]) -> Iterator[None]:
             future.release()
 
 
-def _run(common: tuple[Callable[[Any, Any], Any], Any], task: bytes) -> Any:
+def _run(sent_inputs: tuple[Callable[[Any, Any], Any], Any], task: bytes) -> Any:
     """Tasks travel as bytes, because Dask would search their insides for tasks of its own."""
-    work, shared = common
-    return work(shared, pickle.loads(task))
+    work, inputs = sent_inputs
+    return work(inputs, pickle.loads(task))

@@ -26,7 +26,7 @@ SECONDS_TO_CONNECT = 3.0
 _LOOPBACK = "127.0.0.1"
 _ADDRESS = re.compile(r"((tcp|tls)://)?(\[[0-9a-fA-F:]+\]|[\w.\-]+):(?P<port>[0-9]{1,5})")
 _SETTINGS = {
-    # Shared data travels inside a task on purpose.
+    # The inputs travel inside a task on purpose, so Dask need not warn of their size.
     "distributed.admin.large-graph-warning-threshold": "1 PB",
     # A local scheduler serves no pages.
     "distributed.scheduler.http.routes": [],
@@ -35,7 +35,7 @@ _SETTINGS = {
 
 @contextmanager
 def connect(scheduler: str) -> Iterator["Workers"]:
-    """`scheduler` is an address, or 'local'."""
+    """Connect to the scheduler at an address, or start one here for 'local'."""
     require_extra("cluster", "--scheduler", "distributed")
     match = _ADDRESS.fullmatch(scheduler)
     if scheduler != LOCAL and not (match and 0 < int(match["port"]) < 2**16):
@@ -53,7 +53,7 @@ def connect(scheduler: str) -> Iterator["Workers"]:
         address = stack.enter_context(_local_cluster()) if scheduler == LOCAL else scheduler
         client = _client(address)
         stack.callback(client.close)
-        stack.enter_context(_explaining(client, address))
+        stack.enter_context(_plain_errors(client, address))
         _refuse_other_versions(client)
         yield Workers(client, address)
 
@@ -91,7 +91,7 @@ async def _is_scheduler(address: str) -> bool:
 
 
 @contextmanager
-def _explaining(client: Any, address: str) -> Iterator[None]:
+def _plain_errors(client: Any, address: str) -> Iterator[None]:
     from distributed import KilledWorker
     from distributed.comm import CommClosedError
 
@@ -111,7 +111,7 @@ def _explaining(client: Any, address: str) -> Iterator[None]:
 
 
 def _refuse_other_versions(client: Any) -> None:
-    """Another version's totals may mean something else."""
+    """Refuse workers with another evalkit, whose totals may mean something else."""
     ours = version("evalkit")
     for worker, theirs in client.run(version, "evalkit", on_error="return").items():
         if isinstance(theirs, str | ImportError) and theirs != ours:
@@ -153,7 +153,7 @@ def _start_worker(address: str, scratch: str) -> "subprocess.Popen[bytes]":
 
 @contextmanager
 def _without_logs() -> Iterator[None]:
-    """What matters reaches the user as an error."""
+    """Silence Dask's logs. What matters reaches the user as an error."""
     loggers = [
         logging.getLogger(name) for name in ("distributed", "distributed.client", "distributed.gc")
     ]

@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from evalkit.errors import InputError
 
-Shared = TypeVar("Shared")
+Inputs = TypeVar("Inputs")
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
@@ -16,7 +16,7 @@ class ClusterError(InputError):
 
 class Engine(Protocol):
     def map(
-        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
+        self, work: Callable[[Inputs, Task], Outcome], inputs: Inputs, tasks: Sequence[Task]
     ) -> Iterator[Outcome]:
         """Outcomes in the order of the tasks, so that sums never depend on timing."""
 
@@ -25,6 +25,6 @@ class InProcess:
     """One task at a time, so that one shard is in memory at a time."""
 
     def map(
-        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
+        self, work: Callable[[Inputs, Task], Outcome], inputs: Inputs, tasks: Sequence[Task]
     ) -> Iterator[Outcome]:
-        return (work(shared, task) for task in tasks)
+        return (work(inputs, task) for task in tasks)

@@ -11,8 +11,8 @@ from evalkit.metrics.decisions import cost_metric
 from evalkit.predictions import Output
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import decisions
+from evalkit.steps.decisions.cut_search import UNIT, short_decimal
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import UNIT, short_decimal
 from tests.builders import predictions
 
 BINARY_METRICS = [

@@ -3,8 +3,8 @@ import pytest
 
 from evalkit import InputError
 from evalkit.options import Folding
-from evalkit.predictions import Categories
-from evalkit.steps.folds import assign_folds
+from evalkit.predictions import Categories, Predictions
+from evalkit.steps.folds import assign_folds, splits, with_inner_folds
 from tests.builders import predictions
 
 TRUTH = np.arange(103) < 21
@@ -61,3 +61,23 @@ def test_a_class_too_rare_for_the_folds_gets_a_notice():
 def test_folds_that_cannot_be_honest_are_refused(fields, message):
     with pytest.raises(InputError, match=message):
         assign_folds(rows(**fields), Folding())
+
+
+def test_a_split_trains_on_the_other_folds_without_rows_of_weight_0():
+    folds = Categories(np.array([0, 1, 2, 0, 1, 2]), ("a", "b", "c"))
+    weights = np.array([1, 0, 1, 1, 1, 1.0])
+    data = Predictions("regression", np.arange(6.0), {}, weights=weights, folds=folds)
+    assert [(s.name, list(s.held_out), list(s.training_rows())) for s in splits(data)] == [
+        ("a", [0, 3], [2, 4, 5]),
+        ("b", [1, 4], [0, 2, 3, 5]),
+        ("c", [2, 5], [0, 3, 4]),
+    ]
+
+
+@pytest.mark.parametrize(("groups", "count"), [(1, 0), (3, 3), (12, 5)])
+def test_inner_folds_are_as_many_as_the_groups_allow_and_keep_them_whole(groups, count):
+    data = Predictions("regression", np.arange(24.0), {}, groups=np.arange(24) % groups)
+    inner = splits(with_inner_folds(data, seed=0))
+    assert len(inner) == count
+    for split in inner:
+        assert not np.isin(data.groups[split.held_out], data.groups[split.training_rows()]).any()

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from evalkit.metrics import REGISTRY, parse_metric
 from evalkit.metrics.summaries.ranks import Ranks
-from evalkit.steps import ensembles, selection
+from evalkit.steps import blend_scorer, selection
 from evalkit.steps.selection import SelectionOptions, selector
 from tests import builders
 
@@ -103,8 +103,8 @@ def test_screening_by_ceilings_changes_no_step(name, digits, weighted, monkeypat
     data = builders.predictions("binary", frame.y_true, dict(frame[[*NAMES, "flat"]]), **fields)
     fitter = selector("caruana", SelectionOptions(parse_metric(name)))
     unscreened = fitter.fit(data)
-    monkeypatch.setattr(ensembles, "SCREENED_ROWS", 0)
+    monkeypatch.setattr(blend_scorer, "SCREENED_ROWS", 0)
     assert fitter.fit(data) == unscreened
-    judge = ensembles.BlendScorer(data, parse_metric(name))
+    judge = blend_scorer.BlendScorer(data, parse_metric(name))
     for output in judge.data.models.values():
         assert judge.ceiling(output.scores.copy()) >= judge.merit(output) - 1e-12

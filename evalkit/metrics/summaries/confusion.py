@@ -7,7 +7,7 @@ import numpy as np
 from evalkit.metrics.summaries.base import Summary, select, tally, total_weight, weighted_sum
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 
-# Up to here every pair of classes gets a cell; beyond, only the pairs that occur.
+# With up to this many classes every pair gets a cell. With more, only the pairs that occur do.
 _DENSE_CLASSES = 32
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,18 +10,20 @@ from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighte
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 
 
+class _Sums:
+    """Totals that merge by adding field to field."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{name: own + getattr(other, name) for name, own in vars(self).items()})
+
+
 @dataclass(frozen=True)
-class Mean:
+class Mean(_Sums):
     total: Array
     weight: Array
-    """Of the rows that have a value."""
+    """The weight of the rows that have a value."""
     missing: Array
     """The weight of the rows that have none."""
-
-    def __add__(self, other: "Mean") -> "Mean":
-        return Mean(
-            self.total + other.total, self.weight + other.weight, self.missing + other.missing
-        )
 
 
 class RowMeans(Summary):
@@ -49,19 +51,12 @@ class RowMeans(Summary):
 
 
 @dataclass(frozen=True)
-class Bins:
+class Bins(_Sums):
     """Sums over the rows in each probability bin, as (..., curves, bins)."""
 
     weight: Array
     predicted: Array
     observed: Array
-
-    def __add__(self, other: "Bins") -> "Bins":
-        return Bins(
-            self.weight + other.weight,
-            self.predicted + other.predicted,
-            self.observed + other.observed,
-        )
 
 
 class Reliability(Summary):

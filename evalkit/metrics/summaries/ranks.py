@@ -108,7 +108,7 @@ class PairwiseWins:
     sizes: Array
 
 
-class ClassDuels(Summary):
+class ClassPairs(Summary):
     """Each class against each other class, in one pass over the rows for each class."""
 
     def __init__(self, data: Predictions, output: Output) -> None:
@@ -141,7 +141,7 @@ class Levels:
 
 class ScoreLevels(Summary):
     def __init__(self, data: Predictions, output: Output) -> None:
-        data.probabilities(output)
+        data.probabilities(output)  # Raises Unavailable for raw scores.
         columns = one_against_rest(data, output)
         self.columns = [(np.unique(s, return_inverse=True)[1], own) for s, own in columns]
         self.errors: Array = np.sum([(scores - own) ** 2 for scores, own in columns], axis=0)

@@ -1,9 +1,10 @@
 """The layout of `apply`."""
 
 from evalkit.errors import counted
-from evalkit.report.cells import describe_step, some
+from evalkit.report.cells import some
 from evalkit.report.document import Cell, Table
 from evalkit.results import Result
+from evalkit.steps.base import describe_step
 
 
 def apply(result: Result) -> tuple[list[str], list[Table]]:

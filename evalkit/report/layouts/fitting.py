@@ -9,7 +9,6 @@ from evalkit.report.cells import (
     best_first,
     count,
     describe_recipe,
-    describe_step,
     describe_steps,
     extreme,
     marked,
@@ -33,6 +32,7 @@ from evalkit.results import (
     Row,
 )
 from evalkit.sections import Folds, FoldScore, Ladder, Reliability, StageScore
+from evalkit.steps.base import describe_step
 
 Layout = tuple[list[str], list[Table]]
 

@@ -37,7 +37,7 @@ class Link:
 
     @classmethod
     def of(cls, output: Output, weights: Array | None) -> "Link":
-        # Below this the logit's clipping would merge them.
+        # If all probabilities are tiny, the logit's clipping would make them equal.
         if output.probabilities and output.scores.max() > 1e-9:
             return cls(logit=True)
         return cls(False, *_centre_and_spread(output.scores, weights))

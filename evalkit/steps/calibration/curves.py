@@ -101,7 +101,7 @@ def fit_power(data: Predictions, settings: Settings) -> Curve:
 
 @dataclass(frozen=True)
 class Clip(Curve):
-    """Into [margin, 1 - margin]."""
+    """Clip the probability into [margin, 1 - margin]."""
 
     kind = "clip"
     margin: float

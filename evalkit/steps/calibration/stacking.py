@@ -5,11 +5,11 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
+from evalkit.parallel import one_native_thread
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import (
@@ -34,11 +34,15 @@ class Stack(Step):
 
     @abstractmethod
     def margin(self, features: Array) -> Array:
-        """(models, rows) to each row's logit, less the intercept."""
+        """Each row's logit without the intercept, from features of shape (models, rows)."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(self.links)
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        return cls.kind
 
     def apply(self, data: Predictions) -> Output:
         logits = self.margin(_features(self.links, data)) + self.intercept
@@ -55,7 +59,7 @@ def _prepared(data: Predictions) -> tuple[dict[str, Link], Array]:
 
 
 def _combine(coefficients: tuple[float, ...], features: Array) -> Array:
-    """Term by term, so that a row's result does not depend on the rows beside it."""
+    """Add term by term, so that a row's result does not depend on the rows beside it."""
     total = np.zeros(features.shape[1])
     for coefficient, feature in zip(coefficients, features, strict=True):
         total += coefficient * feature
@@ -194,15 +198,8 @@ def _trained(model: Any, features: Array, data: Predictions) -> Any:
     from sklearn.exceptions import ConvergenceWarning
 
     weights = None if data.weights is None else row_weights(data)
-    with _SKLEARN_LOCK, _thread_pools().limit(limits=1), warnings.catch_warnings():
+    # These models are too small to gain from threads, and lose much when cores are shared.
+    with _SKLEARN_LOCK, one_native_thread(), warnings.catch_warnings():
         # The cap on iterations is part of the regularisation.
         warnings.simplefilter("ignore", ConvergenceWarning)
         return model.fit(features.T, data.truth, sample_weight=weights)
-
-
-@cache
-def _thread_pools() -> Any:
-    """These models are too small to gain from threads, and lose much when cores are shared."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

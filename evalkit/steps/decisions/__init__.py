@@ -28,7 +28,7 @@ _BY_TASK = {
 }
 
 
-def _suited(data: Predictions, goal: Goal | None = None) -> _Decider:
+def _decider_for(data: Predictions, goal: Goal | None = None) -> _Decider:
     """With a score for each grade, cutting the expected grade suits QWK alone."""
     by_class = data.task == ORDINAL and data.has_class_scores()
     return _BY_TASK[
@@ -38,15 +38,15 @@ def _suited(data: Predictions, goal: Goal | None = None) -> _Decider:
 
 def decider(method: str, data: Predictions, goal: Goal) -> Fitter:
     """The fitter for a name in METHODS."""
-    learn = _suited(data, goal).fit
+    learn = _decider_for(data, goal).fit
     return one_step(method, lambda rows: learn(rows, goal.on(rows), method))
 
 
 def untuned(data: Predictions) -> Fitter:
-    """Doing nothing, as a step that a recipe can store."""
-    return one_step(_suited(data).untuned_name, _suited(data).untuned)
+    """The default decision rule, as a step that a recipe can store."""
+    return one_step(_decider_for(data).untuned_name, _decider_for(data).untuned)
 
 
 def is_exact(data: Predictions, goal: Goal) -> bool:
     """Whether `exact` finds the optimum, rather than ascending one coordinate at a time."""
-    return _suited(data, goal).is_exact(goal)
+    return _decider_for(data, goal).is_exact(goal)

@@ -1,15 +1,16 @@
 """One threshold: a row is positive when its score is at least that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
+from evalkit.steps.decisions.cut_search import UNBOUNDED, UNIT, CutCandidates
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import ANYWHERE, UNIT, CutCandidates
 from evalkit.steps.pooling import by_score
 
 # Places scored at once: the formula's temporary arrays then stay in the processor's cache.
@@ -20,6 +21,10 @@ _CHUNK = 1 << 15
 class Threshold(Step):
     kind = "threshold"
     threshold: float
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        return f"threshold {form['threshold']!r}"  # Every digit, so that it can be copied.
 
     def apply(self, data: Predictions) -> Output:
         if data.task != BINARY:
@@ -33,7 +38,7 @@ def untuned(data: Predictions) -> Threshold:
     return Threshold(DEFAULT_THRESHOLD)
 
 
-def binary_line(data: Predictions, merit: Callable[[Counts], Array]) -> CutCandidates:
+def threshold_candidates(data: Predictions, merit: Callable[[Counts], Array]) -> CutCandidates:
     """The confusion counts at every distinct score, from one sort."""
     levels, weight, positives = by_score(data.output.scores, data.truth, data.weights)
     tn, tp, fn, fp = cells = np.empty((4, len(levels) + 1))
@@ -44,19 +49,18 @@ def binary_line(data: Predictions, merit: Callable[[Counts], Array]) -> CutCandi
         np.subtract(under[-1], under, out=over)
     chunks = (cells[:, at : at + _CHUNK] for at in range(0, len(tn), _CHUNK))
     merits = np.concatenate([merit(Counts.binary(chunk)) for chunk in chunks])
-    bounds = UNIT if data.output.probabilities else ANYWHERE
+    bounds = UNIT if data.output.probabilities else UNBOUNDED
     return CutCandidates(levels, levels, merits, lambda places: fn[places] + fp[places], bounds)
 
 
-def starts(data: Predictions) -> tuple[float, ...]:
-    """From 0.5 alone, Nelder-Mead often stays where no row is positive."""
+def best_cut(candidates: CutCandidates, data: Predictions, method: str) -> float:
+    if method != "nelder-mead":
+        return candidates.best_cut(method, ())
+    # From 0.5 alone, Nelder-Mead often stays where no row is positive.
     rate = np.average(data.truth, weights=data.weights)
-    return DEFAULT_THRESHOLD, float(np.quantile(data.output.scores, 1 - rate))
-
-
-def choose(line: CutCandidates, data: Predictions, method: str) -> float:
-    return line.choose(method, starts(data) if method == "nelder-mead" else ())
+    at_true_rate = float(np.quantile(data.output.scores, 1 - rate))
+    return candidates.best_cut(method, (DEFAULT_THRESHOLD, at_true_rate))
 
 
 def fit_threshold(data: Predictions, goal: Goal, method: str) -> Threshold:
-    return Threshold(choose(binary_line(data, goal.merits), data, method))
+    return Threshold(best_cut(threshold_candidates(data, goal.merits), data, method))

@@ -1,15 +1,23 @@
 """Cut points that turn a continuous score into ordered grades."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from evalkit.errors import listed
 from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
+from evalkit.steps.decisions.cut_search import (
+    Ascent,
+    class_switch_candidates,
+    nelder_mead,
+    short_decimal,
+)
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import Ascent, nelder_mead, short_decimal, switching_line
 from evalkit.steps.pooling import isotonic_blocks
 
 
@@ -24,6 +32,10 @@ class Cuts(Step):
     def __post_init__(self) -> None:
         if list(self.cuts) != sorted(self.cuts) or len(self.labels) != len(self.cuts) + 1:
             raise ValueError("cuts must be sorted, with one more label than cuts")
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        return f"cuts {listed(form['cuts'], most, repr)}"
 
     def apply(self, data: Predictions) -> Output:
         if self.labels != _grade_names(data):
@@ -61,7 +73,7 @@ def fit_cuts(data: Predictions, goal: Goal, method: str) -> Cuts:
     elif method == "exact" and is_exact(goal):
         cuts = _best_for_qwk(data, scores)
     else:
-        cuts = _ascend(data, goal, scores, method)
+        cuts = _by_coordinate_ascent(data, goal, scores, method)
     return Cuts(tuple(cuts.tolist()), _grade_names(data))
 
 
@@ -88,11 +100,11 @@ def _best_for_qwk(data: Predictions, scores: Array) -> Array:
             break
         ratio, assigned = lower, tried
     places = np.searchsorted(assigned, np.arange(1, len(grades)))
-    return _in_gaps(data, places, blocks.lowest, blocks.highest)
+    return _cuts_between_scores(data, places, blocks.lowest, blocks.highest)
 
 
-def _in_gaps(data: Predictions, places: Array, lowest: Array, highest: Array) -> Array:
-    """A cut under each placed run of scores. A grade beyond all scores keeps its usual cut."""
+def _cuts_between_scores(data: Predictions, places: Array, lowest: Array, highest: Array) -> Array:
+    """Put a cut just under each chosen run of scores. Beyond all scores, keep the usual cut."""
     lower, upper = np.append(-math.inf, highest)[places], np.append(lowest, math.inf)[places]
     cuts = np.array(
         [short_decimal(*gap) for gap in zip(lower.tolist(), upper.tolist(), strict=True)]
@@ -102,17 +114,17 @@ def _in_gaps(data: Predictions, places: Array, lowest: Array, highest: Array) ->
     return np.where(places == len(lowest), np.maximum(cuts, usual), cuts)
 
 
-def _starts(data: Predictions, scores: Array) -> list[Array]:
+def _starting_cuts(data: Predictions, scores: Array) -> list[Array]:
     """Rounding, and the cuts that give each grade its true share of rows."""
     shares = np.bincount(data.truth, data.weights, len(data.labels)).cumsum()
     return [data.rounding_cuts(), np.quantile(scores, shares[:-1] / shares[-1])]
 
 
-def _ascend(data: Predictions, goal: Goal, scores: Array, method: str) -> Array:
+def _by_coordinate_ascent(data: Predictions, goal: Goal, scores: Array, method: str) -> Array:
     def merit(cuts: Array) -> float:
         return goal.merit_of(data, np.searchsorted(cuts, scores, side="right"))
 
-    cuts = max(_starts(data, scores), key=merit)
+    cuts = max(_starting_cuts(data, scores), key=merit)
     ascent = Ascent(merit(cuts))
     for at in ascent.turns(len(cuts)):
         grades = np.searchsorted(cuts, scores, side="right")
@@ -121,9 +133,9 @@ def _ascend(data: Predictions, goal: Goal, scores: Array, method: str) -> Array:
             continue
         sides = np.where(movable, at, grades), np.where(movable, at + 1, grades)
         low, high = np.concatenate([[-math.inf], cuts, [math.inf]])[[at, at + 2]].tolist()
-        line = switching_line(data, goal, scores, sides, (low, high))
+        candidates = class_switch_candidates(data, goal, scores, sides, (low, high))
         tried = cuts.copy()
-        tried[at] = min(max(line.choose(method, ()), low), high)
+        tried[at] = min(max(candidates.best_cut(method, ()), low), high)
         if ascent.accepts(merit(tried)):
             cuts = tried
     return cuts
@@ -149,6 +161,8 @@ def _by_nelder_mead(data: Predictions, goal: Goal, scores: Array) -> Array:
         return float(goal.merits(Counts.of_pairs(true, decided, matrix.ravel(), data.scale)))
 
     reach = np.eye(len(data.labels), len(data.labels) - 1, -1) * (scores.std() or 1) / 2
-    found = max((nelder_mead(merit, start + reach) for start in _starts(data, scores)), key=merit)
+    found = max(
+        (nelder_mead(merit, start + reach) for start in _starting_cuts(data, scores)), key=merit
+    )
     distinct = np.unique(scores)
-    return _in_gaps(data, np.searchsorted(distinct, np.sort(found)), distinct, distinct)
+    return _cuts_between_scores(data, np.searchsorted(distinct, np.sort(found)), distinct, distinct)

@@ -43,7 +43,7 @@ class Goal:
             )
 
     def on(self, data: Predictions) -> "Goal":
-        """With each floor raised to what these rows must show for it to hold with confidence."""
+        """The goal with each floor raised to what these rows must show for the confidence."""
         if self.confidence is None:
             return self
         from scipy.special import betainc

@@ -12,9 +12,16 @@ from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.metrics.summaries.means import Mean
 from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.decisions.binary import binary_line, choose
+from evalkit.steps.decisions.binary import best_cut, threshold_candidates
+from evalkit.steps.decisions.cut_search import (
+    UNBOUNDED,
+    UNIT,
+    Ascent,
+    CutCandidates,
+    cut_levels,
+    totals_at_cuts,
+)
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import ANYWHERE, UNIT, Ascent, CutCandidates, sweep, thinned
 
 
 @dataclass(frozen=True)
@@ -37,26 +44,26 @@ def is_exact(goal: Goal) -> bool:
 
 
 def fit_thresholds(data: Predictions, goal: Goal, method: str) -> Thresholds:
-    cuts = (_each_alone if is_exact(goal) else _ascend)(data, goal, method)
+    cuts = (_tune_separately if is_exact(goal) else _by_coordinate_ascent)(data, goal, method)
     return Thresholds(dict(zip(data.labels, cuts, strict=True)))
 
 
-def _each_alone(data: Predictions, goal: Goal, method: str) -> list[float]:
+def _tune_separately(data: Predictions, goal: Goal, method: str) -> list[float]:
     def own_term(counts: Counts) -> Array:
         cells = {name: getattr(counts, name)[..., 1:] for name in ("tp", "fp", "fn")}
         return goal.merits(replace(counts, fixed_classes=True, **cells))
 
     columns = map(data.one_class, range(len(data.labels)))
-    return [choose(binary_line(column, own_term), column, method) for column in columns]
+    return [best_cut(threshold_candidates(column, own_term), column, method) for column in columns]
 
 
-def _ascend(data: Predictions, goal: Goal, method: str) -> list[float]:
+def _by_coordinate_ascent(data: Predictions, goal: Goal, method: str) -> list[float]:
     scores = data.output.scores
     cuts = [DEFAULT_THRESHOLD] * len(data.labels)
     decisions = (scores >= DEFAULT_THRESHOLD).view(np.int8)
     ascent = Ascent(goal.merit_of(data, decisions))
     for at in ascent.turns(len(cuts)):
-        cut = choose(_label_line(data, goal, decisions, at), data.one_class(at), method)
+        cut = best_cut(_label_candidates(data, goal, decisions, at), data.one_class(at), method)
         decisions[:, at] = scores[:, at] >= cut
         if ascent.accepts(goal.merit_of(data, decisions)):
             cuts[at] = cut
@@ -64,38 +71,40 @@ def _ascend(data: Predictions, goal: Goal, method: str) -> list[float]:
     return cuts
 
 
-def _label_line(data: Predictions, goal: Goal, decisions: Array, at: int) -> CutCandidates:
-    """One label's threshold, with the other labels' decisions fixed."""
+def _label_candidates(data: Predictions, goal: Goal, decisions: Array, at: int) -> CutCandidates:
+    """Score each threshold for one label, with the other labels' decisions fixed."""
     scores, true = data.output.scores[:, at], data.truth[:, at]
-    levels, below = thinned(scores, len(data.labels))
+    levels, below = cut_levels(scores, len(data.labels))
     bins = np.searchsorted(levels, scores, side="right") - 1
     weights = np.ones(len(data)) if data.weights is None else data.weights
 
-    def along(under: Array | int, over: Array | int) -> Array:
-        return sweep(*(tally(bins, weights * side, len(levels)) for side in (under, over)))
+    def summed(under: Array | int, over: Array | int) -> Array:
+        return totals_at_cuts(*(tally(bins, weights * side, len(levels)) for side in (under, over)))
 
     def switched(on: int) -> Array:
         changed = decisions.copy()
         changed[:, at] = on
         return changed
 
-    metric, mistakes = goal.metric, along(true, 1 - true)
+    metric, errors = goal.metric, summed(true, 1 - true)
     if metric.summary is Confusion:
         now = Scorer(data, Output(decisions=decisions)).totals(metric)
-        tp, fp, fn = (np.tile(cell, (len(mistakes), 1)) for cell in (now.tp, now.fp, now.fn))
-        tp[:, at], fp[:, at], fn[:, at] = along(0, true), along(0, 1 - true), along(true, 0)
-        wrong = along(*((switched(on) != data.truth).any(axis=1) for on in (0, 1)))
+        tp, fp, fn = (np.tile(cell, (len(errors), 1)) for cell in (now.tp, now.fp, now.fn))
+        tp[:, at], fp[:, at], fn[:, at] = (summed(0, true), summed(0, 1 - true), summed(true, 0))
+        wrong = summed(*((switched(on) != data.truth).any(axis=1) for on in (0, 1)))
         merits = goal.merits(replace(now, tp=tp, fp=fp, fn=fn, wrong=wrong, squared_gaps=wrong))
     else:
         sides = [metric.prepare(data, Output(decisions=switched(on))) for on in (0, 1)]
-        merits = metric.merit(metric.of(_mean_along(along, sides)))
-    bounds = UNIT if data.output.probabilities else ANYWHERE
-    return CutCandidates(levels, below, merits, mistakes.take, bounds)
+        merits = metric.merit(metric.of(_mean_totals(summed, sides)))
+    bounds = UNIT if data.output.probabilities else UNBOUNDED
+    return CutCandidates(levels, below, merits, errors.take, bounds)
 
 
-def _mean_along(along: Callable[..., Array], sides: list[Any]) -> Mean:
-    """From the RowMeans with the label off and on."""
+def _mean_totals(summed: Callable[..., Array], sides: list[Any]) -> Mean:
+    """A row metric's totals at each cut, from its RowMeans with the label off and with it on."""
     counted = [1 if side.counted is None else side.counted for side in sides]
     return Mean(
-        along(*(side.values for side in sides)), along(*counted), along(*(1 - c for c in counted))
+        summed(*(side.values for side in sides)),
+        summed(*counted),
+        summed(*(1 - c for c in counted)),
     )

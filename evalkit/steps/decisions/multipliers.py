@@ -7,10 +7,10 @@ import numpy as np
 
 from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
+from evalkit.steps.decisions.cut_search import UNIT, Ascent, class_switch_candidates, short_decimal
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.line import UNIT, Ascent, short_decimal, switching_line
 
-_EXTREME = 1e-9
+_SMALLEST_SHARE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,11 @@ def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
         rivals[won] = runners_up.argmax(axis=1)
         rival = probabilities[rows, rivals] * factors[rivals]
         sides = rivals, np.full(len(data), at)
-        line = switching_line(data, goal, own / (own + rival), sides, UNIT)
-        share = line.choose(method, (1 / (1 + factors[at]), 0.25))
-        factor = _factor(share, *line.gap(int(line.place(share))), rounded=method != "grid")
+        candidates = class_switch_candidates(data, goal, own / (own + rival), sides, UNIT)
+        share = candidates.best_cut(method, (1 / (1 + factors[at]), 0.25))
+        factor = _factor(
+            share, *candidates.gap(int(candidates.place(share))), rounded=method != "grid"
+        )
         boosted = own * factor
         tried = np.where((boosted > rival) | ((boosted == rival) & (at < rivals)), at, rivals)
         if ascent.accepts(goal.merit_of(data, tried)):
@@ -65,6 +67,6 @@ def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
 def _factor(share: float, lower: float, upper: float, rounded: bool) -> float:
     """The multiplier that wins the rows with at least this share, with few digits if allowed."""
     most, factor, least = (
-        1 / min(max(end, _EXTREME), 1 - _EXTREME) - 1 for end in (lower, share, upper)
+        1 / min(max(end, _SMALLEST_SHARE), 1 - _SMALLEST_SHARE) - 1 for end in (lower, share, upper)
     )
     return short_decimal(least, min(most, 3 * factor)) if rounded and least < most else factor

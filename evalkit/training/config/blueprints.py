@@ -42,7 +42,7 @@ class Builder:
     labels: Sequence[str] = ()
     """The task's classes. Without them, parameters that name classes stay as typed."""
     trained_classes: Sequence[int] = ()
-    """Those in the training rows. The estimator knows them as 0, 1, 2 and so on."""
+    """The classes in the training rows. The estimator knows them as 0, 1, 2 and so on."""
 
     def build(self, value: Any) -> Any:
         if isinstance(value, Function):

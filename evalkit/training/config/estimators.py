@@ -25,7 +25,7 @@ _FINAL_ESTIMATORS = {"StackingClassifier": "LogisticRegression", "StackingRegres
 
 @contextmanager
 def errors_at(node: Node, member: str) -> Iterator[None]:
-    """Give an error its line and its member."""
+    """Prefix any InputError raised inside with the node's line and the member's name."""
     try:
         yield
     except InputError as error:
@@ -94,7 +94,7 @@ def _value(node: Node, member: str, importer: Importer) -> Any:
 def _check_values(
     blueprint: Blueprint, place: Node, given: dict[str, Node], member: str, importer: Importer
 ) -> None:
-    """scikit-learn would check them only once fitting has begun."""
+    """Check the parameters' values now. scikit-learn would do so only once fitting has begun."""
     try:
         with warnings.catch_warnings(action="ignore"):
             built = Builder(importer).build(blueprint)

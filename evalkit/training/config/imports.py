@@ -1,4 +1,4 @@
-"""The one door from a name in models.yaml to code, and the allow-list that guards it."""
+"""Import the classes and functions that models.yaml names, if the allow-list permits them."""
 
 import inspect
 import sys
@@ -40,7 +40,7 @@ class Importer:
     allowed: tuple[str, ...] = ()
     """The packages of --allow-import."""
     folders: tuple[str, ...] = ()
-    """Where those are sought if they are not installed."""
+    """Where to look for allowed packages that are not installed."""
 
     def __post_init__(self) -> None:
         for package in self.allowed:
@@ -119,7 +119,7 @@ class Importer:
 
     @contextmanager
     def _searching(self, package: str) -> Iterator[None]:
-        """A file beside models.yaml never stands in for a library."""
+        """Add the user's folders to the import path, but never so as to shadow a library."""
         own = package not in LIBRARIES and package not in sys.modules and not find_spec(package)
         added = [folder for folder in self.folders if own and folder not in sys.path]
         sys.path.extend(added)

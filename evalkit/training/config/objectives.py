@@ -15,26 +15,26 @@ Derivatives = tuple[Array, Array]
 Objective = Callable[[Array, Array], Derivatives]
 
 SURROGATES = {"fair": ("c",), "pseudo_huber": ("delta",), "focal": ("gamma", "alpha")}
-"""Each name's settings."""
+"""The settings that each surrogate loss takes."""
 
 # The default c and delta, as a share of the target's mean distance from its median.
 _DEFAULT_SCALE = 0.1
 
 
 def fair(truth: Array, raw: Array, c: float) -> Derivatives:
-    """Of c|r| - c² log(1 + |r|/c), with r the residual."""
+    """Derivatives of c|r| - c² log(1 + |r|/c), with r the residual."""
     shrink = c / (np.abs(raw - truth) + c)
     return (raw - truth) * shrink, shrink**2
 
 
 def pseudo_huber(truth: Array, raw: Array, delta: float) -> Derivatives:
-    """Of delta² (sqrt(1 + (r/delta)²) - 1)."""
+    """Derivatives of delta² (sqrt(1 + (r/delta)²) - 1)."""
     shrink = 1 / np.hypot(1, (raw - truth) / delta)
     return (raw - truth) * shrink, shrink**3
 
 
 def focal(truth: Array, raw: Array, gamma: float = 2, alpha: float = 0.5) -> Derivatives:
-    """Of -w (1 - p)^gamma log p, with p the true class's probability.
+    """Derivatives of -w (1 - p)^gamma log p, with p the true class's probability.
 
     w is 2 alpha for positives and 2 (1 - alpha) for the rest, so the default weighs all alike.
     """

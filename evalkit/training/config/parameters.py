@@ -61,7 +61,7 @@ def defaults_of(kind: type) -> dict[str, Any]:
 
 
 def known_parameters(kind: type) -> list[str] | None:
-    """None if a class from outside the known libraries takes any keyword."""
+    """The parameters that a class takes, or None if it is the user's and takes any keyword."""
     library, names = library_of(kind), list(defaults_of(kind))
     if library == "lightgbm":
         return names + list(_lightgbm_spellings())
@@ -74,7 +74,7 @@ def known_parameters(kind: type) -> list[str] | None:
 
 
 def main_name(kind: type, parameter: str) -> str:
-    """LightGBM has up to ten spellings for one parameter."""
+    """A parameter's main spelling. LightGBM has up to ten for one parameter."""
     spellings = _lightgbm_spellings() if library_of(kind) == "lightgbm" else {}
     return spellings.get(parameter, parameter)
 

@@ -14,7 +14,7 @@ from evalkit.errors import InputError, quoted, suggestion
 
 MOST_BYTES = 256_000
 MOST_VALUES = 50_000
-"""Once aliases are expanded."""
+"""The limit on values, counted after aliases are expanded."""
 MOST_DEPTH = 40
 
 _STANDARD = "tag:yaml.org,2002:"

@@ -27,7 +27,7 @@ class Boosting:
     target: Array
     weights: Array | None
     classes: int
-    """0 for a regressor."""
+    """The number of classes, or 0 for a regressor."""
     objective: Objective | None
     stopper: EarlyStopper | None
 
@@ -125,7 +125,7 @@ class Boosting:
         return lambda rows: predict(rows, iteration_range=rounds)
 
     def _histogram(self, model: Any) -> Predict:
-        """It takes no callback, so it grows in spurts, and each round is judged afterwards."""
+        """This booster takes no callback, so it is grown in batches and scored afterwards."""
         stopper, most = self.stopper, model.max_iter
         assert stopper is not None
         stages = model.staged_predict_proba if self.classes else model.staged_predict

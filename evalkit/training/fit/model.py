@@ -26,7 +26,7 @@ _SUM_SLACK = 1e-3
 
 @dataclass
 class Model:
-    """It is given the training rows alone, so nothing in it can see a held-out fold."""
+    """One member and its training rows. It is never given the held-out fold."""
 
     member: Member
     features: pd.DataFrame
@@ -36,7 +36,7 @@ class Model:
     has_missing: bool
     """Whether a feature is missing in these rows, or in those to be predicted."""
     stopper: EarlyStopper | None = field(default=None, init=False)
-    """What early stopping saw in the last fit."""
+    """The early stopping of the last fit, if the member has any."""
 
     @cached_property
     def trained_classes(self) -> Array:

@@ -67,7 +67,7 @@ def picks_columns(estimator: Any) -> bool:
 
 
 def _handles_missing(estimator: Any) -> bool:
-    """Whether it handles gaps itself, or has an imputer of the user's choice."""
+    """Whether it handles missing values itself, or has an imputer of the user's choice."""
     steps = getattr(estimator, "steps", None)
     if steps and any(type(step).__module__.startswith("sklearn.impute") for _, step in steps):
         return True
@@ -82,7 +82,7 @@ def _numbers(frame: pd.DataFrame) -> Any:
 
 
 def _names(frame: pd.DataFrame | pd.Series) -> Any:
-    """A gap is a category of its own."""
+    """The categories as text. A missing value is a category of its own."""
     return frame.to_numpy(object, na_value="")
 
 
@@ -91,7 +91,7 @@ def _as_text(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 
 def _target_encoder(data: Predictions, classes: int, seed: int) -> Any:
-    """It cross-fits, so that no training row is encoded with its own or its group's target."""
+    """A cross-fitted encoder: no row is encoded with its own target, or with its group's."""
     kind = "continuous" if not classes else "binary" if classes == 2 else "multiclass"
     # A single group cannot be split, so then its rows are.
     folds = splits(with_inner_folds(data, seed))

@@ -1,19 +1,18 @@
 """The unit of work: one member, fitted without one fold. All of it can be pickled."""
 
 import re
-import sys
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from evalkit.errors import InputError, quoted
+from evalkit.parallel import one_native_thread
 from evalkit.predictions import Array, Predictions
 from evalkit.steps.folds import Split, splits
 from evalkit.training.config.imports import Importer
@@ -113,20 +112,14 @@ def _reproducible(seed: int) -> Iterator[None]:
     state = np.random.get_state()  # noqa: NPY002
     np.random.seed(seed)  # noqa: NPY002
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=1):
+        with one_native_thread():
             yield
     finally:
         np.random.set_state(state)  # noqa: NPY002
 
 
-@lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding thread pools takes longer than a small fit, so it is redone only after an import."""
-    return ThreadpoolController()
-
-
-def _brief(caught: object, lines: int = 2) -> str:
-    text = " ".join(str(caught).partition("Stack trace:")[0].strip().splitlines()[:lines])
+def _brief(message: object, lines: int = 2) -> str:
+    text = " ".join(str(message).partition("Stack trace:")[0].strip().splitlines()[:lines])
     # LightGBM names the line of its own C++ source.
     text = re.sub(r" at \S+, line \d+ \.", "", " ".join(text.split())).rstrip(".:")
     return text if len(text) <= _LONGEST_REASON else text[:_LONGEST_REASON] + "..."

@@ -12,18 +12,18 @@ from evalkit.parallel import thread_map
 from evalkit.predictions import BINARY, Array, Output, Predictions
 
 # A change that is only rounding is no gain.
-_NOISE = 1e-13
-# Below this a sort costs no more than a histogram.
+_ROUNDING = 1e-13
+# On fewer rows, sorting every candidate costs no more than ruling some out by `ceiling`.
 SCREENED_ROWS = 20_000
 _BINS = 1 << 14
 
 
 def better(merit: float, than: float) -> bool:
-    return merit > than and (than == -math.inf or merit - than > _NOISE * abs(than))
+    return merit > than and (than == -math.inf or merit - than > _ROUNDING * abs(than))
 
 
 class BlendScorer:
-    """One metric on one set of rows, which it may reorder."""
+    """Scores blends by one metric. Its own copy of the rows may be in another order."""
 
     def __init__(self, data: Predictions, metric: Metric) -> None:
         sorts = data.task == BINARY and metric.summary is Ranks
@@ -41,7 +41,7 @@ class BlendScorer:
     def best(
         self, names: Sequence[str], total: Callable[[str], Array], count: int
     ) -> tuple[str, float]:
-        """The first name whose sum of `count` predictions, a new array, has the best mean."""
+        """The first name with the best blend. `total(name)` is a new sum of `count` members."""
 
         def merit(name: str) -> float:
             mean = total(name)

@@ -1,4 +1,4 @@
-"""A one-dimensional search: the merit of every place where a cut could fall."""
+"""Search for one cut by scoring every place where it could fall."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -12,11 +12,11 @@ from evalkit.predictions import Array, Predictions
 from evalkit.steps.decisions.goal import Goal
 
 UNIT = (0.0, 1.0)
-ANYWHERE = (-math.inf, math.inf)
+UNBOUNDED = (-math.inf, math.inf)
 _MOST_SWEEPS = 10
-_SETTLED = 1e-4
-# Counts held at once when each place has a count for every class.
-_CELLS = 1 << 14
+_SMALLEST_GAIN = 1e-4
+# Each place has a count for every class, so many classes leave room for fewer places.
+_MOST_COUNTS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,9 @@ class CutCandidates:
     below: Array
     """The highest score under each level after the first, and then the highest of all."""
     merits: Array
-    mistakes: Callable[[Array], Array]
-    """Of some places. Among equal merits the fewest wins."""
+    """The metric at each place, signed so that more is better."""
+    errors: Callable[[Array], Array]
+    """Count the errors at these places. When the metric ties, the fewest errors win."""
     bounds: tuple[float, float]
 
     def place(self, cut: float | Array) -> Array:
@@ -48,11 +49,11 @@ class CutCandidates:
         merits = self.merits if places is None else self.merits[places]
         top = merits.max()
         tied = np.flatnonzero(merits >= (top - 1e-14 * abs(top) if top > -math.inf else top))
-        mistakes = self.mistakes(tied if places is None else places[tied])
-        tied = tied[mistakes == mistakes.min()]
+        errors = self.errors(tied if places is None else places[tied])
+        tied = tied[errors == errors.min()]
         return int(tied[(len(tied) - 1) // 2])
 
-    def choose(self, method: str, starts: tuple[float, ...]) -> float:
+    def best_cut(self, method: str, starts: tuple[float, ...]) -> float:
         """The cut that a method finds. Nelder-Mead sets out from each of `starts`."""
         if method == "exact":
             return self.cut_at(self.best())
@@ -62,10 +63,10 @@ class CutCandidates:
                 low, high = max(low, self.levels[0]), min(high, self.below[-1])
             grid = low + (high - low) * (np.arange(1, 100) / 100)
             return float(grid[self.best(self.place(grid))])
-        places = np.array([self.place(self._descend(start)) for start in starts])
+        places = np.array([self.place(self._nelder_mead_from(start)) for start in starts])
         return self.cut_at(int(places[self.best(places)]))
 
-    def _descend(self, start: float) -> float:
+    def _nelder_mead_from(self, start: float) -> float:
         """The merit is flat between scores, so the first simplex must span many of them."""
         at, reach = int(self.place(start)), max(len(self.levels) // 4, 1)
         other = self.levels[at - reach if at >= reach else min(at + reach, len(self.levels) - 1)]
@@ -75,7 +76,7 @@ class CutCandidates:
 
 @dataclass
 class Ascent:
-    """Coordinate ascent's bookkeeping: the best merit so far, and when to stop."""
+    """Coordinate ascent tunes one value at a time. This tracks the best merit and when to stop."""
 
     best: float
 
@@ -84,7 +85,7 @@ class Ascent:
         for _ in range(_MOST_SWEEPS):
             before = self.best
             yield from range(coordinates)
-            if self.best == before or self.best - before <= _SETTLED * abs(self.best):
+            if self.best == before or self.best - before <= _SMALLEST_GAIN * abs(self.best):
                 return
 
     def accepts(self, merit: float) -> bool:
@@ -106,7 +107,7 @@ def nelder_mead(merit: Callable[[Array], float], simplex: Array) -> Array:
     ).x
 
 
-def short_decimal(lower: float, upper: float, bounds: tuple[float, float] = ANYWHERE) -> float:
+def short_decimal(lower: float, upper: float, bounds: tuple[float, float] = UNBOUNDED) -> float:
     """A number with few digits near the middle of (lower, upper]."""
     if lower == -math.inf:
         return bounds[0] if bounds[0] > -math.inf else float(math.floor(upper))
@@ -120,10 +121,10 @@ def short_decimal(lower: float, upper: float, bounds: tuple[float, float] = ANYW
     return upper
 
 
-def thinned(scores: Array, classes: int) -> tuple[Array, Array]:
+def cut_levels(scores: Array, classes: int) -> tuple[Array, Array]:
     """Where a cut may lie: at every distinct score, or at as many quantiles as fit."""
     distinct = np.unique(scores)
-    most = max(_CELLS // classes, 100)
+    most = max(_MOST_COUNTS // classes, 100)
     kept = np.arange(len(distinct))
     if len(distinct) > most:
         # Closer together at the ends, where the cut for a rare class lies.
@@ -133,7 +134,7 @@ def thinned(scores: Array, classes: int) -> tuple[Array, Array]:
     return distinct[kept], np.append(distinct[kept[1:] - 1], distinct[-1])
 
 
-def sweep(under: Array, over: Array) -> Array:
+def totals_at_cuts(under: Array, over: Array) -> Array:
     """Totals at each place, from what each level gives while it is under the cut and over it."""
     totals = np.zeros((len(under) + 1, *under.shape[1:]))
     totals[1:] = under.cumsum(axis=0)
@@ -141,16 +142,16 @@ def sweep(under: Array, over: Array) -> Array:
     return totals
 
 
-def switching_line(
+def class_switch_candidates(
     data: Predictions,
     goal: Goal,
     scores: Array,
     sides: tuple[Array, Array],
     bounds: tuple[float, float],
 ) -> CutCandidates:
-    """For rows that take their class in `sides[0]` under the cut, and in `sides[1]` over it."""
+    """Score each cut, where a row's class is `sides[0]` under the cut and `sides[1]` over it."""
     classes, scale = len(data.labels), data.scale
-    levels, below = thinned(scores[sides[0] != sides[1]], classes)
+    levels, below = cut_levels(scores[sides[0] != sides[1]], classes)
     bins = np.maximum(np.searchsorted(levels, scores, side="right") - 1, 0)
     weights = np.ones(len(data)) if data.weights is None else data.weights
 
@@ -167,7 +168,7 @@ def switching_line(
             tally(bins, gaps, len(levels)),
         ]
 
-    tp, fp, fn, gaps = map(sweep, tables(sides[0]), tables(sides[1]))
+    tp, fp, fn, gaps = map(totals_at_cuts, tables(sides[0]), tables(sides[1]))
     wrong = fn.sum(axis=1)
     counts = Counts(tp, fp, fn, np.full(len(wrong), weights.sum()), wrong, gaps, scale)
     return CutCandidates(levels, below, goal.merits(counts), wrong.take, bounds)

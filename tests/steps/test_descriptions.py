@@ -1,0 +1,35 @@
+"""A step says what it is, so that nothing else needs to know its kind."""
+
+import pytest
+
+from evalkit.steps.base import describe_step
+from evalkit.steps.blend import Blend
+from evalkit.steps.calibration.common import Link
+from evalkit.steps.calibration.curves import Power
+from evalkit.steps.calibration.per_class import PerClass
+from evalkit.steps.calibration.stacking import LogisticStack
+from evalkit.steps.decisions.binary import Threshold
+from evalkit.steps.decisions.cuts import Cuts
+from evalkit.steps.decisions.labels import Thresholds
+
+
+@pytest.mark.parametrize(
+    ("step", "text"),
+    [
+        (Threshold(0.123456789), "threshold 0.123456789"),
+        (Cuts((0.5, 1.5, 2.5), (0, 1, 2, 3)), "cuts 0.5, 1.5 and 1 more"),
+        (Thresholds({"cat": 0.2, "dog": 0.7}), "thresholds cat=0.2, dog=0.7"),
+        (Blend({"a": 0.5, "b": 0.5}), "a, b"),
+        (Blend({"a": 0.25, "b": 0.75}), "b 0.75, a 0.25"),
+        (Power(1.23456), "power (exponent=1.235)"),
+        (PerClass({"cat": Power(2.0), "dog": Power(3.0)}), "power"),
+        (LogisticStack({"a": Link(logit=True)}, 0.5, (1.0,)), "stack-logistic"),
+    ],
+)
+def test_a_step_is_described_in_a_line(step, text):
+    assert describe_step(step.to_dict(), most=2) == text
+
+
+def test_only_a_weighted_mean_has_member_weights():
+    assert Blend({"a": 0.25, "b": 0.75}).member_weights == {"a": 0.25, "b": 0.75}
+    assert Threshold(0.5).member_weights == {}

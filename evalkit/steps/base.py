@@ -29,7 +29,7 @@ class Step(ABC):
     @property
     def inputs(self) -> tuple[str, ...] | None:
         """The models that it reads by name; None if it takes the only one."""
-        return None
+        return tuple(self.member_weights) or None
 
     @property
     def member_weights(self) -> Mapping[str, float]:

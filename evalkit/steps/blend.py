@@ -27,10 +27,6 @@ class Blend(Step):
         return cls({name: votes[name] / total for name in order if votes.get(name)})
 
     @property
-    def inputs(self) -> tuple[str, ...]:
-        return tuple(self.weights)
-
-    @property
     def member_weights(self) -> Mapping[str, float]:
         return self.weights
 

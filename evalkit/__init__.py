@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
+# Where each name is defined, unless it is a function with its own file in `api`.
 _HOMES = {
     "Applied": "evaluation.apply",
     "FitResult": "evaluation.fitting",
@@ -31,14 +32,7 @@ _HOMES = {
     "MetricList": "api.listing",
     "Recipe": "steps.recipe",
     "Result": "results",
-    "apply": "api.apply",
-    "calibrate": "api.calibrate",
-    "compare": "api.compare",
     "list_metrics": "api.listing",
-    "prune": "api.prune",
-    "score": "api.score",
-    "threshold": "api.threshold",
-    "tune": "api.tune",
 }
 
 __all__ = [
@@ -60,9 +54,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
-    return getattr(import_module(f"evalkit.{_HOMES[name]}"), name)
+    return getattr(import_module("evalkit." + _HOMES.get(name, f"api.{name}")), name)
 
 
 def __dir__() -> list[str]:

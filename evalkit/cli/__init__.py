@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 import evalkit
-from evalkit.cli import apply, calibrate, compare, metrics, prune, score, threshold, tune
+from evalkit.cli import apply, fitting, metrics, prune, scoring
 from evalkit.cli.command import as_command
 
 
@@ -29,13 +29,13 @@ app = typer.Typer(
 )
 
 for _function in (
-    score.score,
-    threshold.threshold,
-    calibrate.calibrate,
+    scoring.score,
+    fitting.threshold,
+    fitting.calibrate,
     prune.prune,
-    tune.tune,
+    fitting.tune,
     apply.apply,
-    compare.compare,
+    scoring.compare,
     metrics.metrics,
 ):
     app.command()(as_command(_function))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import evalkit
-from evalkit.cli.arguments import Files
+from evalkit.cli.arguments import Files, takes
 from evalkit.cli.output import Output, write_frame
 from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted
@@ -18,25 +18,17 @@ def apply(
     files: Files,
     *,
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="PATH", help="Write here, not to stdout."),
+        Path | None, takes("PATH", "Write here, not to stdout.", "--output", "-o")
     ] = None,
     like: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="A sample submission, whose header and order to take."),
+        str | None, takes("FILE", "A sample submission, whose header and order to take.")
     ] = None,
     y_pred: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="One model a column: names or a glob.")
+        list[str] | None, takes("COLS", "One model a column: names or a glob.")
     ] = None,
-    proba: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="One model, with a column a class.")
-    ] = None,
-    labels: Annotated[
-        str | None, typer.Option(metavar="A,B,C", help="The class of each --proba column.")
-    ] = None,
-    id: Annotated[
-        str | None, typer.Option(metavar="COL", help="Row id (default: as when fitted, or id).")
-    ] = None,
+    proba: Annotated[list[str] | None, takes("COLS", "One model, with a column a class.")] = None,
+    labels: Annotated[str | None, takes("A,B,C", "The class of each --proba column.")] = None,
+    id: Annotated[str | None, takes("COL", "Row id (default: as when fitted, or id).")] = None,
     out: Output,
     layout: FileFormat,
 ) -> None:
@@ -65,8 +57,8 @@ def apply(
         out.write(result)
     if output:
         # On stderr, so that a script's next command has stdout to itself.
-        from evalkit.report.cells import describe_recipe, some
+        from evalkit.report.cells import describe_recipe, first_few
 
-        rows, columns = counted(result.rows, "row"), some(result.columns)
+        rows, columns = counted(result.rows, "row"), first_few(result.columns)
         recipe = describe_recipe(result.steps)
         print_message("note", f"Wrote {rows} to {output} ({columns}). Recipe: {recipe}.")

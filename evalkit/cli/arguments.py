@@ -1,8 +1,14 @@
 """Arguments and options that several commands have."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+
+def takes(placeholder: str, help: str, *flags: str) -> Any:
+    """An option that takes a value, which the help shows as the placeholder."""
+    return typer.Option(*flags, metavar=placeholder, help=help)
+
 
 Files = Annotated[
     list[str],
@@ -14,39 +20,27 @@ Files = Annotated[
 ]
 Metrics = Annotated[
     list[str] | None,
-    typer.Option(
-        "--metric", "-m", metavar="NAME", help="Metrics, such as auc,f1 or map@3. Repeatable."
-    ),
+    takes("NAME", "Metrics, such as auc,f1 or map@3. Repeatable.", "--metric", "-m"),
 ]
 MetricsToOptimise = Annotated[
     list[str] | None,
-    typer.Option(
-        "--metric", "-m", metavar="NAME", help="The metric to optimise, then others to report."
-    ),
+    takes("NAME", "The metric to optimise, then others to report.", "--metric", "-m"),
 ]
 Require = Annotated[
-    list[str] | None,
-    typer.Option(metavar="RULE", help="A gate, such as 'auc>=0.9'. Exit 1 if it fails."),
+    list[str] | None, takes("RULE", "A gate, such as 'auc>=0.9'. Exit 1 if it fails.")
 ]
 Threshold = Annotated[
-    float | None,
-    typer.Option(metavar="T", help="A row is positive from this score up (default: 0.5)."),
+    float | None, takes("T", "A row is positive from this score up (default: 0.5).")
 ]
 By = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLS", help="Slice by these columns, crossed. Repeat for more slicings."),
+    list[str] | None, takes("COLS", "Slice by these columns, crossed. Repeat for more slicings.")
 ]
-Query = Annotated[str | None, typer.Option(metavar="COL", help="Ranking in long form: the query.")]
-Item = Annotated[str | None, typer.Option(metavar="COL", help="Ranking in long form: the item.")]
+Query = Annotated[str | None, takes("COL", "Ranking in long form: the query.")]
+Item = Annotated[str | None, takes("COL", "Ranking in long form: the item.")]
 SubjectTo = Annotated[
-    list[str] | None,
-    typer.Option(metavar="RULE", help="A constraint on the decisions, such as 'recall>=0.9'."),
+    list[str] | None, takes("RULE", "A constraint on the decisions, such as 'recall>=0.9'.")
 ]
 Confidence = Annotated[
-    float | None,
-    typer.Option(metavar="P", help="How sure a floor on recall or specificity must be to hold."),
+    float | None, takes("P", "How sure a floor on recall or specificity must be to hold.")
 ]
-Cost = Annotated[
-    str | None,
-    typer.Option(metavar="fp=A,fn=B", help="Minimise the mean cost of a row at these prices."),
-]
+Cost = Annotated[str | None, takes("fp=A,fn=B", "Minimise the mean cost of a row at these prices.")]

@@ -2,18 +2,15 @@
 
 from typing import Annotated
 
-import typer
-
 import evalkit
+from evalkit.cli.arguments import takes
 from evalkit.cli.output import Format, show
 from evalkit.cli.streams import print_result
 
 
 def metrics(
     *,
-    task: Annotated[
-        str | None, typer.Option("--task", metavar="TASK", help="Only this task's.")
-    ] = None,
+    task: Annotated[str | None, takes("TASK", "Only this task's.", "--task")] = None,
     out: Format,
 ) -> None:
     """List the metrics, with their direction, range and tasks.

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import evalkit
-from evalkit.cli.arguments import Files, MetricsToOptimise, Require
+from evalkit.cli.arguments import Files, MetricsToOptimise, Require, takes
 from evalkit.cli.output import FitOutput, write_frame
 from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted
@@ -40,15 +38,12 @@ def prune(
     *,
     metric: MetricsToOptimise = None,
     method: Annotated[
-        str, typer.Option(metavar="NAME", help="backward, forward, caruana, bagged or auto.")
+        str, takes("NAME", "backward, forward, caruana, bagged or auto.")
     ] = "backward",
     tolerance: Annotated[
-        float | None,
-        typer.Option(metavar="X", help="Take the smallest ensemble within X of the best."),
+        float | None, takes("X", "Take the smallest ensemble within X of the best.")
     ] = None,
-    max_size: Annotated[
-        int | None, typer.Option(metavar="N", help="Keep at most N members.")
-    ] = None,
+    max_size: Annotated[int | None, takes("N", "Keep at most N members.")] = None,
     require: Require = None,
     training: Training,
     member_files: MemberFiles,

@@ -18,7 +18,7 @@
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -39,9 +39,6 @@ from evalkit.predictions import (
 )
 from evalkit.reading.suspicions import is_hard
 from evalkit.results import Curve
-
-if TYPE_CHECKING:
-    from evalkit.evaluation.fitting import FittedMethod
 
 _LINE_POINTS = 200
 _SAMPLE_POINTS = 800
@@ -67,21 +64,19 @@ def of_scores(data: Predictions) -> list[Curve]:
 
 
 def of_fit(
-    command: str, selected: "FittedMethod", baseline: "FittedMethod", metric: Metric
+    command: str, name: str, inputs: Predictions, fitted: Output, metric: Metric
 ) -> list[Curve]:
     """What the steps fitted on all rows do to those rows."""
     # A step that decides passes on the scores that it cut.
-    data = selected.data.only(selected.in_sample).drop_zero_weights()
+    data = inputs.only(fitted).drop_zero_weights()
     with np.errstate(all="ignore"):
         if command == "calibrate":
-            alone = len(selected.data.models) == 1 and data.task == BINARY
-            return (
-                [_mapping(selected.name, baseline.data.drop_zero_weights(), data)] if alone else []
-            )
+            alone = len(inputs.models) == 1 and data.task == BINARY
+            return [_mapping(name, inputs.drop_zero_weights(), data)] if alone else []
         if data.output.decisions is None or data.task not in (BINARY, ORDINAL):
             return []
         sweeps = _sweeps(data, metric) if data.task == BINARY else ()
-        return [*sweeps, *_spreads(selected.name, data)]
+        return [*sweeps, *_spreads(name, data)]
 
 
 def of_output(data: Predictions, output: Output) -> list[Curve]:

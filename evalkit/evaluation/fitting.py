@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -119,7 +120,7 @@ class Fitting:
         return FittedMethod(fitter.name, SELECTED, self.data, *cross_fit(fitter, self.data))
 
     def baseline(self, fitter: Fitter) -> FittedMethod:
-        """Doing nothing learns nothing, so one fit serves every fold."""
+        """The baseline learns nothing from the rows, so one fit serves every fold."""
         return FittedMethod(fitter.name, BASELINE, self.data, fitter.fit(self.data))
 
     def candidate(self, fitter: Fitter, selected: FittedMethod) -> FittedMethod:
@@ -144,10 +145,9 @@ class Fitting:
     ) -> FitResult:
         """`afterwards` are steps that go in the recipe and the output, but are not scored."""
         data, reading = self.data, self.reading
-        rows = [
-            row for pair in thread_map(self._rows, (selected, baseline), len(data)) for row in pair
-        ]
-        rows += [row for candidate in candidates for row in self._rows(candidate)]
+        rows_of = partial(FittedMethod.rows, metrics=self.metrics)
+        rows = [*chain(*thread_map(rows_of, (selected, baseline), len(data)))]
+        rows += chain(*map(rows_of, candidates))
         rows += self._input_rows()
         basis = CROSS_FITTED if data.folds else IN_SAMPLE
         judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
@@ -166,11 +166,10 @@ class Fitting:
             recipe=Recipe(_expectations(reading, steps), steps),
             _asked=tuple(metric.name for metric in asked),
             _predictions=partial(_predictions_frame, reading, selected.output, afterwards),
-            _curves=lambda: curves.of_fit(self.command, selected, baseline, self.metrics[0]),
+            _curves=lambda: curves.of_fit(
+                self.command, selected.name, data, selected.in_sample, self.metrics[0]
+            ),
         )
-
-    def _rows(self, method: FittedMethod) -> list[Row]:
-        return method.rows(self.metrics)
 
     def _input_rows(self) -> list[Row]:
         data = self.data.drop_zero_weights()

@@ -45,7 +45,7 @@ def interval_name(result: Result) -> str:
     return f"{100 * (result.level or 0):g}% interval"
 
 
-def some(parts: Sequence[str], most: int = 8) -> str:
+def first_few(parts: Sequence[str], most: int = 8) -> str:
     rest = f" and {len(parts) - most:,} more" if len(parts) > most else ""
     return ", ".join(parts[:most]) + rest
 
@@ -54,7 +54,7 @@ def numeric(text: str, tone: Tone = "plain") -> Cell:
     return Cell(text, "faint" if text == "undefined" else tone, number=True)
 
 
-def titled(metric: str, directions: Mapping[str, str]) -> str:
+def with_arrow(metric: str, directions: Mapping[str, str]) -> str:
     return f"{metric} {ARROWS[directions[metric]]}"
 
 

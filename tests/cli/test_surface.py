@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 import evalkit
-from evalkit.cli import app, calibrate
+from evalkit.cli import app, fitting
 from evalkit.options import Columns, FileFormat, ReadOptions
 from evalkit.steps import calibration
 
@@ -43,7 +43,7 @@ def test_each_command_has_help_with_an_example(name):
 
 
 def test_the_help_names_every_calibrator():
-    assert all(name in calibrate.METHODS for name in calibration.CHOICES)
+    assert all(name in fitting.CALIBRATORS for name in calibration.CHOICES)
 
 
 def test_every_public_name_loads():

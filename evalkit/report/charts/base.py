@@ -19,10 +19,9 @@ ACCENT, SECOND = COLOURS[:2]
 INK, GREY, PALE = "#1f2328", "#6e7781", "#c8cfd6"
 GOOD, BAD = "#1a7f37", "#cf222e"
 HEIGHT = 3.6
-"""In inches."""
+"""A chart's usual height, in inches."""
 
-Key = tuple[Artist, str]
-"""An entry of a legend."""
+LegendKey = tuple[Artist, str]
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,8 @@ def of_kind(curves: Iterable[Curve], kind: str) -> list[Curve]:
     return [curve for curve in curves if curve.kind == kind and curve.x]
 
 
-def legend(axes: Axes, keys: Sequence[Key], corner: Any = None) -> None:
-    """In a corner of the plot, or else under it."""
+def legend(axes: Axes, keys: Sequence[LegendKey], corner: Any = None) -> None:
+    """Put a legend in a corner of the plot, or else under it."""
     if not keys:
         return
     handles, texts = zip(*keys, strict=True)

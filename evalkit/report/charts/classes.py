@@ -28,7 +28,7 @@ def confusion(labels: Sequence[str], cells: Cells, suffix: str) -> list[Chart]:
     wrong = sorted(wrong, key=lambda cell: (-cells[cell], cell))[:_MOST_MISTAKES]
     if not wrong:
         return []
-    names = [f"{clipped(labels[true], 20)} → {clipped(labels[said], 20)}" for true, said in wrong]
+    names = [f"{clipped(labels[true], 20)} → {clipped(labels[guess], 20)}" for true, guess in wrong]
     rows = [cells[cell] for cell in wrong]
     caption = "The true class, then the class that it was taken for."
     return [bars(f"Commonest mistakes{suffix}", caption, names, rows, "rows", [*map(count, rows)])]
@@ -36,7 +36,7 @@ def confusion(labels: Sequence[str], cells: Cells, suffix: str) -> list[Chart]:
 
 def _matrix(labels: Sequence[str], cells: Cells, suffix: str) -> Chart:
     each = range(len(labels))
-    counts = [[cells.get((true, said), 0) for said in each] for true in each]
+    counts = [[cells.get((true, guess), 0) for guess in each] for true in each]
     shares = [[rows / (sum(line) or 1) for rows in line] for line in counts]
     names = [clipped(name, 16) for name in labels]
     digits = max(len(count(rows)) for rows in cells.values())
@@ -49,10 +49,10 @@ def _matrix(labels: Sequence[str], cells: Cells, suffix: str) -> Chart:
 
     def draw(axes: Axes) -> None:
         axes.pcolor(shares, cmap=_SHADES, vmin=0, vmax=1, edgecolors="#eaeef2", linewidths=0.5)
-        for (true, said), rows in cells.items():
+        for (true, guess), rows in cells.items():
             if (rows or len(labels) < 5) and size >= 5 and len(labels) <= _MOST_NUMBERED_CLASSES:
-                colour = "white" if shares[true][said] > 0.62 else INK
-                place = said + 0.5, true + 0.5
+                colour = "white" if shares[true][guess] > 0.62 else INK
+                place = guess + 0.5, true + 0.5
                 axes.text(*place, count(rows), ha="center", va="center", size=size, color=colour)
         middles = [at + 0.5 for at in each]
         axes.set_yticks(middles, names)

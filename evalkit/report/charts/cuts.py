@@ -14,7 +14,7 @@ from evalkit.report.charts.base import (
     INK,
     SECOND,
     Chart,
-    Key,
+    LegendKey,
     axis_name,
     legend,
     of_kind,
@@ -59,7 +59,7 @@ def _fold_steps(result: Result) -> list[Steps]:
     return [fold.steps for fold in result.entries(Folds)[:_MOST_FOLDS]]
 
 
-def _mark_cuts(axes: Axes, result: Result) -> list[Key]:
+def _mark_cuts(axes: Axes, result: Result) -> list[LegendKey]:
     cuts, keys = _cuts(result.steps), []
     lines = [axes.axvline(cut, color=INK, linewidth=1.1) for cut in cuts[:_MOST_CUTS]]
     if lines:
@@ -80,7 +80,7 @@ def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
     shared = metric != "cost" and all(-1 <= y <= 1 for curve in own for y in curve.y)
 
     def draw(axes: Axes) -> None:
-        keys: list[Key] = []
+        keys: list[LegendKey] = []
         for at, curve in enumerate(sweeps if shared else own):
             style: dict[str, Any] = {"color": GREY, "lw": 0.9, "linestyle": DASHES[at]}
             if curve.name == metric:
@@ -104,7 +104,7 @@ def _by_class(result: Result, step: Mapping[str, Any]) -> Chart:
     untuned = 0.5 if kind == "thresholds" else 1
 
     def finish(axes: Axes) -> None:
-        keys: list[Key] = [(axes.axvline(untuned, color=GREY, linewidth=0.9), "untuned")]
+        keys: list[LegendKey] = [(axes.axvline(untuned, color=GREY, linewidth=0.9), "untuned")]
         rows = list(enumerate(fitted))[:MOST_ROWS]
         if others := [(fold[name], at) for fold in by_fold for at, name in rows]:
             keys.append(

@@ -20,7 +20,7 @@ from evalkit.report.charts.fonts import OWN_FAMILY, families_for
 from evalkit.report.document import Document, harmless
 from evalkit.report.wrapping import clipped, wrapped
 
-# In inches.
+# These four are in inches.
 _COLUMN, _MARGIN, _TITLE, _HEADLINE = 4.8, 0.12, 0.3, 0.24
 _PNG_DPI = 130
 _MOST_PANELS = 4
@@ -119,7 +119,7 @@ def in_rows(charts: Sequence[Chart]) -> list[list[Chart]]:
 
 @contextmanager
 def _styled(salt: str) -> Iterator[None]:
-    """Whatever the user's matplotlibrc says."""
+    """Use evalkit's own style, whatever the user's matplotlibrc says."""
     style = _STYLE | {"svg.hashsalt": salt}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         # Missing glyphs are reported once, in plain words. Constant data is nobody's fault.
@@ -193,10 +193,10 @@ def _fit(figure: Figure, axes: Axes, room: Bbox) -> None:
 
 
 def _saved(figure: Figure, kind: str) -> bytes:
-    """Without the date and the library's version."""
+    """The figure's bytes, without the date or the library's version."""
     buffer = io.BytesIO()
-    unsaid = ("Software",) if kind == "png" else ("Date", "Creator", "Format", "Type")
-    figure.savefig(buffer, format=kind, metadata=dict.fromkeys(unsaid))
+    omitted = ("Software",) if kind == "png" else ("Date", "Creator", "Format", "Type")
+    figure.savefig(buffer, format=kind, metadata=dict.fromkeys(omitted))
     if kind == "png":
         return buffer.getvalue()
     # A reader who lacks the font gets one like it.
@@ -205,5 +205,5 @@ def _saved(figure: Figure, kind: str) -> bytes:
 
 
 def _shorter(path: str) -> str:
-    """Coordinates to a hundredth of a point."""
+    """Cut an SVG path's coordinates to a hundredth of a point."""
     return re.sub(r"(\.\d\d)\d+", r"\1", path)

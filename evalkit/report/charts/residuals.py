@@ -4,14 +4,24 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.axes import Axes
 
-from evalkit.report.charts.base import ACCENT, BAD, GREY, SECOND, Chart, Key, guide, legend, of_kind
+from evalkit.report.charts.base import (
+    ACCENT,
+    BAD,
+    GREY,
+    SECOND,
+    Chart,
+    LegendKey,
+    guide,
+    legend,
+    of_kind,
+)
 from evalkit.results import Curve
 
 _RESIDUAL = "truth minus prediction"
 
 
 def regression(curves: Sequence[Curve], suffix: str) -> Iterator[Chart]:
-    """From one model's curves."""
+    """The charts of one model's errors, from its curves."""
     if samples := of_kind(curves, "sample"):
         yield _against_truth(samples, suffix)
     if samples := of_kind(curves, "residuals"):
@@ -30,9 +40,9 @@ def _name_axes(axes: Axes, across: str, up: str) -> None:
             axis.set_major_formatter("{x:,.0f}")
 
 
-def _points(axes: Axes, samples: Sequence[Curve]) -> list[Key]:
+def _points(axes: Axes, samples: Sequence[Curve]) -> list[LegendKey]:
     """Rows that were picked for their errors look different from those drawn at random."""
-    keys: list[Key] = []
+    keys: list[LegendKey] = []
     for sample, (marker, colour) in zip(samples, (("o", ACCENT), ("D", BAD)), strict=False):
         alpha = 0.35 if len(sample.x) > 100 else 0.8
         (points,) = axes.plot(sample.x, sample.y, marker, color=colour, ms=3.5, mew=0, alpha=alpha)

@@ -47,7 +47,7 @@ def _lines(result: Result, curves: Sequence[Curve], models: Sequence[str]) -> It
         found = {curve.name: curve for curve in of_kind(curves, kind) if curve.label is None}
         return {name: found[name] for name in models[: len(COLOURS)] if name in found}
 
-    def named(kind: str, metric: str = "", short: str = "") -> scores.Named:
+    def named(kind: str, metric: str = "", short: str = "") -> scores.NamedCurves:
         entries = []
         for name, curve in of_models(kind).items():
             value = values.get((name, metric))
@@ -72,17 +72,17 @@ def _lines(result: Result, curves: Sequence[Curve], models: Sequence[str]) -> It
 
 
 def _decisions(result: Result, own: Sequence[Curve], model: str, suffix: str) -> Iterator[Chart]:
-    """From the curves or, in a result that has none, from its tables."""
+    """The confusion and F1 charts, from the curves or, if there are none, from the sections."""
     cells = {
-        (int(true), int(said)): rows
+        (int(true), int(guess)): rows
         for curve in of_kind(own, "confusion")
-        for said, true, rows in zip(curve.x, curve.y, curve.weights, strict=True)
+        for guess, true, rows in zip(curve.x, curve.y, curve.weights, strict=True)
     } or {
-        (true, said): rows
+        (true, guess): rows
         for matrix in result.entries(Confusions)
         if matrix.model == model
         for true, line in enumerate(matrix.counts)
-        for said, rows in enumerate(line)
+        for guess, rows in enumerate(line)
     }
     f1 = {
         result.labels[int(at)]: value

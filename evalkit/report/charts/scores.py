@@ -14,7 +14,7 @@ from evalkit.report.charts.base import (
     MARKERS,
     PALE,
     Chart,
-    Key,
+    LegendKey,
     guide,
     legend,
     unit_square,
@@ -22,13 +22,13 @@ from evalkit.report.charts.base import (
 from evalkit.report.wrapping import clipped
 from evalkit.results import Curve
 
-Named = Sequence[tuple[str, Curve]]
+NamedCurves = Sequence[tuple[str, Curve]]
 """Curves with their entries in the legend."""
 
 _NAMED_CLASSES = 3
 
 
-def roc(models: Named, classes: Sequence[Curve], averaged: bool) -> Chart:
+def roc(models: NamedCurves, classes: Sequence[Curve], averaged: bool) -> Chart:
     def draw(axes: Axes) -> None:
         guide(axes, [0, 1], [0, 1])
         legend(axes, _lines(axes, models, classes), "lower right")
@@ -38,7 +38,7 @@ def roc(models: Named, classes: Sequence[Curve], averaged: bool) -> Chart:
     return Chart("ROC curve", caption + _of_classes(classes, averaged), draw)
 
 
-def precision_recall(models: Named, classes: Sequence[Curve], averaged: bool) -> Chart:
+def precision_recall(models: NamedCurves, classes: Sequence[Curve], averaged: bool) -> Chart:
     def draw(axes: Axes) -> None:
         keys = _lines(axes, models, classes, drawstyle="steps-pre")
         lines = [*(curve for _, curve in models), *classes[:_NAMED_CLASSES]]
@@ -56,8 +56,10 @@ def _of_classes(classes: Sequence[Curve], averaged: bool) -> str:
     return " A line is the mean of each class against the rest." if averaged else ""
 
 
-def _lines(axes: Axes, models: Named, classes: Sequence[Curve], **style: Any) -> list[Key]:
-    keys: list[Key] = []
+def _lines(
+    axes: Axes, models: NamedCurves, classes: Sequence[Curve], **style: Any
+) -> list[LegendKey]:
+    keys: list[LegendKey] = []
     for at, (name, curve) in enumerate(models):
         (line,) = axes.plot(
             curve.x, curve.y, color=COLOURS[at], linestyle=DASHES[at], zorder=4 - at / 10, **style
@@ -75,7 +77,7 @@ def _lines(axes: Axes, models: Named, classes: Sequence[Curve], **style: Any) ->
     return keys
 
 
-def reliability(lines: Named, task: str, colours: Sequence[str] = COLOURS) -> Chart:
+def reliability(lines: NamedCurves, task: str, colours: Sequence[str] = COLOURS) -> Chart:
     def draw(axes: Axes) -> None:
         guide(axes, [0, 1], [0, 1])
         most, keys = max(max(curve.weights) for _, curve in lines), []

@@ -2,27 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from evalkit.errors import counted
-from evalkit.report.cells import (
-    count,
-    forest,
-    interval_name,
-    number,
-    numeric,
-    span,
-    titled,
-    value_of,
-)
+from evalkit.report.cells import forest, interval_name, number, numeric, span, value_of, with_arrow
 from evalkit.report.document import Cell, Table, Tone
+from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import Comparison, Result, slice_name
 
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 _MOST_ANSWERS = 3
 _MOST_UNSORTED_SLICES = 20
 
 Values = Mapping[tuple[str, str], float | None]
-"""On all rows, by model and metric."""
+"""The values on all rows, by model and metric."""
 
 
 def compare(result: Result) -> tuple[list[str], list[Table]]:
@@ -33,23 +26,22 @@ def compare(result: Result) -> tuple[list[str], list[Table]]:
     ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
     baseline, tables = result.comparisons[0].baseline, []
     for metric in result.directions:
-        title = f"{titled(metric, result.directions)} against {baseline}"
+        title = f"{with_arrow(metric, result.directions)} against {baseline}"
         title += f" ({value_of(metric, values[baseline, metric])})"
         overall = [group[0] for (_, name), group in groups.items() if name == metric]
-        lead = [
-            [Cell(c.model), numeric(value_of(metric, values[c.model, metric]))] for c in overall
-        ]
-        tables.append(_changes(result, title, ["model", metric], lead, overall))
+        by_model: Columns[Comparison] = {
+            "model": lambda c: c.model,
+            metric: lambda c: numeric(value_of(c.metric, values[c.model, c.metric])),
+        }
+        tables.append(_changes(result, title, by_model, overall))
+    by_slice: Columns[Comparison] = {"slice": lambda c: slice_name(c.slice), "rows": lambda c: c.n}
     for (model, metric), (_, *slices) in groups.items():
-        title = f"{titled(metric, result.directions)} by slice: {model}"
+        title = f"{with_arrow(metric, result.directions)} by slice: {model}"
         if len(slices) > _MOST_UNSORTED_SLICES:
             title, slices = f"{title}, clearest changes first", drops_first(slices)
-        lead = [[Cell(slice_name(c.slice)), numeric(count(c.n))] for c in slices]
-        tables += [_changes(result, title, ["slice", "rows"], lead, slices)] if slices else []
-    return _answer(ranked, values), [
-        *tables,
-        _evidence([c for group in groups.values() for c in group]),
-    ]
+        tables += [_changes(result, title, by_slice, slices)] if slices else []
+    tables.append(_evidence([c for group in groups.values() for c in group]))
+    return _answer(ranked, values), tables
 
 
 def drops_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
@@ -93,31 +85,24 @@ def _verdict(group: Sequence[Comparison], values: Values) -> str:
 
 
 def _changes(
-    result: Result,
-    title: str,
-    header: list[str],
-    lead: list[list[Cell]],
-    comparisons: Sequence[Comparison],
+    result: Result, title: str, leading: Columns[Comparison], comparisons: Sequence[Comparison]
 ) -> Table:
     reach = max(abs(end or 0) for c in comparisons for end in (c.low, c.difference, c.high))
-    body = []
-    for cells, c in zip(lead, comparisons, strict=True):
-        chart = Cell("")
-        if c.low is not None and c.difference is not None and c.high is not None:
-            chart = forest(c.low, c.difference, c.high, reach)
-        verdict = verdict_word(c)
-        body.append(
-            [
-                *cells,
-                numeric(number(c.difference, "+")),
-                numeric(span(c.low, c.high, "+")),
-                chart,
-                Cell(verdict, _TONES.get(verdict, "faint" if c.undefined else "plain")),
-            ]
-        )
+
+    def chart(c: Comparison) -> Cell:
+        if c.low is None or c.difference is None or c.high is None:
+            return Cell("")
+        return forest(c.low, c.difference, c.high, reach)
+
+    columns: Columns[Comparison] = {
+        **leading,
+        "change": lambda c: numeric(number(c.difference, "+")),
+        interval_name(result): lambda c: numeric(span(c.low, c.high, "+")),
+        "": chart,
+        "verdict": lambda c: Cell(verdict_word(c), _TONES.get(verdict_word(c), "faint")),
+    }
     reasons = dict.fromkeys(c.undefined.partition(":")[0] for c in comparisons if c.undefined)
-    notes = [f"No verdict: {reason}." for reason in reasons]
-    return Table(title, [*header, "change", interval_name(result), "", "verdict"], body, notes)
+    return tabulate(title, comparisons, columns, [f"No verdict: {reason}." for reason in reasons])
 
 
 def _evidence(comparisons: Sequence[Comparison]) -> Table:
@@ -125,27 +110,24 @@ def _evidence(comparisons: Sequence[Comparison]) -> Table:
     judged = [c for c in comparisons if c.p_adjusted is not None]
     if len(judged) > _MOST_UNSORTED_SLICES:
         judged = drops_first(judged)
-    names = {
-        "model": [c.model for c in judged],
-        "metric": [c.metric for c in judged],
-        "slice": [slice_name(c.slice) for c in judged],
+    names: Columns[Comparison] = {
+        "model": lambda c: c.model,
+        "metric": lambda c: c.metric,
+        "slice": lambda c: slice_name(c.slice),
     }
-    keys = [key for key, column in names.items() if len(set(column)) > 1] or ["model"]
-    body = [
-        [
-            *(Cell(names[key][at]) for key in keys),
-            numeric(_p(c.p_adjusted or 0)),
-            numeric(number(c.detectable)),
-            Cell(c.method or "", "faint"),
-        ]
-        for at, c in enumerate(judged)
-    ]
+    keys = [key for key, name in names.items() if len(set(map(name, judged))) > 1] or ["model"]
+    columns: Columns[Comparison] = {
+        **{key: names[key] for key in keys},
+        "p": lambda c: numeric(_p_value(c.p_adjusted or 0)),
+        "detectable": lambda c: c.detectable,
+        "method": lambda c: Cell(c.method or "", "faint"),
+    }
     notes = ["Detectable: the drop that these rows would catch 4 times in 5."]
     if len(judged) > 1:
         tests = f"{len(judged):,} tests"
         notes.append(f"Verdicts and p are Holm-corrected for {tests}; intervals are not.")
-    return Table("Evidence", [*keys, "p", "detectable", "method"], body, notes, len(keys))
+    return replace(tabulate("Evidence", judged, columns, notes), keys=len(keys))
 
 
-def _p(value: float) -> str:
+def _p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"

@@ -1,16 +1,16 @@
 """The tables of an ensemble's members, and of the search that chose them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evalkit.report.cells import bar, extreme, marked, numeric, titled
+from evalkit.report.cells import bar, extreme, marked, numeric, with_arrow
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import INPUT, Result
 from evalkit.sections import BestRounds, ChosenMoves, ExploredMoves, Folds, FoldsKeptIn, SearchMove
 
-if TYPE_CHECKING:
-    from evalkit.training.ensemble import Cost
+Costs = Mapping[str, tuple[float, float]]
+"""Each member's seconds to fit, and to predict."""
 
 
 def blend_weights(result: Result) -> Mapping[str, float]:
@@ -23,8 +23,8 @@ def members(result: Result) -> Table:
     alone = {r.model: r.value for r in result.results if (r.role, r.metric) == (INPUT, metric)}
     best, folds = extreme(alone.values(), direction), len(result.entries(Folds))
     trained = getattr(result, "_trained", None)
-    costs: Mapping[str, Cost] = trained.costs if trained else {}
-    heading = titled(metric, result.directions)
+    costs: Costs = trained.costs if trained else {}
+    heading = with_arrow(metric, result.directions)
     columns: dict[str, Any] = {
         "member": lambda name: Cell(name, "plain" if name in weights else "faint"),
         f"{heading} alone": lambda name: marked(metric, alone[name], best),
@@ -49,7 +49,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} min"
 
 
-def _savings(costs: Mapping[str, "Cost"], kept: Mapping[str, float]) -> str:
+def _savings(costs: Costs, kept: Mapping[str, float]) -> str:
     dropped = [cost for name, cost in costs.items() if name not in kept]
     if not dropped:
         return "Times are totals over the folds. Every member stays, so none is saved."
@@ -68,6 +68,6 @@ def path(result: Result) -> Table:
     columns: Columns[SearchMove] = {
         "step": lambda m: "all members" if m.member is None else f"{m.action} {m.member}",
         "members": lambda move: move.size,
-        titled(result.first_metric[0], result.directions): lambda move: move.value,
+        with_arrow(result.first_metric[0], result.directions): lambda move: move.value,
     }
     return tabulate("Path, in sample", [*start, *result.entries(ChosenMoves)], columns)

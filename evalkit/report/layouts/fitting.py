@@ -15,7 +15,7 @@ from evalkit.report.cells import (
     number,
     numeric,
     span,
-    titled,
+    with_arrow,
 )
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.ensemble import blend_weights, members, path
@@ -95,7 +95,7 @@ def _outcome(result: Result) -> list[str]:
 
 
 def _gain(gain: Comparison) -> str:
-    """In words, as a signed number misleads where lower is better."""
+    """Say the gain in words, because a signed number misleads where lower is better."""
     change, low, high = gain.difference or 0, gain.low or 0, gain.high or 0
     way = "lower" if change < 0 else "higher"
     if change < 0:
@@ -122,7 +122,7 @@ def _methods(result: Result) -> Table:
     for metric, direction in result.directions.items():
         column = [values[*method, metric, basis] for method in methods]
         best = extreme(column, direction)
-        header.append(titled(metric, result.directions))
+        header.append(with_arrow(metric, result.directions))
         for cells, value in zip(body, column, strict=True):
             cells.append(marked(metric, value, best))
         if metric == first and basis == CROSS_FITTED:
@@ -168,7 +168,7 @@ def _folds(result: Result) -> Table:
     columns: Columns[FoldScore] = {
         "fold": lambda fold: fold.fold,
         "rows": lambda fold: fold.n,
-        titled(result.first_metric[0], result.directions): lambda fold: fold.value,
+        with_arrow(result.first_metric[0], result.directions): lambda fold: fold.value,
         "baseline": lambda fold: numeric(number(fold.baseline), "faint"),
         "fitted on the others": lambda fold: describe_steps(fold.steps, most=6),
     }
@@ -205,7 +205,7 @@ def _ladder(result: Result) -> Table:
     columns: Columns[StageScore] = {
         "stage": lambda stage: stage.stage if stage is stages[0] else f"+ {stage.stage}",
         "method": lambda stage: stage.method,
-        titled(metric, result.directions): lambda stage: stage.value,
+        with_arrow(metric, result.directions): lambda stage: stage.value,
         "change": change,
         "": lambda stage: bar(sign * (stage.change or 0) / largest),
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from evalkit.report.cells import ARROWS, MARKS, titled
+from evalkit.report.cells import ARROWS, MARKS, with_arrow
 from evalkit.report.document import Table
 
 
@@ -21,7 +21,7 @@ def with_legends(tables: Iterable[Table], directions: Mapping[str, str]) -> Iter
 def _entries(table: Table, directions: Mapping[str, str]) -> list[str]:
     tones = {cell.tone for row in table.rows for cell in row}
     names = "\n".join([table.title, *table.header, *(row[0].text for row in table.rows)])
-    used = {way for metric, way in directions.items() if titled(metric, directions) in names}
+    used = {way for metric, way in directions.items() if with_arrow(metric, directions) in names}
     return [
         *(f"{mark} {tone}" for tone, mark in MARKS.items() if tone in tones),
         *(arrow_legend(way) for way in ARROWS if way in used),

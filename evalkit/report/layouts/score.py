@@ -9,13 +9,13 @@ from evalkit.report.cells import (
     best_first,
     count,
     extreme,
+    first_few,
     interval_name,
     marked,
     numeric,
-    some,
     span,
-    titled,
     value_of,
+    with_arrow,
 )
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.classes import class_tables
@@ -83,7 +83,7 @@ def _answer(result: Result) -> list[str]:
 
 def _one_model(result: Result, rows: ByMetric) -> Table:
     columns: dict[str, Callable[[Row], Cell]] = {
-        "metric": lambda row: Cell(titled(row.metric, result.directions)),
+        "metric": lambda row: Cell(with_arrow(row.metric, result.directions)),
         "value": lambda row: numeric(value_of(row.metric, row.value)),
     }
     if result.level:
@@ -129,7 +129,7 @@ def _grid(result: Result, title: str, named: Mapping[str, ByMetric], sliced: boo
         spans = [span(row.low, row.high) for row in rows]
         if len(result.directions) > 1:
             cells = [replace(cell, beneath=text) for cell, text in zip(cells, spans, strict=True)]
-        lines.append((titled(metric, result.directions), cells))
+        lines.append((with_arrow(metric, result.directions), cells))
         if len(result.directions) == 1 and any(spans):
             lines.append((interval_name(result), [numeric(text, "faint") for text in spans]))
     everything = (row for by_metric in named.values() for row in by_metric.values())
@@ -149,5 +149,5 @@ def undefined_notes(rows: Iterable[Row], who: Callable[[Row], str] | None = None
         if row.undefined:
             names.setdefault((row.metric, row.undefined), {})[who(row) if who else ""] = None
     for (metric, reason), found in names.items():
-        whose = f" for {some(list(found), 3)}" if who else ""
+        whose = f" for {first_few(list(found), 3)}" if who else ""
         yield f"{metric} is undefined{whose}: {reason}."

@@ -47,9 +47,9 @@ def table_lines(table: Table, screen: Screen) -> Iterator[str]:
     columns = [_Column(table, at, screen) for at in range(len(table.header))]
     keys = columns[: table.keys]
     others = [column for column in columns[table.keys :] if column.widest]
-    if _least([*keys, *others]) > room:
+    if _least_width([*keys, *others]) > room:
         others = [column for column in others if not column.is_chart]
-    if any(_least([*keys, column]) > room for column in others):
+    if any(_least_width([*keys, column]) > room for column in others):
         yield from _stacked(keys, others, room, screen)
         return
     for at, part in enumerate(_parts(keys, others, room)):
@@ -58,14 +58,14 @@ def table_lines(table: Table, screen: Screen) -> Iterator[str]:
         yield from _drawn([*keys, *part], room, screen)
 
 
-def _least(columns: Sequence[_Column]) -> int:
+def _least_width(columns: Sequence[_Column]) -> int:
     return sum(column.narrowest for column in columns) + len(_GAP) * (len(columns) - 1)
 
 
 def _parts(keys: list[_Column], others: list[_Column], room: int) -> Iterator[list[_Column]]:
     part: list[_Column] = []
     for column in others:
-        if part and _least([*keys, *part, column]) > room:
+        if part and _least_width([*keys, *part, column]) > room:
             yield part
             part = []
         part.append(column)
@@ -74,7 +74,7 @@ def _parts(keys: list[_Column], others: list[_Column], room: int) -> Iterator[li
 
 def _widths(columns: Sequence[_Column], room: int) -> list[int]:
     """Spare room goes to the columns that are nearest to needing no wrap."""
-    widths, spare = [column.narrowest for column in columns], max(room - _least(columns), 0)
+    widths, spare = [column.narrowest for column in columns], max(room - _least_width(columns), 0)
     wants = sorted((column.widest - column.narrowest, at) for at, column in enumerate(columns))
     for done, (want, at) in enumerate(wants):
         given = min(want, spare // (len(columns) - done))

@@ -76,8 +76,8 @@ def to_junit(result: Result) -> str:
             failure = ElementTree.SubElement(case, "failure", message=message, type="gate")
             failure.text = "\n".join(map(harmless, first_failures(gate, _MOST_JUNIT_FAILURES)))
     document = document_of(result)
-    said = map(harmless, [*document.answer, document.facts])
-    ElementTree.SubElement(suite, "system-out").text = "\n".join(said)
+    answer = map(harmless, [*document.answer, document.facts])
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(answer)
     if result.notices:
         messages = (harmless(notice.message) for notice in result.notices)
         ElementTree.SubElement(suite, "system-err").text = "\n".join(messages)

@@ -16,7 +16,7 @@ from evalkit.report.document import Table, harmless
 from evalkit.report.layouts import document_of
 from evalkit.results import Result
 
-# In characters: what a sheet of paper holds, where nothing scrolls.
+# A printed page cannot scroll, and holds this many characters across.
 _TABLE_WIDTH = 110
 _TEXT_WIDTH = 24
 _MOST_NOTICES = 20

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from evalkit.evaluation.apply import Applied, applied, like_sample
 from evalkit.evaluation.frames import frame_of, output_columns
-from evalkit.options import Columns, FileFormat, Label, Names
-from evalkit.reading import Input, Inputs
+from evalkit.options import Columns, FileFormat, Label, Names, each
+from evalkit.reading import Input, Inputs, ReadRequirements, read
 from evalkit.reading.submission import Submission
-from evalkit.reading.unlabelled import read_unlabelled
 from evalkit.results import Notice
 from evalkit.steps.base import apply_steps
 from evalkit.steps.recipe import Recipe
@@ -39,12 +38,13 @@ def apply(
     sample = None if like is None else Submission.read(like, layout, id or expects.id)
     id_names = [sample.id.name] if sample and sample.id else []
     columns = Columns(y_pred=y_pred, proba=proba, labels=labels, id=id)
-    reading, sheets = read_unlabelled(predictions, columns, layout, expects, id_names)
+    needs = ReadRequirements(recipe=expects, id_names=[*each(expects.id), *id_names])
+    reading = read(predictions, columns, layout, needs)
     output = apply_steps(recipe._steps, reading.data)
     notices: list[Notice] = []
     if sample is None:
         frame = frame_of(reading, output_columns(reading, output))
     else:
-        order, notices = sample.order(sheets.role("id"), len(reading.data))
+        order, notices = sample.order(reading.id_column, len(reading.data))
         frame = like_sample(sample, reading.data, output if order is None else output.take(order))
     return applied(recipe, reading, output, frame, notices)

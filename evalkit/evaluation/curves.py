@@ -37,7 +37,6 @@ from evalkit.predictions import (
     Output,
     Predictions,
 )
-from evalkit.reading.suspicions import is_hard
 from evalkit.results import Curve
 
 _LINE_POINTS = 200
@@ -96,7 +95,9 @@ def of_output(data: Predictions, output: Output) -> list[Curve]:
 
 def _of_classes(name: str, data: Predictions) -> Iterator[Curve]:
     output = data.output
-    scored = output.scores is not None and (data.task == ORDINAL or not is_hard(output))
+    scored = output.scores is not None and (
+        data.task == ORDINAL or not np.isin(output.scores, (0, 1)).all()
+    )
     if scored and (data.task == BINARY or output.scores.ndim == 2):
         yield from _rankings(name, data)
         if bins := reliability(data, output):

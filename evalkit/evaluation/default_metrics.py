@@ -5,8 +5,8 @@ import numpy as np
 from evalkit.metrics import USUAL, Metric, parse_metric, parse_metrics
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Output, Predictions
 from evalkit.reading import Reading
-from evalkit.reading.suspicions import is_hard
 from evalkit.results import Notice
+from evalkit.schema import Model
 
 
 def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metric], list[Notice]]:
@@ -15,9 +15,9 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
     usual = [
         metric
         for metric in parse_metrics(USUAL[data.task])
-        if any(_suits(metric, output, data, cut_given) for output in data.models.values())
+        if any(_suits(metric, model, data, cut_given) for model in reading.schema.models)
     ]
-    if data.task == BINARY and not reading.positive_known:
+    if data.task == BINARY and reading.positive is None:
         usual = [metric for metric in usual if not metric.needs_positive]
         message = "Name the positive class with --positive to get precision, recall and F1 too."
         notices.append(Notice("no_positive", message))
@@ -41,9 +41,10 @@ def _scores_classes(output: Output, data: Predictions) -> bool:
     return data.task != ORDINAL or output.scores.ndim == 2
 
 
-def _suits(metric: Metric, output: Output, data: Predictions, cut_given: bool) -> bool:
+def _suits(metric: Metric, model: Model, data: Predictions, cut_given: bool) -> bool:
+    output = data.models[model.name]
     if metric.needs in ("scores", "probabilities"):
-        graded = _scores_classes(output, data) and not is_hard(output)
+        graded = _scores_classes(output, data) and not model.hard
         return graded and (output.probabilities or metric.needs == "scores")
     if metric.needs == "decisions" and data.task in (BINARY, MULTILABEL):
         return output.decisions is not None or output.probabilities or cut_given

@@ -11,6 +11,7 @@ import numpy as np
 from evalkit.errors import InputError, listed, quoted
 from evalkit.evaluation import curves
 from evalkit.evaluation.cautions import inverted_scores
+from evalkit.evaluation.expectations import expectations
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.metrics import Metric, Scorer
@@ -37,8 +38,7 @@ from evalkit.stats.verdicts import trial, verdicts
 from evalkit.steps.base import Fit, Fitter, Step, apply_steps
 from evalkit.steps.crossfit import Fold, HeldOut, cross_fit, pooled
 from evalkit.steps.folds import assign_folds
-from evalkit.steps.recipe import Expectations, Recipe
-from evalkit.tables.labels import label_key
+from evalkit.steps.recipe import Recipe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -163,7 +163,7 @@ class Fitting:
             comparisons=self._gain(selected, baseline) if data.folds else (),
             method=selected.fit.method,
             sections=(Folds(list(self._folds(selected, baseline))), *sections),
-            recipe=Recipe(_expectations(reading, steps), steps),
+            recipe=Recipe(expectations(reading, steps), steps),
             _asked=tuple(metric.name for metric in asked),
             _predictions=partial(_predictions_frame, reading, selected.output, afterwards),
             _curves=lambda: curves.of_fit(
@@ -221,24 +221,3 @@ def _check_fittable(data: Predictions) -> None:
             f"The models {listed(shapes.values())} cannot be combined: one has a column a class "
             "and the other does not."
         )
-
-
-def _expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
-    data = reading.data
-    inputs = (steps and steps[0].inputs) or tuple(data.models)
-    origins = {reading.columns.get(name, ()) for name in inputs}
-    as_scores = list(map(label_key, data.labels)) == [0, 1]
-    return Expectations(
-        task=data.task,  # type: ignore[arg-type]
-        labels=data.labels,
-        positive=reading.positive,
-        grades=None if data.grades is None else tuple(data.grades.tolist()),
-        inputs=inputs,
-        unused=tuple(name for name in data.models if name not in inputs),
-        raw=tuple(name for name in inputs if not data.models[name].probabilities),
-        class_columns=data.models[inputs[0]].scores.ndim == 2,
-        labelled=tuple(name for name in inputs if name in reading.labelled and not as_scores),
-        columns=origins.pop() if len(origins) == 1 else (),
-        truth=reading.truth_names,
-        id=reading.id_name,
-    )

@@ -27,7 +27,7 @@ def output_columns(reading: Reading, output: Output, model: str | None = None) -
     values = output.scores if output.decisions is None else output.decisions
     if output.decisions is not None and data.task != MULTILABEL:
         values = label_values(data.labels)[values]
-    elif data.task == BINARY and not reading.positive_known:
+    elif data.task == BINARY and reading.positive is None:
         values = np.stack([float(output.probabilities) - values, values], axis=1)
     if values.ndim == 1:
         return {model or "y_pred": values}

@@ -149,7 +149,8 @@ def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:
 def _member_columns(reading: Reading) -> dict[str, Array]:
     if tuple(map(label_key, reading.data.labels[::-1])) in EVIDENT_PAIRS:
         # After --positive 0, a lone column would be read back as the probability of 1.
-        reading = replace(reading, positive_known=False)
+        classes = replace(reading.schema.classes, positive_known=False)
+        reading = replace(reading, schema=replace(reading.schema, classes=classes))
     columns: dict[str, Array] = {}
     for name, output in reading.data.models.items():
         own = output_columns(reading, output, name)

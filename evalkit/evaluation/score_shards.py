@@ -1,6 +1,7 @@
 """`score` for a directory, without ever holding all of its rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evalkit.errors import InputError
 from evalkit.evaluation.class_tables import COUNTED_BY, ClassCounts, class_tables, has_matrix
@@ -9,15 +10,17 @@ from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.reading import Inputs, Reading, sources_of
 from evalkit.results import Result, Row
-from evalkit.shards.pieces import Job
 from evalkit.shards.shard_work import Key
-from evalkit.shards.streaming import Merged, NeedsAllRows, Stream, refuse_unmergeable
+from evalkit.shards.streaming import Merged, Stream, refuse_unmergeable
+from evalkit.shards.survey import NeedsAllRows
 
 
-def score_shards(predictions: Inputs, card: ScoreRequest, scheduler: str | None) -> Result | None:
+def score_shards(
+    predictions: Inputs, request: ScoreRequest, scheduler: str | None
+) -> Result | None:
     """None if all rows are needed at once. With a scheduler, that is an error."""
     try:
-        return _result(_merge(predictions, card, scheduler), card)
+        return _result(_merge(predictions, request, scheduler), request)
     except NeedsAllRows as what:
         if scheduler is None:
             return None
@@ -27,25 +30,27 @@ def score_shards(predictions: Inputs, card: ScoreRequest, scheduler: str | None)
         ) from None
 
 
-def _merge(predictions: Inputs, card: ScoreRequest, scheduler: str | None) -> Merged:
-    _refuse_whole_table_options(predictions, card)
-    refuse_unmergeable(card.needs.metrics, on_cluster=scheduler is not None)
-    job = Job.open(predictions, card.columns, card.layout, card.needs, card.metrics)
+def _merge(predictions: Inputs, request: ScoreRequest, scheduler: str | None) -> Merged:
+    _refuse_whole_table_options(predictions, request)
+    refuse_unmergeable(request.needs.metrics, on_cluster=scheduler is not None)
+    (source,) = sources_of(predictions)
 
-    def tables(reading: Reading) -> tuple[list[Metric], bool]:
-        if not card.has_class_tables(reading):
-            return [], False
-        return [parse_metric(COUNTED_BY)], has_matrix(reading.data, card.confusion)
+    def wanted(reading: Reading) -> tuple[list[Metric], bool]:
+        if not request.has_class_tables(reading):
+            return request.metrics(reading), False
+        metrics = [*request.metrics(reading), parse_metric(COUNTED_BY)]
+        return metrics, has_matrix(reading.data, request.confusion)
 
+    stream = Stream(request.columns, request.needs, request.slicings, wanted)
     if scheduler is None:
-        return Stream(job, card.slicings, tables).run()
+        return stream.run(source, request.layout)
     from evalkit.workers.connection import connect
 
     with connect(scheduler) as workers:
-        return Stream(job, card.slicings, tables, workers).run()
+        return replace(stream, workers=workers).run(source, request.layout)
 
 
-def _refuse_whole_table_options(predictions: Inputs, card: ScoreRequest) -> None:
+def _refuse_whole_table_options(predictions: Inputs, request: ScoreRequest) -> None:
     first, *others = sources_of(predictions)
     if first.path is None or str(first.path) == "-" or first.path.is_fifo():
         raise InputError(
@@ -54,16 +59,16 @@ def _refuse_whole_table_options(predictions: Inputs, card: ScoreRequest) -> None
         )
     for what, given in {
         "joining several inputs": others,
-        "--truth": card.columns.truth is not None,
-        "--query": card.needs.query or card.needs.item,
-        "--interval": card.uncertainty,
+        "--truth": request.columns.truth is not None,
+        "--query": request.needs.query or request.needs.item,
+        "--interval": request.uncertainty,
     }.items():
         if given:
             raise NeedsAllRows(what)
 
 
-def _result(merged: Merged, card: ScoreRequest) -> Result:
-    reading, metrics = merged.reading, card.metrics(merged.reading)
+def _result(merged: Merged, request: ScoreRequest) -> Result:
+    reading, metrics = merged.reading, request.metrics(merged.reading)
     overall = [Key((), model) for model in reading.data.models]
     caveats = [
         notice
@@ -72,15 +77,16 @@ def _result(merged: Merged, card: ScoreRequest) -> Result:
         for notice in caveat_notices(metric, key.model, merged.caveat_count(key, metric))
     ]
     sections = []
-    if card.has_class_tables(reading):
+    if request.has_class_tables(reading):
         tallies = {key.model: merged.tallies[key] for key in overall}
         counts = {name: ClassCounts(t.totals[COUNTED_BY], t.matrix) for name, t in tallies.items()}
         sections = class_tables(reading.data, counts)
-    return card.result(reading, merged.rows, list(_rows(merged, metrics)), caveats, sections)
+    return request.result(reading, merged.rows, list(_rows(merged, request)), caveats, sections)
 
 
-def _rows(merged: Merged, metrics: list[Metric]) -> Iterator[Row]:
-    for where in [(), *merged.slices]:
+def _rows(merged: Merged, request: ScoreRequest) -> Iterator[Row]:
+    metrics = request.metrics(merged.reading)
+    for where in [(), *merged.slices(request.slicings)]:
         for model in merged.reading.data.models:
             key = Key(where, model)
             for metric in metrics:

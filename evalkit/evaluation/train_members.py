@@ -9,14 +9,13 @@ from evalkit.errors import InputError
 from evalkit.evaluation.training_options import Training
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, each, split_names
-from evalkit.reading import Input, Reading, ReadRequirements
-from evalkit.reading.features import Examples, read_examples, read_new_rows
+from evalkit.reading import Input, Reading, ReadRequirements, read
 from evalkit.steps.folds import assign_folds
 from evalkit.training.checks import checked_members
 from evalkit.training.config.models_file import Config, read_config
 from evalkit.training.ensemble import Trained, train
 from evalkit.training.executor import Executor, fit_on_same_code, run_locally
-from evalkit.training.feature_notices import about_features
+from evalkit.training.feature_notices import about_features, about_new_rows
 from evalkit.training.fit.task import TrainingData
 from evalkit.workers.processes import LocalWorkers
 
@@ -40,41 +39,40 @@ def train_members(
         )
     config = read_config(models, split_names(training.allow_import))
     asked = asked or config.metrics
-    examples = _read(
-        data, config, columns, layout, ReadRequirements([*asked, *gated], fitting=True)
-    )
-    new = None if training.test is None else read_new_rows(training.test, layout, examples)
+    needs = ReadRequirements([*asked, *gated], fitting=True, features=config.choice)
+    examples, new = _read(data, config, columns, layout, needs), None
+    if training.test is not None:
+        needs = ReadRequirements(trained_on=examples.schema, id_names=each(examples.id_name))
+        new = read(training.test, Columns(), layout, needs)
     asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
     members, notices = checked_members(config, examples, asked[0])
-    notices += about_features(examples.features, examples.reading.data)
+    notices += about_features(examples.features, examples.data)
 
     # --folds 0 skips cross-fitting the selection. Members are always judged out of fold.
-    rows, about_folds = assign_folds(
-        examples.reading.data, replace(folding, folds=folding.folds or None)
-    )
+    rows, about_folds = assign_folds(examples.data, replace(folding, folds=folding.folds or None))
     shared = TrainingData(
         examples.features, rows, new and new.features, config.importer, folding.seed
     )
     cache = None if training.cache is None else Path(training.cache)
     trained = train(members, shared, _executor(training, workers), cache)
 
-    notices = [*examples.reading.notices, *notices, *about_folds, *trained.notices]
+    notices = [*examples.notices, *notices, *about_folds, *trained.notices]
     new_rows = None
     if new:
-        notices += new.reading.notices
-        new_rows = replace(new.reading, data=replace(new.reading.data, models=trained.of_new_rows))
+        notices += [*new.notices, *about_new_rows(new.features, examples.features)]
+        new_rows = replace(new, data=replace(new.data, models=trained.of_new_rows))
     rows = replace(rows, models=trained.out_of_fold)
-    reading = replace(examples.reading, data=rows, notices=tuple(notices))
+    reading = replace(examples, data=rows, notices=tuple(notices))
     return reading, asked, new_rows, trained
 
 
 def _read(
     data: Input, config: Config, columns: Columns, layout: FileFormat, needs: ReadRequirements
-) -> Examples:
+) -> Reading:
     flagged = each(columns.y_true)
     columns = replace(columns, y_true=flagged or config.target)
     try:
-        return read_examples(data, columns, layout, needs, config.choice, config.classifies)
+        return read(data, columns, layout, needs)
     except InputError as error:
         if flagged:
             raise

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from evalkit.errors import InputError, counted, listed
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.reading.class_columns import ClassNames, match_named_columns
-from evalkit.reading.joining import match_ids
+from evalkit.reading.ids import match_ids
+from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
 from evalkit.results import Notice
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
@@ -50,7 +50,7 @@ class Submission:
     def classes(self, labels: tuple[str, ...]) -> list[int | None]:
         """The class that each value column is named after. A lone column may have none."""
         keys = [label_key(label) for label in labels]
-        names = ClassNames({key: [label] for key, label in zip(keys, labels, strict=True)})
+        names = ClassNames(dict(zip(keys, labels, strict=True)))
         positions = self.value_columns
         if len(positions) == 1:
             key = names.class_of(self.table.header[positions[0]])

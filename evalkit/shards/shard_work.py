@@ -2,13 +2,16 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from evalkit.errors import InputError
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import Predictions
-from evalkit.shards.excerpts import Excerpt
-from evalkit.shards.pieces import Job, read_piece
+from evalkit.reading.convert.predictions import convert
+from evalkit.reading.rows import Rows
+from evalkit.schema import Schema
 from evalkit.shards.ranges import Sample, Scores, sorted_runs
+from evalkit.shards.survey import Answers, Pass
 from evalkit.shards.tallies import Tally
 from evalkit.stats.slices import sliced
 
@@ -25,48 +28,54 @@ class Key(NamedTuple):
 class Plan:
     """All that is settled before a shard is scored."""
 
-    job: Job
-    excerpt: Excerpt
-    inferences: tuple[Any, ...]
+    schema: Schema
     slicings: Sequence[Sequence[str]]
     added: Sequence[Metric]
     """The metrics whose totals add up."""
     ranked: Sequence[Metric]
     ranked_models: Sequence[str]
-    """Those with the scores that the `ranked` metrics need."""
+    """The models with the scores that the `ranked` metrics need."""
     matrix: bool
     scores_a_task: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class ShardTotals:
     """What a shard sends back. Its size does not grow with the rows, but for a thin sample."""
 
-    rows_read: int = 0
+    answers: Answers = field(default_factory=dict)
+    refusal: InputError | None = None
+    """Why the rows do not fit the Schema, which may be the Schema's fault."""
     rows: int = 0
     tallies: dict[Key, Tally] = field(default_factory=dict)
     samples: dict[Hashable, Sample] = field(default_factory=dict)
 
 
-def digest_shard(plan: Plan, number: int) -> ShardTotals:
-    return score_shard(plan, number)[0]
+def total_shard(work: tuple[Pass, Plan], number: int) -> ShardTotals:
+    return score_shard(work, number)[0]
 
 
-def score_shard(plan: Plan, number: int) -> tuple[ShardTotals, Scores]:
-    """The digest, and the sorted scores that stay behind."""
-    piece, scores = read_piece(plan.job, plan.excerpt, plan.inferences, number), Scores()
-    if piece is None:
+def score_shard(work: tuple[Pass, Plan], number: int) -> tuple[ShardTotals, Scores]:
+    """The totals, and the sorted scores that stay behind."""
+    (reading, plan), scores = work, Scores()
+    if (table := reading.open(number)) is None:
         return ShardTotals(), scores
-    digest = ShardTotals(piece.rows_read, len(piece.data))
-    for where, part in _parts(piece.data, plan.slicings):
+    answers = reading.answers(table)
+    try:
+        whole = convert(Rows([table], [reading.source]), plan.schema)
+    except InputError as refusal:
+        return ShardTotals(answers, refusal), scores
+    del table
+    totals = ShardTotals(answers, rows=len(whole))
+    for where, part in _parts(whole, plan.slicings):
         data, overall = part.drop_zero_weights(), not where
         for name, output in data.models.items():
             key, scorer = Key(where, name), Scorer(data, output)
-            digest.tallies[key] = Tally.of(scorer, plan.added, overall, overall and plan.matrix)
+            totals.tallies[key] = Tally.of(scorer, plan.added, overall, overall and plan.matrix)
             if name in plan.ranked_models and len(data):
                 scores[key] = sorted_runs(data, output)
-                digest.samples[key] = Sample.of(scores[key], number, plan.scores_a_task)
-    return digest, scores
+                totals.samples[key] = Sample.of(scores[key], number, plan.scores_a_task)
+    return totals, scores
 
 
 def _parts(

@@ -1,123 +1,122 @@
-"""Find a few rows that show all that reading infers from a directory.
+"""A directory as evidence: each shard answers the questions, and the answers are added up."""
 
-Those inferences rest on the first rows, on which labels occur, and on whether any cell is missing,
-fractional, other than 0 and 1, or beyond some range. A row or two of each kind will do.
-"""
-
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import pyarrow.compute as pc
-
-from evalkit import limits
 from evalkit.errors import InputError
-from evalkit.predictions import Array
 from evalkit.progress import track
-from evalkit.shards.excerpts import Excerpt
-from evalkit.shards.pieces import Job
+from evalkit.reading.evidence import Answer, Evidence, Question
+from evalkit.reading.rows import Rows
+from evalkit.schema import Place
 from evalkit.tables.column import Column
-from evalkit.tables.directory import ShardedTable
-from evalkit.tables.table import SAMPLE_ROWS, Form
+from evalkit.tables.directory import Directory, ShardedTable
+from evalkit.tables.profile import LabelProfile, Profile
+from evalkit.tables.source import Source
+from evalkit.tables.table import SMALL_ROWS, EmptyTable, Form
 from evalkit.workers.engine import Engine
 
-# Enough to show that a column is over the limit.
-_MOST_LABELS = limits.CLASSES + 1
-_THIN_OUT_AT = 50_000
+Answers = dict[Question, Any]
+"""A refusal is kept as the answer, and is raised only if the question is really asked."""
 
 
-def survey(job: Job, forms: Mapping[int, Form], engine: Engine) -> Excerpt:
-    """One pass over these columns of every shard."""
-    numbers = range(len(job.directory.shards))
-    decimal, found, rows = job.directory.decimal, [], 0
-    outcomes = engine.map(_survey_shard, (job, forms), numbers)
-    for excerpt in filter(None, track(outcomes, "Surveying shards", len(numbers))):
-        found.append(excerpt)
-        rows += len(excerpt.rows)
-        if rows > _THIN_OUT_AT:
-            found, rows = [_telling(job, Excerpt.joined(found, decimal), forms)], 0
-    return _telling(job, Excerpt.joined(found, decimal), forms)
+class NeedsAllRows(Exception):
+    """The message names what cannot be computed a shard at a time."""
 
 
-def _survey_shard(shared: tuple[Job, Mapping[int, Form]], number: int) -> Excerpt | None:
-    job, forms = shared
-    if (shard := job.open_shard(number)) is None:
+@dataclass(frozen=True)
+class Pass:
+    """What to fetch from every shard, and what to ask of it."""
+
+    directory: Directory
+    source: Source
+    forms: Mapping[int, Form]
+    keeps_empty_rows: bool
+    questions: Sequence[Question] = ()
+
+    def open(self, number: int) -> ShardedTable | None:
+        """None if the shard has no rows."""
+        if (shard := self.directory.open(self.directory.shards[number])) is None:
+            return None
+        table = ShardedTable(self.directory, [shard])
+        table.keeps_empty_rows = self.keeps_empty_rows
+        with suppress(EmptyTable):
+            table.fetch(self.forms or {0: "text"})
+            return table
         return None
-    held: dict[int, Form] = {at: "text" if form == "coded" else form for at, form in forms.items()}
-    columns = ShardedTable(job.directory, [shard]).read(held)
-    if not (rows := len(next(iter(columns.values())))):
-        return None
-    return _telling(job, Excerpt(columns, np.full(rows, number), np.arange(rows)), forms)
+
+    def answers(self, table: ShardedTable) -> Answers:
+        found: Answers = {}
+        for required in dict.fromkeys(question.without_gaps_in for question in self.questions):
+            rows = Rows([table], [self.source])
+            rows.leave_out_gaps(required)
+            for question in (q for q in self.questions if q.without_gaps_in == required):
+                try:
+                    found[question] = rows.answer(question)
+                except InputError as refusal:
+                    found[question] = refusal
+        return found
 
 
-def _telling(job: Job, excerpt: Excerpt, forms: Mapping[int, Form]) -> Excerpt:
-    table = ShardedTable(job.directory, [job.rows_of(excerpt)])
-    table.fetch(forms)
-    columns = [Column(table, at) for at in forms]
-    everything = np.arange(len(table))
-    chosen, complete = [], np.ones(len(table), bool)
-    for column in columns:
-        names = column.position in job.describing | job.groups
-        if (gaps := column.missing(forms[column.position] if names else None)) is not None:
-            chosen.append(np.flatnonzero(gaps)[:1])
-            if column.position not in job.describing:
-                complete &= ~gaps
-    # Some inferences are made before rows with gaps are dropped, and some after.
-    for rows in [everything] if complete.all() else [everything, np.flatnonzero(complete)]:
-        if len(rows):
-            chosen += [rows[:SAMPLE_ROWS], *(rows[at] for at in _kinds(job, columns, forms, rows))]
-    return excerpt.take(np.unique(np.concatenate(chosen)))
+def _answer_shard(work: Pass, number: int) -> Answers:
+    return work.answers(table) if (table := work.open(number)) is not None else {}
 
 
-def _kinds(
-    job: Job, columns: list[Column], forms: Mapping[int, Form], rows: Array
-) -> Iterator[Array]:
-    """The places, among these rows, of each kind of cell."""
-    true = []
-    for column in columns:
-        form, measured = forms[column.position], column.preview.fractional
-        # A cell that is no number is refused later, when its shard is scored.
-        with suppress(InputError):
-            values = column.numbers()[rows]
-            yield _kinds_of_number(values)
-            true += [values] if column.position in job.truth else []
-        if form == "coded":
-            yield _first_two(column.table.cells(column.position, form).codes[rows])
-        elif form == "text" and column.position not in job.groups and not measured:
-            yield _first_with_each_word(column.text().take(rows))
-    if len(true) > 1:
-        # Whether every row has exactly one label.
-        yield _kinds_of_number(np.sum(true, axis=0))
+def add_answers(total: Answers, more: Answers) -> None:
+    """The first refusal stands."""
+    for question, answer in more.items():
+        if question not in total:
+            total[question] = answer
+        elif not isinstance(total[question], InputError):
+            total[question] = answer if isinstance(answer, InputError) else total[question] + answer
 
 
-def _kinds_of_number(values: Array) -> Array:
-    present = ~np.isnan(values)
-    return np.array(
-        [
-            np.where(present, values, np.inf).argmin(),
-            np.where(present, values, -np.inf).argmax(),
-            (present & (values != np.floor(values))).argmax(),
-            (present & (values != 0) & (values != 1)).argmax(),
-        ]
-    )
+class Survey(Evidence):
+    """A question that no pass has answered yet costs another pass over the shards."""
 
+    def __init__(self, directory: Directory, source: Source, engine: Engine) -> None:
+        super().__init__([ShardedTable(directory, ())], [source])
+        self.directory, self.engine = directory, engine
+        self.gathered: Answers = {}
+        self.forms: dict[int, Form] = {}
 
-def _first_two(codes: Array) -> Array:
-    """Two of each, because a word that comes once among numbers is taken for a slip."""
-    first = _first_of_each(codes)
-    others = np.delete(np.arange(len(codes)), first)
-    return np.concatenate([first, others[_first_of_each(codes[others])]])
+    def next_pass(self, questions: Iterable[Question] = ()) -> Pass:
+        keeps_empty_rows = self.tables[0].keeps_empty_rows
+        return Pass(self.directory, self.sources[0], self.forms, keeps_empty_rows, [*questions])
 
+    def answer(self, question: Question) -> Any:
+        if question not in self.gathered:
+            likely = dict.fromkeys((question, *self._profiles()))
+            work = self.next_pass(each for each in likely if each not in self.gathered)
+            numbers = range(len(self.directory.shards))
+            outcomes = self.engine.map(_answer_shard, work, numbers)
+            for answers in track(outcomes, "Surveying shards", len(numbers)):
+                add_answers(self.gathered, answers)
+        if isinstance(answer := self.gathered[question], InputError):
+            raise answer
+        if isinstance(answer, Profile) and (len(answer.marks) > 1 or "?" in answer.marks):
+            raise NeedsAllRows("numbers whose decimal mark is in doubt (see --decimal)")
+        return answer
 
-def _first_with_each_word(text: Any) -> Array:
-    """The cells may be lists, whose words are the labels."""
-    lists = pc.split_pattern_regex(text, r"""[\s,'"\[\]]+""")
-    codes = pc.list_flatten(lists).dictionary_encode().indices.to_numpy()
-    return pc.list_parent_indices(lists).to_numpy()[_first_of_each(codes)]
+    def _profiles(self) -> Iterable[Question]:
+        """Inference is sure to ask these, so any pass may as well answer them."""
+        for at, form in self.forms.items():
+            place = Place(0, at, self.directory.header[at])
+            if form != "text":
+                yield Question(Profile.of, (place,), self.without_gaps_in)
+            if form == "coded":
+                yield Question(LabelProfile.of, (place,), self.without_gaps_in)
 
+    def prefetch(self, table: int, forms: Mapping[int, Form]) -> None:
+        self.forms = {**forms, **self.forms}
 
-def _first_of_each(codes: Array) -> Array:
-    first = np.full(codes.max(initial=0) + 1, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
-    return np.sort(first[first < len(codes)])[:_MOST_LABELS]
+    def join(self, ids: Sequence[Place]) -> None:
+        """A directory is a single table."""
+
+    def ask_if_small(self, measure: Callable[[Column], Answer], place: Place) -> Answer | None:
+        if max(a.rows for a in self.answers.values() if isinstance(a, Profile)) > SMALL_ROWS:
+            return None
+        rows = Rows([ShardedTable(self.directory)], self.sources)
+        rows.leave_out_gaps(self.without_gaps_in)
+        return measure(rows.column(place))

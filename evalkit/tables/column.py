@@ -1,6 +1,6 @@
 """One column as numbers, labels or text, with errors that say where the cell is."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -11,13 +11,18 @@ import pyarrow.compute as pc
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Categories
+from evalkit.schema import Key
 from evalkit.tables.arrow import any_of, matches, take, to_numpy
-from evalkit.tables.labels import Key, in_order, label_key
+from evalkit.tables.labels import in_order, label_key, name_order
 from evalkit.tables.names import tidy
-from evalkit.tables.numbers import MISSING_WORDS, Numbers, readings
-from evalkit.tables.table import FEW_VALUES, Form, Preview, Table
+from evalkit.tables.numbers import Numbers, possible_marks
+from evalkit.tables.table import Table
 
-_TWO_READINGS = "{} could have decimals or thousands. Pass --decimal '.' or ','."
+TWO_READINGS = "{} could have decimals or thousands. Pass --decimal '.' or ','."
+TOO_MANY_CLASSES = (
+    f"different values are over the limit of {limits.CLASSES:,} classes. If they are measurements "
+    "or scores, use a metric for those, such as rmse or auc."
+)
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,6 @@ class Labels:
         numbers = [-1 if key is None else order.get(key, -1) for key in self.keys]
         return np.array(numbers, np.int8 if len(order) < 128 else np.int32)[self.codes]
 
-    def rows_of(self, keys: Iterable[Key]) -> Array:
-        """A mask of the rows that have one of these labels."""
-        return self.positions(dict.fromkeys(keys, 0)) == 0
-
     def categories(self) -> Categories:
         keys = in_order(self.spellings)
         names = tuple(self.spellings[key][0] for key in keys)
@@ -53,37 +54,21 @@ class Column:
         self.name = table.header[position]
 
     @property
-    def preview(self) -> Preview:
-        return self.table.preview(self.position)
-
-    @property
-    def numeric(self) -> bool:
-        """Mostly numbers, so that a bad cell is an error and does not make the rest text."""
-        return self._parsed.mostly_numeric
-
-    @property
-    def whole(self) -> bool:
-        return self.numeric and not self._parsed.fractions
-
-    @property
-    def fractional(self) -> bool:
-        return self.numeric and self._parsed.fractions
+    def parsed(self) -> Numbers:
+        return self.table.numbers(self.position)
 
     @property
     def has_words(self) -> bool:
-        """Whether some cell is neither a number nor missing."""
-        return bool(self._parsed.faulty.any())
+        """Whether some cell of the table's column is neither a number nor missing."""
+        return bool(self.parsed.faulty.any())
 
     @property
-    def few_values(self) -> bool:
-        return self.preview.few_values and self._spellings <= FEW_VALUES
+    def distinct_cells(self) -> int:
+        return len(self.table.cells(self.position, "coded").values)
 
     @property
-    def may_group_thousands(self) -> bool:
-        """Whether 1.200 may be twelve hundred: between semicolons, with no cell that settles it."""
-        if not self.table.semicolons or self.table.decimal:
-            return False
-        return any(len(readings(cell)) == 2 and "." in cell for cell in self.preview.cells)
+    def size(self) -> int:
+        return len(self.table if self.rows is None else self.rows)
 
     def fail(self, row: int | Array, problem: str) -> NoReturn:
         """Refuse a row's cell, or the first that a mask marks. `{}` stands for the cell."""
@@ -98,32 +83,32 @@ class Column:
         cells = self.table.cells(self.position, "text")
         return cells.values[row if self.rows is None else int(self.rows[row])].as_py().strip()
 
-    def missing(self, form: Form | None = None) -> Array | None:
-        """A mask of the missing cells, or None. Given a form, the column is text: NA is a name."""
-        words = self.table.na_words(self.position)
-        if form is None and (self.numeric or not self.has_words):
-            blank = np.isnan(self._parsed.values) & ~self._parsed.faulty
-            spread = self._parsed.spread
-        else:
-            cells = (
-                self.table.cells(self.position, form) if form else self.table.strings(self.position)
-            )
+    def missing(self, is_text: bool) -> Array | None:
+        """A mask of the missing cells, or None. Among text, NA and its like are names."""
+        if is_text:
+            cells = self.table.strings(self.position)
             text, spread = pc.utf8_trim_whitespace(cells.values), cells.spread
             blank = to_numpy(pc.binary_length(text)) == 0
-            if words:
+            if words := self.table.na_words(self.position):
                 blank |= matches(text, any_of(words))
+        else:
+            blank, spread = np.isnan(self.parsed.values) & ~self.parsed.faulty, self.parsed.spread
         if not blank.any():
             return None
-        absent = self._chosen(spread(blank))
+        absent = self.in_use(spread(blank))
         return absent if absent.any() else None
+
+    def values(self) -> Array:
+        """Floats, with NaN wherever a cell is no number. Nothing is refused."""
+        return self.in_use(self.parsed.spread(self.parsed.values))
 
     def numbers(self, way_out: str = "Correct the cell") -> Array:
         """Floats, with NaN where a cell is missing."""
-        parsed = self._parsed
-        if self.has_words and (faulty := self._chosen(parsed.spread(parsed.faulty))).any():
+        parsed = self.parsed
+        if self.has_words and (faulty := self.in_use(parsed.spread(parsed.faulty))).any():
             if parsed.ambiguous:
-                self.fail(faulty, _TWO_READINGS)
-            if readings(self.cell(int(faulty.argmax()))):
+                self.fail(faulty, TWO_READINGS)
+            if possible_marks(self.cell(int(faulty.argmax()))):
                 self.fail(
                     faulty,
                     f"{{}} does not have the decimal mark {quoted(parsed.mark)}, as the column is "
@@ -132,11 +117,7 @@ class Column:
             self.fail(
                 faulty, f"{{}} is not a number. {way_out}, or name it with --na and --drop-missing."
             )
-        # 950 beside 1.200 is how thousands look, and three decimals do not.
-        mixed = self.may_group_thousands and any(map(str.isdigit, self.preview.cells))
-        if mixed and (pointed := self.matching(r".*\..*")).any():
-            self.fail(pointed, _TWO_READINGS)
-        values = self._chosen(parsed.spread(parsed.values))
+        values = self.values()
         if (infinite := np.isinf(values)).any():
             self.fail(
                 infinite,
@@ -144,42 +125,33 @@ class Column:
             )
         return values
 
-    def has_few_labels(self) -> bool:
-        """Whether the column is within the limit on classes."""
-        return self._spellings <= limits.CLASSES
-
-    def refuse_over(self, limit: int, what: str, way_out: str) -> None:
-        """Hold the number of different values to a limit."""
-        if self._spellings > limit:
-            raise InputError(
-                f"{self.table.name}, column {quoted(self.name)}: {self._spellings:,} different "
-                f"values are over the limit of {limit:,} {what}. {way_out}"
-            )
+    def refuse_over(self, limit: int, problem: str) -> None:
+        """Hold the number of different cells to a limit. The problem follows that number."""
+        if (count := self.distinct_cells) > limit:
+            raise InputError(f"{self.table.name}, column {quoted(self.name)}: {count:,} {problem}")
 
     @cached_property
     def labels(self) -> Labels:
-        way_out = "If they are measurements or scores, use a metric for those, such as rmse or auc."
-        self.refuse_over(limits.CLASSES, "classes", way_out)
-        mark = self.table.decimal if self.has_words else self._parsed.mark or self.table.decimal
-        return self.coded(lambda text: label_key(text, mark), numbers_only=True)
+        self.refuse_over(limits.CLASSES, TOO_MANY_CLASSES)
+        mark = self.table.decimal if self.has_words else self.parsed.mark or self.table.decimal
+        return self.coded(lambda text: label_key(text, mark))
 
     def categories(self) -> Categories:
         """The cells as names, exactly as typed but for outer spaces. A missing one is ''."""
-        labels = self.coded(tidy, numbers_only=False)
-        keys = sorted(labels.spellings, key=lambda k: (isinstance(n := label_key(k), str), n, k))
+        labels = self.coded(tidy)
+        keys = sorted(map(str, labels.spellings), key=name_order)
         codes = labels.positions({key: at for at, key in enumerate(keys)}).astype(np.int32)
         if (codes < 0).any():
-            return Categories(np.where(codes < 0, len(keys), codes), (*map(str, keys), ""))
-        return Categories(codes, tuple(map(str, keys)))
+            return Categories(np.where(codes < 0, len(keys), codes), (*keys, ""))
+        return Categories(codes, tuple(keys))
 
-    def coded(self, key_of: Callable[[str], Key], numbers_only: bool) -> Labels:
-        """With `numbers_only`, NA and its like are missing when the other cells are numbers."""
+    def coded(self, key_of: Callable[[str], Key]) -> Labels:
+        """The cells as labels, which are the same where `key_of` gives the same key."""
         cells = self.table.cells(self.position, "coded")
-        codes = self._chosen(cells.codes)
+        codes = self.in_use(cells.codes)
         texts = list(map(str.strip, cells.values.to_pylist()))
-        words = MISSING_WORDS if numbers_only and self.numeric else ("",)
         gaps = set(map(key_of, self.table.na_words(self.position)))
-        keys = [None if text.casefold() in words else key_of(text) for text in texts]
+        keys = [key_of(text) if text else None for text in texts]
         keys = [None if key in gaps else key for key in keys]
         occurs = np.ones(len(texts), bool)
         if self.rows is not None:
@@ -190,15 +162,26 @@ class Column:
                 spellings[key].append(text)
         return Labels(codes, keys, spellings)
 
+    def has_label(self, *keys: Key) -> Array:
+        """A mask of the rows that have one of these labels."""
+        return self.labels.positions(dict.fromkeys(keys, 0)) == 0
+
     def matching(self, pattern: str) -> Array:
         """A mask of the cells that are the pattern from end to end."""
         cells = self.table.strings(self.position)
-        return self._chosen(cells.spread(matches(pc.utf8_trim_whitespace(cells.values), pattern)))
+        return self.in_use(cells.spread(matches(pc.utf8_trim_whitespace(cells.values), pattern)))
 
     def text(self) -> Any:
         """The cells as Arrow strings, without outer spaces."""
         values = pc.utf8_trim_whitespace(self.table.cells(self.position, "text").values)
         return values if self.rows is None else take(values, self.rows)
+
+    @cached_property
+    def items(self) -> tuple[Array, Any]:
+        """The cells split as lists: the row of each item, and the items."""
+        from evalkit.tables.lists import split_items
+
+        return split_items(self.text(), self.table.na_words(self.position))
 
     def as_given(self) -> Any:
         """For writing back: text as typed, or a DataFrame's own values."""
@@ -209,13 +192,6 @@ class Column:
         """A number for each different cell."""
         return to_numpy(self.text().dictionary_encode().indices)
 
-    @property
-    def _parsed(self) -> Numbers:
-        return self.table.numbers(self.position)
-
-    @property
-    def _spellings(self) -> int:
-        return len(self.table.cells(self.position, "coded").values)
-
-    def _chosen(self, per_row: Array) -> Array:
+    def in_use(self, per_row: Array) -> Array:
+        """From a value for each row of the table, those of the rows in use."""
         return per_row if self.rows is None else per_row[self.rows]

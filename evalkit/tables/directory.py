@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from evalkit.errors import InputError, quoted
 from evalkit.options import FileFormat
 from evalkit.tables.arrow import repeated
+from evalkit.tables.formats.registry import open_file
 from evalkit.tables.names import name_key
-from evalkit.tables.opening import open_file
 from evalkit.tables.source import content_of
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Form, Table
 
@@ -65,11 +65,9 @@ class Directory:
     layout: FileFormat
     expected: Collection[str]
     header: Sequence[str]
-    """That of the first shard with rows."""
+    """The header of the first shard that has rows."""
     first_cells: Sequence[list[str]]
-    """For each column."""
-    first_counts: Sequence[int]
-    """How many of those first rows come from each shard in turn."""
+    """The directory's first rows, as a list for each column."""
     decimal: str | None = None
     """The mark that the user gave, or that the first rows make evident."""
     semicolons: bool = False
@@ -91,24 +89,21 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
     )
     header: list[str] = []
     cells: list[list[str]] = []
-    counts: list[int] = []
     semicolons = False
     for shard in shards:
-        if not (room := SAMPLE_ROWS - sum(counts)):
+        if not (room := SAMPLE_ROWS - len(cells[0] if cells else ())):
             break
         if (table := shard.open(layout, expected)) is None:
-            counts.append(0)
             continue
         if not header:
             header = [*table.header, *(key for key in shard.partition if table.find(key) is None)]
             cells, semicolons = [[] for _ in header], table.semicolons
-        counts.append(min(room, len(table.first_cells(0))))
         for column, first in zip(cells, ShardRows(shard, table, header).first_cells(), strict=True):
             column += first[:room]
     if not header:
         why = "no shard has a row" if shards else "it holds no shards"
         raise InputError(f"{path} is empty: {why}. Names that start with _ or . are passed over.")
-    directory = Directory(str(path), shards, layout, expected, header, cells, counts)
+    directory = Directory(str(path), shards, layout, expected, header, cells)
     return replace(directory, decimal=ShardedTable(directory, ()).decimal, semicolons=semicolons)
 
 
@@ -138,16 +133,6 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
     """part-2 comes before part-10."""
     pieces = re.split(r"([0-9]+)", path.name)
     return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.name
-
-
-class Rows(Protocol):
-    """A run of a directory's rows. Positions are those of the directory's header."""
-
-    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]: ...
-
-    def locate(self, row: int) -> str: ...
-
-    def last_row(self) -> list[str]: ...
 
 
 class ShardRows:
@@ -186,17 +171,13 @@ class ShardRows:
     def locate(self, row: int) -> str:
         return self.table.locate(row)
 
-    def last_row(self) -> list[str]:
-        cells = dict(enumerate(self.table.last_row()))
-        return ["" if own is None else cells.get(own, "") for own in self._positions]
-
 
 class ShardedTable(Table):
     """All of a directory's rows, or those of some `parts`. Its first cells are the directory's."""
 
-    def __init__(self, directory: Directory, parts: Sequence[Rows] | None = None) -> None:
+    def __init__(self, directory: Directory, parts: Sequence[ShardRows] | None = None) -> None:
         super().__init__(directory.name, directory.header, directory.layout)
-        self.directory, self._whole = directory, parts is None
+        self.directory = directory
         if parts is None:
             parts = list(filter(None, map(directory.open, directory.shards)))
         self.parts, self.semicolons = parts, directory.semicolons
@@ -205,28 +186,22 @@ class ShardedTable(Table):
         self.sizes: list[int] = []
         """The rows of each part, once a column has been read."""
 
-    @property
-    def small(self) -> bool:
-        """Checks that compare rows are made on the whole table or not at all."""
-        return self._whole and super().small
-
     def first_cells(self, position: int) -> list[str]:
         return self.directory.first_cells[position]
 
     def is_partition(self, position: int) -> bool:
         return any(self.header[position] in shard.partition for shard in self.directory.shards)
 
-    def last_row(self) -> list[str]:
-        return self.parts[-1].last_row()
+    def may_mention(self, words: Sequence[str]) -> bool:
+        return any(part.table.may_mention(words) for part in self.parts)
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         for part in self.parts:
-            if self.keeps_empty_rows and isinstance(part, ShardRows):
-                part.table.keeps_empty_rows = True
+            part.table.keeps_empty_rows = self.keeps_empty_rows
         pieces = [part.read(forms) for part in self.parts]
         self.sizes = [len(next(iter(piece.values()))) for piece in pieces]
         return {
-            at: stacked([piece[at] for piece in pieces], form, self.decimal)
+            at: _stacked([piece[at] for piece in pieces], form, self.decimal)
             for at, form in forms.items()
         }
 
@@ -238,7 +213,7 @@ class ShardedTable(Table):
         raise IndexError(row)
 
 
-def stacked(arrays: Sequence[Any], form: Form, decimal: str | None) -> Any:
+def _stacked(arrays: Sequence[Any], form: Form, decimal: str | None) -> Any:
     """One column from its pieces. Numbers become text if any piece could not be read as numbers."""
     chunks = [chunk for array in arrays for chunk in array.chunks if len(chunk)]
     if form == "number" and all(pa.types.is_floating(chunk.type) for chunk in chunks):

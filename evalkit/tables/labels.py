@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
+from evalkit.schema import Key
 from evalkit.tables.names import tidy
-
-Key = Decimal | str
-"""What all spellings of a label share: 1, 1.0 and True are Decimal(1)."""
 
 ZERO, ONE = Decimal(0), Decimal(1)
 EVIDENT_PAIRS: tuple[tuple[Key, Key], ...] = ((ZERO, ONE), (Decimal(-1), ONE), ("no", "yes"))
-"""(negative, positive)"""
+"""In each pair the second class is the positive one."""
+BINARY_WITH_TIES = {ZERO, Decimal("0.5"), ONE}
 
 _WORDS: dict[str, Key] = {"true": ONE, "false": ZERO, "yes": "yes", "no": "no"}
 # An exponent needs a point or a sign with it, so that a code like 12E3 stays text.
@@ -38,6 +37,12 @@ def evident_pair(keys: Iterable[Key]) -> tuple[Key, Key] | None:
 def in_order(keys: Iterable[Key]) -> list[Key]:
     """Numbers by value, then text."""
     return sorted(keys, key=lambda key: (isinstance(key, str), key))
+
+
+def name_order(name: str) -> tuple[bool, bool, Key, str]:
+    """The sort key of slices: numbers by value, then text, then the empty name."""
+    key = label_key(name)
+    return not name, isinstance(key, str), key, name
 
 
 def all_numbers(keys: Iterable[Key]) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,17 +21,17 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 
 def _grouping(mark: str) -> str:
-    # Not a plain space: "101 202" is a list.
+    # A plain space groups no thousands, because "101 202" is a list.
     return f"[{_OTHER_MARK[mark]}'\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
 
 
-def _pattern(mark: str) -> str:
+def number_pattern(mark: str) -> str:
     plain = rf"([0-9]+([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][+-]?[0-9]+)?"
     grouped = rf"[1-9][0-9]{{0,2}}({_grouping(mark)}[0-9]{{3}})+([{mark}][0-9]*)?"
     return f"[+{_MINUS}-]?({plain}|{grouped})"
 
 
-_READINGS = {mark: re.compile(_pattern(mark)) for mark in _OTHER_MARK}
+_NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in _OTHER_MARK}
 
 
 @dataclass(frozen=True)
@@ -52,26 +51,12 @@ class Numbers:
     def spread(self, per_value: Array) -> Array:
         return per_value if self.codes is None else per_value[self.codes]
 
-    @cached_property
-    def mostly_numeric(self) -> bool:
-        """Whether at least half of the cells that hold something are numbers."""
-        known = ~np.isnan(self.values)
-        if self.ambiguous or not known.any() or not self.faulty.any():
-            return self.ambiguous or bool(known.any())
-        return bool(self.spread(known).sum() >= self.spread(self.faulty).sum())
 
-    @cached_property
-    def fractions(self) -> bool:
-        # The first values usually settle it.
-        parts = (self.values[:100], self.values)
-        return self.ambiguous or any((part > np.floor(part)).any() for part in parts)
-
-
-def readings(cell: str) -> list[str]:
+def possible_marks(cell: str) -> list[str]:
     """The decimal marks under which a cell is a number."""
     if len(cell) > 400:
         return []
-    return [mark for mark, pattern in _READINGS.items() if pattern.fullmatch(cell)]
+    return [mark for mark, pattern in _NUMBER_BY_MARK.items() if pattern.fullmatch(cell)]
 
 
 def without_point_zero(cell: str) -> str:
@@ -87,7 +72,7 @@ def rough_numbers(cells: Sequence[str], mark: str | None) -> dict[str, float | N
 
 
 def _rough_number(cell: str, mark: str | None) -> float | None:
-    marks = readings(cell)
+    marks = possible_marks(cell)
     if not marks:
         return None
     mark = mark if mark in marks else marks[0]
@@ -96,7 +81,7 @@ def _rough_number(cell: str, mark: str | None) -> float | None:
 
 def evident_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark, if some cells need it and none needs the other."""
-    needed = {marks[0] for marks in map(readings, set(cells)) if len(marks) == 1}
+    needed = {marks[0] for marks in map(possible_marks, set(cells)) if len(marks) == 1}
     return needed.pop() if len(needed) == 1 else None
 
 
@@ -123,7 +108,7 @@ def _parse(text: Any, given: str | None, evident: str | None) -> Numbers:
         text = pc.replace_substring_regex(text, f"(?i)^{word}$", digit)
     likely = given or evident or "."
     marks = [given] if given else [likely, _OTHER_MARK[likely]]
-    valid = {mark: matches(text, _pattern(mark)) for mark in marks}
+    valid = {mark: matches(text, number_pattern(mark)) for mark in marks}
     mark = max(marks, key=lambda mark: np.count_nonzero(valid[mark]))
     faulty, ambiguous = ~valid[mark], False
     if not given and all(cells.all() for cells in valid.values()):

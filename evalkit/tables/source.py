@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
@@ -26,8 +26,6 @@ class Source:
     """A path or a DataFrame."""
     model: str | None = None
     """The name that the user gave to its model."""
-    opener: Callable[[Collection[str]], Any] | None = None
-    """Makes the table to read in its place, such as a part of it, given likely column names."""
 
     @property
     def path(self) -> Path | None:

@@ -1,7 +1,6 @@
 """What every kind of table offers: a header, a look at the first rows, and columns on demand."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -58,8 +57,8 @@ class Strings:
 class Preview:
     """What a column's first cells suggest, before it is read.
 
-    That chooses the columns and how to fetch them. What they hold is for `Column` to say, because
-    the first rows of a sorted file mislead.
+    That only chooses what to fetch, and in which form. What a column holds is for its `Profile` to
+    say, because the first rows of a sorted file mislead.
     """
 
     cells: list[str]
@@ -70,21 +69,12 @@ class Preview:
     whole: bool
 
     @property
-    def blank(self) -> bool:
-        return all(cell.casefold() in MISSING_WORDS for cell in self.cells)
-
-    @property
     def wordy(self) -> bool:
-        return not (self.numeric or self.blank)
+        return not (self.numeric or all(cell.casefold() in MISSING_WORDS for cell in self.cells))
 
     @property
     def fractional(self) -> bool:
         return self.numeric and not self.whole
-
-    @property
-    def within_unit(self) -> bool:
-        """Whether the numbers could be probabilities, give or take their rounding."""
-        return all(-0.01 <= number <= 1.01 for number in self.numbers if number is not None)
 
     @property
     def like_keys(self) -> bool:
@@ -101,7 +91,7 @@ class Table(ABC):
     """Set before the first fetch where cells are lists, which may well be empty."""
 
     semicolons = False
-    """They separate cells where the comma is the decimal mark, and the point groups thousands."""
+    """Whether semicolons separate the cells, as they do where a point groups thousands."""
 
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat) -> None:
         self.name, self.layout = name, layout
@@ -115,9 +105,6 @@ class Table(ABC):
         self._positions: dict[str, list[int]] = {}
         for position, cell in enumerate(self.header):
             self._positions.setdefault(name_key(cell), []).append(position)
-        for cell, count in Counter(self.header).items():
-            if cell and count > 1:
-                raise self._repeated(self._positions[name_key(cell)])
         self._fetched: dict[tuple[int, Form], Array | Strings] = {}
         self._previews: dict[int, Preview] = {}
         self._numbers: dict[int, Numbers] = {}
@@ -125,10 +112,6 @@ class Table(ABC):
     @abstractmethod
     def first_cells(self, position: int) -> list[str]:
         """A column's first cells, as text."""
-
-    @abstractmethod
-    def last_row(self) -> list[str]:
-        """The cells of the last row, as text."""
 
     @abstractmethod
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
@@ -149,6 +132,10 @@ class Table(ABC):
     def is_partition(self, position: int) -> bool:
         """Whether a column stands for the key=value folders of a directory."""
         return False
+
+    def may_mention(self, words: Sequence[str]) -> bool:
+        """False if a quick look shows that no cell has one of these words, in any letter case."""
+        return True
 
     @property
     def small(self) -> bool:
@@ -175,6 +162,11 @@ class Table(ABC):
             self._fetched[at, form] = _unpack(arrays.pop(at))
         pa.default_memory_pool().release_unused()
 
+    def prefetch(self, forms: Mapping[int, Form]) -> None:
+        """Fetch the columns that are not yet here in any form."""
+        here = {at for at, _ in self._fetched}
+        self.fetch({at: form for at, form in forms.items() if at not in here})
+
     def cells(self, position: int, form: Form) -> Any:
         self.fetch({position: form})
         return self._fetched[position, form]
@@ -186,7 +178,7 @@ class Table(ABC):
         return found or self.cells(position, "text")
 
     def numbers(self, position: int) -> Numbers:
-        """A column as numbers, likewise."""
+        """Parse a column as numbers, reusing a copy already fetched."""
         if position not in self._numbers:
             here = (form for form in _FORMS if (position, form) in self._fetched)
             cells = self.cells(position, next(here, self.preview(position).form))
@@ -272,6 +264,13 @@ class Table(ABC):
             f"{self.name} has no column {quoted(name)} {purpose}.{suggestion(name, names)} "
             f"It has {listed(names, 12)}. {way_out.strip()}".strip()
         )
+
+    def refuse_twin(self, position: int) -> None:
+        """A repeated name is harmless until one of the columns that bear it is used."""
+        name = self.header[position]
+        twins = [at for at in self._positions[name_key(name)] if self.header[at] == name]
+        if name and len(twins) > 1:
+            raise self._repeated(twins)
 
     def _repeated(self, positions: Sequence[int]) -> InputError:
         first, second = positions[:2]

@@ -12,8 +12,7 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.metrics import Metric, Scorer, parse_metric
 from evalkit.predictions import BINARY, REGRESSION, Output
 from evalkit.reading import Reading
-from evalkit.reading.features import Examples, text_features
-from evalkit.reading.task import checked
+from evalkit.reading.infer.task import checked
 from evalkit.results import Notice
 from evalkit.tables.names import name_key
 from evalkit.training.config.blueprints import Builder
@@ -22,15 +21,15 @@ from evalkit.training.config.members import Member
 from evalkit.training.config.models_file import Config
 from evalkit.training.config.objectives import SurrogateLoss
 from evalkit.training.config.parameters import BY_POSITION, main_name
-from evalkit.training.fit.preprocessing import nested_estimators, picks_columns
+from evalkit.training.fit.preprocessing import nested_estimators, picks_columns, text_features
 from evalkit.training.fit.weights import weight_keyword
 
 
 def checked_members(
-    config: Config, examples: Examples, metric: Metric
+    config: Config, reading: Reading, metric: Metric
 ) -> tuple[dict[str, Member], list[Notice]]:
     """Check the members, and give `metric` to those whose early stopping names none."""
-    reading, data = examples.reading, examples.reading.data.drop_zero_weights()
+    data = reading.data.drop_zero_weights()
     if data.task != REGRESSION and np.ptp(data.truth) == 0:
         only = quoted(data.labels[data.truth[0]])
         raise InputError(f"Every row's truth is {only}. Training needs two classes.")
@@ -46,7 +45,7 @@ def checked_members(
             _check_member(name, member, reading)
             if member.scale and picks_columns(estimator):
                 raise InputError("scale would be void: put a scaler in the ColumnTransformer.")
-            _check_positions(estimator, text_features(examples.features))
+            _check_positions(estimator, text_features(reading.features))
         if data.weights is not None and not weight_keyword(estimator):
             unweighted.append(name)
         members[name] = member
@@ -69,7 +68,7 @@ def _check_member(name: str, member: Member, reading: Reading) -> None:
     one_sided = "scale_pos_weight" in member.estimator.params or (
         isinstance(objective, SurrogateLoss) and "alpha" in objective.settings
     )
-    if one_sided and data.task == BINARY and not reading.positive_known:
+    if one_sided and data.task == BINARY and reading.positive is None:
         raise InputError("the positive class is weighted, but which is it? Pass --positive.")
     if member.stopping:
         _check_metric(parse_metric(str(member.stopping.metric)), reading, member.classifies)
@@ -92,7 +91,7 @@ def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
     """A metric that is undefined for perfect predictions is undefined for any."""
     data = reading.data.drop_zero_weights()
     checked(data.task, [metric])
-    if metric.needs_positive and data.task == BINARY and not reading.positive_known:
+    if metric.needs_positive and data.task == BINARY and reading.positive is None:
         raise InputError(f"{metric.name} needs the positive class. Name it with --positive.")
     perfect = data.indicators().astype(float) if classifies else data.true_values()
     if reason := Scorer(data, Output(perfect, probabilities=classifies)).measure(metric).undefined:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from evalkit.errors import listed
+from evalkit.errors import counted, listed
 from evalkit.predictions import BINARY, REGRESSION, Array, Predictions
 from evalkit.results import Notice
 from evalkit.tables.names import looks_like_id
+from evalkit.training.fit.preprocessing import text_features
 
 # On fewer rows, chance alone makes such patterns.
 _FEWEST_ROWS = 20
@@ -84,3 +85,18 @@ def _determines(codes: Array, truth: Array) -> bool:
     commonest = pd.DataFrame({"code": codes, "truth": truth}).value_counts().groupby("code").max()
     blind_errors = len(truth) - np.bincount(truth).max()
     return len(truth) - commonest.sum() <= 0.01 * blind_errors
+
+
+def about_new_rows(new: pd.DataFrame, known: pd.DataFrame) -> Iterator[Notice]:
+    unseen = {
+        name: rows
+        for name in text_features(known)
+        if (rows := (new[name].notna() & ~new[name].isin(known[name].cat.categories))).any()
+    }
+    if unseen:
+        count = int(np.logical_or.reduce(list(unseen.values())).sum())
+        yield Notice(
+            "unseen_categories",
+            f"In {counted(count, 'test row')}, {listed(unseen)} has a category that training "
+            "never saw. It counts as none of the known ones.",
+        )

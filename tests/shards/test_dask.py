@@ -17,7 +17,7 @@ from distributed import Client
 import evalkit
 from evalkit import InputError
 from evalkit.progress import listening
-from evalkit.shards import ranges, streaming
+from evalkit.shards import ranges, survey
 from evalkit.workers import cluster as workers
 from evalkit.workers import connection
 from evalkit.workers.fits import run_on_cluster
@@ -96,7 +96,7 @@ def running(processes):
 def cluster(running, monkeypatch):
     # Several ranges of scores, and no second look at a small table.
     monkeypatch.setattr(ranges, "SCORES_A_TASK", 200)
-    monkeypatch.setattr(streaming, "SMALL_ROWS", 0)
+    monkeypatch.setattr(survey, "SMALL_ROWS", 0)
     running.staff(2)
     return running
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import evalkit
 from evalkit import InputError
 from evalkit.metrics import REGISTRY
-from evalkit.shards import streaming
+from evalkit.shards import survey
 from tests.shards import tables
 from tests.shards.tables import ROWS, assert_same, changed, clicks, write_shards
 
@@ -108,7 +108,7 @@ def streamed():
     def score(folder, **options):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(import_module("evalkit.api.score"), "read", refuse)
-            patch.setattr(streaming, "SMALL_ROWS", 0)
+            patch.setattr(survey, "SMALL_ROWS", 0)
             return evalkit.score(folder, **options)
 
     return score
@@ -199,7 +199,7 @@ def test_a_closing_row_of_totals_is_refused(tmp_path, streamed):
 
 
 def test_shards_like_the_first_rows_are_read_once(tmp_path, streamed, monkeypatch):
-    monkeypatch.delattr(streaming, "survey")
+    monkeypatch.delattr(survey, "_answer_shard")
     assert streamed(write_shards(tmp_path / "s", clicks(), [300]), metrics="f1").rows == ROWS
 
 

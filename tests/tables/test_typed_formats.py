@@ -61,3 +61,11 @@ def test_a_named_index_is_the_first_column(index, form):
 def test_a_range_index_that_no_longer_fits_the_rows_is_no_column():
     table = pa.Table.from_pandas(pd.DataFrame({"a": [4, 5, 6]}).rename_axis("id"))
     assert opened(table.slice(1)).header == ["a"]
+
+
+def test_repeated_names_are_read_by_position():
+    names, columns = ["note", "b", "note"], [["x"], ["y"], ["z"]]
+    for saved in (pa.table(columns, names), pd.DataFrame([["x", "y", "z"]], columns=names)):
+        table = opened(saved)
+        assert cells(table, "text") == list(map(table.first_cells, range(3))) == columns
+        assert table.read({2: "text"})[2].to_pylist() == ["z"]

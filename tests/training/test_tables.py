@@ -8,17 +8,17 @@ from sklearn.naive_bayes import GaussianNB
 from evalkit import InputError
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import Predictions
-from evalkit.reading import ReadRequirements
-from evalkit.reading.features import FeatureChoice, read_examples
+from evalkit.reading import ReadRequirements, read
+from evalkit.reading.request import FeatureChoice
 from evalkit.training.fit.preprocessing import preprocessor
 
 LR = "name: m, class: LogisticRegression"
 
 
 def features(source, layout=FileFormat(), drop=(), categorical=(), **columns):  # noqa: B008
-    choice = FeatureChoice(dict.fromkeys(drop, "here"), dict.fromkeys(categorical, "here"))
-    needs = ReadRequirements(fitting=True)
-    return read_examples(source, Columns(y_true="y", **columns), layout, needs, choice, True)
+    choice = FeatureChoice(dict.fromkeys(drop, "here"), dict.fromkeys(categorical, "here"), True)
+    needs = ReadRequirements(fitting=True, features=choice)
+    return read(source, Columns(y_true="y", **columns), layout, needs)
 
 
 def alone(result):
@@ -56,7 +56,7 @@ def test_codes_that_are_often_text_are_categories(table):
     table["kind"] = pd.Categorical(table["fold"])
     found = features(table)
     assert (found.features.dtypes[["children", "kind"]] == "category").all()
-    assert [notice.code for notice in found.reading.notices] == ["mixed_feature"]
+    assert [notice.code for notice in found.notices] == ["mixed_feature"]
 
 
 def test_a_totals_row_is_refused(write):
@@ -77,7 +77,7 @@ def test_the_truth_may_be_in_a_file_of_its_own(table):
     truth = table[["id", "y"]][::-1]
     found = features(table.drop(columns="y"), truth=truth)
     np.testing.assert_array_equal(found.features["a"], table["a"][::-1])
-    np.testing.assert_array_equal(found.reading.data.truth, truth["y"])
+    np.testing.assert_array_equal(found.data.truth, truth["y"])
 
 
 def test_text_gaps_and_unseen_categories(train, table, said):

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -16,19 +16,18 @@ import pyarrow.csv
 from evalkit.errors import InputError
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.tables.arrow import take, to_numpy
+from evalkit.tables.arrow import take, text_column, to_numpy
 from evalkit.tables.formats.dialect import find_dialect
 from evalkit.tables.formats.records import (
     BadRecord,
     Record,
     checked_records,
     naming_the_file,
-    records,
     refuse_ragged,
     text_lines,
 )
 from evalkit.tables.names import BOM
-from evalkit.tables.numbers import MISSING_WORDS, readings
+from evalkit.tables.numbers import MISSING_WORDS, possible_marks
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Form, Table
 
@@ -81,11 +80,13 @@ class DelimitedTable(Table):
         rows = self.dialect.sample
         return [row.cells[position] if position < len(row.cells) else "" for row in rows]
 
-    def last_row(self) -> list[str]:
-        lines = (
-            self._tail.decode(errors="replace").rstrip(f"{self.dialect.sep} \t\r\n").splitlines()
-        )
-        return next(records(lines[-1:] or [""], self.dialect.sep)).cells
+    def may_mention(self, words: Sequence[str]) -> bool:
+        pattern = rf"(?i)(^|[^a-z])(grand|sub)?({'|'.join(words)})s?([^a-z]|$)"
+        initials = {case(word[0]).encode() for word in words for case in (str.lower, str.upper)}
+        # Looking for one byte is many times quicker than the pattern, and most blocks are digits.
+        blocks = (b for b in self._blocks() if any(first[:1] in b for first in initials))
+        texts = (text_column([block.decode(errors="replace")]) for block in blocks)
+        return any(to_numpy(pc.match_substring_regex(text, pattern))[0] for text in texts)
 
     def locate(self, row: int) -> str:
         record = next(islice(self._rows(), row, None), None)
@@ -195,7 +196,7 @@ class DelimitedTable(Table):
         numeric = [at for at in range(len(self.header)) if titles and self.preview(at).numeric]
         for title in titles:
             cells = [title.cells[at].strip() for at in numeric if at < len(title.cells)]
-            if len(cells) == len(numeric) > 1 and all(map(readings, cells)):
+            if len(cells) == len(numeric) > 1 and all(map(possible_marks, cells)):
                 raise InputError(
                     f"{self.name}, line {title.line}: a row of data stands above the header on "
                     f"line {self.dialect.header.line}. Move the header to the top."

@@ -33,10 +33,6 @@ class FrameTable(TypedTable):
     def first_values(self, position: int) -> Any:
         return _from_series(self.frame.iloc[:SAMPLE_ROWS, position])
 
-    def last_row(self) -> list[str]:
-        row = self.frame.iloc[-1]
-        return ["" if gap else str(cell) for cell, gap in zip(row, row.isna(), strict=True)]
-
     def locate(self, row: int) -> str:
         return f"{self.name}, index {quoted(self.index[row])}"
 

@@ -45,10 +45,6 @@ class ParquetTable(TypedTable):
         place = self._places[position]
         return _counting(place[:SAMPLE_ROWS]) if isinstance(place, range) else self._first[place]
 
-    def last_row(self) -> list[str]:
-        """Programs write Parquet, and add no totals."""
-        return []
-
     def locate(self, row: int) -> str:
         return f"{self.name}, row {row + 1}"
 

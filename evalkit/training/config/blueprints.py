@@ -7,7 +7,8 @@ from typing import Any
 from sklearn.calibration import CalibratedClassifierCV
 
 from evalkit.errors import InputError, listed, quoted, suggestion
-from evalkit.tables.labels import Key, in_order, label_key
+from evalkit.schema import Key
+from evalkit.tables.labels import in_order, label_key
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.parameters import is_svc, library_of, with_fixed_settings
 

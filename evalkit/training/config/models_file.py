@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalkit.errors import InputError, quoted
 from evalkit.metrics import Metric, distinct, parse_metrics
-from evalkit.reading.features import FeatureChoice
+from evalkit.reading.request import FeatureChoice
 from evalkit.tables.names import is_unnamed, name_key
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member, read_member
@@ -29,7 +29,7 @@ class Config:
 
     @property
     def classifies(self) -> bool:
-        return next(iter(self.members.values())).classifies
+        return self.choice.classify
 
 
 def read_config(path: Path, allow_import: Sequence[str]) -> Config:
@@ -48,7 +48,7 @@ def read_config(path: Path, allow_import: Sequence[str]) -> Config:
             metrics += parse_metrics(name)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-    target, choice = list(names("target")), FeatureChoice(names("drop"), names("categorical"))
+    target, drop, categorical = list(names("target")), names("drop"), names("categorical")
     models = fields.get("models", root)
     if not (isinstance(models.value, list) and models.value):
         models.fail("`models` must list the members, each as in `- {name: lr, class: Ridge}`.")
@@ -66,6 +66,7 @@ def read_config(path: Path, allow_import: Sequence[str]) -> Config:
                 "ensemble takes one kind."
             )
         members[name], nodes[name] = member, node
+    choice = FeatureChoice(drop, categorical, next(iter(members.values())).classifies)
     return Config(target, distinct(metrics), choice, members, nodes, importer)
 
 

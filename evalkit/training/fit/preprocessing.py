@@ -11,7 +11,6 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.utils import get_tags
 
 from evalkit.predictions import Predictions
-from evalkit.reading.features import text_features
 from evalkit.steps.folds import splits, with_inner_folds
 
 MOST_INDICATORS = 30
@@ -97,3 +96,7 @@ def _target_encoder(data: Predictions, classes: int, seed: int) -> Any:
     folds = splits(with_inner_folds(data, seed))
     folds = folds or splits(with_inner_folds(replace(data, groups=None), seed))
     return TargetEncoder(target_type=kind, cv=[(f.training_rows(), f.held_out) for f in folds])
+
+
+def text_features(features: pd.DataFrame) -> list[str]:
+    return [name for name, kind in features.dtypes.items() if kind == "category"]

@@ -3,42 +3,36 @@
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from typing import NoReturn
+
+import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
-from evalkit.tables.labels import Key, all_numbers, evident_pair, label_key
+from evalkit.predictions import Array
+from evalkit.reading.evidence import Field
+from evalkit.reading.infer.conventions import CLASS_PREFIXES, TEXT_CLASS_PREFIXES
+from evalkit.reading.sheets import Sheet
+from evalkit.schema import Key
+from evalkit.tables.column import Column
+from evalkit.tables.labels import all_numbers, evident_pair, label_key
 from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
 
-_SURE_PREFIXES = ("", "y_pred", "proba", ".pred", "prob", "probability", "y_proba", "y_prob")
-# pred_0 and pred_1 are as likely two models as two classes; pred_cat is not.
-_PREFIXES_OF_TEXT = ("pred", "p", "score", "prediction", "logit")
 _TRUTH_PREFIX = re.compile(r"^y[\s_-]true[\s_-]", re.IGNORECASE)
 
 ClassColumns = dict[Key, int]
 
 
-class ClassWithoutColumn(InputError):
-    """Whoever holds the truth can add where the class occurs."""
-
-    def __init__(self, table: Table, group: ClassColumns, classes: "ClassNames") -> None:
-        self.key = next(key for key in classes.keys if key not in group)
-        self.detail = (
-            f" in {table.name}, as other classes do "
-            f"({listed(table.header[at] for at in group.values())}). Add it, check the label's "
-            "spelling, or name the predictions with --proba or --y-pred."
-        )
-        super().__init__(f"The class {quoted(classes.shown[self.key])} has no column{self.detail}")
-
-
 class ClassNames:
     """Looks up a class by any spelling that a header might use."""
 
-    def __init__(self, spellings: Mapping[Key, Sequence[str]], multilabel: bool = False) -> None:
-        self.keys = list(spellings)
-        self.shown = {key: texts[0] for key, texts in spellings.items()}
-        self.multilabel = multilabel
+    def __init__(
+        self, shown: Mapping[Key, str], multilabel: bool = False, truth: Field | None = None
+    ) -> None:
+        """`truth` is the column that the classes come from, so that an error can point into it."""
+        self.keys, self.shown, self.multilabel, self.truth = list(shown), shown, multilabel, truth
         self.numbered = all_numbers(self.keys)
-        self._exact: dict[Key, Key] = {key: key for key in spellings}
+        self._exact: dict[Key, Key] = {key: key for key in shown}
         loose: dict[str, list[Key]] = {}
         for key, text in self.shown.items():
             # The label y_true_3 is predicted by y_pred_3.
@@ -70,14 +64,24 @@ class ClassNames:
         return evident[1] if evident else None
 
     def is_class_prefix(self, prefix: str) -> bool:
-        of_text = name_key(prefix) in _PREFIXES_OF_TEXT and not self.numbered
-        return of_text or name_key(prefix) in _SURE_PREFIXES
+        of_text = name_key(prefix) in TEXT_CLASS_PREFIXES and not self.numbered
+        return of_text or name_key(prefix) in CLASS_PREFIXES
+
+    def refuse_incomplete(self, table: Table, group: ClassColumns) -> NoReturn:
+        key = next(key for key in self.keys if key not in group)
+        problem = (
+            f"has no column in {table.name}, as other classes do "
+            f"({listed(table.header[at] for at in group.values())}). Add it, check the label's "
+            "spelling, or name the predictions with --proba or --y-pred."
+        )
+        if self.truth:
+            self.truth.refuse_labels(f"{{}} {problem}", key)
+        raise InputError(f"The class {quoted(self.shown[key])} {problem}")
 
 
-def find_class_columns(
-    table: Table, free: Sequence[int], classes: ClassNames
-) -> dict[str, ClassColumns]:
+def find_class_columns(sheet: Sheet, classes: ClassNames) -> dict[str, ClassColumns]:
     """For each model, named by its prefix, a column a class. The usual prefixes give 'y_pred'."""
+    table, free = sheet.table, sheet.free
     groups: dict[str, ClassColumns] = {}
     for at in free:
         prefix, key = classes.split(table.header[at]) or ("", None)
@@ -88,10 +92,10 @@ def find_class_columns(
     siblings = _siblings(table, groups.keys(), others)
     models: dict[str, ClassColumns] = {}
     for prefix, group in groups.items():
-        kin = siblings.get(prefix, {})
-        if len(group) == len(classes.keys) and _are_unseen_classes(table, prefix, group, kin):
-            group = dict(sorted((group | kin).items(), key=lambda item: item[1]))
-        elif not _is_one_model(table, prefix, group, kin, classes):
+        extra = siblings.get(prefix, {})
+        if len(group) == len(classes.keys) and _are_unseen_classes(sheet, prefix, group, extra):
+            group = dict(sorted((group | extra).items(), key=lambda item: item[1]))
+        elif not _is_one_model(sheet, prefix, group, extra, classes):
             continue
         usual = classes.is_class_prefix(prefix) and "y_pred" not in models
         models["y_pred" if usual else prefix or "classes"] = group
@@ -104,66 +108,69 @@ def prefix_of(table: Table, group: ClassColumns, classes: ClassNames) -> str:
 
 
 def named_by_chance(
-    table: Table, group: ClassColumns, classes: ClassNames, y_pred: int | None, rivalled: bool
+    sheet: Sheet, group: ClassColumns, prefix: str, y_pred: int | None, rivals: Iterable[int]
 ) -> bool:
     """Whether columns end in class names by chance: a row number No, n_spam, the dummies sex_0.
 
-    `rivalled` says that another column of the table looks more like the prediction.
+    `rivals` are the other columns that could be the prediction.
     """
-    prefix, previews = prefix_of(table, group, classes), [*map(table.preview, group.values())]
-    if prefix and classes.is_class_prefix(prefix):
-        return False
-    whole, unit = all(g.whole for g in previews), all(g.within_unit for g in previews)
+    profiles = [sheet.field(at).profile for at in group.values()]
+    whole = not any(profile.has_fractions for profile in profiles)
+    # Rounding may carry a probability a little past 0 or 1.
+    unit = all(profile.low >= -0.01 and profile.high <= 1.01 for profile in profiles)
     if len(group) == 1 and not unit and (whole or y_pred is not None):
         return True
     if whole:
-        return rivalled or y_pred is not None
+        return y_pred is not None or any(sheet.field(at).holds_fractions for at in rivals)
     if not prefix or y_pred is None:
         return False
-    return table.preview(y_pred).fractional or not sum_to_one(table, group.values())
+    return sheet.field(y_pred).holds_fractions or not sum_to_one(sheet, group.values())
 
 
-def _are_unseen_classes(table: Table, prefix: str, group: ClassColumns, kin: ClassColumns) -> bool:
-    """Whether the `kin` are classes that the model knows and these rows happen to lack."""
-    if not kin or not sum_to_one(table, (group | kin).values()):
+def _are_unseen_classes(
+    sheet: Sheet, prefix: str, group: ClassColumns, extra: ClassColumns
+) -> bool:
+    """Whether `extra` columns with the same prefix are classes that these rows happen to lack."""
+    if not extra or not sum_to_one(sheet, (group | extra).values()):
         return False
-    # With no prefix every column is kin, so it must be needed to make up the sum.
-    return bool(prefix) or not sum_to_one(table, group.values(), within=1e-6)
+    # With no prefix any column qualifies, so it must be needed to make up the sum.
+    return bool(prefix) or not sum_to_one(sheet, group.values(), within=1e-6)
 
 
 def _is_one_model(
-    table: Table, prefix: str, group: ClassColumns, kin: ClassColumns, classes: ClassNames
+    sheet: Sheet, prefix: str, group: ClassColumns, extra: ClassColumns, classes: ClassNames
 ) -> bool:
     """Whether columns that end in class names hold one model's scores for those classes."""
     complete = len(group) == len(classes.keys) > 1
-    adds_up = len(group) > 1 and sum_to_one(table, group.values())
-    if not adds_up and _are_numbered_models(table, prefix, group, kin, classes):
+    adds_up = len(group) > 1 and sum_to_one(sheet, group.values())
+    if not adds_up and _are_numbered_models(sheet, prefix, group, extra, classes):
         return False
     if not classes.is_class_prefix(prefix):
         return complete and (adds_up or classes.multilabel or not classes.numbered)
     if complete or (len(classes.keys) <= 2 and not classes.multilabel):
         return True
     if len(group) > 1:
-        raise ClassWithoutColumn(table, group, classes)
+        classes.refuse_incomplete(sheet.table, group)
     return False
 
 
 def _are_numbered_models(
-    table: Table, prefix: str, group: ClassColumns, kin: ClassColumns, classes: ClassNames
+    sheet: Sheet, prefix: str, group: ClassColumns, extra: ClassColumns, classes: ClassNames
 ) -> bool:
     """y_pred_1, y_pred_2, ... count models if they count past the classes, or hold labels."""
     if not prefix or classes.multilabel:
         return False
-    if kin:
+    if extra:
         return True
-    cells = (cell for at in group.values() for cell in table.preview(at).cells)
-    return classes.numbered and len(group) > 1 and all(classes.find(c) is not None for c in cells)
+    profiles = (sheet.field(at).profile for at in group.values())
+    labels = (p.whole and {p.low, p.high} <= classes.shown.keys() for p in profiles)
+    return classes.numbered and len(group) > 1 and all(labels)
 
 
 def match_named_columns(
     table: Table, positions: Sequence[int], classes: ClassNames, order: Sequence[Key] | None
 ) -> ClassColumns:
-    """The columns given to --proba: by name, or else in the `order` that the user gave."""
+    """Match the columns of --proba to classes: by name, or else in the `order` given."""
     names = [table.header[at] for at in positions]
     common = os.path.commonprefix(names) if len(names) > 1 else ""  # noqa: RUF071 (not paths)
     found: list[Key | None] = []
@@ -185,7 +192,7 @@ def match_named_columns(
         ]
         return dict(zip(keys, positions, strict=True))
     if len(known) == len(positions):
-        raise ClassWithoutColumn(table, known, classes)
+        classes.refuse_incomplete(table, known)
     raise InputError(
         f"{table.name}: the --proba columns ({listed(names)}) do not match the classes "
         f"({listed(classes.shown.values())}). Name each column after its class, or give the class "
@@ -214,8 +221,14 @@ def _siblings(
     return found
 
 
-def sum_to_one(table: Table, positions: Iterable[int], within: float = 0.03) -> bool:
-    """Whether the first rows of these columns look like one distribution."""
-    rows = zip(*(table.preview(at).numbers for at in positions), strict=True)
-    close = [abs(sum(row) - 1) <= within for row in rows if None not in row]
-    return bool(close) and sum(close) >= 0.9 * len(close)
+def sum_to_one(sheet: Sheet, positions: Iterable[int], within: float = 0.03) -> bool:
+    """Whether these columns look like one distribution, in nine rows of ten."""
+    close, rows = sheet.evidence.ask(_rows_summing_to_one, within, *map(sheet.place, positions))
+    return bool(close >= 0.9 * rows > 0)
+
+
+def _rows_summing_to_one(within: float, *columns: Column) -> Array:
+    """How many rows do, and how many have a number in each of the columns."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.abs(sum(column.values() for column in columns) - 1)
+    return np.array([np.count_nonzero(gaps <= within), np.count_nonzero(~np.isnan(gaps))])

@@ -1,0 +1,41 @@
+"""What a recipe must remember of a Schema, so that it reads new files the same way."""
+
+from collections.abc import Sequence
+
+from evalkit.reading import Reading
+from evalkit.schema import Model, Schema
+from evalkit.steps.base import Step
+from evalkit.steps.recipe import Expectations
+from evalkit.tables.labels import label_key
+from evalkit.tables.names import name_key
+
+
+def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
+    data = reading.data
+    inputs = (steps and steps[0].inputs) or tuple(data.models)
+    schema = reading.schema
+    columns = {model.name: _score_columns(model, schema) for model in schema.models}
+    origins = {columns.get(name, ()) for name in inputs}
+    predicting = {name_key(name) for names in columns.values() for name in names}
+    labelled = [model.name for model in schema.models if model.holds_labels and not model.by_class]
+    as_scores = list(map(label_key, data.labels)) == [0, 1]
+    return Expectations(
+        task=data.task,  # type: ignore[arg-type]
+        labels=data.labels,
+        positive=reading.positive,
+        grades=None if data.grades is None else tuple(data.grades.tolist()),
+        inputs=inputs,
+        unused=tuple(name for name in data.models if name not in inputs),
+        raw=tuple(name for name in inputs if not data.models[name].probabilities),
+        class_columns=data.models[inputs[0]].scores.ndim == 2,
+        labelled=tuple(name for name in inputs if name in labelled and not as_scores),
+        columns=origins.pop() if len(origins) == 1 else (),
+        truth=tuple(place.name for place in schema.truth if name_key(place.name) not in predicting),
+        id=reading.id_name,
+    )
+
+
+def _score_columns(model: Model, schema: Schema) -> tuple[str, ...]:
+    """One column, or one for each class in order."""
+    by_class = [model.by_class[key] for key in schema.classes.order if key in model.by_class]
+    return tuple(place.name for place in by_class or model.places[:1])

@@ -1,0 +1,80 @@
+"""Refuse missing values or, with --drop-missing, leave their rows out."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.predictions import Array
+from evalkit.reading.sheets import Sheets
+from evalkit.results import Notice
+from evalkit.schema import Model, Required
+from evalkit.tables.column import Column
+
+
+def settle_gaps(
+    sheets: Sheets, models: Sequence[Model], required: Sequence[Required]
+) -> list[Notice]:
+    evidence, drop = sheets.evidence, sheets.anchor.table.layout.drop_missing
+    # The tables of ranked runs are not joined row by row, so each loses its own rows.
+    groups = [list(required)]
+    if sheets.playing("query"):
+        groups = [[r for r in required if r.place.table == sheet.number] for sheet in sheets.all]
+    notices = []
+    for group in filter(None, groups):
+        places, kinds = zip(*group, strict=True)
+        rows, lost, *by_column = evidence.ask(_count_gaps, kinds, *places)
+        if not lost:
+            continue
+        if not drop or lost == rows:
+            way_out = (
+                "Every row lacks a value, so nothing would be left."
+                if lost == rows
+                else "Fill it in, or leave out such rows with --drop-missing."
+            )
+            evidence.ask(_refuse_first_gap, way_out, kinds, *places)
+        names = dict.fromkeys(p.name for p, gaps in zip(places, by_column, strict=True) if gaps)
+        _refuse_gaps_in_a_feature(sheets, [m for m in models if m.inferred and m.single])
+        counts = f"{lost:,} of {counted(rows, 'row')}"
+        message = f"Left out {counts} for a missing value in {listed(names)}."
+        notices.append(Notice("dropped_rows", message))
+    if drop:
+        evidence.leave_out_gaps(required)
+    return notices
+
+
+def _gaps(kinds: Sequence[bool], columns: Sequence[Column]) -> Iterator[Array | None]:
+    return (column.missing(is_text) for column, is_text in zip(columns, kinds, strict=True))
+
+
+def _count_gaps(kinds: Sequence[bool], *columns: Column) -> Array:
+    """The number of rows, of those with any gap, and of each column's gaps."""
+    gaps = list(_gaps(kinds, columns))
+    lost = np.logical_or.reduce([gap for gap in gaps if gap is not None]).sum()
+    return np.array([columns[0].size, lost, *(0 if gap is None else gap.sum() for gap in gaps)])
+
+
+def _refuse_first_gap(way_out: str, kinds: Sequence[bool], *columns: Column) -> int:
+    gaps = zip(_gaps(kinds, columns), columns, strict=True)
+    if firsts := [(int(gap.argmax()), column) for gap, column in gaps if gap is not None]:
+        row, column = min(firsts, key=lambda first: first[0])
+        spelling = " ({})" if column.cell(row) else ""
+        column.fail(row, f"the value is missing{spelling}. {way_out}")
+    return 0
+
+
+def _refuse_gaps_in_a_feature(sheets: Sheets, guessed: Sequence[Model]) -> None:
+    """A column that is only guessed to be a model must not cost a likelier one its rows."""
+    fields = [sheets.field(model.places[0]) for model in guessed]
+    truth = sheets.truth[0].profile if sheets.truth else None
+    if len(fields) < 2 or truth is None:
+        return
+    low, high = (truth.low, truth.high) if truth.numeric and not truth.zero_or_one else (0, 1)
+    # A model's predictions stay near the range of what it predicts.
+    low, high = low - (high - low) / 2, high + (high - low) / 2
+    unlikely = [f for f in fields if f.profile.low < low or f.profile.high > high]
+    if len(unlikely) < len(fields) and (gapped := [f for f in unlikely if f.profile.gaps]):
+        raise InputError(
+            f"{gapped[0].table.name}: {quoted(gapped[0].name)} has gaps and does not look like a "
+            "prediction, yet every model would lose those rows. Name the models with --y-pred."
+        )

@@ -1,0 +1,258 @@
+"""Notices about what is legal but probably a mistake."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from evalkit import limits
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Array
+from evalkit.reading.checks.pairing import differences
+from evalkit.reading.evidence import Field, every_row
+from evalkit.reading.ids import first_repeat
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.sheets import Sheets
+from evalkit.results import Notice
+from evalkit.schema import Key, Model, Schema
+from evalkit.tables.arrow import to_numpy
+from evalkit.tables.column import Column
+from evalkit.tables.labels import ONE, name_order
+from evalkit.tables.names import name_key, tidy
+from evalkit.tables.numbers import MISSING_WORDS, without_point_zero
+from evalkit.tables.profile import cell_counts
+
+_ROWS_TO_TELL = 10
+
+
+def about_inferred_models(models: Sequence[Model]) -> list[Notice]:
+    inferred = [model for model in models if model.inferred]
+    names = dict.fromkeys(place.name for model in inferred for place in model.places)
+    taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
+    message = f"Took {listed(names, 20)} as {taken}. Choose with --y-pred."
+    return [Notice("inferred_models", message)] if names else []
+
+
+def about_input(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
+    if not needs.labelled:
+        yield from _about_new_rows(sheets, schema, needs)
+        return
+    if schema.role("query"):
+        yield from _about_runs(sheets, schema)
+    elif schema.lists:
+        yield from _about_lists(sheets, schema)
+    elif schema.task == MULTILABEL:
+        yield from _about_indicators(sheets.truth)
+    elif schema.classes.labels:
+        labelled = (sheets.field(m.places[0]) for m in schema.models if m.holds_labels)
+        yield from _about_labels([*sheets.truth, *labelled])
+    for model in schema.models:
+        if not (schema.role("query") or (schema.lists and model.holds_labels)):
+            yield from _about_model(sheets, model, schema, needs)
+    yield from _about_context(sheets, schema)
+
+
+def _about_new_rows(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
+    names = [
+        model.name
+        for model in schema.models
+        if needs.recipe and model.name in needs.recipe.raw
+        if schema.task == BINARY or model.by_class
+        if all(sheets.field(place).profile.within_unit for place in model.score_places)
+    ]
+    if names:
+        message = (
+            f"The recipe was fitted on raw scores, but those of {listed(names)} lie from 0 to 1."
+        )
+        yield Notice("raw_scores", message)
+
+
+def _about_labels(fields: Sequence[Field]) -> Iterator[Notice]:
+    """The first column is the truth."""
+    true, spellings = fields[0].labels, dict[Key, str]()
+    for field in fields:
+        spellings |= {key: texts[0] for key, texts in field.labels.items() if key not in spellings}
+    names = list(spellings.values())
+    yield from _look_alikes(names, "classes")
+    if words := [name for name in names if name.casefold() in MISSING_WORDS]:
+        message = f"{listed(words)} counted as a class. If it means missing, name it with --na."
+        yield Notice("na_as_class", message)
+    for texts in true.values():
+        # 1 and 1.0 are expected to meet; 01 and 1, or 1.10 and 1.1, may be different codes.
+        if len({re.sub(r"\.0*$", "", text) for text in texts if text[0].isdigit()}) > 1:
+            yield Notice("merged_labels", f"{listed(texts)} are one number, so they are one class.")
+    if unseen := [name for key, name in spellings.items() if key not in true]:
+        yield Notice("unseen_class", f"Predicted, but never the truth: {listed(unseen)}.")
+    known = set(names)
+    lists = (name.split() for name in names if " " in name)
+    if any(known.issuperset(items) or all(map(str.isdigit, items)) for items in lists):
+        message = "Each cell counts as one class. If cells are lists, pass --task multilabel."
+        yield Notice("lists_as_classes", message)
+
+
+def _look_alikes(names: Iterable[str], what: str) -> Iterator[Notice]:
+    by_look: dict[str, list[str]] = {}
+    for name in names:
+        look = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        by_look.setdefault(without_point_zero(" ".join(look.split())), []).append(name)
+    if twins := [name for alike in by_look.values() if len(alike) > 1 for name in alike]:
+        yield Notice(
+            "case_variants",
+            f"The {what} {listed(twins)} differ only in case, width, spacing or a final . or .0, "
+            "and count as different.",
+        )
+
+
+def _about_indicators(truth: Sequence[Field]) -> Iterator[Notice]:
+    evidence, places = truth[0].evidence, [field.place for field in truth]
+    if (
+        evidence.count(_has_one_label, *places)
+        == evidence.count(every_row, places[0])
+        >= _ROWS_TO_TELL
+    ):
+        yield Notice(
+            "one_hot_truth",
+            "Every row has exactly one label, yet several truth columns are scored as multilabel. "
+            "For multiclass metrics, give the class in one column.",
+        )
+
+
+def _has_one_label(*columns: Column) -> Array:
+    return np.sum([column.has_label(ONE, "yes") for column in columns], axis=0) == 1
+
+
+def _about_lists(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
+    ask, truth = sheets.evidence.ask, schema.truth[0]
+    models = [model for model in schema.models if model.holds_labels]
+    for item in ask(_joined_item, truth, *(model.places[0] for model in models))[:1]:
+        yield Notice("list_separator", f"Lists are split at spaces, so {quoted(item)} is one item.")
+    for model in models:
+        if not ask(_count_shared_items, truth, model.places[0]):
+            yield _no_hits(model)
+
+
+def _no_hits(model: Model) -> Notice:
+    return Notice("no_hits", f"{model.name} has no hit in any row. Are items spelt alike?")
+
+
+def _joined_item(*columns: Column) -> list[str]:
+    """An item that holds a separator other than the space, if there is one."""
+    items = (column.items[1] for column in columns)
+    joined = (each.filter(pc.match_substring_regex(each, "[,;|]"))[:1] for each in items)
+    return [item for each in joined for item in each.to_pylist()][:1]
+
+
+def _count_shared_items(truth: Column, predicted: Column) -> int:
+    return int(to_numpy(pc.is_in(predicted.items[1], truth.items[1])).sum())
+
+
+def _about_runs(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
+    ask = sheets.evidence.ask
+    queries, items = ({p.table: p for p in schema.roles[role]} for role in ("query", "item"))
+    for model in schema.models:
+        scores = sheets.field(model.places[0])
+        own, anchor = scores.place.table, schema.anchor
+        judged, ranked, both = ask(_count_overlap, queries[anchor], queries[own])
+        if not both:
+            raise InputError(
+                f"{scores.table.name} has none of the judged queries. They are matched as text."
+            )
+        if lacking := judged - both:
+            count = counted(lacking, "judged query", "judged queries")
+            yield Notice("missing_queries", f"{model.name} ranks nothing for {count}, scored 0.")
+        if unjudged := ranked - both:
+            count = counted(unjudged, "query", "queries")
+            yield Notice(
+                "unjudged_queries", f"Left out {count} of {model.name} with no judgements."
+            )
+        if name_key(scores.name) in ("rank", "position"):
+            message = (
+                f"Higher values of {quoted(scores.name)} come first. Negate it if 1 is the top."
+            )
+            yield Notice("rank_as_score", message)
+        if own != anchor and not ask(_count_overlap, items[anchor], items[own])[2]:
+            yield _no_hits(model)
+
+
+def _count_overlap(first: Column, other: Column) -> tuple[int, int, int]:
+    """How many different cells each column has, and how many both have."""
+    ours, theirs = first.text().unique(), other.text().unique()
+    return len(ours), len(theirs), int(to_numpy(pc.is_in(ours, theirs)).sum())
+
+
+def _about_model(
+    sheets: Sheets, model: Model, schema: Schema, needs: ReadRequirements
+) -> Iterator[Notice]:
+    name, fields = model.name, [sheets.field(place) for place in model.score_places]
+    guessed = model.inferred and not model.by_class and needs.fitting
+    if guessed and not sheets.evidence.count(differences, fields[0].place, schema.truth[0]):
+        raise InputError(
+            f"{fields[0].table.name}: the column {quoted(fields[0].name)} equals the truth, so it "
+            "is no model. Name the models with --y-pred."
+        )
+    if fields[0].profile.rows > 1 and all(map(_is_constant, fields)):
+        yield Notice("constant_predictions", f"{name} predicts the same for every row.")
+    if (needs.first("scores", "probabilities") or needs.fitting) and model.hard:
+        yield Notice(
+            "hard_labels",
+            f"{name} holds only 0 and 1. Scored as probabilities, hard labels do badly. If another "
+            "column has the probabilities, name it with --proba.",
+        )
+    decides = model.holds_labels or (model.single and model.by_class)
+    if decides or not needs.first("decisions") or needs.fitting:
+        return
+    if schema.task in (BINARY, MULTILABEL) and not model.probabilities and needs.threshold is None:
+        message = (
+            f"The scores of {name} are not probabilities, yet are cut at 0.5. Set --threshold."
+        )
+        yield Notice("raw_scores_cut", message)
+    if schema.task == ORDINAL and not model.by_class and (grades := schema.classes.grades):
+        labels = schema.classes.labels
+        ends = f"{labels[0]} at {grades[0]:g} to {labels[-1]} at {grades[-1]:g}"
+        yield Notice("rounded", f"{name} is rounded to the nearest grade, from {ends}.")
+
+
+def _is_constant(field: Field) -> bool:
+    values = field.profile
+    return (
+        values.low == values.high if values.numbers and not values.words else field.label_count == 1
+    )
+
+
+def _about_context(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
+    evidence, ids, weight = sheets.evidence, schema.role("id"), schema.role("weight")
+    if ids and len(sheets.all) == 1 and not schema.role("query"):
+        yield from evidence.ask_if_small(_repeated_id, ids) or ()
+    for name, place in schema.slices.items():
+        cells = evidence.ask(_slice_cells, place)
+        gaps = {"", *sheets.field(place).table.na_words(place.position)}
+        yield from _look_alikes(sorted({*map(tidy, cells)} - gaps, key=name_order), "slices")
+        if gaps.intersection(cells):
+            yield Notice("empty_slice", f"Rows with no {quoted(name)} form a slice of their own.")
+    if weight and (field := sheets.field(weight)).profile.low == 0 == field.profile.high:
+        raise InputError(f"{field.table.name}: every weight in {quoted(field.name)} is 0.")
+    header = {name_key(name) for sheet in sheets.all for name in sheet.table.header}
+    if not weight and header & {"weight", "sample_weight"}:
+        message = "Rows are not weighted. To use the column, pass --weight."
+        for name in (f.name for f in schema.features if name_key(f.name) == "weight"):
+            message = f"{quoted(name)} is a feature. If it holds row weights, pass --weight."
+        yield Notice("unused_weights", message)
+
+
+def _slice_cells(column: Column) -> Counter[str]:
+    problem = f"different values are over the limit of {limits.SLICES:,} slices."
+    column.refuse_over(limits.SLICES, f"{problem} Name a coarser column.")
+    return cell_counts(column)
+
+
+def _repeated_id(ids: Column) -> list[Notice]:
+    if not (repeat := first_repeat(ids)):
+        return []
+    message = (
+        f"{ids.locate(repeat[1])}: the id {quoted(ids.cell(repeat[1]))} is repeated. Every row "
+        "counts; if rows with one id belong together, name that column with --group."
+    )
+    return [Notice("repeated_ids", message)]

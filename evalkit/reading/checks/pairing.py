@@ -1,0 +1,144 @@
+"""Line up the rows of several tables, and refuse tables that show they do not line up."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from evalkit import limits
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.predictions import Array
+from evalkit.reading.ids import first_repeat
+from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.results import Notice
+from evalkit.schema import Model, Place
+from evalkit.tables.arrow import to_numpy
+from evalkit.tables.column import Column
+from evalkit.tables.names import is_unnamed, looks_like_id, name_key
+
+_COLUMNS_TO_COMPARE = 20
+_OWN_TO_A_MODEL = re.compile(r"(.*_)?(rank|decile|quintile|quartile|quantile|percentile|bin)s?")
+"""Each model orders the rows its own way, so these hold the same cells in other rows."""
+
+
+def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
+    """Join on the ids where there are any, and else by position."""
+    unkeyed = [sheet for sheet in sheets.all if "id" not in sheet.roles]
+    first = next((sheet for sheet in sheets.all if sheet not in unkeyed), sheets.anchor)
+    for sheet in (sheet for sheet in unkeyed if sheet is not first):
+        if len(sheet.table) != len(first.table):
+            raise InputError(
+                f"{first.table.name} has {counted(len(first.table), 'row')} and {sheet.table.name} "
+                f"has {len(sheet.table):,}, so they cannot be paired by position. Name a column "
+                "that both have with --id."
+            )
+        pairs = [*_alike_columns(first, sheet, models)][:_COLUMNS_TO_COMPARE]
+        for side, holder in enumerate((first, sheet)):
+            holder.table.fetch({pair[side].position: "text" for pair in pairs})
+        for pair in pairs:
+            sheets.evidence.ask(_refuse_other_order, *pair)
+    sheets.evidence.join(sheets.playing("id"))
+    if len(sheets.all) == 1 or not unkeyed:
+        return []
+    message = (
+        "Rows are paired by position, as there is no id column in "
+        f"{listed(sheet.table.name for sheet in unkeyed)}. If their order may differ, name one "
+        "with --id."
+    )
+    return [Notice("paired_by_position", message)]
+
+
+def _alike_columns(
+    first: Sheet, other: Sheet, models: Sequence[Model]
+) -> Iterator[tuple[Place, Place]]:
+    """The columns of two tables that may describe the same rows, the likeliest keys first."""
+    ours, theirs = (_describing(sheet, models) for sheet in (first, other))
+    shared = [name for name in ours if name in theirs and not _OWN_TO_A_MODEL.fullmatch(name)]
+    shared.sort(key=lambda name: not first.field(ours[name].position).preview.like_keys)
+    yield from ((ours[name], theirs[name]) for name in shared)
+    ids = [
+        [p for n, p in own.items() if _is_id(p.name) and n not in shared] for own in (ours, theirs)
+    ]
+    if all(ids):
+        yield ids[0][0], ids[1][0]
+
+
+def _describing(sheet: Sheet, models: Sequence[Model]) -> dict[str, Place]:
+    """The columns that may be keys, by name. An unnamed index goes by ''."""
+    taken = {*sheet.truth, *sheet.predicting(models)}
+    taken |= {at for role, at in sheet.roles.items() if role != "id"}
+    return {
+        "" if is_unnamed(name) else name_key(name): sheet.place(at)
+        for at, name in enumerate(sheet.table.header)
+        if at not in taken
+    }
+
+
+def _is_id(name: str) -> bool:
+    """An index does not count, because it may have been reset."""
+    return looks_like_id(name) and name.casefold().endswith("id")
+
+
+def _refuse_other_order(ours: Column, theirs: Column) -> None:
+    """Pairing by position is wrong if a column has the same cells in other rows, or other ids."""
+    if ours.text().equals(theirs.text()):
+        return
+    differs = to_numpy(pc.not_equal(ours.text(), theirs.text()))
+    same_name = bool(ours.name) and name_key(ours.name) == name_key(theirs.name)
+    same_cells = ours.text().sort().equals(theirs.text().sort())
+    where = f"{{}} differs from the same row of {ours.table.name}"
+    if not first_repeat(ours) and (same_cells or (same_name and _is_id(ours.name))):
+        way_out = (
+            f"Join them with --id {quoted(ours.name)}"
+            if same_name
+            else "To join them, name that column id in both"
+        )
+        theirs.fail(differs, f"{where}, so the files are not in the same order. {way_out}.")
+    # A flag for each model's own top tenth also has the same cells, but in much the same rows.
+    if same_cells and (differs.mean() > 1 / 3 or len(ours.text().unique()) > 2):
+        theirs.fail(
+            differs,
+            f"{where}, which has the same cells in another order. Sort the files alike, or give "
+            "both an id column.",
+        )
+
+
+def refuse_differing_copies(sheets: Sheets, models: Sequence[Model], truth_file: bool) -> None:
+    """Two files' copies of the truth, the folds or the weights must be the same."""
+    same_rows = "Check that they describe the same rows, with an id column to join on."
+    predicted = "If that column is the prediction, name it with --y-pred."
+    for sheet in sheets.all[1:]:
+        copies = {*sheet.truth} - {*sheet.predicting(models)}
+        for truth in sheets.truth:
+            if (at := sheet.table.find(truth.name)) is not None and at in copies:
+                way_out = predicted if truth_file else same_rows
+                sheets.evidence.ask(_refuse_unequal, truth.place, sheet.place(at), "truth", way_out)
+    ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
+    for role, way_out in ways_out.items():
+        places = sheets.playing(role)
+        for other in places[1:]:
+            sheets.evidence.ask(_refuse_unequal, places[0], other, role, way_out)
+
+
+def _refuse_unequal(first: Column, other: Column, what: str, way_out: str) -> None:
+    if (differs := differences(first, other)).any():
+        row = int(differs.argmax())
+        other.fail(
+            row,
+            f"the {what} is {{}}, but {quoted(first.cell(row))} in {first.locate(row)}. The files "
+            f"disagree on {counted(differs.sum(), 'row')}. {way_out}",
+        )
+
+
+def differences(first: Column, other: Column) -> Array:
+    """A mask of the rows in which two columns hold another number or another label."""
+    if not (first.has_words or other.has_words):
+        ours, theirs = first.values(), other.values()
+        # One file may have passed through float32, which whole numbers such as ids must survive.
+        slack = 2e-7 if (np.nan_to_num(ours) % 1).any() else 0
+        return ~np.isclose(ours, theirs, rtol=slack, atol=0, equal_nan=True)
+    if max(first.distinct_cells, other.distinct_cells) > limits.CLASSES:
+        return to_numpy(pc.not_equal(first.text(), other.text()))
+    order = {key: at for at, key in enumerate(first.labels.spellings | other.labels.spellings)}
+    return first.labels.positions(order) != other.labels.positions(order)

@@ -1,0 +1,96 @@
+"""Rows and cells that are no observations, and numbers that can be read in two ways."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from evalkit.errors import listed
+from evalkit.predictions import Array
+from evalkit.reading.checks.totals import check_totals
+from evalkit.reading.evidence import Field
+from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.results import Notice
+from evalkit.schema import Key, Model
+from evalkit.tables.arrow import any_of
+from evalkit.tables.column import TWO_READINGS, Column
+from evalkit.tables.names import BOM
+from evalkit.tables.numbers import number_pattern
+
+_POINT_GROUPS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
+
+
+def check_cells(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
+    """Check the truth and the predictions of every table."""
+    notices: list[Notice] = []
+    for sheet in sheets.all:
+        for at in (*sheet.truth, *sheet.roles.values(), *sheet.slices.values()):
+            sheet.table.refuse_twin(at)
+        scored = [
+            sheet.field(at) for at in dict.fromkeys((*sheet.truth, *sheet.predicting(models)))
+        ]
+        if scored:
+            _refuse_repeated_header(sheet, scored[0])
+            notices += [*check_totals(sheet, scored), *_check_points(scored)]
+    return notices
+
+
+def _refuse_repeated_header(sheet: Sheet, field: Field) -> None:
+    if field.profile.words and sheet.evidence.count(_is_own_name, field.place):
+        # A class may have its column's name, so among text another cell must bear it out.
+        named = (sheet.place(at) for at, name in enumerate(sheet.table.header[:3]) if name)
+        others = [] if field.profile.numeric else [p for p in named if p != field.place] or None
+        problem = "{} repeats the header, as when files are pasted together. Remove the line."
+        if others is not None:
+            field.refuse(problem, _is_own_name, *others[:1])
+
+
+def _is_own_name(*columns: Column) -> Array:
+    patterns = (f'(?i){BOM}?"?\\s*{any_of([column.name])}\\s*"?' for column in columns)
+    return np.logical_and.reduce([*map(Column.matching, columns, patterns)])
+
+
+def _check_points(scored: Sequence[Field]) -> Iterator[Notice]:
+    """Between semicolons, 1.200 may be twelve hundred unless some cell settles it."""
+    evidence, table = scored[0].evidence, scored[0].table
+    if not table.semicolons or table.decimal:
+        return
+    pointed = [f for f in scored if evidence.count(Column.matching, f.place, _POINT_GROUPS)]
+    if not pointed or any(evidence.count(_needs_point, field.place) for field in scored):
+        return
+    for field in pointed:
+        # 950 beside 1.200 is how thousands look, and three decimals do not.
+        if evidence.count(Column.matching, field.place, "[^.]*[0-9]"):
+            field.refuse(TWO_READINGS, Column.matching, _POINT_GROUPS)
+    yield Notice(
+        "decimal_points",
+        f"The points in {listed(field.name for field in pointed)} are read as decimal marks. If "
+        "they group thousands, pass --decimal ','.",
+    )
+
+
+def _needs_point(column: Column) -> Array:
+    return column.matching(number_pattern(".")) & ~column.matching(number_pattern(","))
+
+
+def refuse_stray_words(fields: Sequence[Field], vouched: Iterable[Key], way_out: str) -> None:
+    """Among numbered labels, a word is one only if it is `vouched` for or in several rows."""
+    if not fields[0].profile.numeric:
+        return
+    found = {key for field in fields for key in field.labels if isinstance(key, str)}
+    if not (words := tuple(sorted(found - {*vouched}))):
+        return
+    # Words in just one row are a typing slip, or a row of units.
+    lone = fields[0].evidence.count(_has_any, words, *(field.place for field in fields)) == 1
+    strays = words if lone else [word for word in words if _is_error_value(word)]
+    for field in fields if strays else ():
+        field.refuse_labels(f"{{}} is not a number, as the other labels are. {way_out}", *strays)
+
+
+def _is_error_value(word: str) -> bool:
+    """Whether a word is ?, -, #DIV/0! or the like."""
+    return bool(re.fullmatch(r"(?i)\W+|#[\w/]+[!?]|[+-]?inf(inity)?", word))
+
+
+def _has_any(words: Sequence[Key], *columns: Column) -> Array:
+    return np.logical_or.reduce([column.has_label(*words) for column in columns])

@@ -1,0 +1,162 @@
+"""A spreadsheet's row of totals is no observation. It is known by its figures."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.errors import quoted
+from evalkit.predictions import Array
+from evalkit.reading.evidence import Field
+from evalkit.reading.sheets import Sheet
+from evalkit.results import Notice
+from evalkit.tables.arrow import any_of, take
+from evalkit.tables.column import Column
+
+_SUMS = ("total", "sum", "summe", "gesamt", "합계", "총계", "총합", "소계", "合計", "合计")
+_MEANS = ("average", "avg", "mean", "median", "overall", "all", "평균")
+_SUM = rf"(?i:(grand|sub|overall)? ?({'|'.join(_SUMS)})s?)[.:]?( ?\(.*\))?"
+_SUM_OR_MEAN = rf"({_SUM}|(?i:{'|'.join(_MEANS)})[.:]?)"
+_LABEL = f"(.* )?{_SUM_OR_MEAN}|{_SUM_OR_MEAN} .*"
+_LABEL_COLUMNS = 10
+_MOST_LABELLED_ROWS = 1000
+_ROWS_THAT_RULE_OUT_CHANCE = 10
+_REMOVE = "{} marks a row of totals, which is no observation. Remove the row."
+
+
+def check_totals(sheet: Sheet, scored: Sequence[Field]) -> Iterator[Notice]:
+    """`scored` holds the table's truth and predictions."""
+    figures = [field for field in (scored[0], *scored[1:][-1:]) if field.profile.numeric]
+    # A total or a mean in the truth would be neither 0 nor 1, nor the name of a class.
+    plain = scored[0].profile.zero_or_one and not scored[0].profile.words
+    if not figures or (plain and sheet.truth) or sheet.roles.keys() & {"query"}:
+        return
+    if sheet.evidence.ask(_mentions_totals, figures[0].place):
+        for at in dict.fromkeys([*range(len(sheet.table.header))[:_LABEL_COLUMNS], *_id(sheet)]):
+            yield from _check_labelled_rows(sheet.field(at), figures, at in _id(sheet))
+    yield from _check_largest_row(figures)
+
+
+def _id(sheet: Sheet) -> list[int]:
+    return [at for role, at in sheet.roles.items() if role == "id"]
+
+
+def _mentions_totals(column: Column) -> int:
+    """Most files have none of the words, and their other columns are then never fetched."""
+    return int(column.table.may_mention((*_SUMS, *_MEANS)))
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    """A table as a sequence of blocks: each row labelled like a total, and the runs between."""
+
+    labels: list[str]
+    """Each block's label, or '' for a run of ordinary rows."""
+    sums: Array
+    sizes: Array
+    largest: Array
+    """The largest magnitude among the ordinary rows, for each column of figures."""
+    squares: Array
+
+    @classmethod
+    def of(cls, labels: Column, *figures: Column) -> "_Blocks":
+        marked = labels.matching(_LABEL)
+        values = np.stack([column.values() for column in figures], axis=1)
+        rows = np.flatnonzero(marked)[:_MOST_LABELLED_ROWS]
+        ordinary = np.nan_to_num(values[~marked], posinf=0, neginf=0)
+        # Runs get the even numbers, and the labelled rows go between them.
+        run, count = 2 * np.searchsorted(rows, np.flatnonzero(~marked)), 2 * len(rows) + 1
+        sums = np.stack([np.bincount(run, column, count) for column in ordinary.T], axis=1) * 1.0
+        sums[1::2], names = values[rows], [""] * count
+        names[1::2] = take(labels.text(), rows).to_pylist() if len(rows) else []
+        largest, squares = np.abs(ordinary).max(axis=0, initial=0), np.square(ordinary).sum(axis=0)
+        return cls(names, sums, np.bincount(run, minlength=count), largest, squares)
+
+    def __add__(self, other: "_Blocks") -> "_Blocks":
+        def joined(ours: Array, theirs: Array) -> Array:
+            return np.concatenate([ours[:-1], ours[-1:] + theirs[:1], theirs[1:]])
+
+        return _Blocks(
+            self.labels + other.labels[1:],
+            joined(self.sums, other.sums),
+            joined(self.sizes, other.sizes),
+            np.maximum(self.largest, other.largest),
+            self.squares + other.squares,
+        )
+
+    def summaries(self) -> Array:
+        """Whether each labelled row's figures sum up other rows, or are too large to be a row."""
+        figures, runs, sizes = self.sums[1::2], self.sums[::2], self.sizes[::2, None]
+        total, rows = runs.sum(axis=0), max(sizes.sum(), 1)
+        spread = np.sqrt(np.maximum(self.squares / rows - (total / rows) ** 2, 0))
+        # A spreadsheet saves a figure as rounded as it shows it.
+        slack = np.minimum(0.02 * np.abs(figures), 0.05 * spread) + 1e-9 * np.abs(figures)
+        agrees = np.abs(figures) > 2 * self.largest
+        agrees |= np.abs(np.nansum(figures, axis=0) - total) <= slack
+        for sums, count in (runs[:-1], sizes[:-1]), (runs[1:], sizes[1:]), (total, rows):
+            agrees |= (count > 0) & (np.abs(figures - sums) <= slack * np.sqrt(count))
+            agrees |= (count > 1) & (np.abs(figures - sums / np.maximum(count, 1)) <= slack)
+        blank = np.isnan(figures)
+        return np.asarray((agrees | blank).all(axis=1) & ~blank.all(axis=1))
+
+
+def _check_labelled_rows(labels: Field, figures: Sequence[Field], is_id: bool) -> Iterator[Notice]:
+    if (labels.preview.fractional and labels not in figures) or not labels.profile.words:
+        return
+    with np.errstate(all="ignore"):
+        blocks = labels.evidence.ask(_Blocks.of, labels.place, *(f.place for f in figures))
+        summaries = blocks.summaries()
+    names = np.array(blocks.labels[1::2], dtype=object)
+    # A class or a slice may be called Average, so all the rows with one label must bear it out.
+    if totals := sorted({*names} - {*names[~summaries]}):
+        labels.refuse(_REMOVE, Column.matching, any_of(totals))
+    if len(names) and is_id and labels.profile.numeric:
+        labels.refuse(_REMOVE, Column.matching, _SUM_OR_MEAN)
+    if sum(bool(re.fullmatch(_SUM, name)) for name in names) == 1:
+        message = f"One row of {quoted(labels.name)} is called a total. If it is one, remove it."
+        yield Notice("possible_totals", message)
+
+
+@dataclass(frozen=True)
+class _LargestRow:
+    """The figures of the row whose first one is the largest, and those of all rows summed."""
+
+    figures: Array
+    sums: Array
+    nonzero_rows: int
+
+    @classmethod
+    def of(cls, *columns: Column) -> "_LargestRow":
+        values = [column.values() for column in columns]
+        values = [
+            np.nan_to_num(v, posinf=0, neginf=0) if not np.isfinite(v.sum()) else v for v in values
+        ]
+        if not len(first := values[0]):
+            return cls(np.zeros(len(values)), np.zeros(len(values)), 0)
+        row = max(first.argmin(), first.argmax(), key=lambda at: abs(first[at]))
+        figures, sums = np.array([(column[row], column.sum()) for column in values]).T
+        return cls(figures, sums, int(np.count_nonzero(first)))
+
+    def __add__(self, other: "_LargestRow") -> "_LargestRow":
+        figures = max(self.figures, other.figures, key=lambda row: abs(row[0]))
+        return _LargestRow(figures, self.sums + other.sums, self.nonzero_rows + other.nonzero_rows)
+
+
+def _check_largest_row(figures: Sequence[Field]) -> Iterator[Notice]:
+    """A row of totals need not have a label."""
+    with np.errstate(all="ignore"):
+        found = figures[0].evidence.ask(_LargestRow.of, *(field.place for field in figures))
+        adds_up = np.allclose(2 * found.figures, found.sums, rtol=1e-5, atol=0)
+    if not (adds_up and found.figures.all() and found.nonzero_rows > 3):
+        return
+    if found.nonzero_rows > _ROWS_THAT_RULE_OUT_CHANCE:
+        problem = "{} is the sum of the other rows. A row of totals is no observation: remove it."
+        figures[0].refuse(problem, _equals, float(found.figures[0]))
+    if len(figures) > 1:
+        message = "One row is the sum of the others. If it holds totals, remove it."
+        yield Notice("possible_totals", message)
+
+
+def _equals(column: Column, figure: float) -> Array:
+    return column.values() == figure

@@ -1,0 +1,1 @@
+"""Turn rows into Predictions, exactly as a Schema says. Nothing here guesses."""

@@ -1,0 +1,125 @@
+"""Turn a model's columns into its Output."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from evalkit.errors import InputError, listed
+from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, REGRESSION, Array, Output
+from evalkit.reading.rows import Rows
+from evalkit.schema import Classes, Key, Model, Schema
+from evalkit.tables.column import Column
+from evalkit.tables.labels import ONE, ZERO
+from evalkit.tables.profile import within_unit
+
+_SWITCHES: dict[Key, int] = {ZERO: 0, ONE: 1, "no": 0, "yes": 1, -ONE: 0}
+_BFLOAT16_ERROR = 2.0**-7
+"""How far from 1 a softmax may sum that was worked out in the coarsest float in common use."""
+
+
+def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
+    single = rows.column(model.single) if model.single else None
+    scores = decisions = None
+    if model.by_class:
+        scores = _class_scores(rows, schema, model)
+    if single and model.holds_labels:
+        decisions = class_numbers(single, schema.classes)
+        scores = decisions.astype(float) if scores is None and model.probabilities else scores
+    elif single and scores is None:
+        hint = ", set --task if these are classes" if schema.task == REGRESSION else ""
+        scores = _on_scale(single.numbers(f"Correct the cell{hint}"), [single], schema, model)
+    elif single and schema.task == BINARY:
+        decisions = (single.numbers() >= DEFAULT_THRESHOLD).view(np.int8)
+    output = Output(scores, decisions, model.probabilities)
+    return replace(output, decisions=None) if schema.scores_only and scores is not None else output
+
+
+def class_numbers(column: Column, classes: Classes) -> Array:
+    codes = column.labels.positions(classes.order)
+    if codes.min(initial=0) < 0:
+        column.fail(
+            codes < 0,
+            f"{{}} is not one of the classes {listed(classes.labels)}. Correct it, or add it to "
+            "--labels.",
+        )
+    return codes
+
+
+def indicator(column: Column) -> Array:
+    """A multilabel column as 0 and 1."""
+    codes = column.labels.positions(_SWITCHES)
+    if codes.min(initial=0) < 0:
+        column.fail(codes < 0, "{} is not 0 or 1, as each of several --y-true columns must be.")
+    return codes
+
+
+def _class_scores(rows: Rows, schema: Schema, model: Model) -> Array:
+    """A score for each class or, of two classes, for the positive one."""
+    keys = [key for key in schema.classes.order if key in model.by_class]
+    columns = [rows.column(model.by_class[key]) for key in keys]
+    if schema.task == MULTILABEL:
+        return _on_scale(np.stack([*map(_number_or_switch, columns)], 1), columns, schema, model)
+    if len(columns) == 1:
+        scores = _on_scale(columns[0].numbers(), columns, schema, model)
+        return scores if schema.classes.order[keys[0]] else float(model.probabilities) - scores
+    scores = _on_scale(np.stack([c.numbers() for c in columns], axis=1), columns, schema, model)
+    if model.probabilities:
+        scores = _normalised(scores, columns)
+    if schema.task == BINARY:
+        return scores[:, 1].copy() if model.probabilities else scores[:, 1] - scores[:, 0]
+    return scores
+
+
+def _number_or_switch(column: Column) -> Array:
+    is_switch = column.has_words and column.labels.spellings.keys() <= _SWITCHES.keys()
+    return indicator(column).astype(float) if is_switch else column.numbers()
+
+
+def _on_scale(scores: Array, columns: Sequence[Column], schema: Schema, model: Model) -> Array:
+    """Hold probabilities to the range from 0 to 1. Other scores pass as they are."""
+    if not model.probabilities:
+        return scores
+    low, high = scores.min(initial=0), scores.max(initial=1)
+    if not within_unit(low, high):
+        _refuse_outside(scores, columns, schema.probabilities_for)
+    return scores if (low, high) == (0, 1) else scores.clip(0, 1)
+
+
+def _refuse_outside(scores: Array, columns: Sequence[Column], needed_by: str | None) -> None:
+    outside = ~np.isclose(scores, scores.clip(0, 1), rtol=0, atol=1e-6)
+    row, at = np.argwhere(outside.reshape(len(scores), -1))[0]
+    way_out = (
+        "Divide percentages by 100"
+        if scores.min() >= 0 and 10 < scores.max() <= 100
+        else "Correct the cell, or turn raw scores into probabilities with `evalkit calibrate`"
+    )
+    problem = f"{{}} is not a probability from 0 to 1, which {needed_by} needs. {way_out}."
+    columns[at].fail(int(row), problem)
+
+
+def _normalised(scores: Array, columns: Sequence[Column]) -> Array:
+    """Class probabilities that sum to 1 up to their rounding, made to sum to 1 exactly."""
+    sums = scores.sum(axis=1)
+    gaps = np.abs(sums - 1)
+    if gaps.max(initial=0) <= 1e-12:
+        return scores
+    far = np.flatnonzero(gaps > _BFLOAT16_ERROR)
+    if len(wrong := far[gaps[far] > _rounding(scores[far]) + 1e-12]):
+        raise InputError(
+            f"{columns[0].locate(wrong[0])}: the class probabilities sum to {sums[wrong[0]]:.6g}, "
+            f"not 1, in {listed(column.name for column in columns)}. Add any missing class's "
+            "column, or divide each row by its sum. If these are separate models, name them with "
+            "--y-pred."
+        )
+    return scores / np.where(gaps > 1e-12, sums, 1)[:, None]
+
+
+def _rounding(scores: Array) -> Array:
+    """For each row, how far rounding to the decimals that it shows could have moved its sum."""
+    slack = np.zeros(len(scores))
+    # With fewer than two decimals, a sum like 0.9 is more likely a mistake than rounding.
+    for decimals in range(6, 1, -1):
+        rounded = np.isclose(scores.round(decimals), scores, rtol=0, atol=1e-9).all(axis=1)
+        slack[rounded] = scores.shape[1] * 0.5 * 10.0**-decimals
+    return np.minimum(slack, 0.1)

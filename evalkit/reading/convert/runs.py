@@ -1,0 +1,72 @@
+"""Ranking in long form: a row for each query and item."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalkit.predictions import RANKING, Array, Predictions
+from evalkit.reading.convert.context import with_context
+from evalkit.reading.convert.relevance import Judgements
+from evalkit.reading.rows import Rows
+from evalkit.schema import Place, Schema
+from evalkit.tables.arrow import to_numpy
+from evalkit.tables.column import Column
+
+
+def convert_runs(rows: Rows, schema: Schema) -> Predictions:
+    """One row of the result for each judged query."""
+    anchor = schema.anchor
+    query, _ = _numbered(rows, schema.roles["query"])
+    item, items = _numbered(rows, schema.roles["item"], by_sorting=True)
+    # The anchor comes first, so its queries have the lowest numbers.
+    queries = int(query[anchor].max()) + 1
+    _refuse_second_judgement(
+        rows.column(schema.roles["item"][0]), query[anchor] * items + item[anchor]
+    )
+    gains = rows.column(schema.truth[0]).numbers()
+    judged = Judgements(queries, items, query[anchor], item[anchor], gains)
+
+    outputs = {}
+    for model in schema.models:
+        place = model.places[0]
+        asked, offered = query[place.table], item[place.table]
+        # Ties go to the later-sorting item, as in trec_eval.
+        order = np.lexsort((-offered, -rows.column(place).numbers(), asked))
+        order = order[asked[order] < queries]
+        outputs[model.name] = judged.output(asked[order], offered[order])
+    first = np.unique(query[anchor], return_index=True)[1]
+
+    def by_query(place: Place) -> Column:
+        """Weights, groups and slices describe whole queries."""
+        if place.table != anchor:
+            raise rows.tables[anchor].lacks(place.name, "to describe its queries")
+        column = rows.column(place)
+        codes = column.text_codes()
+        if (changes := codes != codes[first][query[anchor]]).any():
+            column.fail(changes, "{} differs from the query's first row. It must be one a query.")
+        kept = first if column.rows is None else column.rows[first]
+        return Column(column.table, column.position, kept)
+
+    return with_context(Predictions(RANKING, judged.ideal(), outputs), by_query, schema)
+
+
+def _numbered(
+    rows: Rows, places: Sequence[Place], by_sorting: bool = False
+) -> tuple[dict[int, Array], int]:
+    """For each table, its cells as numbers that all the tables share; and how many there are."""
+    texts = [rows.column(place).text() for place in places]
+    coded = pa.concat_arrays(texts).dictionary_encode()
+    codes = to_numpy(coded.indices).astype(np.int64)
+    if by_sorting:
+        codes = np.argsort(to_numpy(pc.sort_indices(coded.dictionary)))[codes]
+    parts = np.split(codes, np.cumsum([len(text) for text in texts])[:-1])
+    return {p.table: part for p, part in zip(places, parts, strict=True)}, len(coded.dictionary)
+
+
+def _refuse_second_judgement(items: Column, pairs: Array) -> None:
+    again = np.ones(len(pairs), bool)
+    again[np.unique(pairs, return_index=True)[1]] = False
+    if again.any():
+        items.fail(again, "the item {} is repeated for its query. Each pair must be judged once.")

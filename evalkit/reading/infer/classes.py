@@ -1,0 +1,309 @@
+"""Settle a task's classes, their order, and which one is positive."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from evalkit import limits
+from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.options import Columns, split_names
+from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
+from evalkit.reading.checks.strays import refuse_stray_words
+from evalkit.reading.evidence import Field
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.sheets import Sheets
+from evalkit.schema import Classes, Key, Model
+from evalkit.tables.column import Column
+from evalkit.tables.labels import (
+    BINARY_WITH_TIES,
+    ONE,
+    ZERO,
+    all_numbers,
+    all_whole,
+    evident_pair,
+    in_order,
+    label_key,
+)
+from evalkit.tables.numbers import MISSING_WORDS
+from evalkit.tables.profile import LabelProfile, cell_counts
+
+Spellings = dict[Key, str]
+
+
+def given_labels(columns: Columns) -> Spellings:
+    given = columns.labels
+    texts = split_names(given) if given is None or isinstance(given, str) else list(map(str, given))
+    spellings = {label_key(text): text for text in texts}
+    if len(spellings) < len(texts) or len(texts) == 1:
+        raise InputError(f"--labels takes two or more different classes, not {listed(texts)}.")
+    return spellings
+
+
+def listed_labels(fields: Iterable[Field]) -> Spellings:
+    """The labels in columns of lists, each as first spelt."""
+    found = sum((f.evidence.ask(LabelProfile.of_items, f.place) for f in fields), LabelProfile(0))
+    if found.count > limits.CLASSES:
+        raise InputError(f"The lists hold {found.count:,} labels; the limit is {limits.CLASSES:,}.")
+    return {key: texts[0] for key, texts in found.spellings.items()}
+
+
+def settle_classes(
+    sheets: Sheets,
+    models: list[Model],
+    columns: Columns,
+    needs: ReadRequirements,
+    task: str,
+    lists: bool,
+) -> tuple[str, Classes, list[Model]]:
+    """The task, its classes, and the models with those marked that hold labels."""
+    truth, given = sheets.truth[0], given_labels(columns)
+    named = {key: str(key) for model in models for key in model.by_class}
+    if len(sheets.truth) > 1:
+        return task, Classes({label_key(f.name): f.name for f in sheets.truth}), models
+    if lists:
+        return _of_lists(sheets, models, task, named, given, needs)
+
+    stated = [] if columns.positive is None else [label_key(columns.positive)]
+    vouched = {*named, *given, *stated}
+    known = {*truth.labels, *vouched}
+    if task == MULTICLASS and columns.task is None:
+        _refuse_measurements(truth)
+    labelled = {
+        model.name: field
+        for model in models
+        if model.single and _holds_labels(field := sheets.field(model.single), task, known, needs)
+    }
+    models = [replace(model, holds_labels=model.name in labelled) for model in models]
+    fields = [truth, *labelled.values()]
+    for field in labelled.values():
+        _refuse_other_vocabulary(truth, field)
+    if columns.task is None:
+        way_out = (
+            "Correct the cell, name it with --na and --drop-missing or, if it is a class, set "
+            "--task or --labels."
+        )
+        refuse_stray_words(fields, vouched, way_out)
+
+    seen = named | _seen_in(fields)
+    if task == BINARY:
+        classes = _binary_classes(fields, _plain_classes(seen, given), models, columns)
+        if not classes.positive_known:
+            _require_positive(classes, models, needs)
+    elif task == ORDINAL:
+        regressors = needs.features is not None and not needs.features.classify
+        continuous = regressors or (not named and len(labelled) < len(models))
+        classes = _graded_classes(seen, given, fill_gaps=continuous)
+    else:
+        classes = Classes(_plain_classes(seen, given))
+    return task, classes, models
+
+
+def _of_lists(
+    sheets: Sheets,
+    models: list[Model],
+    task: str,
+    named: Spellings,
+    given: Spellings,
+    needs: ReadRequirements,
+) -> tuple[str, Classes, list[Model]]:
+    """The truth's cells are lists. So are the predictions, unless they have a column a label."""
+    if all(len(model.by_class) > 1 for model in models):
+        return task, Classes(_plain_classes(named | listed_labels(sheets.truth), named)), models
+    if needs.fitting:
+        raise InputError("Lists of items hold no scores to fit. Give a column a class or label.")
+    models = [Model(model.name, model.places[0], holds_labels=True) for model in models]
+    fields = [sheets.field(model.places[0]) for model in models]
+    for field in fields:
+        if field.holds_numbers and field.profile.has_fractions:
+            field.refuse(
+                "{} is a score, not a list of items with spaces between. For a row an item, pass "
+                "--query and --item; for a column a class, --proba.",
+                _is_fraction,
+            )
+    if task == RANKING:
+        return task, Classes(), models
+    spellings = _plain_classes(listed_labels([*sheets.truth, *fields]), given)
+    if not spellings:
+        raise InputError(f"{sheets.anchor.table.name}: every list is empty.")
+    return task, Classes(spellings), models
+
+
+def _seen_in(fields: Sequence[Field]) -> Spellings:
+    """The labels of the columns, each as first spelt."""
+    seen: Spellings = {}
+    for field in fields:
+        for key, texts in field.labels.items():
+            seen.setdefault(key, texts[0])
+    return seen
+
+
+def _plain_classes(seen: Spellings, given: Spellings) -> Spellings:
+    keys = list(given) or in_order(seen)
+    if len(keys) > limits.CLASSES:
+        raise InputError(f"There are {len(keys):,} classes; the limit is {limits.CLASSES:,}.")
+    return {key: seen.get(key) or given[key] for key in keys}
+
+
+def _graded_classes(seen: Spellings, given: Spellings, fill_gaps: bool) -> Classes:
+    """With `fill_gaps`, every whole number between the grades is a grade too."""
+    if not given and not all_numbers(seen):
+        raise InputError(
+            f"The grades {listed(seen.values())} have no evident order. List them from lowest to "
+            "highest with --labels."
+        )
+    spellings = _plain_classes(seen, given)
+    keys = list(spellings)
+    if fill_gaps and not given and all_whole(keys):
+        lowest, highest = int(keys[0]), int(keys[-1])
+        if highest - lowest < limits.GRADES:
+            keys = [Decimal(grade) for grade in range(lowest, highest + 1)]
+    if len(keys) > limits.GRADES:
+        raise InputError(
+            f"The truth has {len(keys):,} different grades; the limit is {limits.GRADES:,}. If "
+            "they are measurements, use a regression metric such as rmse."
+        )
+    on_scale = all_numbers(keys) and keys in (in_order(keys), in_order(keys)[::-1])
+    keys = in_order(keys) if on_scale else keys
+    grades = tuple(map(float, keys if on_scale else range(len(keys))))
+    return Classes({key: spellings.get(key, str(key)) for key in keys}, grades)
+
+
+def _binary_classes(
+    fields: Sequence[Field], known: Spellings, models: Sequence[Model], columns: Columns
+) -> Classes:
+    if len(known) > 2:
+        _refuse_third_class(fields, known)
+    positive = None if columns.positive is None else _find_positive(str(columns.positive), known)
+    stated = [] if positive is None else [positive]
+    evident = evident_pair([*known, *stated])
+    for key in (*(evident or ()), *stated):
+        known.setdefault(key, str(columns.positive if key == positive else key))
+    if len(known) == 1:
+        other = f"not {next(iter(known.values()))}"
+        known = {other: other} | known
+    if positive is None:
+        # People save the column of the class that they care about.
+        lone = {key for model in models if len(model.by_class) == 1 for key in model.by_class}
+        positive = evident[1] if evident else lone.pop() if len(lone) == 1 else None
+    keys = sorted(known, key=lambda key: key == positive)
+    return Classes({key: known[key] for key in keys}, positive_known=positive is not None)
+
+
+def _find_positive(text: str, known: Spellings) -> Key:
+    key = label_key(text)
+    alike = [k for k, spelling in known.items() if spelling.casefold() == text.strip().casefold()]
+    if key not in known and len(alike) == 1:
+        return alike[0]
+    if key not in known and len(known) == 2:
+        raise InputError(
+            f"--positive {quoted(text)} is not a class: they are {listed(known.values())}."
+            + suggestion(text, known.values())
+        )
+    return key
+
+
+def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
+    """The intended classes are taken to be 0 and 1, or else the truth's two commonest."""
+    truth = fields[0]
+    counts: Counter[str] = truth.evidence.ask(cell_counts, truth.place)
+
+    def standing(key: Key) -> tuple[bool, int, bool]:
+        rows = sum(counts[text] for text in truth.labels.get(key, ()))
+        return key in (ZERO, ONE) and rows > 0, rows, key in fields[-1].labels
+
+    main = sorted(known, key=standing, reverse=True)[:2]
+    first, second = (quoted(known[key]) for key in known if key in main)
+    several = "For several classes, use --task multiclass and a metric such as f1_macro."
+    for field in fields:
+        if strays := [key for key in field.labels if key not in main]:
+            way_out = several
+            if field.labels[strays[0]][0].casefold() in MISSING_WORDS:
+                way_out = "If it marks a missing value, name it with --na and add --drop-missing."
+            elif field is not truth and field.profile.numeric:
+                way_out += " For scores, set --threshold."
+            elif field.labels.keys() == BINARY_WITH_TIES or strays == [-ONE]:
+                way_out = (
+                    "If it marks a tie or an unlabelled row, leave those out with --na "
+                    f"{quoted(f'{field.name}={known[strays[0]]}')} --drop-missing."
+                )
+            field.refuse_labels(
+                f"{{}} is a third class in a binary task, beside {first} and {second}. {way_out}",
+                *strays,
+            )
+    raise InputError(f"A binary task has two classes, not {listed(known.values())}. {several}")
+
+
+def _holds_labels(field: Field, task: str, known: set[Key], needs: ReadRequirements) -> bool:
+    """Whether a prediction column holds class labels rather than scores."""
+    if not field.profile.numeric:
+        return True
+    if task == ORDINAL and needs.fitting:
+        return False
+    if field.profile.fractional:
+        numbers = {key for key in known if not isinstance(key, str)}
+        # Fractions are labels only where the classes are fractions too, like half stars.
+        shared = not all_whole(numbers) and (field.few_values or task == MULTICLASS)
+        if task != MULTICLASS:
+            return shared and {*field.labels} <= known
+        if not (shared and known.intersection(field.labels)):
+            field.refuse(
+                "{} is a score, not a class. Several classes need a column each (--proba); for "
+                "measurements or grades, set --task regression or ordinal.",
+                _is_fraction,
+            )
+        return True
+    if task == BINARY:
+        return field.few_values and _are_labels({*field.labels}, known, needs)
+    return task == MULTICLASS or all_numbers(known) or {*field.labels} <= known
+
+
+def _is_fraction(column: Column) -> Array:
+    return column.values() % 1 > 0
+
+
+def _are_labels(values: set[Key], known: set[Key], needs: ReadRequirements) -> bool:
+    """Whole numbers beyond two numbered classes are either scores, or labels with a third class."""
+    if values <= known:
+        return True
+    wants_scores = needs.fitting or needs.threshold is not None
+    if wants_scores or values <= {ZERO, ONE} or not all_numbers(known):
+        return False
+    if needs.metrics:
+        return needs.first("decisions") is not None
+    return len(values - known) == 1 and len(values) > 1
+
+
+def _refuse_other_vocabulary(truth: Field, field: Field) -> None:
+    true, predicted = truth.labels, field.labels
+    if len(true) > 1 and true.keys().isdisjoint(predicted) and not all_numbers({*true, *predicted}):
+        field.refuse(
+            f"{{}} is not a class of the truth ({listed(_seen_in([truth]).values())}), nor is any "
+            "other prediction. Spell the classes alike in both, and write scores as bare numbers."
+        )
+
+
+def _refuse_measurements(truth: Field) -> None:
+    """Fractions as classes are fine while they recur, like half stars."""
+    if truth.profile.fractional and not truth.few_values:
+        raise InputError(
+            f"{truth.where} holds measurements, not classes. Use a regression metric such as rmse "
+            "or, if they are classes, --task multiclass."
+        )
+
+
+def _require_positive(classes: Classes, models: Sequence[Model], needs: ReadRequirements) -> None:
+    """Go on without a positive class only when no value could depend on it."""
+    dependent = next((metric.name for metric in needs.metrics if metric.needs_positive), None)
+    for model in models:
+        if len(model.by_class) < 2 and not model.holds_labels:
+            dependent = dependent or f"the score in {quoted(model.places[0].name)}"
+    if needs.cuts or needs.threshold is not None:
+        dependent = dependent or "a threshold"
+    if dependent:
+        first, second = map(quoted, classes.labels)
+        numbers = ", or for measurements set --task regression" * all_numbers(classes.order)
+        raise InputError(
+            f"Which class is positive, {first} or {second}? The meaning of {dependent} depends on "
+            f"it. Name it with --positive{numbers}."
+        )

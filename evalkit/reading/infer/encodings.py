@@ -1,0 +1,96 @@
+"""Settle what each model's columns hold: probabilities, raw scores or labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from evalkit.errors import InputError, listed, quoted
+from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Array
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.sheets import Sheets
+from evalkit.schema import Classes, Model
+from evalkit.tables.column import Column
+from evalkit.tables.labels import ONE, all_numbers
+
+
+def probabilities_for(needs: ReadRequirements) -> str | None:
+    """What needs the scores to be probabilities, if anything does."""
+    if needs.recipe:
+        return "the recipe"
+    metric = None if needs.raw_scores else needs.first("probabilities")
+    return metric.name if metric else None
+
+
+def settle_encodings(
+    sheets: Sheets,
+    models: Sequence[Model],
+    task: str,
+    classes: Classes,
+    needs: ReadRequirements,
+    lists: bool,
+) -> Iterator[Model]:
+    for model in models:
+        if task == REGRESSION or needs.query or (lists and model.holds_labels):
+            yield model
+        elif model.by_class or (task == BINARY and not model.holds_labels):
+            _check_columns(sheets, model, task, classes)
+            yield _with_scale(sheets, model, task, needs)
+        elif task == BINARY and all_numbers(classes.order):
+            # Predictions of 0 and 1 can also be scored as the probabilities that they are.
+            yield replace(model, probabilities=True, hard=True)
+        else:
+            _refuse_without_scores(sheets, model, task, needs)
+            yield model
+
+
+def _with_scale(sheets: Sheets, model: Model, task: str, needs: ReadRequirements) -> Model:
+    """Scores that must be probabilities are declared so, and `convert` refuses any that is not."""
+    profiles = [sheets.field(place).profile for place in model.score_places]
+    if needs.recipe and model.name in needs.recipe.raw:
+        return model
+    switches = [task == MULTILABEL and not profile.numeric for profile in profiles]
+    profiles = [profile for profile, switch in zip(profiles, switches, strict=True) if not switch]
+    return replace(
+        model,
+        probabilities=bool(probabilities_for(needs)) or all(p.within_unit for p in profiles),
+        hard=all(profile.zero_or_one for profile in profiles),
+    )
+
+
+def _check_columns(sheets: Sheets, model: Model, task: str, classes: Classes) -> None:
+    first = sheets.field(model.places[0])
+    if stray := [place.name for key, place in model.by_class.items() if key not in classes.order]:
+        raise InputError(
+            f"{first.table.name} has class columns ({listed(stray)}) beyond the classes "
+            f"{listed(classes.labels)}."
+        )
+    absent = [name for key, name in classes.spellings.items() if key not in model.by_class]
+    if absent and task != BINARY:
+        raise InputError(
+            f"{first.table.name}: the model {quoted(model.name)} has no column for the class "
+            f"{quoted(absent[0])}."
+        )
+    # Predictions of 0 and 1 pass for scores, but not where a 1 might mean either class.
+    in_doubt = task == BINARY and classes.order.get(ONE) == 0 and bool(sheets.truth)
+    if in_doubt and model.single and not model.holds_labels and first.profile.zero_or_one:
+        first.refuse(
+            f"{{}} is not one of the classes {listed(classes.labels)}. Spell the classes alike in "
+            "both columns.",
+            _is_zero,
+        )
+
+
+def _is_zero(column: Column) -> Array:
+    return column.values() == 0
+
+
+def _refuse_without_scores(
+    sheets: Sheets, model: Model, task: str, needs: ReadRequirements
+) -> None:
+    metric = needs.first("scores", "probabilities", "ranking")
+    if metric or (needs.fitting and task != ORDINAL):
+        holds = "class labels" if model.holds_labels else "one number a row"
+        raise InputError(
+            f"{sheets.field(model.places[0]).where} holds {holds}, and "
+            f"{metric.name if metric else 'fitting'} needs a score for each class. Name those "
+            "columns with --proba" + (", or the score with --y-pred." if task == BINARY else ".")
+        )

@@ -1,0 +1,146 @@
+"""Find a recipe's inputs among new models: by name, and never by position."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.options import Columns, each
+from evalkit.predictions import BINARY, MULTILABEL, ORDINAL
+from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.models import find_models
+from evalkit.reading.sheets import Sheets
+from evalkit.results import Notice
+from evalkit.schema import Classes, Model
+from evalkit.tables.labels import label_key
+from evalkit.tables.names import name_key, path_words
+
+if TYPE_CHECKING:
+    from evalkit.steps.recipe import Expectations
+
+
+def recipe_classes(expects: "Expectations") -> Classes:
+    spellings = {label_key(label): label for label in expects.labels}
+    return Classes(spellings, expects.grades, expects.positive is not None)
+
+
+def _class_names(expects: "Expectations") -> ClassNames:
+    return ClassNames(recipe_classes(expects).spellings, expects.task == MULTILABEL)
+
+
+def find_members(
+    sheets: Sheets, columns: Columns, expects: "Expectations"
+) -> tuple[list[Model], list[Notice]]:
+    """The recipe's inputs, under the recipe's names."""
+    named = bool(each(columns.y_pred) or each(columns.proba))
+    columns = columns if named else _as_when_fitted(columns, sheets, expects)
+    models = find_models(sheets, columns, _class_names(expects) if expects.labels else None)
+    by_path = _names_in_paths(sheets, models, (*expects.inputs, *expects.unused))
+    members = {}
+    for name in expects.inputs:
+        found = [*_with_name(name, models, by_path, expects)]
+        if not (named or expects.class_columns) and len(sheets.all) == 1:
+            found += _own_column(name, models, sheets)
+        if found:
+            members[name] = replace(found[0], name=name)
+    absent = [name for name in expects.inputs if name not in members]
+    if not absent:
+        return [*members.values()], []
+    if len(expects.inputs) == len(models) == 1:
+        (model,), (name,) = models, absent
+        if named or by_path.get(model.name, model.name) not in expects.unused:
+            message = f"Took {quoted(model.name)} for the recipe's input {quoted(name)}."
+            return [replace(model, name=name)], [Notice("renamed_input", message)]
+    offered = [model.name for model in models]
+    raise InputError(
+        f"The recipe needs the model {listed(absent)}, but the input has only {listed(offered)}."
+        f"{suggestion(absent[0], offered)} Name a file's model as in {absent[0]}=FILE, or rename "
+        "its column."
+    )
+
+
+def _as_when_fitted(columns: Columns, sheets: Sheets, expects: "Expectations") -> Columns:
+    """Where every table has the columns that the recipe was fitted on, they are the ones."""
+    tables = [sheet.table for sheet in sheets.all]
+    lacking = any(table.find(name) is None for table in tables for name in expects.columns)
+    # y_pred may hold decisions beside class columns, which the usual search sorts out.
+    if lacking or expects.columns in ((), ("y_pred",)):
+        return columns
+    if len(expects.columns) == 1:
+        return replace(columns, y_pred=expects.columns)
+    return replace(columns, proba=expects.columns, labels=expects.labels)
+
+
+def _with_name(
+    name: str, models: Sequence[Model], by_path: dict[str, str], expects: "Expectations"
+) -> Iterator[Model]:
+    """The models that bear a member's name, surest first."""
+    yield from (model for model in models if model.name == name)
+    free = [model for model in models if model.name not in (*expects.inputs, *expects.unused)]
+    alike = [model for model in free if name_key(model.name) == name_key(name)]
+    for found in (alike, [model for model in free if by_path.get(model.name) == name]):
+        yield from found if len(found) == 1 else ()
+
+
+def _own_column(name: str, models: Sequence[Model], sheets: Sheets) -> list[Model]:
+    """A column of that name which the usual search passed over, as it does beside y_pred."""
+    at = sheets.anchor.table.find(name)
+    if at is None or any(sheets.anchor.place(at) in m.by_class.values() for m in models):
+        return []
+    return [Model(name, sheets.anchor.place(at))]
+
+
+def _names_in_paths(
+    sheets: Sheets, models: Sequence[Model], known: Sequence[str]
+) -> dict[str, str]:
+    """The known name that each file's path holds, if the paths are alike in all else.
+
+    Fewer files share more words: of lgb_a, lgb_b and lr, the first two alone are named a and b.
+    """
+    names, rests = {}, set()
+    for model in models:
+        table = model.places[0].table
+        source = sheets.evidence.sources[table]
+        alone = sum(other.places[0].table == table for other in models) == 1
+        if source.path is None or source.model is not None or not alone:
+            continue
+        path = _spaced(str(source.path))
+        if name := max((name for name in known if _spaced(name) in path), key=len, default=None):
+            names[model.name] = name
+            rests.add(path.replace(_spaced(name), " ", 1))
+    return names if len(rests) == 1 else {}
+
+
+def _spaced(path: str) -> str:
+    return f" {' '.join(path_words(path))} "
+
+
+def check_members(sheets: Sheets, models: Sequence[Model], expects: "Expectations") -> list[Model]:
+    """Refuse a member whose columns are not of the shape that the recipe was fitted on."""
+    for model in models:
+        table, name = sheets.field(model.places[0]).table.name, quoted(model.name)
+        if expects.class_columns and not model.by_class:
+            raise InputError(
+                f"{table}: the recipe needs a column for each class ({listed(expects.labels)}) of "
+                f"the model {name}. Name them with --proba."
+            )
+        if expects.task == BINARY and not model.by_class and not _scores_positive(expects):
+            raise InputError(
+                f"{table}: which class does {quoted(model.places[0].name)} score? The recipe was "
+                f"fitted on {listed(expects.columns) or 'class columns'}. Name the column after "
+                f"one of {listed(expects.labels)}."
+            )
+        if expects.task == ORDINAL and model.by_class and not expects.class_columns:
+            raise InputError(f"The recipe takes one score a row for {name}. Pass --y-pred.")
+    return [
+        replace(m, single=None)
+        if m.by_class
+        else replace(m, holds_labels=m.name in expects.labelled)
+        for m in models
+    ]
+
+
+def _scores_positive(expects: "Expectations") -> bool:
+    """Whether a column that names no class can be taken for the positive class's."""
+    lone = _class_names(expects).class_of(expects.columns[0]) if len(expects.columns) == 1 else None
+    return expects.positive is not None and lone in (None, label_key(expects.positive))

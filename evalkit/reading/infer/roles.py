@@ -1,0 +1,136 @@
+"""Find the columns that are not predictions: the truth, ids, folds, weights, groups and slices."""
+
+from collections.abc import Sequence
+
+from evalkit.errors import InputError
+from evalkit.options import Columns, each, split_names
+from evalkit.reading.evidence import Evidence
+from evalkit.reading.infer import conventions
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.tables.names import is_unnamed, looks_like_id, name_key
+
+
+def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
+    """The keys of the names that a header is likely to have. They tell it from a title."""
+    names = [
+        *(split_names(columns.y_true) or ["y_true"]),
+        *(split_names(columns.y_pred) or ["y_pred"]),
+        *split_names(columns.proba),
+        *filter(None, _flagged_roles(columns, needs).values()),
+        *needs.by,
+        *needs.id_names,
+        *conventions.NEVER_MODELS,
+        *((*needs.recipe.inputs, *needs.recipe.columns) if needs.recipe else ()),
+        *(feature.name for feature in (needs.trained_on.features if needs.trained_on else ())),
+    ]
+    return {name_key(str(name)) for name in names}
+
+
+def _flagged_roles(columns: Columns, needs: ReadRequirements) -> dict[str, str | None]:
+    named = {role: getattr(columns, role) for role in ("id", "fold", "weight", "group")}
+    return named | {"query": needs.query, "item": needs.item}
+
+
+def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> Sheets:
+    sheets = [Sheet(evidence, number) for number in range(len(evidence.tables))]
+    for sheet in sheets:
+        sheet.never_models = {
+            at
+            for at, name in enumerate(sheet.table.header)
+            if is_unnamed(name) or name_key(name) in conventions.NEVER_MODELS
+        }
+    for role, name in _flagged_roles(columns, needs).items():
+        _assign_role(sheets, role, name)
+    for name in needs.by:
+        for sheet, position in _holders(sheets, name, "--by"):
+            sheet.slices[name] = position
+    if not needs.labelled:
+        for sheet in sheets:
+            _assign_remembered(sheet, columns, needs)
+        return Sheets(sheets[0], sheets)
+    for given in map(str, each(sheets[0].table.layout.na)):
+        column, equals, _ = given.partition("=")
+        if column and equals:
+            _holders(sheets, column, "--na")
+    return Sheets(_assign_truth(sheets, columns), sheets[columns.truth is not None :])
+
+
+def is_row_number(sheet: Sheet, position: int) -> bool:
+    """Whether both the name and the cells are those of an id or an index."""
+    return looks_like_id(sheet.table.header[position]) and not sheet.field(position).holds_fractions
+
+
+def _holders(sheets: Sequence[Sheet], name: str, flag: str) -> list[tuple[Sheet, int]]:
+    found = [(sheet, at) for sheet in sheets if (at := sheet.table.find(name)) is not None]
+    if not found:
+        raise sheets[0].table.lacks(name, f"for {flag}")
+    return found
+
+
+def _assign_role(sheets: Sequence[Sheet], role: str, name: str | None) -> None:
+    if name is not None:
+        for sheet, position in _holders(sheets, str(name), f"--{role}"):
+            sheet.roles[role] = position
+    for sheet in sheets:
+        if role in ("id", "query", "item") and name is not None and role not in sheet.roles:
+            raise sheet.table.lacks(str(name), f"for --{role}")
+        for usual in conventions.ROLES.get(role, ()) if name is None else ():
+            if (at := sheet.table.find(usual, as_typed=False)) is not None:
+                sheet.roles.setdefault(role, at)
+
+
+def _assign_remembered(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> None:
+    """New rows keep their id, and a truth that they happen to have is no prediction."""
+    table, recipe = sheet.table, needs.recipe
+    known_ids = [at for at in map(table.find, needs.id_names) if at is not None]
+    if known_ids and columns.id is None:
+        sheet.roles["id"] = known_ids[0]
+    if recipe is None:
+        return
+    flagged = each(columns.y_pred) or each(columns.proba)
+    truths = map(table.find, ("y_true", *(() if flagged else recipe.truth)))
+    sheet.never_models |= {at for at in truths if at is not None}
+    if "id" not in sheet.roles:
+        alike = [at for at in sheet.free if is_row_number(sheet, at)]
+        if len(alike) == 1 and table.header[alike[0]] not in (*recipe.inputs, *recipe.columns):
+            sheet.roles["id"] = alike[0]
+
+
+def _assign_truth(sheets: Sequence[Sheet], columns: Columns) -> Sheet:
+    """Mark the truth in every table that has all of it. Returns the first of those."""
+    failure = None
+    for sheet in sheets:
+        if each(columns.y_true):
+            try:
+                sheet.truth = sheet.table.select(each(columns.y_true), "--y-true", sheet.reserved)
+            except InputError as error:
+                failure = failure or error
+        elif (at := sheet.table.find("y_true", as_typed=False)) is not None:
+            sheet.truth = [at]
+    first = sheets[0]
+    if columns.truth is not None and not each(columns.y_true) and not first.truth:
+        name = _solution_column(first, sheets[1])
+        for sheet in sheets if name else ():
+            sheet.truth = [] if (at := sheet.table.find(name)) is None else [at]
+    candidates = [first] if columns.truth is not None else sheets
+    anchor = next((sheet for sheet in candidates if sheet.truth), None)
+    if anchor is None:
+        way_out = "Name the truth column with --y-true, or its file with --truth."
+        if sum(name_key(name).startswith("y_true_") for name in first.table.header) > 1:
+            way_out = "For a truth column a label, pass --y-true 'y_true_*'."
+        raise failure or first.table.lacks("y_true", "for the truth", way_out)
+    return anchor
+
+
+def _solution_column(solution: Sheet, submission: Sheet) -> str:
+    """A solution's one column besides the id, or else the one that a submission fills, or ''."""
+
+    def filled(sheet: Sheet) -> list[str]:
+        names = [sheet.table.header[at] for at in sheet.free]
+        return [name for name in names if not looks_like_id(name)] or names
+
+    own, submitted = filled(solution), filled(submission)
+    if len(own) > 1 and len(submitted) == 1:
+        own = [name for name in own if name_key(name) == name_key(submitted[0])]
+    return own[0] if len(own) == 1 else ""

@@ -1,0 +1,185 @@
+"""Work out the task from the options, the metrics and the data, in that order."""
+
+from collections.abc import Sequence
+
+from evalkit import limits
+from evalkit.errors import InputError, one_of
+from evalkit.metrics import REGISTRY, Metric
+from evalkit.options import Columns
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION, TASKS
+from evalkit.reading.evidence import Field
+from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.classes import given_labels, listed_labels
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.sheets import Sheets
+from evalkit.schema import Key, Model
+from evalkit.tables.labels import BINARY_WITH_TIES, evident_pair, label_key
+from evalkit.tables.table import FEW_VALUES
+
+_MOST_INFERRED_CLASSES = 20
+
+
+def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -> str | None:
+    """The task, if it is settled before any value is read."""
+    if not needs.labelled:
+        return None
+    if needs.features:
+        # The members have a say too, so a metric that does not suit them gets its own message.
+        needs = ReadRequirements()
+    task = None if columns.task is None else one_of(columns.task, TASKS, "--task")
+    if needs.query or needs.item:
+        if not (needs.query and needs.item) or task not in (None, RANKING):
+            raise InputError("Ranking in long form needs both --query and --item.")
+        task = RANKING
+    if truth_columns > 1:
+        if task not in (None, MULTILABEL):
+            raise InputError(f"Several --y-true columns mean multilabel, not {task}. Name one.")
+        task = MULTILABEL
+    if task:
+        return checked(task, needs.metrics)
+    allowed = allowed_tasks(needs.metrics)
+    of_classes = columns.labels is not None or columns.positive is not None
+    if own_tasks(needs) == {REGRESSION} and not (needs.cuts or of_classes):
+        return REGRESSION
+    if len(allowed) == 1:
+        return allowed[0]
+    return BINARY if columns.positive is not None and BINARY in allowed else None
+
+
+def own_tasks(needs: ReadRequirements) -> set[str]:
+    """The tasks that the metrics were made for, as opposed to those that they also suit."""
+    return {metric.tasks[0] for metric in needs.metrics}
+
+
+def truth_in_lists(
+    sheets: Sheets, models: Sequence[Model], needs: ReadRequirements, task: str | None
+) -> bool:
+    if len(sheets.truth) != 1 or needs.query or needs.features:
+        return False
+    ranks = task == RANKING or (task is None and RANKING in own_tasks(needs))
+    return task == MULTILABEL or (ranks and not any(model.by_class for model in models))
+
+
+def may_be_classes(sheets: Sheets, needs: ReadRequirements, task: str | None) -> bool:
+    """False where the options or the truth's values rule classes out."""
+    if task == REGRESSION or needs.query or not sheets.truth:
+        return False
+    truth = sheets.truth[0]
+    if not truth.profile.numeric or truth.few_values:
+        return True
+    # Many whole numbers are prices or counts, unless a metric or the columns say otherwise.
+    widest = max(len(sheet.table.header) for sheet in sheets.predictions)
+    asked = task is not None or REGRESSION not in allowed_tasks(needs.metrics) or needs.cuts
+    return truth.profile.whole and (asked or widest > FEW_VALUES)
+
+
+def class_names(
+    sheets: Sheets, columns: Columns, needs: ReadRequirements, task: str | None
+) -> ClassNames | None:
+    """The classes that columns could be named after, or None if the truth has none."""
+    if len(sheets.truth) > 1:
+        return ClassNames({label_key(f.name): f.name for f in sheets.truth}, multilabel=True)
+    truth, given = sheets.truth[0], given_labels(columns)
+    if task == MULTILABEL:
+        return ClassNames(given | listed_labels([truth]))
+    if not may_be_classes(sheets, needs, task):
+        return None
+    if truth.label_count > limits.CLASSES:
+        return ClassNames(given)
+    seen = {key: texts[0] for key, texts in truth.labels.items()}
+    if len(seen) == 1 and columns.positive is not None:
+        given.setdefault(label_key(columns.positive), str(columns.positive))
+    return ClassNames(given | seen, truth=truth)
+
+
+def settle_task(
+    sheets: Sheets,
+    models: Sequence[Model],
+    columns: Columns,
+    needs: ReadRequirements,
+    stated: str | None,
+    lists: bool,
+) -> str:
+    """The stated task, or else the likeliest among those that the metrics allow."""
+    if lists or needs.query:
+        return checked(stated or RANKING, needs.metrics)
+    # Ranking without lists ranks a row's classes, so the data still have to name the task.
+    if stated not in (None, RANKING):
+        return str(stated)
+    allowed = allowed_tasks(needs.metrics)
+    likely = _likely_tasks(sheets, models, {*given_labels(columns)}, needs)
+    return checked(next((task for task in likely if task in allowed), likely[0]), needs.metrics)
+
+
+def _likely_tasks(
+    sheets: Sheets, models: Sequence[Model], given: set[Key], needs: ReadRequirements
+) -> list[str]:
+    """The tasks that the values could mean, the likeliest first."""
+    (truth,), by_class = sheets.truth, {key for model in models for key in model.by_class}
+    singles = [sheets.field(model.single) for model in models if model.single]
+    continuous = any(field.profile.fractional for field in singles)
+    graded, values = ORDINAL in own_tasks(needs), truth.profile
+
+    if truth.few_values:
+        classes = {*truth.labels, *by_class, *given}
+        evident = evident_pair(classes)
+        if len(classes) == 2 and graded and values.numeric and not evident:
+            return [ORDINAL, BINARY]
+        if len(classes) == 2 or evident:
+            return [BINARY, MULTICLASS, ORDINAL]
+        if classes == BINARY_WITH_TIES and continuous and not (graded or by_class or given):
+            # The refusal of a third class then points at the tie.
+            return [BINARY] if needs.cuts else [REGRESSION, BINARY]
+    if graded or (needs.cuts and values.whole and not by_class):
+        return [ORDINAL, MULTICLASS, BINARY]
+    if by_class:
+        return [MULTICLASS, ORDINAL, BINARY]
+    if given and continuous:
+        return [ORDINAL]
+    if not values.numeric and continuous:
+        # One score a row suits two classes, so the refusal points at the third.
+        return [BINARY, MULTICLASS]
+    # A word among numbers is a bad cell, unless every model predicts words too.
+    worded = values.whole and all(field.profile.words for field in (truth, *singles))
+    if not values.numeric or worded or given:
+        return [MULTICLASS, ORDINAL, BINARY]
+    if values.fractional:
+        return [REGRESSION, MULTICLASS, BINARY]
+    if needs.first("scores", "probabilities"):
+        return [BINARY]
+    if continuous:
+        return [REGRESSION, ORDINAL]
+    if _few_classes([truth, *singles]):
+        return [MULTICLASS, ORDINAL]
+    return [REGRESSION, MULTICLASS, ORDINAL]
+
+
+def _few_classes(fields: Sequence[Field]) -> bool:
+    if not all(field.few_values for field in fields):
+        return False
+    return len({key for field in fields for key in field.labels}) <= _MOST_INFERRED_CLASSES
+
+
+def checked(task: str, metrics: Sequence[Metric]) -> str:
+    """The task, once every metric is known to suit it."""
+    for metric in metrics:
+        if task not in metric.tasks:
+            average = REGISTRY.get(f"{metric.name}_macro")
+            way_out = (
+                f"Use {metric.name}_macro, {metric.name}_micro or {metric.name}_weighted."
+                if average and task in average.tasks
+                else "Choose another metric (see `evalkit metrics`), or set --task."
+            )
+            raise InputError(
+                f"{metric.name} is for {' or '.join(metric.tasks)} tasks, and this one is {task}. "
+                + way_out
+            )
+    return task
+
+
+def allowed_tasks(metrics: Sequence[Metric]) -> list[str]:
+    allowed = [task for task in TASKS if all(task in metric.tasks for metric in metrics)]
+    if not allowed:
+        owners = ", ".join(f"{metric.name} ({metric.tasks[0]})" for metric in metrics)
+        raise InputError(f"No one task has all of these metrics: {owners}. Ask for them apart.")
+    return allowed

@@ -1,0 +1,66 @@
+"""The one way that every input takes: open the tables, infer their Schema, convert the rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evalkit.errors import InputError
+from evalkit.options import Columns, FileFormat
+from evalkit.predictions import BINARY, Predictions
+from evalkit.reading.convert.predictions import convert
+from evalkit.reading.infer.roles import likely_names
+from evalkit.reading.infer.schema import infer
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.rows import Rows
+from evalkit.results import Notice
+from evalkit.schema import Schema
+from evalkit.tables.column import Column
+from evalkit.tables.opening import open_table
+from evalkit.tables.source import Inputs, sources_of
+
+
+@dataclass(frozen=True)
+class Reading:
+    data: Predictions
+    schema: Schema
+    notices: tuple[Notice, ...] = ()
+    features: Any = None
+    """A DataFrame of floats and categories, if the table is to train on or to predict."""
+    ids: Any = None
+    """Arrow strings as typed, or a DataFrame's own values."""
+    id_column: Column | None = None
+    """Kept for rows without a truth, which may have to be matched to a sample submission."""
+    index: Any = None
+    """The rows' index, if they came from a DataFrame."""
+
+    @property
+    def id_name(self) -> str | None:
+        return place.name if (place := self.schema.role("id")) else None
+
+    @property
+    def positive(self) -> str | None:
+        known = self.data.task == BINARY and self.schema.classes.positive_known
+        return self.data.labels[1] if known else None
+
+
+def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequirements) -> Reading:
+    sources = sources_of(inputs)
+    if columns.truth is not None:
+        sources.insert(0, replace(sources_of(columns.truth)[0], model="truth"))
+    if sum(str(source.path) == "-" for source in sources) > 1:
+        raise InputError("Standard input ('-') can be read only once.")
+    names = likely_names(columns, needs)
+    rows = Rows([open_table(source, layout, names) for source in sources], sources)
+
+    schema, notices = infer(rows, columns, needs)
+    reading = Reading(convert(rows, schema), schema, tuple(notices))
+    if schema.features:
+        from evalkit.reading.convert.features import feature_frame
+
+        reading = replace(reading, features=feature_frame(rows, schema))
+    if needs.keeps_ids:
+        anchor = schema.anchor
+        reading = replace(reading, index=rows.tables[anchor].index_of(rows.in_use[anchor]))
+    if needs.keeps_ids and (place := schema.role("id")):
+        ids = rows.column(place)
+        reading = replace(reading, ids=ids.as_given(), id_column=None if needs.labelled else ids)
+    return reading

@@ -1,0 +1,62 @@
+"""What a job asks of the reading layer."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from evalkit.errors import InputError
+from evalkit.metrics import Metric
+from evalkit.schema import Schema
+
+if TYPE_CHECKING:
+    from evalkit.steps.recipe import Expectations
+
+
+@dataclass(frozen=True)
+class FeatureChoice:
+    """The table is to train on. Each name or glob of columns comes with where it was written."""
+
+    drop: Mapping[str, str]
+    categorical: Mapping[str, str]
+    classify: bool
+    """Whether the members are classifiers."""
+
+
+@dataclass(frozen=True)
+class ReadRequirements:
+    metrics: Sequence[Metric] = ()
+    fitting: bool = False
+    """The job fits steps, so it needs scores, folds and ids."""
+    raw_scores: bool = False
+    """The job makes probabilities itself, so any scores will do."""
+    cuts: bool = False
+    """The job cuts scores: whole-number truth is ordinal, and the positive class matters."""
+    by: Sequence[str] = ()
+    query: str | None = None
+    item: str | None = None
+    threshold: float | None = None
+    features: FeatureChoice | None = None
+    recipe: "Expectations | None" = None
+    """The rows have no truth, and this recipe supplies their task, classes and models."""
+    trained_on: Schema | None = None
+    """The rows have no truth, and this training table supplies their task and features."""
+    id_names: Sequence[str] = ()
+    """What the id of rows without a truth may be called, besides `id`."""
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not math.isfinite(self.threshold):
+            raise InputError(f"--threshold must be a finite number, not {self.threshold}.")
+
+    @property
+    def labelled(self) -> bool:
+        return self.recipe is None and self.trained_on is None
+
+    @property
+    def keeps_ids(self) -> bool:
+        """Whether the job can write rows, which then carry their ids."""
+        return self.fitting or not self.labelled
+
+    def first(self, *kinds: str) -> Metric | None:
+        """The first metric that needs one of these kinds of prediction."""
+        return next((metric for metric in self.metrics if metric.needs in kinds), None)

@@ -1,0 +1,62 @@
+"""Tables in memory, and which of their rows are in use."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from evalkit.predictions import Array
+from evalkit.reading.evidence import Answer, Evidence, Question
+from evalkit.reading.ids import match_ids
+from evalkit.schema import Place, Required
+from evalkit.tables.column import Column
+from evalkit.tables.first_rows import FirstRows
+from evalkit.tables.source import Source
+from evalkit.tables.table import Form, Table
+
+
+class Rows(Evidence):
+    """Answers each question from whole columns, and gives `convert` those columns."""
+
+    def __init__(self, tables: Sequence[Table], sources: Sequence[Source]) -> None:
+        super().__init__(tables, sources)
+        self.in_use: list[Array | None] = [None] * len(tables)
+        self.joined = False
+        """Whether the tables' rows correspond one to one, which those of ranked runs do not."""
+        self._columns: dict[Place, Column] = {}
+
+    @classmethod
+    def first_of(cls, evidence: Evidence) -> "Rows":
+        return cls([FirstRows(table) for table in evidence.tables], evidence.sources)
+
+    def column(self, place: Place) -> Column:
+        rows = self.in_use[place.table]
+        if place not in self._columns or self._columns[place].rows is not rows:
+            self._columns[place] = Column(self.tables[place.table], place.position, rows)
+        return self._columns[place]
+
+    def answer(self, question: Question) -> Any:
+        given = question.arguments
+        return question.measure(*(self.column(a) if isinstance(a, Place) else a for a in given))
+
+    def ask_if_small(self, measure: Callable[[Column], Answer], place: Place) -> Answer | None:
+        return measure(self.column(place)) if self.tables[place.table].small else None
+
+    def prefetch(self, table: int, forms: Mapping[int, Form]) -> None:
+        self.tables[table].prefetch(forms)
+
+    def join(self, ids: Sequence[Place]) -> None:
+        self.joined = True
+        for place in ids[1:]:
+            self.in_use[place.table] = match_ids(self.column(ids[0]), self.column(place))
+
+    def leave_out_gaps(self, required: Sequence[Required]) -> None:
+        if tuple(required) == self.without_gaps_in:
+            return
+        super().leave_out_gaps(required)
+        gaps = [(place.table, self.column(place).missing(is_text)) for place, is_text in required]
+        for table, rows in enumerate(self.in_use):
+            masks = [m for own, m in gaps if m is not None and (self.joined or own == table)]
+            if masks:
+                kept = np.flatnonzero(~np.logical_or.reduce(masks))
+                self.in_use[table] = kept if rows is None else rows[kept]

@@ -1,0 +1,103 @@
+"""What the columns of a job's tables mean. A Schema holds no rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+Key = Decimal | str
+"""What all spellings of a label share: 1, 1.0 and True are Decimal(1)."""
+
+
+class Place(NamedTuple):
+    """A column, by the number of its table and its position there."""
+
+    table: int
+    position: int
+    name: str
+
+
+class Required(NamedTuple):
+    """A column that may have no gaps. In a column of text, NA is a name and not a gap."""
+
+    place: Place
+    is_text: bool
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Each class as it is spelt, in order. In a binary task the second is positive."""
+
+    spellings: Mapping[Key, str] = field(default_factory=dict)
+    grades: tuple[float, ...] | None = None
+    positive_known: bool = True
+    """False when a binary task's classes are merely in sorted order."""
+
+    @cached_property
+    def order(self) -> dict[Key, int]:
+        return {key: at for at, key in enumerate(self.spellings)}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.spellings.values())
+
+
+@dataclass(frozen=True)
+class Model:
+    """Where one model's predictions are: in a single column, in a column a class, or both."""
+
+    name: str
+    single: Place | None = None
+    by_class: Mapping[Key, Place] = field(default_factory=dict)
+    inferred: bool = False
+    """It was taken for a model only because nothing else claimed its columns."""
+    holds_labels: bool = False
+    """The single column holds class labels, not scores."""
+    probabilities: bool = False
+    hard: bool = False
+    """Every score is 0 or 1."""
+
+    @property
+    def places(self) -> list[Place]:
+        return [*filter(None, [self.single]), *self.by_class.values()]
+
+    @property
+    def score_places(self) -> list[Place]:
+        """Class columns outrank the single column, which then holds the decisions."""
+        return [*self.by_class.values()] or self.places
+
+
+class Feature(NamedTuple):
+    """A column to train on, under the name that the training table gave it."""
+
+    name: str
+    place: Place
+    categorical: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    task: str
+    classes: Classes
+    truth: tuple[Place, ...]
+    """Several columns are multilabel indicators. Unlabelled rows have none."""
+    models: tuple[Model, ...]
+    features: tuple[Feature, ...]
+    roles: Mapping[str, tuple[Place, ...]]
+    """The id, fold, weight, group, query and item, in each table that has them."""
+    slices: Mapping[str, Place]
+    required: tuple[Required, ...]
+    anchor: int
+    """The table that sets the order of the rows."""
+    lists: bool
+    """The truth's cells are lists."""
+    probabilities_for: str | None
+    """What needs the scores to be probabilities, if anything does."""
+    scores_only: bool
+    """Decisions are to be made from the scores, even where a file has its own."""
+    threshold: float
+
+    def role(self, role: str) -> Place | None:
+        """The column from the first table that has it."""
+        return next(iter(self.roles.get(role, ())), None)

@@ -11,7 +11,7 @@ from evalkit.reading.checks.totals import check_totals
 from evalkit.reading.evidence import Field
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.results import Notice
-from evalkit.schema import Key, Model
+from evalkit.schema import Key, Place
 from evalkit.tables.arrow import any_of
 from evalkit.tables.column import TWO_READINGS, Column
 from evalkit.tables.names import BOM
@@ -20,15 +20,14 @@ from evalkit.tables.numbers import number_pattern
 _POINT_GROUPS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
 
 
-def check_cells(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
-    """Check the truth and the predictions of every table."""
+def check_cells(sheets: Sheets, values: Sequence[Place]) -> list[Notice]:
+    """Check the truth of every table, and the columns of predictions or features."""
     notices: list[Notice] = []
     for sheet in sheets.all:
         for at in (*sheet.truth, *sheet.roles.values(), *sheet.slices.values()):
             sheet.table.refuse_twin(at)
-        scored = [
-            sheet.field(at) for at in dict.fromkeys((*sheet.truth, *sheet.predicting(models)))
-        ]
+        own = (place.position for place in values if place.table == sheet.number)
+        scored = [sheet.field(at) for at in dict.fromkeys((*sheet.truth, *own))]
         if scored:
             _refuse_repeated_header(sheet, scored[0])
             notices += [*check_totals(sheet, scored), *_check_points(scored)]

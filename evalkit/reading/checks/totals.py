@@ -27,10 +27,12 @@ _REMOVE = "{} marks a row of totals, which is no observation. Remove the row."
 
 def check_totals(sheet: Sheet, scored: Sequence[Field]) -> Iterator[Notice]:
     """`scored` holds the table's truth and predictions."""
-    figures = [field for field in (scored[0], *scored[1:][-1:]) if field.profile.numeric]
-    # A total or a mean in the truth would be neither 0 nor 1, nor the name of a class.
-    plain = scored[0].profile.zero_or_one and not scored[0].profile.words
-    if not figures or (plain and sheet.truth) or sheet.roles.keys() & {"query"}:
+    numeric = [field for field in scored if field.profile.numeric]
+    figures = numeric[:1] + numeric[1:][-1:]
+    # A total or a mean in a truth of 0 and 1 would be neither, unless it is that of a few rows.
+    first = scored[0].profile
+    plain = sheet.truth and first.zero_or_one and not first.words
+    if not figures or (plain and figures[-1].profile.within_unit) or "query" in sheet.roles:
         return
     if sheet.evidence.ask(_mentions_totals, figures[0].place):
         for at in dict.fromkeys([*range(len(sheet.table.header))[:_LABEL_COLUMNS], *_id(sheet)]):

@@ -44,13 +44,14 @@ def infer(
     feature_places = features.feature_places(sheets, needs)
 
     # A row that is no observation would mislead the search for class columns, so it goes first.
-    check_cells(sheets, _fetch_in_one_pass(sheets, columns, needs, stated))
+    guess = _fetch_in_one_pass(sheets, columns, needs, stated)
+    check_cells(sheets, [place for model in guess for place in model.places])
     marks.refuse_ignore_mark(sheets, stated or columns.task, given_labels(columns))
     models, told = _find_models(sheets, columns, needs, stated)
     lists = truth_in_lists(sheets, models, needs, stated)
     for sheet in sheets.all:
         evidence.prefetch(sheet.number, _forms(sheets, sheet.number, models, needs, stated))
-    told += check_cells(sheets, models)
+    told += check_cells(sheets, [*(p for m in models for p in m.places), *feature_places.values()])
 
     if not needs.query:
         told += pairing.pair_rows(sheets, models)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 if TYPE_CHECKING:
@@ -162,6 +162,12 @@ class Result:
     _metrics: Mapping[str, MetricFacts] = field(default_factory=dict, repr=False)
     _asked: tuple[str, ...] = field(default=(), repr=False)
     """The metrics that were named, or else the defaults: not those added for gates or context."""
+    _weights: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """Each member's share, if a step blends members."""
+    _costs: Mapping[str, tuple[float, float]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
+    """Each trained member's seconds to fit, and to predict. They vary, so no JSON has them."""
     _curves: Callable[[], Sequence[Curve]] = field(default=tuple, repr=False, compare=False)
     """Computed only when a report draws them."""
 
@@ -212,7 +218,7 @@ class Result:
             "results": [_plain(row) for row in self.results],
             "steps": deepcopy(list(self.steps)),
             "gates": [{**vars(gate), "failures": list(gate.failures)} for gate in self.gates],
-            "notices": [{"code": n.code, "message": n.message} for n in self.notices],
+            "notices": [asdict(notice) for notice in self.notices],
         }
         if self.comparisons:
             report["comparisons"] = [_plain(comparison) for comparison in self.comparisons]

@@ -9,7 +9,7 @@ import evalkit
 from evalkit.cli.arguments import Files, takes
 from evalkit.cli.output import Output, write_frame
 from evalkit.cli.streams import print_message
-from evalkit.errors import InputError, counted
+from evalkit.errors import InputError, counted, listed
 from evalkit.options import FileFormat
 
 
@@ -57,8 +57,8 @@ def apply(
         out.write(result)
     if output:
         # On stderr, so that a script's next command has stdout to itself.
-        from evalkit.report.cells import describe_recipe, first_few
+        from evalkit.report.steps import describe_recipe
 
-        rows, columns = counted(result.rows, "row"), first_few(result.columns)
+        rows, columns = counted(result.rows, "row"), listed(result.columns, show=str)
         recipe = describe_recipe(result.steps)
         print_message("note", f"Wrote {rows} to {output} ({columns}). Recipe: {recipe}.")

@@ -33,9 +33,8 @@ def applied(
     recipe: Recipe, reading: Reading, output: Output, frame: "pd.DataFrame", notices: list[Notice]
 ) -> Applied:
     return Applied(
-        **result_fields("apply", reading, [], notices),
+        **result_fields("apply", reading, [], notices, recipe._steps),
         results=(),
-        steps=tuple(step.to_dict() for step in recipe._steps),
         inputs=tuple(recipe._expects.inputs),
         columns=tuple(frame.columns),
         _frame=frame,

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from evalkit.errors import InputError, listed
+from evalkit.evaluation.curves import reliability
 from evalkit.evaluation.fitting import FitResult, Fitting
-from evalkit.evaluation.reliability import reliability
 from evalkit.metrics import Metric, distinct, parse_metrics
 from evalkit.options import Folding
 from evalkit.predictions import BINARY

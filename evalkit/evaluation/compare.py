@@ -141,12 +141,7 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
         message = f"Could not judge {count}, too small or undefined: {listed(skipped)}. {effect}."
         yield Notice("unjudged_slices", message)
     if small_sets:
-        where = (
-            f"In {counted(small_sets, 'set')} of rows"
-            if any(c.slice for c in comparisons)
-            else "Here"
-        )
-        message = (
-            f"{where}, under {FEW_UNITS} rows, groups or rarer-class rows make p-values rough."
-        )
-        yield Notice("few_rows", message)
+        by_slice = any(c.slice for c in comparisons)
+        where = f"In {counted(small_sets, 'set')} of rows" if by_slice else "Here"
+        few = f"under {FEW_UNITS} rows, groups or rarer-class rows"
+        yield Notice("few_rows", f"{where}, {few} make p-values rough.")

@@ -23,7 +23,6 @@ from typing import Any
 import numpy as np
 
 from evalkit.evaluation.class_tables import per_class
-from evalkit.evaluation.reliability import reliability
 from evalkit.metrics import Metric, Scorer, parse_metric
 from evalkit.metrics.summaries.confusion import Confusion
 from evalkit.predictions import (
@@ -38,11 +37,13 @@ from evalkit.predictions import (
     Predictions,
 )
 from evalkit.results import Curve
+from evalkit.sections import ReliabilityBin
 
 _LINE_POINTS = 200
 _SAMPLE_POINTS = 800
 _OUTLIERS = 20
 _BINS = 40
+_RELIABILITY_BINS = 10
 _CLASS_LINES = 20
 _SPREAD_CLASSES = 12
 _CONFUSION_CELLS = 1000
@@ -91,6 +92,26 @@ def of_output(data: Predictions, output: Output) -> list[Curve]:
         rows = decisions.sum(0) if decisions.ndim == 2 else np.bincount(decisions, None, classes)
         curves.append(_curve("tally", "", np.arange(classes), rows))
     return curves
+
+
+def reliability(data: Predictions, output: Output, stage: str = "") -> list[ReliabilityBin]:
+    """The bins that hold any rows. A multilabel task pools its labels."""
+    if not output.probabilities:
+        return []
+    bins = Scorer(data, output).totals(parse_metric(f"ece@{_RELIABILITY_BINS}"))
+    sums = (part.sum(axis=0).tolist() for part in (bins.weight, bins.predicted, bins.observed))
+    return [
+        ReliabilityBin(
+            stage,
+            at / _RELIABILITY_BINS,
+            (at + 1) / _RELIABILITY_BINS,
+            n,
+            predicted / n,
+            observed / n,
+        )
+        for at, (n, predicted, observed) in enumerate(zip(*sums, strict=True))
+        if n
+    ]
 
 
 def _of_classes(name: str, data: Predictions) -> Iterator[Curve]:

@@ -74,9 +74,8 @@ def check_constraints(goal: Goal, method: str, selected: FittedMethod) -> Iterat
     scorer = Scorer(data, data.output)
     rules = goal.on(data).constraints
     if not all(rule.holds(scorer.value(rule.metric)) for rule in rules):
-        scores = selected.data.only(
-            apply_steps(selected.fit.steps[:-1], selected.data)
-        ).drop_zero_weights()
+        uncut = apply_steps(selected.fit.steps[:-1], selected.data)
+        scores = selected.data.only(uncut).drop_zero_weights()
         raise InputError(_unreachable(goal, rules, method, scores))
     for rule in goal.constraints if selected.folds else ():
         value = selected.held_out.measure(rule.metric).value

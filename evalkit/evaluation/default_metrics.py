@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evalkit.errors import listed
 from evalkit.metrics import USUAL, Metric, parse_metric, parse_metrics
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Output, Predictions
 from evalkit.reading import Reading
@@ -24,8 +25,8 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
     raw = [name for name, output in data.models.items() if _is_raw(output, data)]
     if raw:
         message = (
-            f"The scores of {', '.join(raw)} leave 0 to 1, so they are not probabilities. Metrics "
-            "that need those do not apply."
+            f"The scores of {listed(raw, show=str)} leave 0 to 1, so they are not probabilities. "
+            "Metrics that need those do not apply."
         )
         notices.append(Notice("raw_scores", message))
     return usual, notices

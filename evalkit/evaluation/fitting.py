@@ -156,9 +156,8 @@ class Fitting:
             notices += method.held_out.whole.caveats(self.metrics, method.name)
         steps = selected.fit.steps + afterwards
         return FitResult(
-            **result_fields(self.command, reading, self.metrics, notices),
+            **result_fields(self.command, reading, self.metrics, notices, steps),
             results=tuple(rows),
-            steps=tuple(step.to_dict() for step in steps),
             gates=judge(rules, judged),
             comparisons=self._gain(selected, baseline) if data.folds else (),
             method=selected.fit.method,

@@ -73,9 +73,9 @@ def load_members(
     gated = [rule.metric for rule in rules]
     if pair := _models_and_data(predictions, data):
         from evalkit.training import FIT_FUNCTION
-        from evalkit.workers.processes import local_workers
+        from evalkit.workers.processes import LocalWorkers
 
-        with local_workers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
+        with LocalWorkers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
             from evalkit.evaluation.train_members import train_members
 
             return Members(
@@ -108,6 +108,7 @@ def select_members(
         sections.append(BestRounds(list(trained.rounds.items())))
     baseline = job.baseline(mean_of_all())
     result = job.result(selected, baseline, candidates, asked=asked, rules=rules, sections=sections)
+    result = replace(result, _costs=trained.costs) if trained else result
     return PruneResult(**vars(result), _members=reading, _new_rows=new_rows, _trained=trained)
 
 

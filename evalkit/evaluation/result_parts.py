@@ -9,6 +9,7 @@ from evalkit.predictions import TASKS
 from evalkit.reading import Reading
 from evalkit.results import MetricFacts, Notice, Row, Slice, finite
 from evalkit.stats.intervals import intervals
+from evalkit.steps.base import Step
 
 
 def measured_rows(
@@ -51,9 +52,13 @@ def facts_of(metric: Metric) -> MetricFacts:
 
 
 def result_fields(
-    command: str, reading: Reading, metrics: Sequence[Metric], notices: Iterable[Notice]
+    command: str,
+    reading: Reading,
+    metrics: Sequence[Metric],
+    notices: Iterable[Notice],
+    steps: Sequence[Step] = (),
 ) -> dict[str, Any]:
-    """What every Result says of its input. Each notice comes once."""
+    """What every Result says of its input and its steps. Each notice comes once."""
     return {
         "command": command,
         "task": reading.data.task,
@@ -62,5 +67,7 @@ def result_fields(
         "positive": reading.positive,
         "directions": {metric.name: metric.direction for metric in metrics},
         "_metrics": {metric.name: facts_of(metric) for metric in metrics},
+        "steps": tuple(step.to_dict() for step in steps),
+        "_weights": next((step.member_weights for step in steps if step.member_weights), {}),
         "notices": tuple(dict.fromkeys((*reading.notices, *notices))),
     }

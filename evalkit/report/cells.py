@@ -1,11 +1,10 @@
 """How numbers, marks and small charts are written."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TypeVar
 
 from evalkit.report.document import Cell, Tone
 from evalkit.results import Gate, Result
-from evalkit.steps.base import describe_step
 
 ARROWS = {"higher": "↑", "lower": "↓"}
 MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}
@@ -45,17 +44,20 @@ def interval_name(result: Result) -> str:
     return f"{100 * (result.level or 0):g}% interval"
 
 
-def first_few(parts: Sequence[str], most: int = 8) -> str:
-    rest = f" and {len(parts) - most:,} more" if len(parts) > most else ""
-    return ", ".join(parts[:most]) + rest
-
-
 def numeric(text: str, tone: Tone = "plain") -> Cell:
     return Cell(text, "faint" if text == "undefined" else tone, number=True)
 
 
 def with_arrow(metric: str, directions: Mapping[str, str]) -> str:
     return f"{metric} {ARROWS[directions[metric]]}"
+
+
+def arrow_legend(directions: Collection[str]) -> list[str]:
+    return [f"{arrow} {way} is better" for way, arrow in ARROWS.items() if way in directions]
+
+
+def class_noun(result: Result) -> str:
+    return "label" if result.task == "multilabel" else "class"
 
 
 def extreme(values: Iterable[float | None], direction: str, best: bool = True) -> float | None:
@@ -99,16 +101,6 @@ def forest(low: float, middle: float, high: float, reach: float, half: int = 6) 
     marks[half] = "┼" if low <= 0 <= high else "│"
     marks[centre] = "●"
     return Cell("".join(marks), "chart", shape=shape)
-
-
-def describe_steps(steps: Sequence[Mapping[str, Any]], most: int = 8) -> str:
-    return "; ".join(describe_step(step, most) for step in steps) or "no change"
-
-
-def describe_recipe(steps: Sequence[Mapping[str, Any]]) -> str:
-    """Where steps of different kinds follow each other, a blend says that it is one."""
-    parts = (f"{'blend ' * (step['kind'] == 'blend')}{describe_step(step)}" for step in steps)
-    return "; then ".join(parts) or "no change"
 
 
 def first_failures(gate: Gate, most: int = _MOST_FAILURES) -> list[str]:

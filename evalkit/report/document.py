@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from evalkit.results import Gate, Notice
@@ -69,7 +69,7 @@ class Document:
     """How the input was understood."""
     tables: Sequence[Table] = ()
     gates: Sequence[Gate] = ()
-    notices: Sequence[Notice] = field(default=())
+    notices: Sequence[Notice] = ()
 
     @property
     def failed(self) -> list[Gate]:

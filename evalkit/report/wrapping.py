@@ -1,7 +1,8 @@
-"""Break text to a width in terminal cells: between words, and never inside a number."""
+"""Fit text and tables to a width in terminal cells. A number is never broken."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from rich.cells import cell_len
 
@@ -13,6 +14,8 @@ _NUMBER = r"[-+<]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?%?"
 # A longer run of digits is some kind of id.
 _LONGEST_NUMBER = 25
 _PIECE = re.compile(rf"{_NUMBER}[),.;:]*|[A-Za-z]+[_=/.,:-]?|.")
+
+Column = TypeVar("Column")
 
 
 def clipped(text: str, most: int = 24) -> str:
@@ -57,3 +60,15 @@ def _pieces(word: str, room: int) -> Iterator[str]:
             yield piece
         else:
             yield from piece
+
+
+def in_parts(
+    keys: list[Column], others: Iterable[Column], fits: Callable[[list[Column]], bool]
+) -> list[list[Column]]:
+    """Split a wide table's columns into parts that fit. Each part starts with the keys."""
+    parts = [keys.copy()]
+    for column in others:
+        if len(parts[-1]) > len(keys) and not fits([*parts[-1], column]):
+            parts.append(keys.copy())
+        parts[-1].append(column)
+    return parts

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,13 +21,6 @@ _MOST_WARNINGS = 5
 _ADVICE = {"ConvergenceWarning": " Try `scale: true`, or a larger max_iter."}
 
 
-class Cost(NamedTuple):
-    """A member's seconds of fitting and of predicting, summed over the folds."""
-
-    fit: float
-    predict: float
-
-
 @dataclass(frozen=True)
 class Trained:
     out_of_fold: dict[str, Output]
@@ -36,7 +28,8 @@ class Trained:
     rounds: dict[str, list[int]]
     """The best round in each fold, for the members that stop early."""
     notices: list[Notice]
-    costs: dict[str, Cost]
+    costs: dict[str, tuple[float, float]]
+    """Each member's seconds of fitting and of predicting, summed over the folds."""
     fits: int
     cached: int
 
@@ -68,7 +61,7 @@ def train(
         },
         [*_absent_classes(inputs, members), *_warnings(by_member), *_out_of_rounds(by_member)],
         {
-            name: Cost(sum(f.fit_seconds for f in fits), sum(f.predict_seconds for f in fits))
+            name: (sum(f.fit_seconds for f in fits), sum(f.predict_seconds for f in fits))
             for name, fits in by_member.items()
         },
         len(tasks),

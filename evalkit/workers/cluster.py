@@ -74,10 +74,8 @@ class Workers:
         return self._in_order(joined)
 
     def _start(self, work: Callable[..., Any], inputs: Any, tasks: Sequence[Any]) -> list[Any]:
-        sent_inputs, name = (
-            self._send_once((work, inputs)),
-            f"{work.__name__.strip('_')}-{uuid4().hex}",
-        )
+        sent_inputs = self._send_once((work, inputs))
+        name = f"{work.__name__.strip('_')}-{uuid4().hex}"
         keys = [(name, at) for at in range(len(tasks))]
         return self.client.map(
             _run, [sent_inputs] * len(tasks), list(map(cloudpickle.dumps, tasks)), key=keys

@@ -48,7 +48,10 @@ def connect(scheduler: str) -> Iterator["Workers"]:
     from evalkit.workers.cluster import Workers
 
     with ExitStack() as stack:
-        stack.enter_context(_without_logs())
+        # Silence Dask's logs. What matters reaches the user as an error.
+        for log in map(logging.getLogger, ("distributed", "distributed.client", "distributed.gc")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL + 1)
         stack.enter_context(dask.config.set(_SETTINGS))
         address = stack.enter_context(_local_cluster()) if scheduler == LOCAL else scheduler
         client = _client(address)
@@ -149,19 +152,3 @@ def _start_worker(address: str, scratch: str) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         command, stdin=nothing, stdout=nothing, stderr=nothing, env=os.environ | settings
     )
-
-
-@contextmanager
-def _without_logs() -> Iterator[None]:
-    """Silence Dask's logs. What matters reaches the user as an error."""
-    loggers = [
-        logging.getLogger(name) for name in ("distributed", "distributed.client", "distributed.gc")
-    ]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)

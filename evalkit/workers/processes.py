@@ -8,7 +8,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pkgutil import resolve_name
 from typing import Any
@@ -73,16 +73,13 @@ class LocalWorkers:
         while len(self.started) < min(count, self.most):
             self.started.append(Worker(self.function))
 
+    def __enter__(self) -> "LocalWorkers":
+        """Start the first worker at once, so that its imports overlap with the caller's own."""
+        self.start(1 if self.most > 1 else 0)
+        return self
 
-@contextmanager
-def local_workers(function: str, jobs: int | None) -> Iterator[LocalWorkers]:
-    """Start the first worker at once, so that its imports overlap with the caller's own."""
-    workers = LocalWorkers(function, jobs)
-    try:
-        workers.start(1 if workers.most > 1 else 0)
-        yield workers
-    finally:
-        for worker in workers.started:
+    def __exit__(self, *_: object) -> None:
+        for worker in self.started:
             worker.stop()
 
 

@@ -1,7 +1,7 @@
 """What all charts share: their description, colours, labels and legends."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -29,10 +29,14 @@ class Chart:
     title: str
     caption: str
     """How to read it, in a sentence or two."""
-    draw: Callable[[Axes], None]
+    draw: Callable[[Axes], object]
     height: float = HEIGHT
     wide: bool = False
     """Whether it takes a whole row, not half."""
+
+    def plus(self, extras: Callable[[Axes], object]) -> "Chart":
+        """The same chart with more drawn on it."""
+        return replace(self, draw=lambda axes: (self.draw(axes), extras(axes)))
 
 
 def axis_name(metric: str, direction: str | None) -> str:

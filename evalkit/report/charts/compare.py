@@ -30,7 +30,7 @@ def compare(result: Result) -> Iterator[Chart]:
 
 
 def _forest(result: Result, group: Sequence[Comparison], sliced: bool) -> Chart:
-    def finish(axes: Axes) -> None:
+    def extras(axes: Axes) -> None:
         axes.axvline(0, color=INK, linewidth=0.9)
         if sliced:
             axes.axhspan(-0.5, 0.5, color="#f2f4f7", zorder=0, linewidth=0)
@@ -49,6 +49,5 @@ def _forest(result: Result, group: Sequence[Comparison], sliced: bool) -> Chart:
             else f"{number(c.difference, '+')} {verdict_word(c)}"
             for c in group
         ],
-        finish=finish,
-    )
+    ).plus(extras)
     return replace(chart, wide=True)

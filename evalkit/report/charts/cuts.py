@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from evalkit.report.cells import number
+from evalkit.report.cells import class_noun, number
 from evalkit.report.charts.base import (
     ACCENT,
     DASHES,
@@ -21,10 +21,9 @@ from evalkit.report.charts.base import (
 )
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import spread
+from evalkit.report.steps import Steps, by_class, cut_points
 from evalkit.results import Curve, Result
 from evalkit.sections import Folds
-
-Steps = Sequence[Mapping[str, Any]]
 
 _MOST_FOLDS = 20
 _MOST_CUTS = 50
@@ -35,24 +34,16 @@ def decision(result: Result) -> Iterator[Chart]:
     curves = result._curves()
     if sweeps := of_kind(curves, "sweep"):
         yield _sweep(result, sweeps)
-    if _cuts(result.steps) and (spreads := of_kind(curves, "spread")):
+    if cut_points(result.steps) and (spreads := of_kind(curves, "spread")):
         yield with_cuts(result, "Scores by true class", spreads)
-    for step in result.steps:
-        if step["kind"] in ("thresholds", "multipliers"):
-            yield _by_class(result, step)
+    for kind, values in by_class(result.steps).items():
+        yield _by_class(result, kind, values)
 
 
 def with_cuts(result: Result, title: str, spreads: Sequence[Curve]) -> Chart:
-    def finish(axes: Axes) -> None:
-        legend(axes, _mark_cuts(axes, result))
-
-    caption = "A row on or right of a line takes the class above." if _cuts(result.steps) else ""
-    return spread(title, spreads, caption, finish)
-
-
-def _cuts(steps: Steps) -> list[float]:
-    single = [step["threshold"] for step in steps if step["kind"] == "threshold"]
-    return single or [cut for step in steps if step["kind"] == "cuts" for cut in step["cuts"]]
+    caption = "A row on or right of a line takes the class above."
+    chart = spread(title, spreads, caption if cut_points(result.steps) else "")
+    return chart.plus(lambda axes: legend(axes, _mark_cuts(axes, result)))
 
 
 def _fold_steps(result: Result) -> list[Steps]:
@@ -60,17 +51,17 @@ def _fold_steps(result: Result) -> list[Steps]:
 
 
 def _mark_cuts(axes: Axes, result: Result) -> list[LegendKey]:
-    cuts, keys = _cuts(result.steps), []
+    cuts, keys = cut_points(result.steps), list[LegendKey]()
     lines = [axes.axvline(cut, color=INK, linewidth=1.1) for cut in cuts[:_MOST_CUTS]]
     if lines:
         keys.append((lines[0], f"threshold {cuts[0]!r}" if len(cuts) == 1 else "cuts"))
     # In tune, each fold cuts the scores of its own blend, which are on another scale.
     by_fold = _fold_steps(result) if result.command == "threshold" else []
-    if others := [cut for steps in by_fold for cut in _cuts(steps)[:_MOST_CUTS]]:
+    if others := [cut for steps in by_fold for cut in cut_points(steps)[:_MOST_CUTS]]:
         along = axes.get_xaxis_transform()
         (marks,) = axes.plot(others, [0.03] * len(others), transform=along, zorder=4, **_FOLD_MARK)
         keys.append((marks, "each fold's choice"))
-    return list(keys)
+    return keys
 
 
 def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
@@ -97,20 +88,19 @@ def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
     return Chart(f"{what} along the threshold, in sample", caption, draw)
 
 
-def _by_class(result: Result, step: Mapping[str, Any]) -> Chart:
-    kind = step["kind"]
-    fitted, noun = step[kind], kind.removesuffix("s")
-    by_fold = [s[kind] for steps in _fold_steps(result) for s in steps if s["kind"] == kind]
-    untuned = 0.5 if kind == "thresholds" else 1
+def _by_class(result: Result, kind: str, fitted: Mapping[str, float]) -> Chart:
+    noun, multiplies = kind.removesuffix("s"), result.task != "multilabel"
+    by_fold = [values for steps in _fold_steps(result) for values in by_class(steps).values()]
+    untuned = 1 if multiplies else 0.5
 
-    def finish(axes: Axes) -> None:
+    def extras(axes: Axes) -> None:
         keys: list[LegendKey] = [(axes.axvline(untuned, color=GREY, linewidth=0.9), "untuned")]
         rows = list(enumerate(fitted))[:MOST_ROWS]
         if others := [(fold[name], at) for fold in by_fold for at, name in rows]:
             keys.append(
                 (axes.plot(*zip(*others, strict=True), **_FOLD_MARK)[0], "each fold's choice")
             )
-        if kind == "multipliers" and min(fitted.values()) > 0:
+        if multiplies and min(fitted.values()) > 0:
             axes.set_xscale("log")
             axes.xaxis.set_major_locator(LogLocator(2, numticks=6))
             axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.3g}"))
@@ -118,11 +108,10 @@ def _by_class(result: Result, step: Mapping[str, Any]) -> Chart:
         legend(axes, keys)
 
     return dots(
-        f"{kind.capitalize()} by {'label' if kind == 'thresholds' else 'class'}",
+        f"{kind.capitalize()} by {class_noun(result)}",
         f"Dots are fitted on all rows. Where the folds scatter, the {noun} is uncertain.",
         list(fitted),
         {noun: [Dot(value) for value in fitted.values()]},
         noun,
         remarks=[number(value) for value in fitted.values()],
-        finish=finish,
-    )
+    ).plus(extras)

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from evalkit.errors import counted
 from evalkit.report.charts.base import ACCENT, GREY, SECOND, Chart, axis_name, legend
 from evalkit.report.charts.rows import MOST_ROWS, bars
-from evalkit.report.layouts.ensemble import blend_weights
 from evalkit.report.wrapping import clipped
 from evalkit.results import Result
 from evalkit.sections import ChosenMoves, ExploredMoves, FoldsKeptIn
@@ -55,7 +54,7 @@ def search(result: Result) -> Iterator[Chart]:
 
 
 def weights(result: Result) -> Iterator[Chart]:
-    shares = blend_weights(result)
+    shares = result._weights
     if not shares:
         return
     everyone = dict.fromkeys([*shares, *dict(result.entries(FoldsKeptIn))])

@@ -75,7 +75,7 @@ def _methods(result: Result) -> Iterator[Chart]:
     if len(rows) < 3 and result.entries(Folds):
         return  # The folds' chart shows the same two, and how much they vary.
 
-    def finish(axes: Axes) -> None:
+    def extras(axes: Axes) -> None:
         for row in rows:
             if row.role == BASELINE and row.value is not None:
                 axes.axvline(row.value, color=GREY, linewidth=0.9)
@@ -87,8 +87,7 @@ def _methods(result: Result) -> Iterator[Chart]:
         {metric: [Dot(row.value, colour=ACCENT if row.role == SELECTED else GREY) for row in rows]},
         axis_name(metric, direction),
         remarks=[number(row.value) for row in rows],
-        finish=finish,
-    )
+    ).plus(extras)
 
 
 def _folds(result: Result) -> Iterator[Chart]:
@@ -108,16 +107,12 @@ def _folds(result: Result) -> Iterator[Chart]:
 def _ladder(result: Result) -> Chart:
     (metric, direction), stages = result.first_metric, result.entries(Ladder)
 
-    def finish(axes: Axes) -> None:
-        for at, (before, stage) in enumerate(pairwise(stages), 1):
-            if before.value is not None and stage.value is not None:
-                start, gained = (
-                    before.value,
-                    (stage.value > before.value) == (direction == "higher"),
-                )
+    def extras(axes: Axes) -> None:
+        for at, (start, end) in enumerate(pairwise(stage.value for stage in stages), 1):
+            if start is not None and end is not None:
+                colour = GOOD if (end > start) == (direction == "higher") else BAD
                 axes.plot([start, start], [at - 1, at], color=PALE, linewidth=1)
-                colour = GOOD if gained else BAD
-                axes.plot([start, stage.value], [at, at], color=colour, lw=5, solid_capstyle="butt")
+                axes.plot([start, end], [at, at], color=colour, lw=5, solid_capstyle="butt")
 
     return dots(
         "What each stage added",
@@ -126,5 +121,4 @@ def _ladder(result: Result) -> Chart:
         {metric: [Dot(stage.value) for stage in stages]},
         axis_name(metric, direction),
         remarks=[number(stage.value) for stage in stages],
-        finish=finish,
-    )
+    ).plus(extras)

@@ -32,7 +32,6 @@ def dots(
     axis: str,
     *,
     remarks: Sequence[str] = (),
-    finish: Callable[[Axes], None] | None = None,
 ) -> Chart:
     """A dot in each row for each series, with its interval. `remarks` go in the right margin."""
     # Intervals would hide each other, so each series then has a lane of its own.
@@ -57,8 +56,6 @@ def dots(
         if all(dot.value is None for row_dots in series.values() for dot in row_dots):
             axes.set_xticks([])
         legend(axes, keys if len(keys) > 1 else [])
-        if finish:
-            finish(axes)
 
     return _rows(title, caption, names, remarks, axis, draw, lanes, keyed=len(series) > 1)
 

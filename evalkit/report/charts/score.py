@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from evalkit.report.cells import best_first, interval_name, number, value_of
+from evalkit.report.cells import best_first, class_noun, interval_name, number, value_of
 from evalkit.report.charts import classes, scores
 from evalkit.report.charts.base import COLOURS, Chart, axis_name, of_kind
 from evalkit.report.charts.residuals import regression
@@ -96,7 +96,7 @@ def _decisions(result: Result, own: Sequence[Curve], model: str, suffix: str) ->
     if cells:
         yield from classes.confusion(result.labels, cells, suffix)
     if f1 and result.task != "binary":
-        yield classes.f1_by_class(f1, "label" if result.task == "multilabel" else "class", suffix)
+        yield classes.f1_by_class(f1, class_noun(result), suffix)
 
 
 def _dot(row: Row | None) -> Dot:

@@ -1,6 +1,6 @@
 """Charts of scores and probabilities: ROC, precision-recall, reliability and their spread."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -96,12 +96,7 @@ def reliability(lines: NamedCurves, task: str, colours: Sequence[str] = COLOURS)
     return Chart("Reliability", caption + " All labels are pooled." * (task == "multilabel"), draw)
 
 
-def spread(
-    title: str,
-    curves: Sequence[Curve],
-    caption: str = "",
-    finish: Callable[[Axes], None] | None = None,
-) -> Chart:
+def spread(title: str, curves: Sequence[Curve], caption: str = "") -> Chart:
     """A histogram for each true class, one above the other."""
     by_class = curves[0].label is not None
 
@@ -117,8 +112,6 @@ def spread(
         axes.grid(visible=False)
         axes.grid(axis="y", which="minor", visible=True)
         axes.set(ylim=(0, len(curves)), xlabel="score", ylabel="true class" if by_class else "rows")
-        if finish:
-            finish(axes)
 
     reading = "Each class is scaled to its own peak. " if by_class else ""
     return Chart(title, (reading + caption).strip(), draw, max(HEIGHT, 1.4 + 0.3 * len(curves)))

@@ -1,11 +1,11 @@
 """Arrange each command's Result as a Document: the answer first, then the evidence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from evalkit.errors import counted
+from evalkit.report.cells import MARKS, arrow_legend, with_arrow
 from evalkit.report.document import MOST_TABLES, Document, Table
 from evalkit.report.layouts import applied, compare, fitting, score
-from evalkit.report.layouts.legends import with_legends
 from evalkit.report.layouts.tabulate import section_table
 from evalkit.results import Result
 from evalkit.sections import Folds
@@ -25,11 +25,24 @@ def document_of(result: Result) -> Document:
     answer, tables = _LAYOUTS[result.command](result)
     tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened() for table in tables if table.rows]
-    shown = list(with_legends(tables[:MOST_TABLES], result.directions))
+    shown = list(_with_legends(tables[:MOST_TABLES], result.directions))
     if len(tables) > MOST_TABLES:
         note = f"The first {MOST_TABLES} of {len(tables):,} tables. --json has them all."
         shown[-1] = shown[-1].noting(note)
     return Document(answer, _facts(result), shown, result.gates, result.notices)
+
+
+def _with_legends(tables: Iterable[Table], directions: Mapping[str, str]) -> Iterator[Table]:
+    """Explain each mark once, under the first table that uses it."""
+    explained: set[str] = set()
+    for table in tables:
+        tones = {cell.tone for row in table.rows for cell in row}
+        names = "\n".join([table.title, *table.header, *(row[0].text for row in table.rows)])
+        ways = {way for name, way in directions.items() if with_arrow(name, directions) in names}
+        marks = [f"{mark} {tone}" for tone, mark in MARKS.items() if tone in tones]
+        fresh = [entry for entry in marks + arrow_legend(ways) if entry not in explained]
+        explained.update(fresh)
+        yield table.noting(", ".join(fresh), first=True) if fresh else table
 
 
 def _facts(result: Result) -> str:

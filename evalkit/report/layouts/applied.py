@@ -1,7 +1,6 @@
 """The layout of `apply`."""
 
-from evalkit.errors import counted
-from evalkit.report.cells import first_few
+from evalkit.errors import counted, listed
 from evalkit.report.document import Cell, Table
 from evalkit.results import Result
 from evalkit.steps.base import describe_step
@@ -18,10 +17,10 @@ def apply(result: Result) -> tuple[list[str], list[Table]]:
 def stages(result: Result) -> list[tuple[str, str]]:
     """What was read, each step, and the columns written."""
     return [
-        ("read", first_few(result.inputs)),
+        ("read", listed(result.inputs, show=str)),
         *(
             (step["kind"], describe_step(step).removeprefix(f"{step['kind']} "))
             for step in result.steps
         ),
-        ("write", first_few(result.columns)),
+        ("write", listed(result.columns, show=str)),
     ]

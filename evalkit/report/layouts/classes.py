@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalkit.report.cells import bar, count, numeric
+from evalkit.report.cells import bar, class_noun, count, numeric
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.report.wrapping import clipped
@@ -20,7 +20,7 @@ def class_tables(result: Result, named: bool) -> Iterator[Table]:
         by_model.setdefault(entry.model, []).append(entry)
     for model, entries in by_model.items():
         suffix, matrix = f": {model}" if named else "", matrix_of.get(model)
-        table = _per_class(entries, "label" if result.task == "multilabel" else "class", suffix)
+        table = _per_class(entries, class_noun(result), suffix)
         if matrix and len(matrix.labels) <= _MOST_MATRIX_CLASSES:
             yield _confusion(matrix, suffix)
         elif matrix:

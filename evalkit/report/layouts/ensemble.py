@@ -9,21 +9,12 @@ from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import INPUT, Result
 from evalkit.sections import BestRounds, ChosenMoves, ExploredMoves, Folds, FoldsKeptIn, SearchMove
 
-Costs = Mapping[str, tuple[float, float]]
-"""Each member's seconds to fit, and to predict."""
-
-
-def blend_weights(result: Result) -> Mapping[str, float]:
-    return next((step["weights"] for step in result.steps if step["kind"] == "blend"), {})
-
 
 def members(result: Result) -> Table:
     metric, direction = result.first_metric
-    weights, kept = blend_weights(result), dict(result.entries(FoldsKeptIn))
+    weights, costs, kept = result._weights, result._costs, dict(result.entries(FoldsKeptIn))
     alone = {r.model: r.value for r in result.results if (r.role, r.metric) == (INPUT, metric)}
     best, folds = extreme(alone.values(), direction), len(result.entries(Folds))
-    trained = getattr(result, "_trained", None)
-    costs: Costs = trained.costs if trained else {}
     heading = with_arrow(metric, result.directions)
     columns: dict[str, Any] = {
         "member": lambda name: Cell(name, "plain" if name in weights else "faint"),
@@ -49,7 +40,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} min"
 
 
-def _savings(costs: Costs, kept: Mapping[str, float]) -> str:
+def _savings(costs: Mapping[str, tuple[float, float]], kept: Mapping[str, float]) -> str:
     dropped = [cost for name, cost in costs.items() if name not in kept]
     if not dropped:
         return "Times are totals over the folds. Every member stays, so none is saved."

@@ -1,15 +1,13 @@
 """The layouts of the commands that fit steps."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from evalkit.report.cells import (
     bar,
     best_first,
+    class_noun,
     count,
-    describe_recipe,
-    describe_steps,
     extreme,
     marked,
     number,
@@ -18,9 +16,10 @@ from evalkit.report.cells import (
     with_arrow,
 )
 from evalkit.report.document import Cell, Table
-from evalkit.report.layouts.ensemble import blend_weights, members, path
+from evalkit.report.layouts.ensemble import members, path
 from evalkit.report.layouts.score import undefined_notes
 from evalkit.report.layouts.tabulate import Columns, tabulate
+from evalkit.report.steps import by_class, describe_recipe, describe_steps
 from evalkit.results import (
     BASELINE,
     CROSS_FITTED,
@@ -32,20 +31,19 @@ from evalkit.results import (
     Row,
 )
 from evalkit.sections import Folds, FoldScore, Ladder, Reliability, StageScore
-from evalkit.steps.base import describe_step
 
 Layout = tuple[list[str], list[Table]]
 
 
 def threshold(result: Result) -> Layout:
-    (step,) = result.steps
-    simple = step["kind"] in ("threshold", "cuts")
-    verdict = f"Use {describe_step(step, 50)}" if simple else f"Use the {step['kind']} below"
+    verdict = f"Use {describe_steps(result.steps, 50)}"
+    for kind in by_class(result.steps):
+        verdict = f"Use the {kind} below"
     lines = [verdict, *_outcome(result)]
     if (short := result.short_of_exact) is not None and math.isfinite(short):
         found = f"is {number(short)} short of" if short else "reaches"
         lines.append(f"In sample, {result.method} {found} the exact optimum.")
-    return lines, [_methods(result), *_per_label(step), _folds(result)]
+    return lines, [_methods(result), *_per_class(result), _folds(result)]
 
 
 def calibrate(result: Result) -> Layout:
@@ -57,18 +55,17 @@ def calibrate(result: Result) -> Layout:
 
 def prune(result: Result) -> Layout:
     total = len({row.model for row in result.results if row.role == INPUT})
-    verdict = f"Keep {len(blend_weights(result))} of {total}: {describe_steps(result.steps)}"
+    verdict = f"Keep {len(result._weights)} of {total}: {describe_steps(result.steps)}"
     tables = [_methods(result), members(result), path(result), _folds(result)]
     return [verdict, *_outcome(result)], tables
 
 
 def tune(result: Result) -> Layout:
-    tables = [_ladder(result), _methods(result), members(result)]
-    tables += [table for step in result.steps for table in _per_label(step)]
+    tables = [_ladder(result), _methods(result), members(result), *_per_class(result)]
     return [*_outcome(result), f"Recipe: {describe_recipe(result.steps)}."], tables
 
 
-def _basis(result: Result) -> str:
+def honest_basis(result: Result) -> str:
     return CROSS_FITTED if result.entries(Folds) else IN_SAMPLE
 
 
@@ -78,13 +75,13 @@ def basis_name(result: Result) -> str:
 
 def ranked_methods(result: Result) -> list[Row]:
     """The first metric's honest values: the selected method's, then the others from the best."""
-    (metric, direction), basis = result.first_metric, _basis(result)
+    (metric, direction), basis = result.first_metric, honest_basis(result)
     rows = [r for r in result.results if r.role != INPUT and (r.metric, r.basis) == (metric, basis)]
     return sorted(best_first(rows, lambda r: r.value, direction), key=lambda r: r.role != SELECTED)
 
 
 def _outcome(result: Result) -> list[str]:
-    metric, basis = result.first_metric[0], _basis(result)
+    metric, basis = result.first_metric[0], honest_basis(result)
     by_role = {
         row.role: row for row in result.results if (row.metric, row.basis) == (metric, basis)
     }
@@ -113,22 +110,18 @@ def _doing_nothing(baseline: Row) -> str:
 
 def _methods(result: Result) -> Table:
     """Each method's honest values, with the flattering in-sample one beside the first."""
-    basis, first = _basis(result), result.first_metric[0]
+    basis, first = honest_basis(result), result.first_metric[0]
     fitted = [row for row in result.results if row.role != INPUT]
     values = {(row.role, row.model, row.metric, row.basis): row.value for row in fitted}
     methods = [(row.role, row.model) for row in ranked_methods(result)]
-    body = [[Cell(method_name(result, *method))] for method in methods]
-    header = ["method"]
+    columns = {"method": [Cell(method_name(result, *method)) for method in methods]}
     for metric, direction in result.directions.items():
-        column = [values[*method, metric, basis] for method in methods]
-        best = extreme(column, direction)
-        header.append(with_arrow(metric, result.directions))
-        for cells, value in zip(body, column, strict=True):
-            cells.append(marked(metric, value, best))
+        honest = [values[*method, metric, basis] for method in methods]
+        best = extreme(honest, direction)
+        columns[with_arrow(metric, result.directions)] = [marked(metric, x, best) for x in honest]
         if metric == first and basis == CROSS_FITTED:
-            header.append("in sample")
-            for cells, method in zip(body, methods, strict=True):
-                cells.append(numeric(number(values[*method, metric, IN_SAMPLE]), "faint"))
+            flattering = (values[*method, metric, IN_SAMPLE] for method in methods)
+            columns["in sample"] = [numeric(number(x), "faint") for x in flattering]
     notes = list(undefined_notes(fitted, lambda row: row.model))
     if basis == CROSS_FITTED:
         notes.append(f"In sample: {first} on the rows that were fitted, which flatters the fit.")
@@ -136,7 +129,8 @@ def _methods(result: Result) -> Table:
         notes.append("The gain's interval leaves out the variance of refitting.")
     if any(name == "auto" for _, name in methods):
         notes.append("auto takes the simplest method within a standard error of the best.")
-    return Table(basis_name(result).capitalize(), header, body, notes)
+    body = list(zip(*columns.values(), strict=True))
+    return Table(basis_name(result).capitalize(), list(columns), body, notes)
 
 
 def method_name(result: Result, role: str, name: str) -> str:
@@ -146,15 +140,13 @@ def method_name(result: Result, role: str, name: str) -> str:
     return f"{name}: {chosen}" if role == SELECTED and chosen != name else name
 
 
-def _per_label(step: Mapping[str, Any]) -> list[Table]:
-    kind = step["kind"]
-    if kind not in ("thresholds", "multipliers"):
-        return []
-    texts = _aligned([repr(float(value)) for value in step[kind].values()])
-    body = [[Cell(label), numeric(text)] for label, text in zip(step[kind], texts, strict=True)]
-    notes = ["The class with the largest probability times its multiplier wins."]
-    header = ["label" if kind == "thresholds" else "class", kind.removesuffix("s")]
-    return [Table(kind.capitalize(), header, body, notes if kind == "multipliers" else [])]
+def _per_class(result: Result) -> Iterator[Table]:
+    rule = "The class with the largest probability times its multiplier wins."
+    for kind, values in by_class(result.steps).items():
+        texts = _aligned([repr(float(value)) for value in values.values()])
+        body = [[Cell(label), numeric(text)] for label, text in zip(values, texts, strict=True)]
+        notes = [] if result.task == "multilabel" else [rule]
+        yield Table(kind.capitalize(), [class_noun(result), kind.removesuffix("s")], body, notes)
 
 
 def _aligned(texts: list[str]) -> list[str]:

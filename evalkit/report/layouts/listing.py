@@ -2,9 +2,8 @@
 
 from evalkit.api.listing import MetricList
 from evalkit.errors import counted
-from evalkit.report.cells import ARROWS
+from evalkit.report.cells import ARROWS, arrow_legend
 from evalkit.report.document import Cell, Document, Table
-from evalkit.report.layouts.legends import arrow_legend
 from evalkit.results import MetricFacts
 
 _FAMILIES = {
@@ -47,4 +46,4 @@ def metrics_document(listing: MetricList, task: str | None = None) -> Document:
         + ("" if task else " --task shortens this list."),
     ]
     used = {metric.direction for metric in listing.metrics}
-    return Document(answer, ", ".join(arrow_legend(way) for way in ARROWS if way in used), tables)
+    return Document(answer, ", ".join(arrow_legend(used)), tables)

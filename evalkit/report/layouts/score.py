@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from evalkit.errors import counted
+from evalkit.errors import counted, listed
 from evalkit.report.cells import (
     bar,
     best_first,
     count,
     extreme,
-    first_few,
     interval_name,
     marked,
     numeric,
@@ -149,5 +148,5 @@ def undefined_notes(rows: Iterable[Row], who: Callable[[Row], str] | None = None
         if row.undefined:
             names.setdefault((row.metric, row.undefined), {})[who(row) if who else ""] = None
     for (metric, reason), found in names.items():
-        whose = f" for {first_few(list(found), 3)}" if who else ""
+        whose = f" for {listed(found, 3, str)}" if who else ""
         yield f"{metric} is undefined{whose}: {reason}."

@@ -1,18 +1,14 @@
 """Fit a Table to a screen. Text wraps first, then charts go, then the columns split into parts."""
 
-import io
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
-import rich.table
-from rich import box
 from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
 
 from evalkit.report.cells import MARKS
 from evalkit.report.document import Cell, Table
 from evalkit.report.render.screen import Screen
-from evalkit.report.wrapping import words, wrapped
+from evalkit.report.wrapping import in_parts, words, wrapped
 
 _GAP = "  "
 _PIPED_WIDTH = 120
@@ -35,6 +31,20 @@ class _Column:
         least = content if self.numeric or self.is_chart else _NARROWEST_TEXT
         self.narrowest = min(self.widest, max(least, min(word, _LONGEST_WHOLE_WORD)))
 
+    def padded(self, most: int, screen: Screen) -> tuple[int, list[list[str]]]:
+        """The width once wrapped to `most`, and the lines of the heading and of each cell."""
+        cells = [
+            [(line, tone) for text, tone in cell for line in wrapped(text, most)]
+            for cell in ([(self.header, "")], *self.cells)
+        ]
+        width = max(cell_len(line) for cell in cells for line, _ in cell)
+
+        def pad(line: str, tone: str) -> str:
+            space, text = " " * (width - cell_len(line)), screen.styled(line, tone)
+            return space + text if self.numeric else text + space
+
+        return width, [[pad(*line) for line in cell] for cell in cells]
+
 
 def _lines(cell: Cell, screen: Screen) -> Lines:
     mark = f"{MARKS[cell.tone]} " if cell.tone in MARKS else ""
@@ -52,24 +62,14 @@ def table_lines(table: Table, screen: Screen) -> Iterator[str]:
     if any(_least_width([*keys, column]) > room for column in others):
         yield from _stacked(keys, others, room, screen)
         return
-    for at, part in enumerate(_parts(keys, others, room)):
+    for at, part in enumerate(in_parts(keys, others, lambda p: _least_width(p) <= room)):
         if at:
             yield ""
-        yield from _drawn([*keys, *part], room, screen)
+        yield from _drawn(part, room, screen)
 
 
 def _least_width(columns: Sequence[_Column]) -> int:
     return sum(column.narrowest for column in columns) + len(_GAP) * (len(columns) - 1)
-
-
-def _parts(keys: list[_Column], others: list[_Column], room: int) -> Iterator[list[_Column]]:
-    part: list[_Column] = []
-    for column in others:
-        if part and _least_width([*keys, *part, column]) > room:
-            yield part
-            part = []
-        part.append(column)
-    yield part
 
 
 def _widths(columns: Sequence[_Column], room: int) -> list[int]:
@@ -84,40 +84,16 @@ def _widths(columns: Sequence[_Column], room: int) -> list[int]:
 
 
 def _drawn(columns: Sequence[_Column], room: int, screen: Screen) -> Iterator[str]:
-    """Cells reach Rich already wrapped, since it would break or cut a number to fit."""
-    widths = _widths(columns, room)
-
-    def text(cell: Lines, width: int) -> Text:
-        lines = (
-            Text(line, screen.style(tone)) for whole, tone in cell for line in wrapped(whole, width)
-        )
-        return Text("\n").join(lines)
-
-    drawn = rich.table.Table(
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=(0, 1, 0, 0),
-        pad_edge=False,
-        header_style="",
-        border_style=screen.style("faint"),
-    )
-    for column, width in zip(columns, widths, strict=True):
-        header = text([(column.header, "")], width)
-        drawn.add_column(header, justify="right" if column.numeric else "left", overflow="fold")
-    for row in zip(*(column.cells for column in columns), strict=True):
-        drawn.add_row(*map(text, row, widths))
-    console = Console(
-        width=2 * room + 100, color_system=None, legacy_windows=False, file=io.StringIO()
-    )
-    for segments in console.render_lines(drawn, pad=False):
-        while segments and not segments[-1].text.strip():
-            segments.pop()
-        parts = [screen.shown(segment.text) for segment in segments]
-        parts[-1:] = [part.rstrip(" ") for part in parts[-1:]]
-        yield "".join(
-            s.style.render(part) if s.style else part
-            for s, part in zip(segments, parts, strict=True)
-        )
+    """Rich's tables would break or cut a number to fit, so the cells are padded here."""
+    padded = [c.padded(w, screen) for c, w in zip(columns, _widths(columns, room), strict=True)]
+    blanks = [" " * width for width, _ in padded]
+    for at, row in enumerate(zip(*(cells for _, cells in padded), strict=True)):
+        # Headings stand on the rule, and other cells hang from their first line.
+        lines = list(zip_longest(*(cell if at else cell[::-1] for cell in row)))
+        for line in lines if at else lines[::-1]:
+            yield _GAP.join(x or blank for x, blank in zip(line, blanks, strict=True)).rstrip(" ")
+        if not at:
+            yield screen.styled(screen.shown("─") * len(_GAP.join(blanks)), "faint")
 
 
 def _stacked(

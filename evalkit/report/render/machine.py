@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 from evalkit.report.cells import first_failures
 from evalkit.report.document import harmless
 from evalkit.report.layouts import document_of
-from evalkit.results import CROSS_FITTED, IN_SAMPLE, SELECTED, Result, slice_name
-from evalkit.sections import Folds
+from evalkit.report.layouts.fitting import honest_basis
+from evalkit.results import SELECTED, Result, slice_name
 
 _MOST_JUNIT_FAILURES = 100
 
@@ -51,8 +51,9 @@ def to_values(result: Result) -> str:
     else:
         rows = [row for row in result.results if row.metric in result._asked]
         if result.method:
-            basis = CROSS_FITTED if result.entries(Folds) else IN_SAMPLE
-            rows = [row for row in rows if (row.role, row.basis) == (SELECTED, basis)]
+            rows = [
+                row for row in rows if (row.role, row.basis) == (SELECTED, honest_basis(result))
+            ]
         values = [row.value for row in rows]
     return "".join(f"{'nan' if value is None else value}\n" for value in values)
 

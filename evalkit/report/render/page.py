@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.cells import cell_len
 
@@ -14,6 +13,7 @@ from evalkit.report.charts import charts_of
 from evalkit.report.charts.figures import in_rows, inline_svg
 from evalkit.report.document import Table, harmless
 from evalkit.report.layouts import document_of
+from evalkit.report.wrapping import in_parts
 from evalkit.results import Result
 
 # A printed page cannot scroll, and holds this many characters across.
@@ -43,6 +43,7 @@ def to_page(result: Result) -> str:
             tables.append((table, list(_parts(table))))
         cells += len(table.header) * len(table.rows)
     environment = Environment(
+        loader=PackageLoader("evalkit.report", "render"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -50,8 +51,7 @@ def to_page(result: Result) -> str:
         keep_trailing_newline=True,
         finalize=_without_controls,
     )
-    template = files("evalkit.report.render").joinpath("page.html").read_text("utf-8")
-    return environment.from_string(template).render(
+    return environment.get_template("page.html").render(
         command=result.command,
         document=document,
         figures=figures,
@@ -73,13 +73,8 @@ def _parts(table: Table) -> Iterator[Table]:
         texts = [table.header[at], *(t for r in table.rows for t in (r[at].text, r[at].beneath))]
         return min(max(map(cell_len, texts)), _TEXT_WIDTH) + 2
 
-    keys = list(range(table.keys))
-    parts = [keys.copy()]
-    widths = [width(at) for at in range(len(table.header))]
-    for at in range(table.keys, len(table.header)):
-        if sum(widths[column] for column in (*parts[-1], at)) > _TABLE_WIDTH:
-            parts.append(keys.copy())
-        parts[-1].append(at)
-    for part in parts:
+    keys, widths = list(range(table.keys)), list(map(width, range(len(table.header))))
+    others = range(table.keys, len(widths))
+    for part in in_parts(keys, others, lambda part: sum(widths[at] for at in part) <= _TABLE_WIDTH):
         rows = [[row[at] for at in part] for row in table.rows]
         yield replace(table, header=[table.header[at] for at in part], rows=rows)

@@ -42,14 +42,10 @@ class Screen:
         plain = text.translate(_PLAIN_SYMBOLS)
         return plain.encode(self.encoding, "backslashreplace").decode(self.encoding)
 
-    def style(self, tone: str) -> str:
-        """Rich's name for it, or nothing where there is no colour."""
-        return _STYLES.get(tone, "") if self.colour else ""
-
     def styled(self, text: str, tone: str) -> str:
         from rich.style import Style
 
-        return Style.parse(self.style(tone)).render(text)
+        return Style.parse(_STYLES.get(tone, "")).render(text) if self.colour else text
 
 
 def _width(stream: TextIO) -> int | None:

@@ -1,0 +1,32 @@
+"""What reports read from fitted steps. It goes by their fields, so a new kind needs nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evalkit.steps.base import describe_step
+
+Steps = Sequence[Mapping[str, Any]]
+"""Steps in their JSON form."""
+
+
+def describe_steps(steps: Steps, most: int = 8) -> str:
+    return "; ".join(describe_step(step, most) for step in steps) or "no change"
+
+
+def describe_recipe(steps: Steps) -> str:
+    """Where steps of different kinds follow each other, each starts with its kind."""
+    parts = ((step["kind"], describe_step(step)) for step in steps)
+    named = (text if text.partition(" ")[0] == kind else f"{kind} {text}" for kind, text in parts)
+    return "; then ".join(named) or "no change"
+
+
+def cut_points(steps: Steps) -> list[float]:
+    """The scores at which the decision changes, if all rows share one score axis."""
+    single = [step["threshold"] for step in steps if "threshold" in step]
+    return single or [cut for step in steps for cut in step.get("cuts", ())]
+
+
+def by_class(steps: Steps) -> dict[str, Mapping[str, float]]:
+    """For each kind of step that fits a value a class, those values."""
+    own = {step["kind"]: step.get(step["kind"]) for step in steps}
+    return {kind: values for kind, values in own.items() if isinstance(values, Mapping)}

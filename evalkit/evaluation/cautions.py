@@ -27,7 +27,7 @@ def interval_cautions(data: Predictions, parts: Slices, rows: Sequence[Row]) -> 
             "cover less than their level.",
         )
     if missing := sum(row.value is not None and row.interval is None for row in rows):
-        message = f"No interval for {counted(missing, 'value')}: too small {unit}s to resample."
+        message = f"No interval for {counted(missing, 'value')}: too few {unit}s to resample."
         yield Notice("no_interval", message)
 
 

@@ -125,3 +125,10 @@ def test_the_listing_is_the_registry():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         evalkit.score(builders.binary(), **options)
+
+
+def test_a_value_without_an_interval_says_why():
+    frame = pd.DataFrame({"y_true": [1.5, 2.5], "y_pred": [1.0, 3.5], "shop": ["a", "a"]})
+    result = evalkit.score(frame, "rmse", group="shop", interval=True)
+    said = {notice.code: notice.message for notice in result.notices}
+    assert said["no_interval"] == "No interval for 1 value: too few groups to resample."

@@ -18,9 +18,11 @@ _SUMS = ("total", "sum", "summe", "gesamt", "합계", "총계", "총합", "소�
 _MEANS = ("average", "avg", "mean", "median", "overall", "all", "평균")
 _SUM = rf"(?i:(grand|sub|overall)? ?({'|'.join(_SUMS)})s?)[.:]?( ?\(.*\))?"
 _SUM_OR_MEAN = rf"({_SUM}|(?i:{'|'.join(_MEANS)})[.:]?)"
-_LABEL = f"(.* )?{_SUM_OR_MEAN}|{_SUM_OR_MEAN} .*"
+_SUM_LABEL, _ANY_LABEL = (f"(.* )?{word}|{word} .*" for word in (_SUM, _SUM_OR_MEAN))
 _LABEL_COLUMNS = 10
 _MOST_LABELLED_ROWS = 1000
+_MOST_UNLABELLED_ROWS = 100
+_FEW_GRADES = 10
 _ROWS_THAT_RULE_OUT_CHANCE = 10
 _REMOVE = "{} marks a row of totals, which is no observation. Remove the row."
 
@@ -34,14 +36,15 @@ def check_totals(sheet: Sheet, scored: Sequence[Field]) -> Iterator[Notice]:
     plain = sheet.truth and first.zero_or_one and not first.words
     if not figures or (plain and figures[-1].profile.within_unit) or "query" in sheet.roles:
         return
+    # Rows of classes often repeat one another or equal a mean, so only a word for a sum counts.
+    named = scored[0].holds_text
+    graded = all(f.profile.whole and f.profile.high - f.profile.low <= _FEW_GRADES for f in figures)
+    pattern = _SUM_LABEL if named or graded else _ANY_LABEL
     if sheet.evidence.ask(_mentions_totals, figures[0].place):
-        for at in dict.fromkeys([*range(len(sheet.table.header))[:_LABEL_COLUMNS], *_id(sheet)]):
-            yield from _check_labelled_rows(sheet.field(at), figures, at in _id(sheet))
-    yield from _check_largest_row(figures)
-
-
-def _id(sheet: Sheet) -> list[int]:
-    return [at for role, at in sheet.roles.items() if role == "id"]
+        ids = [at for role, at in sheet.roles.items() if role == "id"]
+        for at in dict.fromkeys([*range(len(sheet.table.header))[:_LABEL_COLUMNS], *ids]):
+            yield from _check_labelled_rows(sheet.field(at), pattern, figures, at in ids)
+    yield from _check_largest_rows(figures)
 
 
 def _mentions_totals(column: Column) -> int:
@@ -62,8 +65,8 @@ class _Blocks:
     squares: Array
 
     @classmethod
-    def of(cls, labels: Column, *figures: Column) -> "_Blocks":
-        marked = labels.matching(_LABEL)
+    def of(cls, labels: Column, pattern: str, *figures: Column) -> "_Blocks":
+        marked = labels.matching(pattern)
         values = np.stack([column.values() for column in figures], axis=1)
         rows = np.flatnonzero(marked)[:_MOST_LABELLED_ROWS]
         ordinary = np.nan_to_num(values[~marked], posinf=0, neginf=0)
@@ -94,26 +97,40 @@ class _Blocks:
         spread = np.sqrt(np.maximum(self.squares / rows - (total / rows) ** 2, 0))
         # A spreadsheet saves a figure as rounded as it shows it.
         slack = np.minimum(0.02 * np.abs(figures), 0.05 * spread) + 1e-9 * np.abs(figures)
-        agrees = np.abs(figures) > 2 * self.largest
+        called_sum = np.array(
+            [[bool(re.fullmatch(_SUM_LABEL, name))] for name in self.labels[1::2]]
+        )
+        agrees = called_sum & (np.abs(figures) > 2 * self.largest)
+        agrees &= rows > _ROWS_THAT_RULE_OUT_CHANCE
         agrees |= np.abs(np.nansum(figures, axis=0) - total) <= slack
         for sums, count in (runs[:-1], sizes[:-1]), (runs[1:], sizes[1:]), (total, rows):
-            agrees |= (count > 0) & (np.abs(figures - sums) <= slack * np.sqrt(count))
-            agrees |= (count > 1) & (np.abs(figures - sums / np.maximum(count, 1)) <= slack)
+            is_sum = np.abs(figures - sums) <= slack * np.sqrt(count)
+            is_mean = np.abs(figures - sums / count) <= np.minimum(slack, _last_digit(figures))
+            agrees |= ((count > 1) & (is_sum | is_mean)) | (called_sum & (count == 1) & is_sum)
         blank = np.isnan(figures)
         return np.asarray((agrees | blank).all(axis=1) & ~blank.all(axis=1))
 
 
-def _check_labelled_rows(labels: Field, figures: Sequence[Field], is_id: bool) -> Iterator[Notice]:
+def _last_digit(figures: Array) -> Array:
+    """What the last decimal of each figure is worth, down to the precision of float32."""
+    units = [np.where(figures.round(digits) == figures, 0.1**digits, 0) for digits in range(7)]
+    return np.asarray(np.max(units, axis=0) + 1e-6 * np.abs(figures))
+
+
+def _check_labelled_rows(
+    labels: Field, pattern: str, figures: Sequence[Field], is_id: bool
+) -> Iterator[Notice]:
     if (labels.preview.fractional and labels not in figures) or not labels.profile.words:
         return
     with np.errstate(all="ignore"):
-        blocks = labels.evidence.ask(_Blocks.of, labels.place, *(f.place for f in figures))
+        blocks = labels.evidence.ask(_Blocks.of, labels.place, pattern, *(f.place for f in figures))
+        if not len(names := np.array(blocks.labels[1::2], dtype=object)):
+            return
         summaries = blocks.summaries()
-    names = np.array(blocks.labels[1::2], dtype=object)
     # A class or a slice may be called Average, so all the rows with one label must bear it out.
     if totals := sorted({*names} - {*names[~summaries]}):
         labels.refuse(_REMOVE, Column.matching, any_of(totals))
-    if len(names) and is_id and labels.profile.numeric:
+    if is_id and labels.profile.numeric:
         labels.refuse(_REMOVE, Column.matching, _SUM_OR_MEAN)
     if sum(bool(re.fullmatch(_SUM, name)) for name in names) == 1:
         message = f"One row of {quoted(labels.name)} is called a total. If it is one, remove it."
@@ -121,43 +138,60 @@ def _check_labelled_rows(labels: Field, figures: Sequence[Field], is_id: bool) -
 
 
 @dataclass(frozen=True)
-class _LargestRow:
-    """The figures of the row whose first one is the largest, and those of all rows summed."""
+class _LargestRows:
+    """The rows whose first figure is the largest in magnitude, and the sums of all rows."""
 
     figures: Array
     sums: Array
     nonzero_rows: int
 
     @classmethod
-    def of(cls, *columns: Column) -> "_LargestRow":
+    def of(cls, *columns: Column) -> "_LargestRows":
         values = [column.values() for column in columns]
         values = [
             np.nan_to_num(v, posinf=0, neginf=0) if not np.isfinite(v.sum()) else v for v in values
         ]
-        if not len(first := values[0]):
-            return cls(np.zeros(len(values)), np.zeros(len(values)), 0)
-        row = max(first.argmin(), first.argmax(), key=lambda at: abs(first[at]))
-        figures, sums = np.array([(column[row], column.sum()) for column in values]).T
-        return cls(figures, sums, int(np.count_nonzero(first)))
+        # A sample sets a bar that few rows pass, which saves sorting them all.
+        first = values[0]
+        bar = np.sort(np.abs(first[::10]))[:-_MOST_UNLABELLED_ROWS].max(initial=0)
+        rows = np.flatnonzero((first > bar) | (first < -bar))
+        figures = _largest(np.stack([column[rows] for column in values], axis=1))
+        return cls(figures, np.array([v.sum() for v in values]), int(np.count_nonzero(first)))
 
-    def __add__(self, other: "_LargestRow") -> "_LargestRow":
-        figures = max(self.figures, other.figures, key=lambda row: abs(row[0]))
-        return _LargestRow(figures, self.sums + other.sums, self.nonzero_rows + other.nonzero_rows)
+    def __add__(self, other: "_LargestRows") -> "_LargestRows":
+        figures = _largest(np.concatenate([self.figures, other.figures]))
+        return _LargestRows(figures, self.sums + other.sums, self.nonzero_rows + other.nonzero_rows)
+
+    def totals(self) -> int:
+        """How many of the largest rows add up to all the others, or 0 if none do."""
+        sizes = np.abs(self.figures[:, 0])
+        stand_out = sizes > 2 * np.append(sizes[1:], 0)
+        stand_out[:1] = True
+        # With a grand total beside the subtotals, every figure is in the table three times.
+        for copies, grand in ((2, 0), (3, self.figures[:1])):
+            sums = copies * (self.figures.cumsum(axis=0) - grand)
+            adds_up = np.isclose(sums, self.sums, rtol=1e-5, atol=0) & (self.figures != 0)
+            if len(found := np.flatnonzero(adds_up.all(axis=1) & stand_out)):
+                return int(found[0]) + 1
+        return 0
 
 
-def _check_largest_row(figures: Sequence[Field]) -> Iterator[Notice]:
+def _largest(rows: Array) -> Array:
+    return rows[np.argsort(-np.abs(rows[:, 0]))[:_MOST_UNLABELLED_ROWS]]
+
+
+def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
     """A row of totals need not have a label."""
     with np.errstate(all="ignore"):
-        found = figures[0].evidence.ask(_LargestRow.of, *(field.place for field in figures))
-        adds_up = np.allclose(2 * found.figures, found.sums, rtol=1e-5, atol=0)
-    if not (adds_up and found.figures.all() and found.nonzero_rows > 3):
-        return
-    if found.nonzero_rows > _ROWS_THAT_RULE_OUT_CHANCE:
-        problem = "{} is the sum of the other rows. A row of totals is no observation: remove it."
-        figures[0].refuse(problem, _equals, float(found.figures[0]))
-    if len(figures) > 1:
-        message = "One row is the sum of the others. If it holds totals, remove it."
-        yield Notice("possible_totals", message)
+        found = figures[0].evidence.ask(_LargestRows.of, *(field.place for field in figures))
+        totals = found.totals()
+    if totals and found.nonzero_rows > _ROWS_THAT_RULE_OUT_CHANCE * totals:
+        others = "the other rows" if totals == 1 else f"other rows, as are {totals - 1} more"
+        problem = f"{{}} is the sum of {others}. A row of totals is no observation: remove it."
+        figures[0].refuse(problem, _equals, float(found.figures[0, 0]))
+    if totals and found.nonzero_rows > 3 * totals and len(figures) > 1:
+        rows = "One row is" if totals == 1 else f"{totals} rows are"
+        yield Notice("possible_totals", f"{rows} the sum of the others. Remove any row of totals.")
 
 
 def _equals(column: Column, figure: float) -> Array:

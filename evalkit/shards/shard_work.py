@@ -57,12 +57,12 @@ def total_shard(work: tuple[Pass, Plan], number: int) -> ShardTotals:
 
 def score_shard(work: tuple[Pass, Plan], number: int) -> tuple[ShardTotals, Scores]:
     """The totals, and the sorted scores that stay behind."""
-    (reading, plan), scores = work, Scores()
-    if (table := reading.open(number)) is None:
+    (survey_pass, plan), scores = work, Scores()
+    if (table := survey_pass.open(number)) is None:
         return ShardTotals(), scores
-    answers = reading.answers(table)
+    answers = survey_pass.answers(table)
     try:
-        whole = convert(Rows([table], [reading.source]), plan.schema)
+        whole = convert(Rows([table], [survey_pass.source]), plan.schema)
     except InputError as refusal:
         return ShardTotals(answers, refusal), scores
     del table

@@ -168,9 +168,6 @@ class ShardRows:
             for at in forms
         }
 
-    def locate(self, row: int) -> str:
-        return self.table.locate(row)
-
 
 class ShardedTable(Table):
     """All of a directory's rows, or those of some `parts`. Its first cells are the directory's."""
@@ -208,7 +205,7 @@ class ShardedTable(Table):
     def locate(self, row: int) -> str:
         for part, size in zip(self.parts, self.sizes, strict=True):
             if row < size:
-                return part.locate(row)
+                return part.table.locate(row)
             row -= size
         raise IndexError(row)
 

@@ -65,3 +65,17 @@ def test_an_ignore_mark_is_named_beside_class_columns(refusal):
 def test_a_gap_in_a_feature_costs_the_model_no_rows(refusal):
     table = "income,probability,y_true\n,0.2,1\n30000,0.8,1\n41000,0.3,0\n52000,0.1,0\n"
     assert "--y-pred" in refusal(table, "auc", drop_missing=True)
+
+
+@pytest.mark.parametrize(
+    ("table", "metric", "expected"),
+    [
+        ("item,y_true,y_pred\na,0,0\nSoap Total,0,0\nb,4,5\nc,30,20\n", "mae", 11 / 4),
+        ("id,y_true,y_pred\n7203,2.5,2\n6758,7,2\n9984,0,1\nALL,1,8\n", "mae", 13.5 / 4),
+        ("y_true,total\npartial,0.2\npartial,0.3\ntotal,0.5\npartial,0.1\n", "auc", 1),
+        ("fold,y_true,y_pred\n-1,0,0\n0,1,1\n1,0,1\n-1,0,0\n", "accuracy", 3 / 4),
+        ("y_true,y_pred\n-9,-8.5\n0,0.5\n3,2.5\n5,5.5\n", None, 0.5),
+    ],
+)
+def test_a_coincidence_is_no_fault(table, metric, expected, score):
+    assert score(table, metric).results[0].value == pytest.approx(expected)

@@ -121,6 +121,8 @@ FAULTY = {
     "margins": (with_summary("All", "sum"), "r2", {}, "row of totals"),
     "unlabelled totals": (with_summary("", "sum"), "r2", {}, "row of totals"),
     "means": (with_summary("Average", "mean"), "r2", {}, "row of totals"),
+    "medians": (with_summary("Median", "median"), "r2", {}, "row of totals"),
+    "totals of a row more": (lambda n: with_summary("", "sum")(n)[1:], "r2", {}, "row of totals"),
     "subtotals": (with_subtotals("{} Total"), "r2", {}, "row of totals"),
     "unlabelled subtotals": (with_subtotals(""), "r2", {}, "row of totals"),
     "subtotals and their total": (with_subtotals("{}", grand=True), "r2", {}, "row of totals"),

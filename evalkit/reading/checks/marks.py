@@ -17,6 +17,7 @@ from evalkit.tables.column import Column
 from evalkit.tables.labels import BINARY_WITH_TIES, ONE, ZERO
 
 _IGNORE_MARKS = (-9, -99, -100, -999, -9999)
+_ROWS_TO_TELL = 10
 
 
 def _leave_out(field: Field, mark: Key) -> str:
@@ -37,9 +38,9 @@ def _between(column: Column, low: float, high: float) -> Array:
 
 def refuse_ignore_mark(sheets: Sheets, task: str | None, given: Collection[Key]) -> None:
     """Among the classes 0, 1, 2 and so on, -100 is no class unless an option says so."""
-    for truth in sheets.truth if task is None and len(sheets.truth) == 1 else ():
-        mark = _lone_negative(truth) if truth.profile.whole else None
-        if mark in _IGNORE_MARKS and mark not in given and _counts_classes(truth):
+    if task is None and len(sheets.truth) == 1 and (truth := sheets.truth[0]).profile.whole:
+        mark = _lone_negative(truth)
+        if mark is not None and mark <= -99 and mark not in given and _counts_classes(truth):
             truth.refuse_labels(
                 "{} usually marks a row to ignore. Leave such rows out with "
                 f"{_leave_out(truth, mark)} or, if it is a real value, set --task.",
@@ -146,6 +147,9 @@ def _refuse_unfilled(fold: Field, scores: list[Field]) -> None:
     if not first.numeric or first.low == first.high:
         return
     rows = fold.evidence.count(_in_no_fold, fold.place)
+    # A model of labels may well give one answer to a few rows.
+    if first.whole and rows < _ROWS_TO_TELL:
+        return
     for filler in (0, -1, 0.5):
         if rows == fold.evidence.count(_unfilled, filler, fold.place, *places):
             fold.refuse(

@@ -38,9 +38,9 @@ def _refuse_repeated_header(sheet: Sheet, field: Field) -> None:
     if field.profile.words and sheet.evidence.count(_is_own_name, field.place):
         # A class may have its column's name, so among text another cell must bear it out.
         named = (sheet.place(at) for at, name in enumerate(sheet.table.header[:3]) if name)
-        others = [] if field.profile.numeric else [p for p in named if p != field.place] or None
-        problem = "{} repeats the header, as when files are pasted together. Remove the line."
-        if others is not None:
+        others = [] if field.profile.numeric else [p for p in named if p != field.place]
+        if others or field.profile.numeric:
+            problem = "{} repeats the header, as when files are pasted together. Remove the line."
             field.refuse(problem, _is_own_name, *others[:1])
 
 

@@ -31,13 +31,12 @@ def check_totals(sheet: Sheet, scored: Sequence[Field]) -> Iterator[Notice]:
     """`scored` holds the table's truth and predictions."""
     numeric = [field for field in scored if field.profile.numeric]
     figures = numeric[:1] + numeric[1:][-1:]
-    # A total or a mean in a truth of 0 and 1 would be neither, unless it is that of a few rows.
-    first = scored[0].profile
-    plain = sheet.truth and first.zero_or_one and not first.words
+    # Among classes, a row of totals shows as another truth, or as a score above 1.
+    first, named = scored[0].profile, scored[0].holds_text
+    plain = sheet.truth and (named or (first.zero_or_one and not first.words))
     if not figures or (plain and figures[-1].profile.within_unit) or "query" in sheet.roles:
         return
     # Rows of classes often repeat one another or equal a mean, so only a word for a sum counts.
-    named = scored[0].holds_text
     graded = all(f.profile.whole and f.profile.high - f.profile.low <= _FEW_GRADES for f in figures)
     pattern = _SUM_LABEL if named or graded else _ANY_LABEL
     if sheet.evidence.ask(_mentions_totals, figures[0].place):
@@ -108,7 +107,7 @@ class _Blocks:
             is_mean = np.abs(figures - sums / count) <= np.minimum(slack, _last_digit(figures))
             agrees |= ((count > 1) & (is_sum | is_mean)) | (called_sum & (count == 1) & is_sum)
         blank = np.isnan(figures)
-        return np.asarray((agrees | blank).all(axis=1) & ~blank.all(axis=1))
+        return np.asarray((agrees | blank).all(axis=1) & np.nan_to_num(figures).any(axis=1))
 
 
 def _last_digit(figures: Array) -> Array:
@@ -130,11 +129,24 @@ def _check_labelled_rows(
     # A class or a slice may be called Average, so all the rows with one label must bear it out.
     if totals := sorted({*names} - {*names[~summaries]}):
         labels.refuse(_REMOVE, Column.matching, any_of(totals))
-    if is_id and labels.profile.numeric:
-        labels.refuse(_REMOVE, Column.matching, _SUM_OR_MEAN)
+    if is_id and labels.profile.numeric and (words := {*names} - {"ALL"}):
+        labels.refuse(_REMOVE, Column.matching, any_of(sorted(words)))
+    medians = [at for at, name in enumerate(names) if name.casefold() == "median"]
+    if len(medians) == 1 and all(map(_is_median, figures, blocks.sums[1::2][medians[0]])):
+        labels.refuse(_REMOVE, Column.matching, "(?i:median)")
     if sum(bool(re.fullmatch(_SUM, name)) for name in names) == 1:
         message = f"One row of {quoted(labels.name)} is called a total. If it is one, remove it."
         yield Notice("possible_totals", message)
+
+
+def _is_median(field: Field, figure: float) -> bool:
+    rows = field.profile.numbers
+    beyond = (field.evidence.count(_is_beyond, field.place, figure, side) for side in (-1, 1))
+    return rows > _ROWS_THAT_RULE_OUT_CHANCE and max(beyond) <= rows / 2
+
+
+def _is_beyond(column: Column, figure: float, side: int) -> Array:
+    return np.asarray(np.sign(column.values() - figure) == side)
 
 
 @dataclass(frozen=True)
@@ -152,9 +164,11 @@ class _LargestRows:
             np.nan_to_num(v, posinf=0, neginf=0) if not np.isfinite(v.sum()) else v for v in values
         ]
         # A sample sets a bar that few rows pass, which saves sorting them all.
-        first = values[0]
-        bar = np.sort(np.abs(first[::10]))[:-_MOST_UNLABELLED_ROWS].max(initial=0)
+        first, sample = values[0], values[0][::10]
+        bar = np.sort(np.abs(sample))[:-_MOST_UNLABELLED_ROWS].max(initial=0)
         rows = np.flatnonzero((first > bar) | (first < -bar))
+        # One row at the bar stands for its ties, so that the next largest is always known.
+        rows = np.append(rows, np.flatnonzero(np.abs(sample) == bar)[:1] * 10)
         figures = _largest(np.stack([column[rows] for column in values], axis=1))
         return cls(figures, np.array([v.sum() for v in values]), int(np.count_nonzero(first)))
 
@@ -173,7 +187,15 @@ class _LargestRows:
             adds_up = np.isclose(sums, self.sums, rtol=1e-5, atol=0) & (self.figures != 0)
             if len(found := np.flatnonzero(adds_up.all(axis=1) & stand_out)):
                 return int(found[0]) + 1
-        return 0
+        return int(self.nearly_total(times_larger=50))
+
+    def nearly_total(self, times_larger: int) -> bool:
+        """Whether a row that dwarfs the rest is their sum but for a gap or a row of means."""
+        if len(self.figures) < 2:
+            return False
+        top, next_size = self.figures[0], abs(self.figures[1, 0])
+        close = np.abs(2 * top - self.sums) <= 2 * next_size
+        return bool((close & (np.abs(top) > times_larger * next_size)).all())
 
 
 def _largest(rows: Array) -> Array:
@@ -184,14 +206,17 @@ def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
     """A row of totals need not have a label."""
     with np.errstate(all="ignore"):
         found = figures[0].evidence.ask(_LargestRows.of, *(field.place for field in figures))
-        totals = found.totals()
+        totals, nearly = found.totals(), found.nearly_total(times_larger=5)
     if totals and found.nonzero_rows > _ROWS_THAT_RULE_OUT_CHANCE * totals:
         others = "the other rows" if totals == 1 else f"other rows, as are {totals - 1} more"
         problem = f"{{}} is the sum of {others}. A row of totals is no observation: remove it."
         figures[0].refuse(problem, _equals, float(found.figures[0, 0]))
-    if totals and found.nonzero_rows > 3 * totals and len(figures) > 1:
-        rows = "One row is" if totals == 1 else f"{totals} rows are"
-        yield Notice("possible_totals", f"{rows} the sum of the others. Remove any row of totals.")
+    if len(figures) > 1 and (nearly or 0 < 3 * totals < found.nonzero_rows):
+        message = (
+            f"The row with {found.figures[0, 0]:g} in {quoted(figures[0].name)} is about the sum "
+            "of the others. If it holds totals, remove it."
+        )
+        yield Notice("possible_totals", message)
 
 
 def _equals(column: Column, figure: float) -> Array:

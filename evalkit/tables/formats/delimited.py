@@ -84,7 +84,8 @@ class DelimitedTable(Table):
         pattern = rf"(?i)(^|[^a-z])(grand|sub)?({'|'.join(words)})s?([^a-z]|$)"
         initials = {case(word[0]).encode() for word in words for case in (str.lower, str.upper)}
         # Looking for one byte is many times quicker than the pattern, and most blocks are digits.
-        blocks = (b for b in self._blocks() if any(first[:1] in b for first in initials))
+        lettered = (b for b in self._blocks() if np.frombuffer(b, np.uint8).max() >= ord("A"))
+        blocks = (b for b in lettered if any(first[:1] in b for first in initials))
         texts = (text_column([block.decode(errors="replace")]) for block in blocks)
         return any(to_numpy(pc.match_substring_regex(text, pattern))[0] for text in texts)
 

@@ -1,7 +1,6 @@
 """The verdict on a table depends neither on its row order, nor on its shards, nor on its size."""
 
 import re
-import shlex
 from itertools import pairwise
 from pathlib import Path
 
@@ -132,7 +131,7 @@ FAULTY = {
 MARKED = {
     "-100": (digits, ("x", -100, 1), "accuracy", {}),
     "a tie": (clicks, (0, 0.5, 0.45), "logloss", {}),
-    "-1 in multilabel": (tags, (-1, 1, 0.9, 0.8), "f1_macro", MULTILABEL),
+    "-1 in multilabel": (tags, (-1, -1, 0.9, 0.8), "f1_macro", MULTILABEL),
     "a fold of -1": (clicks, (-1, 1, 0), "logloss", {}),
 }
 
@@ -162,9 +161,8 @@ def test_thousands_are_always_questioned(refusal):
 def test_the_way_out_of_a_mark_gives_the_clean_value(table, row, metric, options, refusal):
     clean = verdict(table(1), metric, **options)[0]
     for path in forms(with_row(table, *row)):
-        offered = re.search(r"--na[ =](\S+) --drop-missing", refusal(path, metric, **options))
-        na = shlex.split(offered[1])
-        value, codes = verdict(path, metric, na=na, drop_missing=True, **options)
+        offered = re.findall(r"--na '(\S+)'", refusal(path, metric, **options))
+        value, codes = verdict(path, metric, na=offered, drop_missing=True, **options)
         assert (value, "dropped_rows" in codes) == (pytest.approx(clean), True), path
 
 

@@ -18,6 +18,7 @@ from evalkit.tables.labels import BINARY_WITH_TIES, ONE, ZERO
 
 _IGNORE_MARKS = (-9, -99, -100, -999, -9999)
 _ROWS_TO_TELL = 10
+_COLUMNS_TO_NAME = 20
 
 
 def _leave_out(field: Field, mark: Key) -> str:
@@ -119,9 +120,12 @@ def _refuse_unknown_indicators(sheets: Sheets) -> None:
     """A truth may spell 'no' as 0 or as -1. With both, -1 means 'not known'."""
     marked = [field for field in sheets.truth if -ONE in field.labels]
     if marked and any(ZERO in field.labels for field in sheets.truth):
+        # A bare --na=-1 would also cost the rows in which a raw score is -1.
+        each = " ".join(f"--na {quoted(f'{field.name}=-1')}" for field in marked)
+        na = each if len(marked) <= _COLUMNS_TO_NAME else "--na=-1"
         marked[0].refuse_labels(
             "{} stands beside 0 and 1, so it cannot mean 'no'. If it marks a label that is not "
-            "known, leave such rows out with --na=-1 --drop-missing; otherwise write it as 0.",
+            f"known, leave such rows out with {na} --drop-missing; otherwise write it as 0.",
             -ONE,
         )
 

@@ -50,7 +50,11 @@ def coverage(setting, trials, resamples):
     true = {metric.name: population.value(metric) for metric in METRICS}
     covered = dict.fromkeys(true, 0)
     for seed in range(trials):
-        found = intervals(scorer(generator, *setting), METRICS, Uncertainty(0.95, resamples, seed))
+        found = intervals(
+            scorer(generator, *setting),
+            METRICS,
+            Uncertainty(level=0.95, resamples=resamples, seed=seed),
+        )
         for name, interval in found.items():
             covered[name] += interval.low <= true[name] <= interval.high
     shares = [100 * count / trials for count in covered.values()]

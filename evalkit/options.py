@@ -1,21 +1,60 @@
-"""Options that mean the same everywhere, declared once for the commands and the API."""
+"""How an option is declared, and the groups of options that several commands take.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypedDict
+An option is a dataclass field: `name: Annotated[type, Option(...)] = default`. That one line
+makes both the command's flag and the function's keyword.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from inspect import get_annotations
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
 from evalkit import limits
-from evalkit.errors import InputError, quoted, suggestion
+from evalkit.errors import InputError
 
 Names = str | Sequence[str]
 """One name, several, or several in one comma-separated string."""
 
 Label = str | int | float | bool
+Labels = str | Sequence[Label]
 
 
-def option(default: Any, help: str, metavar: str | None = None, *flags: str) -> Any:
-    """A field that is also a command-line option."""
-    return field(default=default, metadata={"help": help, "metavar": metavar, "flags": flags})
+Group = TypeVar("Group")
+
+
+@dataclass(frozen=True)
+class Option:
+    """What an option means, and how the command line spells it."""
+
+    help: str
+    placeholder: str | None = None
+    flags: str = ""
+    """Separated by spaces. Left out, the flag is the field's name."""
+    repeatable: bool = False
+    """An option of type `Names` is so without saying it."""
+    python_only: bool = False
+
+
+class Declared(NamedTuple):
+    name: str
+    type: Any
+    option: Option
+    default: Any
+    panel: str | None
+    """The `PANEL` of the class that declares it, under which `--help` lists it."""
+
+
+def declared(options: type) -> Iterator[Declared]:
+    """Every option of a dataclass, its inherited ones too."""
+    for field in fields(options):
+        owner = next(base for base in options.__mro__ if field.name in get_annotations(base))
+        kind, option = get_args(field.type)
+        yield Declared(field.name, kind, option, field.default, vars(owner).get("PANEL"))
+
+
+def part(options: object, group: type[Group]) -> Group:
+    """One group of a command's options, checked, and free of the data that the others hold."""
+    return group(**{entry.name: getattr(options, entry.name) for entry in declared(group)})
 
 
 def each(given: Names | None) -> list[str]:
@@ -31,64 +70,62 @@ def split_names(given: Names | None) -> list[str]:
     return [part for part in parts if part]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Columns:
     """Which column plays which part, and what its values mean."""
 
-    y_true: Names | None = option(
-        None, "Truth column (default: y_true). Several: multilabel indicators.", "COL"
+    PANEL = "Columns"
+
+    y_true: Annotated[
+        Names | None,
+        Option("Truth column (default: y_true). Several: multilabel indicators.", "COL"),
+    ] = None
+    y_pred: Annotated[
+        Names | None, Option("One model a column: names or a glob (default: y_pred).", "COLS")
+    ] = None
+    proba: Annotated[Names | None, Option("One model, with a column a class or label.", "COLS")] = (
+        None
     )
-    y_pred: Names | None = option(
-        None, "One model a column: names or a glob (default: y_pred).", "COLS"
+    truth: Annotated[Any, Option("A file that holds the truth, joined on the id.", "FILE")] = None
+    id: Annotated[str | None, Option("Row id (default: id, if there).", "COL")] = None
+    fold: Annotated[
+        str | None, Option("Fold column (default: fold or kfold, if there).", "COL")
+    ] = None
+    weight: Annotated[str | None, Option("Row weights.", "COL")] = None
+    group: Annotated[
+        str | None, Option("Rows that belong together: never split, resampled whole.", "COL")
+    ] = None
+    task: Annotated[
+        str | None,
+        Option("regression, binary, multiclass, ordinal, multilabel or ranking.", "TASK"),
+    ] = None
+    positive: Annotated[Label | None, Option("The positive class of a binary task.", "LABEL")] = (
+        None
     )
-    proba: Names | None = option(None, "One model, with a column a class or label.", "COLS")
-    truth: Any = option(None, "A file that holds the truth, joined on the id.", "FILE")
-    id: str | None = option(None, "Row id (default: id, if there).", "COL")
-    fold: str | None = option(None, "Fold column (default: fold or kfold, if there).", "COL")
-    weight: str | None = option(None, "Row weights.", "COL")
-    group: str | None = option(
-        None, "Rows that belong together: never split, resampled whole.", "COL"
-    )
-    task: str | None = option(
-        None, "regression, binary, multiclass, ordinal, multilabel or ranking.", "TASK"
-    )
-    positive: Label | None = option(None, "The positive class of a binary task.", "LABEL")
-    labels: str | Sequence[Label] | None = option(None, "All classes, in order.", "A,B,C")
+    labels: Annotated[Labels | None, Option("All classes, in order.", "A,B,C")] = None
+
+    def __post_init__(self) -> None:
+        for name in ("y_true", "y_pred", "proba", "id", "fold", "weight", "group"):
+            require_names(getattr(self, name), name)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FileFormat:
     """What cannot be told from the file itself."""
 
-    sep: str | None = option(None, "Field separator (default: found in the file).", "CHAR")
-    decimal: str | None = option(None, "Decimal mark: a point or a comma.", "CHAR")
-    encoding: str = option("utf-8", "Text encoding, such as cp949 or utf-16.", "NAME")
-    na: Names | None = option(None, "Text that means missing; COL=TEXT for one column.", "TEXT")
-    drop_missing: bool = option(False, "Leave out rows with a missing value, and count them.")
+    PANEL = "File format"
 
-
-class ReadOptions(TypedDict, total=False):
-    """The fields of `Columns` and `FileFormat`, as the API's keyword arguments."""
-
-    y_true: Names | None
-    y_pred: Names | None
-    proba: Names | None
-    truth: Any
-    id: str | None
-    fold: str | None
-    weight: str | None
-    group: str | None
-    task: str | None
-    positive: Label | None
-    labels: str | Sequence[Label] | None
-    sep: str | None
-    decimal: str | None
-    encoding: str
-    na: Names | None
-    drop_missing: bool
-
-
-_NAMING = ("y_true", "y_pred", "proba", "id", "fold", "weight", "group")
+    sep: Annotated[str | None, Option("Field separator (default: found in the file).", "CHAR")] = (
+        None
+    )
+    decimal: Annotated[str | None, Option("Decimal mark: a point or a comma.", "CHAR")] = None
+    encoding: Annotated[str, Option("Text encoding, such as cp949 or utf-16.", "NAME")] = "utf-8"
+    na: Annotated[
+        Names | None, Option("Text that means missing; COL=TEXT for one column.", "TEXT")
+    ] = None
+    drop_missing: Annotated[
+        bool, Option("Leave out rows with a missing value, and count them.")
+    ] = False
 
 
 def require_names(given: Any, argument: str) -> None:
@@ -115,20 +152,7 @@ def slice_columns(by: Names | None) -> list[str]:
     return list(dict.fromkeys(name for names in slicings(by) for name in names))
 
 
-def read_options(keywords: ReadOptions) -> tuple[Columns, FileFormat]:
-    """Sort the API's keyword arguments into their groups."""
-    given: dict[str, Any] = dict(keywords)
-    for name, value in given.items():
-        if name not in ReadOptions.__annotations__:
-            near = suggestion(name, {*ReadOptions.__annotations__, "metric", "metrics"} - {name})
-            raise TypeError(f"There is no argument {quoted(name)}.{near}")
-        if name in _NAMING:
-            require_names(value, name)
-    layout = {name: given.pop(name) for name in FileFormat.__annotations__ if name in given}
-    return Columns(**given), FileFormat(**layout)
-
-
-_SEED_HELP = "Seed of every random draw."
+Seed = Annotated[int, Option("Seed of every random draw.", "N")]
 
 
 def _check_seed(seed: int) -> None:
@@ -136,14 +160,17 @@ def _check_seed(seed: int) -> None:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Folding:
     """How a fitted step is judged on rows that it did not see."""
 
-    folds: int | None = option(
-        None, "Number of folds (default: the fold column, else 5). 0 skips cross-fitting.", "K"
-    )
-    seed: int = option(0, _SEED_HELP, "N")
+    PANEL = "Folds"
+
+    folds: Annotated[
+        int | None,
+        Option("Number of folds (default: the fold column, else 5). 0 skips cross-fitting.", "K"),
+    ] = None
+    seed: Seed = 0
 
     def __post_init__(self) -> None:
         _check_seed(self.seed)
@@ -154,13 +181,15 @@ class Folding:
             )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Uncertainty:
     """How intervals and tests are made."""
 
-    level: float = option(0.95, "Confidence level.", "P")
-    resamples: int = option(1000, "Bootstrap resamples.", "N")
-    seed: int = option(0, _SEED_HELP, "N")
+    PANEL = "Uncertainty"
+
+    level: Annotated[float, Option("Confidence level.", "P")] = 0.95
+    resamples: Annotated[int, Option("Bootstrap resamples.", "N")] = 1000
+    seed: Seed = 0
 
     def __post_init__(self) -> None:
         _check_seed(self.seed)

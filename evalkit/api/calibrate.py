@@ -1,36 +1,30 @@
 """Make the probabilities true."""
 
-from typing import Unpack
-
+from evalkit.api.public import takes
+from evalkit.api.signatures import CalibrateOptions
 from evalkit.errors import one_of
-from evalkit.evaluation.calibrate import Rates, calibration_metrics, fit_calibrator
+from evalkit.evaluation.calibrate import calibration_metrics, fit_calibrator
 from evalkit.evaluation.fitting import FitResult
 from evalkit.metrics import parse_metrics
-from evalkit.options import Folding, Names, ReadOptions, read_options
-from evalkit.reading import Inputs, ReadRequirements, read
+from evalkit.options import Columns, FileFormat, Folding, part
+from evalkit.reading import ReadRequirements, read
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import calibration
 
 
-def calibrate(
-    predictions: Inputs,
-    metrics: Names | None = None,
-    *,
-    method: str = "auto",
-    prior: Rates | None = None,
-    require: Names | None = None,
-    folds: int | None = None,
-    seed: int = 0,
-    **options: Unpack[ReadOptions],
-) -> FitResult:
+@takes(CalibrateOptions)
+def calibrate(options: CalibrateOptions) -> FitResult:
     """Fit a calibrator, or a stack of several models, and judge it on held-out folds.
 
     `prior` moves the output to another base rate: the positive class's, or one for each class.
     Raises InputError on bad input.
     """
-    method, folding = one_of(method, calibration.CHOICES, "--method"), Folding(folds, seed)
-    asked = parse_metrics(metrics) or parse_metrics("logloss")
-    rules = parse_rules(require, "--require")
+    method, folding = (
+        one_of(options.method, calibration.CHOICES, "--method"),
+        part(options, Folding),
+    )
+    asked = parse_metrics(options.metrics) or parse_metrics("logloss")
+    rules = parse_rules(options.require, "--require")
     needs = ReadRequirements(calibration_metrics(asked, rules), fitting=True, raw_scores=True)
-    reading = read(predictions, *read_options(options), needs)
-    return fit_calibrator(reading, method, prior, asked, rules, folding)
+    reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
+    return fit_calibrator(reading, method, options.prior, asked, rules, folding)

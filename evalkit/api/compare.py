@@ -1,51 +1,39 @@
 """Is the new model really worse?"""
 
-from typing import Unpack
-
+from evalkit.api.public import takes
+from evalkit.api.signatures import CompareOptions
 from evalkit.errors import InputError
 from evalkit.evaluation.compare import compare_models, parse_margins
 from evalkit.evaluation.default_metrics import usual_metrics
 from evalkit.metrics import parse_metrics
-from evalkit.options import Names, ReadOptions, Uncertainty, read_options, slice_columns, slicings
-from evalkit.reading import Inputs, ReadRequirements, read
+from evalkit.options import Columns, FileFormat, Uncertainty, part, slice_columns, slicings
+from evalkit.reading import ReadRequirements, read
 from evalkit.results import Result
-from evalkit.stats.gates import Amounts, parse_rules
+from evalkit.stats.gates import parse_rules
 
 
-def compare(
-    predictions: Inputs,
-    metrics: Names | None = None,
-    *,
-    baseline: str | None = None,
-    max_drop: Amounts | None = None,
-    strict: bool = False,
-    require: Names | None = None,
-    threshold: float | None = None,
-    by: Names | None = None,
-    level: float = 0.95,
-    resamples: int = 1000,
-    seed: int = 0,
-    query: str | None = None,
-    item: str | None = None,
-    **options: Unpack[ReadOptions],
-) -> Result:
+@takes(CompareOptions)
+def compare(options: CompareOptions) -> Result:
     """Compare each model with the baseline (the first) on the same rows, overall and by slice.
 
     `max_drop`, such as {"auc": 0.005}, fails a gate when a drop is significantly larger than that;
     with `strict`, unless it is shown to be smaller. Raises InputError on bad input.
     """
-    margins = parse_margins(max_drop)
-    if strict and not margins:
+    margins = parse_margins(options.max_drop)
+    if options.strict and not margins:
         raise InputError("--strict needs a margin to hold to, such as --max-drop auc=0.005.")
-    rules = parse_rules(require, "--require")
-    asked = parse_metrics(metrics) or parse_metrics(list(margins))
+    rules = parse_rules(options.require, "--require")
+    asked = parse_metrics(options.metrics) or parse_metrics(list(margins))
     gated = parse_metrics(list(margins)) + [rule.metric for rule in rules]
-    uncertainty = Uncertainty(level, resamples, seed)
+    uncertainty = part(options, Uncertainty)
     needs = ReadRequirements(
-        asked + gated, by=slice_columns(by), query=query, item=item, threshold=threshold
+        asked + gated,
+        by=slice_columns(options.by),
+        query=options.query,
+        item=options.item,
+        threshold=options.threshold,
     )
-    reading = read(predictions, *read_options(options), needs)
-    asked = asked or usual_metrics(reading, threshold is not None)[0][:1]
-    return compare_models(
-        reading, baseline, asked, rules, margins, strict, slicings(by), uncertainty
-    )
+    reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
+    asked = asked or usual_metrics(reading, options.threshold is not None)[0][:1]
+    baseline, by = options.baseline, slicings(options.by)
+    return compare_models(reading, baseline, asked, rules, margins, options.strict, by, uncertainty)

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from evalkit.api.public import takes
+from evalkit.api.signatures import ListOptions
 from evalkit.errors import one_of
 from evalkit.evaluation.result_parts import facts_of
 from evalkit.metrics import REGISTRY
@@ -31,8 +33,9 @@ class MetricList:
         return pd.DataFrame(self.to_dict()["metrics"])
 
 
-def list_metrics(task: str | None = None) -> MetricList:
+@takes(ListOptions)
+def list_metrics(options: ListOptions) -> MetricList:
     """Every metric, or those of one task, with its direction, range and definition."""
-    task = task and one_of(task, TASKS, "--task")
+    task = options.task and one_of(options.task, TASKS, "--task")
     listed = (metric for metric in REGISTRY.values() if not task or task in metric.tasks)
     return MetricList(tuple(replace(facts_of(each), name=each.signature) for each in listed))

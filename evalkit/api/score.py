@@ -1,33 +1,18 @@
 """How good are these predictions?"""
 
-from typing import Unpack
-
+from evalkit.api.public import takes
+from evalkit.api.signatures import ScoreOptions
 from evalkit.evaluation.score import ScoreRequest, score_in_memory
 from evalkit.metrics import parse_metrics
-from evalkit.options import Names, ReadOptions, Uncertainty, read_options, slice_columns, slicings
-from evalkit.reading import Inputs, ReadRequirements, read, sources_of
+from evalkit.options import Columns, FileFormat, Uncertainty, part, slice_columns, slicings
+from evalkit.reading import ReadRequirements, read, sources_of
 from evalkit.results import Result
 from evalkit.stats.gates import parse_rules
 from evalkit.tables.opening import is_directory
 
 
-def score(
-    predictions: Inputs,
-    metrics: Names | None = None,
-    *,
-    require: Names | None = None,
-    threshold: float | None = None,
-    confusion: bool = False,
-    by: Names | None = None,
-    interval: bool = False,
-    level: float = 0.95,
-    resamples: int = 1000,
-    seed: int = 0,
-    query: str | None = None,
-    item: str | None = None,
-    scheduler: str | None = None,
-    **options: Unpack[ReadOptions],
-) -> Result:
+@takes(ScoreOptions)
+def score(options: ScoreOptions) -> Result:
     """Score each model, on all rows and on each slice of `by`.
 
     With no `metrics`, the task's usual set is used. `require` takes gates such as "auc>=0.9",
@@ -35,18 +20,24 @@ def score(
     the metrics allow; `scheduler`, a Dask address or "local", has a cluster do that. Raises
     InputError on bad input.
     """
-    asked, rules = parse_metrics(metrics), parse_rules(require, "--require")
+    asked, rules = parse_metrics(options.metrics), parse_rules(options.require, "--require")
     gated = [rule.metric for rule in rules]
-    uncertainty = Uncertainty(level, resamples, seed)
+    uncertainty = part(options, Uncertainty)
     needs = ReadRequirements(
-        asked + gated, by=slice_columns(by), query=query, item=item, threshold=threshold
+        asked + gated,
+        by=slice_columns(options.by),
+        query=options.query,
+        item=options.item,
+        threshold=options.threshold,
     )
-    columns, layout = read_options(options)
-    wanted = uncertainty if interval else None
-    request = ScoreRequest(asked, rules, columns, layout, needs, slicings(by), confusion, wanted)
-    if scheduler is not None or all(map(is_directory, sources_of(predictions))):
+    columns, layout = part(options, Columns), part(options, FileFormat)
+    wanted = uncertainty if options.interval else None
+    request = ScoreRequest(
+        asked, rules, columns, layout, needs, slicings(options.by), options.confusion, wanted
+    )
+    if options.scheduler is not None or all(map(is_directory, sources_of(options.predictions))):
         from evalkit.evaluation.score_shards import score_shards
 
-        if result := score_shards(predictions, request, scheduler):
+        if result := score_shards(options.predictions, request, options.scheduler):
             return result
-    return score_in_memory(read(predictions, columns, layout, needs), request)
+    return score_in_memory(read(options.predictions, columns, layout, needs), request)

@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 import evalkit
-from evalkit.cli import apply, fitting, metrics, prune, scoring
+from evalkit.cli import apply, jobs, metrics, prune
 from evalkit.cli.command import as_command
 
 
@@ -29,13 +29,13 @@ app = typer.Typer(
 )
 
 for _function in (
-    scoring.score,
-    fitting.threshold,
-    fitting.calibrate,
+    jobs.score,
+    jobs.threshold,
+    jobs.calibrate,
     prune.prune,
-    fitting.tune,
+    jobs.tune,
     apply.apply,
-    scoring.compare,
+    jobs.compare,
     metrics.metrics,
 ):
     app.command()(as_command(_function))

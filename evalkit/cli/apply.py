@@ -1,37 +1,25 @@
 """evalkit apply"""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import Annotated, cast
 
 import evalkit
-from evalkit.cli.arguments import Files, takes
+from evalkit.api.signatures import ApplyOptions
 from evalkit.cli.output import Output, write_frame
 from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted, listed
-from evalkit.options import FileFormat
+from evalkit.options import Option
 
 
-def apply(
-    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A file written by --save.")],
-    files: Files,
-    *,
-    output: Annotated[
-        Path | None, takes("PATH", "Write here, not to stdout.", "--output", "-o")
-    ] = None,
-    like: Annotated[
-        str | None, takes("FILE", "A sample submission, whose header and order to take.")
-    ] = None,
-    y_pred: Annotated[
-        list[str] | None, takes("COLS", "One model a column: names or a glob.")
-    ] = None,
-    proba: Annotated[list[str] | None, takes("COLS", "One model, with a column a class.")] = None,
-    labels: Annotated[str | None, takes("A,B,C", "The class of each --proba column.")] = None,
-    id: Annotated[str | None, takes("COL", "Row id (default: as when fitted, or id).")] = None,
-    out: Output,
-    layout: FileFormat,
-) -> None:
+@dataclass(frozen=True)
+class Destination:
+    output: Annotated[Path | None, Option("Write here, not to stdout.", "PATH", "--output -o")] = (
+        None
+    )
+
+
+def apply(destination: Destination, out: Output, options: ApplyOptions) -> None:
     """Replay a recipe on new predictions.
 
     Writes CSV: the id, then y_pred or a column a class. Members are found by name.
@@ -41,13 +29,11 @@ def apply(
       evalkit apply recipe.json test_*.csv -o submission.csv
       evalkit apply recipe.json test.csv --like sample_submission.csv
     """
-    output = None if str(output) == "-" else output
-    out.check([recipe, *files, like], output)
+    output = None if str(destination.output) == "-" else destination.output
+    out.check([options.recipe, *cast("list[str]", options.predictions), options.like], output)
     if out.name == "value":
         raise InputError("apply scores nothing, so it has no --format value.")
-    result = evalkit.apply(
-        recipe, files, like=like, y_pred=y_pred, proba=proba, labels=labels, id=id, **vars(layout)
-    )
+    result = evalkit.apply(**vars(options))
     summary = out.name in ("json", "markdown")
     if output or not summary:
         write_frame(result.to_frame(), output)

@@ -1,70 +1,74 @@
-"""Make a function a command: expand its option groups, and map its errors to exit codes."""
+"""Make a function a command: give it its options' flags, and map its errors to exit codes."""
 
 import inspect
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import Field, fields, is_dataclass
+from dataclasses import MISSING
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from evalkit.cli.streams import print_message, showing_progress
 from evalkit.errors import InputError
-from evalkit.options import Names
+from evalkit.options import Declared, Names, declared
 
 GATE_FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
 
-_PANELS = {"FileFormat": "File format", "Folding": "Folds"}
+# Typer converts these. An option of any other type reaches the API as text.
+_CONVERTED = (bool, int, float, int | None, float | None, Path | None, list[Path] | None)
 
 
 def as_command(function: Callable[..., bool | None]) -> Callable[..., None]:
-    """A parameter annotated with a dataclass becomes that class's fields, as options.
+    """Each of the function's parameters is a dataclass of options, filled from the command line.
 
     The function returns False if a gate failed.
     """
-    parameters = inspect.signature(function).parameters.values()
-    groups: dict[str, Any] = {
-        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    groups = {name: p.annotation for name, p in inspect.signature(function).parameters.items()}
+    entries = {
+        name: [entry for entry in declared(group) if not entry.option.python_only]
+        for name, group in groups.items()
     }
-    flat = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters if p.name not in groups]
-    flat += [_option(group, field) for group in groups.values() for field in fields(group)]
 
-    def run(**given: Any) -> bool | None:
-        for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+    def run(given: dict[str, Any]) -> bool | None:
+        filled = {
+            name: group(**{entry.name: given[entry.name] for entry in entries[name]})
+            for name, group in groups.items()
+        }
         with showing_progress():
-            return function(**given)
+            return function(**filled)
 
     def command(**given: Any) -> None:
-        raise typer.Exit(_exit_code(lambda: run(**given)))
+        raise typer.Exit(_exit_code(lambda: run(given)))
 
+    flat = [_parameter(entry) for name in groups for entry in entries[name]]
     command.__name__, command.__doc__ = function.__name__, function.__doc__
     command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return command
 
 
-def _option(group: type, field: Field[Any]) -> inspect.Parameter:
-    kind: Any = field.type
-    if kind == Names | None:
-        kind = list[str] | None
-    elif field.default is None and kind != int | None and "Path" not in str(kind):
-        kind = str | None
-    option = typer.Option(
-        f"--{field.name.replace('_', '-')}",
-        *field.metadata["flags"],
-        help=field.metadata["help"],
-        metavar=field.metadata["metavar"],
-        show_default=field.default not in (None, False),
-        rich_help_panel=getattr(group, "PANEL", None)
-        or _PANELS.get(group.__name__, group.__name__),
-    )
+def _parameter(entry: Declared) -> inspect.Parameter:
+    """The option as Typer wants it. One without a default is a positional argument."""
+    name, kind, option, default, panel = entry
+    if option.repeatable or kind == Names | None:
+        kind = list[str]
+    elif kind not in _CONVERTED:
+        kind = str
+    if default is MISSING:
+        default = inspect.Parameter.empty
+        spelling = typer.Argument(metavar=option.placeholder, help=option.help, show_default=False)
+    else:
+        spelling = typer.Option(
+            *option.flags.split() or [f"--{name.replace('_', '-')}"],
+            help=option.help,
+            metavar=option.placeholder,
+            show_default=default not in (None, False),
+            rich_help_panel=panel,
+        )
     return inspect.Parameter(
-        field.name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=field.default,
-        annotation=Annotated[kind, option],
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, spelling]
     )
 
 

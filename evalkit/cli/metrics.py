@@ -1,18 +1,12 @@
 """evalkit metrics"""
 
-from typing import Annotated
-
 import evalkit
-from evalkit.cli.arguments import takes
+from evalkit.api.signatures import ListOptions
 from evalkit.cli.output import Format, show
 from evalkit.cli.streams import print_result
 
 
-def metrics(
-    *,
-    task: Annotated[str | None, takes("TASK", "Only this task's.", "--task")] = None,
-    out: Format,
-) -> None:
+def metrics(options: ListOptions, out: Format) -> None:
     """List the metrics, with their direction, range and tasks.
 
     \b
@@ -23,11 +17,11 @@ def metrics(
     from evalkit.report.render.machine import to_csv, to_json
     from evalkit.report.render.markdown import to_markdown
 
-    listing = evalkit.list_metrics(task)
+    listing = evalkit.list_metrics(options.task)
     if out.name == "table":
-        show(metrics_document(listing, task))
+        show(metrics_document(listing, options.task))
     elif out.name == "markdown":
-        print_result(to_markdown(metrics_document(listing, task)))
+        print_result(to_markdown(metrics_document(listing, options.task)))
     elif out.name == "value":
         print_result("".join(f"{metric.name}\n" for metric in listing.metrics))
     else:

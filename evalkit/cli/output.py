@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from evalkit.cli.streams import print_message, print_result
 from evalkit.errors import InputError, listed, one_of
 from evalkit.files import check_outputs, replacing, write_atomically
-from evalkit.options import option
+from evalkit.options import Option
 from evalkit.report.render.screen import Screen
 
 if TYPE_CHECKING:
@@ -28,8 +28,10 @@ _FORMATS = ("table", "json", "markdown", "csv", "value")
 class Format:
     PANEL = "Output"
 
-    format: str = option("table", "table, json, markdown, csv, or value (bare numbers).", "NAME")
-    json: bool = option(False, "Short for --format json.")
+    format: Annotated[
+        str, Option("table, json, markdown, csv, or value (bare numbers).", "NAME")
+    ] = "table"
+    json: Annotated[bool, Option("Short for --format json.")] = False
 
     @property
     def name(self) -> str:
@@ -41,10 +43,15 @@ class Format:
 
 @dataclass(frozen=True)
 class Output(Format):
-    report: list[Path] | None = option(
-        None, "Also write a report: .json, .md, .html or .xml (JUnit). Repeatable.", "PATH"
-    )
-    plot: Path | None = option(None, "Also save the command's figure: .png or .svg.", "PATH")
+    PANEL = Format.PANEL
+
+    report: Annotated[
+        list[Path] | None,
+        Option("Also write a report: .json, .md, .html or .xml (JUnit). Repeatable.", "PATH"),
+    ] = None
+    plot: Annotated[
+        Path | None, Option("Also save the command's figure: .png or .svg.", "PATH")
+    ] = None
 
     def paths(self) -> list[Path | None]:
         return [*(self.report or ()), self.plot]
@@ -110,8 +117,12 @@ class Output(Format):
 
 @dataclass(frozen=True)
 class FitOutput(Output):
-    save: Path | None = option(None, "Write the recipe, for `evalkit apply`.", "PATH")
-    output: Path | None = option(None, "Write the cross-fitted predictions.", "PATH", "-o")
+    PANEL = Format.PANEL
+
+    save: Annotated[Path | None, Option("Write the recipe, for `evalkit apply`.", "PATH")] = None
+    output: Annotated[
+        Path | None, Option("Write the cross-fitted predictions.", "PATH", flags="--output -o")
+    ] = None
 
     def paths(self) -> list[Path | None]:
         return [*super().paths(), self.save, self.output]

@@ -4,27 +4,30 @@ import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import evalkit
-from evalkit.cli.arguments import Files, MetricsToOptimise, Require, takes
+from evalkit.api.signatures import PruneOptions
 from evalkit.cli.output import FitOutput, write_frame
 from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted
 from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
-from evalkit.options import Columns, FileFormat, Folding, option
+from evalkit.options import Option, part
 
 
 @dataclass(frozen=True)
 class MemberFiles:
     PANEL = Training.PANEL
 
-    oof: Path | None = option(None, "Write every member's out-of-fold predictions.", "PATH")
-    test_output: Path | None = option(
-        None, "Where --test's predictions go (default: NAME_predictions.csv).", "PATH"
+    oof: Annotated[Path | None, Option("Write every member's out-of-fold predictions.", "PATH")] = (
+        None
     )
+    test_output: Annotated[
+        Path | None,
+        Option("Where --test's predictions go (default: NAME_predictions.csv).", "PATH"),
+    ] = None
 
-    def test_path(self, test: str | None) -> Path | None:
+    def test_path(self, test: Any) -> Path | None:
         if test is None and self.test_output:
             raise InputError("--test-output needs the rows to predict. Name them with --test.")
         if test is None or self.test_output:
@@ -33,25 +36,7 @@ class MemberFiles:
         return Path(f"{name or 'test'}_predictions.csv")
 
 
-def prune(
-    files: Files,
-    *,
-    metric: MetricsToOptimise = None,
-    method: Annotated[
-        str, takes("NAME", "backward, forward, caruana, bagged or auto.")
-    ] = "backward",
-    tolerance: Annotated[
-        float | None, takes("X", "Take the smallest ensemble within X of the best.")
-    ] = None,
-    max_size: Annotated[int | None, takes("N", "Keep at most N members.")] = None,
-    require: Require = None,
-    training: Training,
-    member_files: MemberFiles,
-    output: FitOutput,
-    folding: Folding,
-    columns: Columns,
-    layout: FileFormat,
-) -> bool:
+def prune(member_files: MemberFiles, output: FitOutput, options: PruneOptions) -> bool:
     """Which members earn their place?
 
     Selects a soft-voting ensemble, for logloss or rmse by default, from
@@ -63,21 +48,14 @@ def prune(
       evalkit prune models.yaml data.csv --cache .cache --oof oof.csv
       evalkit prune oof_*.csv --metric auc --method caruana
     """
+    files, training = cast("list[str]", options.predictions), part(options, Training)
     if not any(map(is_yaml, files)):
         refuse_without_yaml((vars(training) | vars(member_files)).items())
     test_path = member_files.test_path(training.test)
-    output.check([*files, columns.truth, training.test], member_files.oof, test_path)
+    output.check([*files, options.truth, training.test], member_files.oof, test_path)
     # What an estimator prints must not get into the report.
     with redirect_stdout(sys.stderr):
-        result = evalkit.prune(
-            files,
-            metrics=metric,
-            method=method,
-            tolerance=tolerance,
-            max_size=max_size,
-            require=require,
-            **vars(training) | vars(folding) | vars(columns) | vars(layout),
-        )
+        result = evalkit.prune(**vars(options))
     if training.cache and (trained := result._trained):
         print_message(
             "note", f"{trained.cached} of {counted(trained.fits, 'fit')} came from the cache."

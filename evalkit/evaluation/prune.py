@@ -14,7 +14,7 @@ from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.metrics import Metric, Scorer, distinct
-from evalkit.options import Folding, ReadOptions, read_options
+from evalkit.options import Columns, FileFormat, Folding
 from evalkit.predictions import Array, Predictions
 from evalkit.reading import Input, Inputs, Reading, ReadRequirements, read
 from evalkit.sections import BestRounds
@@ -67,7 +67,8 @@ def load_members(
     rules: list[Rule],
     training: Training,
     folding: Folding,
-    options: ReadOptions,
+    columns: Columns,
+    layout: FileFormat,
 ) -> Members:
     """Read stored predictions or, given a YAML file and a table, train the members."""
     gated = [rule.metric for rule in rules]
@@ -79,13 +80,11 @@ def load_members(
             from evalkit.evaluation.train_members import train_members
 
             return Members(
-                *train_members(
-                    *pair, asked, gated, workers, training, folding, *read_options(options)
-                )
+                *train_members(*pair, asked, gated, workers, training, folding, columns, layout)
             )
     refuse_without_yaml(vars(training).items())
     needs = ReadRequirements(asked + gated, fitting=True)
-    reading = read(predictions, *read_options(options), needs)
+    reading = read(predictions, columns, layout, needs)
     return Members(reading, asked or [loss_for(reading.data)])
 
 

@@ -4,23 +4,34 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated
 
 from evalkit.errors import InputError
-from evalkit.options import Names, option
+from evalkit.options import Names, Option
+
+if TYPE_CHECKING:
+    from evalkit.reading import Input
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Training:
     PANEL = "Training, with models.yaml"
 
-    jobs: int | None = option(None, "Fits at a time (default: one a core).", "N")
-    cache: Path | None = option(None, "Keep each fit's predictions here, and reuse them.", "DIR")
-    test: Any = option(None, "Also predict these new rows, with each member.", "FILE")
-    allow_import: Names | None = option(
-        None, "Let the YAML file load code from this package. Repeatable.", "PACKAGE"
+    jobs: Annotated[int | None, Option("Fits at a time (default: one a core).", "N")] = None
+    cache: Annotated[
+        str | os.PathLike[str] | None,
+        Option("Keep each fit's predictions here, and reuse them.", "DIR"),
+    ] = None
+    test: Annotated[
+        "Input | None", Option("Also predict these new rows, with each member.", "FILE")
+    ] = None
+    allow_import: Annotated[
+        Names | None,
+        Option("Let the YAML file load code from this package. Repeatable.", "PACKAGE"),
+    ] = None
+    scheduler: Annotated[str | None, Option("Fit on this Dask cluster, or 'local'.", "ADDRESS")] = (
+        None
     )
-    scheduler: str | None = option(None, "Fit on this Dask cluster, or 'local'.", "ADDRESS")
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:

@@ -1,14 +1,13 @@
 """The commands and the functions offer the same things, under the same names."""
 
 import inspect
-from dataclasses import fields
 
 import pytest
 from typer.main import get_command
 
 import evalkit
-from evalkit.cli import app, fitting
-from evalkit.options import Columns, FileFormat, ReadOptions
+from evalkit.api.signatures import CALIBRATORS
+from evalkit.cli import app
 from evalkit.steps import calibration
 
 COMMANDS = get_command(app).commands
@@ -16,11 +15,14 @@ COMMANDS = get_command(app).commands
 WRITING = {"format", "json", "report", "plot", "save", "output", "oof", "test_output"}
 
 
-def test_the_apis_keywords_are_the_option_groups():
-    declared = {
-        field.name: field.type for group in (Columns, FileFormat) for field in fields(group)
-    }
-    assert ReadOptions.__annotations__ == declared
+@pytest.mark.parametrize("name", [name for name in evalkit.__all__ if name.islower()])
+def test_help_explains_every_parameter_and_a_typo_gets_a_suggestion(name):
+    function = getattr(evalkit, name)
+    parameters = inspect.signature(function).parameters
+    assert all(f"\n    {keyword}: " in function.__doc__ for keyword in parameters)
+    last = list(parameters)[-1]
+    with pytest.raises(TypeError, match=f"no argument '{last}s'.*'{last}'"):
+        function(**{f"{last}s": None})
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -29,11 +31,9 @@ def test_each_option_is_a_keyword_with_the_same_default(name):
         getattr(evalkit, name.replace("metrics", "list_metrics"))
     ).parameters
     for option in COMMANDS[name].params:
-        keyword = {"files": "predictions", "metric": "metrics"}.get(option.name, option.name)
-        if keyword in parameters and not option.required:
-            assert parameters[keyword].default == option.default, keyword
-        elif keyword not in WRITING:
-            assert keyword in parameters or keyword in ReadOptions.__annotations__
+        if option.name not in WRITING:
+            default = inspect.Parameter.empty if option.required else option.default
+            assert parameters[option.name].default == default, option.name
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -43,7 +43,7 @@ def test_each_command_has_help_with_an_example(name):
 
 
 def test_the_help_names_every_calibrator():
-    assert all(name in fitting.CALIBRATORS for name in calibration.CHOICES)
+    assert all(name in CALIBRATORS for name in calibration.CHOICES)
 
 
 def test_every_public_name_loads():

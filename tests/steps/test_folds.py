@@ -28,7 +28,7 @@ def test_the_seed_settles_the_folds():
 
 def test_groups_are_never_split():
     groups = np.random.default_rng(0).integers(17, size=103)
-    folds = assign_folds(rows(groups=groups), Folding(4))[0].folds.codes
+    folds = assign_folds(rows(groups=groups), Folding(folds=4))[0].folds.codes
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
     assert set(folds) == {0, 1, 2, 3}
 
@@ -36,13 +36,13 @@ def test_groups_are_never_split():
 def test_the_files_folds_are_kept_unless_another_count_is_asked_for():
     given = Categories(np.arange(103) % 3, ("a", "b", "c"))
     assert assign_folds(rows(folds=given), Folding())[0].folds is given
-    data, notices = assign_folds(rows(folds=given), Folding(4))
+    data, notices = assign_folds(rows(folds=given), Folding(folds=4))
     assert (len(data.folds.names), notices[0].code) == (4, "folds_replaced")
-    assert assign_folds(rows(folds=given), Folding(0))[0].folds is None
+    assert assign_folds(rows(folds=given), Folding(folds=0))[0].folds is None
 
 
 def test_a_class_too_rare_for_the_folds_gets_a_notice():
-    (notice,) = assign_folds(rows(), Folding(25))[1]
+    (notice,) = assign_folds(rows(), Folding(folds=25))[1]
     assert notice.code == "rare_class"
     assert "21 rows" in notice.message
 

@@ -1,0 +1,171 @@
+"""What each command and its function take. It imports no library, so that `--help` is quick.
+
+A command has the fields of its class and of the groups that the class extends. Those before
+`KW_ONLY` are positional in Python. `--help` shows the groups from the last to the first.
+"""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from evalkit.evaluation.training_options import Training
+from evalkit.options import Columns, FileFormat, Folding, Labels, Names, Option, Uncertainty
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from evalkit.evaluation.calibrate import Rates
+    from evalkit.reading import Input, Inputs
+    from evalkit.stats.gates import Amounts
+    from evalkit.steps.recipe import Recipe
+
+Files = Annotated[
+    "Inputs",
+    Option(
+        "CSV or Parquet files, NAME=FILE to name a model, or - for stdin.",
+        "FILES...",
+        repeatable=True,
+    ),
+]
+Metrics = Annotated[
+    Names | None, Option("Metrics, such as auc,f1 or map@3. Repeatable.", "NAME", "--metric -m")
+]
+MetricsToOptimise = Annotated[
+    Names | None, Option("The metric to optimise, then others to report.", "NAME", "--metric -m")
+]
+Require = Annotated[Names | None, Option("A gate, such as 'auc>=0.9'. Exit 1 if it fails.", "RULE")]
+Threshold = Annotated[
+    float | None, Option("A row is positive from this score up (default: 0.5).", "T")
+]
+By = Annotated[
+    Names | None, Option("Slice by these columns, crossed. Repeat for more slicings.", "COLS")
+]
+Query = Annotated[str | None, Option("Ranking in long form: the query.", "COL")]
+Item = Annotated[str | None, Option("Ranking in long form: the item.", "COL")]
+SubjectTo = Annotated[
+    Names | None, Option("A constraint on the decisions, such as 'recall>=0.9'.", "RULE")
+]
+Confidence = Annotated[
+    float | None, Option("How sure a floor on recall or specificity must be to hold.", "P")
+]
+Cost = Annotated[
+    "Amounts | None", Option("Minimise the mean cost of a row at these prices.", "fp=A,fn=B")
+]
+
+CALIBRATORS = (
+    "auto, none, platt (or sigmoid), power, clip, beta, isotonic, temperature, matrix, "
+    "stack-logistic, stack-gbdt or stack-mlp."
+)
+
+
+@dataclass(frozen=True)
+class ScoreOptions(FileFormat, Uncertainty, Columns):
+    predictions: Files
+    metrics: Metrics = None
+    _: KW_ONLY
+    require: Require = None
+    threshold: Threshold = None
+    confusion: Annotated[bool, Option("Add the confusion matrix and a per-class table.")] = False
+    by: By = None
+    interval: Annotated[bool, Option("Add a confidence interval to every value.")] = False
+    query: Query = None
+    item: Item = None
+    scheduler: Annotated[
+        str | None, Option("Score the shards on this Dask cluster, or 'local'.", "ADDRESS")
+    ] = None
+
+
+@dataclass(frozen=True)
+class CompareOptions(FileFormat, Uncertainty, Columns):
+    predictions: Files
+    metrics: Metrics = None
+    _: KW_ONLY
+    baseline: Annotated[str | None, Option("The model to beat (default: the first).", "NAME")] = (
+        None
+    )
+    max_drop: Annotated[
+        "Amounts | None",
+        Option("Exit 1 if a drop is significantly larger than X.", "METRIC=X", repeatable=True),
+    ] = None
+    strict: Annotated[bool, Option("Exit 1 unless every drop is shown to be under X.")] = False
+    by: By = None
+    require: Require = None
+    threshold: Threshold = None
+    query: Query = None
+    item: Item = None
+
+
+@dataclass(frozen=True)
+class ThresholdOptions(FileFormat, Columns, Folding):
+    predictions: Files
+    metrics: MetricsToOptimise = None
+    _: KW_ONLY
+    method: Annotated[str, Option("exact, grid or nelder-mead.", "NAME")] = "exact"
+    subject_to: SubjectTo = None
+    confidence: Confidence = None
+    cost: Cost = None
+    require: Require = None
+
+
+@dataclass(frozen=True)
+class CalibrateOptions(FileFormat, Columns, Folding):
+    predictions: Files
+    metrics: MetricsToOptimise = None
+    _: KW_ONLY
+    method: Annotated[str, Option(CALIBRATORS, "NAME")] = "auto"
+    prior: Annotated[
+        "Rates | None", Option("Move to this base rate, or to CLASS=RATE,CLASS=RATE.", "RATE")
+    ] = None
+    require: Require = None
+
+
+def _stage(command: str, usual: str) -> Option:
+    return Option(f"A method of `{command}`, or none (default: {usual}, if it helps).", "NAME")
+
+
+@dataclass(frozen=True)
+class TuneOptions(FileFormat, Columns, Folding):
+    predictions: Files
+    metrics: MetricsToOptimise = None
+    _: KW_ONLY
+    blend: Annotated[str | None, _stage("prune", "caruana")] = None
+    calibrate: Annotated[str | None, _stage("calibrate", "auto")] = None
+    threshold: Annotated[str | None, _stage("threshold", "exact")] = None
+    subject_to: SubjectTo = None
+    confidence: Confidence = None
+    cost: Cost = None
+    require: Require = None
+
+
+@dataclass(frozen=True)
+class PruneOptions(FileFormat, Columns, Folding, Training):
+    predictions: Files
+    data: Annotated["Input | None", Option("The rows to train on.", python_only=True)] = None
+    _: KW_ONLY
+    metrics: MetricsToOptimise = None
+    method: Annotated[str, Option("backward, forward, caruana, bagged or auto.", "NAME")] = (
+        "backward"
+    )
+    tolerance: Annotated[
+        float | None, Option("Take the smallest ensemble within X of the best.", "X")
+    ] = None
+    max_size: Annotated[int | None, Option("Keep at most N members.", "N")] = None
+    require: Require = None
+
+
+@dataclass(frozen=True)
+class ApplyOptions(FileFormat):
+    recipe: Annotated["Recipe | str | PathLike[str]", Option("A file written by --save.", "RECIPE")]
+    predictions: Files
+    _: KW_ONLY
+    like: Annotated[
+        "Input | None", Option("A sample submission, whose header and order to take.", "FILE")
+    ] = None
+    y_pred: Annotated[Names | None, Option("One model a column: names or a glob.", "COLS")] = None
+    proba: Annotated[Names | None, Option("One model, with a column a class.", "COLS")] = None
+    labels: Annotated[Labels | None, Option("The class of each --proba column.", "A,B,C")] = None
+    id: Annotated[str | None, Option("Row id (default: as when fitted, or id).", "COL")] = None
+
+
+@dataclass(frozen=True)
+class ListOptions:
+    task: Annotated[str | None, Option("Only this task's.", "TASK")] = None

@@ -6,6 +6,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 
 import pyarrow as pa
 
@@ -13,11 +14,19 @@ from evalkit.errors import InputError
 from evalkit.tables.source import Content
 
 
+def members(content: Content) -> list[str]:
+    """The names in a zip archive; none if it is damaged, or something else."""
+    if content.starts_with(rb"PK\x03\x04"):
+        with suppress(*_DAMAGE), content.open() as stream, zipfile.ZipFile(stream) as archive:
+            return archive.namelist()
+    return []
+
+
 def _only_member(packed: bytes) -> bytes:
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
         if len(names) != 1:
-            raise ValueError("it is a workbook or an archive of several files; save one as CSV")
+            raise ValueError("it is an archive of several files; save one as CSV, .xlsx or .npy")
         return archive.read(names[0])
 
 
@@ -47,7 +56,15 @@ _CODECS: dict[bytes, Callable[[bytes], bytes]] = {
     rb"\x28\xb5\x2f\xfd": _arrow_codec("zstd"),
     rb"\x04\x22\x4d\x18": _arrow_codec("lz4"),
 }
-_DAMAGE = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, EOFError)
+_DAMAGE = (
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    EOFError,
+    OSError,
+    ValueError,
+    RuntimeError,
+)
 
 
 def unpacked(content: Content) -> Content:
@@ -56,6 +73,6 @@ def unpacked(content: Content) -> Content:
         if content.starts_with(signature):
             try:
                 return Content(content.name, unpack(content.read()))
-            except (*_DAMAGE, OSError, ValueError, RuntimeError) as error:
+            except _DAMAGE as error:
                 raise InputError(f"Cannot read {content.name}: {error}.") from None
     return content

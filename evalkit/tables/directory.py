@@ -1,8 +1,8 @@
-"""A directory of CSV or Parquet shards is one table."""
+"""A directory of shards is one table."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalkit.errors import InputError, quoted
+from evalkit.errors import InputError, counted, quoted
 from evalkit.options import FileFormat
 from evalkit.tables.arrow import repeated
 from evalkit.tables.formats.registry import open_file
@@ -19,6 +19,8 @@ from evalkit.tables.source import content_of
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Form, Table
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_TRAITS = ("semicolons", "positional", "fixed_roles")
+"""What a directory takes from its first shard."""
 _TEXT = pa.large_string()
 _CODED = pa.dictionary(pa.int32(), _TEXT)
 
@@ -71,6 +73,8 @@ class Directory:
     decimal: str | None = None
     """The mark that the user gave, or that the first rows make evident."""
     semicolons: bool = False
+    positional: bool = False
+    fixed_roles: Mapping[str, int] = field(default_factory=dict)
 
     def open(self, shard: Shard) -> "ShardRows | None":
         """None if it has no rows."""
@@ -89,7 +93,7 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
     )
     header: list[str] = []
     cells: list[list[str]] = []
-    semicolons = False
+    traits: dict[str, Any] = {}
     for shard in shards:
         if not (room := SAMPLE_ROWS - len(cells[0] if cells else ())):
             break
@@ -97,14 +101,14 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
             continue
         if not header:
             header = [*table.header, *(key for key in shard.partition if table.find(key) is None)]
-            cells, semicolons = [[] for _ in header], table.semicolons
+            cells, traits = [[] for _ in header], {name: getattr(table, name) for name in _TRAITS}
         for column, first in zip(cells, ShardRows(shard, table, header).first_cells(), strict=True):
             column += first[:room]
     if not header:
         why = "no shard has a row" if shards else "it holds no shards"
         raise InputError(f"{path} is empty: {why}. Names that start with _ or . are passed over.")
-    directory = Directory(str(path), shards, layout, expected, header, cells)
-    return replace(directory, decimal=ShardedTable(directory, ()).decimal, semicolons=semicolons)
+    directory = Directory(str(path), shards, layout, expected, header, cells, **traits)
+    return replace(directory, decimal=ShardedTable(directory, ()).decimal)
 
 
 def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
@@ -140,6 +144,12 @@ class ShardRows:
 
     def __init__(self, shard: Shard, table: Table, header: Sequence[str]) -> None:
         self.shard, self.table, self.header = shard, table, header
+        width = len(header) - len(shard.partition)
+        if table.positional and len(table.header) != width:
+            raise InputError(
+                f"{shard.name} has {counted(len(table.header), 'column')} and the first shard has "
+                f"{width:,}. If it is no shard, move it, or start its name with _."
+            )
         self._positions = [
             at if table.header[at : at + 1] == [name] else table.find(name)
             for at, name in enumerate(header)
@@ -178,6 +188,7 @@ class ShardedTable(Table):
         if parts is None:
             parts = list(filter(None, map(directory.open, directory.shards)))
         self.parts, self.semicolons = parts, directory.semicolons
+        self.positional, self.fixed_roles = directory.positional, directory.fixed_roles
         if directory.decimal:
             self.decimal = directory.decimal
         self.sizes: list[int] = []

@@ -16,6 +16,7 @@ class FirstRows(Table):
     def __init__(self, whole: Table) -> None:
         super().__init__(whole.name, whole.header, whole.layout)
         self.whole, self.decimal, self.semicolons = whole, whole.decimal, whole.semicolons
+        self.positional = whole.positional
         self.asked: dict[int, Form] = {}
 
     def __len__(self) -> int:

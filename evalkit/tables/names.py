@@ -7,7 +7,11 @@ from pathlib import Path
 
 BOM = "\ufeff"
 
-_SUFFIXES = re.compile(r"(\.(csv|tsv|txt|parquet|pq|gz|bz2|xz|zst|lz4|zip))+$", re.IGNORECASE)
+_SUFFIXES = re.compile(
+    r"(\.(csv|tsv|txt|parquet|pq|jsonl?|ndjson|np[yz]|arrows?|feather|ipc|xls[xm]|trec|run"
+    r"|gz|bz2|xz|zst|lz4|zip))+$",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"(?:[^\s/\\_.\-]|(?<=\d)\.(?=\d))+")
 
 

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
@@ -91,8 +92,17 @@ class Content:
 
     def starts_with(self, signature: bytes) -> bool:
         """Whether the first bytes match a regular expression."""
+        return bool(re.match(signature, self._first_bytes))
+
+    @property
+    def first_text(self) -> str:
+        """Enough of the start to tell one text format from another."""
+        return self._first_bytes.decode("utf-8-sig", "replace")
+
+    @cached_property
+    def _first_bytes(self) -> bytes:
         with self.open() as stream:
-            return bool(re.match(signature, stream.read(16)))
+            return stream.read(4096)
 
     def read(self) -> bytes:
         with self.open() as stream:

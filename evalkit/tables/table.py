@@ -93,21 +93,31 @@ class Table(ABC):
     semicolons = False
     """Whether semicolons separate the cells, as they do where a point groups thousands."""
 
+    positional = False
+    """Whether the header is made up, as an array's is, so that only the columns' order counts."""
+
+    fixed_roles: Mapping[str, int] = {}
+    """The columns whose role the format itself settles, such as a TREC run's query and item."""
+
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat) -> None:
         self.name, self.layout = name, layout
-        self.header = [tidy(cell) for cell in header]
-        if len(header) > limits.COLUMNS:
-            raise InputError(
-                f"{name} has {len(header):,} columns; the limit is {limits.COLUMNS:,}."
-            )
+        refuse_too_wide(name, len(header))
         if layout.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes '.' or ',', not {quoted(layout.decimal)}.")
-        self._positions: dict[str, list[int]] = {}
-        for position, cell in enumerate(self.header):
-            self._positions.setdefault(name_key(cell), []).append(position)
+        self.rename(header)
         self._fetched: dict[tuple[int, Form], Array | Strings] = {}
         self._previews: dict[int, Preview] = {}
         self._numbers: dict[int, Numbers] = {}
+
+    def rename(self, header: Sequence[str]) -> None:
+        self.header = [tidy(cell) for cell in header]
+        self._positions: dict[str, list[int]] = {}
+        for position, cell in enumerate(self.header):
+            self._positions.setdefault(name_key(cell), []).append(position)
+
+    def also_call(self, position: int, name: str) -> None:
+        """Let a column be found by another name, unless some column has that one."""
+        self._positions.setdefault(name_key(name), [position])
 
     @abstractmethod
     def first_cells(self, position: int) -> list[str]:
@@ -278,6 +288,11 @@ class Table(ABC):
             f"{self.name}: the header repeats the name {quoted(self.header[second])}, in columns "
             f"{first + 1} and {second + 1}. Rename or remove one."
         )
+
+
+def refuse_too_wide(name: str, columns: int) -> None:
+    if columns > limits.COLUMNS:
+        raise InputError(f"{name} has {columns:,} columns; the limit is {limits.COLUMNS:,}.")
 
 
 def _unpack(array: Any) -> Array | Strings:

@@ -16,6 +16,7 @@ from evalkit.reading.infer.class_columns import (
     sum_to_one,
 )
 from evalkit.reading.infer.classes import given_labels
+from evalkit.reading.infer.fixed import models_by_position
 from evalkit.reading.infer.roles import is_row_number
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.schema import Key, Model
@@ -29,7 +30,11 @@ def find_models(
 ) -> list[Model]:
     """`classes` is None when the truth cannot be classes. With `lists`, cells may hold them."""
     find = _flagged if each(columns.y_pred) or each(columns.proba) else _unflagged
-    found = [find(_Search(sheet, sheets, columns, classes, lists)) for sheet in sheets.predictions]
+    found = [
+        models_by_position(sheet, columns, classes)
+        or find(_Search(sheet, sheets, columns, classes, lists))
+        for sheet in sheets.predictions
+    ]
     models = [
         replace(model, name=name if len(of_file) == 1 else f"{name}:{model.name}")
         if name

@@ -13,6 +13,7 @@ from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer import features
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
+from evalkit.reading.infer.fixed import with_fixed_parts
 from evalkit.reading.infer.members import check_members, find_members, recipe_classes
 from evalkit.reading.infer.models import find_models
 from evalkit.reading.infer.roles import assign_roles
@@ -39,6 +40,7 @@ def infer(
     evidence: Evidence, columns: Columns, needs: ReadRequirements
 ) -> tuple[Schema, list[Notice]]:
     """What the tables' columns mean, and what the user should be told about that."""
+    columns, needs = with_fixed_parts(evidence, columns, needs)
     sheets = assign_roles(evidence, columns, needs)
     stated = stated_task(columns, needs, len(sheets.truth))
     feature_places = features.feature_places(sheets, needs)

@@ -43,7 +43,7 @@ _TYPES = {
 
 class DelimitedTable(Table):
     def __init__(self, content: Content, layout: FileFormat, expected: Collection[str]) -> None:
-        self.content = content.in_utf8(layout.encoding)
+        self.content = content
         self.name = content.name
         head = self._head()
         with naming_the_file(self.name):
@@ -91,7 +91,10 @@ class DelimitedTable(Table):
 
     def locate(self, row: int) -> str:
         record = next(islice(self._rows(), row, None), None)
-        return f"{self.name}, line {record.line}" if record else f"{self.name}, row {row + 1}"
+        return self.place_of(record.line) if record else f"{self.name}, row {row + 1}"
+
+    def place_of(self, line: int) -> str:
+        return f"{self.name}, line {line}"
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         if not self._rows_checked and self._has_spaced_quotes():
@@ -199,12 +202,12 @@ class DelimitedTable(Table):
             cells = [title.cells[at].strip() for at in numeric if at < len(title.cells)]
             if len(cells) == len(numeric) > 1 and all(map(possible_marks, cells)):
                 raise InputError(
-                    f"{self.name}, line {title.line}: a row of data stands above the header on "
+                    f"{self.place_of(title.line)}: a row of data stands above the header on "
                     f"line {self.dialect.header.line}. Move the header to the top."
                 )
         if all(re.fullmatch(r"\s*(:?[-=]{3,}:?)?\s*", cell) for cell in first.cells):
             raise InputError(
-                f"{self.name}, line {first.line}: this line only underlines the header. Remove it."
+                f"{self.place_of(first.line)}: this line only underlines the header. Remove it."
             )
 
     def _rows(self) -> Iterator[Record]:

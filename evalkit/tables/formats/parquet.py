@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from evalkit.errors import InputError
 from evalkit.options import FileFormat
-from evalkit.tables.arrow import from_numpy
+from evalkit.tables.formats.saved_index import counting, saved_columns
 from evalkit.tables.formats.typed import TypedTable
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS
@@ -22,11 +21,7 @@ class ParquetTable(TypedTable):
         self.content, self.name = content, content.name
         with self._open() as file:
             self._stored_names, rows = file.schema_arrow.names, file.metadata.num_rows
-            index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        # An index comes first, as it does in the CSV file of the same frame.
-        stored = sorted(enumerate(self._stored_names), key=lambda column: column[1] not in index)
-        columns: list[tuple[int | range, str]]
-        columns = [*_range_indexes(index, self._stored_names, rows), *stored]
+            columns = saved_columns(file.schema_arrow, rows)
         self._places = [place for place, _ in columns]
         """For each column, its position in the file, or its values if it is a RangeIndex."""
         super().__init__(content.name, [name for _, name in columns], layout, rows)
@@ -39,14 +34,11 @@ class ParquetTable(TypedTable):
         # Arrow selects by name, and returns the columns that share one in the file's order.
         found = {name: iter(table.schema.get_all_field_indices(name)) for name in wanted}
         columns = {at: table[next(found[name])] for at, name in enumerate(names) if name in found}
-        return [_counting(p) if isinstance(p, range) else columns[p] for p in places]
+        return [counting(p) if isinstance(p, range) else columns[p] for p in places]
 
     def first_values(self, position: int) -> Any:
         place = self._places[position]
-        return _counting(place[:SAMPLE_ROWS]) if isinstance(place, range) else self._first[place]
-
-    def locate(self, row: int) -> str:
-        return f"{self.name}, row {row + 1}"
+        return counting(place[:SAMPLE_ROWS]) if isinstance(place, range) else self._first[place]
 
     @cached_property
     def _first(self) -> Any:
@@ -60,17 +52,3 @@ class ParquetTable(TypedTable):
                 yield ParquetFile(stream)
         except (pa.ArrowException, OSError, ValueError) as error:
             raise InputError(f"{self.name} is a damaged Parquet file: {error}") from None
-
-
-def _range_indexes(index: list[Any], stored: list[str], rows: int) -> Iterator[tuple[range, str]]:
-    """pandas saves a RangeIndex in the metadata alone. One with a name counts as a column."""
-    for level in index:
-        if isinstance(level, dict) and level["name"] not in (None, *stored):
-            values = range(level["start"], level["stop"], level["step"])
-            # A program that filters or splits the rows may leave the old metadata behind.
-            if len(values) == rows:
-                yield values, str(level["name"])
-
-
-def _counting(values: range) -> Any:
-    return pa.chunked_array([from_numpy(np.arange(values.start, values.stop, values.step))])

@@ -1,31 +1,67 @@
 """Recognise the format of a file, and open it."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
 
 from evalkit.options import FileFormat
-from evalkit.tables.compression import unpacked
+from evalkit.tables.compression import members, unpacked
 from evalkit.tables.formats.delimited import DelimitedTable
 from evalkit.tables.source import Content
 from evalkit.tables.table import Table
 
-_FORMATS: list[tuple[str, str, Callable[[Content], bool]]] = [
-    ("parquet", "ParquetTable", lambda content: content.starts_with(rb"PAR1\x15")),
-]
-"""Each format's module, imported when needed, its class, and a test that recognises its files.
+Reader = Callable[[Content, FileFormat, Collection[str]], Table]
+Formats = Mapping[str, Callable[[Content], bool]]
+"""For each reader, which is imported when needed, a test that recognises its files.
 
-A test goes by content, because a pipe has no suffix. Any other file is delimited text.
+A test goes by content, because a pipe has no suffix.
 """
+
+
+def _text_starts(content: Content, pattern: str) -> bool:
+    return bool(re.match(pattern, content.first_text))
+
+
+def _is_trec(content: Content, fields: int, shape: str) -> bool:
+    """Whether the first lines have this shape, and the very first is not a header."""
+    lines = [line.split() for line in content.first_text.strip().splitlines()[:2]]
+    if not lines or len(lines[0]) != fields:
+        return False
+    first, *rest = lines[0]
+    # Columns that are named after classes give headers such as `label 0 1 2` and `0 1 2 3`.
+    numbered = all(map(str.isdigit, rest)) and not re.search(r"\d", first)
+    counting = lines[0] == list(map(str, range(fields)))
+    return not (numbered or counting) and all(re.fullmatch(shape, " ".join(c)) for c in lines)
+
+
+_BINARY: Formats = {
+    "parquet.ParquetTable": lambda content: content.starts_with(rb"PAR1\x15"),
+    "feather.FeatherTable": lambda content: content.starts_with(rb"ARROW1\0\0|\xff{4}"),
+    "npy.NpyTable": lambda content: content.starts_with(rb"\x93NUMPY"),
+    "workbook.WorkbookTable": lambda content: "xl/workbook.xml" in members(content),
+}
+_TEXT: Formats = {
+    "json_records.JsonTable": lambda content: _text_starts(content, r'\s*(\{\s*"|\[\s*[{\]])'),
+    "trec.RunTable": lambda content: _is_trec(content, 6, r"\S+ [Qq]?0 \S+ \d+ \S+ \S+"),
+    "trec.JudgementTable": lambda content: _is_trec(content, 4, r"\S+ [Qq]?[\d.]+ \S+ -?\d+"),
+    "trec.BeirTable": lambda content: _text_starts(content, r"query-id\tcorpus-id\tscore[\r\n]"),
+}
 
 
 def open_file(content: Content, layout: FileFormat, expected: Collection[str]) -> Table:
     # The formats are asked before unpacking too, because a workbook is itself a zip.
-    reader = _reader_for(content) or _reader_for(content := unpacked(content)) or DelimitedTable
+    reader = (
+        _reader_for(content, _BINARY)
+        or _reader_for(content := unpacked(content), _BINARY)
+        or _reader_for(content := content.in_utf8(layout.encoding), _TEXT)
+        or DelimitedTable
+    )
     return reader(content, layout, expected)
 
 
-def _reader_for(content: Content) -> Callable[[Content, FileFormat, Collection[str]], Table] | None:
-    for module, reader, recognises in _FORMATS:
+def _reader_for(content: Content, formats: Formats) -> Reader | None:
+    for path, recognises in formats.items():
         if recognises(content):
+            module, reader = path.split(".")
             return getattr(import_module(f"evalkit.tables.formats.{module}"), reader)
     return None

@@ -41,6 +41,9 @@ class TypedTable(Table):
     def __len__(self) -> int:
         return self._rows
 
+    def locate(self, row: int) -> str:
+        return f"{self.name}, row {row + 1}"
+
     def first_cells(self, position: int) -> list[str]:
         return _as_text(self.first_values(position)).to_pylist()
 
@@ -103,11 +106,12 @@ def _as_text(array: Any) -> Any:
     try:
         array = array.cast(text)
     except pa.ArrowException:
-        return pa.chunked_array([[_spell(cell) for cell in array.to_pylist()]], text)
+        return pa.chunked_array([[spell(cell) for cell in array.to_pylist()]], text)
     return array.fill_null("") if array.null_count else array
 
 
-def _spell(cell: Any) -> str:
+def spell(cell: Any) -> str:
+    """A Python value as a cell."""
     if isinstance(cell, list):
         return " ".join(str(item).replace(" ", SPACE_IN_ITEM) for item in cell)
     return "" if cell is None else str(cell)

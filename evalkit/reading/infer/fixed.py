@@ -1,0 +1,69 @@
+"""What a table's kind settles without a name: its query and item, or columns that go by place."""
+
+from dataclasses import replace
+
+from evalkit.errors import InputError, counted, listed
+from evalkit.options import Columns, each
+from evalkit.reading.evidence import Evidence
+from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.classes import given_labels
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.sheets import Sheet
+from evalkit.schema import Key, Model
+
+
+def with_fixed_parts(
+    evidence: Evidence, columns: Columns, needs: ReadRequirements
+) -> tuple[Columns, ReadRequirements]:
+    """The options as if the user had named the columns that need no naming."""
+    for table in (table for table in evidence.tables if table.fixed_roles):
+        if needs.keeps_ids:
+            raise InputError(f"{table.name} holds rankings, which only score and compare take.")
+        needs = replace(needs, query=needs.query or "query", item=needs.item or "item")
+        for role, position in table.fixed_roles.items():
+            table.also_call(position, getattr(needs, role))
+    first = evidence.tables[0]
+    if columns.truth is not None and first.positional:
+        width, labels = len(first.header), list(given_labels(columns).values())
+        if width == 1:
+            first.rename(["y_true"])
+        else:
+            first.rename(labels if len(labels) == width else [f"y_true_{n}" for n in range(width)])
+        columns = replace(columns, y_true=columns.y_true or first.header)
+    recipe = needs.recipe
+    # A recipe's classes are in the order that it was fitted with, unless --positive moved them.
+    if recipe and len(recipe.labels) > 2 and any(table.positional for table in evidence.tables):
+        columns = replace(columns, labels=columns.labels or recipe.labels)
+    return columns, needs
+
+
+def models_by_position(sheet: Sheet, columns: Columns, classes: ClassNames | None) -> list[Model]:
+    """The model of an array, whose columns have no names to match. Other tables give none."""
+    table = sheet.table
+    if not table.positional or (len(table.header) > 1 and each(columns.y_pred)):
+        return []
+    if len(table.header) == 1:
+        return [Model("y_pred", sheet.place(0))]
+    positions = table.select(each(columns.proba), "--proba") or range(len(table.header))
+    if len(positions) == 1:
+        return []
+    has = f"{table.name} has {counted(len(table.header), 'column')}"
+    if classes is None:
+        raise InputError(
+            f"{has}, but the truth is one number a row. Save each model's column on its own, or "
+            "pick some, as in --y-pred '#0'."
+        )
+    order = classes.keys if classes.multilabel else [*given_labels(columns)] or _sorted(classes)
+    if not len(order) == len(positions) == len(table.header):
+        way_out = (
+            "" if classes.multilabel else " Give each column's class, in order, with --labels."
+        )
+        names = listed(classes.shown.get(key, key) for key in order)
+        raise InputError(f"{has}, and needs one for each of {names}.{way_out}")
+    by_class = {key: sheet.place(at) for key, at in zip(order, positions, strict=True)}
+    return [Model("y_pred", by_class=by_class)]
+
+
+def _sorted(classes: ClassNames) -> list[Key]:
+    """As NumPy and scikit-learn sort: numbers by value, and text with capitals first."""
+    return sorted(classes.keys, key=None if classes.numbered else classes.shown.__getitem__)

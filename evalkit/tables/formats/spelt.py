@@ -1,0 +1,78 @@
+"""What the text formats without a header line share: rows of cells, kept as they were spelt."""
+
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalkit import limits
+from evalkit.errors import InputError
+from evalkit.options import FileFormat
+from evalkit.tables.arrow import text_column
+from evalkit.tables.formats.typed import TypedTable, spell
+from evalkit.tables.table import SAMPLE_ROWS, Form, refuse_too_wide
+
+_BATCH_ROWS = 1000
+
+Row = tuple[int, Mapping[str, Any]]
+"""The line that a row starts on, and its cells by column."""
+
+
+class SpeltTable(TypedTable):
+    """A column that a row lacks is empty there."""
+
+    def __init__(self, name: str, rows: Iterable[Row], layout: FileFormat) -> None:
+        self.name, self._lines = name, array("q")
+        self._batches: list[tuple[int, dict[str, Any]]] = []
+        keys: dict[str, None] = {}
+        rows = iter(rows)
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            lines, records = zip(*batch, strict=True)
+            self._lines.extend(lines)
+            keys |= (own := dict.fromkeys(chain.from_iterable(records)))
+            refuse_too_wide(name, len(keys))
+            self._batches.append((len(batch), {key: self._chunk(records, key) for key in own}))
+        self._keys = list(keys)
+        super().__init__(name, self._keys, layout, len(self._lines))
+
+    def _chunk(self, records: Sequence[Mapping[str, Any]], key: str) -> Any:
+        cells = [c if type(c := record.get(key)) is str else spell(c) for record in records]
+        if len(longest := max(cells, key=len)) > limits.CELL_CHARACTERS:
+            raise InputError(
+                f"{self.locate(cells.index(longest) - len(cells))}: a cell is over the limit of "
+                f"{limits.CELL_CHARACTERS:,} characters. Remove its column."
+            )
+        return text_column(cells).chunk(0)
+
+    def _column(self, position: int, batches: int | None = None) -> Any:
+        key = self._keys[position]
+        return pa.chunked_array(
+            chunks[key] if key in chunks else text_column([""] * rows).chunk(0)
+            for rows, chunks in self._batches[:batches]
+        )
+
+    def arrays(self, positions: Sequence[int]) -> list[Any]:
+        return [self._column(at) for at in positions]
+
+    def first_values(self, position: int) -> Any:
+        return self._column(position, batches=1)[:SAMPLE_ROWS]
+
+    def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        columns = super().read(forms)
+        for at in (at for at, form in forms.items() if form == "number"):
+            # The format's own numbers have a point, whatever mark its text cells use.
+            with suppress(pa.ArrowInvalid):
+                filled = pc.binary_length(columns[at]).cast(pa.bool_())
+                gaps = pa.nulls(len(self), columns[at].type)
+                columns[at] = pc.if_else(filled, columns[at], gaps).cast(pa.float64())
+        return columns
+
+    def locate(self, row: int) -> str:
+        line = self._lines[row]
+        where = f"{self.name}, line {line}"
+        shares_line = len(self._lines) > 1 and self._lines[0] == self._lines[-1]
+        return f"{self.name}, record {row % len(self._lines) + 1}" if shares_line else where

@@ -117,5 +117,9 @@ def test_a_fault_in_a_run_has_its_line(refusal, write):
     assert "line 6" in refusal(RUN + "q2 Q0 c 3 high mine", "mrr", truth=truth)
 
 
+def test_a_run_is_no_truth(refusal, write):
+    assert "is a run" in refusal(QRELS, "mrr", truth=write("run", RUN))
+
+
 def test_a_header_of_class_numbers_is_not_trec(value):
     assert value("y_true\t0\t1\t2\n0\t1\t0\t0\n1\t0\t1\t0\n2\t0\t1\t0\n", "accuracy") == 2 / 3

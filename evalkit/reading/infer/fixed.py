@@ -23,6 +23,8 @@ def with_fixed_parts(
         for role, position in table.fixed_roles.items():
             table.also_call(position, getattr(needs, role))
     first = evidence.tables[0]
+    if columns.truth is not None and first.fixed_roles and "y_pred" in first.header:
+        raise InputError(f"{first.name} is a run. Give the judgements to --truth.")
     if columns.truth is not None and first.positional:
         width, labels = len(first.header), list(given_labels(columns).values())
         if width == 1:

@@ -126,6 +126,9 @@ class FileFormat:
     drop_missing: Annotated[
         bool, Option("Leave out rows with a missing value, and count them.")
     ] = False
+    sheet: Annotated[
+        str | None, Option("The sheet of a workbook (default: the one with data).", "NAME")
+    ] = None
 
 
 def require_names(given: Any, argument: str) -> None:

@@ -31,6 +31,8 @@ def test_titles_empty_rows_and_text_ids(value, write):
 def test_one_of_several_sheets_must_be_chosen(value, refusal):
     path = book(Notes=[["Read me"]], May=ROWS)
     assert "--sheet 'Notes'" in refusal(path, "mae")
+    assert "Did you mean 'May'?" in refusal(path, "mae", sheet="Mayy")
+    assert value(path, "mae", sheet="may") == 0.5
 
 
 def test_dates_read_as_they_are_written(value, write):

@@ -69,7 +69,7 @@ def _read_sheet(content: Content, layout: FileFormat) -> _Sheet:
         with warnings.catch_warnings(action="ignore"):
             has_formulas, never_calculated = _inspect(content)
             with content.open() as stream, closing(_load(stream, values=True)) as book:
-                page = _choose(book.worksheets, content.name, None)
+                page = _choose(book.worksheets, content.name, layout.sheet)
                 sheet, valueless = _values(page, content.name, layout.decimal, never_calculated)
             if has_formulas:
                 with content.open() as stream, closing(_load(stream, values=False)) as book:

@@ -87,7 +87,8 @@ class Columns:
         None
     )
     truth: Annotated[Any, Option("A file that holds the truth, joined on the id.", "FILE")] = None
-    id: Annotated[str | None, Option("Row id (default: id, if there).", "COL")] = None
+    id: Annotated[Names | None, Option("Row id, of one column or more (default: id).", "COLS")] = None
+    model: Annotated[str | None, Option("Names each row's model, if they are stacked.", "COL")] = None
     fold: Annotated[
         str | None, Option("Fold column (default: fold or kfold, if there).", "COL")
     ] = None
@@ -105,7 +106,7 @@ class Columns:
     labels: Annotated[Labels | None, Option("All classes, in order.", "A,B,C")] = None
 
     def __post_init__(self) -> None:
-        for name in ("y_true", "y_pred", "proba", "id", "fold", "weight", "group"):
+        for name in ("y_true", "y_pred", "proba", "id", "model", "fold", "weight", "group"):
             require_names(getattr(self, name), name)
 
 

@@ -41,9 +41,13 @@ class Output:
     decisions: Any = None
     probabilities: bool = False
     """Whether the scores are probabilities. Settled on all rows, so every fold agrees."""
+    ties: Any = None
+    """For a ranking whose tied items have no order: sparse (n, ranks), with the size of each block
+    of ties that has a relevant item at the block's first rank. Relevant items lead their block."""
 
     def take(self, rows: Array | slice) -> "Output":
-        return Output(_take(self.scores, rows), _take(self.decisions, rows), self.probabilities)
+        scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
+        return Output(scores, decisions, self.probabilities, _take(self.ties, rows))
 
 
 @dataclass(frozen=True)

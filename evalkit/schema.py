@@ -85,7 +85,11 @@ class Schema:
     models: tuple[Model, ...]
     features: tuple[Feature, ...]
     roles: Mapping[str, tuple[Place, ...]]
-    """The id, fold, weight, group, query and item, in each table that has them."""
+    """The fold, weight, group, query and item, in each table that has them."""
+    ids: tuple[Place, ...]
+    """The id's columns, in the first table that has them."""
+    stacked_by: str | None
+    """The column that named the models, if they were stacked in rows."""
     slices: Mapping[str, Place]
     required: tuple[Required, ...]
     anchor: int

@@ -23,17 +23,17 @@ def apply(options: ApplyOptions) -> Applied:
     expects, layout = recipe._expects, part(options, FileFormat)
     like = options.like
     sample = None if like is None else Submission.read(like, layout, options.id or expects.id)
-    id_names = [sample.id.name] if sample and sample.id else []
+    id_names = [column.name for column in sample.ids] if sample else []
     columns = Columns(
-        y_pred=options.y_pred, proba=options.proba, labels=options.labels, id=options.id
+        y_pred=options.y_pred, proba=options.proba, labels=options.labels, id=options.id, model=options.model
     )
-    needs = ReadRequirements(recipe=expects, id_names=[*each(expects.id), *id_names])
+    needs = ReadRequirements(recipe=expects, known_ids=[each(expects.id), id_names])
     reading = read(options.predictions, columns, layout, needs)
     output = apply_steps(recipe._steps, reading.data)
     notices: list[Notice] = []
     if sample is None:
         frame = frame_of(reading, output_columns(reading, output))
     else:
-        order, notices = sample.order(reading.id_column, len(reading.data))
+        order, notices = sample.order(reading.id_columns, len(reading.data))
         frame = like_sample(sample, reading.data, output if order is None else output.take(order))
     return applied(recipe, reading, output, frame, notices)

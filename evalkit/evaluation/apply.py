@@ -50,8 +50,7 @@ def like_sample(sample: Submission, data: Predictions, output: Output) -> "pd.Da
         at: _column(sample, data, output, number)
         for at, number in zip(sample.value_columns, classes, strict=True)
     }
-    if sample.id:
-        columns[sample.id.position] = id_values(sample.id.as_given())
+    columns |= {column.position: id_values(column.as_given()) for column in sample.ids}
     return pd.DataFrame({sample.table.header[at]: columns[at] for at in sorted(columns)})
 
 

@@ -13,7 +13,7 @@ from evalkit.tables.names import name_key
 def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
     data = reading.data
     inputs = (steps and steps[0].inputs) or tuple(data.models)
-    schema = reading.schema
+    schema, ids = reading.schema, reading.id_names
     columns = {model.name: _score_columns(model, schema) for model in schema.models}
     origins = {columns.get(name, ()) for name in inputs}
     predicting = {name_key(name) for names in columns.values() for name in names}
@@ -31,7 +31,8 @@ def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
         labelled=tuple(name for name in inputs if name in labelled and not as_scores),
         columns=origins.pop() if len(origins) == 1 else (),
         truth=tuple(place.name for place in schema.truth if name_key(place.name) not in predicting),
-        id=reading.id_name,
+        id=ids[0] if len(ids) == 1 else ids or None,
+        model=schema.stacked_by,
     )
 
 

@@ -31,7 +31,7 @@ def output_columns(reading: Reading, output: Output, model: str | None = None) -
         values = np.stack([float(output.probabilities) - values, values], axis=1)
     if values.ndim == 1:
         return {model or "y_pred": values}
-    clash = {"id", "fold", "weight", "y_true", reading.id_name}.intersection(data.labels)
+    clash = {"id", "fold", "weight", "y_true", *reading.id_names}.intersection(data.labels)
     prefix = f"{model}_" if model else "y_pred_" if clash else ""
     return {prefix + label: values[:, at] for at, label in enumerate(data.labels)}
 
@@ -53,7 +53,7 @@ def frame_of(reading: Reading, columns: dict[str, Any]) -> "pd.DataFrame":
     """The id, if there is one, and then the columns."""
     import pandas as pd
 
-    ids = {} if reading.ids is None else {reading.id_name: id_values(reading.ids)}
+    ids = {name: id_values(values) for name, values in reading.ids.items()}
     return pd.DataFrame(ids | columns, index=reading.index)
 
 

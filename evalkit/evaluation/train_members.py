@@ -42,7 +42,7 @@ def train_members(
     needs = ReadRequirements([*asked, *gated], fitting=True, features=config.choice)
     examples, new = _read(data, config, columns, layout, needs), None
     if training.test is not None:
-        needs = ReadRequirements(trained_on=examples.schema, id_names=each(examples.id_name))
+        needs = ReadRequirements(trained_on=examples.schema, known_ids=[examples.id_names])
         new = read(training.test, Columns(), layout, needs)
     asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
     members, notices = checked_members(config, examples, asked[0])

@@ -22,40 +22,84 @@ _NOTHING_RELEVANT = "no relevant item"
 
 @dataclass(frozen=True)
 class Hits:
-    """The relevant items in the top of each row's list, ordered by row and then by rank."""
+    """The ranks in the top of each row's list that may hold a relevant item, in order.
 
+    Where tied items have no order, each figure is its mean over their orders. Every metric is a
+    sum of these figures, so it becomes the mean over the orders too.
+    """
+
+    rows: int
     row: Array
     rank: Array
     """From 1."""
     gain: Array
-    rows: int
+    hit: Array
+    """1 where the item is relevant."""
+    found: Array
+    """Where the item is relevant, the number of such items up to its rank."""
+    first: Array
+    """1 where the item is the first relevant one."""
 
     @classmethod
     def within(cls, gains: Any, k: float) -> "Hits":
         """From a matrix of the relevance at each rank."""
-        if isinstance(gains, np.ndarray):
-            row, position = gains.nonzero()
-            gain = gains[row, position]
-        else:
-            entries = gains.tocoo()
-            row, position, gain = entries.row, entries.col, entries.data
+        row, position, gain = _entries(gains)
         top = position < k
-        return cls(row[top], position[top] + 1.0, gain[top], gains.shape[0])
+        row = row[top]
+        found = np.arange(len(row)) - np.searchsorted(row, row) + 1
+        rank = position[top] + 1.0
+        return cls(gains.shape[0], row, rank, gain[top], np.ones(len(row)), found, found == 1)
 
-    def per_row(self, values: Array | None = None) -> Array:
+    @classmethod
+    def among_ties(cls, gains: Any, ties: Any, k: float) -> "Hits":
+        """Spread the relevant items of each block of ties evenly over the block's ranks."""
+        from scipy.special import gammaln
+
+        hits, width = cls.within(gains, math.inf), gains.shape[1]
+        row, start, size = _entries(ties)
+        leads = np.searchsorted(hits.row * float(width) + hits.rank - 1, row * float(width) + start)
+        relevant = np.diff(leads, append=len(hits.row))
+        total = np.add.reduceat(hits.gain, leads)
+
+        shown = np.clip(k - start, 0, size).astype(np.int64)
+        block = np.repeat(np.arange(len(row)), shown)
+        ahead = np.arange(len(block)) - np.searchsorted(block, block)
+        n, r, earlier = size[block], relevant[block], hits.found[leads][block] - 1
+        hit = r / n
+        found = hit * (earlier + 1 + ahead * (r - 1) / np.maximum(n - 1, 1))
+        # The chance that the block's other relevant items all come later.
+        behind = n - 1 - ahead
+        later = gammaln(behind + 1) - gammaln(np.maximum(behind - r + 2, 1))
+        later -= gammaln(n) - gammaln(n - r + 1)
+        first = hit * np.exp(later) * ((earlier == 0) & (behind >= r - 1))
+        rank = start[block] + ahead + 1.0
+        return cls(hits.rows, row[block], rank, total[block] / n, hit, found, first)
+
+    def per_row(self, values: Array) -> Array:
         return np.bincount(self.row, values, self.rows).astype(float)
 
-    def found_so_far(self) -> Array:
-        return np.arange(len(self.row)) - np.searchsorted(self.row, self.row) + 1
+    def count(self) -> Array:
+        return self.per_row(self.hit)
 
     def precisions(self) -> Array:
-        return self.per_row(self.found_so_far() / self.rank)
+        return self.per_row(self.found / self.rank)
 
     def discounted_gain(self) -> Array:
         return self.per_row(self.gain / np.log2(self.rank + 1))
 
 
+def _entries(matrix: Any) -> tuple[Array, Array, Array]:
+    """The row, column and value of each entry that is not 0."""
+    if isinstance(matrix, np.ndarray):
+        row, column = matrix.nonzero()
+        return row, column, matrix[row, column]
+    entries = matrix.tocoo()
+    return entries.row, entries.col, entries.data
+
+
 def _predicted_hits(data: Predictions, output: Output, k: float) -> Hits:
+    if output.ties is not None:
+        return Hits.among_ties(output.scores, output.ties, k)
     if data.task == RANKING:
         return Hits.within(output.scores, k)
     # Stable, so that a tie goes to the earlier class, as it does for the top class.
@@ -73,13 +117,13 @@ def _ideal_hits(data: Predictions, k: float = math.inf) -> Hits:
 @row_metric("map", parameter=DEPTH, leaves_out=_NOTHING_RELEVANT, aliases=("mapk",), **LISTS)
 def average_precision(data: Predictions, output: Output, k: int) -> Array:
     """Sum of the precision at each hit in the top k, over min(relevant items, k), as on Kaggle."""
-    return _predicted_hits(data, output, k).precisions() / _ideal_hits(data, k).per_row()
+    return _predicted_hits(data, output, k).precisions() / _ideal_hits(data, k).count()
 
 
 @row_metric("map_trec", parameter=OPTIONAL_DEPTH, leaves_out=_NOTHING_RELEVANT, **LISTS)
 def trec_average_precision(data: Predictions, output: Output, k: float = math.inf) -> Array:
     """Sum of the precision at each hit in the top k, over all relevant items, as in trec_eval."""
-    return _predicted_hits(data, output, k).precisions() / _ideal_hits(data).per_row()
+    return _predicted_hits(data, output, k).precisions() / _ideal_hits(data).count()
 
 
 @row_metric(
@@ -95,17 +139,17 @@ def ndcg(data: Predictions, output: Output, k: float = math.inf) -> Array:
 @row_metric("precision", parameter=DEPTH, **LISTS)
 def precision(data: Predictions, output: Output, k: int) -> Array:
     """Hits in the top k, over k."""
-    return _predicted_hits(data, output, k).per_row() / k
+    return _predicted_hits(data, output, k).count() / k
 
 
 @row_metric("recall", parameter=DEPTH, leaves_out=_NOTHING_RELEVANT, **LISTS)
 def recall(data: Predictions, output: Output, k: int) -> Array:
     """Hits in the top k, over all relevant items."""
-    return _predicted_hits(data, output, k).per_row() / _ideal_hits(data).per_row()
+    return _predicted_hits(data, output, k).count() / _ideal_hits(data).count()
 
 
 @row_metric("mrr", parameter=OPTIONAL_DEPTH, **LISTS)
 def reciprocal_rank(data: Predictions, output: Output, k: float = math.inf) -> Array:
     """1 / the rank of the first hit, or 0 with none."""
     hits = _predicted_hits(data, output, k)
-    return hits.per_row((hits.found_so_far() == 1) / hits.rank)
+    return hits.per_row(hits.first / hits.rank)

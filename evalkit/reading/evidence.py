@@ -51,12 +51,12 @@ class Evidence(ABC):
         """Announce the columns that questions will be about, so that one pass can fetch them."""
 
     @abstractmethod
-    def join(self, ids: Sequence[Place]) -> None:
+    def join(self, ids: Sequence[Sequence[Place]]) -> None:
         """Put the rows of each table that has an id in the order of the first such table."""
 
     @abstractmethod
-    def ask_if_small(self, measure: Callable[[Column], Answer], place: Place) -> Answer | None:
-        """Apply a measure whose answers do not add up, if the whole column costs little."""
+    def ask_if_small(self, measure: Callable[..., Answer], *arguments: Hashable) -> Answer | None:
+        """Apply a measure whose answers do not add up, if whole columns cost little."""
 
     def leave_out_gaps(self, required: Sequence[Required]) -> None:
         """From now on, rows with a gap in one of these columns do not count."""

@@ -1,20 +1,55 @@
-"""Match the rows of two tables by their ids."""
+"""Ids of one column or of several, and how they match the rows of two tables."""
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evalkit.errors import counted
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import to_numpy
+from evalkit.tables.arrow import text_column, to_numpy
 from evalkit.tables.column import Column
+from evalkit.tables.table import Table
+
+Ids = Sequence[Column]
+"""The columns of one table whose cells together name a row."""
+
+_UNIT_SEPARATOR = "\x1f"
 
 
-def match_ids(wanted: Column, offered: Column) -> Array:
+def id_names(table: Table, given: Names | None) -> list[str]:
+    """The columns that --id means. Commas separate them, unless a column has that very name."""
+    whole = map(str, each(given))
+    names = (n for v in whole for n in ([v] if table.find(v) is not None else split_names(v)))
+    return list(dict.fromkeys(names))
+
+
+def id_text(ids: Ids) -> Any:
+    """One string for each row, in which (1, 12) and (11, 2) stay apart."""
+    if len(ids) == 1:
+        return ids[0].text()
+    separator = text_column([_UNIT_SEPARATOR])[0]
+    return pc.binary_join_element_wise(*(c.text().cast(separator.type) for c in ids), separator)
+
+
+def id_codes(ids: Ids) -> Array:
+    """A number for each different id, counting up from 0 in the order of the rows."""
+    return to_numpy(id_text(ids).dictionary_encode().indices)
+
+
+def shown_id(ids: Ids, row: int) -> str:
+    cells = ", ".join(quoted(column.cell(row)) for column in ids)
+    return cells if len(ids) == 1 else f"({cells})"
+
+
+def match_ids(wanted: Ids, offered: Ids) -> Array:
     """For each wanted id, the row that has it. The two must match one to one."""
-    for column in (wanted, offered):
+    for column in (*wanted, *offered):
         if (absent := column.missing(is_text=True)) is not None:
             column.fail(absent, "the id is missing. Fill it in, or remove the row.")
-    ours, theirs = wanted.text(), offered.text()
+    ours, theirs = id_text(wanted), id_text(offered)
     _refuse_repeats(wanted)
     if ours.equals(theirs):
         return np.arange(len(ours))
@@ -22,24 +57,34 @@ def match_ids(wanted: Column, offered: Column) -> Array:
     found = pc.index_in(ours, theirs)
     if found.null_count or len(ours) != len(theirs):
         here, there = (wanted, offered) if found.null_count else (offered, wanted)
-        lost = ~to_numpy(pc.is_in(here.text(), there.text()))
-        here.fail(
-            lost,
-            f"the id {{}} is not in {there.table.name}, which lacks {counted(lost.sum(), 'id')} "
-            "of this file. Ids are text (007 is not 7) and must match one to one.",
+        lost = ~to_numpy(pc.is_in(id_text(here), id_text(there)))
+        _refuse(
+            here,
+            int(lost.argmax()),
+            f"is not in {there[0].table.name}, which lacks {counted(lost.sum(), 'id')} of this "
+            "file. Ids are text (007 is not 7) and must match one to one.",
         )
     return to_numpy(found)
 
 
-def first_repeat(column: Column) -> tuple[int, int] | None:
-    """The rows of the first cell that comes twice."""
-    codes = column.text_codes()
-    # Codes count up from 0 until a cell recurs.
+def first_repeat(*ids: Column) -> tuple[int, int] | None:
+    """The rows of the first id that comes twice."""
+    codes = id_codes(ids)
     again = np.flatnonzero(codes != np.arange(len(codes)))
     return (int(codes[again[0]]), int(again[0])) if len(again) else None
 
 
-def _refuse_repeats(column: Column) -> None:
-    if repeat := first_repeat(column):
-        earlier = column.locate(repeat[0]).rpartition(", ")[2]
-        column.fail(repeat[1], f"the id {{}} is repeated from {earlier}. Each id must come once.")
+def _refuse_repeats(ids: Ids) -> None:
+    if repeat := first_repeat(*ids):
+        earlier = ids[0].locate(repeat[0]).rpartition(", ")[2]
+        way_out = (
+            "Each id must come once. Name all its columns with --id, or stacked models with "
+            "--model."
+        )
+        _refuse(ids, repeat[1], f"is repeated from {earlier}. {way_out}")
+
+
+def _refuse(ids: Ids, row: int, problem: str) -> NoReturn:
+    names = listed(column.name for column in ids)
+    columns = f"column {quoted(ids[0].name)}" if len(ids) == 1 else f"columns {names}"
+    raise InputError(f"{ids[0].locate(row)}, {columns}: the id {shown_id(ids, row)} {problem}")

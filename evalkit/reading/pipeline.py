@@ -1,19 +1,21 @@
 """The one way that every input takes: open the tables, infer their Schema, convert the rows."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evalkit.errors import InputError
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, Predictions
 from evalkit.reading.convert.predictions import convert
+from evalkit.reading.ids import Ids
 from evalkit.reading.infer.roles import likely_names
 from evalkit.reading.infer.schema import infer
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
+from evalkit.reading.unstack import unstack
 from evalkit.results import Notice
 from evalkit.schema import Schema
-from evalkit.tables.column import Column
 from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, sources_of
 
@@ -25,16 +27,16 @@ class Reading:
     notices: tuple[Notice, ...] = ()
     features: Any = None
     """A DataFrame of floats and categories, if the table is to train on or to predict."""
-    ids: Any = None
-    """Arrow strings as typed, or a DataFrame's own values."""
-    id_column: Column | None = None
+    ids: Mapping[str, Any] = field(default_factory=dict)
+    """Each column of the id, as Arrow strings as typed or as a DataFrame's own values."""
+    id_columns: Ids = ()
     """Kept for rows without a truth, which may have to be matched to a sample submission."""
     index: Any = None
     """The rows' index, if they came from a DataFrame."""
 
     @property
-    def id_name(self) -> str | None:
-        return place.name if (place := self.schema.role("id")) else None
+    def id_names(self) -> tuple[str, ...]:
+        return tuple(place.name for place in self.schema.ids)
 
     @property
     def positive(self) -> str | None:
@@ -50,9 +52,10 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequir
         raise InputError("Standard input ('-') can be read only once.")
     names = likely_names(columns, needs)
     rows = Rows([open_table(source, layout, names) for source in sources], sources)
+    rows, columns, about_stacks = unstack(rows, columns, needs)
 
     schema, notices = infer(rows, columns, needs)
-    reading = Reading(convert(rows, schema), schema, tuple(notices))
+    reading = Reading(convert(rows, schema), schema, (*about_stacks, *notices))
     if schema.features:
         from evalkit.reading.convert.features import feature_frame
 
@@ -60,7 +63,7 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequir
     if needs.keeps_ids:
         anchor = schema.anchor
         reading = replace(reading, index=rows.tables[anchor].index_of(rows.in_use[anchor]))
-    if needs.keeps_ids and (place := schema.role("id")):
-        ids = rows.column(place)
-        reading = replace(reading, ids=ids.as_given(), id_column=None if needs.labelled else ids)
+        ids = [rows.column(place) for place in schema.ids]
+        as_given = {column.name: column.as_given() for column in ids}
+        reading = replace(reading, ids=as_given, id_columns=() if needs.labelled else ids)
     return reading

@@ -41,8 +41,8 @@ class ReadRequirements:
     """The rows have no truth, and this recipe supplies their task, classes and models."""
     trained_on: Schema | None = None
     """The rows have no truth, and this training table supplies their task and features."""
-    id_names: Sequence[str] = ()
-    """What the id of rows without a truth may be called, besides `id`."""
+    known_ids: Sequence[Sequence[str]] = ()
+    """The sets of columns that may be the id of rows without a truth, besides `id`."""
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not math.isfinite(self.threshold):

@@ -1,6 +1,6 @@
 """Tables in memory, and which of their rows are in use."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,16 +39,18 @@ class Rows(Evidence):
         given = question.arguments
         return question.measure(*(self.column(a) if isinstance(a, Place) else a for a in given))
 
-    def ask_if_small(self, measure: Callable[[Column], Answer], place: Place) -> Answer | None:
-        return measure(self.column(place)) if self.tables[place.table].small else None
+    def ask_if_small(self, measure: Callable[..., Answer], *arguments: Hashable) -> Answer | None:
+        small = all(self.tables[a.table].small for a in arguments if isinstance(a, Place))
+        return self.answer(Question(measure, arguments, self.without_gaps_in)) if small else None
 
     def prefetch(self, table: int, forms: Mapping[int, Form]) -> None:
         self.tables[table].prefetch(forms)
 
-    def join(self, ids: Sequence[Place]) -> None:
+    def join(self, ids: Sequence[Sequence[Place]]) -> None:
         self.joined = True
-        for place in ids[1:]:
-            self.in_use[place.table] = match_ids(self.column(ids[0]), self.column(place))
+        for own in ids[1:]:
+            wanted, offered = ([*map(self.column, places)] for places in (ids[0], own))
+            self.in_use[own[0].table] = match_ids(wanted, offered)
 
     def leave_out_gaps(self, required: Sequence[Required]) -> None:
         if tuple(required) == self.without_gaps_in:

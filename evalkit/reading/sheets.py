@@ -18,6 +18,8 @@ class Sheet:
     truth: list[int] = field(default_factory=list)
     roles: dict[str, int] = field(default_factory=dict)
     """The id, fold, weight, group, query and item, where present."""
+    further_ids: list[int] = field(default_factory=list)
+    """The other columns of an id that has several."""
     slices: dict[str, int] = field(default_factory=dict)
     never_models: set[int] = field(default_factory=set)
     """The columns whose names rule them out as predictions."""
@@ -37,9 +39,13 @@ class Sheet:
         return Field(self.evidence, self.place(position))
 
     @property
+    def ids(self) -> list[int]:
+        return [self.roles["id"], *self.further_ids] if "id" in self.roles else []
+
+    @property
     def reserved(self) -> set[int]:
         """The columns that are never models, truth aside."""
-        return self.never_models | {*self.roles.values(), *self.slices.values()}
+        return self.never_models | {*self.roles.values(), *self.ids, *self.slices.values()}
 
     @property
     def free(self) -> list[int]:
@@ -71,6 +77,11 @@ class Sheets:
 
     def field(self, place: Place) -> Field:
         return Field(self.evidence, place)
+
+    @property
+    def ids(self) -> list[tuple[Place, ...]]:
+        """The id's columns in each table that has them."""
+        return [tuple(map(sheet.place, sheet.ids)) for sheet in self.all if sheet.ids]
 
     def playing(self, role: str) -> tuple[Place, ...]:
         """The column with that role in each table that has one."""

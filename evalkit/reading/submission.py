@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from evalkit.errors import InputError, counted, listed
-from evalkit.options import FileFormat
+from evalkit.options import FileFormat, Names
 from evalkit.predictions import Array
-from evalkit.reading.ids import match_ids
+from evalkit.reading.ids import Ids, id_names, match_ids
 from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
 from evalkit.results import Notice
 from evalkit.tables.column import Column
@@ -20,25 +20,31 @@ from evalkit.tables.table import Table
 @dataclass(frozen=True)
 class Submission:
     table: Table
-    id: Column | None
+    ids: Ids
 
     @classmethod
-    def read(cls, given: Input, layout: FileFormat, id_name: str | None) -> "Submission":
+    def read(cls, given: Input, layout: FileFormat, id: Names | None) -> "Submission":
         source, plain = sources_of(given)[0], FileFormat(encoding=layout.encoding)
         table = open_table(source, plain, {"id"})
         if len(table.header) == 1 and layout.sep:
             # --sep describes the predictions, and the sample only if it needs one.
             table = open_table(source, replace(plain, sep=layout.sep), {"id"})
-        return cls(table, _id_column(table, id_name))
+        return cls(table, _id_columns(table, id))
 
     @property
     def value_columns(self) -> list[int]:
-        return [at for at in _named(self.table) if not (self.id and at == self.id.position)]
+        return [at for at in _named(self.table) if all(at != c.position for c in self.ids)]
 
-    def order(self, ids: Column | None, rows: int) -> tuple[Array | None, list[Notice]]:
+    def order(self, ids: Ids, rows: int) -> tuple[Array | None, list[Notice]]:
         """For each row of the sample, the row of predictions that fills it."""
-        if self.id and ids:
-            return match_ids(self.id, ids), []
+        if self.ids and ids:
+            if len(self.ids) != len(ids):
+                raise InputError(
+                    f"The id of {self.table.name} is {listed(c.name for c in self.ids)}, and that "
+                    f"of the predictions is {listed(c.name for c in ids)}. Name the columns that "
+                    "both have with --id."
+                )
+            return match_ids(self.ids, ids), []
         if len(self.table) != rows:
             raise InputError(
                 f"{self.table.name} has {counted(len(self.table), 'row')} and the predictions have "
@@ -72,16 +78,17 @@ def _named(table: Table) -> list[int]:
     return [at for at, name in enumerate(table.header) if not is_unnamed(name)]
 
 
-def _id_column(table: Table, id_name: str | None) -> Column | None:
-    """The column of that name; or else, of several, the first that is most like an id."""
+def _id_columns(table: Table, id: Names | None) -> Ids:
+    """The columns of those names; or else, of several, the first that is most like an id."""
     if len(table.header) == 1:
-        return None
-    for name in filter(None, (id_name, "id")):
-        if (at := table.find(name)) is not None:
-            return Column(table, at)
+        return []
+    for names in (id_names(table, id), ["id"]):
+        found = [at for at in map(table.find, names) if at is not None]
+        if found and len(found) == len(names):
+            return [Column(table, at) for at in found]
     named = _named(table)
     likest = max(
         named if len(named) > 1 else range(len(table.header)),
         key=lambda at: (table.preview(at).like_keys, looks_like_id(table.header[at]), -at),
     )
-    return Column(table, likest)
+    return [Column(table, likest)]

@@ -20,6 +20,7 @@ from evalkit.reading import Reading, ReadRequirements
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.infer.roles import likely_names
 from evalkit.reading.infer.schema import infer
+from evalkit.reading.infer.stacks import may_be_stacked
 from evalkit.reading.rows import Rows
 from evalkit.schema import Schema
 from evalkit.shards import ranges
@@ -108,6 +109,8 @@ class Stream:
         """Score under the Schema of the first rows, and again if the whole has another."""
         directory = open_directory(source.origin, layout, likely_names(self.columns, self.needs))
         survey = Survey(directory, source, self.workers or InProcess())
+        if may_be_stacked(survey, self.columns, self.needs):
+            raise NeedsAllRows("models stacked in rows (--by scores each one's rows apart)")
         first = Rows.first_of(survey)
         guess = merged = None
         with suppress(InputError):

@@ -1,6 +1,6 @@
 """A directory as evidence: each shard answers the questions, and the answers are added up."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,6 @@ from evalkit.progress import track
 from evalkit.reading.evidence import Answer, Evidence, Question
 from evalkit.reading.rows import Rows
 from evalkit.schema import Place
-from evalkit.tables.column import Column
 from evalkit.tables.directory import Directory, ShardedTable
 from evalkit.tables.profile import LabelProfile, Profile
 from evalkit.tables.source import Source
@@ -111,12 +110,12 @@ class Survey(Evidence):
     def prefetch(self, table: int, forms: Mapping[int, Form]) -> None:
         self.forms = {**forms, **self.forms}
 
-    def join(self, ids: Sequence[Place]) -> None:
+    def join(self, ids: Sequence[Sequence[Place]]) -> None:
         """A directory is a single table."""
 
-    def ask_if_small(self, measure: Callable[[Column], Answer], place: Place) -> Answer | None:
+    def ask_if_small(self, measure: Callable[..., Answer], *arguments: Hashable) -> Answer | None:
         if max(a.rows for a in self.answers.values() if isinstance(a, Profile)) > SMALL_ROWS:
             return None
         rows = Rows([ShardedTable(self.directory)], self.sources)
         rows.leave_out_gaps(self.without_gaps_in)
-        return measure(rows.column(place))
+        return rows.ask(measure, *arguments)

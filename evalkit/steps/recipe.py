@@ -53,7 +53,9 @@ class Expectations:
     """The column, or class columns in order, that every input was in; empty if they differed."""
     truth: tuple[str, ...]
     """Columns that are never predictions."""
-    id: str | None
+    id: str | tuple[str, ...] | None
+    model: str | None = None
+    """The column that named the inputs, if they were stacked in rows."""
 
     def __post_init__(self) -> None:
         count = len(set(self.labels))
@@ -85,7 +87,11 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         steps = [step.to_dict() for step in self._steps]
-        return {"format": FORMAT, "version": VERSION, **as_json(self._expects), "steps": steps}
+        expects = as_json(self._expects)
+        if self._expects.model is None:
+            # Without the field, earlier releases can read the recipe too.
+            del expects["model"]
+        return {"format": FORMAT, "version": VERSION, **expects, "steps": steps}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)

@@ -58,7 +58,7 @@ def checked_members(
 
 def _check_member(name: str, member: Member, reading: Reading) -> None:
     data = reading.data.drop_zero_weights()
-    if reading.id_name and name_key(name) == name_key(reading.id_name):
+    if name_key(name) in map(name_key, reading.id_names):
         raise InputError("the name is also the id column's. Choose another.")
     if member.log_target and (lowest := data.true_values().min()) <= -1:
         raise InputError(f"log1p needs a target above -1, and the lowest is {lowest:g}.")

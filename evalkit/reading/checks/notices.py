@@ -13,7 +13,6 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Array
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field, every_row
-from evalkit.reading.ids import first_repeat
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheets
 from evalkit.results import Notice
@@ -151,7 +150,9 @@ def _count_shared_items(truth: Column, predicted: Column) -> int:
 
 def _about_runs(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
     ask = sheets.evidence.ask
-    queries, items = ({p.table: p for p in schema.roles[role]} for role in ("query", "item"))
+    queries, items = (
+        {p.table: p for p in schema.roles.get(role, ())} for role in ("query", "item")
+    )
     for model in schema.models:
         scores = sheets.field(model.places[0])
         own, anchor = scores.place.table, schema.anchor
@@ -173,7 +174,7 @@ def _about_runs(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
                 f"Higher values of {quoted(scores.name)} come first. Negate it if 1 is the top."
             )
             yield Notice("rank_as_score", message)
-        if own != anchor and not ask(_count_overlap, items[anchor], items[own])[2]:
+        if items and own != anchor and not ask(_count_overlap, items[anchor], items[own])[2]:
             yield _no_hits(model)
 
 
@@ -223,9 +224,7 @@ def _is_constant(field: Field) -> bool:
 
 
 def _about_context(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
-    evidence, ids, weight = sheets.evidence, schema.role("id"), schema.role("weight")
-    if ids and len(sheets.all) == 1 and not schema.role("query"):
-        yield from evidence.ask_if_small(_repeated_id, ids) or ()
+    evidence, weight = sheets.evidence, schema.role("weight")
     for name, place in schema.slices.items():
         cells = evidence.ask(_slice_cells, place)
         gaps = {"", *sheets.field(place).table.na_words(place.position)}
@@ -246,13 +245,3 @@ def _slice_cells(column: Column) -> Counter[str]:
     problem = f"different values are over the limit of {limits.SLICES:,} slices."
     column.refuse_over(limits.SLICES, f"{problem} Name a coarser column.")
     return cell_counts(column)
-
-
-def _repeated_id(ids: Column) -> list[Notice]:
-    if not (repeat := first_repeat(ids)):
-        return []
-    message = (
-        f"{ids.locate(repeat[1])}: the id {quoted(ids.cell(repeat[1]))} is repeated. Every row "
-        "counts; if rows with one id belong together, name that column with --group."
-    )
-    return [Notice("repeated_ids", message)]

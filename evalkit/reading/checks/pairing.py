@@ -16,6 +16,7 @@ from evalkit.schema import Model, Place
 from evalkit.tables.arrow import to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
+from evalkit.tables.subset import Subset
 
 _COLUMNS_TO_COMPARE = 20
 _OWN_TO_A_MODEL = re.compile(r"(.*_)?(rank|decile|quintile|quartile|quantile|percentile|bin)s?")
@@ -38,7 +39,7 @@ def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
             holder.table.fetch({pair[side].position: "text" for pair in pairs})
         for pair in pairs:
             sheets.evidence.ask(_refuse_other_order, *pair)
-    sheets.evidence.join(sheets.playing("id"))
+    sheets.evidence.join(sheets.ids)
     if len(sheets.all) == 1 or not unkeyed:
         return []
     message = (
@@ -104,7 +105,9 @@ def _refuse_other_order(ours: Column, theirs: Column) -> None:
         )
 
 
-def refuse_differing_copies(sheets: Sheets, models: Sequence[Model], truth_file: bool) -> None:
+def refuse_differing_copies(
+    sheets: Sheets, models: Sequence[Model], truth_file: bool, fitting: bool
+) -> None:
     """Two files' copies of the truth, the folds or the weights must be the same."""
     same_rows = "Check that they describe the same rows, with an id column to join on."
     predicted = "If that column is the prediction, name it with --y-pred."
@@ -115,6 +118,16 @@ def refuse_differing_copies(sheets: Sheets, models: Sequence[Model], truth_file:
                 way_out = predicted if truth_file else same_rows
                 sheets.evidence.ask(_refuse_unequal, truth.place, sheet.place(at), "truth", way_out)
     ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
+    stacked = [sheet for sheet in sheets.all if isinstance(sheet.table, Subset)]
+    if stacked and not fitting:
+        # Stacked runs often draw their own folds, which only a fit would use.
+        del ways_out["fold"]
+    for name in stacked[0].slices if stacked else ():
+        first, *others = (s.place(s.slices[name]) for s in stacked if name in s.slices)
+        for other in others:
+            sheets.evidence.ask(
+                _refuse_unequal, first, other, "slice", "Models share their slices."
+            )
     for role, way_out in ways_out.items():
         places = sheets.playing(role)
         for other in places[1:]:

@@ -32,6 +32,15 @@ class Judgements:
         gains[first[ranked]] = self.gains[judged]
         return Output(self._by_rank(query, gains))
 
+    def tied_output(self, query: Array, score: Array, gain: Array) -> Output:
+        """The same for rows that carry their own relevance, and whose ties have no order."""
+        order = np.lexsort((-gain, -score, query))
+        query, score, gain = query[order], score[order], gain[order]
+        starts = np.flatnonzero(np.r_[True, (query[1:] != query[:-1]) | (score[1:] != score[:-1])])
+        sizes = np.zeros(len(query), np.int64)
+        sizes[starts] = np.diff(starts, append=len(query)) * (gain[starts] > 0)
+        return Output(self._by_rank(query, gain), ties=self._by_rank(query, sizes))
+
     def _by_rank(self, query: Array, gains: Array) -> Any:
         rank = np.arange(len(query)) - np.searchsorted(query, query)
         hit = gains > 0

@@ -1,12 +1,14 @@
 """Ranking in long form: a row for each query and item."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalkit.predictions import RANKING, Array, Predictions
+from evalkit.errors import InputError
+from evalkit.predictions import RANKING, Array, Output, Predictions
 from evalkit.reading.convert.context import with_context
 from evalkit.reading.convert.relevance import Judgements
 from evalkit.reading.rows import Rows
@@ -19,23 +21,10 @@ def convert_runs(rows: Rows, schema: Schema) -> Predictions:
     """One row of the result for each judged query."""
     anchor = schema.anchor
     query, _ = _numbered(rows, schema.roles["query"])
-    item, items = _numbered(rows, schema.roles["item"], by_sorting=True)
     # The anchor comes first, so its queries have the lowest numbers.
     queries = int(query[anchor].max()) + 1
-    _refuse_second_judgement(
-        rows.column(schema.roles["item"][0]), query[anchor] * items + item[anchor]
-    )
-    gains = rows.column(schema.truth[0]).numbers()
-    judged = Judgements(queries, items, query[anchor], item[anchor], gains)
-
-    outputs = {}
-    for model in schema.models:
-        place = model.places[0]
-        asked, offered = query[place.table], item[place.table]
-        # Ties go to the later-sorting item, as in trec_eval.
-        order = np.lexsort((-offered, -rows.column(place).numbers(), asked))
-        order = order[asked[order] < queries]
-        outputs[model.name] = judged.output(asked[order], offered[order])
+    rank = _ranked_items if schema.role("item") else _ranked_rows
+    ideal, outputs = rank(rows, schema, query, queries)
     first = np.unique(query[anchor], return_index=True)[1]
 
     def by_query(place: Place) -> Column:
@@ -49,7 +38,57 @@ def convert_runs(rows: Rows, schema: Schema) -> Predictions:
         kept = first if column.rows is None else column.rows[first]
         return Column(column.table, column.position, kept)
 
-    return with_context(Predictions(RANKING, judged.ideal(), outputs), by_query, schema)
+    return with_context(Predictions(RANKING, ideal, outputs), by_query, schema)
+
+
+def _ranked_items(
+    rows: Rows, schema: Schema, query: dict[int, Array], queries: int
+) -> tuple[Any, dict[str, Output]]:
+    """The best order and each model's, from items that are looked up in the judgements."""
+    anchor = schema.anchor
+    item, items = _numbered(rows, schema.roles["item"], by_sorting=True)
+    _refuse_second_judgement(
+        rows.column(schema.roles["item"][0]), query[anchor] * items + item[anchor]
+    )
+    gains = rows.column(schema.truth[0]).numbers()
+    judged = Judgements(queries, items, query[anchor], item[anchor], gains)
+    outputs = {}
+    for model in schema.models:
+        place = model.places[0]
+        asked, offered = query[place.table], item[place.table]
+        # Ties go to the later-sorting item, as in trec_eval.
+        order = np.lexsort((-offered, -rows.column(place).numbers(), asked))
+        order = order[asked[order] < queries]
+        outputs[model.name] = judged.output(asked[order], offered[order])
+    return judged.ideal(), outputs
+
+
+def _ranked_rows(
+    rows: Rows, schema: Schema, query: dict[int, Array], queries: int
+) -> tuple[Any, dict[str, Output]]:
+    """The same from rows that name no item, so that each table must have the truth."""
+    truth = schema.truth[0]
+    asked, gains = query[truth.table], rows.column(truth).numbers()
+    judged = Judgements(queries, len(gains), asked, np.arange(len(gains)), gains)
+    outputs = {}
+    for model in schema.models:
+        place = model.places[0]
+        table, own_query, own_gains = rows.tables[place.table], query[place.table], gains
+        if place.table != truth.table:
+            if (at := table.find(truth.name)) is None:
+                raise table.lacks(truth.name, "for the truth", "Name the items with --item.")
+            own_gains = rows.column(Place(place.table, at, truth.name)).numbers()
+            if not np.array_equal(_sorted(asked, gains), _sorted(own_query, own_gains)):
+                raise InputError(
+                    f"{table.name} does not have the queries and relevances of "
+                    f"{rows.tables[truth.table].name}. Name the items with --item."
+                )
+        outputs[model.name] = judged.tied_output(own_query, rows.column(place).numbers(), own_gains)
+    return judged.ideal(), outputs
+
+
+def _sorted(query: Array, gains: Array) -> Array:
+    return np.stack([query, gains])[:, np.lexsort((gains, query))]
 
 
 def _numbered(

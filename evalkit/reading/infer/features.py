@@ -38,7 +38,7 @@ def feature_places(sheets: Sheets, needs: ReadRequirements) -> dict[str, Place]:
     if needs.features:
         # Unless --weight names it, a column called `weight` is as likely to be in kilograms.
         measured = {at for at, name in enumerate(table.header) if name_key(name) == "weight"}
-        measured -= {*sheet.roles.values(), *sheet.truth}
+        measured -= {*sheet.roles.values(), *sheet.ids, *sheet.truth}
         for at in sorted(
             measured.union(sheet.free) - _selected(sheet, needs.features.drop, "drop")
         ):

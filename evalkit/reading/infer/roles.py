@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from evalkit.errors import InputError
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Evidence
+from evalkit.reading.ids import id_names
 from evalkit.reading.infer import conventions
 from evalkit.reading.infer.truth import assign_truth
 from evalkit.reading.request import ReadRequirements
@@ -19,7 +21,10 @@ def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
         *split_names(columns.proba),
         *filter(None, _flagged_roles(columns, needs).values()),
         *needs.by,
-        *needs.id_names,
+        *each(columns.id),
+        *split_names(columns.id),
+        *each(columns.model),
+        *(name for names in needs.known_ids for name in names),
         *conventions.NEVER_MODELS,
         *((*needs.recipe.inputs, *needs.recipe.columns) if needs.recipe else ()),
         *(feature.name for feature in (needs.trained_on.features if needs.trained_on else ())),
@@ -28,7 +33,7 @@ def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
 
 
 def _flagged_roles(columns: Columns, needs: ReadRequirements) -> dict[str, str | None]:
-    named = {role: getattr(columns, role) for role in ("id", "fold", "weight", "group")}
+    named = {role: getattr(columns, role) for role in ("fold", "weight", "group")}
     return named | {"query": needs.query, "item": needs.item}
 
 
@@ -40,6 +45,8 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
             for at, name in enumerate(sheet.table.header)
             if is_unnamed(name) or name_key(name) in conventions.NEVER_MODELS
         }
+    for sheet in sheets:
+        _assign_id(sheet, columns)
     for role, name in _flagged_roles(columns, needs).items():
         _assign_role(sheets, role, name)
     for name in needs.by:
@@ -68,12 +75,21 @@ def _holders(sheets: Sequence[Sheet], name: str, flag: str) -> list[tuple[Sheet,
     return found
 
 
+def _assign_id(sheet: Sheet, columns: Columns) -> None:
+    if columns.id is None:
+        _assign_role([sheet], "id", None)
+    elif names := id_names(sheet.table, columns.id):
+        sheet.roles["id"], *sheet.further_ids = (_holders([sheet], n, "--id")[0][1] for n in names)
+    else:
+        raise InputError("--id needs a column's name.")
+
+
 def _assign_role(sheets: Sequence[Sheet], role: str, name: str | None) -> None:
     if name is not None:
         for sheet, position in _holders(sheets, str(name), f"--{role}"):
             sheet.roles[role] = position
     for sheet in sheets:
-        if role in ("id", "query", "item") and name is not None and role not in sheet.roles:
+        if role in ("query", "item") and name is not None and role not in sheet.roles:
             raise sheet.table.lacks(str(name), f"for --{role}")
         for usual in conventions.ROLES.get(role, ()) if name is None else ():
             if (at := sheet.table.find(usual, as_typed=False)) is not None:
@@ -83,9 +99,11 @@ def _assign_role(sheets: Sequence[Sheet], role: str, name: str | None) -> None:
 def _assign_remembered(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> None:
     """New rows keep their id, and a truth that they happen to have is no prediction."""
     table, recipe = sheet.table, needs.recipe
-    known_ids = [at for at in map(table.find, needs.id_names) if at is not None]
-    if known_ids and columns.id is None:
-        sheet.roles["id"] = known_ids[0]
+    for names in needs.known_ids if columns.id is None else ():
+        found = [at for at in map(table.find, names) if at is not None]
+        if found and len(found) == len(names):
+            sheet.roles["id"], *sheet.further_ids = found
+            break
     if recipe is None:
         return
     flagged = each(columns.y_pred) or each(columns.proba)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from evalkit.errors import InputError
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, REGRESSION
-from evalkit.reading.checks import marks, notices, pairing
+from evalkit.reading.checks import marks, notices, pairing, pooling
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.evidence import Evidence
@@ -32,7 +32,7 @@ from evalkit.schema import Classes, Model, Required, Schema
 from evalkit.tables.first_rows import FirstRows
 from evalkit.tables.table import Form
 
-_ROLES = ("id", "fold", "weight", "group", "query", "item")
+_ROLES = ("fold", "weight", "group", "query", "item")
 _ROLE_FORMS: dict[str, Form] = {"weight": "number", "fold": "coded"}
 
 
@@ -60,7 +60,7 @@ def infer(
     required = _required(sheets, models, needs, lists)
     told += settle_gaps(sheets, models, required)
     if not needs.query:
-        pairing.refuse_differing_copies(sheets, models, truth_file=columns.truth is not None)
+        pairing.refuse_differing_copies(sheets, models, columns.truth is not None, needs.fitting)
 
     task, classes, models = _settle_meaning(sheets, models, columns, needs, stated, lists)
     if needs.threshold is not None and task not in (BINARY, MULTILABEL):
@@ -77,6 +77,8 @@ def infer(
             for role in _ROLES
             if (places := sheets.playing(role)) and (role != "fold" or needs.fitting)
         },
+        ids=next(iter(sheets.ids), ()),
+        stacked_by=columns.model,
         slices={
             name: next(s.place(s.slices[name]) for s in sheets.all if name in s.slices)
             for name in needs.by
@@ -89,7 +91,8 @@ def infer(
         threshold=DEFAULT_THRESHOLD if needs.threshold is None else needs.threshold,
     )
     told += [*about_features, *marks.check_marks(sheets, schema, given_labels(columns), stated)]
-    return schema, [*told, *notices.about_input(sheets, schema, needs)]
+    told += notices.about_input(sheets, schema, needs)
+    return schema, [*told, *pooling.about_pooling(sheets, schema, columns, needs)]
 
 
 def _find_models(
@@ -150,7 +153,7 @@ def _forms(
     forms |= {p.position: table.preview(p.position).form for p in own_features if p.table == number}
     forms |= dict.fromkeys(sheet.slices.values(), "coded")
     reads_ids = len(sheets.all) > 1 or needs.keeps_ids or table.small
-    for role, at in sheet.roles.items():
+    for role, at in (*sheet.roles.items(), *(("id", at) for at in sheet.further_ids)):
         if role != "id" or reads_ids:
             forms.setdefault(at, _ROLE_FORMS.get(role, "text"))
     return forms

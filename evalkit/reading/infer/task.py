@@ -28,8 +28,10 @@ def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -
         needs = ReadRequirements()
     task = None if columns.task is None else one_of(columns.task, TASKS, "--task")
     if needs.query or needs.item:
-        if not (needs.query and needs.item) or task not in (None, RANKING):
-            raise InputError("Ranking in long form needs both --query and --item.")
+        if not needs.query or (columns.truth is not None and not needs.item):
+            raise InputError("Ranking in long form needs --query, and with --truth also --item.")
+        if task not in (None, RANKING):
+            raise InputError(f"--query is for ranking in long form, not {task}.")
         task = RANKING
     if truth_columns > 1:
         if task not in (None, MULTILABEL):

@@ -1,0 +1,132 @@
+"""Notices about rows that count as alike and independent, although a column says otherwise."""
+
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+
+from evalkit.errors import listed, quoted
+from evalkit.options import Columns
+from evalkit.predictions import REGRESSION
+from evalkit.reading.checks.pairing import differences
+from evalkit.reading.evidence import Field
+from evalkit.reading.ids import first_repeat, id_codes, shown_id
+from evalkit.reading.infer import conventions
+from evalkit.reading.infer.stacks import model_columns
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.results import Notice
+from evalkit.schema import Schema
+from evalkit.tables.column import Column
+from evalkit.tables.names import looks_like_id, name_key
+
+
+def about_pooling(
+    sheets: Sheets, schema: Schema, columns: Columns, needs: ReadRequirements
+) -> Iterator[Notice]:
+    if not needs.labelled:
+        return
+    for sheet in sheets.predictions:
+        scored = {*sheet.truth, *sheet.predicting(schema.models)}
+        for field in model_columns(sheet, columns, needs):
+            if field.place.position not in scored and columns.model is None:
+                yield _pooled_models(field)
+    for sheet in sheets.all:
+        if found := [*_pooled_splits(sheet, schema)]:
+            yield found[0]
+            break
+    if not needs.query:
+        yield from _repeats(sheets, schema, needs)
+
+
+def _pooled_models(field: Field) -> Notice:
+    names, flag = (texts[0] for texts in field.labels.values()), shlex.quote(field.name)
+    message = (
+        f"The rows of {listed(names)} in {quoted(field.name)} are pooled. If those are models, "
+        f"pass --model {flag}, or score with --by {flag} if their observations differ."
+    )
+    return Notice("pooled_models", message)
+
+
+def _pooled_splits(sheet: Sheet, schema: Schema) -> Iterator[Notice]:
+    claimed = {*sheet.truth, *sheet.slices.values(), *sheet.predicting(schema.models)}
+    for at, name in enumerate(sheet.table.header):
+        if at in claimed or not conventions.SPLIT_COLUMN.fullmatch(name_key(name)):
+            continue
+        if schema.features or not (field := sheet.field(at)).preview.wordy or not field.few_values:
+            continue
+        parts = [texts[0] for texts in field.labels.values()]
+        trained = [part for part in parts if conventions.TRAINING.fullmatch(name_key(part))]
+        if 0 < len(trained) < len(parts):
+            message = (
+                f"{quoted(name)} has {listed(parts)}, so training rows are pooled with the others, "
+                f"which flatters a model. Remove them, or score with --by {shlex.quote(name)}."
+            )
+            yield Notice("pooled_splits", message)
+
+
+def _repeats(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> list[Notice]:
+    """One notice, about the column that is likeliest to name the observations."""
+    sheet, evidence, group = sheets.anchor, sheets.evidence, schema.role("group")
+    # A fit holds all rows anyway, and is flattered by repeats whatever their number.
+    ask = evidence.ask if needs.fitting else evidence.ask_if_small
+    of_classes = schema.task != REGRESSION
+    for field in _observation_columns(sheet, schema):
+        if found := ask(_repeated_observation, of_classes, field.place, group, *schema.truth):
+            return found
+    if schema.ids and len(sheets.all) == 1 and not _names_resamples(sheets.field(schema.ids[0])):
+        return ask(_repeated_id, group, *schema.ids) or []
+    return []
+
+
+def _observation_columns(sheet: Sheet, schema: Schema) -> Iterator[Field]:
+    header, scored = sheet.table.header, {*sheet.truth, *sheet.predicting(schema.models)}
+    counters = [at for at, n in enumerate(header) if name_key(n) in conventions.OBSERVATIONS]
+    ids = [at for at, name in enumerate(header) if looks_like_id(name) and [at] != sheet.ids]
+    for at in dict.fromkeys((*counters, *ids)):
+        field = sheet.field(at)
+        if at not in scored and not field.preview.fractional and not _names_resamples(field):
+            yield field
+
+
+def _names_resamples(field: Field) -> bool:
+    return all(conventions.RESAMPLE.fullmatch(name_key(cell)) for cell in field.preview.cells)
+
+
+def _is_grouped(group: Column | None, *ids: Column) -> bool:
+    """Whether --group already keeps the rows of each id together."""
+    return group is not None and id_codes([*ids, group]).max() == id_codes(ids).max()
+
+
+def _repeated_observation(
+    of_classes: bool, ids: Column, group: Column | None, *truth: Column
+) -> list[Notice]:
+    codes = ids.text_codes()
+    count = int(codes.max()) + 1
+    if count in (1, len(codes)) or ids.missing(is_text=True) is not None or _is_grouped(group, ids):
+        return []
+    first = np.unique(codes, return_index=True)[1][codes]
+    for column in truth:
+        rows = first if column.rows is None else column.rows[first]
+        if differences(column, Column(column.table, column.position, rows)).any():
+            return []
+    # A column such as class_id only spells the truth another way.
+    if of_classes and count <= id_codes(truth).max() + 1:
+        return []
+    message = (
+        f"{quoted(ids.name)} repeats with the same truth each time, as in repeated "
+        f"cross-validation: {len(codes):,} rows hold {count:,} observations. The copies flatter a "
+        f"fit and narrow an interval, unless you pass --group {shlex.quote(ids.name)}."
+    )
+    return [Notice("repeated_ids", message)]
+
+
+def _repeated_id(group: Column | None, *ids: Column) -> list[Notice]:
+    if not (repeat := first_repeat(*ids)) or _is_grouped(group, *ids):
+        return []
+    flag = f"pass --group {shlex.quote(ids[0].name)}"
+    message = (
+        f"{ids[0].locate(repeat[1])}: the id {shown_id(ids, repeat[1])} is repeated. Every row "
+        f"counts; if rows with one id belong together, {flag}."
+    )
+    return [Notice("repeated_ids", message)]

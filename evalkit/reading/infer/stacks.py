@@ -1,0 +1,44 @@
+"""Find the columns that may say which model a row belongs to."""
+
+from evalkit import limits
+from evalkit.options import Columns, each, split_names
+from evalkit.reading.evidence import Evidence, Field
+from evalkit.reading.infer import conventions
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.sheets import Sheet
+from evalkit.tables.names import name_key
+from evalkit.tables.profile import cell_counts
+
+
+def model_columns(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> list[Field]:
+    """The columns, likeliest first, that are called so, have several values, and no flag claims."""
+    if needs.features or needs.trained_on:
+        return []
+    ranked = sorted(
+        (conventions.MODEL_NAMES.index(called[1]), at)
+        for at, name in enumerate(sheet.table.header)
+        if (called := conventions.MODEL_COLUMN.fullmatch(name_key(name)))
+    )
+    flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold)
+    claims = [*flags, columns.weight, columns.group, needs.by, needs.query, needs.item]
+    claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
+    fields = (sheet.field(at) for _, at in ranked)
+    return [
+        field
+        for field in fields
+        if name_key(field.name) not in claimed and not field.preview.fractional
+        if 1 < field.label_count <= limits.STACKED_MODELS
+    ]
+
+
+def is_balanced(field: Field) -> bool:
+    """Whether each value has as many rows as the others, as stacked models must."""
+    counts = field.evidence.ask(cell_counts, field.place)
+    return "" not in counts and len({*counts.values()}) == 1 and min(counts.values()) > 1
+
+
+def may_be_stacked(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> bool:
+    """False if no table stacks models. To be sure that one does takes all its rows at once."""
+    sheets = (Sheet(evidence, number) for number in range(len(evidence.tables)))
+    found = (field for sheet in sheets for field in model_columns(sheet, columns, needs))
+    return columns.model is not None or any(map(is_balanced, found))

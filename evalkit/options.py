@@ -87,8 +87,12 @@ class Columns:
         None
     )
     truth: Annotated[Any, Option("A file that holds the truth, joined on the id.", "FILE")] = None
-    id: Annotated[Names | None, Option("Row id, of one column or more (default: id).", "COLS")] = None
-    model: Annotated[str | None, Option("Names each row's model, if they are stacked.", "COL")] = None
+    id: Annotated[Names | None, Option("Row id, of one column or more (default: id).", "COLS")] = (
+        None
+    )
+    model: Annotated[str | None, Option("Names each row's model, if they are stacked.", "COL")] = (
+        None
+    )
     fold: Annotated[
         str | None, Option("Fold column (default: fold or kfold, if there).", "COL")
     ] = None

@@ -25,7 +25,11 @@ def apply(options: ApplyOptions) -> Applied:
     sample = None if like is None else Submission.read(like, layout, options.id or expects.id)
     id_names = [column.name for column in sample.ids] if sample else []
     columns = Columns(
-        y_pred=options.y_pred, proba=options.proba, labels=options.labels, id=options.id, model=options.model
+        y_pred=options.y_pred,
+        proba=options.proba,
+        labels=options.labels,
+        id=options.id,
+        model=options.model,
     )
     needs = ReadRequirements(recipe=expects, known_ids=[each(expects.id), id_names])
     reading = read(options.predictions, columns, layout, needs)

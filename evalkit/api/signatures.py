@@ -164,7 +164,9 @@ class ApplyOptions(FileFormat):
     proba: Annotated[Names | None, Option("One model, with a column a class.", "COLS")] = None
     labels: Annotated[Labels | None, Option("The class of each --proba column.", "A,B,C")] = None
     id: Annotated[Names | None, Option("Row id (default: as when fitted, or id).", "COLS")] = None
-    model: Annotated[str | None, Option("Names each row's model (default: as when fitted).", "COL")] = None
+    model: Annotated[
+        str | None, Option("Names each row's model (default: as when fitted).", "COL")
+    ] = None
 
 
 @dataclass(frozen=True)

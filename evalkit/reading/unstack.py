@@ -82,8 +82,8 @@ class _Stack:
 
     def agrees_in_order(self) -> bool:
         """Whether the models have the same truth row for row, which a constant does not show."""
-        varies = bool(self.sheet.truth) and id_codes(self.columns(self.sheet.truth)).any()
-        return varies and self.truth_agrees([*self.parts.values()])
+        varies = self.sheet.truth and id_codes(self.columns(self.sheet.truth)).any()
+        return bool(varies) and self.truth_agrees([*self.parts.values()])
 
 
 def unstack(rows: Rows, columns: Columns, needs: ReadRequirements) -> Unstacked:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from evalkit.errors import InputError
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, REGRESSION
-from evalkit.reading.checks import marks, notices, pairing, pooling
+from evalkit.reading.checks import marks, notices, pairing
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.evidence import Evidence
-from evalkit.reading.infer import features
+from evalkit.reading.infer import features, pooling
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
 from evalkit.reading.infer.fixed import with_fixed_parts

@@ -98,8 +98,8 @@ def test_stacked_models_join_a_truth_file_on_several_columns():
 
 def test_a_recipe_reads_new_stacked_rows_and_fills_a_sample():
     stacked = LONG.rename(columns={"model": "who"})
-    evalkit.prune(stacked, metric="mae", model="who", folds=0).recipe.save("r.json")
-    wide = evalkit.prune(WIDE, metric="mae", id=["store", "day"], folds=0).recipe
+    evalkit.prune(stacked, metrics="mae", model="who", folds=0).recipe.save("r.json")
+    wide = evalkit.prune(WIDE, metrics="mae", id=["store", "day"], folds=0).recipe
     expected = evalkit.apply(wide, WIDE).to_frame()
     assert list(expected) == ["store", "day", "y_pred"]
     sample = shuffled(expected).assign(y_pred=0)[["day", "y_pred", "store"]]

@@ -71,22 +71,26 @@ def _repeats(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> list[No
     # A fit holds all rows anyway, and is flattered by repeats whatever their number.
     ask = evidence.ask if needs.fitting else evidence.ask_if_small
     of_classes = schema.task != REGRESSION
-    for field in _observation_columns(sheet, schema):
-        if found := ask(_repeated_observation, of_classes, field.place, group, *schema.truth):
+    scored = {*sheet.truth, *sheet.predicting(schema.models)}
+    for place in (sheet.place(at) for at in observation_columns(sheet) if at not in scored):
+        if found := ask(_repeated_observation, of_classes, place, group, *schema.truth):
             return found
     if schema.ids and len(sheets.all) == 1 and not _names_resamples(sheets.field(schema.ids[0])):
         return ask(_repeated_id, group, *schema.ids) or []
     return []
 
 
-def _observation_columns(sheet: Sheet, schema: Schema) -> Iterator[Field]:
-    header, scored = sheet.table.header, {*sheet.truth, *sheet.predicting(schema.models)}
+def observation_columns(sheet: Sheet) -> list[int]:
+    """The columns besides the id that may name observations, likeliest first."""
+    header = sheet.table.header
     counters = [at for at, n in enumerate(header) if name_key(n) in conventions.OBSERVATIONS]
-    ids = [at for at, name in enumerate(header) if looks_like_id(name) and [at] != sheet.ids]
-    for at in dict.fromkeys((*counters, *ids)):
-        field = sheet.field(at)
-        if at not in scored and not field.preview.fractional and not _names_resamples(field):
-            yield field
+    # R's X numbers the rows of the file, so it never repeats.
+    ids = [at for at, n in enumerate(header) if looks_like_id(n) and name_key(n) != "x"]
+    return [
+        at
+        for at in dict.fromkeys((*counters, *(at for at in ids if [at] != sheet.ids)))
+        if not (sheet.table.preview(at).fractional or _names_resamples(sheet.field(at)))
+    ]
 
 
 def _names_resamples(field: Field) -> bool:

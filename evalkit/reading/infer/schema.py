@@ -156,6 +156,9 @@ def _forms(
     for role, at in (*sheet.roles.items(), *(("id", at) for at in sheet.further_ids)):
         if role != "id" or reads_ids:
             forms.setdefault(at, _ROLE_FORMS.get(role, "text"))
+    if sheet is sheets.anchor and needs.labelled and (needs.fitting or table.small):
+        for at in pooling.observation_columns(sheet):
+            forms.setdefault(at, "text")
     return forms
 
 

@@ -67,7 +67,7 @@ def test_gap_in_either_copy_of_the_truth_drops_the_row(write, values):
         (
             "id,y_pred\n7,1\n8,1\n7,1\n",
             "p.csv, line 4, column 'id': the id '7' is repeated from line 2. Each id must come "
-            "once.",
+            "once. Name all its columns with --id, or stacked models with --model.",
         ),
         (
             "id,y_pred\n07,1\n7,1\n8,1\n",

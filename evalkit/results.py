@@ -81,6 +81,16 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class ColumnsRead:
+    """The names of the columns that played each part."""
+
+    truth: list[str] = field(default_factory=list)
+    models: dict[str, list[str]] = field(default_factory=dict)
+    id: list[str] = field(default_factory=list)
+    fold: str | None = None
+
+
+@dataclass(frozen=True)
 class Curve:
     """A thinned line or set of points for a figure."""
 
@@ -136,6 +146,7 @@ class Result:
     rows: int
     labels: tuple[str, ...] = ()
     positive: str | None = None
+    read: ColumnsRead = field(default_factory=ColumnsRead)
     directions: Mapping[str, str]
     """'higher' or 'lower' for each metric, in the order asked for."""
     results: tuple[Row, ...]
@@ -214,6 +225,7 @@ class Result:
             "rows": self.rows,
             "labels": list(self.labels),
             "positive": self.positive,
+            "read": asdict(self.read),
             "directions": dict(self.directions),
             "results": [_plain(row) for row in self.results],
             "steps": deepcopy(list(self.steps)),

@@ -7,7 +7,8 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.options import Uncertainty
 from evalkit.predictions import TASKS
 from evalkit.reading import Reading
-from evalkit.results import MetricFacts, Notice, Row, Slice, finite
+from evalkit.results import ColumnsRead, MetricFacts, Notice, Row, Slice, finite
+from evalkit.schema import Schema
 from evalkit.stats.intervals import intervals
 from evalkit.steps.base import Step
 
@@ -51,6 +52,16 @@ def facts_of(metric: Metric) -> MetricFacts:
     )
 
 
+def _columns_read(schema: Schema) -> ColumnsRead:
+    fold = schema.role("fold")
+    return ColumnsRead(
+        truth=[place.name for place in schema.truth],
+        models={model.name: [place.name for place in model.places] for model in schema.models},
+        id=[place.name for place in schema.ids],
+        fold=fold.name if fold else None,
+    )
+
+
 def result_fields(
     command: str,
     reading: Reading,
@@ -65,6 +76,7 @@ def result_fields(
         "rows": len(reading.data),
         "labels": reading.data.labels,
         "positive": reading.positive,
+        "read": _columns_read(reading.schema),
         "directions": {metric.name: metric.direction for metric in metrics},
         "_metrics": {metric.name: facts_of(metric) for metric in metrics},
         "steps": tuple(step.to_dict() for step in steps),

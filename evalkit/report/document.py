@@ -70,6 +70,8 @@ class Document:
     tables: Sequence[Table] = ()
     gates: Sequence[Gate] = ()
     notices: Sequence[Notice] = ()
+    columns: str = ""
+    """Which columns were the truth and the predictions."""
 
     @property
     def failed(self) -> list[Gate]:

@@ -42,9 +42,11 @@ def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
     sheets.evidence.join(sheets.ids)
     if len(sheets.all) == 1 or not unkeyed:
         return []
+    tables = (sheet.table for sheet in unkeyed)
+    files = dict.fromkeys(t.whole if isinstance(t, Subset) else t for t in tables)
     message = (
         "Rows are paired by position, as there is no id column in "
-        f"{listed(sheet.table.name for sheet in unkeyed)}. If their order may differ, name one "
+        f"{listed(table.name for table in files)}. If their order may differ, name one "
         "with --id."
     )
     return [Notice("paired_by_position", message)]

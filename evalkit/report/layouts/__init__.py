@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from evalkit.errors import counted
+from evalkit.errors import counted, listed
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
 from evalkit.report.document import MOST_TABLES, Document, Table
 from evalkit.report.layouts import applied, compare, fitting, score
 from evalkit.report.layouts.tabulate import section_table
-from evalkit.results import Result
+from evalkit.results import ColumnsRead, Result
 from evalkit.sections import Folds
 
 _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
@@ -29,7 +29,9 @@ def document_of(result: Result) -> Document:
     if len(tables) > MOST_TABLES:
         note = f"The first {MOST_TABLES} of {len(tables):,} tables. --json has them all."
         shown[-1] = shown[-1].noting(note)
-    return Document(answer, _facts(result), shown, result.gates, result.notices)
+    return Document(
+        answer, _facts(result), shown, result.gates, result.notices, _columns(result.read)
+    )
 
 
 def _with_legends(tables: Iterable[Table], directions: Mapping[str, str]) -> Iterator[Table]:
@@ -43,6 +45,18 @@ def _with_legends(tables: Iterable[Table], directions: Mapping[str, str]) -> Ite
         fresh = [entry for entry in marks + arrow_legend(ways) if entry not in explained]
         explained.update(fresh)
         yield table.noting(", ".join(fresh), first=True) if fresh else table
+
+
+def _columns(read: ColumnsRead) -> str:
+    predictions = dict.fromkeys(name for names in read.models.values() for name in names)
+    parts = {"truth": read.truth, "prediction" + "s" * (len(predictions) > 1): [*predictions]}
+    return " · ".join(
+        f"{part}: {listed(map(_name, names), 4, str)}" for part, names in parts.items() if names
+    )
+
+
+def _name(column: str) -> str:
+    return f"{column[:37]}..." if len(column) > 40 else column or "(unnamed)"
 
 
 def _facts(result: Result) -> str:

@@ -77,7 +77,7 @@ def to_junit(result: Result) -> str:
             failure = ElementTree.SubElement(case, "failure", message=message, type="gate")
             failure.text = "\n".join(map(harmless, first_failures(gate, _MOST_JUNIT_FAILURES)))
     document = document_of(result)
-    answer = map(harmless, [*document.answer, document.facts])
+    answer = map(harmless, [*document.answer, document.facts, document.columns])
     ElementTree.SubElement(suite, "system-out").text = "\n".join(answer)
     if result.notices:
         messages = (harmless(notice.message) for notice in result.notices)

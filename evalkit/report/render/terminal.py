@@ -30,7 +30,8 @@ def _lines(document: Document, screen: Screen) -> Iterator[str]:
         yield from prose(line, "" if at else "bold")
     for gate in document.passed:
         yield from prose(f"PASS {gate.rule}", "good", hanging="  ")
-    yield from prose(document.facts, "faint")
+    for line in filter(None, (document.facts, document.columns)):
+        yield from prose(line, "faint")
     for table in document.tables:
         yield ""
         if table.title:

@@ -1,0 +1,29 @@
+"""Every report says which columns were the truth and the predictions."""
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import evalkit
+from evalkit.cli import app
+
+FRAME = pd.DataFrame(
+    {"id": range(8), "fold": [0, 1] * 4, "sick": [0, 0, 1, 1] * 2, "risk": [0.1, 0.6, 0.4, 0.9] * 2}
+)
+
+
+def test_the_json_of_a_fit_and_of_its_recipe():
+    fit = evalkit.threshold(FRAME, y_true="sick")
+    read = {"truth": ["sick"], "models": {"risk": ["risk"]}, "id": ["id"], "fold": "fold"}
+    assert fit.to_dict()["read"] == read
+    assert evalkit.apply(fit.recipe, FRAME).to_dict()["read"] == read | {"truth": [], "fold": None}
+
+
+@pytest.mark.parametrize("suffix", ["md", "html"])
+def test_one_short_line_however_many_models(tmp_path, suffix):
+    path, report = tmp_path / "p.csv", tmp_path / f"report.{suffix}"
+    FRAME.assign(**dict.fromkeys("abcdef", FRAME.risk)).to_csv(path, index=False)
+    run = CliRunner().invoke(app, ["score", str(path), "--y-true", "sick", "--report", str(report)])
+    line = "truth: sick · predictions: risk, a, b, c and 3 more"
+    assert line in run.stdout.splitlines()
+    assert line in report.read_text(encoding="utf-8")

@@ -37,7 +37,7 @@ def check_totals(sheet: Sheet, scored: Sequence[Field]) -> Iterator[Notice]:
     if not figures or (plain and figures[-1].profile.within_unit) or "query" in sheet.roles:
         return
     # Rows of classes often repeat one another or equal a mean, so only a word for a sum counts.
-    graded = all(f.profile.whole and f.profile.high - f.profile.low <= _FEW_GRADES for f in figures)
+    graded = all(f.profile.whole and f.profile.high <= f.profile.low + _FEW_GRADES for f in figures)
     pattern = _SUM_LABEL if named or graded else _ANY_LABEL
     if sheet.evidence.ask(_mentions_totals, figures[0].place):
         ids = [at for role, at in sheet.roles.items() if role == "id"]

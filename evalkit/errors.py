@@ -1,11 +1,16 @@
 """The error that users can mend, and the wording that messages share."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and the way out."""
+
+    def __init__(self, message: str = "", ways_out: Iterable[Sequence[str]] = ()) -> None:
+        super().__init__(message)
+        self._ways_out = list(ways_out)
+        """Each is some arguments that would settle the matter, if added to the command."""
 
 
 def quoted(text: object, longest: int = 60) -> str:

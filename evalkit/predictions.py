@@ -44,10 +44,18 @@ class Output:
     ties: Any = None
     """For a ranking whose tied items have no order: sparse (n, ranks), with the size of each block
     of ties that has a relevant item at the block's first rank. Relevant items lead their block."""
+    confidence: Array | None = None
+    """Among several classes, the probability of each decision, where that is all a model gave."""
 
     def take(self, rows: Array | slice) -> "Output":
         scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
-        return Output(scores, decisions, self.probabilities, _take(self.ties, rows))
+        return Output(
+            scores,
+            decisions,
+            self.probabilities,
+            _take(self.ties, rows),
+            _take(self.confidence, rows),
+        )
 
 
 @dataclass(frozen=True)

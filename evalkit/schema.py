@@ -50,22 +50,26 @@ class Model:
     name: str
     single: Place | None = None
     by_class: Mapping[Key, Place] = field(default_factory=dict)
+    confidence: Place | None = None
+    """The probability of the label in the single column, whichever class that is."""
     inferred: bool = False
     """It was taken for a model only because nothing else claimed its columns."""
     holds_labels: bool = False
     """The single column holds class labels, not scores."""
     probabilities: bool = False
+    percentages: bool = False
+    """The confidence runs to 100."""
     hard: bool = False
     """Every score is 0 or 1."""
 
     @property
     def places(self) -> list[Place]:
-        return [*filter(None, [self.single]), *self.by_class.values()]
+        return [*filter(None, [self.single, self.confidence]), *self.by_class.values()]
 
     @property
     def score_places(self) -> list[Place]:
-        """Class columns outrank the single column, which then holds the decisions."""
-        return [*self.by_class.values()] or self.places
+        """Any other column outranks the single one, which then holds the decisions."""
+        return [*self.by_class.values()] or self.places[-1:]
 
 
 class Feature(NamedTuple):
@@ -82,6 +86,7 @@ class Schema:
     classes: Classes
     truth: tuple[Place, ...]
     """Several columns are multilabel indicators. Unlabelled rows have none."""
+    truth_guessed: bool
     models: tuple[Model, ...]
     features: tuple[Feature, ...]
     roles: Mapping[str, tuple[Place, ...]]

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evalkit.cli.streams import print_message, showing_progress
+from evalkit.cli.streams import print_commands, print_message, showing_progress
 from evalkit.errors import InputError
 from evalkit.options import Declared, Names, declared
 
@@ -77,6 +77,7 @@ def _exit_code(run: Callable[[], bool | None]) -> int:
         return GATE_FAILED if run() is False else 0
     except InputError as error:
         print_message("error", str(error))
+        print_commands([*sys.argv[1:], *flags] for flags in error._ways_out)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -1,10 +1,12 @@
 """Results go to stdout; progress, notices and errors to stderr."""
 
 import os
+import shlex
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import islice
 from typing import Any
 
 from evalkit.errors import InputError
@@ -40,6 +42,14 @@ def print_message(kind: str, message: str) -> None:
     text = text.replace(label, screen.styled(label, _STYLES[kind]), 1)
     with suppress(BrokenPipeError):
         print(text, file=sys.stderr, flush=True)
+
+
+def print_commands(commands: Iterable[Sequence[str]]) -> None:
+    """Each on one line, however long, so that it can be pasted."""
+    with suppress(OSError):
+        for arguments in islice(commands, 5):
+            line = harmless(shlex.join(["evalkit", *arguments]))
+            print(f"  {line}", file=sys.stderr, flush=True)
 
 
 def showing_progress() -> AbstractContextManager[None]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evalkit.reading import Reading
 from evalkit.schema import Model, Schema
 from evalkit.steps.base import Step
-from evalkit.steps.recipe import Expectations
+from evalkit.steps.recipe import Expectations, InputColumns
 from evalkit.tables.labels import label_key
 from evalkit.tables.names import name_key
 
@@ -17,8 +17,11 @@ def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
     columns = {model.name: _score_columns(model, schema) for model in schema.models}
     origins = {columns.get(name, ()) for name in inputs}
     predicting = {name_key(name) for names in columns.values() for name in names}
-    labelled = [model.name for model in schema.models if model.holds_labels and not model.by_class]
+    labelled = [
+        model.name for model in schema.models if model.holds_labels and not model.places[1:]
+    ]
     as_scores = list(map(label_key, data.labels)) == [0, 1]
+    guessed = schema.truth_guessed or any(map(_has_label_and_score, schema.models))
     return Expectations(
         task=data.task,  # type: ignore[arg-type]
         labels=data.labels,
@@ -33,10 +36,21 @@ def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
         truth=tuple(place.name for place in schema.truth if name_key(place.name) not in predicting),
         id=ids[0] if len(ids) == 1 else ids or None,
         model=schema.stacked_by,
+        sources={m.name: _source(m, schema) for m in schema.models if m.name in inputs and guessed},
     )
 
 
 def _score_columns(model: Model, schema: Schema) -> tuple[str, ...]:
     """One column, or one for each class in order."""
     by_class = [model.by_class[key] for key in schema.classes.order if key in model.by_class]
-    return tuple(place.name for place in by_class or model.places[:1])
+    return tuple(place.name for place in by_class or model.places[-1:])
+
+
+def _has_label_and_score(model: Model) -> bool:
+    return model.single is not None and len(model.places) == 2
+
+
+def _source(model: Model, schema: Schema) -> InputColumns:
+    by_class = {schema.classes.spellings[key]: place.name for key, place in model.by_class.items()}
+    column = model.single.name if model.single and not by_class else None
+    return InputColumns(column, by_class, model.confidence.name if model.confidence else None)

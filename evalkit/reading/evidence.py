@@ -143,6 +143,11 @@ class Field:
         return self.evidence.ask(LabelProfile.of, self.place).count
 
     @property
+    def has_labels(self) -> bool:
+        """Whether the column could hold classes: it has no fractions, nor too many values."""
+        return not self.preview.fractional and self.label_count <= limits.CLASSES
+
+    @property
     def few_values(self) -> bool:
         return self.preview.few_values and self.label_count <= FEW_VALUES
 

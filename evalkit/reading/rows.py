@@ -29,6 +29,11 @@ class Rows(Evidence):
     def first_of(cls, evidence: Evidence) -> "Rows":
         return cls([FirstRows(table) for table in evidence.tables], evidence.sources)
 
+    def asked(self, table: int) -> dict[int, Form]:
+        """Of first rows: the columns that were read, and in which form."""
+        first = self.tables[table]
+        return first.asked if isinstance(first, FirstRows) else {}
+
     def column(self, place: Place) -> Column:
         rows = self.in_use[place.table]
         if place not in self._columns or self._columns[place].rows is not rows:

@@ -16,6 +16,8 @@ class Sheet:
     evidence: Evidence
     number: int
     truth: list[int] = field(default_factory=list)
+    truth_guessed: bool = False
+    """A convention found the truth, so the other columns are read by the conventions too."""
     roles: dict[str, int] = field(default_factory=dict)
     """The id, fold, weight, group, query and item, where present."""
     further_ids: list[int] = field(default_factory=list)
@@ -37,6 +39,10 @@ class Sheet:
 
     def field(self, position: int) -> Field:
         return Field(self.evidence, self.place(position))
+
+    def model(self, position: int, inferred: bool = False) -> Model:
+        """The model in a single column, which goes by that column's name."""
+        return Model(self.table.header[position], self.place(position), inferred=inferred)
 
     @property
     def ids(self) -> list[int]:

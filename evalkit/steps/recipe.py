@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -26,7 +26,22 @@ from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
 from evalkit.steps.calibration.per_class import PerClass
 
 FORMAT = "evalkit-recipe"
-VERSION = 1
+VERSION = 2
+"""A recipe that has nothing newer than version 1 is still written as version 1."""
+_SINCE_VERSION_2 = ("model", "sources")
+
+
+@dataclass(frozen=True)
+class InputColumns:
+    """Where an input was read from, when its name alone would not find it again."""
+
+    __pydantic_config__: ClassVar[Any] = Step.__pydantic_config__
+
+    column: str | None
+    """The column of scores or, beside a confidence, of labels."""
+    by_class: dict[str, str]
+    """The column of each class that has one."""
+    confidence: str | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,8 @@ class Expectations:
     id: str | tuple[str, ...] | None
     model: str | None = None
     """The column that named the inputs, if they were stacked in rows."""
+    sources: dict[str, InputColumns] = field(default_factory=dict)
+    """For each input, if any column was found by a convention."""
 
     def __post_init__(self) -> None:
         count = len(set(self.labels))
@@ -86,12 +103,12 @@ class Recipe:
     _steps: tuple[Step, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        steps = [step.to_dict() for step in self._steps]
-        expects = as_json(self._expects)
-        if self._expects.model is None:
-            # Without the field, earlier releases can read the recipe too.
-            del expects["model"]
-        return {"format": FORMAT, "version": VERSION, **expects, "steps": steps}
+        steps, expects = [step.to_dict() for step in self._steps], as_json(self._expects)
+        newer = {name: expects.pop(name) for name in _SINCE_VERSION_2}
+        expects |= {name: value for name, value in newer.items() if value}
+        is_newer = any(newer.values()) or isinstance(self._expects.id, tuple)
+        version = max([1 + is_newer, *(step.since for step in self._steps)])
+        return {"format": FORMAT, "version": version, **expects, "steps": steps}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
@@ -120,7 +137,7 @@ class Recipe:
                 "this evalkit reads. Upgrade evalkit."
             )
         try:
-            if version != VERSION:
+            if version not in range(1, VERSION + 1):
                 raise ValueError("it has no valid version")
             steps = document.pop("steps", None)
             if not isinstance(steps, list):

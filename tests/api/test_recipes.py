@@ -52,7 +52,7 @@ def recipe():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda r: r.update(version=2), "newer.*Upgrade"),
+        (lambda r: r.update(version=3), "newer.*Upgrade"),
         (lambda r: r.pop("version"), "no valid version"),
         (lambda r: r.pop("format"), "not an evalkit recipe"),
         (lambda r: r.pop("steps"), "no list of steps"),

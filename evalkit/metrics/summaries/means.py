@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
-from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
+from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 
 
 class _Sums:
@@ -66,8 +66,11 @@ class Reliability(Summary):
     takes_argument = True
 
     def __init__(self, data: Predictions, output: Output, bins: int) -> None:
-        predicted, observed = data.probabilities(output), data.truth
-        if data.task not in (BINARY, MULTILABEL):
+        if output.confidence is not None:
+            predicted, observed = output.confidence, output.decisions == data.truth
+        else:
+            predicted, observed = data.probabilities(output), data.truth
+        if predicted.ndim == 2 and data.task != MULTILABEL:
             predicted, observed = predicted.max(axis=1), predicted.argmax(axis=1) == data.truth
         self.predicted, self.observed = np.atleast_2d(predicted.T), np.atleast_2d(observed.T)
         self.bins = bins

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from evalkit import limits
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Array
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field, every_row
@@ -27,12 +28,30 @@ from evalkit.tables.profile import cell_counts
 _ROWS_TO_TELL = 10
 
 
-def about_inferred_models(models: Sequence[Model]) -> list[Notice]:
-    inferred = [model for model in models if model.inferred]
-    names = dict.fromkeys(place.name for model in inferred for place in model.places)
-    taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
-    message = f"Took {listed(names, 20)} as {taken}. Choose with --y-pred."
-    return [Notice("inferred_models", message)] if names else []
+def about_inferred_columns(
+    sheets: Sheets, models: Sequence[Model], columns: Columns
+) -> list[Notice]:
+    """Say what was taken for what, wherever neither a flag nor the usual names said so."""
+    inferred, notices = [model for model in models if model.inferred], []
+    if names := dict.fromkeys(place.name for model in inferred for place in model.places):
+        taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
+        message = f"Took {listed(names, 20)} as {taken}. Choose with --y-pred."
+        notices.append(Notice("inferred_models", message))
+    parts = [f"{quoted(sheets.truth[0].name)} as the truth"] * sheets.anchor.truth_guessed
+    for model in models:
+        first, last = (quoted(model.places[at].name) for at in (0, -1))
+        if model.confidence:
+            parts.append(f"{last} as the confidence in {first}")
+        elif model.single and len(model.by_class) == 1 and not columns.proba:
+            parts.append(f"{last} as the score behind {first}")
+        elif sheets.anchor.truth_guessed and not (
+            model.inferred or columns.y_pred or columns.proba
+        ):
+            parts.append(f"{listed((place.name for place in model.places), 4)} as a prediction")
+    if parts:
+        message = f"Took {listed(dict.fromkeys(parts), 6, str)}. Choose with --y-true and --y-pred."
+        notices.append(Notice("inferred_columns", message))
+    return notices
 
 
 def about_input(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:

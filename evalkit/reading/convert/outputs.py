@@ -23,7 +23,16 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
     scores = decisions = None
     if model.by_class:
         scores = _class_scores(rows, schema, model)
-    if single and model.holds_labels:
+    if single and model.confidence and schema.task != REGRESSION:
+        decisions, column = class_numbers(single, schema.classes), rows.column(model.confidence)
+        sureness = column.numbers() / (100 if model.percentages else 1)
+        if not within_unit(sureness.min(initial=0), sureness.max(initial=1)):
+            _refuse_outside(sureness, [column], "a confidence")
+        sureness = sureness.clip(0, 1)
+        if schema.task != BINARY:
+            return Output(None, decisions, confidence=sureness)
+        scores = np.where(decisions, sureness, 1 - sureness)
+    elif single and model.holds_labels:
         decisions = class_numbers(single, schema.classes)
         scores = decisions.astype(float) if scores is None and model.probabilities else scores
     elif single and scores is None:

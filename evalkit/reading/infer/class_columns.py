@@ -10,11 +10,11 @@ import numpy as np
 from evalkit.errors import InputError, listed, quoted
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer.conventions import CLASS_PREFIXES, TEXT_CLASS_PREFIXES
+from evalkit.reading.infer.conventions import CLASS_PREFIXES, TEXT_CLASS_PREFIXES, read_name
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Key
 from evalkit.tables.column import Column
-from evalkit.tables.labels import all_numbers, evident_pair, label_key
+from evalkit.tables.labels import all_numbers, evident_pair, in_order, label_key
 from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
 
@@ -54,7 +54,13 @@ class ClassNames:
     def class_of(self, name: str) -> Key | None:
         """The class that a column is certainly named after."""
         prefix, key = self.split(name) or ("", None)
-        return key if self.is_class_prefix(prefix) else None
+        return key if self.is_class_prefix(prefix) or self.is_probability(prefix) else None
+
+    def is_probability(self, prefix: str) -> bool:
+        """Whether a prefix says no more than 'the probability of', as p and P (y= do."""
+        name, truth = read_name(prefix), read_name(self.truth.name if self.truth else "")
+        is_p = re.match(r"(?i)p(\W|$)", prefix) is not None
+        return (name.kind == "probability" or is_p) and name.stem <= truth.stem
 
     def positive(self, given: object) -> Key | None:
         """Of two classes, the one that is given or evident."""
@@ -93,6 +99,7 @@ def find_class_columns(sheet: Sheet, classes: ClassNames) -> dict[str, ClassColu
     models: dict[str, ClassColumns] = {}
     for prefix, group in groups.items():
         extra = siblings.get(prefix, {})
+        _refuse_numbered_by_position(sheet, group | extra, classes)
         if len(group) == len(classes.keys) and _are_unseen_classes(sheet, prefix, group, extra):
             group = dict(sorted((group | extra).items(), key=lambda item: item[1]))
         elif not _is_one_model(sheet, prefix, group, extra, classes):
@@ -100,6 +107,20 @@ def find_class_columns(sheet: Sheet, classes: ClassNames) -> dict[str, ClassColu
         usual = classes.is_class_prefix(prefix) and "y_pred" not in models
         models["y_pred" if usual else prefix or "classes"] = group
     return models
+
+
+def _refuse_numbered_by_position(sheet: Sheet, group: ClassColumns, classes: ClassNames) -> None:
+    """The columns 0 and 1 for the classes 1 and 2 are named by position, so 1 is not class 1."""
+    by_position = group.keys() == {*range(len(classes.keys))} != {*classes.keys}
+    if by_position and classes.numbered and len(group) > 1 and sum_to_one(sheet, group.values()):
+        names = [sheet.table.header[group[key]] for key in in_order(group)]
+        labels = [classes.shown[key] for key in in_order(classes.keys)]
+        raise InputError(
+            f"{sheet.table.name}: {listed(names)} sum to 1, but are numbered by position and not "
+            f"after the classes ({listed(labels)}). Name them with --proba, and the class of each "
+            "with --labels.",
+            [["--proba", ",".join(names), "--labels", ",".join(labels)]],
+        )
 
 
 def prefix_of(table: Table, group: ClassColumns, classes: ClassNames) -> str:
@@ -146,6 +167,8 @@ def _is_one_model(
     if not adds_up and _are_numbered_models(sheet, prefix, group, extra, classes):
         return False
     if not classes.is_class_prefix(prefix):
+        if len(group) == 1 < len(classes.keys) == 2 and classes.is_probability(prefix):
+            return not classes.multilabel
         return complete and (adds_up or classes.multilabel or not classes.numbered)
     if complete or (len(classes.keys) <= 2 and not classes.multilabel):
         return True
@@ -201,12 +224,22 @@ def match_named_columns(
 
 
 def _splits(name: str) -> Iterator[tuple[str, str]]:
+    """Each way to read a header as a prefix and a class: p_cat, p1, P (y=cat), cat_prob."""
     yield "", name
-    for separator in re.finditer(r"[\s_.:\-]", name):
+    for separator in re.finditer(r"[\s_.:=(\-]", name):
         # Not inside a number: the class of p_0.5 is not 5.
         inside_number = re.match(r"\d\.\d", name[max(separator.start() - 1, 0) :])
         if separator.start() and not inside_number:
-            yield name[: separator.start()], name[separator.end() :]
+            prefix, rest = name[: separator.start()], name[separator.end() :]
+            yield prefix, rest
+            if rest.endswith(")") and "(" not in rest:
+                yield prefix.strip(), rest[:-1]
+    if (glued := re.fullmatch(r"(.*[^\W\d_])(\d+)", name)) and read_name(glued[1]).scores:
+        yield glued[1], glued[2]
+    if (last := re.fullmatch(r"(.+)[\s_.\-](\w+)", name)) and read_name(
+        last[2]
+    ).kind == "probability":
+        yield last[2], last[1]
 
 
 def _siblings(

@@ -72,7 +72,9 @@ def settle_classes(
     labelled = {
         model.name: field
         for model in models
-        if model.single and _holds_labels(field := sheets.field(model.single), task, known, needs)
+        if model.single
+        if _holds_labels(field := sheets.field(model.single), task, known, needs)
+        or model.confidence
     }
     models = [replace(model, holds_labels=model.name in labelled) for model in models]
     fields = [truth, *labelled.values()]
@@ -305,5 +307,6 @@ def _require_positive(classes: Classes, models: Sequence[Model], needs: ReadRequ
         numbers = ", or for measurements set --task regression" * all_numbers(classes.order)
         raise InputError(
             f"Which class is positive, {first} or {second}? The meaning of {dependent} depends on "
-            f"it. Name it with --positive{numbers}."
+            f"it. Name it with --positive{numbers}.",
+            [["--positive", label] for label in classes.labels],
         )

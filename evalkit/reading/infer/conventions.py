@@ -1,9 +1,15 @@
-"""What people and their tools call columns. Names are given as `name_key` spells them."""
+"""What people and their tools call columns. This is all data, and one function that reads it."""
 
 import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
 
 ROLES = {"id": ("id",), "fold": ("fold", "kfold")}
 """The names that give a column a role without a flag."""
+
+MORE_FOLDS = ("fold_id", "outer_fold")
+"""These count only where the truth was guessed, since beside y_true they have been models."""
 
 WEIGHTS = ("weight", "sample_weight")
 NEVER_MODELS = (*ROLES["id"], *ROLES["fold"], *WEIGHTS)
@@ -27,3 +33,83 @@ RESAMPLE = re.compile(r"(fold|repeat|rep|resample|bootstrap|slice)_?\d+.*|train/
 SPLIT_COLUMN = re.compile(r"(data_?)?(split|set|subset|partition|type)(_?(name|type))?|phase|stage")
 TRAINING = re.compile(r"train(ing)?(_?(set|data))?|in_sample")
 """A column that says which part of the data a row is in, and its word for the training rows."""
+
+TRUTH_STANDS_BEFORE = ("prediction_label", "scored_labels", ".config", "label")
+"""PyCaret, Azure ML and tidymodels put the truth just before these, whatever it is called."""
+
+WORDS = {
+    "error": "error err residual resid diff difference delta ae ape mae mape mse rmse loss",
+    "correct": "correct match hit ok wrong incorrect misclassified",
+    "bound": "lower upper lo hi low high lwr upr lb ub min max",
+    "aside": "std sd se var variance uncertainty unc interval threshold margin entropy time date "
+    "timestamp horizon step length len count rank lag prev previous",
+    "probability": "prob proba probability probabilities confidence conf softmax",
+    "score": "p score logit",
+    "prediction": "pred predict predicted prediction yhat hat ypred forecast forecasted oof fitted "
+    "estimate estimated scored prediccion prevision predicho previsto 예측 예측값",
+    "truth": "true truth actual gold gt groundtruth obs observed ytrue ytest real expected "
+    "measured 실제 실제값 정답",
+    "weak truth": "target label y class classes outcome",
+    "twin": "idx index id numeric num encoded enc code int",
+    "filler": "is ground value name test val valid validation raw top 1 positive pos model pct "
+    "percent of the",
+}
+"""The words of each kind of column. A plural counts as its singular."""
+
+PHRASES = {
+    "y test": "truth",
+    "y val": "truth",
+    "y valid": "truth",
+    "correct label": "truth",
+    "correct answer": "truth",
+    "correct class": "truth",
+    "p value": "aside",
+    "raw prediction": "aside",
+    "match probability": "probability",
+}
+"""Whole names that mean something other than their words do."""
+
+_KIND_OF = {word: kind for kind, words in WORDS.items() for word in words.split()}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+_QUALIFIERS = ("error", "correct", "bound", "aside")
+
+
+class Name(NamedTuple):
+    """What a header says. `Predicted Load (MW)` is a prediction whose stem is load and mw."""
+
+    kinds: frozenset[str]
+    stem: frozenset[str]
+    """The words that say what the column is about, as opposed to the part that it plays."""
+
+    @property
+    def kind(self) -> str | None:
+        """The part that it plays. A qualifier, as in `pred_low`, is for the figures to confirm."""
+        parts = ("probability", "score", "prediction", "truth", "weak truth")
+        # In `true_score`, the score is what is being predicted.
+        if "truth" in self.kinds and not self.kinds & {"prediction", "probability"}:
+            return "truth"
+        return next((kind for kind in parts if kind in self.kinds), None)
+
+    @property
+    def scores(self) -> bool:
+        return self.kind in ("probability", "score")
+
+    @property
+    def predicts(self) -> bool:
+        return self.scores or self.kind == "prediction"
+
+    @property
+    def qualified(self) -> bool:
+        return not self.kinds.isdisjoint(_QUALIFIERS)
+
+
+@lru_cache(maxsize=4096)
+def read_name(header: str) -> Name:
+    """Names are compared as words, whatever their case, order, accents, plurals or separators."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", header))
+    words = [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFC", bare))]
+    if kind := PHRASES.get(" ".join(words)):
+        return Name(frozenset([kind]), frozenset())
+    kinds = {word: _KIND_OF.get(word) or _KIND_OF.get(word.removesuffix("s")) for word in words}
+    stem = (word for word, kind in kinds.items() if kind in (None, *_QUALIFIERS))
+    return Name(frozenset(filter(None, kinds.values())), frozenset(stem))

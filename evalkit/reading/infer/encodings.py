@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.metrics.summaries.means import Reliability
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Array
+from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheets
 from evalkit.schema import Classes, Model
@@ -31,10 +33,16 @@ def settle_encodings(
     for model in models:
         if task == REGRESSION or needs.query or (lists and model.holds_labels):
             yield model
+        elif model.confidence:
+            percentages = not sheets.field(model.confidence).profile.within_unit
+            yield replace(model, probabilities=task == BINARY, percentages=percentages)
+            if task != BINARY:
+                _refuse_without_scores(sheets, model, task, needs)
         elif model.by_class or (task == BINARY and not model.holds_labels):
             _check_columns(sheets, model, task, classes)
             yield _with_scale(sheets, model, task, needs)
         elif task == BINARY and all_numbers(classes.order):
+            _refuse_unused_scores(sheets, model, needs)
             # Predictions of 0 and 1 can also be scored as the probabilities that they are.
             yield replace(model, probabilities=True, hard=True)
         else:
@@ -83,10 +91,27 @@ def _is_zero(column: Column) -> Array:
     return column.values() == 0
 
 
+def _refuse_unused_scores(sheets: Sheets, model: Model, needs: ReadRequirements) -> None:
+    """Guessed labels do not pass for probabilities if another column may hold the real ones."""
+    field = sheets.field(model.places[0])
+    unused = [name for name in field.table.header if read_name(name).scores]
+    if (
+        unused
+        and sheets.anchor.truth_guessed
+        and (needs.fitting or needs.first("scores", "probabilities"))
+    ):
+        raise InputError(
+            f"{field.where} holds class labels, and {quoted(unused[0])} could not be read as the "
+            "score behind them. Name a column with the positive class's score with --y-pred.",
+            [["--y-pred", "COLUMN"]],
+        )
+
+
 def _refuse_without_scores(
     sheets: Sheets, model: Model, task: str, needs: ReadRequirements
 ) -> None:
-    metric = needs.first("scores", "probabilities", "ranking")
+    scored = (m for m in needs.metrics if m.needs in ("scores", "probabilities", "ranking"))
+    metric = next((m for m in scored if not (model.confidence and m.summary is Reliability)), None)
     if metric or (needs.fitting and task != ORDINAL):
         holds = "class labels" if model.holds_labels else "one number a row"
         raise InputError(

@@ -8,8 +8,8 @@ from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import Columns, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL
 from evalkit.reading.infer.class_columns import ClassNames
-from evalkit.reading.infer.models import find_models
-from evalkit.reading.sheets import Sheets
+from evalkit.reading.infer.models import find_models, named_after_files
+from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.results import Notice
 from evalkit.schema import Classes, Model
 from evalkit.tables.labels import label_key
@@ -33,8 +33,12 @@ def find_members(
 ) -> tuple[list[Model], list[Notice]]:
     """The recipe's inputs, under the recipe's names."""
     named = bool(each(columns.y_pred) or each(columns.proba))
-    columns = columns if named else _as_when_fitted(columns, sheets, expects)
-    models = find_models(sheets, columns, _class_names(expects) if expects.labels else None)
+    remembered = [[] if named else _as_remembered(sheet, expects) for sheet in sheets.predictions]
+    if all(remembered):
+        models = named_after_files(sheets, remembered)
+    else:
+        columns = columns if named else _as_when_fitted(columns, sheets, expects)
+        models = find_models(sheets, columns, _class_names(expects) if expects.labels else None)
     by_path = _names_in_paths(sheets, models, (*expects.inputs, *expects.unused))
     members = {}
     for name in expects.inputs:
@@ -57,6 +61,29 @@ def find_members(
         f"{suggestion(absent[0], offered)} Name a file's model as in {absent[0]}=FILE, or rename "
         "its column."
     )
+
+
+def _as_remembered(sheet: Sheet, expects: "Expectations") -> list[Model]:
+    """The models whose columns are all in this table, read as they were for the fit."""
+    find, models = sheet.table.find, dict[tuple[str, ...], Model]()
+    for name, source in expects.sources.items():
+        names = (*filter(None, (source.column, source.confidence)), *source.by_class.values())
+        places = {each: sheet.place(at) for each in names if (at := find(each)) is not None}
+        if source.confidence in places and source.column not in places:
+            purpose = f"to say what {quoted(source.confidence)} is the confidence in"
+            raise sheet.table.lacks(str(source.column), purpose)
+        if len(places) == len(names):
+            models[names] = Model(
+                name.rpartition(":")[2] if len(sheet.evidence.tables) > 1 else name,
+                places.get(source.column or ""),
+                {label_key(label): places[column] for label, column in source.by_class.items()},
+                places.get(source.confidence or ""),
+            )
+    # Members that came from a file each share their columns, so this table could be any of them.
+    shared = (
+        len(models) == 1 < len(expects.sources) and len({*map(repr, expects.sources.values())}) == 1
+    )
+    return [replace(m, name=m.places[0].name) if shared else m for m in models.values()]
 
 
 def _as_when_fitted(columns: Columns, sheets: Sheets, expects: "Expectations") -> Columns:
@@ -85,7 +112,7 @@ def _with_name(
 def _own_column(name: str, models: Sequence[Model], sheets: Sheets) -> list[Model]:
     """A column of that name which the usual search passed over, as it does beside y_pred."""
     at = sheets.anchor.table.find(name)
-    if at is None or any(sheets.anchor.place(at) in m.by_class.values() for m in models):
+    if at is None or any(model.by_class and model.name == name for model in models):
         return []
     return [Model(name, sheets.anchor.place(at))]
 
@@ -124,7 +151,11 @@ def check_members(sheets: Sheets, models: Sequence[Model], expects: "Expectation
                 f"{table}: the recipe needs a column for each class ({listed(expects.labels)}) of "
                 f"the model {name}. Name them with --proba."
             )
-        if expects.task == BINARY and not model.by_class and not _scores_positive(expects):
+        if (
+            expects.task == BINARY
+            and not (model.by_class or model.confidence)
+            and not _scores_positive(expects)
+        ):
             raise InputError(
                 f"{table}: which class does {quoted(model.places[0].name)} score? The recipe was "
                 f"fitted on {listed(expects.columns) or 'class columns'}. Name the column after "
@@ -135,7 +166,7 @@ def check_members(sheets: Sheets, models: Sequence[Model], expects: "Expectation
     return [
         replace(m, single=None)
         if m.by_class
-        else replace(m, holds_labels=m.name in expects.labelled)
+        else replace(m, holds_labels=m.name in expects.labelled or bool(m.confidence))
         for m in models
     ]
 

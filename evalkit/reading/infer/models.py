@@ -1,11 +1,10 @@
 """Find each model's columns, and name the models."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from evalkit.errors import InputError, listed, quoted
+from evalkit.errors import InputError, quoted
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.infer.class_columns import (
     ClassNames,
@@ -13,28 +12,42 @@ from evalkit.reading.infer.class_columns import (
     match_named_columns,
     named_by_chance,
     prefix_of,
-    sum_to_one,
 )
 from evalkit.reading.infer.classes import given_labels
+from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.infer.fixed import models_by_position
-from evalkit.reading.infer.roles import is_row_number
+from evalkit.reading.infer.label_and_score import join_labels_and_scores, paired, with_confidence
+from evalkit.reading.infer.remaining import remaining_models
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.schema import Key, Model
-from evalkit.tables.labels import ONE, ZERO, label_key
 from evalkit.tables.names import name_key, names_from_paths
-from evalkit.tables.table import Preview
 
 
 def find_models(
     sheets: Sheets, columns: Columns, classes: ClassNames | None, lists: bool = False
 ) -> list[Model]:
     """`classes` is None when the truth cannot be classes. With `lists`, cells may hold them."""
-    find = _flagged if each(columns.y_pred) or each(columns.proba) else _unflagged
-    found = [
-        models_by_position(sheet, columns, classes)
-        or find(_Search(sheet, sheets, columns, classes, lists))
-        for sheet in sheets.predictions
-    ]
+    return named_after_files(sheets, [*_in_each_table(sheets, columns, classes, lists)])
+
+
+def _in_each_table(
+    sheets: Sheets, columns: Columns, classes: ClassNames | None, lists: bool = False
+) -> Iterator[list[Model]]:
+    flagged = each(columns.y_pred) or each(columns.proba)
+    for sheet in sheets.predictions:
+        search = _Search(sheet, sheets, columns, classes, lists)
+        find = _flagged if flagged else _unflagged
+        models = models_by_position(sheet, columns, classes) or find(search)
+        if classes is None or classes.multilabel or lists:
+            yield models
+        elif flagged or not sheets.truth:
+            yield with_confidence(sheet, models, classes)
+        else:
+            yield _without_features(sheets, join_labels_and_scores(sheet, models, classes))
+
+
+def named_after_files(sheets: Sheets, found: Sequence[list[Model]]) -> list[Model]:
+    """`found` holds the models of each table."""
     models = [
         replace(model, name=name if len(of_file) == 1 else f"{name}:{model.name}")
         if name
@@ -79,10 +92,6 @@ class _Search:
         return self.sheet.truth if self.columns.truth is not None else []
 
 
-def _in_column(sheet: Sheet, at: int, inferred: bool = False) -> Model:
-    return Model(sheet.table.header[at], sheet.place(at), inferred=inferred)
-
-
 def _in_class_columns(sheet: Sheet, group: Mapping[Key, int], name: str = "y_pred") -> Model:
     return Model(name, by_class={key: sheet.place(at) for key, at in group.items()})
 
@@ -111,12 +120,20 @@ def _flagged(search: _Search) -> list[Model]:
     if len(singles) > 1:
         raise InputError("--proba describes one model, so --y-pred can name only its decisions.")
     names_no_class = len(proba) == 1 and classes.split(table.header[proba[0]]) is None
-    if names_no_class and (positive := classes.positive(columns.positive)) is not None:
+    positive, label = classes.positive(columns.positive), sheet.field((singles or proba)[0])
+    pair = (
+        paired(label, sheet.field(proba[0]), classes)
+        if names_no_class and label.has_labels
+        else None
+    )
+    if pair and (pair.confidence or positive is None):
+        return [pair]
+    if names_no_class and positive is not None:
         by_class = {positive: proba[0]}
     else:
         by_class = match_named_columns(table, proba, classes, [*given_labels(columns)] or None)
     scores = _in_class_columns(sheet, by_class)
-    return [replace(_in_column(sheet, singles[0]), by_class=scores.by_class) if singles else scores]
+    return [replace(sheet.model(singles[0]), by_class=scores.by_class) if singles else scores]
 
 
 def _flagged_by_prefix(search: _Search) -> list[Model]:
@@ -133,15 +150,18 @@ def _flagged_by_prefix(search: _Search) -> list[Model]:
 def _unflagged(search: _Search) -> list[Model]:
     """The models of a table, when no option names them."""
     sheet, classes = search.sheet, search.classes
-    if models := _by_convention(sheet, classes) or _remaining(search):
+    if models := _by_convention(sheet, classes) or remaining_models(
+        sheet, search.sheets, classes, search.lists
+    ):
         return models
     if not search.named_like_truth:
         way_out = "Name the predictions with --y-pred, or the class columns with --proba."
-        raise sheet.table.lacks("y_pred", "and no other column of predictions", way_out)
+        lacking = sheet.table.lacks("y_pred", "and no other column of predictions", way_out)
+        raise InputError(str(lacking), [["--y-pred", "COLUMN"]])
     if classes and classes.multilabel:
         by_label = match_named_columns(sheet.table, search.named_like_truth, classes, None)
         return [_in_class_columns(sheet, by_label)]
-    return [_in_column(sheet, sheet.truth[0])]
+    return [sheet.model(sheet.truth[0])]
 
 
 def _single(sheet: Sheet, at: int, classes: ClassNames | None, among: list[int]) -> Model:
@@ -156,7 +176,7 @@ def _single(sheet: Sheet, at: int, classes: ClassNames | None, among: list[int])
         )
         if not numbered:
             return _in_class_columns(sheet, {key: at}, header[at])
-    return _in_column(sheet, at)
+    return sheet.model(at)
 
 
 def _grouped(sheet: Sheet, classes: ClassNames) -> list[Model]:
@@ -192,58 +212,14 @@ def _likely_groups(sheet: Sheet, classes: ClassNames, y_pred: int | None) -> lis
     return likely
 
 
-def _remaining(search: _Search) -> list[Model]:
-    """Every free column of numbers or, failing those, of class names."""
-    sheet, classes, anchor = search.sheet, search.classes, search.sheets.anchor
-    table = sheet.table
-    if classes and classes.multilabel:
-        return []
-    free = [at for at in sheet.free if not (is_row_number(sheet, at) or table.is_partition(at))]
-    if anchor not in search.sheets.predictions:
-        # What the truth file also has describes the rows, and is no prediction.
-        free = [at for at in free if anchor.table.find(table.header[at]) is None]
-    numeric = [at for at in free if sheet.field(at).holds_numbers]
-    if search.lists:
-        chosen = [at for at in free if table.preview(at).wordy] or numeric
-    elif classes is None:
-        chosen = numeric
-        _refuse_class_columns_as_values(sheet, search.sheets)
-    else:
-        named = (at for at in free if _names_classes(table.preview(at), classes))
-        # One number a row cannot choose among several named classes.
-        names_first = len(classes.keys) > 2 and not classes.numbered
-        chosen = ([*named] or numeric) if names_first else (numeric or [*named])
-        _refuse_unmatched_class_columns(sheet, chosen, classes)
-    return [_in_column(sheet, at, inferred=True) for at in chosen]
-
-
-def _names_classes(preview: Preview, classes: ClassNames) -> bool:
-    switches = {ZERO, ONE} if len(classes.keys) <= 2 else set()
-    named = sum(classes.find(c) is not None or label_key(c) in switches for c in preview.cells)
-    return 2 * named > len(preview.cells)
-
-
-def _refuse_unmatched_class_columns(sheet: Sheet, chosen: list[int], classes: ClassNames) -> None:
-    if len(chosen) >= len(classes.keys) > 2 and sum_to_one(sheet, chosen):
-        raise InputError(
-            f"{sheet.table.name}: {listed(sheet.table.header[at] for at in chosen)} sum to 1, but "
-            f"are not named after the classes ({listed(classes.shown.values())}). Name them with "
-            "--proba and the class of each with --labels or, if they are models, with --y-pred."
-        )
-
-
-def _refuse_class_columns_as_values(sheet: Sheet, sheets: Sheets) -> None:
-    """A metric of numbers would score each class's probability as a model of its own."""
-    truth = next(iter(sheets.truth), None)
-    if truth is None or not (truth.profile.whole and truth.few_values):
-        return
-    groups = {}
-    with suppress(InputError):
-        groups = find_class_columns(sheet, ClassNames({k: t[0] for k, t in truth.labels.items()}))
-    for group in groups.values():
-        if len(group) > 1 and sum_to_one(sheet, group.values()):
-            raise InputError(
-                f"{sheet.table.name}: {listed(sheet.table.header[at] for at in group.values())} "
-                "are probabilities of classes, not predicted numbers. Use a metric of classes, "
-                "pass --task ordinal if they are grades, or name the models with --y-pred."
-            )
+def _without_features(sheets: Sheets, models: list[Model]) -> list[Model]:
+    """Once a label and its score are found, a column that is no probability is a feature."""
+    if not any(model.single and model.places[1:] for model in models):
+        return models
+    lone = {model.name: sheets.field(model.places[0]) for model in models if model.inferred}
+    features = [
+        name
+        for name, field in lone.items()
+        if not (read_name(name).predicts or (field.holds_fractions and field.profile.within_unit))
+    ]
+    return [model for model in models if model.name not in features or model.by_class]

@@ -60,7 +60,7 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         column, equals, _ = given.partition("=")
         if column and equals:
             _holders(sheets, column, "--na")
-    return Sheets(assign_truth(sheets, columns), sheets[columns.truth is not None :])
+    return Sheets(assign_truth(sheets, columns, needs), sheets[columns.truth is not None :])
 
 
 def is_row_number(sheet: Sheet, position: int) -> bool:

@@ -70,6 +70,7 @@ def infer(
         task=task,
         classes=classes,
         truth=tuple(field.place for field in sheets.truth),
+        truth_guessed=sheets.anchor.truth_guessed,
         models=tuple(settle_encodings(sheets, models, task, classes, needs, lists)),
         features=found_features,
         roles={
@@ -107,7 +108,7 @@ def _find_models(
         truth_in_lists(sheets, [], needs, task),
     )
     models = find_models(sheets, columns, names, lists)
-    return models, notices.about_inferred_models(models)
+    return models, notices.about_inferred_columns(sheets, models, columns)
 
 
 def _fetch_in_one_pass(
@@ -166,7 +167,12 @@ def _required(
     sheets: Sheets, models: Sequence[Model], needs: ReadRequirements, lists: bool
 ) -> tuple[Required, ...]:
     """The columns in which a gap costs the row. Lists may be empty."""
-    found = [Required(place, False) for model in models for place in model.by_class.values()]
+    found = [
+        Required(place, False)
+        for model in models
+        for place in model.places
+        if place != model.single
+    ]
     if not lists:
         holders = [sheets.anchor] if needs.query else sheets.all
         truths = (sheet.field(at) for sheet in holders for at in sheet.truth)

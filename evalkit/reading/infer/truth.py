@@ -1,14 +1,20 @@
 """Find the truth."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from evalkit.errors import InputError
 from evalkit.options import Columns, each
+from evalkit.predictions import MULTILABEL, RANKING
+from evalkit.reading.infer.conventions import MORE_FOLDS, read_name
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.rows import Rows
 from evalkit.reading.sheets import Sheet
 from evalkit.tables.names import looks_like_id, name_key
 
 
-def assign_truth(sheets: Sequence[Sheet], columns: Columns) -> Sheet:
+def assign_truth(sheets: Sequence[Sheet], columns: Columns, needs: ReadRequirements) -> Sheet:
     """Mark the truth in every table that has all of it. Returns the first of those."""
     failure = None
     for sheet in sheets:
@@ -25,13 +31,50 @@ def assign_truth(sheets: Sequence[Sheet], columns: Columns) -> Sheet:
         for sheet in sheets if name else ():
             sheet.truth = [] if (at := sheet.table.find(name)) is None else [at]
     candidates = [first] if columns.truth is not None else sheets
+    if not (failure or needs.features or any(sheet.truth for sheet in candidates)):
+        _assign_guess(sheets, candidates, columns, needs)
     anchor = next((sheet for sheet in candidates if sheet.truth), None)
     if anchor is None:
-        way_out = "Name the truth column with --y-true, or its file with --truth."
+        way_out, flags = (
+            "Name the truth column with --y-true, or its file with --truth.",
+            ["COLUMN"],
+        )
         if sum(name_key(name).startswith("y_true_") for name in first.table.header) > 1:
-            way_out = "For a truth column a label, pass --y-true 'y_true_*'."
-        raise failure or first.table.lacks("y_true", "for the truth", way_out)
+            way_out, flags = "For a truth column a label, pass --y-true 'y_true_*'.", ["y_true_*"]
+        elif not (columns.y_pred or columns.proba or needs.features):
+            # Once a flag names the truth, every other column of numbers would count as a model.
+            named = [name for name in first.table.header if read_name(name).predicts]
+            flags += ["--y-pred", *named] if len(named) == 1 else []
+        lacking = first.table.lacks("y_true", "for the truth", way_out)
+        raise failure or InputError(str(lacking), [["--y-true", *flags]])
     return anchor
+
+
+def _assign_guess(
+    sheets: Sequence[Sheet], candidates: Sequence[Sheet], columns: Columns, needs: ReadRequirements
+) -> None:
+    from evalkit.reading.infer.truth_guess import guess_truth
+
+    ranks = any(metric.needs == "ranking" for metric in needs.metrics)
+    of_ranking = bool(ranks or needs.query or columns.task in (RANKING, MULTILABEL))
+    for sheet in sheets:
+        folds = (sheet.table.find(name, as_typed=False) for name in MORE_FOLDS)
+        if (
+            columns.fold is None
+            and (at := next((at for at in folds if at is not None), None)) is not None
+        ):
+            sheet.roles.setdefault("fold", at)
+    for sheet in candidates:
+        # The guess is tried on the first rows, so that one pass fetches all that it will ask for.
+        first_rows = Rows.first_of(sheet.evidence)
+        with suppress(InputError):
+            guess_truth(replace(sheet, evidence=first_rows), columns, of_ranking)
+        sheet.evidence.prefetch(sheet.number, first_rows.asked(sheet.number))
+        if (found := guess_truth(sheet, columns, of_ranking)) is not None:
+            for each_sheet in sheets:
+                own = each_sheet.table.find(sheet.table.header[found])
+                each_sheet.truth, each_sheet.truth_guessed = [] if own is None else [own], True
+            return
 
 
 def _solution_column(solution: Sheet, submission: Sheet) -> str:

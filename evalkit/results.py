@@ -166,7 +166,7 @@ class Result:
     short_of_exact: float | None = None
     """How far an inexact search fell short of that optimum, in sample. NaN if it is undefined."""
     blend_metric: MetricFacts | None = None
-    """What `tune` selected the members for."""
+    """What the members were selected for: by `tune`, or by `prune` if not the first metric."""
     inputs: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     """The models that `apply` read, and the columns that it wrote."""

@@ -50,6 +50,18 @@ class Folds(Section[FoldScore]):
     name = "folds"
 
 
+class Breach(NamedTuple):
+    """A method or a model whose reported value does not meet a rule of `--subject-to`."""
+
+    model: str
+    role: str
+    rule: str
+
+
+class Breaches(Section[Breach]):
+    name = "breaches"
+
+
 class ReliabilityBin(NamedTuple):
     stage: str
     """Either "before" or "after" calibration."""

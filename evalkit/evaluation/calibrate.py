@@ -21,7 +21,7 @@ Rates = float | str | Mapping[str, float]
 
 
 def calibration_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:
-    """Every metric to report. The first, which is optimised, must judge probabilities."""
+    """Every metric to report. The first must judge probabilities."""
     if asked[0].needs != "probabilities":
         raise InputError(
             f"Calibration is not fitted for {asked[0].name}. Name a metric of probabilities first, "
@@ -44,8 +44,8 @@ def fit_calibrator(
         message = f"The scores of {listed(raw)} leave 0 to 1, so they are taken as raw scores."
         job.notices.append(Notice("raw_scores", message))
     shift = () if prior is None else (_prior(prior, reading),)
-    selected = job.select(calibration.calibrator(method, data, asked[0], seed))
-    baseline = job.baseline(calibration.calibrator("none", data, asked[0], seed))
+    selected = job.select(calibration.calibrator(method, data, job.loss, seed))
+    baseline = job.baseline(calibration.calibrator("none", data, job.loss, seed))
     if shift:
         if not selected.output.probabilities:
             raise InputError("--prior needs probabilities. Choose a --method that makes them.")
@@ -53,7 +53,7 @@ def fit_calibrator(
         job.notices.append(Notice("prior_not_scored", message))
     tried = calibration.auto_candidates(data) if method == "auto" else []
     candidates = (
-        job.candidate(calibration.calibrator(name, data, asked[0], seed), selected)
+        job.candidate(calibration.calibrator(name, data, job.loss, seed), selected)
         for name in tried
     )
     bins = reliability(data, baseline.output, "before")

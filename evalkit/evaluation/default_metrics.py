@@ -52,6 +52,12 @@ def _suits(metric: Metric, model: Model, data: Predictions, cut_given: bool) -> 
     return metric.needs != "values" or not _is_raw(output, data)
 
 
+def proper_loss(metric: Metric) -> Metric:
+    """What to fit on. Flat probabilities win a metric such as ECE, so log loss stands in for it."""
+    improper = metric.needs == "probabilities" and metric.name not in ("logloss", "brier")
+    return parse_metric("logloss") if improper else metric
+
+
 def loss_for(data: Predictions) -> Metric:
     """What members are judged on by default: a smooth loss, or AUC where scores are raw."""
     outputs = data.models.values()

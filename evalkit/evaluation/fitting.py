@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
-from evalkit.evaluation import curves
-from evalkit.evaluation.cautions import inverted_scores
+from evalkit.evaluation import claims, curves
+from evalkit.evaluation.default_metrics import proper_loss
 from evalkit.evaluation.expectations import expectations
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.result_parts import measured_rows, result_fields
-from evalkit.metrics import Metric, Scorer
+from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Folding, Uncertainty
 from evalkit.parallel import thread_map
 from evalkit.predictions import MULTILABEL, REGRESSION, Output, Predictions
@@ -23,6 +23,7 @@ from evalkit.results import (
     BASELINE,
     CANDIDATE,
     CROSS_FITTED,
+    GIVEN,
     IN_SAMPLE,
     SELECTED,
     Comparison,
@@ -32,7 +33,7 @@ from evalkit.results import (
     Section,
     finite,
 )
-from evalkit.sections import Folds, FoldScore
+from evalkit.sections import Breaches, Folds, FoldScore
 from evalkit.stats.gates import Rule, judge
 from evalkit.stats.verdicts import trial, verdicts
 from evalkit.steps.base import Fit, Fitter, Step, apply_steps
@@ -103,14 +104,21 @@ class FittedMethod:
 
 
 class Fitting:
-    """One run of a fitting job. The first metric is the one optimised."""
+    """One run of a fitting job. The first metric is the one judged, and `loss` the one fitted."""
 
     def __init__(
         self, command: str, reading: Reading, metrics: Sequence[Metric], folding: Folding
     ) -> None:
         _check_fittable(reading.data)
         self.data, self.notices = assign_folds(reading.data, folding)
-        self.command, self.metrics, self.seed = command, metrics, folding.seed
+        self.command, self.seed, self.loss = command, folding.seed, proper_loss(metrics[0])
+        self.metrics = distinct([*metrics, self.loss])
+        if self.loss.name != metrics[0].name:
+            message = (
+                f"Flattening every probability would win {metrics[0].name}, so every choice and "
+                f"fit goes by {self.loss.name}."
+            )
+            self.notices.append(Notice("proper_loss", message))
         self.reading = replace(reading, data=self.data)
         if not self.data.folds:
             message = "With --folds 0 every value, gates too, is in sample, and flatters the fit."
@@ -140,6 +148,7 @@ class Fitting:
         *,
         asked: Sequence[Metric],
         rules: Sequence[Rule],
+        constraints: Sequence[Rule] = (),
         sections: Iterable[Section[Any]] = (),
         afterwards: tuple[Step, ...] = (),
     ) -> FitResult:
@@ -151,15 +160,24 @@ class Fitting:
         rows += self._input_rows()
         basis = CROSS_FITTED if data.folds else IN_SAMPLE
         judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
-        notices = [*self.notices, *selected.fit.notices, *inverted_scores(rows)]
+        steps, counted = selected.fit.steps + afterwards, data.drop_zero_weights()
+        notices = [*self.notices, *selected.fit.notices, *claims.inverted_models(counted)]
+        notices += claims.idle_steps(steps, counted)
+        notices += claims.untried_steps(selected.fit.steps, selected.folds)
+        gain = self._gain(selected, baseline) if data.folds else None
+        if self.metrics[0].needs == "decisions":
+            gain, doubts = self._doubt_rule(selected, gain, constraints)
+            notices += doubts
+        if constraints:
+            shown = (row for row in rows if row.basis in (basis, GIVEN))
+            sections = [*sections, Breaches(claims.breaches(constraints, shown))]
         for method in (selected, baseline):
             notices += method.held_out.whole.caveats(self.metrics, method.name)
-        steps = selected.fit.steps + afterwards
         return FitResult(
             **result_fields(self.command, reading, self.metrics, notices, steps),
             results=tuple(rows),
             gates=judge(rules, judged),
-            comparisons=self._gain(selected, baseline) if data.folds else (),
+            comparisons=(gain,) if gain else (),
             method=selected.fit.method,
             sections=(Folds(list(self._folds(selected, baseline))), *sections),
             recipe=Recipe(expectations(reading, steps), steps),
@@ -189,7 +207,7 @@ class Fitting:
             steps = [step.to_dict() for step in fold.fit.steps]
             yield FoldScore(fold.name, len(part), fold.fit.method, steps, metric.name, ours, theirs)
 
-    def _gain(self, selected: FittedMethod, baseline: FittedMethod) -> tuple[Comparison, ...]:
+    def _gain(self, selected: FittedMethod, baseline: FittedMethod) -> Comparison:
         """The paired interval of the cross-fitted gain. It leaves out the variance of refitting."""
         metric, ours, theirs = self.metrics[0], selected.held_out, baseline.held_out
         found = ours.minus(theirs, metric, Uncertainty(seed=self.seed))
@@ -197,7 +215,35 @@ class Fitting:
             model=selected.name, baseline=baseline.name, metric=metric.name, n=len(ours.whole.data)
         )
         reason = "" if found else ours.measure(metric).undefined or theirs.measure(metric).undefined
-        return verdicts([trial(untested, metric, found, reason or "")], _GAIN_LEVEL, {})
+        (gain,) = verdicts([trial(untested, metric, found, reason or "")], _GAIN_LEVEL, {})
+        if gain.low is not None and gain.low == gain.high:
+            how = "all change alike" if gain.difference else "score the same either way"
+            return claims.withheld(gain, f"the held-out rows {how}, which gives no interval")
+        flattered = gain.verdict == "better" and self.loss.name != metric.name
+        if flattered and ours.whole.value(self.loss) > theirs.whole.value(self.loss):
+            return claims.withheld(gain, f"{self.loss.name} is worse")
+        return gain
+
+    def _doubt_rule(
+        self, selected: FittedMethod, gain: Comparison | None, constraints: Sequence[Rule]
+    ) -> tuple[Comparison | None, list[Notice]]:
+        """A decision rule gains nothing by beating the baseline, unless the scores are why."""
+        fitted = self.data.only(selected.in_sample).drop_zero_weights()
+        notices, reason = list(claims.constant_labels(fitted)), None
+        if does := claims.constant_rule(fitted):
+            reason = f"the rule {does}"
+            notices = [Notice("constant_rule", f"The rule {does}: it makes no use of the scores.")]
+        elif gain and gain.verdict == "better":
+            if claims.inverted_models(fitted):
+                reason = "the scores rank worse than chance"
+            elif does := claims.unbeaten_constant(
+                selected.held_out, self.metrics[0], constraints, _GAIN_LEVEL, self.seed
+            ):
+                reason = f"a rule that {does} does as well, within noise"
+                notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))
+        if gain and reason and gain.verdict != "worse":
+            gain = claims.withheld(gain, reason)
+        return gain, notices
 
 
 def _predictions_frame(reading: Reading, output: Output, steps: tuple[Step, ...]) -> "pd.DataFrame":

@@ -12,6 +12,7 @@ from evalkit.evaluation.default_metrics import loss_for
 from evalkit.evaluation.ensemble import check_blendable, search_sections
 from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
+from evalkit.evaluation.result_parts import facts_of
 from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Folding
@@ -98,8 +99,8 @@ def select_members(
     reading, asked, new_rows, trained = members
     job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
     job.notices += check_blendable(job.data, asked[0])
-    search = replace(search, metric=asked[0])
-    selected = job.select(_never_undefined(selection.selector(method, search), asked[0]))
+    search = replace(search, metric=job.loss, whole=job.data)
+    selected = job.select(_never_undefined(selection.selector(method, search), job.loss))
     tried = ["best single", *(selection.METHODS if method == "auto" else ())]
     candidates = [job.candidate(selection.selector(name, search), selected) for name in tried]
     sections = search_sections(selected)
@@ -107,6 +108,8 @@ def select_members(
         sections.append(BestRounds(list(trained.rounds.items())))
     baseline = job.baseline(mean_of_all())
     result = job.result(selected, baseline, candidates, asked=asked, rules=rules, sections=sections)
+    if job.loss.name != asked[0].name:
+        result = replace(result, blend_metric=facts_of(job.loss))
     result = replace(result, _costs=trained.costs) if trained else result
     return PruneResult(**vars(result), _members=reading, _new_rows=new_rows, _trained=trained)
 

@@ -48,5 +48,12 @@ def tune_decisions(
         shortfall = float(abs(best - found))
     baseline = job.baseline(decisions.untuned(job.data))
     asked = options.asked or shown[:1]
-    result = job.result(selected, baseline, candidates, asked=asked, rules=options.rules)
+    result = job.result(
+        selected,
+        baseline,
+        candidates,
+        asked=asked,
+        rules=options.rules,
+        constraints=goal.constraints,
+    )
     return replace(result, exact=method == "exact" and solvable, short_of_exact=shortfall)

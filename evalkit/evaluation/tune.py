@@ -42,13 +42,13 @@ def tune_chain(
     # Members are never judged at a fixed cut, nor raw scores as probabilities.
     raw = not all(output.probabilities for output in data.models.values())
     unsuited = options.decides or (raw and metric.needs == "probabilities")
-    member_metric = loss_for(data) if unsuited else metric
+    member_metric = loss_for(data) if unsuited else job.loss
     job.notices += check_blendable(data, member_metric)
     search = SelectionOptions(member_metric, seed=seed)
     stages = {"blend": _blend_stage(blend, calibrate, data, search)}
     blended = data.only(mean_of_all().fit(data).apply(data)) if stages["blend"] else data
     if calibrate or _calibration_matters(asked, data, threshold):
-        stages["calibrate"] = _calibration_stage(calibrate, blended, metric, seed)
+        stages["calibrate"] = _calibration_stage(calibrate, blended, job.loss, seed)
     if goal:
         goal.check_evidence(data)
         stages["decide"] = _decision_stage(threshold, data, goal, seed)
@@ -61,13 +61,19 @@ def tune_chain(
         job.notices += search_notices(threshold or "exact", data, goal)
     doing_nothing = [mean_of_all()] + ([decisions.untuned(data)] if goal else [])
     baseline = job.baseline(chain("mean" if len(data.models) > 1 else "as given", doing_nothing))
-    # The ladder starts from the model that looks best on the metric that it shows.
-    alone = search if raw else replace(search, metric=metric)
+    # The ladder starts from the model that looks best on what is fitted.
+    alone = search if raw else replace(search, metric=job.loss)
     best_single = job.candidate(selector("best single", alone), selected)
     sections: list[Section[Any]] = [_ladder(best_single, selected, list(used), metric)]
     sections += search_sections(selected) if "blend" in used else []
     result = job.result(
-        selected, baseline, [best_single], asked=asked, rules=options.rules, sections=sections
+        selected,
+        baseline,
+        [best_single],
+        asked=asked,
+        rules=options.rules,
+        constraints=options.constraints,
+        sections=sections,
     )
     return replace(result, blend_metric=facts_of(member_metric)) if "blend" in used else result
 

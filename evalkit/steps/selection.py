@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import numpy as np
@@ -16,6 +16,7 @@ from evalkit.steps.base import Fit, Fitter, Move
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import Blend
 from evalkit.steps.blend_scorer import BlendScorer, better
+from evalkit.steps.shares import share_of
 
 CARUANA_STEPS = 25
 BAGS = 20
@@ -27,6 +28,8 @@ class SelectionOptions:
     tolerance: float | None = None
     max_size: int | None = None
     seed: int = 0
+    whole: Predictions | None = field(default=None, repr=False, compare=False)
+    """The rows that a tolerance on a count is meant for."""
 
     def __post_init__(self) -> None:
         if self.tolerance is not None and not 0 <= self.tolerance < math.inf:
@@ -170,7 +173,8 @@ def selector(method: str, options: SelectionOptions) -> Fitter:
         path, chosen = run_search(search)
         if options.tolerance is not None:
             allowed = [each for each in path if len(each.votes) <= search.max_size]
-            floor = max(each.merit for each in allowed) - options.tolerance
+            share = share_of(options.metric, data, options.whole or data)
+            floor = max(each.merit for each in allowed) - options.tolerance * share
             near = [each for each in allowed if not better(floor, each.merit)]
             fewest = min(len(each.votes) for each in near)
             chosen = _best([each for each in near if len(each.votes) == fewest])

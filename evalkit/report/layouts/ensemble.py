@@ -7,18 +7,30 @@ from evalkit.report.cells import bar, extreme, marked, numeric, with_arrow
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import INPUT, Result
-from evalkit.sections import BestRounds, ChosenMoves, ExploredMoves, Folds, FoldsKeptIn, SearchMove
+from evalkit.sections import (
+    BestRounds,
+    Breaches,
+    ChosenMoves,
+    ExploredMoves,
+    Folds,
+    FoldsKeptIn,
+    SearchMove,
+)
 
 
 def members(result: Result) -> Table:
     metric, direction = result.first_metric
     weights, costs, kept = result._weights, result._costs, dict(result.entries(FoldsKeptIn))
     alone = {r.model: r.value for r in result.results if (r.role, r.metric) == (INPUT, metric)}
-    best, folds = extreme(alone.values(), direction), len(result.entries(Folds))
+    barred = {breach.model for breach in result.entries(Breaches) if breach.role == INPUT}
+    best = extreme((value for name, value in alone.items() if name not in barred), direction)
+    folds = len(result.entries(Folds))
     heading = with_arrow(metric, result.directions)
     columns: dict[str, Any] = {
         "member": lambda name: Cell(name, "plain" if name in weights else "faint"),
-        f"{heading} alone": lambda name: marked(metric, alone[name], best),
+        f"{heading} alone": lambda name: marked(
+            metric, alone[name], None if name in barred else best
+        ),
     }
     if kept:
         columns["kept in folds"] = lambda name: numeric(f"{kept[name]} of {folds}")
@@ -56,9 +68,10 @@ def _savings(costs: Mapping[str, tuple[float, float]], kept: Mapping[str, float]
 
 def path(result: Result) -> Table:
     start = [move for move in result.entries(ExploredMoves)[:1] if move.member is None]
+    searched = result.blend_metric.name if result.blend_metric else result.first_metric[0]
     columns: Columns[SearchMove] = {
         "step": lambda m: "all members" if m.member is None else f"{m.action} {m.member}",
         "members": lambda move: move.size,
-        with_arrow(result.first_metric[0], result.directions): lambda move: move.value,
+        with_arrow(searched, result.directions): lambda move: move.value,
     }
     return tabulate("Path, in sample", [*start, *result.entries(ChosenMoves)], columns)

@@ -30,15 +30,19 @@ from evalkit.results import (
     Result,
     Row,
 )
-from evalkit.sections import Folds, FoldScore, Ladder, Reliability, StageScore
+from evalkit.sections import Breaches, Folds, FoldScore, Ladder, Reliability, StageScore
 
 Layout = tuple[list[str], list[Table]]
+
+_NO_USE = ("constant_rule", "inverted_scores")
 
 
 def threshold(result: Result) -> Layout:
     verdict = f"Use {describe_steps(result.steps, 50)}"
     for kind in by_class(result.steps):
         verdict = f"Use the {kind} below"
+    if any(notice.code in _NO_USE for notice in result.notices) and result.task != "multilabel":
+        verdict = f"No useful rule: the search found {describe_steps(result.steps)}"
     lines = [verdict, *_outcome(result)]
     if (short := result.short_of_exact) is not None and math.isfinite(short):
         found = f"is {number(short)} short of" if short else "reaches"
@@ -87,17 +91,32 @@ def _outcome(result: Result) -> list[str]:
     }
     selected, baseline = by_role[SELECTED], by_role[BASELINE]
     against = f"{number(baseline.value)} {_doing_nothing(baseline)}"
+    if broken := _broken(result, BASELINE, baseline.model):
+        against += f", which breaks {broken}"
     lines = [f"{metric} {number(selected.value)} {basis_name(result)}, against {against}."]
-    return lines + [_gain(gain) for gain in result.comparisons if gain.low != gain.high]
+    for gain in result.comparisons:
+        if gain.low is not None:
+            lines.append(_gain(gain, bool(broken)))
+        elif gain.undefined and result.steps:
+            lines.append(f"No gain is claimed: {gain.undefined}.")
+    return lines
 
 
-def _gain(gain: Comparison) -> str:
+def _broken(result: Result, role: str, name: str) -> str:
+    """The constraints that a method does not meet, in words."""
+    breaches = result.entries(Breaches)
+    return " and ".join(each.rule for each in breaches if (each.role, each.model) == (role, name))
+
+
+def _gain(gain: Comparison, baseline_breaks: bool) -> str:
     """Say the gain in words, because a signed number misleads where lower is better."""
     change, low, high = gain.difference or 0, gain.low or 0, gain.high or 0
     way = "lower" if change < 0 else "higher"
     if change < 0:
         low, high = 0 - high, 0 - low
     words = {"better": "A real gain", "worse": "A real loss"}.get(gain.verdict, "Within noise")
+    if baseline_breaks and gain.verdict == "worse":
+        words = "The price of the constraint"
     size = f"{number(abs(change))} (95% interval {span(low, high)})"
     return f"{words}: {gain.metric} is {way} by {size}."
 
@@ -115,14 +134,19 @@ def _methods(result: Result) -> Table:
     values = {(row.role, row.model, row.metric, row.basis): row.value for row in fitted}
     methods = [(row.role, row.model) for row in ranked_methods(result)]
     columns = {"method": [Cell(method_name(result, *method)) for method in methods]}
+    broken = {method: rules for method in methods if (rules := _broken(result, *method))}
     for metric, direction in result.directions.items():
-        honest = [values[*method, metric, basis] for method in methods]
-        best = extreme(honest, direction)
-        columns[with_arrow(metric, result.directions)] = [marked(metric, x, best) for x in honest]
+        honest = {method: values[*method, metric, basis] for method in methods}
+        best = extreme((x for method, x in honest.items() if method not in broken), direction)
+        columns[with_arrow(metric, result.directions)] = [
+            marked(metric, x, None if method in broken else best) for method, x in honest.items()
+        ]
         if metric == first and basis == CROSS_FITTED:
             flattering = (values[*method, metric, IN_SAMPLE] for method in methods)
             columns["in sample"] = [numeric(number(x), "faint") for x in flattering]
     notes = list(undefined_notes(fitted, lambda row: row.model))
+    for method, rules in broken.items():
+        notes.append(f"{method_name(result, *method)} breaks {rules} here, so it cannot be best.")
     if basis == CROSS_FITTED:
         notes.append(f"In sample: {first} on the rows that were fitted, which flatters the fit.")
     if any(gain.low != gain.high for gain in result.comparisons):

@@ -37,9 +37,9 @@ def _decider_for(data: Predictions, goal: Goal | None = None) -> _Decider:
 
 
 def decider(method: str, data: Predictions, goal: Goal) -> Fitter:
-    """The fitter for a name in METHODS."""
+    """The fitter for a name in METHODS. A limit on a count is meant for all of `data`."""
     learn = _decider_for(data, goal).fit
-    return one_step(method, lambda rows: learn(rows, goal.on(rows), method))
+    return one_step(method, lambda rows: learn(rows, goal.share(rows, data).on(rows), method))
 
 
 def untuned(data: Predictions) -> Fitter:

@@ -10,6 +10,7 @@ from evalkit.metrics.decisions import CLASS_OF
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.stats.gates import Rule
+from evalkit.steps.shares import share_of
 
 # Below any metric's value, so that every rule that meets the constraints beats all that do not.
 _INFEASIBLE = -1e150
@@ -41,6 +42,14 @@ class Goal:
                 "--confidence needs --subject-to with a floor on recall or specificity, such as "
                 "'recall>=0.9', and no other kind of constraint."
             )
+
+    def share(self, part: Predictions, whole: Predictions) -> "Goal":
+        """The goal for a fit on part of the rows, which gets its share of each limit on a count."""
+        shared = (
+            replace(rule, bound=rule.bound * share_of(rule.metric, part, whole))
+            for rule in self.constraints
+        )
+        return replace(self, constraints=tuple(shared))
 
     def on(self, data: Predictions) -> "Goal":
         """The goal with each floor raised to what these rows must show for the confidence."""

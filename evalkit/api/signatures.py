@@ -99,7 +99,7 @@ class ThresholdOptions(FileFormat, Columns, Folding):
     predictions: Files
     metrics: MetricsToOptimise = None
     _: KW_ONLY
-    method: Annotated[str, Option("exact, grid or nelder-mead.", "NAME")] = "exact"
+    method: Annotated[str, Option("exact, grid, nelder-mead or expected.", "NAME")] = "exact"
     subject_to: SubjectTo = None
     confidence: Confidence = None
     cost: Cost = None
@@ -118,8 +118,8 @@ class CalibrateOptions(FileFormat, Columns, Folding):
     require: Require = None
 
 
-def _stage(command: str, usual: str) -> Option:
-    return Option(f"A method of `{command}`, or none (default: {usual}, if it helps).", "NAME")
+def _stage(command: str) -> Option:
+    return Option(f"A method of `{command}`, or none (default: what suits the metric).", "NAME")
 
 
 @dataclass(frozen=True)
@@ -127,9 +127,9 @@ class TuneOptions(FileFormat, Columns, Folding):
     predictions: Files
     metrics: MetricsToOptimise = None
     _: KW_ONLY
-    blend: Annotated[str | None, _stage("prune", "caruana")] = None
-    calibrate: Annotated[str | None, _stage("calibrate", "auto")] = None
-    threshold: Annotated[str | None, _stage("threshold", "exact")] = None
+    blend: Annotated[str | None, _stage("prune")] = None
+    calibrate: Annotated[str | None, _stage("calibrate")] = None
+    threshold: Annotated[str | None, _stage("threshold")] = None
     subject_to: SubjectTo = None
     confidence: Confidence = None
     cost: Cost = None

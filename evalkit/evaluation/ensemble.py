@@ -11,7 +11,7 @@ from evalkit.results import Notice, Section, finite
 from evalkit.sections import ChosenMoves, ExploredMoves, FoldsKeptIn, SearchMove
 from evalkit.steps import selection
 
-METHODS = (*selection.METHODS, "auto")
+METHODS = (*selection.METHODS, "linear", "auto")
 
 
 def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:

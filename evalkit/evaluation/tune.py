@@ -21,6 +21,7 @@ from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import mean_of_all
 from evalkit.steps.decisions.goal import Goal
+from evalkit.steps.linear.fitters import flexible_blend, has_known_loss
 from evalkit.steps.selection import SelectionOptions, selector
 
 
@@ -43,22 +44,30 @@ def tune_chain(
     raw = not all(output.probabilities for output in data.models.values())
     unsuited = options.decides or (raw and metric.needs == "probabilities")
     member_metric = loss_for(data) if unsuited else job.loss
-    job.notices += check_blendable(data, member_metric)
     search = SelectionOptions(member_metric, seed=seed)
-    stages = {"blend": _blend_stage(blend, calibrate, data, search)}
-    blended = data.only(mean_of_all().fit(data).apply(data)) if stages["blend"] else data
-    if calibrate or _calibration_matters(asked, data, threshold):
+    about_scales = check_blendable(data, member_metric)
+    stacks = calibrate in calibration.METHODS and calibration.METHODS[calibrate].stacks
+    blends = len(data.models) > 1 and not (stacks and blend in (None, "none"))
+    # A linear blend puts its members on one scale, and its output is calibrated.
+    linear = blends and (blend == "linear" or (not blend and has_known_loss(member_metric, data)))
+    job.notices += [] if linear else about_scales
+
+    stages = {"blend": _blend_stage(blend, data, search) if blends else None}
+    if calibrate or (not linear and _calibration_matters(asked, data, threshold)):
+        blended = data.only(mean_of_all().fit(data).apply(data)) if blends else data
+        if linear:
+            blended = blended.only(replace(blended.output, probabilities=True))
         stages["calibrate"] = _calibration_stage(calibrate, blended, job.loss, seed)
     if goal:
         goal.check_evidence(data)
-        stages["decide"] = _decision_stage(threshold, data, goal, seed)
+        stages["decide"] = _decision_stage(threshold, data, goal, linear, seed)
     used = {name: stage for name, stage in stages.items() if stage}
 
     selected = job.select(chain("tuned", list(used.values())))
     if goal:
         method = threshold if threshold in decisions.METHODS else "exact"
         job.notices += check_constraints(goal, method, selected)
-        job.notices += search_notices(threshold or "exact", data, goal)
+        job.notices += search_notices(selected.fit.stages[-1].method, data, goal)
     doing_nothing = [mean_of_all()] + ([decisions.untuned(data)] if goal else [])
     baseline = job.baseline(chain("mean" if len(data.models) > 1 else "as given", doing_nothing))
     # The ladder starts from the model that looks best on what is fitted.
@@ -78,23 +87,22 @@ def tune_chain(
     return replace(result, blend_metric=facts_of(member_metric)) if "blend" in used else result
 
 
-def _blend_stage(
-    method: str | None, calibrate: str | None, data: Predictions, search: SelectionOptions
-) -> Fitter | None:
-    stacks = calibrate in calibration.METHODS and calibration.METHODS[calibrate].stacks
-    if len(data.models) == 1 or (stacks and method in (None, "none")):
-        return None
-    if method is None:
-        candidates = [mean_of_all(), selector("best single", search), selector("caruana", search)]
-        return best_of("blend", candidates, search.metric, search.seed)
-    return mean_of_all() if method == "none" else selector(method, search)
+def _blend_stage(method: str | None, data: Predictions, search: SelectionOptions) -> Fitter:
+    if method:
+        return mean_of_all() if method == "none" else selector(method, search)
+    flexible = flexible_blend(search.metric, data, search.seed)
+    if has_known_loss(search.metric, data):
+        return flexible
+    # No loss is known to serve this metric, so held-out folds choose among the blends.
+    candidates = [selector("best single", search), selector("caruana", search), flexible]
+    return best_of("blend", candidates, search.metric, search.seed)
 
 
 def _calibration_matters(
     metrics: Sequence[Metric], data: Predictions, threshold: str | None
 ) -> bool:
     """A rising map changes no ranking, and nothing that a tuned threshold would not undo."""
-    undone = threshold != "none" and data.task != MULTICLASS
+    undone = threshold not in ("none", "expected") and data.task != MULTICLASS
     decides = metrics[0].needs == "decisions" and not undone
     return data.has_class_scores() and (decides or any(m.needs == "probabilities" for m in metrics))
 
@@ -112,15 +120,16 @@ def _calibration_stage(
     return calibration.calibrator(method, data, metric, seed)
 
 
-def _decision_stage(method: str | None, data: Predictions, goal: Goal, seed: int) -> Fitter:
+def _decision_stage(
+    method: str | None, data: Predictions, goal: Goal, calibrated: bool, seed: int
+) -> Fitter:
     if method == "none":
         if goal.constraints:
             raise InputError("--subject-to needs a tuned decision. Leave out --threshold none.")
         return decisions.untuned(data)
-    tuned = decisions.decider(method or "exact", data, goal)
-    if method or goal.constraints:
-        return tuned
-    return best_of("decide", [decisions.untuned(data), tuned], goal.metric, seed)
+    if method:
+        return decisions.decider(method, data, goal)
+    return decisions.default_decider(data, goal, calibrated, seed)
 
 
 def _ladder(

@@ -79,6 +79,11 @@ class Metric:
         return 1 if self.direction == "higher" else -1
 
     @property
+    def built_in(self) -> bool:
+        """Whether evalkit knows the formula, and so which loss serves it."""
+        return self.formula.__module__.startswith("evalkit.metrics")
+
+    @property
     def signature(self) -> str:
         """How the listing spells it: `map@k`."""
         return f"{self.name}@{self.parameter.name}" if self.parameter else self.name

@@ -53,6 +53,8 @@ class Step(ABC):
 
 def describe_step(form: Mapping[str, Any], most: int = 8) -> str:
     """A fitted step in a line, which lists at most `most` of its values."""
+    if "per_class" in form:
+        return f"{form['kind']} for each class"
     return STEP_KINDS[form["kind"]].describe(form, most)
 
 

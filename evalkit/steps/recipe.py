@@ -21,7 +21,7 @@ from evalkit.predictions import (
     Output,
     Predictions,
 )
-from evalkit.steps import blend, calibration, decisions  # noqa: F401 (they register their steps)
+from evalkit.steps import calibration, decisions, selection  # noqa: F401 (they register their steps)
 from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
 from evalkit.steps.calibration.per_class import PerClass
 
@@ -107,7 +107,7 @@ class Recipe:
         newer = {name: expects.pop(name) for name in _SINCE_VERSION_2}
         expects |= {name: value for name, value in newer.items() if value}
         is_newer = any(newer.values()) or isinstance(self._expects.id, tuple)
-        version = max([1 + is_newer, *(step.since for step in self._steps)])
+        version = max([1 + is_newer, *(STEP_KINDS[step["kind"]].since for step in steps)])
         return {"format": FORMAT, "version": version, **expects, "steps": steps}
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -12,10 +12,11 @@ from evalkit.errors import InputError
 from evalkit.metrics import Metric
 from evalkit.predictions import Array, Predictions
 from evalkit.progress import track
-from evalkit.steps.base import Fit, Fitter, Move
+from evalkit.steps.base import Fit, Fitter, Move, Step
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import Blend
 from evalkit.steps.blend_scorer import BlendScorer, better
+from evalkit.steps.linear.fitters import shrinking_blends
 from evalkit.steps.shares import share_of
 
 CARUANA_STEPS = 25
@@ -46,6 +47,8 @@ class Ensemble:
     member: str | None
     votes: Mapping[str, float]
     merit: float
+    step: Step | None = None
+    """Its step, unless that is the mean with these votes."""
 
 
 class Search(BlendScorer):
@@ -147,6 +150,19 @@ def bagged(search: Search) -> SearchResult:
     return path, path[-1]
 
 
+def linear(search: Search) -> SearchResult:
+    """All members with signed weights. Only a limit or a tolerance makes any leave."""
+    options, path = search.options, []
+    for dropped, step in shrinking_blends(search.data, options.metric, options.seed):
+        merit = search.merit(step.apply(search.data))
+        path.append(
+            Ensemble("remove" if dropped else "start", dropped, step.member_weights, merit, step)
+        )
+        if options.tolerance is None and len(step.member_weights) <= search.max_size:
+            break
+    return path, path[-1]
+
+
 def single(search: Search) -> SearchResult:
     path = list(search.grow(list(search.scores), 1, with_replacement=False))
     return path, path[0]
@@ -162,11 +178,11 @@ METHODS: dict[str, Callable[[Search], SearchResult]] = {
 
 
 def selector(method: str, options: SelectionOptions) -> Fitter:
-    """A method of METHODS, `auto`, or `best single`."""
+    """A method of METHODS, `auto` for the best of those, `linear`, or `best single`."""
     if method == "auto":
         candidates = [selector(name, options) for name in METHODS]
         return best_of("auto", candidates, options.metric, options.seed)
-    run_search = single if method == "best single" else METHODS[method]
+    run_search = {**METHODS, "linear": linear, "best single": single}[method]
 
     def fit(data: Predictions) -> Fit:
         search = Search(data, options)
@@ -181,7 +197,7 @@ def selector(method: str, options: SelectionOptions) -> Fitter:
         sign = options.metric.sign
         moves = [Move(e.action, e.member, sign * e.merit, len(e.votes)) for e in path]
         taken = [move for move in moves[: path.index(chosen) + 1] if move.member is not None]
-        blend = Blend.of(chosen.votes, data.models)
+        blend = chosen.step or Blend.of(chosen.votes, data.models)
         return Fit(method, (blend,), path=tuple(taken), explored=tuple(moves))
 
     return Fitter(method, fit)

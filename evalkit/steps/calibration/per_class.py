@@ -1,5 +1,6 @@
 """Run a binary calibrator for each class or label."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +19,18 @@ class PerClass(Step):
 
     @property
     def inputs(self) -> tuple[str, ...] | None:
-        return next(iter(self.parts.values())).inputs
+        return (
+            tuple({name: 0 for part in self.parts.values() for name in part.inputs or ()}) or None
+        )
+
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        """Each member's mean weight over the classes."""
+        shares: defaultdict[str, float] = defaultdict(float)
+        for part in self.parts.values():
+            for name, weight in part.member_weights.items():
+                shares[name] += weight / len(self.parts)
+        return dict(shares)
 
     def apply(self, data: Predictions) -> Output:
         def column(at: int) -> Predictions:

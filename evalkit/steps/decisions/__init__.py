@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from evalkit.errors import InputError
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
-from evalkit.steps.decisions import binary, cuts, labels, multipliers
+from evalkit.steps.best_of import best_of
+from evalkit.steps.decisions import binary, cuts, expected, labels, multipliers
 from evalkit.steps.decisions.goal import Goal
 
-METHODS = ("exact", "grid", "nelder-mead")
+METHODS = ("exact", "grid", "nelder-mead", "expected")
 
 
 class _Decider(NamedTuple):
@@ -38,8 +40,37 @@ def _decider_for(data: Predictions, goal: Goal | None = None) -> _Decider:
 
 def decider(method: str, data: Predictions, goal: Goal) -> Fitter:
     """The fitter for a name in METHODS. A limit on a count is meant for all of `data`."""
+    if method == "expected":
+        return _expected(data, goal)
     learn = _decider_for(data, goal).fit
     return one_step(method, lambda rows: learn(rows, goal.share(rows, data).on(rows), method))
+
+
+def _expected(data: Predictions, goal: Goal) -> Fitter:
+    if reason := expected.why_unsuited(data, goal):
+        raise InputError(f"The expected rule {reason}. Use the method exact.")
+
+    def learn(rows: Predictions) -> Step:
+        if rows.has_class_scores() and not rows.output.probabilities:
+            raise InputError(
+                "The expected rule needs probabilities, and these scores leave 0 to 1. Calibrate "
+                "them first, as `evalkit tune` does, or use the method exact."
+            )
+        return expected.fit_expected(rows, goal)
+
+    return one_step("expected", learn)
+
+
+def default_decider(data: Predictions, goal: Goal, calibrated: bool, seed: int) -> Fitter:
+    """`calibrated` says whether an earlier stage fits the scores to the truth."""
+    exact = decider("exact", data, goal)
+    if goal.constraints:
+        return exact
+    if calibrated and not expected.why_unsuited(data, goal):
+        return exact if expected.has_rows_for_a_search(data, goal) else _expected(data, goal)
+    shared = one_step("one threshold", lambda rows: labels.fit_shared_threshold(rows, goal))
+    candidates = [untuned(data), *[shared] * (data.task == MULTILABEL), exact]
+    return best_of("decide", candidates, goal.metric, seed)
 
 
 def untuned(data: Predictions) -> Fitter:

@@ -48,13 +48,27 @@ def fit_thresholds(data: Predictions, goal: Goal, method: str) -> Thresholds:
     return Thresholds(dict(zip(data.labels, cuts, strict=True)))
 
 
-def _tune_separately(data: Predictions, goal: Goal, method: str) -> list[float]:
-    def own_term(counts: Counts) -> Array:
-        cells = {name: getattr(counts, name)[..., 1:] for name in ("tp", "fp", "fn")}
-        return goal.merits(replace(counts, fixed_classes=True, **cells))
+def for_one_label(goal: Goal) -> Goal:
+    """The goal on the counts of a binary task, of which only the positive class is the label."""
 
-    columns = map(data.one_class, range(len(data.labels)))
-    return [best_cut(threshold_candidates(column, own_term), column, method) for column in columns]
+    def own_term(counts: Counts, *arguments: float) -> Array:
+        cells = {name: getattr(counts, name)[..., 1:] for name in ("tp", "fp", "fn")}
+        return goal.metric.formula(replace(counts, fixed_classes=True, **cells), *arguments)
+
+    return replace(goal, metric=replace(goal.metric, formula=own_term))
+
+
+def _tune_separately(data: Predictions, goal: Goal, method: str) -> list[float]:
+    merits, columns = for_one_label(goal).merits, map(data.one_class, range(len(data.labels)))
+    return [best_cut(threshold_candidates(column, merits), column, method) for column in columns]
+
+
+def fit_shared_threshold(data: Predictions, goal: Goal) -> Thresholds:
+    """One cut for all labels, which many rare labels overfit less than a cut each."""
+    scores = data.output.scores
+    cuts = np.unique(np.quantile(scores, 1 - np.geomspace(1e-4, 0.9, 60))).tolist()
+    best = max(cuts, key=lambda cut: goal.merit_of(data, (scores >= cut).view(np.int8)))
+    return Thresholds(dict.fromkeys(data.labels, best))
 
 
 def _by_coordinate_ascent(data: Predictions, goal: Goal, method: str) -> list[float]:

@@ -1,0 +1,99 @@
+"""Choose the linear blend that suits the task and the metric."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from evalkit.metrics import Metric
+from evalkit.predictions import MULTILABEL, Array, Predictions
+from evalkit.steps.base import Fitter, Step, one_step
+from evalkit.steps.calibration.per_class import PerClass
+from evalkit.steps.linear.numbers import fit_linear, to_logs
+from evalkit.steps.linear.pool import fit_log_linear, fit_pool
+from evalkit.steps.linear.sample import Sample, draw_sample
+
+_SQUARED = ("rmse", "mse", "r2", "explained_variance", "pearson", "spearman", "qwk")
+_ABSOLUTE = ("mae", "mape", "wape")
+_LOGARITHMIC = ("rmsle", "msle")
+
+
+def has_known_loss(metric: Metric, data: Predictions) -> bool:
+    """Whether a loss that the linear blends minimise serves the metric, so that no search is due."""
+    if data.has_class_scores():
+        return metric.built_in
+    return metric.name in (*_SQUARED, *_ABSOLUTE, *_LOGARITHMIC)
+
+
+def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
+    """The pool for class scores, and for numbers the linear blend with its bend."""
+
+    def learn(rows: Predictions) -> Step:
+        sample = _sample(rows, metric, seed)
+        return (
+            fit_pool(sample, rows) if rows.has_class_scores() else _of_numbers(sample, metric, True)
+        )
+
+    return one_step("pool" if data.has_class_scores() else "linear", _by_label(learn))
+
+
+def shrinking_blends(
+    data: Predictions, metric: Metric, seed: int
+) -> Iterator[tuple[str | None, Step]]:
+    """The plain linear blend of all members, and then of one fewer at a time, with the one dropped."""
+    dropped = None
+    while True:
+        worth: dict[str, float] = dict.fromkeys(data.models, 0)
+        step = _by_label(lambda rows: _plain_blend(rows, metric, seed, worth))(data)  # noqa: B023
+        yield dropped, step
+        if len(kept := [name for name in data.models if name in step.member_weights]) == 1:
+            return
+        dropped = min(kept, key=worth.__getitem__)
+        data = replace(data, models={name: data.models[name] for name in kept if name != dropped})
+
+
+def _plain_blend(data: Predictions, metric: Metric, seed: int, worth: dict[str, float]) -> Step:
+    """Also adds to each member's `worth` the part of the blend that no other could replace."""
+    sample = _sample(data, metric, seed)
+    step: Step
+    if data.has_class_scores():
+        step, columns = fit_log_linear(sample, data)
+    else:
+        step, columns = _of_numbers(sample, metric, bend=False), sample.scores
+    for (name, weight), own in zip(
+        step.member_weights.items(), _own_variance(sample, columns), strict=True
+    ):
+        worth[name] += weight**2 * own
+    return step
+
+
+def _own_variance(sample: Sample, columns: Array) -> Array:
+    """For each member, the variance that is left once the others have explained what they can."""
+    centred = (columns - sample.mean(columns)).T * np.sqrt(sample.weights)
+    centred = centred.reshape(len(sample.names), -1)
+    lengths = np.maximum(np.linalg.norm(centred, axis=1), 1e-150)
+    correlations = (centred / lengths[:, None]) @ (centred / lengths[:, None]).T
+    return lengths**2 / np.diag(np.linalg.inv(correlations + 1e-6 * np.eye(len(lengths))))
+
+
+def _by_label(learn: Callable[[Predictions], Step]) -> Callable[[Predictions], Step]:
+    def of_any_task(data: Predictions) -> Step:
+        if data.task != MULTILABEL:
+            return learn(data)
+        return PerClass({label: learn(data.one_class(at)) for at, label in enumerate(data.labels)})
+
+    return of_any_task
+
+
+def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
+    if data.has_class_scores():
+        return draw_sample(data, seed)
+    if metric.name == "mape" and data.true_values().all():
+        weights = 1 if data.weights is None else data.weights
+        data = replace(data, weights=weights / np.abs(data.true_values()))
+    return draw_sample(data, seed, to_logs if metric.name in _LOGARITHMIC else np.asarray)
+
+
+def _of_numbers(sample: Sample, metric: Metric, bend: bool) -> Step:
+    absolute = metric.name in (*_ABSOLUTE, "medae", "smape")
+    return fit_linear(sample, absolute, metric.name in _LOGARITHMIC, bend)

@@ -1,0 +1,204 @@
+"""Blend predicted numbers by ridge regression, and bend the result where the rows call for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalkit.predictions import Array, Output, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum
+from evalkit.steps.linear.signed import SignedBlend
+
+# A ridge is in units of the errors' variance, against a summed loss.
+_RIDGES = np.logspace(-3, 4, 29)
+_MOST_WEIGHT_RIDGE = 50.0
+_PRIOR_RIDGE = 20.0
+_CENTRES = 100
+_EVIDENCE_FOR_A_BEND = 2.0
+"""A bend is kept when it makes the rows e² times likelier, which pays for its parameters."""
+
+Matrix = tuple[tuple[float, ...], ...]
+
+
+def to_logs(values: Array) -> Array:
+    return np.log1p(np.maximum(values, 0))
+
+
+@dataclass(frozen=True)
+class Linear(SignedBlend):
+    """The weighted sum of the members, plus the intercept."""
+
+    kind = "linear"
+    intercept: float
+    log1p: bool
+    """Whether the sum is of log(1 + x) and is turned back, so that it is never negative."""
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        space = ", in logarithms" if form["log1p"] else ""
+        return f"{super().describe(form, most)}, intercept {form['intercept']:.3g}{space}"
+
+    def apply(self, data: Predictions) -> Output:
+        if not self.log1p:
+            return Output(in_blocks(data, self.weights, self.combine))
+        logs = in_blocks(data, self.weights, lambda scores: self.combine(to_logs(scores)))
+        return Output(np.expm1(logs.clip(0, 700)))
+
+    def combine(self, scores: Array) -> Array:
+        return mix(scores, self.weights.values()) + self.intercept
+
+
+@dataclass(frozen=True)
+class Bend:
+    """A smooth correction over coordinates that say how high the blend is, and who dissents."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    axes: Matrix
+    origin: tuple[float, ...]
+    """The coordinates are the members' scores times the axes, less this."""
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    """The coordinates that the fit saw. Outside them the correction fades to nothing."""
+    centres: Matrix
+    heights: tuple[float, ...]
+    slopes: tuple[float, ...]
+    level: float
+
+    def at(self, scores: Array) -> Array:
+        place = scores @ np.array(self.axes) - self.origin
+        seen = np.clip(place, self.low, self.high)
+        bumps = _bumps(seen, np.array(self.centres)) @ self.heights
+        return np.exp(-np.square(place - seen).sum(axis=1)) * (
+            self.level + seen @ self.slopes + bumps
+        )
+
+
+@dataclass(frozen=True)
+class BentLinear(Linear):
+    kind = "bent-linear"
+    bend: Bend
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        return f"{super().describe(form, most)}, with a smooth correction"
+
+    def combine(self, scores: Array) -> Array:
+        return super().combine(scores) + self.bend.at(scores)
+
+
+def _bumps(places: Array, centres: Array) -> Array:
+    """A Gaussian of the distance from each place to each centre."""
+    exponents = places @ centres.T
+    exponents -= np.square(places).sum(axis=1)[:, None] / 2
+    exponents -= np.square(centres).sum(axis=1) / 2
+    return np.exp(exponents, out=exponents)
+
+
+class _Regression(NamedTuple):
+    weights: Array
+    errors: Array
+    ridge: float
+    evidence: float
+    """The logarithm of how much likelier the rows are with the last columns than without."""
+
+
+def _solve(
+    columns: Array, target: Array, precision: Array, known: Array, most: float
+) -> _Regression:
+    """The first columns have `known` ridges. The rest share the ridge with the best evidence."""
+    scaled = columns * np.sqrt(precision)[:, None]
+    gram, moment, first = scaled.T @ scaled, columns.T @ (precision * target), len(known)
+    # Eliminating the first columns leaves a problem that one eigendecomposition solves for any ridge.
+    coupling = gram[first:, :first]
+    eliminated = np.linalg.solve(
+        gram[:first, :first] + np.diag(known), np.column_stack([coupling.T, moment[:first]])
+    )
+    spectrum, basis = np.linalg.eigh(gram[first:, first:] - coupling @ eliminated[:, :-1])
+    spectrum, signal = (
+        np.maximum(spectrum, 0),
+        basis.T @ (moment[first:] - coupling @ eliminated[:, -1]),
+    )
+    ridges = np.minimum(_RIDGES, most)[:, None]
+    evidence = (signal**2 / (spectrum + ridges) - np.log1p(spectrum / ridges)).sum(axis=1) / 2
+    ridge = float(ridges[evidence.argmax(), 0])
+    rest = basis @ (signal / (spectrum + ridge))
+    weights = np.concatenate([eliminated[:, -1] - eliminated[:, :-1] @ rest, rest])
+    return _Regression(weights, target - columns @ weights, ridge, float(evidence.max()))
+
+
+def _regress(
+    sample: Sample, columns: Array, errors: Array, known: Array, most: float, absolute: bool
+) -> _Regression:
+    """Estimate the noise from the errors, solve, and repeat. Absolute loss reweighs the rows too."""
+    tiny = 1e-7 * np.sqrt(sample.mean(sample.truth**2)) + 1e-30
+    for _ in range(8 if absolute else 2):
+        if absolute:
+            usual = sample.mean(np.abs(errors)) + tiny
+            variance = usual * np.maximum(np.abs(errors), 0.3 * usual)
+        else:
+            variance = sample.mean(errors**2) + tiny**2
+        found = _solve(columns, sample.truth, sample.weights / variance, known, most)
+        errors = found.errors
+    return found
+
+
+def _prior_shares(sample: Sample, members: Array, truth: Array) -> Array:
+    """The weighted mean of least squared error, drawn a little toward equal shares."""
+    errors = members - truth[:, None]
+    covariance = (errors.T * sample.weights) @ errors
+    best = max(np.diag(covariance).min(), 1e-12 * np.diag(covariance).max(), 1e-300)
+    ridge = _PRIOR_RIDGE / sample.weights.sum() * np.eye(len(covariance))
+    shares = nonnegative_minimum(covariance / best + ridge, np.ones(len(covariance)))
+    return shares / shares.sum()
+
+
+def fit_linear(sample: Sample, absolute: bool, log1p: bool, bend: bool) -> Linear:
+    level, centre = sample.mean(sample.truth), sample.mean(sample.scores)
+    unit = float(np.abs(sample.truth - level).max()) or 1.0
+    truth, members = (sample.truth - level) / unit, sample.scores - centre
+    # Each member is put on the truth's scale, so that its own scale cannot matter.
+    scales = sample.mean(members * truth[:, None]) / np.maximum(sample.mean(members**2), 1e-300)
+    members *= scales
+    prior = _prior_shares(sample, members, truth)
+    rest = replace(sample, truth=truth - members @ prior)
+    columns = np.column_stack([np.ones(len(truth)), members])
+    flat = _regress(rest, columns, rest.truth, np.zeros(1), _MOST_WEIGHT_RIDGE, absolute)
+    shares = prior + flat.weights[1:]
+    weights = unit * shares * scales
+    intercept = float(level + unit * flat.weights[0] - centre @ weights)
+    step = Linear(dict(zip(sample.names, weights.tolist(), strict=True)), intercept, log1p)
+
+    blended = members @ shares
+    spread, noise = (float(np.sqrt(sample.mean(values**2))) for values in (blended, flat.errors))
+    if not (bend and noise > 1e-6 * spread > 0):
+        return step
+    # The first coordinate is the blend, and each other is a member's departure from it.
+    count = len(shares)
+    axes = np.column_stack([shares, np.eye(count) - shares[:, None]])
+    widths = np.maximum(np.sqrt(sample.mean((members @ axes) ** 2)), 1e-3 * spread)
+    axes /= widths * np.sqrt(np.where(np.arange(count + 1), 2 * count, 2))
+    places, order = members @ axes, np.argsort(blended, kind="stable")
+    reached = np.cumsum(sample.weights[order]) / sample.weights.sum()
+    centres = places[order[np.searchsorted(reached, (np.arange(_CENTRES) + 0.5) / _CENTRES)]]
+    spectrum, basis = np.linalg.eigh(_bumps(centres, centres))
+    whitening = noise * basis / np.sqrt(np.maximum(spectrum, 0) + 1e-4)
+    columns = np.column_stack([columns, _bumps(places, centres) @ whitening])
+    known = np.where(np.arange(count + 1), flat.ridge, 0)
+    bent = _regress(rest, columns, flat.errors, known, np.inf, absolute)
+    if not bent.evidence > _EVIDENCE_FOR_A_BEND:
+        return step
+    change = unit * (bent.weights[: count + 1] - flat.weights)
+    correction = Bend(
+        axes=tuple(map(tuple, (scales[:, None] * axes).tolist())),
+        origin=tuple(((centre * scales) @ axes).tolist()),
+        low=tuple(places.min(axis=0).tolist()),
+        high=tuple(places.max(axis=0).tolist()),
+        centres=tuple(map(tuple, centres.tolist())),
+        heights=tuple((unit * whitening @ bent.weights[count + 1 :]).tolist()),
+        slopes=tuple(np.linalg.lstsq(axes, change[1:], rcond=None)[0].tolist()),
+        level=float(change[0]),
+    )
+    return BentLinear(step.weights, intercept, log1p, correction)

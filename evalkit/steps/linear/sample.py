@@ -1,0 +1,111 @@
+"""The rows and members that a linear blend learns from, and the arithmetic that the fits share."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.parallel import thread_map
+from evalkit.predictions import Array, Predictions
+
+# A blend has a few dozen parameters. More rows than this move its loss by under a thousandth.
+MOST_ROWS = 50_000
+_FEWEST_ROWS = 5_000
+_MOST_CELLS = 2_000_000
+_BLOCK_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    names: tuple[str, ...]
+    scores: Array
+    """(rows, members), or (rows, classes, members)."""
+    truth: Array
+    weights: Array
+    """They sum to the number of independent rows that the sample is worth."""
+
+    def mean(self, values: Array) -> Array:
+        return np.tensordot(self.weights / self.weights.sum(), values, 1)
+
+    def of_members(self, kept: Iterable[int]) -> "Sample":
+        kept = list(kept)
+        return replace(
+            self, names=tuple(self.names[at] for at in kept), scores=self.scores[..., kept]
+        )
+
+
+def draw_sample(
+    data: Predictions, seed: int, transform: Callable[[Array], Array] = np.asarray
+) -> Sample:
+    """The members that add something, on at most MOST_ROWS rows. Numbers are transformed first."""
+    data = data.drop_zero_weights()
+    of_classes, weights = data.has_class_scores(), data.weights
+    weights = np.ones(len(data)) if weights is None else weights / weights.max()
+    width = sum(output.scores[0].size for output in data.models.values())
+    if len(data) > (most := int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, MOST_ROWS))):
+        # Common classes are thinned and weighed back up, so that rare ones keep all their rows.
+        strata = data.truth if of_classes else np.zeros(len(data), int)
+        sizes = np.bincount(strata)
+        chances = np.minimum(most / len(sizes) / np.maximum(sizes, 1), 1)[strata]
+        rows = np.flatnonzero(np.random.default_rng(seed).random(len(data)) < chances)
+        data, weights = data.take(rows), weights[rows] / chances[rows]
+    scores = transform(stacked(data, data.models))
+    truth = data.truth if of_classes else transform(data.true_values().astype(float))
+    sample = Sample(
+        tuple(data.models), scores, truth, weights * weights.sum() / (weights @ weights)
+    )
+    sample = sample.of_members(_distinct(sample))
+    return replace(sample, weights=sample.weights / _design_effect(sample, data))
+
+
+def stacked(data: Predictions, names: Iterable[str], rows: slice = slice(None)) -> Array:
+    """The members' scores, with the members along the last axis."""
+    return np.stack([data.models[name].scores[rows] for name in names], axis=-1)
+
+
+def in_blocks(data: Predictions, names: Iterable[str], blend: Callable[[Array], Array]) -> Array:
+    """Blend a few rows at a time, so that the temporary arrays stay in the processor's cache."""
+    names = list(names)
+    width = len(names) * int(np.prod(data.models[names[0]].scores.shape[1:]))
+    size = max(_BLOCK_CELLS // width, 1)
+    blocks = [slice(start, start + size) for start in range(0, max(len(data), 1), size)]
+    return np.concatenate(
+        [*thread_map(lambda rows: blend(stacked(data, names, rows)), blocks, len(data))]
+    )
+
+
+def _distinct(sample: Sample) -> Array:
+    """The members that are neither constant nor a rescaled copy of an earlier one."""
+    members = len(sample.names)
+    varying = np.flatnonzero(np.ptp(sample.scores, axis=0).reshape(-1, members).max(axis=0) > 0)
+    if not len(varying):
+        return np.arange(1)
+    centred = (sample.scores - sample.mean(sample.scores)).reshape(-1, members)[:, varying]
+    centred /= np.abs(centred).max(axis=0)
+    centred /= np.linalg.norm(centred, axis=0)
+    return varying[~np.tril(np.abs(centred.T @ centred) > 1 - 1e-9, -1).any(axis=1)]
+
+
+def _design_effect(sample: Sample, data: Predictions) -> float:
+    """How many rows count as one, because the rows of a group err alike."""
+    if data.groups is None:
+        return 1.0
+    said = np.median(sample.scores, axis=-1)
+    errors = sample.truth - said if said.ndim == 1 else 1 - said[np.arange(len(said)), sample.truth]
+    errors = sample.weights * (errors - sample.mean(errors))
+    together = np.bincount(data.groups, errors)
+    return float(max(together @ together / max(errors @ errors, 1e-300), 1))
+
+
+def nonnegative_minimum(curvature: Array, slope: Array) -> Array:
+    """The x of no negative entry that minimises x'Ax/2 - b'x."""
+    from scipy.optimize import nnls
+
+    jitter = 1e-10 * np.trace(curvature) / len(slope)
+    lower = np.linalg.cholesky(curvature + jitter * np.eye(len(slope)))
+    return nnls(lower.T, np.linalg.solve(lower, slope), maxiter=50 * len(slope))[0]
+
+
+def mix(values: Array, weights: Iterable[float]) -> Array:
+    """The weighted sum along the last axis. Unlike BLAS, it gives a row the same sum in any batch."""
+    return np.einsum("...m,m->...", values, np.fromiter(weights, float))

@@ -1,0 +1,27 @@
+"""What every blend with signed weights shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from evalkit.errors import listed
+from evalkit.steps.base import Step
+
+
+@dataclass(frozen=True)
+class SignedBlend(Step):
+    since = 2
+    weights: Mapping[str, float]
+
+    def __post_init__(self) -> None:
+        if not self.weights:
+            raise ValueError("a blend needs a member")
+
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        return self.weights
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        weights = sorted(form["weights"].items(), key=lambda item: -abs(item[1]))
+        return listed((f"{name} {weight:.2f}" for name, weight in weights), most, str)

@@ -142,9 +142,9 @@ class PruneOptions(FileFormat, Columns, Folding, Training):
     data: Annotated["Input | None", Option("The rows to train on.", python_only=True)] = None
     _: KW_ONLY
     metrics: MetricsToOptimise = None
-    method: Annotated[str, Option("backward, forward, caruana, bagged or auto.", "NAME")] = (
-        "backward"
-    )
+    method: Annotated[
+        str, Option("backward, forward, caruana, bagged, linear or auto.", "NAME")
+    ] = "backward"
     tolerance: Annotated[
         float | None, Option("Take the smallest ensemble within X of the best.", "X")
     ] = None

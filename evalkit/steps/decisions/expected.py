@@ -157,7 +157,7 @@ def _class_gains(data: Predictions, metric: Metric) -> Step:
 
 
 def _stretched_cuts(data: Predictions, qwk: Metric) -> Step:
-    """QWK wants predictions as spread out as the truth: cuts shrink toward the mean by QWK itself."""
+    """QWK wants predictions as spread out as the truth, so cuts shrink to the mean by QWK."""
     step, kappa = cuts.untuned(data), 1.0
     mean = np.average(data.true_values(), weights=data.weights)
     for _ in range(20):

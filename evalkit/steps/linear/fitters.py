@@ -19,7 +19,7 @@ _LOGARITHMIC = ("rmsle", "msle")
 
 
 def has_known_loss(metric: Metric, data: Predictions) -> bool:
-    """Whether a loss that the linear blends minimise serves the metric, so that no search is due."""
+    """Whether a loss that the linear blends minimise serves the metric."""
     if data.has_class_scores():
         return metric.built_in
     return metric.name in (*_SQUARED, *_ABSOLUTE, *_LOGARITHMIC)
@@ -40,7 +40,7 @@ def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
 def shrinking_blends(
     data: Predictions, metric: Metric, seed: int
 ) -> Iterator[tuple[str | None, Step]]:
-    """The plain linear blend of all members, and then of one fewer at a time, with the one dropped."""
+    """The member dropped and the plain linear blend of the rest, from all members down to one."""
     dropped = None
     while True:
         worth: dict[str, float] = dict.fromkeys(data.models, 0)

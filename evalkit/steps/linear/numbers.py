@@ -111,7 +111,7 @@ def _solve(
     """The first columns have `known` ridges. The rest share the ridge with the best evidence."""
     scaled = columns * np.sqrt(precision)[:, None]
     gram, moment, first = scaled.T @ scaled, columns.T @ (precision * target), len(known)
-    # Eliminating the first columns leaves a problem that one eigendecomposition solves for any ridge.
+    # With the first columns eliminated, one eigendecomposition solves the rest for any ridge.
     coupling = gram[first:, :first]
     eliminated = np.linalg.solve(
         gram[:first, :first] + np.diag(known), np.column_stack([coupling.T, moment[:first]])
@@ -132,7 +132,7 @@ def _solve(
 def _regress(
     sample: Sample, columns: Array, errors: Array, known: Array, most: float, absolute: bool
 ) -> _Regression:
-    """Estimate the noise from the errors, solve, and repeat. Absolute loss reweighs the rows too."""
+    """Estimate the noise from the errors, solve, and repeat. Absolute loss also reweighs rows."""
     tiny = 1e-7 * np.sqrt(sample.mean(sample.truth**2)) + 1e-30
     for _ in range(8 if absolute else 2):
         if absolute:

@@ -94,7 +94,7 @@ def _design_effect(sample: Sample, data: Predictions) -> float:
     errors = sample.truth - said if said.ndim == 1 else 1 - said[np.arange(len(said)), sample.truth]
     errors = sample.weights * (errors - sample.mean(errors))
     together = np.bincount(data.groups, errors)
-    return float(max(together @ together / max(errors @ errors, 1e-300), 1))
+    return max(float(together @ together) / max(float(errors @ errors), 1e-300), 1)
 
 
 def nonnegative_minimum(curvature: Array, slope: Array) -> Array:
@@ -107,5 +107,5 @@ def nonnegative_minimum(curvature: Array, slope: Array) -> Array:
 
 
 def mix(values: Array, weights: Iterable[float]) -> Array:
-    """The weighted sum along the last axis. Unlike BLAS, it gives a row the same sum in any batch."""
+    """The weighted sum along the last axis. Unlike BLAS, it sums a row alike in any batch."""
     return np.einsum("...m,m->...", values, np.fromiter(weights, float))

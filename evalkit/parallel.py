@@ -1,11 +1,14 @@
 """Spread NumPy work over threads. Results never depend on how many there are."""
 
+import math
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -17,13 +20,29 @@ SMALLEST_SLICE = 500_000
 # Each thread holds its own temporary arrays.
 _MOST_THREADS = 8
 _THREAD_NAME = "evalkit-worker"
+_CGROUP = Path("/sys/fs/cgroup")
+# The CPU time allowed in a period, and that period, in versions 2 and 1 of Linux's control groups.
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 def cores() -> int:
-    """How many cores this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """How many cores this process may use, within a container's quota."""
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(visible or 1, _quota(_CGROUP))
+
+
+@lru_cache(maxsize=1)
+def _quota(folder: Path) -> int:
+    """joblib reads this too, but importing it would add a tenth of a second to `score`."""
+    for names in _QUOTA_FILES:
+        # Where there is no quota, the file is absent, or says 'max' or -1.
+        with suppress(OSError, ValueError):
+            allowed, period = (
+                int(n) for name in names for n in (folder / name).read_text().split()
+            )
+            if allowed > 0:
+                return math.ceil(allowed / period)
+    return sys.maxsize
 
 
 def _free_threads() -> int:

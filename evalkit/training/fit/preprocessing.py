@@ -3,15 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.utils import get_tags
 
-from evalkit.predictions import Predictions
-from evalkit.steps.folds import splits, with_inner_folds
+from evalkit.predictions import Categories, Predictions
+from evalkit.steps.folds import DEFAULT_FOLDS, splits, with_inner_folds
 
 MOST_INDICATORS = 30
 """A text feature with more categories than this is encoded by its target's mean."""
@@ -44,7 +46,7 @@ def preprocessor(
         # On small tables a ColumnTransformer takes longer than most fits.
         return steps(FunctionTransformer(_numbers), *for_numbers)
     indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    means = _target_encoder(data, classes, seed)
+    means = _target_encoder(data, classes, seed) if many else "passthrough"
     return ColumnTransformer(
         [
             ("numbers", steps(*for_numbers), numbers),
@@ -92,10 +94,20 @@ def _as_text(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 def _target_encoder(data: Predictions, classes: int, seed: int) -> Any:
     """A cross-fitted encoder: no row is encoded with its own target, or with its group's."""
     kind = "continuous" if not classes else "binary" if classes == 2 else "multiclass"
+    by_group = [] if data.groups is None else splits(with_inner_folds(data, seed))
     # A single group cannot be split, so then its rows are.
-    folds = splits(with_inner_folds(data, seed))
-    folds = folds or splits(with_inner_folds(replace(data, groups=None), seed))
+    folds = by_group or splits(_in_shuffled_folds(data, seed))
     return TargetEncoder(target_type=kind, cv=[(f.training_rows(), f.held_out) for f in folds])
+
+
+def _in_shuffled_folds(data: Predictions, seed: int) -> Predictions:
+    """The data in KFold's folds. Any others would change the predictions that a seed gives."""
+    codes = np.empty(len(data), np.int16)
+    for fold, (_, rows) in enumerate(
+        KFold(DEFAULT_FOLDS, shuffle=True, random_state=seed).split(codes)
+    ):
+        codes[rows] = fold
+    return replace(data, folds=Categories(codes, tuple(map(str, range(DEFAULT_FOLDS)))))
 
 
 def text_features(features: pd.DataFrame) -> list[str]:

@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,14 @@ from evalkit.reading import Reading
 from evalkit.reading.infer.task import checked
 from evalkit.results import Notice
 from evalkit.tables.names import name_key
-from evalkit.training.config.blueprints import Builder
-from evalkit.training.config.estimators import errors_at
+from evalkit.training.config.blueprints import Blueprint, Builder, settings_in
+from evalkit.training.config.estimators import classes_in, errors_at
+from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member
 from evalkit.training.config.models_file import Config
 from evalkit.training.config.objectives import SurrogateLoss
 from evalkit.training.config.parameters import BY_POSITION, main_name
-from evalkit.training.fit.preprocessing import nested_estimators, picks_columns, text_features
+from evalkit.training.fit.preprocessing import picks_columns, text_features
 from evalkit.training.fit.weights import weight_keyword
 
 
@@ -45,7 +45,8 @@ def checked_members(
             _check_member(name, member, reading)
             if member.scale and picks_columns(estimator):
                 raise InputError("scale would be void: put a scaler in the ColumnTransformer.")
-            _check_positions(estimator, text_features(reading.features))
+            if (text := text_features(reading.features)) and not picks_columns(estimator):
+                _check_positions(member.estimator, config.importer, text)
         if data.weights is not None and not weight_keyword(estimator):
             unweighted.append(name)
         members[name] = member
@@ -65,7 +66,7 @@ def _check_member(name: str, member: Member, reading: Reading) -> None:
     objective = member.objective
     if isinstance(objective, SurrogateLoss) and objective.classifies and data.task != BINARY:
         raise InputError(f"focal is for two classes, and there are {len(data.labels)}.")
-    one_sided = "scale_pos_weight" in member.estimator.params or (
+    one_sided = any(key == "scale_pos_weight" for _, key, _ in settings_in(member.estimator)) or (
         isinstance(objective, SurrogateLoss) and "alpha" in objective.settings
     )
     if one_sided and data.task == BINARY and reading.positive is None:
@@ -74,17 +75,15 @@ def _check_member(name: str, member: Member, reading: Reading) -> None:
         _check_metric(parse_metric(str(member.stopping.metric)), reading, member.classifies)
 
 
-def _check_positions(estimator: Any, text: Sequence[str]) -> None:
-    if not text or picks_columns(estimator):
-        return
-    for part in filter(lambda part: hasattr(part, "get_params"), nested_estimators(estimator)):
-        for name, value in part.get_params(deep=False).items():
-            lists = isinstance(value, list | tuple | dict) or re.search("[0-9]|:", str(value))
-            if main_name(type(part), name) in BY_POSITION and lists:
-                raise InputError(
-                    f"{name} points at columns, but encoding the text in {listed(text)} moves "
-                    "them. Drop the text, or encode it yourself in a ColumnTransformer."
-                )
+def _check_positions(estimator: Blueprint, importer: Importer, text: Sequence[str]) -> None:
+    kinds = classes_in(estimator, importer)
+    for _, name, value in settings_in(estimator):
+        lists = isinstance(value, list | tuple | dict) or re.search("[0-9]|:", str(value))
+        if lists and any(main_name(kind, name) in BY_POSITION for kind in kinds):
+            raise InputError(
+                f"{name} points at columns, but encoding the text in {listed(text)} moves "
+                "them. Drop the text, or encode it yourself in a ColumnTransformer."
+            )
 
 
 def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:

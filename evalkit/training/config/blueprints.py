@@ -9,8 +9,19 @@ from sklearn.calibration import CalibratedClassifierCV
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.schema import Key
 from evalkit.tables.labels import in_order, label_key
-from evalkit.training.config.imports import Importer
-from evalkit.training.config.parameters import is_svc, library_of, with_fixed_settings
+from evalkit.training.config.imports import LIBRARIES, Importer
+from evalkit.training.config.parameters import (
+    THREADS,
+    VERBOSITY,
+    as_taken,
+    is_svc,
+    known_parameters,
+    library_of,
+    with_fixed_settings,
+)
+
+# The keys of these are classes or words, which may be called anything.
+_KEYED_BY_DATA = ("class_weight", "class_weights", "vocabulary")
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,26 @@ def parts_of(value: Any) -> Iterator[Blueprint | Function]:
             yield from parts_of(item)
 
 
+def settings_in(value: Any) -> Iterator[tuple[Blueprint | None, str, Any]]:
+    """Every parameter that a value may set, at any depth: its owner, its name and its value.
+
+    The keys of a plain mapping count too, since a grid or a dict of keywords hands them on. They
+    have no owner, as a search may swap any estimator for another, and they come once for each
+    value that they list.
+    """
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from settings_in(item)
+    elif isinstance(value, Blueprint | dict):
+        owner, given = (value, value.params) if isinstance(value, Blueprint) else (None, value)
+        for key, item in given.items():
+            name = str(key).rpartition("__")[2]
+            for each in item if not owner and item and isinstance(item, list | tuple) else [item]:
+                yield owner, name, each
+            if name not in _KEYED_BY_DATA or any(parts_of(item)):
+                yield from settings_in(item)
+
+
 @dataclass(frozen=True)
 class Builder:
     importer: Importer
@@ -56,13 +87,18 @@ class Builder:
             return value
         kind = self.importer.load_class(value.path)
         params = with_fixed_settings(kind, self.build(value.params), self.seed)
-        params = {name: self._by_class_number(kind, name, each) for name, each in params.items()}
+        if library_of(kind) == "catboost":
+            params = _without_class_names(params)
+        params = {name: self._translated(kind, name, each) for name, each in params.items()}
         for name in {"param_grid", "param_distributions"}.intersection(params):
             params[name] = self._search_space(params[name], params.get("estimator"))
         # SVC(probability=...) is deprecated in favour of this.
         if is_svc(kind) and params.pop("probability", False):
             return CalibratedClassifierCV(kind(**params), ensemble=False)
         return kind(**params)
+
+    def _translated(self, kind: type, name: str, value: Any) -> Any:
+        return self._by_class_number(kind, name, as_taken(kind, name, value))
 
     def _by_class_number(self, kind: type, name: str, value: Any) -> Any:
         """A parameter's value in the estimator's terms, if it speaks of the user's classes."""
@@ -71,17 +107,24 @@ class Builder:
         if name in ("class_weight", "class_weights") and isinstance(value, dict):
             weights = {self._key(label, name): weight for label, weight in value.items()}
             return {at: weights.get(key, 1) for at, key in enumerate(self._keys)}
+        if name == "class_weights" and isinstance(value, list):
+            if len(value) != len(self.labels):
+                raise InputError(f"{name} needs a value for each of {listed(self.labels)}.")
+            return self._from_sorted(value)
         if name in ("priors", "class_prior") and isinstance(value, list):
             positive = all(type(share) in (int, float) and share > 0 for share in value)
             if len(value) != len(self.labels) or not positive:
                 raise InputError(f"{name} needs a value above 0 for each of {listed(self.labels)}.")
-            # scikit-learn lists classes sorted; here the positive one comes last.
-            ordered = in_order(map(label_key, self.labels))
-            shares = [value[ordered.index(key)] for key in self._keys]
+            shares = self._from_sorted(value)
             return [share / sum(shares) for share in shares]
         if (kind.__name__, name) == ("DummyClassifier", "constant") and value is not None:
             return self._keys.index(self._key(value, name))
         return value
+
+    def _from_sorted(self, values: list[Any]) -> list[Any]:
+        """The libraries list classes sorted; here the positive one comes last."""
+        ordered = in_order(map(label_key, self.labels))
+        return [values[ordered.index(key)] for key in self._keys]
 
     @property
     def _keys(self) -> list[Key]:
@@ -102,15 +145,38 @@ class Builder:
         if not (isinstance(space, dict) and hasattr(estimator, "get_params")):
             return space
         known, found = estimator.get_params(), {}
+        # A name such as step__depth speaks to whatever the grid puts in that step's place.
+        for name, values in sorted(space.items(), key=lambda item: len(str(item[0]))):
+            for swapped in values if isinstance(values, list | tuple) else ():
+                if name in known and hasattr(swapped, "get_params"):
+                    known[name] = swapped
+                    known |= {f"{name}__{key}": each for key, each in swapped.get_params().items()}
         for name, values in space.items():
             path, joint, last = str(name).rpartition("__")
             inside, owner = f"{path}{joint}estimator__{last}", type(known.get(path, estimator))
             if owner is CalibratedClassifierCV and name not in known and inside in known:
                 name = inside
-            # A booster takes more names than it lists.
-            elif library_of(owner) == "sklearn" and name not in known:
-                raise InputError(f"the search has no {quoted(name)}.{suggestion(str(name), known)}")
+            elif name not in known and library_of(owner) in LIBRARIES:
+                # A booster takes more names than it lists.
+                more = [path + joint + each for each in known_parameters(owner) or ()]
+                if library_of(owner) == "sklearn" or name not in more:
+                    near = suggestion(str(name), [*known, *more])
+                    raise InputError(f"the search has no {quoted(name)}.{near}")
+            if last == "class_names" and library_of(owner) == "catboost":
+                raise InputError("class_names cannot be searched. Set it on the estimator.")
             if isinstance(values, list | tuple):
-                values = [self._by_class_number(owner, last, value) for value in values]
-            found[name] = values
+                values = [self._translated(owner, last, value) for value in values]
+            if last not in THREADS + VERBOSITY:
+                found[name] = values
         return found
+
+
+def _without_class_names(params: dict[str, Any]) -> dict[str, Any]:
+    """CatBoost is given numbered classes, so their names only say which weight is whose."""
+    params = dict(params)
+    names, weights = params.pop("class_names", None), params.get("class_weights")
+    if names and isinstance(weights, list):
+        if len(weights) != len(names):
+            raise InputError("class_weights needs a value for each of class_names.")
+        params["class_weights"] = dict(zip(names, weights, strict=True))
+    return params

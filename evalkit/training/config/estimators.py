@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from evalkit.errors import InputError, quoted
-from evalkit.training.config.blueprints import Blueprint, Builder, Function
+from evalkit.training.config.blueprints import Blueprint, Builder, Function, parts_of, settings_in
 from evalkit.training.config.imports import Importer
-from evalkit.training.config.parameters import defaults_of, known_parameters, refusal
+from evalkit.training.config.parameters import defaults_of, known_parameters, library_of, refusal
 from evalkit.training.config.yaml_nodes import Node, hint
 
 _VALUE_HINTS = (
@@ -58,8 +58,36 @@ def read_estimator(fields: dict[str, Node], member: str, importer: Importer) -> 
     if kind.__name__ in _FINAL_ESTIMATORS and params.get("final_estimator") is None:
         params["final_estimator"] = Blueprint(_FINAL_ESTIMATORS[kind.__name__], {})
     blueprint = Blueprint(path, params)
+    kinds = classes_in(blueprint, importer)
+    for name, value in params.items():
+        with errors_at(given[name], member):
+            _check_nested_names(Blueprint(path, {name: value}), kinds)
     _check_values(blueprint, fields["class"], given, member, importer)
     return blueprint
+
+
+def classes_in(blueprint: Blueprint, importer: Importer) -> set[type]:
+    """The estimator's class, and those of all that it holds or may be given by a search."""
+    parts = parts_of(blueprint)
+    return {importer.load_class(part.path) for part in parts if isinstance(part, Blueprint)}
+
+
+def _check_nested_names(blueprint: Blueprint, kinds: set[type]) -> None:
+    """Refuse, at any depth, a name that one of these classes would refuse as its own parameter."""
+    # LightGBM joins its parameters into one text, so a `name=value` inside one counts as another.
+    joined = any(library_of(kind) == "lightgbm" for kind in kinds)
+    for owner, name, value in settings_in(blueprint):
+        if joined and _assigns(value):
+            raise InputError(f"{quoted(name)} holds a '='. Write each parameter as `name: value`.")
+        for kind in () if owner else kinds:
+            if reason := refusal(kind, name):
+                raise InputError(f"{quoted(name)} cannot be set, as {reason}.")
+
+
+def _assigns(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_assigns, value))
+    return isinstance(value, str) and bool(re.search(r"\s\S+=", value))
 
 
 def _is_named(part: Any) -> bool:

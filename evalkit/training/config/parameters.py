@@ -1,6 +1,8 @@
 """What each library's estimators take, and the settings that evalkit makes for them."""
 
 import inspect
+import json
+from functools import cache
 from typing import Any
 
 # XGBoost's own names, which its scikit-learn classes pass on through **kwargs.
@@ -84,6 +86,20 @@ def refusal(kind: type, parameter: str) -> str | None:
     return _REFUSED.get(library_of(kind), {}).get(main_name(kind, parameter))
 
 
+def as_taken(kind: type, name: str, value: Any) -> Any:
+    """A parameter's value in the form that the estimator needs."""
+    if name == "decision_function_shape" and value == "ovo":
+        # An SVC is fitted alike either way, but calibration needs a column a class, not a pair.
+        return "ovr"
+    if library_of(kind) == "xgboost" and isinstance(value, list):
+        if name == "monotone_constraints":
+            return tuple(value)
+        # XGBoost reads a list as the features' names, and takes positions only as text.
+        if name == "interaction_constraints" and '"' not in (text := json.dumps(value)):
+            return text
+    return value
+
+
 def with_fixed_settings(kind: type, given: dict[str, Any], seed: int) -> dict[str, Any]:
     """The parameters, made seeded, quiet and single-threaded.
 
@@ -121,6 +137,7 @@ def is_svc(kind: type) -> bool:
     return library_of(kind) == "sklearn" and kind.__name__ in ("SVC", "NuSVC")
 
 
+@cache
 def _lightgbm_spellings() -> dict[str, str]:
     from lightgbm.basic import _ConfigAliases
 

@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-from pathlib import Path
 
 
 def main() -> None:
@@ -12,14 +11,12 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make objects by the hundred thousand and little garbage: collecting is wasted there.
     gc.set_threshold(100_000)
-    # A stream that the shell closed (2>&-) is None, and the exit code must still be right.
-    for stream in ("stdout", "stderr"):
-        if getattr(sys, stream) is None:
-            setattr(sys, stream, Path(os.devnull).open("w"))  # noqa: SIM115
     try:
         from evalkit.cli import app
+        from evalkit.cli.process import tidy_on_signals, watched_streams
 
-        app(prog_name="evalkit")
+        with tidy_on_signals(), watched_streams():
+            app(prog_name="evalkit")
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

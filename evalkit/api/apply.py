@@ -2,13 +2,10 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import ApplyOptions
-from evalkit.evaluation.apply import Applied, applied, like_sample
-from evalkit.evaluation.frames import frame_of, output_columns
+from evalkit.evaluation.apply import Applied, apply_recipe
 from evalkit.options import Columns, FileFormat, each, part
 from evalkit.reading import ReadRequirements, read
 from evalkit.reading.submission import Submission
-from evalkit.results import Notice
-from evalkit.steps.base import apply_steps
 from evalkit.steps.recipe import Recipe
 
 
@@ -33,11 +30,4 @@ def apply(options: ApplyOptions) -> Applied:
     )
     needs = ReadRequirements(recipe=expects, known_ids=[each(expects.id), id_names])
     reading = read(options.predictions, columns, layout, needs)
-    output = apply_steps(recipe._steps, reading.data)
-    notices: list[Notice] = []
-    if sample is None:
-        frame = frame_of(reading, output_columns(reading, output))
-    else:
-        order, notices = sample.order(reading.id_columns, len(reading.data))
-        frame = like_sample(sample, reading.data, output if order is None else output.take(order))
-    return applied(recipe, reading, output, frame, notices)
+    return apply_recipe(recipe, reading, sample)

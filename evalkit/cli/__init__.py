@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 import evalkit
 from evalkit.cli import apply, jobs, metrics, prune
@@ -17,6 +17,14 @@ class _PlainHelp(TyperGroup):
         markup, self.rich_markup_mode = self.rich_markup_mode, None
         super().format_help(ctx, formatter)
         self.rich_markup_mode = markup
+
+
+class _PlainUsage(TyperCommand):
+    """Arguments are shown as they were declared, without Typer's braces and further dots."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = (each for each in self.params if isinstance(each, TyperArgument))
+        return ["[OPTIONS]", *(str(argument.metavar) for argument in arguments)]
 
 
 app = typer.Typer(
@@ -38,7 +46,7 @@ for _function in (
     jobs.compare,
     metrics.metrics,
 ):
-    app.command()(as_command(_function))
+    app.command(cls=_PlainUsage)(as_command(_function))
 
 
 def _show_version(wanted: bool) -> None:

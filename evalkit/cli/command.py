@@ -1,5 +1,6 @@
 """Make a function a command: give it its options' flags, and map its errors to exit codes."""
 
+import errno
 import inspect
 import os
 import sys
@@ -15,6 +16,8 @@ from evalkit.errors import InputError
 from evalkit.options import Declared, Names, declared
 
 GATE_FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
+
+_NOT_OUR_FAULT = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.ENAMETOOLONG)
 
 # Typer converts these. An option of any other type reaches the API as text.
 _CONVERTED = (bool, int, float, int | None, float | None, Path | None, list[Path] | None)
@@ -82,6 +85,9 @@ def _exit_code(run: Callable[[], bool | None]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in _NOT_OUR_FAULT:
+            print_message("error", f"Cannot use {error.filename or 'a file'}: {error.strerror}.")
+            return BAD_INPUT
         if os.environ.get("EVALKIT_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
         print_message(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from evalkit.cli.streams import print_message, print_result
 from evalkit.errors import InputError, listed, one_of
-from evalkit.files import check_outputs, replacing, write_atomically
+from evalkit.files import check_outputs, write_atomically
 from evalkit.options import Option
 from evalkit.report.render.screen import Screen
 
@@ -56,19 +56,22 @@ class Output(Format):
     def paths(self) -> list[Path | None]:
         return [*(self.report or ()), self.plot]
 
-    def check(self, inputs: Iterable[Any], *others: Path | None) -> None:
-        """Refuse now what could not be written once the work is done."""
+    def check(self, inputs: Iterable[Any], *frames: Path | None) -> None:
+        """Refuse now what could not be written after the work. `frames` will take predictions."""
         from evalkit.reading import sources_of
         from evalkit.report.formats import plot_writer, report_writer
+        from evalkit.report.prediction_files import frame_writer
 
         _ = self.name
         for path in self.report or ():
             report_writer(path)
         if self.plot:
             plot_writer(self.plot)
+        for path in filter(None, frames):
+            frame_writer(path)
         sources = sources_of([given for given in inputs if given is not None])
         read = [Path("/dev/stdin") if str(s.path) == "-" else s.path for s in sources]
-        written = [path for path in (*self.paths(), *others) if path is not None]
+        written = [path for path in (*self.paths(), *frames) if path is not None]
         if Path("-") in written:
             raise InputError("Name a file to write: standard output takes the result itself.")
         check_outputs(written, filter(None, read))
@@ -103,16 +106,20 @@ class Output(Format):
         result = replace(result, _curves=cache(result._curves))
         for path in self.report or ():
             write_atomically(path, report_writer(path)(result))
-        if not self.plot:
-            return []
-        picture = plot_writer(self.plot)(result)
-        write_atomically(self.plot, picture.content)
-        if not picture.undrawn:
-            return []
-        return [
-            f"No installed font has {listed(sorted(picture.undrawn))}, so {self.plot} shows boxes. "
-            "Install one that does, or plot to .svg."
+        notes = [
+            f"{path} has no test to pass or fail, because no gate was given."
+            for path in self.report or ()
+            if path.suffix.lower() == ".xml" and not result.gates
         ]
+        if self.plot:
+            picture = plot_writer(self.plot)(result)
+            write_atomically(self.plot, picture.content)
+            if picture.undrawn:
+                notes.append(
+                    f"No installed font has {listed(sorted(picture.undrawn))}, so {self.plot} "
+                    "shows boxes. Install one that does, or plot to .svg."
+                )
+        return notes
 
 
 @dataclass(frozen=True)
@@ -125,7 +132,16 @@ class FitOutput(Output):
     ] = None
 
     def paths(self) -> list[Path | None]:
-        return [*super().paths(), self.save, self.output]
+        return [*super().paths(), self.save]
+
+    def check(self, inputs: Iterable[Any], *frames: Path | None) -> None:
+        from evalkit.report.prediction_files import names_a_format
+
+        suffix = self.save.suffix.lower() if self.save else ""
+        # JSON is valid YAML.
+        if names_a_format(suffix) and suffix not in (".json", ".yaml", ".yml"):
+            raise InputError(f"--save {self.save}: a recipe is plain JSON. End the name in .json.")
+        super().check(inputs, self.output, *frames)
 
     def emit(self, result: "FitResult") -> bool:  # type: ignore[override]
         if self.save:
@@ -149,12 +165,9 @@ def show(document: "Document") -> None:
 
 def write_frame(frame: "pd.DataFrame", path: Path | None) -> None:
     """As CSV, or in the format and compression that the suffix names. No path means stdout."""
+    from evalkit.report.prediction_files import frame_writer
+
     if path is None:
         print_result(frame.to_csv(index=False, lineterminator="\n"))
-        return
-    with replacing(path) as scratch:
-        if path.suffix.lower() == ".parquet":
-            frame.to_parquet(scratch, index=False)
-        else:
-            sep = "\t" if ".tsv" in path.suffixes else ","
-            frame.to_csv(scratch, sep=sep, index=False, lineterminator="\n")
+    else:
+        frame_writer(path)(frame)

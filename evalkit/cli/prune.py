@@ -32,7 +32,9 @@ class MemberFiles:
             raise InputError("--test-output needs the rows to predict. Name them with --test.")
         if test is None or self.test_output:
             return self.test_output
-        name = "" if test == "-" else Path(test).name.partition(".")[0]
+        from evalkit.tables.source import source_of
+
+        name = "" if test == "-" else source_of(test, "--test").origin.name.partition(".")[0]
         return Path(f"{name or 'test'}_predictions.csv")
 
 

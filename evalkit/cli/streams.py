@@ -1,15 +1,13 @@
 """Results go to stdout; progress, notices and errors to stderr."""
 
-import os
 import shlex
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any
 
-from evalkit.errors import InputError
 from evalkit.progress import listening
 from evalkit.report.document import harmless
 from evalkit.report.render.screen import Screen
@@ -20,15 +18,8 @@ _QUIET_SECONDS = 0.4
 
 
 def print_result(text: str, encoding: str = "utf-8") -> None:
-    """Write to stdout. A reader that has stopped, as `head` does, is no fault."""
-    try:
-        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
-        sys.stdout.flush()
-    except OSError as error:
-        # Otherwise the interpreter's own flush at exit fails again, and says so.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
+    sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+    sys.stdout.flush()
 
 
 def print_message(kind: str, message: str) -> None:
@@ -40,16 +31,14 @@ def print_message(kind: str, message: str) -> None:
 
         text = "\n".join(wrapped(screen.shown(text), screen.width, hanging="  "))
     text = text.replace(label, screen.styled(label, _STYLES[kind]), 1)
-    with suppress(BrokenPipeError):
-        print(text, file=sys.stderr, flush=True)
+    print(text, file=sys.stderr, flush=True)
 
 
 def print_commands(commands: Iterable[Sequence[str]]) -> None:
     """Each on one line, however long, so that it can be pasted."""
-    with suppress(OSError):
-        for arguments in islice(commands, 5):
-            line = harmless(shlex.join(["evalkit", *arguments]))
-            print(f"  {line}", file=sys.stderr, flush=True)
+    for arguments in islice(commands, 5):
+        line = harmless(shlex.join(["evalkit", *arguments]))
+        print(f"  {line}", file=sys.stderr, flush=True)
 
 
 def showing_progress() -> AbstractContextManager[None]:

@@ -1,4 +1,4 @@
-"""The result of `apply`, and its columns in the shape of a sample submission."""
+"""Run a recipe's steps, and lay out the new predictions, as a sample submission if given."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -7,12 +7,13 @@ import numpy as np
 
 from evalkit.errors import InputError
 from evalkit.evaluation import curves
-from evalkit.evaluation.frames import id_values, label_values
+from evalkit.evaluation.frames import frame_of, id_values, label_values, output_columns
 from evalkit.evaluation.result_parts import result_fields
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
 from evalkit.results import Notice, Result
+from evalkit.steps.base import apply_steps
 from evalkit.steps.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -29,9 +30,14 @@ class Applied(Result):
         return self._frame.copy()
 
 
-def applied(
-    recipe: Recipe, reading: Reading, output: Output, frame: "pd.DataFrame", notices: list[Notice]
-) -> Applied:
+def apply_recipe(recipe: Recipe, reading: Reading, sample: Submission | None) -> Applied:
+    output = apply_steps(recipe._steps, reading.data)
+    notices: list[Notice] = []
+    if sample is None:
+        frame = frame_of(reading, output_columns(reading, output))
+    else:
+        order, notices = sample.order(reading.id_columns, len(reading.data))
+        frame = _like_sample(sample, reading.data, output if order is None else output.take(order))
     return Applied(
         **result_fields("apply", reading, [], notices, recipe._steps),
         results=(),
@@ -42,7 +48,7 @@ def applied(
     )
 
 
-def like_sample(sample: Submission, data: Predictions, output: Output) -> "pd.DataFrame":
+def _like_sample(sample: Submission, data: Predictions, output: Output) -> "pd.DataFrame":
     import pandas as pd
 
     classes = sample.classes(data.labels)

@@ -24,6 +24,7 @@ from evalkit.steps import selection
 from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.blend import mean_of_all
 from evalkit.tables.labels import EVIDENT_PAIRS, label_key
+from evalkit.tables.source import expanded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,8 +117,7 @@ def select_members(
 
 def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:
     """The YAML file and the table, if the members are to be trained."""
-    given: list[Any] = list(predictions) if isinstance(predictions, list | tuple) else [predictions]
-    given += [] if data is None else [data]
+    given = expanded(predictions) + ([] if data is None else expanded(data))
     files = [Path(each) for each in given if is_yaml(each)]
     tables = [each for each in given if not is_yaml(each)]
     if not files and data is None:

@@ -17,7 +17,7 @@ from evalkit.reading.unstack import unstack
 from evalkit.results import Notice
 from evalkit.schema import Schema
 from evalkit.tables.opening import open_table
-from evalkit.tables.source import Inputs, sources_of
+from evalkit.tables.source import Inputs, source_of, sources_of
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Reading:
 def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequirements) -> Reading:
     sources = sources_of(inputs)
     if columns.truth is not None:
-        sources.insert(0, replace(sources_of(columns.truth)[0], model="truth"))
+        sources.insert(0, replace(source_of(columns.truth, "--truth"), model="truth"))
     if sum(str(source.path) == "-" for source in sources) > 1:
         raise InputError("Standard input ('-') can be read only once.")
     names = likely_names(columns, needs)

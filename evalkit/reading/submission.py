@@ -13,7 +13,7 @@ from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
 from evalkit.tables.names import is_unnamed, looks_like_id
 from evalkit.tables.opening import open_table
-from evalkit.tables.source import Input, sources_of
+from evalkit.tables.source import Input, source_of
 from evalkit.tables.table import Table
 
 
@@ -24,7 +24,7 @@ class Submission:
 
     @classmethod
     def read(cls, given: Input, layout: FileFormat, id: Names | None) -> "Submission":
-        source, plain = sources_of(given)[0], FileFormat(encoding=layout.encoding)
+        source, plain = source_of(given, "--like"), FileFormat(encoding=layout.encoding)
         table = open_table(source, plain, {"id"})
         if len(table.header) == 1 and layout.sep:
             # --sep describes the predictions, and the sample only if it needs one.

@@ -1,6 +1,6 @@
 """A directory of shards is one table."""
 
-import re
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,8 +14,9 @@ from evalkit.errors import InputError, counted, quoted
 from evalkit.options import FileFormat
 from evalkit.tables.arrow import repeated
 from evalkit.tables.formats.registry import open_file
+from evalkit.tables.managed import DELTA_LOG, delta_files, refuse_managed, refuse_unfinished
 from evalkit.tables.names import name_key
-from evalkit.tables.source import content_of
+from evalkit.tables.source import content_of, natural_order
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Form, Table
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -88,9 +89,7 @@ class Directory:
 
 def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) -> Directory:
     """A file is taken as a directory's only shard."""
-    shards = (
-        list(_shards_in(path, {})) if path.is_dir() else [Shard(str(path), path.absolute(), {})]
-    )
+    shards = _shards_of(path)
     header: list[str] = []
     cells: list[list[str]] = []
     traits: dict[str, Any] = {}
@@ -111,9 +110,20 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
     return replace(directory, decimal=ShardedTable(directory, ()).decimal)
 
 
+def _shards_of(path: Path) -> list[Shard]:
+    if not os.path.isdir(path):  # noqa: PTH112 (never raises)
+        return [Shard(str(path), path.absolute(), {})]
+    if not os.path.isdir(path / DELTA_LOG):  # noqa: PTH112
+        return list(_shards_in(path, {}))
+    live = delta_files(path)
+    return [Shard(str(f), f.absolute(), live[f]) for f in sorted(live, key=natural_order)]
+
+
 def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
     try:
-        entries = sorted(folder.iterdir(), key=_natural_order)
+        entries = sorted(folder.iterdir(), key=natural_order)
+        refuse_managed(folder)
+        refuse_unfinished(entries)
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
     for entry in entries:
@@ -131,12 +141,6 @@ def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
             )
         else:
             yield Shard(str(entry), entry.absolute(), partition)
-
-
-def _natural_order(path: Path) -> tuple[list[str | int], str]:
-    """part-2 comes before part-10."""
-    pieces = re.split(r"([0-9]+)", path.name)
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.name
 
 
 class ShardRows:

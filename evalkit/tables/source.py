@@ -1,5 +1,6 @@
 """Where a table comes from: a path, a pipe or a DataFrame, and the bytes behind it."""
 
+import glob
 import io
 import os
 import re
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 import pyarrow as pa
 
-from evalkit.errors import InputError, quoted, suggestion
+from evalkit.errors import InputError, listed, quoted, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,17 +37,56 @@ class Source:
 def sources_of(inputs: Inputs) -> list[Source]:
     """The sources in an API argument or on a command line, where `NAME=path` names a model."""
     if isinstance(inputs, Mapping):
-        found = [Source(_origin(given), str(name)) for name, given in inputs.items()]
-    elif isinstance(inputs, list | tuple):
-        found = [_source(given) for given in inputs]
+        found = [_named(str(name), given) for name, given in inputs.items()]
+    else:
+        found = [_source(given) for given in expanded(inputs)]
         if len(found) > 1:
             # A DataFrame has no path to go by, so it goes by its place.
             found = [s if s.path else Source(s.origin, str(n)) for n, s in enumerate(found, 1)]
-    else:
-        found = [_source(inputs)]
     if not found:
         raise InputError("There is nothing to read. Name a file of predictions.")
     return found
+
+
+def source_of(given: Input, purpose: str) -> Source:
+    """The source in an argument that takes only one."""
+    return _source(_only_match(given, purpose))
+
+
+def expanded(inputs: Any) -> list[Any]:
+    """The inputs, with each glob replaced by its matches, since not every shell does that."""
+    inputs = inputs if isinstance(inputs, list | tuple) else [inputs]
+    return [match for given in inputs for match in _matches(given) or [given]]
+
+
+def natural_order(path: Path) -> list[tuple[list[str | int], str]]:
+    """part-2 comes before part-10."""
+    return [
+        ([int(p) if at % 2 else p for at, p in enumerate(re.split(r"([0-9]+)", name))], name)
+        for name in path.parts
+    ]
+
+
+def _is_glob(given: Any) -> bool:
+    """A file that has the very name is no glob."""
+    path = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
+    return bool(re.search(r"[*?]|\[.+\]", path)) and "\0" not in path and not os.path.lexists(path)
+
+
+def _matches(given: Any) -> list[Path]:
+    found = glob.glob(os.fspath(given)) if _is_glob(given) else []  # noqa: PTH207 (as a shell)
+    return sorted(map(Path, found), key=natural_order)
+
+
+def _only_match(given: Any, purpose: str) -> Any:
+    matches = _matches(given)
+    if len(matches) > 1:
+        raise InputError(f"{purpose} takes one file, and {given} matches {listed(matches)}.")
+    return matches[0] if matches else given
+
+
+def _named(name: str, given: Any) -> Source:
+    return Source(_origin(_only_match(given, f"The name {quoted(name)}")), name)
 
 
 def _source(given: Any) -> Source:
@@ -55,7 +95,7 @@ def _source(given: Any) -> Source:
     if isinstance(given, str) and not os.path.exists(given):  # noqa: PTH110 (never raises)
         name, _, path = given.partition("=")
         if name and path and os.sep not in name:
-            return Source(Path(path), name)
+            return _named(name, path)
     return Source(_origin(given))
 
 
@@ -134,6 +174,8 @@ def content_of(path: Path) -> Content:
         path.open("rb").close()
         return Content(str(path), path)
     except FileNotFoundError:
+        if _is_glob(path):
+            raise InputError(f"There is no file {path}, and none matches it as a glob.") from None
         neighbours = map(str, path.parent.glob(f"*{path.suffix}"))
         raise InputError(f"There is no file {path}.{suggestion(str(path), neighbours)}") from None
     except (OSError, ValueError) as error:

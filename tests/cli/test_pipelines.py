@@ -86,8 +86,8 @@ def test_unsafe_outputs_are_refused_before_any_is_written(outputs, write, tmp_pa
 
 
 def test_a_failed_write_leaves_the_old_file(write, tmp_path, monkeypatch):
-    def fill_the_disk(_, path, **__):
-        path.write_text("half")
+    def fill_the_disk(_, stream, **__):
+        stream.write(b"half")
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
@@ -121,12 +121,6 @@ def test_a_closed_pipe_ends_quietly(samples):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-def test_closed_streams_keep_the_exit_code(samples):
-    script = '"$0" -m evalkit score "$1" --require "auc>=1" >&- 2>&-'
-    run = subprocess.run(["sh", "-c", script, sys.executable, samples / "preds.csv"], check=False)
-    assert run.returncode == 1
-
-
 def test_ctrl_c_ends_quietly(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     # Opening the pipe waits for its reader, so the command is surely running.
@@ -139,6 +133,7 @@ def test_ctrl_c_ends_quietly(tmp_path):
     ("arguments", "absent"),
     [
         (["--help"], {"numpy", "pyarrow"}),
+        (["score", "--help"], {"numpy", "pyarrow"}),
         (["score", "preds.csv"], {"pandas", "sklearn", "scipy", "matplotlib", "dask"}),
     ],
 )

@@ -28,7 +28,7 @@ def test_directories_join_on_the_id(tmp_path):
 
 @both_routes
 def test_markers_hidden_files_and_empty_shards_are_passed_over(tmp_path, write, metric):
-    for name in ("_SUCCESS", "_metadata", ".part-1.csv.crc", "_temporary/0/part-9.csv"):
+    for name in ("_SUCCESS", "_metadata", ".part-1.csv.crc", "_logs/0/part-9.csv"):
         write(f"s/{name}", "not a table")
     write("s/part-0.csv", "")
     write("s/part-1.csv", HEADER)

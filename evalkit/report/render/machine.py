@@ -63,13 +63,16 @@ def to_junit(result: Result) -> str:
     name = f"evalkit {result.command}"
     totals = {
         "name": name,
-        "tests": str(len(result.gates)),
+        "tests": str(len(result.gates) or 1),
         "failures": str(sum(not gate.passed for gate in result.gates)),
         "errors": "0",
-        "skipped": "0",
+        "skipped": "0" if result.gates else "1",
     }
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals)
+    if not result.gates:
+        case = ElementTree.SubElement(suite, "testcase", classname=name, name="gates")
+        ElementTree.SubElement(case, "skipped", message="No gate was given, so none was checked.")
     for gate in result.gates:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=harmless(gate.rule))
         if not gate.passed:

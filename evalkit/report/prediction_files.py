@@ -1,0 +1,134 @@
+"""Write predictions in the format and compression that a name ends in, or refuse the name."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from evalkit.errors import InputError, require_extra
+from evalkit.files import writing
+from evalkit.report.render.workbook import to_workbook
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _delimited(frame: "pd.DataFrame", stream: BinaryIO, sep: str = ",") -> None:
+    frame.to_csv(stream, mode="wb", sep=sep, index=False, lineterminator="\n")
+
+
+def _records(frame: "pd.DataFrame") -> Iterator[bytes]:
+    """pandas' own JSON would round numbers to 15 digits."""
+    for batch in pa.Table.from_pandas(frame, preserve_index=False).to_batches(10_000):
+        for record in batch.to_pylist():
+            yield json.dumps(record, ensure_ascii=False, default=str).encode()
+
+
+def _json_lines(frame: "pd.DataFrame", stream: BinaryIO) -> None:
+    stream.writelines(record + b"\n" for record in _records(frame))
+
+
+def _json(frame: "pd.DataFrame", stream: BinaryIO) -> None:
+    stream.write(b"[\n" + b",\n".join(_records(frame)) + b"\n]\n")
+
+
+def _parquet(frame: "pd.DataFrame", stream: BinaryIO) -> None:
+    stream.write(frame.to_parquet(index=False))
+
+
+def _feather(frame: "pd.DataFrame", stream: BinaryIO) -> None:
+    frame.reset_index(drop=True).to_feather(content := io.BytesIO())
+    stream.write(content.getvalue())
+
+
+def _npy(frame: "pd.DataFrame", stream: BinaryIO) -> None:
+    """A structured array, which keeps the columns' names and needs no pickle."""
+    columns = (frame[name].to_numpy() for name in frame)
+    plain = [column.astype(str) if column.dtype == object else column for column in columns]
+    fields = [(name, column.dtype) for name, column in zip(frame, plain, strict=True)]
+    np.save(content := io.BytesIO(), np.rec.fromarrays(plain, fields), allow_pickle=False)
+    stream.write(content.getvalue())
+
+
+def _workbook(frame: "pd.DataFrame", stream: BinaryIO) -> None:
+    stream.write(to_workbook(frame))
+
+
+_FORMATS: dict[str, Callable[["pd.DataFrame", BinaryIO], None]] = {
+    ".csv": _delimited,
+    **dict.fromkeys((".tsv", ".tab"), partial(_delimited, sep="\t")),
+    **dict.fromkeys((".parquet", ".pq", ".parq"), _parquet),
+    **dict.fromkeys((".feather", ".arrow", ".ipc"), _feather),
+    **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
+    ".json": _json,
+    ".npy": _npy,
+    ".xlsx": _workbook,
+}
+
+
+@contextmanager
+def _zipped(stream: BinaryIO, name: str) -> Iterator[Any]:
+    member = zipfile.ZipInfo(name)  # It is dated 1980, whatever the time is.
+    member.compress_type = zipfile.ZIP_DEFLATED
+    # In memory, because zipfile seeks back, which a stream that appends does not obey.
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive, archive.open(member, "w", force_zip64=True) as to:
+        yield to
+    stream.write(packed.getvalue())
+
+
+def _arrow_codec(codec: str) -> Callable[[BinaryIO, str], Any]:
+    return lambda stream, _: io.BufferedWriter(pa.CompressedOutputStream(stream, codec))
+
+
+_CODECS: dict[str, Callable[[BinaryIO, str], Any]] = {
+    ".gz": lambda stream, _: gzip.GzipFile("", "wb", fileobj=stream, mtime=0),
+    ".bz2": lambda stream, _: bz2.BZ2File(stream, "wb"),
+    ".xz": lambda stream, _: lzma.LZMAFile(stream, "wb"),  # noqa: SIM115 (the caller closes it)
+    ".zip": _zipped,
+    ".zst": _arrow_codec("zstd"),
+    ".lz4": _arrow_codec("lz4"),
+}
+
+_NOT_WRITTEN = """
+    .7z .br .bz .bzip2 .gzip .lz .lzma .lzo .rar .snappy .sz .tar .tbz .tbz2 .tgz .txz .z .zstd
+    .arff .arrows .avro .bson .cbor .db .dbf .delta .dta .duckdb .fst .ftr .h5 .hdf .hdf5 .joblib
+    .libsvm .mat .msgpack .nc .npz .onnx .orc .pb .pickle .pkl .psv .pt .pth .qrels .rda .rdata
+    .rds .safetensors .sas7bdat .sav .sql .sqlite .sqlite3 .svm .tfrecord .toml .trec .xpt .zarr
+    .doc .docx .htm .html .jpeg .jpg .md .numbers .ods .pdf .png .svg .tex .xls .xlsb .xlsm .xml
+    .yaml .yml
+"""
+"""Suffixes that promise another format. One that promises none, as mktemp's, gets the default."""
+
+
+def names_a_format(suffix: str) -> bool:
+    return suffix.lower() in (*_FORMATS, *_CODECS, *_NOT_WRITTEN.split())
+
+
+def frame_writer(path: Path) -> Callable[["pd.DataFrame"], None]:
+    pack = _CODECS.get(path.suffix.lower())
+    inner = Path(path.stem) if pack else path
+    suffix = inner.suffix.lower()
+    if suffix not in _FORMATS and names_a_format(suffix):
+        raise InputError(
+            f"Cannot write {path}: predictions are not written as {suffix}. End the name in one "
+            f"of {', '.join(_FORMATS)}. To compress it, add one of {', '.join(_CODECS)}."
+        )
+    if suffix == ".xlsx":
+        require_extra("excel", f"Writing the workbook {path}", "openpyxl")
+
+    def write(frame: "pd.DataFrame") -> None:
+        with writing(path) as file, pack(file, inner.name) if pack else nullcontext(file) as stream:
+            _FORMATS.get(suffix, _delimited)(frame, stream)
+
+    return write

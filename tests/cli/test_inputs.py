@@ -1,0 +1,81 @@
+"""Which files a glob or a managed folder stands for."""
+
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import evalkit
+from evalkit.cli import app
+from evalkit.errors import InputError
+from evalkit.tables.source import sources_of
+
+RIGHT, WRONG = "y_true,y_pred\n1,1\n0,0\n", "y_true,y_pred\n1,0\n0,1\n"
+
+
+@pytest.fixture(autouse=True)
+def _in_the_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_glob_is_expanded_in_natural_order_unless_it_is_a_name(write):
+    for name in ("m10.csv", "m2.csv", "m[2].csv", ".m3.csv"):
+        write(name, RIGHT)
+    assert [s.path.name for s in sources_of("*[0-9].csv")] == ["m2.csv", "m10.csv"]
+    assert [s.path.name for s in sources_of("m[2].csv")] == ["m[2].csv"]
+    assert [(s.model, s.path.name) for s in sources_of("a=m1*")] == [("a", "m10.csv")]
+    for arguments in ({"predictions": "a=m*"}, {"predictions": "m2.csv", "truth": "m*"}):
+        with pytest.raises(InputError, match="takes one file"):
+            evalkit.score(**arguments)
+    with pytest.raises(InputError, match="none matches"):
+        evalkit.score(Path("z*.csv"))
+    assert "is an input" in CliRunner().invoke(app, ["tune", "m*.csv", "-o", "m2.csv"]).stderr
+
+
+def commit(write, version, *actions):
+    write(f"t/_delta_log/{version:020}.json", "\n".join(map(json.dumps, actions)))
+
+
+def test_a_delta_table_is_read_at_its_latest_version(write):
+    write("t/k=a b/old", WRONG), write("t/k=a b/new", RIGHT), write("t/uncommitted", WRONG)
+    old, new = ({"path": f"k=a%20b/{n}", "partitionValues": {"k": "a b"}} for n in ("old", "new"))
+    commit(write, 0, {"add": old})
+    commit(write, 1, {"add": new}, {"remove": old})
+    result = evalkit.score("t", "accuracy", by="k")
+    assert (result.rows, result.results[0].value) == (2, 1)
+    with pytest.raises(InputError, match="part of a Delta Lake table"):
+        evalkit.score("t/k=a b")
+
+
+@pytest.mark.parametrize(
+    ("version", "action", "reason"),
+    [
+        (1, {"add": {"path": "a"}}, "every version"),
+        (0, {"add": {"path": "a", "deletionVector": {"cardinality": 1}}}, "deletion vectors"),
+        (0, {"metaData": {"configuration": {"delta.columnMapping.mode": "name"}}}, "mapping"),
+        (0, {"protocol": {"readerFeatures": ["novel"]}}, "novel"),
+        (0, {"add": {"path": "../a"}}, "outside"),
+        (0, 7, "unreadable"),
+    ],
+)
+def test_a_delta_table_that_needs_more_than_its_log_is_refused(version, action, reason, write):
+    commit(write, version, action)
+    with pytest.raises(InputError, match=f"Delta Lake.*{reason}"):
+        evalkit.score("t")
+
+
+@pytest.mark.parametrize(
+    ("mark", "named"),
+    [
+        ("data/.hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("data/_spark_metadata/0", "streaming"),
+        ("data/_temporary/0/part-1.csv", "_temporary"),
+        ("data/k=1/_started_7", "_started_7"),
+    ],
+)
+def test_a_folder_whose_files_are_not_its_rows_is_refused(mark, named, write):
+    write("t/data/part-0.csv", RIGHT), write("t/data/_SUCCESS", ""), write(f"t/{mark}", "")
+    with pytest.raises(InputError, match=named):
+        evalkit.score("t/data")

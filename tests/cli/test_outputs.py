@@ -1,0 +1,127 @@
+"""Outputs are what their names say, lose nothing, and fail with the right exit code."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import evalkit
+from evalkit.cli import app
+from evalkit.errors import InputError
+from evalkit.files import check_outputs, write_atomically
+from evalkit.report.prediction_files import frame_writer
+
+FRAME = pd.DataFrame(
+    {
+        "id": ["007", "=1+1", "#REF!", "é"],
+        "y_true": [1, 0, 1, 0],
+        "y_pred": [0.9, 0.1 + 0.2, 0.4, 0.6],
+    }
+)
+
+
+@pytest.fixture
+def run(write, tmp_path, monkeypatch):
+    write("p.csv", FRAME.to_csv(index=False))
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(app, arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    {
+        "x.TSV": b"id\t",
+        "tmp.a8Xk2": b"id,",
+        "x.pq": b"PAR1",
+        "x.feather": b"ARROW1",
+        "x.jsonl": b'{"id"',
+        "x.json": b"[",
+        "x.npy": b"\x93NUMPY",
+        "x.xlsx": b"PK",
+        "x.csv.gz": b"\x1f\x8b\x08\0\0\0\0\0",
+        "x.jsonl.bz2": b"BZh",
+        "x.parquet.xz": b"\xfd7zXZ",
+        "x.csv.zip": b"PK",
+        "x.csv.zst": b"\x28\xb5\x2f\xfd",
+        "x.lz4": b"\x04\x22\x4d\x18",
+    }.items(),
+)
+def test_a_suffix_is_honoured_with_the_same_bytes_at_any_time(name, start, tmp_path, monkeypatch):
+    if name.endswith(".xlsx"):
+        pytest.importorskip("openpyxl")
+    frame_writer(path := tmp_path / name)(FRAME)
+    first = path.read_bytes()
+    assert first.startswith(start)
+    again = evalkit.calibrate(path, method="none", folds=0).predictions()
+    assert (list(again.id), list(again.y_pred)) == (list(FRAME.id), list(FRAME.y_pred))
+    monkeypatch.setattr(time, "time", lambda: 1e9)
+    frame_writer(path)(FRAME)
+    assert path.read_bytes() == first
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["-o x.pkl", "-o x.XLS", "-o x.tar.gz", "-o x.gz.gz", "--save r.json.gz", "-o " + "x" * 300],
+)
+def test_a_name_that_cannot_be_honoured_is_refused(output, run, tmp_path):
+    assert run("threshold", "p.csv", "--folds", "0", *output.split()).exit_code == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["p.csv"]
+
+
+def test_an_open_stream_keeps_what_it_holds(write, tmp_path):
+    log = write("log", "earlier\n")
+    with log.open("a") as stream:
+        (link := tmp_path / "link").symlink_to(path := Path(f"/dev/fd/{stream.fileno()}"))
+        check_outputs([path, link])
+        write_atomically(path, "one\n")
+        write_atomically(link, "two\n")
+        with pytest.raises(InputError, match="is an input"):
+            check_outputs([path], [log])
+    assert log.read_text() == "earlier\none\ntwo\n"
+
+
+def test_junit_without_gates_says_so(run):
+    assert "no gate" in run("score", "p.csv", "--report", "r.xml").stderr
+    assert ElementTree.parse("r.xml").find(".//testcase/skipped") is not None
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
+@pytest.mark.parametrize(
+    ("rest", "code"),
+    [
+        ("--help > /dev/full", 2),
+        ("score --nonsense 2> /dev/full", 2),
+        ("score p.csv --require 'auc>=1' >&- 2>&-", 2),
+        ("score p.csv --report r.xml 2> /dev/full", 2),
+        ("score p.csv --report r.md >> r.md", 2),
+        ("score p.csv --require 'auc>=1' 2>&-", 1),
+    ],
+)
+def test_exit_code_when_a_stream_fails(rest, code, run):
+    command = ["sh", "-c", f'"$0" -m evalkit {rest}', sys.executable]
+    assert subprocess.run(command, check=False).returncode == code
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_partial_file(number, tmp_path):
+    script = f"""
+import pathlib, signal
+from evalkit.cli.process import tidy_on_signals
+from evalkit.files import writing
+signal.signal({number:d}, signal.SIG_DFL)
+with tidy_on_signals(), writing(pathlib.Path("out.csv")):
+    signal.raise_signal({number:d})
+"""
+    ended = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False)
+    assert (ended.returncode, os.listdir(tmp_path)) == (-number, [])  # noqa: PTH208
+
+
+def test_usage_shows_arguments_plainly(run):
+    assert "apply [OPTIONS] RECIPE FILES... " in run("apply", "--help").stdout

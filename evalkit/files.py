@@ -58,7 +58,7 @@ def writing(path: Path) -> Iterator[BinaryIO]:
         if (descriptor := _descriptor(path)) is not None:
             sys.stdout.flush()
             # Opening it by name would empty the log that it appends to.
-            with os.fdopen(descriptor, "wb", closefd=False) as stream:
+            with suppress(BrokenPipeError), os.fdopen(descriptor, "wb", closefd=False) as stream:
                 yield stream
         elif _is_device(path):
             with path.open("wb") as stream:

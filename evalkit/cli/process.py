@@ -62,8 +62,8 @@ def watched_streams() -> Iterator[None]:
 class _Watched(io.RawIOBase):
     """A standard stream that records a failure to write, and never raises it."""
 
-    def __init__(self, descriptor: int, is_open: bool) -> None:
-        self.descriptor, self.is_open, self.failure = descriptor, is_open, ""
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor, self.failure = descriptor, ""
 
     def fileno(self) -> int:
         return self.descriptor
@@ -72,8 +72,6 @@ class _Watched(io.RawIOBase):
         return True
 
     def write(self, content: Any) -> int:
-        if not self.is_open:
-            self.failure = "it is closed"
         try:
             return os.write(self.descriptor, content)
         except BrokenPipeError:
@@ -85,9 +83,9 @@ class _Watched(io.RawIOBase):
 
 def _watch(name: str, descriptor: int) -> _Watched:
     stream = getattr(sys, name)
-    watched = _Watched(descriptor, is_open=stream is not None)
+    watched = _Watched(descriptor)
     if stream is None:
-        # The shell closed it (2>&-), and the next file to be opened must not get its number.
+        # The shell closed it (2>&-) to discard it, and no file opened later may get its number.
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         os.set_inheritable(descriptor, True)
     elif stream.isatty():

@@ -5,9 +5,10 @@ import gzip
 import io
 import json
 import lzma
+import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -87,6 +88,16 @@ def _zipped(stream: BinaryIO, name: str) -> Iterator[Any]:
     stream.write(packed.getvalue())
 
 
+@contextmanager
+def _tarred(stream: BinaryIO, name: str) -> Iterator[Any]:
+    yield (content := io.BytesIO())
+    member = tarfile.TarInfo(name)
+    member.size = content.tell()
+    content.seek(0)
+    with tarfile.open(fileobj=stream, mode="w|") as archive:
+        archive.addfile(member, content)
+
+
 def _arrow_codec(codec: str) -> Callable[[BinaryIO, str], Any]:
     return lambda stream, _: io.BufferedWriter(pa.CompressedOutputStream(stream, codec))
 
@@ -116,8 +127,11 @@ def names_a_format(suffix: str) -> bool:
 
 
 def frame_writer(path: Path) -> Callable[["pd.DataFrame"], None]:
-    pack = _CODECS.get(path.suffix.lower())
-    inner = Path(path.stem) if pack else path
+    inner, layers = path, []
+    for packers in (_CODECS, {".tar": _tarred}):
+        if pack := packers.get(inner.suffix.lower()):
+            inner = Path(inner.stem)
+            layers.append((pack, inner.name))
     suffix = inner.suffix.lower()
     if suffix not in _FORMATS and names_a_format(suffix):
         raise InputError(
@@ -128,7 +142,9 @@ def frame_writer(path: Path) -> Callable[["pd.DataFrame"], None]:
         require_extra("excel", f"Writing the workbook {path}", "openpyxl")
 
     def write(frame: "pd.DataFrame") -> None:
-        with writing(path) as file, pack(file, inner.name) if pack else nullcontext(file) as stream:
+        with writing(path) as stream, ExitStack() as stack:
+            for layer, name in layers:
+                stream = stack.enter_context(layer(stream, name))
             _FORMATS.get(suffix, _delimited)(frame, stream)
 
     return write

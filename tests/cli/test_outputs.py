@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import tarfile
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -66,9 +67,17 @@ def test_a_suffix_is_honoured_with_the_same_bytes_at_any_time(name, start, tmp_p
     assert path.read_bytes() == first
 
 
+@pytest.mark.parametrize(("end", "mode"), [(".tar", "r:"), (".tar.gz", "r:gz")])
+def test_a_tar_archive_holds_the_table_undated(end, mode, tmp_path):
+    frame_writer(path := tmp_path / f"x.tsv{end}")(FRAME)
+    with tarfile.open(path, mode) as archive:
+        assert [(member.name, member.mtime) for member in archive] == [("x.tsv", 0)]
+        assert archive.extractfile("x.tsv").read().decode() == FRAME.to_csv(sep="\t", index=False)
+
+
 @pytest.mark.parametrize(
     "output",
-    ["-o x.pkl", "-o x.XLS", "-o x.tar.gz", "-o x.gz.gz", "--save r.json.gz", "-o " + "x" * 300],
+    ["-o x.pkl", "-o x.XLS", "-o x.pkl.gz", "-o x.gz.gz", "--save r.json.gz", "-o " + "x" * 300],
 )
 def test_a_name_that_cannot_be_honoured_is_refused(output, run, tmp_path):
     assert run("threshold", "p.csv", "--folds", "0", *output.split()).exit_code == 2
@@ -87,6 +96,15 @@ def test_an_open_stream_keeps_what_it_holds(write, tmp_path):
     assert log.read_text() == "earlier\none\ntwo\n"
 
 
+def test_a_reader_that_stops_early_fails_no_output():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb"):
+        write_atomically(Path(f"/dev/fd/{writer}"), "unread")
+        with pytest.raises(BrokenPipeError):
+            os.write(writer, b"unread")
+
+
 def test_junit_without_gates_says_so(run):
     assert "no gate" in run("score", "p.csv", "--report", "r.xml").stderr
     assert ElementTree.parse("r.xml").find(".//testcase/skipped") is not None
@@ -98,10 +116,8 @@ def test_junit_without_gates_says_so(run):
     [
         ("--help > /dev/full", 2),
         ("score --nonsense 2> /dev/full", 2),
-        ("score p.csv --require 'auc>=1' >&- 2>&-", 2),
         ("score p.csv --report r.xml 2> /dev/full", 2),
         ("score p.csv --report r.md >> r.md", 2),
-        ("score p.csv --require 'auc>=1' 2>&-", 1),
     ],
 )
 def test_exit_code_when_a_stream_fails(rest, code, run):

@@ -121,6 +121,12 @@ def test_a_closed_pipe_ends_quietly(samples):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_closed_streams_keep_the_exit_code(samples):
+    script = '"$0" -m evalkit score "$1" --require "auc>=1" >&- 2>&-'
+    run = subprocess.run(["sh", "-c", script, sys.executable, samples / "preds.csv"], check=False)
+    assert run.returncode == 1
+
+
 def test_ctrl_c_ends_quietly(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     # Opening the pipe waits for its reader, so the command is surely running.

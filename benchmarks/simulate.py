@@ -1,83 +1,143 @@
 """A seeded simulation: how often intervals cover the truth, and how often the gate cries wolf.
 
-Run with `make simulate`. It prints the two tables of docs/intervals.md.
+Run with `make simulate`. It prints the two tables of docs/intervals.md. Every metric in the
+registry is measured, on the task that it is mainly for.
 """
 
 import argparse
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from itertools import product
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import expit, logit
 
 import evalkit
-from evalkit.metrics import Scorer, parse_metrics
+from benchmarks.populations import draw
+from evalkit.metrics import Scorer, parse_metric
+from evalkit.metrics.decisions import CELLS
+from evalkit.metrics.registry import REGISTRY
 from evalkit.options import Uncertainty
-from evalkit.predictions import BINARY, Output, Predictions
+from evalkit.predictions import BINARY, REGRESSION, TASKS
+from evalkit.stats.calibration_error import is_binned, withheld
 from evalkit.stats.intervals import intervals
+from evalkit.stats.paired import differences
 
-METRICS = parse_metrics("accuracy,f1,auc,average_precision,logloss,rmse")
-INTERCEPTS = {"50%": 0.0, "10%": -3.42}
-GROUP_SIZE = 5
-SLICES = 10
-
-
-def draw(generator, rows, positives, grouped):
-    """Labels and their true logits. A group shares 30% of the variance of both score and luck."""
-
-    def normal():
-        own = generator.normal(size=rows)
-        shared = generator.normal(size=rows // GROUP_SIZE).repeat(GROUP_SIZE)
-        return np.sqrt(0.3) * shared + np.sqrt(0.7) * own if grouped else own
-
-    logits = INTERCEPTS[positives] + 2 * normal()
-    return (ndtr(normal()) < expit(logits)).astype(np.int8), logits
+POPULATION = 300_000
+SLICES = 5
+GATED_ROWS = 1000
 
 
-def scorer(generator, rows, positives, grouped):
-    truth, logits = draw(generator, rows, positives, grouped)
-    groups = np.arange(rows) // GROUP_SIZE if grouped else None
-    output = Output(expit(logits), probabilities=True)
-    return Scorer(Predictions(BINARY, truth, {"model": output}, ("0", "1"), groups=groups), output)
+class Setting(NamedTuple):
+    rows: int
+    grouped: bool = False
+    rare: bool = False
+    paired: bool = False
 
 
-def coverage(setting, trials, resamples):
-    rows, positives, grouped = setting
-    generator = np.random.default_rng([rows, int(positives[:-1]), grouped])
-    population = scorer(generator, 5_000_000, positives, grouped=False)
-    true = {metric.name: population.value(metric) for metric in METRICS}
-    covered = dict.fromkeys(true, 0)
-    for seed in range(trials):
-        found = intervals(
-            scorer(generator, *setting),
-            METRICS,
-            Uncertainty(level=0.95, resamples=resamples, seed=seed),
-        )
-        for name, interval in found.items():
-            covered[name] += interval.low <= true[name] <= interval.high
-    shares = [100 * count / trials for count in covered.values()]
-    cells = [f"{share:.1f}" if 93 <= share <= 97 else f"**{share:.1f}**" for share in shares]
-    return [f"{rows:,}", positives, "yes" if grouped else "no", *cells]
+SETTINGS = {
+    "200 rows": Setting(200),
+    "100 groups": Setting(500, grouped=True),
+    "10% positive": Setting(500, rare=True),
+    "difference": Setting(200, paired=True),
+}
+GATES = [(metric, False) for metric in ("auc", "logloss", "f1", "accuracy", "ece")]
+GATES += [(metric, True) for metric in ("auc", "average_precision", "f1")]
 
 
-def false_alarms(setting, trials, resamples):
+def every_metric():
+    """Each entry of the registry, with a usual value for its parameter."""
+    for entry in REGISTRY.values():
+        if entry.parameter is None:
+            yield entry
+            continue
+        usual = (entry.parameter.default, *([3] if entry.parameter.whole else [2, 0.25]))
+        argument = next(each for each in usual if each and entry.parameter.valid(each))
+        yield parse_metric(f"{entry.name}@{argument}")
+
+
+def metrics_of(task, setting):
+    sound = [metric for metric in every_metric() if not withheld(metric)]
+    if setting.rare:
+        return [
+            m for m in sound if task == BINARY and task in m.tasks and REGRESSION not in m.tasks
+        ]
+    return [metric for metric in sound if metric.tasks[0] == task]
+
+
+def scorers(data):
+    return [Scorer(data, output) for output in data.models.values()]
+
+
+@cache
+def population(task, rare):
+    return scorers(draw(np.random.default_rng(0), task, POPULATION, rare=rare))
+
+
+def true_value(metric, task, setting):
+    ideal, noisy = (scorer.value(metric) for scorer in population(task, setting.rare))
+    # The ideal model is calibrated, and any error that it shows is the population's own noise.
+    ideal = 0 if is_binned(metric) else ideal
+    scale = setting.rows / POPULATION if metric.name in CELLS else 1
+    return scale * (noisy - ideal if setting.paired else ideal)
+
+
+def coverage(task, trials, resamples):
+    """For each metric and setting, the percentage of the intervals given that cover the truth."""
+    shares = {}
+    for number, (title, setting) in enumerate(SETTINGS.items()):
+        metrics = metrics_of(task, setting)
+        true = {metric.name: true_value(metric, task, setting) for metric in metrics}
+        generator = np.random.default_rng([1, TASKS.index(task), number])
+        covered, given = Counter(), Counter()
+        for seed in range(trials if metrics else 0):
+            ideal, noisy = scorers(draw(generator, task, *setting[:3]))
+            uncertainty = Uncertainty(level=0.95, resamples=resamples, seed=seed)
+            if setting.paired:
+                found = differences(noisy, ideal, metrics, uncertainty)
+                ends = {name: each.interval(0.95) for name, each in found.items()}
+            else:
+                ends = intervals(ideal, metrics, uncertainty)
+            for name, (low, high, *_) in ends.items():
+                given[name] += 1
+                covered[name] += low <= true[name] <= high
+        shares |= {(name, title): 100 * covered[name] / given[name] for name in given}
+    return shares
+
+
+def coverage_rows(shares, trials):
+    """Bold marks a share that is over three standard errors short."""
+    floor = 95 - 3 * np.sqrt(95 * 5 / trials)
+    for metric in every_metric():
+        found = [shares.get((metric.name, title)) for title in SETTINGS]
+        cells = ["" if s is None else f"{s:.1f}" if s >= floor else f"**{s:.1f}**" for s in found]
+        yield [f"`{metric.name}`", *(["withheld"] * len(cells) if withheld(metric) else cells)]
+
+
+def false_alarms(gate, builds, resamples):
     """Two models with the same skill and independent noise, gated with no margin at all."""
-    rows, positives, metric = setting
-    generator = np.random.default_rng([rows, int(positives[:-1]), len(metric)])
-    failed = naive = 0
-    for seed in range(trials):
-        truth, logits = draw(generator, rows, positives, grouped=False)
-        models = {name: expit(logits + generator.normal(0, 0.5, rows)) for name in ("old", "new")}
-        frame = pd.DataFrame({"y_true": truth, "slice": np.arange(rows) % SLICES, **models})
-        result = evalkit.compare(
-            frame, max_drop={metric: 0}, by="slice", resamples=resamples, seed=seed
+    metric, rare = gate
+    generator = np.random.default_rng([2, GATES.index(gate)])
+    alone = sliced = naive = 0
+    for seed in range(builds):
+        data = draw(generator, BINARY, GATED_ROWS, rare=rare)
+        old, new = expit(
+            logit(data.models["ideal"].scores) + generator.normal(0, 0.5, (2, GATED_ROWS))
         )
-        sign = 1 if result.directions[metric] == "higher" else -1
-        failed += not result.passed
+        part = np.arange(GATED_ROWS) % SLICES
+        frame = pd.DataFrame({"y_true": data.truth, "part": part, "old": old, "new": new})
+        result = evalkit.compare(
+            frame, max_drop={metric: 0}, by="part", resamples=resamples, seed=seed
+        )
+        # All rows are a family of their own, so this is the outcome without slices.
+        alone += any("on all rows" in failure for failure in result.gates[0].failures)
+        sliced += not result.passed
+        sign = parse_metric(metric).sign
         naive += any(sign * (each.difference or 0) < 0 for each in result.comparisons)
-    return [f"{rows:,}", positives, metric, *(f"{100 * n / trials:.1f}" for n in (failed, naive))]
+    shares = (f"{100 * count / builds:.1f}" for count in (alone, sliced, naive))
+    return [f"`{metric}`", "10%" if rare else "50%", *shares]
 
 
 def print_table(header, rows):
@@ -88,23 +148,20 @@ def print_table(header, rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2000, help="samples for each coverage row")
-    parser.add_argument("--builds", type=int, default=500, help="builds for each gate row")
-    parser.add_argument("--resamples", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=1000, help="samples for each coverage")
+    parser.add_argument("--builds", type=int, default=500, help="builds for each gate")
+    parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--jobs", type=int, default=None)
     given = parser.parse_args()
     with ProcessPoolExecutor(given.jobs) as pool:
         if given.trials:
-            settings = [(n, p, g) for g, n, p in product((False, True), (200, 2000), INTERCEPTS)]
             work = partial(coverage, trials=given.trials, resamples=given.resamples)
-            header = ["rows", "positives", "grouped", *(metric.name for metric in METRICS)]
-            print_table(header, pool.map(work, settings))
+            shares = {key: share for part in pool.map(work, TASKS) for key, share in part.items()}
+            print_table(["metric", *SETTINGS], coverage_rows(shares, given.trials))
         if given.builds:
-            sizes = ((2000, "50%"), (2000, "10%"), (600, "10%"))
-            settings = [(*size, m) for size in sizes for m in ("auc", "logloss", "f1", "recall")]
-            work = partial(false_alarms, trials=given.builds, resamples=given.resamples)
-            header = ["rows", "positives", "metric", "gate fails", "some slice is lower"]
-            print_table(header, pool.map(work, settings))
+            work = partial(false_alarms, builds=given.builds, resamples=given.resamples)
+            header = ["metric", "positives", "without slices", "with slices", "some value is lower"]
+            print_table(header, pool.map(work, GATES))
 
 
 if __name__ == "__main__":

@@ -46,6 +46,8 @@ class Output:
     of ties that has a relevant item at the block's first rank. Relevant items lead their block."""
     confidence: Array | None = None
     """Among several classes, the probability of each decision, where that is all a model gave."""
+    unordered: "Output | None" = None
+    """For a ranking whose ties were ordered by name: the same with its ties in no order."""
 
     def take(self, rows: Array | slice) -> "Output":
         scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
@@ -55,6 +57,7 @@ class Output:
             self.probabilities,
             _take(self.ties, rows),
             _take(self.confidence, rows),
+            self.unordered and self.unordered.take(rows),
         )
 
 

@@ -1,30 +1,38 @@
 """Test each model against a baseline on the same rows, overall and by slice."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted, suggestion
+from evalkit.evaluation.blind_spots import blind_spot, loose_margins, too_small
 from evalkit.evaluation.cautions import FEW_UNITS, inverted_scores
 from evalkit.evaluation.result_parts import measured_rows, result_fields
+from evalkit.evaluation.tie_rule import both_ways, tie_notices, without_tie_rule
 from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
 from evalkit.options import Uncertainty
-from evalkit.predictions import BINARY, Predictions
+from evalkit.predictions import RANKING, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading
-from evalkit.results import Comparison, Notice, Result, Row, Slice, slice_name
+from evalkit.results import Comparison, Gate, Notice, Result, Row, Slice, slice_name
+from evalkit.stats.calibration_error import withheld
 from evalkit.stats.gates import Amounts, Rule, judge, parse_amounts
 from evalkit.stats.intervals import evidence
 from evalkit.stats.paired import differences
-from evalkit.stats.resampling import units
 from evalkit.stats.slices import sliced
 from evalkit.stats.verdicts import Trial, drop_gates, trial, verdicts
 
-SMALLEST_SLICE = 20
-"""A slice with fewer rows, or groups, gets no verdict."""
-RAREST_CLASS = 5
-"""A binary slice needs this many rows of each class, for metrics that rest on both."""
+
+@dataclass
+class _Findings:
+    """The values and the tests, on all rows and in every slice."""
+
+    rows: list[Row] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    small_sets: int = 0
 
 
 def compare_models(
@@ -41,32 +49,55 @@ def compare_models(
     baseline = _baseline(baseline, list(data.models))
     chosen = distinct(asked + parse_metrics(list(margins)) + [rule.metric for rule in rules])
 
-    rows: list[Row] = []
-    trials: list[Trial] = []
-    notices: list[Notice] = []
-    small_sets = 0
-    parts = sliced(data, by)
-    for where, part in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
-        part = part.drop_zero_weights()
-        scorers = {name: Scorer(part, output) for name, output in part.models.items()}
-        for name, scorer in scorers.items():
-            rows += measured_rows(name, scorer, chosen, where)
-            notices += scorer.caveats(chosen, name) if where is None else []
-        found = list(_trials(scorers, baseline, chosen, where, uncertainty))
-        small_sets += any(each.difference for each in found) and evidence(part) < FEW_UNITS
-        trials += found
+    def gates_of(found: _Findings) -> tuple[Gate, ...]:
+        return drop_gates(found.trials, level, margins, strict) + judge(rules, found.rows)
 
-    comparisons = verdicts(trials, level, margins)
-    notices += [*inverted_scores(rows), *_cautions(comparisons, small_sets, strict)]
+    found = _examine(data, baseline, chosen, margins, by, uncertainty)
+    gates = gates_of(found)
+    if gates and (unordered := without_tie_rule(data)):
+        again = _examine(unordered, baseline, chosen, margins, by, uncertainty)
+        gates = both_ways(gates, gates_of(again))
+    comparisons = tuple(map(_without_false_certainty, verdicts(found.trials, level, margins)))
+    cautions = _cautions(comparisons, found.small_sets, strict)
+    notices = [*found.notices, *inverted_scores(found.rows), *cautions]
     return Result(
         **result_fields("compare", reading, chosen, notices),
-        results=tuple(rows),
+        results=tuple(found.rows),
         comparisons=comparisons,
-        gates=drop_gates(trials, level, margins, strict) + judge(rules, rows),
+        gates=gates,
         baseline=baseline,
         level=level,
         _asked=tuple(metric.name for metric in asked),
     )
+
+
+def _examine(
+    data: Predictions,
+    baseline: str,
+    metrics: Sequence[Metric],
+    margins: Mapping[str, float],
+    by: list[list[str]],
+    uncertainty: Uncertainty,
+) -> _Findings:
+    found, parts = _Findings(), sliced(data, by)
+    # What all rows cannot compare, by model and metric, no slice can either.
+    blind: dict[tuple[str, str], str | None] = {}
+    for where, part in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
+        part = part.drop_zero_weights()
+        scorers = {name: Scorer(part, output) for name, output in part.models.items()}
+        for name, scorer in scorers.items():
+            found.rows += measured_rows(name, scorer, metrics, where)
+            if where is None:
+                found.notices += scorer.caveats(metrics, name)
+                found.notices += tie_notices(name, scorer, metrics)
+                for m in metrics if name != baseline else ():
+                    blind[name, m.name] = withheld(m) or blind_spot(scorer, scorers[baseline], m)
+        if where is None:
+            found.notices += loose_margins(baseline, scorers[baseline], metrics, margins)
+        trials = list(_trials(scorers, baseline, metrics, where, blind, uncertainty))
+        found.small_sets += any(each.difference for each in trials) and evidence(part) < FEW_UNITS
+        found.trials += trials
+    return found
 
 
 def parse_margins(given: Amounts | None) -> dict[str, float]:
@@ -98,15 +129,17 @@ def _trials(
     baseline: str,
     metrics: Sequence[Metric],
     where: Slice,
+    blind: Mapping[tuple[str, str], str | None],
     uncertainty: Uncertainty,
 ) -> Iterator[Trial]:
     reference = scorers[baseline]
     data = reference.data
-    too_small = {metric.name: where and _too_small(data, metric) for metric in metrics}
-    judged = [metric for metric in metrics if not too_small[metric.name]]
+    small = {metric.name: too_small(data, metric) if where else None for metric in metrics}
     for name, scorer in scorers.items():
         if name == baseline:
             continue
+        barred = {m.name: small[m.name] or blind[name, m.name] for m in metrics}
+        judged = [metric for metric in metrics if not barred[metric.name]]
         found = differences(scorer, reference, judged, uncertainty)
         for metric in metrics:
             undefined = scorer.measure(metric).undefined or reference.measure(metric).undefined
@@ -118,22 +151,40 @@ def _trials(
                 n=len(data),
                 difference=None if undefined else scorer.value(metric) - reference.value(metric),
             )
-            reason = undefined or too_small[metric.name] or ""
-            yield trial(untested, metric, found.get(metric.name), reason)
+            difference = found.get(metric.name)
+            made = trial(untested, metric, difference, undefined or barred[metric.name] or "")
+            if difference and difference.error == 0 and _could_be_chance(scorer, reference):
+                made = replace(made, unproven="the rows are few, and the difference never varies")
+            yield made
 
 
-def _too_small(data: Predictions, metric: Metric) -> str | None:
-    unit = "row" if data.groups is None else "group"
-    if (count := units(data)) < SMALLEST_SLICE:
-        return f"too small to judge: {counted(count, unit)}"
-    by_class = data.task == BINARY and metric.needs in ("scores", "decisions")
-    by_class &= metric.name not in ("accuracy", "error_rate")
-    if by_class and np.ptp(data.truth) and (count := evidence(data)) < RAREST_CLASS:
-        return f"too small to judge: {counted(count, unit)} of the rarer class"
-    return None
+def _could_be_chance(model: Scorer, baseline: Scorer) -> bool:
+    """Whether a difference may fail to vary by luck. Equal scores of many values are no luck."""
+    data, scores = model.data, model.output.scores
+    if evidence(data) >= FEW_UNITS:
+        return False
+    if data.task == RANKING or scores is None:
+        return True
+    return not np.array_equal(scores, baseline.output.scores) or len(np.unique(scores)) <= 2
+
+
+def _without_false_certainty(comparison: Comparison) -> Comparison:
+    if comparison.low is None or comparison.low != comparison.high:
+        return comparison
+    return replace(comparison, low=None, high=None, detectable=None)
 
 
 def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) -> Iterator[Notice]:
+    for c in comparisons:
+        if c.undefined and c.slice is None and c.difference is not None:
+            message = f"{c.model} cannot be compared with {c.baseline} on {c.metric}"
+            yield Notice("not_compared", f"{message}: {c.undefined}.")
+    if fixed := sum(c.p is not None and c.low is None for c in comparisons):
+        yield Notice(
+            "no_interval",
+            f"No interval for {counted(fixed, 'difference')} that these rows never vary. Other "
+            "rows may.",
+        )
     skipped = dict.fromkeys(slice_name(c.slice) for c in comparisons if c.slice and c.undefined)
     if skipped:
         effect = "--strict fails them" if strict else "No gate covers them"

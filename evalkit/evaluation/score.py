@@ -1,7 +1,7 @@
 """What `score` was asked for, its Result, and the scoring of rows that are all in memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evalkit.evaluation import curves
@@ -9,6 +9,7 @@ from evalkit.evaluation.cautions import interval_cautions, inverted_scores
 from evalkit.evaluation.class_tables import ClassCounts, class_tables, has_matrix
 from evalkit.evaluation.default_metrics import usual_metrics
 from evalkit.evaluation.result_parts import measured_rows, result_fields
+from evalkit.evaluation.tie_rule import both_ways, tie_notices, without_tie_rule
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Uncertainty
 from evalkit.predictions import Predictions
@@ -82,6 +83,7 @@ def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
     for name, scorer in _scorers(data):
         rows += measured_rows(name, scorer, metrics, None, uncertainty)
         caveats += scorer.caveats(metrics, name)
+        caveats += tie_notices(name, scorer, metrics)
         if by_class:
             counts[name] = ClassCounts.of(scorer, matrix)
     for where, part in track(parts, "Scoring slices", len(parts)):
@@ -89,10 +91,24 @@ def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
             rows += measured_rows(name, scorer, metrics, where, uncertainty)
 
     sections = class_tables(data, counts) if by_class else []
-    cautions = interval_cautions(data, parts, rows) if uncertainty else ()
-    return request.result(
+    cautions = interval_cautions(data, parts, metrics, rows) if uncertainty else ()
+    result = request.result(
         reading, len(data), rows, caveats, sections, cautions, lambda: curves.of_scores(data)
     )
+    if request.rules and (unordered := without_tie_rule(data)):
+        again = judge(request.rules, _gated_rows(unordered, request))
+        return replace(result, gates=both_ways(result.gates, again))
+    return result
+
+
+def _gated_rows(data: Predictions, request: ScoreRequest) -> list[Row]:
+    metrics = distinct([rule.metric for rule in request.rules])
+    return [
+        row
+        for where, part in [(None, data), *sliced(data, request.slicings)]
+        for name, scorer in _scorers(part)
+        for row in measured_rows(name, scorer, metrics, where)
+    ]
 
 
 def _scorers(data: Predictions) -> Iterator[tuple[str, Scorer]]:

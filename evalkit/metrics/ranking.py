@@ -120,10 +120,11 @@ def average_precision(data: Predictions, output: Output, k: int) -> Array:
     return _predicted_hits(data, output, k).precisions() / _ideal_hits(data, k).count()
 
 
-@row_metric("map_trec", parameter=OPTIONAL_DEPTH, leaves_out=_NOTHING_RELEVANT, **LISTS)
+@row_metric("map_trec", parameter=OPTIONAL_DEPTH, **LISTS)
 def trec_average_precision(data: Predictions, output: Output, k: float = math.inf) -> Array:
-    """Sum of the precision at each hit in the top k, over all relevant items, as in trec_eval."""
-    return _predicted_hits(data, output, k).precisions() / _ideal_hits(data).count()
+    """Sum of the precision at each hit in the top k, over all relevant items, or 0 with none, as
+    in trec_eval."""
+    return _predicted_hits(data, output, k).precisions() / np.maximum(_ideal_hits(data).count(), 1)
 
 
 @row_metric(

@@ -9,9 +9,12 @@ import numpy as np
 from evalkit.metrics import Metric, Scorer
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Array, Predictions
-from evalkit.stats import delong
+from evalkit.stats import calibration_error, delong
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import is_plain, resample, units
+
+ROUNDING = 1e-12
+"""A spread under this share of the value comes from arithmetic, and not from the rows."""
 
 
 class Interval(NamedTuple):
@@ -23,8 +26,12 @@ class Interval(NamedTuple):
 def intervals(
     scorer: Scorer, metrics: Sequence[Metric], uncertainty: Uncertainty
 ) -> dict[str, Interval]:
-    """An interval for each metric that is defined, unless the rows are too few to give one."""
+    """An interval for each metric that is defined, where the rows can give one.
+
+    One of no width is left out: rows that do not vary say nothing of how others would.
+    """
     data, found, resampled = scorer.data, {}, []
+    count = units(data)
     share = (1 + uncertainty.level) / 2
     z = quantile(share)
     values = {metric.name: scorer.value(metric) for metric in metrics}
@@ -36,11 +43,14 @@ def intervals(
             error = delong.standard_error(delong.placements(scorer, metric), data.truth)
             ends = _bounded_interval(values[metric.name], error, z, metric, scorer)
             found[metric.name] = Interval(*ends, "delong")
+        elif count < 2 or calibration_error.withheld(metric):
+            continue
+        elif calibration_error.is_binned(metric):
+            below, above = calibration_error.reaches(scorer, metric, uncertainty)
+            ends = max(values[metric.name] - below, 0.0), min(values[metric.name] + above, 1.0)
+            found[metric.name] = Interval(*ends, calibration_error.METHOD)
         else:
             resampled.append(metric)
-    count = units(data)
-    if count < 2:
-        resampled = []
     draws = resample([scorer], resampled, uncertainty)
     for metric in resampled:
         error = bootstrap_error(draws[metric.name][0], count)
@@ -48,7 +58,11 @@ def intervals(
             t = quantile(share, count - 1)
             ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
             found[metric.name] = Interval(*ends, bootstrap_name(data))
-    return found
+    return {
+        name: each
+        for name, each in found.items()
+        if each.high - each.low > ROUNDING * abs(values[name])
+    }
 
 
 def bootstrap_name(data: Predictions) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
-from evalkit.metrics.decisions import CLASS_OF
+from evalkit.metrics.decisions import CELLS, CLASS_OF
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import Array
-from evalkit.stats import delong
+from evalkit.stats import calibration_error, delong
 from evalkit.stats.distributions import quantile, upper_tail
-from evalkit.stats.intervals import bootstrap_error, bootstrap_name, evidence
+from evalkit.stats.intervals import ROUNDING, bootstrap_error, bootstrap_name, evidence
 from evalkit.stats.resampling import draws_cells, is_plain, resample, units
 
 _POWER = 0.8
@@ -99,6 +99,9 @@ def differences(
         elif metric.name in (*_SHARES_OF_ALL_ROWS, *CLASS_OF) and is_plain(data):
             mistakes = (_mistakes(scorer, metric) for scorer in (model, baseline))
             found[metric.name] = _mcnemar(gap, *mistakes)
+        elif count > 1 and calibration_error.is_binned(metric):
+            error = _binned_error(model, baseline, metric, uncertainty)
+            found[metric.name] = Difference(gap, error, calibration_error.METHOD)
         elif count > 1 and linearise and metric.summary is RowMeans:
             influence = _influence(model, metric) - _influence(baseline, metric)
             influence = influence if data.groups is None else np.bincount(data.groups, influence)
@@ -111,11 +114,39 @@ def differences(
             found[name] = replace(found[name], error=bootstrap_error(ours - theirs, count))
     if _same_output(model, baseline):
         return {name: replace(each, error=0.0) for name, each in found.items()}
-    for metric in metrics:
-        if metric.name in found and found[metric.name].error == 0 and _may_differ(model, metric):
-            error = math.sqrt(2) / (evidence(data) + 2)
-            found[metric.name] = replace(found[metric.name], error=error)
+    for metric in (metric for metric in metrics if metric.name in found):
+        noise = ROUNDING * max(abs(scorer.value(metric)) for scorer in (model, baseline))
+        if found[metric.name].error <= noise:
+            found[metric.name] = _unvarying(found[metric.name], model, baseline, metric, noise)
     return found
+
+
+def _binned_error(
+    model: Scorer, baseline: Scorer, metric: Metric, uncertainty: Uncertainty
+) -> float:
+    """The error that spans one model's being overrated while the other is underrated."""
+    (our_below, our_above), (their_below, their_above) = (
+        calibration_error.reaches(scorer, metric, uncertainty) for scorer in (model, baseline)
+    )
+    reach = max(math.hypot(our_below, their_above), math.hypot(our_above, their_below))
+    return reach / quantile((1 + uncertainty.level) / 2)
+
+
+def _unvarying(
+    found: Difference, model: Scorer, baseline: Scorer, metric: Metric, noise: float
+) -> Difference:
+    """Two models that agree on these rows, or are both perfect on them, may not be on others."""
+    data = model.data
+    if metric.name in CELLS:
+        row = 1.0 if data.weights is None else float(data.weights.mean())
+        return replace(found, error=math.sqrt(2) * row)
+    at_bound = any(scorer.value(metric) in metric.bounds for scorer in (model, baseline))
+    coarse = metric.needs in ("decisions", "ranking") or (metric.needs == "scores" and at_bound)
+    if coarse and math.isfinite(metric.bounds[1]):
+        return replace(found, error=math.sqrt(2) / (evidence(data) + 2))
+    # With no spread to go by, the sign test is left: every unit leans the same way.
+    p = 1.0 if abs(found.value) <= noise else min(1.0, 0.5 ** (evidence(data) - 1))
+    return replace(found, error=0.0, exact_p=p)
 
 
 def _same_output(model: Scorer, baseline: Scorer) -> bool:
@@ -123,16 +154,10 @@ def _same_output(model: Scorer, baseline: Scorer) -> bool:
         return np.shape(ours) == np.shape(theirs) and not np.sum(ours != theirs)
 
     ours, theirs, data = model.output, baseline.output, model.data
-    if not same(ours.scores, theirs.scores):
+    if not same(ours.scores, theirs.scores) or not same(ours.ties, theirs.ties):
         return False
     undecided = ours.decisions is None and theirs.decisions is None
     return undecided or same(data.decisions(ours), data.decisions(theirs))
-
-
-def _may_differ(model: Scorer, metric: Metric) -> bool:
-    """Two models that agree on these rows, or are both perfect on them, may not be on others."""
-    perfect = metric.needs == "scores" and model.value(metric) in metric.bounds
-    return math.isfinite(metric.bounds[1]) and (metric.needs == "decisions" or perfect)
 
 
 def mean_of(parts: Sequence[Difference]) -> Difference:

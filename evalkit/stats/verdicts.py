@@ -1,11 +1,13 @@
 """From many paired differences to verdicts and gates, corrected for their number."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evalkit.metrics import Metric
 from evalkit.results import Comparison, Gate, slice_name
+from evalkit.stats.calibration_error import withheld
 from evalkit.stats.paired import Difference, holm
 
 
@@ -17,6 +19,13 @@ class Trial:
     """Names the model, metric and slice. `undefined` is set if the rows could not be judged."""
     metric: Metric
     difference: Difference | None = None
+    unproven: str | None = None
+    """Why the difference, though it stands, cannot satisfy a strict gate."""
+
+    @property
+    def family(self) -> bool:
+        """Slices are corrected apart from all rows, so that asking for them rescues no model."""
+        return self.comparison.slice is None
 
 
 def trial(blank: Comparison, metric: Metric, found: Difference | None, undefined: str) -> Trial:
@@ -24,6 +33,8 @@ def trial(blank: Comparison, metric: Metric, found: Difference | None, undefined
     if found is None:
         return Trial(replace(blank, undefined=undefined), metric)
     blank = replace(blank, difference=found.value)
+    if reason := withheld(metric):
+        return Trial(replace(blank, undefined=reason), metric)
     if not math.isfinite(found.error):
         return Trial(replace(blank, undefined="too few rows to resample"), metric)
     return Trial(blank, metric, found)
@@ -32,9 +43,10 @@ def trial(blank: Comparison, metric: Metric, found: Difference | None, undefined
 def verdicts(
     trials: Sequence[Trial], level: float, margins: Mapping[str, float]
 ) -> tuple[Comparison, ...]:
-    judged = [trial.difference for trial in trials if trial.difference]
-    gated = sum(trial.metric.name in margins for trial in trials if trial.difference)
-    adjusted = iter(holm([difference.p for difference in judged]))
+    judged = [trial for trial in trials if trial.difference]
+    tests = Counter(trial.family for trial in judged)
+    gated = Counter(trial.family for trial in judged if trial.metric.name in margins)
+    adjusted = _corrected(judged, [trial.difference.p for trial in trials if trial.difference])
     comparisons = []
     for trial in trials:
         comparison, found = trial.comparison, trial.difference
@@ -43,7 +55,7 @@ def verdicts(
             verdict = "better" if trial.metric.sign * found.value > 0 else "worse"
             margin = margins.get(trial.metric.name)
             # Holm's first step, which a lone real drop must pass, divides by the family's size.
-            alpha = (1 - level) / (len(judged) if margin is None else gated)
+            alpha = (1 - level) / (tests if margin is None else gated)[trial.family]
             comparison = replace(
                 comparison,
                 low=low,
@@ -58,6 +70,19 @@ def verdicts(
     return tuple(comparisons)
 
 
+def _corrected(trials: Sequence[Trial], p_values: Sequence[float]) -> Iterator[float]:
+    """Holm's correction within each family.
+
+    The p-values are two-sided, so each family spends half of the allowance on false drops.
+    """
+    pairs = list(zip(trials, p_values, strict=True))
+    families = {
+        family: iter(holm([p for trial, p in pairs if trial.family == family]))
+        for family in {trial.family for trial in trials}
+    }
+    return (next(families[trial.family]) for trial in trials)
+
+
 def drop_gates(
     trials: Sequence[Trial], level: float, margins: Mapping[str, float], strict: bool
 ) -> tuple[Gate, ...]:
@@ -68,7 +93,7 @@ def drop_gates(
         for trial in gated
         if trial.difference
     ]
-    adjusted = iter(holm(p_values))
+    adjusted = _corrected([trial for trial in gated if trial.difference], p_values)
     failures: dict[str, list[str]] = {name: [] for name in margins}
     for trial in gated:
         found, comparison, name = trial.difference, trial.comparison, trial.metric.name
@@ -84,6 +109,8 @@ def drop_gates(
             failures[name].append(f"{where}: {name} is worse by {abs(found.value):.4g}")
         elif strict and largest > margins[name]:
             failures[name].append(f"{where}: {name} could be worse by {largest:.4g}")
+        elif strict and trial.unproven:
+            failures[name].append(f"{where} cannot be judged: {trial.unproven}")
     return tuple(
         Gate(f"{'strict ' * strict}max-drop {name}={margins[name]:g}", not found, tuple(found))
         for name, found in failures.items()

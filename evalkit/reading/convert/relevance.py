@@ -23,14 +23,19 @@ class Judgements:
         order = np.lexsort((-self.gains, query))
         return self._by_rank(query, self.gains[order])
 
-    def output(self, query: Array, item: Array) -> Output:
+    def output(self, query: Array, item: Array, score: Array | None = None) -> Output:
         """The relevance at each rank of a run that is ordered by query, then by rank."""
         pairs, first = np.unique(query * self.items + item, return_index=True)
         _, ranked, judged = np.intersect1d(pairs, self.pairs, True, return_indices=True)
         # A repeated item takes its slot and earns nothing.
         gains = np.zeros(len(query))
         gains[first[ranked]] = self.gains[judged]
-        return Output(self._by_rank(query, gains))
+        unordered = None
+        if score is not None:
+            tied = (query[1:] == query[:-1]) & (score[1:] == score[:-1])
+            if (tied & (gains[1:] != gains[:-1])).any():
+                unordered = self.tied_output(query, score, gains)
+        return Output(self._by_rank(query, gains), unordered=unordered)
 
     def tied_output(self, query: Array, score: Array, gain: Array) -> Output:
         """The same for rows that carry their own relevance, and whose ties have no order."""

@@ -56,10 +56,11 @@ def _ranked_items(
     for model in schema.models:
         place = model.places[0]
         asked, offered = query[place.table], item[place.table]
+        score = rows.column(place).numbers()
         # Ties go to the later-sorting item, as in trec_eval.
-        order = np.lexsort((-offered, -rows.column(place).numbers(), asked))
+        order = np.lexsort((-offered, -score, asked))
         order = order[asked[order] < queries]
-        outputs[model.name] = judged.output(asked[order], offered[order])
+        outputs[model.name] = judged.output(asked[order], offered[order], score[order])
     return judged.ideal(), outputs
 
 

@@ -79,7 +79,8 @@ def _verdict(group: Sequence[Comparison], values: Values) -> str:
     line += f" on {metric}: {ours} against {theirs}."
     worse = [comparison for comparison in slices if comparison.verdict == "worse"]
     if worse and overall.verdict != "worse":
-        where = slice_name(worse[0].slice) if len(worse) == 1 else counted(len(worse), "slice")
+        where = f"{slice_name(worse[0].slice)} ({counted(worse[0].n, 'row')})"
+        where = where if len(worse) == 1 else counted(len(worse), "slice")
         line += f" But {model} is worse on {where}."
     return line
 
@@ -124,7 +125,12 @@ def _evidence(comparisons: Sequence[Comparison]) -> Table:
     }
     notes = ["Detectable: the drop that these rows would catch 4 times in 5."]
     if len(judged) > 1:
-        tests = f"{len(judged):,} tests"
+        sliced = sum(c.slice is not None for c in judged)
+        tests = counted(len(judged), "test")
+        if 0 < sliced < len(judged):
+            tests = (
+                f"{counted(len(judged) - sliced, 'test')} overall and, apart, {sliced:,} in slices"
+            )
         notes.append(f"Verdicts and p are Holm-corrected for {tests}; intervals are not.")
     return replace(tabulate("Evidence", judged, columns, notes), keys=len(keys))
 

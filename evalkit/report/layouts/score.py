@@ -24,6 +24,8 @@ from evalkit.results import MetricFacts, Result, Row, slice_name
 _MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.
 _MOST_ACROSS = 4
+# The worst of smaller slices is mostly the unluckiest, so the headline passes over them.
+_SMALLEST_NAMED_SLICE = 30
 
 ByMetric = dict[str, Row]
 
@@ -71,10 +73,13 @@ def _answer(result: Result) -> list[str]:
     else:
         lines = [f"{top.model} is the best of {len(rows)} on {metric}: {value}"]
     sliced = [r for r in result.results if r.slice and (r.model, r.metric) == (top.model, metric)]
-    worst = extreme((row.value for row in sliced), direction, best=False)
+    large = [row for row in sliced if row.n >= _SMALLEST_NAMED_SLICE]
+    worst = extreme((row.value for row in large), direction, best=False)
     if worst is not None:
-        row = next(row for row in sliced if row.value == worst)
+        row = next(row for row in large if row.value == worst)
         whose = f"The worst slice of {top.model}" if len(tied) > 1 else "Its worst slice"
+        if len(large) < len(sliced):
+            whose += f" with {_SMALLEST_NAMED_SLICE} rows or more"
         where = f"{slice_name(row.slice)} ({counted(row.n, 'row')})"
         lines.append(f"{whose} is {where}: {value_of(metric, worst)}.")
     return lines

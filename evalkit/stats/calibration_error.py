@@ -1,0 +1,69 @@
+"""How far a calibration error may lie from its true value.
+
+Noise adds to such an error and never cancels, so resamples of a calibrated model all lie above 0.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.summaries.means import Bins, Reliability
+from evalkit.metrics.summaries.ranks import ScoreLevels
+from evalkit.options import Uncertainty
+from evalkit.predictions import MULTILABEL, Array
+from evalkit.stats.distributions import quantile
+from evalkit.stats.resampling import resample, units
+
+METHOD = "bin_noise"
+_NOISE_DRAWS = 2000
+
+
+def is_binned(metric: Metric) -> bool:
+    return metric.summary is Reliability
+
+
+def withheld(metric: Metric) -> str | None:
+    """Why the metric gets neither an interval nor a test, if it does not."""
+    if metric.summary is ScoreLevels:
+        return f"noise inflates {metric.name}, so that no interval covers it; use ece or brier"
+    return None
+
+
+def reaches(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> tuple[float, float]:
+    """How far below and above the measured value the true one may be.
+
+    Noise adds at most the sum of its sizes in the bins. It takes away at most a signed sum, which
+    is normal.
+    """
+    data, level = scorer.data, uncertainty.level
+    spreads = _spreads(scorer, metric)
+    noise = np.random.default_rng(uncertainty.seed).normal(size=(_NOISE_DRAWS, len(spreads)))
+    above = quantile((1 + level) / 2, units(data) - 1) * math.hypot(*spreads)
+    below = max(float(np.quantile(np.abs(noise) @ spreads, level)), above)
+    if data.groups is None and data.task != MULTILABEL:
+        return below, above
+    # A group, or a row's labels, can move several bins at once.
+    gaps = _gaps(scorer.totals(metric))
+    moved = replace(metric, formula=lambda bins: np.abs(_gaps(bins) - gaps).sum(axis=(-2, -1)))
+    shared = float(np.quantile(resample([scorer], [moved], uncertainty)[metric.name], level))
+    return max(below, shared), max(above, shared)
+
+
+def _gaps(bins: Bins) -> Array:
+    return (bins.predicted - bins.observed) / bins.weight.sum(axis=(-2, -1), keepdims=True)
+
+
+def _spreads(scorer: Scorer, metric: Metric) -> Array:
+    """The standard error of each bin's gap: as observed, or as its probabilities promise."""
+    summary, weights = scorer.summary(metric), scorer.data.weights
+    assert isinstance(summary, Reliability)
+    shares = np.ones(len(scorer.data)) if weights is None else weights
+    shares = shares / shares.sum() / len(summary.codes)
+    variances = []
+    for codes, p, y in zip(summary.codes, summary.predicted, summary.observed, strict=True):
+        seen, promised = (np.bincount(codes, shares**2 * v) for v in ((y - p) ** 2, p * (1 - p)))
+        variances.append(np.maximum(seen, promised))
+    joined = np.concatenate(variances)
+    return np.sqrt(joined[joined > 0])

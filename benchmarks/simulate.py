@@ -129,7 +129,7 @@ def false_alarms(gate, builds, resamples):
         part = np.arange(GATED_ROWS) % SLICES
         frame = pd.DataFrame({"y_true": data.truth, "part": part, "old": old, "new": new})
         result = evalkit.compare(
-            frame, max_drop={metric: 0}, by="part", resamples=resamples, seed=seed
+            frame, metric, max_drop={metric: 0}, by="part", resamples=resamples, seed=seed
         )
         # All rows are a family of their own, so this is the outcome without slices.
         alone += any("on all rows" in failure for failure in result.gates[0].failures)
@@ -148,8 +148,8 @@ def print_table(header, rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000, help="samples for each coverage")
-    parser.add_argument("--builds", type=int, default=500, help="builds for each gate")
+    parser.add_argument("--trials", type=int, default=300, help="samples for each coverage")
+    parser.add_argument("--builds", type=int, default=200, help="builds for each gate")
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--jobs", type=int, default=None)
     given = parser.parse_args()

@@ -122,8 +122,7 @@ def average_precision(data: Predictions, output: Output, k: int) -> Array:
 
 @row_metric("map_trec", parameter=OPTIONAL_DEPTH, **LISTS)
 def trec_average_precision(data: Predictions, output: Output, k: float = math.inf) -> Array:
-    """Sum of the precision at each hit in the top k, over all relevant items, or 0 with none, as
-    in trec_eval."""
+    """Sum of the precision at each hit in the top k, over all relevant items, or 0 with none."""
     return _predicted_hits(data, output, k).precisions() / np.maximum(_ideal_hits(data).count(), 1)
 
 

@@ -18,10 +18,11 @@ def retrained(seed=0, rows=2000):
 
 def test_equal_models_rarely_fail_although_some_slice_is_always_lower():
     results = [
-        evalkit.compare(retrained(seed, 1000), max_drop="auc=0", by="site") for seed in range(40)
+        evalkit.compare(retrained(seed, 1000), "auc", max_drop="auc=0", by="site")
+        for seed in range(120)
     ]
     assert all(min(c.difference for c in result.comparisons) < 0 for result in results)
-    assert sum(not result.passed for result in results) <= 2
+    assert np.mean([not result.passed for result in results]) <= 0.05
 
 
 def test_harm_in_one_slice_fails_the_gate_and_is_named():

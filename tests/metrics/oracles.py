@@ -243,7 +243,7 @@ def of_lists(per_list):
 
 RANKING_ORACLES = {
     "map@k": of_lists(lambda top, ideal, k: ratio(precisions(top), min(len(ideal), k))),
-    "map_trec@k": of_lists(lambda top, ideal, k: ratio(precisions(top), len(ideal))),
+    "map_trec@k": of_lists(lambda top, ideal, k: precisions(top) / max(len(ideal), 1)),
     "ndcg@k": of_lists(lambda top, ideal, k: ratio(dcg(top), dcg(ideal[:k]))),
     "precision@k": of_lists(lambda top, ideal, k: len(hit_ranks(top)) / k),
     "recall@k": of_lists(lambda top, ideal, k: ratio(len(hit_ranks(top)), len(ideal))),

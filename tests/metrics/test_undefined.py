@@ -45,7 +45,7 @@ UNDEFINED = [
     ),
     ("f1_samples", NO_LABELS, "every row has no true and no predicted label"),
     (
-        "map@3 map_trec ndcg@3 recall@3",
+        "map@3 ndcg@3 recall@3",
         scorer_for("ranking", [{}, {}], [["a"], []]),
         "every row has no relevant item",
     ),

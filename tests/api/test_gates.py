@@ -1,0 +1,102 @@
+"""A gate or an interval claims no more than the rows show."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evalkit
+from tests import builders
+from tests.builders import codes, value
+
+RUN = {"query": "query", "item": "doc"}
+
+
+def shuffled_under_the_cut():
+    frame = builders.binary(600)
+    return pd.DataFrame({"y_true": frame.y_true, "old": frame.y_pred * 0.45}).assign(
+        new=lambda f: np.random.default_rng(0).permutation(f.old)
+    )
+
+
+def named_by_relevance(**models):
+    """Names rise with relevance, so ties broken by name fall in the best order."""
+    one = pd.DataFrame({"doc": [*"abcdef"], "y_true": [0, 0, 0, 1, 2, 3], **models})
+    return pd.concat([one.assign(query=f"q{n}") for n in range(30)], ignore_index=True)
+
+
+def calibrated(seed, rows=500):
+    generator = np.random.default_rng(seed)
+    chance = generator.uniform(0.02, 0.98, rows)
+    return pd.DataFrame({"y_true": (generator.random(rows) < chance).astype(int), "y_pred": chance})
+
+
+def test_slices_do_not_rescue_a_model_that_fails_on_all_rows():
+    store, at = np.divmod(np.arange(2000), 40)
+    truth = at % 2
+    old, new = truth ^ np.isin(at, (3, 4)), truth ^ (at < 3)
+    frame = pd.DataFrame({"store": store, "y_true": truth, "old": old, "new": new})
+    alone, sliced = (
+        evalkit.compare(frame, "accuracy", y_pred="old,new", max_drop="accuracy=0", by=by)
+        for by in (None, "store")
+    )
+    assert not alone.passed
+    assert sliced.gates == alone.gates
+    assert sliced.comparisons[0] == alone.comparisons[0]
+
+
+@pytest.mark.parametrize("metric", ["f1", "recall", "accuracy", "balanced_accuracy"])
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_gate_on_decisions_fails_when_no_score_reaches_the_cut(metric, strict):
+    frame = shuffled_under_the_cut()
+    (gate,) = evalkit.compare(frame, metric, max_drop={metric: 0.02}, strict=strict).gates
+    assert "reaches the cut 0.5; set --threshold" in gate.failures[0]
+
+
+def test_a_model_passes_a_strict_gate_against_its_own_copy():
+    frame = builders.binary(600, ["old"]).assign(new=lambda f: f.old)
+    result = evalkit.compare(frame, "f1", max_drop="f1=0.01", strict=True)
+    assert result.passed
+    assert (result.comparisons[0].low, result.comparisons[0].high) == (None, None)
+    assert "no_interval" in codes(result)
+
+
+def test_a_margin_that_would_admit_a_shuffled_model_gets_a_notice():
+    frame = builders.binary(600, ["old", "new"])
+    assert "loose_gate" in codes(evalkit.compare(frame, "auc", max_drop="auc=0.5"))
+    assert "loose_gate" not in codes(evalkit.compare(frame, "auc", max_drop="auc=0.05"))
+
+
+def test_a_constant_ranker_passes_no_gate_by_the_names_of_its_items():
+    result = evalkit.score(named_by_relevance(y_pred=0.5), "ndcg", require="ndcg>=0.95", **RUN)
+    assert not result.passed
+    assert "tied_scores" in codes(result)
+    frame = named_by_relevance(old=np.arange(6) / 7, new=0.5)
+    assert not evalkit.compare(frame, "ndcg", y_pred="old,new", max_drop="ndcg=0.01", **RUN).passed
+
+
+def test_map_trec_counts_a_query_with_no_relevant_item_as_zero():
+    frame = pd.DataFrame(
+        {"query": [*"xxyyzz"], "doc": [*"ababab"], "y_true": [1, 0, 0, 1, 0, 0]}
+    ).assign(y_pred=[0.9, 0.1] * 3)
+    assert value(evalkit.score(frame, "map_trec", **RUN), "map_trec") == (1 + 1 / 2 + 0) / 3
+
+
+def test_the_interval_of_ece_reaches_zero_only_for_a_calibrated_model():
+    def low(frame):
+        return evalkit.score(frame, "ece", interval=True).results[0].low
+
+    assert np.mean([low(calibrated(seed)) == 0 for seed in range(40)]) >= 0.9
+    assert low(calibrated(0).assign(y_pred=lambda f: f.y_pred**4)) > 0.1
+
+
+@pytest.mark.parametrize(
+    ("metric", "frame", "reason"),
+    [
+        ("miscalibration", calibrated(0), "noise inflates"),
+        ("mae", builders.regression().assign(y_pred=lambda f: f.y_true + 1), "no spread"),
+    ],
+)
+def test_an_interval_that_would_mislead_is_withheld_with_its_reason(metric, frame, reason):
+    result = evalkit.score(frame, metric, interval=True, resamples=200)
+    assert result.results[0].low is None
+    assert any(reason in notice.message for notice in result.notices)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from queue import SimpleQueue
 
 from evalkit.errors import InputError, quoted
+from evalkit.training.config.imports import LIBRARIES
 from evalkit.training.fingerprints import code_fingerprints
 from evalkit.training.fit.task import Outcome, Task, TrainingData, fit_member
 from evalkit.workers.processes import LocalWorkers
@@ -54,9 +55,13 @@ def fit_on_same_code(inputs: TrainingData, task: Task) -> Outcome:
         code_fingerprints(task.member, inputs.importer), task.code, strict=False
     ):
         if here != wanted:
+            package = wanted.split()[0]
+            found = f"other code in {quoted(package)} than this machine"
+            if package in LIBRARIES:
+                found = f"{here}, and this machine has {wanted}"
             raise InputError(
-                f"For {quoted(task.name)}, a worker has other code in {quoted(wanted.split()[0])} "
-                "than this machine. Give all the same version, and restart the workers."
+                f"For {quoted(task.name)}, a worker has {found}. Give all the same version, and "
+                "restart the workers."
             )
     return fit_member(inputs, task)
 

@@ -15,6 +15,8 @@ from distributed import wait
 from evalkit.workers.engine import ClusterError, Inputs, Outcome, Task
 
 SECONDS_WITHOUT_WORKERS = 20.0
+"""How long a cluster may stand still, with no workers or with some paused."""
+SECONDS_BETWEEN_LOOKS = 1.0
 
 
 class Workers:
@@ -95,20 +97,44 @@ class Workers:
 
     def _finished(self, futures: Iterable[Any]) -> set[Any]:
         """Wait for any of them, but not for ever on a cluster that has no one to do the work."""
-        last_seen_worker = time.monotonic()
+        last_hope, before = time.monotonic(), None
         while not (done := {future for future in futures if future.done()}):
             try:
                 with self.client.as_current():
-                    wait(list(futures), timeout=1, return_when="FIRST_COMPLETED")
+                    wait(list(futures), SECONDS_BETWEEN_LOOKS, return_when="FIRST_COMPLETED")
             except TimeoutError:
-                if self.client.nthreads():
-                    last_seen_worker = time.monotonic()
-                elif time.monotonic() - last_seen_worker > SECONDS_WITHOUT_WORKERS:
-                    raise ClusterError(
-                        f"The scheduler at {self.address} has no workers. Start some with: "
-                        f"dask worker {self.address}"
-                    ) from None
+                workers = (self.client.scheduler_info(n_workers=-1) or {}).get("workers", {})
+                # A paused worker may yet resume, once its task ends or its data is spilled.
+                now = {name: _activity(worker) for name, worker in workers.items()}
+                busy = any(counts.get("executing") for counts, _ in now.values())
+                obstacle = self._obstacle(workers)
+                if not obstacle or busy or (now and now != before):
+                    last_hope, before = time.monotonic(), now
+                elif time.monotonic() - last_hope > SECONDS_WITHOUT_WORKERS:
+                    raise ClusterError(obstacle) from None
         return done
+
+    def _obstacle(self, workers: dict[str, Any]) -> str | None:
+        """What could keep tasks waiting for ever. Dask fails no task for either cause."""
+        if not workers:
+            return (
+                f"The scheduler at {self.address} has no workers. Start some with: "
+                f"dask worker {self.address}"
+            )
+        for name, worker in workers.items():
+            if worker["status"] == "paused":
+                return (
+                    f"The worker at {name} is paused for lack of memory, and the work stands "
+                    "still. Give the workers more (dask worker --memory-limit), or each task "
+                    "less data."
+                )
+        return None
+
+
+def _activity(worker: dict[str, Any]) -> tuple[dict[str, int], int]:
+    """How many tasks a worker has in each state, and how many bytes it has spilled."""
+    metrics = worker["metrics"]
+    return metrics.get("task_counts", {}), metrics.get("spilled_bytes", {}).get("disk", 0)
 
 
 @contextmanager

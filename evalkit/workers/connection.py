@@ -10,13 +10,13 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from importlib.metadata import version
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from evalkit.errors import quoted, require_extra
+from evalkit.errors import InputError, quoted, require_extra
 from evalkit.parallel import cores
 from evalkit.workers.engine import ClusterError
+from evalkit.workers.versions import likely_mismatch, refuse_other_versions
 
 if TYPE_CHECKING:
     from evalkit.workers.cluster import Workers
@@ -57,8 +57,10 @@ def connect(scheduler: str) -> Iterator["Workers"]:
         client = _client(address)
         stack.callback(client.close)
         stack.enter_context(_plain_errors(client, address))
-        _refuse_other_versions(client)
+        refuse_other_versions(client)
         yield Workers(client, address)
+        # Workers may have joined since.
+        refuse_other_versions(client)
 
 
 def _client(address: str) -> Any:
@@ -100,26 +102,22 @@ def _plain_errors(client: Any, address: str) -> Iterator[None]:
 
     try:
         yield
-    except KilledWorker:
-        raise ClusterError(
-            "One task ended every worker that tried it, most likely for lack of memory. Give the "
-            "workers more, or each task less data."
-        ) from None
+    except InputError:
+        raise
     except Exception as error:
+        if client.status == "running" and (mismatch := likely_mismatch(client)):
+            cause = f"{type(error).__name__}: {error}".splitlines()[0].rstrip(".")
+            raise ClusterError(f"The work failed with {cause}. {mismatch}") from None
+        if isinstance(error, KilledWorker):
+            raise ClusterError(
+                "One task ended every worker that tried it, most likely for lack of memory. Give "
+                "the workers more, or each task less data."
+            ) from None
         if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
             raise
         raise ClusterError(
             f"The scheduler at {address} went away, or cancelled the work. Run it again."
         ) from None
-
-
-def _refuse_other_versions(client: Any) -> None:
-    """Refuse workers with another evalkit, whose totals may mean something else."""
-    ours = version("evalkit")
-    for worker, theirs in client.run(version, "evalkit", on_error="return").items():
-        if isinstance(theirs, str | ImportError) and theirs != ours:
-            found = f"evalkit {theirs}" if isinstance(theirs, str) else "no evalkit"
-            raise ClusterError(f"The worker at {worker} has {found}. Install evalkit {ours} there.")
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """Against a real `dask scheduler` and two `dask worker` processes, all on 127.0.0.1."""
 
+import importlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -230,6 +232,77 @@ def test_workers_that_ran_before_an_edit_are_refused(address, write):
 def test_a_member_that_fails_on_a_worker_is_named(address, write):
     with pytest.raises(InputError, match="The member 'knn' failed on fold"):
         evalkit.prune(write("models.yaml", MODELS % 9999), clicks(), scheduler=address)
+
+
+def _limit_memory(size, dask_worker):
+    """Returns the former limit. The worker pauses or resumes at its own next look."""
+    former, dask_worker.memory_manager.memory_limit = dask_worker.memory_manager.memory_limit, size
+    return former
+
+
+def test_workers_paused_for_memory_are_an_error(running, address, tmp_path, monkeypatch):
+    def wait_until(status):
+        deadline, info = time.monotonic() + 60, running.client.scheduler_info
+        while any(worker["status"] != status for worker in info()["workers"].values()):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    monkeypatch.setattr(workers, "SECONDS_WITHOUT_WORKERS", 0)
+    monkeypatch.setattr(workers, "SECONDS_BETWEEN_LOOKS", 0.05)
+    shards = write_shards(tmp_path / "s", clicks(), CUTS)
+    limit = max(running.client.run(_limit_memory, 1_000_000).values())
+    try:
+        wait_until("paused")
+        with pytest.raises(InputError, match=r"worker at tcp\S+ is paused for lack of memory"):
+            evalkit.score(shards, scheduler=address)
+    finally:
+        running.client.run(_limit_memory, limit)
+        wait_until("running")
+
+
+@contextmanager
+def installed_on(cluster, package):
+    """The cluster's processes look for packages in their working directory first."""
+
+    def forget():
+        from distributed.versions import _version_cached
+
+        importlib.invalidate_caches()
+        _version_cached.cache_clear()
+
+    record = cluster.folder / f"{package}-0.0.1.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text(f"Name: {package}\nVersion: 0.0.1\n")
+    cluster.client.run(forget)
+    try:
+        yield
+    finally:
+        shutil.rmtree(record)
+        cluster.client.run(forget)
+        cluster.client.run_on_scheduler(forget)
+
+
+@pytest.mark.parametrize("package", ["evalkit", "distributed"])
+def test_a_version_that_must_match_is_refused_by_name(running, address, package):
+    named = rf"^Mismatched versions: the worker at \S+ has {package} 0.0.1, and this machine has"
+    with installed_on(running, package), pytest.raises(InputError, match=named):
+        list(run_on_cluster(address, pow, 2, [3]))
+
+
+def test_a_version_that_differs_by_the_end_is_refused(running, address):
+    fits = run_on_cluster(address, pow, 2, [3])
+    assert next(fits) == (3, 8)
+    with installed_on(running, "evalkit"), pytest.raises(InputError, match="Mismatched versions"):
+        next(fits)
+
+
+def test_other_versions_are_named_once_the_work_fails(running, address):
+    with installed_on(running, "numpy"):
+        assert list(run_on_cluster(address, pow, 2, [3])) == [(3, 8)]
+        with pytest.raises(InputError, match=r"TypeError.*Mismatched versions.*numpy 0\.0\.1"):
+            list(run_on_cluster(address, pow, 2, ["three"]))
+    with pytest.raises(TypeError):
+        list(run_on_cluster(address, pow, 2, ["three"]))
 
 
 def test_local_listens_on_loopback_only_and_leaves_nothing(tmp_path, monkeypatch, capfd):

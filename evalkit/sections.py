@@ -1,5 +1,7 @@
 """The kinds of Section. A new one is a named tuple for its entries, and a name."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from evalkit.results import Entry, Section
@@ -112,6 +114,22 @@ class ChosenMoves(Section[SearchMove]):
 
 class ExploredMoves(Section[SearchMove]):
     name = "explored"
+
+
+class Correlation(NamedTuple):
+    a: str
+    b: str
+    correlation: float
+
+
+@dataclass(frozen=True)
+class Correlations(Section[Correlation]):
+    """The closest pairs of members, the closest first."""
+
+    name = "correlations"
+    members: Sequence[str] = ()
+    grid: Sequence[Sequence[float]] = ()
+    """For the figure: every pair of `members`, among whom like ones are adjacent."""
 
 
 class ByMember(Section[tuple[str, Entry]]):

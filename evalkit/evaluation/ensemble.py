@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from evalkit.errors import InputError, listed
+from evalkit.evaluation.correlations import correlations
 from evalkit.evaluation.fitting import FittedMethod
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import ORDINAL, REGRESSION, Predictions
@@ -34,7 +35,7 @@ def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
 
 
 def search_sections(selected: FittedMethod) -> list[Section[Any]]:
-    """The moves chosen, all those explored, and the number of folds that kept each member."""
+    """The moves chosen and explored, how many folds kept each member, and how alike those are."""
     steps = (step for fold in selected.folds for step in fold.fit.steps)
     kept = Counter(name for step in steps for name in step.member_weights)
     path, explored = (
@@ -42,4 +43,6 @@ def search_sections(selected: FittedMethod) -> list[Section[Any]]:
         for moves in (selected.fit.path, selected.fit.explored)
     )
     counts = [(name, kept[name]) for name in selected.data.models if selected.folds]
-    return [ChosenMoves(path), ExploredMoves(explored), FoldsKeptIn(counts)]
+    weights = {name: w for step in selected.fit.steps for name, w in step.member_weights.items()}
+    alike = correlations(selected.data, weights)
+    return [ChosenMoves(path), ExploredMoves(explored), FoldsKeptIn(counts), alike]

@@ -91,6 +91,17 @@ def bar(share: float | None, width: int = 12) -> Cell:
     return Cell(("█" * whole + _EIGHTHS[part]).rstrip(), "chart", shape=(length,))
 
 
+def signed_bar(value: float, low: float, high: float, width: int = 12) -> Cell:
+    """A bar from zero, on an axis from `low`, which is negative, to `high`."""
+    unit = width / (high - low)
+    left, length = max(1, round(-low * unit)), abs(value) * unit
+    # No character is filled by eighths from the right.
+    before = "█" * round(length) if value < 0 else ""
+    after = bar(length / width, width).text if value > 0 else ""
+    ends = sorted((end - low) / (high - low) for end in (0, value))
+    return Cell(f"{before:>{left}}│{after}", "chart", shape=tuple(ends))
+
+
 def forest(low: float, middle: float, high: float, reach: float, half: int = 6) -> Cell:
     """An interval on an axis from -reach to reach, with a line at zero."""
     shape = tuple((1 + x / (reach or 1)) / 2 for x in (low, middle, high))

@@ -31,7 +31,7 @@ class Cell:
     beneath: str = ""
     """A second, fainter line, such as a value's interval."""
     shape: tuple[float, ...] = ()
-    """A chart in shares of its width: a bar's length, or an interval's start, dot and end."""
+    """A chart in shares of its width: a bar's length or two ends, or an interval and its dot."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
@@ -18,6 +19,7 @@ MARKERS = "osD^vP"
 ACCENT, SECOND = COLOURS[:2]
 INK, GREY, PALE = "#1f2328", "#6e7781", "#c8cfd6"
 GOOD, BAD = "#1a7f37", "#cf222e"
+SHADES = LinearSegmentedColormap.from_list("shades", ["#ffffff", "#79aef7", "#0b4aa8"])
 HEIGHT = 3.6
 """A chart's usual height, in inches."""
 
@@ -73,6 +75,19 @@ def legend(axes: Axes, keys: Sequence[LegendKey], corner: Any = None) -> None:
 
 def unit_square(axes: Axes, across: str, up: str) -> None:
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=across, ylabel=up)
+
+
+def name_cells(axes: Axes, names: Sequence[str], slanted: bool) -> None:
+    """Name the rows and columns of a square grid, from its top left."""
+    middles = [at + 0.5 for at in range(len(names))]
+    axes.set_yticks(middles, names)
+    axes.set_xticks(middles, names)
+    for text in axes.get_xticklabels() if slanted else ():
+        text.set(rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_ylim(len(names), 0)
+    axes.tick_params(length=0, labelcolor=INK)
+    axes.spines[:].set_visible(False)
+    axes.grid(visible=False)
 
 
 def guide(axes: Axes, x: Sequence[float], y: Sequence[float]) -> None:

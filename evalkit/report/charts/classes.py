@@ -3,18 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from rich.cells import cell_len
 
 from evalkit.report.cells import count, number
-from evalkit.report.charts.base import HEIGHT, INK, Chart
+from evalkit.report.charts.base import HEIGHT, INK, SHADES, Chart, name_cells
 from evalkit.report.charts.rows import MOST_ROWS, bars
 from evalkit.report.wrapping import clipped
 
 _MOST_MATRIX_CLASSES = 30
 _MOST_NUMBERED_CLASSES = 20
 _MOST_MISTAKES = 12
-_SHADES = LinearSegmentedColormap.from_list("shades", ["#ffffff", "#79aef7", "#0b4aa8"])
 
 Cells = Mapping[tuple[int, int], float]
 """Rows by true class and decided class."""
@@ -48,21 +46,14 @@ def _matrix(labels: Sequence[str], cells: Cells, suffix: str) -> Chart:
     slanted = 5.5 * longest > room
 
     def draw(axes: Axes) -> None:
-        axes.pcolor(shares, cmap=_SHADES, vmin=0, vmax=1, edgecolors="#eaeef2", linewidths=0.5)
+        axes.pcolor(shares, cmap=SHADES, vmin=0, vmax=1, edgecolors="#eaeef2", linewidths=0.5)
         for (true, guess), rows in cells.items():
             if (rows or len(labels) < 5) and size >= 5 and len(labels) <= _MOST_NUMBERED_CLASSES:
                 colour = "white" if shares[true][guess] > 0.62 else INK
                 place = guess + 0.5, true + 0.5
                 axes.text(*place, count(rows), ha="center", va="center", size=size, color=colour)
-        middles = [at + 0.5 for at in each]
-        axes.set_yticks(middles, names)
-        axes.set_xticks(middles, names)
-        for text in axes.get_xticklabels() if slanted else ():
-            text.set(rotation=45, ha="right", rotation_mode="anchor")
-        axes.set(xlabel="predicted", ylabel="true", ylim=(len(labels), 0))
-        axes.tick_params(length=0, labelcolor=INK)
-        axes.spines[:].set_visible(False)
-        axes.grid(visible=False)
+        name_cells(axes, names, slanted)
+        axes.set(xlabel="predicted", ylabel="true")
 
     height = max(HEIGHT, 1.1 + 0.2 * len(labels) + 0.055 * longest * slanted)
     caption = "The diagonal is right. A cell's shade is its share of the true class."

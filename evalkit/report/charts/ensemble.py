@@ -1,16 +1,29 @@
-"""Charts of an ensemble: the search for it, and its members' weights."""
+"""Charts of an ensemble: the search for it, its members' weights, and how alike they are."""
 
 from collections.abc import Iterator
-from math import nan
+from math import isclose, nan
 
 from matplotlib.axes import Axes
+from rich.cells import cell_len
 
 from evalkit.errors import counted
-from evalkit.report.charts.base import ACCENT, GREY, SECOND, Chart, axis_name, legend
+from evalkit.report.charts.base import (
+    ACCENT,
+    GREY,
+    HEIGHT,
+    INK,
+    SECOND,
+    SHADES,
+    Chart,
+    axis_name,
+    legend,
+    name_cells,
+)
 from evalkit.report.charts.rows import MOST_ROWS, bars
+from evalkit.report.layouts.ensemble import by_weight, weight_text
 from evalkit.report.wrapping import clipped
-from evalkit.results import Result
-from evalkit.sections import ChosenMoves, ExploredMoves, FoldsKeptIn
+from evalkit.results import INPUT, Result
+from evalkit.sections import ChosenMoves, Correlations, ExploredMoves, FoldsKeptIn
 
 _MOST_NAMED_MOVES = 7
 
@@ -58,14 +71,48 @@ def weights(result: Result) -> Iterator[Chart]:
     if not shares:
         return
     everyone = dict.fromkeys([*shares, *dict(result.entries(FoldsKeptIn))])
-    names = sorted(
-        everyone if len(everyone) <= MOST_ROWS else shares, key=lambda name: -shares.get(name, 0)
-    )
+    names = by_weight(everyone if len(everyone) <= MOST_ROWS else shares, shares)
+    caption = "Each member's share of the blend."
+    if min(shares.values()) < 0 or not isclose(sum(shares.values()), 1):
+        caption = "What each member is multiplied by. A negative weight takes out a shared error."
     yield bars(
         "Weights",
-        "Each member's share of the blend.",
+        caption,
         names,
         [shares.get(name, 0) for name in names],
         "weight",
-        [f"{shares[name]:.3f}" if name in shares else "dropped" for name in names],
+        [weight_text(shares[name]) if name in shares else "dropped" for name in names],
     )
+
+
+def correlations(result: Result) -> Iterator[Chart]:
+    section = next((each for each in result.sections if isinstance(each, Correlations)), None)
+    if section is None or len(section.members) < 3:
+        return
+    names = [clipped(name, 20) for name in section.members]
+    cells = {(a, b): r for a, row in enumerate(section.grid) for b, r in enumerate(row) if a != b}
+    # Members mostly agree, so shades from 0 to 1 would all look the same.
+    low = min(*cells.values(), 0.999)
+    digits = 3 if low > 0.9 else 2
+    longest = max(map(cell_len, names))
+    wide = len(names) * (digits + 3) + longest > 62
+    # The width of the cells, in points, and so the largest type that fits them.
+    room = ((640 if wide else 310) - 5.5 * longest) / len(names)
+    size, slanted = min(9, room / (0.66 * (digits + 2.5))), 5.5 * longest > room
+
+    def draw(axes: Axes) -> None:
+        each = range(len(names))
+        shades = [[cells.get((a, b), nan) for b in each] for a in each]
+        axes.pcolor(shades, cmap=SHADES, vmin=low, vmax=1, edgecolors="#eaeef2", linewidths=0.5)
+        for (a, b), r in cells.items():
+            if a > b or not wide:
+                colour = "white" if (r - low) / (1 - low) > 0.68 else INK
+                text = f"{r:.{digits}f}"
+                axes.text(b + 0.5, a + 0.5, text, ha="center", va="center", size=size, color=colour)
+        name_cells(axes, names, slanted)
+
+    total = len({row.model for row in result.results if row.role == INPUT})
+    some = f" ({len(names)} of {total:,})" if len(names) < total else ""
+    caption = "Darker pairs are more alike, and so add less to each other in a blend."
+    height = max(HEIGHT, 0.9 + 0.2 * len(names) + 0.055 * longest * slanted)
+    yield Chart(f"Correlation of the members{some}", caption, draw, height, wide)

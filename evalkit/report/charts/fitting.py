@@ -18,7 +18,7 @@ from evalkit.report.charts.base import (
     of_kind,
 )
 from evalkit.report.charts.cuts import decision
-from evalkit.report.charts.ensemble import search, weights
+from evalkit.report.charts.ensemble import correlations, search, weights
 from evalkit.report.charts.rows import Dot, dots
 from evalkit.report.charts.scores import reliability
 from evalkit.report.layouts.fitting import basis_name, method_name, ranked_methods
@@ -49,14 +49,16 @@ def prune(result: Result) -> Iterator[Chart]:
     yield from search(result)
     yield from weights(result)
     yield from _methods(result)
+    yield from correlations(result)
     yield from _folds(result)
 
 
 def tune(result: Result) -> Iterator[Chart]:
     yield _ladder(result)
     yield from weights(result)
-    yield from search(result)
     yield from decision(result)
+    yield from correlations(result)
+    yield from search(result)
     yield from _folds(result)
 
 

@@ -72,7 +72,10 @@ def bars(
     def draw(axes: Axes) -> None:
         shown = values[:MOST_ROWS]
         axes.barh(range(len(shown)), shown, height=0.6, color=ACCENT)
-        axes.set_xlim(0, end)
+        if min(shown) < 0:
+            axes.axvline(0, color=INK, linewidth=0.8)
+        else:
+            axes.set_xlim(0, end)
         axes.grid(axis="y", visible=False)
 
     return _rows(title, caption, names, remarks, axis, draw)

@@ -1,9 +1,9 @@
 """The tables of an ensemble's members, and of the search that chose them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from evalkit.report.cells import bar, extreme, marked, numeric, with_arrow
+from evalkit.report.cells import bar, extreme, marked, numeric, signed_bar, with_arrow
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import INPUT, Result
@@ -11,11 +11,14 @@ from evalkit.sections import (
     BestRounds,
     Breaches,
     ChosenMoves,
+    Correlations,
     ExploredMoves,
     Folds,
     FoldsKeptIn,
     SearchMove,
 )
+
+_NEAR_COPY = 0.999
 
 
 def members(result: Result) -> Table:
@@ -37,13 +40,39 @@ def members(result: Result) -> Table:
     if costs:
         columns["fit"] = lambda name: numeric(_duration(costs[name][0]), "faint")
         columns["predict"] = lambda name: numeric(_duration(costs[name][1]), "faint")
-    columns["weight"] = lambda name: numeric(f"{weights[name]:.3f}" if name in weights else "-")
-    columns[""] = lambda name: bar(weights.get(name), 6 if costs else 12)
-    names = sorted(alone, key=lambda name: -weights.get(name, 0)) if weights else []
+    columns["weight"] = lambda name: numeric(weight_text(weights[name]) if name in weights else "-")
+    columns[""] = lambda name: _weight_bar(weights, name, 6 if costs else 12)
+    names = by_weight(alone, weights) if weights else []
     notes = [_savings(costs, weights)] if costs else []
     for name, rounds in result.entries(BestRounds):
         notes.append(f"Best round of {name}, by fold: {', '.join(map(str, rounds))}.")
-    return tabulate("Members", names, columns, notes)
+    return tabulate("Members", names, columns, notes + _near_copies(result))
+
+
+def by_weight(names: Iterable[str], weights: Mapping[str, float]) -> list[str]:
+    """The heaviest first, whatever the sign, so that a shortened list keeps those that matter."""
+    return sorted(names, key=lambda name: -abs(weights.get(name, 0)))
+
+
+def weight_text(weight: float) -> str:
+    """A member on a wide scale has a tiny weight, which must not read as none."""
+    return f"{weight:.3f}" if weight == 0 or 5e-4 <= abs(weight) < 1e4 else f"{weight:.1e}"
+
+
+def _weight_bar(weights: Mapping[str, float], name: str, width: int) -> Cell:
+    low, high = min(weights.values()), max(0, *weights.values())
+    if low < 0:
+        return signed_bar(weights.get(name, 0), low, high, width - 1)
+    return bar(weights.get(name, 0) / max(high, 1), width)
+
+
+def _near_copies(result: Result) -> list[str]:
+    pairs = [pair for pair in result.entries(Correlations) if pair.correlation >= _NEAR_COPY]
+    if not pairs:
+        return []
+    a, b, correlation = pairs[0]
+    others = ", and so are others" if len(pairs) > 1 else ""
+    return [f"{a} and {b} are near copies (correlation {correlation:.4f}){others}."]
 
 
 def _duration(seconds: float) -> str:

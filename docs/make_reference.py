@@ -93,8 +93,8 @@ In the definitions, y is the truth and p the prediction. These rules hold for ev
 - `qwk` keeps the distance between numeric grades, even across a grade that never occurs. Text
   grades need `--labels`, and lie one apart.
 - In a ranked list, a repeated item takes its slot and earns nothing. In long form, a tie goes to
-  the item that sorts later; without `--item`, ties earn the mean over their orders. Among class
-  scores, a tie goes to the earlier class.
+  the item that sorts later; without `--item`, or if no query's scores vary, ties earn the mean over
+  their orders. Among class scores, a tie goes to the earlier class.
 - `map_trec`, `ndcg` and `mrr` also work without `@k`, on the whole list."""
 
 USUAL_SETS = """\

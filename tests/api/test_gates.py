@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import evalkit
+from evalkit.report.layouts import document_of
 from tests import builders
 from tests.builders import codes, value
 
@@ -66,11 +67,18 @@ def test_a_margin_that_would_admit_a_shuffled_model_gets_a_notice():
     assert "loose_gate" not in codes(evalkit.compare(frame, "auc", max_drop="auc=0.05"))
 
 
-def test_a_constant_ranker_passes_no_gate_by_the_names_of_its_items():
-    result = evalkit.score(named_by_relevance(y_pred=0.5), "ndcg", require="ndcg>=0.95", **RUN)
+def test_a_constant_ranker_scores_what_a_random_order_would():
+    discounts = 1 / np.log2(np.arange(2, 8))
+    result = evalkit.score(named_by_relevance(y_pred=0.5), "ndcg", **RUN)
+    assert value(result, "ndcg") == pytest.approx(discounts.sum() / (discounts[:3] @ [3, 2, 1]))
+
+
+def test_no_gate_is_passed_by_the_names_of_tied_items():
+    tied = [0.1] + [0.5] * 5
+    result = evalkit.score(named_by_relevance(y_pred=tied), "ndcg", require="ndcg>=0.95", **RUN)
     assert not result.passed
     assert "tied_scores" in codes(result)
-    frame = named_by_relevance(old=np.arange(6) / 7, new=0.5)
+    frame = named_by_relevance(old=np.arange(6) / 7, new=tied)
     assert not evalkit.compare(frame, "ndcg", y_pred="old,new", max_drop="ndcg=0.01", **RUN).passed
 
 
@@ -100,3 +108,10 @@ def test_an_interval_that_would_mislead_is_withheld_with_its_reason(metric, fram
     result = evalkit.score(frame, metric, interval=True, resamples=200)
     assert result.results[0].low is None
     assert any(reason in notice.message for notice in result.notices)
+
+
+def test_the_headline_passes_over_a_tiny_slice():
+    sites = ["tiny"] * 2 + ["good"] * 50 + ["poor"] * 50
+    frame = pd.DataFrame({"site": sites, "y_true": 0.5, "y_pred": [9.5] * 2 + [1] * 50 + [2] * 50})
+    document = document_of(evalkit.score(frame, "mae", by="site", task="regression"))
+    assert "worst slice with 30 rows or more is site=poor" in repr(document)

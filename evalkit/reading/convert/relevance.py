@@ -32,9 +32,13 @@ class Judgements:
         gains[first[ranked]] = self.gains[judged]
         unordered = None
         if score is not None:
-            tied = (query[1:] == query[:-1]) & (score[1:] == score[:-1])
+            within = query[1:] == query[:-1]
+            tied = within & (score[1:] == score[:-1])
             if (tied & (gains[1:] != gains[:-1])).any():
                 unordered = self.tied_output(query, score, gains)
+                if np.array_equal(tied, within):
+                    # No score sets two items apart, so the order would be that of the names alone.
+                    return unordered
         return Output(self._by_rank(query, gains), unordered=unordered)
 
     def tied_output(self, query: Array, score: Array, gain: Array) -> Output:

@@ -7,6 +7,7 @@ from evalkit.options import Columns, FileFormat, each, part
 from evalkit.reading import ReadRequirements, read
 from evalkit.reading.submission import Submission
 from evalkit.steps.recipe import Recipe
+from evalkit.tables.source import only_match
 
 
 @takes(ApplyOptions)
@@ -16,7 +17,8 @@ def apply(options: ApplyOptions) -> Applied:
     `like` is a sample submission whose header and order of ids the output takes. Raises InputError
     on bad input.
     """
-    recipe = options.recipe if isinstance(options.recipe, Recipe) else Recipe.load(options.recipe)
+    given = only_match(options.recipe, "The recipe")
+    recipe = given if isinstance(given, Recipe) else Recipe.load(given)
     expects, layout = recipe._expects, part(options, FileFormat)
     like = options.like
     sample = None if like is None else Submission.read(like, layout, options.id or expects.id)

@@ -50,7 +50,7 @@ def sources_of(inputs: Inputs) -> list[Source]:
 
 def source_of(given: Input, purpose: str) -> Source:
     """The source in an argument that takes only one."""
-    return _source(_only_match(given, purpose))
+    return _source(only_match(given, purpose))
 
 
 def expanded(inputs: Any) -> list[Any]:
@@ -78,7 +78,8 @@ def _matches(given: Any) -> list[Path]:
     return sorted(map(Path, found), key=natural_order)
 
 
-def _only_match(given: Any, purpose: str) -> Any:
+def only_match(given: Any, purpose: str) -> Any:
+    """The file that a glob stands for. Anything else comes back as it is."""
     matches = _matches(given)
     if len(matches) > 1:
         raise InputError(f"{purpose} takes one file, and {given} matches {listed(matches)}.")
@@ -86,7 +87,7 @@ def _only_match(given: Any, purpose: str) -> Any:
 
 
 def _named(name: str, given: Any) -> Source:
-    return Source(_origin(_only_match(given, f"The name {quoted(name)}")), name)
+    return Source(_origin(only_match(given, f"The name {quoted(name)}")), name)
 
 
 def _source(given: Any) -> Source:

@@ -33,6 +33,12 @@ def test_a_glob_is_expanded_in_natural_order_unless_it_is_a_name(write):
     assert "is an input" in CliRunner().invoke(app, ["tune", "m*.csv", "-o", "m2.csv"]).stderr
 
 
+def test_a_glob_may_name_the_recipe(write):
+    write("p.csv", "y_true,y_pred\n0,0.1\n1,0.2\n")
+    evalkit.threshold("p.csv", folds=0).recipe.save("r1.json")
+    assert list(evalkit.apply("r*.json", "p*.csv").to_frame().y_pred) == [0, 1]
+
+
 def commit(write, version, *actions):
     write(f"t/_delta_log/{version:020}.json", "\n".join(map(json.dumps, actions)))
 

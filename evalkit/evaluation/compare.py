@@ -185,7 +185,11 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
             f"No interval for {counted(fixed, 'difference')} that these rows never vary. Other "
             "rows may.",
         )
-    skipped = dict.fromkeys(slice_name(c.slice) for c in comparisons if c.slice and c.undefined)
+    # Where all rows get no verdict either, the slice is not the cause.
+    judged = {(c.model, c.metric) for c in comparisons if c.slice is None and not c.undefined}
+    skipped = dict.fromkeys(
+        slice_name(c.slice) for c in comparisons if c.undefined and (c.model, c.metric) in judged
+    )
     if skipped:
         effect = "--strict fails them" if strict else "No gate covers them"
         count = counted(len(skipped), "slice")

@@ -115,3 +115,10 @@ def test_the_headline_passes_over_a_tiny_slice():
     frame = pd.DataFrame({"site": sites, "y_true": 0.5, "y_pred": [9.5] * 2 + [1] * 50 + [2] * 50})
     document = document_of(evalkit.score(frame, "mae", by="site", task="regression"))
     assert "worst slice with 30 rows or more is site=poor" in repr(document)
+
+
+def test_slices_are_not_blamed_for_a_metric_that_has_no_test():
+    frame = builders.binary(600, ["old", "new"])
+    found = codes(evalkit.compare(frame, "auc,miscalibration", by="fold", resamples=200))
+    assert "not_compared" in found
+    assert "unjudged_slices" not in found

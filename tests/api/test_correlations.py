@@ -66,6 +66,6 @@ def test_a_report_shows_a_negative_weight_and_a_copy():
     table = members(result)
     assert table.notes == ["a and copy are near copies (correlation 1.0000)."]
     bars = {row[0].text: row[-1].text.split("│") for row in table.rows}
-    assert list(bars)[-1] == "other"
+    assert set(list(bars)[:2]) == {"a", "b"}
     assert ["█" in side for side in bars["b"] + bars["a"]] == [True, False, False, True]
     assert "Correlation of the members" in [chart.title for chart in charts_of(result)]

@@ -46,8 +46,6 @@ def tumours():
     data = load_breast_cancer(as_frame=True)
     features = data.data.iloc[:, :10].rename(columns=lambda name: name[5:].replace(" ", "_"))
     malignant = 1 - data.target
-    save("data.csv", {"id": features.index, **features, "malignant": malignant})
-
     folds = folds_for(malignant)
     sizes = pd.cut(features["radius"], [0, 12.5, 15, np.inf], labels=["small", "medium", "large"])
     rows = {"id": features.index, "size": sizes, "y_true": malignant}
@@ -111,7 +109,7 @@ def training_tables():
 
     digits = load_digits()
     pixels = pd.DataFrame(digits.images[:, :, 1:4].reshape(-1, 24)).add_prefix("pixel")
-    save("training/eights.csv", {"id": pixels.index, **pixels, "eight": 1 * (digits.target == 8)})
+    save("data.csv", {"id": pixels.index, **pixels, "eight": 1 * (digits.target == 8)})
 
 
 if __name__ == "__main__":

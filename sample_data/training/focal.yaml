@@ -1,4 +1,4 @@
-# Focal loss for rare positives, against log loss. With eights.csv.
+# Focal loss for rare positives, against log loss. With ../data.csv.
 target: eight
 metric: [average_precision, logloss]
 models:

@@ -67,6 +67,10 @@ class Model:
         return [*filter(None, [self.single, self.confidence]), *self.by_class.values()]
 
     @property
+    def label_beside_score(self) -> bool:
+        return self.single is not None and len(self.places) > 1
+
+    @property
     def score_places(self) -> list[Place]:
         """Any other column outranks the single one, which then holds the decisions."""
         return [*self.by_class.values()] or self.places[-1:]

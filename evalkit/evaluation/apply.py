@@ -76,6 +76,7 @@ def _column(sample: Submission, data: Predictions, output: Output, number: int |
     if number is None or len(sample.value_columns) == 1:
         raise InputError(
             f"{sample.table.name} has one column to fill, and the recipe gives a probability for "
-            "each class. For one label a row, tune for a metric of decisions, such as accuracy."
+            "each class. Without --like, apply writes those, from which to list the top classes "
+            "for a metric such as map@3. Only if one label a row is judged, tune for accuracy."
         )
     return scores[:, number]

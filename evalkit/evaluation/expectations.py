@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evalkit.reading import Reading
+from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.schema import Model, Schema
 from evalkit.steps.base import Step
 from evalkit.steps.recipe import Expectations, InputColumns
@@ -18,10 +19,10 @@ def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
     origins = {columns.get(name, ()) for name in inputs}
     predicting = {name_key(name) for names in columns.values() for name in names}
     labelled = [
-        model.name for model in schema.models if model.holds_labels and not model.places[1:]
+        model.name for model in schema.models if model.holds_labels and not model.label_beside_score
     ]
     as_scores = list(map(label_key, data.labels)) == [0, 1]
-    guessed = schema.truth_guessed or any(map(_has_label_and_score, schema.models))
+    guessed = schema.truth_guessed or any(_needs_conventions(m, schema) for m in schema.models)
     return Expectations(
         task=data.task,  # type: ignore[arg-type]
         labels=data.labels,
@@ -46,8 +47,12 @@ def _score_columns(model: Model, schema: Schema) -> tuple[str, ...]:
     return tuple(place.name for place in by_class or model.places[-1:])
 
 
-def _has_label_and_score(model: Model) -> bool:
-    return model.single is not None and len(model.places) == 2
+def _needs_conventions(model: Model, schema: Schema) -> bool:
+    """Whether the names alone would not say again what the model's columns hold."""
+    if len(model.by_class) == 1 and model.single is None:
+        plain = ClassNames(schema.classes.spellings, conventions=False)
+        return plain.class_of(model.places[0].name) is None
+    return model.label_beside_score and len(model.places) == 2
 
 
 def _source(model: Model, schema: Schema) -> InputColumns:

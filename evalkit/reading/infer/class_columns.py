@@ -14,9 +14,9 @@ from evalkit.reading.infer.conventions import CLASS_PREFIXES, TEXT_CLASS_PREFIXE
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Key
 from evalkit.tables.column import Column
-from evalkit.tables.labels import all_numbers, evident_pair, in_order, label_key
+from evalkit.tables.labels import ONE, ZERO, all_numbers, evident_pair, in_order, label_key
 from evalkit.tables.names import name_key
-from evalkit.tables.table import Table
+from evalkit.tables.table import Preview, Table
 
 _TRUTH_PREFIX = re.compile(r"^y[\s_-]true[\s_-]", re.IGNORECASE)
 
@@ -27,9 +27,17 @@ class ClassNames:
     """Looks up a class by any spelling that a header might use."""
 
     def __init__(
-        self, shown: Mapping[Key, str], multilabel: bool = False, truth: Field | None = None
+        self,
+        shown: Mapping[Key, str],
+        multilabel: bool = False,
+        truth: Field | None = None,
+        conventions: bool = True,
     ) -> None:
-        """`truth` is the column that the classes come from, so that an error can point into it."""
+        """`truth` is the column that the classes come from, so that an error can point into it.
+
+        A recipe that was fitted without the `conventions` must find its inputs without them.
+        """
+        self.conventions = conventions
         self.keys, self.shown, self.multilabel, self.truth = list(shown), shown, multilabel, truth
         self.numbered = all_numbers(self.keys)
         self._exact: dict[Key, Key] = {key: key for key in shown}
@@ -60,7 +68,13 @@ class ClassNames:
         """Whether a prefix says no more than 'the probability of', as p and P (y= do."""
         name, truth = read_name(prefix), read_name(self.truth.name if self.truth else "")
         is_p = re.match(r"(?i)p(\W|$)", prefix) is not None
-        return (name.kind == "probability" or is_p) and name.stem <= truth.stem
+        return self.conventions and (name.kind == "probability" or is_p) and name.stem <= truth.stem
+
+    def are_in(self, preview: Preview) -> bool:
+        """Whether most of a column's first cells are classes."""
+        switches = {ZERO, ONE} if len(self.keys) <= 2 else set()
+        named = sum(self.find(c) is not None or label_key(c) in switches for c in preview.cells)
+        return 2 * named > len(preview.cells)
 
     def positive(self, given: object) -> Key | None:
         """Of two classes, the one that is given or evident."""
@@ -167,9 +181,12 @@ def _is_one_model(
     if not adds_up and _are_numbered_models(sheet, prefix, group, extra, classes):
         return False
     if not classes.is_class_prefix(prefix):
-        if len(group) == 1 < len(classes.keys) == 2 and classes.is_probability(prefix):
-            return not classes.multilabel
-        return complete and (adds_up or classes.multilabel or not classes.numbered)
+        if len(group) == 1 and len(classes.keys) == 2 and not classes.multilabel:
+            # Beside y_true and other models, p1 is one of them.
+            alone = sum(sheet.table.preview(at).fractional for at in sheet.free) == 1
+            return classes.is_probability(prefix) and (sheet.truth_guessed or alone)
+        logits = sheet.truth_guessed and read_name(prefix).kind == "score"
+        return complete and (adds_up or logits or classes.multilabel or not classes.numbered)
     if complete or (len(classes.keys) <= 2 and not classes.multilabel):
         return True
     if len(group) > 1:
@@ -234,12 +251,12 @@ def _splits(name: str) -> Iterator[tuple[str, str]]:
             yield prefix, rest
             if rest.endswith(")") and "(" not in rest:
                 yield prefix.strip(), rest[:-1]
-    if (glued := re.fullmatch(r"(.*[^\W\d_])(\d+)", name)) and read_name(glued[1]).scores:
+    glued = re.fullmatch(r"(.*[^\W\d_])(\d+)", name)
+    if glued and read_name(glued[1]).scores:
         yield glued[1], glued[2]
-    if (last := re.fullmatch(r"(.+)[\s_.\-](\w+)", name)) and read_name(
-        last[2]
-    ).kind == "probability":
-        yield last[2], last[1]
+    suffixed = re.fullmatch(r"(?i)(?:class[\s_.\-]?(?=\d))?(.+)[\s_.\-](\w+)", name)
+    if suffixed and read_name(suffixed[2]).kind == "probability":
+        yield suffixed[2], suffixed[1]
 
 
 def _siblings(

@@ -1,9 +1,12 @@
-"""What people and their tools call columns. This is all data, and one function that reads it."""
+"""What people and their tools call columns."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
+
+from evalkit.tables.names import name_key
 
 ROLES = {"id": ("id",), "fold": ("fold", "kfold")}
 """The names that give a column a role without a flag."""
@@ -37,13 +40,24 @@ TRAINING = re.compile(r"train(ing)?(_?(set|data))?|in_sample")
 TRUTH_STANDS_BEFORE = ("prediction_label", "scored_labels", ".config", "label")
 """PyCaret, Azure ML and tidymodels put the truth just before these, whatever it is called."""
 
+COUNTERS = ("obs", "inst#", "row_ids", "no", "#", "n")
+"""These number the rows, if their cells run 1, 2, 3 and so on."""
+
+OWN_LABELS = ("label", "response")
+"""Beside a truth of another name, these may be the model's decisions."""
+
+SIDE_OUTPUT = re.compile(r"(.*_)?(top_?[2-9]|(q|p|quantile)_?(?!50)\d\d|q_?0?\.(?!50?$)\d+)(_.*)?")
+"""A model's second choice, or a quantile other than the median."""
+
 WORDS = {
     "error": "error err residual resid diff difference delta ae ape mae mape mse rmse loss",
     "correct": "correct match hit ok wrong incorrect misclassified",
     "bound": "lower upper lo hi low high lwr upr lb ub min max",
     "aside": "std sd se var variance uncertainty unc interval threshold margin entropy time date "
     "timestamp horizon step length len count rank lag prev previous",
-    "probability": "prob proba probability probabilities confidence conf softmax",
+    "probability": "prob proba probability probabilities softmax",
+    "confidence": "confidence conf",
+    "negative": "negative neg",
     "score": "p score logit",
     "prediction": "pred predict predicted prediction yhat hat ypred forecast forecasted oof fitted "
     "estimate estimated scored prediccion prevision predicho previsto 예측 예측값",
@@ -51,7 +65,7 @@ WORDS = {
     "measured 실제 실제값 정답",
     "weak truth": "target label y class classes outcome",
     "twin": "idx index id numeric num encoded enc code int",
-    "filler": "is ground value name test val valid validation raw top 1 positive pos model pct "
+    "filler": "is ground value name test val valid validation raw top1 positive pos model pct "
     "percent of the",
 }
 """The words of each kind of column. A plural counts as its singular."""
@@ -70,7 +84,7 @@ PHRASES = {
 """Whole names that mean something other than their words do."""
 
 _KIND_OF = {word: kind for kind, words in WORDS.items() for word in words.split()}
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+_WORD = re.compile(r"(?i:top1)(?!\d)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _QUALIFIERS = ("error", "correct", "bound", "aside")
 
 
@@ -84,11 +98,12 @@ class Name(NamedTuple):
     @property
     def kind(self) -> str | None:
         """The part that it plays. A qualifier, as in `pred_low`, is for the figures to confirm."""
-        parts = ("probability", "score", "prediction", "truth", "weak truth")
+        if self.kinds & {"probability", "confidence"}:
+            return "probability"
         # In `true_score`, the score is what is being predicted.
-        if "truth" in self.kinds and not self.kinds & {"prediction", "probability"}:
+        if "truth" in self.kinds and "prediction" not in self.kinds:
             return "truth"
-        return next((kind for kind in parts if kind in self.kinds), None)
+        return next((k for k in ("score", "prediction", "weak truth") if k in self.kinds), None)
 
     @property
     def scores(self) -> bool:
@@ -111,5 +126,12 @@ def read_name(header: str) -> Name:
     if kind := PHRASES.get(" ".join(words)):
         return Name(frozenset([kind]), frozenset())
     kinds = {word: _KIND_OF.get(word) or _KIND_OF.get(word.removesuffix("s")) for word in words}
-    stem = (word for word, kind in kinds.items() if kind in (None, *_QUALIFIERS))
+    stem = (word for word, kind in kinds.items() if kind in (None, "negative", *_QUALIFIERS))
     return Name(frozenset(filter(None, kinds.values())), frozenset(stem))
+
+
+def names_prediction(name: str, header: Iterable[str]) -> bool:
+    """mlr3's `response` counts only beside its `truth`: elsewhere it is an outcome or a reply."""
+    if name_key(name) == "response":
+        return "truth" in map(name_key, header)
+    return read_name(name).predicts

@@ -24,8 +24,9 @@ def recipe_classes(expects: "Expectations") -> Classes:
     return Classes(spellings, expects.grades, expects.positive is not None)
 
 
-def _class_names(expects: "Expectations") -> ClassNames:
-    return ClassNames(recipe_classes(expects).spellings, expects.task == MULTILABEL)
+def _class_names(expects: "Expectations", flagged: bool = False) -> ClassNames:
+    spellings, conventions = recipe_classes(expects).spellings, flagged or bool(expects.sources)
+    return ClassNames(spellings, expects.task == MULTILABEL, conventions=conventions)
 
 
 def find_members(
@@ -38,7 +39,8 @@ def find_members(
         models = named_after_files(sheets, remembered)
     else:
         columns = columns if named else _as_when_fitted(columns, sheets, expects)
-        models = find_models(sheets, columns, _class_names(expects) if expects.labels else None)
+        classes = _class_names(expects, named) if expects.labels else None
+        models = find_models(sheets, columns, classes)
     by_path = _names_in_paths(sheets, models, (*expects.inputs, *expects.unused))
     members = {}
     for name in expects.inputs:
@@ -56,9 +58,10 @@ def find_members(
             message = f"Took {quoted(model.name)} for the recipe's input {quoted(name)}."
             return [replace(model, name=name)], [Notice("renamed_input", message)]
     offered = [model.name for model in models]
+    unknown = [name for name in offered if name not in (*expects.inputs, *expects.unused)]
     raise InputError(
         f"The recipe needs the model {listed(absent)}, but the input has only {listed(offered)}."
-        f"{suggestion(absent[0], offered)} Name a file's model as in {absent[0]}=FILE, or rename "
+        f"{suggestion(absent[0], unknown)} Name a file's model as in {absent[0]}=FILE, or rename "
         "its column."
     )
 
@@ -80,9 +83,8 @@ def _as_remembered(sheet: Sheet, expects: "Expectations") -> list[Model]:
                 places.get(source.confidence or ""),
             )
     # Members that came from a file each share their columns, so this table could be any of them.
-    shared = (
-        len(models) == 1 < len(expects.sources) and len({*map(repr, expects.sources.values())}) == 1
-    )
+    first, *rest = [*expects.sources.values()] or [None]
+    shared = rest and all(source == first for source in rest)
     return [replace(m, name=m.places[0].name) if shared else m for m in models.values()]
 
 

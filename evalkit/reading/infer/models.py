@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from string import digits
 
 from evalkit.errors import InputError, quoted
 from evalkit.options import Columns, each, split_names
@@ -12,11 +13,13 @@ from evalkit.reading.infer.class_columns import (
     match_named_columns,
     named_by_chance,
     prefix_of,
+    sum_to_one,
 )
 from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.infer.fixed import models_by_position
 from evalkit.reading.infer.label_and_score import join_labels_and_scores, paired, with_confidence
+from evalkit.reading.infer.relations import shares_classes
 from evalkit.reading.infer.remaining import remaining_models
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.schema import Key, Model
@@ -38,7 +41,7 @@ def _in_each_table(
         search = _Search(sheet, sheets, columns, classes, lists)
         find = _flagged if flagged else _unflagged
         models = models_by_position(sheet, columns, classes) or find(search)
-        if classes is None or classes.multilabel or lists:
+        if classes is None or classes.multilabel or lists or not classes.conventions:
             yield models
         elif flagged or not sheets.truth:
             yield with_confidence(sheet, models, classes)
@@ -166,17 +169,27 @@ def _unflagged(search: _Search) -> list[Model]:
 
 def _single(sheet: Sheet, at: int, classes: ClassNames | None, among: list[int]) -> Model:
     """A column named after one of two classes holds that class's probability."""
+    name = sheet.table.header[at]
+    key = classes.class_of(name) if classes and len(classes.keys) <= 2 else None
+    if classes is None or key is None or not sheet.field(at).holds_numbers:
+        return sheet.model(at)
+    if _is_numbered_model(sheet, at, classes, among):
+        return sheet.model(at)
+    return _in_class_columns(sheet, {key: at}, name)
+
+
+def _is_numbered_model(sheet: Sheet, at: int, classes: ClassNames, among: list[int]) -> bool:
+    """y_pred_1 is a model beside y_pred_2, or when named with a y_pred_0 that is not its rest."""
     header = sheet.table.header
-    key = classes.class_of(header[at]) if classes and len(classes.keys) <= 2 else None
-    if classes and key is not None and sheet.field(at).holds_numbers:
-        stem = header[at].rstrip("0123456789")
-        numbered = stem != header[at] and any(
-            header[other].rstrip("0123456789") == stem and classes.class_of(header[other]) is None
-            for other in (*among, *sheet.free)
-        )
-        if not numbered:
-            return _in_class_columns(sheet, {key: at}, header[at])
-    return sheet.model(at)
+    stem = header[at].rstrip(digits)
+    alike = {other for other in (*among, *sheet.free) if header[other].rstrip(digits) == stem}
+    if stem == header[at]:
+        return False
+    if any(classes.class_of(header[other]) is None for other in alike):
+        return True
+    named = alike.intersection(among)
+    probabilities = all(sheet.field(other).profile.within_unit for other in named)
+    return len(named) > 1 and probabilities and not sum_to_one(sheet, named)
 
 
 def _grouped(sheet: Sheet, classes: ClassNames) -> list[Model]:
@@ -213,13 +226,14 @@ def _likely_groups(sheet: Sheet, classes: ClassNames, y_pred: int | None) -> lis
 
 
 def _without_features(sheets: Sheets, models: list[Model]) -> list[Model]:
-    """Once a label and its score are found, a column that is no probability is a feature."""
-    if not any(model.single and model.places[1:] for model in models):
+    """Once a label and its score are found, a column of counts such as `age` is a feature."""
+    if not any(model.label_beside_score for model in models):
         return models
-    lone = {model.name: sheets.field(model.places[0]) for model in models if model.inferred}
-    features = [
-        name
-        for name, field in lone.items()
-        if not (read_name(name).predicts or (field.holds_fractions and field.profile.within_unit))
-    ]
-    return [model for model in models if model.name not in features or model.by_class]
+
+    def is_feature(model: Model) -> bool:
+        if not model.inferred or len(model.places) > 1 or read_name(model.name).predicts:
+            return False
+        field = sheets.field(model.places[0])
+        return field.profile.whole and not shares_classes(sheets.truth[0], field)
+
+    return [model for model in models if not is_feature(model)]

@@ -7,11 +7,14 @@ from math import sqrt
 
 import numpy as np
 
-from evalkit.predictions import Array
+from evalkit.predictions import DEFAULT_THRESHOLD, Array
 from evalkit.reading.evidence import Field
 from evalkit.schema import Key
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE
+
+COLUMNS_TO_TRY = 50
+"""Comparing columns in pairs stops at this many, so that a wide table stays quick."""
 
 _MOST_ROWS = 0.9
 """The share of rows that must bear a relation out. The rest may be gaps, totals or slips."""
@@ -69,6 +72,17 @@ def is_likeliest(labels: Field, by_class: dict[Key, Field]) -> bool:
     return rows >= min(f.profile.rows - f.profile.gaps for f in (labels, *by_class.values()))
 
 
+def is_decided_by(labels: Field, by_class: dict[Key, Field]) -> bool:
+    """Whether the labels are one cut of two classes' columns, or else their likeliest class."""
+    if len(by_class) > 2:
+        return is_likeliest(labels, by_class)
+    if len(labels.labels) == 1:
+        return labels.labels.keys() <= by_class.keys() and is_likeliest(labels, by_class)
+    key, scores = next(iter(by_class.items()))
+    same_classes = len(by_class) == 1 or labels.labels.keys() == by_class.keys()
+    return same_classes and label_above_cut(labels, scores) == key
+
+
 def _is_likeliest(keys: Sequence[Key], labels: Column, *columns: Column) -> Array:
     own = labels.labels.positions({key: at for at, key in enumerate(keys)})
     scores = np.stack([column.values() for column in columns], axis=1)
@@ -81,9 +95,8 @@ def _label_pairs(first: Column, other: Column) -> Counter[tuple[Key | None, Key 
     codes = ours.codes.astype(np.int64) * len(theirs.keys) + theirs.codes
     pairs: Counter[tuple[Key | None, Key | None]] = Counter()
     for code, rows in zip(*np.unique(codes, return_counts=True), strict=True):
-        pairs[ours.keys[code // len(theirs.keys)], theirs.keys[code % len(theirs.keys)]] += int(
-            rows
-        )
+        our, their = divmod(code, len(theirs.keys))
+        pairs[ours.keys[our], theirs.keys[their]] += int(rows)
     return pairs
 
 
@@ -177,30 +190,62 @@ def _half_unit(values: Array) -> Array:
 
 
 def marks_agreement(marks: Field, truth: Field, predicted: Field) -> bool:
-    """Whether a column says, either way round, in which rows the predicted label is the truth."""
-    if not (
-        marks.few_values and len(marks.labels) == 2 and truth.has_labels and predicted.has_labels
-    ):
+    """Whether a column says, either way round, in which rows the prediction is right."""
+    if not (marks.few_values and len(marks.labels) == 2 and truth.has_labels):
         return False
-    agreeing = marks.evidence.count(_marks_agreement, marks.place, truth.place, predicted.place)
+    if not (predicted.holds_fractions or predicted.has_labels):
+        return False
+    test = _marks_right_scores if predicted.holds_fractions else _marks_right_labels
+    agreeing = marks.evidence.count(test, marks.place, truth.place, predicted.place)
     return agreeing in (0, marks.profile.rows)
 
 
-def _marks_agreement(marks: Column, truth: Column, predicted: Column) -> Array:
+def _marks_right_labels(marks: Column, truth: Column, predicted: Column) -> Array:
     order = {key: at for at, key in enumerate(truth.labels.spellings | predicted.labels.spellings)}
-    same = truth.labels.positions(order) == predicted.labels.positions(order)
-    return same == marks.has_label(ONE, "yes")
+    right = truth.labels.positions(order) == predicted.labels.positions(order)
+    return right == marks.has_label(ONE, "yes")
+
+
+def _marks_right_scores(marks: Column, truth: Column, scores: Column) -> Array:
+    right = truth.has_label(ONE, "yes") == (scores.values() >= DEFAULT_THRESHOLD)
+    return right == marks.has_label(ONE, "yes")
+
+
+ERROR_TESTS = {"error": is_error_of, "correct": marks_agreement}
+"""What confirms each kind of name that says how wrong a prediction is."""
 
 
 def is_bound_of(bound: Field, predicted: Field) -> bool:
+    """Whether a column stays on one side of the prediction."""
     if not (bound.holds_numbers and predicted.holds_numbers):
         return False
     pairs = (bound.place, predicted.place), (predicted.place, bound.place)
-    return any(_in_most_rows(bound, bound.evidence.count(_is_at_most, *pair)) for pair in pairs)
+    return any(_in_most_rows(bound, bound.evidence.count(_is_below, *pair)) for pair in pairs)
 
 
-def _is_at_most(first: Column, other: Column) -> Array:
-    return first.values() <= other.values()
+def _is_below(first: Column, other: Column) -> Array:
+    """Intervals are often clipped at 0, where the two then meet."""
+    low, high = first.values(), other.values()
+    return (low < high) | ((low == 0) & (high == 0))
+
+
+def holds_labels(field: Field) -> bool:
+    return not field.holds_fractions and (field.few_values or field.holds_text) and field.has_labels
+
+
+def shares_classes(truth: Field, predicted: Field) -> bool:
+    """Whether most labels of the column that has fewer are also in the other."""
+    if not (truth.has_labels and predicted.has_labels):
+        return False
+    shared = len(truth.labels.keys() & predicted.labels.keys())
+    return 2 * shared > min(len(truth.labels), len(predicted.labels))
+
+
+def beats_chance(predicted: Field, truth: Field) -> bool:
+    """Whether a column of labels or of numbers clearly predicts the other."""
+    if holds_labels(predicted) and shares_classes(truth, predicted):
+        return labels_agree(truth, predicted)
+    return tracks(truth, predicted, closely=True)
 
 
 def counts_rows(field: Field) -> bool:

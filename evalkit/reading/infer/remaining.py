@@ -5,18 +5,13 @@ from contextlib import suppress
 from evalkit.errors import InputError, listed
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.bystanders import is_bystander, named_predictions
-from evalkit.reading.infer.class_columns import (
-    ClassNames,
-    find_class_columns,
-    sum_to_one,
-)
+from evalkit.reading.infer.bystanders import is_bystander
+from evalkit.reading.infer.class_columns import ClassNames, find_class_columns, sum_to_one
 from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer.named_predictions import named_models, named_predictions
 from evalkit.reading.infer.roles import is_row_number
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.schema import Model
-from evalkit.tables.labels import ONE, ZERO, label_key
-from evalkit.tables.table import Preview
 
 
 def remaining_models(
@@ -36,9 +31,11 @@ def remaining_models(
     own_truth = sheet.field(sheet.truth[0]) if sheet.truth else None
     fields = [field for field in fields if not (truth and is_bystander(field, own_truth, fields))]
     named = named_predictions(truth, fields) if truth and anchor.truth_guessed else []
-    if named and not lists:
-        _refuse_unmatched_class_columns(sheet, [f.place.position for f in named], classes)
-        return [sheet.model(field.place.position) for field in _of_the_task(named, classes)]
+    if truth and named and not lists:
+        models = named_models(sheet, truth, named, classes)
+        if len(models) > 1:
+            _refuse_unmatched_class_columns(sheet, sheet.predicting(models), classes)
+        return models
     free = [f.place.position for f in named or fields if not is_row_number(sheet, f.place.position)]
     numeric = [at for at in free if sheet.field(at).holds_numbers]
     if lists:
@@ -47,7 +44,7 @@ def remaining_models(
         chosen = numeric
         _refuse_class_columns_as_values(sheet, sheets)
     else:
-        worded = (at for at in free if _names_classes(table.preview(at), classes))
+        worded = (at for at in free if classes.are_in(table.preview(at)))
         # One number a row cannot choose among several named classes.
         names_first = len(classes.keys) > 2 and not classes.numbered
         chosen = ([*worded] or numeric) if names_first else (numeric or [*worded])
@@ -57,40 +54,24 @@ def remaining_models(
     return [sheet.model(at, inferred=True) for at in chosen]
 
 
-def _of_the_task(named: list[Field], classes: ClassNames | None) -> list[Field]:
-    """Beside predicted labels of several classes, one number a row is no model of its own."""
-    if classes is None:
-        return [field for field in named if field.holds_numbers] or named
-    labels = [field for field in named if _names_classes(field.preview, classes)]
-    numbers = [field for field in named if field.holds_numbers]
-    if len(classes.keys) > 2:
-        scores = [field for field in numbers if read_name(field.name).scores]
-        numbers = [] if labels and not classes.numbered else [f for f in numbers if f not in scores]
-    return [field for field in named if field in labels or field in numbers] or named
-
-
 def _borne_out(truth: Field, unnamed: list[Field]) -> list[int]:
     """Beside a guessed truth, a column with no telling name must behave as a model does.
 
-    Beside a weak name such as `target` they all must, or this may well be a table of features.
+    One must clearly beat chance, or this may well be a table of features. Beside a weak name such
+    as `target`, no column may look like a feature at all.
     """
-    weak = read_name(truth.name).kind != "truth"
 
     def behaves(field: Field) -> bool:
-        classes = truth.few_values and not field.holds_fractions and field.has_labels
-        if classes and field.labels.keys() <= truth.labels.keys():
-            return relations.labels_agree(truth, field)
+        if relations.holds_labels(field) and truth.few_values:
+            return relations.beats_chance(field, truth)
         return relations.tracks(truth, field)
 
-    fit = [field for field in unnamed if behaves(field)]
-    close = any(not f.holds_fractions or relations.tracks(truth, f, closely=True) for f in fit)
-    return [f.place.position for f in fit] if not weak or (close and fit == unnamed) else []
-
-
-def _names_classes(preview: Preview, classes: ClassNames) -> bool:
-    switches = {ZERO, ONE} if len(classes.keys) <= 2 else set()
-    named = sum(classes.find(c) is not None or label_key(c) in switches for c in preview.cells)
-    return 2 * named > len(preview.cells)
+    models = [field for field in unnamed if behaves(field)]
+    if read_name(truth.name).kind != "truth" and models != unnamed:
+        return []
+    if not any(relations.beats_chance(field, truth) for field in models):
+        return []
+    return [field.place.position for field in models]
 
 
 def _refuse_unmatched_class_columns(

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, quoted
 from evalkit.options import Columns, each
 from evalkit.predictions import MULTILABEL, RANKING
 from evalkit.reading.infer.conventions import MORE_FOLDS, read_name
@@ -35,19 +36,26 @@ def assign_truth(sheets: Sequence[Sheet], columns: Columns, needs: ReadRequireme
         _assign_guess(sheets, candidates, columns, needs)
     anchor = next((sheet for sheet in candidates if sheet.truth), None)
     if anchor is None:
-        way_out, flags = (
-            "Name the truth column with --y-true, or its file with --truth.",
-            ["COLUMN"],
-        )
-        if sum(name_key(name).startswith("y_true_") for name in first.table.header) > 1:
-            way_out, flags = "For a truth column a label, pass --y-true 'y_true_*'.", ["y_true_*"]
-        elif not (columns.y_pred or columns.proba or needs.features):
-            # Once a flag names the truth, every other column of numbers would count as a model.
-            named = [name for name in first.table.header if read_name(name).predicts]
-            flags += ["--y-pred", *named] if len(named) == 1 else []
-        lacking = first.table.lacks("y_true", "for the truth", way_out)
-        raise failure or InputError(str(lacking), [["--y-true", *flags]])
+        raise failure or _no_truth(first, columns, needs)
     return anchor
+
+
+def _no_truth(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> InputError:
+    from evalkit.reading.infer.truth_advice import flags_for_each, prediction_flags
+    from evalkit.reading.infer.truth_guess import likely_truth
+
+    way_out = "Name the truth column with --y-true, or its file with --truth."
+    flags = ["--y-true", "COLUMN"]
+    if sum(name_key(name).startswith("y_true_") for name in sheet.table.header) > 1:
+        way_out = "For a truth column a label, pass --y-true 'y_true_*'."
+        flags = ["--y-true", "y_true_*"]
+    elif not needs.features and (likely := likely_truth(sheet, columns)):
+        way_out += f" The predictions follow {quoted(likely.name)}. If that is the truth:"
+        (flags,) = flags_for_each(sheet, [likely], columns)
+    elif not (needs.features or columns.y_pred or columns.proba or columns.truth is not None):
+        named = [f for f in map(sheet.field, sheet.free) if read_name(f.name).predicts]
+        flags += prediction_flags(sheet, [f for f in named if not read_name(f.name).qualified])
+    return InputError(str(sheet.table.lacks("y_true", "for the truth", way_out)), [flags])
 
 
 def _assign_guess(
@@ -57,12 +65,8 @@ def _assign_guess(
 
     ranks = any(metric.needs == "ranking" for metric in needs.metrics)
     of_ranking = bool(ranks or needs.query or columns.task in (RANKING, MULTILABEL))
-    for sheet in sheets:
-        folds = (sheet.table.find(name, as_typed=False) for name in MORE_FOLDS)
-        if (
-            columns.fold is None
-            and (at := next((at for at in folds if at is not None), None)) is not None
-        ):
+    for sheet, name in product(sheets, MORE_FOLDS if columns.fold is None else ()):
+        if (at := sheet.table.find(name, as_typed=False)) is not None:
             sheet.roles.setdefault("fold", at)
     for sheet in candidates:
         # The guess is tried on the first rows, so that one pass fetches all that it will ask for.

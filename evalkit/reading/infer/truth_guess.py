@@ -13,12 +13,17 @@ from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames, find_class_columns
-from evalkit.reading.infer.conventions import TRUTH_STANDS_BEFORE, read_name
+from evalkit.reading.infer.conventions import (
+    COUNTERS,
+    TRUTH_STANDS_BEFORE,
+    names_prediction,
+    read_name,
+)
+from evalkit.reading.infer.relations import COLUMNS_TO_TRY, beats_chance, shares_classes
+from evalkit.reading.infer.truth_advice import flags_for_each, flags_for_labels
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Key
 from evalkit.tables.names import looks_like_id, name_key
-
-_COLUMNS_TO_TRY = 50
 
 
 class Support(IntEnum):
@@ -33,16 +38,12 @@ class Support(IntEnum):
 
 def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
     """With `of_ranking`, cells are lists or relevances, which say little about each other."""
-    table = sheet.table
-    flagged = [at for flag in (columns.y_pred, columns.proba) for at in _picked(sheet, each(flag))]
-    named = [at for at in sheet.free if _is_prediction(sheet, at)]
-    predictions = [sheet.field(at) for at in flagged or named][:_COLUMNS_TO_TRY]
-    others = [sheet.field(at) for at in sheet.free if at not in {*flagged, *named}]
+    predictions, others = _predictions_and_others(sheet, columns)
     # A column called label that only restates a score is the model's own decision.
     own = [] if of_ranking else [f for f in others if _restates_scores(sheet, f, predictions)]
     predictions, others = [*predictions, *own], [f for f in others if f not in own]
 
-    support = dict(_by_place(sheet, others, predictions, own))
+    support = dict.fromkeys(_by_place(sheet, others, predictions, own), Support.PLACE)
     for field in others:
         found = _by_name(field, predictions)
         if found and (of_ranking or found > Support.WEAK_NAME or _suits(field, predictions)):
@@ -50,19 +51,40 @@ def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
     support |= dict.fromkeys(_by_error_column(others, predictions), Support.ERROR_COLUMN)
     if not support and own:
         raise InputError(
-            f"{table.name} seems to hold no truth: {quoted(own[0].name)} only restates the scores, "
-            "so it is a prediction. Name the truth with --y-true, or its file with --truth.",
+            f"{sheet.table.name} seems to hold no truth: {quoted(own[0].name)} only restates the "
+            "scores, so it is a prediction. Name the truth with --y-true, or its file with --truth.",
             [["--truth", "FILE"]],
         )
-    best = [field for field in support if support[field] == max(support.values())]
-    rivals = _without_twins(best, predictions)
+    if not support:
+        return None
+    best = max(support.values())
+    rivals = _without_twins([field for field in support if support[field] == best], predictions)
+    if best == Support.WEAK_NAME and len(rivals) == 1 and not of_ranking:
+        rivals += _better_predicted(rivals[0], others, predictions)
     if len(rivals) > 1:
         raise InputError(
-            f"{table.name}: the truth could be any of {listed(f.name for f in rivals)}, and they "
-            "differ. Name one with --y-true.",
-            [["--y-true", f.name, *_its_prediction(f, predictions, bool(flagged))] for f in rivals],
+            f"{sheet.table.name}: the truth could be any of {listed(f.name for f in rivals)}, and "
+            "they differ. Name one with --y-true.",
+            [*flags_for_labels(sheet, rivals, columns), *flags_for_each(sheet, rivals, columns)],
         )
-    return rivals[0].place.position if rivals else None
+    return rivals[0].place.position
+
+
+def likely_truth(sheet: Sheet, columns: Columns) -> Field | None:
+    """The one column that the predictions follow. That is worth a question, but not a guess."""
+    predictions, others = _predictions_and_others(sheet, columns)
+    followed = _clearly_predicted(_plain(others), predictions)
+    return followed[0] if len(followed) == 1 else None
+
+
+def _predictions_and_others(sheet: Sheet, columns: Columns) -> tuple[list[Field], list[Field]]:
+    header = sheet.table.header
+    flagged = [at for flag in (columns.y_pred, columns.proba) for at in _picked(sheet, each(flag))]
+    named = [at for at in sheet.free if names_prediction(header[at], header)]
+    named = [at for at in named if not _is_predicted_score(sheet.field(at), header)]
+    taken = {*flagged, *named}
+    predictions = [sheet.field(at) for at in flagged or named][:COLUMNS_TO_TRY]
+    return predictions, [sheet.field(at) for at in sheet.free if at not in taken]
 
 
 def _picked(sheet: Sheet, names: list[str]) -> list[int]:
@@ -73,68 +95,75 @@ def _picked(sheet: Sheet, names: list[str]) -> list[int]:
         return []
 
 
-def _is_prediction(sheet: Sheet, position: int) -> bool:
-    """mlr3's `response` counts only beside its `truth`: elsewhere it is an outcome or a reply."""
-    header = sheet.table.header[position]
-    if name_key(header) == "response":
-        return "truth" in map(name_key, sheet.table.header)
-    return read_name(header).predicts
+def _is_predicted_score(field: Field, header: Sequence[str]) -> bool:
+    """Beside `predicted_score`, a `score` that is no probability is what was predicted."""
+    name = read_name(field.name)
+    if name.kinds != {"score"}:
+        return False
+    its_prediction = name._replace(kinds=name.kinds | {"prediction"})
+    return its_prediction in map(read_name, header) and not field.profile.within_unit
 
 
 def _by_name(field: Field, predictions: Sequence[Field]) -> Support | None:
     name = read_name(field.name)
     if name.kind is None and looks_like_id(field.name):
         return None
-    stems = [read_name(each.name).stem for each in predictions]
-    # In `actual_price` beside `predicted_price`, the rest of the name is accounted for.
-    whole_name = not name.stem or any(name.stem <= stem for stem in stems)
-    if name.kind == "truth" and name_key(field.name) == "obs" and relations.counts_rows(field):
+    if name_key(field.name) in COUNTERS and relations.counts_rows(field):
         return None
-    if name.kind == "truth" and whole_name:
+    # In `actual_price` beside `predicted_price`, the rest of the name is accounted for.
+    accounted_for = not name.stem or bool(_named_after(field, predictions))
+    if name.kind != "truth":
+        telling = name.stem or name.kind in ("weak truth", "score")
+        return Support.WEAK_NAME if telling and accounted_for else None
+    if accounted_for:
         return Support.STRONG_NAME
-    if name.kind == "truth" and not name.qualified:
-        close = not predictions or any(_predicts(each, field) for each in predictions)
-        return Support.WEAK_NAME if close else None
-    return Support.WEAK_NAME if whole_name and (name.stem or name.kind == "weak truth") else None
+    if name.qualified or (predictions and not _clearly_predicted([field], predictions)):
+        return None
+    return Support.WEAK_NAME
+
+
+def _named_after(truth: Field, predictions: Sequence[Field]) -> list[Field]:
+    stem = read_name(truth.name).stem
+    return [field for field in predictions if stem <= read_name(field.name).stem]
 
 
 def _predicted_labels(predictions: Sequence[Field]) -> list[Field]:
-    named = (field for field in predictions if not read_name(field.name).scores)
-    return [
-        f
-        for f in named
-        if not f.holds_fractions and (f.few_values or f.holds_text) and f.has_labels
-    ]
-
-
-def _shares_classes(truth: Field, predicted: Field) -> bool:
-    if not truth.has_labels:
-        return False
-    shared = len(truth.labels.keys() & predicted.labels.keys())
-    return 2 * shared > min(len(truth.labels), len(predicted.labels))
+    return [f for f in predictions if not read_name(f.name).scores and relations.holds_labels(f)]
 
 
 def _suits(truth: Field, predictions: Sequence[Field]) -> bool:
     """Whether the predictions are of the same classes, or on the same scale."""
+    predictions = _named_after(truth, predictions) or predictions
     if labels := _predicted_labels(predictions):
-        whole = (f for f in labels if f.profile.numeric and len(f.labels) > 2)
-        return any(_shares_classes(truth, f) for f in labels) or any(
-            relations.tracks(truth, f) for f in whole
-        )
-    scores = all(read_name(field.name).scores for field in predictions)
-    classes = truth.few_values and not truth.holds_fractions
-    if classes and (
-        scores or len(truth.labels) == 2 or all(f.profile.within_unit for f in predictions)
-    ):
-        return True
+        counts = [field for field in labels if field.profile.numeric and len(field.labels) > 2]
+        on_scale = any(relations.tracks(truth, field) for field in counts)
+        return on_scale or any(shares_classes(truth, field) for field in labels)
+    if truth.few_values and not truth.holds_fractions:
+        scores = (read_name(f.name).scores or f.profile.within_unit for f in predictions)
+        if len(truth.labels) == 2 or all(scores):
+            return True
     return not predictions or any(relations.tracks(truth, field) for field in predictions)
 
 
-def _predicts(predicted: Field, truth: Field) -> bool:
-    """Whether the prediction does clearly better on this column than chance would."""
-    if _predicted_labels([predicted]) and _shares_classes(truth, predicted):
-        return relations.labels_agree(truth, predicted)
-    return relations.tracks(truth, predicted, closely=True)
+def _plain(fields: Sequence[Field]) -> list[Field]:
+    """Those that are named neither as ids, nor as errors, bounds and the like."""
+    plain = [f for f in fields if not (looks_like_id(f.name) or read_name(f.name).qualified)]
+    return plain[:COLUMNS_TO_TRY]
+
+
+def _clearly_predicted(fields: Sequence[Field], predictions: Sequence[Field]) -> list[Field]:
+    foremost = (_predicted_labels(predictions) or predictions)[:5]
+    return [field for field in fields if any(beats_chance(f, field) for f in foremost)]
+
+
+def _better_predicted(
+    truth: Field, others: Sequence[Field], predictions: Sequence[Field]
+) -> list[Field]:
+    """A `y` may be a coordinate, and a `class` a ticket's, if the model follows something else."""
+    if not predictions or read_name(truth.name).stem or _clearly_predicted([truth], predictions):
+        return []
+    alike = [f for f in _plain(others) if f.preview.fractional == truth.preview.fractional]
+    return _clearly_predicted(alike, predictions)
 
 
 def _class_columns(sheet: Sheet, field: Field) -> list[dict[Key, Field]]:
@@ -154,7 +183,7 @@ def _restates_scores(sheet: Sheet, field: Field, predictions: Sequence[Field]) -
     if _by_name(field, predictions) != Support.WEAK_NAME or _predicted_labels(predictions):
         return False
     if groups := _class_columns(sheet, field):
-        return any(_is_exactly_likeliest(field, group) for group in groups)
+        return any(relations.is_decided_by(field, group) for group in groups)
     if field.holds_fractions or not field.few_values:
         return False
     for scores in (other for other in predictions if other.holds_fractions):
@@ -166,50 +195,45 @@ def _restates_scores(sheet: Sheet, field: Field, predictions: Sequence[Field]) -
     return False
 
 
-def _is_exactly_likeliest(field: Field, group: dict[Key, Field]) -> bool:
-    if len(group) == 2:
-        return relations.label_above_cut(field, next(iter(group.values()))) is not None
-    return relations.is_likeliest(field, group)
-
-
 def _by_place(
     sheet: Sheet, others: Sequence[Field], predictions: Sequence[Field], own: Sequence[Field]
-) -> Iterator[tuple[Field, Support]]:
+) -> Iterator[Field]:
     """The column where a known producer puts the truth, or the only one that could be it."""
-    header = [name_key(name) for name in sheet.table.header]
-    anchors = {at for at, name in enumerate(header) if name in TRUTH_STANDS_BEFORE}
-    anchors -= {at for at in anchors if header[at] == "label" and sheet.field(at) not in own}
     for field in others:
-        if field.place.position + 1 in anchors and any(_predicts(p, field) for p in predictions):
-            yield field, Support.PLACE
-    unnamed = [f for f in others if not (looks_like_id(f.name) or read_name(f.name).qualified)]
-    rest = [f for f in unnamed if not (f.preview.like_keys and len(f.preview.cells) > 3)]
-    for field in rest[:_COLUMNS_TO_TRY]:
-        if field.preview.fractional or sum(not f.preview.fractional for f in rest) > 1:
-            continue
-        groups = _class_columns(sheet, field)
-        only = {*rest} <= {field, *(f for group in groups for f in group.values())}
-        labels = [f for f in _predicted_labels(predictions) if _shares_classes(field, f)]
-        if only and (
-            any(_predicts(f, field) for f in labels) or _named_after(groups, field, labels)
-        ):
-            yield field, Support.PLACE
+        after = field.place.position + 1
+        name = name_key(sheet.table.header[after]) if after < len(sheet.table.header) else ""
+        in_place = name in TRUTH_STANDS_BEFORE and (name != "label" or sheet.field(after) in own)
+        if in_place and any(beats_chance(predicted, field) for predicted in predictions):
+            yield field
+    rest = [f for f in _plain(others) if not (f.preview.like_keys and len(f.preview.cells) > 3)]
+    whole = [field for field in rest if not field.preview.fractional]
+    if len(whole) == 1 and _is_only_other_column(sheet, whole[0], rest, predictions):
+        yield whole[0]
 
 
-def _named_after(groups: list[dict[Key, Field]], field: Field, labels: Sequence[Field]) -> bool:
-    """With no predicted label, class columns vouch for a column that is not merely their top."""
-    telling = len(field.labels) > 2 or field.holds_text
-    return telling and not labels and any(not _is_exactly_likeliest(field, g) for g in groups)
+def _is_only_other_column(
+    sheet: Sheet, field: Field, rest: Sequence[Field], predictions: Sequence[Field]
+) -> bool:
+    """Whether all else is the model's, and the model is about this column's classes."""
+    groups = _class_columns(sheet, field)
+    if {*rest} - {field, *(column for group in groups for column in group.values())}:
+        return False
+    if labels := [f for f in _predicted_labels(predictions) if shares_classes(field, f)]:
+        return any(beats_chance(label, field) for label in labels)
+    # Any dummy has the classes 0 and 1, and the likeliest class is the model's own decision.
+    telling = bool(groups) and (len(field.labels) > 2 or field.holds_text)
+    return telling and not all(relations.is_decided_by(field, group) for group in groups)
 
 
 def _by_error_column(others: Sequence[Field], predictions: Sequence[Field]) -> Iterator[Field]:
-    tests = {"error": relations.is_error_of, "correct": relations.marks_agreement}
-    plain = [f for f in predictions if not read_name(f.name).kinds & {*tests, "bound"}][:5]
-    candidates = [f for f in others if not read_name(f.name).kinds & {*tests, "bound"}]
-    for kind, test in tests.items():
+    """The columns against which an error or a "correct" mark was worked out."""
+    derived = {*relations.ERROR_TESTS, "bound"}
+    models = [f for f in predictions if not read_name(f.name).kinds & derived][:5]
+    candidates = [f for f in others if not read_name(f.name).kinds & derived][:COLUMNS_TO_TRY]
+    for kind, fits in relations.ERROR_TESTS.items():
         marks = [f for f in (*others, *predictions) if kind in read_name(f.name).kinds][:5]
-        for field in candidates[:_COLUMNS_TO_TRY] if marks else ():
-            if any(test(mark, field, predicted) for mark in marks for predicted in plain):
+        for field in candidates:
+            if any(fits(mark, field, model) for mark in marks for model in models):
                 yield field
 
 
@@ -218,11 +242,11 @@ def _without_twins(rivals: list[Field], predictions: Sequence[Field]) -> list[Fi
     labels = _predicted_labels(predictions) if len(rivals) > 1 else []
 
     def standing(field: Field) -> tuple[bool, bool]:
-        shares = any(_shares_classes(field, predicted) for predicted in labels)
+        shares = any(shares_classes(field, predicted) for predicted in labels)
         return not shares, "twin" in read_name(field.name).kinds
 
     kept: list[Field] = []
-    for field in sorted(rivals, key=standing):
+    for field in sorted(rivals[:COLUMNS_TO_TRY], key=standing):
         if not any(_say_the_same(field, other) for other in kept):
             kept.append(field)
     return kept
@@ -234,10 +258,3 @@ def _say_the_same(field: Field, other: Field) -> bool:
     # Two columns of the same classes that are one to one but differ are each other's opposite.
     recoded = field.profile.numeric != other.profile.numeric
     return recoded and relations.are_twins(field, other)
-
-
-def _its_prediction(truth: Field, predictions: Sequence[Field], flagged: bool) -> list[str]:
-    """Once a flag names the truth, every other column of numbers would count as a model."""
-    stem = read_name(truth.name).stem
-    own = [f for f in predictions if read_name(f.name).stem == stem] or predictions
-    return ["--y-pred", own[0].name] if len(own) == 1 and not flagged else []

@@ -1,0 +1,143 @@
+"""Beside a guessed truth, find the models by their names. Any other column may be a feature."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from evalkit.errors import InputError, listed, quoted
+from evalkit.reading.evidence import Field
+from evalkit.reading.infer import relations
+from evalkit.reading.infer.class_columns import ClassNames, sum_to_one
+from evalkit.reading.infer.conventions import SIDE_OUTPUT, names_prediction, read_name
+from evalkit.reading.sheets import Sheet
+from evalkit.schema import Model
+from evalkit.tables.labels import evident_pair, in_order
+from evalkit.tables.names import name_key
+
+
+def named_predictions(truth: Field, free: Sequence[Field]) -> list[Field]:
+    """The columns whose names make them predictions of this truth."""
+    stem = read_name(truth.name).stem
+    header = [truth.name, *(field.name for field in free)]
+    named = [field for field in free if names_prediction(field.name, header)]
+    # `pred_std` is no prediction, but `pred_time` is one of `actual_time`.
+    named = [f for f in named if not read_name(f.name).qualified or _stem(f) <= stem]
+    # `predicted_wind` belongs to `actual_wind`, and not to `actual_temp`.
+    other_truths = {_stem(f) for f in free if read_name(f.name).kind == "truth" and _stem(f) - stem}
+    named = [f for f in named if not any(other <= _stem(f) for other in other_truths)]
+    # `credit_score` is likely a feature.
+    return [f for f in named if not _is_mere_score(f) or _stem(f) <= stem]
+
+
+def named_models(
+    sheet: Sheet, truth: Field, named: list[Field], classes: ClassNames | None
+) -> list[Model]:
+    """The models among the named columns."""
+    if classes and (model := _in_unnamed_class_columns(sheet, named, classes)):
+        return [model]
+    named = main_outputs(truth, named)
+    if classes is None:
+        named = _prefer(named, lambda f: f.holds_numbers)
+    else:
+        named = _prefer(named, lambda f: f.holds_numbers or classes.are_in(f.preview))
+    if classes is None or len(classes.keys) > 2:
+        # One score a row cannot choose among several classes.
+        named = _prefer(named, lambda f: not _is_score_alone(f))
+    if classes and len(classes.keys) > 2 and not classes.numbered:
+        named = _prefer(named, lambda f: classes.are_in(f.preview))
+    if classes:
+        _refuse_lone_confidence(named, classes)
+    return [sheet.model(field.place.position) for field in named]
+
+
+def main_outputs(truth: Field, named: list[Field]) -> list[Field]:
+    """Leave out what a model writes besides its prediction."""
+    named = _prefer(named, lambda f: not SIDE_OUTPUT.fullmatch(name_key(f.name)))
+    named = _prefer(named, lambda f: "negative" not in read_name(f.name).kinds)
+    named = _prefer(named, lambda f: not is_of_true_class(f))
+    named = _prefer(named, lambda f: f.preview.wordy == truth.preview.wordy or f.holds_fractions)
+    named = _prefer(named, lambda f: "twin" not in read_name(f.name).kinds)
+    if not truth.few_values or truth.holds_fractions:
+        named = _prefer(named, lambda f: truth.profile.numeric and relations.tracks(truth, f))
+    return _one_score_a_model(named)
+
+
+def is_of_true_class(field: Field) -> bool:
+    """`prob_true_class` was worked out from the truth, so it is no prediction."""
+    name = read_name(field.name)
+    return name.scores and "truth" in name.kinds
+
+
+def _prefer(fields: list[Field], test: Callable[[Field], bool]) -> list[Field]:
+    """Those that pass, or all if none does."""
+    return [*filter(test, fields)] or fields if len(fields) > 1 else fields
+
+
+def _stem(field: Field) -> frozenset[str]:
+    return read_name(field.name).stem
+
+
+def _is_mere_score(field: Field) -> bool:
+    """`prediction_score` and `oof_score` are surely a model's, and a mere `score` is not."""
+    name = read_name(field.name)
+    return name.kind == "score" and "prediction" not in name.kinds
+
+
+def _is_score_alone(field: Field) -> bool:
+    return read_name(field.name).scores and (_is_mere_score(field) or field.profile.within_unit)
+
+
+def _one_score_a_model(named: list[Field]) -> list[Field]:
+    """Of `prob`, `logit` and `confidence`, which say the same, keep the one that serves best."""
+
+    def standing(field: Field) -> int:
+        if "confidence" in read_name(field.name).kinds:
+            return 2
+        return (1 if field.profile.within_unit else 3) if _is_mere_score(field) else 0
+
+    scores = [field for field in named if field.holds_fractions]
+    best: dict[frozenset[str], int] = {}
+    for field in sorted(scores, key=standing):
+        best.setdefault(_stem(field), standing(field))
+    return [f for f in named if not f.holds_fractions or standing(f) == best[_stem(f)]]
+
+
+def _refuse_lone_confidence(named: Iterable[Field], classes: ClassNames) -> None:
+    if any(map(relations.holds_labels, named)):
+        return
+    for field in named:
+        called_so = "confidence" in read_name(field.name).kinds
+        if called_so and relations.could_be_confidence(field, len(classes.keys)):
+            raise InputError(
+                f"{field.where} seems to be the confidence in a predicted label, but no column is "
+                f"named as that label. Name it with --y-pred, and {quoted(field.name)} with --proba.",
+                [["--y-pred", "COLUMN", "--proba", field.name]],
+            )
+
+
+def _in_unnamed_class_columns(
+    sheet: Sheet, named: Sequence[Field], classes: ClassNames
+) -> Model | None:
+    """Columns such as prob_cat and prob_dog, where the truth calls the classes 0 and 1.
+
+    The predicted label shows which column is whose. Without one, they are refused.
+    """
+    shares = [field for field in named if field.holds_fractions and field.profile.within_unit]
+    if not len(shares) == len(classes.keys) > 1:
+        return None
+    if not sum_to_one(sheet, (field.place.position for field in shares)):
+        return None
+    keys = in_order(classes.keys)
+    for label in filter(relations.holds_labels, named):
+        for order in (keys, keys[::-1]):
+            by_class = dict(zip(order, shares, strict=True))
+            if len(label.labels) >= len(keys) - 1 and relations.is_decided_by(label, by_class):
+                places = {key: field.place for key, field in by_class.items()}
+                return Model(label.name, label.place, places)
+    if evident_pair(keys) and sum("negative" in read_name(f.name).kinds for f in shares) == 1:
+        return None
+    names = [field.name for field in shares]
+    raise InputError(
+        f"{sheet.table.name}: {listed(names)} sum to 1, but are not named after the classes "
+        f"({listed(classes.shown[key] for key in keys)}). Name them with --proba, and the class of "
+        "each with --labels.",
+        [["--proba", ",".join(names), "--labels", ",".join(["CLASS"] * len(keys))]],
+    )

@@ -20,6 +20,8 @@ SELECTED = "selected"
 BASELINE = "baseline"
 CANDIDATE = "candidate"
 
+BEST_SINGLE = "best single"
+
 Slice = Mapping[str, str] | None
 Entry = TypeVar("Entry")
 
@@ -154,6 +156,8 @@ class Result:
     gates: tuple[Gate, ...] = ()
     notices: tuple[Notice, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
+    against_best_single: Comparison | None = None
+    """A fit's cross-fitted gain over the best of several members, chosen inside the folds."""
     sections: tuple[Section[Any], ...] = ()
     method: str | None = None
     """The method that a fitting job used."""
@@ -203,6 +207,7 @@ class Result:
         for section in self.sections:
             found |= section.to_dict()
         optional = {
+            "against_best_single": self.against_best_single and _plain(self.against_best_single),
             "baseline": self.baseline,
             "level": self.level,
             "exact": self.exact,

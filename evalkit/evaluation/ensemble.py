@@ -29,7 +29,7 @@ def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
         return []
     message = (
         f"The scores of {listed(raw)} are not probabilities, and a mean follows the widest scale. "
-        "`evalkit calibrate --method stack-logistic` weighs scores of any scale."
+        "The method linear weighs scores of any scale."
     )
     return [Notice("raw_scores", message)]
 

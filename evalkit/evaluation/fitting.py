@@ -21,6 +21,7 @@ from evalkit.predictions import MULTILABEL, REGRESSION, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.results import (
     BASELINE,
+    BEST_SINGLE,
     CANDIDATE,
     CROSS_FITTED,
     GIVEN,
@@ -40,6 +41,7 @@ from evalkit.steps.base import Fit, Fitter, Step, apply_steps
 from evalkit.steps.crossfit import Fold, HeldOut, cross_fit, pooled
 from evalkit.steps.folds import assign_folds
 from evalkit.steps.recipe import Recipe
+from evalkit.steps.selection import SelectionOptions, selector
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,6 +142,10 @@ class Fitting:
             fitter.name, CANDIDATE, self.data, fitter.fit(self.data.drop_zero_weights()), (), known
         )
 
+    def best_single(self, selected: FittedMethod, metric: Metric) -> FittedMethod:
+        """The one model that a user would take instead, as each fold's other rows choose it."""
+        return self.candidate(selector(BEST_SINGLE, SelectionOptions(metric)), selected)
+
     def result(
         self,
         selected: FittedMethod,
@@ -148,6 +154,7 @@ class Fitting:
         *,
         asked: Sequence[Metric],
         rules: Sequence[Rule],
+        best_single: FittedMethod | None = None,
         constraints: Sequence[Rule] = (),
         sections: Iterable[Section[Any]] = (),
         afterwards: tuple[Step, ...] = (),
@@ -156,7 +163,8 @@ class Fitting:
         data, reading = self.data, self.reading
         rows_of = partial(FittedMethod.rows, metrics=self.metrics)
         rows = [*chain(*thread_map(rows_of, (selected, baseline), len(data)))]
-        rows += chain(*map(rows_of, candidates))
+        singles = [best_single] if best_single else []
+        rows += chain(*map(rows_of, chain(singles, candidates)))
         rows += self._input_rows()
         basis = CROSS_FITTED if data.folds else IN_SAMPLE
         judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
@@ -164,9 +172,10 @@ class Fitting:
         notices = [*self.notices, *selected.fit.notices, *claims.inverted_models(counted)]
         notices += claims.idle_steps(steps, counted)
         notices += claims.untried_steps(selected.fit.steps, selected.folds)
-        gain = self._gain(selected, baseline) if data.folds else None
+        rivals = [baseline, *singles] if len(data.models) > 1 else [baseline]
+        gains = [self._gain(selected, rival) for rival in rivals if data.folds]
         if self.metrics[0].needs == "decisions":
-            gain, doubts = self._doubt_rule(selected, gain, constraints)
+            gains, doubts = self._doubt_rule(selected, gains, constraints)
             notices += doubts
         if constraints:
             shown = (row for row in rows if row.basis in (basis, GIVEN))
@@ -177,7 +186,8 @@ class Fitting:
             **result_fields(self.command, reading, self.metrics, notices, steps),
             results=tuple(rows),
             gates=judge(rules, judged),
-            comparisons=(gain,) if gain else (),
+            comparisons=tuple(gains[:1]),
+            against_best_single=gains[1] if len(gains) > 1 else None,
             method=selected.fit.method,
             sections=(Folds(list(self._folds(selected, baseline))), *sections),
             recipe=Recipe(expectations(reading, steps), steps),
@@ -225,15 +235,15 @@ class Fitting:
         return gain
 
     def _doubt_rule(
-        self, selected: FittedMethod, gain: Comparison | None, constraints: Sequence[Rule]
-    ) -> tuple[Comparison | None, list[Notice]]:
+        self, selected: FittedMethod, gains: list[Comparison], constraints: Sequence[Rule]
+    ) -> tuple[list[Comparison], list[Notice]]:
         """A decision rule gains nothing by beating the baseline, unless the scores are why."""
         fitted = self.data.only(selected.in_sample).drop_zero_weights()
         notices, reason = list(claims.constant_labels(fitted)), None
         if does := claims.constant_rule(fitted):
             reason = f"the rule {does}"
             notices = [Notice("constant_rule", f"The rule {does}: it makes no use of the scores.")]
-        elif gain and gain.verdict == "better":
+        elif any(gain.verdict == "better" for gain in gains):
             if claims.inverted_models(fitted):
                 reason = "the scores rank worse than chance"
             elif does := claims.unbeaten_constant(
@@ -241,9 +251,9 @@ class Fitting:
             ):
                 reason = f"a rule that {does} does as well, within noise"
                 notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))
-        if gain and reason and gain.verdict != "worse":
-            gain = claims.withheld(gain, reason)
-        return gain, notices
+        if reason:
+            gains = [g if g.verdict == "worse" else claims.withheld(g, reason) for g in gains]
+        return gains, notices
 
 
 def _predictions_frame(reading: Reading, output: Output, steps: tuple[Step, ...]) -> "pd.DataFrame":

@@ -99,16 +99,24 @@ def select_members(
 ) -> PruneResult:
     reading, asked, new_rows, trained = members
     job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
-    job.notices += check_blendable(job.data, asked[0])
+    about_scales = check_blendable(job.data, asked[0])
+    job.notices += [] if method == "linear" else about_scales
     search = replace(search, metric=job.loss, whole=job.data)
     selected = job.select(_never_undefined(selection.selector(method, search), job.loss))
-    tried = ["best single", *(selection.METHODS if method == "auto" else ())]
-    candidates = [job.candidate(selection.selector(name, search), selected) for name in tried]
+    tried = selection.METHODS if method == "auto" else ()
+    candidates = (job.candidate(selection.selector(name, search), selected) for name in tried)
     sections = search_sections(selected)
     if trained and trained.rounds:
         sections.append(BestRounds(list(trained.rounds.items())))
-    baseline = job.baseline(mean_of_all())
-    result = job.result(selected, baseline, candidates, asked=asked, rules=rules, sections=sections)
+    result = job.result(
+        selected,
+        job.baseline(mean_of_all()),
+        candidates,
+        best_single=job.best_single(selected, job.loss),
+        asked=asked,
+        rules=rules,
+        sections=sections,
+    )
     if job.loss.name != asked[0].name:
         result = replace(result, blend_metric=facts_of(job.loss))
     result = replace(result, _costs=trained.costs) if trained else result

@@ -8,16 +8,16 @@ from evalkit.errors import InputError
 from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
 from evalkit.evaluation.default_metrics import loss_for
 from evalkit.evaluation.ensemble import check_blendable, search_sections
-from evalkit.evaluation.fitting import FitResult, FittedMethod, Fitting
+from evalkit.evaluation.fitting import FitResult, Fitting
+from evalkit.evaluation.ladder import ladder
 from evalkit.evaluation.result_parts import facts_of
 from evalkit.metrics import Metric, distinct, parse_metric
 from evalkit.options import Folding
 from evalkit.predictions import MULTICLASS, Predictions
 from evalkit.reading import Reading
-from evalkit.results import CANDIDATE, Section
-from evalkit.sections import Ladder, StageScore
+from evalkit.results import BEST_SINGLE, Section
 from evalkit.steps import calibration, decisions
-from evalkit.steps.base import Fit, Fitter, chain
+from evalkit.steps.base import Fitter, chain
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import mean_of_all
 from evalkit.steps.decisions.goal import Goal
@@ -70,15 +70,14 @@ def tune_chain(
         job.notices += search_notices(selected.fit.stages[-1].method, data, goal)
     doing_nothing = [mean_of_all()] + ([decisions.untuned(data)] if goal else [])
     baseline = job.baseline(chain("mean" if len(data.models) > 1 else "as given", doing_nothing))
-    # The ladder starts from the model that looks best on what is fitted.
-    alone = search if raw else replace(search, metric=job.loss)
-    best_single = job.candidate(selector("best single", alone), selected)
-    sections: list[Section[Any]] = [_ladder(best_single, selected, list(used), metric)]
+    has_probabilities = any(output.probabilities for output in data.models.values())
+    best_single = job.best_single(selected, job.loss if has_probabilities else member_metric)
+    sections: list[Section[Any]] = [ladder(best_single, selected, list(used), metric)]
     sections += search_sections(selected) if "blend" in used else []
     result = job.result(
         selected,
         baseline,
-        [best_single],
+        best_single=best_single,
         asked=asked,
         rules=options.rules,
         constraints=options.constraints,
@@ -94,7 +93,7 @@ def _blend_stage(method: str | None, data: Predictions, search: SelectionOptions
     if has_known_loss(search.metric, data):
         return flexible
     # No loss is known to serve this metric, so held-out folds choose among the blends.
-    candidates = [selector("best single", search), selector("caruana", search), flexible]
+    candidates = [selector(BEST_SINGLE, search), selector("caruana", search), flexible]
     return best_of("blend", candidates, search.metric, search.seed)
 
 
@@ -130,24 +129,3 @@ def _decision_stage(
     if method:
         return decisions.decider(method, data, goal)
     return decisions.default_decider(data, goal, calibrated, seed)
-
-
-def _ladder(
-    best_single: FittedMethod, selected: FittedMethod, stages: list[str], metric: Metric
-) -> Ladder:
-    """What each stage adds to the best single model, from the fits that the chain already has."""
-    value = best_single.held_out.measure(metric).value
-    scores = [StageScore(best_single.name, str(best_single.fit.path[0].member), value, None)]
-    for count, stage in enumerate(stages, 1):
-        folds = [replace(fold, fit=_first_stages(fold.fit, count)) for fold in selected.folds]
-        fit = _first_stages(selected.fit, count)
-        shortened = FittedMethod(stage, CANDIDATE, selected.data, fit, folds)
-        previous, value = value, shortened.held_out.measure(metric).value
-        change = None if value is None or previous is None else value - previous
-        scores.append(StageScore(stage, fit.method, value, change))
-    return Ladder(scores)
-
-
-def _first_stages(fit: Fit, count: int) -> Fit:
-    steps = tuple(step for stage in fit.stages[:count] for step in stage.steps)
-    return Fit(fit.stages[count - 1].method, steps)

@@ -27,6 +27,13 @@ def cut_points(steps: Steps) -> list[float]:
 
 
 def by_class(steps: Steps) -> dict[str, Mapping[str, float]]:
-    """For each kind of step that fits a value a class, those values."""
-    own = {step["kind"]: step.get(step["kind"]) for step in steps}
-    return {kind: values for kind, values in own.items() if isinstance(values, Mapping)}
+    """The fields of the steps that fit values for each class, which are named after one of them."""
+    fitted = (step for step in steps if isinstance(step.get(step["kind"]), Mapping))
+    return {name: values for step in fitted for name, values in step.items() if name != "kind"}
+
+
+def rule_of(step: Mapping[str, Any]) -> str:
+    """How the values of `by_class` pick a row's class."""
+    less = ", less its cost," if "costs" in step else ""
+    factor = step["kind"].removesuffix("s")
+    return f"The class with the largest probability times its {factor}{less} wins."

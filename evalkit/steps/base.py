@@ -21,7 +21,7 @@ class Step(ABC):
     __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "allow_inf_nan": False, "strict": True}
 
     def __init_subclass__(cls) -> None:
-        if "kind" in vars(cls):
+        if isinstance(vars(cls).get("kind"), str):
             STEP_KINDS[cls.kind] = cls
 
     @abstractmethod

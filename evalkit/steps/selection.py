@@ -12,6 +12,7 @@ from evalkit.errors import InputError
 from evalkit.metrics import Metric
 from evalkit.predictions import Array, Predictions
 from evalkit.progress import track
+from evalkit.results import BEST_SINGLE
 from evalkit.steps.base import Fit, Fitter, Move, Step
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import Blend
@@ -182,7 +183,7 @@ def selector(method: str, options: SelectionOptions) -> Fitter:
     if method == "auto":
         candidates = [selector(name, options) for name in METHODS]
         return best_of("auto", candidates, options.metric, options.seed)
-    run_search = {**METHODS, "linear": linear, "best single": single}[method]
+    run_search = {**METHODS, "linear": linear, BEST_SINGLE: single}[method]
 
     def fit(data: Predictions) -> Fit:
         search = Search(data, options)

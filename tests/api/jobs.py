@@ -48,6 +48,10 @@ JOBS = [
     *(Job("prune", "binary", SEVERAL, {"method": method}) for method in selection.METHODS),
     Job("prune", "regression", ("a", "b"), {"method": "auto"}),
     Job("prune", "multiclass", SEVERAL),
+    *(
+        Job("prune", task, SEVERAL, {"method": "linear", "max_size": 2})
+        for task in ("binary", "multiclass", "multilabel", "regression")
+    ),
     *(Job("tune", "binary", SEVERAL, {"metrics": metric}) for metric in ("f1", "logloss", "auc")),
     Job("tune", "binary", SEVERAL, {"metrics": "f1", "calibrate": "isotonic"}),
     Job("tune", "ordinal", SEVERAL, {"metrics": "qwk"}),

@@ -121,7 +121,7 @@ def test_prune_reports_its_path_members_and_baselines():
     ("task", "metric", "stages"),
     [
         ("binary", "auc", ["blend"]),
-        ("binary", "logloss", ["blend", "calibrate"]),
+        ("binary", "logloss", ["blend"]),
         ("binary", "f1", ["blend", "decide"]),
         ("ordinal", "qwk", ["blend", "decide"]),
         ("regression", "rmse", ["blend"]),

@@ -12,8 +12,8 @@ from evalkit.steps.base import STEP_KINDS
 from tests import builders
 from tests.api.jobs import JOBS, SEVERAL
 
-# Written by version 1 of the format, and never regenerated: users have files like these.
-KEPT = sorted((Path(__file__).parent / "recipes_v1").glob("*.json"))
+# Written by each version of the format, and never regenerated: users have files like these.
+KEPT = sorted(Path(__file__).parent.glob("recipes_v*/*.json"))
 
 
 @pytest.mark.parametrize("job", JOBS, ids=str)
@@ -30,7 +30,7 @@ def test_saved_and_reloaded_equals_in_memory_bit_for_bit(job, tmp_path):
 
 
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
-def test_a_version_1_recipe_still_gives_its_output(path):
+def test_a_stored_recipe_still_gives_its_output(path):
     recorded = pd.read_csv(path.with_suffix(".csv"), dtype={"id": str})
     outputs = [name for name in recorded if name.startswith("expected ")]
     expected = recorded[outputs].rename(columns=lambda name: name.removeprefix("expected "))
@@ -38,9 +38,10 @@ def test_a_version_1_recipe_still_gives_its_output(path):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-12, atol=0)
 
 
-def test_every_kind_of_step_has_a_version_1_recipe():
-    kinds = {step["kind"] for path in KEPT for step in json.loads(path.read_text())["steps"]}
-    assert kinds == set(STEP_KINDS)
+def test_every_kind_of_step_has_a_stored_recipe_of_its_first_version():
+    stored = [json.loads(path.read_text()) for path in KEPT]
+    found = {(step["kind"], recipe["version"]) for recipe in stored for step in recipe["steps"]}
+    assert found >= {(kind, step.since) for kind, step in STEP_KINDS.items()}
 
 
 @pytest.fixture(scope="module")

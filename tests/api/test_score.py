@@ -47,7 +47,10 @@ def test_every_metric_gets_an_interval_round_its_value(task, extras):
     )
     defined = [row for row in result.results if row.value is not None]
     assert len(defined) >= len(names) - 1  # MAPE has no value on a truth of 0
-    assert [row.metric for row in defined if not row.low <= row.value <= row.high] == []
+    # No method is known to cover miscalibration, so its interval is withheld.
+    assert all((row.low is None) == (row.metric == "miscalibration") for row in defined)
+    given = [row for row in defined if row.low is not None]
+    assert [row.metric for row in given if not row.low <= row.value <= row.high] == []
     assert all(row.interval and row.low < row.high for row in defined if row.metric != "smape")
     json.dumps(result.to_dict(), allow_nan=False)
 

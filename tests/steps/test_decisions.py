@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score
 
+from evalkit import InputError
 from evalkit.metrics import REGISTRY, Scorer, parse_metric
 from evalkit.metrics.decisions import cost_metric
 from evalkit.predictions import Output
@@ -118,6 +119,10 @@ def test_cuts_beat_rounding_of_shrunk_scores(method, name):
     scores = 2 + 0.4 * (truth - 2 + 0.7 * generator.normal(size=400))
     data = predictions("ordinal", truth, scores, "01234", False, grades=np.arange(5.0))
     metric = parse_metric(name)
+    if method == "expected" and name != "qwk":
+        with pytest.raises(InputError, match="needs a probability for each class"):
+            reached(data, Goal(metric), method)
+        return
     found, step = reached(data, Goal(metric), method)
     assert found > Scorer(data, data.output).value(metric) + 0.1
     if name == "qwk":

@@ -22,7 +22,7 @@ from evalkit.steps.decisions.labels import Thresholds
         (Blend({"a": 0.5, "b": 0.5}), "a, b"),
         (Blend({"a": 0.25, "b": 0.75}), "b 0.75, a 0.25"),
         (Power(1.23456), "power (exponent=1.235)"),
-        (PerClass({"cat": Power(2.0), "dog": Power(3.0)}), "power"),
+        (PerClass({"cat": Power(2.0), "dog": Power(3.0)}), "power for each class"),
         (LogisticStack({"a": Link(logit=True)}, 0.5, (1.0,)), "stack-logistic"),
     ],
 )

@@ -90,7 +90,7 @@ def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
 
 def _by_class(result: Result, kind: str, fitted: Mapping[str, float]) -> Chart:
     noun, multiplies = kind.removesuffix("s"), result.task != "multilabel"
-    by_fold = [values for steps in _fold_steps(result) for values in by_class(steps).values()]
+    by_fold = [fields[kind] for fields in map(by_class, _fold_steps(result)) if kind in fields]
     untuned = 1 if multiplies else 0.5
 
     def extras(axes: Axes) -> None:

@@ -35,7 +35,7 @@ def members(result: Result) -> Table:
             metric, alone[name], None if name in barred else best
         ),
     }
-    if kept:
+    if any(count < folds for count in kept.values()):
         columns["kept in folds"] = lambda name: numeric(f"{kept[name]} of {folds}")
     if costs:
         columns["fit"] = lambda name: numeric(_duration(costs[name][0]), "faint")

@@ -19,9 +19,10 @@ from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.ensemble import members, path
 from evalkit.report.layouts.score import undefined_notes
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.report.steps import by_class, describe_recipe, describe_steps
+from evalkit.report.steps import by_class, describe_recipe, describe_steps, rule_of
 from evalkit.results import (
     BASELINE,
+    BEST_SINGLE,
     CROSS_FITTED,
     IN_SAMPLE,
     INPUT,
@@ -39,8 +40,8 @@ _NO_USE = ("constant_rule", "inverted_scores")
 
 def threshold(result: Result) -> Layout:
     verdict = f"Use {describe_steps(result.steps, 50)}"
-    for kind in by_class(result.steps):
-        verdict = f"Use the {kind} below"
+    if fields := by_class(result.steps):
+        verdict = f"Use the {' and '.join(fields)} below"
     if any(notice.code in _NO_USE for notice in result.notices) and result.task != "multilabel":
         verdict = f"No useful rule: the search found {describe_steps(result.steps)}"
     lines = [verdict, *_outcome(result)]
@@ -85,21 +86,35 @@ def ranked_methods(result: Result) -> list[Row]:
 
 
 def _outcome(result: Result) -> list[str]:
-    metric, basis = result.first_metric[0], honest_basis(result)
-    by_role = {
-        row.role: row for row in result.results if (row.metric, row.basis) == (metric, basis)
-    }
-    selected, baseline = by_role[SELECTED], by_role[BASELINE]
-    against = f"{number(baseline.value)} {_doing_nothing(baseline)}"
-    if broken := _broken(result, BASELINE, baseline.model):
-        against += f", which breaks {broken}"
-    lines = [f"{metric} {number(selected.value)} {basis_name(result)}, against {against}."]
-    for gain in result.comparisons:
+    """The value, and its gain over what a user would do instead: take the best single model."""
+    selected, *others = ranked_methods(result)
+    rivals = [row for row in others if row.role == BASELINE]
+    if len({row.model for row in result.results if row.role == INPUT}) > 1:
+        singles = (row for row in others if row.model == BEST_SINGLE and row.value is not None)
+        rivals = [*singles, *rivals]
+    against = " and ".join(_rival(result, row) for row in rivals)
+    lines = [f"{selected.metric} {number(selected.value)} {basis_name(result)}, against {against}."]
+    for gain in (*result.comparisons, result.against_best_single):
+        if gain is None or gain.baseline != rivals[0].model:
+            continue
         if gain.low is not None:
-            lines.append(_gain(gain, bool(broken)))
+            lines.append(_gain(gain, bool(_broken(result, rivals[0].role, rivals[0].model))))
         elif gain.undefined and result.steps:
             lines.append(f"No gain is claimed: {gain.undefined}.")
     return lines
+
+
+def _rival(result: Result, row: Row) -> str:
+    phrases = {
+        "none": "before",
+        "as given": "as given",
+        "rounding": "by rounding",
+        "mean": "for the mean of all",
+        BEST_SINGLE: "for the best single member",
+    }
+    text = f"{number(row.value)} {phrases.get(row.model, f'for the {row.model}')}"
+    broken = _broken(result, row.role, row.model)
+    return f"{text}, which breaks {broken}" if broken else text
 
 
 def _broken(result: Result, role: str, name: str) -> str:
@@ -118,13 +133,8 @@ def _gain(gain: Comparison, baseline_breaks: bool) -> str:
     if baseline_breaks and gain.verdict == "worse":
         words = "The price of the constraint"
     size = f"{number(abs(change))} (95% interval {span(low, high)})"
-    return f"{words}: {gain.metric} is {way} by {size}."
-
-
-def _doing_nothing(baseline: Row) -> str:
-    phrases = {"none": "before", "as given": "as given", "mean": "for the mean of all"}
-    article = "by" if baseline.model == "rounding" else "for the"
-    return phrases.get(baseline.model, f"{article} {baseline.model}")
+    than = " than the best single's" if gain.baseline == BEST_SINGLE else ""
+    return f"{words}: {gain.metric} is {way}{than} by {size}."
 
 
 def _methods(result: Result) -> Table:
@@ -165,12 +175,16 @@ def method_name(result: Result, role: str, name: str) -> str:
 
 
 def _per_class(result: Result) -> Iterator[Table]:
-    rule = "The class with the largest probability times its multiplier wins."
-    for kind, values in by_class(result.steps).items():
-        texts = _aligned([repr(float(value)) for value in values.values()])
-        body = [[Cell(label), numeric(text)] for label, text in zip(values, texts, strict=True)]
-        notes = [] if result.task == "multilabel" else [rule]
-        yield Table(kind.capitalize(), [class_noun(result), kind.removesuffix("s")], body, notes)
+    for step in result.steps:
+        if not (fields := by_class([step])):
+            continue
+        columns = {class_noun(result): [Cell(label) for label in step[step["kind"]]]}
+        for name, values in fields.items():
+            texts = _aligned([repr(float(value)) for value in values.values()])
+            columns[name.removesuffix("s")] = [numeric(text) for text in texts]
+        body = list(zip(*columns.values(), strict=True))
+        rule = [] if result.task == "multilabel" else [rule_of(step)]
+        yield Table(step["kind"].capitalize(), list(columns), body, rule)
 
 
 def _aligned(texts: list[str]) -> list[str]:
@@ -225,4 +239,7 @@ def _ladder(result: Result) -> Table:
         "change": change,
         "": lambda stage: bar(sign * (stage.change or 0) / largest),
     }
-    return tabulate(f"What each stage added, {basis_name(result)}", stages, columns)
+    notes = []
+    if stages[-1].value != ranked_methods(result)[0].value:
+        notes.append("The recipe does no more. Some folds did, and the headline counts them too.")
+    return tabulate(f"What each stage added, {basis_name(result)}", stages, columns, notes)

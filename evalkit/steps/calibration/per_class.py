@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions
-from evalkit.steps.base import Step
+from evalkit.steps.base import Step, as_json
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,10 @@ class PerClass(Step):
     """Stored under the kind of its parts. Classes are renormalised; labels are independent."""
 
     parts: Mapping[str, Step]
+
+    @property
+    def kind(self) -> str:  # type: ignore[override]
+        return next(iter(self.parts.values())).kind
 
     @property
     def inputs(self) -> tuple[str, ...] | None:
@@ -48,6 +52,4 @@ class PerClass(Step):
         return Output(scores, probabilities=True)
 
     def to_dict(self) -> dict[str, Any]:
-        parts = {label: part.to_dict() for label, part in self.parts.items()}
-        (kind,) = {part.pop("kind") for part in parts.values()}
-        return {"kind": kind, "per_class": parts}
+        return {"kind": self.kind, "per_class": as_json(self.parts)}

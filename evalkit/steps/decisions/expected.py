@@ -159,8 +159,14 @@ def _class_gains(data: Predictions, metric: Metric) -> Step:
 def _stretched_cuts(data: Predictions, qwk: Metric) -> Step:
     """QWK wants predictions as spread out as the truth, so cuts shrink to the mean by QWK."""
     step, kappa = cuts.untuned(data), 1.0
-    mean = np.average(data.true_values(), weights=data.weights)
+    pair = np.stack([data.true_values(), data.values(data.output)])
+    mean, centre = np.average(pair, axis=1, weights=data.weights)
+    (_, together), (_, spread) = np.cov(pair, aweights=data.weights, bias=True)
+    if not together > 0:
+        return step
+    # A straight line first puts the scores on the truth's scale.
+    offsets = (data.rounding_cuts() - mean) * spread / together
     for _ in range(20):
-        step = replace(step, cuts=tuple((mean + kappa * (data.rounding_cuts() - mean)).tolist()))
+        step = replace(step, cuts=tuple((centre + kappa * offsets).tolist()))
         kappa = float(np.fmax(Scorer(data, step.apply(data)).value(qwk), 0.05))
     return step

@@ -1,0 +1,83 @@
+"""The blends that `tune` fits by default, and the story that its report tells."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evalkit
+from evalkit.report.layouts import fitting
+from tests import builders
+from tests.api.jobs import SEVERAL
+from tests.builders import honest, value
+
+TASKS = [("binary", "logloss"), ("regression", "rmse"), ("regression", "mae")]
+
+
+def best_single(result, metric):
+    return value(result, metric, model="best single", basis="cross_fitted")
+
+
+def test_a_shared_error_is_subtracted_and_a_bias_removed():
+    truth, error = np.random.default_rng(0).normal(size=(2, 400))
+    frame = pd.DataFrame({"y_true": truth + 3, "a": truth + error, "b": error})
+    (step,) = evalkit.tune(frame, "rmse", blend="linear").steps
+    assert step["weights"] == pytest.approx({"a": 1, "b": -1}, abs=1e-3)
+    assert step["intercept"] == pytest.approx(3, abs=1e-3)
+
+
+@pytest.mark.parametrize(("task", "metric"), TASKS)
+def test_copies_and_constants_change_nothing(task, metric):
+    frame = getattr(builders, task)(models=SEVERAL)
+    padded = frame.assign(again=frame.a, once_more=frame.a, flat=0.5)
+    models = [*SEVERAL, "again", "once_more", "flat"]
+    found = evalkit.tune(padded, metric, y_pred=models)
+    assert honest(found, metric) == pytest.approx(honest(evalkit.tune(frame, metric), metric))
+
+
+@pytest.mark.parametrize(("task", "metric"), TASKS)
+def test_a_members_scale_hardly_matters(task, metric):
+    frame = getattr(builders, task)(models=SEVERAL)
+    rescaled = 1000 * (np.log(frame.a / (1 - frame.a)) if task == "binary" else frame.a) + 50
+    found = honest(evalkit.tune(frame.assign(a=rescaled), metric), metric)
+    assert found == pytest.approx(honest(evalkit.tune(frame, metric), metric), rel=0.02)
+
+
+def test_heavy_rows_decide_the_weights():
+    truth, first, second = np.random.default_rng(0).normal(size=(3, 400))
+    heavy = np.arange(400) % 2
+    members = {"a": truth + first * (1 - heavy), "b": truth + second * heavy}
+    frame = pd.DataFrame({"y_true": truth, **members, "w": 1 + 999 * heavy})
+    (step,) = evalkit.tune(frame, "rmse", weight="w", blend="linear").steps
+    assert step["weights"] == pytest.approx({"a": 1, "b": 0}, abs=0.02)
+
+
+def test_rows_repeated_within_groups_give_no_more_confidence():
+    frame = builders.binary(60, SEVERAL).drop(columns="fold")
+    once = evalkit.tune(frame, "logloss", folds=0).steps[0]["weights"]
+    repeated = frame.loc[frame.index.repeat(20)].rename(columns={"id": "patient"})
+    grouped = evalkit.tune(repeated, "logloss", group="patient", folds=0).steps[0]["weights"]
+    assert grouped == pytest.approx(once, abs=1e-3)
+
+
+@pytest.mark.parametrize("command", [evalkit.tune, evalkit.prune, evalkit.calibrate])
+def test_the_headline_is_the_gain_over_the_best_single_member(command):
+    result = command(builders.binary(models=SEVERAL), metrics="logloss")
+    gain = result.to_dict()["against_best_single"]
+    lead = honest(result, "logloss") - best_single(result, "logloss")
+    assert (gain["baseline"], gain["difference"]) == ("best single", pytest.approx(lead))
+    assert result.comparisons[0].baseline != "best single"
+    headline = " ".join(getattr(fitting, result.command)(result)[0])
+    assert f"than the best single's by {abs(lead):.4f}" in headline
+
+
+def test_one_model_has_no_best_single_to_beat():
+    assert "against_best_single" not in evalkit.tune(builders.binary(), "f1").to_dict()
+
+
+def test_a_stage_that_changes_nothing_has_no_rung():
+    generator = np.random.default_rng(0)
+    chances = generator.random(2000)
+    frame = pd.DataFrame({"y_true": (generator.random(2000) < chances) * 1, "y_pred": chances})
+    result = evalkit.tune(frame, "accuracy,logloss")
+    assert [step["kind"] for step in result.steps] == ["threshold"]
+    assert [rung["stage"] for rung in result.details["ladder"]] == ["best single"]

@@ -51,7 +51,7 @@ def test_every_metric_gets_an_interval_round_its_value(task, extras):
     assert all((row.low is None) == (row.metric == "miscalibration") for row in defined)
     given = [row for row in defined if row.low is not None]
     assert [row.metric for row in given if not row.low <= row.value <= row.high] == []
-    assert all(row.interval and row.low < row.high for row in defined if row.metric != "smape")
+    assert all(row.interval and row.low < row.high for row in given if row.metric != "smape")
     json.dumps(result.to_dict(), allow_nan=False)
 
 

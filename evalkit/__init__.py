@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evalkit.api.apply import apply
+    from evalkit.api.blend import blend
     from evalkit.api.calibrate import calibrate
     from evalkit.api.compare import compare
     from evalkit.api.listing import MetricList, list_metrics
@@ -43,6 +44,7 @@ __all__ = [
     "Recipe",
     "Result",
     "apply",
+    "blend",
     "calibrate",
     "compare",
     "list_metrics",

@@ -170,5 +170,26 @@ class ApplyOptions(FileFormat):
 
 
 @dataclass(frozen=True)
+class BlendOptions(FileFormat):
+    predictions: Files
+    _: KW_ONLY
+    weights: Annotated[
+        "Amounts | None",
+        Option(
+            "Each file's weight, by its model's name (default: equal).", "A=3,B=1", repeatable=True
+        ),
+    ] = None
+    space: Annotated[
+        str, Option("What to average: mean (the values), rank, logit, or log (of 1 + x).", "NAME")
+    ] = "mean"
+    y_pred: Annotated[
+        Names | None, Option("The columns to blend (default: those that differ).", "COLS")
+    ] = None
+    id: Annotated[Names | None, Option("Row id (default: id, or a column like one).", "COLS")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
 class ListOptions:
     task: Annotated[str | None, Option("Only this task's.", "TASK")] = None

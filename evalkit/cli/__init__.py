@@ -43,6 +43,7 @@ for _function in (
     prune.prune,
     jobs.tune,
     apply.apply,
+    apply.blend,
     jobs.compare,
     metrics.metrics,
 ):

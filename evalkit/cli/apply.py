@@ -1,11 +1,12 @@
-"""evalkit apply"""
+"""evalkit apply and evalkit blend, which write new predictions."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import evalkit
-from evalkit.api.signatures import ApplyOptions
+from evalkit.api.signatures import ApplyOptions, BlendOptions
 from evalkit.cli.output import Output, write_frame
 from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted, listed
@@ -29,11 +30,33 @@ def apply(destination: Destination, out: Output, options: ApplyOptions) -> None:
       evalkit apply recipe.json test_*.csv -o submission.csv
       evalkit apply recipe.json test.csv --like sample_submission.csv
     """
-    output = None if str(destination.output) == "-" else destination.output
-    out.check([options.recipe, *cast("list[str]", options.predictions), options.like], output)
+    inputs = [options.recipe, *cast("list[str]", options.predictions), options.like]
+    _predict(lambda: evalkit.apply(**vars(options)), inputs, destination, out)
+
+
+def blend(destination: Destination, out: Output, options: BlendOptions) -> None:
+    """Average submissions, with no truth needed.
+
+    Joins the files on the id, and writes CSV with the first one's header and order. Each model is
+    named after its file, less the words that all the files share.
+
+    \b
+    Examples:
+      evalkit blend sub_lgb.csv sub_nn.csv --weights lgb=3,nn=1 -o submission.csv
+      evalkit blend sub_*.csv --space rank
+    """
+    inputs = cast("list[str]", options.predictions)
+    _predict(lambda: evalkit.blend(**vars(options)), inputs, destination, out)
+
+
+def _predict(
+    job: "Callable[[], evalkit.Applied]", inputs: Iterable[Any], to: Destination, out: Output
+) -> None:
+    output = None if str(to.output) == "-" else to.output
+    out.check(inputs, output)
     if out.name == "value":
-        raise InputError("apply scores nothing, so it has no --format value.")
-    result = evalkit.apply(**vars(options))
+        raise InputError("This command scores nothing, so it has no --format value.")
+    result = job()
     summary = out.name in ("json", "markdown")
     if output or not summary:
         write_frame(result.to_frame(), output)
@@ -46,5 +69,6 @@ def apply(destination: Destination, out: Output, options: ApplyOptions) -> None:
         from evalkit.report.steps import describe_recipe
 
         rows, columns = counted(result.rows, "row"), listed(result.columns, show=str)
-        recipe = describe_recipe(result.steps)
-        print_message("note", f"Wrote {rows} to {output} ({columns}). Recipe: {recipe}.")
+        steps = describe_recipe(result.steps)
+        how = f"Space: {result.method}; {steps}" if result.method else f"Recipe: {steps}"
+        print_message("note", f"Wrote {rows} to {output} ({columns}). {how}.")

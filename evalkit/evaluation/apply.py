@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Applied(Result):
-    """The result of `apply`. Its rows, `to_frame()`, are the new predictions."""
+    """The result of `apply` or `blend`. Its rows, `to_frame()`, are the new predictions."""
 
     _frame: "pd.DataFrame" = field(repr=False, compare=False)
 

@@ -17,7 +17,7 @@ from evalkit.reading.unstack import unstack
 from evalkit.results import Notice
 from evalkit.schema import Schema
 from evalkit.tables.opening import open_table
-from evalkit.tables.source import Inputs, source_of, sources_of
+from evalkit.tables.source import Inputs, Source, source_of, sources_of
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,20 @@ class Reading:
         return self.data.labels[1] if known else None
 
 
+def open_rows(
+    sources: list[Source], columns: Columns, layout: FileFormat, needs: ReadRequirements
+) -> Rows:
+    if sum(str(source.path) == "-" for source in sources) > 1:
+        raise InputError("Standard input ('-') can be read only once.")
+    names = likely_names(columns, needs)
+    return Rows([open_table(source, layout, names) for source in sources], sources)
+
+
 def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequirements) -> Reading:
     sources = sources_of(inputs)
     if columns.truth is not None:
         sources.insert(0, replace(source_of(columns.truth, "--truth"), model="truth"))
-    if sum(str(source.path) == "-" for source in sources) > 1:
-        raise InputError("Standard input ('-') can be read only once.")
-    names = likely_names(columns, needs)
-    rows = Rows([open_table(source, layout, names) for source in sources], sources)
+    rows = open_rows(sources, columns, layout, needs)
     rows, columns, about_stacks = unstack(rows, columns, needs)
 
     schema, notices = infer(rows, columns, needs)

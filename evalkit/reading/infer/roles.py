@@ -46,7 +46,7 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
             if is_unnamed(name) or name_key(name) in conventions.NEVER_MODELS
         }
     for sheet in sheets:
-        _assign_id(sheet, columns)
+        assign_id(sheet, columns)
     for role, name in _flagged_roles(columns, needs).items():
         _assign_role(sheets, role, name)
     for name in needs.by:
@@ -75,7 +75,7 @@ def _holders(sheets: Sequence[Sheet], name: str, flag: str) -> list[tuple[Sheet,
     return found
 
 
-def _assign_id(sheet: Sheet, columns: Columns) -> None:
+def assign_id(sheet: Sheet, columns: Columns) -> None:
     if columns.id is None:
         _assign_role([sheet], "id", None)
     elif names := id_names(sheet.table, columns.id):

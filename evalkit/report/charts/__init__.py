@@ -14,6 +14,7 @@ _CHARTS: dict[str, Callable[[Result], Iterator[Chart]]] = {
     "prune": fitting.prune,
     "tune": fitting.tune,
     "apply": applied.apply,
+    "blend": applied.apply,
 }
 
 

@@ -18,6 +18,7 @@ _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
     "prune": fitting.prune,
     "tune": fitting.tune,
     "apply": applied.apply,
+    "blend": applied.apply,
 }
 
 

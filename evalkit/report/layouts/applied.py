@@ -1,4 +1,4 @@
-"""The layout of `apply`."""
+"""The layout of `apply` and `blend`."""
 
 from evalkit.errors import counted, listed
 from evalkit.report.document import Cell, Table

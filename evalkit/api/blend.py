@@ -1,0 +1,23 @@
+"""Average files of predictions that have no truth."""
+
+from evalkit.api.public import takes
+from evalkit.api.signatures import BlendOptions
+from evalkit.errors import one_of
+from evalkit.evaluation.apply import Applied
+from evalkit.evaluation.blend import SPACES, blend_files
+from evalkit.options import Columns, FileFormat, part
+from evalkit.reading.blend_files import read_blend_files
+from evalkit.stats.gates import parse_amounts
+
+
+@takes(BlendOptions)
+def blend(options: BlendOptions) -> Applied:
+    """Take the weighted mean of submissions, with rows matched by id and columns by name.
+
+    `to_frame()` has the first one's header and order. Raises InputError on bad input.
+    """
+    space = one_of(options.space, SPACES, "--space")
+    weights = parse_amounts(options.weights, "--weights", "a=3,b=1")
+    columns = Columns(y_pred=options.y_pred, id=options.id)
+    files = read_blend_files(options.predictions, columns, part(options, FileFormat))
+    return blend_files(files, weights, space)

@@ -1,0 +1,162 @@
+"""The weighted mean of files of predictions, on a scale of the user's choice."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.evaluation.apply import Applied
+from evalkit.evaluation.frames import id_values
+from evalkit.predictions import MULTICLASS, Array, softmax
+from evalkit.reading.blend_files import BlendFiles, Copies
+from evalkit.results import ColumnsRead, Notice
+from evalkit.steps.blend import Blend
+from evalkit.steps.linear.logistic import sigmoid
+from evalkit.tables.column import Column
+from evalkit.tables.profile import Profile, within_unit
+
+_CERTAIN = 1e-6
+"""How near to 0 or 1 a probability of just that is taken to be, as its logit is infinite."""
+
+
+def _ranks(column: Column) -> Array:
+    """From 1/n to 1. Ties share their mean rank, so the order of the rows does not matter."""
+    import pandas as pd
+
+    return pd.Series(column.numbers()).rank(pct=True).to_numpy()
+
+
+def _log1p(column: Column) -> Array:
+    values = column.numbers()
+    if (values <= -1).any():
+        column.fail(values <= -1, "{} has no log(1 + x). Clip it, or use --space mean.")
+    return np.log1p(values)
+
+
+def _probabilities(column: Column) -> Array:
+    values = column.numbers()
+    if not within_unit(values.min(), values.max()):
+        column.fail(
+            int(np.abs(values - 0.5).argmax()),
+            "{} is not a probability from 0 to 1, which --space logit needs. Scores on any scale "
+            "can be blended with --space rank.",
+        )
+    return values.clip(0, 1)
+
+
+def _logs(probabilities: Array) -> Array:
+    """A zero is raised to a small number that is still below all others."""
+    smallest = probabilities[probabilities > 0].min(initial=1)
+    return np.log(
+        np.where(probabilities > 0, probabilities, min(_CERTAIN, smallest / 2) or smallest)
+    )
+
+
+def _logits(column: Column) -> Array:
+    probabilities = _probabilities(column)
+    return _logs(probabilities) - _logs(1 - probabilities)
+
+
+class _Space(NamedTuple):
+    there: Callable[[Column], Array]
+    back: Callable[[Array], Array] = np.asarray
+    """Takes the means, as (rows, columns)."""
+
+
+SPACES = {
+    "mean": _Space(Column.numbers),
+    "rank": _Space(_ranks),
+    "logit": _Space(_logits, sigmoid),
+    "log": _Space(_log1p, np.expm1),
+}
+_CLASS_LOGITS = _Space(lambda column: _logs(_probabilities(column)), softmax)
+
+
+def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> Applied:
+    import pandas as pd
+
+    step = Blend.of(_checked(weights, files.names), files.names)
+    used = [[c[files.names.index(name)] for name in step.weights] for c in files.predictions]
+    there, back = _CLASS_LOGITS if space == "logit" and files.classes else SPACES[space]
+    shares = list(step.weights.values())
+    means = back(np.column_stack([_mean([*map(there, copies)], shares) for copies in used]))
+    blended = {c[0].position: mean for c, mean in zip(files.predictions, means.T, strict=True)}
+
+    first = files.layout[0]
+    first.table.fetch({c.position: "text" for c in files.layout if c.position not in blended})
+    cells: dict[int, Any] = {
+        at: blended[at] if at in blended else id_values(column.as_given())
+        for at, column in enumerate(files.layout)
+    }
+    frame = pd.DataFrame(cells, index=first.table.index_of(first.rows))
+    models = {name: [c[at].name for c in files.predictions] for at, name in enumerate(files.names)}
+    return Applied(
+        command="blend",
+        task=MULTICLASS if files.classes else "scores",
+        rows=len(frame),
+        labels=tuple(models[files.names[0]]) if files.classes else (),
+        read=ColumnsRead(models=models, id=files.ids),
+        directions={},
+        results=(),
+        steps=(step.to_dict(),),
+        method=space,
+        notices=(*files.notices, *_cautions(used, space, files.classes)),
+        inputs=tuple(files.names),
+        columns=tuple(first.table.header),
+        _weights=step.weights,
+        _frame=frame.set_axis(first.table.header, axis=1),
+    )
+
+
+def _checked(weights: Mapping[str, float], names: Sequence[str]) -> Mapping[str, float]:
+    if not weights:
+        return dict.fromkeys(names, 1)
+    for name, weight in weights.items():
+        if name not in names:
+            raise InputError(
+                f"--weights names {quoted(name)}, which is not a model.{suggestion(name, names)} "
+                f"The files' models are {listed(names)}."
+            )
+        if weight < 0:
+            raise InputError(
+                f"--weights gives {quoted(name)} {weight:g}, but the weights of a mean are 0 or "
+                "more. To fit weights of either sign, use `evalkit tune --blend linear`."
+            )
+    if absent := [name for name in names if name not in weights]:
+        raise InputError(f"--weights lacks {listed(absent)}. Give every model one, even if 0.")
+    if not any(weights.values()):
+        raise InputError("--weights are all 0. At least one must be larger.")
+    return weights
+
+
+def _mean(members: Sequence[Array], shares: Sequence[float]) -> Array:
+    """Rounding must not take a mean outside its members, as from 1 to 1.0000000000000002."""
+    values = np.stack(members)
+    return np.average(values, axis=0, weights=shares).clip(values.min(axis=0), values.max(axis=0))
+
+
+def _cautions(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator[Notice]:
+    profiles = {copies[0].name: [*map(Profile.of, copies)] for copies in predictions}
+    if whole := [name for name, each in profiles.items() if any(p.whole for p in each)]:
+        yield Notice(
+            "whole_numbers",
+            f"Some files have only whole numbers in {listed(whole)}. If those are classes, their "
+            "mean is not one: blend the models' probabilities instead.",
+        )
+    if space == "rank" and classes:
+        yield Notice("ranked_classes", "Each class is ranked alone, so rows no longer sum to 1.")
+    if space == "logit" and any(p.low <= 0 or p.high >= 1 for ps in profiles.values() for p in ps):
+        message = f"0 and 1 have no logit, so they were moved inward by {_CERTAIN:g} or less."
+        yield Notice("certain_probabilities", message)
+    if space == "mean" and (mixed := [n for n, each in profiles.items() if _scales_differ(each)]):
+        yield Notice(
+            "mixed_scales",
+            f"The files' ranges of {listed(mixed)} differ tenfold or more, so the widest rules the "
+            "mean. If only the order matters, use --space rank.",
+        )
+
+
+def _scales_differ(profiles: Sequence[Profile]) -> bool:
+    spans = [profile.high - profile.low for profile in profiles]
+    return 0 < 10 * min(spans) <= max(spans)

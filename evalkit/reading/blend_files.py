@@ -1,0 +1,208 @@
+"""Line up files that have no truth and no recipe: their rows by id, and their columns by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.errors import InputError, listed, quoted
+from evalkit.options import Columns, FileFormat, each
+from evalkit.reading.checks.gaps import settle_gaps
+from evalkit.reading.checks.pairing import differences, pair_rows
+from evalkit.reading.checks.strays import check_cells
+from evalkit.reading.infer import conventions
+from evalkit.reading.infer.models import named_after_files
+from evalkit.reading.infer.roles import assign_id, is_row_number
+from evalkit.reading.pipeline import open_rows
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.rows import Rows
+from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.results import Notice
+from evalkit.schema import Model, Required
+from evalkit.tables.column import Column
+from evalkit.tables.labels import label_key
+from evalkit.tables.names import is_unnamed, looks_like_id, name_key
+from evalkit.tables.profile import Profile
+from evalkit.tables.source import Inputs, sources_of
+
+_NEVER_BLENDED = ("y_true", *conventions.ROLES["fold"])
+_NAME_THEM = "name the columns to blend with --y-pred"
+
+Copies = Sequence[Column]
+"""One column as each file has it, with the rows in the first file's order."""
+
+
+@dataclass(frozen=True)
+class BlendFiles:
+    names: list[str]
+    ids: list[str]
+    layout: list[Column]
+    """Every column of the first file."""
+    predictions: list[Copies]
+    classes: bool
+    """Whether the predictions are the probabilities of classes, which sum to 1 in every row."""
+    notices: list[Notice]
+
+
+def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> BlendFiles:
+    sources = sources_of(inputs)
+    if len(sources) < 2:
+        raise InputError("A blend needs two files or more, with one model in each.")
+    rows = open_rows(sources, columns, layout, ReadRequirements())
+    every = [Sheet(rows, number) for number in range(len(sources))]
+    sheets, first = Sheets(every[0], every), every[0]
+    names = [model.name for model in named_after_files(sheets, [[s.model(0)] for s in every])]
+    for sheet in every:
+        _find_id(sheet, first, columns)
+    matched, notices = _match_columns(every, columns)
+    notices += _pair_rows(sheets, matched)
+
+    candidates = _copies(rows, every, matched)
+    chosen = candidates if each(columns.y_pred) else _predictions(candidates)
+    places = [every[n].place(c.position) for copies in chosen for n, c in enumerate(copies)]
+    for place in places:
+        _refuse_labels(rows.column(place))
+    notices += settle_gaps(sheets, [], [Required(place, False) for place in places])
+    # Leaving rows out has made new columns.
+    chosen = _copies(rows, every, [[column.position for column in copies] for copies in chosen])
+    whole = [rows.column(first.place(at)) for at in range(len(first.table.header))]
+    taken = {*first.ids, *(copies[0].position for copies in chosen)}
+    if copied := [c.name for c in whole if c.position not in taken and not is_unnamed(c.name)]:
+        message = f"Copied {listed(copied)} from {first.table.name}, without blending."
+        notices.append(Notice("copied_columns", message))
+    ids = [whole[at].name for at in first.ids]
+    return BlendFiles(names, ids, whole, chosen, _are_classes(chosen), notices)
+
+
+def _copies(rows: Rows, sheets: Sequence[Sheet], matched: Sequence[Sequence[int]]) -> list[Copies]:
+    return [[*map(rows.column, map(Sheet.place, sheets, positions))] for positions in matched]
+
+
+def _find_id(sheet: Sheet, first: Sheet, columns: Columns) -> None:
+    """A submission calls its id anything, so a first column whose cells could be ids will do."""
+    assign_id(sheet, columns)
+    table = sheet.table
+    if sheet.ids or len(table.header) == 1 or table.positional:
+        return
+    predicted = table.select(each(columns.y_pred), "--y-pred")
+    others = [at for at in sheet.free if at not in predicted]
+    named = [at for at in others if not is_unnamed(table.header[at])]
+    as_in_first = [table.find(first.table.header[at]) for at in first.ids]
+    # An unnamed index may have been reset, so it is the id only beside a lone column.
+    leading = named[:1] if len(named) > 1 else [0]
+    likeliest = (
+        [at for at in as_in_first if at in named]
+        or [at for at in named if is_row_number(sheet, at)]
+        or [at for at in leading if at in others and _could_be_id(sheet, at)]
+    )
+    if likeliest:
+        sheet.roles["id"] = likeliest[0]
+
+
+def _could_be_id(sheet: Sheet, position: int) -> bool:
+    return position < len(sheet.table.header) - 1 and sheet.table.preview(position).like_keys
+
+
+def _match_columns(
+    sheets: Sequence[Sheet], columns: Columns
+) -> tuple[list[list[int]], list[Notice]]:
+    """For each column that may be a prediction, its position in every file."""
+    first, offered = sheets[0], [_offered(sheet, columns) for sheet in sheets]
+    if all(len(own) == 1 for own in offered):
+        names = [sheet.table.header[at] for sheet, (at,) in zip(sheets, offered, strict=True)]
+        return [[at for (at,) in offered]], _about_lone_names(sheets, names)
+    matched: list[list[int]] = [[] for _ in offered[0]]
+    for sheet, own in zip(sheets, offered, strict=True):
+        for positions, at in zip(matched, offered[0], strict=True):
+            positions.append(_position(sheet, first.table.header[at], first))
+        for at in own:
+            _position(first, sheet.table.header[at], sheet)
+    return matched, []
+
+
+def _about_lone_names(sheets: Sequence[Sheet], names: Sequence[str]) -> list[Notice]:
+    """Files with one prediction each may call it what they like, but a number is a lost row."""
+    if len({*map(name_key, names)}) == 1:
+        return []
+    for sheet, name in zip(sheets, names, strict=True):
+        if not isinstance(label_key(name, sheet.table.decimal), str):
+            raise InputError(
+                f"{sheet.table.name} calls its prediction {quoted(name)}, unlike another file. If "
+                "the first line is data, add a header above it. Otherwise name the columns alike."
+            )
+    message = f"Took {listed(dict.fromkeys(names))} for the same prediction."
+    return [Notice("renamed_input", message)]
+
+
+def _offered(sheet: Sheet, columns: Columns) -> list[int]:
+    table = sheet.table
+    found = table.select(each(columns.y_pred), "--y-pred", spared=sheet.ids)
+    found = found or [at for at in sheet.free if not is_unnamed(table.header[at])]
+    if not found:
+        raise sheet.table.lacks("y_pred", "nor any other to blend")
+    if both := [table.header[at] for at in found if at in sheet.ids]:
+        raise InputError(f"{quoted(both[0])} is the id of {table.name}, so it cannot be blended.")
+    return found
+
+
+def _position(sheet: Sheet, name: str, holder: Sheet) -> int:
+    if (at := sheet.table.find(name)) is None or at in sheet.ids:
+        way_out = f"Give the files the same columns, or {_NAME_THEM}."
+        raise sheet.table.lacks(name, f"to blend with that of {holder.table.name}", way_out)
+    return at
+
+
+def _pair_rows(sheets: Sheets, matched: Sequence[Sequence[int]]) -> list[Notice]:
+    models: list[Model] = []
+    for sheet, positions in zip(sheets.all, zip(*matched, strict=True), strict=True):
+        previews = {at: sheet.table.preview(at) for at in positions}
+        forms = {at: preview.form for at, preview in previews.items()}
+        sheet.table.prefetch(forms | dict.fromkeys(sheet.ids, "text"))
+        # Any other column may be a key, which would show that the rows are in another order.
+        likely = (at for at in positions if at == positions[-1] or (at and previews[at].fractional))
+        models += map(sheet.model, likely)
+    return [*check_cells(sheets, [model.places[0] for model in models]), *pair_rows(sheets, models)]
+
+
+def _predictions(candidates: Sequence[Copies]) -> list[Copies]:
+    """A column that all files agree on describes the rows, unless it is a class's probability."""
+    differing = [c for c in candidates if any(differences(c[0], other).any() for other in c[1:])]
+    for first, *others in differing:
+        if name_key(first.name) in _NEVER_BLENDED or _is_key(first):
+            other = next(other for other in others if differences(first, other).any())
+            other.fail(
+                differences(first, other),
+                f"{{}} differs from that row of {first.table.name}, and is no prediction. Check "
+                f"that the files describe the same rows, or {_NAME_THEM}.",
+            )
+    fractional = [c for c in candidates if c in differing or Profile.of(c[0]).fractional]
+    for classes in (fractional, list(candidates)):
+        if _are_classes(classes) and all(c in classes for c in differing):
+            return classes
+    return differing or fractional or [candidates[-1]]
+
+
+def _is_key(column: Column) -> bool:
+    return looks_like_id(column.name) and not Profile.of(column).fractional
+
+
+def _are_classes(predictions: Sequence[Copies]) -> bool:
+    def sums_to_one(columns: Sequence[Column]) -> bool:
+        # Files are often rounded to two or three decimals.
+        slack = min(0.0051 * len(columns), 0.05)
+        return not (np.abs(sum(column.values() for column in columns) - 1) > slack).any()
+
+    numeric = all(Profile.of(copies[0]).numeric for copies in predictions)
+    return (
+        len(predictions) > 1 and numeric and all(map(sums_to_one, zip(*predictions, strict=True)))
+    )
+
+
+def _refuse_labels(column: Column) -> None:
+    profile = Profile.of(column)
+    if profile.words and not profile.numeric:
+        column.fail(
+            column.in_use(column.parsed.spread(column.parsed.faulty)),
+            "{} is text, which has no mean. Blend the models' scores or probabilities, not their "
+            "labels. If this column is part of the id, name it with --id.",
+        )

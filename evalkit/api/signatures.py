@@ -175,9 +175,7 @@ class BlendOptions(FileFormat):
     _: KW_ONLY
     weights: Annotated[
         "Amounts | None",
-        Option(
-            "Each file's weight, by its model's name (default: equal).", "A=3,B=1", repeatable=True
-        ),
+        Option("Each model's weight (default: equal).", "A=3,B=1", repeatable=True),
     ] = None
     space: Annotated[
         str, Option("What to average: mean (the values), rank, logit, or log (of 1 + x).", "NAME")
@@ -185,9 +183,7 @@ class BlendOptions(FileFormat):
     y_pred: Annotated[
         Names | None, Option("The columns to blend (default: those that differ).", "COLS")
     ] = None
-    id: Annotated[Names | None, Option("Row id (default: id, or a column like one).", "COLS")] = (
-        None
-    )
+    id: Annotated[Names | None, Option("Row id (default: id, or one like it).", "COLS")] = None
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,8 @@ def _probabilities(column: Column) -> Array:
 def _logs(probabilities: Array) -> Array:
     """A zero is raised to a small number that is still below all others."""
     smallest = probabilities[probabilities > 0].min(initial=1)
-    return np.log(
-        np.where(probabilities > 0, probabilities, min(_CERTAIN, smallest / 2) or smallest)
-    )
+    with np.errstate(divide="ignore"):
+        return np.maximum(np.log(probabilities), min(np.log(_CERTAIN), np.log(smallest) - 1))
 
 
 def _logits(column: Column) -> Array:
@@ -125,8 +124,8 @@ def _checked(weights: Mapping[str, float], names: Sequence[str]) -> Mapping[str,
             )
     if absent := [name for name in names if name not in weights]:
         raise InputError(f"--weights lacks {listed(absent)}. Give every model one, even if 0.")
-    if not any(weights.values()):
-        raise InputError("--weights are all 0. At least one must be larger.")
+    if not 0 < (total := sum(weights.values())) < np.inf:
+        raise InputError(f"--weights sum to {total:g}, so they cannot be made shares of a mean.")
     return weights
 
 

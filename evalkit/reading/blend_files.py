@@ -192,10 +192,9 @@ def _are_classes(predictions: Sequence[Copies]) -> bool:
         slack = min(0.0051 * len(columns), 0.05)
         return not (np.abs(sum(column.values() for column in columns) - 1) > slack).any()
 
-    numeric = all(Profile.of(copies[0]).numeric for copies in predictions)
-    return (
-        len(predictions) > 1 and numeric and all(map(sums_to_one, zip(*predictions, strict=True)))
-    )
+    if len(predictions) < 2 or not all(Profile.of(c[0]).numeric for c in predictions):
+        return False
+    return all(map(sums_to_one, zip(*predictions, strict=True)))
 
 
 def _refuse_labels(column: Column) -> None:

@@ -80,7 +80,8 @@ def _read_as(lines: Sequence[str], sep: str, expected: Collection[str]) -> Diale
 
     def likeness_to_header(position: int) -> tuple[int, bool, int]:
         # One header cell may be empty, above an index.
-        full = filled(rows[position]) >= max(usual_filled - 1, min(usual_filled, 2))
+        cells = filled(rows[position]) + (usual_filled == 2 and not rows[position].cells[0])
+        full = cells >= max(usual_filled - 1, min(usual_filled, 2))
         return known_names(rows[position]), full, -position
 
     at = max(range(min(len(rows), _TITLE_ROWS + 1)), key=likeness_to_header)

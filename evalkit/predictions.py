@@ -99,6 +99,8 @@ class Predictions:
     folds: Categories | None = None
     slices: Mapping[str, Categories] = field(default_factory=dict)
     threshold: float = DEFAULT_THRESHOLD
+    extras: Mapping[str, Array] = field(default_factory=dict)
+    """The further columns that metrics asked for by name, as floats or as text."""
 
     def __len__(self) -> int:
         return self.truth.shape[0]
@@ -112,6 +114,7 @@ class Predictions:
             groups=_take(self.groups, rows),
             folds=self.folds and self.folds.take(rows),
             slices={name: column.take(rows) for name, column in self.slices.items()},
+            extras={name: values[rows] for name, values in self.extras.items()},
         )
 
     def drop_zero_weights(self) -> "Predictions":

@@ -100,6 +100,8 @@ class Schema:
     stacked_by: str | None
     """The column that named the models, if they were stacked in rows."""
     slices: Mapping[str, Place]
+    extras: Mapping[str, Required]
+    """The further columns that metrics read."""
     required: tuple[Required, ...]
     anchor: int
     """The table that sets the order of the rows."""

@@ -45,6 +45,15 @@ class Caveat:
 
 
 @dataclass(frozen=True)
+class Extra:
+    """A further column that a metric reads. It arrives in `Predictions.extras`."""
+
+    name: str
+    numeric: bool = False
+    """Whether it must hold numbers. Otherwise its cells decide between numbers and text."""
+
+
+@dataclass(frozen=True)
 class Metric:
     name: str
     definition: str
@@ -72,6 +81,7 @@ class Metric:
     proportion: Callable[[Any], tuple[Array, Array]] | None = None
     """Totals to (successes, trials), for a metric that is their ratio."""
     caveat: Caveat | None = None
+    extras: tuple[Extra, ...] = ()
 
     @property
     def sign(self) -> int:

@@ -57,6 +57,11 @@ class ReadRequirements:
         """Whether the job can write rows, which then carry their ids."""
         return self.fitting or not self.labelled
 
+    @property
+    def extras(self) -> dict[str, Metric]:
+        """Each further column that the metrics read, with a metric that does."""
+        return {extra.name: metric for metric in self.metrics for extra in metric.extras}
+
     def first(self, *kinds: str) -> Metric | None:
         """The first metric that needs one of these kinds of prediction."""
         return next((metric for metric in self.metrics if metric.needs in kinds), None)

@@ -23,6 +23,8 @@ class Sheet:
     further_ids: list[int] = field(default_factory=list)
     """The other columns of an id that has several."""
     slices: dict[str, int] = field(default_factory=dict)
+    extras: dict[str, int] = field(default_factory=dict)
+    """The further columns that metrics read."""
     never_models: set[int] = field(default_factory=set)
     """The columns whose names rule them out as predictions."""
 
@@ -51,7 +53,8 @@ class Sheet:
     @property
     def reserved(self) -> set[int]:
         """The columns that are never models, truth aside."""
-        return self.never_models | {*self.roles.values(), *self.ids, *self.slices.values()}
+        named = (*self.roles.values(), *self.ids, *self.slices.values(), *self.extras.values())
+        return self.never_models.union(named)
 
     @property
     def free(self) -> list[int]:
@@ -92,6 +95,10 @@ class Sheets:
     def playing(self, role: str) -> tuple[Place, ...]:
         """The column with that role in each table that has one."""
         return tuple(sheet.place(sheet.roles[role]) for sheet in self.all if role in sheet.roles)
+
+    def holding(self, extra: str) -> tuple[Place, ...]:
+        """That further column in each table that has it."""
+        return tuple(s.place(s.extras[extra]) for s in self.all if extra in s.extras)
 
     def backed_by(self, evidence: Evidence) -> "Sheets":
         """The same parts, with other rows to answer the questions."""

@@ -130,10 +130,12 @@ def refuse_differing_copies(
             sheets.evidence.ask(
                 _refuse_unequal, first, other, "slice", "Models share their slices."
             )
-    for role, way_out in ways_out.items():
-        places = sheets.playing(role)
+    shared = [(sheets.playing(role), role, way_out) for role, way_out in ways_out.items()]
+    extras = dict.fromkeys(name for sheet in sheets.all for name in sheet.extras)
+    shared += [(sheets.holding(name), "value", same_rows) for name in extras]
+    for places, what, way_out in shared:
         for other in places[1:]:
-            sheets.evidence.ask(_refuse_unequal, places[0], other, role, way_out)
+            sheets.evidence.ask(_refuse_unequal, places[0], other, what, way_out)
 
 
 def _refuse_unequal(first: Column, other: Column, what: str, way_out: str) -> None:

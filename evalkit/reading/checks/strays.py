@@ -24,7 +24,8 @@ def check_cells(sheets: Sheets, values: Sequence[Place]) -> list[Notice]:
     """Check the truth of every table, and the columns of predictions or features."""
     notices: list[Notice] = []
     for sheet in sheets.all:
-        for at in (*sheet.truth, *sheet.roles.values(), *sheet.slices.values()):
+        named = (*sheet.roles.values(), *sheet.slices.values(), *sheet.extras.values())
+        for at in (*sheet.truth, *named):
             sheet.table.refuse_twin(at)
         own = (place.position for place in values if place.table == sheet.number)
         scored = [sheet.field(at) for at in dict.fromkeys((*sheet.truth, *own))]

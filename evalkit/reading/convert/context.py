@@ -1,7 +1,9 @@
-"""Weights, groups, folds and slices."""
+"""Weights, groups, folds, slices, and the further columns that metrics read."""
 
 from collections.abc import Callable
 from dataclasses import replace
+
+import numpy as np
 
 from evalkit.predictions import Array, Predictions
 from evalkit.schema import Place, Schema
@@ -18,7 +20,16 @@ def with_context(
         groups=column(group).text_codes() if group else None,
         folds=column(fold).labels.categories() if fold else None,
         slices={name: column(place).categories() for name, place in schema.slices.items()},
+        extras={
+            name: _texts(column(place)) if is_text else column(place).numbers()
+            for name, (place, is_text) in schema.extras.items()
+        },
     )
+
+
+def _texts(column: Column) -> Array:
+    cells = column.categories()
+    return np.array(cells.names, dtype=object)[cells.codes]
 
 
 def _weights(column: Column) -> Array:

@@ -38,6 +38,8 @@ def feature_places(sheets: Sheets, needs: ReadRequirements) -> dict[str, Place]:
     if needs.features:
         # Unless --weight names it, a column called `weight` is as likely to be in kilograms.
         measured = {at for at, name in enumerate(table.header) if name_key(name) == "weight"}
+        # A change of metric must not take a feature away.
+        measured |= {*sheet.extras.values()} - sheet.never_models
         measured -= {*sheet.roles.values(), *sheet.ids, *sheet.truth}
         for at in sorted(
             measured.union(sheet.free) - _selected(sheet, needs.features.drop, "drop")

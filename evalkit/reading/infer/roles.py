@@ -21,6 +21,7 @@ def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
         *split_names(columns.proba),
         *filter(None, _flagged_roles(columns, needs).values()),
         *needs.by,
+        *needs.extras,
         *each(columns.id),
         *split_names(columns.id),
         *each(columns.model),
@@ -52,6 +53,9 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
     for name in needs.by:
         for sheet, position in _holders(sheets, name, "--by"):
             sheet.slices[name] = position
+    for name, metric in needs.extras.items():
+        for sheet, position in _holders(sheets, name, metric.name):
+            sheet.extras[name] = position
     if not needs.labelled:
         for sheet in sheets:
             _assign_remembered(sheet, columns, needs)

@@ -84,6 +84,7 @@ def infer(
             name: next(s.place(s.slices[name]) for s in sheets.all if name in s.slices)
             for name in needs.by
         },
+        extras=_extras(sheets, needs),
         required=required if sheets.anchor.table.layout.drop_missing else (),
         anchor=sheets.anchor.number,
         lists=lists,
@@ -152,6 +153,7 @@ def _forms(
         forms = dict.fromkeys(forms, "text")
     own_features = features.feature_places(sheets, needs).values()
     forms |= {p.position: table.preview(p.position).form for p in own_features if p.table == number}
+    forms = {at: table.preview(at).form for at in sheet.extras.values()} | forms
     forms |= dict.fromkeys(sheet.slices.values(), "coded")
     reads_ids = len(sheets.all) > 1 or needs.keeps_ids or table.small
     for role, at in (*sheet.roles.items(), *(("id", at) for at in sheet.further_ids)):
@@ -188,7 +190,16 @@ def _required(
             if role != "fold" or needs.fitting or field.has_own_na:
                 found.append(Required(field.place, role == "group" or field.holds_text))
     found += [Required(p, True) for role in ("query", "item") for p in sheets.playing(role)]
-    return tuple(found)
+    return (*found, *_extras(sheets, needs).values())
+
+
+def _extras(sheets: Sheets, needs: ReadRequirements) -> dict[str, Required]:
+    numeric = {extra.name for metric in needs.metrics for extra in metric.extras if extra.numeric}
+    fields = {name: sheets.field(sheets.holding(name)[0]) for name in needs.extras}
+    return {
+        name: Required(field.place, name not in numeric and field.holds_text)
+        for name, field in fields.items()
+    }
 
 
 def _settle_meaning(

@@ -42,6 +42,8 @@ def _check_output(path: Path, sources: list[Path], taken: set[Path]) -> None:
         return
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(target.parent, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write {path}: the folder {target.parent} is not writable.")
     if target in taken:
         raise InputError(f"{path} is named for two outputs. Give each its own file.")
     taken.add(target)
@@ -103,4 +105,4 @@ def _descriptor(path: Path) -> int | None:
 
 def _is_device(path: Path) -> bool:
     """Whether this is a pipe or a device such as /dev/null, which a rename would destroy."""
-    return path.is_char_device() or path.is_fifo()
+    return path.exists() and not (path.is_file() or path.is_dir())

@@ -17,7 +17,8 @@ from evalkit.options import Declared, Names, declared
 
 GATE_FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
 
-_NOT_OUR_FAULT = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.ENAMETOOLONG)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENAMETOOLONG)
+_NOT_OUR_FAULT = (*_NO_ROOM, errno.EROFS, errno.EACCES)
 
 # Typer converts these. An option of any other type reaches the API as text.
 _CONVERTED = (bool, int, float, int | None, float | None, Path | None, list[Path] | None)

@@ -59,7 +59,11 @@ def compare_models(
         gates = both_ways(gates, gates_of(again))
     comparisons = tuple(map(_without_false_certainty, verdicts(found.trials, level, margins)))
     cautions = _cautions(comparisons, found.small_sets, strict)
-    notices = [*found.notices, *inverted_scores(found.rows), *cautions]
+    passed = {
+        name: margins[name] for name, gate in zip(margins, gates, strict=False) if gate.passed
+    }
+    excused = _excused_drops(found.trials, passed)
+    notices = [*found.notices, *inverted_scores(found.rows), *cautions, *excused]
     return Result(
         **result_fields("compare", reading, chosen, notices),
         results=tuple(found.rows),
@@ -172,6 +176,20 @@ def _without_false_certainty(comparison: Comparison) -> Comparison:
     if comparison.low is None or comparison.low != comparison.high:
         return comparison
     return replace(comparison, low=None, high=None, detectable=None)
+
+
+def _excused_drops(trials: Sequence[Trial], passed: Mapping[str, float]) -> Iterator[Notice]:
+    """A few wild rows can make even a vast drop insignificant, and so let it through the gate."""
+    for each in (each for each in trials if each.difference and each.comparison.slice is None):
+        name, drop = each.metric.name, -each.metric.sign * (each.comparison.difference or 0)
+        # Equal models exceed a margin of 0 half of the time.
+        if drop > passed.get(name, 0) > 0:
+            yield Notice(
+                "excused_drop",
+                f"{each.comparison.model} is worse on {name} by {drop:.4g}, over the margin of "
+                f"{passed[name]:g}. It passes only because these rows are too noisy to prove that. "
+                "--strict would fail it.",
+            )
 
 
 def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) -> Iterator[Notice]:

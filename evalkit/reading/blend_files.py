@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -153,6 +154,7 @@ def _position(sheet: Sheet, name: str, holder: Sheet) -> int:
 
 
 def _pair_rows(sheets: Sheets, matched: Sequence[Sequence[int]]) -> list[Notice]:
+    _refuse_shuffled_frames([sheet for sheet in sheets.all if not sheet.ids])
     models: list[Model] = []
     for sheet, positions in zip(sheets.all, zip(*matched, strict=True), strict=True):
         previews = {at: sheet.table.preview(at) for at in positions}
@@ -162,6 +164,18 @@ def _pair_rows(sheets: Sheets, matched: Sequence[Sequence[int]]) -> list[Notice]
         likely = (at for at in positions if at == positions[-1] or (at and previews[at].fractional))
         models += map(sheet.model, likely)
     return [*check_cells(sheets, [model.places[0] for model in models]), *pair_rows(sheets, models)]
+
+
+def _refuse_shuffled_frames(unkeyed: Sequence[Sheet]) -> None:
+    """pandas would align these by their indexes, and pairing by position would differ from that."""
+    frames = [sheet.table for sheet in unkeyed if sheet.source.path is None]
+    for first, other in pairwise(frames):
+        ours, theirs = first.index_of(None), other.index_of(None)
+        if not ours.equals(theirs) and {*ours} == {*theirs}:
+            raise InputError(
+                f"The index of {other.name} is that of {first.name} in another order. To join on "
+                "it, name it id. To pair rows by position, use reset_index(drop=True)."
+            )
 
 
 def _predictions(candidates: Sequence[Copies]) -> list[Copies]:

@@ -23,9 +23,9 @@ class Trial:
     """Why the difference, though it stands, cannot satisfy a strict gate."""
 
     @property
-    def family(self) -> bool:
+    def family(self) -> str:
         """Slices are corrected apart from all rows, so that asking for them rescues no model."""
-        return self.comparison.slice is None
+        return "all rows" if self.comparison.slice is None else "slices"
 
 
 def trial(blank: Comparison, metric: Metric, found: Difference | None, undefined: str) -> Trial:
@@ -52,14 +52,16 @@ def verdicts(
         comparison, found = trial.comparison, trial.difference
         if found:
             p_adjusted, (low, high) = next(adjusted), found.interval(level)
+            # No difference exceeds the metric's whole range.
+            widest = trial.metric.bounds[1] - trial.metric.bounds[0]
             verdict = "better" if trial.metric.sign * found.value > 0 else "worse"
             margin = margins.get(trial.metric.name)
             # Holm's first step, which a lone real drop must pass, divides by the family's size.
             alpha = (1 - level) / (tests if margin is None else gated)[trial.family]
             comparison = replace(
                 comparison,
-                low=low,
-                high=high,
+                low=max(low, -widest),
+                high=min(high, widest),
                 p=found.p,
                 p_adjusted=p_adjusted,
                 detectable=(margin or 0) + found.detectable(alpha),

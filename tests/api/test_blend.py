@@ -151,6 +151,14 @@ def test_a_frame_keeps_its_index_and_its_own_ids():
     pd.testing.assert_frame_equal(result.to_frame(), first.assign(p=[1.0, 0.5]))
 
 
+def test_frames_are_never_paired_against_their_indexes():
+    frame = pd.DataFrame({"p": [0.25, 0.75]}, index=["x", "y"])
+    with pytest.raises(evalkit.InputError, match="in another order"):
+        evalkit.blend([frame, frame[::-1]])
+    keyed = frame.rename_axis("id")
+    assert evalkit.blend([keyed, keyed[::-1]]).to_frame()["p"].tolist() == [0.25, 0.75]
+
+
 def test_the_command_writes_a_file_but_never_over_an_input(cli, write, tmp_path):
     write("a.csv", A)
     write("b.csv", B)

@@ -122,3 +122,20 @@ def test_slices_are_not_blamed_for_a_metric_that_has_no_test():
     found = codes(evalkit.compare(frame, "auc,miscalibration", by="fold", resamples=200))
     assert "not_compared" in found
     assert "unjudged_slices" not in found
+
+
+def test_a_vast_drop_that_noise_lets_through_gets_a_notice():
+    frame = builders.regression().assign(old=lambda f: f.y_pred, new=lambda f: f.y_pred)
+    options = {"y_pred": "old,new", "max_drop": "mae=0.01", "resamples": 200}
+    assert "excused_drop" not in codes(evalkit.compare(frame, **options))
+    frame.loc[0, "new"] = 1e6
+    result = evalkit.compare(frame, **options)
+    assert result.passed
+    assert "excused_drop" in codes(result)
+    assert "excused_drop" not in codes(evalkit.compare(frame, strict=True, **options))
+
+
+def test_the_interval_of_a_difference_stays_within_what_the_metric_allows():
+    frame = pd.DataFrame({"y_true": [0, 1] * 10, "old": [0, 1] * 10, "new": [1, 0] * 10})
+    (comparison,) = evalkit.compare(frame, "accuracy").comparisons
+    assert -1 == comparison.low < comparison.high

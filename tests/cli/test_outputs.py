@@ -141,3 +141,10 @@ with tidy_on_signals(), writing(pathlib.Path("out.csv")):
 
 def test_usage_shows_arguments_plainly(run):
     assert "apply [OPTIONS] RECIPE FILES... " in run("apply", "--help").stdout
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_work(tmp_path, monkeypatch):
+    # Permissions would not stop a test that runs as root.
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(InputError, match="not writable"):
+        check_outputs([tmp_path / "out.csv"])

@@ -3,9 +3,11 @@
 import gzip
 import io
 import lzma
+import re
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import pyarrow as pa
@@ -22,12 +24,24 @@ def members(content: Content) -> list[str]:
     return []
 
 
-def _only_member(packed: bytes) -> bytes:
+def _only_file(names: Iterable[str]) -> str:
+    """macOS packs a file's attributes beside it, under a name that starts with `._`."""
+    files = [name for name in names if not re.search(r"/$|__MACOSX|(^|/)\._", name)]
+    if len(files) != 1:
+        raise ValueError("it is an archive of several files; save one as CSV, .xlsx or .npy")
+    return files[0]
+
+
+def _from_zip(packed: bytes) -> bytes:
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        if len(names) != 1:
-            raise ValueError("it is an archive of several files; save one as CSV, .xlsx or .npy")
-        return archive.read(names[0])
+        return archive.read(_only_file(archive.namelist()))
+
+
+def _from_tar(packed: bytes) -> bytes:
+    with tarfile.open(fileobj=io.BytesIO(packed), mode="r:") as archive:
+        stream = archive.extractfile(_only_file(m.name for m in archive if m.isfile()))
+        assert stream is not None
+        return stream.read()
 
 
 def _every_xz_stream(packed: bytes) -> bytes:
@@ -52,14 +66,17 @@ _CODECS: dict[bytes, Callable[[bytes], bytes]] = {
     # Python's own bz2 would drop a damaged later stream in silence.
     rb"BZh\d1AY&SY": _arrow_codec("bz2"),
     rb"\xfd7zXZ": _every_xz_stream,
-    rb"PK\x03\x04": _only_member,
+    rb"PK\x03\x04": _from_zip,
     rb"\x28\xb5\x2f\xfd": _arrow_codec("zstd"),
     rb"\x04\x22\x4d\x18": _arrow_codec("lz4"),
+    # This comes last, because a tar is often inside one of the others.
+    rb"(?s).{257}ustar(\x0000|  \x00)": _from_tar,
 }
 _DAMAGE = (
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
+    tarfile.TarError,
     EOFError,
     OSError,
     ValueError,
@@ -72,7 +89,7 @@ def unpacked(content: Content) -> Content:
     for signature, unpack in _CODECS.items():
         if content.starts_with(signature):
             try:
-                return Content(content.name, unpack(content.read()))
+                content = Content(content.name, unpack(content.read()))
             except _DAMAGE as error:
                 raise InputError(f"Cannot read {content.name}: {error}.") from None
     return content

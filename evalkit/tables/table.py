@@ -1,7 +1,7 @@
 """What every kind of table offers: a header, a look at the first rows, and columns on demand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -264,14 +264,16 @@ class Table(ABC):
             and fnmatchcase(name_key(name), name_key(pattern))
         ]
 
-    def lacks(self, name: str, purpose: str, way_out: str = "") -> InputError:
+    def lacks(self, name: str, purpose: str, way_out: str = "", never: Collection[str] = ()) -> InputError:
+        """`never` holds the columns that must not be offered in its place."""
         names = [cell for cell in self.header if cell]
+        near = suggestion(name, (other for other in names if other not in never))
         if len(self.header) == 1:
             way_out += " If it should have more columns, name the separator with --sep."
         elif None not in rough_numbers(names, self.decimal).values():
             way_out += " If the first line is data, add a header above it."
         return InputError(
-            f"{self.name} has no column {quoted(name)} {purpose}.{suggestion(name, names)} "
+            f"{self.name} has no column {quoted(name)} {purpose}.{near} "
             f"It has {listed(names, 12)}. {way_out.strip()}".strip()
         )
 

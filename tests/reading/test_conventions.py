@@ -44,6 +44,16 @@ BINARY = {
     "strong beats weak": ("label,score,gold", cut, p, y),
     "a stem": ("age,is_fraud,fraud_probability,predicted_fraud", age, y, p, cut),
     "twins": ("Label,label_numeric,prediction,probability", words(y, "a", "b"), y, cut, p),
+    "the highest probability": ("y_true,y_pred,max_prob", y, cut, sure),
+    "a decision function": ("y_true,y_pred,decision_function", y, cut, 8 * p - 4),
+    "a risk score": ("Class,Amount,risk_score,Predicted", y, price, p, cut),
+    "hats": ("y,yhat,phat", y, cut, p),
+    "classes in other words": ("label,p_benign,p_malignant,pred", y, 1 - p, p, cut),
+    "two columns in the classes' order": ("label,prob_real,prob_fake", y, 1 - p, p),
+    "a negated column last": ("actual,prob_fraud,prob_not_fraud", y, p, 1 - p),
+    "a negated column alone": ("actual,prob_non_default", y, 1 - p),
+    "a negated name for class 1": ("actual,prob_no_show", y, p),
+    "mljar": ("target,prediction_0_for_no,prediction_1_for_yes", words(y), 1 - p, p),
     "PyCaret 3": ("age,churn,prediction_label,prediction_score", age, words(y), words(cut), sure),
     "PyCaret 2": ("age,Survived,Label,Score", age, y, cut, sure),
     "Weka": (
@@ -96,6 +106,10 @@ NUMBERS = {
     "a coordinate": ("x,y,observed,predicted", noise, other, price, guess),
     "Prophet": ("yhat,yhat_lower,yhat_upper,y", guess, guess - 9, guess + 9, price),
     "Nixtla": ("y,Theta,Theta-lo-90,Theta-hi-90", price, guess, guess - 9, guess + 9),
+    "numbered days": ("ds,cutoff,y,ETS", count, count * 0, price, guess),
+    "a median": ("y,TFT-median,TFT-lo-90,TFT-hi-90", price, guess, guess - 9, guess + 9),
+    "quantiles": ("target,mean,0.1,0.9", price, guess, guess - 9, guess + 9),
+    "an accuracy": ("Actual,Predicted,Prediction Accuracy", price, guess, 100 - noise),
     "mlr3": ("row_ids,truth,response,se", count, price, guess, noise),
     "PyCaret": ("age,charges,prediction_label", age, price, guess),
     "errors beside y_true": ("y_true,lr,error", price, guess, (guess - price).round(1)),
@@ -127,6 +141,23 @@ DOUBTFUL = {
 def test_a_doubtful_truth_is_refused(case, refusal):
     columns, metric = DOUBTFUL[case]
     assert "--y-true" in refusal(table(*columns), metric)
+
+
+def test_classes_counted_from_0_and_from_1_are_refused(refusal):
+    assert "counts its classes from 0" in refusal(table("label,pred", kind + 1, top), "accuracy")
+
+
+def test_classes_spelt_otherwise_are_shown(refusal):
+    text = table("label,predicted", y, words(cut, "LABEL_0", "LABEL_1"))
+    assert "'label' has '0', '1', but 'predicted' has 'LABEL_0'" in refusal(text, "accuracy")
+
+
+def test_a_negated_score_that_the_truth_does_not_settle_is_refused(refusal):
+    assert "may score either" in refusal(table("actual,prob_not_fraud", y, noise), "auc")
+
+
+def test_a_model_without_a_feature_is_no_negated_score(values):
+    assert len(values(table("actual,prob_all,prob_no_age", y, p, p**2), "auc")) == 2
 
 
 def test_a_table_of_features_has_no_model(refusal):

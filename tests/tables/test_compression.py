@@ -2,7 +2,9 @@
 
 import bz2
 import gzip
+import io
 import lzma
+import tarfile
 
 import pyarrow as pa
 import pytest
@@ -28,6 +30,28 @@ def unpack(packed):
 @pytest.mark.parametrize("codec", CODECS)
 def test_every_stream_is_read(codec):
     assert unpack(b"".join(map(CODECS[codec], PARTS))) == b"".join(PARTS)
+
+
+def tar(names, mode="w"):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode=mode) as archive:
+        for name in names:
+            entry = tarfile.TarInfo(name)
+            entry.size = len(PARTS[0])
+            archive.addfile(entry, io.BytesIO(PARTS[0]))
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_a_tar_of_one_file_is_read(mode):
+    assert unpack(tar(["._p.csv", "p.csv"], mode)) == PARTS[0]
+
+
+def test_a_tar_of_several_files_or_cut_short_is_refused():
+    with pytest.raises(InputError, match="an archive of several files"):
+        unpack(tar(["a.csv", "b.csv"]))
+    with pytest.raises(InputError, match="Cannot read p: "):
+        unpack(tar(["p.csv"])[:700])
 
 
 def test_zeros_may_follow_an_xz_stream():

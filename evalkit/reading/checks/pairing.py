@@ -37,8 +37,13 @@ def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
         pairs = [*_alike_columns(first, sheet, models)][:_COLUMNS_TO_COMPARE]
         for side, holder in enumerate((first, sheet)):
             holder.table.fetch({pair[side].position: "text" for pair in pairs})
+        scores = [
+            place
+            for holder in (first, sheet)
+            for place in [p for m in models for p in m.places if p.table == holder.number][-1:]
+        ]
         for pair in pairs:
-            sheets.evidence.ask(_refuse_other_order, *pair)
+            sheets.evidence.ask(_refuse_other_order, *pair, *scores)
     sheets.evidence.join(sheets.ids)
     if len(sheets.all) == 1 or not unkeyed:
         return []
@@ -83,14 +88,23 @@ def _is_id(name: str) -> bool:
     return looks_like_id(name) and name.casefold().endswith("id")
 
 
-def _refuse_other_order(ours: Column, theirs: Column) -> None:
-    """Pairing by position is wrong if a column has the same cells in other rows, or other ids."""
+def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
+    """Pairing by position is wrong if a column has the same cells in other rows, or other ids.
+
+    `scores` holds a prediction from each of the two tables that has one.
+    """
     if ours.text().equals(theirs.text()):
         return
     differs = to_numpy(pc.not_equal(ours.text(), theirs.text()))
     same_name = bool(ours.name) and name_key(ours.name) == name_key(theirs.name)
     same_cells = ours.text().sort().equals(theirs.text().sort())
     where = f"{{}} differs from the same row of {ours.table.name}"
+    if same_cells and len(scores) == 2 and all(map(_is_rank_of, (ours, theirs), scores)):
+        theirs.fail(
+            differs,
+            f"{where}, and follows each file's predictions as a rank does. Remove it if the rows "
+            "are in the same order, or give both files an id column.",
+        )
     if not first_repeat(ours) and (same_cells or (same_name and _is_id(ours.name))):
         way_out = (
             f"Join them with --id {quoted(ours.name)}"
@@ -105,6 +119,14 @@ def _refuse_other_order(ours: Column, theirs: Column) -> None:
             f"{where}, which has the same cells in another order. Sort the files alike, or give "
             "both an id column.",
         )
+
+
+def _is_rank_of(column: Column, scores: Column) -> bool:
+    """Whether the scores only rise, or only fall, with the column. Three rows may by chance."""
+    if column.has_words or scores.has_words or column.size <= 3 or _is_id(column.name):
+        return False
+    steps = np.diff(scores.values()[np.argsort(column.values())])
+    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
 
 
 def refuse_differing_copies(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.conventions import COUNTERS, read_name
+from evalkit.reading.infer.conventions import CENTRES, COUNTERS, read_name
 from evalkit.tables.names import name_key
 
 
@@ -30,7 +30,7 @@ def is_bystander(field: Field, truth: Field | None, others: Sequence[Field]) -> 
 def _is_bound(field: Field, models: Sequence[Field]) -> bool:
     """A bound repeats its model's name, as Theta-lo-90 does, or names no model, as lower_95."""
     stem = read_name(field.name).stem
-    own = [model for model in models if read_name(model.name).stem <= stem]
+    own = [model for model in models if read_name(model.name).stem <= stem.union(CENTRES)]
     if not own and all(word.isdigit() or read_name(word).qualified for word in stem):
         own = [*models]
     return any(relations.is_bound_of(field, model) for model in own)

@@ -273,7 +273,11 @@ def _siblings(
 
 def sum_to_one(sheet: Sheet, positions: Iterable[int], within: float = 0.03) -> bool:
     """Whether these columns look like one distribution, in nine rows of ten."""
-    close, rows = sheet.evidence.ask(_rows_summing_to_one, within, *map(sheet.place, positions))
+    return fields_sum_to_one([*map(sheet.field, positions)], within)
+
+
+def fields_sum_to_one(fields: Sequence[Field], within: float = 0.03) -> bool:
+    close, rows = fields[0].evidence.ask(_rows_summing_to_one, within, *(f.place for f in fields))
     return bool(close >= 0.9 * rows > 0)
 
 

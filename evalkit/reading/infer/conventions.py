@@ -43,21 +43,32 @@ TRUTH_STANDS_BEFORE = ("prediction_label", "scored_labels", ".config", "label")
 COUNTERS = ("obs", "inst#", "row_ids", "no", "#", "n")
 """These number the rows, if their cells run 1, 2, 3 and so on."""
 
+TIMES = ("ds", "cutoff")
+"""Nixtla's dates, which may be numbers and are then neither models nor features."""
+
 OWN_LABELS = ("label", "response")
 """Beside a truth of another name, these may be the model's decisions."""
 
-SIDE_OUTPUT = re.compile(r"(.*_)?(top_?[2-9]|(q|p|quantile)_?(?!50)\d\d|q_?0?\.(?!50?$)\d+)(_.*)?")
+SIDE_OUTPUT = re.compile(
+    r"(.*_)?(top_?[2-9]|(q|p|quantile)_?(?!50)\d\d|q_?0?\.(?!50?$)\d+)(_.*)?|0\.(?!50?$)\d+"
+)
 """A model's second choice, or a quantile other than the median."""
+
+SCORE_SUBJECTS = ("anomaly", "outlier", "risk")
+"""A `risk_score` may be a feature, but it is the model's if the predicted label is a cut of it."""
+
+CENTRES = ("mean", "median")
+"""A model's name may have these where its bounds have lo and hi."""
 
 WORDS = {
     "error": "error err residual resid diff difference delta ae ape mae mape mse rmse loss",
     "correct": "correct match hit ok wrong incorrect misclassified",
     "bound": "lower upper lo hi low high lwr upr lb ub min max",
     "aside": "std sd se var variance uncertainty unc interval threshold margin entropy time date "
-    "timestamp horizon step length len count rank lag prev previous",
-    "probability": "prob proba probability probabilities softmax",
+    "timestamp horizon step length len count rank lag prev previous accuracy",
+    "probability": "prob proba probability probabilities softmax phat yprob",
     "confidence": "confidence conf",
-    "negative": "negative neg",
+    "negative": "negative neg no non not",
     "score": "p score logit",
     "prediction": "pred predict predicted prediction yhat hat ypred forecast forecasted oof fitted "
     "estimate estimated scored prediccion prevision predicho previsto 예측 예측값",
@@ -80,6 +91,10 @@ PHRASES = {
     "p value": "aside",
     "raw prediction": "aside",
     "match probability": "probability",
+    "experimental": "truth",
+    "decision function": "score",
+    "decision score": "score",
+    "decision value": "score",
 }
 """Whole names that mean something other than their words do."""
 
@@ -126,6 +141,8 @@ def read_name(header: str) -> Name:
     if kind := PHRASES.get(" ".join(words)):
         return Name(frozenset([kind]), frozenset())
     kinds = {word: _KIND_OF.get(word) or _KIND_OF.get(word.removesuffix("s")) for word in words}
+    if words[:1] == ["max"] and {"probability", "confidence"} & {*kinds.values()}:
+        kinds["max"] = "confidence"
     stem = (word for word, kind in kinds.items() if kind in (None, "negative", *_QUALIFIERS))
     return Name(frozenset(filter(None, kinds.values())), frozenset(stem))
 

@@ -7,7 +7,7 @@ from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames
-from evalkit.reading.infer.conventions import OWN_LABELS, read_name
+from evalkit.reading.infer.conventions import OWN_LABELS, SCORE_SUBJECTS, read_name
 from evalkit.reading.infer.named_predictions import is_of_true_class
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Model
@@ -86,7 +86,7 @@ def _names_agree(label: Field, scores: Field, classes: ClassNames) -> bool:
         return False
     subjects = [*classes.shown.values()] if len(classes.keys) <= 2 else []
     subjects += [classes.truth.name] if classes.truth else []
-    known = own.union(*(read_name(subject).stem for subject in subjects))
+    known = own.union(SCORE_SUBJECTS, *(read_name(subject).stem for subject in subjects))
     return name.stem <= known or (name.kind == "probability" and not own)
 
 
@@ -113,7 +113,6 @@ def paired(label: Field, scores: Field, classes: ClassNames) -> Model | None:
 
 def with_confidence(sheet: Sheet, models: Sequence[Model], classes: ClassNames) -> list[Model]:
     """A score that a flag names may still be the confidence of a label beside it."""
-
     return [_as_confidence(sheet, model, classes) or model for model in models]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import digits
 
-from evalkit.errors import InputError, quoted
+from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.infer.class_columns import (
     ClassNames,
@@ -129,7 +129,8 @@ def _flagged(search: _Search) -> list[Model]:
         if names_no_class and label.has_labels
         else None
     )
-    if pair and (pair.confidence or positive is None):
+    # Two labels that are a cut of the score show whose score it is. One label alone does not.
+    if pair and (pair.confidence or positive is None or len(label.labels) == 2):
         return [pair]
     if names_no_class and positive is not None:
         by_class = {positive: proba[0]}
@@ -159,12 +160,21 @@ def _unflagged(search: _Search) -> list[Model]:
         return models
     if not search.named_like_truth:
         way_out = "Name the predictions with --y-pred, or the class columns with --proba."
-        lacking = sheet.table.lacks("y_pred", "and no other column of predictions", way_out)
-        raise InputError(str(lacking), [["--y-pred", "COLUMN"]])
+        truth = [sheet.table.header[at] for at in sheet.truth]
+        if truth and sheet.truth_guessed:
+            way_out += f" The truth was taken to be {listed(truth)}; --y-true names another."
+        lacking = sheet.table.lacks("y_pred", "and no other column of predictions", way_out, truth)
+        raise InputError(str(lacking), [["--y-pred", _only_score(sheet) or "COLUMN"]])
     if classes and classes.multilabel:
         by_label = match_named_columns(sheet.table, search.named_like_truth, classes, None)
         return [_in_class_columns(sheet, by_label)]
     return [sheet.model(sheet.truth[0])]
+
+
+def _only_score(sheet: Sheet) -> str | None:
+    """A name such as `anomaly_score` is worth offering where no other column has numbers."""
+    numeric = [field.name for field in map(sheet.field, sheet.free) if field.holds_numbers]
+    return numeric[0] if len(numeric) == 1 and read_name(numeric[0]).scores else None
 
 
 def _single(sheet: Sheet, at: int, classes: ClassNames | None, among: list[int]) -> Model:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from evalkit.errors import InputError, listed, quoted
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.class_columns import ClassNames, sum_to_one
+from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
 from evalkit.reading.infer.conventions import SIDE_OUTPUT, names_prediction, read_name
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Model
@@ -23,15 +23,19 @@ def named_predictions(truth: Field, free: Sequence[Field]) -> list[Field]:
     # `predicted_wind` belongs to `actual_wind`, and not to `actual_temp`.
     other_truths = {_stem(f) for f in free if read_name(f.name).kind == "truth" and _stem(f) - stem}
     named = [f for f in named if not any(other <= _stem(f) for other in other_truths)]
-    # `credit_score` is likely a feature.
-    return [f for f in named if not _is_mere_score(f) or _stem(f) <= stem]
+    # `credit_score` is likely a feature, unlike `p_benign` and `p_malignant`, which sum to 1.
+    doubtful = [f for f in named if _is_mere_score(f) and not _stem(f) <= stem]
+    shares = [f for f in doubtful if f.holds_fractions and f.profile.within_unit]
+    if len(shares) > 1 and fields_sum_to_one(shares):
+        doubtful = [f for f in doubtful if f not in shares]
+    return [f for f in named if f not in doubtful]
 
 
 def named_models(
     sheet: Sheet, truth: Field, named: list[Field], classes: ClassNames | None
 ) -> list[Model]:
     """The models among the named columns."""
-    if classes and (model := _in_unnamed_class_columns(sheet, named, classes)):
+    if classes and (model := _in_unnamed_class_columns(sheet, truth, named, classes)):
         return [model]
     named = main_outputs(truth, named)
     if classes is None:
@@ -45,13 +49,16 @@ def named_models(
         named = _prefer(named, lambda f: classes.are_in(f.preview))
     if classes:
         _refuse_lone_confidence(named, classes)
+        _refuse_shifted_labels(truth, named)
+    if classes and len(named) == 1 and (model := _of_negative_class(truth, named[0], classes)):
+        return [model]
     return [sheet.model(field.place.position) for field in named]
 
 
 def main_outputs(truth: Field, named: list[Field]) -> list[Field]:
     """Leave out what a model writes besides its prediction."""
     named = _prefer(named, lambda f: not SIDE_OUTPUT.fullmatch(name_key(f.name)))
-    named = _prefer(named, lambda f: "negative" not in read_name(f.name).kinds)
+    named = _prefer(named, lambda f: not _is_rest_of_another(f, named))
     named = _prefer(named, lambda f: not is_of_true_class(f))
     named = _prefer(named, lambda f: f.preview.wordy == truth.preview.wordy or f.holds_fractions)
     named = _prefer(named, lambda f: "twin" not in read_name(f.name).kinds)
@@ -64,6 +71,17 @@ def is_of_true_class(field: Field) -> bool:
     """`prob_true_class` was worked out from the truth, so it is no prediction."""
     name = read_name(field.name)
     return name.scores and "truth" in name.kinds
+
+
+def is_negated(field: Field) -> bool:
+    return "negative" in read_name(field.name).kinds
+
+
+def _is_rest_of_another(field: Field, named: Sequence[Field]) -> bool:
+    """`prob_neg` is what `prob_pos` leaves, but `prob_no_age` is a model of its own."""
+    others = (f for f in named[: relations.COLUMNS_TO_TRY] if not is_negated(f))
+    pairs = ([field, other] for other in others if other.holds_fractions)
+    return is_negated(field) and field.holds_fractions and any(map(fields_sum_to_one, pairs))
 
 
 def _prefer(fields: list[Field], test: Callable[[Field], bool]) -> list[Field]:
@@ -113,17 +131,44 @@ def _refuse_lone_confidence(named: Iterable[Field], classes: ClassNames) -> None
             )
 
 
+def _refuse_shifted_labels(truth: Field, named: Iterable[Field]) -> None:
+    """An argmax counts from 0, where the truth may count from 1."""
+    from_one = {*range(1, len(truth.labels) + 1)} if truth.has_labels else set()
+    for field in filter(relations.holds_labels, named):
+        from_zero = 0 in field.labels and field.labels.keys() <= {*range(len(from_one))}
+        if from_zero and len(from_one) > 1 and truth.labels.keys() == from_one:
+            raise InputError(
+                f"{field.where} counts its classes from 0, and {quoted(truth.name)} from 1. "
+                "Number them alike."
+            )
+
+
+def _of_negative_class(truth: Field, scores: Field, classes: ClassNames) -> Model | None:
+    """`prob_not_fraud` is that of class 0, but `prob_no_show` may well be that of class 1."""
+    pair, name = evident_pair(classes.keys), read_name(scores.name)
+    negated = "negative" in name.kinds - read_name(truth.name).kinds
+    if not (pair and negated and name.scores and scores.holds_fractions):
+        return None
+    if (favoured := relations.favoured_class(truth, scores)) is None:
+        raise InputError(
+            f"{scores.where} may score either of {listed(classes.shown.values())}. Name the "
+            f"column after its class, as in {quoted(f'prob_{classes.shown[pair[0]]}')}."
+        )
+    return Model(scores.name, by_class={favoured: scores.place})
+
+
 def _in_unnamed_class_columns(
-    sheet: Sheet, named: Sequence[Field], classes: ClassNames
+    sheet: Sheet, truth: Field, named: Sequence[Field], classes: ClassNames
 ) -> Model | None:
     """Columns such as prob_cat and prob_dog, where the truth calls the classes 0 and 1.
 
-    The predicted label shows which column is whose. Without one, they are refused.
+    The predicted label shows which column is whose. Without one, the order or the names of two
+    columns may say so, if the truth bears that out. Others are refused.
     """
     shares = [field for field in named if field.holds_fractions and field.profile.within_unit]
     if not len(shares) == len(classes.keys) > 1:
         return None
-    if not sum_to_one(sheet, (field.place.position for field in shares)):
+    if not fields_sum_to_one(shares):
         return None
     keys = in_order(classes.keys)
     for label in filter(relations.holds_labels, named):
@@ -132,8 +177,13 @@ def _in_unnamed_class_columns(
             if len(label.labels) >= len(keys) - 1 and relations.is_decided_by(label, by_class):
                 places = {key: field.place for key, field in by_class.items()}
                 return Model(label.name, label.place, places)
-    if evident_pair(keys) and sum("negative" in read_name(f.name).kinds for f in shares) == 1:
-        return None
+    if len(keys) == 2:
+        pair = evident_pair(keys)
+        by_name = bool(pair) and sum(map(is_negated, shares)) == 1
+        first, last = shares[::-1] if by_name and is_negated(shares[1]) else shares
+        (low, high), favoured = pair or keys, relations.favoured_class(truth, last)
+        if favoured == high or (by_name and favoured is None):
+            return Model(last.name, by_class={low: first.place, high: last.place})
     names = [field.name for field in shares]
     raise InputError(
         f"{sheet.table.name}: {listed(names)} sum to 1, but are not named after the classes "

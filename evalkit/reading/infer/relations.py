@@ -134,6 +134,27 @@ def _moments(truth: Column, predicted: Column, positive: Key | None) -> Array:
         return pair @ pair.T
 
 
+def _jointly(truth: Field, other: Field, positive: Key | None) -> tuple[float, Array, Array, float]:
+    """The count, means, covariances and correlation of two columns."""
+    moments = truth.evidence.ask(_moments, truth.place, other.place, positive)
+    with np.errstate(all="ignore"):
+        rows, means = moments[0, 0], moments[0, 1:] / moments[0, 0]
+        spread = moments[1:, 1:] / rows - np.outer(means, means)
+        return rows, means, spread, spread[0, 1] / np.sqrt(spread[0, 0] * spread[1, 1])
+
+
+def favoured_class(truth: Field, scores: Field) -> Key | None:
+    """Of two classes, the one whose rows clearly have the higher scores."""
+    # Before the rows are joined, only columns of one table can be compared.
+    if len(truth.labels) != 2 or truth.place.table != scores.place.table:
+        return None
+    first, other = sorted(truth.labels, key=str)
+    rows, _, _, correlation = _jointly(truth, scores, other)
+    if not _is_clear(abs(correlation), rows):
+        return None
+    return other if correlation > 0 else first
+
+
 def tracks(truth: Field, predicted: Field, closely: bool = False) -> bool:
     """Whether numbers lie on the truth's scale, or are probabilities beside two classes.
 
@@ -142,14 +163,10 @@ def tracks(truth: Field, predicted: Field, closely: bool = False) -> bool:
     binary = truth.few_values and len(truth.labels) <= 2
     if not predicted.holds_numbers or not (binary or truth.profile.numeric):
         return False
-    positive = max(truth.labels, key=str, default=None) if binary else None
-    moments = truth.evidence.ask(_moments, truth.place, predicted.place, positive)
-    with np.errstate(all="ignore"):
-        rows, means = moments[0, 0], moments[0, 1:] / moments[0, 0]
-        (true, both), (_, said) = moments[1:, 1:] / rows - np.outer(means, means)
-        correlation = both / np.sqrt(true * said)
     if binary:
-        return predicted.profile.within_unit and (not closely or _is_clear(abs(correlation), rows))
+        within_unit = predicted.profile.within_unit
+        return within_unit and (not closely or favoured_class(truth, predicted) is not None)
+    rows, means, ((true, both), (_, said)), correlation = _jointly(truth, predicted, None)
     # Even a poor model errs by little more than the truth's own spread.
     squared_error = true + said - 2 * both + (means[0] - means[1]) ** 2
     if closely:

@@ -7,11 +7,12 @@ from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.bystanders import is_bystander
 from evalkit.reading.infer.class_columns import ClassNames, find_class_columns, sum_to_one
-from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer.conventions import SIDE_OUTPUT, TIMES, read_name
 from evalkit.reading.infer.named_predictions import named_models, named_predictions
 from evalkit.reading.infer.roles import is_row_number
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.schema import Model
+from evalkit.tables.names import name_key
 
 
 def remaining_models(
@@ -66,6 +67,8 @@ def _borne_out(truth: Field, unnamed: list[Field]) -> list[int]:
             return relations.beats_chance(field, truth)
         return relations.tracks(truth, field)
 
+    unnamed = [field for field in unnamed if not SIDE_OUTPUT.fullmatch(name_key(field.name))]
+    unnamed = [field for field in unnamed if name_key(field.name) not in TIMES]
     models = [field for field in unnamed if behaves(field)]
     if read_name(truth.name).kind != "truth" and models != unnamed:
         return []

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
-from evalkit.errors import InputError, quoted
+from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns, each
 from evalkit.predictions import MULTILABEL, RANKING
+from evalkit.reading.evidence import Field
 from evalkit.reading.infer.conventions import MORE_FOLDS, read_name
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -42,8 +43,13 @@ def assign_truth(sheets: Sequence[Sheet], columns: Columns, needs: ReadRequireme
 
 def _no_truth(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> InputError:
     from evalkit.reading.infer.truth_advice import flags_for_each, prediction_flags
-    from evalkit.reading.infer.truth_guess import likely_truth
+    from evalkit.reading.infer.truth_guess import likely_truth, spelt_otherwise
 
+    if sheet.table.fixed_roles and "y_pred" in sheet.table.header:
+        return InputError(
+            f"{sheet.table.name} is a run, which holds no truth. Name its judgements with --truth.",
+            [["--truth", "FILE"]],
+        )
     way_out = "Name the truth column with --y-true, or its file with --truth."
     flags = ["--y-true", "COLUMN"]
     if sum(name_key(name).startswith("y_true_") for name in sheet.table.header) > 1:
@@ -52,10 +58,19 @@ def _no_truth(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> InputE
     elif not needs.features and (likely := likely_truth(sheet, columns)):
         way_out += f" The predictions follow {quoted(likely.name)}. If that is the truth:"
         (flags,) = flags_for_each(sheet, [likely], columns)
+    elif not needs.features and (pair := spelt_otherwise(sheet, columns)):
+        ours, theirs = (f"{quoted(f.name)} has {listed(_spellings(f), 3)}" for f in pair)
+        way_out += f" {ours}, but {theirs}. If those are the two, spell their classes alike."
     elif not (needs.features or columns.y_pred or columns.proba or columns.truth is not None):
         named = [f for f in map(sheet.field, sheet.free) if read_name(f.name).predicts]
         flags += prediction_flags(sheet, [f for f in named if not read_name(f.name).qualified])
-    return InputError(str(sheet.table.lacks("y_true", "for the truth", way_out)), [flags])
+    predictions = [name for name in sheet.table.header if read_name(name).predicts]
+    lacking = sheet.table.lacks("y_true", "for the truth", way_out, never=predictions)
+    return InputError(str(lacking), [flags])
+
+
+def _spellings(field: Field) -> list[str]:
+    return sorted(texts[0] for texts in field.labels.values())
 
 
 def _assign_guess(

@@ -12,7 +12,7 @@ from evalkit.reading.infer import relations
 from evalkit.reading.infer.bystanders import is_bystander
 from evalkit.reading.infer.class_columns import sum_to_one
 from evalkit.reading.infer.conventions import read_name
-from evalkit.reading.infer.named_predictions import main_outputs, named_predictions
+from evalkit.reading.infer.named_predictions import is_negated, main_outputs, named_predictions
 from evalkit.reading.sheets import Sheet
 
 _MOST_WAYS = 5
@@ -48,6 +48,9 @@ def prediction_flags(sheet: Sheet, named: Sequence[Field]) -> list[str]:
         return ["--y-pred", labels[0].name, "--proba", _joined(scores)]
     if by_class:
         return ["--proba", _joined(scores)]
+    # --y-pred would take `prob_neg` for the score of the positive class.
+    if len(named) == 1 and scores and is_negated(scores[0]):
+        return ["--y-pred", "COLUMN"]
     unmixed = named and not (labels and scores and all(map(relations.holds_labels, labels)))
     return ["--y-pred", _joined(named) if unmixed else "COLUMN"]
 

@@ -6,6 +6,7 @@ candidate, and the figures must then bear it out.
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import product
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns, each
@@ -67,7 +68,31 @@ def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
             "they differ. Name one with --y-true.",
             [*flags_for_labels(sheet, rivals, columns), *flags_for_each(sheet, rivals, columns)],
         )
+    if not predictions and columns.truth is None:
+        _refuse_label_in_a_predictions_place(sheet, rivals[0])
     return rivals[0].place.position
+
+
+def _refuse_label_in_a_predictions_place(sheet: Sheet, label: Field) -> None:
+    """PyCaret 2 appends its prediction as `Label`. To swap the two would change most metrics."""
+    at = label.place.position
+    if label.name != "Label" or at != len(sheet.table.header) - 1 or at - 1 not in sheet.free:
+        return
+    before = sheet.field(at - 1)
+    if (label.holds_fractions or not before.holds_fractions) and beats_chance(label, before):
+        raise InputError(
+            f"{sheet.table.name}: 'Label' could be the truth, or the prediction of "
+            f"{quoted(before.name)}. Name both, with --y-true and --y-pred. If PyCaret wrote it:",
+            [["--y-true", before.name, "--y-pred", label.name]],
+        )
+
+
+def spelt_otherwise(sheet: Sheet, columns: Columns) -> tuple[Field, Field] | None:
+    """A column that is named as a truth, and predicted labels that have none of its classes."""
+    predictions, others = _predictions_and_others(sheet, columns)
+    named = (f for f in others if _by_name(f, predictions) and relations.holds_labels(f))
+    pairs = product(named, _predicted_labels(predictions))
+    return next((pair for pair in pairs if not shares_classes(*pair)), None)
 
 
 def likely_truth(sheet: Sheet, columns: Columns) -> Field | None:

@@ -69,9 +69,8 @@ _CODECS: dict[bytes, Callable[[bytes], bytes]] = {
     rb"PK\x03\x04": _from_zip,
     rb"\x28\xb5\x2f\xfd": _arrow_codec("zstd"),
     rb"\x04\x22\x4d\x18": _arrow_codec("lz4"),
-    # This comes last, because a tar is often inside one of the others.
-    rb"(?s).{257}ustar(\x0000|  \x00)": _from_tar,
 }
+_TAR = rb"(?s).{257}ustar(\x0000|  \x00)"
 _DAMAGE = (
     zlib.error,
     lzma.LZMAError,
@@ -86,10 +85,12 @@ _DAMAGE = (
 
 def unpacked(content: Content) -> Content:
     """The content itself if it is not compressed."""
-    for signature, unpack in _CODECS.items():
-        if content.starts_with(signature):
-            try:
-                content = Content(content.name, unpack(content.read()))
-            except _DAMAGE as error:
-                raise InputError(f"Cannot read {content.name}: {error}.") from None
+    unpack = next((codec for start, codec in _CODECS.items() if content.starts_with(start)), None)
+    try:
+        if unpack:
+            content = Content(content.name, unpack(content.read()))
+        if content.starts_with(_TAR):
+            content = Content(content.name, _from_tar(content.read()))
+    except _DAMAGE as error:
+        raise InputError(f"Cannot read {content.name}: {error}.") from None
     return content

@@ -264,7 +264,9 @@ class Table(ABC):
             and fnmatchcase(name_key(name), name_key(pattern))
         ]
 
-    def lacks(self, name: str, purpose: str, way_out: str = "", never: Collection[str] = ()) -> InputError:
+    def lacks(
+        self, name: str, purpose: str, way_out: str = "", never: Collection[str] = ()
+    ) -> InputError:
         """`never` holds the columns that must not be offered in its place."""
         names = [cell for cell in self.header if cell]
         near = suggestion(name, (other for other in names if other not in never))

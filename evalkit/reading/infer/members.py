@@ -83,8 +83,8 @@ def _as_remembered(sheet: Sheet, expects: "Expectations") -> list[Model]:
                 places.get(source.confidence or ""),
             )
     # Members that came from a file each share their columns, so this table could be any of them.
-    first, *rest = [*expects.sources.values()] or [None]
-    shared = rest and all(source == first for source in rest)
+    sources = [*expects.sources.values()]
+    shared = len(sources) > 1 and all(source == sources[0] for source in sources)
     return [replace(m, name=m.places[0].name) if shared else m for m in models.values()]
 
 

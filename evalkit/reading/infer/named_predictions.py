@@ -126,7 +126,7 @@ def _refuse_lone_confidence(named: Iterable[Field], classes: ClassNames) -> None
         if called_so and relations.could_be_confidence(field, len(classes.keys)):
             raise InputError(
                 f"{field.where} seems to be the confidence in a predicted label, but no column is "
-                f"named as that label. Name it with --y-pred, and {quoted(field.name)} with --proba.",
+                "named as that label. Name it with --y-pred, and the confidence with --proba.",
                 [["--y-pred", "COLUMN", "--proba", field.name]],
             )
 

@@ -53,7 +53,8 @@ def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
     if not support and own:
         raise InputError(
             f"{sheet.table.name} seems to hold no truth: {quoted(own[0].name)} only restates the "
-            "scores, so it is a prediction. Name the truth with --y-true, or its file with --truth.",
+            "scores, so it is a prediction. Name the truth with --y-true, or its file with "
+            "--truth.",
             [["--truth", "FILE"]],
         )
     if not support:

@@ -160,6 +160,10 @@ def test_a_model_without_a_feature_is_no_negated_score(values):
     assert len(values(table("actual,prob_all,prob_no_age", y, p, p**2), "auc")) == 2
 
 
+def test_decimal_commas_are_no_separator_under_names_of_ones_own(value):
+    assert value("Day;Actual;Forecast\nMon;1,5;2,25\nTue;3,5;3,25\n", "mae") == 0.5
+
+
 def test_a_table_of_features_has_no_model(refusal):
     assert "--y-pred" in refusal(table("age,share,target", age, noise, y), "auc")
 
@@ -191,6 +195,18 @@ def test_a_confidence_among_three_classes_serves_only_ece(value, refusal):
     text = table("gold,pred,confidence", trees[kind], trees[top], shares.max(axis=1))
     assert value(text, "ece@1") == abs(np.mean(top == kind) - shares.max(axis=1).mean())
     assert "needs a score for each class" in refusal(text, "logloss")
+
+
+@pytest.mark.parametrize("last", ["distribution", "distribution,,"])
+@pytest.mark.parametrize("kept", [[0, 1, 2], [0, 2]], ids=["all classes", "one unseen"])
+def test_wekas_distribution_is_a_column_a_class(last, kept, value):
+    labels, rows = ["1:oak", "2:ash", "3:elm"], np.isin(kind, kept) & np.isin(top, kept)
+    lines = ["=== Predictions on test data ===", "", f"inst#,actual,predicted,error,{last}"]
+    for at in np.flatnonzero(rows):
+        cells = ["*" * (k == int(top[at])) + str(share) for k, share in enumerate(shares[at])]
+        error = "" if kind[at] == top[at] else "+"
+        lines.append(",".join([str(at + 1), labels[kind[at]], labels[top[at]], error, *cells]))
+    assert value("\n".join(lines), "logloss") == -np.log(shares[rows, kind[rows]]).mean()
 
 
 def test_the_notice_says_what_was_taken(notices):

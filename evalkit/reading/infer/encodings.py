@@ -46,6 +46,8 @@ def settle_encodings(
             # Predictions of 0 and 1 can also be scored as the probabilities that they are.
             yield replace(model, probabilities=True, hard=True)
         else:
+            if task == BINARY:
+                _refuse_unused_scores(sheets, model, needs)
             _refuse_without_scores(sheets, model, task, needs)
             yield model
 

@@ -25,11 +25,12 @@ class Dialect:
     """How many of the header's names were expected."""
 
     @property
-    def fit(self) -> tuple[int, bool, float, int]:
+    def fit(self) -> tuple[int, bool, float, int, int]:
         """How well this reading explains the lines: more is better."""
         width = len(self.header.cells)
         regular = sum(len(row.cells) == width for row in self.sample) / max(len(self.sample), 1)
-        return self.known_names, width > 1 and regular >= 0.5, regular, width
+        # Decimal commas part the rows evenly too, but leave the true header over as a title.
+        return self.known_names, width > 1 and regular >= 0.5, regular, -len(self.titles), width
 
 
 def find_dialect(

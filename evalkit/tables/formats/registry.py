@@ -45,6 +45,9 @@ _TEXT: Formats = {
     "trec.RunTable": lambda content: _is_trec(content, 6, r"\S+ [Qq]?0 \S+ \d+ \S+ \S+"),
     "trec.JudgementTable": lambda content: _is_trec(content, 4, r"\S+ [Qq]?[\d.]+ \S+ -?\d+"),
     "trec.BeirTable": lambda content: _text_starts(content, r"query-id\tcorpus-id\tscore[\r\n]"),
+    "weka.DistributionTable": lambda content: _text_starts(
+        content, r"(\s*===.*===)?\s*inst#,actual,predicted,error,distribution[,\r\n]"
+    ),
 }
 
 

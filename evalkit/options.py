@@ -100,6 +100,9 @@ class Columns:
     group: Annotated[
         str | None, Option("Rows that belong together: never split, resampled whole.", "COL")
     ] = None
+    per: Annotated[
+        str | None, Option("Work out each metric within these groups, then take the mean.", "COL")
+    ] = None
     task: Annotated[
         str | None,
         Option("regression, binary, multiclass, ordinal, multilabel or ranking.", "TASK"),
@@ -112,6 +115,7 @@ class Columns:
     def __post_init__(self) -> None:
         for name in ("y_true", "y_pred", "proba", "id", "model", "fold", "weight", "group"):
             require_names(getattr(self, name), name)
+        require_names(self.per, "per")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ RANKING = "ranking"
 TASKS = (REGRESSION, BINARY, MULTICLASS, ORDINAL, MULTILABEL, RANKING)
 
 DEFAULT_THRESHOLD = 0.5
+# A batch of groups is small enough for the processor's cache.
+_BATCH_ROWS, _BATCH_GROUPS = 1 << 15, 1 << 11
 
 
 class Unavailable(Exception):
@@ -80,6 +83,37 @@ class Categories:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """The groups of --per: a metric is worked out within each, and then averaged."""
+
+    column: str
+    codes: Array
+    stands_in: bool = True
+    """Whether these serve as the groups that stay whole only because no others were named."""
+
+    def take(self, rows: Array | slice) -> "Grouping":
+        return replace(self, codes=self.codes[rows])
+
+    @cached_property
+    def batches(self) -> list[tuple[Array, Array]]:
+        """Groups of like size as matrices of row numbers, a group a line, and which are real.
+
+        A short line is filled up with its last row.
+        """
+        order, sizes = np.argsort(self.codes, kind="stable"), np.bincount(self.codes)
+        starts, batches = sizes.cumsum() - sizes, []
+        bands = np.frexp(sizes.astype(float) ** 2)[1]
+        for band in np.unique(bands[sizes > 0]):
+            groups = np.flatnonzero(bands == band)
+            places = np.arange(sizes[groups].max())
+            step = int(np.clip(_BATCH_ROWS // len(places), 1, _BATCH_GROUPS))
+            for some in np.split(groups[:, None], range(step, len(groups), step)):
+                rows = order[starts[some] + np.minimum(places, sizes[some] - 1)]
+                batches.append((rows, places < sizes[some]))
+        return batches
+
+
+@dataclass(frozen=True)
 class Predictions:
     """The truth, each model's output, and whatever else is known about the rows.
 
@@ -99,6 +133,9 @@ class Predictions:
     folds: Categories | None = None
     slices: Mapping[str, Categories] = field(default_factory=dict)
     threshold: float = DEFAULT_THRESHOLD
+    per: Grouping | None = None
+    targets: tuple[str, ...] = ()
+    """The names of a regression's several targets. Truth and scores are then (n, targets)."""
     extras: Mapping[str, Array] = field(default_factory=dict)
     """The further columns that metrics asked for by name, as floats or as text."""
 
@@ -113,6 +150,7 @@ class Predictions:
             weights=_take(self.weights, rows),
             groups=_take(self.groups, rows),
             folds=self.folds and self.folds.take(rows),
+            per=self.per and self.per.take(rows),
             slices={name: column.take(rows) for name, column in self.slices.items()},
             extras={name: values[rows] for name, values in self.extras.items()},
         )
@@ -151,6 +189,20 @@ class Predictions:
         labels = ("rest", self.labels[number])
         return replace(self, task=BINARY, truth=truth, models=models, labels=labels, grades=None)
 
+    def one_target(self, number: int) -> "Predictions":
+        """The regression of one of several targets."""
+        models = {name: Output(output.scores[:, number]) for name, output in self.models.items()}
+        return replace(self, truth=self.truth[:, number], models=models, targets=())
+
+    def with_equal_groups(self) -> "Predictions":
+        """Weighted so that a mean over all rows is the mean over the groups of --per."""
+        if self.per is None:
+            return self
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        totals = np.bincount(self.per.codes, weights)
+        shares = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+        return replace(self, weights=weights * shares[self.per.codes], per=None)
+
     def true_values(self) -> Array:
         """The truth as numbers."""
         return self.truth if self.task == REGRESSION else self.scale[self.truth]
@@ -187,7 +239,8 @@ class Predictions:
 
     def has_class_scores(self) -> bool:
         """Whether the models score classes, rather than predict a number."""
-        return self.task == BINARY or all(np.ndim(o.scores) == 2 for o in self.models.values())
+        by_class = all(np.ndim(output.scores) == 2 for output in self.models.values())
+        return self.task == BINARY or (by_class and not self.targets)
 
     def decisions(self, output: Output) -> Any:
         """A model's own decisions; else a cut, the nearest grade, or the top class."""

@@ -34,6 +34,17 @@ class Notice:
     message: str
 
 
+@dataclass(frozen=True)
+class Spread:
+    """How a metric varies over the groups of --per."""
+
+    column: str
+    groups: int
+    """Those that have a value, and so make up the mean."""
+    undefined: int
+    sd: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Row:
     """One value of one metric. `value` is None when it does not exist, and `undefined` says why."""
@@ -50,6 +61,9 @@ class Row:
     undefined: str | None = None
     interval: str | None = None
     """The method behind `low` and `high`."""
+    per: Spread | None = None
+    targets: Mapping[str, float | None] | None = None
+    """Each target's value, where `value` is the mean over several."""
 
 
 @dataclass(frozen=True)
@@ -265,4 +279,9 @@ def slice_name(where: Slice) -> str:
 
 
 def _plain(entry: Row | Comparison) -> dict[str, Any]:
-    return {**vars(entry), "slice": entry.slice and dict(entry.slice)}
+    plain = {**vars(entry), "slice": entry.slice and dict(entry.slice)}
+    if per := plain.pop("per", None):
+        plain["per"] = asdict(per)
+    if targets := plain.pop("targets", None):
+        plain["targets"] = dict(targets)
+    return plain

@@ -101,7 +101,9 @@ class FittedMethod:
         if self.data.folds:
             for row, metric in zip(rows.copy(), metrics, strict=True):
                 value, undefined = self.held_out.measure(metric)
-                rows.append(replace(row, basis=CROSS_FITTED, value=value, undefined=undefined))
+                row = replace(row, basis=CROSS_FITTED, value=value, undefined=undefined)
+                per, targets = self.held_out.whole.spread(metric), self.held_out.by_target(metric)
+                rows.append(replace(row, per=per, targets=targets))
         return rows
 
 

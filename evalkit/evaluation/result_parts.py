@@ -35,6 +35,8 @@ def measured_rows(
             high=high,
             undefined=undefined,
             interval=method,
+            per=scorer.spread(metric),
+            targets=scorer.by_target(metric),
         )
 
 

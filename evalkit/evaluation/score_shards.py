@@ -62,6 +62,7 @@ def _refuse_whole_table_options(predictions: Inputs, request: ScoreRequest) -> N
         "--truth": request.columns.truth is not None,
         "--query": request.needs.query or request.needs.item,
         "--interval": request.uncertainty,
+        "--per": request.columns.per,
     }.items():
         if given:
             raise NeedsAllRows(what)

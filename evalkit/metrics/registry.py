@@ -82,6 +82,8 @@ class Metric:
     """Totals to (successes, trials), for a metric that is their ratio."""
     caveat: Caveat | None = None
     extras: tuple[Extra, ...] = ()
+    part: "Metric | None" = None
+    """For a mean over targets or groups, the metric of each."""
 
     @property
     def sign(self) -> int:
@@ -101,6 +103,8 @@ class Metric:
     @property
     def plan(self) -> tuple[Any, ...]:
         """The summary's class and arguments. Metrics with equal plans share one summary."""
+        if self.part:
+            return self.summary, self.part
         per_row = (self.per_row,) if self.per_row else ()
         return (self.summary, *per_row, *(self.arguments if self.summary.takes_argument else ()))
 

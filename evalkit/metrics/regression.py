@@ -59,7 +59,7 @@ def median_error(errors: Distribution) -> Array:
     # Fractional weights that split exactly in two must not be tipped by rounding.
     lower = (errors.cumulative >= half * (1 - 1e-13)).argmax(axis=-1)
     upper = (errors.cumulative > half * (1 + 1e-13)).argmax(axis=-1)
-    return np.where(half[..., 0] > 0, (errors.values[lower] + errors.values[upper]) / 2, np.nan)
+    return np.where(half[..., 0] > 0, (errors.at(lower) + errors.at(upper)) / 2, np.nan)
 
 
 @row_metric(

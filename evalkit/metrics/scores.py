@@ -181,12 +181,13 @@ def miscalibration(levels: Levels) -> Array:
 
     floor = np.zeros(np.shape(levels.weight))
     for weights, positives in levels.columns:
-        for draw in np.ndindex(floor.shape):
-            kept = weights[draw] > 0
-            weight, found = weights[draw][kept], positives[draw][kept]
-            if kept.any():
-                rate = isotonic_regression(found / weight, weights=weight).x
-                floor[draw] += (found * (1 - rate) ** 2 + (weight - found) * rate**2).sum()
+        kept = np.flatnonzero(weights)
+        weight, found = weights.ravel()[kept], positives.ravel()[kept]
+        # Each set of levels is lifted clear of the last, so that one regression serves them all.
+        own = kept // weights.shape[-1]
+        rate = isotonic_regression(found / weight + 2 * own, weights=weight).x - 2 * own
+        errors = found * (1 - rate) ** 2 + (weight - found) * rate**2
+        floor += np.bincount(own, errors, floor.size).reshape(floor.shape)
     return np.maximum(levels.squared_errors - floor, 0) / levels.weight / levels.terms
 
 

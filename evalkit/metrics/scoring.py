@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalkit.errors import counted
+from evalkit.metrics.parts import MeanOverGroups, over_parts
 from evalkit.metrics.registry import Metric
 from evalkit.metrics.summaries.base import Summary
 from evalkit.predictions import Output, Predictions, Unavailable
-from evalkit.results import Notice
+from evalkit.results import Notice, Spread
 
 
 class Measurement(NamedTuple):
@@ -28,7 +29,7 @@ def measurement(metric: Metric, value: float) -> Measurement:
 
 
 class Scorer:
-    """Measures one model on one set of rows."""
+    """Measures one model on one set of rows, as a mean over their targets and groups, if any."""
 
     def __init__(self, data: Predictions, output: Output) -> None:
         self.data, self.output = data, output
@@ -52,6 +53,7 @@ class Scorer:
             return Measurement(None, "there are no rows")
         if self.data.weights is not None and not self.data.weights.any():
             return Measurement(None, "every row has weight 0")
+        metric = over_parts(metric, self.data)
         try:
             return measurement(metric, float(metric.of(self.totals(metric))))
         except Unavailable as reason:
@@ -61,6 +63,30 @@ class Scorer:
         """The value, or NaN."""
         value = self.measure(metric).value
         return math.nan if value is None else value
+
+    def groups(self, metric: Metric) -> MeanOverGroups | None:
+        """The metric's value in each group of --per, if the model can give it at all."""
+        if not self.data.per or not len(self.data.drop_zero_weights()):
+            return None
+        try:
+            summary = self.summary(over_parts(metric, self.data))
+        except Unavailable:
+            return None
+        assert isinstance(summary, MeanOverGroups)
+        return summary
+
+    def spread(self, metric: Metric) -> Spread | None:
+        if not self.data.per:
+            return None
+        if groups := self.groups(metric):
+            return groups.spread()
+        return Spread(self.data.per.column, 0, len(np.unique(self.data.per.codes)), None)
+
+    def by_target(self, metric: Metric) -> dict[str, float | None] | None:
+        """Each target's own value, if there are several."""
+        data = self.data.only(self.output)
+        parts = {name: data.one_target(at) for at, name in enumerate(data.targets)}
+        return {k: Scorer(part, part.output).measure(metric).value for k, part in parts.items()} or None
 
     def caveat_count(self, metric: Metric) -> int:
         """How many rows or classes the metric clipped or left out."""
@@ -76,7 +102,17 @@ class Scorer:
             return 0
 
     def caveats(self, metrics: Iterable[Metric], model: str) -> list[Notice]:
-        return [n for m in metrics for n in caveat_notices(m, model, self.caveat_count(m))]
+        notices = []
+        for metric in metrics:
+            notices += caveat_notices(metric, model, self.caveat_count(metric))
+            if (spread := self.spread(metric)) and spread.groups and spread.undefined:
+                message = (
+                    f"For {model}, {metric.name} left out {spread.undefined:,} of the "
+                    f"{spread.groups + spread.undefined:,} groups of {spread.column}, in which "
+                    f"{metric.undefined or 'it has no value'}."
+                )
+                notices.append(Notice("groups_left_out", message))
+        return notices
 
 
 def caveat_notices(metric: Metric, model: str, count: int) -> list[Notice]:

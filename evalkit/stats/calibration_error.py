@@ -26,7 +26,7 @@ def is_binned(metric: Metric) -> bool:
 
 def withheld(metric: Metric) -> str | None:
     """Why the metric gets neither an interval nor a test, if it does not."""
-    if metric.summary is ScoreLevels:
+    if (metric.part or metric).summary is ScoreLevels:
         return f"noise inflates {metric.name}, so that no interval covers it; use ece or brier"
     return None
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.parts import over_parts
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Array, Predictions
 from evalkit.stats import calibration_error, delong
 from evalkit.stats.distributions import quantile
-from evalkit.stats.resampling import is_plain, resample, units
+from evalkit.stats.resampling import is_plain, resample, units, units_behind
 
 ROUNDING = 1e-12
 """A spread under this share of the value comes from arithmetic, and not from the rows."""
@@ -31,7 +32,8 @@ def intervals(
     One of no width is left out: rows that do not vary say nothing of how others would.
     """
     data, found, resampled = scorer.data, {}, []
-    count = units(data)
+    metrics, all_units = [over_parts(metric, data) for metric in metrics], units(data)
+    counts = {metric.name: units_behind(scorer, metric, all_units) for metric in metrics}
     share = (1 + uncertainty.level) / 2
     z = quantile(share)
     values = {metric.name: scorer.value(metric) for metric in metrics}
@@ -43,7 +45,7 @@ def intervals(
             error = delong.standard_error(delong.placements(scorer, metric), data.truth)
             ends = _bounded_interval(values[metric.name], error, z, metric, scorer)
             found[metric.name] = Interval(*ends, "delong")
-        elif count < 2 or calibration_error.withheld(metric):
+        elif counts[metric.name] < 2 or calibration_error.withheld(metric):
             continue
         elif calibration_error.is_binned(metric):
             below, above = calibration_error.reaches(scorer, metric, uncertainty)
@@ -53,9 +55,9 @@ def intervals(
             resampled.append(metric)
     draws = resample([scorer], resampled, uncertainty)
     for metric in resampled:
-        error = bootstrap_error(draws[metric.name][0], count)
+        error = bootstrap_error(draws[metric.name][0], counts[metric.name])
         if math.isfinite(error):
-            t = quantile(share, count - 1)
+            t = quantile(share, counts[metric.name] - 1)
             ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
             found[metric.name] = Interval(*ends, bootstrap_name(data))
     return {

@@ -9,13 +9,14 @@ import numpy as np
 
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.decisions import CELLS, CLASS_OF
+from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import Array
 from evalkit.stats import calibration_error, delong
 from evalkit.stats.distributions import quantile, upper_tail
 from evalkit.stats.intervals import ROUNDING, bootstrap_error, bootstrap_name, evidence
-from evalkit.stats.resampling import draws_cells, is_plain, resample, units
+from evalkit.stats.resampling import draws_cells, is_plain, resample, units, units_behind
 
 _POWER = 0.8
 _SHARES_OF_ALL_ROWS = ("accuracy", "error_rate")
@@ -84,13 +85,15 @@ def differences(
     one pass.
     """
     data, found, resampled = model.data, {}, []
-    count = units(data)
+    metrics, all_units = [over_parts(metric, data) for metric in metrics], units(data)
+    counts = {m.name: min(units_behind(s, m, all_units) for s in (model, baseline)) for m in metrics}
     for metric in metrics:
         gap = model.value(metric) - baseline.value(metric)
         if not math.isfinite(gap):
             continue
         # Only the rarer class's rows tell how most binary metrics vary.
-        freedom = (count if metric.name in _SHARES_OF_ALL_ROWS else evidence(data)) - 1
+        count = counts[metric.name]
+        freedom = (count if metric.name in _SHARES_OF_ALL_ROWS else min(evidence(data), count)) - 1
         found[metric.name] = Difference(gap, math.nan, bootstrap_name(data), freedom)
         if delong.applies(metric, data):
             placements = delong.placements(model, metric) - delong.placements(baseline, metric)
@@ -111,7 +114,7 @@ def differences(
             resampled.append(metric)
     for name, (ours, theirs) in resample([model, baseline], resampled, uncertainty).items():
         with np.errstate(invalid="ignore"):
-            found[name] = replace(found[name], error=bootstrap_error(ours - theirs, count))
+            found[name] = replace(found[name], error=bootstrap_error(ours - theirs, counts[name]))
     if _same_output(model, baseline):
         return {name: replace(each, error=0.0) for name, each in found.items()}
     for metric in (metric for metric in metrics if metric.name in found):

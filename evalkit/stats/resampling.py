@@ -25,6 +25,12 @@ def units(data: Predictions) -> int:
     return len(data) if data.groups is None else len(np.unique(data.groups))
 
 
+def units_behind(scorer: Scorer, metric: Metric, all_units: int) -> int:
+    """The units that a value rests on: with --per, only those in which the metric is defined."""
+    groups, of_rows = scorer.groups(metric), scorer.data.groups
+    return all_units if groups is None or of_rows is None else len(np.unique(of_rows[groups.rows]))
+
+
 def is_plain(data: Predictions) -> bool:
     """Whether the rows are independent and unweighted, as the closed formulas assume."""
     return data.weights is None and data.groups is None

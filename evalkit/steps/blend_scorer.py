@@ -26,7 +26,7 @@ class BlendScorer:
     """Scores blends by one metric. Its own copy of the rows may be in another order."""
 
     def __init__(self, data: Predictions, metric: Metric) -> None:
-        sorts = data.task == BINARY and metric.summary is Ranks
+        sorts = data.task == BINARY and metric.summary is Ranks and not data.per
         if sorts:
             # With each class's rows together, splitting a candidate by class is a plain copy.
             data = data.take(np.argsort(data.truth, kind="stable"))

@@ -62,7 +62,8 @@ class HeldOut:
         self._by_fold: list[Scorer] = []
 
     def scorers(self, metric: Metric) -> list[Scorer]:
-        if not metric.compares_rows or self._data.folds is None:
+        # With --per, rows are only ever ranked within their group.
+        if not metric.compares_rows or self._data.folds is None or self._data.per:
             return [self.whole]
         if not self._by_fold:
             parts = (self._data.take(split.held_out) for split in splits(self._data))
@@ -73,6 +74,11 @@ class HeldOut:
         values = [scorer.measure(metric).value for scorer in self.scorers(metric)]
         defined = [value for value in values if value is not None]
         return Measurement(sum(defined) / len(defined)) if defined else self.whole.measure(metric)
+
+    def by_target(self, metric: Metric) -> dict[str, float | None] | None:
+        """Each target's own value, if there are several."""
+        parts = {name: self._data.one_target(at) for at, name in enumerate(self._data.targets)}
+        return {k: HeldOut(part, part.output).measure(metric).value for k, part in parts.items()} or None
 
     def minus(
         self, other: "HeldOut", metric: Metric, uncertainty: Uncertainty

@@ -1,11 +1,21 @@
 """The contract of a summary, and the weighted sums that all of them use."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from evalkit.predictions import Array
+
+MOST_GROUP_TOTALS = 1 << 23
+"""A batch whose totals would hold more numbers is summarised a group at a time."""
+
+
+class GroupBatch(NamedTuple):
+    """Some groups side by side, as (groups, places). Places that a group lacks have weight 0."""
+
+    rows: Array
+    weights: Array
 
 
 class Summary(ABC):
@@ -19,6 +29,10 @@ class Summary(ABC):
     @abstractmethod
     def totals(self, weights: Array | None) -> Any:
         """What formulas read. Weights are (..., rows), and the leading axes carry through."""
+
+    def group_totals(self, batch: GroupBatch) -> Any:
+        """Each group's totals, along a leading axis. With None, each is summarised by itself."""
+        return None
 
     def cells(self) -> tuple[Array, int] | None:
         """Each row's cell and the number of cells, if rows in one cell are interchangeable."""
@@ -48,6 +62,14 @@ def tally(codes: Array, weights: Array | None, size: int) -> Array:
     offsets = size * np.arange(np.prod(batch)).reshape(*batch, 1)
     flat = np.bincount((codes + offsets).ravel(), weights.ravel(), offsets.size * size)
     return flat.reshape(*batch, size).astype(float, copy=False)
+
+
+def dense_ranks(values: Array) -> Array:
+    """Along the last axis, the number of distinct values below each value."""
+    order = np.argsort(values, axis=-1)
+    ordered, ranks = np.take_along_axis(values, order, -1), np.zeros(values.shape, np.intp)
+    np.put_along_axis(ranks, order[..., 1:], (ordered[..., 1:] != ordered[..., :-1]).cumsum(-1), -1)
+    return ranks
 
 
 def select(weights: Array | None, rows: Array) -> Array | None:

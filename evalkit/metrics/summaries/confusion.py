@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalkit.metrics.summaries.base import Summary, select, tally, total_weight, weighted_sum
-from evalkit.predictions import MULTILABEL, Array, Output, Predictions
+from evalkit.metrics.summaries.base import MOST_GROUP_TOTALS, GroupBatch, Summary, dense_ranks, select, tally, total_weight, weighted_sum
+from evalkit.predictions import MULTICLASS, MULTILABEL, Array, Output, Predictions
 
 # With up to this many classes every pair gets a cell. With more, only the pairs that occur do.
 _DENSE_CLASSES = 32
@@ -71,7 +71,7 @@ class Confusion(Summary):
 
     def __init__(self, data: Predictions, output: Output) -> None:
         decisions = data.decisions(output)
-        self.scale = data.scale
+        self.scale, self.unordered = data.scale, data.task == MULTICLASS
         self.labelled = _LabelOutcomes(data, decisions) if data.task == MULTILABEL else None
         if self.labelled:
             return
@@ -88,6 +88,17 @@ class Confusion(Summary):
         if self.labelled:
             return self.labelled.totals(weights)
         return self.cell_totals(tally(self.codes, weights, len(self.true)))
+
+    def group_totals(self, batch: GroupBatch) -> Counts | None:
+        if self.labelled:
+            return self.labelled.group_totals(batch)
+        codes, scale = self.codes[batch.rows], self.scale
+        true, decided = self.true[codes], self.decided[codes]
+        if self.unordered and len(scale) > (met := 2 * codes.shape[1]):
+            # A small group meets few of the classes, and which ones they are does not matter.
+            true, decided = np.hsplit(dense_ranks(np.hstack([true, decided])), 2)
+            scale = scale[:met]
+        return Counts.of_pairs(true, decided, batch.weights, scale)
 
     def cells(self) -> tuple[Array, int] | None:
         return None if self.labelled else (self.codes, len(self.true))
@@ -118,4 +129,17 @@ class _LabelOutcomes:
         counts = tally(self.codes, select(weights, self.rows), 3 * len(self.scale))
         fn, fp, tp = np.split(counts, 3, axis=-1)
         wrong, total = weighted_sum(self.wrong, weights), total_weight(weights, self.size)
+        return Counts(tp, fp, fn, total, wrong, wrong, self.scale, self.fixed_classes)
+
+    def group_totals(self, batch: GroupBatch) -> Counts | None:
+        (groups, places), cells = batch.rows.shape, 3 * len(self.scale)
+        if groups * cells > MOST_GROUP_TOTALS:
+            return None
+        starts, ends = (np.searchsorted(self.rows, batch.rows.ravel() + step) for step in (0, 1))
+        place = np.repeat(np.arange(len(starts)), ends - starts)
+        entries = np.arange(len(place)) + (ends - (ends - starts).cumsum())[place]
+        codes = place // places * cells + self.codes[entries]
+        counts = tally(codes, batch.weights.ravel()[place], groups * cells).reshape(groups, cells)
+        fn, fp, tp = np.split(counts, 3, axis=-1)
+        wrong, total = weighted_sum(self.wrong[batch.rows], batch.weights), batch.weights.sum(-1)
         return Counts(tp, fp, fn, total, wrong, wrong, self.scale, self.fixed_classes)

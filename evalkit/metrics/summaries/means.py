@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.metrics.summaries.base import GroupBatch, Summary, tally, total_weight, weighted_sum
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 
 
@@ -42,12 +42,17 @@ class RowMeans(Summary):
             self.values, self.counted = np.where(finite, self.values, 0), finite.astype(float)
 
     def totals(self, weights: Array | None) -> Mean:
-        total = weighted_sum(self.values, weights)
+        return self._of_rows(slice(None), weights)
+
+    def group_totals(self, batch: GroupBatch) -> Mean:
+        return self._of_rows(*batch)
+
+    def _of_rows(self, rows: Array | slice, weights: Array | None) -> Mean:
+        total = weighted_sum(self.values[rows], weights)
         if self.counted is None:
             return Mean(total, total_weight(weights, len(self.values)), np.zeros_like(total))
-        return Mean(
-            total, weighted_sum(self.counted, weights), weighted_sum(1 - self.counted, weights)
-        )
+        counted = self.counted[rows]
+        return Mean(total, weighted_sum(counted, weights), weighted_sum(1 - counted, weights))
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,15 @@ class Reliability(Summary):
 
     def totals(self, weights: Array | None) -> Bins:
         weights = np.ones(self.codes.shape[1]) if weights is None else weights
+        return self._of_rows(slice(None), weights)
 
+    def group_totals(self, batch: GroupBatch) -> Bins:
+        return self._of_rows(*batch)
+
+    def _of_rows(self, rows: Array | slice, weights: Array) -> Bins:
         def binned(values: Array) -> Array:
             curves = zip(self.codes, np.broadcast_to(values, self.codes.shape), strict=True)
-            return np.stack([tally(at, weights * part, self.bins) for at, part in curves], -2)
+            sums = [tally(at[rows], weights * part[rows], self.bins) for at, part in curves]
+            return np.stack(sums, -2)
 
         return Bins(binned(np.ones(1)), binned(self.predicted), binned(self.observed))

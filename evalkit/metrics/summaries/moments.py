@@ -1,10 +1,11 @@
 """Summaries of paired numbers: centred moments, ranks and ordered errors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.metrics.summaries.base import GroupBatch, Summary, dense_ranks, tally, total_weight, weighted_sum
 from evalkit.predictions import Array, Output, Predictions
 
 
@@ -90,20 +91,36 @@ class Pairs(Summary):
     def totals(self, weights: Array | None) -> Moments:
         return moments(self.true, self.predicted, weights)
 
+    def group_totals(self, batch: GroupBatch) -> Moments:
+        return moments(self.true[batch.rows], self.predicted[batch.rows], batch.weights)
+
 
 class RankPairs(Summary):
     """Moments of mid-ranks, which move with the weights."""
 
     def __init__(self, data: Predictions, output: Output) -> None:
-        self.true = np.unique(data.true_values(), return_inverse=True)[1]
-        self.predicted = np.unique(data.values(output), return_inverse=True)[1]
+        self.values = data.true_values(), data.values(output)
+
+    @cached_property
+    def _codes(self) -> list[Array]:
+        return [np.unique(values, return_inverse=True)[1] for values in self.values]
 
     def totals(self, weights: Array | None) -> Moments:
         def midranks(codes: Array) -> Array:
             tied = tally(codes, weights, codes.max() + 1)
             return (tied.cumsum(axis=-1) - tied / 2)[..., codes]
 
-        return moments(midranks(self.true), midranks(self.predicted), weights)
+        true, predicted = map(midranks, self._codes)
+        return moments(true, predicted, weights)
+
+    def group_totals(self, batch: GroupBatch) -> Moments:
+        def midranks(values: Array) -> Array:
+            codes = dense_ranks(values[batch.rows])
+            tied = tally(codes, batch.weights, codes.shape[1])
+            return np.take_along_axis(tied.cumsum(axis=1) - tied / 2, codes, 1)
+
+        true, predicted = map(midranks, self.values)
+        return moments(true, predicted, batch.weights)
 
 
 @dataclass(frozen=True)
@@ -113,13 +130,24 @@ class Distribution:
     cumulative: Array
     """The weight up to and including each value."""
 
+    def at(self, places: Array) -> Array:
+        """The value at one place in each distribution."""
+        values = np.broadcast_to(self.values, self.cumulative.shape)
+        return np.take_along_axis(values, places[..., None], -1)[..., 0]
+
 
 class OrderedErrors(Summary):
     def __init__(self, data: Predictions, output: Output) -> None:
-        errors = np.abs(data.true_values() - data.values(output))
-        self.order = np.argsort(errors)
-        self.errors = errors[self.order]
+        self.unordered = np.abs(data.true_values() - data.values(output))
+        self.order = np.argsort(self.unordered)
+        self.errors = self.unordered[self.order]
 
     def totals(self, weights: Array | None) -> Distribution:
         ordered = np.ones(len(self.order)) if weights is None else weights[..., self.order]
         return Distribution(self.errors, ordered.cumsum(axis=-1))
+
+    def group_totals(self, batch: GroupBatch) -> Distribution:
+        errors = self.unordered[batch.rows]
+        order = np.argsort(errors, axis=1)
+        errors, weights = (np.take_along_axis(each, order, 1) for each in (errors, batch.weights))
+        return Distribution(errors, weights.cumsum(axis=1))

@@ -5,7 +5,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.metrics.summaries.base import MOST_GROUP_TOTALS, GroupBatch, Summary, dense_ranks, tally, weighted_sum
 from evalkit.parallel import thread_map, thread_slices
 from evalkit.predictions import BINARY, Array, Output, Predictions
 
@@ -59,6 +59,15 @@ class Ranking:
             tied[shared] = up_to[shared] - np.searchsorted(negatives, self.levels[shared])
         return tied, float(len(negatives)) - up_to
 
+    def group_counts(self, batch: GroupBatch) -> RankCounts:
+        """Every distinct score of a group is a block, whether or not it has a positive row."""
+        codes = dense_ranks(-self.scores[batch.rows])
+        own = batch.weights * self.positive[batch.rows]
+        positives, tied = (tally(codes, w, codes.shape[1]) for w in (own, batch.weights - own))
+        above = np.zeros_like(tied)
+        np.cumsum(tied[:, :-1], axis=1, out=above[:, 1:])
+        return RankCounts(positives, tied, above, positives.sum(axis=1), above[:, -1] + tied[:, -1])
+
     @property
     def cell_count(self) -> int:
         return 3 * len(self.levels) + 1
@@ -93,6 +102,9 @@ class Ranks(Summary):
     def totals(self, weights: Array | None) -> list[RankCounts]:
         return [ranking.counts(weights) for ranking in self.rankings]
 
+    def group_totals(self, batch: GroupBatch) -> list[RankCounts]:
+        return [ranking.group_counts(batch) for ranking in self.rankings]
+
     def cells(self) -> tuple[Array, int] | None:
         first = self.rankings[0]
         return (first.codes, first.cell_count) if len(self.rankings) == 1 else None
@@ -120,12 +132,22 @@ class ClassPairs(Summary):
 
     def totals(self, weights: Array | None) -> PairwiseWins:
         weights = np.ones(len(self.truth)) if weights is None else weights
-        classes, wins = len(self.columns), []
-        for codes, own in self.columns:
+        return self._wins(self.truth, self.columns, weights)
+
+    def group_totals(self, batch: GroupBatch) -> PairwiseWins | None:
+        if len(batch.rows) * len(self.columns) ** 2 > MOST_GROUP_TOTALS:
+            return None
+        return self._wins(self.truth[batch.rows], _in_groups(self.columns, batch), batch.weights)
+
+    @staticmethod
+    def _wins(truth: Array, columns: list[tuple[Array, Array]], weights: Array) -> PairwiseWins:
+        classes, wins = len(columns), []
+        for codes, own in columns:
             level = tally(codes, weights * own, codes.max() + 1)
             higher = np.flip(np.flip(level, -1).cumsum(axis=-1), -1) - level / 2
-            wins.append(tally(self.truth, weights * higher[..., codes], classes))
-        return PairwiseWins(np.stack(wins, axis=-2), tally(self.truth, weights, classes))
+            beaten_by = np.take_along_axis(higher, np.broadcast_to(codes, weights.shape), -1)
+            wins.append(tally(truth, weights * beaten_by, classes))
+        return PairwiseWins(np.stack(wins, axis=-2), tally(truth, weights, classes))
 
 
 @dataclass(frozen=True)
@@ -149,12 +171,22 @@ class ScoreLevels(Summary):
 
     def totals(self, weights: Array | None) -> Levels:
         each = np.ones(len(self.errors)) if weights is None else weights
-        columns = [
-            (tally(codes, each, codes.max() + 1), tally(codes, each * own, codes.max() + 1))
-            for codes, own in self.columns
+        return self._levels(self.errors, self.columns, each)
+
+    def group_totals(self, batch: GroupBatch) -> Levels:
+        return self._levels(self.errors[batch.rows], _in_groups(self.columns, batch), batch.weights)
+
+    def _levels(self, errors: Array, columns: list[tuple[Array, Array]], weights: Array) -> Levels:
+        levels = [
+            (tally(codes, weights, codes.max() + 1), tally(codes, weights * own, codes.max() + 1))
+            for codes, own in columns
         ]
-        weight = total_weight(weights, len(self.errors))
-        return Levels(columns, weighted_sum(self.errors, weights), weight, self.terms)
+        return Levels(levels, weighted_sum(errors, weights), weights.sum(axis=-1), self.terms)
+
+
+def _in_groups(columns: list[tuple[Array, Array]], batch: GroupBatch) -> list[tuple[Array, Array]]:
+    """Each class's (rank of the score, is positive), with the ranks taken within each group."""
+    return [(dense_ranks(codes[batch.rows]), own[batch.rows]) for codes, own in columns]
 
 
 def one_against_rest(data: Predictions, output: Output) -> list[tuple[Array, Array]]:

@@ -142,6 +142,7 @@ def refuse_differing_copies(
                 way_out = predicted if truth_file else same_rows
                 sheets.evidence.ask(_refuse_unequal, truth.place, sheet.place(at), "truth", way_out)
     ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
+    ways_out["per"] = same_rows
     stacked = [sheet for sheet in sheets.all if isinstance(sheet.table, Subset)]
     if stacked and not fitting:
         # Stacked runs often draw their own folds, which only a fit would use.
@@ -152,7 +153,7 @@ def refuse_differing_copies(
             sheets.evidence.ask(
                 _refuse_unequal, first, other, "slice", "Models share their slices."
             )
-    shared = [(sheets.playing(role), role, way_out) for role, way_out in ways_out.items()]
+    shared = [(sheets.playing(role), {"per": "group"}.get(role, role), way_out) for role, way_out in ways_out.items()]
     extras = dict.fromkeys(name for sheet in sheets.all for name in sheet.extras)
     shared += [(sheets.holding(name), "value", same_rows) for name in extras]
     for places, what, way_out in shared:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalkit.predictions import Array, Predictions
+from evalkit.errors import InputError, quoted
+from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.schema import Place, Schema
 from evalkit.tables.column import Column
 
@@ -14,7 +15,7 @@ def with_context(
     data: Predictions, column: Callable[[Place], Column], schema: Schema
 ) -> Predictions:
     weight, group, fold = map(schema.role, ("weight", "group", "fold"))
-    return replace(
+    data = replace(
         data,
         weights=_weights(column(weight)) if weight else None,
         groups=column(group).text_codes() if group else None,
@@ -25,6 +26,27 @@ def with_context(
             for name, (place, is_text) in schema.extras.items()
         },
     )
+    per = schema.role("per")
+    return _with_per(data, column(per)) if per else data
+
+
+def _with_per(data: Predictions, column: Column) -> Predictions:
+    """Folds and resamples keep whole the larger groups, of --per or of --group."""
+    codes, groups = column.text_codes(), data.groups
+    if groups is None or _lie_within(groups, codes):
+        groups = codes
+    elif not _lie_within(codes, groups):
+        raise InputError(
+            f"The groups of --per {quoted(column.name)} and those of --group cut across each "
+            "other, so no fold or resample can keep both whole. Leave out --group."
+        )
+    return replace(data, groups=groups, per=Grouping(column.name, codes, data.groups is None))
+
+
+def _lie_within(inner: Array, outer: Array) -> bool:
+    home = np.zeros(inner.max(initial=0) + 1, outer.dtype)
+    home[inner] = outer
+    return bool((home[inner] == outer).all())
 
 
 def _texts(column: Column) -> Array:

@@ -68,6 +68,7 @@ def _pooled_splits(sheet: Sheet, schema: Schema) -> Iterator[Notice]:
 def _repeats(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> list[Notice]:
     """One notice, about the column that is likeliest to name the observations."""
     sheet, evidence, group = sheets.anchor, sheets.evidence, schema.role("group")
+    group = group or schema.role("per")
     # A fit holds all rows anyway, and is flattered by repeats whatever their number.
     ask = evidence.ask if needs.fitting else evidence.ask_if_small
     of_classes = schema.task != REGRESSION

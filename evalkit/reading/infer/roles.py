@@ -34,7 +34,7 @@ def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
 
 
 def _flagged_roles(columns: Columns, needs: ReadRequirements) -> dict[str, str | None]:
-    named = {role: getattr(columns, role) for role in ("fold", "weight", "group")}
+    named = {role: getattr(columns, role) for role in ("fold", "weight", "group", "per")}
     return named | {"query": needs.query, "item": needs.item}
 
 

@@ -32,7 +32,7 @@ from evalkit.schema import Classes, Model, Required, Schema
 from evalkit.tables.first_rows import FirstRows
 from evalkit.tables.table import Form
 
-_ROLES = ("fold", "weight", "group", "query", "item")
+_ROLES = ("fold", "weight", "group", "per", "query", "item")
 _ROLE_FORMS: dict[str, Form] = {"weight": "number", "fold": "coded"}
 
 
@@ -184,11 +184,11 @@ def _required(
             # Where None is a class, a model may well say so in every row.
             is_text = field.holds_text or (named and not field.profile.numeric)
             found.append(Required(field.place, is_text))
-    for role in ("weight", "group", "fold"):
+    for role in ("weight", "group", "per", "fold"):
         for field in map(sheets.field, sheets.playing(role)[:1]):
             # Outside a fit, folds matter only once --na has named the rows that are in none.
             if role != "fold" or needs.fitting or field.has_own_na:
-                found.append(Required(field.place, role == "group" or field.holds_text))
+                found.append(Required(field.place, role in ("group", "per") or field.holds_text))
     found += [Required(p, True) for role in ("query", "item") for p in sheets.playing(role)]
     return (*found, *_extras(sheets, needs).values())
 

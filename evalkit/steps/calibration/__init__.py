@@ -60,6 +60,7 @@ def calibrator(method: str, data: Predictions, metric: Metric, seed: int) -> Fit
     chosen, settings = METHODS[method], Settings(metric, seed)
 
     def learn(data: Predictions) -> Step:
+        data = data.with_equal_groups()
         if data.task == BINARY or (chosen.joint and data.task != MULTILABEL):
             return chosen.fit(data, settings)
         parts = enumerate(data.labels)

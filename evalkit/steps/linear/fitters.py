@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.metrics import Metric
-from evalkit.predictions import MULTILABEL, Array, Predictions
+from evalkit.predictions import MULTILABEL, REGRESSION, Array, Output, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
 from evalkit.steps.calibration.per_class import PerClass
 from evalkit.steps.linear.numbers import fit_linear, to_logs
@@ -20,6 +20,8 @@ _LOGARITHMIC = ("rmsle", "msle")
 
 def has_known_loss(metric: Metric, data: Predictions) -> bool:
     """Whether a loss that the linear blends minimise serves the metric."""
+    if data.per and metric.per_row is None:
+        return False  # Only a mean over rows is turned into a mean over groups by weights.
     if data.has_class_scores():
         return metric.built_in
     return metric.name in (*_SQUARED, *_ABSOLUTE, *_LOGARITHMIC)
@@ -30,9 +32,9 @@ def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
 
     def learn(rows: Predictions) -> Step:
         sample = _sample(rows, metric, seed)
-        return (
-            fit_pool(sample, rows) if rows.has_class_scores() else _of_numbers(sample, metric, True)
-        )
+        if rows.has_class_scores():
+            return fit_pool(sample, rows)
+        return _of_numbers(sample, metric, bend=not _ignores_levels(metric, rows))
 
     return one_step("pool" if data.has_class_scores() else "linear", _by_label(learn))
 
@@ -86,12 +88,31 @@ def _by_label(learn: Callable[[Predictions], Step]) -> Callable[[Predictions], S
 
 
 def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
+    data = (_without_levels(data) if _ignores_levels(metric, data) else data).with_equal_groups()
     if data.has_class_scores():
         return draw_sample(data, seed)
     if metric.name == "mape" and data.true_values().all():
         weights = 1 if data.weights is None else data.weights
         data = replace(data, weights=weights / np.abs(data.true_values()))
     return draw_sample(data, seed, to_logs if metric.name in _LOGARITHMIC else np.asarray)
+
+
+def _ignores_levels(metric: Metric, data: Predictions) -> bool:
+    """Whether only the differences within a group count, as for a correlation with --per."""
+    return bool(data.per) and metric.compares_rows and not data.has_class_scores()
+
+
+def _without_levels(data: Predictions) -> Predictions:
+    """The truth and the members, with each group moved to the mean of all rows."""
+    assert data.per
+    codes = np.unique(data.per.codes, return_inverse=True)[1]
+
+    def levelled(values: Array) -> Array:
+        return values - (np.bincount(codes, values) / np.bincount(codes))[codes] + values.mean()
+
+    models = {name: Output(levelled(output.scores)) for name, output in data.models.items()}
+    truth = levelled(data.true_values())
+    return replace(data, task=REGRESSION, truth=truth, models=models, labels=())
 
 
 def _of_numbers(sample: Sample, metric: Metric, bend: bool) -> Step:

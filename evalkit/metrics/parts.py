@@ -1,0 +1,107 @@
+"""Any metric as a mean over parts: over several targets, and over the groups of --per."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evalkit.metrics.registry import Metric
+from evalkit.metrics.summaries.base import GroupBatch, Summary, weighted_sum
+from evalkit.predictions import Array, Output, Predictions
+from evalkit.results import Spread, finite
+
+
+def over_parts(metric: Metric, data: Predictions) -> Metric:
+    """The metric as these rows are to be judged by it. It keeps its name, range and direction."""
+    if metric.part:
+        return metric
+    if data.targets:
+        metric = _wrapped(metric, MeanOverTargets)
+    return _wrapped(metric, MeanOverGroups) if data.per else metric
+
+
+def _wrapped(metric: Metric, summary: "type[MeanOverTargets | MeanOverGroups]") -> Metric:
+    """The shortcuts that rest on the metric's own summary do not hold for the mean."""
+    reason = metric.undefined and f"{summary.where}, {metric.undefined}"
+    return replace(
+        metric,
+        summary=summary,
+        formula=np.asarray,
+        part=metric,
+        undefined=reason,
+        per_row=None,
+        proportion=None,
+        by_class=False,
+    )
+
+
+class MeanOverTargets(Summary):
+    """Its totals are the mean itself, which is undefined if any target's value is."""
+
+    takes_argument = True
+    where = "for some target"
+
+    def __init__(self, data: Predictions, output: Output, metric: Metric) -> None:
+        targets = map(data.only(output).one_target, range(len(data.targets)))
+        self.metric = metric
+        self.summaries = [metric.prepare(target, target.output) for target in targets]
+
+    def totals(self, weights: Array | None) -> Array:
+        return self._mean([summary.totals(weights) for summary in self.summaries])
+
+    def group_totals(self, batch: GroupBatch) -> Array | None:
+        totals = [summary.group_totals(batch) for summary in self.summaries]
+        return None if totals[0] is None else self._mean(totals)
+
+    def _mean(self, totals: list[Any]) -> Array:
+        return np.mean([self.metric.of(each) for each in totals], axis=0)
+
+
+class MeanOverGroups(Summary):
+    """Its totals are the mean itself, over the groups that have a value.
+
+    Each group's value is fixed under the rows' own weights. Other weights may only say how often
+    a whole group counts, as those of a resample of groups do.
+    """
+
+    takes_argument = True
+    where = "in every group"
+
+    def __init__(self, data: Predictions, output: Output, metric: Metric) -> None:
+        assert data.per
+        self.column = data.per.column
+        found = _group_values(data.only(output).drop_zero_weights(), metric)
+        values, rows = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
+        if data.weights is not None:
+            rows = np.flatnonzero(data.weights)[rows]
+        defined = np.isfinite(values)
+        self.undefined, self.values = int((~defined).sum()), values[defined]
+        self.rows = rows[defined]
+        """One row of each group that has a value."""
+        self._own_weights = 1.0 if data.weights is None else data.weights[self.rows]
+
+    def totals(self, weights: Array | None) -> Array:
+        if weights is None:
+            return self.values.sum() / np.float64(len(self.values))
+        times = weights[..., self.rows] / self._own_weights
+        return weighted_sum(self.values, times) / times.sum(axis=-1)
+
+    def spread(self) -> Spread:
+        sd = finite(self.values.std(ddof=1)) if len(self.values) > 1 else None
+        return Spread(self.column, len(self.values), self.undefined, sd)
+
+
+def _group_values(data: Predictions, metric: Metric) -> Iterator[tuple[Array, Array]]:
+    """For each batch of groups, their values and their first rows."""
+    assert data.per
+    summary = metric.prepare(data, data.output)
+    for rows, real in data.per.batches:
+        weights = real * (1.0 if data.weights is None else data.weights[rows])
+        totals = summary.group_totals(GroupBatch(rows, weights))
+        if totals is not None:
+            yield metric.of(totals), rows[:, 0]
+            continue
+        groups = (data.take(own[kept]) for own, kept in zip(rows, real, strict=True))
+        values = [metric.of(metric.prepare(g, g.output).totals(g.weights)) for g in groups]
+        yield np.array(values, float), rows[:, 0]

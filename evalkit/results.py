@@ -258,7 +258,7 @@ class Result:
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        frame = pd.DataFrame([_plain(row) for row in self.results])
+        frame = pd.DataFrame([flat(_plain(row)) for row in self.results])
         return frame.astype(dict.fromkeys(("value", "low", "high"), float))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -276,6 +276,13 @@ def slice_name(where: Slice) -> str:
     if where is None:
         return "all rows"
     return ", ".join(f"{column}={value or '(empty)'}" for column, value in where.items())
+
+
+def flat(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A report's row for a table: `per` and `targets` become columns such as `per_sd`."""
+    nested = [name for name in ("per", "targets") if name in row]
+    columns = {f"{name}_{key}": value for name in nested for key, value in row[name].items()}
+    return {name: value for name, value in row.items() if name not in nested} | columns
 
 
 def _plain(entry: Row | Comparison) -> dict[str, Any]:

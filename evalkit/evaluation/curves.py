@@ -238,11 +238,13 @@ def _of_lists(name: str, data: Predictions) -> Iterator[Curve]:
 def _sweeps(data: Predictions, metric: Metric) -> Iterator[Curve]:
     """The metric at every threshold, with the precision and recall that it trades."""
     from evalkit.steps.decisions.binary import threshold_candidates
+    from evalkit.steps.decisions.by_group import GroupSweep
 
     traded = [parse_metric(name) for name in ("precision", "recall") if name != metric.name]
     for each in [metric, *traded] if metric.summary is Confusion else traded:
         line = threshold_candidates(data, each.of)
-        yield _curve("sweep", each.name, *thinned(line.levels, line.merits[:-1]))
+        merits = GroupSweep(data).means(each) if data.per else line.merits
+        yield _curve("sweep", each.name, *thinned(line.levels, merits[:-1]))
 
 
 def _mapping(name: str, before: Predictions, after: Predictions) -> Curve:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeVar
 
 from evalkit.report.document import Cell, Tone
-from evalkit.results import Gate, Result
+from evalkit.results import Gate, Result, Row
 
 ARROWS = {"higher": "↑", "lower": "↓"}
 MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}
@@ -38,6 +38,16 @@ def value_of(metric: str, value: float | None) -> str:
 
 def span(low: float | None, high: float | None, sign: str = "") -> str:
     return "" if low is None else f"{number(low, sign)} to {number(high, sign)}"
+
+
+def deviation(row: Row) -> str:
+    """The standard deviation over the groups of --per, if there is one."""
+    return number(row.per.sd) if row.per and row.per.sd is not None else ""
+
+
+def remarks(*parts: tuple[str, str]) -> str:
+    """Those of some named figures that exist: 'sd 0.02, 95% interval 0.8 to 0.9'."""
+    return ", ".join(f"{name} {text}".lstrip() for name, text in parts if text)
 
 
 def interval_name(result: Result) -> str:

@@ -47,7 +47,7 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
     notices = []
     if data.folds and folding.folds in (None, len(data.folds.names)):
         folds = data.folds
-        _check_fold_column(folds, data)
+        notices += _check_fold_column(folds, data)
     else:
         count, available = folding.folds or DEFAULT_FOLDS, _most_folds(data)
         if available < count:
@@ -104,7 +104,7 @@ def _strata(data: Predictions) -> Array:
     return strata if data.weights is None else np.where(data.weights > 0, strata, -1)
 
 
-def _check_fold_column(folds: Categories, data: Predictions) -> None:
+def _check_fold_column(folds: Categories, data: Predictions) -> list[Notice]:
     weight = np.bincount(folds.codes, data.weights)
     if np.count_nonzero(weight) < 2:
         raise InputError(
@@ -115,10 +115,17 @@ def _check_fold_column(folds: Categories, data: Predictions) -> None:
         fold_of_group = np.empty(data.groups.max() + 1, folds.codes.dtype)
         fold_of_group[data.groups] = folds.codes
         if split := len(np.unique(data.groups[fold_of_group[data.groups] != folds.codes])):
+            if data.per and data.per.stands_in:
+                message = (
+                    f"The fold column splits {counted(split, 'group')} of --per, so a fit sees part "
+                    "of the groups that judge it. Folds made with another count in --folds do not."
+                )
+                return [Notice("groups_split", message)]
             raise InputError(
                 f"The fold column splits {counted(split, 'group')} of --group over several folds. "
                 "Correct the column, or make new folds with a different count in --folds."
             )
+    return []
 
 
 def _rare_classes(data: Predictions, folds: int) -> list[Notice]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from evalkit.errors import counted, listed
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
 from evalkit.report.document import MOST_TABLES, Document, Table
-from evalkit.report.layouts import applied, compare, fitting, score
+from evalkit.report.layouts import applied, compare, fitting, score, targets
 from evalkit.report.layouts.tabulate import section_table
 from evalkit.results import ColumnsRead, Result
 from evalkit.sections import Folds
@@ -24,6 +24,7 @@ _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
 
 def document_of(result: Result) -> Document:
     answer, tables = _LAYOUTS[result.command](result)
+    tables.insert(1, targets.by_target(result))
     tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened() for table in tables if table.rows]
     shown = list(_with_legends(tables[:MOST_TABLES], result.directions))
@@ -72,6 +73,11 @@ def _facts(result: Result) -> str:
     facts.append(
         counted(result.rows, "query", "queries") if ranking else counted(result.rows, "row")
     )
+    first = next(iter(result.results), None)
+    if first and first.targets:
+        facts.append(f"mean over {counted(len(first.targets), 'target')}")
+    if first and (per := first.per):
+        facts.append(f"mean over {counted(per.groups + per.undefined, 'group')} of {per.column}")
     if folds := result.entries(Folds):
         facts.append(counted(len(folds), "fold"))
     return " · ".join(facts)

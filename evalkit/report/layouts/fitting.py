@@ -8,6 +8,7 @@ from evalkit.report.cells import (
     best_first,
     class_noun,
     count,
+    deviation,
     extreme,
     marked,
     number,
@@ -93,7 +94,8 @@ def _outcome(result: Result) -> list[str]:
         singles = (row for row in others if row.model == BEST_SINGLE and row.value is not None)
         rivals = [*singles, *rivals]
     against = " and ".join(_rival(result, row) for row in rivals)
-    lines = [f"{selected.metric} {number(selected.value)} {basis_name(result)}, against {against}."]
+    value = number(selected.value) + (f" (sd {sd})" if (sd := deviation(selected)) else "")
+    lines = [f"{selected.metric} {value} {basis_name(result)}, against {against}."]
     for gain in (*result.comparisons, result.against_best_single):
         if gain is None or gain.baseline != rivals[0].model:
             continue

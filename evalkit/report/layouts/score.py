@@ -8,10 +8,12 @@ from evalkit.report.cells import (
     bar,
     best_first,
     count,
+    deviation,
     extreme,
     interval_name,
     marked,
     numeric,
+    remarks,
     span,
     value_of,
     with_arrow,
@@ -63,8 +65,8 @@ def _answer(result: Result) -> list[str]:
         whose = "every model" if len(rows) > 1 else top.model
         return [f"{metric} is undefined for {whose}: {top.undefined}"]
     value = value_of(metric, top.value)
-    if top.low is not None:
-        value += f" ({interval_name(result)} {span(top.low, top.high)})"
+    if aside := remarks(("sd", deviation(top)), (interval_name(result), span(top.low, top.high))):
+        value += f" ({aside})"
     tied = [row.model for row in rows if row.value == top.value]
     if len(rows) == 1:
         lines = [f"{top.model}: {metric} {value}"]
@@ -90,6 +92,9 @@ def _one_model(result: Result, rows: ByMetric) -> Table:
         "metric": lambda row: Cell(with_arrow(row.metric, result.directions)),
         "value": lambda row: numeric(value_of(row.metric, row.value)),
     }
+    if any(row.per for row in rows.values()):
+        columns["sd"] = lambda row: numeric(deviation(row))
+        columns["groups"] = lambda row: numeric(count(row.per.groups if row.per else 0))
     if result.level:
         columns[interval_name(result)] = lambda row: numeric(span(row.low, row.high))
         columns["method"] = lambda row: Cell(row.interval or "", "faint")
@@ -131,11 +136,14 @@ def _grid(result: Result, title: str, named: Mapping[str, ByMetric], sliced: boo
         target = extreme((row.value for row in rows), direction, best=not sliced)
         cells = [marked(metric, row.value, target, "worst" if sliced else "best") for row in rows]
         spans = [span(row.low, row.high) for row in rows]
+        deviations = [deviation(row) for row in rows]
         if len(result.directions) > 1:
-            cells = [replace(cell, beneath=text) for cell, text in zip(cells, spans, strict=True)]
+            asides = (remarks(("sd", sd), ("", ends)) for sd, ends in zip(deviations, spans, strict=True))
+            cells = [replace(cell, beneath=text) for cell, text in zip(cells, asides, strict=True)]
         lines.append((with_arrow(metric, result.directions), cells))
-        if len(result.directions) == 1 and any(spans):
-            lines.append((interval_name(result), [numeric(text, "faint") for text in spans]))
+        for name, texts in (("sd", deviations), (interval_name(result), spans)):
+            if len(result.directions) == 1 and any(texts):
+                lines.append((name, [numeric(text, "faint") for text in texts]))
     everything = (row for by_metric in named.values() for row in by_metric.values())
     notes = list(undefined_notes(everything, lambda r: slice_name(r.slice) if sliced else r.model))
     if len(named) <= _MOST_ACROSS < len(result.directions):

@@ -11,7 +11,7 @@ from evalkit.report.cells import first_failures
 from evalkit.report.document import harmless
 from evalkit.report.layouts import document_of
 from evalkit.report.layouts.fitting import honest_basis
-from evalkit.results import SELECTED, Result, slice_name
+from evalkit.results import SELECTED, Result, flat, slice_name
 
 _MOST_JUNIT_FAILURES = 100
 
@@ -25,9 +25,10 @@ def to_csv(report: Mapping[str, Any]) -> str:
     rows = report[
         {"compare": "comparisons", "metrics": "metrics"}.get(report["command"], "results")
     ]
+    rows = [flat(row) for row in rows]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(rows[0])
+    writer.writerow(map(_spreadsheet_cell, rows[0]))
     writer.writerows([_spreadsheet_cell(value) for value in row.values()] for row in rows)
     return text.getvalue()
 

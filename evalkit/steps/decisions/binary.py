@@ -1,7 +1,7 @@
 """One threshold: a row is positive when its score is at least that."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
+from evalkit.steps.decisions.by_group import GroupSweep
 from evalkit.steps.decisions.cut_search import UNBOUNDED, UNIT, CutCandidates
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.pooling import by_score
@@ -63,4 +64,7 @@ def best_cut(candidates: CutCandidates, data: Predictions, method: str) -> float
 
 
 def fit_threshold(data: Predictions, goal: Goal, method: str) -> Threshold:
-    return Threshold(best_cut(threshold_candidates(data, goal.merits), data, method))
+    candidates = threshold_candidates(data, goal.merits)
+    if data.per:
+        candidates = replace(candidates, merits=goal.merits_from(GroupSweep(data).means))
+    return Threshold(best_cut(candidates, data, method))

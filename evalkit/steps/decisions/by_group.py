@@ -13,9 +13,8 @@ class GroupSweep:
     So the sum over groups at each place is a running sum of those changes.
     """
 
-    def __init__(self, data: Predictions, levels: Array) -> None:
+    def __init__(self, data: Predictions) -> None:
         assert data.per
-        self.places = len(levels) + 1
         self.batches: list[tuple[Array, Counts]] = []
         scores = data.output.scores
         passed_at = np.unique(scores, return_inverse=True)[1] + 1
@@ -37,7 +36,7 @@ class GroupSweep:
 
         def running_sum(amounts: list[Array]) -> Array:
             changes = np.concatenate([np.diff(each, prepend=0).ravel() for each in amounts])
-            return np.bincount(places, changes, self.places).cumsum()
+            return np.bincount(places, changes).cumsum()
 
         total = running_sum([np.where(np.isfinite(each), each, 0) for each in values])
         groups = running_sum([np.isfinite(each) * 1.0 for each in values])

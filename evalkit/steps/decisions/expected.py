@@ -43,6 +43,8 @@ def why_unsuited(data: Predictions, goal: Goal) -> str | None:
     name = goal.metric.name
     if goal.constraints:
         return "cannot promise --subject-to, which is checked on the labels"
+    if data.per:
+        return "works on the counts of all rows together, and --per does not"
     if goal.metric.summary is not Confusion:
         return f"works on confusion counts, and {name} does not"
     if data.task not in (BINARY, MULTILABEL) and (name == "qwk") != _cuts_grades(data, goal):

@@ -1,5 +1,6 @@
 """What a decision rule is tuned for: a metric, subject to constraints."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -72,7 +73,7 @@ class Goal:
             return
         if data.weights is not None or data.groups is not None:
             raise InputError(
-                "--confidence counts independent rows: it takes no --weight or --group."
+                "--confidence counts independent rows: it takes no --weight, --group or --per."
             )
         for rule in self.constraints:
             size = _class_size(rule, data)
@@ -85,13 +86,16 @@ class Goal:
                 )
 
     def merits(self, counts: Counts) -> Array:
+        return self.merits_from(lambda metric: metric.of(counts))
+
+    def merits_from(self, values_of: Callable[[Metric], Array]) -> Array:
         """More is better. Rules that miss a constraint rank last, the nearest miss first."""
-        merits = self.metric.merit(self.metric.of(counts))
+        merits = self.metric.merit(values_of(self.metric))
         if not self.constraints:
             return merits
         missed, distance = np.zeros(merits.shape, bool), np.zeros(merits.shape)
         for rule in self.constraints:
-            values = rule.metric.of(counts)
+            values = values_of(rule.metric)
             fails = ~rule.holds(values)
             missed |= fails
             distance += np.where(fails, np.nan_to_num(np.abs(values - rule.bound), nan=1e9), 0)
@@ -99,9 +103,7 @@ class Goal:
 
     def merit_of(self, data: Predictions, decisions: Array) -> float:
         scorer = Scorer(data, Output(decisions=decisions))
-        if self.metric.summary is not Confusion:
-            return float(self.metric.merit(scorer.value(self.metric)))
-        return float(self.merits(scorer.totals(self.metric)))
+        return float(self.merits_from(lambda metric: np.asarray(scorer.value(metric))))
 
 
 def _has_exact_bound(rule: Rule) -> bool:

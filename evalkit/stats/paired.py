@@ -86,7 +86,9 @@ def differences(
     """
     data, found, resampled = model.data, {}, []
     metrics, all_units = [over_parts(metric, data) for metric in metrics], units(data)
-    counts = {m.name: min(units_behind(s, m, all_units) for s in (model, baseline)) for m in metrics}
+    counts = {
+        m.name: min(units_behind(s, m, all_units) for s in (model, baseline)) for m in metrics
+    }
     for metric in metrics:
         gap = model.value(metric) - baseline.value(metric)
         if not math.isfinite(gap):

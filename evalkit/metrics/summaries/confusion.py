@@ -4,7 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalkit.metrics.summaries.base import MOST_GROUP_TOTALS, GroupBatch, Summary, dense_ranks, select, tally, total_weight, weighted_sum
+from evalkit.metrics.summaries.base import (
+    MOST_GROUP_TOTALS,
+    GroupBatch,
+    Summary,
+    dense_ranks,
+    select,
+    tally,
+    total_weight,
+    weighted_sum,
+)
 from evalkit.predictions import MULTICLASS, MULTILABEL, Array, Output, Predictions
 
 # With up to this many classes every pair gets a cell. With more, only the pairs that occur do.

@@ -5,7 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from evalkit.metrics.summaries.base import GroupBatch, Summary, dense_ranks, tally, total_weight, weighted_sum
+from evalkit.metrics.summaries.base import (
+    GroupBatch,
+    Summary,
+    dense_ranks,
+    tally,
+    total_weight,
+    weighted_sum,
+)
 from evalkit.predictions import Array, Output, Predictions
 
 

@@ -5,7 +5,14 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from evalkit.metrics.summaries.base import MOST_GROUP_TOTALS, GroupBatch, Summary, dense_ranks, tally, weighted_sum
+from evalkit.metrics.summaries.base import (
+    MOST_GROUP_TOTALS,
+    GroupBatch,
+    Summary,
+    dense_ranks,
+    tally,
+    weighted_sum,
+)
 from evalkit.parallel import thread_map, thread_slices
 from evalkit.predictions import BINARY, Array, Output, Predictions
 

@@ -153,7 +153,10 @@ def refuse_differing_copies(
             sheets.evidence.ask(
                 _refuse_unequal, first, other, "slice", "Models share their slices."
             )
-    shared = [(sheets.playing(role), {"per": "group"}.get(role, role), way_out) for role, way_out in ways_out.items()]
+    shared = [
+        (sheets.playing(role), {"per": "group"}.get(role, role), way_out)
+        for role, way_out in ways_out.items()
+    ]
     extras = dict.fromkeys(name for sheet in sheets.all for name in sheet.extras)
     shared += [(sheets.holding(name), "value", same_rows) for name in extras]
     for places, what, way_out in shared:

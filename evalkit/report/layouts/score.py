@@ -138,7 +138,9 @@ def _grid(result: Result, title: str, named: Mapping[str, ByMetric], sliced: boo
         spans = [span(row.low, row.high) for row in rows]
         deviations = [deviation(row) for row in rows]
         if len(result.directions) > 1:
-            asides = (remarks(("sd", sd), ("", ends)) for sd, ends in zip(deviations, spans, strict=True))
+            asides = (
+                remarks(("sd", sd), ("", ends)) for sd, ends in zip(deviations, spans, strict=True)
+            )
             cells = [replace(cell, beneath=text) for cell, text in zip(cells, asides, strict=True)]
         lines.append((with_arrow(metric, result.directions), cells))
         for name, texts in (("sd", deviations), (interval_name(result), spans)):

@@ -59,9 +59,8 @@ def compare_models(
         gates = both_ways(gates, gates_of(again))
     comparisons = tuple(map(_without_false_certainty, verdicts(found.trials, level, margins)))
     cautions = _cautions(comparisons, found.small_sets, strict)
-    passed = {
-        name: margins[name] for name, gate in zip(margins, gates, strict=False) if gate.passed
-    }
+    # The margins' gates come first, in their order.
+    passed = {m: margins[m] for m, gate in zip(margins, gates, strict=False) if gate.passed}
     excused = _excused_drops(found.trials, passed)
     notices = [*found.notices, *inverted_scores(found.rows), *cautions, *excused]
     return Result(

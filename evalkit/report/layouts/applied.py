@@ -8,6 +8,8 @@ from evalkit.steps.base import describe_step
 
 def apply(result: Result) -> tuple[list[str], list[Table]]:
     verdict = f"Predicted {counted(result.rows, 'row')} in {counted(len(result.steps), 'step')}"
+    if result.command == "blend":
+        verdict = f"Blended {counted(result.rows, 'row')} in {result.method} space"
     if not result.steps:
         verdict = f"Passed {counted(result.rows, 'row')} through: the recipe changes nothing"
     body = [[Cell(stage), Cell(text)] for stage, text in stages(result)]

@@ -100,7 +100,9 @@ class Grouping:
 
         A short line is filled up with its last row.
         """
-        order, sizes = np.argsort(self.codes, kind="stable"), np.bincount(self.codes)
+        # Sorting the codes with the row numbers packed in is several times faster than argsort.
+        packed = np.sort(self.codes.astype(np.int64) << 32 | np.arange(len(self.codes)))
+        order, sizes = packed & 0xFFFFFFFF, np.bincount(self.codes)
         starts, batches = sizes.cumsum() - sizes, []
         bands = np.frexp(sizes.astype(float) ** 2)[1]
         for band in np.unique(bands[sizes > 0]):

@@ -117,8 +117,8 @@ def _check_fold_column(folds: Categories, data: Predictions) -> list[Notice]:
         if split := len(np.unique(data.groups[fold_of_group[data.groups] != folds.codes])):
             if data.per and data.per.stands_in:
                 message = (
-                    f"The fold column splits {counted(split, 'group')} of --per, so a fit sees part "
-                    "of the groups that judge it. Folds made with another count in --folds do not."
+                    f"The fold column splits {counted(split, 'group')} of --per, so a fit sees "
+                    "part of those that judge it. Another count in --folds makes whole ones."
                 )
                 return [Notice("groups_split", message)]
             raise InputError(

@@ -78,7 +78,7 @@ class Columns:
 
     y_true: Annotated[
         Names | None,
-        Option("Truth column (default: y_true). Several: multilabel indicators.", "COL"),
+        Option("Truth column (default: y_true). Several: labels or targets.", "COL"),
     ] = None
     y_pred: Annotated[
         Names | None, Option("One model a column: names or a glob (default: y_pred).", "COLS")

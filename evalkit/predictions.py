@@ -194,7 +194,8 @@ class Predictions:
     def one_target(self, number: int) -> "Predictions":
         """The regression of one of several targets."""
         models = {name: Output(output.scores[:, number]) for name, output in self.models.items()}
-        return replace(self, truth=self.truth[:, number], models=models, targets=())
+        truth = self.truth[:, number] if self.truth.shape[1] else self.truth
+        return replace(self, truth=truth, models=models, targets=())
 
     def with_equal_groups(self) -> "Predictions":
         """Weighted so that a mean over all rows is the mean over the groups of --per."""
@@ -219,7 +220,7 @@ class Predictions:
         """A model's predictions as numbers; the expected grade, given class probabilities."""
         if output.scores is None:
             return self.scale[output.decisions]
-        if output.scores.ndim == 1:
+        if output.scores.ndim == 1 or self.targets:
             return output.scores
         return np.einsum("nk,k->n", self.distribution(output), self.scale)
 

@@ -119,6 +119,7 @@ class Curve:
     """The rows behind each point, where they differ."""
     label: str | None = None
     """The class or the rows that it is of, if not all."""
+    target: str | None = None
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,10 @@ class Required(NamedTuple):
 
 @dataclass(frozen=True)
 class Classes:
-    """Each class as it is spelt, in order. In a binary task the second is positive."""
+    """Each class as it is spelt, in order. In a binary task the second is positive.
+
+    A regression has none, or else its several targets, which name columns as labels do.
+    """
 
     spellings: Mapping[Key, str] = field(default_factory=dict)
     grades: tuple[float, ...] | None = None
@@ -89,7 +92,9 @@ class Schema:
     task: str
     classes: Classes
     truth: tuple[Place, ...]
-    """Several columns are multilabel indicators. Unlabelled rows have none."""
+    """Several columns are labels' indicators, or numeric targets. Unlabelled rows have none."""
+    targets: tuple[str, ...] = ()
+    """The names of a regression's targets, if it has several."""
     truth_guessed: bool
     models: tuple[Model, ...]
     features: tuple[Feature, ...]

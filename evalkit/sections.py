@@ -145,3 +145,13 @@ class FoldsKeptIn(ByMember[int]):
 
 class BestRounds(ByMember[list[int]]):
     name = "best_rounds"
+
+
+class TargetBlend(NamedTuple):
+    target: str
+    blend: str
+
+
+class TargetBlends(Section[TargetBlend]):
+    name = "target_blends"
+    title = "The blend of each target"

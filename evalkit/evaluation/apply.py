@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, counted, listed
 from evalkit.evaluation import curves
 from evalkit.evaluation.frames import frame_of, id_values, label_values, output_columns
 from evalkit.evaluation.result_parts import result_fields
@@ -51,7 +51,12 @@ def apply_recipe(recipe: Recipe, reading: Reading, sample: Submission | None) ->
 def _like_sample(sample: Submission, data: Predictions, output: Output) -> "pd.DataFrame":
     import pandas as pd
 
-    classes = sample.classes(data.labels)
+    if data.targets and len(sample.value_columns) != len(data.targets):
+        raise InputError(
+            f"{sample.table.name} has {counted(len(sample.value_columns), 'column')} to fill; the "
+            f"recipe gives one for each of {listed(data.targets)}."
+        )
+    classes = sample.classes(data.labels or data.targets)
     columns: dict[int, Any] = {
         at: _column(sample, data, output, number)
         for at, number in zip(sample.value_columns, classes, strict=True)

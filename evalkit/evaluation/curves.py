@@ -18,6 +18,7 @@
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,7 @@ _RELIABILITY_BINS = 10
 _CLASS_LINES = 20
 _SPREAD_CLASSES = 12
 _CONFUSION_CELLS = 1000
+_DRAWN_TARGETS = 6
 _DEPTHS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100)
 # An axis cannot span much more than this.
 _LARGEST = 1e300
@@ -54,6 +56,11 @@ _LARGEST = 1e300
 
 def of_scores(data: Predictions) -> list[Curve]:
     """For each model, whichever curves its task and its kind of output allow."""
+    if data.targets:
+        drawn = enumerate(data.targets[:_DRAWN_TARGETS])
+        return [
+            replace(c, target=name) for at, name in drawn for c in of_scores(data.one_target(at))
+        ]
     data = data.drop_zero_weights()
     curves: list[Curve] = []
     with np.errstate(all="ignore"):
@@ -85,7 +92,7 @@ def of_output(data: Predictions, output: Output) -> list[Curve]:
     if output.scores is not None and output.scores.ndim == 1:
         with np.errstate(all="ignore"):
             curves.append(_histogram("spread", "", output.scores, None, _edges(output.scores)))
-    elif decisions is None and data.task != MULTILABEL:
+    elif decisions is None and data.task not in (MULTILABEL, REGRESSION):
         decisions = data.decisions(output)
     if decisions is not None:
         classes = len(data.labels)

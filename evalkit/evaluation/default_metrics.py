@@ -64,4 +64,4 @@ def loss_for(data: Predictions) -> Metric:
     if all(output.probabilities for output in outputs):
         return parse_metric("logloss")
     numeric = data.task in (REGRESSION, ORDINAL) and all(np.ndim(o.scores) < 2 for o in outputs)
-    return parse_metric("rmse" if numeric else "auc")
+    return parse_metric("rmse" if numeric or data.targets else "auc")

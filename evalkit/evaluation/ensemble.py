@@ -9,8 +9,17 @@ from evalkit.evaluation.fitting import FittedMethod
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import ORDINAL, REGRESSION, Predictions
 from evalkit.results import Notice, Section, finite
-from evalkit.sections import ChosenMoves, ExploredMoves, FoldsKeptIn, SearchMove
+from evalkit.sections import (
+    ChosenMoves,
+    ExploredMoves,
+    FoldsKeptIn,
+    SearchMove,
+    TargetBlend,
+    TargetBlends,
+)
 from evalkit.steps import selection
+from evalkit.steps.base import describe_step
+from evalkit.steps.targets import PerTarget
 
 METHODS = (*selection.METHODS, "linear", "auto")
 
@@ -45,4 +54,16 @@ def search_sections(selected: FittedMethod) -> list[Section[Any]]:
     counts = [(name, kept[name]) for name in selected.data.models if selected.folds]
     weights = {name: w for step in selected.fit.steps for name, w in step.member_weights.items()}
     alike = correlations(selected.data, weights)
-    return [ChosenMoves(path), ExploredMoves(explored), FoldsKeptIn(counts), alike]
+    sections: list[Section[Any]] = [
+        ChosenMoves(path),
+        ExploredMoves(explored),
+        FoldsKeptIn(counts),
+        alike,
+    ]
+    blends = [
+        TargetBlend(target, describe_step(blend.to_dict()))
+        for step in selected.fit.steps
+        if isinstance(step, PerTarget)
+        for target, blend in step.targets.items()
+    ]
+    return [*sections, TargetBlends(blends)] if blends else sections

@@ -37,6 +37,7 @@ def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
         truth=tuple(place.name for place in schema.truth if name_key(place.name) not in predicting),
         id=ids[0] if len(ids) == 1 else ids or None,
         model=schema.stacked_by,
+        targets=data.targets,
         sources={m.name: _source(m, schema) for m in schema.models if m.name in inputs and guessed},
     )
 

@@ -31,15 +31,18 @@ def output_columns(reading: Reading, output: Output, model: str | None = None) -
         values = np.stack([float(output.probabilities) - values, values], axis=1)
     if values.ndim == 1:
         return {model or "y_pred": values}
-    clash = {"id", "fold", "weight", "y_true", *reading.id_names}.intersection(data.labels)
+    # A prediction of the target y_true_0 must not be taken for its truth.
+    names = data.labels or [target.removeprefix("y_true_") for target in data.targets]
+    clash = {"id", "fold", "weight", "y_true", *reading.id_names}.intersection(names)
+    clash |= set(data.targets).difference(names)
     prefix = f"{model}_" if model else "y_pred_" if clash else ""
-    return {prefix + label: values[:, at] for at, label in enumerate(data.labels)}
+    return {prefix + name: values[:, at] for at, name in enumerate(names)}
 
 
 def context_columns(data: Predictions) -> dict[str, Array]:
     """The truth, folds and weights, so that another command can read the file by itself."""
     columns = {}
-    if data.task != MULTILABEL:
+    if data.truth.ndim == 1:
         regression = data.task == REGRESSION
         columns["y_true"] = data.truth if regression else label_values(data.labels)[data.truth]
     if data.folds:

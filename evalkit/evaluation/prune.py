@@ -18,11 +18,13 @@ from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Folding
 from evalkit.predictions import Array, Predictions
 from evalkit.reading import Input, Inputs, Reading, ReadRequirements, read
+from evalkit.results import Notice
 from evalkit.sections import BestRounds
 from evalkit.stats.gates import Rule
 from evalkit.steps import selection
 from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.blend import mean_of_all
+from evalkit.steps.targets import for_each_target
 from evalkit.tables.labels import EVIDENT_PAIRS, label_key
 from evalkit.tables.source import expanded
 
@@ -102,9 +104,12 @@ def select_members(
     about_scales = check_blendable(job.data, asked[0])
     job.notices += [] if method == "linear" else about_scales
     search = replace(search, metric=job.loss, whole=job.data)
-    selected = job.select(_never_undefined(selection.selector(method, search), job.loss))
+    chooser = _never_undefined(selection.selector(method, search), job.loss)
+    selected = job.select(for_each_target(chooser))
+    job.notices += _over_size(selected.fit, search.max_size)
     tried = selection.METHODS if method == "auto" else ()
-    candidates = (job.candidate(selection.selector(name, search), selected) for name in tried)
+    others = (for_each_target(selection.selector(name, search)) for name in tried)
+    candidates = (job.candidate(other, selected) for other in others)
     sections = search_sections(selected)
     if trained and trained.rounds:
         sections.append(BestRounds(list(trained.rounds.items())))
@@ -155,6 +160,14 @@ def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:
         return selector.fit(replace(data, models=usable)) if usable else found
 
     return Fitter(selector.name, fit)
+
+
+def _over_size(fit: Fit, max_size: int | None) -> list[Notice]:
+    kept = len(fit.steps[0].member_weights)
+    if max_size is None or kept <= max_size:
+        return []
+    message = f"--max-size holds for each target's blend. Together they use {kept} members."
+    return [Notice("size_per_target", message)]
 
 
 def _member_columns(reading: Reading) -> dict[str, Array]:

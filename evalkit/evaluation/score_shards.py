@@ -36,6 +36,8 @@ def _merge(predictions: Inputs, request: ScoreRequest, scheduler: str | None) ->
     (source,) = sources_of(predictions)
 
     def wanted(reading: Reading) -> tuple[list[Metric], bool]:
+        if reading.data.targets:
+            raise NeedsAllRows("several targets")
         if not request.has_class_tables(reading):
             return request.metrics(reading), False
         metrics = [*request.metrics(reading), parse_metric(COUNTED_BY)]

@@ -23,6 +23,7 @@ from evalkit.steps.blend import mean_of_all
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.linear.fitters import flexible_blend, has_known_loss
 from evalkit.steps.selection import SelectionOptions, selector
+from evalkit.steps.targets import for_each_target
 
 
 def tune_chain(
@@ -52,7 +53,7 @@ def tune_chain(
     linear = blends and (blend == "linear" or (not blend and has_known_loss(member_metric, data)))
     job.notices += [] if linear else about_scales
 
-    stages = {"blend": _blend_stage(blend, data, search) if blends else None}
+    stages = {"blend": for_each_target(_blend_stage(blend, data, search)) if blends else None}
     if calibrate or (not linear and _calibration_matters(asked, data, threshold)):
         blended = data.only(mean_of_all().fit(data).apply(data)) if blends else data
         if linear:

@@ -25,7 +25,7 @@ CORRELATION: dict[str, Any] = {
     "rmse",
     definition="Square root of the mean of (y - p)².",
     finish=np.sqrt,
-    aliases=("root_mean_squared_error",),
+    aliases=("root_mean_squared_error", "mcrmse"),
     **ERROR,
 )
 def squared_error(data: Predictions, output: Output) -> Array:

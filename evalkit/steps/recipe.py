@@ -24,11 +24,12 @@ from evalkit.predictions import (
 from evalkit.steps import calibration, decisions, selection  # noqa: F401 (they register their steps)
 from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
 from evalkit.steps.calibration.per_class import PerClass
+from evalkit.steps.targets import PerTarget
 
 FORMAT = "evalkit-recipe"
 VERSION = 2
 """A recipe that has nothing newer than version 1 is still written as version 1."""
-_SINCE_VERSION_2 = ("model", "sources")
+_SINCE_VERSION_2 = ("model", "sources", "targets")
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,13 @@ class Expectations:
     """The column that named the inputs, if they were stacked in rows."""
     sources: dict[str, InputColumns] = field(default_factory=dict)
     """For each input, if any column was found by a convention."""
+    targets: tuple[str, ...] = ()
+    """The names of a regression's targets, if it has several. Each input has a column for each."""
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        """What an input's several columns are named after."""
+        return self.labels or self.targets
 
     def __post_init__(self) -> None:
         count = len(set(self.labels))
@@ -83,7 +91,10 @@ class Expectations:
             raise ValueError("the positive class must be the second label")
         if len(self.grades or ()) != (count if self.task == ORDINAL else 0):
             raise ValueError("the grades do not match the labels")
-        if self.task != ORDINAL and self.class_columns != (self.task in (MULTICLASS, MULTILABEL)):
+        if self.targets and (self.labels or not 1 < len(self.targets) == len(set(self.targets))):
+            raise ValueError("targets must be two or more different names, in a regression")
+        by_class = self.task in (MULTICLASS, MULTILABEL) or bool(self.targets)
+        if self.task != ORDINAL and self.class_columns != by_class:
             raise ValueError(f"class_columns does not suit a {self.task} task")
         if not self.inputs:
             raise ValueError("it names no input")
@@ -92,7 +103,8 @@ class Expectations:
         """Unlabelled rows of this task."""
         rows = len(next(iter(models.values())).scores)
         grades = None if self.grades is None else np.array(self.grades)
-        return Predictions(self.task, np.empty((rows, 0)), models, self.labels, grades)
+        truth = np.empty((rows, 0))
+        return Predictions(self.task, truth, models, self.labels, grades, targets=self.targets)
 
 
 @dataclass(frozen=True)
@@ -157,6 +169,10 @@ def _load_step(entry: Any) -> Step:
     if not isinstance(kind, str) or kind not in STEP_KINDS:
         raise ValueError(f"it has a step of the unknown kind {quoted(kind)}")
     values = {name: value for name, value in entry.items() if name != "kind"}
+    if kind == PerTarget.kind:
+        if not isinstance(blends := values.pop("targets", None), dict) or values:
+            raise ValueError(f"{kind} must have a step for each of its targets, and no more")
+        return PerTarget({target: _load_step(blend) for target, blend in blends.items()})
     parts = values.get("per_class")
     if isinstance(parts, dict) and parts and len(values) == 1:
         return PerClass(
@@ -178,7 +194,7 @@ def _validated(shape: type, values: Any) -> Any:
 
 def _check_steps_fit(expects: Expectations, steps: Sequence[Step]) -> None:
     """Apply the steps to dummy rows, as valid steps may still not fit the classes or each other."""
-    classes = len(expects.labels)
+    classes = len(expects.headings)
     scores = np.full((3, classes), 1 / classes) if expects.class_columns else np.full(3, 0.5)
     data = expects.predictions(
         {name: Output(scores, None, name not in expects.raw) for name in expects.inputs}
@@ -188,7 +204,9 @@ def _check_steps_fit(expects: Expectations, steps: Sequence[Step]) -> None:
         if output.decisions is None:
             sound = output.scores.shape == scores.shape and np.isfinite(output.scores).all()
         else:
-            sound = output.decisions.ndim == 1 + (expects.task == MULTILABEL) and classes > 0
+            sound = output.decisions.ndim == 1 + (expects.task == MULTILABEL) and bool(
+                expects.labels
+            )
     except Exception:
         sound = False
     if not sound:

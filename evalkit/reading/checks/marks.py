@@ -1,6 +1,7 @@
 """Values that mark a row as unlabelled, tied or never predicted, and would pass for real ones."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -12,7 +13,7 @@ from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
 from evalkit.reading.sheets import Sheets
 from evalkit.results import Notice
-from evalkit.schema import Key, Schema
+from evalkit.schema import Classes, Key, Model, Schema
 from evalkit.tables.column import Column
 from evalkit.tables.labels import BINARY_WITH_TIES, ONE, ZERO
 
@@ -35,6 +36,17 @@ def _lone_negative(truth: Field) -> Decimal | None:
 
 def _between(column: Column, low: float, high: float) -> Array:
     return (column.values() > low) & (column.values() < high)
+
+
+def holds_amounts(truth: Field) -> bool:
+    """Whether a column has numbers other than 0, 1 and the marks of a missing label."""
+    if not truth.profile.numeric or truth.profile.zero_or_one:
+        return False
+    return bool(truth.evidence.count(_is_amount, truth.place))
+
+
+def _is_amount(column: Column) -> Array:
+    return np.isfinite(column.values()) & ~np.isin(column.values(), (0, 1, -1, *_IGNORE_MARKS))
 
 
 def refuse_ignore_mark(sheets: Sheets, task: str | None, given: Collection[Key]) -> None:
@@ -62,7 +74,18 @@ def check_marks(
     if schema.task == MULTILABEL:
         _refuse_unknown_indicators(sheets)
         return
-    truth = sheets.truth[0]
+    if not schema.targets:
+        yield from _about_marks(sheets.truth[0], sheets, schema, given, stated_task)
+        return
+    for truth, key in zip(sheets.truth, schema.classes.order, strict=True):
+        models = tuple(Model(model.name, model.by_class[key]) for model in schema.models)
+        alone = replace(schema, classes=Classes(), models=models)
+        yield from _about_marks(truth, sheets, alone, given, schema.task)
+
+
+def _about_marks(
+    truth: Field, sheets: Sheets, schema: Schema, given: Collection[Key], stated_task: str | None
+) -> Iterator[Notice]:
     mark, third = _lone_negative(truth), _beside_zero_and_one(truth)
     if third is not None and stated_task is None and _all_score_one_class(sheets, schema):
         yield Notice(

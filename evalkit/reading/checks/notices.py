@@ -64,7 +64,7 @@ def about_input(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> Iter
         yield from _about_lists(sheets, schema)
     elif schema.task == MULTILABEL:
         yield from _about_indicators(sheets.truth)
-    elif schema.classes.labels:
+    elif schema.classes.labels and not schema.targets:
         labelled = (sheets.field(m.places[0]) for m in schema.models if m.holds_labels)
         yield from _about_labels([*sheets.truth, *labelled])
     for model in schema.models:
@@ -77,7 +77,7 @@ def _about_new_rows(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> 
     names = [
         model.name
         for model in schema.models
-        if needs.recipe and model.name in needs.recipe.raw
+        if needs.recipe and model.name in needs.recipe.raw and not schema.targets
         if schema.task == BINARY or model.by_class
         if all(sheets.field(place).profile.within_unit for place in model.score_places)
     ]

@@ -59,14 +59,25 @@ def indicator(column: Column) -> Array:
     """A multilabel column as 0 and 1."""
     codes = column.labels.positions(_SWITCHES)
     if codes.min(initial=0) < 0:
-        column.fail(codes < 0, "{} is not 0 or 1, as each of several --y-true columns must be.")
+        column.fail(
+            codes < 0,
+            "{} is not 0 or 1, as each of several --y-true columns must be for labels. Several "
+            "numeric targets take metrics of numbers, such as rmse.",
+        )
     return codes
+
+
+def stack_targets(columns: Sequence[Column]) -> Array:
+    """(rows, targets), with each target's values together in memory, as they are used."""
+    return np.stack([column.numbers() for column in columns]).T
 
 
 def _class_scores(rows: Rows, schema: Schema, model: Model) -> Array:
     """A score for each class or, of two classes, for the positive one."""
     keys = [key for key in schema.classes.order if key in model.by_class]
     columns = [rows.column(model.by_class[key]) for key in keys]
+    if schema.targets:
+        return stack_targets(columns)
     if schema.task == MULTILABEL:
         return _on_scale(np.stack([*map(_number_or_switch, columns)], 1), columns, schema, model)
     if len(columns) == 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.predictions import MULTILABEL, REGRESSION, Array, Predictions
 from evalkit.reading.convert.context import with_context
-from evalkit.reading.convert.outputs import class_numbers, indicator, model_output
+from evalkit.reading.convert.outputs import class_numbers, indicator, model_output, stack_targets
 from evalkit.reading.rows import Rows
 from evalkit.schema import Schema
 
@@ -26,7 +26,8 @@ def convert(rows: Rows, schema: Schema) -> Predictions:
         truth, grades = _truth(rows, schema), schema.classes.grades
         outputs = {model.name: model_output(rows, schema, model) for model in schema.models}
         scale = None if grades is None else np.array(grades)
-        data = Predictions(schema.task, truth, outputs, schema.classes.labels, scale)
+        labels = () if schema.targets else schema.classes.labels
+        data = Predictions(schema.task, truth, outputs, labels, scale, targets=schema.targets)
     return with_context(replace(data, threshold=schema.threshold), rows.column, schema)
 
 
@@ -37,6 +38,8 @@ def _truth(rows: Rows, schema: Schema) -> Array:
         return np.empty((rows.column(first).size, 0))
     if schema.task == MULTILABEL:
         return np.stack([indicator(column) for column in columns], axis=1)
+    if schema.targets:
+        return stack_targets(columns)
     if schema.task == REGRESSION:
         way_out = "Use classifiers for classes" if schema.features else "Correct the cell"
         return columns[0].numbers(way_out)

@@ -31,7 +31,10 @@ def settle_encodings(
     lists: bool,
 ) -> Iterator[Model]:
     for model in models:
-        if task == REGRESSION or needs.query or (lists and model.holds_labels):
+        if task == REGRESSION and model.by_class:
+            _check_columns(sheets, model, task, classes)
+            yield model
+        elif task == REGRESSION or needs.query or (lists and model.holds_labels):
             yield model
         elif model.confidence:
             percentages = not sheets.field(model.confidence).profile.within_unit
@@ -76,8 +79,8 @@ def _check_columns(sheets: Sheets, model: Model, task: str, classes: Classes) ->
     absent = [name for key, name in classes.spellings.items() if key not in model.by_class]
     if absent and task != BINARY:
         raise InputError(
-            f"{first.table.name}: the model {quoted(model.name)} has no column for the class "
-            f"{quoted(absent[0])}."
+            f"{first.table.name}: the model {quoted(model.name)} has no column for the "
+            f"{'target' if task == REGRESSION else 'class'} {quoted(absent[0])}."
         )
     # Predictions of 0 and 1 pass for scores, but not where a 1 might mean either class.
     in_doubt = task == BINARY and classes.order.get(ONE) == 0 and bool(sheets.truth)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import Columns, each
-from evalkit.predictions import BINARY, MULTILABEL, ORDINAL
+from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.models import find_models, named_after_files
 from evalkit.reading.sheets import Sheet, Sheets
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 
 
 def recipe_classes(expects: "Expectations") -> Classes:
-    spellings = {label_key(label): label for label in expects.labels}
+    spellings = {label_key(label): label for label in expects.headings}
     return Classes(spellings, expects.grades, expects.positive is not None)
 
 
 def _class_names(expects: "Expectations", flagged: bool = False) -> ClassNames:
     spellings, conventions = recipe_classes(expects).spellings, flagged or bool(expects.sources)
-    return ClassNames(spellings, expects.task == MULTILABEL, conventions=conventions)
+    return ClassNames(spellings, expects.task in (MULTILABEL, REGRESSION), conventions=conventions)
 
 
 def find_members(
@@ -39,7 +39,7 @@ def find_members(
         models = named_after_files(sheets, remembered)
     else:
         columns = columns if named else _as_when_fitted(columns, sheets, expects)
-        classes = _class_names(expects, named) if expects.labels else None
+        classes = _class_names(expects, named) if expects.headings else None
         models = find_models(sheets, columns, classes)
     by_path = _names_in_paths(sheets, models, (*expects.inputs, *expects.unused))
     members = {}
@@ -97,7 +97,7 @@ def _as_when_fitted(columns: Columns, sheets: Sheets, expects: "Expectations") -
         return columns
     if len(expects.columns) == 1:
         return replace(columns, y_pred=expects.columns)
-    return replace(columns, proba=expects.columns, labels=expects.labels)
+    return replace(columns, proba=expects.columns, labels=expects.headings)
 
 
 def _with_name(
@@ -149,9 +149,10 @@ def check_members(sheets: Sheets, models: Sequence[Model], expects: "Expectation
     for model in models:
         table, name = sheets.field(model.places[0]).table.name, quoted(model.name)
         if expects.class_columns and not model.by_class:
+            noun = "target" if expects.targets else "class"
             raise InputError(
-                f"{table}: the recipe needs a column for each class ({listed(expects.labels)}) of "
-                f"the model {name}. Name them with --proba."
+                f"{table}: the recipe needs a column for each {noun} ({listed(expects.headings)}) "
+                f"of the model {name}. Name them with --proba."
             )
         if (
             expects.task == BINARY

@@ -22,6 +22,7 @@ from evalkit.reading.infer.task import (
     may_be_classes,
     settle_task,
     stated_task,
+    task_of_several,
     truth_in_lists,
 )
 from evalkit.reading.request import ReadRequirements
@@ -48,6 +49,8 @@ def infer(
     # A row that is no observation would mislead the search for class columns, so it goes first.
     guess = _fetch_in_one_pass(sheets, columns, needs, stated)
     check_cells(sheets, [place for model in guess for place in model.places])
+    if len(sheets.truth) > 1 and not needs.features:
+        stated = stated or task_of_several(sheets.truth, needs)
     marks.refuse_ignore_mark(sheets, stated or columns.task, given_labels(columns))
     models, told = _find_models(sheets, columns, needs, stated)
     lists = truth_in_lists(sheets, models, needs, stated)
@@ -70,6 +73,7 @@ def infer(
         task=task,
         classes=classes,
         truth=tuple(field.place for field in sheets.truth),
+        targets=classes.labels if task == REGRESSION else (),
         truth_guessed=sheets.anchor.truth_guessed,
         models=tuple(settle_encodings(sheets, models, task, classes, needs, lists)),
         features=found_features,
@@ -220,6 +224,6 @@ def _settle_meaning(
         task = features.training_task(sheets, columns, needs, needs.features.classify)
     else:
         task = settle_task(sheets, models, columns, needs, stated, lists)
-    if task == REGRESSION or needs.query:
+    if (task == REGRESSION and len(sheets.truth) == 1) or needs.query:
         return task, Classes(), models
     return settle_classes(sheets, models, columns, needs, task, lists)

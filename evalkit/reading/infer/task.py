@@ -7,6 +7,7 @@ from evalkit.errors import InputError, one_of
 from evalkit.metrics import REGISTRY, Metric
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION, TASKS
+from evalkit.reading.checks.marks import holds_amounts
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.classes import given_labels, listed_labels
@@ -34,9 +35,11 @@ def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -
             raise InputError(f"--query is for ranking in long form, not {task}.")
         task = RANKING
     if truth_columns > 1:
-        if task not in (None, MULTILABEL):
-            raise InputError(f"Several --y-true columns mean multilabel, not {task}. Name one.")
-        task = MULTILABEL
+        if task not in (None, MULTILABEL, REGRESSION):
+            raise InputError(
+                f"Several --y-true columns mean multilabel or regression, not {task}. Name one."
+            )
+        return task and checked(task, needs.metrics)
     if task:
         return checked(task, needs.metrics)
     allowed = allowed_tasks(needs.metrics)
@@ -46,6 +49,12 @@ def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -
     if len(allowed) == 1:
         return allowed[0]
     return BINARY if columns.positive is not None and BINARY in allowed else None
+
+
+def task_of_several(truth: Sequence[Field], needs: ReadRequirements) -> str:
+    """Several truth columns are indicators, unless they hold more than 0, 1 and marks."""
+    numbers = REGRESSION in allowed_tasks(needs.metrics) and any(map(holds_amounts, truth))
+    return checked(REGRESSION if numbers else MULTILABEL, needs.metrics)
 
 
 def own_tasks(needs: ReadRequirements) -> set[str]:

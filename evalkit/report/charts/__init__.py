@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from evalkit.report.charts import applied, compare, fitting, score
+from evalkit.report.charts import applied, compare, fitting, score, targets
 from evalkit.report.charts.base import Chart
 from evalkit.results import Result
 
@@ -20,4 +20,6 @@ _CHARTS: dict[str, Callable[[Result], Iterator[Chart]]] = {
 
 def charts_of(result: Result) -> list[Chart]:
     """At least one, the most telling first."""
-    return list(_CHARTS[result.command](result))
+    charts = list(_CHARTS[result.command](result))
+    charts[1:1] = targets.by_target(result)
+    return charts

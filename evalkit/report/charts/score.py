@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from evalkit.report.cells import best_first, class_noun, interval_name, number, value_of
 from evalkit.report.charts import classes, scores
@@ -27,7 +28,7 @@ def score(result: Result) -> Iterator[Chart]:
     decisions = list(_decisions(result, own, models[0], suffix))
     spreads = of_kind(own, "spread")
     spread = [scores.spread(f"Scores by true class{suffix}", spreads)] if spreads else []
-    charts = [*lines, *decisions, *spread, *regression(own, suffix)]
+    charts = [*lines, *decisions, *spread, *_errors(own, suffix)]
     if result.task in ("multiclass", "ordinal"):
         charts = [*decisions, *spread, *lines]
     slicings = list(_slicings(result, models[:_MOST_SLICED_MODELS]))
@@ -36,6 +37,19 @@ def score(result: Result) -> Iterator[Chart]:
         charts.insert(0 if len(models) > 3 else len(charts), _leaderboard(result, ranked))
     # Slices were asked for, so they come early enough to be in --plot.
     yield from (*charts[:3], *slicings, *charts[3:])
+
+
+def _errors(curves: Sequence[Curve], suffix: str) -> list[Chart]:
+    """Of several targets, the same kind of chart for each comes together."""
+    targets = dict.fromkeys(curve.target for curve in curves)
+    each = [
+        regression(
+            [curve for curve in curves if curve.target == target],
+            suffix if target is None else f"{suffix}{',' if suffix else ':'} {clipped(target, 20)}",
+        )
+        for target in targets
+    ]
+    return [chart for alike in zip_longest(*each) for chart in alike if chart]
 
 
 def _lines(result: Result, curves: Sequence[Curve], models: Sequence[str]) -> Iterator[Chart]:

@@ -24,7 +24,7 @@ _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
 
 def document_of(result: Result) -> Document:
     answer, tables = _LAYOUTS[result.command](result)
-    tables.insert(1, targets.by_target(result))
+    tables[1:1] = targets.by_target(result)
     tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened() for table in tables if table.rows]
     shown = list(_with_legends(tables[:MOST_TABLES], result.directions))

@@ -1,0 +1,60 @@
+"""Fit each of a regression's several targets by itself."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evalkit.errors import counted
+from evalkit.predictions import Output, Predictions
+from evalkit.steps.base import Fit, Fitter, Step
+
+
+@dataclass(frozen=True)
+class PerTarget(Step):
+    kind = "per-target"
+    since = 2
+    targets: Mapping[str, Step]
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        return f"{cls.kind} blends for {counted(len(form['targets']), 'target')}"
+
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        """Each member's mean weight over the targets."""
+        shares: defaultdict[str, float] = defaultdict(float)
+        for step in self.targets.values():
+            for name, weight in step.member_weights.items():
+                shares[name] += weight / len(self.targets)
+        return dict(shares)
+
+    def apply(self, data: Predictions) -> Output:
+        steps = enumerate(self.targets[name] for name in data.targets)
+        return Output(np.stack([step.apply(data.one_target(at)).scores for at, step in steps], 1))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "targets": {k: step.to_dict() for k, step in self.targets.items()},
+        }
+
+
+def for_each_target(blender: Fitter) -> Fitter:
+    """A fitter of one blend that, given several targets, fits a blend for each."""
+
+    def fit(data: Predictions) -> Fit:
+        if not data.targets:
+            return blender.fit(data)
+        fits = [blender.fit(data.one_target(at)) for at in range(len(data.targets))]
+        blends = [blend for (blend,) in (each.steps for each in fits)]
+        methods = {each.method for each in fits}
+        return Fit(
+            methods.pop() if len(methods) == 1 else blender.name,
+            (PerTarget(dict(zip(data.targets, blends, strict=True))),),
+            tuple(notice for each in fits for notice in each.notices),
+        )
+
+    return Fitter(blender.name, fit)

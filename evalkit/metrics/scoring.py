@@ -86,9 +86,8 @@ class Scorer:
         """Each target's own value, if there are several."""
         data = self.data.only(self.output)
         parts = {name: data.one_target(at) for at, name in enumerate(data.targets)}
-        return {
-            k: Scorer(part, part.output).measure(metric).value for k, part in parts.items()
-        } or None
+        values = {name: Scorer(p, p.output).measure(metric).value for name, p in parts.items()}
+        return values or None
 
     def caveat_count(self, metric: Metric) -> int:
         """How many rows or classes the metric clipped or left out."""

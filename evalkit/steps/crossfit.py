@@ -78,9 +78,8 @@ class HeldOut:
     def by_target(self, metric: Metric) -> dict[str, float | None] | None:
         """Each target's own value, if there are several."""
         parts = {name: self._data.one_target(at) for at, name in enumerate(self._data.targets)}
-        return {
-            k: HeldOut(part, part.output).measure(metric).value for k, part in parts.items()
-        } or None
+        values = {name: HeldOut(p, p.output).measure(metric).value for name, p in parts.items()}
+        return values or None
 
     def minus(
         self, other: "HeldOut", metric: Metric, uncertainty: Uncertainty

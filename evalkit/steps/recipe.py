@@ -204,9 +204,8 @@ def _check_steps_fit(expects: Expectations, steps: Sequence[Step]) -> None:
         if output.decisions is None:
             sound = output.scores.shape == scores.shape and np.isfinite(output.scores).all()
         else:
-            sound = output.decisions.ndim == 1 + (expects.task == MULTILABEL) and bool(
-                expects.labels
-            )
+            sound = output.decisions.ndim == 1 + (expects.task == MULTILABEL)
+            sound &= expects.task != REGRESSION
     except Exception:
         sound = False
     if not sound:

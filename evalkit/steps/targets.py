@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.errors import counted
+from evalkit.errors import listed
 from evalkit.predictions import Output, Predictions
 from evalkit.steps.base import Fit, Fitter, Step
 
@@ -20,7 +20,7 @@ class PerTarget(Step):
 
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return f"{cls.kind} blends for {counted(len(form['targets']), 'target')}"
+        return f"{cls.kind} blends for {listed(form['targets'], min(most, 3), str)}"
 
     @property
     def member_weights(self) -> Mapping[str, float]:
@@ -36,10 +36,8 @@ class PerTarget(Step):
         return Output(np.stack([step.apply(data.one_target(at)).scores for at, step in steps], 1))
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "kind": self.kind,
-            "targets": {k: step.to_dict() for k, step in self.targets.items()},
-        }
+        blends = {name: step.to_dict() for name, step in self.targets.items()}
+        return {"kind": self.kind, "targets": blends}
 
 
 def for_each_target(blender: Fitter) -> Fitter:

@@ -192,6 +192,12 @@ class Column:
         """A number for each different cell."""
         return to_numpy(self.text().dictionary_encode().indices)
 
+    def group_codes(self) -> Array:
+        """As `text_codes`, but quicker where cells repeat. Some numbers may go unused."""
+        cells = self.table.strings(self.position)
+        codes = to_numpy(pc.utf8_trim_whitespace(cells.values).dictionary_encode().indices)
+        return self.in_use(cells.spread(codes))
+
     def in_use(self, per_row: Array) -> Array:
         """From a value for each row of the table, those of the rows in use."""
         return per_row if self.rows is None else per_row[self.rows]

@@ -32,7 +32,7 @@ def with_context(
 
 def _with_per(data: Predictions, column: Column) -> Predictions:
     """Folds and resamples keep whole the larger groups, of --per or of --group."""
-    codes, groups = column.text_codes(), data.groups
+    codes, groups = column.group_codes(), data.groups
     if groups is None or _lie_within(groups, codes):
         groups = codes
     elif not _lie_within(codes, groups):

@@ -114,9 +114,8 @@ def _is_text(field: Field, notices: list[Notice]) -> bool:
 def training_task(sheets: Sheets, columns: Columns, needs: ReadRequirements, classify: bool) -> str:
     """`classify` says whether the members are classifiers."""
     truth, task = sheets.truth[0], stated_task(columns, needs, len(sheets.truth))
-    if len(sheets.truth) > 1 and task != MULTILABEL:
-        task = f"{MULTILABEL} or multi-target"
-    if task in (MULTILABEL, RANKING) or len(sheets.truth) > 1:
+    if len(sheets.truth) > 1 or task in (MULTILABEL, RANKING):
+        task = RANKING if task == RANKING else MULTILABEL if classify else "multi-target"
         raise InputError(
             f"Training from a YAML file takes one target column, and no {task} task. Train the "
             "members yourself, and prune their out-of-fold predictions."

@@ -34,7 +34,7 @@ from evalkit.tables.first_rows import FirstRows
 from evalkit.tables.table import Form
 
 _ROLES = ("fold", "weight", "group", "per", "query", "item")
-_ROLE_FORMS: dict[str, Form] = {"weight": "number", "fold": "coded"}
+_ROLE_FORMS: dict[str, Form] = {"weight": "number", "fold": "coded", "per": "coded"}
 
 
 def infer(

@@ -23,7 +23,7 @@ from evalkit.report.charts.rows import MOST_ROWS, bars
 from evalkit.report.layouts.ensemble import by_weight, weight_text
 from evalkit.report.wrapping import clipped
 from evalkit.results import INPUT, Result
-from evalkit.sections import ChosenMoves, Correlations, ExploredMoves, FoldsKeptIn
+from evalkit.sections import ChosenMoves, Correlations, ExploredMoves, FoldsKeptIn, TargetBlends
 
 _MOST_NAMED_MOVES = 7
 
@@ -75,6 +75,8 @@ def weights(result: Result) -> Iterator[Chart]:
     caption = "Each member's share of the blend."
     if min(shares.values()) < 0 or not isclose(sum(shares.values()), 1):
         caption = "What each member is multiplied by. A negative weight takes out a shared error."
+    if result.entries(TargetBlends):
+        caption = "Each member's mean weight over the targets' own blends."
     yield bars(
         "Weights",
         caption,

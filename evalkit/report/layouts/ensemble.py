@@ -16,6 +16,7 @@ from evalkit.sections import (
     Folds,
     FoldsKeptIn,
     SearchMove,
+    TargetBlends,
 )
 
 _NEAR_COPY = 0.999
@@ -44,6 +45,8 @@ def members(result: Result) -> Table:
     columns[""] = lambda name: _weight_bar(weights, name, 6 if costs else 12)
     names = by_weight(alone, weights) if weights else []
     notes = [_savings(costs, weights)] if costs else []
+    if result.entries(TargetBlends):
+        notes.append("A weight is the member's mean over the targets' own blends.")
     for name, rounds in result.entries(BestRounds):
         notes.append(f"Best round of {name}, by fold: {', '.join(map(str, rounds))}.")
     return tabulate("Members", names, columns, notes + _near_copies(result))

@@ -16,7 +16,9 @@ def binary(rows=240, groups=12, seed=0):
     era = (groups * rng.random(rows) ** 2).astype(int)
     truth = rng.integers(2, size=rows)
     logits = 2 * truth - 1 + rng.normal(size=rows) + np.linspace(-1, 1, groups)[era]
-    return pd.DataFrame({"era": era, "y_true": truth, "y_pred": stats.logistic.cdf(logits).round(2)})
+    return pd.DataFrame(
+        {"era": era, "y_true": truth, "y_pred": stats.logistic.cdf(logits).round(2)}
+    )
 
 
 def eras():
@@ -46,7 +48,12 @@ def test_the_mean_its_spread_and_the_groups_left_out(cli, write):
     result = evalkit.score(path, "spearman", per="era")
     (row,) = result.to_dict()["results"]
     assert row["value"] == pytest.approx(0)
-    assert row["per"] == {"column": "era", "groups": 2, "undefined": 1, "sd": pytest.approx(1.28**0.5)}
+    assert row["per"] == {
+        "column": "era",
+        "groups": 2,
+        "undefined": 1,
+        "sd": pytest.approx(1.28**0.5),
+    }
     assert "groups_left_out" in codes(result)
     assert result.to_frame().per_groups.tolist() == [2]
     assert "(sd 1.1314)" in cli("score", path, "-m", "spearman", "--per", "era").stdout

@@ -163,6 +163,9 @@ def _unflagged(search: _Search) -> list[Model]:
         truth = [sheet.table.header[at] for at in sheet.truth]
         if truth and sheet.truth_guessed:
             way_out += f" The truth was taken to be {listed(truth)}; --y-true names another."
+        if classes and classes.multilabel:
+            wanted = listed(classes.shown.values())
+            way_out = f"Give a column for each of {wanted}, or name them in order with --proba."
         lacking = sheet.table.lacks("y_pred", "and no other column of predictions", way_out, truth)
         raise InputError(str(lacking), [["--y-pred", _only_score(sheet) or "COLUMN"]])
     if classes and classes.multilabel:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evalkit.api.blend import blend
     from evalkit.api.calibrate import calibrate
     from evalkit.api.compare import compare
+    from evalkit.api.custom_metric import custom_metric
     from evalkit.api.listing import MetricList, list_metrics
     from evalkit.api.prune import prune
     from evalkit.api.score import score
@@ -47,6 +48,7 @@ __all__ = [
     "blend",
     "calibrate",
     "compare",
+    "custom_metric",
     "list_metrics",
     "prune",
     "score",

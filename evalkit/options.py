@@ -4,7 +4,7 @@ An option is a dataclass field: `name: Annotated[type, Option(...)] = default`. 
 makes both the command's flag and the function's keyword.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from inspect import get_annotations
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args
@@ -14,6 +14,9 @@ from evalkit.errors import InputError
 
 Names = str | Sequence[str]
 """One name, several, or several in one comma-separated string."""
+
+MetricNames = str | Callable[..., Any] | Sequence[str | Callable[..., Any]]
+"""As `Names`, but a function `f(y_true, y_pred)` may stand in for any name."""
 
 Label = str | int | float | bool
 Labels = str | Sequence[Label]

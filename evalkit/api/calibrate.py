@@ -24,7 +24,7 @@ def calibrate(options: CalibrateOptions) -> FitResult:
         part(options, Folding),
     )
     asked = parse_metrics(options.metrics) or parse_metrics("logloss")
-    rules = parse_rules(options.require, "--require")
+    rules = parse_rules(options.require, "--require", asked)
     needs = ReadRequirements(calibration_metrics(asked, rules), fitting=True, raw_scores=True)
     reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
     return fit_calibrator(reading, method, options.prior, asked, rules, folding)

@@ -19,12 +19,14 @@ def compare(options: CompareOptions) -> Result:
     `max_drop`, such as {"auc": 0.005}, fails a gate when a drop is significantly larger than that;
     with `strict`, unless it is shown to be smaller. Raises InputError on bad input.
     """
-    margins = parse_margins(options.max_drop)
+    asked = parse_metrics(options.metrics)
+    guarded, margins = parse_margins(options.max_drop, asked)
     if options.strict and not margins:
         raise InputError("--strict needs a margin to hold to, such as --max-drop auc=0.005.")
-    rules = parse_rules(options.require, "--require")
-    asked = parse_metrics(options.metrics) or parse_metrics(list(margins))
-    gated = parse_metrics(list(margins)) + [rule.metric for rule in rules]
+    for metric in asked + guarded:
+        metric.require_direction()
+    rules = parse_rules(options.require, "--require", asked + guarded)
+    asked, gated = asked or guarded, guarded + [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
     needs = ReadRequirements(
         asked + gated,
@@ -36,4 +38,6 @@ def compare(options: CompareOptions) -> Result:
     reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
     asked = asked or usual_metrics(reading, options.threshold is not None)[0][:1]
     baseline, by = options.baseline, slicings(options.by)
-    return compare_models(reading, baseline, asked, rules, margins, options.strict, by, uncertainty)
+    return compare_models(
+        reading, baseline, asked, gated, rules, margins, options.strict, by, uncertainty
+    )

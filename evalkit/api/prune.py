@@ -22,7 +22,8 @@ def prune(options: PruneOptions) -> PruneResult:
     """
     method, folding = one_of(options.method, METHODS, "--method"), part(options, Folding)
     training = part(options, Training)
-    asked, rules = parse_metrics(options.metrics), parse_rules(options.require, "--require")
+    asked = parse_metrics(options.metrics)
+    rules = parse_rules(options.require, "--require", asked)
     # Made now, with a stand-in metric, so that a bad option is refused before any training.
     search = SelectionOptions(
         parse_metric("logloss"), options.tolerance, options.max_size, options.seed

@@ -20,7 +20,8 @@ def score(options: ScoreOptions) -> Result:
     the metrics allow; `scheduler`, a Dask address or "local", has a cluster do that. Raises
     InputError on bad input.
     """
-    asked, rules = parse_metrics(options.metrics), parse_rules(options.require, "--require")
+    asked = parse_metrics(options.metrics)
+    rules = parse_rules(options.require, "--require", asked)
     gated = [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
     needs = ReadRequirements(

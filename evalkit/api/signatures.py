@@ -8,7 +8,16 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from evalkit.evaluation.training_options import Training
-from evalkit.options import Columns, FileFormat, Folding, Labels, Names, Option, Uncertainty
+from evalkit.options import (
+    Columns,
+    FileFormat,
+    Folding,
+    Labels,
+    MetricNames,
+    Names,
+    Option,
+    Uncertainty,
+)
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -27,10 +36,19 @@ Files = Annotated[
     ),
 ]
 Metrics = Annotated[
-    Names | None, Option("Metrics, such as auc,f1 or map@3. Repeatable.", "NAME", "--metric -m")
+    MetricNames | None,
+    Option(
+        "Such as auc,f1 or map@3, or own.py:function. Repeatable.",
+        "NAME",
+        "--metric -m",
+        repeatable=True,
+    ),
 ]
 MetricsToOptimise = Annotated[
-    Names | None, Option("The metric to optimise, then others to report.", "NAME", "--metric -m")
+    MetricNames | None,
+    Option(
+        "The metric to optimise, then others to report.", "NAME", "--metric -m", repeatable=True
+    ),
 ]
 Require = Annotated[Names | None, Option("A gate, such as 'auc>=0.9'. Exit 1 if it fails.", "RULE")]
 Threshold = Annotated[

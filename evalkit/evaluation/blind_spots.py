@@ -22,7 +22,7 @@ def too_small(data: Predictions, metric: Metric) -> str | None:
     if (count := units(data)) < SMALLEST_SLICE:
         return f"too small to judge: {counted(count, unit)}"
     by_class = data.task == BINARY and metric.needs in ("scores", "decisions")
-    by_class &= metric.name not in ("accuracy", "error_rate")
+    by_class &= metric.known_as not in ("accuracy", "error_rate")
     if by_class and np.ptp(data.truth) and (count := evidence(data)) < RAREST_CLASS:
         return f"too small to judge: {counted(count, unit)} of the rarer class"
     return None

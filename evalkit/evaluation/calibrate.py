@@ -22,7 +22,8 @@ Rates = float | str | Mapping[str, float]
 
 def calibration_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:
     """Every metric to report. The first must judge probabilities."""
-    if asked[0].needs != "probabilities":
+    of_own_scores = asked[0].function and asked[0].needs != "decisions"
+    if asked[0].needs != "probabilities" and not of_own_scores:
         raise InputError(
             f"Calibration is not fitted for {asked[0].name}. Name a metric of probabilities first, "
             "such as logloss or brier. For decisions, use `evalkit threshold`."

@@ -11,7 +11,7 @@ from evalkit.evaluation.blind_spots import blind_spot, loose_margins, too_small
 from evalkit.evaluation.cautions import FEW_UNITS, inverted_scores
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.evaluation.tie_rule import both_ways, tie_notices, without_tie_rule
-from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
+from evalkit.metrics import Metric, Scorer, distinct, named_metric
 from evalkit.options import Uncertainty
 from evalkit.predictions import RANKING, Predictions
 from evalkit.progress import track
@@ -39,6 +39,7 @@ def compare_models(
     reading: Reading,
     baseline: str | None,
     asked: list[Metric],
+    gated: list[Metric],
     rules: Sequence[Rule],
     margins: dict[str, float],
     strict: bool,
@@ -47,7 +48,7 @@ def compare_models(
 ) -> Result:
     data, level = reading.data, uncertainty.level
     baseline = _baseline(baseline, list(data.models))
-    chosen = distinct(asked + parse_metrics(list(margins)) + [rule.metric for rule in rules])
+    chosen = distinct(asked + gated)
 
     def gates_of(found: _Findings) -> tuple[Gate, ...]:
         return drop_gates(found.trials, level, margins, strict) + judge(rules, found.rows)
@@ -83,6 +84,8 @@ def _examine(
     uncertainty: Uncertainty,
 ) -> _Findings:
     found, parts = _Findings(), sliced(data, by)
+    # A metric with no direction is only here for a rule, and gets no verdict.
+    ranked = [metric for metric in metrics if metric.direction != "none"]
     # What all rows cannot compare, by model and metric, no slice can either.
     blind: dict[tuple[str, str], str | None] = {}
     for where, part in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
@@ -93,24 +96,28 @@ def _examine(
             if where is None:
                 found.notices += scorer.caveats(metrics, name)
                 found.notices += tie_notices(name, scorer, metrics)
-                for m in metrics if name != baseline else ():
+                for m in ranked if name != baseline else ():
                     blind[name, m.name] = withheld(m) or blind_spot(scorer, scorers[baseline], m)
         if where is None:
             found.notices += loose_margins(baseline, scorers[baseline], metrics, margins)
-        trials = list(_trials(scorers, baseline, metrics, where, blind, uncertainty))
+        trials = list(_trials(scorers, baseline, ranked, where, blind, uncertainty))
         found.small_sets += any(each.difference for each in trials) and evidence(part) < FEW_UNITS
         found.trials += trials
     return found
 
 
-def parse_margins(given: Amounts | None) -> dict[str, float]:
+def parse_margins(
+    given: Amounts | None, asked: Sequence[Metric]
+) -> tuple[list[Metric], dict[str, float]]:
+    """The metrics that have a margin, and the margins by name."""
     amounts = parse_amounts(given, "--max-drop", "auc=0.005")
     if min(amounts.values(), default=0) < 0:
         raise InputError("--max-drop takes how much worse a metric may get: 0 or more.")
-    margins = {parse_metric(name).name: amount for name, amount in amounts.items()}
+    metrics = [named_metric(name, asked) for name in amounts]
+    margins = {m.name: amount for m, amount in zip(metrics, amounts.values(), strict=True)}
     if len(margins) < len(amounts):
         raise InputError("--max-drop names one metric twice.")
-    return margins
+    return metrics, margins
 
 
 def _baseline(name: str | None, models: list[str]) -> str:

@@ -7,13 +7,14 @@ from evalkit.errors import InputError, listed
 from evalkit.evaluation.fitting import FittedMethod
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
 from evalkit.metrics.decisions import CELLS, CLASS_OF, cost_metric
-from evalkit.options import Names
+from evalkit.options import MetricNames, Names
 from evalkit.predictions import Predictions
 from evalkit.results import Notice
 from evalkit.stats.gates import Amounts, Rule, parse_amounts, parse_rules
 from evalkit.steps import decisions
 from evalkit.steps.base import apply_steps
 from evalkit.steps.decisions.goal import Goal
+from evalkit.steps.decisions.labels import sweeps_every_cut
 
 _WRONG_AND_RIGHT = (("fp", "tn"), ("fn", "tp"))
 
@@ -30,19 +31,17 @@ class DecisionOptions:
     @classmethod
     def parse(
         cls,
-        metrics: Names | None,
+        metrics: MetricNames | None,
         require: Names | None,
         subject_to: Names | None,
         confidence: float | None,
         cost: Amounts | None,
     ) -> "DecisionOptions":
         priced = _cost_metrics(cost)
-        return cls(
-            distinct(priced + parse_metrics(metrics, priced)),
-            parse_rules(require, "--require", priced),
-            tuple(parse_rules(subject_to, "--subject-to", priced)),
-            confidence,
-        )
+        asked = distinct(priced + parse_metrics(metrics, priced))
+        constraints = tuple(parse_rules(subject_to, "--subject-to", asked))
+        known = asked + [rule.metric for rule in constraints]
+        return cls(asked, parse_rules(require, "--require", known), constraints, confidence)
 
     @property
     def mentioned(self) -> list[Metric]:
@@ -81,7 +80,7 @@ def check_constraints(goal: Goal, method: str, selected: FittedMethod) -> Iterat
         value = selected.held_out.measure(rule.metric).value
         if value is None or not rule.holds(value):
             shown = "undefined" if value is None else f"{value:.4f}"
-            advice = " --confidence adds a margin." if rule.metric.name in CLASS_OF else ""
+            advice = " --confidence adds a margin." if rule.metric.known_as in CLASS_OF else ""
             message = f"{rule.text} holds in sample, but cross-fitted it is {shown}.{advice}"
             yield Notice("constraint_missed", message)
 
@@ -105,6 +104,12 @@ def _unreachable(goal: Goal, rules: Sequence[Rule], method: str, data: Predictio
 def search_notices(method: str, data: Predictions, goal: Goal) -> list[Notice]:
     if method != "exact" or decisions.is_exact(data, goal):
         return []
+    if not sweeps_every_cut(goal):
+        message = (
+            f"For {goal.metric.name} here, the search is not exact: it tries a bounded set of "
+            "cuts, and may miss the best."
+        )
+        return [Notice("bounded_search", message)]
     message = (
         f"For {goal.metric.name} here, the search is coordinate ascent: it tunes one value at a "
         "time, and may stop short of the best."

@@ -55,7 +55,7 @@ def _suits(metric: Metric, model: Model, data: Predictions, cut_given: bool) -> 
 def proper_loss(metric: Metric) -> Metric:
     """What to fit on. Flat probabilities win a metric such as ECE, so log loss stands in for it."""
     improper = metric.needs == "probabilities" and metric.name not in ("logloss", "brier")
-    return parse_metric("logloss") if improper else metric
+    return parse_metric("logloss") if improper and not metric.function else metric
 
 
 def loss_for(data: Predictions) -> Metric:

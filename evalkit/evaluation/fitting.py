@@ -113,6 +113,7 @@ class Fitting:
     def __init__(
         self, command: str, reading: Reading, metrics: Sequence[Metric], folding: Folding
     ) -> None:
+        metrics[0].require_direction()
         _check_fittable(reading.data)
         self.data, self.notices = assign_folds(reading.data, folding)
         self.command, self.seed, self.loss = command, folding.seed, proper_loss(metrics[0])

@@ -1,11 +1,16 @@
 """Metrics on NumPy alone. Importing a family registers its metrics, in the listing's order."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
 
 from evalkit.metrics import regression, decisions, scores, ranking  # noqa: F401  # isort: skip
+from evalkit.errors import InputError
+from evalkit.metrics.custom import own_metric
+from evalkit.metrics.own_code import load_function, names_code
 from evalkit.metrics.registry import REGISTRY, Metric, parse_metric
 from evalkit.metrics.scoring import Measurement, Scorer
-from evalkit.options import Names, split_names
+from evalkit.options import MetricNames, each, split_names
 
 __all__ = [
     "REGISTRY",
@@ -14,6 +19,7 @@ __all__ = [
     "Metric",
     "Scorer",
     "distinct",
+    "named_metric",
     "parse_metric",
     "parse_metrics",
 ]
@@ -29,10 +35,33 @@ USUAL = {
 """What `score` shows when no metric is named, less those that the file cannot give."""
 
 
-def parse_metrics(names: Names | None, extra: Iterable[Metric] = ()) -> list[Metric]:
+def parse_metrics(names: MetricNames | None, extra: Iterable[Metric] = ()) -> list[Metric]:
+    """The metrics of an option. They may name code, so they must not come from a file."""
     extra = tuple(extra)
-    return distinct(parse_metric(name, extra) for name in split_names(names))
+    entries: list[Any] = [names] if callable(names) else each(names)  # type: ignore[arg-type]
+    apart = (
+        one for given in entries for one in ([given] if callable(given) else split_names(given))
+    )
+    return distinct(named_metric(given, extra) for given in apart)
+
+
+def named_metric(given: str | Callable[..., Any], extra: Iterable[Metric] = ()) -> Metric:
+    """The metric for a name, a function, or `own.py:function`, whose file is then run."""
+    if callable(given):
+        return own_metric(given)
+    if names_code(given):
+        return own_metric(load_function(given, [str(Path.cwd())]))
+    return parse_metric(given, extra)
 
 
 def distinct(metrics: Iterable[Metric]) -> list[Metric]:
-    return list({metric.name: metric for metric in metrics}.values())
+    found: dict[str, Metric] = {}
+    for metric in metrics:
+        first = found.get(metric.name, metric)
+        if first.function != metric.function:
+            raise InputError(
+                f"Two different metrics here are called {metric.name}. Rename your function, or "
+                'give it a name with @evalkit.custom_metric(name="mine").'
+            )
+        found[metric.name] = metric
+    return list(found.values())

@@ -9,7 +9,9 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from evalkit.errors import InputError, quoted, suggestion
+from evalkit.metrics.own_function import OwnFunction
 from evalkit.metrics.summaries.base import Summary
+from evalkit.metrics.summaries.calls import Calls
 from evalkit.metrics.summaries.means import Mean, RowMeans
 from evalkit.predictions import Array, Output, Predictions
 
@@ -63,7 +65,8 @@ class Metric:
     needs: Need
     tasks: tuple[str, ...]
     """The tasks that it suits. The first is the one that it is mainly for."""
-    direction: Literal["higher", "lower"]
+    direction: Literal["higher", "lower", "none"]
+    """With none, it can be scored, gated and constrained, but not ranked or optimised."""
     bounds: tuple[float, float] = UNIT
     undefined: str = ""
     """The reason to give when the formula has no value."""
@@ -84,16 +87,35 @@ class Metric:
     extras: tuple[Extra, ...] = ()
     part: "Metric | None" = None
     """For a mean over targets or groups, the metric of each."""
+    function: OwnFunction | None = None
+    """The user's function, if the metric is one."""
 
     @property
     def sign(self) -> int:
         """1 or -1, such that the value times the sign is better when higher."""
+        self.require_direction()
         return 1 if self.direction == "higher" else -1
+
+    def require_direction(self) -> None:
+        if self.direction != "none":
+            return
+        way_out = "Name another metric, and hold this one to a range with --require."
+        if self.function:
+            way_out = 'Say which with @evalkit.custom_metric(direction="higher") or "lower".'
+        raise InputError(
+            f"{self.name} has no direction: neither higher nor lower is known to be better. "
+            + way_out
+        )
 
     @property
     def built_in(self) -> bool:
         """Whether evalkit knows the formula, and so which loss serves it."""
-        return self.formula.__module__.startswith("evalkit.metrics")
+        return self.function is None and self.formula.__module__.startswith("evalkit.metrics")
+
+    @property
+    def known_as(self) -> str | None:
+        """The name to recognise a formula by. A user's `auc` need not be ours, so it has none."""
+        return None if self.function else self.name
 
     @property
     def signature(self) -> str:
@@ -105,6 +127,8 @@ class Metric:
         """The summary's class and arguments. Metrics with equal plans share one summary."""
         if self.part:
             return self.summary, self.part
+        if self.function and self.summary is Calls:
+            return (Calls, self.function, self.needs)
         per_row = (self.per_row,) if self.per_row else ()
         return (self.summary, *per_row, *(self.arguments if self.summary.takes_argument else ()))
 
@@ -173,13 +197,24 @@ def row_metric(
 
 
 def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
-    """The metric that `name` or `name@parameter` spells."""
+    """The metric that `name` or `name@parameter` spells. It never loads code."""
+    extra = tuple(extra)
+    # The user's own functions come first, and exact case tells two of them apart.
+    for spelt in (str.strip, lambda name: name.strip().casefold().replace("-", "_")):
+        for entry in extra:
+            if entry.function and spelt(entry.name) == spelt(text):
+                return entry
     name, at, argument = (part.strip() for part in text.casefold().partition("@"))
     name = name.replace("-", "_").replace(" ", "_")
-    known = [*REGISTRY.values(), *extra]
+    added = (entry for entry in extra if not (entry.arguments or entry.function))
+    known = [*REGISTRY.values(), *added]
     named = [entry for entry in known if name in (entry.name, *entry.aliases)]
     if not named:
+        if "." in name and name.replace(".", "_").isidentifier():
+            module, _, function = text.strip().rpartition(".")
+            raise InputError(f"To name a function, write {module}:{function}, with a colon.")
         spellings = [s for entry in known for s in (entry.signature, *entry.aliases)]
+        spellings += [entry.name for entry in extra if entry.function]
         raise InputError(
             f"There is no metric {quoted(text)}.{suggestion(name, spellings)} "
             "`evalkit metrics` lists them all."

@@ -34,7 +34,7 @@ CLASS_TASKS = (BINARY, MULTICLASS, ORDINAL, MULTILABEL)
 def _classes_left_out(having: str, left_out: Callable[[Array], bool]) -> Caveat:
     """`left_out` judges a class by whether each row belongs to it."""
 
-    def count(data: Predictions, output: Output) -> int:
+    def count(data: Predictions, output: Output, *_: float) -> int:
         if data.task == BINARY:
             return 0
         return sum(left_out(own) for _, own in one_against_rest(data, output))
@@ -87,6 +87,31 @@ def auc_ovo(pairwise: PairwiseWins) -> Array:
 def gini(classes: list[RankCounts]) -> Array:
     """2 AUC - 1."""
     return 2 * auc(classes) - 1
+
+
+@metric(
+    "pauc",
+    Ranks,
+    tasks=CLASS_TASKS,
+    parameter=Parameter("f", "a false positive rate above 0, up to 1", lambda f: 0 < f <= 1),
+    needs_positive=True,
+    aliases=("partial_auc",),
+    **AREA,
+)
+def partial_auc(classes: list[RankCounts], f: float) -> Array:
+    """Area under the ROC curve up to a false positive rate of f, rescaled so that chance is 0.5
+    and perfect is 1. Several classes or labels: the mean of each against the rest."""
+
+    def of_one(counts: RankCounts) -> Array:
+        allowed = f * counts.all_negatives
+        room = np.maximum(allowed[..., None] - counts.above, 0)
+        # Across a block's tied negatives the curve rises in a straight line.
+        slope = np.minimum(room, counts.tied)
+        width = room - slope + slope * (slope / np.where(counts.tied > 0, counts.tied, 1)) / 2
+        height = weighted_sum(width, counts.positives) / (counts.all_positives * allowed)
+        return (1 + (height - f / 2) / (1 - f / 2)) / 2
+
+    return _mean_where_defined([of_one(counts) for counts in classes])
 
 
 @metric(

@@ -59,7 +59,7 @@ def numeric(text: str, tone: Tone = "plain") -> Cell:
 
 
 def with_arrow(metric: str, directions: Mapping[str, str]) -> str:
-    return f"{metric} {ARROWS[directions[metric]]}"
+    return f"{metric} {ARROWS.get(directions[metric], '')}".rstrip()
 
 
 def arrow_legend(directions: Collection[str]) -> list[str]:
@@ -74,7 +74,7 @@ def extreme(values: Iterable[float | None], direction: str, best: bool = True) -
     """The best or worst of the defined values, if they differ."""
     defined = {value for value in values if value is not None}
     pick = max if (direction == "higher") == best else min
-    return pick(defined) if len(defined) > 1 else None
+    return pick(defined) if len(defined) > 1 and direction in ARROWS else None
 
 
 def best_first(
@@ -83,8 +83,8 @@ def best_first(
     direction: str,
     reverse: bool = False,
 ) -> list[Entry]:
-    """Undefined values come last, in either order."""
-    sign = -1 if (direction == "higher") != reverse else 1
+    """Undefined values come last, in either order. With no direction the others stay in place."""
+    sign = (-1 if (direction == "higher") != reverse else 1) * (direction in ARROWS)
     return sorted(entries, key=lambda entry: (value(entry) is None, sign * (value(entry) or 0)))
 
 

@@ -11,7 +11,7 @@ from evalkit.stats.resampling import is_plain
 
 
 def applies(metric: Metric, data: Predictions) -> bool:
-    if metric.name not in ("auc", "gini") or data.task != BINARY or not is_plain(data):
+    if metric.known_as not in ("auc", "gini") or data.task != BINARY or not is_plain(data):
         return False
     return 2 <= data.truth.sum() <= len(data) - 2
 

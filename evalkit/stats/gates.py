@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.errors import InputError, quoted
-from evalkit.metrics import Metric, parse_metric
+from evalkit.metrics import Metric, named_metric
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.results import Gate, Row, slice_name
@@ -57,7 +57,7 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
             f"{flag} takes a metric, one of >= <= > <, and a number, as in 'auc>=0.9'; it is "
             f"{quoted(text)}. Quote it, or the shell takes > for a redirection."
         )
-    return Rule(text, parse_metric(match[1], extra), match[2], bound)
+    return Rule(text, named_metric(match[1], extra), match[2], bound)
 
 
 def parse_amounts(given: Amounts | None, flag: str, example: str) -> dict[str, float]:

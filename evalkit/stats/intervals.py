@@ -124,7 +124,7 @@ def _trials(scorer: Scorer, metric: Metric) -> float:
     if metric.proportion:
         counts = scorer.totals(metric)
         return max(units(data) * float(metric.proportion(counts)[1] / counts.total), 1)
-    each_class = metric.by_class or metric.compares_rows or metric.name == "balanced_accuracy"
+    each_class = metric.by_class or metric.compares_rows or metric.known_as == "balanced_accuracy"
     if each_class and data.task in (MULTICLASS, ORDINAL) and metric.needs != "values":
         sizes = np.bincount(data.truth)
         return min(units(data), int(sizes[sizes > 0].min() * np.count_nonzero(sizes)))

@@ -95,13 +95,14 @@ def differences(
             continue
         # Only the rarer class's rows tell how most binary metrics vary.
         count = counts[metric.name]
-        freedom = (count if metric.name in _SHARES_OF_ALL_ROWS else min(evidence(data), count)) - 1
+        of_all_rows = metric.known_as in _SHARES_OF_ALL_ROWS
+        freedom = (count if of_all_rows else min(evidence(data), count)) - 1
         found[metric.name] = Difference(gap, math.nan, bootstrap_name(data), freedom)
         if delong.applies(metric, data):
             placements = delong.placements(model, metric) - delong.placements(baseline, metric)
             error = delong.standard_error(placements, data.truth)
             found[metric.name] = Difference(gap, error, "delong")
-        elif metric.name in (*_SHARES_OF_ALL_ROWS, *CLASS_OF) and is_plain(data):
+        elif metric.known_as in (*_SHARES_OF_ALL_ROWS, *CLASS_OF) and is_plain(data):
             mistakes = (_mistakes(scorer, metric) for scorer in (model, baseline))
             found[metric.name] = _mcnemar(gap, *mistakes)
         elif count > 1 and calibration_error.is_binned(metric):
@@ -142,7 +143,7 @@ def _unvarying(
 ) -> Difference:
     """Two models that agree on these rows, or are both perfect on them, may not be on others."""
     data = model.data
-    if metric.name in CELLS:
+    if metric.known_as in CELLS:
         row = 1.0 if data.weights is None else float(data.weights.mean())
         return replace(found, error=math.sqrt(2) * row)
     at_bound = any(scorer.value(metric) in metric.bounds for scorer in (model, baseline))
@@ -188,7 +189,7 @@ def _mistakes(scorer: Scorer, metric: Metric) -> Array:
     """For each row that the metric counts, whether it was decided wrongly."""
     truth = scorer.data.truth
     wrong = scorer.data.decisions(scorer.output) != truth
-    if metric.name in CLASS_OF:
+    if metric.known_as in CLASS_OF:
         return wrong[truth == CLASS_OF[metric.name]]
     return wrong if wrong.ndim == 1 else wrong.sum(axis=1) > 0
 

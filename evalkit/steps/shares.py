@@ -8,7 +8,7 @@ _CLASS_COUNTED = {"tp": 1, "fn": 1, "fp": 0, "tn": 0}
 
 def share_of(metric: Metric, part: Predictions, whole: Predictions) -> float:
     """The part's share of the rows that the metric counts, or 1 for a rate or a mean."""
-    counted = _CLASS_COUNTED.get(metric.name)
+    counted = _CLASS_COUNTED.get(metric.known_as or "")
     if counted is None or whole.per:
         return 1.0
 

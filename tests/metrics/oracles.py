@@ -149,8 +149,8 @@ DECISION_ORACLES = {
 }
 
 
-def auc(case):
-    area = partial(sk.roc_auc_score, sample_weight=case.weights)
+def auc(case, max_fpr=None):
+    area = partial(sk.roc_auc_score, sample_weight=case.weights, max_fpr=max_fpr)
     return average([area(y, scores) for y, scores in case.columns if varies(y)])
 
 
@@ -210,6 +210,7 @@ SCORE_ORACLES = {
     "auc": auc,
     "auc_ovo": auc_ovo,
     "gini": gini,
+    "pauc@f": auc,
     "average_precision": average_precision,
     "logloss": partial(loss, sk.log_loss),
     "brier": partial(loss, sk.brier_score_loss),

@@ -14,8 +14,8 @@ ALL_POSITIVE = scorer_for("binary", [1, 1], [0.9, 0.8])
 CONSTANT_TRUTH = scorer_for("regression", [0.1, 0.1, 0.1], [1, 2, 3])
 
 UNDEFINED = [
-    ("auc auc_ovo gini youden", ALL_NEGATIVE, "the truth has only one class"),
-    ("auc auc_ovo gini youden", ALL_POSITIVE, "the truth has only one class"),
+    ("auc auc_ovo gini pauc@0.1 youden", ALL_NEGATIVE, "the truth has only one class"),
+    ("auc auc_ovo gini pauc@0.1 youden", ALL_POSITIVE, "the truth has only one class"),
     ("average_precision recall", ALL_NEGATIVE, "no row is positive"),
     ("precision", scorer_for("binary", [0, 1], [0.1, 0.2]), "no row is predicted positive"),
     ("specificity", ALL_POSITIVE, "no row is negative"),

@@ -54,7 +54,8 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         for sheet, position in _holders(sheets, name, "--by"):
             sheet.slices[name] = position
     for name, metric in needs.extras.items():
-        for sheet, position in _holders(sheets, name, metric.name):
+        asker = f"the parameter {name} of {metric.name}" if metric.function else metric.name
+        for sheet, position in _holders(sheets, name, asker):
             sheet.extras[name] = position
     if not needs.labelled:
         for sheet in sheets:

@@ -59,7 +59,7 @@ def task_of_several(truth: Sequence[Field], needs: ReadRequirements) -> str:
 
 def own_tasks(needs: ReadRequirements) -> set[str]:
     """The tasks that the metrics were made for, as opposed to those that they also suit."""
-    return {metric.tasks[0] for metric in needs.metrics}
+    return {metric.tasks[0] for metric in needs.metrics if not metric.function}
 
 
 def truth_in_lists(

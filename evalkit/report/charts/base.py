@@ -42,7 +42,7 @@ class Chart:
 
 
 def axis_name(metric: str, direction: str | None) -> str:
-    return f"{metric} ({direction} is better)" if direction else metric
+    return f"{metric} ({direction} is better)" if direction in ("higher", "lower") else metric
 
 
 def of_kind(curves: Iterable[Curve], kind: str) -> list[Curve]:

@@ -125,7 +125,8 @@ def _leaderboard(result: Result, ranked: Sequence[Row]) -> Chart:
     metric, direction = result.first_metric
     return dots(
         f"{metric} by model",
-        ("The best first." if len(ranked) > 1 else "On all rows.") + _intervals(result),
+        ("The best first." if len(ranked) > 1 and direction != "none" else "On all rows.")
+        + _intervals(result),
         [row.model for row in ranked],
         {metric: [_dot(row) for row in ranked]},
         axis_name(metric, direction),
@@ -143,10 +144,15 @@ def _slicings(result: Result, models: Sequence[str]) -> Iterator[Chart]:
     for columns, slices in list(found.items())[:_MOST_SLICINGS]:
         values = {name: rows[models[0]].value for name, rows in slices.items()}
         names = best_first(slices, values.get, direction, reverse=True)
-        worst = "Worst " if len(names) > MOST_ROWS else ""
+        worst = "Worst " if len(names) > MOST_ROWS and direction != "none" else ""
+        order = (
+            "Each slice."
+            if direction == "none"
+            else f"The worst slice of {clipped(models[0])} first."
+        )
         yield dots(
             f"{worst}{metric} by {clipped(' and '.join(columns), 20)}",
-            f"The worst slice of {clipped(models[0])} first." + _intervals(result),
+            order + _intervals(result),
             names,
             {model: [_dot(slices[name].get(model)) for name in names] for model in models},
             axis_name(metric, direction),

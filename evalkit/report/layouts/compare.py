@@ -25,7 +25,7 @@ def compare(result: Result) -> tuple[list[str], list[Table]]:
     values = {(row.model, row.metric): row.value for row in result.results if row.slice is None}
     ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
     baseline, tables = result.comparisons[0].baseline, []
-    for metric in result.directions:
+    for metric in (name for name, way in result.directions.items() if way != "none"):
         title = f"{with_arrow(metric, result.directions)} against {baseline}"
         title += f" ({value_of(metric, values[baseline, metric])})"
         overall = [group[0] for (_, name), group in groups.items() if name == metric]

@@ -2,7 +2,7 @@
 
 from evalkit.api.listing import MetricList
 from evalkit.errors import counted
-from evalkit.report.cells import ARROWS, arrow_legend
+from evalkit.report.cells import arrow_legend, with_arrow
 from evalkit.report.document import Cell, Document, Table
 from evalkit.results import MetricFacts
 
@@ -33,7 +33,7 @@ def metrics_document(listing: MetricList, task: str | None = None) -> Document:
     groups: dict[str, list[list[Cell]]] = {}
     for metric in sorted(listing.metrics, key=place):
         title = _FAMILIES[metric.needs] + ("" if task else f" · {', '.join(metric.tasks)}")
-        name = Cell(f"{metric.name} {ARROWS[metric.direction]}")
+        name = Cell(with_arrow(metric.name, {metric.name: metric.direction}))
         groups.setdefault(title, []).append(
             [name, Cell(range_of(metric), "faint"), Cell(metric.definition)]
         )

@@ -70,6 +70,9 @@ def _answer(result: Result) -> list[str]:
     tied = [row.model for row in rows if row.value == top.value]
     if len(rows) == 1:
         lines = [f"{top.model}: {metric} {value}"]
+    elif direction == "none":
+        values = [row.value for row in rows if row.value is not None]
+        lines = [f"{len(rows)} models have {metric} from {span(min(values), max(values))}"]
     elif len(tied) > 1:
         lines = [f"{len(tied)} models tie on {metric}: {value}"]
     else:
@@ -118,7 +121,7 @@ def _models(result: Result, overall: Mapping[str, ByMetric]) -> Table:
 
 def _slices(result: Result, title: str, slices: Mapping[str, ByMetric]) -> Table:
     metric, direction = result.first_metric
-    if len(slices) > _MOST_UNSORTED_SLICES:
+    if len(slices) > _MOST_UNSORTED_SLICES and direction != "none":
         title += f", worst {metric} first"
         order = best_first(slices, lambda name: slices[name][metric].value, direction, reverse=True)
         slices = {name: slices[name] for name in order}

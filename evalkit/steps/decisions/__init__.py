@@ -21,7 +21,9 @@ class _Decider(NamedTuple):
 
 
 _BY_TASK = {
-    BINARY: _Decider(binary.fit_threshold, binary.untuned, "cut at 0.5", lambda goal: True),
+    BINARY: _Decider(
+        binary.fit_threshold, binary.untuned, "cut at 0.5", lambda goal: goal.on_counts
+    ),
     MULTILABEL: _Decider(labels.fit_thresholds, labels.untuned, "cut at 0.5", labels.is_exact),
     ORDINAL: _Decider(cuts.fit_cuts, cuts.untuned, "rounding", cuts.is_exact),
     MULTICLASS: _Decider(
@@ -34,7 +36,7 @@ def _decider_for(data: Predictions, goal: Goal | None = None) -> _Decider:
     """With a score for each grade, cutting the expected grade suits QWK alone."""
     by_class = data.task == ORDINAL and data.has_class_scores()
     return _BY_TASK[
-        MULTICLASS if by_class and not (goal and goal.metric.name == "qwk") else data.task
+        MULTICLASS if by_class and not (goal and goal.metric.known_as == "qwk") else data.task
     ]
 
 
@@ -79,5 +81,5 @@ def untuned(data: Predictions) -> Fitter:
 
 
 def is_exact(data: Predictions, goal: Goal) -> bool:
-    """Whether `exact` finds the optimum, rather than ascending one coordinate at a time."""
+    """Whether `exact` finds the optimum, rather than trying some cuts, or one at a time."""
     return _decider_for(data, goal).is_exact(goal)

@@ -10,7 +10,7 @@ from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.by_group import GroupSweep
-from evalkit.steps.decisions.cut_search import UNBOUNDED, UNIT, CutCandidates
+from evalkit.steps.decisions.cut_search import UNBOUNDED, UNIT, CutCandidates, tried_cuts
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.pooling import by_score
 
@@ -64,7 +64,13 @@ def best_cut(candidates: CutCandidates, data: Predictions, method: str) -> float
 
 
 def fit_threshold(data: Predictions, goal: Goal, method: str) -> Threshold:
-    candidates = threshold_candidates(data, goal.merits)
-    if data.per:
-        candidates = replace(candidates, merits=goal.merits_from(GroupSweep(data).means))
+    if goal.on_counts:
+        candidates = threshold_candidates(data, goal.merits)
+        if data.per:
+            candidates = replace(candidates, merits=goal.merits_from(GroupSweep(data).means))
+    else:
+        scores, bounds = data.output.scores, UNIT if data.output.probabilities else UNBOUNDED
+        candidates = tried_cuts(
+            data, goal, scores, lambda cut: (scores >= cut).view(np.int8), bounds
+        )
     return Threshold(best_cut(candidates, data, method))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalkit.metrics.summaries.base import tally
+from evalkit.metrics.summaries.base import tally, weighted_sum
 from evalkit.metrics.summaries.confusion import Counts
-from evalkit.predictions import Array, Predictions
+from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.steps.decisions.goal import Goal
 
 UNIT = (0.0, 1.0)
@@ -17,6 +17,8 @@ _MOST_SWEEPS = 10
 _SMALLEST_GAIN = 1e-4
 # Each place has a count for every class, so many classes leave room for fewer places.
 _MOST_COUNTS = 1 << 14
+# With no fast summary each place costs a pass over the rows. Several classes share these.
+_MOST_TRIES = 256
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,12 @@ class CutCandidates:
     def cut_at(self, place: int) -> float:
         return short_decimal(*self.gap(place), self.bounds)
 
+    def merits_at(self, places: Array) -> Array:
+        return self.merits[places]
+
     def best(self, places: Array | None = None) -> int:
         """The position, among the places, of the best; of several that tie, the middle one."""
-        merits = self.merits if places is None else self.merits[places]
+        merits = self.merits if places is None else self.merits_at(places)
         top = merits.max()
         tied = np.flatnonzero(merits >= (top - 1e-14 * abs(top) if top > -math.inf else top))
         errors = self.errors(tied if places is None else places[tied])
@@ -71,7 +76,62 @@ class CutCandidates:
         at, reach = int(self.place(start)), max(len(self.levels) // 4, 1)
         other = self.levels[at - reach if at >= reach else min(at + reach, len(self.levels) - 1)]
         simplex = np.array([[start], [other]])
-        return float(nelder_mead(lambda cut: float(self.merits[self.place(cut[0])]), simplex)[0])
+        return float(nelder_mead(lambda cut: float(self.merits_at(self.place(cut))[0]), simplex)[0])
+
+
+@dataclass(frozen=True)
+class TriedCuts(CutCandidates):
+    """Candidates for a goal with no fast summary. A merit is NaN until its place is tried."""
+
+    try_place: Callable[[int], float]
+    tries: int
+
+    def merits_at(self, places: Array) -> Array:
+        for place in np.unique(places[np.isnan(self.merits[places])]):
+            self.merits[place] = self.try_place(place)
+        return self.merits[places]
+
+    def best(self, places: Array | None = None) -> int:
+        if places is not None:
+            return super().best(places)
+        tried = self._search()
+        return int(tried[super().best(tried)])
+
+    def _search(self) -> Array:
+        """Spread half the tries over all places, then halve the gaps beside the best so far."""
+        last = len(self.levels)
+        if last < self.tries:
+            return np.arange(last + 1)
+        even = np.linspace(0, last, self.tries // 4).astype(int)
+        tried = np.union1d(even, _denser_at_the_ends(last, self.tries // 4))
+        while len(tried) < self.tries:
+            merits, gaps = self.merits_at(tried), np.flatnonzero(np.diff(tried) > 1)
+            promise = np.maximum(merits[gaps], merits[gaps + 1])
+            gaps = gaps[np.argsort(-promise, kind="stable")[: max(self.tries // 16, 2)]]
+            tried = np.union1d(tried, (tried[gaps] + tried[gaps + 1]) // 2)
+        return tried
+
+
+def tried_cuts(
+    data: Predictions,
+    goal: Goal,
+    scores: Array,
+    decide: Callable[[float], Array],
+    bounds: tuple[float, float],
+) -> TriedCuts:
+    """Cuts among the scores, each judged by the decisions that `decide` makes of it."""
+    levels = np.unique(scores)
+    cuts, mistakes = np.append(levels, math.inf), np.zeros(len(levels) + 1)
+
+    def try_place(place: int) -> float:
+        decisions = decide(cuts[place])
+        wrong = (decisions != data.truth).reshape(len(data), -1).sum(axis=1)
+        mistakes[place] = weighted_sum(wrong, data.weights)
+        return goal.merit_of(data, decisions)
+
+    tries = _MOST_TRIES if data.task == BINARY else max(_MOST_TRIES // len(data.labels), 32)
+    untried = np.full(len(cuts), np.nan)
+    return TriedCuts(levels, levels, untried, mistakes.take, bounds, try_place, tries)
 
 
 @dataclass
@@ -127,11 +187,15 @@ def cut_levels(scores: Array, classes: int) -> tuple[Array, Array]:
     most = max(_MOST_COUNTS // classes, 100)
     kept = np.arange(len(distinct))
     if len(distinct) > most:
-        # Closer together at the ends, where the cut for a rare class lies.
-        reach = math.log(len(distinct))
-        shares = 1 / (1 + np.exp(np.linspace(reach, -reach, most)))
-        kept = np.unique((shares * len(distinct)).astype(int))
+        kept = _denser_at_the_ends(len(distinct), most)
     return distinct[kept], np.append(distinct[kept[1:] - 1], distinct[-1])
+
+
+def _denser_at_the_ends(size: int, most: int) -> Array:
+    """Positions below `size`, closer together at the ends, where the cut for a rare class lies."""
+    reach = math.log(size)
+    shares = 1 / (1 + np.exp(np.linspace(reach, -reach, most)))
+    return np.unique((shares * size).astype(int))
 
 
 def totals_at_cuts(under: Array, over: Array) -> Array:
@@ -150,6 +214,9 @@ def class_switch_candidates(
     bounds: tuple[float, float],
 ) -> CutCandidates:
     """Score each cut, where a row's class is `sides[0]` under the cut and `sides[1]` over it."""
+    if not goal.on_counts:
+        movable = scores[sides[0] != sides[1]]
+        return tried_cuts(data, goal, movable, lambda cut: np.where(scores < cut, *sides), bounds)
     classes, scale = len(data.labels), data.scale
     levels, below = cut_levels(scores[sides[0] != sides[1]], classes)
     bins = np.maximum(np.searchsorted(levels, scores, side="right") - 1, 0)

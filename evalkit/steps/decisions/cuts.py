@@ -61,7 +61,7 @@ def untuned(data: Predictions) -> Cuts:
 
 
 def is_exact(goal: Goal) -> bool:
-    return goal.metric.name == "qwk" and not goal.constraints
+    return goal.metric.known_as == "qwk" and not goal.constraints
 
 
 def fit_cuts(data: Predictions, goal: Goal, method: str) -> Cuts:
@@ -156,6 +156,8 @@ def _by_nelder_mead(data: Predictions, goal: Goal, scores: Array) -> Array:
     true, decided = np.divmod(np.arange(len(sizes) * len(data.labels)), len(data.labels))
 
     def merit(cuts: Array) -> float:
+        if not goal.on_counts:
+            return goal.merit_of(data, np.searchsorted(np.sort(cuts), scores, side="right"))
         edges = np.concatenate([[-math.inf], np.sort(cuts), [math.inf]])
         matrix = np.diff([total[ordered.searchsorted(edges)] for ordered, total in tables])
         return float(goal.merits(Counts.of_pairs(true, decided, matrix.ravel(), data.scale)))

@@ -24,16 +24,16 @@ class Goal:
     confidence: float | None = None
 
     def __post_init__(self) -> None:
-        if self.metric.needs != "decisions":
+        for metric in (metric for metric in self._metrics if metric.needs != "decisions"):
+            way_out = "Name a metric of decisions first, such as f1, accuracy, mcc or qwk."
+            if metric.function:
+                way_out = 'If it does, say so with @evalkit.custom_metric(needs="decisions").'
+            elif metric is not self.metric:
+                way_out = "Move it from --subject-to to --require."
             raise InputError(
-                f"A threshold cannot change {self.metric.name}, which does not judge decisions. "
-                "Name a metric of decisions first, such as f1, accuracy, mcc or qwk."
+                f"A threshold cannot change {metric.name}, which does not judge decisions. "
+                + way_out
             )
-        for metric in (self.metric, *(rule.metric for rule in self.constraints)):
-            if self.constraints and metric.summary is not Confusion:
-                raise InputError(
-                    f"--subject-to works on confusion counts, and {metric.name} does not."
-                )
         if self.confidence is None:
             return
         if not 0 < self.confidence < 1:
@@ -43,6 +43,15 @@ class Goal:
                 "--confidence needs --subject-to with a floor on recall or specificity, such as "
                 "'recall>=0.9', and no other kind of constraint."
             )
+
+    @property
+    def _metrics(self) -> list[Metric]:
+        return [self.metric, *(rule.metric for rule in self.constraints)]
+
+    @property
+    def on_counts(self) -> bool:
+        """Whether confusion counts settle it, so that every cut can be scored in one sweep."""
+        return all(metric.summary is Confusion for metric in self._metrics)
 
     def share(self, part: Predictions, whole: Predictions) -> "Goal":
         """The goal for a fit on part of the rows, which gets its share of each limit on a count."""
@@ -107,7 +116,7 @@ class Goal:
 
 
 def _has_exact_bound(rule: Rule) -> bool:
-    return rule.metric.name in CLASS_OF and rule.is_floor
+    return rule.metric.known_as in CLASS_OF and rule.is_floor
 
 
 def _class_size(rule: Rule, data: Predictions) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.metrics import Scorer
 from evalkit.metrics.summaries.base import tally
 from evalkit.metrics.summaries.confusion import Confusion, Counts
-from evalkit.metrics.summaries.means import Mean
+from evalkit.metrics.summaries.means import Mean, RowMeans
 from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.binary import best_cut, threshold_candidates
@@ -20,6 +20,7 @@ from evalkit.steps.decisions.cut_search import (
     CutCandidates,
     cut_levels,
     totals_at_cuts,
+    tried_cuts,
 )
 from evalkit.steps.decisions.goal import Goal
 
@@ -41,6 +42,11 @@ def untuned(data: Predictions) -> Thresholds:
 
 def is_exact(goal: Goal) -> bool:
     return goal.metric.by_class and not goal.constraints
+
+
+def sweeps_every_cut(goal: Goal) -> bool:
+    """Whether one pass over the rows scores all the cuts of a label."""
+    return goal.on_counts or (goal.metric.summary is RowMeans and not goal.constraints)
 
 
 def fit_thresholds(data: Predictions, goal: Goal, method: str) -> Thresholds:
@@ -88,17 +94,21 @@ def _by_coordinate_ascent(data: Predictions, goal: Goal, method: str) -> list[fl
 def _label_candidates(data: Predictions, goal: Goal, decisions: Array, at: int) -> CutCandidates:
     """Score each threshold for one label, with the other labels' decisions fixed."""
     scores, true = data.output.scores[:, at], data.truth[:, at]
+    bounds = UNIT if data.output.probabilities else UNBOUNDED
+
+    def switched(on: Array | int) -> Array:
+        changed = decisions.copy()
+        changed[:, at] = on
+        return changed
+
+    if not sweeps_every_cut(goal):
+        return tried_cuts(data, goal, scores, lambda cut: switched(scores >= cut), bounds)
     levels, below = cut_levels(scores, len(data.labels))
     bins = np.searchsorted(levels, scores, side="right") - 1
     weights = np.ones(len(data)) if data.weights is None else data.weights
 
     def summed(under: Array | int, over: Array | int) -> Array:
         return totals_at_cuts(*(tally(bins, weights * side, len(levels)) for side in (under, over)))
-
-    def switched(on: int) -> Array:
-        changed = decisions.copy()
-        changed[:, at] = on
-        return changed
 
     metric, errors = goal.metric, summed(true, 1 - true)
     if metric.summary is Confusion:
@@ -110,7 +120,6 @@ def _label_candidates(data: Predictions, goal: Goal, decisions: Array, at: int) 
     else:
         sides = [metric.prepare(data, Output(decisions=switched(on))) for on in (0, 1)]
         merits = metric.merit(metric.of(_mean_totals(summed, sides)))
-    bounds = UNIT if data.output.probabilities else UNBOUNDED
     return CutCandidates(levels, below, merits, errors.take, bounds)
 
 

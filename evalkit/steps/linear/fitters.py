@@ -24,7 +24,7 @@ def has_known_loss(metric: Metric, data: Predictions) -> bool:
         return False  # Only a mean over rows is turned into a mean over groups by weights.
     if data.has_class_scores():
         return metric.built_in
-    return metric.name in (*_SQUARED, *_ABSOLUTE, *_LOGARITHMIC)
+    return metric.known_as in (*_SQUARED, *_ABSOLUTE, *_LOGARITHMIC)
 
 
 def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
@@ -91,10 +91,10 @@ def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
     data = (_without_levels(data) if _ignores_levels(metric, data) else data).with_equal_groups()
     if data.has_class_scores():
         return draw_sample(data, seed)
-    if metric.name == "mape" and data.true_values().all():
+    if metric.known_as == "mape" and data.true_values().all():
         weights = 1 if data.weights is None else data.weights
         data = replace(data, weights=weights / np.abs(data.true_values()))
-    return draw_sample(data, seed, to_logs if metric.name in _LOGARITHMIC else np.asarray)
+    return draw_sample(data, seed, to_logs if metric.known_as in _LOGARITHMIC else np.asarray)
 
 
 def _ignores_levels(metric: Metric, data: Predictions) -> bool:
@@ -116,5 +116,5 @@ def _without_levels(data: Predictions) -> Predictions:
 
 
 def _of_numbers(sample: Sample, metric: Metric, bend: bool) -> Step:
-    absolute = metric.name in (*_ABSOLUTE, "medae", "smape")
-    return fit_linear(sample, absolute, metric.name in _LOGARITHMIC, bend)
+    absolute = metric.known_as in (*_ABSOLUTE, "medae", "smape")
+    return fit_linear(sample, absolute, metric.known_as in _LOGARITHMIC, bend)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.errors import InputError, quoted
-from evalkit.metrics import Metric, distinct, parse_metrics
+from evalkit.metrics import Metric, distinct, parse_metric
+from evalkit.options import split_names
 from evalkit.reading.request import FeatureChoice
 from evalkit.tables.names import is_unnamed, name_key
 from evalkit.training.config.imports import Importer
@@ -45,7 +46,7 @@ def read_config(path: Path, allow_import: Sequence[str]) -> Config:
     metrics = []
     for name, where in names("metric").items():
         try:
-            metrics += parse_metrics(name)
+            metrics += map(parse_metric, split_names(name))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
     target, drop, categorical = list(names("target")), names("drop"), names("categorical")

@@ -106,6 +106,9 @@ class Columns:
     per: Annotated[
         str | None, Option("Work out each metric within these groups, then take the mean.", "COL")
     ] = None
+    time: Annotated[
+        str | None, Option("Numbers or dates: predict each fold from earlier rows only.", "COL")
+    ] = None
     task: Annotated[
         str | None,
         Option("regression, binary, multiclass, ordinal, multilabel or ranking.", "TASK"),
@@ -119,6 +122,12 @@ class Columns:
         for name in ("y_true", "y_pred", "proba", "id", "model", "fold", "weight", "group"):
             require_names(getattr(self, name), name)
         require_names(self.per, "per")
+        require_names(self.time, "time")
+        if self.time is not None and self.fold is not None:
+            raise InputError(
+                "--time makes its own folds, so it takes no --fold. Leave out one of them. If the "
+                "folds are numbered in order of time, name that column with --time."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -136,6 +136,8 @@ class Predictions:
     slices: Mapping[str, Categories] = field(default_factory=dict)
     threshold: float = DEFAULT_THRESHOLD
     per: Grouping | None = None
+    times: Array | None = None
+    """Each row's place among the different times, if fits may learn only from earlier rows."""
     targets: tuple[str, ...] = ()
     """The names of a regression's several targets. Truth and scores are then (n, targets)."""
     extras: Mapping[str, Array] = field(default_factory=dict)
@@ -152,6 +154,7 @@ class Predictions:
             weights=_take(self.weights, rows),
             groups=_take(self.groups, rows),
             folds=self.folds and self.folds.take(rows),
+            times=_take(self.times, rows),
             per=self.per and self.per.take(rows),
             slices={name: column.take(rows) for name, column in self.slices.items()},
             extras={name: values[rows] for name, values in self.extras.items()},
@@ -265,8 +268,9 @@ def softmax(logits: Array) -> Array:
 
 
 def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:
-    """One output from those of disjoint sets of rows that together cover all rows."""
+    """One output from those of disjoint sets of rows, in the order of the rows."""
     rows = np.concatenate([rows for rows, _ in parts])
+    places = np.bincount(rows).cumsum()[rows] - 1
     outputs = [output for _, output in parts]
 
     def scatter(pieces: list[Array | None]) -> Array | None:
@@ -275,7 +279,7 @@ def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:
             return None
         joined = np.concatenate(present)
         ordered = np.empty_like(joined)
-        ordered[rows] = joined
+        ordered[places] = joined
         return ordered
 
     return Output(

@@ -99,7 +99,7 @@ class Schema:
     models: tuple[Model, ...]
     features: tuple[Feature, ...]
     roles: Mapping[str, tuple[Place, ...]]
-    """The fold, weight, group, query and item, in each table that has them."""
+    """The fold, weight, group, time, query and item, in each table that has them."""
     ids: tuple[Place, ...]
     """The id's columns, in the first table that has them."""
     stacked_by: str | None

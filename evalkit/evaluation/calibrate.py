@@ -57,8 +57,8 @@ def fit_calibrator(
         job.candidate(calibration.calibrator(name, data, job.loss, seed), selected)
         for name in tried
     )
-    bins = reliability(data, baseline.output, "before")
-    bins += reliability(data, selected.output, "after")
+    bins = reliability(job.scored, baseline.output, "before")
+    bins += reliability(job.scored, selected.output, "after")
     return job.result(
         selected,
         baseline,

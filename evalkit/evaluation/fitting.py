@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.errors import InputError, listed, quoted
+from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.evaluation import claims, curves
 from evalkit.evaluation.default_metrics import proper_loss
 from evalkit.evaluation.expectations import expectations
@@ -39,7 +39,7 @@ from evalkit.stats.gates import Rule, judge
 from evalkit.stats.verdicts import trial, verdicts
 from evalkit.steps.base import Fit, Fitter, Step, apply_steps
 from evalkit.steps.crossfit import Fold, HeldOut, cross_fit, pooled
-from evalkit.steps.folds import assign_folds
+from evalkit.steps.folds import assign_folds, held_out_part, held_out_rows, splits
 from evalkit.steps.recipe import Recipe
 from evalkit.steps.selection import SelectionOptions, selector
 
@@ -80,18 +80,21 @@ class FittedMethod:
 
     @cached_property
     def output(self) -> Output:
-        """The cross-fitted output or, without folds, the in-sample one."""
+        """The cross-fitted output of the held-out rows or, without folds, the in-sample one."""
         if self.known_output is not None:
             return self.known_output
-        return pooled(self.folds, self.data) if self.folds else self.in_sample
+        if self.folds:
+            return pooled(self.folds, self.data)
+        rows = held_out_rows(self.data)
+        return self.in_sample if rows is None else self.in_sample.take(rows)
 
     @cached_property
     def held_out(self) -> HeldOut:
         return HeldOut(self.data, self.output)
 
     def rows(self, metrics: Sequence[Metric]) -> list[Row]:
-        counted = self.data.only(self.in_sample).drop_zero_weights()
-        scorer = Scorer(counted, counted.output)
+        fitted = self.data.only(self.in_sample).drop_zero_weights()
+        scorer = Scorer(fitted, fitted.output)
         if self.output is self.in_sample:
             scorer = self.held_out.whole
         rows = [
@@ -103,7 +106,7 @@ class FittedMethod:
                 value, undefined = self.held_out.measure(metric)
                 row = replace(row, basis=CROSS_FITTED, value=value, undefined=undefined)
                 per, targets = self.held_out.whole.spread(metric), self.held_out.by_target(metric)
-                rows.append(replace(row, per=per, targets=targets))
+                rows.append(replace(row, n=len(self.held_out.whole.data), per=per, targets=targets))
         return rows
 
 
@@ -125,6 +128,13 @@ class Fitting:
             )
             self.notices.append(Notice("proper_loss", message))
         self.reading = replace(reading, data=self.data)
+        self.scored = held_out_part(self.data)
+        if unscored := len(self.data) - len(self.scored):
+            message = (
+                f"The first block of time, {counted(unscored, 'row')}, is only learnt from. "
+                f"Cross-fitted values and predictions are those of the other {len(self.scored):,}."
+            )
+            self.notices.append(Notice("first_block", message))
         if not self.data.folds:
             message = "With --folds 0 every value, gates too, is in sample, and flatters the fit."
             self.notices.append(Notice("in_sample", message))
@@ -171,9 +181,9 @@ class Fitting:
         rows += self._input_rows()
         basis = CROSS_FITTED if data.folds else IN_SAMPLE
         judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
-        steps, counted = selected.fit.steps + afterwards, data.drop_zero_weights()
-        notices = [*self.notices, *selected.fit.notices, *claims.inverted_models(counted)]
-        notices += claims.idle_steps(steps, counted)
+        steps, fitted = selected.fit.steps + afterwards, data.drop_zero_weights()
+        notices = [*self.notices, *selected.fit.notices, *claims.inverted_models(fitted)]
+        notices += claims.idle_steps(steps, fitted)
         notices += claims.untried_steps(selected.fit.steps, selected.folds)
         rivals = [baseline, *singles] if len(data.models) > 1 else [baseline]
         gains = [self._gain(selected, rival) for rival in rivals if data.folds]
@@ -202,7 +212,7 @@ class Fitting:
         )
 
     def _input_rows(self) -> list[Row]:
-        data = self.data.drop_zero_weights()
+        data = self.scored.drop_zero_weights()
         if len(data.models) == 1 and self.command != "prune":
             return []
 
@@ -213,9 +223,9 @@ class Fitting:
 
     def _folds(self, selected: FittedMethod, baseline: FittedMethod) -> Iterator[FoldScore]:
         metric = self.metrics[0]
-        both = replace(self.data, models={"value": selected.output, "baseline": baseline.output})
-        for fold in selected.folds:
-            part = both.take(fold.rows).drop_zero_weights()
+        both = replace(self.scored, models={"value": selected.output, "baseline": baseline.output})
+        for fold, split in zip(selected.folds, splits(both), strict=True):
+            part = both.take(split.held_out).drop_zero_weights()
             ours, theirs = (finite(Scorer(part, out).value(metric)) for out in part.models.values())
             steps = [step.to_dict() for step in fold.fit.steps]
             yield FoldScore(fold.name, len(part), fold.fit.method, steps, metric.name, ours, theirs)
@@ -260,6 +270,8 @@ class Fitting:
 
 
 def _predictions_frame(reading: Reading, output: Output, steps: tuple[Step, ...]) -> "pd.DataFrame":
+    if (rows := held_out_rows(reading.data)) is not None:
+        reading = reading.take(rows)
     final = apply_steps(steps, reading.data.only(output))
     return frame_of(reading, context_columns(reading.data) | output_columns(reading, final))
 

@@ -33,7 +33,7 @@ def output_columns(reading: Reading, output: Output, model: str | None = None) -
         return {model or "y_pred": values}
     # A prediction of the target y_true_0 must not be taken for its truth.
     names = data.labels or [target.removeprefix("y_true_") for target in data.targets]
-    clash = {"id", "fold", "weight", "y_true", *reading.id_names}.intersection(names)
+    clash = {"id", "fold", "weight", "y_true", *reading.id_names, *reading.time}.intersection(names)
     clash |= set(data.targets).difference(names)
     prefix = f"{model}_" if model else "y_pred_" if clash else ""
     return {prefix + name: values[:, at] for at, name in enumerate(names)}
@@ -53,11 +53,13 @@ def context_columns(data: Predictions) -> dict[str, Array]:
 
 
 def frame_of(reading: Reading, columns: dict[str, Any]) -> "pd.DataFrame":
-    """The id, if there is one, and then the columns."""
+    """The id and the time, if there are any, and then the columns."""
     import pandas as pd
 
-    ids = {name: id_values(values) for name, values in reading.ids.items()}
-    return pd.DataFrame(ids | columns, index=reading.index)
+    ids = {name: id_values(values) for name, values in {**reading.ids, **reading.time}.items()}
+    # Times that were given as the column `fold` must not give way to the blocks made from them.
+    times = {name: ids[name] for name in reading.time if name == "fold"}
+    return pd.DataFrame(ids | columns | times, index=reading.index)
 
 
 def id_values(ids: Any) -> Any:

@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, counted
 from evalkit.evaluation.training_options import Training
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, each, split_names
 from evalkit.reading import Input, Reading, ReadRequirements, read
-from evalkit.steps.folds import assign_folds
+from evalkit.results import Notice
+from evalkit.steps.folds import assign_folds, held_out_rows
 from evalkit.training.checks import checked_members
 from evalkit.training.config.models_file import Config, read_config
 from evalkit.training.ensemble import Trained, train
@@ -50,20 +51,38 @@ def train_members(
 
     # --folds 0 skips cross-fitting the selection. Members are always judged out of fold.
     rows, about_folds = assign_folds(examples.data, replace(folding, folds=folding.folds or None))
+    predicted = _predicted_rows(replace(examples, data=rows), folding)
     shared = TrainingData(
         examples.features, rows, new and new.features, config.importer, folding.seed
     )
     cache = None if training.cache is None else Path(training.cache)
     trained = train(members, shared, _executor(training, workers), cache)
 
-    notices = [*examples.notices, *notices, *about_folds, *trained.notices]
+    notices = [*predicted.notices, *notices, *about_folds, *trained.notices]
     new_rows = None
     if new:
         notices += [*new.notices, *about_new_rows(new.features, examples.features)]
         new_rows = replace(new, data=replace(new.data, models=trained.of_new_rows))
-    rows = replace(rows, models=trained.out_of_fold)
-    reading = replace(examples, data=rows, notices=tuple(notices))
-    return reading, asked, new_rows, trained
+    rows = replace(predicted.data, models=trained.out_of_fold)
+    return replace(predicted, data=rows, notices=tuple(notices)), asked, new_rows, trained
+
+
+def _predicted_rows(examples: Reading, folding: Folding) -> Reading:
+    """The rows that will have out-of-fold predictions: with --time, all but the first block."""
+    if (rows := held_out_rows(examples.data)) is None:
+        return examples
+    later = examples.take(rows)
+    # The selection cuts these rows into blocks of its own, so too few are refused before training.
+    data = replace(later.data, folds=None)
+    try:
+        assign_folds(data, folding)
+    except InputError as error:
+        raise InputError(f"Training uses up the first block of time. {error}") from None
+    message = (
+        f"The earliest {counted(len(examples.data) - len(rows), 'row')} only train the members, "
+        f"so the selection has the other {len(rows):,}."
+    )
+    return replace(later, data=data, notices=(*later.notices, Notice("first_block", message)))
 
 
 def _read(

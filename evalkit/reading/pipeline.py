@@ -6,7 +6,7 @@ from typing import Any
 
 from evalkit.errors import InputError
 from evalkit.options import Columns, FileFormat
-from evalkit.predictions import BINARY, Predictions
+from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.ids import Ids
 from evalkit.reading.infer.roles import likely_names
@@ -33,6 +33,23 @@ class Reading:
     """Kept for rows without a truth, which may have to be matched to a sample submission."""
     index: Any = None
     """The rows' index, if they came from a DataFrame."""
+    time: Mapping[str, Any] = field(default_factory=dict)
+    """The column of --time, if there is one, in the same form as the id's."""
+
+    def take(self, rows: Array) -> "Reading":
+        """Some of the labelled rows."""
+
+        def some(columns: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: values.take(rows) for name, values in columns.items()}
+
+        return replace(
+            self,
+            data=self.data.take(rows),
+            features=None if self.features is None else self.features.iloc[rows],
+            ids=some(self.ids),
+            index=None if self.index is None else self.index[rows],
+            time=some(self.time),
+        )
 
     @property
     def id_names(self) -> tuple[str, ...]:
@@ -72,4 +89,6 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequir
         ids = [rows.column(place) for place in schema.ids]
         as_given = {column.name: column.as_given() for column in ids}
         reading = replace(reading, ids=as_given, id_columns=() if needs.labelled else ids)
+        if time := schema.role("time"):
+            reading = replace(reading, time={time.name: rows.column(time).as_given()})
     return reading

@@ -12,7 +12,7 @@ from evalkit.predictions import Array, Output, Predictions, reassemble
 from evalkit.progress import track
 from evalkit.stats.paired import Difference, difference, mean_of
 from evalkit.steps.base import Fit, Fitter
-from evalkit.steps.folds import Split, splits
+from evalkit.steps.folds import Split, held_out_part, splits
 
 
 @dataclass(frozen=True)
@@ -45,19 +45,19 @@ def fit_folds(fitter: Fitter, data: Predictions, wanted: Sequence[Split | None])
 
 
 def pooled(folds: Sequence[Fold], data: Predictions) -> Output:
-    """Each row's output from the fit that did not see it."""
+    """Each held-out row's output from the fit that did not see it."""
     return reassemble([(fold.rows, fold.fit.apply(data.take(fold.rows))) for fold in folds])
 
 
 class HeldOut:
-    """Scores a cross-fitted output.
+    """Scores a cross-fitted output, which has only the rows that some fold holds out.
 
     Metrics that rank rows against each other are averaged over the folds, because differently
     fitted scales do not pool. If no fold defines them, as with one row a fold, they are pooled.
     """
 
     def __init__(self, data: Predictions, output: Output) -> None:
-        self._data = data.only(output).drop_zero_weights()
+        self._data = held_out_part(data).only(output).drop_zero_weights()
         self.whole = Scorer(self._data, self._data.output)
         self._by_fold: list[Scorer] = []
 

@@ -8,8 +8,10 @@ from evalkit.errors import InputError, counted, listed
 from evalkit.options import Folding
 from evalkit.predictions import MULTILABEL, Array, Categories, Predictions
 from evalkit.results import Notice
+from evalkit.steps.time_blocks import period_starts, time_blocks
 
 DEFAULT_FOLDS = 5
+_FIRST_BLOCK = "0"
 
 
 @dataclass(frozen=True)
@@ -21,23 +23,42 @@ class Split:
     _data: Predictions
 
     def training_rows(self) -> Array:
-        """All other rows, less those of weight 0. Found on demand, as each fold has most rows."""
-        weights = self._data.weights
+        """All other rows, or all earlier ones, less those of weight 0.
+
+        They are found on demand, as each fold has most rows.
+        """
+        weights, times = self._data.weights, self._data.times
         allowed = np.ones(len(self._data), bool) if weights is None else weights > 0
         allowed[self.held_out] = False
+        if times is not None:
+            allowed &= times < times[self.held_out].min()
         return np.flatnonzero(allowed)
 
 
 def splits(data: Predictions) -> list[Split]:
     """A split for each of the data's folds. Every outer and inner fit gets its rows here."""
     folds = data.folds.members() if data.folds else {}
+    if data.times is not None:
+        folds.pop(_FIRST_BLOCK, None)
     return [Split(name, rows, data) for name, rows in folds.items()]
+
+
+def held_out_rows(data: Predictions) -> Array | None:
+    """The rows that some split holds out, or None if that is all of them."""
+    return np.flatnonzero(data.folds.codes) if data.folds and data.times is not None else None
+
+
+def held_out_part(data: Predictions) -> Predictions:
+    """The data without its first block of time, which has no earlier rows to be predicted from."""
+    rows = held_out_rows(data)
+    return data if rows is None else data.take(rows)
 
 
 def with_inner_folds(data: Predictions, seed: int) -> Predictions:
     """The data in new folds, for use within one fit. It has none if the rows are too few."""
     count = min(DEFAULT_FOLDS, _most_folds(data))
-    return replace(data, folds=_make_folds(data, count, seed) if count > 1 else None)
+    fewest = 2 if data.times is None else 1
+    return replace(data, folds=_make_folds(data, count, seed) if count >= fewest else None)
 
 
 def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list[Notice]]:
@@ -45,34 +66,51 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
     if folding.folds == 0:
         return replace(data, folds=None), []
     notices = []
-    if data.folds and folding.folds in (None, len(data.folds.names)):
+    if data.folds and data.times is None and folding.folds in (None, len(data.folds.names)):
         folds = data.folds
         notices += _check_fold_column(folds, data)
     else:
         count, available = folding.folds or DEFAULT_FOLDS, _most_folds(data)
         if available < count:
-            unit = "row" if data.groups is None else "group"
-            raise InputError(
-                f"{counted(available, unit)} cannot fill {count} folds. Pass fewer with --folds, "
-                "or --folds 0 to skip cross-fitting."
-            )
+            raise InputError(_too_few(data, available, count))
         if data.folds:
-            message = (
-                f"--folds {count} replaces the file's {counted(len(data.folds.names), 'fold')}."
-            )
+            flag = f"--folds {count}" if data.times is None else "--time"
+            message = f"{flag} replaces the file's {counted(len(data.folds.names), 'fold')}."
             notices.append(Notice("folds_replaced", message))
         folds = _make_folds(data, count, folding.seed)
-    return replace(data, folds=folds), notices + _rare_classes(data, len(folds.names))
+    data = replace(data, folds=folds)
+    return data, notices + _rare_classes(data, len(folds.names) - (data.times is not None))
+
+
+def _too_few(data: Predictions, available: int, count: int) -> str:
+    way_out = "Pass fewer with --folds, or --folds 0 to skip cross-fitting."
+    if data.times is None:
+        unit = "row" if data.groups is None else "group"
+        return f"{counted(available, unit)} cannot fill {count} folds. {way_out}"
+    times = len(period_starts(replace(data, groups=None)))
+    if times > count and not (data.per and data.per.stands_in):
+        return (
+            "The groups of --group overlap in time, so no folds can both keep them whole and "
+            "follow --time. Leave out one of the two."
+        )
+    return (
+        f"{count} folds in order of --time need {count + 1} periods, as the first is only learnt "
+        f"from, and the rows have {available + 1}. {way_out}"
+    )
 
 
 def _most_folds(data: Predictions) -> int:
     """The most folds that the rows could fill."""
+    if data.times is not None:
+        return len(period_starts(data)) - 1
     counted_rows = data.drop_zero_weights()
     return len(counted_rows) if counted_rows.groups is None else len(np.unique(counted_rows.groups))
 
 
 def _make_folds(data: Predictions, count: int, seed: int) -> Categories:
     """Deal out shuffled rows, or whole groups, class by class, so that the folds are alike."""
+    if data.times is not None:
+        return time_blocks(data, count + 1)
     generator = np.random.default_rng(seed)
     strata = _strata(data)
     if data.groups is None:

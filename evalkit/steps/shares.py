@@ -13,7 +13,8 @@ def share_of(metric: Metric, part: Predictions, whole: Predictions) -> float:
         return 1.0
 
     def size(data: Predictions) -> float:
-        rows = data.truth == counted
+        # How many later rows have the class is not yet known, so in order of time all rows count.
+        rows = (data.truth == counted) | (whole.times is not None)
         return float(rows.sum() if data.weights is None else data.weights[rows].sum())
 
     return size(part) / (size(whole) or 1)

@@ -33,7 +33,7 @@ class Cache:
         self.folder, self.inputs, data = folder, inputs, inputs.data
         self._common = _digest(
             [_own_code(), *map(version, _BASE_LIBRARIES), inputs.seed, data.task, data.labels],
-            *(data.truth, data.grades, data.weights, data.groups),
+            *(data.truth, data.grades, data.weights, data.groups, data.times),
             _frame_digest(inputs.features),
         )
         self._new_rows = None if inputs.new_rows is None else _frame_digest(inputs.new_rows)

@@ -95,9 +95,10 @@ def _absent_classes(inputs: TrainingData, members: Mapping[str, Member]) -> Iter
         seen = data.truth[split.training_rows()]
         absent.update(np.setdiff1d(data.truth[split.held_out], seen).tolist())
     if absent:
+        which = "All rows" if data.times is None else "The earliest rows"
         yield Notice(
             "class_not_trained",
-            f"All rows of {listed(data.labels[at] for at in sorted(absent))} are in one fold. The "
+            f"{which} of {listed(data.labels[at] for at in sorted(absent))} are in one fold. The "
             "members that predict that fold never saw such a class, and give it probability 0.",
         )
 

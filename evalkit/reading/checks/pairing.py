@@ -142,7 +142,7 @@ def refuse_differing_copies(
                 way_out = predicted if truth_file else same_rows
                 sheets.evidence.ask(_refuse_unequal, truth.place, sheet.place(at), "truth", way_out)
     ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
-    ways_out["per"] = same_rows
+    ways_out["per"] = ways_out["time"] = same_rows
     stacked = [sheet for sheet in sheets.all if isinstance(sheet.table, Subset)]
     if stacked and not fitting:
         # Stacked runs often draw their own folds, which only a fit would use.

@@ -1,4 +1,4 @@
-"""Weights, groups, folds, slices, and the further columns that metrics read."""
+"""Weights, groups, folds, times, slices, and the further columns that metrics read."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,17 +9,19 @@ from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.schema import Place, Schema
 from evalkit.tables.column import Column
+from evalkit.tables.dates import time_order
 
 
 def with_context(
     data: Predictions, column: Callable[[Place], Column], schema: Schema
 ) -> Predictions:
-    weight, group, fold = map(schema.role, ("weight", "group", "fold"))
+    weight, group, fold, time = map(schema.role, ("weight", "group", "fold", "time"))
     data = replace(
         data,
         weights=_weights(column(weight)) if weight else None,
         groups=column(group).text_codes() if group else None,
         folds=column(fold).labels.categories() if fold else None,
+        times=time_order(column(time)) if time else None,
         slices={name: column(place).categories() for name, place in schema.slices.items()},
         extras={
             name: _texts(column(place)) if is_text else column(place).numbers()

@@ -34,7 +34,7 @@ def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
 
 
 def _flagged_roles(columns: Columns, needs: ReadRequirements) -> dict[str, str | None]:
-    named = {role: getattr(columns, role) for role in ("fold", "weight", "group", "per")}
+    named = {role: getattr(columns, role) for role in ("fold", "weight", "group", "per", "time")}
     return named | {"query": needs.query, "item": needs.item}
 
 

@@ -33,7 +33,7 @@ from evalkit.schema import Classes, Model, Required, Schema
 from evalkit.tables.first_rows import FirstRows
 from evalkit.tables.table import Form
 
-_ROLES = ("fold", "weight", "group", "per", "query", "item")
+_ROLES = ("fold", "weight", "group", "per", "time", "query", "item")
 _ROLE_FORMS: dict[str, Form] = {"weight": "number", "fold": "coded", "per": "coded"}
 
 
@@ -80,7 +80,7 @@ def infer(
         roles={
             role: places
             for role in _ROLES
-            if (places := sheets.playing(role)) and (role != "fold" or needs.fitting)
+            if (places := sheets.playing(role)) and (role not in ("fold", "time") or needs.fitting)
         },
         ids=next(iter(sheets.ids), ()),
         stacked_by=columns.model,
@@ -193,6 +193,7 @@ def _required(
             # Outside a fit, folds matter only once --na has named the rows that are in none.
             if role != "fold" or needs.fitting or field.has_own_na:
                 found.append(Required(field.place, role in ("group", "per") or field.holds_text))
+    found += [Required(place, False) for place in sheets.playing("time")[:1] if needs.fitting]
     found += [Required(p, True) for role in ("query", "item") for p in sheets.playing(role)]
     return (*found, *_extras(sheets, needs).values())
 

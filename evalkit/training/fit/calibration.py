@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.utils import _safe_indexing
 
 from evalkit.errors import InputError
-from evalkit.predictions import Array, Predictions
+from evalkit.predictions import Array, Output, Predictions, reassemble
 from evalkit.steps.folds import splits, with_inner_folds
 from evalkit.training.fit.boosters import Predict
 
@@ -20,38 +21,49 @@ def calibrated(train: Train, method: str, data: Predictions, seed: int) -> Train
     """Wrap `train`, to calibrate on out-of-fold scores of the training rows in `data`."""
 
     def fit(features: Any, target: Array, weights: Array | None) -> Predict:
-        folds = []
+        def trained_on(rows: Array) -> Predict:
+            return train(_safe_indexing(features, rows), target[rows], _some(weights, rows))
+
+        parts = []
         for split in splits(with_inner_folds(data, seed)):
-            rows = split.training_rows()
-            # Every inner fit needs every class, even one with a single row.
-            of_absent_classes = np.flatnonzero(~np.isin(target, target[rows]))
-            folds.append((np.union1d(rows, of_absent_classes), split.held_out))
-        if not folds:
-            raise InputError("there are too few rows or groups to calibrate on")
-        model = CalibratedClassifierCV(_Scores(train), method=method, cv=folds, ensemble=False)
-        return model.fit(features, target, sample_weight=weights).predict_proba
+            predict = trained_on(_with_every_class(split.training_rows(), target))
+            parts.append((split.held_out, predict(_safe_indexing(features, split.held_out))))
+        if not parts:
+            units = "rows or groups" if data.times is None else "earlier times"
+            raise InputError(f"there are too few {units} to calibrate on")
+        predict = train(features, target, weights)
+        held_out = np.concatenate([rows for rows, _ in parts])
+        rows = _with_every_class(held_out, target)
+        # A class that only the first block of time has is never held out.
+        if len(early := np.setdiff1d(rows, held_out)):
+            parts.append((early, predict(_safe_indexing(features, early))))
+        scores = reassemble([(some, Output(found)) for some, found in parts]).scores
+        everything = [(np.arange(len(rows)),) * 2]
+        model = CalibratedClassifierCV(_Given(), method=method, cv=everything, ensemble=False)
+        model.fit(scores, target[rows], sample_weight=_some(weights, rows))
+        return lambda new: model.predict_proba(predict(new))
 
     return fit
 
 
-class _Scores(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A training function as a scikit-learn classifier."""
+def _with_every_class(rows: Array, target: Array) -> Array:
+    """Every fit needs every class, even one with a single row."""
+    return np.union1d(rows, np.flatnonzero(~np.isin(target, target[rows])))
 
-    def __init__(self, train: Train) -> None:
-        self.train = train
 
-    def __sklearn_clone__(self) -> "_Scores":
-        # The usual clone would deep-copy the function, and the table with it.
-        return _Scores(self.train)
+def _some(weights: Array | None, rows: Array) -> Array | None:
+    return None if weights is None else weights[rows]
 
-    def fit(self, features: Any, target: Array, sample_weight: Array | None = None) -> "_Scores":
-        self.classes_, self.scores_ = np.unique(target), self.train(features, target, sample_weight)
+
+class _Given(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn classifier whose features already are its scores."""
+
+    def fit(self, scores: Array, target: Array, sample_weight: Array | None = None) -> "_Given":
+        self.classes_ = np.unique(target)
         return self
 
-    def decision_function(self, features: Any) -> Array:
-        scores = self.scores_(features)
+    def decision_function(self, scores: Array) -> Array:
         return scores[:, 1] if scores.ndim == 2 and len(self.classes_) == 2 else scores
 
-    def predict(self, features: Any) -> Array:
-        scores = self.scores_(features)
+    def predict(self, scores: Array) -> Array:
         return scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)

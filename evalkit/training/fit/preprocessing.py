@@ -94,6 +94,8 @@ def _as_text(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 def _target_encoder(data: Predictions, classes: int, seed: int) -> Any:
     """A cross-fitted encoder: no row is encoded with its own target, or with its group's."""
     kind = "continuous" if not classes else "binary" if classes == 2 else "multiclass"
+    # The earliest rows need a code too, so these folds ignore time. All are training rows.
+    data = replace(data, times=None)
     by_group = [] if data.groups is None else splits(with_inner_folds(data, seed))
     # A single group cannot be split, so then its rows are.
     folds = by_group or splits(_in_shuffled_folds(data, seed))

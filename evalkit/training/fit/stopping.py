@@ -12,10 +12,11 @@ from evalkit.steps.folds import splits, with_inner_folds
 
 
 def set_aside(data: Predictions, seed: int) -> Array:
-    """A mask of one row in five, with even classes and whole groups."""
+    """A mask of one row in five, with even classes and whole groups; or of the latest rows."""
     if not (folds := splits(with_inner_folds(data, seed))):
-        raise InputError("there are too few rows or groups to set some aside for early stopping")
-    aside = np.isin(np.arange(len(data)), folds[0].held_out)
+        units = "rows or groups" if data.times is None else "earlier times"
+        raise InputError(f"there are too few {units} to set some aside for early stopping")
+    aside = np.isin(np.arange(len(data)), folds[0 if data.times is None else -1].held_out)
     if data.labels:
         # Training must keep every class, so a class with no other rows is not set aside.
         aside &= np.isin(data.truth, data.truth[~aside])

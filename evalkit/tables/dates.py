@@ -1,0 +1,63 @@
+"""A column as dates, however people spell them, or as places in time."""
+
+import re
+import warnings
+
+import numpy as np
+
+from evalkit.predictions import Array
+from evalkit.tables.arrow import to_numpy
+from evalkit.tables.column import Column
+
+# As in 03/04/2025 or 3.4.25, where only the rest of the column can say which number is the day.
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+# The parser would make up a year for a cell such as "March 4" or "12:30".
+_HAS_YEAR = re.compile(r"\d{4}|\d[ /.-]\w+[ /.-]\d\d(?![\d:])|[a-z] \d\d?, \d\d(?![\d:])")
+_USE_ISO = "Write dates as 2025-03-04, with the year first."
+
+
+def time_order(column: Column) -> Array:
+    """Each row's place among the different times, from 0. The cells are numbers or dates."""
+    mostly_numbers = np.isnan(column.values()).mean() < 0.5
+    times = column.numbers() if mostly_numbers else dates(column)
+    return np.unique(times, return_inverse=True)[1]
+
+
+def dates(column: Column) -> Array:
+    """The cells as datetime64, with offsets moved to UTC and NaT where a cell is missing."""
+    import pandas as pd
+
+    cells = column.text().dictionary_encode()
+    texts, codes = cells.dictionary.to_pylist(), to_numpy(cells.indices)
+    month_first = _month_first(column, texts, codes)
+    with warnings.catch_warnings(action="ignore"):
+        parsed = pd.to_datetime(
+            [text if _HAS_YEAR.search(text) else None for text in month_first],
+            format="mixed",
+            utc=True,
+            errors="coerce",
+        )
+    found = parsed.tz_localize(None).to_numpy()[codes]
+    gaps = column.missing(is_text=False)
+    if (faulty := np.isnat(found) & (True if gaps is None else ~gaps)).any():
+        column.fail(faulty, f"{{}} is not a date with a year. {_USE_ISO}")
+    return found
+
+
+def _month_first(column: Column, texts: list[str], codes: Array) -> list[str]:
+    """The texts with the month before the day, so that the parser need not guess cell by cell."""
+    matches = [_YEAR_LAST.search(text) for text in texts]
+    if not any(matches):
+        return texts
+    parts = [(int(m[1]), int(m[3]), int(m[4]), m[2] == ".") if m else (0,) * 4 for m in matches]
+    first, second, year, dotted = np.array(parts)[codes].T
+    if (second > 12).any():
+        if (first > 12).any():
+            column.fail(first > 12, f"{{}} has the day first, and others the month. {_USE_ISO}")
+        return texts
+    # Nobody writes the month first with dots.
+    if not (first > 12).any() and (unclear := (first != second) & (dotted == 0)).any():
+        column.fail(unclear, f"{{}} could have the day or the month first. {_USE_ISO}")
+    if year.max() <= 31 and (unclear := (first != year) & (dotted == 0)).any():
+        column.fail(unclear, f"{{}} could have the day or the year first. {_USE_ISO}")
+    return [_YEAR_LAST.sub(r"\3/\1/\4", text) for text in texts]

@@ -188,7 +188,7 @@ def test_totals_row(table, line, column, word, refusal):
         (HEADER + "lo,lo\nhi,mid\nmid,mid\n", {"task": "ordinal"}, "The grades 'lo', 'hi', 'mid'"),
         (
             "a,b,y_pred_a,y_pred_b\n1,0,1,0\n0,2,1,0\n",
-            {"y_true": "a,b"},
+            {"y_true": "a,b", "task": "multilabel"},
             "p.csv, line 3, column 'b': '2' is not 0 or 1",
         ),
         (

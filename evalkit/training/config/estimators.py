@@ -59,9 +59,9 @@ def read_estimator(fields: dict[str, Node], member: str, importer: Importer) -> 
         params["final_estimator"] = Blueprint(_FINAL_ESTIMATORS[kind.__name__], {})
     blueprint = Blueprint(path, params)
     kinds = classes_in(blueprint, importer)
-    for name, value in params.items():
-        with errors_at(given[name], member):
-            _check_nested_names(Blueprint(path, {name: value}), kinds)
+    for name, node in given.items():
+        with errors_at(node, member):
+            _check_nested_names(Blueprint(path, {name: params[name]}), kinds)
     _check_values(blueprint, fields["class"], given, member, importer)
     return blueprint
 

@@ -40,7 +40,9 @@ def train_members(
         )
     config = read_config(models, split_names(training.allow_import))
     asked = asked or config.metrics
-    needs = ReadRequirements([*asked, *gated], fitting=True, features=config.choice)
+    needs = ReadRequirements(
+        [*asked, *gated, *config.watched_functions], fitting=True, features=config.choice
+    )
     examples, new = _read(data, config, columns, layout, needs), None
     if training.test is not None:
         needs = ReadRequirements(trained_on=examples.schema, known_ids=[examples.id_names])

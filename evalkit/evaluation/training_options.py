@@ -27,7 +27,7 @@ class Training:
     ] = None
     allow_import: Annotated[
         Names | None,
-        Option("Let the YAML file load code from this package. Repeatable.", "PACKAGE"),
+        Option("Let the YAML file load code from this package or file. Repeatable.", "PACKAGE"),
     ] = None
     scheduler: Annotated[str | None, Option("Fit on this Dask cluster, or 'local'.", "ADDRESS")] = (
         None

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from evalkit.errors import InputError, quoted, suggestion
-from evalkit.metrics.own_function import Function, OwnFunction, describe_fault, run_aside
+from evalkit.metrics.own_function import Function, Origin, OwnFunction, describe_fault, run_aside
 
 
 def names_code(text: str) -> bool:
@@ -46,21 +46,25 @@ def load_function(text: str, folders: Sequence[str]) -> OwnFunction:
     """Files, and modules that are not installed, are sought in the folders."""
     home, name = split_reference(text)
     if is_file_name(home):
-        path = find_file(home, folders)
-        try:
-            # Worker processes get this very text, whatever happens to the file meanwhile.
-            load = partial(_from_source, str(path), path.read_bytes(), name)
-        except OSError as error:
-            raise InputError(f"Cannot read {home}: {error.strerror}.") from None
+        origin = file_origin(find_file(home, folders))
     else:
-        load = partial(_from_module, home, tuple(folders), name)
-    return OwnFunction(load(), name, load)
+        load = partial(_loaded, partial(import_module, home), home, tuple(folders), None)
+        origin = Origin(home, load)
+    return OwnFunction(_function_in(origin.load(), Path(home).name, name), name, origin)
 
 
-def _from_source(file: str, source: bytes, name: str) -> Function:
+def file_origin(path: Path) -> Origin:
+    """Worker processes get the file's present text, whatever happens to it meanwhile."""
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     # Under a name of its own the file shadows no module, and runs again only once it is edited.
-    key = f"evalkit_own_{hashlib.sha256(repr((file, source)).encode()).hexdigest()[:16]}"
+    key = f"evalkit_own_{hashlib.sha256(repr((str(path), source)).encode()).hexdigest()[:16]}"
+    return Origin(key, partial(_from_source, key, str(path), source))
 
+
+def _from_source(key: str, file: str, source: bytes) -> ModuleType:
     def run() -> ModuleType:
         module = sys.modules[key] = ModuleType(key)
         module.__file__ = file
@@ -71,12 +75,7 @@ def _from_source(file: str, source: bytes, name: str) -> Function:
             raise
         return module
 
-    module = sys.modules.get(key) or _loaded(run, Path(file).name, [str(Path(file).parent)], file)
-    return _function_in(module, Path(file).name, name)
-
-
-def _from_module(home: str, folders: Sequence[str], name: str) -> Function:
-    return _function_in(_loaded(partial(import_module, home), home, folders, None), home, name)
+    return sys.modules.get(key) or _loaded(run, Path(file).name, [str(Path(file).parent)], file)
 
 
 def _loaded(

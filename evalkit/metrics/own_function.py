@@ -10,7 +10,8 @@ from contextlib import redirect_stdout
 from decimal import Decimal
 from functools import partial
 from numbers import Real
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,11 +26,18 @@ _LONGEST_REASON = 300
 _ONE_CALL_AT_A_TIME = threading.RLock()
 
 
-class OwnFunction:
-    """`load` gets the function again in another process, if it came from a file or a module."""
+class Origin(NamedTuple):
+    module: str
+    """The name in `sys.modules` of the file or module that was named."""
+    load: Callable[[], ModuleType]
+    """Gets that module again, in another process."""
 
-    def __init__(self, function: Function, name: str, load: Callable[[], Function] | None) -> None:
-        self.function, self.name, self._load = function, name, load
+
+class OwnFunction:
+    """A function, and its origin if it was named rather than handed over in Python."""
+
+    def __init__(self, function: Function, name: str, origin: Origin | None) -> None:
+        self.function, self.name, self.origin = function, name, origin
         parameters = _parameters(function, name)
         self._weights = parameters.pop(_WEIGHTS, None)
         named = [p for p in parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
@@ -83,8 +91,8 @@ class OwnFunction:
         return f"OwnFunction({self.name})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._load:
-            return _loaded_again, (self.name, self._load)
+        if self.origin:
+            return _loaded_again, (self.name, self.origin)
         from joblib import wrap_non_picklable_objects
 
         by_value = wrap_non_picklable_objects(self.function, keep_wrapper=False)
@@ -151,5 +159,5 @@ def _as_number(value: Any) -> float | None:
     return None
 
 
-def _loaded_again(name: str, load: Callable[[], Function]) -> OwnFunction:
-    return OwnFunction(load(), name, load)
+def _loaded_again(name: str, origin: Origin) -> OwnFunction:
+    return OwnFunction(getattr(origin.load(), name), name, origin)

@@ -13,6 +13,8 @@ import pandas as pd
 from evalkit.errors import InputError
 from evalkit.files import write_atomically
 from evalkit.predictions import Array
+from evalkit.training.config.members import Member
+from evalkit.training.fingerprints import package_fingerprint
 from evalkit.training.fit.task import Outcome, Task, TrainingData
 
 _BASE_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn")
@@ -34,13 +36,16 @@ class Cache:
         self._common = _digest(
             [_own_code(), *map(version, _BASE_LIBRARIES), inputs.seed, data.task, data.labels],
             *(data.truth, data.grades, data.weights, data.groups, data.times),
+            data.per and data.per.codes,
             _frame_digest(inputs.features),
         )
         self._new_rows = None if inputs.new_rows is None else _frame_digest(inputs.new_rows)
+        self._stopping_keys: dict[str, str | None] = {}
 
     def load(self, task: Task) -> Outcome | None:
         """None if the fit is not there, or its file is damaged."""
-        path = self._path(task)
+        if (path := self._path(task)) is None:
+            return None
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 facts = json.loads(stored["facts"].item())
@@ -50,17 +55,34 @@ class Cache:
             return None
 
     def save(self, task: Task, outcome: Outcome) -> None:
-        path, facts, content = self._path(task), dict(vars(outcome)), io.BytesIO()
+        if (path := self._path(task)) is None:
+            return
+        facts, content = dict(vars(outcome)), io.BytesIO()
         facts["check"] = _digest(path.name, facts.pop("scores"))
         np.savez(content, scores=outcome.scores, facts=json.dumps(facts))
         write_atomically(path, content.getvalue())
 
-    def _path(self, task: Task) -> Path:
+    def _path(self, task: Task) -> Path | None:
         """The member's name is no part of the key, so renaming a member refits nothing."""
+        if task.name not in self._stopping_keys:
+            self._stopping_keys[task.name] = self._stopping_key(task.member)
+        if (stopping := self._stopping_keys[task.name]) is None:
+            return None
         fold, training_rows = task.fold, self.inputs.training_rows(task.fold)
         predicted = self._new_rows if fold is None else self.inputs.splits[fold].held_out
-        key = _digest(self._common, task.member, task.code, training_rows, predicted)
+        key = _digest(self._common, task.member, task.code, stopping, training_rows, predicted)
         return self.folder / f"{key}.npz"
+
+    def _stopping_key(self, member: Member) -> str | None:
+        """The code and columns of a function that ends the fit. None if the code is unknown."""
+        function = member.stopping and member.stopping.function
+        if not function:
+            return ""
+        if not function.origin:
+            return None  # A function handed over in Python may depend on any variable.
+        package = function.origin.module.partition(".")[0]
+        columns = {name: self.inputs.data.extras[name].tolist() for name in function.columns}
+        return _digest(package_fingerprint(package, self.inputs.importer.folders), columns)
 
 
 def _own_code() -> str:

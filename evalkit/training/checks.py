@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
-from evalkit.metrics import Metric, Scorer, parse_metric
+from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import BINARY, REGRESSION, Output
 from evalkit.reading import Reading
 from evalkit.reading.infer.task import checked
@@ -39,7 +39,7 @@ def checked_members(
     members, unweighted = {}, []
     for name, member in config.members.items():
         if member.stopping and not member.stopping.metric:
-            member = replace(member, stopping=replace(member.stopping, metric=metric.name))
+            member = replace(member, stopping=member.stopping.on(metric))
         with errors_at(config.nodes[name], name), warnings.catch_warnings(action="ignore"):
             estimator = builder.build(member.estimator)
             _check_member(name, member, reading)
@@ -72,7 +72,7 @@ def _check_member(name: str, member: Member, reading: Reading) -> None:
     if one_sided and data.task == BINARY and reading.positive is None:
         raise InputError("the positive class is weighted, but which is it? Pass --positive.")
     if member.stopping:
-        _check_metric(parse_metric(str(member.stopping.metric)), reading, member.classifies)
+        _check_metric(member.stopping.watched, reading, member.classifies)
 
 
 def _check_positions(estimator: Blueprint, importer: Importer, text: Sequence[str]) -> None:
@@ -87,11 +87,15 @@ def _check_positions(estimator: Blueprint, importer: Importer, text: Sequence[st
 
 
 def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
-    """A metric that is undefined for perfect predictions is undefined for any."""
+    """A built-in metric that is undefined for perfect predictions is undefined for any."""
     data = reading.data.drop_zero_weights()
     checked(data.task, [metric])
+    metric.require_direction()
     if metric.needs_positive and data.task == BINARY and reading.positive is None:
         raise InputError(f"{metric.name} needs the positive class. Name it with --positive.")
     perfect = data.indicators().astype(float) if classifies else data.true_values()
-    if reason := Scorer(data, Output(perfect, probabilities=classifies)).measure(metric).undefined:
+    scorer = Scorer(data, Output(perfect, probabilities=classifies))
+    if metric.function:
+        scorer.summary(metric)  # This refuses weights that the function cannot take.
+    elif reason := scorer.measure(metric).undefined:
         raise InputError(f"{metric.name} is undefined here: {reason}. Choose another metric.")

@@ -24,10 +24,10 @@ def code_fingerprints(member: Member, importer: Importer) -> tuple[str, ...]:
         for part in parts_of([member.estimator, member.objective])
     )
     packages = sorted({found.__module__.partition(".")[0] for found in loaded})
-    return tuple(_fingerprint(name, importer.folders) for name in packages)
+    return tuple(package_fingerprint(name, importer.folders) for name in packages)
 
 
-def _fingerprint(name: str, folders: Iterable[str]) -> str:
+def package_fingerprint(name: str, folders: Iterable[str]) -> str:
     package = sys.modules[name]
     release = f"{name} {getattr(package, '__version__', '')}".strip()
     if name in LIBRARIES:

@@ -1,17 +1,31 @@
 """Import the classes and functions that models.yaml names, if the allow-list permits them."""
 
 import inspect
+import os
+import shlex
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module, invalidate_caches
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from evalkit.errors import InputError, quoted, require_extra, suggestion
+from evalkit.metrics import Metric, parse_metric
+from evalkit.metrics.custom import own_metric
+from evalkit.metrics.own_code import (
+    file_origin,
+    find_file,
+    is_file_name,
+    load_function,
+    names_code,
+    split_reference,
+)
+from evalkit.metrics.own_function import innermost
 
 LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 
@@ -40,15 +54,38 @@ class Importer:
     allowed: tuple[str, ...] = ()
     """The packages of --allow-import."""
     folders: tuple[str, ...] = ()
-    """Where to look for allowed packages that are not installed."""
+    """Where to look for files, and for allowed packages that are not installed."""
+    files: tuple[Path, ...] = ()
+    """The files of --allow-import."""
 
-    def __post_init__(self) -> None:
-        for package in self.allowed:
+    @classmethod
+    def allowing(cls, entries: Sequence[str], folders: Sequence[str]) -> "Importer":
+        packages = tuple(entry for entry in entries if not is_file_name(entry))
+        for package in packages:
             if not all(part.isidentifier() for part in package.split(".")):
                 raise InputError(
-                    f"--allow-import takes a package's name, such as mine for mine.py, not "
+                    "--allow-import takes a package's name or a file such as mine.py, not "
                     f"{quoted(package)}."
                 )
+        near = [str(Path.cwd()), *folders]
+        files = tuple(find_file(entry, near) for entry in entries if is_file_name(entry))
+        return cls(packages, tuple(folders), files)
+
+    def load_metric(self, text: str) -> Metric:
+        """A built-in metric, or a function from an allowed file or package."""
+        if not names_code(text):
+            return parse_metric(text)
+        home, name = split_reference(text)
+        file = self._allowed_file(home)
+        if not (file or _within(home, self.allowed)):
+            raise InputError(
+                f"{quoted(text)} names code. If you trust it, pass --allow-import {home}."
+            )
+        own = load_function(f"{file or home}:{name}", self.folders)
+        assert own.origin
+        permitted = (own.origin.module, *_FUNCTION_MODULES, *self.allowed)
+        _require_origin(text, innermost(own.function), permitted)
+        return own_metric(own)
 
     def load_class(self, path: str) -> Any:
         """An estimator, or a kernel or splitter that one takes."""
@@ -74,29 +111,47 @@ class Importer:
     def _load(self, path: str, homes: tuple[str, ...] = LIBRARIES) -> Any:
         module_name, name = _split(path)
         permitted = homes + self.allowed
-        package, *inner = module_name.split(".")
-        if not _within(module_name, permitted):
+        if file := self._allowed_file(module_name):
+            module = file_origin(file).load()
+            permitted += (module.__name__,)
+        else:
+            self._require_allowed(path, permitted)
+            module = self._import(module_name, name)
+        # One attribute of a real module: a walk such as sklearn.base.os.system has no way in.
+        found = getattr(module, name, None)
+        if found is None:
+            public = [known for known in dir(module) if not known.startswith("_")]
+            raise InputError(f"{module_name} has no {quoted(name)}.{_nearest(name, public)}")
+        _require_origin(path, found, permitted)
+        return found
+
+    def _allowed_file(self, home: str) -> Path | None:
+        """The file that `own.py` or `own` stands for. One that is not allowed is refused."""
+        if not is_file_name(home):
+            by_stem = (file for file in self.files if file.stem == home)
+            return None if _within(home, LIBRARIES + self.allowed) else next(by_stem, None)
+        modules = (Path(folder, f"{name}.py") for folder in self.folders for name in self.allowed)
+        allowed = {*self.files, *(file.resolve() for file in modules if file.is_file())}
+        for folder in self.folders:
+            if (file := Path(folder, Path(home).expanduser()).resolve()) in allowed:
+                return file
+        raise InputError(
+            f"Loading {quoted(home)} runs its code. If you trust it, pass --allow-import "
+            f"{shlex.quote(os.path.relpath(find_file(home, self.folders)))}."
+        )
+
+    def _require_allowed(self, path: str, permitted: tuple[str, ...]) -> None:
+        module = _split(path)[0]
+        package, *inner = module.split(".")
+        if not _within(module, permitted):
             raise InputError(
                 f"{quoted(path)} is outside scikit-learn, LightGBM, XGBoost and CatBoost."
                 f"{suggestion(package, LIBRARIES)} Importing runs its code: if you trust it, pass "
                 f"--allow-import {package}."
             )
         hidden = any(part.startswith("__") or part in _PRIVATE_MODULES for part in inner)
-        if hidden and not _within(module_name, self.allowed):
-            raise InputError(f"{quoted(module_name)} is no part of a library's interface.")
-        module = self._import(module_name, name)
-        # One attribute of a real module: a walk such as sklearn.base.os.system has no way in.
-        found = getattr(module, name, None)
-        if found is None:
-            public = [known for known in dir(module) if not known.startswith("_")]
-            raise InputError(f"{module_name} has no {quoted(name)}.{_nearest(name, public)}")
-        origin = getattr(found, "__module__", None) or getattr(found, "__name__", "")
-        if not _within(origin, permitted):
-            raise InputError(
-                f"{quoted(path)} comes from {quoted(origin)}, which is not allowed. If you trust "
-                f"it, pass --allow-import {origin.partition('.')[0]}."
-            )
-        return found
+        if hidden and not _within(module, self.allowed):
+            raise InputError(f"{quoted(module)} is no part of a library's interface.")
 
     def _import(self, module: str, name: str) -> ModuleType:
         package = module.partition(".")[0]
@@ -132,7 +187,18 @@ class Importer:
                 sys.path.remove(folder)
 
 
+def _require_origin(path: str, found: Any, permitted: tuple[str, ...]) -> None:
+    origin = getattr(found, "__module__", None) or getattr(found, "__name__", "")
+    if not _within(origin, permitted):
+        raise InputError(
+            f"{quoted(path)} comes from {quoted(origin)}, which is not allowed. If you trust "
+            f"it, pass --allow-import {origin.partition('.')[0]}."
+        )
+
+
 def _split(path: str) -> tuple[str, str]:
+    if is_file_name(path.rpartition(":")[0]):
+        return split_reference(path)
     module, _, name = path.rpartition(":" if ":" in path else ".")
     if not all(part.isidentifier() for part in (*module.split("."), name)):
         raise InputError(f"{quoted(path)} is not a path such as package.module:name.")

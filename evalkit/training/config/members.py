@@ -8,7 +8,9 @@ from typing import Any
 from sklearn.utils import get_tags
 
 from evalkit.errors import InputError, quoted, suggestion
-from evalkit.metrics import parse_metric
+from evalkit.metrics import Metric, parse_metric
+from evalkit.metrics.custom import own_metric
+from evalkit.metrics.own_function import OwnFunction
 from evalkit.training.config.blueprints import Blueprint, Builder, Function
 from evalkit.training.config.estimators import errors_at, read_estimator, read_function
 from evalkit.training.config.imports import Importer
@@ -31,6 +33,15 @@ class Stopping:
     metric: str | None
     """None stands for the metric that the ensemble is selected on."""
     rounds: int
+    function: OwnFunction | None = None
+
+    def on(self, metric: Metric) -> "Stopping":
+        """A built-in metric goes by its name, as its formula cannot be sent to a worker."""
+        return replace(self, metric=metric.name, function=metric.function)
+
+    @property
+    def watched(self) -> Metric:
+        return own_metric(self.function) if self.function else parse_metric(str(self.metric))
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,7 @@ def read_member(node: Node, importer: Importer) -> tuple[str, Member]:
         with errors_at(objective, name):
             _check_objective(member, estimator)
     if stopping := asked.get("early_stopping"):
-        member = replace(member, stopping=_read_stopping(stopping, name))
+        member = replace(member, stopping=_read_stopping(stopping, name, importer))
         with errors_at(stopping, name):
             member = _with_rounds(member, estimator)
     return name, member
@@ -135,17 +146,17 @@ def _check_objective(member: Member, estimator: Any) -> None:
             raise InputError(f"objective would void the parameter {quoted(name)}. Keep one.")
 
 
-def _read_stopping(node: Node, member: str) -> Stopping:
+def _read_stopping(node: Node, member: str, importer: Importer) -> Stopping:
     fields = {} if node.value is True else node.fields("early_stopping", ("metric", "rounds"))
-    metric = None
-    if "metric" in fields:
-        text = fields["metric"].name("metric")
-        with errors_at(fields["metric"], member):
-            metric = parse_metric(text).name
     rounds = fields["rounds"].value if "rounds" in fields else _DEFAULT_PATIENCE
     if type(rounds) is not int or rounds < 1:
         fields["rounds"].fail("rounds must be a whole number, 1 or more.")
-    return Stopping(metric, rounds)
+    stopping = Stopping(None, rounds)
+    if "metric" not in fields:
+        return stopping
+    text = fields["metric"].name("metric")
+    with errors_at(fields["metric"], member):
+        return stopping.on(importer.load_metric(text))
 
 
 def _with_rounds(member: Member, estimator: Any) -> Member:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.errors import InputError, quoted
-from evalkit.metrics import Metric, distinct, parse_metric
+from evalkit.metrics import Metric, distinct
 from evalkit.options import split_names
 from evalkit.reading.request import FeatureChoice
 from evalkit.tables.names import is_unnamed, name_key
@@ -32,10 +32,16 @@ class Config:
     def classifies(self) -> bool:
         return self.choice.classify
 
+    @property
+    def watched_functions(self) -> list[Metric]:
+        """The user's functions that members stop on, which may read columns of the table."""
+        stoppings = (member.stopping for member in self.members.values())
+        return [each.watched for each in stoppings if each and each.function]
+
 
 def read_config(path: Path, allow_import: Sequence[str]) -> Config:
     folders = dict.fromkeys(map(str, (path.resolve().parent, Path.cwd())))
-    importer = Importer(tuple(allow_import), tuple(folders))
+    importer = Importer.allowing(allow_import, list(folders))
     root = load(path)
     fields = root.fields("the file", _KEYS)
 
@@ -43,10 +49,10 @@ def read_config(path: Path, allow_import: Sequence[str]) -> Config:
         nodes = fields[key].items() if key in fields else []
         return {node.name(key): node.where for node in nodes}
 
-    metrics = []
+    metrics: list[Metric] = []
     for name, where in names("metric").items():
         try:
-            metrics += map(parse_metric, split_names(name))
+            metrics += map(importer.load_metric, split_names(name))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
     target, drop, categorical = list(names("target")), names("drop"), names("categorical")

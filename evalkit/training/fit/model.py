@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from evalkit.errors import InputError
-from evalkit.metrics import parse_metric
 from evalkit.predictions import BINARY, Array, Output, Predictions
 from evalkit.training.config.blueprints import Builder, Function
 from evalkit.training.config.imports import Importer
@@ -111,7 +110,7 @@ class Model:
                 self.target[aside],
                 self.data.take(np.flatnonzero(aside)),
                 self._output,
-                parse_metric(str(stopping.metric)),
+                stopping.watched,
                 stopping.rounds,
             )
         objective = self._objective(target, weights)

@@ -2,6 +2,7 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import ApplyOptions
+from evalkit.errors import InputError
 from evalkit.evaluation.apply import Applied, apply_recipe
 from evalkit.options import Columns, FileFormat, each, part
 from evalkit.reading import ReadRequirements, read
@@ -17,6 +18,13 @@ def apply(options: ApplyOptions) -> Applied:
     `like` is a sample submission whose header and order of ids the output takes. Raises InputError
     on bad input.
     """
+    if options.top is not None and options.top < 1:
+        raise InputError(f"--top must be 1 or more, not {options.top}.")
+    if options.scores and (options.top or options.like is not None):
+        raise InputError(
+            "--scores adds a column to the decisions, and --top and --like write other columns. "
+            "Run apply once for each."
+        )
     given = only_match(options.recipe, "The recipe")
     recipe = given if isinstance(given, Recipe) else Recipe.load(given)
     expects, layout = recipe._expects, part(options, FileFormat)
@@ -32,4 +40,4 @@ def apply(options: ApplyOptions) -> Applied:
     )
     needs = ReadRequirements(recipe=expects, known_ids=[each(expects.id), id_names])
     reading = read(options.predictions, columns, layout, needs)
-    return apply_recipe(recipe, reading, sample)
+    return apply_recipe(recipe, reading, sample, options.top, options.scores)

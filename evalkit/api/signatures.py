@@ -178,6 +178,10 @@ class ApplyOptions(FileFormat):
     like: Annotated[
         "Input | None", Option("A sample submission, whose header and order to take.", "FILE")
     ] = None
+    top: Annotated[
+        int | None, Option("Write the K likeliest classes, separated by spaces.", "K")
+    ] = None
+    scores: Annotated[bool, Option("Add the score behind each decision.")] = False
     y_pred: Annotated[Names | None, Option("One model a column: names or a glob.", "COLS")] = None
     proba: Annotated[Names | None, Option("One model, with a column a class.", "COLS")] = None
     labels: Annotated[Labels | None, Option("The class of each --proba column.", "A,B,C")] = None

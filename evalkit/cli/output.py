@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from evalkit.results import Result
 
 _FORMATS = ("table", "json", "markdown", "csv", "value")
+_MOST_DIGITS = 17
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class Output(Format):
     plot: Annotated[
         Path | None, Option("Also save the command's figure: .png or .svg.", "PATH")
     ] = None
+    digits: Annotated[
+        int | None, Option("Decimals in tables, pages and plots (default: 4).", "N")
+    ] = None
 
     def paths(self) -> list[Path | None]:
         return [*(self.report or ()), self.plot]
@@ -63,6 +67,8 @@ class Output(Format):
         from evalkit.report.prediction_files import frame_writer
 
         _ = self.name
+        if not 0 <= (self.digits or 0) <= _MOST_DIGITS:
+            raise InputError(f"--digits must be from 0 to {_MOST_DIGITS}, not {self.digits}.")
         for path in self.report or ():
             report_writer(path)
         if self.plot:
@@ -78,10 +84,21 @@ class Output(Format):
 
     def write(self, result: "Result") -> None:
         """Write the files and the notices, and nothing to stdout."""
-        _print_notes([*self._write_files(result), *(notice.message for notice in result.notices)])
+        from evalkit.report.cells import showing_digits
+
+        with showing_digits(self.digits):
+            notes = self._write_files(result)
+        _print_notes([*notes, *(notice.message for notice in result.notices)])
 
     def emit(self, result: "Result") -> bool:
         """Write the files, the result, then the notices. Returns whether every gate passed."""
+        from evalkit.report.cells import showing_digits
+
+        with showing_digits(self.digits):
+            self._emit(result)
+        return result.passed
+
+    def _emit(self, result: "Result") -> None:
         from evalkit.report.formats import FORMATS
         from evalkit.report.layouts import document_of
 
@@ -95,7 +112,6 @@ class Output(Format):
             failed = (gate for gate in result.gates if not gate.passed)
             notes[:0] = (f"The gate {gate.rule} failed. {gate.failures[0]}." for gate in failed)
         _print_notes(notes)
-        return result.passed
 
     def _write_files(self, result: "Result") -> list[str]:
         """Write the reports and the plot. Returns notes about them for the user."""

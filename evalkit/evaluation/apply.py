@@ -9,6 +9,7 @@ from evalkit.errors import InputError, counted, listed
 from evalkit.evaluation import curves
 from evalkit.evaluation.frames import frame_of, id_values, label_values, output_columns
 from evalkit.evaluation.result_parts import result_fields
+from evalkit.evaluation.top_classes import top_classes
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
@@ -30,14 +31,33 @@ class Applied(Result):
         return self._frame.copy()
 
 
-def apply_recipe(recipe: Recipe, reading: Reading, sample: Submission | None) -> Applied:
-    output = apply_steps(recipe._steps, reading.data)
-    notices: list[Notice] = []
+def apply_recipe(
+    recipe: Recipe, reading: Reading, sample: Submission | None, top: int | None, scores: bool
+) -> Applied:
+    data, notices = reading.data, list[Notice]()
+    output = apply_steps(recipe._steps, data)
+    decides = output.decisions is not None
+    if sample and len(sample.value_columns) == 1 and not decides:
+        top = top or recipe._expects.top
+    if scores and not decides:
+        raise InputError("This recipe makes no decisions: it writes its scores without --scores.")
+    # A decision is always a recipe's last step.
+    scored = apply_steps(recipe._steps[:-1], data) if decides and (top or scores) else output
+    if top and decides:
+        message = "--top goes by the scores, and leaves out the recipe's tuned decision."
+        notices.append(Notice("decision_left_out", message))
+    lists = top_classes(data, scored, top) if top else None
     if sample is None:
-        frame = frame_of(reading, output_columns(reading, output))
+        columns = output_columns(reading, output) if lists is None else {"y_pred": lists}
+        added = _score_columns(data, scored, output.decisions) if scores else {}
+        if taken := added.keys() & {*columns, *reading.ids}:
+            raise InputError(f"--scores would write a second column {listed(taken)}. Rename it.")
+        frame = frame_of(reading, columns | added)
     else:
-        order, notices = sample.order(reading.id_columns, len(reading.data))
-        frame = _like_sample(sample, reading.data, output if order is None else output.take(order))
+        order, about_order = sample.order(reading.id_columns, len(data))
+        notices += about_order
+        values = _fillings(sample, data, output) if lists is None else _only(sample, lists)
+        frame = _like_sample(sample, [each if order is None else each[order] for each in values])
     return Applied(
         **result_fields("apply", reading, [], notices, recipe._steps),
         results=(),
@@ -48,21 +68,39 @@ def apply_recipe(recipe: Recipe, reading: Reading, sample: Submission | None) ->
     )
 
 
-def _like_sample(sample: Submission, data: Predictions, output: Output) -> "pd.DataFrame":
+def _score_columns(data: Predictions, scored: Output, decisions: Array) -> dict[str, Array]:
+    """The score that was cut, that of the class that was chosen, or one for each label."""
+    scores = scored.scores
+    if data.task == MULTILABEL:
+        return {f"score_{label}": scores[:, at] for at, label in enumerate(data.labels)}
+    return {"score": scores if scores.ndim == 1 else scores[np.arange(len(scores)), decisions]}
+
+
+def _like_sample(sample: Submission, values: list[Array]) -> "pd.DataFrame":
     import pandas as pd
 
+    columns: dict[int, Any] = dict(zip(sample.value_columns, values, strict=True))
+    columns |= {column.position: id_values(column.as_given()) for column in sample.ids}
+    return pd.DataFrame({sample.table.header[at]: columns[at] for at in sorted(columns)})
+
+
+def _only(sample: Submission, lists: Array) -> list[Array]:
+    if (count := len(sample.value_columns)) != 1:
+        raise InputError(
+            f"--top fills one column, and {sample.table.name} has {count}. Leave out --top."
+        )
+    return [lists]
+
+
+def _fillings(sample: Submission, data: Predictions, output: Output) -> list[Array]:
+    """The values of each of the sample's columns to fill."""
     if data.targets and len(sample.value_columns) != len(data.targets):
         raise InputError(
             f"{sample.table.name} has {counted(len(sample.value_columns), 'column')} to fill; the "
             f"recipe gives one for each of {listed(data.targets)}."
         )
     classes = sample.classes(data.labels or data.targets)
-    columns: dict[int, Any] = {
-        at: _column(sample, data, output, number)
-        for at, number in zip(sample.value_columns, classes, strict=True)
-    }
-    columns |= {column.position: id_values(column.as_given()) for column in sample.ids}
-    return pd.DataFrame({sample.table.header[at]: columns[at] for at in sorted(columns)})
+    return [_column(sample, data, output, number) for number in classes]
 
 
 def _column(sample: Submission, data: Predictions, output: Output, number: int | None) -> Array:
@@ -81,7 +119,7 @@ def _column(sample: Submission, data: Predictions, output: Output, number: int |
     if number is None or len(sample.value_columns) == 1:
         raise InputError(
             f"{sample.table.name} has one column to fill, and the recipe gives a probability for "
-            "each class. Without --like, apply writes those, from which to list the top classes "
-            "for a metric such as map@3. Only if one label a row is judged, tune for accuracy."
+            "each class. For a metric such as map@3, list the likeliest with --top 3. Only if one "
+            "label a row is judged, tune for accuracy."
         )
     return scores[:, number]

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from evalkit.evaluation.top_classes import depth_of
+from evalkit.metrics import Metric
 from evalkit.reading import Reading
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.schema import Model, Schema
@@ -11,7 +13,7 @@ from evalkit.tables.labels import label_key
 from evalkit.tables.names import name_key
 
 
-def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
+def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Expectations:
     data = reading.data
     inputs = (steps and steps[0].inputs) or tuple(data.models)
     schema, ids = reading.schema, reading.id_names
@@ -38,6 +40,7 @@ def expectations(reading: Reading, steps: Sequence[Step]) -> Expectations:
         id=ids[0] if len(ids) == 1 else ids or None,
         model=schema.stacked_by,
         targets=data.targets,
+        top=depth_of(metric, data),
         sources={m.name: _source(m, schema) for m in schema.models if m.name in inputs and guessed},
     )
 

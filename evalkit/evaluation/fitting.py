@@ -203,7 +203,7 @@ class Fitting:
             against_best_single=gains[1] if len(gains) > 1 else None,
             method=selected.fit.method,
             sections=(Folds(list(self._folds(selected, baseline))), *sections),
-            recipe=Recipe(expectations(reading, steps), steps),
+            recipe=Recipe(expectations(reading, steps, self.metrics[0]), steps),
             _asked=tuple(metric.name for metric in asked),
             _predictions=partial(_predictions_frame, reading, selected.output, afterwards),
             _curves=lambda: curves.of_fit(

@@ -1,6 +1,8 @@
 """How numbers, marks and small charts are written."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from evalkit.report.document import Cell, Tone
@@ -13,12 +15,30 @@ _MOST_FAILURES = 5
 
 Entry = TypeVar("Entry")
 
+_digits: ContextVar[int | None] = ContextVar("digits", default=None)
+
+
+@contextmanager
+def showing_digits(digits: int | None) -> Iterator[None]:
+    """Within this, every table and figure has so many decimals. None leaves each its own."""
+    token = _digits.set(digits)
+    try:
+        yield
+    finally:
+        _digits.reset(token)
+
+
+def decimals(usual: int) -> int:
+    return usual if (asked := _digits.get()) is None else asked
+
 
 def number(value: float | None, sign: str = "") -> str:
-    """Four decimals, or as many digits for very small and very large values."""
+    """The decimals asked for. Else four, or as many digits for very small and large values."""
     if value is None:
         return "undefined"
     size = abs(value)
+    if (asked := _digits.get()) is not None:
+        return f"{value:{sign},.{asked}{'f' if size < 1e12 else 'e'}}"
     if 0 < size < 5e-5 or size >= 1e12:
         return f"{value:{sign}.2e}"
     if size >= 1000:

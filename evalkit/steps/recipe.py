@@ -29,7 +29,7 @@ from evalkit.steps.targets import PerTarget
 FORMAT = "evalkit-recipe"
 VERSION = 2
 """A recipe that has nothing newer than version 1 is still written as version 1."""
-_SINCE_VERSION_2 = ("model", "sources", "targets")
+_SINCE_VERSION_2 = ("model", "sources", "targets", "top")
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ class Expectations:
     """For each input, if any column was found by a convention."""
     targets: tuple[str, ...] = ()
     """The names of a regression's targets, if it has several. Each input has a column for each."""
+    top: int | None = None
+    """How many classes a submission lists, if the steps were fitted for a ranking metric."""
 
     @property
     def headings(self) -> tuple[str, ...]:
@@ -96,6 +98,8 @@ class Expectations:
         by_class = self.task in (MULTICLASS, MULTILABEL) or bool(self.targets)
         if self.task != ORDINAL and self.class_columns != by_class:
             raise ValueError(f"class_columns does not suit a {self.task} task")
+        if self.top is not None and not 1 <= self.top <= count:
+            raise ValueError("top must be from 1 to the number of classes")
         if not self.inputs:
             raise ValueError("it names no input")
 

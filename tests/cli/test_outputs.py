@@ -148,3 +148,14 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_work(tmp_path, mo
     monkeypatch.setattr(os, "access", lambda *_: False)
     with pytest.raises(InputError, match="not writable"):
         check_outputs([tmp_path / "out.csv"])
+
+
+def test_digits_set_the_decimals_of_what_people_read(cli, write, tmp_path):
+    write("p.csv", "y_true,y_pred\n0,1\n0,0\n0,0\n")
+    score = ("score", "p.csv", "-m", "mae", "--digits")
+    shown = cli(*score, 7, "--report", "r.md", "--report", "r.json").stdout
+    for text in (shown, (tmp_path / "r.md").read_text(encoding="utf-8")):
+        assert "0.3333333" in text
+        assert "0.33333333" not in text
+    assert repr(1 / 3) in (tmp_path / "r.json").read_text()
+    assert "from 0 to 17" in cli(*score, 18, code=2).stderr

@@ -78,7 +78,7 @@ def _about_new_rows(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> 
         model.name
         for model in schema.models
         if needs.recipe and model.name in needs.recipe.raw and not schema.targets
-        if schema.task == BINARY or model.by_class
+        if schema.task == BINARY or (model.by_class and not needs.recipe.top)
         if all(sheets.field(place).profile.within_unit for place in model.score_places)
     ]
     if names:

@@ -124,8 +124,7 @@ def _normalised(scores: Array, columns: Sequence[Column]) -> Array:
     gaps = np.abs(sums - 1)
     if gaps.max(initial=0) <= 1e-12:
         return scores
-    far = np.flatnonzero(gaps > _BFLOAT16_ERROR)
-    if len(wrong := far[gaps[far] > _rounding(scores[far]) + 1e-12]):
+    if len(wrong := rows_off_one(scores)):
         raise InputError(
             f"{columns[0].locate(wrong[0])}: the class probabilities sum to {sums[wrong[0]]:.6g}, "
             f"not 1, in {listed(column.name for column in columns)}. Add any missing class's "
@@ -133,6 +132,13 @@ def _normalised(scores: Array, columns: Sequence[Column]) -> Array:
             "--y-pred."
         )
     return scores / np.where(gaps > 1e-12, sums, 1)[:, None]
+
+
+def rows_off_one(scores: Array) -> Array:
+    """The rows whose sum is further from 1 than rounding explains."""
+    gaps = np.abs(scores.sum(axis=1) - 1)
+    far = np.flatnonzero(gaps > _BFLOAT16_ERROR)
+    return far[gaps[far] > _rounding(scores[far]) + 1e-12]
 
 
 def _rounding(scores: Array) -> Array:

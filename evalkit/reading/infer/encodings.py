@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from evalkit.errors import InputError, listed, quoted
 from evalkit.metrics.summaries.means import Reliability
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Array
+from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheets
@@ -62,11 +65,19 @@ def _with_scale(sheets: Sheets, model: Model, task: str, needs: ReadRequirements
         return model
     switches = [task == MULTILABEL and not profile.numeric for profile in profiles]
     profiles = [profile for profile, switch in zip(profiles, switches, strict=True) if not switch]
+    like_probabilities = all(profile.within_unit for profile in profiles)
+    only_ranked = needs.first("ranking") and not needs.first("probabilities")
+    if like_probabilities and only_ranked and task not in (BINARY, MULTILABEL):
+        like_probabilities = not sheets.evidence.ask(_count_other_sums, *model.score_places)
     return replace(
         model,
-        probabilities=bool(probabilities_for(needs)) or all(p.within_unit for p in profiles),
+        probabilities=bool(probabilities_for(needs)) or like_probabilities,
         hard=all(profile.zero_or_one for profile in profiles),
     )
+
+
+def _count_other_sums(*columns: Column) -> int:
+    return len(rows_off_one(np.stack([column.values() for column in columns], axis=1)))
 
 
 def _check_columns(sheets: Sheets, model: Model, task: str, classes: Classes) -> None:

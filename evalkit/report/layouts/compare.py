@@ -5,7 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evalkit.errors import counted
-from evalkit.report.cells import forest, interval_name, number, numeric, span, value_of, with_arrow
+from evalkit.report.cells import (
+    decimals,
+    forest,
+    interval_name,
+    number,
+    numeric,
+    span,
+    value_of,
+    with_arrow,
+)
 from evalkit.report.document import Cell, Table, Tone
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import Comparison, Result, slice_name
@@ -136,4 +145,6 @@ def _evidence(comparisons: Sequence[Comparison]) -> Table:
 
 
 def _p_value(value: float) -> str:
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
+    places = max(decimals(3), 1)
+    least = 10.0**-places
+    return f"<{least:.{places}f}" if value < least else f"{value:.{places}f}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from evalkit.report.cells import bar, extreme, marked, numeric, signed_bar, with_arrow
+from evalkit.report.cells import bar, decimals, extreme, marked, numeric, signed_bar, with_arrow
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import INPUT, Result
@@ -59,7 +59,9 @@ def by_weight(names: Iterable[str], weights: Mapping[str, float]) -> list[str]:
 
 def weight_text(weight: float) -> str:
     """A member on a wide scale has a tiny weight, which must not read as none."""
-    return f"{weight:.3f}" if weight == 0 or 5e-4 <= abs(weight) < 1e4 else f"{weight:.1e}"
+    places = decimals(3)
+    visible = weight == 0 or 10.0**-places / 2 <= abs(weight) < 1e4
+    return f"{weight:.{places}f}" if visible else f"{weight:.1e}"
 
 
 def _weight_bar(weights: Mapping[str, float], name: str, width: int) -> Cell:

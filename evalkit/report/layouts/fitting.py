@@ -8,6 +8,7 @@ from evalkit.report.cells import (
     best_first,
     class_noun,
     count,
+    decimals,
     deviation,
     extreme,
     marked,
@@ -210,7 +211,10 @@ def _folds(result: Result) -> Table:
 def _reliability(result: Result) -> Table:
     """Each bin's figures before calibration, and beside them those after."""
     texts = {
-        (b.low, b.high, b.stage): (count(round(b.n)), f"{b.predicted:.3f}", f"{b.observed:.3f}")
+        (b.low, b.high, b.stage): (
+            count(round(b.n)),
+            *(f"{rate:.{decimals(3)}f}" for rate in (b.predicted, b.observed)),
+        )
         for b in result.entries(Reliability)
     }
     body = []

@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Installs are not compiled ahead for an editable package, and start-up time matters here.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench simulate samples docs clean
+.PHONY: demo test lint bench quality simulate samples docs clean
 
 demo: .venv/.base ## Run the four jobs on the sample data
 	$(BIN)/evalkit score sample_data/preds.csv --metric auc
@@ -22,6 +22,9 @@ lint: .venv/.dev
 
 bench: .venv/.dev ## Time evalkit against its peers, which are installed under .bench
 	$(BIN)/python -m benchmarks.peers
+
+quality: .venv/.dev ## Measure tune's test error beside AutoGluon's, and the coverage of its gains
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.quality
 
 simulate: .venv/.dev ## Check the coverage of intervals and the gate's false alarms
 	$(BIN)/python -m benchmarks.simulate

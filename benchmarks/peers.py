@@ -15,7 +15,9 @@ HERE = Path(__file__).parent
 ENVIRONMENTS = {
     "sklearn": ["pandas", "scikit-learn"],
     "rapidstats": ["polars", "pyarrow", "rapidstats"],
-    "autogluon": ["autogluon.core"],
+    "autogluon": ["autogluon.core==1.6.3"],
+    # AutoGluon's temperature scaling needs PyTorch, which the races of speed can do without.
+    "autogluon_torch": ["autogluon.core==1.6.3", "torch==2.13.0"],
 }
 
 

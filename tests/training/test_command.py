@@ -111,9 +111,10 @@ def test_the_inputs_may_come_in_one_list(models, table):
     )
 
 
-def test_the_sample_runs_without_a_notice_and_shows_its_costs(samples):
+def test_the_sample_beats_its_best_member_without_a_notice_and_shows_its_costs(samples):
     result = evalkit.prune(samples / "models.yaml", samples / "data.csv", jobs=1)
     shown = members(result)
+    assert result.against_best_single.verdict == "better"
     assert not result.notices
     assert {"fit", "predict"} <= set(shown.header)
     assert "Pruning saves" in shown.notes[0]

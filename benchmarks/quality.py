@@ -1,0 +1,211 @@
+"""The test error of `tune` beside AutoGluon's, and how often its intervals hold the true gain.
+
+Run with `make quality`. It prints the tables of docs/quality.md.
+"""
+
+import argparse
+import json
+import subprocess
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+import evalkit
+from benchmarks.peers import python_of
+from benchmarks.quality_data import DATASETS, FOLDER, predictions
+from benchmarks.timing import print_header, print_row
+
+FAMILIES = {
+    "binary": ("auc", "logloss", "f1"),
+    "multiclass": ("logloss", "accuracy", "f1_macro"),
+    "ordinal": ("qwk",),
+    "regression": ("rmse", "mae", "rmsle"),
+}
+SCORES = {
+    "auc": metrics.roc_auc_score,
+    "f1": metrics.f1_score,
+    "accuracy": metrics.accuracy_score,
+    "f1_macro": partial(metrics.f1_score, average="macro"),
+    "qwk": partial(metrics.cohen_kappa_score, weights="quadratic"),
+}
+LOSSES = {
+    "logloss": metrics.log_loss,
+    "rmse": metrics.root_mean_squared_error,
+    "mae": metrics.mean_absolute_error,
+    "rmsle": metrics.root_mean_squared_log_error,
+}
+DRAWN_ROWS = (300, 2000)
+
+
+class Rows(NamedTuple):
+    truth: np.ndarray
+    outputs: np.ndarray
+    """The members' predictions, one member after another."""
+
+    def take(self, positions):
+        return Rows(self.truth[positions], self.outputs[:, positions])
+
+    def members(self):
+        frames = (
+            pd.DataFrame(each).add_prefix(f"{name}_")
+            if each.ndim == 2
+            else pd.Series(each, name=name)
+            for name, each in zip("abcdefgh", self.outputs, strict=True)
+        )
+        return pd.concat(frames, axis=1)
+
+
+class Task(NamedTuple):
+    dataset: str
+    kind: str
+    metric: str
+
+    @property
+    def family(self):
+        return f"{self.kind} {self.metric}"
+
+    @property
+    def rival_file(self):
+        return FOLDER / f"{self.dataset}_{self.metric}_autogluon.npy"
+
+    def load(self):
+        """The out-of-fold rows, their folds, and the test rows."""
+        data = np.load(predictions(self.dataset))
+        test = Rows(data["test_truth"], data["test"])
+        return Rows(data["truth"], data["oof"]), data["folds"], test
+
+    def error(self, truth, said):
+        """Probabilities that are not yet decisions get the usual rule."""
+        if self.metric in LOSSES:
+            return LOSSES[self.metric](truth, said)
+        if self.metric == "f1":
+            said = said >= 0.5
+        elif said.ndim == 2:
+            said = said.argmax(axis=1)
+        return 1 - SCORES[self.metric](truth, said)
+
+    def tune(self, rows, test, **columns):
+        frame = rows.members().assign(y_true=rows.truth, **columns)
+        result = evalkit.tune(frame, self.metric, task=self.kind)
+        best = np.argmin([self.error(rows.truth, output) for output in rows.outputs])
+        said = {
+            "tune": evalkit.apply(result.recipe, test.members()).to_frame().to_numpy(float),
+            "best single": test.outputs[best],
+            "mean": test.outputs.mean(axis=0),
+        }
+        errors = {name: self.error(test.truth, each.squeeze()) for name, each in said.items()}
+        return Trial(
+            self, (result.against_best_single, *result.comparisons), errors, len(test.truth)
+        )
+
+
+class Trial(NamedTuple):
+    """The gains that one run of `tune` reported, and the errors on test rows."""
+
+    task: Task
+    gains: tuple
+    errors: dict
+    test_rows: int
+
+    def leads(self):
+        """The percent less test error than each rival."""
+        return {name: 100 * (1 - self.errors["tune"] / each) for name, each in self.errors.items()}
+
+    def intervals(self):
+        sign = -1 if self.task.metric in LOSSES else 1
+        for gain in self.gains:
+            on_test = self.errors[gain.baseline] - self.errors["tune"]
+            # The test rows are a sample too, and their variance adds to that of the estimate.
+            widening = np.sqrt(1 + gain.n / self.test_rows)
+            # A run that gives no interval counts as a miss.
+            reach = np.nan if gain.low is None else widening * (gain.high - gain.low) / 2
+            excess = sign * gain.difference - on_test
+            yield {
+                "rival": gain.baseline,
+                "covers": abs(excess) <= reach,
+                "too high": excess > reach,
+                "called real": gain.verdict == "better",
+                "wrongly": gain.verdict == "better" and on_test <= 0,
+            }
+
+
+TASKS = [
+    Task(name, kind, metric) for name, (kind, *_) in DATASETS.items() for metric in FAMILIES[kind]
+]
+
+
+def run_autogluon(tasks):
+    missing = [
+        [task.kind, task.metric, str(predictions(task.dataset)), str(task.rival_file)]
+        for task in tasks
+        if not task.rival_file.exists()
+    ]
+    if missing:
+        script = Path(__file__).with_name("quality_autogluon.py")
+        subprocess.run([python_of("autogluon_torch"), script, json.dumps(missing)], check=True)
+
+
+def race(task):
+    """Tune on the out-of-fold rows, and judge on the test rows."""
+    oof, folds, test = task.load()
+    trial = task.tune(oof, test, fold=folds)
+    trial.errors["autogluon"] = task.error(test.truth, np.load(task.rival_file))
+    return trial
+
+
+def draws(task, size, count):
+    """Tune on rows drawn from the test set, and judge on the rest, so that no model changes."""
+    *_, pool = task.load()
+    generator = np.random.default_rng([size, *"".join(task).encode()])
+    for _ in range(count):
+        drawn, rest = np.split(generator.permutation(len(pool.truth)), [size])
+        yield task.tune(pool.take(drawn), pool.take(rest))
+
+
+def print_leads(trials):
+    found = pd.DataFrame(trial.leads() for trial in trials)
+    families = found.groupby(np.array([trial.task.family for trial in trials]), sort=False)
+    print_header("family", "tasks", "AutoGluon", "worst task", "best task", "best single member")
+    for family, part in [*families, ("all", found)]:
+        lead = part["autogluon"]
+        figures = lead.mean(), lead.min(), lead.max(), part["best single"].mean()
+        print_row(family, len(part), *(f"{figure:+.1f}" for figure in figures))
+    lead = found["autogluon"]
+    unordered = lead[[trial.task.kind != "ordinal" for trial in trials]]
+    print(f"\nAhead of AutoGluon in {(lead > 0).sum()} tasks; the median is {lead.median():+.1f}.")
+    print(f"Without the ordinal tasks, the mean is {unordered.mean():+.1f}.\n")
+
+
+def print_coverage(rows, trials):
+    found = pd.DataFrame(each for trial in trials for each in trial.intervals())
+    for rival, part in found.groupby("rival"):
+        shares = (f"{share:.1%}" for share in part[["covers", "too high"]].mean())
+        print_row(rows, rival, len(part), *shares, *part[["called real", "wrongly"]].sum())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="data sets, tasks or metrics; default: all")
+    parser.add_argument("--draws", type=int, default=12, help="for each task and size")
+    given = parser.parse_args()
+    tasks = [task for task in TASKS if not given.only or set(task) & set(given.only)]
+    if not tasks:
+        parser.error(f"no data set, task or metric is called {' or '.join(given.only)}")
+    run_autogluon(tasks)
+    raced = list(map(race, tasks))
+    print_leads(raced)
+
+    print_header("tuned on", "gain over", "runs", "covers", "too high", "called real", "wrongly")
+    print_coverage("out-of-fold rows", raced)
+    generated = [task for task in tasks if DATASETS[task.dataset][2]]
+    for size in DRAWN_ROWS if generated and given.draws else ():
+        drawn = (trial for task in generated for trial in draws(task, size, given.draws))
+        print_coverage(f"{size:,} drawn rows", drawn)
+
+
+if __name__ == "__main__":
+    main()

@@ -8,7 +8,7 @@ from evalkit.errors import InputError, counted, listed
 from evalkit.options import Folding
 from evalkit.predictions import MULTILABEL, Array, Categories, Predictions
 from evalkit.results import Notice
-from evalkit.steps.time_blocks import period_starts, time_blocks
+from evalkit.steps.time_blocks import late_classes, period_starts, time_blocks
 
 DEFAULT_FOLDS = 5
 _FIRST_BLOCK = "0"
@@ -79,7 +79,9 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
             notices.append(Notice("folds_replaced", message))
         folds = _make_folds(data, count, folding.seed)
     data = replace(data, folds=folds)
-    return data, notices + _rare_classes(data, len(folds.names) - (data.times is not None))
+    if data.times is not None:
+        return data, notices + late_classes(data)
+    return data, notices + _rare_classes(data, len(folds.names))
 
 
 def _too_few(data: Predictions, available: int, count: int) -> str:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from evalkit.predictions import Array, Categories, Predictions
+from evalkit.errors import listed
+from evalkit.predictions import MULTILABEL, Array, Categories, Predictions
+from evalkit.results import Notice
 
 
 def period_starts(data: Predictions) -> Array:
@@ -29,3 +31,23 @@ def time_blocks(data: Predictions, count: int) -> Categories:
     cuts = [block[0] for block in np.array_split(period_starts(data), count)[1:]]
     codes = np.searchsorted(cuts, data.times, side="right").astype(np.int16)
     return Categories(codes, tuple(map(str, range(count))))
+
+
+def late_classes(data: Predictions) -> list[Notice]:
+    """Tell of the classes that the first block lacks, as the first fit cannot learn them."""
+    assert data.folds
+    if not data.labels:
+        return []
+
+    def classes(rows: Predictions) -> Array:
+        truth = rows.drop_zero_weights().truth
+        return np.flatnonzero(truth.sum(axis=0)) if data.task == MULTILABEL else truth
+
+    late = np.setdiff1d(classes(data), classes(data.take(np.flatnonzero(data.folds.codes == 0))))
+    if not len(late):
+        return []
+    message = (
+        f"The first block of time has no row of {listed(data.labels[at] for at in late)}, so the "
+        "earliest fold is fitted without any and may score badly. Fewer --folds make longer blocks."
+    )
+    return [Notice("late_class", message)]

@@ -80,6 +80,14 @@ def test_the_baseline_is_scored_without_the_first_block():
     assert (written.fold == written.day // 4).all()
 
 
+def test_a_class_that_the_first_block_lacks_is_named():
+    frame = table().assign(y_true=lambda f: f.y_true * (f.day >= 4))
+    result = evalkit.calibrate(frame, y_pred="a", time="day", method="platt")
+    assert ["no row of '1'" in n.message for n in result.notices if n.code == "late_class"] == [
+        True
+    ]
+
+
 def test_the_time_is_no_model():
     frame = table().assign(day=lambda f: f.day / DAYS)
     assert list(evalkit.prune(frame, time="day").read.models) == ["a", "b"]

@@ -12,7 +12,7 @@ from evalkit.steps import calibration
 
 COMMANDS = get_command(app).commands
 # Where results go is the command line's business: the functions return them.
-WRITING = {"format", "json", "report", "plot", "save", "output", "oof", "test_output"}
+WRITING = {"format", "json", "report", "plot", "digits", "save", "output", "oof", "test_output"}
 
 
 @pytest.mark.parametrize("name", [name for name in evalkit.__all__ if name.islower()])

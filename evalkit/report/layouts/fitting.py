@@ -203,7 +203,7 @@ def _folds(result: Result) -> Table:
         "rows": lambda fold: fold.n,
         with_arrow(result.first_metric[0], result.directions): lambda fold: fold.value,
         "baseline": lambda fold: numeric(number(fold.baseline), "faint"),
-        "fitted on the others": lambda fold: describe_steps(fold.steps, most=6),
+        "fitted without it": lambda fold: describe_steps(fold.steps, most=6),
     }
     return tabulate("Each fold, held out", result.entries(Folds), columns)
 

@@ -196,14 +196,34 @@ def test_a_function_constrains_and_the_calls_are_bounded():
     assert "bounded_search" in [notice.code for notice in result.notices]
 
 
+@pytest.mark.parametrize("per", [None, "era"])
 @pytest.mark.parametrize(
     ("job", "options"),
     [(evalkit.prune, {}), (evalkit.calibrate, {"method": "power", "y_pred": "a"})],
 )
-def test_a_fit_is_that_of_the_built_in_twin(job, options):
+def test_a_fit_is_that_of_the_built_in_twin(job, options, per):
     frame = builders.binary(models=("a", "b", "c"))
+    if per:
+        frame, options = frame.assign(era=np.sqrt(frame.index) // 2), options | {"per": per}
     ours, theirs = (job(frame, metrics=m, **options) for m in ("brier", squared_error))
     assert fitted(theirs, "cross_fitted") == pytest.approx(fitted(ours, "cross_fitted"))
+
+
+def test_a_threshold_serves_the_mean_over_groups():
+    frame = builders.binary(100).assign(era=np.sqrt(np.arange(100)) // 2)
+    ours, theirs = (evalkit.threshold(frame, m, per="era", folds=0) for m in ("accuracy", hits))
+    assert fitted(theirs) == pytest.approx(fitted(ours))
+
+
+def test_it_is_called_for_each_target_in_each_group_with_those_rows_columns():
+    def priced(y_true, y_pred, price, sample_weight):
+        return (sample_weight * price * abs(y_true - y_pred)).sum()
+
+    truth = {"u": [1.5, 2.5, 3.5, 4.5], "v": [0.5, 1.5, 2.5, 9.5]}
+    guesses = {"pred_u": [2.5, 2.5, 5.5, 0.0], "pred_v": [0.5, 4.5, 3.5, 0.0]}
+    frame = pd.DataFrame(truth | guesses).assign(price=[1, 2, 3, 4], w=[1, 2, 1, 0], era=[*"aabb"])
+    result = evalkit.score(frame, priced, y_true="u,v", per="era", weight="w")
+    assert values(result) == [((1 + 12) / 2 + (6 + 3) / 2) / 2]
 
 
 OWN = """import sys

@@ -4,7 +4,7 @@ import numpy as np
 
 from evalkit.errors import InputError
 from evalkit.metrics.own_function import OwnFunction
-from evalkit.metrics.summaries.base import Summary
+from evalkit.metrics.summaries.base import GroupBatch, Summary
 from evalkit.predictions import (
     BINARY,
     MULTICLASS,
@@ -36,6 +36,10 @@ class Calls(Summary):
             return np.asarray(self._call(slice(None), weights))
         weights = np.ones(len(self.truth)) if weights is None else weights
         return np.apply_along_axis(self._under, -1, weights)
+
+    def group_totals(self, batch: GroupBatch) -> Array:
+        groups = zip(batch.rows, batch.weights > 0, strict=True)
+        return np.array([self._call(rows[real], self.weights) for rows, real in groups])
 
     def _under(self, weights: Array) -> float:
         own = 1.0 if self.weights is None else np.where(self.weights > 0, self.weights, 1)

@@ -27,13 +27,15 @@ class Method:
     stacks: bool = False
     """Whether it takes several models."""
     takes_raw: bool = True
+    on_metric: bool = False
+    """Whether it searches on the metric itself, which needs no weights to follow --per."""
 
 
 METHODS = {
     "temperature": Method(softmax.fit_temperature, joint=True),
     "platt": Method(curves.fit_platt),
-    "power": Method(curves.fit_power, takes_raw=False),
-    "clip": Method(curves.fit_clip, takes_raw=False),
+    "power": Method(curves.fit_power, takes_raw=False, on_metric=True),
+    "clip": Method(curves.fit_clip, takes_raw=False, on_metric=True),
     "beta": Method(curves.fit_beta, takes_raw=False),
     "matrix": Method(softmax.fit_matrix, joint=True),
     "isotonic": Method(curves.fit_isotonic),
@@ -60,7 +62,7 @@ def calibrator(method: str, data: Predictions, metric: Metric, seed: int) -> Fit
     chosen, settings = METHODS[method], Settings(metric, seed)
 
     def learn(data: Predictions) -> Step:
-        data = data.with_equal_groups()
+        data = data if chosen.on_metric else data.with_equal_groups()
         if data.task == BINARY or (chosen.joint and data.task != MULTILABEL):
             return chosen.fit(data, settings)
         parts = enumerate(data.labels)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from evalkit.errors import InputError
 from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
 from evalkit.evaluation.default_metrics import loss_for
@@ -17,7 +19,7 @@ from evalkit.predictions import MULTICLASS, Predictions
 from evalkit.reading import Reading
 from evalkit.results import BEST_SINGLE, Section
 from evalkit.steps import calibration, decisions
-from evalkit.steps.base import Fitter, chain
+from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import mean_of_all
 from evalkit.steps.decisions.goal import Goal
@@ -48,7 +50,10 @@ def tune_chain(
     search = SelectionOptions(member_metric, seed=seed)
     about_scales = check_blendable(data, member_metric)
     stacks = calibrate in calibration.METHODS and calibration.METHODS[calibrate].stacks
-    blends = len(data.models) > 1 and not (stacks and blend in (None, "none"))
+    # Even for a single model, a linear blend has a slope and an intercept to fit.
+    blends = (len(data.models) > 1 or blend == "linear") and not (
+        stacks and blend in (None, "none")
+    )
     # A linear blend puts its members on one scale, and its output is calibrated.
     linear = blends and (blend == "linear" or (not blend and has_known_loss(member_metric, data)))
     job.notices += [] if linear else about_scales
@@ -64,7 +69,11 @@ def tune_chain(
         stages["decide"] = _decision_stage(threshold, data, goal, linear, seed)
     used = {name: stage for name, stage in stages.items() if stage}
 
-    selected = job.select(chain("tuned", list(used.values())))
+    tuned_chain = chain("tuned", list(used.values()))
+    only_decides = all(each.needs == "decisions" for each in job.metrics)
+    if goal and only_decides and "calibrate" in used and not calibrate:
+        tuned_chain = _without_idle_calibration(tuned_chain, decisions.untuned(data))
+    selected = job.select(tuned_chain)
     if goal:
         method = threshold if threshold in decisions.METHODS else "exact"
         job.notices += check_constraints(goal, method, selected)
@@ -105,6 +114,23 @@ def _calibration_matters(
     undone = threshold not in ("none", "expected") and data.task != MULTICLASS
     decides = metrics[0].needs == "decisions" and not undone
     return data.has_class_scores() and (decides or any(m.needs == "probabilities" for m in metrics))
+
+
+def _without_idle_calibration(tuned: Fitter, default_rule: Fitter) -> Fitter:
+    """Leave out a calibrator that is followed by the default rule and changes no decision."""
+
+    def fit(data: Predictions) -> Fit:
+        full = tuned.fit(data)
+        *earlier, calibrator, rule = full.stages
+        if rule.steps != default_rule.fit(data).steps or not calibrator.steps:
+            return full
+        stages = (*earlier, Fit("none"), rule)
+        steps = tuple(step for stage in stages for step in stage.steps)
+        short = replace(full, steps=steps, stages=stages)
+        same = np.array_equal(data.decisions(short.apply(data)), data.decisions(full.apply(data)))
+        return short if same else full
+
+    return Fitter(tuned.name, fit)
 
 
 def _calibration_stage(

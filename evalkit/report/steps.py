@@ -14,10 +14,13 @@ def describe_steps(steps: Steps, most: int = 8) -> str:
 
 
 def describe_recipe(steps: Steps) -> str:
-    """Where steps of different kinds follow each other, each starts with its kind."""
-    parts = ((step["kind"], describe_step(step)) for step in steps)
-    named = (text if text.partition(" ")[0] == kind else f"{kind} {text}" for kind, text in parts)
-    return "; then ".join(named) or "no change"
+    return "; then ".join(map(_with_kind, steps)) or "no change"
+
+
+def _with_kind(step: Mapping[str, Any]) -> str:
+    """Among other steps, a bare list of members needs its kind in front."""
+    kind, text = step["kind"], describe_step(step)
+    return f"{kind} {text}" if "weights" in step and text.partition(" ")[0] != kind else text
 
 
 def cut_points(steps: Steps) -> list[float]:
@@ -27,9 +30,17 @@ def cut_points(steps: Steps) -> list[float]:
 
 
 def by_class(steps: Steps) -> dict[str, Mapping[str, float]]:
-    """The fields of the steps that fit values for each class, which are named after one of them."""
-    fitted = (step for step in steps if isinstance(step.get(step["kind"]), Mapping))
-    return {name: values for step in fitted for name, values in step.items() if name != "kind"}
+    """The fields of the steps that fit values for each class, which are named after one of them.
+
+    A step that gives every class the same values is left out, as its description says it all.
+    """
+    found: dict[str, Mapping[str, float]] = {}
+    for step in steps:
+        if isinstance(step.get(step["kind"]), Mapping):
+            fields = {name: values for name, values in step.items() if name != "kind"}
+            if any(len(set(values.values())) > 1 for values in fields.values()):
+                found |= fields
+    return found
 
 
 def rule_of(step: Mapping[str, Any]) -> str:

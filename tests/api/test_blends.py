@@ -81,3 +81,34 @@ def test_a_stage_that_changes_nothing_has_no_rung():
     result = evalkit.tune(frame, "accuracy,logloss")
     assert [step["kind"] for step in result.steps] == ["threshold"]
     assert [rung["stage"] for rung in result.details["ladder"]] == ["best single"]
+
+
+def test_a_probability_is_kept_before_its_rescaled_copy():
+    frame = builders.binary(models=SEVERAL)
+    found = evalkit.tune(frame.assign(wide=1000 * frame.a), "logloss", y_pred=["wide", *SEVERAL])
+    assert found.steps == evalkit.tune(frame, "logloss").steps
+
+
+def test_constant_members_get_no_weight():
+    truth = np.random.default_rng(0).normal(size=500)
+    (step,) = evalkit.tune(pd.DataFrame({"y_true": truth, "a": 0.3, "b": 0.1}), "rmse").steps
+    assert step["weights"] == {"a": 0}
+    assert step["intercept"] == pytest.approx(truth.mean())
+
+
+def test_a_linear_blend_of_one_model_corrects_its_slope_and_bias():
+    truth = np.random.default_rng(0).normal(size=100)
+    frame = pd.DataFrame({"y_true": truth, "y_pred": 2 * truth + 1})
+    (step,) = evalkit.tune(frame, "rmse", blend="linear").steps
+    assert (step["weights"]["y_pred"], step["intercept"]) == pytest.approx((0.5, -0.5))
+
+
+def test_one_model_that_needs_no_tuning_gets_the_top_class_and_nothing_else():
+    truth = np.arange(150) % 3
+    chances = {f"proba_{label}": 0.3 + 0.1 * (truth == label) for label in range(3)}
+    frame = pd.DataFrame({"y_true": truth, **chances})
+    lines, tables = fitting.tune(evalkit.tune(frame, "f1_macro"))
+    shown = [[row[0].text for row in table.rows] for table in tables if table.rows]
+    assert lines[-1] == "Recipe: the top class."
+    assert shown == [["as given"], ["tuned", "as given (baseline)"]]
+    assert len(evalkit.tune(frame, "f1_macro,logloss").steps) == 2

@@ -11,6 +11,8 @@ from evalkit.steps.calibration.stacking import LogisticStack
 from evalkit.steps.decisions.binary import Threshold
 from evalkit.steps.decisions.cuts import Cuts
 from evalkit.steps.decisions.labels import Thresholds
+from evalkit.steps.decisions.multipliers import Multipliers
+from evalkit.steps.linear.numbers import Linear
 
 
 @pytest.mark.parametrize(
@@ -19,6 +21,9 @@ from evalkit.steps.decisions.labels import Thresholds
         (Threshold(0.123456789), "threshold 0.123456789"),
         (Cuts((0.5, 1.5, 2.5), (0, 1, 2, 3)), "cuts 0.5, 1.5 and 1 more"),
         (Thresholds({"cat": 0.2, "dog": 0.7}), "thresholds cat=0.2, dog=0.7"),
+        (Thresholds({"cat": 0.2, "dog": 0.2}), "threshold 0.2 for every label"),
+        (Multipliers({"cat": 1.0, "dog": 1.0}), "the top class"),
+        (Linear({"a": 0.5, "b": 0.00028}, 1.0, False), "a 0.50, b 0.00028, intercept 1"),
         (Blend({"a": 0.5, "b": 0.5}), "a, b"),
         (Blend({"a": 0.25, "b": 0.75}), "b 0.75, a 0.25"),
         (Power(1.23456), "power (exponent=1.235)"),

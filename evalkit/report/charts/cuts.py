@@ -90,8 +90,8 @@ def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
 
 def _by_class(result: Result, kind: str, fitted: Mapping[str, float]) -> Chart:
     noun, multiplies = kind.removesuffix("s"), result.task != "multilabel"
-    by_fold = [fields[kind] for fields in map(by_class, _fold_steps(result)) if kind in fields]
-    untuned = 1 if multiplies else 0.5
+    by_fold = [step[kind] for steps in _fold_steps(result) for step in steps if kind in step]
+    untuned = 0 if kind == "costs" else 1 if multiplies else 0.5
 
     def extras(axes: Axes) -> None:
         keys: list[LegendKey] = [(axes.axvline(untuned, color=GREY, linewidth=0.9), "untuned")]
@@ -100,7 +100,9 @@ def _by_class(result: Result, kind: str, fitted: Mapping[str, float]) -> Chart:
             keys.append(
                 (axes.plot(*zip(*others, strict=True), **_FOLD_MARK)[0], "each fold's choice")
             )
-        if multiplies and min(fitted.values()) > 0:
+        # Within a narrow range, a logarithmic axis would have a single tick.
+        shown = [untuned, *fitted.values(), *(value for value, _ in others)]
+        if multiplies and 0 < 4 * min(shown) <= max(shown):
             axes.set_xscale("log")
             axes.xaxis.set_major_locator(LogLocator(2, numticks=6))
             axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.3g}"))

@@ -20,9 +20,9 @@ from evalkit.report.charts.base import (
     name_cells,
 )
 from evalkit.report.charts.rows import MOST_ROWS, bars
-from evalkit.report.layouts.ensemble import by_weight, weight_text
+from evalkit.report.layouts.ensemble import by_weight, member_count, weight_text
 from evalkit.report.wrapping import clipped
-from evalkit.results import INPUT, Result
+from evalkit.results import Result
 from evalkit.sections import ChosenMoves, Correlations, ExploredMoves, FoldsKeptIn, TargetBlends
 
 _MOST_NAMED_MOVES = 7
@@ -113,7 +113,7 @@ def correlations(result: Result) -> Iterator[Chart]:
                 axes.text(b + 0.5, a + 0.5, text, ha="center", va="center", size=size, color=colour)
         name_cells(axes, names, slanted)
 
-    total = len({row.model for row in result.results if row.role == INPUT})
+    total = member_count(result)
     some = f" ({len(names)} of {total:,})" if len(names) < total else ""
     caption = "Darker pairs are more alike, and so add less to each other in a blend."
     height = max(HEIGHT, 0.9 + 0.2 * len(names) + 0.055 * longest * slanted)

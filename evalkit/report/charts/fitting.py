@@ -21,7 +21,7 @@ from evalkit.report.charts.cuts import decision
 from evalkit.report.charts.ensemble import correlations, search, weights
 from evalkit.report.charts.rows import Dot, dots
 from evalkit.report.charts.scores import reliability
-from evalkit.report.layouts.fitting import basis_name, method_name, ranked_methods
+from evalkit.report.layouts.fitting import basis_name, method_name, ranked_methods, stage_name
 from evalkit.results import BASELINE, SELECTED, Curve, Result
 from evalkit.sections import Folds, Ladder, Reliability
 
@@ -54,7 +54,8 @@ def prune(result: Result) -> Iterator[Chart]:
 
 
 def tune(result: Result) -> Iterator[Chart]:
-    yield _ladder(result)
+    if len(result.entries(Ladder)) > 1 or not result.entries(Folds):
+        yield _ladder(result)
     yield from weights(result)
     yield from decision(result)
     yield from correlations(result)
@@ -94,13 +95,15 @@ def _methods(result: Result) -> Iterator[Chart]:
 
 def _folds(result: Result) -> Iterator[Chart]:
     if folds := result.entries(Folds):
+        (row,) = (row for row in ranked_methods(result) if row.role == BASELINE)
+        baseline = method_name(result, row.role, row.model)
         yield dots(
             "Each fold, held out",
             "A gain that shows in every fold is likelier to hold on new rows.",
             [f"fold {fold.fold}" for fold in folds],
             {
                 "fitted": [Dot(fold.value) for fold in folds],
-                "baseline": [Dot(fold.baseline, colour=GREY) for fold in folds],
+                baseline: [Dot(fold.baseline, colour=GREY) for fold in folds],
             },
             axis_name(*result.first_metric),
         )
@@ -119,7 +122,7 @@ def _ladder(result: Result) -> Chart:
     return dots(
         "What each stage added",
         f"{basis_name(result).capitalize()}. Green is a gain, red a loss.",
-        [f"{'+ ' * bool(at)}{stage.stage}: {stage.method}" for at, stage in enumerate(stages)],
+        [f"{stage_name(result, stage)}: {stage.method}" for stage in stages],
         {metric: [Dot(stage.value) for stage in stages]},
         axis_name(metric, direction),
         remarks=[number(stage.value) for stage in stages],

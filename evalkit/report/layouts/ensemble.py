@@ -3,10 +3,19 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from evalkit.report.cells import bar, decimals, extreme, marked, numeric, signed_bar, with_arrow
+from evalkit.report.cells import (
+    bar,
+    decimals,
+    extreme,
+    marked,
+    number,
+    numeric,
+    signed_bar,
+    with_arrow,
+)
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import INPUT, Result
+from evalkit.results import BEST_SINGLE, CROSS_FITTED, INPUT, Result
 from evalkit.sections import (
     BestRounds,
     Breaches,
@@ -20,6 +29,11 @@ from evalkit.sections import (
 )
 
 _NEAR_COPY = 0.999
+
+
+def member_count(result: Result) -> int:
+    """A lone model may have no row of its own, since the baseline's row is that model."""
+    return len({row.model for row in result.results if row.role == INPUT}) or 1
 
 
 def members(result: Result) -> Table:
@@ -45,6 +59,9 @@ def members(result: Result) -> Table:
     columns[""] = lambda name: _weight_bar(weights, name, 6 if costs else 12)
     names = by_weight(alone, weights) if weights else []
     notes = [_savings(costs, weights)] if costs else []
+    singles = (r for r in result.results if (r.model, r.basis) == (BEST_SINGLE, CROSS_FITTED))
+    if any(r.metric == metric and number(r.value) != number(best) for r in singles):
+        notes.append("Alone is on all rows at once. The best single is chosen and scored by fold.")
     if result.entries(TargetBlends):
         notes.append("A weight is the member's mean over the targets' own blends.")
     for name, rounds in result.entries(BestRounds):
@@ -108,4 +125,7 @@ def path(result: Result) -> Table:
         "members": lambda move: move.size,
         with_arrow(searched, result.directions): lambda move: move.value,
     }
-    return tabulate("Path, in sample", [*start, *result.entries(ChosenMoves)], columns)
+    notes = []
+    if start and start[0].size < member_count(result):
+        notes.append("Copies and constant members are left out from the start.")
+    return tabulate("Path, in sample", [*start, *result.entries(ChosenMoves)], columns, notes)

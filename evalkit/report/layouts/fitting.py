@@ -14,11 +14,12 @@ from evalkit.report.cells import (
     marked,
     number,
     numeric,
+    signed_bar,
     span,
     with_arrow,
 )
 from evalkit.report.document import Cell, Table
-from evalkit.report.layouts.ensemble import members, path
+from evalkit.report.layouts.ensemble import member_count, members, path
 from evalkit.report.layouts.score import undefined_notes
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.report.steps import by_class, describe_recipe, describe_steps, rule_of
@@ -61,8 +62,8 @@ def calibrate(result: Result) -> Layout:
 
 
 def prune(result: Result) -> Layout:
-    total = len({row.model for row in result.results if row.role == INPUT})
-    verdict = f"Keep {len(result._weights)} of {total}: {describe_steps(result.steps)}"
+    kept = f"{len(result._weights)} of {member_count(result)}"
+    verdict = f"Keep {kept}: {describe_steps(result.steps)}"
     tables = [_methods(result), members(result), path(result), _folds(result)]
     return [verdict, *_outcome(result)], tables
 
@@ -84,16 +85,17 @@ def ranked_methods(result: Result) -> list[Row]:
     """The first metric's honest values: the selected method's, then the others from the best."""
     (metric, direction), basis = result.first_metric, honest_basis(result)
     rows = [r for r in result.results if r.role != INPUT and (r.metric, r.basis) == (metric, basis)]
+    if member_count(result) == 1:
+        # The best of one model is that model, which the baseline already shows.
+        rows = [r for r in rows if r.model != BEST_SINGLE]
     return sorted(best_first(rows, lambda r: r.value, direction), key=lambda r: r.role != SELECTED)
 
 
 def _outcome(result: Result) -> list[str]:
     """The value, and its gain over what a user would do instead: take the best single model."""
     selected, *others = ranked_methods(result)
-    rivals = [row for row in others if row.role == BASELINE]
-    if len({row.model for row in result.results if row.role == INPUT}) > 1:
-        singles = (row for row in others if row.model == BEST_SINGLE and row.value is not None)
-        rivals = [*singles, *rivals]
+    rivals = [row for row in others if row.model == BEST_SINGLE and row.value is not None]
+    rivals += [row for row in others if row.role == BASELINE]
     against = " and ".join(_rival(result, row) for row in rivals)
     value = number(selected.value) + (f" (sd {sd})" if (sd := deviation(selected)) else "")
     lines = [f"{selected.metric} {value} {basis_name(result)}, against {against}."]
@@ -112,7 +114,7 @@ def _rival(result: Result, row: Row) -> str:
         "none": "before",
         "as given": "as given",
         "rounding": "by rounding",
-        "mean": "for the mean of all",
+        "mean": "for the mean of all" if member_count(result) > 1 else "as given",
         BEST_SINGLE: "for the best single member",
     }
     text = f"{number(row.value)} {phrases.get(row.model, f'for the {row.model}')}"
@@ -135,9 +137,9 @@ def _gain(gain: Comparison, baseline_breaks: bool) -> str:
     words = {"better": "A real gain", "worse": "A real loss"}.get(gain.verdict, "Within noise")
     if baseline_breaks and gain.verdict == "worse":
         words = "The price of the constraint"
-    size = f"{number(abs(change))} (95% interval {span(low, high)})"
     than = " than the best single's" if gain.baseline == BEST_SINGLE else ""
-    return f"{words}: {gain.metric} is {way}{than} by {size}."
+    moved = f"{way}{than} by {number(abs(change))}" if change else "the same"
+    return f"{words}: {gain.metric} is {moved} (95% interval {span(low, high)})."
 
 
 def _methods(result: Result) -> Table:
@@ -172,7 +174,8 @@ def _methods(result: Result) -> Table:
 
 def method_name(result: Result, role: str, name: str) -> str:
     if role == BASELINE:
-        return f"{'mean of all' if name == 'mean' else name} (baseline)"
+        mean = "mean of all" if member_count(result) > 1 else "as given"
+        return f"{mean if name == 'mean' else name} (baseline)"
     chosen = result.method
     return f"{name}: {chosen}" if role == SELECTED and chosen != name else name
 
@@ -228,10 +231,21 @@ def _reliability(result: Result) -> Table:
     return Table("Reliability", header, body, [note])
 
 
+def stage_name(result: Result, stage: StageScore) -> str:
+    if stage is not result.entries(Ladder)[0]:
+        return f"+ {stage.stage}"
+    return stage.stage if member_count(result) > 1 else "as given"
+
+
 def _ladder(result: Result) -> Table:
     metric, direction = result.first_metric
     stages, sign = result.entries(Ladder), 1 if direction == "higher" else -1
-    largest = max(abs(stage.change or 0) for stage in stages) or 1
+    gains = [sign * (stage.change or 0) for stage in stages]
+    low, high = min(gains), max(gains)
+
+    def gain_bar(stage: StageScore) -> Cell:
+        gain = sign * (stage.change or 0)
+        return signed_bar(gain, low, high, 11) if low < 0 else bar(gain / (high or 1))
 
     def change(stage: StageScore) -> Cell:
         gain = sign * (stage.change or 0)
@@ -239,11 +253,11 @@ def _ladder(result: Result) -> Table:
         return numeric(text, "good" if gain > 0 else "bad" if gain < 0 else "faint")
 
     columns: Columns[StageScore] = {
-        "stage": lambda stage: stage.stage if stage is stages[0] else f"+ {stage.stage}",
+        "stage": lambda stage: stage_name(result, stage),
         "method": lambda stage: stage.method,
         with_arrow(metric, result.directions): lambda stage: stage.value,
         "change": change,
-        "": lambda stage: bar(sign * (stage.change or 0) / largest),
+        "": gain_bar,
     }
     notes = []
     if stages[-1].value != ranked_methods(result)[0].value:

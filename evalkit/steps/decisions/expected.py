@@ -5,6 +5,7 @@ A search on the labels overfits a few hundred positives, and these rules cannot.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,10 @@ class Gains(Step):
     since = 2
     gains: Mapping[str, float]
     costs: Mapping[str, float]
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        return "gains and costs for each class"
 
     def apply(self, data: Predictions) -> Output:
         output = data.output

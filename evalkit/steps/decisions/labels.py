@@ -30,6 +30,11 @@ class Thresholds(Step):
     kind = "thresholds"
     thresholds: Mapping[str, float]
 
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        first, *others = set(form["thresholds"].values())
+        return super().describe(form, most) if others else f"threshold {first!r} for every label"
+
     def apply(self, data: Predictions) -> Output:
         output = data.output
         decisions = output.scores >= [self.thresholds[label] for label in data.labels]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,11 @@ class Multipliers(Step):
     def __post_init__(self) -> None:
         if min(self.multipliers.values()) <= 0:
             raise ValueError("multipliers must be positive")
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        alike = len(set(form["multipliers"].values())) == 1
+        return "the top class" if alike else super().describe(form, most)
 
     def apply(self, data: Predictions) -> Output:
         output = data.output

@@ -28,13 +28,13 @@ def has_known_loss(metric: Metric, data: Predictions) -> bool:
 
 
 def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
-    """The pool for class scores, and for numbers the linear blend with its bend."""
+    """The pool for class scores, and for numbers the linear blend with its smooth correction."""
 
     def learn(rows: Predictions) -> Step:
         sample = _sample(rows, metric, seed)
         if rows.has_class_scores():
             return fit_pool(sample, rows)
-        return _of_numbers(sample, metric, bend=not _ignores_levels(metric, rows))
+        return _blend_numbers(sample, metric, bend=not _ignores_levels(metric, rows))
 
     return one_step("pool" if data.has_class_scores() else "linear", _by_label(learn))
 
@@ -42,7 +42,7 @@ def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
 def shrinking_blends(
     data: Predictions, metric: Metric, seed: int
 ) -> Iterator[tuple[str | None, Step]]:
-    """The member dropped and the plain linear blend of the rest, from all members down to one."""
+    """Drop one member at a time. Yield its name and the plain linear blend of those left."""
     dropped = None
     while True:
         worth: dict[str, float] = dict.fromkeys(data.models, 0)
@@ -55,21 +55,20 @@ def shrinking_blends(
 
 
 def _plain_blend(data: Predictions, metric: Metric, seed: int, worth: dict[str, float]) -> Step:
-    """Also adds to each member's `worth` the part of the blend that no other could replace."""
+    """Fit one weight a member, and add to each member's `worth` what no other could replace."""
     sample = _sample(data, metric, seed)
     step: Step
     if data.has_class_scores():
         step, columns = fit_log_linear(sample, data)
     else:
-        step, columns = _of_numbers(sample, metric, bend=False), sample.scores
-    for (name, weight), own in zip(
-        step.member_weights.items(), _own_variance(sample, columns), strict=True
-    ):
-        worth[name] += weight**2 * own
+        step, columns = _blend_numbers(sample, metric, bend=False), sample.scores
+    variances = _unexplained_variance(sample, columns)
+    for (name, weight), variance in zip(step.member_weights.items(), variances, strict=True):
+        worth[name] += weight**2 * variance
     return step
 
 
-def _own_variance(sample: Sample, columns: Array) -> Array:
+def _unexplained_variance(sample: Sample, columns: Array) -> Array:
     """For each member, the variance that is left once the others have explained what they can."""
     centred = (columns - sample.mean(columns)).T * np.sqrt(sample.weights)
     centred = centred.reshape(len(sample.names), -1)
@@ -79,6 +78,8 @@ def _own_variance(sample: Sample, columns: Array) -> Array:
 
 
 def _by_label(learn: Callable[[Predictions], Step]) -> Callable[[Predictions], Step]:
+    """Let a multilabel task be fitted one label at a time, and any other task as a whole."""
+
     def of_any_task(data: Predictions) -> Step:
         if data.task != MULTILABEL:
             return learn(data)
@@ -92,6 +93,7 @@ def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
     if data.has_class_scores():
         return draw_sample(data, seed)
     if metric.known_as == "mape" and data.true_values().all():
+        # A percentage error is an absolute error that is weighted by one over the truth.
         weights = 1 if data.weights is None else data.weights
         data = replace(data, weights=weights / np.abs(data.true_values()))
     return draw_sample(data, seed, to_logs if metric.known_as in _LOGARITHMIC else np.asarray)
@@ -115,6 +117,6 @@ def _without_levels(data: Predictions) -> Predictions:
     return replace(data, task=REGRESSION, truth=truth, models=models, labels=())
 
 
-def _of_numbers(sample: Sample, metric: Metric, bend: bool) -> Step:
+def _blend_numbers(sample: Sample, metric: Metric, bend: bool) -> Step:
     absolute = metric.known_as in (*_ABSOLUTE, "medae", "smape")
     return fit_linear(sample, absolute, metric.known_as in _LOGARITHMIC, bend)

@@ -9,7 +9,7 @@ from evalkit.predictions import Array, softmax
 from evalkit.steps.linear.sample import Sample
 
 _FLOOR = 1e-4
-"""Added before a logarithm, so that a member that says 0 or 1 cannot outvote all the others."""
+"""This is added before a logarithm, so that a member that says 0 or 1 cannot outvote the rest."""
 _SMALLEST_GAIN = 0.01
 """Newton's method stops when a step promises less than this much summed loss."""
 
@@ -33,15 +33,15 @@ def to_probabilities(logits: Array) -> Array:
 class Solution(NamedTuple):
     shared: Array
     own: Array
-    """A row for each class; a single one for two classes."""
+    """It has a row for each class, but only one row when there are two classes."""
     loss: float
     """The summed cross-entropy, without the ridge."""
-    freedom: float
-    """The effective number of parameters."""
+    effective_parameters: float
+    """A weight that the ridge holds back counts as less than one."""
 
 
 @dataclass(frozen=True)
-class Problem:
+class LogisticProblem:
     sample: Sample
     shared: Array
     """(rows, features) for two classes, else (rows, classes, features). Each has one weight."""
@@ -56,19 +56,21 @@ class Problem:
         self, prior: Array, shared_ridge: Array | float, own_ridge: Array | float
     ) -> Solution:
         """The shared weights are drawn toward the prior, and the classes' own toward 0."""
-        owned = (self.outputs, self.own.shape[1])
-        centre = np.concatenate([prior, np.zeros(owned).ravel()])
+        own_shape = (self.outputs, self.own.shape[1])
+        centre = np.concatenate([prior, np.zeros(own_shape).ravel()])
         parts = (
             np.broadcast_to(shared_ridge, prior.shape),
-            np.broadcast_to(own_ridge, owned).ravel(),
+            np.broadcast_to(own_ridge, own_shape).ravel(),
         )
         ridge, weights = np.concatenate(parts), centre
         logits = self._logits(weights)
         cost = self._loss(logits)
+        # Each Newton step is halved until it lowers the cost.
         for _ in range(50):
             slope, curvature = self._derivatives(logits)
-            slope, steepened = slope + ridge * (weights - centre), curvature + np.diag(ridge)
-            step = np.linalg.solve(steepened, -slope)
+            slope = slope + ridge * (weights - centre)
+            ridged_curvature = curvature + np.diag(ridge)
+            step = np.linalg.solve(ridged_curvature, -slope)
             change = self._logits(step)
             for size in 0.5 ** np.arange(30):
                 moved = weights + size * step
@@ -78,9 +80,9 @@ class Problem:
                     break
             if -slope @ step < _SMALLEST_GAIN:
                 break
-        freedom = float(np.trace(np.linalg.solve(steepened, curvature)))
+        effective_parameters = float(np.trace(np.linalg.solve(ridged_curvature, curvature)))
         shared, own = np.split(weights, [len(prior)])
-        return Solution(shared, own.reshape(owned), self._loss(logits), freedom)
+        return Solution(shared, own.reshape(own_shape), self._loss(logits), effective_parameters)
 
     def _logits(self, weights: Array) -> Array:
         shared, own = np.split(weights, [self.shared.shape[-1]])
@@ -113,10 +115,8 @@ class Problem:
         squares, scaled = np.zeros((len(slope), len(slope))), flat * np.sqrt(mass).reshape(-1, 1)
         squares[:shared, :shared] = scaled.T @ scaled
         for at in range(classes if own else 0):
-            block, weighted = (
-                slice(shared + at * own, shared + (at + 1) * own),
-                self.own.T * mass[:, at],
-            )
+            block = slice(shared + at * own, shared + (at + 1) * own)
+            weighted = self.own.T * mass[:, at]
             squares[block, block] = weighted @ self.own
             squares[block, :shared] = weighted @ self.shared[:, at]
             squares[:shared, block] = squares[block, :shared].T

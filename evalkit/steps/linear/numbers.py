@@ -13,9 +13,9 @@ from evalkit.steps.linear.signed import SignedBlend
 
 # A ridge is in units of the errors' variance, against a summed loss.
 _RIDGES = np.logspace(-3, 4, 29)
-_MOST_WEIGHT_RIDGE = 50.0
+_LARGEST_WEIGHT_RIDGE = 50.0
 _PRIOR_RIDGE = 20.0
-_CENTRES = 100
+_BUMP_COUNT = 100
 _EVIDENCE_FOR_A_BEND = 2.0
 """A bend is kept when it makes the rows e² times likelier, which pays for its parameters."""
 
@@ -58,10 +58,10 @@ class Bend:
 
     axes: Matrix
     origin: tuple[float, ...]
-    """The coordinates are the members' scores times the axes, less this."""
+    """The coordinates are the members' scores times the axes, less the origin."""
     low: tuple[float, ...]
     high: tuple[float, ...]
-    """The coordinates that the fit saw. Outside them the correction fades to nothing."""
+    """The fit saw coordinates from `low` to `high`. Outside them the correction fades away."""
     centres: Matrix
     heights: tuple[float, ...]
     slopes: tuple[float, ...]
@@ -106,22 +106,21 @@ class _Regression(NamedTuple):
 
 
 def _solve(
-    columns: Array, target: Array, precision: Array, known: Array, most: float
+    columns: Array, target: Array, precision: Array, fixed_ridges: Array, largest_ridge: float
 ) -> _Regression:
-    """The first columns have `known` ridges. The rest share the ridge with the best evidence."""
+    """Ridge regression. The first columns have fixed ridges, and the rest share the one that
+    makes the rows likeliest."""
     scaled = columns * np.sqrt(precision)[:, None]
-    gram, moment, first = scaled.T @ scaled, columns.T @ (precision * target), len(known)
+    gram, moment, first = scaled.T @ scaled, columns.T @ (precision * target), len(fixed_ridges)
     # With the first columns eliminated, one eigendecomposition solves the rest for any ridge.
     coupling = gram[first:, :first]
     eliminated = np.linalg.solve(
-        gram[:first, :first] + np.diag(known), np.column_stack([coupling.T, moment[:first]])
+        gram[:first, :first] + np.diag(fixed_ridges), np.column_stack([coupling.T, moment[:first]])
     )
     spectrum, basis = np.linalg.eigh(gram[first:, first:] - coupling @ eliminated[:, :-1])
-    spectrum, signal = (
-        np.maximum(spectrum, 0),
-        basis.T @ (moment[first:] - coupling @ eliminated[:, -1]),
-    )
-    ridges = np.minimum(_RIDGES, most)[:, None]
+    spectrum = np.maximum(spectrum, 0)
+    signal = basis.T @ (moment[first:] - coupling @ eliminated[:, -1])
+    ridges = np.minimum(_RIDGES, largest_ridge)[:, None]
     evidence = (signal**2 / (spectrum + ridges) - np.log1p(spectrum / ridges)).sum(axis=1) / 2
     ridge = float(ridges[evidence.argmax(), 0])
     rest = basis @ (signal / (spectrum + ridge))
@@ -130,7 +129,12 @@ def _solve(
 
 
 def _regress(
-    sample: Sample, columns: Array, errors: Array, known: Array, most: float, absolute: bool
+    sample: Sample,
+    columns: Array,
+    errors: Array,
+    fixed_ridges: Array,
+    largest_ridge: float,
+    absolute: bool,
 ) -> _Regression:
     """Estimate the noise from the errors, solve, and repeat. Absolute loss also reweighs rows."""
     tiny = 1e-7 * np.sqrt(sample.mean(sample.truth**2)) + 1e-30
@@ -140,7 +144,9 @@ def _regress(
             variance = usual * np.maximum(np.abs(errors), 0.3 * usual)
         else:
             variance = sample.mean(errors**2) + tiny**2
-        found = _solve(columns, sample.truth, sample.weights / variance, known, most)
+        found = _solve(
+            columns, sample.truth, sample.weights / variance, fixed_ridges, largest_ridge
+        )
         errors = found.errors
     return found
 
@@ -156,23 +162,29 @@ def _prior_shares(sample: Sample, members: Array, truth: Array) -> Array:
 
 
 def fit_linear(sample: Sample, absolute: bool, log1p: bool, bend: bool) -> Linear:
+    """Fit the weights. With `bend`, add a smooth correction if the rows give evidence of one."""
     level, centre = sample.mean(sample.truth), sample.mean(sample.scores)
     unit = float(np.abs(sample.truth - level).max()) or 1.0
     truth, members = (sample.truth - level) / unit, sample.scores - centre
     # Each member is put on the truth's scale, so that its own scale cannot matter.
     scales = sample.mean(members * truth[:, None]) / np.maximum(sample.mean(members**2), 1e-300)
+    # Centring leaves a constant member with rounding errors, which must not be scaled up.
+    scales[np.ptp(sample.scores, axis=0) == 0] = 0
     members *= scales
     prior = _prior_shares(sample, members, truth)
-    rest = replace(sample, truth=truth - members @ prior)
+    # The ridge draws the weights toward the prior, because only what that misses is regressed.
+    missed = replace(sample, truth=truth - members @ prior)
     columns = np.column_stack([np.ones(len(truth)), members])
-    flat = _regress(rest, columns, rest.truth, np.zeros(1), _MOST_WEIGHT_RIDGE, absolute)
-    shares = prior + flat.weights[1:]
+    straight = _regress(missed, columns, missed.truth, np.zeros(1), _LARGEST_WEIGHT_RIDGE, absolute)
+    shares = prior + straight.weights[1:]
     weights = unit * shares * scales
-    intercept = float(level + unit * flat.weights[0] - centre @ weights)
+    intercept = float(level + unit * straight.weights[0] - centre @ weights)
     step = Linear(dict(zip(sample.names, weights.tolist(), strict=True)), intercept, log1p)
 
     blended = members @ shares
-    spread, noise = (float(np.sqrt(sample.mean(values**2))) for values in (blended, flat.errors))
+    spread, noise = (
+        float(np.sqrt(sample.mean(values**2))) for values in (blended, straight.errors)
+    )
     if not (bend and noise > 1e-6 * spread > 0):
         return step
     # The first coordinate is the blend, and each other is a member's departure from it.
@@ -181,16 +193,18 @@ def fit_linear(sample: Sample, absolute: bool, log1p: bool, bend: bool) -> Linea
     widths = np.maximum(np.sqrt(sample.mean((members @ axes) ** 2)), 1e-3 * spread)
     axes /= widths * np.sqrt(np.where(np.arange(count + 1), 2 * count, 2))
     places, order = members @ axes, np.argsort(blended, kind="stable")
+    # The bumps are centred on rows that are evenly spaced through the blend's quantiles.
     reached = np.cumsum(sample.weights[order]) / sample.weights.sum()
-    centres = places[order[np.searchsorted(reached, (np.arange(_CENTRES) + 0.5) / _CENTRES)]]
+    centres = places[order[np.searchsorted(reached, (np.arange(_BUMP_COUNT) + 0.5) / _BUMP_COUNT)]]
+    # Neighbouring bumps overlap. Whitening them makes a plain ridge favour smooth corrections.
     spectrum, basis = np.linalg.eigh(_bumps(centres, centres))
     whitening = noise * basis / np.sqrt(np.maximum(spectrum, 0) + 1e-4)
     columns = np.column_stack([columns, _bumps(places, centres) @ whitening])
-    known = np.where(np.arange(count + 1), flat.ridge, 0)
-    bent = _regress(rest, columns, flat.errors, known, np.inf, absolute)
+    fixed_ridges = np.where(np.arange(count + 1), straight.ridge, 0)
+    bent = _regress(missed, columns, straight.errors, fixed_ridges, np.inf, absolute)
     if not bent.evidence > _EVIDENCE_FOR_A_BEND:
         return step
-    change = unit * (bent.weights[: count + 1] - flat.weights)
+    change = unit * (bent.weights[: count + 1] - straight.weights)
     correction = Bend(
         axes=tuple(map(tuple, (scales[:, None] * axes).tolist())),
         origin=tuple(((centre * scales) @ axes).tolist()),

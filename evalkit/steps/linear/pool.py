@@ -12,7 +12,7 @@ import numpy as np
 
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.linear.logistic import Problem, log_odds, sigmoid, to_probabilities
+from evalkit.steps.linear.logistic import LogisticProblem, log_odds, sigmoid, to_probabilities
 from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum
 from evalkit.steps.linear.signed import SignedBlend
 
@@ -22,9 +22,9 @@ _WEIGHT_RIDGE = 30.0
 _ROOT_RIDGE = 1.0
 _BIAS_RIDGE = 10.0
 _MATRIX_RIDGE = 50.0
-# The cost of the matrix grows with the fourth power of the classes, and of biases with the square.
-_MATRIX_CLASSES = 20
-_BIAS_CLASSES = 100
+# Fitting time grows with the classes: as their fourth power for a matrix, their square for biases.
+_MOST_CLASSES_FOR_A_MATRIX = 20
+_MOST_CLASSES_FOR_BIASES = 100
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,10 @@ class LogLinear(SignedBlend):
     intercepts: tuple[float, ...]
     raw: tuple[str, ...]
     """The members whose scores are taken as log odds."""
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        return f"{super().describe(form, most)}, in log odds"
 
     def apply(self, data: Predictions) -> Output:
         def blend(scores: Array) -> Array:
@@ -85,7 +89,7 @@ class Pool(SignedBlend):
             logits = mix(logs, self.weights.values()) + mix(_roots(chances), self.roots)
             if self.vote_weight:
                 logits += self.vote_weight * (
-                    _voted(chances, self.vote)[:, 0] - mix(logs, self.vote)
+                    _vote_log_odds(chances, self.vote)[:, 0] - mix(logs, self.vote)
                 )
             if self.matrix:
                 logits += np.einsum("nk,ck->nc", mix(logs, self.vote), np.array(self.matrix))
@@ -111,19 +115,19 @@ def _roots(chances: Array) -> Array:
     return np.sqrt(chances) - np.sqrt(1 - chances) if chances.ndim == 2 else np.sqrt(chances)
 
 
-def _voted(chances: Array, vote: tuple[float, ...]) -> Array:
+def _vote_log_odds(chances: Array, vote: tuple[float, ...]) -> Array:
     """The log odds of a vote on two classes, as one column."""
     return log_odds(mix(chances, vote).clip(0, 1)[:, None])
 
 
-def _biases(sample: Sample) -> Array:
-    """The column that gives each class a bias, or no column."""
-    affordable = sample.scores.ndim == 2 or sample.scores.shape[1] <= _BIAS_CLASSES
+def _bias_column(sample: Sample) -> Array:
+    """A column of ones gives each class a bias. With too many classes there is no column."""
+    affordable = sample.scores.ndim == 2 or sample.scores.shape[1] <= _MOST_CLASSES_FOR_BIASES
     return np.ones((len(sample.truth), int(affordable)))
 
 
 def _standardised(sample: Sample, raw: list[bool]) -> tuple[Array, Array, Array]:
-    """The members' logits, with raw scores centred and scaled; then that centre and that scale."""
+    """Return the members' logits with raw scores standardised, and the centre and spread used."""
     logits = _as_logits(sample.scores, raw)
     centre = sample.mean(logits).reshape(-1, len(raw)) * raw
     spread = np.sqrt(sample.mean((logits - centre) ** 2).reshape(-1, len(raw)).mean(axis=0))
@@ -137,7 +141,7 @@ def _fit_scales(sample: Sample, raw: list[bool]) -> tuple[MemberScale, ...]:
     for at, is_raw in enumerate(raw):
         # A probability is likely to be nearly calibrated, and nothing is known of a raw score.
         ridges = (0.1, 0.1) if is_raw else (1.0, _BIAS_RIDGE)
-        found = Problem(sample, logits[..., at : at + 1], _biases(sample)).solve(
+        found = LogisticProblem(sample, logits[..., at : at + 1], _bias_column(sample)).solve(
             np.ones(1), *ridges
         )
         slope = float(found.shared[0] / spread[at])
@@ -164,15 +168,11 @@ def _fit_vote(sample: Sample) -> Array:
         ratios = of_truth / (of_truth @ shares)[:, None]
         slope = weights.sum() - weights @ ratios + _VOTE_RIDGE * shares
         curvature = (ratios.T * weights) @ ratios + _VOTE_RIDGE * np.eye(len(shares))
-        step, now = (
-            nonnegative_minimum(curvature, curvature @ shares - slope) - shares,
-            cost(shares),
-        )
+        step = nonnegative_minimum(curvature, curvature @ shares - slope) - shares
         if -slope @ step < 1e-3:
             break
-        shares += step * next(
-            (t for t in 0.5 ** np.arange(20) if cost(shares + t * step) <= now), 0
-        )
+        current, sizes = cost(shares), 0.5 ** np.arange(20)
+        shares += step * next((size for size in sizes if cost(shares + size * step) <= current), 0)
     return shares / shares.sum()
 
 
@@ -183,10 +183,12 @@ def _raw_members(sample: Sample, data: Predictions) -> list[bool]:
 def fit_pool(sample: Sample, data: Predictions) -> Pool:
     scales = _fit_scales(sample, _raw_members(sample, data))
     sample = replace(sample, scores=_calibrated(sample.scores, scales))
-    vote, logs, own = _fit_vote(sample), log_odds(sample.scores), _biases(sample)
-    has_matrix = logs.ndim == 3 and logs.shape[1] <= _MATRIX_CLASSES
+    vote, logs, own = _fit_vote(sample), log_odds(sample.scores), _bias_column(sample)
+    has_matrix = logs.ndim == 3 and logs.shape[1] <= _MOST_CLASSES_FOR_A_MATRIX
     own = np.column_stack([own, logs @ vote]) if has_matrix else own
-    found = Problem(sample, np.concatenate([logs, _roots(sample.scores)], axis=-1), own).solve(
+    found = LogisticProblem(
+        sample, np.concatenate([logs, _roots(sample.scores)], axis=-1), own
+    ).solve(
         np.concatenate([vote, np.zeros(len(vote))]),
         np.repeat([_WEIGHT_RIDGE, _ROOT_RIDGE], len(vote)),
         np.where(np.arange(own.shape[1]), _MATRIX_RIDGE, _BIAS_RIDGE),
@@ -194,13 +196,14 @@ def fit_pool(sample: Sample, data: Predictions) -> Pool:
     (weights, roots), vote_weight = np.split(found.shared, 2), 0.0
     intercepts = found.own[:, :1].sum(axis=1)
     if logs.ndim == 2:
-        # On two classes the vote is about as good, so the two are averaged. The pool's share is
-        # James and Stein's: it grows as its gain outweighs its further parameters.
-        voted = Problem(sample, _voted(sample.scores, tuple(vote)), own).solve(
+        # On two classes the vote is about as good as the pool, so the two are averaged. As in
+        # James-Stein shrinkage, the pool's share grows as its gain outweighs its extra parameters.
+        voted = LogisticProblem(sample, _vote_log_odds(sample.scores, tuple(vote)), own).solve(
             np.ones(1), 1.0, _BIAS_RIDGE
         )
-        gain, cost = 2 * (voted.loss - found.loss), max(found.freedom - voted.freedom, 0)
-        share = max(0.5, 1 - cost / max(gain, 1e-9))
+        gain = 2 * (voted.loss - found.loss)
+        extra_parameters = max(found.effective_parameters - voted.effective_parameters, 0)
+        share = max(0.5, 1 - extra_parameters / max(gain, 1e-9))
         vote_weight = float((1 - share) * voted.shared[0])
         weights, roots = share * weights + vote_weight * vote, share * roots
         intercepts = share * intercepts + (1 - share) * voted.own[0]
@@ -220,7 +223,7 @@ def fit_log_linear(sample: Sample, data: Predictions) -> tuple[LogLinear, Array]
     raw = _raw_members(sample, data)
     logits, centre, spread = _standardised(sample, raw)
     # The ridge is light, because those who name this method want to read its weights.
-    found = Problem(sample, logits, _biases(sample)).solve(
+    found = LogisticProblem(sample, logits, _bias_column(sample)).solve(
         np.full(len(raw), 1 / len(raw)), 5.0, 1.0
     )
     weights = found.shared / spread

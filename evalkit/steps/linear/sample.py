@@ -39,22 +39,22 @@ def draw_sample(
 ) -> Sample:
     """The members that add something, on at most MOST_ROWS rows. Numbers are transformed first."""
     data = data.drop_zero_weights()
-    of_classes, weights = data.has_class_scores(), data.weights
+    has_classes, weights = data.has_class_scores(), data.weights
     weights = np.ones(len(data)) if weights is None else weights / weights.max()
     width = sum(output.scores[0].size for output in data.models.values())
     if len(data) > (most := int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, MOST_ROWS))):
         # Common classes are thinned and weighed back up, so that rare ones keep all their rows.
-        strata = data.truth if of_classes else np.zeros(len(data), int)
+        strata = data.truth if has_classes else np.zeros(len(data), int)
         sizes = np.bincount(strata)
         chances = np.minimum(most / len(sizes) / np.maximum(sizes, 1), 1)[strata]
         rows = np.flatnonzero(np.random.default_rng(seed).random(len(data)) < chances)
         data, weights = data.take(rows), weights[rows] / chances[rows]
     scores = transform(stacked(data, data.models))
-    truth = data.truth if of_classes else transform(data.true_values().astype(float))
+    truth = data.truth if has_classes else transform(data.true_values().astype(float))
     sample = Sample(
         tuple(data.models), scores, truth, weights * weights.sum() / (weights @ weights)
     )
-    sample = sample.of_members(_distinct(sample))
+    sample = sample.of_members(_distinct_members(sample, data))
     return replace(sample, weights=sample.weights / _design_effect(sample, data))
 
 
@@ -74,24 +74,28 @@ def in_blocks(data: Predictions, names: Iterable[str], blend: Callable[[Array], 
     )
 
 
-def _distinct(sample: Sample) -> Array:
-    """The members that are neither constant nor a rescaled copy of an earlier one."""
+def _distinct_members(sample: Sample, data: Predictions) -> Array:
+    """The members that vary, with one of each set of copies: the first, but a probability before a
+    raw score."""
     members = len(sample.names)
     varying = np.flatnonzero(np.ptp(sample.scores, axis=0).reshape(-1, members).max(axis=0) > 0)
     if not len(varying):
         return np.arange(1)
+    is_raw = [not data.models[sample.names[at]].probabilities for at in varying]
+    varying = varying[np.argsort(is_raw, kind="stable")]
     centred = (sample.scores - sample.mean(sample.scores)).reshape(-1, members)[:, varying]
     centred /= np.abs(centred).max(axis=0)
     centred /= np.linalg.norm(centred, axis=0)
-    return varying[~np.tril(np.abs(centred.T @ centred) > 1 - 1e-9, -1).any(axis=1)]
+    copies_an_earlier = np.tril(np.abs(centred.T @ centred) > 1 - 1e-9, -1).any(axis=1)
+    return np.sort(varying[~copies_an_earlier])
 
 
 def _design_effect(sample: Sample, data: Predictions) -> float:
     """How many rows count as one, because the rows of a group err alike."""
     if data.groups is None:
         return 1.0
-    said = np.median(sample.scores, axis=-1)
-    errors = sample.truth - said if said.ndim == 1 else 1 - said[np.arange(len(said)), sample.truth]
+    median, truth = np.median(sample.scores, axis=-1), sample.truth
+    errors = truth - median if median.ndim == 1 else 1 - median[np.arange(len(truth)), truth]
     errors = sample.weights * (errors - sample.mean(errors))
     together = np.bincount(data.groups, errors)
     return max(float(together @ together) / max(float(errors @ errors), 1e-300), 1)

@@ -24,4 +24,9 @@ class SignedBlend(Step):
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
         weights = sorted(form["weights"].items(), key=lambda item: -abs(item[1]))
-        return listed((f"{name} {weight:.2f}" for name, weight in weights), most, str)
+        return listed((f"{name} {_short(weight)}" for name, weight in weights), most, str)
+
+
+def _short(weight: float) -> str:
+    """A member on a wide scale has a tiny weight, which must not read as 0.00."""
+    return f"{weight:.2f}" if abs(weight) >= 0.005 else f"{weight:.2g}"

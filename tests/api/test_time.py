@@ -45,7 +45,7 @@ def assert_only_later_rows_differ(before, after):
         (evalkit.calibrate, {"method": "stack-logistic"}),
         (evalkit.threshold, {"y_pred": "a", "metrics": "f1", "weight": "b"}),
         (evalkit.threshold, {"y_pred": "a", "metrics": "recall", "subject_to": "fp<=30"}),
-        (evalkit.prune, {"metrics": "logloss", "method": "auto"}),
+        (evalkit.prune, {"metrics": "logloss", "method": "caruana"}),
         (evalkit.tune, {"metrics": "f1"}),
         (evalkit.tune, {"metrics": "rmse", "task": "regression", "per": "day"}),
     ],

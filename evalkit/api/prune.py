@@ -8,7 +8,6 @@ from evalkit.evaluation.prune import PruneResult, load_members, select_members
 from evalkit.evaluation.training_options import Training
 from evalkit.metrics import parse_metric, parse_metrics
 from evalkit.options import Columns, FileFormat, Folding, part
-from evalkit.stats.gates import parse_rules
 from evalkit.steps.selection import SelectionOptions
 
 
@@ -23,13 +22,19 @@ def prune(options: PruneOptions) -> PruneResult:
     method, folding = one_of(options.method, METHODS, "--method"), part(options, Folding)
     training = part(options, Training)
     asked = parse_metrics(options.metrics)
-    rules = parse_rules(options.require, "--require", asked)
     # Made now, with a stand-in metric, so that a bad option is refused before any training.
     search = SelectionOptions(
         parse_metric("logloss"), options.tolerance, options.max_size, options.seed
     )
     columns, layout = part(options, Columns), part(options, FileFormat)
     members = load_members(
-        options.predictions, options.data, asked, rules, training, folding, columns, layout
+        options.predictions,
+        options.data,
+        asked,
+        options.require,
+        training,
+        folding,
+        columns,
+        layout,
     )
-    return select_members(members, method, search, rules, folding)
+    return select_members(members, method, search, folding)

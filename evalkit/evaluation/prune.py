@@ -15,12 +15,12 @@ from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.result_parts import facts_of
 from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.metrics import Metric, Scorer, distinct
-from evalkit.options import Columns, FileFormat, Folding
+from evalkit.options import Columns, FileFormat, Folding, Names
 from evalkit.predictions import Array, Predictions
 from evalkit.reading import Input, Inputs, Reading, ReadRequirements, read
 from evalkit.results import Notice
 from evalkit.sections import BestRounds
-from evalkit.stats.gates import Rule
+from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps import selection
 from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.blend import mean_of_all
@@ -60,6 +60,7 @@ class Members(NamedTuple):
     """The members' out-of-fold predictions."""
     metrics: list[Metric]
     """Those asked for, or else the YAML file's, or else the default."""
+    rules: list[Rule]
     new_rows: Reading | None = None
     trained: "Trained | None" = None
 
@@ -68,14 +69,13 @@ def load_members(
     predictions: Inputs,
     data: "Input | None",
     asked: list[Metric],
-    rules: list[Rule],
+    require: Names | None,
     training: Training,
     folding: Folding,
     columns: Columns,
     layout: FileFormat,
 ) -> Members:
     """Read stored predictions or, given a YAML file and a table, train the members."""
-    gated = [rule.metric for rule in rules]
     if pair := _models_and_data(predictions, data):
         from evalkit.training import FIT_FUNCTION
         from evalkit.workers.processes import LocalWorkers
@@ -84,22 +84,22 @@ def load_members(
             from evalkit.evaluation.train_members import train_members
 
             return Members(
-                *train_members(*pair, asked, gated, workers, training, folding, columns, layout)
+                *train_members(*pair, asked, require, workers, training, folding, columns, layout)
             )
     refuse_without_yaml(vars(training).items())
-    needs = ReadRequirements(asked + gated, fitting=True)
+    rules = parse_rules(require, "--require", asked)
+    needs = ReadRequirements(asked + [rule.metric for rule in rules], fitting=True)
     reading = read(predictions, columns, layout, needs)
-    return Members(reading, asked or [loss_for(reading.data)])
+    return Members(reading, asked or [loss_for(reading.data)], rules)
 
 
 def select_members(
     members: Members,
     method: str,
     search: selection.SelectionOptions,
-    rules: list[Rule],
     folding: Folding,
 ) -> PruneResult:
-    reading, asked, new_rows, trained = members
+    reading, asked, rules, new_rows, trained = members
     job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
     about_scales = check_blendable(job.data, asked[0])
     job.notices += [] if method == "linear" else about_scales

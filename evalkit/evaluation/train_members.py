@@ -1,6 +1,5 @@
 """From models.yaml and a table to the Reading that stored predictions would have given."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,9 +7,10 @@ from pathlib import Path
 from evalkit.errors import InputError, counted
 from evalkit.evaluation.training_options import Training
 from evalkit.metrics import Metric, parse_metric
-from evalkit.options import Columns, FileFormat, Folding, each, split_names
+from evalkit.options import Columns, FileFormat, Folding, Names, each, split_names
 from evalkit.reading import Input, Reading, ReadRequirements, read
 from evalkit.results import Notice
+from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps.folds import assign_folds, held_out_rows
 from evalkit.training.checks import checked_members
 from evalkit.training.config.models_file import Config, read_config
@@ -25,14 +25,14 @@ def train_members(
     models: Path,
     data: Input,
     asked: list[Metric],
-    gated: Sequence[Metric],
+    require: Names | None,
     workers: LocalWorkers,
     training: Training,
     folding: Folding,
     columns: Columns,
     layout: FileFormat,
-) -> tuple[Reading, list[Metric], Reading | None, Trained]:
-    """Returns the out-of-fold predictions, the metrics, the new rows' predictions and the fits."""
+) -> tuple[Reading, list[Metric], list[Rule], Reading | None, Trained]:
+    """Returns out-of-fold predictions, metrics, gates, the new rows' predictions and the fits."""
     if each(columns.y_pred) or each(columns.proba):
         raise InputError(
             f"--y-pred and --proba pick stored predictions. With {models}, list the columns that "
@@ -40,6 +40,8 @@ def train_members(
         )
     config = read_config(models, split_names(training.allow_import))
     asked = asked or config.metrics
+    rules = parse_rules(require, "--require", asked)
+    gated = [rule.metric for rule in rules]
     needs = ReadRequirements(
         [*asked, *gated, *config.watched_functions], fitting=True, features=config.choice
     )
@@ -66,7 +68,7 @@ def train_members(
         notices += [*new.notices, *about_new_rows(new.features, examples.features)]
         new_rows = replace(new, data=replace(new.data, models=trained.of_new_rows))
     rows = replace(predicted.data, models=trained.out_of_fold)
-    return replace(predicted, data=rows, notices=tuple(notices)), asked, new_rows, trained
+    return replace(predicted, data=rows, notices=tuple(notices)), asked, rules, new_rows, trained
 
 
 def _predicted_rows(examples: Reading, folding: Folding) -> Reading:

@@ -76,6 +76,12 @@ def test_the_file_alone_runs_no_code(train, amounts, write, tmp_path, member, he
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_gate_knows_the_files_function_by_name(train, amounts):
+    options = {"head": "metric: mine.py:plain_error\n", "allow_import": "mine.py"}
+    result = train(amounts, "class: Ridge", require=["plain_error>0", "plain_error<0"], **options)
+    assert [gate.passed for gate in result.gates] == [True, False]
+
+
 @pytest.mark.parametrize("path", ["mine.py:Model", "mine.Model"])
 def test_an_allowed_file_gives_classes_too(train, amounts, path):
     members = f"name: own, class: '{path}'", "name: twin, class: Ridge"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evalkit.errors import InputError, listed
-from evalkit.evaluation.fitting import FittedMethod
+from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
 from evalkit.metrics.decisions import CELLS, CLASS_OF, cost_metric
 from evalkit.options import MetricNames, Names

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalkit.errors import InputError, listed
 from evalkit.evaluation.correlations import correlations
-from evalkit.evaluation.fitting import FittedMethod
+from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import ORDINAL, REGRESSION, Predictions
 from evalkit.results import Notice, Section, finite

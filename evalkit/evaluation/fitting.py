@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.evaluation import claims, curves
 from evalkit.evaluation.default_metrics import proper_loss
 from evalkit.evaluation.expectations import expectations
+from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.metrics import Metric, Scorer, distinct
@@ -37,8 +38,8 @@ from evalkit.results import (
 from evalkit.sections import Breaches, Folds, FoldScore
 from evalkit.stats.gates import Rule, judge
 from evalkit.stats.verdicts import trial, verdicts
-from evalkit.steps.base import Fit, Fitter, Step, apply_steps
-from evalkit.steps.crossfit import Fold, HeldOut, cross_fit, pooled
+from evalkit.steps.base import Fitter, Step, apply_steps
+from evalkit.steps.crossfit import cross_fit
 from evalkit.steps.folds import assign_folds, held_out_part, held_out_rows, splits
 from evalkit.steps.recipe import Recipe
 from evalkit.steps.selection import SelectionOptions, selector
@@ -60,54 +61,6 @@ class FitResult(Result):
     def predictions(self) -> "pd.DataFrame":
         """Each row's id, truth, fold and cross-fitted output (in sample, with `folds=0`)."""
         return self._predictions()
-
-
-@dataclass(frozen=True)
-class FittedMethod:
-    """A method, its fit on all rows, and what it says of rows that it did not see."""
-
-    name: str
-    role: str
-    data: Predictions
-    fit: Fit
-    folds: Sequence[Fold] = ()
-    known_output: Output | None = None
-    """The cross-fitted output, if it was not made from `folds`."""
-
-    @cached_property
-    def in_sample(self) -> Output:
-        return self.fit.apply(self.data)
-
-    @cached_property
-    def output(self) -> Output:
-        """The cross-fitted output of the held-out rows or, without folds, the in-sample one."""
-        if self.known_output is not None:
-            return self.known_output
-        if self.folds:
-            return pooled(self.folds, self.data)
-        rows = held_out_rows(self.data)
-        return self.in_sample if rows is None else self.in_sample.take(rows)
-
-    @cached_property
-    def held_out(self) -> HeldOut:
-        return HeldOut(self.data, self.output)
-
-    def rows(self, metrics: Sequence[Metric]) -> list[Row]:
-        fitted = self.data.only(self.in_sample).drop_zero_weights()
-        scorer = Scorer(fitted, fitted.output)
-        if self.output is self.in_sample:
-            scorer = self.held_out.whole
-        rows = [
-            replace(row, role=self.role, basis=IN_SAMPLE)
-            for row in measured_rows(self.name, scorer, metrics)
-        ]
-        if self.data.folds:
-            for row, metric in zip(rows.copy(), metrics, strict=True):
-                value, undefined = self.held_out.measure(metric)
-                row = replace(row, basis=CROSS_FITTED, value=value, undefined=undefined)
-                per, targets = self.held_out.whole.spread(metric), self.held_out.by_target(metric)
-                rows.append(replace(row, n=len(self.held_out.whole.data), per=per, targets=targets))
-        return rows
 
 
 class Fitting:
@@ -186,7 +139,7 @@ class Fitting:
         notices += claims.idle_steps(steps, fitted)
         notices += claims.untried_steps(selected.fit.steps, selected.folds)
         rivals = [baseline, *singles] if len(data.models) > 1 else [baseline]
-        gains = [self._gain(selected, rival) for rival in rivals if data.folds]
+        gains = self._gains(selected, rivals) if data.folds else []
         if self.metrics[0].needs == "decisions":
             gains, doubts = self._doubt_rule(selected, gains, constraints)
             notices += doubts
@@ -230,10 +183,16 @@ class Fitting:
             steps = [step.to_dict() for step in fold.fit.steps]
             yield FoldScore(fold.name, len(part), fold.fit.method, steps, metric.name, ours, theirs)
 
-    def _gain(self, selected: FittedMethod, baseline: FittedMethod) -> Comparison:
-        """The paired interval of the cross-fitted gain. It leaves out the variance of refitting."""
+    def _gains(self, selected: FittedMethod, rivals: Sequence[FittedMethod]) -> list[Comparison]:
+        error = selected.refitting_error(self.metrics[0], Uncertainty(seed=self.seed))
+        return [self._gain(selected, rival, error) for rival in rivals]
+
+    def _gain(self, selected: FittedMethod, baseline: FittedMethod, refitting: float) -> Comparison:
+        """The cross-fitted gain. Its interval counts the sampling of rows and both refittings."""
         metric, ours, theirs = self.metrics[0], selected.held_out, baseline.held_out
-        found = ours.minus(theirs, metric, Uncertainty(seed=self.seed))
+        uncertainty = Uncertainty(seed=self.seed)
+        if found := ours.minus(theirs, metric, uncertainty):
+            found = found.widened(refitting, baseline.refitting_error(metric, uncertainty))
         untested = Comparison(
             model=selected.name, baseline=baseline.name, metric=metric.name, n=len(ours.whole.data)
         )

@@ -39,6 +39,12 @@ class Difference:
         reach = quantile((1 + level) / 2, self.freedom) * self.error
         return self.value - reach, self.value + reach
 
+    def widened(self, *errors: float) -> "Difference":
+        """With further, independent errors, which an exact test would not count."""
+        if not self.error or not any(errors):
+            return self
+        return replace(self, error=math.hypot(self.error, *errors), exact_p=None)
+
     @property
     def p(self) -> float:
         """The two-sided p-value against no difference."""

@@ -1,0 +1,79 @@
+"""One method of a fitting job, with its outputs in sample and on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from evalkit.evaluation.result_parts import measured_rows
+from evalkit.metrics import Metric, Scorer
+from evalkit.options import Uncertainty
+from evalkit.predictions import Output, Predictions
+from evalkit.results import (
+    BASELINE,
+    CROSS_FITTED,
+    IN_SAMPLE,
+    Row,
+    finite,
+)
+from evalkit.stats.calibration_error import is_binned
+from evalkit.steps.base import Fit
+from evalkit.steps.crossfit import Fold, HeldOut, pooled
+from evalkit.steps.folds import held_out_rows
+
+
+@dataclass(frozen=True)
+class FittedMethod:
+    """A method, its fit on all rows, and what it says of rows that it did not see."""
+
+    name: str
+    role: str
+    data: Predictions
+    fit: Fit
+    folds: Sequence[Fold] = ()
+    known_output: Output | None = None
+    """The cross-fitted output, if it was not made from `folds`."""
+
+    @cached_property
+    def in_sample(self) -> Output:
+        return self.fit.apply(self.data)
+
+    @cached_property
+    def output(self) -> Output:
+        """The cross-fitted output of the held-out rows or, without folds, the in-sample one."""
+        if self.known_output is not None:
+            return self.known_output
+        return pooled(self.folds, self.data) if self.folds else self._in_sample_of_held_out()
+
+    def _in_sample_of_held_out(self) -> Output:
+        rows = held_out_rows(self.data)
+        return self.in_sample if rows is None else self.in_sample.take(rows)
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return HeldOut(self.data, self.output)
+
+    def refitting_error(self, metric: Metric, uncertainty: Uncertainty) -> float:
+        """The standard error of the change from the folds' fits to the fit on all rows."""
+        # The error of a binned metric is not paired, so it would count the bins' noise again.
+        if self.role == BASELINE or is_binned(metric):
+            return 0.0
+        refitted = HeldOut(self.data, self._in_sample_of_held_out())
+        change = self.held_out.minus(refitted, metric, uncertainty)
+        return (change and finite(change.error)) or 0.0
+
+    def rows(self, metrics: Sequence[Metric]) -> list[Row]:
+        fitted = self.data.only(self.in_sample).drop_zero_weights()
+        scorer = Scorer(fitted, fitted.output)
+        if self.output is self.in_sample:
+            scorer = self.held_out.whole
+        rows = [
+            replace(row, role=self.role, basis=IN_SAMPLE)
+            for row in measured_rows(self.name, scorer, metrics)
+        ]
+        if self.data.folds:
+            for row, metric in zip(rows.copy(), metrics, strict=True):
+                value, undefined = self.held_out.measure(metric)
+                row = replace(row, basis=CROSS_FITTED, value=value, undefined=undefined)
+                per, targets = self.held_out.whole.spread(metric), self.held_out.by_target(metric)
+                rows.append(replace(row, n=len(self.held_out.whole.data), per=per, targets=targets))
+        return rows

@@ -36,6 +36,8 @@ class Option:
     repeatable: bool = False
     """An option of type `Names` is so without saying it."""
     python_only: bool = False
+    argument: bool = False
+    """The command line needs it, by position, although Python has a default."""
 
 
 class Declared(NamedTuple):
@@ -119,10 +121,6 @@ class Columns:
     labels: Annotated[Labels | None, Option("All classes, in order.", "A,B,C")] = None
 
     def __post_init__(self) -> None:
-        for name in ("y_true", "y_pred", "proba", "id", "model", "fold", "weight", "group"):
-            require_names(getattr(self, name), name)
-        require_names(self.per, "per")
-        require_names(self.time, "time")
         if self.time is not None and self.fold is not None:
             raise InputError(
                 "--time makes its own folds, so it takes no --fold. Leave out one of them. If the "
@@ -152,20 +150,8 @@ class FileFormat:
     ] = None
 
 
-def require_names(given: Any, argument: str) -> None:
-    """scikit-learn's functions take a column's values where these take its name."""
-    array_of_numbers = hasattr(given, "strides") and given.ndim and given.dtype.kind in "biuf"
-    list_of_numbers = isinstance(given, list) and any(isinstance(x, float) for x in given)
-    if array_of_numbers or list_of_numbers or hasattr(given, "iloc"):
-        raise InputError(
-            f"{argument} takes a column's name, not its values. Put them in the DataFrame, as with "
-            f"frame.assign({argument}=values), and name that column."
-        )
-
-
 def slicings(by: Names | None) -> list[list[str]]:
     """Commas cross columns; repeating the option makes separate slicings."""
-    require_names(by, "by")
     found = [list(dict.fromkeys(split_names(value))) for value in each(by)]
     if not all(found):
         raise InputError("--by needs a column's name.")

@@ -6,6 +6,8 @@ from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
+from evalkit.errors import InputError, listed, one_of, quoted
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -210,6 +212,38 @@ class Result:
     def first_metric(self) -> tuple[str, str]:
         """The name and direction of the metric that ranks models, or that a fit optimised."""
         return next(iter(self.directions.items()))
+
+    def value(self, metric: str, model: str | None = None, slice: Slice | str = None) -> float:
+        """One metric's value, on all rows or on a slice such as {"region": "north"}.
+
+        Of a fit it is the selected model's, cross-fitted. Raises InputError unless exactly one
+        value matches and is defined.
+        """
+        name = (
+            one_of(metric, self.directions, "metric")
+            if metric not in self._aliases
+            else self._aliases[metric]
+        )
+        rows = [row for row in self.results if row.metric == name]
+        if model is None:
+            rows = [row for row in rows if row.role == SELECTED] or rows
+        models = list(dict.fromkeys(row.model for row in rows))
+        if model not in models and (model is not None or len(models) > 1):
+            raise InputError(f"Name one of the models {listed(models)}, as in model={models[0]!r}.")
+        rows = [row for row in rows if model in (None, row.model)]
+        wanted = {k: str(v) for k, v in slice.items()} if isinstance(slice, Mapping) else slice
+        found = [row for row in rows if wanted in (row.slice, slice_name(row.slice))]
+        if not found:
+            slices = listed(dict.fromkeys(slice_name(row.slice) for row in rows))
+            raise InputError(f"There is no slice {slice!r}. {name} has a value for {slices}.")
+        row = next((row for row in found if row.basis == CROSS_FITTED), found[0])
+        if row.value is None:
+            raise InputError(f"{name} is undefined for {quoted(row.model)}: {row.undefined}.")
+        return row.value
+
+    @property
+    def _aliases(self) -> dict[str, str]:
+        return {alias: name for name, facts in self._metrics.items() for alias in facts.aliases}
 
     def entries(self, kind: type[Section[Entry]]) -> Sequence[Entry]:
         """The entries of the section of that kind, or none if there is no such section."""

@@ -1,11 +1,13 @@
 """Replay a recipe on new predictions."""
 
+from collections.abc import Sequence
+
 from evalkit.api.public import takes
 from evalkit.api.signatures import ApplyOptions
 from evalkit.errors import InputError
 from evalkit.evaluation.apply import Applied, apply_recipe
 from evalkit.options import Columns, FileFormat, each, part
-from evalkit.reading import ReadRequirements, read
+from evalkit.reading import Reading, ReadRequirements, read
 from evalkit.reading.submission import Submission
 from evalkit.steps.recipe import Recipe
 from evalkit.tables.source import only_match
@@ -27,10 +29,14 @@ def apply(options: ApplyOptions) -> Applied:
         )
     given = only_match(options.recipe, "The recipe")
     recipe = given if isinstance(given, Recipe) else Recipe.load(given)
-    expects, layout = recipe._expects, part(options, FileFormat)
-    like = options.like
-    sample = None if like is None else Submission.read(like, layout, options.id or expects.id)
-    id_names = [column.name for column in sample.ids] if sample else []
+    like, ids = options.like, options.id or recipe._expects.id
+    sample = None if like is None else Submission.read(like, part(options, FileFormat), ids)
+    reading = read_for_recipe(recipe, options, [c.name for c in sample.ids] if sample else [])
+    return apply_recipe(recipe, reading, sample, options.top, options.scores)
+
+
+def read_for_recipe(recipe: Recipe, options: ApplyOptions, ids: Sequence[str] = ()) -> Reading:
+    """`ids` names further columns that may be the id."""
     columns = Columns(
         y_pred=options.y_pred,
         proba=options.proba,
@@ -38,6 +44,5 @@ def apply(options: ApplyOptions) -> Applied:
         id=options.id,
         model=options.model,
     )
-    needs = ReadRequirements(recipe=expects, known_ids=[each(expects.id), id_names])
-    reading = read(options.predictions, columns, layout, needs)
-    return apply_recipe(recipe, reading, sample, options.top, options.scores)
+    needs = ReadRequirements(recipe=recipe._expects, known_ids=[each(recipe._expects.id), ids])
+    return read(options.predictions, columns, part(options, FileFormat), needs)

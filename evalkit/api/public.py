@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from evalkit.api.arrays import refuse_positional_arrays, with_arrays_as_table
 from evalkit.errors import quoted, suggestion
 from evalkit.options import declared
 
@@ -27,7 +28,8 @@ def takes(
                 if name not in signature.parameters:
                     near = suggestion(name, signature.parameters)
                     raise TypeError(f"There is no argument {quoted(name)}.{near}")
-            return function(options(*values, **keywords))
+            refuse_positional_arrays(values)
+            return function(with_arrays_as_table(options(*values, **keywords)))
 
         returns = function.__annotations__["return"]
         public.__signature__ = signature.replace(return_annotation=returns)  # type: ignore[attr-defined]

@@ -36,9 +36,10 @@ def score(options: ScoreOptions) -> Result:
     request = ScoreRequest(
         asked, rules, columns, layout, needs, slicings(options.by), options.confusion, wanted
     )
-    if options.scheduler is not None or all(map(is_directory, sources_of(options.predictions))):
+    sources = sources_of(options.predictions)
+    if options.scheduler is not None or all(map(is_directory, sources)):
         from evalkit.evaluation.score_shards import score_shards
 
-        if result := score_shards(options.predictions, request, options.scheduler):
+        if result := score_shards(sources, request, options.scheduler):
             return result
-    return score_in_memory(read(options.predictions, columns, layout, needs), request)
+    return score_in_memory(read(sources, columns, layout, needs), request)

@@ -33,6 +33,7 @@ Files = Annotated[
         "CSV or Parquet files, NAME=FILE to name a model, or - for stdin.",
         "FILES...",
         repeatable=True,
+        argument=True,
     ),
 ]
 Metrics = Annotated[
@@ -77,7 +78,7 @@ CALIBRATORS = (
 
 @dataclass(frozen=True)
 class ScoreOptions(FileFormat, Uncertainty, Columns):
-    predictions: Files
+    predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
     require: Require = None
@@ -94,7 +95,7 @@ class ScoreOptions(FileFormat, Uncertainty, Columns):
 
 @dataclass(frozen=True)
 class CompareOptions(FileFormat, Uncertainty, Columns):
-    predictions: Files
+    predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
     baseline: Annotated[str | None, Option("The model to beat (default: the first).", "NAME")] = (
@@ -114,7 +115,7 @@ class CompareOptions(FileFormat, Uncertainty, Columns):
 
 @dataclass(frozen=True)
 class ThresholdOptions(FileFormat, Columns, Folding):
-    predictions: Files
+    predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY
     method: Annotated[str, Option("exact, grid, nelder-mead or expected.", "NAME")] = "exact"
@@ -126,7 +127,7 @@ class ThresholdOptions(FileFormat, Columns, Folding):
 
 @dataclass(frozen=True)
 class CalibrateOptions(FileFormat, Columns, Folding):
-    predictions: Files
+    predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY
     method: Annotated[str, Option(CALIBRATORS, "NAME")] = "auto"
@@ -142,7 +143,7 @@ def _stage(command: str) -> Option:
 
 @dataclass(frozen=True)
 class TuneOptions(FileFormat, Columns, Folding):
-    predictions: Files
+    predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY
     blend: Annotated[str | None, _stage("prune")] = None
@@ -156,7 +157,7 @@ class TuneOptions(FileFormat, Columns, Folding):
 
 @dataclass(frozen=True)
 class PruneOptions(FileFormat, Columns, Folding, Training):
-    predictions: Files
+    predictions: Files = None
     data: Annotated["Input | None", Option("The rows to train on.", python_only=True)] = None
     _: KW_ONLY
     metrics: MetricsToOptimise = None
@@ -173,7 +174,7 @@ class PruneOptions(FileFormat, Columns, Folding, Training):
 @dataclass(frozen=True)
 class ApplyOptions(FileFormat):
     recipe: Annotated["Recipe | str | PathLike[str]", Option("A file written by --save.", "RECIPE")]
-    predictions: Files
+    predictions: Files = None
     _: KW_ONLY
     like: Annotated[
         "Input | None", Option("A sample submission, whose header and order to take.", "FILE")
@@ -193,7 +194,7 @@ class ApplyOptions(FileFormat):
 
 @dataclass(frozen=True)
 class BlendOptions(FileFormat):
-    predictions: Files
+    predictions: Files = None
     _: KW_ONLY
     weights: Annotated[
         "Amounts | None",

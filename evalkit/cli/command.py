@@ -60,7 +60,7 @@ def _parameter(entry: Declared) -> inspect.Parameter:
         kind = list[str]
     elif kind not in _CONVERTED:
         kind = str
-    if default is MISSING:
+    if default is MISSING or option.argument:
         default = inspect.Parameter.empty
         spelling = typer.Argument(metavar=option.placeholder, help=option.help, show_default=False)
     else:

@@ -21,14 +21,20 @@ def label_values(labels: tuple[str, ...]) -> Array:
     return np.array(labels, dtype=object)
 
 
-def output_columns(reading: Reading, output: Output, model: str | None = None) -> dict[str, Array]:
-    """`y_pred`, or a column a class. A `model`'s name takes its place, or prefixes the classes."""
+def output_array(reading: Reading, output: Output) -> Array:
+    """Labels, or scores with a column a class unless one class is the positive one."""
     data = reading.data
     values = output.scores if output.decisions is None else output.decisions
     if output.decisions is not None and data.task != MULTILABEL:
-        values = label_values(data.labels)[values]
-    elif data.task == BINARY and reading.positive is None:
-        values = np.stack([float(output.probabilities) - values, values], axis=1)
+        return label_values(data.labels)[values]
+    if data.task == BINARY and reading.positive is None:
+        return np.stack([float(output.probabilities) - values, values], axis=1)
+    return values
+
+
+def output_columns(reading: Reading, output: Output, model: str | None = None) -> dict[str, Array]:
+    """`y_pred`, or a column a class. A `model`'s name takes its place, or prefixes the classes."""
+    data, values = reading.data, output_array(reading, output)
     if values.ndim == 1:
         return {model or "y_pred": values}
     # A prediction of the target y_true_0 must not be taken for its truth.

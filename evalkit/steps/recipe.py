@@ -12,12 +12,14 @@ import numpy as np
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.files import write_atomically
+from evalkit.options import Labels
 from evalkit.predictions import (
     BINARY,
     MULTICLASS,
     MULTILABEL,
     ORDINAL,
     REGRESSION,
+    Array,
     Output,
     Predictions,
 )
@@ -117,6 +119,15 @@ class Recipe:
 
     _expects: Expectations
     _steps: tuple[Step, ...]
+
+    def predict(self, predictions: Any, *, labels: Labels | None = None) -> Array:
+        """The new predictions as an array, from an array, a dict of them by model, or a table.
+
+        `labels` gives the class of each column, if their order is not as when fitted.
+        """
+        from evalkit.api.predict import predict
+
+        return predict(self, predictions, labels)
 
     def to_dict(self) -> dict[str, Any]:
         steps, expects = [step.to_dict() for step in self._steps], as_json(self._expects)

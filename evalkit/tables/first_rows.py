@@ -16,7 +16,7 @@ class FirstRows(Table):
     def __init__(self, whole: Table) -> None:
         super().__init__(whole.name, whole.header, whole.layout)
         self.whole, self.decimal, self.semicolons = whole, whole.decimal, whole.semicolons
-        self.positional = whole.positional
+        self.positional, self.given_models = whole.positional, whole.given_models
         self.asked: dict[int, Form] = {}
 
     def __len__(self) -> int:

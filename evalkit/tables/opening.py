@@ -2,9 +2,18 @@
 
 import os
 from collections.abc import Collection
+from typing import Any
+
+import numpy as np
 
 from evalkit.options import FileFormat
+from evalkit.tables.arrays import Arrays, is_pandas
+from evalkit.tables.formats.arguments import ArgumentTable
+from evalkit.tables.formats.frame import FrameTable
+from evalkit.tables.formats.npy import ArrayTable
 from evalkit.tables.formats.registry import open_file
+from evalkit.tables.formats.stream import StreamTable
+from evalkit.tables.formats.typed import TypedTable
 from evalkit.tables.source import Source, content_of
 from evalkit.tables.table import Table
 
@@ -12,15 +21,26 @@ from evalkit.tables.table import Table
 def open_table(source: Source, layout: FileFormat, expected: Collection[str]) -> Table:
     """`expected` holds the keys of column names that the table is likely to have."""
     if source.path is None:
-        from evalkit.tables.formats.frame import FrameTable
-
-        name = f"the DataFrame {source.model!r}" if source.model else "the DataFrame"
-        return FrameTable(source.origin, name, layout, expected)
+        return _in_memory(source.origin, source.model, layout, expected)
     if is_directory(source):
         from evalkit.tables.directory import ShardedTable, open_directory
 
         return ShardedTable(open_directory(source.path, layout, expected))
     return open_file(content_of(source.path), layout, expected)
+
+
+def _in_memory(
+    origin: Any, model: str | None, layout: FileFormat, expected: Collection[str]
+) -> TypedTable:
+    called = f" {model!r}" if model else ""
+    if isinstance(origin, Arrays):
+        frame = None if origin.frame is None else _in_memory(origin.frame, model, layout, expected)
+        return ArgumentTable(origin, frame, f"the input{called}", layout)
+    if is_pandas(origin):
+        return FrameTable(origin, f"the DataFrame{called}", layout, expected)
+    if isinstance(origin, np.ndarray):
+        return ArrayTable(origin, f"the array{called}", layout)
+    return StreamTable(origin, f"the table{called}", layout)
 
 
 def is_directory(source: Source) -> bool:

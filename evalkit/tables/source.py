@@ -11,21 +11,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.tables.arrays import Arrays, from_stream, is_pandas
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
-Inputs: TypeAlias = "Input | Source | Sequence[Input] | Mapping[str, Input]"
+Inputs: TypeAlias = "Input | Source | Sequence[Input | Source] | Mapping[str, Input]"
 
 
 @dataclass(frozen=True)
 class Source:
     origin: Any
-    """A path or a DataFrame."""
+    """A path, a DataFrame, an Arrow table, an array or Arrays."""
     model: str | None = None
     """The name that the user gave to its model."""
 
@@ -42,7 +44,9 @@ def sources_of(inputs: Inputs) -> list[Source]:
         found = [_source(given) for given in expanded(inputs)]
         if len(found) > 1:
             # A DataFrame has no path to go by, so it goes by its place.
-            found = [s if s.path else Source(s.origin, str(n)) for n, s in enumerate(found, 1)]
+            found = [
+                s if s.path else Source(s.origin, s.model or str(n)) for n, s in enumerate(found, 1)
+            ]
     if not found:
         raise InputError("There is nothing to read. Name a file of predictions.")
     return found
@@ -103,12 +107,17 @@ def _source(given: Any) -> Source:
 def _origin(given: Any) -> Any:
     if isinstance(given, str | os.PathLike):
         return Path(given)
-    if not hasattr(given, "iloc"):
-        raise InputError(
-            f"Expected a path, a pandas DataFrame or a list of those, not {type(given).__name__}. "
-            "Put arrays in a DataFrame, as in pd.DataFrame({'y_true': y, 'y_pred': p})."
-        )
-    return given if given.ndim == 2 else given.to_frame()
+    if is_pandas(given):
+        return given if given.ndim == 2 else given.to_frame()
+    if isinstance(given, Arrays | np.ndarray):
+        return given
+    # A stream may be read only once, so it is kept as a table.
+    if hasattr(given, "__arrow_c_stream__") and isinstance(table := from_stream(given), pa.Table):
+        return table
+    raise InputError(
+        f"Expected a path, a table or a list of those, not {type(given).__name__}. Arrays go by "
+        "keyword, as in y_true=y, y_pred=p, and a lazy frame must be collected first."
+    )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -86,6 +86,15 @@ class Preview:
         return "number" if self.numeric and not (self.whole and self.few_values) else "coded"
 
 
+class GivenModel(NamedTuple):
+    """A model whose columns an argument gave, so that they need no search."""
+
+    name: str
+    positions: Sequence[int]
+    positional: bool
+    """Whether only the columns' order says which class each is of."""
+
+
 class Table(ABC):
     keeps_empty_rows = False
     """Set before the first fetch where cells are lists, which may well be empty."""
@@ -98,6 +107,8 @@ class Table(ABC):
 
     fixed_roles: Mapping[str, int] = {}
     """The columns whose role the format itself settles, such as a TREC run's query and item."""
+
+    given_models: Sequence[GivenModel] = ()
 
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat) -> None:
         self.name, self.layout = name, layout

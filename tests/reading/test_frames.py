@@ -114,16 +114,6 @@ def test_columns_given_as_an_index(values):
     assert list(values(table, "auc", y_pred=table.columns[1:])) == ["y_pred", "lr"]
 
 
-def test_arrays_are_refused_with_a_way_out(refusal):
-    assert "Put arrays in a DataFrame" in refusal(np.ones((3, 2)))
-
-
-@pytest.mark.parametrize("argument", ["y_true", "weight", "by"])
-@pytest.mark.parametrize("kind", [np.array, pd.Series, list])
-def test_values_in_place_of_a_name_are_refused(argument, kind, refusal):
-    assert f"{argument} takes a column's name" in refusal(frame(), **{argument: kind(SCORES)})
-
-
 def test_an_unknown_argument_gets_a_suggestion(score):
     with pytest.raises(TypeError, match=r"no argument 'weights'.*'weight'"):
         score(frame(), weights="w")

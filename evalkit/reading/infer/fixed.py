@@ -1,15 +1,16 @@
 """What a table's kind settles without a name: its query and item, or columns that go by place."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from evalkit.errors import InputError, counted, listed
 from evalkit.options import Columns, each
 from evalkit.reading.evidence import Evidence
-from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
 from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheet
-from evalkit.schema import Key, Model
+from evalkit.schema import Key, Model, Place
 
 
 def with_fixed_parts(
@@ -34,7 +35,10 @@ def with_fixed_parts(
         columns = replace(columns, y_true=columns.y_true or first.header)
     recipe = needs.recipe
     # A recipe's classes are in the order that it was fitted with, unless --positive moved them.
-    if recipe and len(recipe.labels) > 2 and any(table.positional for table in evidence.tables):
+    by_place = any(
+        t.positional or any(m.positional for m in t.given_models) for t in evidence.tables
+    )
+    if recipe and len(recipe.labels) > 2 and by_place:
         columns = replace(columns, labels=columns.labels or recipe.labels)
     return columns, needs
 
@@ -55,15 +59,46 @@ def models_by_position(sheet: Sheet, columns: Columns, classes: ClassNames | Non
             f"{has}, but the truth is one number a row. Save each model's column on its own, or "
             "pick some, as in --y-pred '#0'."
         )
+    return [Model("y_pred", by_class=_by_place(sheet, positions, has, columns, classes))]
+
+
+def given_models(sheet: Sheet, columns: Columns, classes: ClassNames | None) -> list[Model]:
+    """The models that were passed as arrays."""
+    table, models = sheet.table, []
+    for name, positions, positional in table.given_models:
+        argument = "y_pred" if name == "y_pred" else f"y_pred[{name!r}]"
+        has = f"{argument} has {counted(len(positions), 'column')}"
+        if len(positions) == 1 and not (classes and classes.multilabel):
+            models.append(Model(name, sheet.place(positions[0])))
+            continue
+        if classes is None:
+            raise InputError(
+                f"{has}, but the truth is one number a row. Pass several models as a dict, as in "
+                "y_pred={'a': a, 'b': b}."
+            )
+        if positional or len(positions) == 1:
+            by_class = _by_place(sheet, positions, has, columns, classes)
+        else:
+            order = classes.keys if classes.multilabel else [*given_labels(columns)] or None
+            named = match_named_columns(table, positions, classes, order)
+            by_class = {key: sheet.place(at) for key, at in named.items()}
+        labels = table.select(each(columns.y_pred), "--y-pred")
+        models.append(Model(name, sheet.place(labels[0]) if labels else None, by_class))
+    return models
+
+
+def _by_place(
+    sheet: Sheet, positions: Sequence[int], has: str, columns: Columns, classes: ClassNames
+) -> dict[Key, Place]:
     order = classes.keys if classes.multilabel else [*given_labels(columns)] or _sorted(classes)
-    if not len(order) == len(positions) == len(table.header):
+    width = len(sheet.table.header) if sheet.table.positional else len(positions)
+    if not len(order) == len(positions) == width:
         way_out = (
             "" if classes.multilabel else " Give each column's class, in order, with --labels."
         )
         names = listed(classes.shown.get(key, key) for key in order)
         raise InputError(f"{has}, and needs one for each of {names}.{way_out}")
-    by_class = {key: sheet.place(at) for key, at in zip(order, positions, strict=True)}
-    return [Model("y_pred", by_class=by_class)]
+    return {key: sheet.place(at) for key, at in zip(order, positions, strict=True)}
 
 
 def _sorted(classes: ClassNames) -> list[Key]:

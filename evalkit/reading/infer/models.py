@@ -17,7 +17,7 @@ from evalkit.reading.infer.class_columns import (
 )
 from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.infer.conventions import read_name
-from evalkit.reading.infer.fixed import models_by_position
+from evalkit.reading.infer.fixed import given_models, models_by_position
 from evalkit.reading.infer.label_and_score import join_labels_and_scores, paired, with_confidence
 from evalkit.reading.infer.relations import shares_classes
 from evalkit.reading.infer.remaining import remaining_models
@@ -38,6 +38,9 @@ def _in_each_table(
 ) -> Iterator[list[Model]]:
     flagged = each(columns.y_pred) or each(columns.proba)
     for sheet in sheets.predictions:
+        if sheet.table.given_models:
+            yield given_models(sheet, columns, classes)
+            continue
         search = _Search(sheet, sheets, columns, classes, lists)
         find = _flagged if flagged else _unflagged
         models = models_by_position(sheet, columns, classes) or find(search)

@@ -28,10 +28,10 @@ class FrameTable(TypedTable):
         super().__init__(name, [str(column) for column in self.frame.columns], layout, len(frame))
 
     def arrays(self, positions: Sequence[int]) -> list[Any]:
-        return [_from_series(self.frame.iloc[:, at]) for at in positions]
+        return [from_series(self.frame.iloc[:, at]) for at in positions]
 
     def first_values(self, position: int) -> Any:
-        return _from_series(self.frame.iloc[:SAMPLE_ROWS, position])
+        return from_series(self.frame.iloc[:SAMPLE_ROWS, position])
 
     def locate(self, row: int) -> str:
         return f"{self.name}, index {quoted(self.index[row])}"
@@ -43,7 +43,7 @@ class FrameTable(TypedTable):
         return self.frame.iloc[slice(None) if rows is None else rows, position].array
 
 
-def _from_series(series: Any) -> Any:
+def from_series(series: Any) -> Any:
     if hasattr(series, "sparse"):
         series = series.sparse.to_dense()
     try:

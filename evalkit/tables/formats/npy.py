@@ -36,10 +36,10 @@ class ArrayTable(TypedTable):
         super().__init__(name, header, layout, len(array))
 
     def arrays(self, positions: Sequence[int]) -> list[Any]:
-        return [_in_arrow(self._columns[at]) for at in positions]
+        return [in_arrow(self._columns[at]) for at in positions]
 
     def first_values(self, position: int) -> Any:
-        return _in_arrow(self._columns[position][:SAMPLE_ROWS])
+        return in_arrow(self._columns[position][:SAMPLE_ROWS])
 
     def locate(self, row: int) -> str:
         return f"{self.name}, index {row}"
@@ -63,7 +63,7 @@ class NpyTable(ArrayTable):
         super().__init__(array, content.name, layout)
 
 
-def _in_arrow(values: Array) -> Any:
+def in_arrow(values: Array) -> Any:
     kind = values.dtype.kind
     if values.ndim > 1 or kind not in "iuf":
         cells = values.tolist() if kind == "S" or values.ndim > 1 else values.astype(str).tolist()

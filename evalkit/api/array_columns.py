@@ -1,0 +1,182 @@
+"""Name the columns that a function's arrays become."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from evalkit.errors import InputError, counted
+from evalkit.metrics import parse_metrics
+from evalkit.options import split_names
+from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
+from evalkit.tables.arrays import Arrays, Block, is_pandas
+from evalkit.tables.names import name_key
+
+Parts = Sequence[tuple[str | None, Any]]
+"""An argument's blocks, each with its key if they came in a dict."""
+
+_ROLES = ("y_true", "y_pred", "id", "fold", "kfold", "weight")
+"""A column of such a name plays that part unasked."""
+
+
+class ArrayColumns:
+    def __init__(self, frame: Any, header: Iterable[str] = ()) -> None:
+        self.frame, self.taken = frame, {*map(name_key, header)}
+        self.columns: dict[str, Any] = {}
+        self.models: dict[str, list[str]] = {}
+        self.positional: set[str] = set()
+
+    def arrays(self, blocks: Sequence[Block]) -> Arrays:
+        index = next((block.index for block in blocks if block.index is not None), None)
+        return Arrays(self.columns, self.models, frozenset(self.positional), index, self.frame)
+
+    def add_arguments(self, parts: Mapping[str, Parts], given: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the names that take the place of each argument."""
+        parts, names = dict(parts), dict[str, Any]()
+        for argument in parts.keys() & {"y_true", "y_pred"}:
+            parts[argument] = [(k, _lists_joined(block, given)) for k, block in parts[argument]]
+        labels, scores = parts.pop("y_pred", ()), parts.pop("proba", ())
+        if truth := parts.pop("y_true", ()):
+            models = [block for _, block in scores or labels]
+            names |= self._add_truth(truth, models, given)
+        if labels or scores:
+            names |= self._add_predictions(labels, scores, len(names.get("y_true", ())) > 1)
+        for argument, blocks in parts.items():
+            each = [[b] if isinstance(b, str) else self.add(argument, b, k) for k, b in blocks]
+            found = [name for columns in each for name in columns]
+            if argument == "by":
+                names[argument] = [",".join(columns) for columns in each]
+            elif argument == "id" or len(found) == 1:
+                names[argument] = found if argument == "id" else found[0]
+            else:
+                raise InputError(f"{argument} takes one value a row, and has {len(found):,}.")
+        return names
+
+    def add(self, argument: str, block: Block, key: str | None = None) -> list[str]:
+        """Columns that describe the rows. Slices, ids and times keep the names that they have."""
+        if self._is_in_frame(block):
+            return list(block.names)
+        own = [key] if key and not block.wide else block.names
+        if not own or argument not in ("by", "id", "time", "per", "y_true"):
+            own = [argument] * len(block.columns)
+        own = [f"{argument}_{n}" if n != argument and name_key(n) in _ROLES else n for n in own]
+        return [self._put(n, values) for n, values in zip(own, block.columns, strict=True)]
+
+    def add_table_column(self, name: str, block: Block) -> None:
+        """A column under that very name, or one for each of the block's."""
+        names = [f"{name}_{own}" for own in block.names or range(len(block.columns))]
+        self.columns |= zip(names if block.wide else [name], block.columns, strict=True)
+
+    def _put(self, name: str, values: Any) -> str:
+        # A comma would part the name in two.
+        stem = name = name.replace(",", " ")
+        numbers = count(2)
+        while name_key(name) in self.taken:
+            name = f"{stem}_{next(numbers)}"
+        self.taken.add(name_key(name))
+        self.columns[name] = values
+        return name
+
+    def _is_in_frame(self, block: Block) -> bool:
+        """Given as weight=frame.w, a column must not stay behind as a model or a feature."""
+        if not (is_pandas(self.frame) and block.names and block.index is not None):
+            return False
+        pairs = zip(block.names, block.columns, strict=True)
+        return all(name in self.frame and self.frame[name].equals(own) for name, own in pairs)
+
+    def _add_truth(
+        self, parts: Parts, models: Sequence[Block], given: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        (key, block), labels = parts[0], given["labels"]
+        if key is not None or self._is_in_frame(block):
+            return {"y_true": [name for k, b in parts for name in self.add("y_true", b, k)]}
+        self.taken.discard("y_true")
+        if not block.wide:
+            return {"y_true": [self._put("y_true", block.columns[0])]}
+        width = len(block.columns)
+        listed = split_names(labels) if isinstance(labels, str) else [*map(str, _or_none(labels))]
+        own = block.names or (listed if len(listed) == width else ())
+        if (classes := _one_hot(block, models, given["task"])) is not None:
+            order = np.array(own or range(width))
+            return {"y_true": [self._put("y_true", order[classes])], "labels": order.tolist()}
+        own = own or [f"y_true_{at}" for at in range(width)]
+        return {"y_true": self.add("y_true", replace(block, names=own))}
+
+    def _add_predictions(self, labels: Parts, scores: Parts, several: bool) -> dict[str, Any]:
+        """`several` says that the truth has several columns."""
+        names: dict[str, Any] = {"y_pred": None, "proba": None}
+        self.taken.discard("y_pred")
+        (key, block), *_ = parts = scores or labels
+        if labels and scores:
+            if key is not None or labels[0][0] is not None or labels[0][1].wide:
+                raise InputError("proba describes one model, so y_pred can hold only its labels.")
+            names["y_pred"] = self._put("y_pred", labels[0][1].columns[0])
+            if not block.wide:
+                return names | {"proba": self._put("proba", block.columns[0])}
+        elif labels and key is None and block.wide and block.names and not several:
+            if self._is_in_frame(block):
+                return names | {"y_pred": block.names}
+            if self.frame is None:
+                # A frame's columns may be classes or models, as a file's may.
+                for name, values in zip(block.names, block.columns, strict=True):
+                    self._put(name, values)
+                return names
+        for key, block in parts:
+            self._add_model(key or "y_pred", block)
+        return names
+
+    def _add_model(self, name: str, block: Block) -> None:
+        if name in self.models:
+            raise InputError(f"Two models are called {name!r}.")
+        if not block.wide:
+            header = [block.argument]
+        elif block.names:
+            header = [f"{name}_{own}" for own in block.names]
+        else:
+            header = [f"{block.argument}[{at}]" for at in range(len(block.columns))]
+            self.positional.add(name)
+        self.models[name] = [self._put(*pair) for pair in zip(header, block.columns, strict=True)]
+
+
+def _or_none(labels: Any) -> Any:
+    return () if labels is None else labels
+
+
+def _lists_joined(block: Block, given: Mapping[str, Any]) -> Block:
+    """For a ranking metric, each row of whole numbers or of text is one list of items."""
+    if not block.wide or block.names or np.asarray(block.columns[0]).dtype.kind not in "iuUO":
+        return block
+    metrics = parse_metrics(given.get("metrics"))
+    if given.get("task") != RANKING and not any(m.tasks[0] == RANKING for m in metrics):
+        return block
+    rows = np.stack(block.columns, axis=1).tolist()
+    if any(len({*row}) < len(row) and {*row} <= {0, 1} for row in rows[:100]):
+        # Indicators repeat within a row, as items do not.
+        return block
+    return replace(block, columns=[np.fromiter(rows, object, len(rows))])
+
+
+def _one_hot(truth: Block, models: Sequence[Block], task: str | None) -> Array | None:
+    """Each row's class, if the truth marks one a row and the predictions share one out too."""
+    of_classes = task in (BINARY, MULTICLASS, ORDINAL)
+    if not of_classes and (task is not None or not models or not all(map(_of_one_class, models))):
+        return None
+    marks = np.stack(truth.columns, axis=1)
+    numeric = marks.dtype.kind in "biuf"
+    if numeric and ((marks == 0) | (marks == 1)).all() and (marks.sum(axis=1) == 1).all():
+        return marks.argmax(axis=1)
+    if of_classes:
+        raise InputError(
+            f"y_true has {counted(marks.shape[1], 'column')}, so for a {task} task each row "
+            "needs one 1 among zeros. Pass each row's class instead."
+        )
+    return None
+
+
+def _of_one_class(model: Block) -> bool:
+    if not model.wide:
+        return True
+    scores = np.stack([np.asarray(column)[:1000] for column in model.columns], axis=1)
+    return scores.dtype.kind in "biuf" and np.allclose(scores.sum(axis=1), 1, atol=0.01)

@@ -1,0 +1,22 @@
+"""A recipe's predictions as an array."""
+
+from typing import Any
+
+from evalkit.api.apply import read_for_recipe
+from evalkit.api.arrays import with_arrays_as_table
+from evalkit.api.signatures import ApplyOptions
+from evalkit.evaluation.frames import output_array
+from evalkit.options import Labels
+from evalkit.predictions import Array
+from evalkit.steps.base import apply_steps
+from evalkit.steps.recipe import Recipe
+
+
+def predict(recipe: Recipe, predictions: Any, labels: Labels | None) -> Array:
+    # A list is data here, where `apply` would take it for a list of files.
+    if isinstance(predictions, list | tuple):
+        options = ApplyOptions(recipe, y_pred=predictions, labels=labels)
+    else:
+        options = ApplyOptions(recipe, predictions, labels=labels)
+    reading = read_for_recipe(recipe, with_arrays_as_table(options))
+    return output_array(reading, apply_steps(recipe._steps, reading.data)).copy()

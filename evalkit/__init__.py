@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from evalkit.errors import InputError
     from evalkit.evaluation.apply import Applied
     from evalkit.evaluation.fitting import FitResult
-    from evalkit.results import Result
+    from evalkit.evaluation.shown import Result
     from evalkit.steps.recipe import Recipe
 
 __version__ = "0.2.0"
@@ -33,7 +33,7 @@ _HOMES = {
     "InputError": "errors",
     "MetricList": "api.listing",
     "Recipe": "steps.recipe",
-    "Result": "results",
+    "Result": "evaluation.shown",
     "list_metrics": "api.listing",
 }
 

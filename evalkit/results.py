@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from evalkit.errors import InputError, listed, one_of, quoted
@@ -143,7 +144,7 @@ class MetricFacts:
 
 @dataclass(frozen=True)
 class Section(Generic[Entry]):
-    """A named table of a Result. Each kind is a subclass, whose entries are named tuples."""
+    """A named table of a result. Each kind is a subclass, whose entries are named tuples."""
 
     name: ClassVar[str]
     """Its key in the JSON report."""
@@ -156,9 +157,9 @@ class Section(Generic[Entry]):
         return {self.name: [entry._asdict() for entry in entries]}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Result:
-    """The outcome of a job. `to_dict()` is the JSON report and `to_frame()` its rows."""
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Findings:
+    """The values of a result, without the methods that show them."""
 
     command: str
     task: str
@@ -202,6 +203,8 @@ class Result:
     """Each trained member's seconds to fit, and to predict. They vary, so no JSON has them."""
     _curves: Callable[[], Sequence[Curve]] = field(default=tuple, repr=False, compare=False)
     """Computed only when a report draws them."""
+    _files: tuple[Path, ...] = field(default=(), repr=False, compare=False)
+    """The inputs, which nothing may be saved over."""
 
     @property
     def passed(self) -> bool:
@@ -295,10 +298,6 @@ class Result:
 
         frame = pd.DataFrame([flat(_plain(row)) for row in self.results])
         return frame.astype(dict.fromkeys(("value", "low", "high"), float))
-
-    def __getstate__(self) -> dict[str, Any]:
-        # The curves' closure holds every input row, and cannot be pickled.
-        return {**vars(self), "_curves": tuple}
 
 
 def finite(value: float) -> float | None:

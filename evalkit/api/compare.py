@@ -5,10 +5,10 @@ from evalkit.api.signatures import CompareOptions
 from evalkit.errors import InputError
 from evalkit.evaluation.compare import compare_models, parse_margins
 from evalkit.evaluation.default_metrics import usual_metrics
+from evalkit.evaluation.shown import Result
 from evalkit.metrics import parse_metrics
 from evalkit.options import Columns, FileFormat, Uncertainty, part, slice_columns, slicings
 from evalkit.reading import ReadRequirements, read
-from evalkit.results import Result
 from evalkit.stats.gates import parse_rules
 
 

@@ -1,25 +1,34 @@
 """Which metrics are there?"""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import ListOptions
 from evalkit.errors import one_of
 from evalkit.evaluation.result_parts import facts_of
+from evalkit.evaluation.shown import Shown
 from evalkit.metrics import REGISTRY
 from evalkit.predictions import TASKS
-from evalkit.results import SCHEMA, MetricFacts
+from evalkit.results import SCHEMA, Findings, MetricFacts
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
-class MetricList:
+@dataclass(frozen=True, repr=False)
+class MetricList(Shown):
     """The result of `list_metrics`."""
 
     metrics: tuple[MetricFacts, ...]
+    _task: str = field(default="", compare=False)
+    """The one that was asked for, if any."""
+
+    def _findings(self) -> Findings:
+        facts = {metric.name: metric for metric in self.metrics}
+        return Findings(
+            command="metrics", task=self._task, rows=0, directions={}, results=(), _metrics=facts
+        )
 
     def to_dict(self) -> dict[str, Any]:
         metrics = [asdict(metric) for metric in self.metrics]
@@ -38,4 +47,5 @@ def list_metrics(options: ListOptions) -> MetricList:
     """Every metric, or those of one task, with its direction, range and definition."""
     task = options.task and one_of(options.task, TASKS, "--task")
     listed = (metric for metric in REGISTRY.values() if not task or task in metric.tasks)
-    return MetricList(tuple(replace(facts_of(each), name=each.signature) for each in listed))
+    facts = tuple(replace(facts_of(metric), name=metric.signature) for metric in listed)
+    return MetricList(facts, task or "")

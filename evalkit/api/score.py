@@ -3,10 +3,10 @@
 from evalkit.api.public import takes
 from evalkit.api.signatures import ScoreOptions
 from evalkit.evaluation.score import ScoreRequest, score_in_memory
+from evalkit.evaluation.shown import Result
 from evalkit.metrics import parse_metrics
 from evalkit.options import Columns, FileFormat, Uncertainty, part, slice_columns, slicings
 from evalkit.reading import ReadRequirements, read, sources_of
-from evalkit.results import Result
 from evalkit.stats.gates import parse_rules
 from evalkit.tables.opening import is_directory
 

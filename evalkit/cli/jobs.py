@@ -12,10 +12,9 @@ from evalkit.api.signatures import (
     TuneOptions,
 )
 from evalkit.cli.output import FitOutput, Output
-from evalkit.results import Result
 
 
-def _run(job: Callable[..., Result], options: Any, output: Output) -> bool:
+def _run(job: "Callable[..., evalkit.Result]", options: Any, output: Output) -> bool:
     """Check the outputs before the work. Returns whether every gate passed."""
     output.check([*options.predictions, options.truth])
     return output.emit(job(**vars(options)))

@@ -13,15 +13,15 @@ def metrics(options: ListOptions, out: Format) -> None:
     Examples:
       evalkit metrics --task ranking
     """
-    from evalkit.report.layouts.listing import metrics_document
+    from evalkit.report.layouts import document_of
     from evalkit.report.render.machine import to_csv, to_json
     from evalkit.report.render.markdown import to_markdown
 
     listing = evalkit.list_metrics(options.task)
     if out.name == "table":
-        show(metrics_document(listing, options.task))
+        show(document_of(listing._findings()))
     elif out.name == "markdown":
-        print_result(to_markdown(metrics_document(listing, options.task)))
+        print_result(to_markdown(document_of(listing._findings())))
     elif out.name == "value":
         print_result("".join(f"{metric.name}\n" for metric in listing.metrics))
     else:

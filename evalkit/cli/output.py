@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from evalkit.evaluation.fitting import FitResult
+    from evalkit.evaluation.shown import Result
     from evalkit.report.document import Document
-    from evalkit.results import Result
 
 _FORMATS = ("table", "json", "markdown", "csv", "value")
 _MOST_DIGITS = 17

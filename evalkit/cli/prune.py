@@ -58,10 +58,9 @@ def prune(member_files: MemberFiles, output: FitOutput, options: PruneOptions) -
     # What an estimator prints must not get into the report.
     with redirect_stdout(sys.stderr):
         result = evalkit.prune(**vars(options))
-    if training.cache and (trained := result._trained):
-        print_message(
-            "note", f"{trained.cached} of {counted(trained.fits, 'fit')} came from the cache."
-        )
+    if training.cache and result._cached:
+        cached, fits = result._cached
+        print_message("note", f"{cached} of {counted(fits, 'fit')} came from the cache.")
     if member_files.oof:
         write_frame(result.oof(), member_files.oof)
     if test_path:

@@ -1,6 +1,6 @@
 """Run a recipe's steps, and lay out the new predictions, as a sample submission if given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,19 +9,22 @@ from evalkit.errors import InputError, counted, listed
 from evalkit.evaluation import curves
 from evalkit.evaluation.frames import frame_of, id_values, label_values, output_columns
 from evalkit.evaluation.result_parts import result_fields
+from evalkit.evaluation.shown import Result
 from evalkit.evaluation.top_classes import top_classes
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
-from evalkit.results import Notice, Result
+from evalkit.results import Notice
 from evalkit.steps.base import apply_steps
 from evalkit.steps.recipe import Recipe
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from evalkit.report.document import Document
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Applied(Result):
     """The result of `apply` or `blend`. Its rows, `to_frame()`, are the new predictions."""
 
@@ -29,6 +32,12 @@ class Applied(Result):
 
     def to_frame(self) -> "pd.DataFrame":
         return self._frame.copy()
+
+    def _document(self, most_rows: int | None = None) -> "Document":
+        from evalkit.report.layouts.applied import first_rows
+
+        document = super()._document(most_rows)
+        return replace(document, tables=[*document.tables, first_rows(self._frame)])
 
 
 def apply_recipe(

@@ -15,6 +15,7 @@ from evalkit.evaluation.expectations import expectations
 from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.result_parts import measured_rows, result_fields
+from evalkit.evaluation.shown import Result
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Folding, Uncertainty
 from evalkit.parallel import thread_map
@@ -30,7 +31,6 @@ from evalkit.results import (
     SELECTED,
     Comparison,
     Notice,
-    Result,
     Row,
     Section,
     finite,
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 _GAIN_LEVEL = 0.95
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class FitResult(Result):
     """The result of `threshold`, `calibrate`, `prune` or `tune`."""
 
@@ -61,6 +61,10 @@ class FitResult(Result):
     def predictions(self) -> "pd.DataFrame":
         """Each row's id, truth, fold and cross-fitted output (in sample, with `folds=0`)."""
         return self._predictions()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Only the output is kept, and not every model's rows from which it is made.
+        return super().__getstate__() | {"_predictions": self._predictions().copy}
 
 
 class Fitting:

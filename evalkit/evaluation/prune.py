@@ -34,14 +34,14 @@ if TYPE_CHECKING:
     from evalkit.training.ensemble import Trained
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class PruneResult(FitResult):
     """The result of `prune`."""
 
     _members: Reading = field(repr=False, compare=False)
     _new_rows: Reading | None = field(repr=False, compare=False)
-    _trained: "Trained | None" = field(repr=False, compare=False)
-    """Timings and cache counts differ from run to run, so no JSON report has them."""
+    _cached: tuple[int, int] | None = field(repr=False, compare=False)
+    """The fits that came from the cache, and all fits. They vary, so no JSON report has them."""
 
     def oof(self) -> "pd.DataFrame":
         """Each row's id, truth and fold, and every member's out-of-fold prediction."""
@@ -125,7 +125,17 @@ def select_members(
     if job.loss.name != asked[0].name:
         result = replace(result, blend_metric=facts_of(job.loss))
     result = replace(result, _costs=trained.costs) if trained else result
-    return PruneResult(**vars(result), _members=reading, _new_rows=new_rows, _trained=trained)
+    return PruneResult(
+        **vars(result),
+        _members=_without_table(reading),
+        _new_rows=new_rows and _without_table(new_rows),
+        _cached=(trained.cached, trained.fits) if trained else None,
+    )
+
+
+def _without_table(reading: Reading) -> Reading:
+    """A result must not keep the rows that the members were trained on."""
+    return replace(reading, features=None, id_columns=())
 
 
 def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:

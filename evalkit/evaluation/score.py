@@ -9,13 +9,14 @@ from evalkit.evaluation.cautions import interval_cautions, inverted_scores
 from evalkit.evaluation.class_tables import ClassCounts, class_tables, has_matrix
 from evalkit.evaluation.default_metrics import usual_metrics
 from evalkit.evaluation.result_parts import measured_rows, result_fields
+from evalkit.evaluation.shown import Result
 from evalkit.evaluation.tie_rule import both_ways, tie_notices, without_tie_rule
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Uncertainty
 from evalkit.predictions import Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading, ReadRequirements
-from evalkit.results import Curve, Notice, Result, Row, Section
+from evalkit.results import Curve, Notice, Row, Section
 from evalkit.stats.gates import Rule, judge
 from evalkit.stats.slices import sliced
 

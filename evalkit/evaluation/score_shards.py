@@ -6,10 +6,11 @@ from dataclasses import replace
 from evalkit.errors import InputError
 from evalkit.evaluation.class_tables import COUNTED_BY, ClassCounts, class_tables, has_matrix
 from evalkit.evaluation.score import ScoreRequest
+from evalkit.evaluation.shown import Result
 from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.reading import Inputs, Reading, sources_of
-from evalkit.results import Result, Row
+from evalkit.results import Row
 from evalkit.shards.shard_work import Key
 from evalkit.shards.streaming import Merged, Stream, refuse_unmergeable
 from evalkit.shards.survey import NeedsAllRows

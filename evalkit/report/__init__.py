@@ -1,1 +1,1 @@
-"""A Result as text, in any format. Nothing is computed here."""
+"""A result as text, in any format. Nothing is computed here."""

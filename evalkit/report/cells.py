@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from evalkit.report.document import Cell, Tone
-from evalkit.results import Gate, Result, Row
+from evalkit.results import Findings, Gate, Row
 
 ARROWS = {"higher": "↑", "lower": "↓"}
 MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}
@@ -70,7 +70,7 @@ def remarks(*parts: tuple[str, str]) -> str:
     return ", ".join(f"{name} {text}".lstrip() for name, text in parts if text)
 
 
-def interval_name(result: Result) -> str:
+def interval_name(result: Findings) -> str:
     return f"{100 * (result.level or 0):g}% interval"
 
 
@@ -86,7 +86,7 @@ def arrow_legend(directions: Collection[str]) -> list[str]:
     return [f"{arrow} {way} is better" for way, arrow in ARROWS.items() if way in directions]
 
 
-def class_noun(result: Result) -> str:
+def class_noun(result: Findings) -> str:
     return "label" if result.task == "multilabel" else "class"
 
 

@@ -43,11 +43,11 @@ class Table:
     keys: int = 1
     """The leading columns that name a row. They repeat when a table is split to fit."""
 
-    def shortened(self) -> "Table":
-        if len(self.rows) <= MOST_ROWS:
+    def shortened(self, most: int, whole: str) -> "Table":
+        if len(self.rows) <= most:
             return self
-        note = f"The first {MOST_ROWS} of {len(self.rows):,} rows. --json has them all."
-        return replace(self, rows=self.rows[:MOST_ROWS]).noting(note)
+        note = f"The first {most} of {len(self.rows):,} rows. {whole} has them all."
+        return replace(self, rows=self.rows[:most]).noting(note)
 
     def noting(self, note: str, first: bool = False) -> "Table":
         return replace(self, notes=[note, *self.notes] if first else [*self.notes, note])

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evalkit.errors import InputError, require_extra
 from evalkit.report.layouts import document_of
 from evalkit.report.render import machine
 from evalkit.report.render.markdown import to_markdown
-from evalkit.results import Result
+from evalkit.results import Findings
 
 if TYPE_CHECKING:
     from evalkit.report.charts.figures import Picture
 
-Writer = Callable[[Result], str]
+Writer = Callable[[Findings], str]
 
 FORMATS: dict[str, Writer] = {
     "json": lambda result: machine.to_json(result.to_dict()),
@@ -26,7 +26,7 @@ FORMATS: dict[str, Writer] = {
 _PICTURES = (".png", ".svg")
 
 
-def _to_page(result: Result) -> str:
+def _to_page(result: Findings) -> str:
     from evalkit.report.render.page import to_page
 
     return to_page(result)
@@ -44,19 +44,31 @@ def report_writer(path: Path) -> Writer:
     if path.suffix.lower() not in _BY_SUFFIX:
         raise InputError(f"--report {path}: end the name in one of {', '.join(_BY_SUFFIX)}.")
     if path.suffix.lower() == ".html":
-        require_extra("plot", f"--report {path}", "matplotlib", "jinja2")
+        require_extra("plot", f"The page {path}", "matplotlib", "jinja2")
     return _BY_SUFFIX[path.suffix.lower()]
 
 
-def plot_writer(path: Path) -> "Callable[[Result], Picture]":
+def plot_writer(path: Path) -> "Callable[[Findings], Picture]":
     if path.suffix.lower() not in _PICTURES:
         raise InputError(f"--plot {path}: end the name in {' or '.join(_PICTURES)}.")
-    require_extra("plot", "--plot", "matplotlib")
+    require_extra("plot", f"The figure {path}", "matplotlib")
 
-    def draw(result: Result) -> "Picture":
+    def draw(result: Findings) -> "Picture":
         from evalkit.report.charts import charts_of
         from evalkit.report.charts.figures import picture
 
         return picture(document_of(result), charts_of(result), path.suffix.lower()[1:])
 
     return draw
+
+
+def file_content(
+    path: Path, result: Findings, as_dict: Callable[[], dict[str, Any]]
+) -> str | bytes:
+    """The report or the figure that a name ends in. `as_dict` gives the JSON report."""
+    suffix, known = path.suffix.lower(), (*_BY_SUFFIX, *_PICTURES)
+    if suffix not in known:
+        raise InputError(f"Cannot save {path}: end the name in one of {', '.join(known)}.")
+    if suffix in _PICTURES:
+        return plot_writer(path)(result).content
+    return machine.to_json(as_dict()) if suffix == ".json" else report_writer(path)(result)

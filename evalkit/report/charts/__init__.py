@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from evalkit.report.charts import applied, compare, fitting, score, targets
+from evalkit.report.charts import applied, compare, fitting, listing, score, targets
 from evalkit.report.charts.base import Chart
-from evalkit.results import Result
+from evalkit.results import Findings
 
-_CHARTS: dict[str, Callable[[Result], Iterator[Chart]]] = {
+_CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
     "score": score.score,
     "compare": compare.compare,
     "threshold": fitting.threshold,
@@ -15,10 +15,11 @@ _CHARTS: dict[str, Callable[[Result], Iterator[Chart]]] = {
     "tune": fitting.tune,
     "apply": applied.apply,
     "blend": applied.apply,
+    "metrics": listing.metrics,
 }
 
 
-def charts_of(result: Result) -> list[Chart]:
+def charts_of(result: Findings) -> list[Chart]:
     """At least one, the most telling first."""
     charts = list(_CHARTS[result.command](result))
     charts[1:1] = targets.by_target(result)

@@ -12,10 +12,10 @@ from evalkit.report.charts.rows import MOST_ROWS, bars
 from evalkit.report.document import harmless
 from evalkit.report.layouts.applied import stages
 from evalkit.report.wrapping import clipped, wrapped
-from evalkit.results import Result
+from evalkit.results import Findings
 
 
-def apply(result: Result) -> Iterator[Chart]:
+def apply(result: Findings) -> Iterator[Chart]:
     curves = result._curves()
     if spreads := of_kind(curves, "spread"):
         yield with_cuts(result, "The new scores", spreads)
@@ -29,7 +29,7 @@ def apply(result: Result) -> Iterator[Chart]:
     yield _recipe(result)
 
 
-def _recipe(result: Result) -> Chart:
+def _recipe(result: Findings) -> Chart:
     steps = stages(result)
 
     def draw(axes: Axes) -> None:

@@ -10,13 +10,13 @@ from evalkit.report.charts.base import BAD, GOOD, GREY, INK, Chart, axis_name
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.compare import drops_first, verdict_word
 from evalkit.report.wrapping import clipped
-from evalkit.results import Comparison, Result, slice_name
+from evalkit.results import Comparison, Findings, slice_name
 
 _COLOURS = {"better": GOOD, "worse": BAD}
 _MOST_FORESTS = 8
 
 
-def compare(result: Result) -> Iterator[Chart]:
+def compare(result: Findings) -> Iterator[Chart]:
     """A row for each slice of one model or, with no slices, for each model."""
     sliced = any(comparison.slice for comparison in result.comparisons)
     groups: dict[tuple[str, str | None], list[Comparison]] = {}
@@ -29,7 +29,7 @@ def compare(result: Result) -> Iterator[Chart]:
         yield _forest(result, group, sliced)
 
 
-def _forest(result: Result, group: Sequence[Comparison], sliced: bool) -> Chart:
+def _forest(result: Findings, group: Sequence[Comparison], sliced: bool) -> Chart:
     def extras(axes: Axes) -> None:
         axes.axvline(0, color=INK, linewidth=0.9)
         if sliced:

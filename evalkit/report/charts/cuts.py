@@ -22,7 +22,7 @@ from evalkit.report.charts.base import (
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import spread
 from evalkit.report.steps import Steps, by_class, cut_points
-from evalkit.results import Curve, Result
+from evalkit.results import Curve, Findings
 from evalkit.sections import Folds
 
 _MOST_FOLDS = 20
@@ -30,7 +30,7 @@ _MOST_CUTS = 50
 _FOLD_MARK: dict[str, Any] = {"color": SECOND, "linestyle": "", "marker": "|", "ms": 11, "mew": 1.5}
 
 
-def decision(result: Result) -> Iterator[Chart]:
+def decision(result: Findings) -> Iterator[Chart]:
     curves = result._curves()
     if sweeps := of_kind(curves, "sweep"):
         yield _sweep(result, sweeps)
@@ -40,17 +40,17 @@ def decision(result: Result) -> Iterator[Chart]:
         yield _by_class(result, kind, values)
 
 
-def with_cuts(result: Result, title: str, spreads: Sequence[Curve]) -> Chart:
+def with_cuts(result: Findings, title: str, spreads: Sequence[Curve]) -> Chart:
     caption = "A row on or right of a line takes the class above."
     chart = spread(title, spreads, caption if cut_points(result.steps) else "")
     return chart.plus(lambda axes: legend(axes, _mark_cuts(axes, result)))
 
 
-def _fold_steps(result: Result) -> list[Steps]:
+def _fold_steps(result: Findings) -> list[Steps]:
     return [fold.steps for fold in result.entries(Folds)[:_MOST_FOLDS]]
 
 
-def _mark_cuts(axes: Axes, result: Result) -> list[LegendKey]:
+def _mark_cuts(axes: Axes, result: Findings) -> list[LegendKey]:
     cuts, keys = cut_points(result.steps), list[LegendKey]()
     lines = [axes.axvline(cut, color=INK, linewidth=1.1) for cut in cuts[:_MOST_CUTS]]
     if lines:
@@ -64,7 +64,7 @@ def _mark_cuts(axes: Axes, result: Result) -> list[LegendKey]:
     return keys
 
 
-def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
+def _sweep(result: Findings, sweeps: Sequence[Curve]) -> Chart:
     metric, direction = result.first_metric
     # Precision and recall share an axis only with a metric on their scale.
     own = [curve for curve in sweeps if curve.name == metric]
@@ -88,7 +88,7 @@ def _sweep(result: Result, sweeps: Sequence[Curve]) -> Chart:
     return Chart(f"{what} along the threshold, in sample", caption, draw)
 
 
-def _by_class(result: Result, kind: str, fitted: Mapping[str, float]) -> Chart:
+def _by_class(result: Findings, kind: str, fitted: Mapping[str, float]) -> Chart:
     noun, multiplies = kind.removesuffix("s"), result.task != "multilabel"
     by_fold = [step[kind] for steps in _fold_steps(result) for step in steps if kind in step]
     untuned = 0 if kind == "costs" else 1 if multiplies else 0.5

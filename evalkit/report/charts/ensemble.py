@@ -22,13 +22,13 @@ from evalkit.report.charts.base import (
 from evalkit.report.charts.rows import MOST_ROWS, bars
 from evalkit.report.layouts.ensemble import by_weight, member_count, weight_text
 from evalkit.report.wrapping import clipped
-from evalkit.results import Result
+from evalkit.results import Findings
 from evalkit.sections import ChosenMoves, Correlations, ExploredMoves, FoldsKeptIn, TargetBlends
 
 _MOST_NAMED_MOVES = 7
 
 
-def search(result: Result) -> Iterator[Chart]:
+def search(result: Findings) -> Iterator[Chart]:
     moves, path = result.entries(ExploredMoves), result.entries(ChosenMoves)
     if len(moves) < 2:
         return
@@ -66,7 +66,7 @@ def search(result: Result) -> Iterator[Chart]:
     yield Chart(f"{metric} against ensemble size, in sample", "Each step of the search.", draw)
 
 
-def weights(result: Result) -> Iterator[Chart]:
+def weights(result: Findings) -> Iterator[Chart]:
     shares = result._weights
     if not shares:
         return
@@ -87,7 +87,7 @@ def weights(result: Result) -> Iterator[Chart]:
     )
 
 
-def correlations(result: Result) -> Iterator[Chart]:
+def correlations(result: Findings) -> Iterator[Chart]:
     section = next((each for each in result.sections if isinstance(each, Correlations)), None)
     if section is None or len(section.members) < 3:
         return

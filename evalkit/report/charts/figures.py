@@ -10,6 +10,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -22,7 +23,7 @@ from evalkit.report.wrapping import clipped, wrapped
 
 # These four are in inches.
 _COLUMN, _MARGIN, _TITLE, _HEADLINE = 4.8, 0.12, 0.3, 0.24
-_PNG_DPI = 130
+_PNG_DPI, _SCREEN_DPI = 130, 96
 _MOST_PANELS = 4
 _MOST_ANSWER_LINES = 3
 _MOST_HEADLINE_LINES = 3
@@ -68,8 +69,35 @@ class Picture:
     """Characters that show as boxes, because no installed font has them."""
 
 
+class ResultFigure(Figure):
+    """A figure that keeps its style wherever it is drawn, and shows itself in a notebook.
+
+    pyplot does not know of it, and so does not show it a second time at the end of the cell.
+    """
+
+    def draw(self, renderer: RendererBase) -> None:
+        # Ticks are made as they are drawn, from the settings of that moment.
+        with matplotlib.style.context(_STYLE), _quietly():
+            super().draw(renderer)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        with _styled("plot"):
+            return _saved(self, "png"), {"width": round(_SCREEN_DPI * self.get_figwidth())}
+
+
 def picture(document: Document, charts: Sequence[Chart], kind: str) -> Picture:
-    """The first few charts under the verdict, as "png" or "svg"."""
+    """The figure as "png" or "svg"."""
+    figure, undrawn = _composed(document, charts)
+    with _styled("plot"):
+        return Picture(_saved(figure, kind), undrawn if kind == "png" else set())
+
+
+def figure_of(document: Document, charts: Sequence[Chart]) -> Figure:
+    return _composed(document, charts)[0]
+
+
+def _composed(document: Document, charts: Sequence[Chart]) -> tuple[Figure, set[str]]:
+    """The first few charts under the verdict, and the characters that no font has."""
     rows = in_rows(charts[:_MOST_PANELS])
     if len(rows) > 2 and len(rows[-1]) == 1 and not rows[-1][0].wide:
         rows.pop()
@@ -88,8 +116,7 @@ def picture(document: Document, charts: Sequence[Chart], kind: str) -> Picture:
                 left, room = at * _COLUMN, width / len(row)
                 cells.append((chart, Bbox.from_bounds(left, y - height, room, height)))
             y -= height
-        undrawn = _draw(figure, cells)
-        return Picture(_saved(figure, kind), undrawn if kind == "png" else set())
+        return figure, _draw(figure, cells)
 
 
 def inline_svg(chart: Chart, height: float, wide: bool, name: str) -> str:
@@ -121,7 +148,13 @@ def in_rows(charts: Sequence[Chart]) -> list[list[Chart]]:
 def _styled(salt: str) -> Iterator[None]:
     """Use evalkit's own style, whatever the user's matplotlibrc says."""
     style = _STYLE | {"svg.hashsalt": salt}
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", style]), _quietly():
+        yield
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with warnings.catch_warnings():
         # Missing glyphs are reported once, in plain words. Constant data is nobody's fault.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         warnings.filterwarnings("ignore", "Attempting to set identical")
@@ -130,7 +163,7 @@ def _styled(salt: str) -> Iterator[None]:
 
 
 def _figure(width: float, height: float) -> Figure:
-    figure = Figure((width, height), dpi=_PNG_DPI)
+    figure = ResultFigure((width, height), dpi=_PNG_DPI)
     FigureCanvasAgg(figure)
     return figure
 

@@ -22,17 +22,17 @@ from evalkit.report.charts.ensemble import correlations, search, weights
 from evalkit.report.charts.rows import Dot, dots
 from evalkit.report.charts.scores import reliability
 from evalkit.report.layouts.fitting import basis_name, method_name, ranked_methods, stage_name
-from evalkit.results import BASELINE, SELECTED, Curve, Result
+from evalkit.results import BASELINE, SELECTED, Curve, Findings
 from evalkit.sections import Folds, Ladder, Reliability
 
 
-def threshold(result: Result) -> Iterator[Chart]:
+def threshold(result: Findings) -> Iterator[Chart]:
     yield from decision(result)
     yield from _methods(result)
     yield from _folds(result)
 
 
-def calibrate(result: Result) -> Iterator[Chart]:
+def calibrate(result: Findings) -> Iterator[Chart]:
     lines = []
     for stage in Reliability.STAGES:
         if bins := [entry for entry in result.entries(Reliability) if entry.stage == stage]:
@@ -45,7 +45,7 @@ def calibrate(result: Result) -> Iterator[Chart]:
     yield from _folds(result)
 
 
-def prune(result: Result) -> Iterator[Chart]:
+def prune(result: Findings) -> Iterator[Chart]:
     yield from search(result)
     yield from weights(result)
     yield from _methods(result)
@@ -53,7 +53,7 @@ def prune(result: Result) -> Iterator[Chart]:
     yield from _folds(result)
 
 
-def tune(result: Result) -> Iterator[Chart]:
+def tune(result: Findings) -> Iterator[Chart]:
     if len(result.entries(Ladder)) > 1 or not result.entries(Folds):
         yield _ladder(result)
     yield from weights(result)
@@ -73,7 +73,7 @@ def _mapping(curve: Curve) -> Chart:
     return Chart("The calibrator", "What each score becomes, as fitted on all rows.", draw)
 
 
-def _methods(result: Result) -> Iterator[Chart]:
+def _methods(result: Findings) -> Iterator[Chart]:
     (metric, direction), rows = result.first_metric, ranked_methods(result)
     if len(rows) < 3 and result.entries(Folds):
         return  # The folds' chart shows the same two, and how much they vary.
@@ -93,7 +93,7 @@ def _methods(result: Result) -> Iterator[Chart]:
     ).plus(extras)
 
 
-def _folds(result: Result) -> Iterator[Chart]:
+def _folds(result: Findings) -> Iterator[Chart]:
     if folds := result.entries(Folds):
         (row,) = (row for row in ranked_methods(result) if row.role == BASELINE)
         baseline = method_name(result, row.role, row.model)
@@ -109,7 +109,7 @@ def _folds(result: Result) -> Iterator[Chart]:
         )
 
 
-def _ladder(result: Result) -> Chart:
+def _ladder(result: Findings) -> Chart:
     (metric, direction), stages = result.first_metric, result.entries(Ladder)
 
     def extras(axes: Axes) -> None:

@@ -11,14 +11,14 @@ from evalkit.report.charts.residuals import regression
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.score import ranked_models
 from evalkit.report.wrapping import clipped
-from evalkit.results import Curve, Result, Row, slice_name
+from evalkit.results import Curve, Findings, Row, slice_name
 from evalkit.sections import Confusions, PerClass
 
 _MOST_SLICED_MODELS = 4
 _MOST_SLICINGS = 4
 
 
-def score(result: Result) -> Iterator[Chart]:
+def score(result: Findings) -> Iterator[Chart]:
     ranked, curves = ranked_models(result), result._curves()
     models = [row.model for row in ranked]
     # Charts that hold one model show the best.
@@ -52,7 +52,7 @@ def _errors(curves: Sequence[Curve], suffix: str) -> list[Chart]:
     return [chart for alike in zip_longest(*each) for chart in alike if chart]
 
 
-def _lines(result: Result, curves: Sequence[Curve], models: Sequence[str]) -> Iterator[Chart]:
+def _lines(result: Findings, curves: Sequence[Curve], models: Sequence[str]) -> Iterator[Chart]:
     """The charts with a line for each of the best models."""
     values = {(row.model, row.metric): row.value for row in result.results if row.slice is None}
     alone, averaged = len(models) == 1, result.task != "binary"
@@ -85,7 +85,7 @@ def _lines(result: Result, curves: Sequence[Curve], models: Sequence[str]) -> It
     return (replace(chart, title=chart.title + best) for chart in charts)
 
 
-def _decisions(result: Result, own: Sequence[Curve], model: str, suffix: str) -> Iterator[Chart]:
+def _decisions(result: Findings, own: Sequence[Curve], model: str, suffix: str) -> Iterator[Chart]:
     """The confusion and F1 charts, from the curves or, if there are none, from the sections."""
     cells = {
         (int(true), int(guess)): rows
@@ -117,11 +117,11 @@ def _dot(row: Row | None) -> Dot:
     return Dot(row.value, row.low, row.high) if row else Dot(None)
 
 
-def _intervals(result: Result) -> str:
+def _intervals(result: Findings) -> str:
     return f" Lines are {interval_name(result)}s." if result.level else ""
 
 
-def _leaderboard(result: Result, ranked: Sequence[Row]) -> Chart:
+def _leaderboard(result: Findings, ranked: Sequence[Row]) -> Chart:
     metric, direction = result.first_metric
     return dots(
         f"{metric} by model",
@@ -134,7 +134,7 @@ def _leaderboard(result: Result, ranked: Sequence[Row]) -> Chart:
     )
 
 
-def _slicings(result: Result, models: Sequence[str]) -> Iterator[Chart]:
+def _slicings(result: Findings, models: Sequence[str]) -> Iterator[Chart]:
     metric, direction = result.first_metric
     found: dict[tuple[str, ...], dict[str, dict[str, Row]]] = {}
     for row in result.results:

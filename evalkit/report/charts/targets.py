@@ -6,12 +6,12 @@ from evalkit.report.cells import value_of
 from evalkit.report.charts.base import Chart, axis_name
 from evalkit.report.charts.rows import Dot, dots
 from evalkit.report.layouts.targets import rivals
-from evalkit.results import Result
+from evalkit.results import Findings
 
 _MOST_MODELS = 4
 
 
-def by_target(result: Result) -> Iterator[Chart]:
+def by_target(result: Findings) -> Iterator[Chart]:
     values = {row.model: row.targets or {} for row in rivals(result)[:_MOST_MODELS]}
     if not values:
         return

@@ -1,16 +1,16 @@
-"""Arrange each command's Result as a Document: the answer first, then the evidence."""
+"""Arrange each command's result as a Document: the answer first, then the evidence."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from evalkit.errors import counted, listed
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
-from evalkit.report.document import MOST_TABLES, Document, Table
-from evalkit.report.layouts import applied, compare, fitting, score, targets
+from evalkit.report.document import MOST_ROWS, MOST_TABLES, Document, Table
+from evalkit.report.layouts import applied, compare, fitting, listing, score, targets
 from evalkit.report.layouts.tabulate import section_table
-from evalkit.results import ColumnsRead, Result
+from evalkit.results import ColumnsRead, Findings
 from evalkit.sections import Folds
 
-_LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
+_LAYOUTS: dict[str, Callable[[Findings], tuple[list[str], list[Table]]]] = {
     "score": score.score,
     "compare": compare.compare,
     "threshold": fitting.threshold,
@@ -22,14 +22,17 @@ _LAYOUTS: dict[str, Callable[[Result], tuple[list[str], list[Table]]]] = {
 }
 
 
-def document_of(result: Result) -> Document:
+def document_of(result: Findings, most_rows: int | None = None, whole: str = "--json") -> Document:
+    """`whole` is where the reader finds what was cut."""
+    if result.command == "metrics":
+        return listing.metrics_document(list(result._metrics.values()), result.task)
     answer, tables = _LAYOUTS[result.command](result)
     tables[1:1] = targets.by_target(result)
     tables += [section_table(section) for section in result.sections if section.title]
-    tables = [table.shortened() for table in tables if table.rows]
+    tables = [table.shortened(most_rows or MOST_ROWS, whole) for table in tables if table.rows]
     shown = list(_with_legends(tables[:MOST_TABLES], result.directions))
     if len(tables) > MOST_TABLES:
-        note = f"The first {MOST_TABLES} of {len(tables):,} tables. --json has them all."
+        note = f"The first {MOST_TABLES} of {len(tables):,} tables. {whole} has them all."
         shown[-1] = shown[-1].noting(note)
     return Document(
         answer, _facts(result), shown, result.gates, result.notices, _columns(result.read)
@@ -61,7 +64,7 @@ def _name(column: str) -> str:
     return f"{column[:37]}..." if len(column) > 40 else column or "(unnamed)"
 
 
-def _facts(result: Result) -> str:
+def _facts(result: Findings) -> str:
     facts = [result.task]
     if result.positive is not None:
         facts.append(f"positive class {result.positive}")

@@ -1,12 +1,20 @@
 """The layout of `apply` and `blend`."""
 
+from typing import TYPE_CHECKING
+
 from evalkit.errors import counted, listed
+from evalkit.report.cells import number, numeric
 from evalkit.report.document import Cell, Table
-from evalkit.results import Result
+from evalkit.results import Findings
 from evalkit.steps.base import describe_step
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def apply(result: Result) -> tuple[list[str], list[Table]]:
+_FIRST_ROWS, _FIRST_COLUMNS = 5, 12
+
+
+def apply(result: Findings) -> tuple[list[str], list[Table]]:
     verdict = f"Predicted {counted(result.rows, 'row')} in {counted(len(result.steps), 'step')}"
     if result.command == "blend":
         verdict = f"Blended {counted(result.rows, 'row')} in {result.method} space"
@@ -16,7 +24,7 @@ def apply(result: Result) -> tuple[list[str], list[Table]]:
     return [verdict], [Table("", ["stage", "with"], body)]
 
 
-def stages(result: Result) -> list[tuple[str, str]]:
+def stages(result: Findings) -> list[tuple[str, str]]:
     """What was read, each step, and the columns written."""
     return [
         ("read", listed(result.inputs, show=str)),
@@ -26,3 +34,14 @@ def stages(result: Result) -> list[tuple[str, str]]:
         ),
         ("write", listed(result.columns, show=str)),
     ]
+
+
+def first_rows(frame: "pd.DataFrame") -> Table:
+    """A glimpse of the new predictions."""
+    corner = frame.iloc[:_FIRST_ROWS, :_FIRST_COLUMNS]
+    rows = [
+        [numeric(number(value)) if isinstance(value, float) else Cell(str(value)) for value in row]
+        for row in corner.itertuples(index=False)
+    ]
+    size = f"{counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}"
+    return Table("First rows", list(map(str, corner)), rows, [f"to_frame() has all {size}."])

@@ -6,13 +6,13 @@ from evalkit.report.cells import bar, class_noun, count, numeric
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.report.wrapping import clipped
-from evalkit.results import Result
+from evalkit.results import Findings
 from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, PerClass
 
 _MOST_MATRIX_CLASSES = 20
 
 
-def class_tables(result: Result, named: bool) -> Iterator[Table]:
+def class_tables(result: Findings, named: bool) -> Iterator[Table]:
     """`named` puts the model's name in each title."""
     matrix_of = {matrix.model: matrix for matrix in result.entries(Confusions)}
     by_model: dict[str, list[ClassScore]] = {model: [] for model in matrix_of}

@@ -17,7 +17,7 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import Cell, Table, Tone
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import Comparison, Result, slice_name
+from evalkit.results import Comparison, Findings, slice_name
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 _MOST_ANSWERS = 3
@@ -27,7 +27,7 @@ Values = Mapping[tuple[str, str], float | None]
 """The values on all rows, by model and metric."""
 
 
-def compare(result: Result) -> tuple[list[str], list[Table]]:
+def compare(result: Findings) -> tuple[list[str], list[Table]]:
     groups: dict[tuple[str, str], list[Comparison]] = {}
     for comparison in result.comparisons:
         groups.setdefault((comparison.model, comparison.metric), []).append(comparison)
@@ -95,7 +95,7 @@ def _verdict(group: Sequence[Comparison], values: Values) -> str:
 
 
 def _changes(
-    result: Result, title: str, leading: Columns[Comparison], comparisons: Sequence[Comparison]
+    result: Findings, title: str, leading: Columns[Comparison], comparisons: Sequence[Comparison]
 ) -> Table:
     reach = max(abs(end or 0) for c in comparisons for end in (c.low, c.difference, c.high))
 

@@ -15,7 +15,7 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import BEST_SINGLE, CROSS_FITTED, INPUT, Result
+from evalkit.results import BEST_SINGLE, CROSS_FITTED, INPUT, Findings
 from evalkit.sections import (
     BestRounds,
     Breaches,
@@ -31,12 +31,12 @@ from evalkit.sections import (
 _NEAR_COPY = 0.999
 
 
-def member_count(result: Result) -> int:
+def member_count(result: Findings) -> int:
     """A lone model may have no row of its own, since the baseline's row is that model."""
     return len({row.model for row in result.results if row.role == INPUT}) or 1
 
 
-def members(result: Result) -> Table:
+def members(result: Findings) -> Table:
     metric, direction = result.first_metric
     weights, costs, kept = result._weights, result._costs, dict(result.entries(FoldsKeptIn))
     alone = {r.model: r.value for r in result.results if (r.role, r.metric) == (INPUT, metric)}
@@ -88,7 +88,7 @@ def _weight_bar(weights: Mapping[str, float], name: str, width: int) -> Cell:
     return bar(weights.get(name, 0) / max(high, 1), width)
 
 
-def _near_copies(result: Result) -> list[str]:
+def _near_copies(result: Findings) -> list[str]:
     pairs = [pair for pair in result.entries(Correlations) if pair.correlation >= _NEAR_COPY]
     if not pairs:
         return []
@@ -117,7 +117,7 @@ def _savings(costs: Mapping[str, tuple[float, float]], kept: Mapping[str, float]
     )
 
 
-def path(result: Result) -> Table:
+def path(result: Findings) -> Table:
     start = [move for move in result.entries(ExploredMoves)[:1] if move.member is None]
     searched = result.blend_metric.name if result.blend_metric else result.first_metric[0]
     columns: Columns[SearchMove] = {

@@ -31,7 +31,7 @@ from evalkit.results import (
     INPUT,
     SELECTED,
     Comparison,
-    Result,
+    Findings,
     Row,
 )
 from evalkit.sections import Breaches, Folds, FoldScore, Ladder, Reliability, StageScore
@@ -41,7 +41,7 @@ Layout = tuple[list[str], list[Table]]
 _NO_USE = ("constant_rule", "inverted_scores")
 
 
-def threshold(result: Result) -> Layout:
+def threshold(result: Findings) -> Layout:
     verdict = f"Use {describe_steps(result.steps, 50)}"
     if fields := by_class(result.steps):
         verdict = f"Use the {' and '.join(fields)} below"
@@ -54,34 +54,34 @@ def threshold(result: Result) -> Layout:
     return lines, [_methods(result), *_per_class(result), _folds(result)]
 
 
-def calibrate(result: Result) -> Layout:
+def calibrate(result: Findings) -> Layout:
     verdict = f"Use {describe_steps(result.steps)}"
     if result.method == "none":
         verdict = "Leave the probabilities as they are"
     return [verdict, *_outcome(result)], [_methods(result), _reliability(result), _folds(result)]
 
 
-def prune(result: Result) -> Layout:
+def prune(result: Findings) -> Layout:
     kept = f"{len(result._weights)} of {member_count(result)}"
     verdict = f"Keep {kept}: {describe_steps(result.steps)}"
     tables = [_methods(result), members(result), path(result), _folds(result)]
     return [verdict, *_outcome(result)], tables
 
 
-def tune(result: Result) -> Layout:
+def tune(result: Findings) -> Layout:
     tables = [_ladder(result), _methods(result), members(result), *_per_class(result)]
     return [*_outcome(result), f"Recipe: {describe_recipe(result.steps)}."], tables
 
 
-def honest_basis(result: Result) -> str:
+def honest_basis(result: Findings) -> str:
     return CROSS_FITTED if result.entries(Folds) else IN_SAMPLE
 
 
-def basis_name(result: Result) -> str:
+def basis_name(result: Findings) -> str:
     return "on held-out folds" if result.entries(Folds) else "in sample"
 
 
-def ranked_methods(result: Result) -> list[Row]:
+def ranked_methods(result: Findings) -> list[Row]:
     """The first metric's honest values: the selected method's, then the others from the best."""
     (metric, direction), basis = result.first_metric, honest_basis(result)
     rows = [r for r in result.results if r.role != INPUT and (r.metric, r.basis) == (metric, basis)]
@@ -91,7 +91,7 @@ def ranked_methods(result: Result) -> list[Row]:
     return sorted(best_first(rows, lambda r: r.value, direction), key=lambda r: r.role != SELECTED)
 
 
-def _outcome(result: Result) -> list[str]:
+def _outcome(result: Findings) -> list[str]:
     """The value, and its gain over what a user would do instead: take the best single model."""
     selected, *others = ranked_methods(result)
     rivals = [row for row in others if row.model == BEST_SINGLE and row.value is not None]
@@ -109,7 +109,7 @@ def _outcome(result: Result) -> list[str]:
     return lines
 
 
-def _rival(result: Result, row: Row) -> str:
+def _rival(result: Findings, row: Row) -> str:
     phrases = {
         "none": "before",
         "as given": "as given",
@@ -122,7 +122,7 @@ def _rival(result: Result, row: Row) -> str:
     return f"{text}, which breaks {broken}" if broken else text
 
 
-def _broken(result: Result, role: str, name: str) -> str:
+def _broken(result: Findings, role: str, name: str) -> str:
     """The constraints that a method does not meet, in words."""
     breaches = result.entries(Breaches)
     return " and ".join(each.rule for each in breaches if (each.role, each.model) == (role, name))
@@ -142,7 +142,7 @@ def _gain(gain: Comparison, baseline_breaks: bool) -> str:
     return f"{words}: {gain.metric} is {moved} (95% interval {span(low, high)})."
 
 
-def _methods(result: Result) -> Table:
+def _methods(result: Findings) -> Table:
     """Each method's honest values, with the flattering in-sample one beside the first."""
     basis, first = honest_basis(result), result.first_metric[0]
     fitted = [row for row in result.results if row.role != INPUT]
@@ -172,7 +172,7 @@ def _methods(result: Result) -> Table:
     return Table(basis_name(result).capitalize(), list(columns), body, notes)
 
 
-def method_name(result: Result, role: str, name: str) -> str:
+def method_name(result: Findings, role: str, name: str) -> str:
     if role == BASELINE:
         mean = "mean of all" if member_count(result) > 1 else "as given"
         return f"{mean if name == 'mean' else name} (baseline)"
@@ -180,7 +180,7 @@ def method_name(result: Result, role: str, name: str) -> str:
     return f"{name}: {chosen}" if role == SELECTED and chosen != name else name
 
 
-def _per_class(result: Result) -> Iterator[Table]:
+def _per_class(result: Findings) -> Iterator[Table]:
     for step in result.steps:
         if not (fields := by_class([step])):
             continue
@@ -200,7 +200,7 @@ def _aligned(texts: list[str]) -> list[str]:
     return [text + "0" * (most - (n or most)) for text, n in zip(texts, places, strict=True)]
 
 
-def _folds(result: Result) -> Table:
+def _folds(result: Findings) -> Table:
     columns: Columns[FoldScore] = {
         "fold": lambda fold: fold.fold,
         "rows": lambda fold: fold.n,
@@ -211,7 +211,7 @@ def _folds(result: Result) -> Table:
     return tabulate("Each fold, held out", result.entries(Folds), columns)
 
 
-def _reliability(result: Result) -> Table:
+def _reliability(result: Findings) -> Table:
     """Each bin's figures before calibration, and beside them those after."""
     texts = {
         (b.low, b.high, b.stage): (
@@ -231,13 +231,13 @@ def _reliability(result: Result) -> Table:
     return Table("Reliability", header, body, [note])
 
 
-def stage_name(result: Result, stage: StageScore) -> str:
+def stage_name(result: Findings, stage: StageScore) -> str:
     if stage is not result.entries(Ladder)[0]:
         return f"+ {stage.stage}"
     return stage.stage if member_count(result) > 1 else "as given"
 
 
-def _ladder(result: Result) -> Table:
+def _ladder(result: Findings) -> Table:
     metric, direction = result.first_metric
     stages, sign = result.entries(Ladder), 1 if direction == "higher" else -1
     gains = [sign * (stage.change or 0) for stage in stages]

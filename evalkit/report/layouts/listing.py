@@ -1,6 +1,7 @@
 """The layout of `metrics`."""
 
-from evalkit.api.listing import MetricList
+from collections.abc import Sequence
+
 from evalkit.errors import counted
 from evalkit.report.cells import arrow_legend, with_arrow
 from evalkit.report.document import Cell, Document, Table
@@ -23,7 +24,7 @@ def range_of(metric: MetricFacts) -> str:
     )
 
 
-def metrics_document(listing: MetricList, task: str | None = None) -> Document:
+def metrics_document(metrics: Sequence[MetricFacts], task: str) -> Document:
     """A table for each family and set of tasks, which spares a wide column."""
     families = list(_FAMILIES)
 
@@ -31,7 +32,7 @@ def metrics_document(listing: MetricList, task: str | None = None) -> Document:
         return families.index(metric.needs), 0 if task else len(metric.tasks)
 
     groups: dict[str, list[list[Cell]]] = {}
-    for metric in sorted(listing.metrics, key=place):
+    for metric in sorted(metrics, key=place):
         title = _FAMILIES[metric.needs] + ("" if task else f" · {', '.join(metric.tasks)}")
         name = Cell(with_arrow(metric.name, {metric.name: metric.direction}))
         groups.setdefault(title, []).append(
@@ -41,9 +42,9 @@ def metrics_document(listing: MetricList, task: str | None = None) -> Document:
         Table(title, ["metric", "range", "definition"], rows) for title, rows in groups.items()
     ]
     answer = [
-        counted(len(listing.metrics), "metric") + (f" for {task}" if task else ""),
+        counted(len(metrics), "metric") + (f" for {task}" if task else ""),
         "Name them with --metric, as in -m auc,f1 or -m map@3."
         + ("" if task else " --task shortens this list."),
     ]
-    used = {metric.direction for metric in listing.metrics}
+    used = {metric.direction for metric in metrics}
     return Document(answer, ", ".join(arrow_legend(used)), tables)

@@ -21,7 +21,7 @@ from evalkit.report.cells import (
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.classes import class_tables
 from evalkit.report.layouts.tabulate import tabulate
-from evalkit.results import MetricFacts, Result, Row, slice_name
+from evalkit.results import Findings, MetricFacts, Row, slice_name
 
 _MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.
@@ -32,7 +32,7 @@ _SMALLEST_NAMED_SLICE = 30
 ByMetric = dict[str, Row]
 
 
-def score(result: Result) -> tuple[list[str], list[Table]]:
+def score(result: Findings) -> tuple[list[str], list[Table]]:
     overall: dict[str, ByMetric] = {row.model: {} for row in ranked_models(result)}
     by_slice: dict[str, dict[tuple[str, ...], dict[str, ByMetric]]] = {m: {} for m in overall}
     for row in result.results:
@@ -50,14 +50,14 @@ def score(result: Result) -> tuple[list[str], list[Table]]:
     return _answer(result), [*tables, *class_tables(result, named=several)]
 
 
-def ranked_models(result: Result) -> list[Row]:
+def ranked_models(result: Findings) -> list[Row]:
     """Each model's value of the first metric on all rows, the best first."""
     metric, direction = result.first_metric
     rows = [row for row in result.results if row.slice is None and row.metric == metric]
     return best_first(rows, lambda row: row.value, direction)
 
 
-def _answer(result: Result) -> list[str]:
+def _answer(result: Findings) -> list[str]:
     metric, direction = result.first_metric
     rows = ranked_models(result)
     top = rows[0]
@@ -90,7 +90,7 @@ def _answer(result: Result) -> list[str]:
     return lines
 
 
-def _one_model(result: Result, rows: ByMetric) -> Table:
+def _one_model(result: Findings, rows: ByMetric) -> Table:
     columns: dict[str, Callable[[Row], Cell]] = {
         "metric": lambda row: Cell(with_arrow(row.metric, result.directions)),
         "value": lambda row: numeric(value_of(row.metric, row.value)),
@@ -109,7 +109,7 @@ def _rises_to_one(metric: MetricFacts) -> bool:
     return metric.direction == "higher" and metric.high == 1
 
 
-def _models(result: Result, overall: Mapping[str, ByMetric]) -> Table:
+def _models(result: Findings, overall: Mapping[str, ByMetric]) -> Table:
     table = _grid(result, "", overall, sliced=False)
     metrics_of: dict[str, dict[str, None]] = {}
     for row in result.results:
@@ -119,7 +119,7 @@ def _models(result: Result, overall: Mapping[str, ByMetric]) -> Table:
     return table.noting(f"{interval_name(result)}s: {methods}.") if methods else table
 
 
-def _slices(result: Result, title: str, slices: Mapping[str, ByMetric]) -> Table:
+def _slices(result: Findings, title: str, slices: Mapping[str, ByMetric]) -> Table:
     metric, direction = result.first_metric
     if len(slices) > _MOST_UNSORTED_SLICES and direction != "none":
         title += f", worst {metric} first"
@@ -128,7 +128,7 @@ def _slices(result: Result, title: str, slices: Mapping[str, ByMetric]) -> Table
     return _grid(result, title, slices, sliced=True)
 
 
-def _grid(result: Result, title: str, named: Mapping[str, ByMetric], sliced: bool) -> Table:
+def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: bool) -> Table:
     """Names against metrics. The best model is marked, or else the worst slice."""
     lines: list[tuple[str, list[Cell]]] = []
     if sliced:

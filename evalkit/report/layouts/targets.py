@@ -3,12 +3,12 @@
 from evalkit.report.cells import best_first, extreme, marked, with_arrow
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.fitting import basis_name, ranked_methods
-from evalkit.results import Result, Row
+from evalkit.results import Findings, Row
 
 _MOST_MODELS = 6
 
 
-def rivals(result: Result) -> list[Row]:
+def rivals(result: Findings) -> list[Row]:
     """The first metric's row of each model, or of each method of a fit, if it has targets."""
     if not any(row.targets for row in result.results[:1]):
         return []
@@ -17,7 +17,7 @@ def rivals(result: Result) -> list[Row]:
     return ranked_methods(result) or best_first(rows, lambda row: row.value, direction)
 
 
-def by_target(result: Result) -> list[Table]:
+def by_target(result: Findings) -> list[Table]:
     """A line a target. One model shows every metric; several show the first, side by side."""
     if not (rows := rivals(result)):
         return []

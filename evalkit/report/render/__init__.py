@@ -1,1 +1,1 @@
-"""A Document or a Result in each output format."""
+"""A Document or a result in each output format."""

@@ -11,7 +11,7 @@ from evalkit.report.cells import first_failures
 from evalkit.report.document import harmless
 from evalkit.report.layouts import document_of
 from evalkit.report.layouts.fitting import honest_basis
-from evalkit.results import SELECTED, Result, flat, slice_name
+from evalkit.results import SELECTED, Findings, flat, slice_name
 
 _MOST_JUNIT_FAILURES = 100
 
@@ -44,7 +44,7 @@ def _spreadsheet_cell(value: Any) -> Any:
     return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + harmless(value)
 
 
-def to_values(result: Result) -> str:
+def to_values(result: Findings) -> str:
     """One number a line, for the metrics asked for; `nan` where one is undefined."""
     values: Sequence[float | None]
     if result.command == "compare":
@@ -59,7 +59,7 @@ def to_values(result: Result) -> str:
     return "".join(f"{'nan' if value is None else value}\n" for value in values)
 
 
-def to_junit(result: Result) -> str:
+def to_junit(result: Findings) -> str:
     """A test case for each gate, and the answer as the suite's output."""
     name = f"evalkit {result.command}"
     totals = {

@@ -1,4 +1,4 @@
-"""A Result as one HTML page that needs nothing else."""
+"""A result as one HTML page that needs nothing else."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,23 +8,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.cells import cell_len
 
-from evalkit.report.cells import MARKS, first_failures
+from evalkit.report.cells import first_failures
 from evalkit.report.charts import charts_of
 from evalkit.report.charts.figures import in_rows, inline_svg
 from evalkit.report.document import Table, harmless
 from evalkit.report.layouts import document_of
+from evalkit.report.render.html import table_html, within_budget
 from evalkit.report.wrapping import in_parts
-from evalkit.results import Result
+from evalkit.results import Findings
 
 # A printed page cannot scroll, and holds this many characters across.
 _TABLE_WIDTH = 110
 _TEXT_WIDTH = 24
 _MOST_NOTICES = 20
-# Keeps the page small, whatever the number of models, classes and slices.
-_MOST_CELLS = 8000
 
 
-def to_page(result: Result) -> str:
+def to_page(result: Findings) -> str:
     document = document_of(result)
     figures = [
         {
@@ -37,11 +36,10 @@ def to_page(result: Result) -> str:
         for at, row in enumerate(in_rows(charts_of(result)))
         for side, chart in enumerate(row)
     ]
-    tables, cells = [], 0
-    for table in document.tables:
-        if cells < _MOST_CELLS:
-            tables.append((table, list(_parts(table))))
-        cells += len(table.header) * len(table.rows)
+    tables = [
+        (table, [Markup(table_html(part)) for part in _parts(table)])
+        for table in within_budget(document.tables)
+    ]
     environment = Environment(
         loader=PackageLoader("evalkit.report", "render"),
         autoescape=True,
@@ -56,7 +54,6 @@ def to_page(result: Result) -> str:
         document=document,
         figures=figures,
         tables=tables,
-        marks=MARKS,
         first_failures=first_failures,
         most_notices=_MOST_NOTICES,
     )

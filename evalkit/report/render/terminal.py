@@ -3,16 +3,36 @@
 import sys
 from collections.abc import Iterator
 
+from evalkit.errors import counted, listed
 from evalkit.report.cells import first_failures
-from evalkit.report.document import Document
+from evalkit.report.document import Document, harmless
 from evalkit.report.render.grid import table_lines
 from evalkit.report.render.screen import Screen
-from evalkit.report.wrapping import wrapped
+from evalkit.report.wrapping import clipped, wrapped
+
+_LONGEST_PART = 160
 
 
 def to_terminal(document: Document, screen: Screen) -> str:
     """The text for this screen, styles included. Notices are left for standard error."""
     return "".join(f"{line}\n" for line in _lines(document, screen))
+
+
+def with_notices(document: Document) -> str:
+    """Plain text for `print`, which has no second stream for the notices."""
+    notes = (f"note: {harmless(notice.message)}" for notice in document.notices)
+    return "\n".join([*_lines(document, Screen()), *notes])
+
+
+def in_brief(document: Document) -> str:
+    """One line: what failed, the verdict, the facts, and whether there are notices to read."""
+    parts = [
+        f"FAIL {listed((gate.rule for gate in document.failed), 3, str)}" * bool(document.failed),
+        document.answer[0],
+        document.facts,
+        counted(len(document.notices), "notice") * bool(document.notices),
+    ]
+    return " · ".join(clipped(part, _LONGEST_PART) for part in parts if part)
 
 
 def _lines(document: Document, screen: Screen) -> Iterator[str]:

@@ -165,7 +165,7 @@ def _methods(result: Findings) -> Table:
     if basis == CROSS_FITTED:
         notes.append(f"In sample: {first} on the rows that were fitted, which flatters the fit.")
     if any(gain.low != gain.high for gain in result.comparisons):
-        notes.append("The gain's interval leaves out the variance of refitting.")
+        notes.append("The gain's interval does not cover retraining the models.")
     if any(name == "auto" for _, name in methods):
         notes.append("auto takes the simplest method within a standard error of the best.")
     body = list(zip(*columns.values(), strict=True))

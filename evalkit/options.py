@@ -109,7 +109,8 @@ class Columns:
         str | None, Option("Work out each metric within these groups, then take the mean.", "COL")
     ] = None
     time: Annotated[
-        str | None, Option("Numbers or dates: predict each fold from earlier rows only.", "COL")
+        str | None,
+        Option("Numbers, dates or eras: predict each fold from earlier rows only.", "COL"),
     ] = None
     task: Annotated[
         str | None,

@@ -1,9 +1,10 @@
-"""Write the sample files from the datasets that ship with scikit-learn. See README.md here."""
+"""Write the sample files, most from the datasets that ship with scikit-learn. See README.md here."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -112,6 +113,55 @@ def training_tables():
     save("data.csv", {"id": pixels.index, **pixels, "eight": 1 * (digits.target == 8)})
 
 
+def contest(name, truth, members, known, blank):
+    """A competition's files. The first `known` rows are for training, and the rest its test."""
+    (HERE / name).mkdir(exist_ok=True)
+    save(f"{name}/train.csv", truth[:known])
+    save(f"{name}/sample_submission.csv", truth[known:][["id"]].assign(**blank))
+    for member, predicted in members.items():
+        rows = truth[["id"]].join(predicted.round(4))
+        save(f"{name}/oof_{member}.csv", rows[:known])
+        save(f"{name}/test_{member}.csv", rows[known:])
+
+
+def crops():
+    """Made up: which of five crops suits a field? Each model sees the odds through noise."""
+    random, names = np.random.default_rng(0), ["barley", "maize", "oats", "rice", "wheat"]
+    logits = random.normal(0, 1.5, (400, 5))
+    grown = np.take(names, (logits + random.gumbel(size=logits.shape)).argmax(axis=1))
+    members = {
+        member: pd.DataFrame(softmax(random.normal(logits, noise), axis=1), columns=names)
+        for member, noise in {"gbm": 1.2, "net": 1.5}.items()
+    }
+    truth = pd.DataFrame({"id": range(400), "crop": grown})
+    contest("crops", truth, members, 350, {"crop": "barley maize oats"})
+
+
+def essays():
+    """Made up: three marks for an essay. Each model is better at another of them."""
+    random, names = np.random.default_rng(0), ["cohesion", "syntax", "grammar"]
+    merit = random.normal(3, 0.6, (250, 1)) + random.normal(0, 0.3, (250, 3))
+    marks = pd.DataFrame(np.clip((2 * merit).round() / 2, 1, 5), columns=names)
+    members = {
+        member: pd.DataFrame(random.normal(merit, noise), columns=names)
+        for member, noise in {"gbm": [0.3, 0.5, 0.7], "net": [0.6, 0.5, 0.3]}.items()
+    }
+    contest("essays", marks.reset_index(names="id"), members, 200, dict.fromkeys(names, 3.0))
+
+
+def stocks():
+    """Made up: how will a stock do, in five steps? There are 30 stocks in each of 31 eras."""
+    random = np.random.default_rng(0)
+    gain = random.normal(size=930)
+    eras = [f"era{row // 30 + 1}" for row in range(930)]
+    truth = pd.DataFrame({"id": range(930), "era": eras, "target": (gain + 2).round().clip(0, 4) / 4})
+    members = {
+        member: pd.DataFrame({"prediction": 0.5 + 0.05 * random.normal(skill * gain)})
+        for member, skill in {"gbm": 0.35, "net": 0.3}.items()
+    }
+    contest("stocks", truth, members, 900, {"prediction": 0.5})
+
+
 if __name__ == "__main__":
     (HERE / "eights").mkdir(exist_ok=True)
     tumours()
@@ -119,3 +169,6 @@ if __name__ == "__main__":
     digit_classes()
     grades()
     training_tables()
+    crops()
+    essays()
+    stocks()

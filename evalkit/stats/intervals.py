@@ -10,7 +10,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Array, Predictions
-from evalkit.stats import calibration_error, delong
+from evalkit.stats import calibration_error, delong, many_groups
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import is_plain, resample, units, units_behind
 
@@ -51,6 +51,11 @@ def intervals(
             below, above = calibration_error.reaches(scorer, metric, uncertainty)
             ends = max(values[metric.name] - below, 0.0), min(values[metric.name] + above, 1.0)
             found[metric.name] = Interval(*ends, calibration_error.METHOD)
+        elif many_groups.applies(metric, count := counts[metric.name]):
+            error = many_groups.standard_error(many_groups.influence(scorer, metric), count)
+            t = quantile(share, count - 1)
+            ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
+            found[metric.name] = Interval(*ends, many_groups.METHOD)
         else:
             resampled.append(metric)
     draws = resample([scorer], resampled, uncertainty)

@@ -13,7 +13,7 @@ from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import Array
-from evalkit.stats import calibration_error, delong
+from evalkit.stats import calibration_error, delong, many_groups
 from evalkit.stats.distributions import quantile, upper_tail
 from evalkit.stats.intervals import ROUNDING, bootstrap_error, bootstrap_name, evidence
 from evalkit.stats.resampling import draws_cells, is_plain, resample, units, units_behind
@@ -117,8 +117,12 @@ def differences(
         elif count > 1 and linearise and metric.summary is RowMeans:
             influence = _influence(model, metric) - _influence(baseline, metric)
             influence = influence if data.groups is None else np.bincount(data.groups, influence)
-            error = math.sqrt((influence**2).sum() * count / (count - 1))
-            found[metric.name] = Difference(gap, error, "delta", freedom)
+            error = many_groups.standard_error(influence, count)
+            found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
+        elif many_groups.applies(metric, count):
+            ours, theirs = (many_groups.influence(scorer, metric) for scorer in (model, baseline))
+            error = many_groups.standard_error(ours - theirs, count)
+            found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
         elif count > 1:
             resampled.append(metric)
     for name, (ours, theirs) in resample([model, baseline], resampled, uncertainty).items():

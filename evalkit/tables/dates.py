@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 
+from evalkit.errors import quoted
 from evalkit.predictions import Array
 from evalkit.tables.arrow import to_numpy
 from evalkit.tables.column import Column
@@ -13,14 +14,36 @@ from evalkit.tables.column import Column
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 # The parser would make up a year for a cell such as "March 4" or "12:30".
 _HAS_YEAR = re.compile(r"\d{4}|\d[ /.-]\w+[ /.-]\d\d(?![\d:])|[a-z] \d\d?, \d\d(?![\d:])")
+# A word and a count, as in era12. In Dec-99 the number is a year or a day, which may start again.
+_NUMBERED = re.compile(
+    r"(?i)(?!(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))([^\W\d]+[ #-]?)(\d{1,18})"
+)
 _USE_ISO = "Write dates as 2025-03-04, with the year first."
 
 
 def time_order(column: Column) -> Array:
-    """Each row's place among the different times, from 0. The cells are numbers or dates."""
-    mostly_numbers = np.isnan(column.values()).mean() < 0.5
-    times = column.numbers() if mostly_numbers else dates(column)
+    """Each row's place among the different times, from 0."""
+    if np.isnan(column.values()).mean() < 0.5:
+        times = column.numbers()
+    elif (counts := _numbered_periods(column)) is not None:
+        times = counts
+    else:
+        times = dates(column)
     return np.unique(times, return_inverse=True)[1]
+
+
+def _numbered_periods(column: Column) -> Array | None:
+    """The numbers in era1, era2, ... era120, or None if the first cell is not of that kind."""
+    cells = column.text().dictionary_encode()
+    matches = [_NUMBERED.fullmatch(text) for text in cells.dictionary.to_pylist()]
+    if not (first := matches[0]):
+        return None
+    numbers = np.array([int(m[2]) if m and m[1] == first[1] else -1 for m in matches])
+    numbers = numbers[to_numpy(cells.indices)]
+    if (unlike := numbers < 0).any():
+        problem = f"is not numbered as {quoted(first[0])} is, so it has no place in time."
+        column.fail(unlike, f"{{}} {problem} Name all periods alike, or use numbers or dates.")
+    return numbers
 
 
 def dates(column: Column) -> Array:

@@ -170,3 +170,16 @@ def test_a_directory_is_read_whole_and_a_cluster_refuses(tmp_path):
     assert sharded.value == pytest.approx(whole.value)
     with pytest.raises(InputError, match="at once for --per"):
         evalkit.score(tmp_path, "f1", per="era", scheduler="local")
+
+
+def test_many_groups_get_the_interval_of_a_plain_mean():
+    rng = np.random.default_rng(0)
+    era = rng.integers(1500, size=4000)
+    frame = pd.DataFrame({"era": era, "y_true": 0.5, "a": rng.normal(size=4000), "b": era / 900})
+    errors = frame[["a", "b"]].sub(frame.y_true, axis=0).abs().groupby(era).mean()
+    (found,) = evalkit.compare(frame, "mae", per="era", y_pred="a,b", task="regression").comparisons
+    expected = stats.ttest_rel(errors.b, errors.a).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(expected, rel=1e-3)
+    options = {"per": "era", "y_pred": "a", "task": "regression", "interval": True}
+    (row,) = evalkit.score(frame, "mae", **options).results
+    assert row.high - row.low == pytest.approx(2 * 1.96 * errors.a.sem(), rel=1e-2)

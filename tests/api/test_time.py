@@ -119,6 +119,10 @@ def test_what_cannot_follow_time_is_refused(options, reason):
         blocks(table().assign(shop=lambda f: f.id % 2), **options)
 
 
+def assert_in_order_of_days(given, frame):
+    assert blocks(given).tolist() == [day // 4 for day in frame.day if day >= 4]
+
+
 def dated(frame):
     return pd.Timestamp("2024-11-20") + pd.to_timedelta(frame.day * 5, "D")
 
@@ -134,7 +138,14 @@ def dated(frame):
 def test_dates_as_people_spell_them(spelling, tmp_path):
     frame = table(3)
     frame.assign(day=dated(frame).dt.strftime(spelling)).to_csv(tmp_path / "p.csv", index=False)
-    assert blocks(tmp_path / "p.csv").tolist() == blocks(frame).tolist()
+    assert_in_order_of_days(tmp_path / "p.csv", frame)
+
+
+@pytest.mark.parametrize("spelling", ["era{}", "Week {}", "t_{:03}", "round-{}", "{:04}"])
+def test_eras_go_by_their_numbers(spelling, tmp_path):
+    frame = table(3)
+    frame.assign(day=frame.day.map(spelling.format)).to_csv(tmp_path / "p.csv", index=False)
+    assert_in_order_of_days(tmp_path / "p.csv", frame)
 
 
 def test_typed_dates(tmp_path):
@@ -142,7 +153,7 @@ def test_typed_dates(tmp_path):
     typed = frame.assign(day=dated(frame))
     typed.to_parquet(tmp_path / "p.parquet")
     for given in (typed, typed.assign(day=typed.day.dt.date), tmp_path / "p.parquet"):
-        assert blocks(given).tolist() == blocks(frame).tolist()
+        assert_in_order_of_days(given, frame)
 
 
 @pytest.mark.parametrize(
@@ -155,6 +166,9 @@ def test_typed_dates(tmp_path):
         (["March 4", "March 5"], "not a date with a year"),
         (["2025-03-04", "today"], "'today' is not a date"),
         (["2025-03-04", ""], "missing"),
+        (["era1", "era2", "eraX"], "'eraX' is not numbered as 'era1' is"),
+        (["train1", "test1"], "'test1' is not numbered as 'train1' is"),
+        (["Dec-99", "Dec-00"], "not a date with a year"),
         (["1", "2", "soon"], "'soon' is not a number"),
     ],
 )

@@ -167,7 +167,14 @@ def _unflagged(search: _Search) -> list[Model]:
         if truth and sheet.truth_guessed:
             way_out += f" The truth was taken to be {listed(truth)}; --y-true names another."
         if classes and classes.multilabel:
-            wanted = listed(classes.shown.values())
+            names = [*classes.shown.values()]
+            if not truth and all(sheet.table.find(name) is not None for name in names):
+                raise InputError(
+                    f"{sheet.table.name}: {listed(names)} held the truth when the recipe was "
+                    "fitted. If they hold predictions here, say so with --y-pred.",
+                    [["--y-pred", ",".join(names)]],
+                )
+            wanted = listed(names)
             way_out = f"Give a column for each of {wanted}, or name them in order with --proba."
         lacking = sheet.table.lacks("y_pred", "and no other column of predictions", way_out, truth)
         raise InputError(str(lacking), [["--y-pred", _only_score(sheet) or "COLUMN"]])

@@ -37,14 +37,15 @@ def assign_truth(sheets: Sequence[Sheet], columns: Columns, needs: ReadRequireme
         _assign_guess(sheets, candidates, columns, needs)
     anchor = next((sheet for sheet in candidates if sheet.truth), None)
     if anchor is None:
-        raise failure or _no_truth(first, columns, needs)
+        raise failure or _no_truth(sheets, columns, needs)
     return anchor
 
 
-def _no_truth(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> InputError:
+def _no_truth(sheets: Sequence[Sheet], columns: Columns, needs: ReadRequirements) -> InputError:
     from evalkit.reading.infer.truth_advice import flags_for_each, prediction_flags
-    from evalkit.reading.infer.truth_guess import likely_truth, spelt_otherwise
+    from evalkit.reading.infer.truth_guess import likely_truth, named_by_predictions, spelt_otherwise
 
+    sheet = sheets[0]
     if sheet.table.fixed_roles and "y_pred" in sheet.table.header:
         return InputError(
             f"{sheet.table.name} is a run, which holds no truth. Name its judgements with --truth.",
@@ -55,6 +56,10 @@ def _no_truth(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> InputE
     if sum(name_key(name).startswith("y_true_") for name in sheet.table.header) > 1:
         way_out = "For a truth column a label, pass --y-true 'y_true_*'."
         flags = ["--y-true", "y_true_*"]
+    elif columns.truth is not None and (named := named_by_predictions(sheet, sheets[1])):
+        names = [field.name for field in named]
+        way_out = f"The predictions are named after {listed(names)}. If that is the truth:"
+        flags = ["--y-true", ",".join(names)]
     elif not needs.features and (likely := likely_truth(sheet, columns)):
         way_out += f" The predictions follow {quoted(likely.name)}. If that is the truth:"
         (flags,) = flags_for_each(sheet, [likely], columns)

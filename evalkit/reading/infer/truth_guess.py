@@ -21,7 +21,7 @@ from evalkit.reading.infer.conventions import (
     read_name,
 )
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY, beats_chance, shares_classes
-from evalkit.reading.infer.truth_advice import flags_for_each, flags_for_labels
+from evalkit.reading.infer.truth_advice import flags_for_all, flags_for_each
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Key
 from evalkit.tables.names import looks_like_id, name_key
@@ -67,7 +67,7 @@ def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
         raise InputError(
             f"{sheet.table.name}: the truth could be any of {listed(f.name for f in rivals)}, and "
             "they differ. Name one with --y-true.",
-            [*flags_for_labels(sheet, rivals, columns), *flags_for_each(sheet, rivals, columns)],
+            [*flags_for_all(sheet, rivals, columns), *flags_for_each(sheet, rivals, columns)],
         )
     if not predictions and columns.truth is None:
         _refuse_label_in_a_predictions_place(sheet, rivals[0])
@@ -101,6 +101,19 @@ def likely_truth(sheet: Sheet, columns: Columns) -> Field | None:
     predictions, others = _predictions_and_others(sheet, columns)
     followed = _clearly_predicted(_plain(others), predictions)
     return followed[0] if len(followed) == 1 else None
+
+
+def named_by_predictions(solution: Sheet, submission: Sheet) -> list[Field]:
+    """The column whose classes head the submission's columns, or else the targets that do."""
+    fields = [f for f in map(solution.field, solution.free) if not looks_like_id(f.name)]
+    if classes := [f for f in fields if f.holds_text and _class_columns(submission, f)]:
+        return classes if len(classes) == 1 else []
+    given = [*map(submission.field, submission.free)]
+    filled = {name_key(field.name) for field in given if field.holds_fractions}
+    shared = [field for field in fields if name_key(field.name) in filled and field.holds_numbers]
+    # Beside a prediction of another name, the shared columns are copies of features.
+    copies = len(shared) < len(filled) or any(read_name(field.name).predicts for field in given)
+    return [] if copies else shared
 
 
 def _predictions_and_others(sheet: Sheet, columns: Columns) -> tuple[list[Field], list[Field]]:

@@ -61,7 +61,7 @@ def members(result: Findings) -> Table:
     notes = [_savings(costs, weights)] if costs else []
     singles = (r for r in result.results if (r.model, r.basis) == (BEST_SINGLE, CROSS_FITTED))
     if any(r.metric == metric and number(r.value) != number(best) for r in singles):
-        notes.append("Alone is on all rows at once. The best single is chosen and scored by fold.")
+        notes.append("Alone is on all folds at once. The best single is chosen and scored by fold.")
     if result.entries(TargetBlends):
         notes.append("A weight is the member's mean over the targets' own blends.")
     for name, rounds in result.entries(BestRounds):

@@ -1,4 +1,4 @@
-"""Write the sample files, most from the datasets that ship with scikit-learn. See README.md here."""
+"""Write the sample files, most from the datasets of scikit-learn. See README.md here."""
 
 from pathlib import Path
 
@@ -154,7 +154,9 @@ def stocks():
     random = np.random.default_rng(0)
     gain = random.normal(size=930)
     eras = [f"era{row // 30 + 1}" for row in range(930)]
-    truth = pd.DataFrame({"id": range(930), "era": eras, "target": (gain + 2).round().clip(0, 4) / 4})
+    truth = pd.DataFrame(
+        {"id": range(930), "era": eras, "target": (gain + 2).round().clip(0, 4) / 4}
+    )
     members = {
         member: pd.DataFrame({"prediction": 0.5 + 0.05 * random.normal(skill * gain)})
         for member, skill in {"gbm": 0.35, "net": 0.3}.items()

@@ -44,9 +44,10 @@ def test_mcrmse_with_the_targets_that_are_offered():
     assert offered(evalkit.score, oof, "mcrmse", truth=train) == [["--y-true", names]]
     expected = (((oof - train)[MARKS] ** 2).mean() ** 0.5).mean()
     assert value(oof, "mcrmse", truth=train, y_true=names) == pytest.approx(expected)
-    own = oof[MARKS].add_prefix("pred_")
-    flags = ["--y-true", names, "--y-pred", ",".join(own)]
-    assert offered(evalkit.score, train.join(own), "mcrmse")[0] == flags
+    one_file = train.join(oof[MARKS].add_prefix("pred_"))
+    with pytest.raises(InputError, match="several for a mean over targets"):
+        value(one_file, "mcrmse")
+    assert value(one_file, "mcrmse", y_true=names) == pytest.approx(expected)
 
 
 def test_copies_of_features_are_not_offered_as_targets():
@@ -60,8 +61,8 @@ def test_test_predictions_under_the_targets_own_names_must_be_named():
     own = oof[MARKS].add_prefix("pred_")
     recipe = evalkit.tune(train.join(own), "mcrmse", y_true=MARKS).recipe
     assert offered(evalkit.apply, recipe, oof) == [["--y-pred", ",".join(MARKS)]]
-    written = evalkit.apply(recipe, oof, y_pred=MARKS).predictions()
-    assert written[MARKS].equals(evalkit.apply(recipe, own).predictions()[MARKS])
+    written = evalkit.apply(recipe, oof, y_pred=MARKS).to_frame()
+    assert written[MARKS].equals(evalkit.apply(recipe, own).to_frame()[MARKS])
 
 
 def test_the_mean_over_eras_leaves_out_the_first_block_of_time():

@@ -43,7 +43,11 @@ def assign_truth(sheets: Sequence[Sheet], columns: Columns, needs: ReadRequireme
 
 def _no_truth(sheets: Sequence[Sheet], columns: Columns, needs: ReadRequirements) -> InputError:
     from evalkit.reading.infer.truth_advice import flags_for_each, prediction_flags
-    from evalkit.reading.infer.truth_guess import likely_truth, named_by_predictions, spelt_otherwise
+    from evalkit.reading.infer.truth_guess import (
+        likely_truth,
+        named_by_predictions,
+        spelt_otherwise,
+    )
 
     sheet = sheets[0]
     if sheet.table.fixed_roles and "y_pred" in sheet.table.header:

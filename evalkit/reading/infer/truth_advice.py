@@ -26,10 +26,9 @@ def flags_for_each(sheet: Sheet, truths: Sequence[Field], columns: Columns) -> I
         yield ["--y-true", truth.name, *own]
 
 
-def flags_for_all(sheet: Sheet, truths: Sequence[Field], columns: Columns) -> list[list[str]]:
-    """Columns that have a prediction each may be the labels, or the targets, of one task."""
-    labels = all(truth.profile.zero_or_one for truth in truths)
-    if columns.y_pred or columns.proba or not (labels or all(t.holds_fractions for t in truths)):
+def flags_for_labels(sheet: Sheet, truths: Sequence[Field], columns: Columns) -> list[list[str]]:
+    """Columns of 0 and 1 that have a prediction each may be the labels of one task."""
+    if columns.y_pred or columns.proba or not all(truth.profile.zero_or_one for truth in truths):
         return []
     own = [_predictions(sheet, truth, truths) for truth in truths]
     if any(len(fields) != 1 for fields in own) or len({fields[0] for fields in own}) < len(own):

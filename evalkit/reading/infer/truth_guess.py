@@ -21,7 +21,7 @@ from evalkit.reading.infer.conventions import (
     read_name,
 )
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY, beats_chance, shares_classes
-from evalkit.reading.infer.truth_advice import flags_for_all, flags_for_each
+from evalkit.reading.infer.truth_advice import flags_for_each, flags_for_labels
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Key
 from evalkit.tables.names import looks_like_id, name_key
@@ -66,8 +66,8 @@ def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
     if len(rivals) > 1:
         raise InputError(
             f"{sheet.table.name}: the truth could be any of {listed(f.name for f in rivals)}, and "
-            "they differ. Name one with --y-true.",
-            [*flags_for_all(sheet, rivals, columns), *flags_for_each(sheet, rivals, columns)],
+            "they differ. Name one with --y-true, or several for a mean over targets.",
+            [*flags_for_labels(sheet, rivals, columns), *flags_for_each(sheet, rivals, columns)],
         )
     if not predictions and columns.truth is None:
         _refuse_label_in_a_predictions_place(sheet, rivals[0])

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from evalkit.api.threshold import threshold
     from evalkit.api.tune import tune
     from evalkit.errors import InputError
+    from evalkit.estimators.scoring import scorer
+    from evalkit.estimators.tuned import TunedClassifier, TunedRegressor
     from evalkit.evaluation.apply import Applied
     from evalkit.evaluation.fitting import FitResult
     from evalkit.evaluation.shown import Result
@@ -34,7 +36,10 @@ _HOMES = {
     "MetricList": "api.listing",
     "Recipe": "steps.recipe",
     "Result": "evaluation.shown",
+    "TunedClassifier": "estimators.tuned",
+    "TunedRegressor": "estimators.tuned",
     "list_metrics": "api.listing",
+    "scorer": "estimators.scoring",
 }
 
 __all__ = [
@@ -44,6 +49,8 @@ __all__ = [
     "MetricList",
     "Recipe",
     "Result",
+    "TunedClassifier",
+    "TunedRegressor",
     "apply",
     "blend",
     "calibrate",
@@ -52,6 +59,7 @@ __all__ = [
     "list_metrics",
     "prune",
     "score",
+    "scorer",
     "threshold",
     "tune",
 ]

@@ -2,14 +2,11 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import TuneOptions
-from evalkit.errors import one_of
 from evalkit.evaluation.decision_options import DecisionOptions
-from evalkit.evaluation.ensemble import METHODS
 from evalkit.evaluation.fitting import FitResult
-from evalkit.evaluation.tune import tune_chain
+from evalkit.evaluation.tune import stage_methods, tune_chain
 from evalkit.options import Columns, FileFormat, Folding, part
 from evalkit.reading import ReadRequirements, read
-from evalkit.steps import calibration, decisions
 
 
 @takes(TuneOptions)
@@ -19,10 +16,7 @@ def tune(options: TuneOptions) -> FitResult:
     Left alone, a stage tries its usual method (caruana, auto, exact) and changes nothing unless
     that helps. Naming a method pins it, and "none" skips the stage. Raises InputError on bad input.
     """
-    blend, calibrate, threshold = options.blend, options.calibrate, options.threshold
-    blend = blend and one_of(blend, (*METHODS, "none"), "--blend")
-    calibrate = calibrate and one_of(calibrate, calibration.CHOICES, "--calibrate")
-    threshold = threshold and one_of(threshold, (*decisions.METHODS, "none"), "--threshold")
+    blend, calibrate, threshold = stage_methods(options.blend, options.calibrate, options.threshold)
     folding = part(options, Folding)
     decision = DecisionOptions.parse(
         options.metrics, options.require, options.subject_to, options.confidence, options.cost

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, one_of
 from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
 from evalkit.evaluation.default_metrics import loss_for
-from evalkit.evaluation.ensemble import check_blendable, search_sections
+from evalkit.evaluation.ensemble import METHODS, check_blendable, search_sections
 from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.evaluation.ladder import ladder
 from evalkit.evaluation.result_parts import facts_of
@@ -26,6 +26,17 @@ from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.linear.fitters import flexible_blend, has_known_loss
 from evalkit.steps.selection import SelectionOptions, selector
 from evalkit.steps.targets import for_each_target
+
+
+def stage_methods(
+    blend: str | None, calibrate: str | None, threshold: str | None
+) -> tuple[str | None, str | None, str | None]:
+    """The method that each of these words spells."""
+    return (
+        blend and one_of(blend, (*METHODS, "none"), "--blend"),
+        calibrate and one_of(calibrate, calibration.CHOICES, "--calibrate"),
+        threshold and one_of(threshold, (*decisions.METHODS, "none"), "--threshold"),
+    )
 
 
 def tune_chain(

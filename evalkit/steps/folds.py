@@ -1,5 +1,6 @@
 """Assign rows to folds, and say which rows each fold's fit may learn from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +22,8 @@ class Split:
     name: str
     held_out: Array
     _data: Predictions
+    _offered: Array | None = None
+    """The only rows to learn from, if the user's own splitter chose them."""
 
     def training_rows(self) -> Array:
         """All other rows, or all earlier ones, less those of weight 0.
@@ -30,6 +33,8 @@ class Split:
         weights, times = self._data.weights, self._data.times
         allowed = np.ones(len(self._data), bool) if weights is None else weights > 0
         allowed[self.held_out] = False
+        if self._offered is not None:
+            allowed &= np.isin(np.arange(len(allowed)), self._offered)
         if times is not None:
             allowed &= times < times[self.held_out].min()
         return np.flatnonzero(allowed)
@@ -41,6 +46,24 @@ def splits(data: Predictions) -> list[Split]:
     if data.times is not None:
         folds.pop(_FIRST_BLOCK, None)
     return [Split(name, rows, data) for name, rows in folds.items()]
+
+
+def given_splits(data: Predictions, pairs: Iterable[tuple[Array, Array]]) -> list[Split]:
+    """The splits of a scikit-learn splitter, which gives training rows and then held-out ones."""
+    rows, groups = np.arange(len(data)), data.groups
+    found = [Split(str(at), rows[held], data, rows[rest]) for at, (rest, held) in enumerate(pairs)]
+    if not found or not all(len(s.held_out) and len(s.training_rows()) for s in found):
+        raise InputError("cv must give splits, each with rows to train on and rows to hold out.")
+    if np.bincount(np.concatenate([split.held_out for split in found])).max() > 1:
+        raise InputError(
+            "cv holds out some rows more than once, and tuning needs one prediction a row. Use a "
+            "splitter such as KFold, GroupKFold or TimeSeriesSplit."
+        )
+    if groups is not None and any(
+        np.isin(groups[split.held_out], groups[split.training_rows()]).any() for split in found
+    ):
+        raise InputError("cv splits some groups. Give it as a number, or use GroupKFold.")
+    return found
 
 
 def held_out_rows(data: Predictions) -> Array | None:

@@ -22,7 +22,7 @@ from evalkit.training.config.models_file import Config
 from evalkit.training.config.objectives import SurrogateLoss
 from evalkit.training.config.parameters import BY_POSITION, main_name
 from evalkit.training.fit.preprocessing import picks_columns, text_features
-from evalkit.training.fit.weights import weight_keyword
+from evalkit.training.fit.weights import unweighted_members
 
 
 def checked_members(
@@ -36,7 +36,7 @@ def checked_members(
     _check_metric(metric, reading, config.classifies)
     labels = data.labels if config.classifies else ()
     builder = Builder(config.importer, 0, labels, range(len(labels)))
-    members, unweighted = {}, []
+    members, estimators = {}, {}
     for name, member in config.members.items():
         if member.stopping and not member.stopping.metric:
             member = replace(member, stopping=member.stopping.on(metric))
@@ -47,14 +47,8 @@ def checked_members(
                 raise InputError("scale would be void: put a scaler in the ColumnTransformer.")
             if (text := text_features(reading.features)) and not picks_columns(estimator):
                 _check_positions(member.estimator, config.importer, text)
-        if data.weights is not None and not weight_keyword(estimator):
-            unweighted.append(name)
-        members[name] = member
-    message = (
-        f"Trained without the weights, which it cannot take: {listed(unweighted)}. The scores and "
-        "the selection still use them."
-    )
-    return members, [Notice("unweighted_member", message)] if unweighted else []
+        members[name], estimators[name] = member, estimator
+    return members, [] if data.weights is None else unweighted_members(estimators)
 
 
 def _check_member(name: str, member: Member, reading: Reading) -> None:

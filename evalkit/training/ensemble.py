@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from evalkit.errors import counted, listed, quoted
-from evalkit.predictions import Output, reassemble
+from evalkit.predictions import Output, Predictions, reassemble
 from evalkit.progress import track
 from evalkit.results import Notice
+from evalkit.steps.folds import Split
 from evalkit.training.cache import Cache
 from evalkit.training.config.members import Member
 from evalkit.training.executor import Executor
@@ -51,6 +52,8 @@ def train(
 
     rows = [split.held_out for split in inputs.splits]
     by_member = {name: [done[name, fold] for fold in folds] for name in members}
+    classifies = any(member.classifies for member in members.values())
+    absent = absent_classes(inputs.data, inputs.splits) if classifies else ()
     return Trained(
         {name: reassemble([(rows[f], output(name, f)) for f in folds]) for name in members},
         {name: output(name, None) for name in members if None in folds_to_fit},
@@ -59,7 +62,7 @@ def train(
             for name, fits in by_member.items()
             if members[name].stopping
         },
-        [*_absent_classes(inputs, members), *_warnings(by_member), *_out_of_rounds(by_member)],
+        [*absent, *_warnings(by_member), *_out_of_rounds(by_member)],
         {
             name: (sum(f.fit_seconds for f in fits), sum(f.predict_seconds for f in fits))
             for name, fits in by_member.items()
@@ -86,12 +89,9 @@ def _run(
     return done, len(tasks) - len(waiting)
 
 
-def _absent_classes(inputs: TrainingData, members: Mapping[str, Member]) -> Iterator[Notice]:
-    data = inputs.data
-    if not any(member.classifies for member in members.values()):
-        return
+def absent_classes(data: Predictions, splits: Sequence[Split]) -> Iterator[Notice]:
     absent: set[int] = set()
-    for split in inputs.splits:
+    for split in splits:
         seen = data.truth[split.training_rows()]
         absent.update(np.setdiff1d(data.truth[split.held_out], seen).tolist())
     if absent:

@@ -95,7 +95,7 @@ def settle_classes(
     elif task == ORDINAL:
         regressors = needs.features is not None and not needs.features.classify
         continuous = regressors or (not named and len(labelled) < len(models))
-        classes = _graded_classes(seen, given, fill_gaps=continuous)
+        classes = graded_classes(seen, given, fill_gaps=continuous)
     else:
         classes = Classes(_plain_classes(seen, given))
     return task, classes, models
@@ -147,7 +147,7 @@ def _plain_classes(seen: Spellings, given: Spellings) -> Spellings:
     return {key: seen.get(key) or given[key] for key in keys}
 
 
-def _graded_classes(seen: Spellings, given: Spellings, fill_gaps: bool) -> Classes:
+def graded_classes(seen: Spellings, given: Spellings, fill_gaps: bool) -> Classes:
     """With `fill_gaps`, every whole number between the grades is a grade too."""
     if not given and not all_numbers(seen):
         raise InputError(

@@ -71,7 +71,7 @@ def read_member(node: Node, importer: Importer) -> tuple[str, Member]:
     with warnings.catch_warnings(action="ignore"):
         estimator = Builder(importer).build(Blueprint(path, params))
     with errors_at(fields["class"], name):
-        member = Member(Blueprint(path, params), _classifies(estimator))
+        member = Member(Blueprint(path, params), is_classifier(estimator))
 
     asked = {key: node for key, node in fields.items() if node.value is not False}
     if scale := asked.get("scale"):
@@ -95,7 +95,7 @@ def read_member(node: Node, importer: Importer) -> tuple[str, Member]:
     return name, member
 
 
-def _classifies(estimator: Any) -> bool:
+def is_classifier(estimator: Any) -> bool:
     try:
         kind = get_tags(estimator).estimator_type
     except AttributeError:

@@ -1,6 +1,7 @@
 """Give any classifier calibrated probabilities, through CalibratedClassifierCV."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,17 @@ from evalkit.training.fit.boosters import Predict
 
 Train = Callable[[Any, Array, Array | None], Predict]
 """Features, target and weights to a fitted model."""
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """A fitted model, and the map from its scores to probabilities."""
+
+    scores_of: Predict
+    calibrator: Any
+
+    def __call__(self, features: Any) -> Array:
+        return self.calibrator.predict_proba(self.scores_of(features))
 
 
 def calibrated(train: Train, method: str, data: Predictions, seed: int) -> Train:
@@ -41,7 +53,7 @@ def calibrated(train: Train, method: str, data: Predictions, seed: int) -> Train
         everything = [(np.arange(len(rows)),) * 2]
         model = CalibratedClassifierCV(_Given(), method=method, cv=everything, ensemble=False)
         model.fit(scores, target[rows], sample_weight=_some(weights, rows))
-        return lambda new: model.predict_proba(predict(new))
+        return Calibrated(predict, model)
 
     return fit
 

@@ -1,9 +1,13 @@
 """How row weights reach an estimator, if they can."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
+
+from evalkit.errors import listed
+from evalkit.results import Notice
 
 # These hand their fit's keywords to the estimators inside. Others refuse them.
 _FORWARDERS = (
@@ -26,3 +30,12 @@ def weight_keyword(estimator: Any) -> str | None:
     inner += [params.get(name) for name in ("estimator", "regressor", "final_estimator")]
     keywords = {weight_keyword(part) for part in inner if hasattr(part, "fit")}
     return "sample_weight" if keywords <= {"sample_weight"} else None
+
+
+def unweighted_members(estimators: Mapping[str, Any]) -> list[Notice]:
+    names = [name for name, estimator in estimators.items() if not weight_keyword(estimator)]
+    message = (
+        f"Trained without the weights, which it cannot take: {listed(names)}. The scores and "
+        "the selection still use them."
+    )
+    return [Notice("unweighted_member", message)] if names else []

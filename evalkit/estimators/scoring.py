@@ -3,8 +3,8 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -13,33 +13,37 @@ from sklearn.utils import check_array
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.multiclass import type_of_target
 
+from evalkit.api.public import takes
 from evalkit.errors import InputError
 from evalkit.estimators.truth import Truth, of_classes, of_grades, of_numbers, positions
 from evalkit.metrics import Metric, Scorer, parse_metric, parse_metrics
 from evalkit.metrics.custom import own_metric
 from evalkit.metrics.own_function import OwnFunction
-from evalkit.options import Label
+from evalkit.options import Label, Option
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading.infer.task import checked
 from evalkit.training.fit.preprocessing import nested_estimators
 
 
-def scorer(
-    metric: str | Callable[..., Any],
-    *,
-    positive: Label | None = None,
-    labels: Sequence[Label] | None = None,
-) -> "MetricScorer":
+@dataclass(frozen=True)
+class ScorerOptions:
+    metric: Annotated[
+        str | Callable[..., Any], Option("A name such as qwk or fbeta@2, or f(y_true, y_pred).")
+    ]
+    _: KW_ONLY
+    positive: Annotated[
+        Label | None, Option("The positive one of two classes, if their names leave a doubt.")
+    ] = None
+    labels: Annotated[Sequence[Label] | None, Option("All classes or grades, in order.")] = None
+
+
+@takes(ScorerOptions)
+def scorer(options: ScorerOptions) -> "MetricScorer":
     """A metric as the `scoring` of `cross_val_score` or a search, negated where lower is better.
 
     It asks the estimator for decisions, probabilities or scores, as the metric needs, and takes
     the classes from `classes_`. An undefined value is NaN, with a warning that says why. Raises
     InputError for a metric that has no direction.
-
-    Args:
-        metric: A name such as "qwk" or "fbeta@2", or a function `f(y_true, y_pred)`.
-        positive: The positive one of two classes, if their names leave a doubt.
-        labels: All classes or grades, in order.
 
     Example:
         >>> import evalkit
@@ -47,13 +51,13 @@ def scorer(
         >>> from sklearn.model_selection import cross_val_score
         >>> from sklearn.naive_bayes import GaussianNB
         >>> X, y = load_iris(return_X_y=True)
-        >>> print(cross_val_score(GaussianNB(), X, y, scoring=evalkit.scorer("qwk")).mean().round(3))
-        0.965
+        >>> cross_val_score(GaussianNB(), X, y, scoring=evalkit.scorer("qwk")).round(2)
+        array([0.95, 0.97, 0.95, 0.95, 1.  ])
     """
-    if len(found := parse_metrics(metric)) != 1:
+    if len(found := parse_metrics(options.metric)) != 1:
         raise InputError("A scorer has one metric. For several, give `scoring` a dict of scorers.")
     found[0].require_direction()
-    return MetricScorer(found[0].function or found[0].name, positive, labels)
+    return MetricScorer(found[0].function or found[0].name, options.positive, options.labels)
 
 
 @dataclass(eq=False, repr=False)

@@ -44,7 +44,8 @@ class Truth:
 
 def of_numbers(y: Any, metrics: Sequence[Metric]) -> Truth:
     """A regression of one target, or of several."""
-    values, targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), ()
+    values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    targets: tuple[str, ...] = ()
     if values.ndim == 2 and values.shape[1] > 1:
         targets = tuple(map(str, getattr(y, "columns", range(values.shape[1]))))
     values = values if targets else values.ravel()
@@ -60,7 +61,7 @@ def of_classes(
     known: Any = None,
 ) -> Truth:
     """A classifier's task. The `known` classes count even if no row has them."""
-    y = column_or_1d(y, warn=True)
+    y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
     classes = unique_labels(y, *(some for some in (known, labels) if some is not None))
     if labels is not None:
         if len(unlisted := np.setdiff1d(classes, labels)) or len(labels) != len(classes):

@@ -238,7 +238,7 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
         >>> from sklearn.linear_model import LinearRegression
         >>> X, y = load_diabetes(return_X_y=True)
         >>> members = [("linear", LinearRegression()), ("dummy", DummyRegressor())]
-        >>> model = TunedRegressor(members, metric="mae").fit(X, y)
+        >>> model = TunedRegressor(members, metric="mae", blend="backward").fit(X, y)
         >>> list(model.named_estimators_)
         ['linear']
     """

@@ -35,7 +35,7 @@ def with_splits(
             raise InputError(f"{found} cannot fill {count} folds. Lower cv.")
         data, _ = assign_folds(data, Folding(folds=count, seed=seed))
         return data, splits(data)
-    found_splits = given_splits(data, check_cv(cv).split(X, y, groups))
+    found_splits = given_splits(data, list(check_cv(cv).split(X, y, groups)))
     if all(split.training_rows().max() < split.held_out.min() for split in found_splits):
         data = replace(data, times=np.arange(len(data)))
     return data, found_splits

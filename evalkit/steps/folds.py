@@ -1,6 +1,6 @@
 """Assign rows to folds, and say which rows each fold's fit may learn from."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,7 +48,7 @@ def splits(data: Predictions) -> list[Split]:
     return [Split(name, rows, data) for name, rows in folds.items()]
 
 
-def given_splits(data: Predictions, pairs: Iterable[tuple[Array, Array]]) -> list[Split]:
+def given_splits(data: Predictions, pairs: Sequence[tuple[Array, Array]]) -> list[Split]:
     """The splits of a scikit-learn splitter, which gives training rows and then held-out ones."""
     rows, groups = np.arange(len(data)), data.groups
     found = [Split(str(at), rows[held], data, rows[rest]) for at, (rest, held) in enumerate(pairs)]
@@ -59,6 +59,8 @@ def given_splits(data: Predictions, pairs: Iterable[tuple[Array, Array]]) -> lis
             "cv holds out some rows more than once, and tuning needs one prediction a row. Use a "
             "splitter such as KFold, GroupKFold or TimeSeriesSplit."
         )
+    if any(np.isin(rows[held], rows[rest]).any() for rest, held in pairs):
+        raise InputError("cv trains on rows that it holds out. Give each split rows of its own.")
     if groups is not None and any(
         np.isin(groups[split.held_out], groups[split.training_rows()]).any() for split in found
     ):

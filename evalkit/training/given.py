@@ -16,7 +16,7 @@ from sklearn.utils.validation import _num_samples
 from evalkit.errors import quoted
 from evalkit.predictions import Array, Output, Predictions, reassemble
 from evalkit.steps.folds import Split
-from evalkit.training.config.parameters import booster_kind
+from evalkit.training.config.parameters import library_of
 from evalkit.training.fit.calibration import Calibrated
 from evalkit.training.fit.estimator import Encoding, fit_estimator
 from evalkit.training.fit.preprocessing import nested_estimators
@@ -30,7 +30,9 @@ class FittedMember:
 
     @property
     def estimator(self) -> Any:
-        plain = self.predict.scores_of if isinstance(self.predict, Calibrated) else self.predict
+        plain: Any = (
+            self.predict.scores_of if isinstance(self.predict, Calibrated) else self.predict
+        )
         return plain.estimator
 
     def output(self, features: Any) -> Output:
@@ -90,7 +92,7 @@ class GivenMembers:
 
 
 def _needs_numbered_classes(estimator: Any) -> bool:
-    return any(booster_kind(part) == "xgboost" for part in nested_estimators(estimator))
+    return any(library_of(type(part)) == "xgboost" for part in nested_estimators(estimator))
 
 
 @contextmanager

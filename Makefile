@@ -32,7 +32,8 @@ simulate: .venv/.dev ## Check the coverage of intervals and the gate's false ala
 samples: .venv/.base
 	$(BIN)/python sample_data/make_samples.py
 
-docs: .venv/.base ## Rewrite the reference pages from the code
+docs: .venv/.base ## Rewrite the reference pages and the editors' stub from the code
+	$(BIN)/python docs/make_stub.py
 	$(BIN)/python docs/make_reference.py
 
 clean:

@@ -1,41 +1,30 @@
 """Score predictions, tune thresholds, calibrate probabilities and prune ensembles.
 
 The names below are the whole public API. They load on first use, so that the command line
-starts without NumPy.
+starts without NumPy. Editors read `__init__.pyi` instead, which `make docs` writes.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from evalkit.api.apply import apply
-    from evalkit.api.blend import blend
-    from evalkit.api.calibrate import calibrate
-    from evalkit.api.compare import compare
-    from evalkit.api.custom_metric import custom_metric
-    from evalkit.api.listing import MetricList, list_metrics
-    from evalkit.api.prune import prune
-    from evalkit.api.score import score
-    from evalkit.api.threshold import threshold
-    from evalkit.api.tune import tune
-    from evalkit.errors import InputError
-    from evalkit.estimators.scoring import scorer
-    from evalkit.estimators.tuned import TunedClassifier, TunedRegressor
-    from evalkit.evaluation.apply import Applied
-    from evalkit.evaluation.fitting import FitResult
-    from evalkit.evaluation.shown import Result
-    from evalkit.steps.recipe import Recipe
+from typing import Any
 
 __version__ = "0.2.0"
 
 # Where each name is defined, unless it is a function with its own file in `api`.
 _HOMES = {
     "Applied": "evaluation.apply",
+    "ColumnsRead": "results",
+    "Comparison": "results",
     "FitResult": "evaluation.fitting",
+    "Gate": "results",
     "InputError": "errors",
+    "MetricFacts": "results",
     "MetricList": "api.listing",
-    "Recipe": "steps.recipe",
+    "Notice": "results",
+    "PruneResult": "evaluation.prune",
+    "Recipe": "evaluation.recipe",
     "Result": "evaluation.shown",
+    "Row": "results",
+    "Spread": "results",
     "TunedClassifier": "estimators.tuned",
     "TunedRegressor": "estimators.tuned",
     "list_metrics": "api.listing",
@@ -44,11 +33,19 @@ _HOMES = {
 
 __all__ = [
     "Applied",
+    "ColumnsRead",
+    "Comparison",
     "FitResult",
+    "Gate",
     "InputError",
+    "MetricFacts",
     "MetricList",
+    "Notice",
+    "PruneResult",
     "Recipe",
     "Result",
+    "Row",
+    "Spread",
     "TunedClassifier",
     "TunedRegressor",
     "apply",

@@ -4,10 +4,11 @@ An option is a dataclass field: `name: Annotated[type, Option(...)] = default`. 
 makes both the command's flag and the function's keyword.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from inspect import get_annotations
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+from os import PathLike
+from typing import Annotated, Any, NamedTuple, Protocol, TypeVar, get_args
 
 from evalkit import limits
 from evalkit.errors import InputError
@@ -20,6 +21,25 @@ MetricNames = str | Callable[..., Any] | Sequence[str | Callable[..., Any]]
 
 Label = str | int | float | bool
 Labels = str | Sequence[Label]
+
+Amounts = Names | Mapping[str, float]
+Rates = float | str | Mapping[str, float]
+
+
+class ArrayLike(Protocol):
+    """Such as a NumPy array, a Series or a DataFrame."""
+
+    def __array__(self) -> Any: ...
+
+
+class ArrowStream(Protocol):
+    """Such as a Polars frame, an Arrow table or a DuckDB relation."""
+
+    def __arrow_c_stream__(self) -> Any: ...
+
+
+OneTable = str | PathLike[str] | ArrayLike | ArrowStream
+Tables = OneTable | Sequence[Any] | Mapping[str, Any]
 
 
 Group = TypeVar("Group")
@@ -36,6 +56,8 @@ class Option:
     repeatable: bool = False
     """An option of type `Names` is so without saying it."""
     python_only: bool = False
+    python_help: str = ""
+    """For the function's docstring, where `help` is true of the command line alone."""
     argument: bool = False
     """The command line needs it, by position, although Python has a default."""
 
@@ -91,7 +113,14 @@ class Columns:
     proba: Annotated[Names | None, Option("One model, with a column a class or label.", "COLS")] = (
         None
     )
-    truth: Annotated[Any, Option("A file that holds the truth, joined on the id.", "FILE")] = None
+    truth: Annotated[
+        OneTable | None,
+        Option(
+            "A file that holds the truth, joined on the id.",
+            "FILE",
+            python_help="A file or a frame that holds the truth, joined on the id.",
+        ),
+    ] = None
     id: Annotated[Names | None, Option("Row id, of one column or more (default: id).", "COLS")] = (
         None
     )

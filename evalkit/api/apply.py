@@ -6,10 +6,10 @@ from evalkit.api.public import takes
 from evalkit.api.signatures import ApplyOptions
 from evalkit.errors import InputError
 from evalkit.evaluation.apply import Applied, apply_recipe
+from evalkit.evaluation.recipe import Recipe
 from evalkit.options import Columns, FileFormat, each, part
 from evalkit.reading import Reading, ReadRequirements, read
 from evalkit.reading.submission import Submission
-from evalkit.steps.recipe import Recipe
 from evalkit.tables.source import only_match
 
 
@@ -19,6 +19,12 @@ def apply(options: ApplyOptions) -> Applied:
 
     `like` is a sample submission whose header and order of ids the output takes. Raises InputError
     on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> fit = evalkit.threshold(y_true=["no", "yes"] * 25, y_pred=[0.1, 0.3] * 25)
+        >>> evalkit.apply(fit.recipe, y_pred=[0.35, 0.05]).to_frame()["y_pred"].tolist()
+        ['yes', 'no']
     """
     if options.top is not None and options.top < 1:
         raise InputError(f"--top must be 1 or more, not {options.top}.")

@@ -15,7 +15,7 @@ from evalkit.tables.source import Source, sources_of
 
 Options = TypeVar("Options")
 
-_ARGUMENTS = (
+ARRAY_ARGUMENTS = (
     *("y_true", "y_pred", "proba", "id", "fold", "weight", "group"),
     *("per", "time", "query", "item", "model", "by"),
 )
@@ -42,7 +42,7 @@ def with_arrays_as_table(options: Options) -> Options:
         given |= _first_as_keyword(given)
     if given[holder] is None:
         changes = _alone(given)
-    elif candidates := [name for name in _ARGUMENTS if _may_be_data(given.get(name), name)]:
+    elif candidates := [name for name in ARRAY_ARGUMENTS if _may_be_data(given.get(name), name)]:
         changes = _beside(given, holder, candidates)
     else:
         changes = {}
@@ -126,7 +126,7 @@ def _several(given: Any) -> list[Any]:
 
 
 def _alone(given: Mapping[str, Any]) -> dict[str, Any]:
-    data = {name: given[name] for name in _ARGUMENTS if given.get(name) is not None}
+    data = {name: given[name] for name in ARRAY_ARGUMENTS if given.get(name) is not None}
     if not data.keys() & {"y_pred", "proba"}:
         raise InputError(
             "There are no predictions. Give a file or a frame first, or arrays by keyword, as in "

@@ -15,6 +15,12 @@ def blend(options: BlendOptions) -> Applied:
     """Take the weighted mean of submissions, with rows matched by id and columns by name.
 
     `to_frame()` has the first one's header and order. Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> blended = evalkit.blend({"a": [0.0, 4.0], "b": [4.0, 8.0]}, weights={"a": 3, "b": 1})
+        >>> blended.to_frame()["y_pred"].tolist()
+        [1.0, 5.0]
     """
     space = one_of(options.space, SPACES, "--space")
     weights = parse_amounts(options.weights, "--weights", "a=3,b=1")

@@ -18,6 +18,13 @@ def calibrate(options: CalibrateOptions) -> FitResult:
 
     `prior` moves the output to another base rate: the positive class's, or one for each class.
     Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [0, 0, 0, 1, 0, 1, 1, 1] * 25, ([0.01] * 4 + [0.99] * 4) * 25
+        >>> fit = evalkit.calibrate(y_true=y, y_pred=p, method="platt")
+        >>> fit.recipe.predict([0.01, 0.99]).round(2).tolist()
+        [0.25, 0.75]
     """
     method, folding = (
         one_of(options.method, calibration.CHOICES, "--method"),

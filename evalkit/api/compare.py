@@ -18,6 +18,13 @@ def compare(options: CompareOptions) -> Result:
 
     `max_drop`, such as {"auc": 0.005}, fails a gate when a drop is significantly larger than that;
     with `strict`, unless it is shown to be smaller. Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> models = {"prod": [1, 0, 1, 0] * 50, "new": [1, 0, 0, 0] * 50}
+        >>> result = evalkit.compare(y_true=[1, 0, 1, 0] * 50, y_pred=models, max_drop={"f1": 0.01})
+        >>> result.comparisons[0].verdict, result.passed
+        ('worse', False)
     """
     asked = parse_metrics(options.metrics)
     guarded, margins = parse_margins(options.max_drop, asked)

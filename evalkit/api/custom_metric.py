@@ -32,6 +32,15 @@ def custom_metric(options: MetricOptions) -> Callable[..., Any]:
 
     Without a `direction`, a name that ends in `_score` is better when higher, and one in `_error`
     or `_loss` when lower. Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> @evalkit.custom_metric(direction="lower")
+        ... def worst_miss(y_true, y_pred):
+        ...     return abs(y_true - y_pred).max()
+        >>> y, p = [1.5, 2.5, 4.0], [1.0, 4.5, 4.0]
+        >>> evalkit.score(y_true=y, y_pred=p, metrics=worst_miss).value("worst_miss")
+        2.0
     """
     direction, needs, name = options.direction, options.needs, options.name
     if name is not None and not name.isidentifier():

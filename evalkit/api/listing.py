@@ -44,7 +44,13 @@ class MetricList(Shown):
 
 @takes(ListOptions)
 def list_metrics(options: ListOptions) -> MetricList:
-    """Every metric, or those of one task, with its direction, range and definition."""
+    """Every metric, or those of one task, with its direction, range and definition.
+
+    Example:
+        >>> import evalkit
+        >>> {m.name: m.direction for m in evalkit.list_metrics("regression").metrics}["rmse"]
+        'lower'
+    """
     task = options.task and one_of(options.task, TASKS, "--task")
     listed = (metric for metric in REGISTRY.values() if not task or task in metric.tasks)
     facts = tuple(replace(facts_of(metric), name=metric.signature) for metric in listed)

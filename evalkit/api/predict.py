@@ -6,10 +6,10 @@ from evalkit.api.apply import read_for_recipe
 from evalkit.api.arrays import with_arrays_as_table
 from evalkit.api.signatures import ApplyOptions
 from evalkit.evaluation.frames import output_array
+from evalkit.evaluation.recipe import Recipe
 from evalkit.options import Labels
 from evalkit.predictions import Array
 from evalkit.steps.base import apply_steps
-from evalkit.steps.recipe import Recipe
 
 
 def predict(recipe: Recipe, predictions: Any, labels: Labels | None) -> Array:

@@ -18,6 +18,13 @@ def prune(options: PruneOptions) -> PruneResult:
     Takes out-of-fold predictions, or the path of a models.yaml and the `data` to train its members
     on. `tolerance` takes the smallest ensemble within that much of the best. Raises InputError on
     bad input.
+
+    Example:
+        >>> import evalkit
+        >>> members = {"low": [0, 1, 2] * 20, "high": [2, 3, 4] * 20, "wild": [9, 0, 5] * 20}
+        >>> fit = evalkit.prune(y_true=[1, 2, 3] * 20, y_pred=members, metrics="rmse")
+        >>> fit.steps[0]["weights"]
+        {'low': 0.5, 'high': 0.5}
     """
     method, folding = one_of(options.method, METHODS, "--method"), part(options, Folding)
     training = part(options, Training)

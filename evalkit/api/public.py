@@ -3,52 +3,55 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 from evalkit.api.arrays import refuse_positional_arrays, with_arrays_as_table
+from evalkit.api.help import described, docstring, type_name
 from evalkit.errors import quoted, suggestion
-from evalkit.options import declared
+from evalkit.evaluation.shown import Result
+from evalkit.tables.source import files_in
 
-Arguments = ParamSpec("Arguments")
 Options = TypeVar("Options")
 Returned = TypeVar("Returned")
 
+_MAY_NAME_FILES = ("predictions", "truth", "data", "test", "recipe", "like")
+
 
 def takes(
-    options: Callable[Arguments, Options],
-) -> Callable[[Callable[[Options], Returned]], Callable[Arguments, Returned]]:
-    """Callers pass the fields of the dataclass `options`, and type checkers and `help` see them."""
+    options: type[Options],
+) -> Callable[[Callable[[Options], Returned]], Callable[..., Returned]]:
+    """Callers pass the fields of the dataclass `options`, and `help` shows them.
 
-    def decorate(function: Callable[[Options], Returned]) -> Callable[Arguments, Returned]:
-        signature, meanings = _described(options)
+    Editors do not run this, and read `evalkit/__init__.pyi`, which `make docs` writes from it.
+    """
+
+    def decorate(function: Callable[[Options], Returned]) -> Callable[..., Returned]:
+        parameters = described(options, function)
+        types = {each.parameter.name: each.type for each in parameters}
 
         @wraps(function)
-        def public(*values: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
+        def public(*values: Any, **keywords: Any) -> Returned:
             for name in keywords:
-                if name not in signature.parameters:
-                    near = suggestion(name, signature.parameters)
-                    raise TypeError(f"There is no argument {quoted(name)}.{near}")
+                if name not in types:
+                    raise TypeError(
+                        f"There is no argument {quoted(name)}.{suggestion(name, types)}"
+                    )
             refuse_positional_arrays(values)
-            return function(with_arrays_as_table(options(*values, **keywords)))
+            given = with_arrays_as_table(options(*values, **keywords))
+            return _knowing_its_files(function(given), given)
 
         returns = function.__annotations__["return"]
-        public.__signature__ = signature.replace(return_annotation=returns)  # type: ignore[attr-defined]
-        public.__doc__ = f"{inspect.getdoc(function)}\n\nArgs:\n{meanings}"
+        public.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [each.parameter for each in parameters], return_annotation=type_name(returns)
+        )
+        public.__annotations__ = types | {"return": returns}
+        public.__doc__ = docstring(function, parameters)
         return public
 
     return decorate
 
 
-def _described(options: Any) -> tuple[inspect.Signature, str]:
-    """The signature, with the command's own options first, and a line on each of them."""
-    parameters = inspect.signature(options).parameters
-    entries = sorted(declared(options), key=lambda entry: entry.panel is not None)
-    # A type that is written in quotes is shown as that text.
-    shown = [
-        parameters[entry.name].replace(
-            annotation=getattr(entry.type, "__forward_arg__", entry.type)
-        )
-        for entry in entries
-    ]
-    meanings = (f"    {entry.name}: {entry.option.help}" for entry in entries)
-    return inspect.Signature(shown), "\n".join(meanings)
+def _knowing_its_files(result: Returned, options: object) -> Returned:
+    """With these, a result refuses to be saved over an input."""
+    files = [path for name in _MAY_NAME_FILES for path in files_in(vars(options).get(name))]
+    return result._made_from(tuple(files)) if files and isinstance(result, Result) else result

@@ -19,6 +19,13 @@ def score(options: ScoreOptions) -> Result:
     whose outcome is `Result.passed`. A directory is one table, and is read a shard at a time where
     the metrics allow; `scheduler`, a Dask address or "local", has a cluster do that. Raises
     InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [1, 0, 1, 0], [0.9, 0.6, 0.5, 0.1]
+        >>> result = evalkit.score(y_true=y, y_pred=p, metrics="auc", require="auc>=0.9")
+        >>> result.value("auc"), result.passed
+        (0.75, False)
     """
     asked = parse_metrics(options.metrics)
     rules = parse_rules(options.require, "--require", asked)

@@ -5,35 +5,36 @@ A command has the fields of its class and of the groups that the class extends. 
 """
 
 from dataclasses import KW_ONLY, dataclass
+from os import PathLike
 from typing import TYPE_CHECKING, Annotated
 
 from evalkit.evaluation.training_options import Training
 from evalkit.options import (
+    Amounts,
     Columns,
     FileFormat,
     Folding,
     Labels,
     MetricNames,
     Names,
+    OneTable,
     Option,
+    Rates,
+    Tables,
     Uncertainty,
 )
 
 if TYPE_CHECKING:
-    from os import PathLike
-
-    from evalkit.evaluation.calibrate import Rates
-    from evalkit.reading import Input, Inputs
-    from evalkit.stats.gates import Amounts
-    from evalkit.steps.recipe import Recipe
+    from evalkit.evaluation.recipe import Recipe
 
 Files = Annotated[
-    "Inputs",
+    Tables | None,
     Option(
         "CSV or Parquet files, NAME=FILE to name a model, or - for stdin.",
         "FILES...",
         repeatable=True,
         argument=True,
+        python_help="A path or a frame, a list of them, or a dict by model. None with arrays.",
     ),
 ]
 Metrics = Annotated[
@@ -43,6 +44,7 @@ Metrics = Annotated[
         "NAME",
         "--metric -m",
         repeatable=True,
+        python_help="Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).",
     ),
 ]
 MetricsToOptimise = Annotated[
@@ -51,12 +53,24 @@ MetricsToOptimise = Annotated[
         "The metric to optimise, then others to report.", "NAME", "--metric -m", repeatable=True
     ),
 ]
-Require = Annotated[Names | None, Option("A gate, such as 'auc>=0.9'. Exit 1 if it fails.", "RULE")]
+Require = Annotated[
+    Names | None,
+    Option(
+        "A gate, such as 'auc>=0.9'. Exit 1 if it fails.",
+        "RULE",
+        python_help="Gates, such as 'auc>=0.9'. The result's `passed` says if all held.",
+    ),
+]
 Threshold = Annotated[
     float | None, Option("A row is positive from this score up (default: 0.5).", "T")
 ]
 By = Annotated[
-    Names | None, Option("Slice by these columns, crossed. Repeat for more slicings.", "COLS")
+    Names | None,
+    Option(
+        "Slice by these columns, crossed. Repeat for more slicings.",
+        "COLS",
+        python_help="Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone.",
+    ),
 ]
 Query = Annotated[str | None, Option("Ranking in long form: the query.", "COL")]
 Item = Annotated[str | None, Option("Ranking in long form: the item.", "COL")]
@@ -67,7 +81,7 @@ Confidence = Annotated[
     float | None, Option("How sure a floor on recall or specificity must be to hold.", "P")
 ]
 Cost = Annotated[
-    "Amounts | None", Option("Minimise the mean cost of a row at these prices.", "fp=A,fn=B")
+    Amounts | None, Option("Minimise the mean cost of a row at these prices.", "fp=A,fn=B")
 ]
 
 CALIBRATORS = (
@@ -102,10 +116,21 @@ class CompareOptions(FileFormat, Uncertainty, Columns):
         None
     )
     max_drop: Annotated[
-        "Amounts | None",
-        Option("Exit 1 if a drop is significantly larger than X.", "METRIC=X", repeatable=True),
+        Amounts | None,
+        Option(
+            "Exit 1 if a drop is significantly larger than X.",
+            "METRIC=X",
+            repeatable=True,
+            python_help="Such as {'auc': 0.005}: fail if a drop is significantly larger.",
+        ),
     ] = None
-    strict: Annotated[bool, Option("Exit 1 unless every drop is shown to be under X.")] = False
+    strict: Annotated[
+        bool,
+        Option(
+            "Exit 1 unless every drop is shown to be under X.",
+            python_help="Fail unless every drop is shown to be under `max_drop`.",
+        ),
+    ] = False
     by: By = None
     require: Require = None
     threshold: Threshold = None
@@ -132,7 +157,7 @@ class CalibrateOptions(FileFormat, Columns, Folding):
     _: KW_ONLY
     method: Annotated[str, Option(CALIBRATORS, "NAME")] = "auto"
     prior: Annotated[
-        "Rates | None", Option("Move to this base rate, or to CLASS=RATE,CLASS=RATE.", "RATE")
+        Rates | None, Option("Move to this base rate, or to CLASS=RATE,CLASS=RATE.", "RATE")
     ] = None
     require: Require = None
 
@@ -158,7 +183,7 @@ class TuneOptions(FileFormat, Columns, Folding):
 @dataclass(frozen=True)
 class PruneOptions(FileFormat, Columns, Folding, Training):
     predictions: Files = None
-    data: Annotated["Input | None", Option("The rows to train on.", python_only=True)] = None
+    data: Annotated[OneTable | None, Option("The rows to train on.", python_only=True)] = None
     _: KW_ONLY
     metrics: MetricsToOptimise = None
     method: Annotated[
@@ -173,11 +198,18 @@ class PruneOptions(FileFormat, Columns, Folding, Training):
 
 @dataclass(frozen=True)
 class ApplyOptions(FileFormat):
-    recipe: Annotated["Recipe | str | PathLike[str]", Option("A file written by --save.", "RECIPE")]
+    recipe: Annotated[
+        "Recipe | str | PathLike[str]",
+        Option(
+            "A file written by --save.",
+            "RECIPE",
+            python_help="A fit's `recipe`, or the path of a saved one.",
+        ),
+    ]
     predictions: Files = None
     _: KW_ONLY
     like: Annotated[
-        "Input | None", Option("A sample submission, whose header and order to take.", "FILE")
+        OneTable | None, Option("A sample submission, whose header and order to take.", "FILE")
     ] = None
     top: Annotated[
         int | None, Option("Write the K likeliest classes, separated by spaces.", "K")
@@ -197,7 +229,7 @@ class BlendOptions(FileFormat):
     predictions: Files = None
     _: KW_ONLY
     weights: Annotated[
-        "Amounts | None",
+        Amounts | None,
         Option("Each model's weight (default: equal).", "A=3,B=1", repeatable=True),
     ] = None
     space: Annotated[

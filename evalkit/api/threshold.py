@@ -17,6 +17,13 @@ def threshold(options: ThresholdOptions) -> FitResult:
 
     That is a threshold (binary), one for each label (multilabel), cut points (ordinal) or class
     multipliers (multiclass). Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [0, 0, 1, 1] * 25, [0.1, 0.2, 0.3, 0.4] * 25
+        >>> fit = evalkit.threshold(y_true=y, y_pred=p, metrics="f1")
+        >>> fit.value("f1"), fit.recipe.predict([0.15, 0.35]).tolist()
+        (1.0, [0, 1])
     """
     method, folding = one_of(options.method, decisions.METHODS, "--method"), part(options, Folding)
     decision = DecisionOptions.parse(

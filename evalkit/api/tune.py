@@ -15,6 +15,15 @@ def tune(options: TuneOptions) -> FitResult:
 
     Left alone, a stage tries its usual method (caruana, auto, exact) and changes nothing unless
     that helps. Naming a method pins it, and "none" skips the stage. Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> members = {"shy": [0.1, 0.2, 0.3, 0.4] * 25, "noise": [0.6, 0.4, 0.4, 0.6] * 25}
+        >>> fit = evalkit.tune(y_true=[0, 0, 1, 1] * 25, y_pred=members, metrics="f1")
+        >>> fit.value("f1")
+        1.0
+        >>> fit.recipe.predict({"shy": [0.1, 0.4], "noise": [0.6, 0.6]}).tolist()
+        [0, 1]
     """
     blend, calibrate, threshold = stage_methods(options.blend, options.calibrate, options.threshold)
     folding = part(options, Folding)

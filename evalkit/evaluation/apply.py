@@ -8,6 +8,7 @@ import numpy as np
 from evalkit.errors import InputError, counted, listed
 from evalkit.evaluation import curves
 from evalkit.evaluation.frames import frame_of, id_values, label_values, output_columns
+from evalkit.evaluation.recipe import Recipe
 from evalkit.evaluation.result_parts import result_fields
 from evalkit.evaluation.shown import Result
 from evalkit.evaluation.top_classes import top_classes
@@ -16,7 +17,6 @@ from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
 from evalkit.results import Notice
 from evalkit.steps.base import apply_steps
-from evalkit.steps.recipe import Recipe
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from evalkit.errors import InputError, listed
 from evalkit.evaluation.curves import reliability
 from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.metrics import Metric, distinct, parse_metrics
-from evalkit.options import Folding
+from evalkit.options import Folding, Rates
 from evalkit.predictions import BINARY
 from evalkit.reading import Reading
 from evalkit.results import Notice
@@ -16,8 +16,6 @@ from evalkit.steps import calibration
 from evalkit.steps.calibration.prior import Prior, fit_prior
 
 _ALWAYS_SHOWN = "logloss,brier,ece,auc"
-
-Rates = float | str | Mapping[str, float]
 
 
 def calibration_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:

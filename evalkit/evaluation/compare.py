@@ -13,13 +13,13 @@ from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.evaluation.shown import Result
 from evalkit.evaluation.tie_rule import both_ways, tie_notices, without_tie_rule
 from evalkit.metrics import Metric, Scorer, distinct, named_metric
-from evalkit.options import Uncertainty
+from evalkit.options import Amounts, Uncertainty
 from evalkit.predictions import RANKING, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading
 from evalkit.results import Comparison, Gate, Notice, Row, Slice, slice_name
 from evalkit.stats.calibration_error import withheld
-from evalkit.stats.gates import Amounts, Rule, judge, parse_amounts
+from evalkit.stats.gates import Rule, judge, parse_amounts
 from evalkit.stats.intervals import evidence
 from evalkit.stats.paired import differences
 from evalkit.stats.slices import sliced

@@ -7,10 +7,10 @@ from evalkit.errors import InputError, listed
 from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
 from evalkit.metrics.decisions import CELLS, CLASS_OF, cost_metric
-from evalkit.options import MetricNames, Names
+from evalkit.options import Amounts, MetricNames, Names
 from evalkit.predictions import Predictions
 from evalkit.results import Notice
-from evalkit.stats.gates import Amounts, Rule, parse_amounts, parse_rules
+from evalkit.stats.gates import Rule, parse_amounts, parse_rules
 from evalkit.steps import decisions
 from evalkit.steps.base import apply_steps
 from evalkit.steps.decisions.goal import Goal

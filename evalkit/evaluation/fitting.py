@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from evalkit.evaluation.default_metrics import proper_loss
 from evalkit.evaluation.expectations import expectations
 from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
+from evalkit.evaluation.recipe import Recipe
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.evaluation.shown import Result
 from evalkit.metrics import Metric, Scorer, distinct
@@ -41,7 +43,6 @@ from evalkit.stats.verdicts import trial, verdicts
 from evalkit.steps.base import Fitter, Step, apply_steps
 from evalkit.steps.crossfit import cross_fit
 from evalkit.steps.folds import assign_folds, held_out_part, held_out_rows, splits
-from evalkit.steps.recipe import Recipe
 from evalkit.steps.selection import SelectionOptions, selector
 
 if TYPE_CHECKING:
@@ -61,6 +62,9 @@ class FitResult(Result):
     def predictions(self) -> "pd.DataFrame":
         """Each row's id, truth, fold and cross-fitted output (in sample, with `folds=0`)."""
         return self._predictions()
+
+    def _made_from(self, files: tuple[Path, ...]) -> Self:
+        return replace(self, _files=files, recipe=replace(self.recipe, _files=files))
 
     def __getstate__(self) -> dict[str, Any]:
         # Only the output is kept, and not every model's rows from which it is made.

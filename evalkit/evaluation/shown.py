@@ -5,10 +5,10 @@ The reports load on first use, so that a result costs nothing until it is looked
 
 import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from evalkit.errors import require_extra
 from evalkit.files import check_outputs, write_atomically
@@ -77,6 +77,9 @@ class Result(Findings, Shown):
 
     def _findings(self) -> Findings:
         return self
+
+    def _made_from(self, files: tuple[Path, ...]) -> Self:
+        return replace(self, _files=files)
 
     def __getstate__(self) -> dict[str, Any]:
         # The curves are small, while the function that makes them holds every row.

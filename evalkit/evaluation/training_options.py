@@ -4,13 +4,10 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from evalkit.errors import InputError
-from evalkit.options import Names, Option
-
-if TYPE_CHECKING:
-    from evalkit.reading import Input
+from evalkit.options import Names, OneTable, Option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +20,7 @@ class Training:
         Option("Keep each fit's predictions here, and reuse them.", "DIR"),
     ] = None
     test: Annotated[
-        "Input | None", Option("Also predict these new rows, with each member.", "FILE")
+        OneTable | None, Option("Also predict these new rows, with each member.", "FILE")
     ] = None
     allow_import: Annotated[
         Names | None,

@@ -39,6 +39,8 @@ _BY_SUFFIX: dict[str, Writer] = {
     ".xml": machine.to_junit,
 }
 
+SUFFIXES = {*_BY_SUFFIX, *_PICTURES}
+
 
 def report_writer(path: Path) -> Writer:
     if path.suffix.lower() not in _BY_SUFFIX:
@@ -66,9 +68,11 @@ def file_content(
     path: Path, result: Findings, as_dict: Callable[[], dict[str, Any]]
 ) -> str | bytes:
     """The report or the figure that a name ends in. `as_dict` gives the JSON report."""
-    suffix, known = path.suffix.lower(), (*_BY_SUFFIX, *_PICTURES)
-    if suffix not in known:
-        raise InputError(f"Cannot save {path}: end the name in one of {', '.join(known)}.")
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(
+            f"Cannot save {path}: end the name in one of {', '.join(sorted(SUFFIXES))}."
+        )
     if suffix in _PICTURES:
         return plot_writer(path)(result).content
     return machine.to_json(as_dict()) if suffix == ".json" else report_writer(path)(result)

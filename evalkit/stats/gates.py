@@ -10,11 +10,9 @@ import numpy as np
 
 from evalkit.errors import InputError, quoted
 from evalkit.metrics import Metric, named_metric
-from evalkit.options import Names, each, split_names
+from evalkit.options import Amounts, Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.results import Gate, Row, slice_name
-
-Amounts = Names | Mapping[str, float]
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 # 0.1 + 0.7 is 0.7999999999999999, and must still meet >=0.8.

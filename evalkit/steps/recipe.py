@@ -5,21 +5,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted
-from evalkit.files import write_atomically
-from evalkit.options import Labels
 from evalkit.predictions import (
     BINARY,
     MULTICLASS,
     MULTILABEL,
     ORDINAL,
     REGRESSION,
-    Array,
     Output,
     Predictions,
 )
@@ -114,20 +111,11 @@ class Expectations:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """Steps fitted on all rows. `evalkit.apply(recipe, predictions)` replays them."""
+class StoredRecipe:
+    """What a recipe's file holds."""
 
     _expects: Expectations
     _steps: tuple[Step, ...]
-
-    def predict(self, predictions: Any, *, labels: Labels | None = None) -> Array:
-        """The new predictions as an array, from an array, a dict of them by model, or a table.
-
-        `labels` gives the class of each column, if their order is not as when fitted.
-        """
-        from evalkit.api.predict import predict
-
-        return predict(self, predictions, labels)
 
     def to_dict(self) -> dict[str, Any]:
         steps, expects = [step.to_dict() for step in self._steps], as_json(self._expects)
@@ -137,12 +125,8 @@ class Recipe:
         version = max([1 + is_newer, *(STEP_KINDS[step["kind"]].since for step in steps)])
         return {"format": FORMAT, "version": version, **expects, "steps": steps}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
-        write_atomically(Path(path), text + "\n")
-
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Recipe":
+    def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
             with Path(path).open("rb") as stream:
                 content = stream.read(limits.RECIPE_BYTES + 1)

@@ -52,6 +52,13 @@ def sources_of(inputs: Inputs) -> list[Source]:
     return found
 
 
+def files_in(given: Any) -> list[Path]:
+    """The paths among an argument's sources, in a form that outlasts a change of folder."""
+    parts = list(given.values()) if isinstance(given, Mapping) else expanded(given)
+    named = [part for part in parts if isinstance(part, str | os.PathLike | Source)]
+    return [source.path.absolute() for source in sources_of(named) if source.path] if named else []
+
+
 def source_of(given: Input, purpose: str) -> Source:
     """The source in an argument that takes only one."""
     return _source(only_match(given, purpose))

@@ -15,6 +15,7 @@ _CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
     "tune": fitting.tune,
     "apply": applied.apply,
     "blend": applied.apply,
+    "recipe": applied.apply,
     "metrics": listing.metrics,
 }
 

@@ -19,6 +19,7 @@ _LAYOUTS: dict[str, Callable[[Findings], tuple[list[str], list[Table]]]] = {
     "tune": fitting.tune,
     "apply": applied.apply,
     "blend": applied.apply,
+    "recipe": applied.recipe,
 }
 
 
@@ -73,9 +74,10 @@ def _facts(result: Findings) -> str:
     elif result.labels:
         facts.append(counted(len(result.labels), "class", "classes"))
     ranking = result.task == "ranking"
-    facts.append(
-        counted(result.rows, "query", "queries") if ranking else counted(result.rows, "row")
-    )
+    if result.command != "recipe":
+        facts.append(
+            counted(result.rows, "query", "queries") if ranking else counted(result.rows, "row")
+        )
     first = next(iter(result.results), None)
     if first and first.targets:
         facts.append(f"mean over {counted(len(first.targets), 'target')}")

@@ -1,4 +1,4 @@
-"""The layout of `apply` and `blend`."""
+"""The layout of `apply`, `blend` and a recipe."""
 
 from typing import TYPE_CHECKING
 
@@ -20,19 +20,27 @@ def apply(result: Findings) -> tuple[list[str], list[Table]]:
         verdict = f"Blended {counted(result.rows, 'row')} in {result.method} space"
     if not result.steps:
         verdict = f"Passed {counted(result.rows, 'row')} through: the recipe changes nothing"
-    body = [[Cell(stage), Cell(text)] for stage, text in stages(result)]
-    return [verdict], [Table("", ["stage", "with"], body)]
+    return [verdict], [_stage_table(result)]
+
+
+def recipe(result: Findings) -> tuple[list[str], list[Table]]:
+    kinds = ", then ".join(step["kind"] for step in result.steps) or "no change"
+    return [f"From {counted(len(result.inputs), 'model')}: {kinds}"], [_stage_table(result)]
+
+
+def _stage_table(result: Findings) -> Table:
+    return Table("", ["stage", "with"], [list(map(Cell, stage)) for stage in stages(result)])
 
 
 def stages(result: Findings) -> list[tuple[str, str]]:
-    """What was read, each step, and the columns written."""
+    """What was read, each step, and any columns written."""
     return [
         ("read", listed(result.inputs, show=str)),
         *(
             (step["kind"], describe_step(step).removeprefix(f"{step['kind']} "))
             for step in result.steps
         ),
-        ("write", listed(result.columns, show=str)),
+        *([("write", listed(result.columns, show=str))] if result.columns else []),
     ]
 
 

@@ -1,0 +1,638 @@
+# Written by docs/make_stub.py. Edit the code, then run `make docs`.
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from evalkit.options import ArrayLike, ArrowStream
+from evalkit.api.listing import MetricList as MetricList
+from evalkit.errors import InputError as InputError
+from evalkit.evaluation.apply import Applied as Applied
+from evalkit.evaluation.fitting import FitResult as FitResult
+from evalkit.evaluation.prune import PruneResult as PruneResult
+from evalkit.evaluation.recipe import Recipe as Recipe
+from evalkit.evaluation.shown import Result as Result
+from evalkit.results import ColumnsRead as ColumnsRead
+from evalkit.results import Comparison as Comparison
+from evalkit.results import Gate as Gate
+from evalkit.results import MetricFacts as MetricFacts
+from evalkit.results import Notice as Notice
+from evalkit.results import Row as Row
+from evalkit.results import Spread as Spread
+
+__version__: str
+
+def apply(
+    recipe: Recipe | str | PathLike[str],
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    *,
+    like: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    top: int | None = None,
+    scores: bool = False,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+) -> Applied:
+    """Run a recipe's steps on predictions that need no truth. Members are found by name.
+
+    `like` is a sample submission whose header and order of ids the output takes. Raises InputError
+    on bad input.
+
+    Args:
+        recipe: A fit's `recipe`, or the path of a saved one.
+        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        like: A sample submission, whose header and order to take.
+        top: Write the K likeliest classes, separated by spaces.
+        scores: Add the score behind each decision.
+        y_pred: One model a column: names or a glob. Or pass the values.
+        proba: One model, with a column a class. Or pass the values.
+        labels: The class of each `proba` column.
+        id: Row id (default: as when fitted, or id). Or pass the values.
+        model: Names each row's model (default: as when fitted). Or pass the values.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+
+    Example:
+        >>> import evalkit
+        >>> fit = evalkit.threshold(y_true=["no", "yes"] * 25, y_pred=[0.1, 0.3] * 25)
+        >>> evalkit.apply(fit.recipe, y_pred=[0.35, 0.05]).to_frame()["y_pred"].tolist()
+        ['yes', 'no']
+    """
+
+def blend(
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    *,
+    weights: str | Sequence[str] | Mapping[str, float] | None = None,
+    space: str = 'mean',
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+) -> Applied:
+    """Take the weighted mean of submissions, with rows matched by id and columns by name.
+
+    `to_frame()` has the first one's header and order. Raises InputError on bad input.
+
+    Args:
+        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        weights: Each model's weight (default: equal).
+        space: What to average: mean (the values), rank, logit, or log (of 1 + x).
+        y_pred: The columns to blend (default: those that differ). Or pass the values.
+        id: Row id (default: id, or one like it). Or pass the values.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+
+    Example:
+        >>> import evalkit
+        >>> blended = evalkit.blend({"a": [0.0, 4.0], "b": [4.0, 8.0]}, weights={"a": 3, "b": 1})
+        >>> blended.to_frame()["y_pred"].tolist()
+        [1.0, 5.0]
+    """
+
+def calibrate(
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+    *,
+    method: str = 'auto',
+    prior: float | str | Mapping[str, float] | None = None,
+    require: str | Sequence[str] | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    fold: str | Sequence[Any] | ArrayLike | None = None,
+    weight: str | Sequence[Any] | ArrayLike | None = None,
+    group: str | Sequence[Any] | ArrayLike | None = None,
+    per: str | Sequence[Any] | ArrayLike | None = None,
+    time: str | Sequence[Any] | ArrayLike | None = None,
+    task: str | None = None,
+    positive: str | int | float | bool | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+) -> FitResult:
+    """Fit a calibrator, or a stack of several models, and judge it on held-out folds.
+
+    `prior` moves the output to another base rate: the positive class's, or one for each class.
+    Raises InputError on bad input.
+
+    Args:
+        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        metrics: The metric to optimise, then others to report.
+        method: auto, none, platt (or sigmoid), power, clip, beta, isotonic, temperature, matrix, stack-logistic, stack-gbdt or stack-mlp.
+        prior: Move to this base rate, or to CLASS=RATE,CLASS=RATE.
+        require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
+        seed: Seed of every random draw.
+        y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
+        y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
+        proba: One model, with a column a class or label. Or pass the values.
+        truth: A file or a frame that holds the truth, joined on the id.
+        id: Row id, of one column or more (default: id). Or pass the values.
+        model: Names each row's model, if they are stacked. Or pass the values.
+        fold: Fold column (default: fold or kfold, if there). Or pass the values.
+        weight: Row weights. Or pass the values.
+        group: Rows that belong together: never split, resampled whole. Or pass the values.
+        per: Work out each metric within these groups, then take the mean. Or pass the values.
+        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        task: regression, binary, multiclass, ordinal, multilabel or ranking.
+        positive: The positive class of a binary task.
+        labels: All classes, in order.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [0, 0, 0, 1, 0, 1, 1, 1] * 25, ([0.01] * 4 + [0.99] * 4) * 25
+        >>> fit = evalkit.calibrate(y_true=y, y_pred=p, method="platt")
+        >>> fit.recipe.predict([0.01, 0.99]).round(2).tolist()
+        [0.25, 0.75]
+    """
+
+def compare(
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+    *,
+    baseline: str | None = None,
+    max_drop: str | Sequence[str] | Mapping[str, float] | None = None,
+    strict: bool = False,
+    by: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    require: str | Sequence[str] | None = None,
+    threshold: float | None = None,
+    query: str | Sequence[Any] | ArrayLike | None = None,
+    item: str | Sequence[Any] | ArrayLike | None = None,
+    y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    fold: str | Sequence[Any] | ArrayLike | None = None,
+    weight: str | Sequence[Any] | ArrayLike | None = None,
+    group: str | Sequence[Any] | ArrayLike | None = None,
+    per: str | Sequence[Any] | ArrayLike | None = None,
+    time: str | Sequence[Any] | ArrayLike | None = None,
+    task: str | None = None,
+    positive: str | int | float | bool | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    level: float = 0.95,
+    resamples: int = 1000,
+    seed: int = 0,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+) -> Result:
+    """Compare each model with the baseline (the first) on the same rows, overall and by slice.
+
+    `max_drop`, such as {"auc": 0.005}, fails a gate when a drop is significantly larger than that;
+    with `strict`, unless it is shown to be smaller. Raises InputError on bad input.
+
+    Args:
+        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
+        baseline: The model to beat (default: the first).
+        max_drop: Such as {'auc': 0.005}: fail if a drop is significantly larger.
+        strict: Fail unless every drop is shown to be under `max_drop`.
+        by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. Or pass the values.
+        require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        threshold: A row is positive from this score up (default: 0.5).
+        query: Ranking in long form: the query. Or pass the values.
+        item: Ranking in long form: the item. Or pass the values.
+        y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
+        y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
+        proba: One model, with a column a class or label. Or pass the values.
+        truth: A file or a frame that holds the truth, joined on the id.
+        id: Row id, of one column or more (default: id). Or pass the values.
+        model: Names each row's model, if they are stacked. Or pass the values.
+        fold: Fold column (default: fold or kfold, if there). Or pass the values.
+        weight: Row weights. Or pass the values.
+        group: Rows that belong together: never split, resampled whole. Or pass the values.
+        per: Work out each metric within these groups, then take the mean. Or pass the values.
+        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        task: regression, binary, multiclass, ordinal, multilabel or ranking.
+        positive: The positive class of a binary task.
+        labels: All classes, in order.
+        level: Confidence level.
+        resamples: Bootstrap resamples.
+        seed: Seed of every random draw.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+
+    Example:
+        >>> import evalkit
+        >>> models = {"prod": [1, 0, 1, 0] * 50, "new": [1, 0, 0, 0] * 50}
+        >>> result = evalkit.compare(y_true=[1, 0, 1, 0] * 50, y_pred=models, max_drop={"f1": 0.01})
+        >>> result.comparisons[0].verdict, result.passed
+        ('worse', False)
+    """
+
+def custom_metric(
+    function: Callable[..., Any] | None = None,
+    *,
+    direction: str | None = None,
+    needs: str | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """Say what evalkit cannot tell of a function `f(y_true, y_pred)` that serves as a metric.
+
+    Without a `direction`, a name that ends in `_score` is better when higher, and one in `_error`
+    or `_loss` when lower. Raises InputError on bad input.
+
+    Args:
+        function: The function, where this is not used with @.
+        direction: Which is better: higher or lower (default: as its name ends).
+        needs: What y_pred holds: scores (the default), probabilities or decisions.
+        name: What reports and rules call it (default: its own).
+
+    Example:
+        >>> import evalkit
+        >>> @evalkit.custom_metric(direction="lower")
+        ... def worst_miss(y_true, y_pred):
+        ...     return abs(y_true - y_pred).max()
+        >>> evalkit.score(y_true=[1.5, 2.5], y_pred=[1.0, 4.5], metrics=worst_miss).value("worst_miss")
+        2.0
+    """
+
+def list_metrics(
+    task: str | None = None,
+) -> MetricList:
+    """Every metric, or those of one task, with its direction, range and definition.
+
+    Args:
+        task: Only this task's.
+
+    Example:
+        >>> import evalkit
+        >>> {m.name: m.direction for m in evalkit.list_metrics("regression").metrics}["rmse"]
+        'lower'
+    """
+
+def prune(
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    data: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    *,
+    metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+    method: str = 'backward',
+    tolerance: float | None = None,
+    max_size: int | None = None,
+    require: str | Sequence[str] | None = None,
+    jobs: int | None = None,
+    cache: str | PathLike[str] | None = None,
+    test: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    allow_import: str | Sequence[str] | None = None,
+    scheduler: str | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    fold: str | Sequence[Any] | ArrayLike | None = None,
+    weight: str | Sequence[Any] | ArrayLike | None = None,
+    group: str | Sequence[Any] | ArrayLike | None = None,
+    per: str | Sequence[Any] | ArrayLike | None = None,
+    time: str | Sequence[Any] | ArrayLike | None = None,
+    task: str | None = None,
+    positive: str | int | float | bool | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+) -> PruneResult:
+    """Select the members of a soft-voting ensemble, and judge the selection on held-out folds.
+
+    Takes out-of-fold predictions, or the path of a models.yaml and the `data` to train its members
+    on. `tolerance` takes the smallest ensemble within that much of the best. Raises InputError on
+    bad input.
+
+    Args:
+        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        data: The rows to train on.
+        metrics: The metric to optimise, then others to report.
+        method: backward, forward, caruana, bagged, linear or auto.
+        tolerance: Take the smallest ensemble within X of the best.
+        max_size: Keep at most N members.
+        require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        jobs: Fits at a time (default: one a core).
+        cache: Keep each fit's predictions here, and reuse them.
+        test: Also predict these new rows, with each member.
+        allow_import: Let the YAML file load code from this package or file.
+        scheduler: Fit on this Dask cluster, or 'local'.
+        folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
+        seed: Seed of every random draw.
+        y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
+        y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
+        proba: One model, with a column a class or label. Or pass the values.
+        truth: A file or a frame that holds the truth, joined on the id.
+        id: Row id, of one column or more (default: id). Or pass the values.
+        model: Names each row's model, if they are stacked. Or pass the values.
+        fold: Fold column (default: fold or kfold, if there). Or pass the values.
+        weight: Row weights. Or pass the values.
+        group: Rows that belong together: never split, resampled whole. Or pass the values.
+        per: Work out each metric within these groups, then take the mean. Or pass the values.
+        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        task: regression, binary, multiclass, ordinal, multilabel or ranking.
+        positive: The positive class of a binary task.
+        labels: All classes, in order.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+
+    Example:
+        >>> import evalkit
+        >>> members = {"low": [0, 1, 2] * 20, "high": [2, 3, 4] * 20, "wild": [9, 0, 5] * 20}
+        >>> fit = evalkit.prune(y_true=[1, 2, 3] * 20, y_pred=members, metrics="rmse")
+        >>> fit.steps[0]["weights"]
+        {'low': 0.5, 'high': 0.5}
+    """
+
+def score(
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+    *,
+    require: str | Sequence[str] | None = None,
+    threshold: float | None = None,
+    confusion: bool = False,
+    by: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    interval: bool = False,
+    query: str | Sequence[Any] | ArrayLike | None = None,
+    item: str | Sequence[Any] | ArrayLike | None = None,
+    scheduler: str | None = None,
+    y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    fold: str | Sequence[Any] | ArrayLike | None = None,
+    weight: str | Sequence[Any] | ArrayLike | None = None,
+    group: str | Sequence[Any] | ArrayLike | None = None,
+    per: str | Sequence[Any] | ArrayLike | None = None,
+    time: str | Sequence[Any] | ArrayLike | None = None,
+    task: str | None = None,
+    positive: str | int | float | bool | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    level: float = 0.95,
+    resamples: int = 1000,
+    seed: int = 0,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+) -> Result:
+    """Score each model, on all rows and on each slice of `by`.
+
+    With no `metrics`, the task's usual set is used. `require` takes gates such as "auc>=0.9",
+    whose outcome is `Result.passed`. A directory is one table, and is read a shard at a time where
+    the metrics allow; `scheduler`, a Dask address or "local", has a cluster do that. Raises
+    InputError on bad input.
+
+    Args:
+        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
+        require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        threshold: A row is positive from this score up (default: 0.5).
+        confusion: Add the confusion matrix and a per-class table.
+        by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. Or pass the values.
+        interval: Add a confidence interval to every value.
+        query: Ranking in long form: the query. Or pass the values.
+        item: Ranking in long form: the item. Or pass the values.
+        scheduler: Score the shards on this Dask cluster, or 'local'.
+        y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
+        y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
+        proba: One model, with a column a class or label. Or pass the values.
+        truth: A file or a frame that holds the truth, joined on the id.
+        id: Row id, of one column or more (default: id). Or pass the values.
+        model: Names each row's model, if they are stacked. Or pass the values.
+        fold: Fold column (default: fold or kfold, if there). Or pass the values.
+        weight: Row weights. Or pass the values.
+        group: Rows that belong together: never split, resampled whole. Or pass the values.
+        per: Work out each metric within these groups, then take the mean. Or pass the values.
+        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        task: regression, binary, multiclass, ordinal, multilabel or ranking.
+        positive: The positive class of a binary task.
+        labels: All classes, in order.
+        level: Confidence level.
+        resamples: Bootstrap resamples.
+        seed: Seed of every random draw.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [1, 0, 1, 0], [0.9, 0.6, 0.5, 0.1]
+        >>> result = evalkit.score(y_true=y, y_pred=p, metrics="auc", require="auc>=0.9")
+        >>> result.value("auc"), result.passed
+        (0.75, False)
+    """
+
+def threshold(
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+    *,
+    method: str = 'exact',
+    subject_to: str | Sequence[str] | None = None,
+    confidence: float | None = None,
+    cost: str | Sequence[str] | Mapping[str, float] | None = None,
+    require: str | Sequence[str] | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    fold: str | Sequence[Any] | ArrayLike | None = None,
+    weight: str | Sequence[Any] | ArrayLike | None = None,
+    group: str | Sequence[Any] | ArrayLike | None = None,
+    per: str | Sequence[Any] | ArrayLike | None = None,
+    time: str | Sequence[Any] | ArrayLike | None = None,
+    task: str | None = None,
+    positive: str | int | float | bool | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+) -> FitResult:
+    """Tune one model's decisions for the first metric, and judge that on held-out folds.
+
+    That is a threshold (binary), one for each label (multilabel), cut points (ordinal) or class
+    multipliers (multiclass). Raises InputError on bad input.
+
+    Args:
+        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        metrics: The metric to optimise, then others to report.
+        method: exact, grid, nelder-mead or expected.
+        subject_to: A constraint on the decisions, such as 'recall>=0.9'.
+        confidence: How sure a floor on recall or specificity must be to hold.
+        cost: Minimise the mean cost of a row at these prices.
+        require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
+        seed: Seed of every random draw.
+        y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
+        y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
+        proba: One model, with a column a class or label. Or pass the values.
+        truth: A file or a frame that holds the truth, joined on the id.
+        id: Row id, of one column or more (default: id). Or pass the values.
+        model: Names each row's model, if they are stacked. Or pass the values.
+        fold: Fold column (default: fold or kfold, if there). Or pass the values.
+        weight: Row weights. Or pass the values.
+        group: Rows that belong together: never split, resampled whole. Or pass the values.
+        per: Work out each metric within these groups, then take the mean. Or pass the values.
+        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        task: regression, binary, multiclass, ordinal, multilabel or ranking.
+        positive: The positive class of a binary task.
+        labels: All classes, in order.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [0, 0, 1, 1] * 25, [0.1, 0.2, 0.3, 0.4] * 25
+        >>> fit = evalkit.threshold(y_true=y, y_pred=p, metrics="f1")
+        >>> fit.value("f1"), fit.recipe.predict([0.15, 0.35]).tolist()
+        (1.0, [0, 1])
+    """
+
+def tune(
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+    *,
+    blend: str | None = None,
+    calibrate: str | None = None,
+    threshold: str | None = None,
+    subject_to: str | Sequence[str] | None = None,
+    confidence: float | None = None,
+    cost: str | Sequence[str] | Mapping[str, float] | None = None,
+    require: str | Sequence[str] | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    fold: str | Sequence[Any] | ArrayLike | None = None,
+    weight: str | Sequence[Any] | ArrayLike | None = None,
+    group: str | Sequence[Any] | ArrayLike | None = None,
+    per: str | Sequence[Any] | ArrayLike | None = None,
+    time: str | Sequence[Any] | ArrayLike | None = None,
+    task: str | None = None,
+    positive: str | int | float | bool | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+) -> FitResult:
+    """Fit the stages that can matter for the first metric, refitting them all inside each fold.
+
+    Left alone, a stage tries its usual method (caruana, auto, exact) and changes nothing unless
+    that helps. Naming a method pins it, and "none" skips the stage. Raises InputError on bad input.
+
+    Args:
+        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        metrics: The metric to optimise, then others to report.
+        blend: A method of `prune`, or none (default: what suits the metric).
+        calibrate: A method of `calibrate`, or none (default: what suits the metric).
+        threshold: A method of `threshold`, or none (default: what suits the metric).
+        subject_to: A constraint on the decisions, such as 'recall>=0.9'.
+        confidence: How sure a floor on recall or specificity must be to hold.
+        cost: Minimise the mean cost of a row at these prices.
+        require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
+        seed: Seed of every random draw.
+        y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
+        y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
+        proba: One model, with a column a class or label. Or pass the values.
+        truth: A file or a frame that holds the truth, joined on the id.
+        id: Row id, of one column or more (default: id). Or pass the values.
+        model: Names each row's model, if they are stacked. Or pass the values.
+        fold: Fold column (default: fold or kfold, if there). Or pass the values.
+        weight: Row weights. Or pass the values.
+        group: Rows that belong together: never split, resampled whole. Or pass the values.
+        per: Work out each metric within these groups, then take the mean. Or pass the values.
+        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        task: regression, binary, multiclass, ordinal, multilabel or ranking.
+        positive: The positive class of a binary task.
+        labels: All classes, in order.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+
+    Example:
+        >>> import evalkit
+        >>> members = {"shy": [0.1, 0.2, 0.3, 0.4] * 25, "noise": [0.6, 0.4, 0.4, 0.6] * 25}
+        >>> fit = evalkit.tune(y_true=[0, 0, 1, 1] * 25, y_pred=members, metrics="f1")
+        >>> fit.value("f1")
+        1.0
+        >>> fit.recipe.predict({"shy": [0.1, 0.4], "noise": [0.6, 0.6]}).tolist()
+        [0, 1]
+    """

@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
+from evalkit.estimators.scoring import MetricScorer
 from evalkit.options import ArrayLike, ArrowStream"""
 
 

@@ -4,9 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
+from evalkit.estimators.scoring import MetricScorer
 from evalkit.options import ArrayLike, ArrowStream
 from evalkit.api.listing import MetricList as MetricList
 from evalkit.errors import InputError as InputError
+from evalkit.estimators.tuned import TunedClassifier as TunedClassifier
+from evalkit.estimators.tuned import TunedRegressor as TunedRegressor
 from evalkit.evaluation.apply import Applied as Applied
 from evalkit.evaluation.fitting import FitResult as FitResult
 from evalkit.evaluation.prune import PruneResult as PruneResult
@@ -21,6 +24,7 @@ from evalkit.results import Row as Row
 from evalkit.results import Spread as Spread
 
 __version__: str
+__all__ = ['Applied', 'ColumnsRead', 'Comparison', 'FitResult', 'Gate', 'InputError', 'MetricFacts', 'MetricList', 'Notice', 'PruneResult', 'Recipe', 'Result', 'Row', 'Spread', 'TunedClassifier', 'TunedRegressor', 'apply', 'blend', 'calibrate', 'compare', 'custom_metric', 'list_metrics', 'prune', 'score', 'scorer', 'threshold', 'tune']
 
 def apply(
     recipe: Recipe | str | PathLike[str],
@@ -48,7 +52,7 @@ def apply(
 
     Args:
         recipe: A fit's `recipe`, or the path of a saved one.
-        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         like: A sample submission, whose header and order to take.
         top: Write the K likeliest classes, separated by spaces.
         scores: Add the score behind each decision.
@@ -90,7 +94,7 @@ def blend(
     `to_frame()` has the first one's header and order. Raises InputError on bad input.
 
     Args:
-        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         weights: Each model's weight (default: equal).
         space: What to average: mean (the values), rank, logit, or log (of 1 + x).
         y_pred: The columns to blend (default: those that differ). Or pass the values.
@@ -145,7 +149,7 @@ def calibrate(
     Raises InputError on bad input.
 
     Args:
-        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: The metric to optimise, then others to report.
         method: auto, none, platt (or sigmoid), power, clip, beta, isotonic, temperature, matrix, stack-logistic, stack-gbdt or stack-mlp.
         prior: Move to this base rate, or to CLASS=RATE,CLASS=RATE.
@@ -223,7 +227,7 @@ def compare(
     with `strict`, unless it is shown to be smaller. Raises InputError on bad input.
 
     Args:
-        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
         baseline: The model to beat (default: the first).
         max_drop: Such as {'auc': 0.005}: fail if a drop is significantly larger.
@@ -288,7 +292,8 @@ def custom_metric(
         >>> @evalkit.custom_metric(direction="lower")
         ... def worst_miss(y_true, y_pred):
         ...     return abs(y_true - y_pred).max()
-        >>> evalkit.score(y_true=[1.5, 2.5], y_pred=[1.0, 4.5], metrics=worst_miss).value("worst_miss")
+        >>> y, p = [1.5, 2.5, 4.0], [1.0, 4.5, 4.0]
+        >>> evalkit.score(y_true=y, y_pred=p, metrics=worst_miss).value("worst_miss")
         2.0
     """
 
@@ -350,7 +355,7 @@ def prune(
     bad input.
 
     Args:
-        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         data: The rows to train on.
         metrics: The metric to optimise, then others to report.
         method: backward, forward, caruana, bagged, linear or auto.
@@ -437,7 +442,7 @@ def score(
     InputError on bad input.
 
     Args:
-        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         threshold: A row is positive from this score up (default: 0.5).
@@ -479,6 +484,33 @@ def score(
         (0.75, False)
     """
 
+def scorer(
+    metric: str | Callable[..., Any],
+    *,
+    positive: str | int | float | bool | None = None,
+    labels: Sequence[str | int | float | bool] | None = None,
+) -> 'MetricScorer':
+    """A metric as the `scoring` of `cross_val_score` or a search, negated where lower is better.
+
+    It asks the estimator for decisions, probabilities or scores, as the metric needs, and takes
+    the classes from `classes_`. An undefined value is NaN, with a warning that says why. Raises
+    InputError for a metric that has no direction.
+
+    Args:
+        metric: A name such as qwk or fbeta@2, or f(y_true, y_pred).
+        positive: The positive one of two classes, if their names leave a doubt.
+        labels: All classes or grades, in order.
+
+    Example:
+        >>> import evalkit
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.model_selection import cross_val_score
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> cross_val_score(GaussianNB(), X, y, scoring=evalkit.scorer("qwk")).round(2)
+        array([0.95, 0.97, 0.95, 0.95, 1.  ])
+    """
+
 def threshold(
     predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
     metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
@@ -517,7 +549,7 @@ def threshold(
     multipliers (multiclass). Raises InputError on bad input.
 
     Args:
-        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: The metric to optimise, then others to report.
         method: exact, grid, nelder-mead or expected.
         subject_to: A constraint on the decisions, such as 'recall>=0.9'.
@@ -595,7 +627,7 @@ def tune(
     that helps. Naming a method pins it, and "none" skips the stage. Raises InputError on bad input.
 
     Args:
-        predictions: A path or a frame, a list of them, or a dict that names each one's model. Leave it out to pass arrays by keyword.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: The metric to optimise, then others to report.
         blend: A method of `prune`, or none (default: what suits the metric).
         calibrate: A method of `calibrate`, or none (default: what suits the metric).

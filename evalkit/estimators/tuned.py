@@ -18,9 +18,8 @@ from evalkit.estimators.tuning import out_of_fold, with_splits
 from evalkit.evaluation.decision_options import DecisionOptions
 from evalkit.evaluation.tune import stage_methods, tune_chain
 from evalkit.metrics import Metric, distinct, parse_metric
-from evalkit.options import Folding, Label, MetricNames, Names
+from evalkit.options import Amounts, Folding, Label, MetricNames, Names
 from evalkit.predictions import Array, Output
-from evalkit.stats.gates import Amounts
 from evalkit.steps.base import apply_steps
 from evalkit.training.config.members import is_classifier
 from evalkit.training.given import GivenMembers

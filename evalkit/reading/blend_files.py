@@ -171,6 +171,8 @@ def _refuse_shuffled_frames(unkeyed: Sequence[Sheet]) -> None:
     frames = [sheet.table for sheet in unkeyed if sheet.source.path is None]
     for first, other in pairwise(frames):
         ours, theirs = first.index_of(None), other.index_of(None)
+        if ours is None or theirs is None:
+            continue
         if not ours.equals(theirs) and {*ours} == {*theirs}:
             raise InputError(
                 f"The index of {other.name} is that of {first.name} in another order. To join on "

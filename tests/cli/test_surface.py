@@ -20,7 +20,7 @@ WRITING = {"format", "json", "report", "plot", "digits", "save", "output", "oof"
 def test_help_explains_every_parameter_and_a_typo_gets_a_suggestion(name):
     function = getattr(evalkit, name)
     parameters = inspect.signature(function).parameters
-    assert all(re.search(rf"\n    {name}( \(.+\))?: \S", function.__doc__) for name in parameters)
+    assert all(re.search(rf"\n    {name} \(.+\): \S", function.__doc__) for name in parameters)
     last = list(parameters)[-1]
     with pytest.raises(TypeError, match=f"no argument '{last}s'.*'{last}'"):
         function(**{f"{last}s": None})

@@ -489,7 +489,7 @@ def scorer(
     *,
     positive: str | int | float | bool | None = None,
     labels: Sequence[str | int | float | bool] | None = None,
-) -> 'MetricScorer':
+) -> MetricScorer:
     """A metric as the `scoring` of `cross_val_score` or a search, negated where lower is better.
 
     It asks the estimator for decisions, probabilities or scores, as the metric needs, and takes

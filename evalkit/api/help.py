@@ -46,7 +46,8 @@ def _meaning(entry: Declared) -> str:
 
 def type_name(kind: Any) -> str:
     """'str | Sequence[str] | None'."""
-    return re.sub(r"\b(?:\w+\.)+(?=\w)", "", inspect.formatannotation(kind))
+    text = kind if isinstance(kind, str) else inspect.formatannotation(kind)
+    return re.sub(r"\b(?:\w+\.)+(?=\w)", "", text)
 
 
 def docstring(function: Callable[..., Any], parameters: Sequence[Described]) -> str:

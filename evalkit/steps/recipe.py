@@ -110,7 +110,7 @@ class Expectations:
         return Predictions(self.task, truth, models, self.labels, grades, targets=self.targets)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class StoredRecipe:
     """What a recipe's file holds."""
 

@@ -22,6 +22,7 @@ lint: .venv/.dev
 
 bench: .venv/.dev ## Time evalkit against its peers, which are installed under .bench
 	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.calls
 
 quality: .venv/.dev ## Measure tune's test error beside AutoGluon's, and the coverage of its gains
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.quality

@@ -4,8 +4,9 @@ An option is a dataclass field: `name: Annotated[type, Option(...)] = default`. 
 makes both the command's flag and the function's keyword.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from inspect import get_annotations
 from os import PathLike
 from typing import Annotated, Any, NamedTuple, Protocol, TypeVar, get_args
@@ -71,15 +72,18 @@ class Declared(NamedTuple):
     """The `PANEL` of the class that declares it, under which `--help` lists it."""
 
 
-def declared(options: type) -> Iterator[Declared]:
+@cache
+def declared(options: type) -> Sequence[Declared]:
     """Every option of a dataclass, its inherited ones too."""
+    found = []
     for field in fields(options):
         owner = next(base for base in options.__mro__ if field.name in get_annotations(base))
         kind, option = get_args(field.type)
-        yield Declared(field.name, kind, option, field.default, vars(owner).get("PANEL"))
+        found.append(Declared(field.name, kind, option, field.default, vars(owner).get("PANEL")))
+    return tuple(found)
 
 
-def part(options: object, group: type[Group]) -> Group:
+def part(options: object, group: Callable[..., Group]) -> Group:
     """One group of a command's options, checked, and free of the data that the others hold."""
     return group(**{entry.name: getattr(options, entry.name) for entry in declared(group)})
 

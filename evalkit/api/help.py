@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, get_args, get_type_hints
 
-from evalkit.api.arrays import ARRAY_ARGUMENTS
+from evalkit.api.arrays.gathering import ARRAY_ARGUMENTS
 from evalkit.options import ArrayLike, Declared, Labels, declared
 
 _COLUMN = str | Sequence[Any] | ArrayLike | None

@@ -1,9 +1,10 @@
 """A recipe's predictions as an array."""
 
+from functools import partial
 from typing import Any
 
 from evalkit.api.apply import read_for_recipe
-from evalkit.api.arrays import with_arrays_as_table
+from evalkit.api.arrays import call_with_table
 from evalkit.api.signatures import ApplyOptions
 from evalkit.evaluation.frames import output_array
 from evalkit.evaluation.recipe import Recipe
@@ -18,5 +19,5 @@ def predict(recipe: Recipe, predictions: Any, labels: Labels | None) -> Array:
         options = ApplyOptions(recipe, y_pred=predictions, labels=labels)
     else:
         options = ApplyOptions(recipe, predictions, labels=labels)
-    reading = read_for_recipe(recipe, with_arrays_as_table(options))
+    reading = call_with_table(partial(read_for_recipe, recipe), options)
     return output_array(reading, apply_steps(recipe._steps, reading.data)).copy()

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
-from evalkit.api.arrays import refuse_positional_arrays, with_arrays_as_table
+from evalkit.api.arrays import call_with_table
+from evalkit.api.arrays.first_argument import refuse_positional_arrays
 from evalkit.api.help import described, docstring, type_name
 from evalkit.errors import quoted, suggestion
 from evalkit.evaluation.shown import Result
@@ -37,8 +38,8 @@ def takes(
                         f"There is no argument {quoted(name)}.{suggestion(name, types)}"
                     )
             refuse_positional_arrays(values)
-            given = with_arrays_as_table(options(*values, **keywords))
-            return _knowing_its_files(function(given), given)
+            given = options(*values, **keywords)
+            return call_with_table(lambda named: _knowing_its_files(function(named), named), given)
 
         returns = function.__annotations__["return"]
         public.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

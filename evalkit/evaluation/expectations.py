@@ -6,6 +6,7 @@ from evalkit.evaluation.top_classes import depth_of
 from evalkit.metrics import Metric
 from evalkit.reading import Reading
 from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.fixed import goes_by_place, usual_order
 from evalkit.schema import Model, Schema
 from evalkit.steps.base import Step
 from evalkit.steps.recipe import Expectations, InputColumns
@@ -56,6 +57,9 @@ def _needs_conventions(model: Model, schema: Schema) -> bool:
     if len(model.by_class) == 1 and model.single is None:
         plain = ClassNames(schema.classes.spellings, conventions=False)
         return plain.class_of(model.places[0].name) is None
+    if model.by_class and all(goes_by_place(place.name) for place in model.by_class.values()):
+        usual = usual_order(schema.classes.labels)
+        return list(model.by_class) != list(map(label_key, usual)) and not schema.targets
     return model.label_beside_score and len(model.places) == 2
 
 

@@ -168,7 +168,7 @@ def _pair_rows(sheets: Sheets, matched: Sequence[Sequence[int]]) -> list[Notice]
 
 def _refuse_shuffled_frames(unkeyed: Sequence[Sheet]) -> None:
     """pandas would align these by their indexes, and pairing by position would differ from that."""
-    frames = [sheet.table for sheet in unkeyed if sheet.source.path is None]
+    frames = [sheet.table for sheet in unkeyed if sheet.table.index_of(None) is not None]
     for first, other in pairwise(frames):
         ours, theirs = first.index_of(None), other.index_of(None)
         if ours is None or theirs is None:

@@ -13,7 +13,7 @@ from evalkit.errors import InputError, counted, quoted
 _PROTOCOLS = ("__array__", "__arrow_c_stream__", "__arrow_c_array__", "toarray")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
     """The values of one argument. Each column is a NumPy array, a Series or a chunked array."""
 
@@ -53,7 +53,14 @@ def is_array(given: Any) -> bool:
 
 
 def is_pandas(given: Any) -> bool:
-    return hasattr(given, "iloc")
+    return hasattr(type(given), "iloc")
+
+
+def header_of(table: Any) -> list[str]:
+    """The names of the columns of a table in memory."""
+    if isinstance(table, np.ndarray):
+        return list(table.dtype.names or ())
+    return table.column_names if isinstance(table, pa.Table) else [*map(str, table.columns)]
 
 
 def from_stream(given: Any) -> Any:
@@ -134,6 +141,8 @@ def _from_list(given: Sequence[Any]) -> Any:
 def lined_up(blocks: Sequence[Block]) -> list[Block]:
     """The blocks in the row order of the first that has an index."""
     first = blocks[0]
+    if not len(first):
+        raise InputError(f"{first.argument} is empty: it has no rows.")
     for block in blocks:
         if len(block) != len(first):
             raise InputError(

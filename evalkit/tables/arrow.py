@@ -27,6 +27,15 @@ def to_numpy(array: Any) -> Array:
     return np.concatenate([np.from_dlpack(chunk) for chunk in chunks] or [np.empty(0)])
 
 
+def shared(array: Any) -> Array:
+    """As `to_numpy` of chunked numbers, but read-only and in the same memory where that can be."""
+    if array.num_chunks != 1 or array.null_count:
+        return to_numpy(array)
+    values = np.from_dlpack(array.chunk(0))
+    values.flags.writeable = False
+    return values
+
+
 def from_numpy(values: Array) -> Any:
     """An Arrow array of numbers, which shares their memory if it can."""
     buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]

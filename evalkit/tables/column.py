@@ -38,7 +38,10 @@ class Labels:
     def positions(self, order: Mapping[Key, int]) -> Array:
         """Each row's label as its number in `order`, or -1."""
         numbers = [-1 if key is None else order.get(key, -1) for key in self.keys]
-        return np.array(numbers, np.int8 if len(order) < 128 else np.int32)[self.codes]
+        kind = np.int8 if len(order) < 128 else np.int32
+        if numbers == list(range(len(numbers))):
+            return self.codes.astype(kind)
+        return np.array(numbers, kind)[self.codes]
 
     def categories(self) -> Categories:
         keys = in_order(self.spellings)
@@ -74,7 +77,8 @@ class Column:
         """Refuse a row's cell, or the first that a mask marks. `{}` stands for the cell."""
         at = int(row.argmax() if isinstance(row, np.ndarray) else row)
         message = problem.replace("{}", quoted(self.cell(at)), 1)
-        raise InputError(f"{self.locate(at)}, column {quoted(self.name)}: {message}")
+        in_table = at if self.rows is None else int(self.rows[at])
+        raise InputError(f"{self.table.locate_cell(in_table, self.position)}: {message}")
 
     def locate(self, row: int) -> str:
         return self.table.locate(row if self.rows is None else int(self.rows[row]))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 BOM = "\ufeff"
@@ -20,11 +21,13 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
 
 
+@lru_cache(4096)
 def name_key(name: str) -> str:
     """What two spellings of one column name share."""
     return re.sub(r"[\s_\-]+", "_", tidy(name.lstrip(BOM)).casefold())
 
 
+@lru_cache(4096)
 def is_unnamed(name: str) -> bool:
     """Whether a header is empty, or the stand-in that pandas or R writes for an index."""
     return bool(
@@ -32,6 +35,7 @@ def is_unnamed(name: str) -> bool:
     )
 
 
+@lru_cache(4096)
 def looks_like_id(name: str) -> bool:
     """`row_id`, `PassengerId`, and what pandas and R call an index that became a column."""
     index = re.fullmatch(r"(.*_)?(id|idx|index)|level_0|\.?row|x", name_key(name))

@@ -17,6 +17,8 @@ MISSING_WORDS = ("", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none")
 """Missing among numbers; among text labels only the first is."""
 
 _MINUS = "\N{MINUS SIGN}"
+_FEW_CELLS = 50
+_WHOLE = re.compile(r"-?[0-9]{1,15}")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -81,14 +83,25 @@ def _rough_number(cell: str, mark: str | None) -> float | None:
 
 def evident_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark, if some cells need it and none needs the other."""
-    needed = {marks[0] for marks in map(possible_marks, set(cells)) if len(marks) == 1}
-    return needed.pop() if len(needed) == 1 else None
+    cells = set(cells)
+    # A mark is needed where it is written, or where the other one groups thousands twice.
+    needed = [
+        mark
+        for mark, other in _OTHER_MARK.items()
+        if any(possible_marks(c) == [mark] for c in cells if mark in c or c.count(other) > 1)
+    ]
+    return needed[0] if len(needed) == 1 else None
 
 
 def parse_numbers(
     text: Any, na_words: Sequence[str], given: str | None, evident: str | None
 ) -> Numbers:
     """`given` is the user's decimal mark; `evident` is what the file's first rows suggest."""
+    if len(text) <= _FEW_CELLS and not na_words:
+        # A few classes are quicker to read than Arrow's patterns are to compile.
+        cells = text.to_pylist()
+        if all(map(_WHOLE.fullmatch, cells)) and (given or evident) != ",":
+            return Numbers(np.array([*map(float, cells)]), np.zeros(len(cells), bool), mark=".")
     text = pc.utf8_trim_whitespace(text)
     present = ~matches(text, f"(?i:{any_of(MISSING_WORDS)})|{any_of(na_words)}")
     found = _parse(text if present.all() else take(text, present), given, evident)

@@ -1,7 +1,7 @@
 """What every kind of table offers: a header, a look at the first rows, and columns on demand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -14,7 +14,7 @@ from evalkit import limits
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import FileFormat, Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import to_numpy
+from evalkit.tables.arrow import shared
 from evalkit.tables.names import is_unnamed, name_key, tidy
 from evalkit.tables.numbers import (
     MISSING_WORDS,
@@ -53,7 +53,6 @@ class Strings:
         return per_value if self.codes is None else per_value[self.codes]
 
 
-@dataclass(frozen=True)
 class Preview:
     """What a column's first cells suggest, before it is read.
 
@@ -61,12 +60,24 @@ class Preview:
     say, because the first rows of a sorted file mislead.
     """
 
-    cells: list[str]
-    numbers: list[float | None]
-    numeric: bool
-    """Mostly numbers, so that one bad cell is an error and not a reason to pass the column over."""
-    few_values: bool
-    whole: bool
+    def __init__(
+        self,
+        numbers: list[float | None],
+        present: int,
+        distinct: int,
+        spell: Callable[[], list[str]],
+    ) -> None:
+        """`present` and `distinct` count the cells that are not missing. `spell` gives them all."""
+        found = [number for number in numbers if number is not None]
+        self.numbers, self._spell = numbers, spell
+        self.numeric = bool(found) and 2 * len(found) >= present
+        """Mostly numbers, so that one bad cell is an error and not a reason to pass it over."""
+        self.few_values = distinct <= FEW_VALUES
+        self.whole = all(map(float.is_integer, found))
+
+    @cached_property
+    def cells(self) -> list[str]:
+        return self._spell()
 
     @property
     def wordy(self) -> bool:
@@ -142,6 +153,9 @@ class Table(ABC):
     def locate(self, row: int) -> str:
         """Where a row is, for a message: 'oof.csv, line 12'."""
 
+    def locate_cell(self, row: int, position: int) -> str:
+        return f"{self.locate(row)}, column {quoted(self.header[position])}"
+
     def index_of(self, rows: Array | None) -> Any:
         """A DataFrame's index at these rows, so that results line up with it; else None."""
         return None
@@ -181,7 +195,8 @@ class Table(ABC):
             if not len(arrays[at]):
                 raise EmptyTable(f"{self.name} is empty: it has a header but no rows.")
             self._fetched[at, form] = _unpack(arrays.pop(at))
-        pa.default_memory_pool().release_unused()
+        if not self.small:
+            pa.default_memory_pool().release_unused()
 
     def prefetch(self, forms: Mapping[int, Form]) -> None:
         """Fetch the columns that are not yet here in any form."""
@@ -213,19 +228,15 @@ class Table(ABC):
 
     def preview(self, position: int) -> Preview:
         if position not in self._previews:
-            cells = list(map(str.strip, self.first_cells(position)))
-            skipped = self.na_words(position)
-            present = [c for c in cells if c.casefold() not in MISSING_WORDS and c not in skipped]
-            values = rough_numbers(present, self.decimal)
-            numbers = [value for value in map(values.get, present) if value is not None]
-            self._previews[position] = Preview(
-                cells,
-                list(map(values.get, cells)),
-                numeric=bool(numbers) and 2 * len(numbers) >= len(present),
-                few_values=len(values) <= FEW_VALUES,
-                whole=all(map(float.is_integer, numbers)),
-            )
+            self._previews[position] = self._preview(position)
         return self._previews[position]
+
+    def _preview(self, position: int) -> Preview:
+        cells = list(map(str.strip, self.first_cells(position)))
+        skipped = self.na_words(position)
+        present = [c for c in cells if c.casefold() not in MISSING_WORDS and c not in skipped]
+        values = rough_numbers(present, self.decimal)
+        return Preview(list(map(values.get, cells)), len(present), len(values), cells.copy)
 
     @cached_property
     def decimal(self) -> str | None:
@@ -312,9 +323,9 @@ def refuse_too_wide(name: str, columns: int) -> None:
 
 def _unpack(array: Any) -> Array | Strings:
     if pa.types.is_floating(array.type):
-        return to_numpy(array)
+        return shared(array)
     if pa.types.is_dictionary(array.type):
-        array = array.unify_dictionaries()
+        array = array.unify_dictionaries() if array.num_chunks > 1 else array
         indices = pa.chunked_array([chunk.indices for chunk in array.chunks])
-        return Strings(array.chunk(0).dictionary, to_numpy(indices))
+        return Strings(array.chunk(0).dictionary, shared(indices))
     return Strings(array.combine_chunks())

@@ -164,11 +164,12 @@ class _LargestRows:
             np.nan_to_num(v, posinf=0, neginf=0) if not np.isfinite(v.sum()) else v for v in values
         ]
         # A sample sets a bar that few rows pass, which saves sorting them all.
-        first, sample = values[0], values[0][::10]
+        first, step = values[0], max(10, len(values[0]) // 10_000)
+        sample = first[::step]
         bar = np.sort(np.abs(sample))[:-_MOST_UNLABELLED_ROWS].max(initial=0)
         rows = np.flatnonzero((first > bar) | (first < -bar))
         # One row at the bar stands for its ties, so that the next largest is always known.
-        rows = np.append(rows, np.flatnonzero(np.abs(sample) == bar)[:1] * 10)
+        rows = np.append(rows, np.flatnonzero(np.abs(sample) == bar)[:1] * step)
         figures = _largest(np.stack([column[rows] for column in values], axis=1))
         return cls(figures, np.array([v.sum() for v in values]), int(np.count_nonzero(first)))
 

@@ -1,7 +1,9 @@
 """What a table's kind settles without a name: its query and item, or columns that go by place."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from evalkit.errors import InputError, counted, listed
 from evalkit.options import Columns, each
@@ -11,6 +13,10 @@ from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Key, Model, Place
+from evalkit.tables.labels import label_key
+
+if TYPE_CHECKING:
+    from evalkit.steps.recipe import Expectations
 
 
 def with_fixed_parts(
@@ -34,13 +40,31 @@ def with_fixed_parts(
             first.rename(labels if len(labels) == width else [f"y_true_{n}" for n in range(width)])
         columns = replace(columns, y_true=columns.y_true or first.header)
     recipe = needs.recipe
-    # A recipe's classes are in the order that it was fitted with, unless --positive moved them.
-    by_place = any(
-        t.positional or any(m.positional for m in t.given_models) for t in evidence.tables
-    )
-    if recipe and len(recipe.labels) > 2 and by_place:
-        columns = replace(columns, labels=columns.labels or recipe.labels)
+    tables = evidence.tables
+    if recipe and any(t.positional or any(m.positional for m in t.given_models) for t in tables):
+        given = columns.labels
+        columns = replace(columns, labels=_order_when_fitted(recipe) if given is None else given)
     return columns, needs
+
+
+def goes_by_place(name: str) -> bool:
+    """Whether a column's name was made up from its place in an array."""
+    return bool(re.fullmatch(r"#\d+|.*\[\d+\]", name))
+
+
+def usual_order(labels: Sequence[str]) -> Sequence[str]:
+    """The classes of an array's columns, given a recipe's. --positive may have swapped two."""
+    if len(labels) > 2:
+        return labels
+    classes = ClassNames({label_key(label): label for label in labels})
+    return [classes.shown[key] for key in _sorted(classes)]
+
+
+def _order_when_fitted(recipe: "Expectations") -> Sequence[str] | None:
+    for source in recipe.sources.values():
+        if len(source.by_class) > 1 and all(map(goes_by_place, source.by_class.values())):
+            return list(source.by_class)
+    return usual_order(recipe.labels) or None
 
 
 def models_by_position(sheet: Sheet, columns: Columns, classes: ClassNames | None) -> list[Model]:

@@ -34,7 +34,12 @@ def find_members(
 ) -> tuple[list[Model], list[Notice]]:
     """The recipe's inputs, under the recipe's names."""
     named = bool(each(columns.y_pred) or each(columns.proba))
-    remembered = [[] if named else _as_remembered(sheet, expects) for sheet in sheets.predictions]
+    remembered = [
+        []
+        if named or sheet.table.positional or sheet.table.given_models
+        else _as_remembered(sheet, expects)
+        for sheet in sheets.predictions
+    ]
     if all(remembered):
         models = named_after_files(sheets, remembered)
     else:
@@ -93,10 +98,12 @@ def _as_when_fitted(columns: Columns, sheets: Sheets, expects: "Expectations") -
     tables = [sheet.table for sheet in sheets.all]
     lacking = any(table.find(name) is None for table in tables for name in expects.columns)
     # y_pred may hold decisions beside class columns, which the usual search sorts out.
-    if lacking or expects.columns in ((), ("y_pred",)):
+    if lacking or expects.columns in ((), ("y_pred",)) or tables[0].given_models:
         return columns
     if len(expects.columns) == 1:
         return replace(columns, y_pred=expects.columns)
+    if tables[0].positional and len(tables[0].header) == len(expects.columns):
+        return columns
     return replace(columns, proba=expects.columns, labels=expects.headings)
 
 

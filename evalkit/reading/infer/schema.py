@@ -120,6 +120,8 @@ def _fetch_in_one_pass(
     sheets: Sheets, columns: Columns, needs: ReadRequirements, task: str | None
 ) -> list[Model]:
     """Try the search for models on the first rows, and fetch what it needs. Returns its guess."""
+    if all(sheet.table.given_models for sheet in sheets.all):
+        return []
     first = sheets.backed_by(Rows.first_of(sheets.evidence))
     guess: list[Model] = []
     with suppress(InputError):

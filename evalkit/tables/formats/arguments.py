@@ -53,7 +53,15 @@ class ArgumentTable(TypedTable):
         return _in_arrow((own.iloc if is_pandas(own) else own)[:SAMPLE_ROWS])
 
     def locate(self, row: int) -> str:
-        return f"{self.name}, index {row if self._index is None else quoted(self._index[row])}"
+        return f"{self.name}, {self._label(row)}"
+
+    def locate_cell(self, row: int, position: int) -> str:
+        if isinstance(self._columns[position], int):
+            return super().locate_cell(row, position)
+        return f"{self.header[position]} at {self._label(row)}"
+
+    def _label(self, row: int) -> str:
+        return f"index {row if self._index is None else quoted(self._index[row])}"
 
     def index_of(self, rows: Array | None) -> Any:
         if self._frame and (index := self._frame.index_of(rows)) is not None:

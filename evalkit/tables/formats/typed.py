@@ -1,22 +1,23 @@
 """What the formats with typed columns share: each column gives what its CSV file would."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalkit import limits
 from evalkit.options import FileFormat
-from evalkit.parallel import thread_map
-from evalkit.tables.arrow import from_numpy
-from evalkit.tables.table import SMALL_ROWS, EmptyTable, Form, Table
+from evalkit.predictions import Array
+from evalkit.tables.arrow import from_numpy, shared, text_column
+from evalkit.tables.floats import as_float64
+from evalkit.tables.table import SMALL_ROWS, EmptyTable, Form, Preview, Table
 
 SPACE_IN_ITEM = "\N{NARROW NO-BREAK SPACE}"
 """Lists are not split at this space, so an item stays whole."""
-_RUN_ROWS = 100_000
 
 
 class TypedTable(Table):
@@ -25,6 +26,7 @@ class TypedTable(Table):
         if not (rows and header):
             raise EmptyTable(f"{name} is empty: it has no rows.")
         self._rows = rows
+        self._firsts: dict[int, Any] = {}
 
     @abstractmethod
     def arrays(self, positions: Sequence[int]) -> list[Any]:
@@ -45,7 +47,29 @@ class TypedTable(Table):
         return f"{self.name}, row {row + 1}"
 
     def first_cells(self, position: int) -> list[str]:
-        return _as_text(self.first_values(position)).to_pylist()
+        return _as_cells(self._first_values(position))
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """Numbers are spelt with a point, so only text can make another mark evident."""
+        columns = map(self._first_values, range(min(len(self.header), 50)))
+        return self.layout.decimal or ("." if all(map(_is_number, columns)) else super().decimal)
+
+    def _preview(self, position: int) -> Preview:
+        """Plain numbers need not be spelt to be read."""
+        first = self._first_values(position)
+        if _is_number(first) and not (first.null_count or self.layout.na or self.layout.decimal):
+            numbers = shared(as_float64(first)).tolist()
+            # An integer that a float cannot hold is told from its neighbour only as text.
+            if sum(map(abs, numbers)) < 2**53:
+                spell = partial(_as_cells, first)
+                return Preview(numbers, len(numbers), len(set(numbers)), spell)
+        return super()._preview(position)
+
+    def _first_values(self, position: int) -> Any:
+        if position not in self._firsts:
+            self._firsts[position] = self.first_values(position)
+        return self._firsts[position]
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         arrays = self.arrays(list(forms))
@@ -56,32 +80,18 @@ def _is_number(array: Any) -> bool:
     return pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
 
 
-def _as_float64(array: Any) -> Any:
-    """A narrow float becomes the decimal that it prints as: 0.7, and not 0.699999988."""
-    if pa.types.is_float32(array.type):
-        # Short runs keep the text small, and let threads share the work.
-        runs = [array[start : start + _RUN_ROWS] for start in range(0, len(array), _RUN_ROWS)]
-        wide = thread_map(lambda run: run.cast(pa.string()).cast(pa.float64()), runs, len(array))
-        return pa.chunked_array([chunk for run in wide for chunk in run.chunks], pa.float64())
-    if pa.types.is_float16(array.type):
-        # Arrow prints a float16 with all the digits of its exact value.
-        return _every_float16().take(pa.chunked_array([c.view(pa.uint16()) for c in array.chunks]))
-    return array.cast(pa.float64(), safe=False)
-
-
-@cache
-def _every_float16() -> Any:
-    """The decimal that each pattern of 16 bits prints as."""
-    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    return from_numpy(np.array([float(str(half)) for half in halves]))
-
-
 def _in_form(array: Any, form: Form) -> Any:
     if form == "number" and _is_number(array):
-        return _as_float64(array)
+        return as_float64(array)
     if form != "coded":
         return _as_text(array)
-    if not _is_number(array) or array.null_count or pa.types.is_float16(array.type):
+    if array.null_count or pa.types.is_float16(array.type):
+        return _as_text(array).dictionary_encode()
+    if pa.types.is_boolean(array.type):
+        return _counted(shared(array.cast(pa.uint8())), ("False", "True").__getitem__)
+    if pa.types.is_integer(array.type) and (coded := _counted(shared(array), str)) is not None:
+        return coded
+    if not _is_number(array):
         return _as_text(array).dictionary_encode()
     # Only the distinct numbers need to be spelt.
     coded = array.combine_chunks().dictionary_encode()
@@ -89,13 +99,31 @@ def _in_form(array: Any, form: Form) -> Any:
     return pa.chunked_array([pa.DictionaryArray.from_arrays(coded.indices, names)])
 
 
+def _counted(values: Array, name: Callable[[int], str]) -> Any:
+    """Integers that count up without a gap are their own codes, and need no hashing. Else None."""
+    low, high = int(values.min()), int(values.max())
+    if high - low > limits.CLASSES or max(-low, high) >= 2**31:
+        return None
+    codes = values.astype(np.int32)
+    if low:
+        codes -= low
+    if high - low > 1 and not np.bincount(codes).all():
+        return None
+    names = text_column([*map(name, range(low, high + 1))]).chunk(0)
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(from_numpy(codes), names, safe=False)])
+
+
+def _as_cells(array: Any) -> list[str]:
+    return _as_text(array).to_pylist()
+
+
 def _as_text(array: Any) -> Any:
     """Cells as a CSV file would hold them; a list becomes its space-separated items."""
     text = pa.large_string()
     if pa.types.is_boolean(array.type):
-        array = pc.if_else(array, "True", "False")
+        array = text_column(["False", "True"]).take(array.cast(pa.uint8()))
     elif pa.types.is_floating(array.type):
-        array = _as_float64(array)
+        array = as_float64(array)
         # Arrow would write a large whole number, such as an id, as 1e+15.
         whole = array.cast(pa.int64(), safe=False)
         exact = pc.equal(whole.cast(pa.float64(), safe=False), array)

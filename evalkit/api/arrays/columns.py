@@ -1,6 +1,6 @@
 """Name the columns that a function's arrays become."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -9,21 +9,23 @@ import numpy as np
 
 from evalkit.errors import InputError, counted
 from evalkit.metrics import parse_metrics
-from evalkit.options import split_names
+from evalkit.options import each, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
-from evalkit.tables.arrays import Arrays, Block, is_pandas
+from evalkit.tables.arrays import Arrays, Block, header_of, is_pandas
 from evalkit.tables.names import name_key
 
 Parts = Sequence[tuple[str | None, Any]]
-"""An argument's blocks, each with its key if they came in a dict."""
+"""An argument's blocks, each with its key if they came in a dict. `by` may mix in names."""
 
 _ROLES = ("y_true", "y_pred", "id", "fold", "kfold", "weight")
 """A column of such a name plays that part unasked."""
 
 
 class ArrayColumns:
-    def __init__(self, frame: Any, header: Iterable[str] = ()) -> None:
-        self.frame, self.taken = frame, {*map(name_key, header)}
+    """Collects columns under names that neither each other nor those of the `frame` have."""
+
+    def __init__(self, frame: Any = None) -> None:
+        self.frame, self.taken = frame, {*map(name_key, () if frame is None else header_of(frame))}
         self.columns: dict[str, Any] = {}
         self.models: dict[str, list[str]] = {}
         self.positional: set[str] = set()
@@ -44,10 +46,10 @@ class ArrayColumns:
         if labels or scores:
             names |= self._add_predictions(labels, scores, len(names.get("y_true", ())) > 1)
         for argument, blocks in parts.items():
-            each = [[b] if isinstance(b, str) else self.add(argument, b, k) for k, b in blocks]
-            found = [name for columns in each for name in columns]
+            added = [[b] if isinstance(b, str) else self.add(argument, b, k) for k, b in blocks]
+            found = [name for columns in added for name in columns]
             if argument == "by":
-                names[argument] = [",".join(columns) for columns in each]
+                names[argument] = [",".join(columns) for columns in added]
             elif argument == "id" or len(found) == 1:
                 names[argument] = found if argument == "id" else found[0]
             else:
@@ -96,7 +98,7 @@ class ArrayColumns:
         if not block.wide:
             return {"y_true": [self._put("y_true", block.columns[0])]}
         width = len(block.columns)
-        listed = split_names(labels) if isinstance(labels, str) else [*map(str, _or_none(labels))]
+        listed = split_names(labels) if isinstance(labels, str) else [*map(str, each(labels))]
         own = block.names or (listed if len(listed) == width else ())
         if (classes := _one_hot(block, models, given["task"])) is not None:
             order = np.array(own or range(width))
@@ -124,7 +126,7 @@ class ArrayColumns:
                     self._put(name, values)
                 return names
         for key, block in parts:
-            self._add_model(key or "y_pred", block)
+            self._add_model("y_pred" if key is None else key, block)
         return names
 
     def _add_model(self, name: str, block: Block) -> None:
@@ -138,10 +140,6 @@ class ArrayColumns:
             header = [f"{block.argument}[{at}]" for at in range(len(block.columns))]
             self.positional.add(name)
         self.models[name] = [self._put(*pair) for pair in zip(header, block.columns, strict=True)]
-
-
-def _or_none(labels: Any) -> Any:
-    return () if labels is None else labels
 
 
 def _lists_joined(block: Block, given: Mapping[str, Any]) -> Block:

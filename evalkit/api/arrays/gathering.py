@@ -1,0 +1,117 @@
+"""Tell arrays from names among the arguments about columns, and line the arrays up."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evalkit.api.arrays.columns import ArrayColumns, Parts
+from evalkit.errors import InputError
+from evalkit.options import each
+from evalkit.tables.arrays import Arrays, Block, block_of, header_of, is_array, is_pandas, lined_up
+from evalkit.tables.source import Source, sources_of
+
+ARRAY_ARGUMENTS = (
+    *("y_true", "y_pred", "proba", "id", "fold", "weight", "group"),
+    *("per", "time", "query", "item", "model", "by"),
+)
+
+
+def table_alone(given: Mapping[str, Any]) -> dict[str, Any]:
+    """With no table to name columns in, lists are data too."""
+    named = {name: given[name] for name in ARRAY_ARGUMENTS if given.get(name) is not None}
+    if not named.keys() & {"y_pred", "proba"}:
+        raise InputError(
+            "There are no predictions. Give a file or a frame first, or arrays by keyword, as in "
+            "y_true=y, y_pred=p."
+        )
+    if "y_true" in given and "y_true" not in named and given["truth"] is None:
+        raise InputError("There is no truth. Pass it as y_true.")
+    data = {name: values for name, values in named.items() if not isinstance(values, str)}
+    for name, column in named.items():
+        # A column of the truth's table may be named, and so may another array, as in by="fold".
+        elsewhere = given.get("truth") is not None and name not in ("y_pred", "proba")
+        if name not in data and not elsewhere and column.partition("@")[0] not in data:
+            raise InputError(
+                f"{name}={column!r} names a column, but there is no table. Give a file or a "
+                "frame first, or pass the column's values."
+            )
+    arrays, names = _gathered(data, given, None)
+    return {"predictions": Source(arrays), **names}
+
+
+def tables_extended(given: Mapping[str, Any], holder: str) -> dict[str, Any]:
+    """Add the arrays to each table in the argument `holder`."""
+    candidates = [name for name in ARRAY_ARGUMENTS if _may_be_data(given.get(name), name)]
+    if not candidates:
+        return {}
+    sources = sources_of(given[holder])
+    names = {name: each(given[name]) for name in candidates if _are_names(given[name], sources[0])}
+    data = {name: given[name] for name in candidates if name not in names}
+    for at, source in enumerate(sources if data else ()):
+        if source.path or isinstance(source.origin, Arrays):
+            raise InputError(
+                f"Beside a {'file' if source.path else 'dict'}, {next(iter(data))} takes a "
+                "column's name, not its values. Pass a frame, or every array by keyword."
+            )
+        arrays, found = _gathered(data, given, source.origin)
+        if at and not found.items() <= names.items():
+            raise InputError("These frames differ in their columns. Put the arrays in each.")
+        names |= found
+        sources[at] = replace(source, origin=arrays) if arrays.columns else source
+    # A stream has been read by now, but the path of a YAML file must stay a path.
+    return names if any(source.path for source in sources) else {holder: sources, **names}
+
+
+def _may_be_data(given: Any, argument: str) -> bool:
+    if not isinstance(given, list | tuple):
+        return isinstance(given, Mapping) or is_array(given)
+    repeats = len(given) > 2 and 2 * len({*map(str, given[:100])}) <= len(given[:100])
+    if repeats or any(isinstance(value, float | list) for value in given):
+        raise InputError(
+            f"Beside a table, a list for {argument} names columns. To pass values, make it an "
+            f"array: {argument}=np.array(values)."
+        )
+    return any(map(is_array, given))
+
+
+def _are_names(given: Any, source: Source) -> bool:
+    """Names may come in an array too, as in y_pred=frame.columns[1:]."""
+    text = isinstance(given, np.ndarray) and given.dtype.kind in "OU" and given.ndim == 1
+    if not (text or hasattr(given, "get_indexer")):
+        return False
+    if source.path:
+        return len({*given}) == len(given)
+    header = header_of(source.origin)
+    return len(given) <= len(header) and len({*map(str, given)} & {*header}) == len(given)
+
+
+def _gathered(
+    data: Mapping[str, Any], given: Mapping[str, Any], frame: Any
+) -> tuple[Arrays, dict[str, Any]]:
+    """The table, and for each argument in `data` the names that take its place."""
+    parts = {name: _parts(name, values) for name, values in data.items()}
+    blocks = [block for own in parts.values() for _, block in own if isinstance(block, Block)]
+    if frame is not None:
+        index = frame.index if is_pandas(frame) else None
+        blocks.insert(0, Block("the table", [range(len(frame))], index=index))
+    lined = dict(zip(blocks, lined_up(blocks), strict=True))
+    parts = {name: [(key, lined.get(b, b)) for key, b in own] for name, own in parts.items()}
+    table = ArrayColumns(frame)
+    names = table.add_arguments(parts, given)
+    return table.arrays(blocks), names
+
+
+def _parts(argument: str, given: Any) -> Parts:
+    if isinstance(given, Mapping):
+        if not given:
+            raise InputError(f"{argument} is an empty dict.")
+        return [(str(k), block_of(values, f"{argument}[{k!r}]")) for k, values in given.items()]
+    several = isinstance(given, list | tuple) and any(map(is_array, given[:10]))
+    if several and argument in ("by", "id"):
+        return [
+            (None, part if isinstance(part, str) else block_of(part, f"{argument}[{at}]"))
+            for at, part in enumerate(given)
+        ]
+    return [(None, block_of(given, argument))]

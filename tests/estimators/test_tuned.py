@@ -1,3 +1,4 @@
+import doctest
 import pickle
 
 import numpy as np
@@ -206,3 +207,11 @@ def test_a_splitter_may_not_split_groups():
     model = TunedRegressor([("ridge", Ridge())], cv=list(KFold().split(X)))
     with pytest.raises(InputError, match="splits some groups"):
         model.fit(X, VALUES, groups=ROWS % 7)
+
+
+@pytest.mark.parametrize("kind", [TunedClassifier, TunedRegressor])
+def test_the_help_has_every_parameter_and_a_true_example(kind):
+    assert all(f" {name}: " in kind.__doc__ for name in kind([]).get_params())
+    example = doctest.DocTestParser().get_doctest(kind.__doc__, {}, kind.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed

@@ -1,9 +1,12 @@
 PYTHON ?= python3
+FLOORS_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.13
 BIN := .venv/bin
+PYTEST := -m pytest -q -n auto --dist worksteal
 # Installs are not compiled ahead for an editable package, and start-up time matters here.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench quality simulate samples docs clean
+.PHONY: demo test versions floors newest lint bench quality simulate samples docs clean
 
 demo: .venv/.base ## Run the four jobs on the sample data
 	$(BIN)/evalkit score sample_data/preds.csv --metric auc
@@ -12,7 +15,18 @@ demo: .venv/.base ## Run the four jobs on the sample data
 	$(BIN)/evalkit prune sample_data/models.yaml sample_data/data.csv
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -q -n auto --dist worksteal
+	$(BIN)/python $(PYTEST)
+
+versions: floors newest ## Test on the oldest releases that pyproject.toml allows, and on the newest
+
+floors: INTERPRETER = $(FLOORS_PYTHON)
+floors: RESOLUTION = lowest-direct
+newest: INTERPRETER = $(NEWEST_PYTHON)
+newest: RESOLUTION = highest
+floors newest: .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(INTERPRETER) .versions/$@
+	$(BIN)/uv pip install --quiet --python .versions/$@ --resolution $(RESOLUTION) --editable '.[all,dev]'
+	.versions/$@/bin/python $(PYTEST)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -38,7 +52,7 @@ docs: .venv/.base ## Rewrite the reference pages and the editors' stub from the 
 	$(BIN)/python docs/make_reference.py
 
 clean:
-	rm -rf .venv .bench
+	rm -rf .venv .versions .bench
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

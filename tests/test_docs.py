@@ -10,12 +10,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 import evalkit
-from evalkit.cli import app
 from evalkit.steps.base import STEP_KINDS
-from tests import builders
+from tests import builders, running
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -41,7 +39,7 @@ def as_process(*command):
 def in_this_process(line):
     """This spares a command its imports, which are most of its time."""
     words = as_process("bash", "-c", f"printf '%s\\n' {line}").splitlines()
-    run = CliRunner().invoke(app, words[1:])
+    run = running.invoke(words[1:])
     assert run.exit_code == 0, f"{line}\n{run.stderr}"
     return run.stdout
 
@@ -54,9 +52,17 @@ def run_block(language, text):
     return as_process("bash", "-e", "-o", "pipefail", "-c", text)
 
 
+def shorten_training_tables(samples, rows=150):
+    for path in (samples / "data.csv", *samples.glob("training/*.csv")):
+        path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[: rows + 1]))
+
+
 @pytest.mark.parametrize("page", list(filter(runs, PAGES)), ids=lambda page: page.name)
 def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
+    if not any(language == "output" for language, _, _ in blocks(page)):
+        # With no output to match, a few rows show as well that a command runs.
+        shorten_training_tables(tmp_path / "sample_data")
     (tmp_path / "docs" / "images").mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics as sk
-from typer.testing import CliRunner
 
 import evalkit
 from evalkit import InputError, custom_metric
-from evalkit.cli import app
-from tests import builders
+from tests import builders, running
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +27,7 @@ def fitted(result, basis="in_sample"):
 
 
 def run(*words):
-    return CliRunner().invoke(app, list(map(str, words)))
+    return running.invoke(list(map(str, words)))
 
 
 def squared_error(y_true, y_pred):

@@ -4,12 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 import evalkit
-from evalkit.cli import app
 from evalkit.errors import InputError
 from evalkit.tables.source import sources_of
+from tests import running
 
 RIGHT, WRONG = "y_true,y_pred\n1,1\n0,0\n", "y_true,y_pred\n1,0\n0,1\n"
 
@@ -30,7 +29,7 @@ def test_a_glob_is_expanded_in_natural_order_unless_it_is_a_name(write):
             evalkit.score(**arguments)
     with pytest.raises(InputError, match="none matches"):
         evalkit.score(Path("z*.csv"))
-    assert "is an input" in CliRunner().invoke(app, ["tune", "m*.csv", "-o", "m2.csv"]).stderr
+    assert "is an input" in running.invoke(["tune", "m*.csv", "-o", "m2.csv"]).stderr
 
 
 def test_a_glob_may_name_the_recipe(write):

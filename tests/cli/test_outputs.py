@@ -11,13 +11,12 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import evalkit
-from evalkit.cli import app
 from evalkit.errors import InputError
 from evalkit.files import check_outputs, write_atomically
 from evalkit.report.prediction_files import frame_writer
+from tests import running
 
 FRAME = pd.DataFrame(
     {
@@ -32,7 +31,7 @@ FRAME = pd.DataFrame(
 def run(write, tmp_path, monkeypatch):
     write("p.csv", FRAME.to_csv(index=False))
     monkeypatch.chdir(tmp_path)
-    return lambda *arguments: CliRunner().invoke(app, arguments)
+    return lambda *arguments: running.invoke(arguments)
 
 
 @pytest.mark.parametrize(

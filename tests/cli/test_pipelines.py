@@ -8,10 +8,9 @@ import sys
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import evalkit
-from evalkit.cli import app
+from tests import running
 
 ROWS = "id,y_true,y_pred\n007,1,0.9\n2,0,0.2\n3,1,0.4\n4,0,0.6\n"
 
@@ -46,14 +45,14 @@ def test_bad_input_exits_2_with_one_line(cli, write):
 @pytest.mark.parametrize(("command", "flag"), [("score", "--require"), ("compare", "--max-drop")])
 def test_an_unset_variable_does_not_switch_a_gate_off(command, flag, samples):
     files = [str(samples / "preds.csv"), str(samples / "preds_lean.csv")]
-    run = CliRunner().invoke(app, [command, *files, flag, ""])
+    run = running.invoke([command, *files, flag, ""])
     assert run.exit_code == 2
     assert f"{flag} is empty" in run.stderr
 
 
 def test_a_fault_exits_3(monkeypatch, samples):
     monkeypatch.setattr(evalkit, "score", lambda *_, **__: 1 / 0, raising=False)
-    run = CliRunner().invoke(app, ["score", str(samples / "preds.csv")])
+    run = running.invoke(["score", str(samples / "preds.csv")])
     assert run.exit_code == 3
     assert "fault in evalkit" in run.stderr
 
@@ -80,7 +79,7 @@ def test_the_same_run_gives_the_same_bytes(cli, samples):
 def test_unsafe_outputs_are_refused_before_any_is_written(outputs, write, tmp_path, monkeypatch):
     (tmp_path / "link.json").symlink_to(write("p.csv", ROWS))
     monkeypatch.chdir(tmp_path)
-    assert CliRunner().invoke(app, ["threshold", "p.csv", "--folds", "2", *outputs]).exit_code == 2
+    assert running.invoke(["threshold", "p.csv", "--folds", "2", *outputs]).exit_code == 2
     assert (tmp_path / "p.csv").read_text() == ROWS
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link.json", "p.csv"]
 
@@ -92,9 +91,7 @@ def test_a_failed_write_leaves_the_old_file(write, tmp_path, monkeypatch):
 
     monkeypatch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
     old = write("out.csv", "keep me")
-    run = CliRunner().invoke(
-        app, ["threshold", str(write("p.csv", ROWS)), "--folds", "0", "-o", str(old)]
-    )
+    run = running.invoke(["threshold", str(write("p.csv", ROWS)), "--folds", "0", "-o", str(old)])
     assert (run.exit_code, old.read_text()) == (2, "keep me")
     assert len(list(tmp_path.iterdir())) == 2
 
@@ -103,7 +100,7 @@ def test_a_failed_write_leaves_the_old_file(write, tmp_path, monkeypatch):
 def test_written_predictions_keep_their_ids_and_read_back(name, write, tmp_path):
     path = tmp_path / name
     arguments = ["calibrate", str(write("p.csv", ROWS)), "--method", "none", "--folds", "2"]
-    assert CliRunner().invoke(app, [*arguments, "-o", str(path)]).exit_code == 0
+    assert running.invoke([*arguments, "-o", str(path)]).exit_code == 0
     again = evalkit.calibrate(path, method="none").predictions()
     assert again.id.tolist() == ["007", "2", "3", "4"]
     assert again.y_pred.tolist() == [0.9, 0.2, 0.4, 0.6]
@@ -129,8 +126,12 @@ def test_closed_streams_keep_the_exit_code(samples):
 
 def test_ctrl_c_ends_quietly(tmp_path):
     os.mkfifo(tmp_path / "pipe")
+    # A suite that runs in the background ignores Ctrl-C, and its children would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = start("score", tmp_path / "pipe")
+    signal.signal(signal.SIGINT, before)
     # Opening the pipe waits for its reader, so the command is surely running.
-    with start("score", tmp_path / "pipe") as process, (tmp_path / "pipe").open("w"):
+    with process, (tmp_path / "pipe").open("w"):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == (b"", 130)
 

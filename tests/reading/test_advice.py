@@ -6,10 +6,9 @@ import sys
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import evalkit
-from evalkit.cli import app
+from tests import running
 from tests.reading.test_conventions import (
     AUC,
     MAE,
@@ -81,7 +80,7 @@ def outcomes(monkeypatch):
     def outcomes(arguments, depth=0):
         assert depth < 4, "The advice goes round in a circle."
         monkeypatch.setattr(sys, "argv", ["evalkit", *arguments])
-        run = CliRunner().invoke(app, arguments)
+        run = running.invoke(arguments)
         if run.exit_code == 0:
             return [row["value"] for row in json.loads(run.stdout)["results"]]
         assert run.exit_code == 2, run.stderr
@@ -103,7 +102,7 @@ def test_an_offered_command_gives_the_right_value(case, write, outcomes):
 def test_each_models_own_rank_is_not_offered_as_the_id(name, write):
     for file, scores in (("a.csv", p), ("b.csv", noise)):
         write(file, table(f"y_true,y_pred,{name}", y, scores, scores.argsort().argsort()))
-    run = CliRunner().invoke(app, ["score", "a.csv", "b.csv", "-m", "auc"])
+    run = running.invoke(["score", "a.csv", "b.csv", "-m", "auc"])
     assert run.exit_code == (0 if name == "rank" else 2)
     assert f"--id '{name}'" not in " ".join(run.stderr.split())
 

@@ -2,10 +2,9 @@
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import evalkit
-from evalkit.cli import app
+from tests import running
 
 FRAME = pd.DataFrame(
     {"id": range(8), "fold": [0, 1] * 4, "sick": [0, 0, 1, 1] * 2, "risk": [0.1, 0.6, 0.4, 0.9] * 2}
@@ -23,7 +22,7 @@ def test_the_json_of_a_fit_and_of_its_recipe():
 def test_one_short_line_however_many_models(tmp_path, suffix):
     path, report = tmp_path / "p.csv", tmp_path / f"report.{suffix}"
     FRAME.assign(**dict.fromkeys("abcdef", FRAME.risk)).to_csv(path, index=False)
-    run = CliRunner().invoke(app, ["score", str(path), "--y-true", "sick", "--report", str(report)])
+    run = running.invoke(["score", str(path), "--y-true", "sick", "--report", str(report)])
     line = "truth: sick · predictions: risk, a, b, c and 3 more"
     assert line in run.stdout.splitlines()
     assert line in report.read_text(encoding="utf-8")

@@ -1,10 +1,11 @@
 """A parameter means the same, or is refused alike, however deep it is written."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, PredefinedSplit, cross_val_predict
-from sklearn.pipeline import make_pipeline
+from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import TargetEncoder
 
 from evalkit import InputError
@@ -126,16 +127,53 @@ def test_an_svc_gives_a_column_a_class(train, table, member):
     assert pairs.equals(rest)
 
 
-def test_target_encoding_takes_the_folds_of_kfold(train, table):
-    table = table.loc[table.index.repeat(4), ["y", "fold"]].reset_index(drop=True)
-    table["shop"] = [f"s{at}" for at in np.random.default_rng(0).integers(40, size=len(table))]
-    encoder = TargetEncoder(cv=KFold(5, shuffle=True, random_state=7))
-    model, folds = make_pipeline(encoder, LogisticRegression()), PredefinedSplit(table["fold"])
-    expected = cross_val_predict(
-        model, table[["shop"]], table["y"], cv=folds, method="predict_proba"
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "continuous"])
+def test_target_encoding_is_scikit_learns_on_the_folds_of_kfold(train, kind):
+    shops, towns, y = np.random.default_rng(0).integers(40, size=(3, 360))
+    names = pd.DataFrame({"shop": shops, "town": towns}).map("n{}".format)
+    names.iloc[0] = "unseen"
+    y = {"binary": y % 2, "multiclass": y % 3, "continuous": y / 7}[kind]
+    model = Ridge() if kind == "continuous" else GaussianNB()
+    table = names.assign(y=y, fold=np.arange(360) // 180)
+    found = train(table, f"class: {type(model).__name__}", seed=7).oof().iloc[:180, 2:]
+
+    new, known, y = names[:180], names[180:], y[180:]
+    encoder = TargetEncoder(target_type=kind)
+    encoded = np.empty_like(encoder.fit(known, y).transform(known))
+    for rest, held in KFold(5, shuffle=True, random_state=7).split(known):
+        encoded[held] = encoder.fit(known.iloc[rest], y[rest]).transform(known.iloc[held])
+    predict = getattr(model.fit(encoded, y), "predict_proba", model.predict)
+    expected = predict(encoder.fit(known, y).transform(new)).reshape(180, -1)
+    np.testing.assert_allclose(found, expected[:, -found.shape[1] :], atol=1e-10)
+
+
+def test_a_logistic_regressions_c_means_the_same_in_every_release(train, table):
+    lr = "class: LogisticRegression, params: {C: %s}"
+    piped = f"{{class: Pipeline, params: {{steps: [[lr, {{{lr % 5}}}]]}}}}"
+    result = train(
+        table,
+        f"name: plain, {lr % 0.01}",
+        f"name: searched, {search(f'{{{lr % 5}}}', '{C: [0.01]}')}",
+        f"name: piped, {search(piped, '{lr__C: [0.01]}')}",
     )
-    found = train(table, "name: m, class: LogisticRegression", seed=7).oof()["m"]
-    np.testing.assert_allclose(found, expected[:, 1], atol=1e-12)
+    model, folds = LogisticRegression(C=0.01), PredefinedSplit(table["fold"])
+    features = table[["a", "b"]]
+    expected = cross_val_predict(model, features, table["y"], cv=folds, method="predict_proba")
+    assert not result.notices
+    np.testing.assert_allclose(result.oof().iloc[:, 2:].T, [expected[:, 1]] * 3, atol=1e-12)
+
+
+def test_a_logistic_regressions_penalty_means_the_same_in_every_release(train, table):
+    lr = "name: {}, class: LogisticRegression, params: {{C: {}, penalty: {}, solver: {}}}".format
+    oof = train(
+        table,
+        lr("lasso", 0.01, "l1", "saga"),
+        lr("ridge", 0.01, "l2", "saga"),
+        lr("free", 0.01, "null", "lbfgs"),
+        lr("weak", 1e12, "l2", "lbfgs"),
+    ).oof()
+    assert oof.groupby("fold").nunique()[["lasso", "ridge"]].values.tolist() == [[1, 45]] * 2
+    np.testing.assert_allclose(oof["free"], oof["weak"], atol=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["float32", "Float32", "float32[pyarrow]"])

@@ -4,7 +4,7 @@ import threading
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -167,8 +167,11 @@ class NeuralStack(Stack):
 
 def fit_neural_stack(data: Predictions, settings: Settings) -> NeuralStack:
     from sklearn.neural_network import MLPClassifier
+    from sklearn.utils.validation import has_fit_parameter
 
     data = sample(data, settings.seed)
+    if data.weights is not None and not has_fit_parameter(MLPClassifier, "sample_weight"):
+        data = _drawn_by_weight(data, settings.seed)
     links, features = _prepared(data)
     if np.ptp(data.truth) == 0:
         return NeuralStack(links, _base_logit(data), (), (), ())
@@ -189,6 +192,13 @@ def export_network(model: Any, links: Mapping[str, Link]) -> NeuralStack:
     )
 
 
+def _drawn_by_weight(data: Predictions, seed: int) -> Predictions:
+    """Rows repeated in step with their weights, as scikit-learn 1.6's network takes none."""
+    order = np.random.default_rng(seed).permutation(len(data))
+    repeats = np.diff(np.cumsum(row_weights(data)[order]).round(), prepend=0).astype(int)
+    return replace(data.take(np.repeat(order, repeats)), weights=None)
+
+
 def _base_logit(data: Predictions) -> float:
     """For rows of one class: Laplace's rule of succession."""
     return float(logit(np.array((data.truth.sum() + 1) / (len(data) + 2))))
@@ -197,9 +207,9 @@ def _base_logit(data: Predictions) -> float:
 def _trained(model: Any, features: Array, data: Predictions) -> Any:
     from sklearn.exceptions import ConvergenceWarning
 
-    weights = None if data.weights is None else row_weights(data)
+    weights = {} if data.weights is None else {"sample_weight": row_weights(data)}
     # These models are too small to gain from threads, and lose much when cores are shared.
     with _SKLEARN_LOCK, one_native_thread(), warnings.catch_warnings():
         # The cap on iterations is part of the regularisation.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return model.fit(features.T, data.truth, sample_weight=weights)
+        return model.fit(features.T, data.truth, **weights)

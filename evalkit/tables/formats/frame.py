@@ -50,9 +50,14 @@ def from_series(series: Any) -> Any:
         array = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
         # Mixed Python objects, such as 1 and "a".
-        array = pa.array(series.astype(object).astype("str"), from_pandas=True)
+        array = _as_text(series.astype(object))
     cell_type = getattr(array.type, "value_type", array.type)
     if pa.types.is_temporal(cell_type) or isinstance(cell_type, pa.ExtensionType):
         # Dates, periods and the intervals of pd.cut read as pandas prints them.
-        array = pa.array(series.astype("str"), from_pandas=True)
+        array = _as_text(series)
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def _as_text(series: Any) -> Any:
+    """The gaps are masked, as pandas 2 would spell them out as "nan" or "NaT"."""
+    return pa.array(series.astype("str").mask(series.isna().to_numpy()), from_pandas=True)

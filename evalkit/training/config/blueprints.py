@@ -19,6 +19,7 @@ from evalkit.training.config.parameters import (
     library_of,
     with_fixed_settings,
 )
+from evalkit.training.config.penalties import is_respelt, is_strength, with_current_names
 
 # The keys of these are classes or words, which may be called anything.
 _KEYED_BY_DATA = ("class_weight", "class_weights", "vocabulary")
@@ -89,6 +90,8 @@ class Builder:
         params = with_fixed_settings(kind, self.build(value.params), self.seed)
         if library_of(kind) == "catboost":
             params = _without_class_names(params)
+        if is_respelt(kind):
+            params = with_current_names(params)
         params = {name: self._translated(kind, name, each) for name, each in params.items()}
         for name in {"param_grid", "param_distributions"}.intersection(params):
             params[name] = self._search_space(params[name], params.get("estimator"))
@@ -166,6 +169,9 @@ class Builder:
                 raise InputError("class_names cannot be searched. Set it on the estimator.")
             if isinstance(values, list | tuple):
                 values = [self._translated(owner, last, value) for value in values]
+                owners = map(type, space[path]) if path in space else [owner]
+                if last == "C" and all(map(is_respelt, owners)) and all(map(is_strength, values)):
+                    name, values = f"{path}{joint}alpha", [1 / value for value in values]
             if last not in THREADS + VERBOSITY:
                 found[name] = values
         return found

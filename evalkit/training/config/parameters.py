@@ -5,6 +5,8 @@ import json
 from functools import cache
 from typing import Any
 
+from evalkit.training.config.penalties import RESPELT, is_respelt
+
 # XGBoost's own names, which its scikit-learn classes pass on through **kwargs.
 _XGBOOST_NATIVE = (
     *("eta", "lambda", "alpha", "min_split_loss", "seed", "nthread", "updater", "refresh_leaf"),
@@ -71,6 +73,8 @@ def known_parameters(kind: type) -> list[str] | None:
         return [*names, *_XGBOOST_NATIVE]
     if is_svc(kind):
         return [*names, "probability"]
+    if is_respelt(kind):
+        return [*names, *RESPELT]
     signature = inspect.signature(kind).parameters.values()
     return None if any(p.kind == p.VAR_KEYWORD for p in signature) else names
 

@@ -9,11 +9,12 @@ from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
 from evalkit.predictions import Categories, Predictions
 from evalkit.steps.folds import DEFAULT_FOLDS, splits, with_inner_folds
+from evalkit.training.fit.target_means import TargetMeans
 
 MOST_INDICATORS = 30
 """A text feature with more categories than this is encoded by its target's mean."""
@@ -93,13 +94,11 @@ def _as_text(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 def _target_encoder(data: Predictions, classes: int, seed: int) -> Any:
     """A cross-fitted encoder: no row is encoded with its own target, or with its group's."""
-    kind = "continuous" if not classes else "binary" if classes == 2 else "multiclass"
     # The earliest rows need a code too, so these folds ignore time. All are training rows.
     data = replace(data, times=None)
     by_group = [] if data.groups is None else splits(with_inner_folds(data, seed))
     # A single group cannot be split, so then its rows are.
-    folds = by_group or splits(_in_shuffled_folds(data, seed))
-    return TargetEncoder(target_type=kind, cv=[(f.training_rows(), f.held_out) for f in folds])
+    return TargetMeans(by_group or splits(_in_shuffled_folds(data, seed)), classes)
 
 
 def _in_shuffled_folds(data: Predictions, seed: int) -> Predictions:

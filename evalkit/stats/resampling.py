@@ -91,7 +91,9 @@ def _cell_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Tota
     example[kinds] = np.arange(len(data))
 
     def totals(generator: np.random.Generator, count: int) -> list[Any]:
-        drawn = generator.multinomial(len(data), shares, count).astype(float)
+        # A Generator's multinomial draws change with NumPy's release, and RandomState's do not.
+        frozen = np.random.RandomState(generator.bit_generator)
+        drawn = frozen.multinomial(len(data), shares, count).astype(float)
         return [
             summary.cell_totals(tally(codes[example], drawn, size))
             for summary, (codes, size) in zip(summaries, cells, strict=True)

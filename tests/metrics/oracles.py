@@ -178,12 +178,19 @@ def average_precision(case):
     return average([precision(y, scores) for y, scores in case.columns if y.any()])
 
 
-def loss(function, case):
+def log_loss(case):
     if case.task in (BINARY, MULTILABEL):
-        of_column = partial(function, sample_weight=case.weights, labels=[0, 1])
+        of_column = partial(sk.log_loss, sample_weight=case.weights, labels=[0, 1])
         return average([of_column(y, chances) for y, chances in case.columns])
     labels = range(case.layout.classes)
-    return function(case.truth, case.scores, sample_weight=case.weights, labels=labels)
+    return sk.log_loss(case.truth, case.scores, sample_weight=case.weights, labels=labels)
+
+
+def brier(case):
+    of_column = partial(sk.brier_score_loss, sample_weight=case.weights, pos_label=1)
+    if case.task in (BINARY, MULTILABEL):
+        return average([of_column(y, chances) for y, chances in case.columns])
+    return sum(of_column(case.truth == at, chances) for at, chances in enumerate(case.scores.T))
 
 
 def ece(case, bins):
@@ -212,8 +219,8 @@ SCORE_ORACLES = {
     "gini": gini,
     "pauc@f": auc,
     "average_precision": average_precision,
-    "logloss": partial(loss, sk.log_loss),
-    "brier": partial(loss, sk.brier_score_loss),
+    "logloss": log_loss,
+    "brier": brier,
     "ece@bins": ece,
     "miscalibration": miscalibration,
 }

@@ -73,7 +73,15 @@ dialects = st.builds(
     empty_row=st.sampled_from([None, "", "  ", ","]),
 )
 numbers = st.floats(allow_nan=False, allow_infinity=False, min_value=-1e30, max_value=1e30)
-names = st.text('ab한é ,;|\t"\n#', max_size=6).map(lambda text: f"<{text}>")
+
+
+def looks_like_rows(text):
+    """Such a cell is refused as a stray quote, which tests/tables covers."""
+    return "\n" in text and any(text.count(sep) >= 2 for sep in ",;\t|")
+
+
+names = st.text('ab한é ,;|\t"\n#', max_size=6).filter(lambda text: not looks_like_rows(text))
+names = names.map("<{}>".format)
 number_rows = st.lists(st.tuples(numbers, numbers, names), max_size=8)
 
 

@@ -18,6 +18,8 @@ BOOSTERS = {
 
 
 @pytest.mark.parametrize("library", BOOSTERS)
+# Under scikit-learn 1.6, LightGBM says this of the names that it made up itself.
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_it_keeps_the_round_that_refitting_every_length_finds(train, amounts, library):
     kind, limit, params = BOOSTERS[library]
     params = params | {"learning_rate": 0.4}

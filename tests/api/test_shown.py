@@ -77,6 +77,12 @@ def test_failed_gates_and_notices_are_in_every_view():
         assert all(notice.message in text for notice in fit.notices)
 
 
+def test_a_result_prints_where_the_output_is_not_utf8(monkeypatch):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(log := io.BytesIO(), "cp1252"))
+    print(result("odd labels"), [evalkit.list_metrics()], flush=True)
+    assert b"^ higher is better" in log.getvalue()
+
+
 def test_users_text_stays_text_in_a_notebook():
     labels = [*ODD_LABELS[:3], r"\(x\)", "<script>alert(1)</script>"]
     html = evalkit.score(multiclass(labels))._repr_html_()

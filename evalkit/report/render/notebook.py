@@ -10,7 +10,7 @@ from evalkit.report.document import Document, Table
 from evalkit.report.render.html import escaped, table_html, within_budget
 
 MOST_ROWS = 25
-_MOST_OPEN_TABLES = 2
+_MOST_OPEN_TABLES = 3
 _MOST_OPEN_NOTICES = 5
 
 

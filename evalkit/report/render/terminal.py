@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from evalkit.errors import counted, listed
 from evalkit.report.cells import first_failures
-from evalkit.report.document import Document, harmless
+from evalkit.report.document import Document
 from evalkit.report.render.grid import table_lines
 from evalkit.report.render.screen import Screen
 from evalkit.report.wrapping import clipped, wrapped
@@ -20,8 +20,9 @@ def to_terminal(document: Document, screen: Screen) -> str:
 
 def with_notices(document: Document) -> str:
     """Plain text for `print`, which has no second stream for the notices."""
-    notes = (f"note: {harmless(notice.message)}" for notice in document.notices)
-    return "\n".join([*_lines(document, Screen()), *notes])
+    screen = _printable()
+    notes = (screen.shown(f"note: {notice.message}") for notice in document.notices)
+    return "\n".join([*_lines(document, screen), *notes])
 
 
 def in_brief(document: Document) -> str:
@@ -32,7 +33,12 @@ def in_brief(document: Document) -> str:
         document.facts,
         counted(len(document.notices), "notice") * bool(document.notices),
     ]
-    return " · ".join(clipped(part, _LONGEST_PART) for part in parts if part)
+    return _printable().shown(" · ".join(clipped(part, _LONGEST_PART) for part in parts if part))
+
+
+def _printable() -> Screen:
+    """`print` would raise on an arrow where the output is not UTF-8, as in a log on Windows."""
+    return Screen(encoding=getattr(sys.stdout, "encoding", None) or "utf-8")
 
 
 def _lines(document: Document, screen: Screen) -> Iterator[str]:

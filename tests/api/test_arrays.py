@@ -219,6 +219,8 @@ def test_a_recipe_finds_its_members_by_name():
 def test_a_blend_of_arrays():
     assert evalkit.blend({"a": P, "b": W}).to_frame().y_pred.tolist() == pytest.approx((P + W) / 2)
     assert evalkit.blend([SHARES, SHARES]).to_frame().to_numpy() == pytest.approx(SHARES)
+    with pytest.raises(InputError, match="same columns"):
+        evalkit.blend([SHARES, BOTH])
     aligned = evalkit.blend([pd.Series(P), pd.Series(P)[::-1]])
     assert aligned.to_frame().iloc[:, 0].tolist() == pytest.approx(P)
 

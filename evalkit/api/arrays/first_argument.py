@@ -64,6 +64,8 @@ def blend_tables(given: Mapping[str, Any]) -> dict[str, Any]:
         ids = table.add("id", blocks[-1]) if has_ids else None
         table.add_table_column("y_pred", block)
         tables[name] = table.arrays(blocks)
+    if len({frozenset(each.columns) for each in tables.values()}) > 1:
+        raise InputError("The arrays to blend must all have the same columns.")
     predicted = [name for name in table.columns if name not in (ids or ())]
     return {"predictions": tables, "y_pred": predicted, "id": ids}
 

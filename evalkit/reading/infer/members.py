@@ -64,10 +64,14 @@ def find_members(
             return [replace(model, name=name)], [Notice("renamed_input", message)]
     offered = [model.name for model in models]
     unknown = [name for name in offered if name not in (*expects.inputs, *expects.unused)]
+    way_out = (
+        f"Name each array, as in {{{quoted(absent[0])}: values}}."
+        if sheets.anchor.table.given_models
+        else f"Name a file's model as in {absent[0]}=FILE, or rename its column."
+    )
     raise InputError(
         f"The recipe needs the model {listed(absent)}, but the input has only {listed(offered)}."
-        f"{suggestion(absent[0], unknown)} Name a file's model as in {absent[0]}=FILE, or rename "
-        "its column."
+        f"{suggestion(absent[0], unknown)} {way_out}"
     )
 
 

@@ -25,7 +25,7 @@ newest: INTERPRETER = $(NEWEST_PYTHON)
 newest: RESOLUTION = highest
 floors newest: .venv/.dev
 	$(BIN)/uv venv --quiet --clear --python $(INTERPRETER) .versions/$@
-	$(BIN)/uv pip install --quiet --python .versions/$@ --resolution $(RESOLUTION) --editable '.[all,dev]'
+	$(BIN)/uv pip install --quiet --python .versions/$@ --resolution $(RESOLUTION) --editable '.[all,test]'
 	.versions/$@/bin/python $(PYTEST)
 
 lint: .venv/.dev

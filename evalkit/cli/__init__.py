@@ -7,7 +7,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 import evalkit
 from evalkit.cli import apply, jobs, metrics, prune
-from evalkit.cli.command import as_command
+from evalkit.cli.command import BAD_INPUT, as_command
 
 
 class _PlainHelp(TyperGroup):
@@ -17,6 +17,13 @@ class _PlainHelp(TyperGroup):
         markup, self.rich_markup_mode = self.rich_markup_mode, None
         super().format_help(ctx, formatter)
         self.rich_markup_mode = markup
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # Typer's no_args_is_help shows plain help in some releases only.
+        if not args and not ctx.resilient_parsing:
+            typer.echo(ctx.get_help())
+            raise typer.Exit(BAD_INPUT)
+        return super().parse_args(ctx, args)
 
 
 class _PlainUsage(TyperCommand):
@@ -30,7 +37,6 @@ class _PlainUsage(TyperCommand):
 app = typer.Typer(
     name="evalkit",
     cls=_PlainHelp,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 done, 1 a gate failed, 2 bad input or usage, 3 a fault in evalkit.",

@@ -10,6 +10,7 @@ import evalkit
 from evalkit.api.signatures import CALIBRATORS
 from evalkit.cli import app
 from evalkit.steps import calibration
+from tests import running
 
 COMMANDS = get_command(app).commands
 # Where results go is the command line's business: the functions return them.
@@ -41,6 +42,24 @@ def test_each_option_is_a_keyword_with_the_same_default(name):
 def test_each_command_has_help_with_an_example(name):
     assert f"evalkit {name} " in COMMANDS[name].help
     assert all(option.help for option in COMMANDS[name].params)
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "stream", "text"),
+    [
+        *((f"{name} --help", 0, "stdout", f"Usage: evalkit {name} ") for name in COMMANDS),
+        ("-h", 0, "stdout", "Start with"),
+        ("", 2, "stdout", "Start with"),
+        ("scor", 2, "stderr", "No such command"),
+        ("score", 2, "stderr", "Missing argument"),
+        ("score p.csv --nope", 2, "stderr", "No such option"),
+        ("tune p.csv --folds a", 2, "stderr", "Invalid value for '--folds'"),
+    ],
+)
+def test_help_and_usage_errors_are_alike_under_every_typer(words, code, stream, text):
+    run = running.invoke(words.split())
+    assert run.exit_code == code
+    assert text in getattr(run, stream)
 
 
 def test_the_help_names_every_calibrator():

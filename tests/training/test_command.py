@@ -14,6 +14,7 @@ from evalkit import InputError
 from evalkit.report.layouts.ensemble import members
 from evalkit.training import executor
 from evalkit.workers import processes
+from tests import running
 
 MEMBERS = (
     "name: forest, class: RandomForestClassifier, params: {n_estimators: 5, n_jobs: -1}",
@@ -86,10 +87,18 @@ def test_by_default_a_short_job_is_shared_with_a_worker(train, table, fits, monk
     assert shared.to_dict() == train(table, "class: GaussianNB").to_dict()
 
 
-def test_outputs_are_checked_before_training(cli, write):
-    write("data.csv", "x,y\n1,0\n")
-    assert "is an input" in cli("prune", "m.yaml", "data.csv", "--oof", "data.csv", code=2).stderr
-    assert "--oof is for training" in cli("prune", "data.csv", "--oof", "o.csv", code=2).stderr
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("m.yaml data.csv --oof data.csv", "is an input"),
+        ("data.csv --oof o.csv", "--oof is for training"),
+    ],
+)
+def test_outputs_are_checked_before_training(write, monkeypatch, words, reason):
+    monkeypatch.chdir(write("data.csv", "x,y\n1,0\n").parent)
+    run = running.invoke(["prune", *words.split()])
+    assert run.exit_code == 2
+    assert reason in run.stderr
 
 
 @pytest.mark.parametrize("option", ["jobs", "cache", "test", "allow_import"])

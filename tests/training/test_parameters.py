@@ -147,6 +147,12 @@ def test_target_encoding_is_scikit_learns_on_the_folds_of_kfold(train, kind):
     np.testing.assert_allclose(found, expected[:, -found.shape[1] :], atol=1e-10)
 
 
+def test_plain_boosters_warn_of_nothing(train, table):
+    members = (f"class: {kind}Classifier, params: {{n_estimators: 2}}" for kind in ("LGBM", "XGB"))
+    said = [notice.message for notice in train(table, *members).notices]
+    assert [message for message in said if "Warning" in message] == []
+
+
 def test_a_logistic_regressions_c_means_the_same_in_every_release(train, table):
     lr = "class: LogisticRegression, params: {C: %s}"
     piped = f"{{class: Pipeline, params: {{steps: [[lr, {{{lr % 5}}}]]}}}}"

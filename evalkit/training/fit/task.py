@@ -89,6 +89,8 @@ def fit_member(inputs: TrainingData, task: Task) -> Outcome:
             _reproducible(inputs.seed),
             warnings.catch_warnings(record=True, action="always") as caught,
         ):
+            # Under scikit-learn 1.6, LightGBM says this of the names that it made up itself.
+            warnings.filterwarnings("ignore", "X does not have valid feature names, but LGBM")
             start = time.perf_counter()
             predict = model.fit()
             fitted = time.perf_counter()

@@ -24,6 +24,7 @@ CLASS_OF = {"recall": 1, "specificity": 0}
 """The metrics that are a share of one class's rows."""
 DECISIONS: dict[str, Any] = {"needs": "decisions", "direction": "higher"}
 POSITIVE_CLASS: dict[str, Any] = {**DECISIONS, "tasks": (BINARY,), "needs_positive": True}
+MISTAKES: dict[str, Any] = {**POSITIVE_CLASS, "direction": "lower"}
 AGREEMENT: dict[str, Any] = {
     **DECISIONS,
     "bounds": SIGNED_UNIT,
@@ -97,6 +98,30 @@ def _recall(counts: Counts) -> tuple[Array, Array]:
 def _specificity(counts: Counts) -> tuple[Array, Array]:
     """tn / (tn + fp)."""
     return counts.tp[..., 0], counts.tp[..., 0] + counts.fn[..., 0]
+
+
+@_proportion("npv", undefined="no row is predicted negative", **POSITIVE_CLASS)
+def _negative_predictive_value(counts: Counts) -> tuple[Array, Array]:
+    """tn / (tn + fn)."""
+    return counts.tp[..., 0], counts.tp[..., 0] + counts.fp[..., 0]
+
+
+@_proportion("fpr", undefined="no row is negative", aliases=("false_positive_rate",), **MISTAKES)
+def _false_positive_rate(counts: Counts) -> tuple[Array, Array]:
+    """fp / (fp + tn)."""
+    return counts.fn[..., 0], counts.tp[..., 0] + counts.fn[..., 0]
+
+
+@_proportion("fnr", undefined="no row is positive", aliases=("false_negative_rate",), **MISTAKES)
+def _false_negative_rate(counts: Counts) -> tuple[Array, Array]:
+    """fn / (fn + tp)."""
+    return counts.fn[..., 1], counts.tp[..., 1] + counts.fn[..., 1]
+
+
+@_proportion("flag_rate", aliases=("selection_rate",), **{**POSITIVE_CLASS, "direction": "none"})
+def _flag_rate(counts: Counts) -> tuple[Array, Array]:
+    """Share of rows decided positive."""
+    return counts.tp[..., 1] + counts.fp[..., 1], counts.total
 
 
 _NO_POSITIVES = "no row is positive or predicted positive"

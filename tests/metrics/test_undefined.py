@@ -16,9 +16,10 @@ CONSTANT_TRUTH = scorer_for("regression", [0.1, 0.1, 0.1], [1, 2, 3])
 UNDEFINED = [
     ("auc auc_ovo gini pauc@0.1 youden", ALL_NEGATIVE, "the truth has only one class"),
     ("auc auc_ovo gini pauc@0.1 youden", ALL_POSITIVE, "the truth has only one class"),
-    ("average_precision recall", ALL_NEGATIVE, "no row is positive"),
+    ("average_precision recall fnr", ALL_NEGATIVE, "no row is positive"),
     ("precision", scorer_for("binary", [0, 1], [0.1, 0.2]), "no row is predicted positive"),
-    ("specificity", ALL_POSITIVE, "no row is negative"),
+    ("specificity fpr", ALL_POSITIVE, "no row is negative"),
+    ("npv", ALL_POSITIVE, "no row is predicted negative"),
     ("f1 fbeta@2", ALL_NEGATIVE, "no row is positive or predicted positive"),
     ("kappa qwk", ALL_POSITIVE, "truth and predictions are all one class"),
     ("r2", CONSTANT_TRUTH, "the truth is constant"),

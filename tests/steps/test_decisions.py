@@ -19,7 +19,7 @@ from tests.builders import predictions
 BINARY_METRICS = [
     parse_metric(name.replace("@b", "@2"))
     for name, metric in REGISTRY.items()
-    if metric.needs == "decisions" and "binary" in metric.tasks
+    if metric.needs == "decisions" and "binary" in metric.tasks and metric.direction != "none"
 ] + [cost_metric({"fp": 1, "fn": 5})]
 
 

@@ -35,6 +35,8 @@ def test_each_option_is_a_keyword_with_the_same_default(name):
     for option in COMMANDS[name].params:
         if option.name not in WRITING:
             default = inspect.Parameter.empty if option.required else option.default
+            # In Python, arrays by keyword may take the place of the files.
+            default = None if option.name == "predictions" else default
             assert parameters[option.name].default == default, option.name
 
 

@@ -198,3 +198,11 @@ def test_prior_reweighs_several_classes():
 def test_platt_takes_probabilities_in_a_tiny_range(scores):
     found, _ = calibrated("platt", predictions("binary", TRUTH, scores))
     assert found == pytest.approx(unpenalised(LOGITS[:, None]), abs=1e-4)
+
+
+def test_the_network_follows_the_weights():
+    weights = np.where(TRUTH, 4.0, 1.0)
+    found, _ = calibrated("stack-mlp", predictions("binary", TRUTH, SCORES, weights=weights))
+    wanted = np.average(TRUTH, weights=weights)
+    assert wanted - TRUTH.mean() > 0.2
+    assert np.average(found, weights=weights) == pytest.approx(wanted, abs=0.02)

@@ -20,9 +20,10 @@ from evalkit.schema import Key, Place, Required
 from evalkit.tables.column import TOO_MANY_CLASSES, Column
 from evalkit.tables.names import name_key
 from evalkit.tables.numbers import MISSING_WORDS
+from evalkit.tables.preview import FEW_VALUES, Form, Preview
 from evalkit.tables.profile import LabelProfile, Profile
 from evalkit.tables.source import Source
-from evalkit.tables.table import FEW_VALUES, Form, Preview, Table
+from evalkit.tables.table import Table
 
 Answer = TypeVar("Answer")
 RowTest = Callable[..., Array]

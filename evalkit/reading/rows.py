@@ -11,8 +11,9 @@ from evalkit.reading.ids import match_ids
 from evalkit.schema import Place, Required
 from evalkit.tables.column import Column
 from evalkit.tables.first_rows import FirstRows
+from evalkit.tables.preview import Form
 from evalkit.tables.source import Source
-from evalkit.tables.table import Form, Table
+from evalkit.tables.table import Table
 
 
 class Rows(Evidence):

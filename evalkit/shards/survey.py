@@ -11,9 +11,10 @@ from evalkit.reading.evidence import Answer, Evidence, Question
 from evalkit.reading.rows import Rows
 from evalkit.schema import Place
 from evalkit.tables.directory import Directory, ShardedTable
+from evalkit.tables.preview import Form
 from evalkit.tables.profile import LabelProfile, Profile
 from evalkit.tables.source import Source
-from evalkit.tables.table import SMALL_ROWS, EmptyTable, Form
+from evalkit.tables.table import SMALL_ROWS, EmptyTable
 from evalkit.workers.engine import Engine
 
 Answers = dict[Question, Any]

@@ -16,8 +16,9 @@ from evalkit.tables.arrow import repeated
 from evalkit.tables.formats.registry import open_file
 from evalkit.tables.managed import DELTA_LOG, delta_files, refuse_managed, refuse_unfinished
 from evalkit.tables.names import name_key
+from evalkit.tables.preview import Form
 from evalkit.tables.source import content_of, natural_order
-from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Form, Table
+from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Table
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _TRAITS = ("semicolons", "positional", "fixed_roles")

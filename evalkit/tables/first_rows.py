@@ -7,7 +7,8 @@ import numpy as np
 
 from evalkit.tables.arrow import text_column
 from evalkit.tables.numbers import Numbers
-from evalkit.tables.table import Form, Preview, Table
+from evalkit.tables.preview import Form, Preview
+from evalkit.tables.table import Table
 
 
 class FirstRows(Table):

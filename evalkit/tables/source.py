@@ -54,6 +54,8 @@ def sources_of(inputs: Inputs) -> list[Source]:
 
 def files_in(given: Any) -> list[Path]:
     """The paths among an argument's sources, in a form that outlasts a change of folder."""
+    if given is None:
+        return []
     parts = list(given.values()) if isinstance(given, Mapping) else expanded(given)
     named = [part for part in parts if isinstance(part, str | os.PathLike | Source)]
     return [source.path.absolute() for source in sources_of(named) if source.path] if named else []
@@ -80,7 +82,9 @@ def natural_order(path: Path) -> list[tuple[list[str | int], str]]:
 
 def _is_glob(given: Any) -> bool:
     """A file that has the very name is no glob."""
-    path = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
+    if not isinstance(given, str | os.PathLike):
+        return False
+    path = os.fspath(given)
     return bool(re.search(r"[*?]|\[.+\]", path)) and "\0" not in path and not os.path.lexists(path)
 
 

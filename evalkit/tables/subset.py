@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from evalkit.predictions import Array
 from evalkit.tables.arrow import take
-from evalkit.tables.table import SAMPLE_ROWS, Form, Table
+from evalkit.tables.preview import Form
+from evalkit.tables.table import SAMPLE_ROWS, Table
 
 
 class Subset(Table):

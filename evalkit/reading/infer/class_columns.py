@@ -16,7 +16,8 @@ from evalkit.schema import Key
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE, ZERO, all_numbers, evident_pair, in_order, label_key
 from evalkit.tables.names import name_key
-from evalkit.tables.table import Preview, Table
+from evalkit.tables.preview import Preview
+from evalkit.tables.table import Table
 
 _TRUTH_PREFIX = re.compile(r"^y[\s_-]true[\s_-]", re.IGNORECASE)
 

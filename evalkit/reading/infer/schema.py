@@ -31,7 +31,7 @@ from evalkit.reading.sheets import Sheets
 from evalkit.results import Notice
 from evalkit.schema import Classes, Model, Required, Schema
 from evalkit.tables.first_rows import FirstRows
-from evalkit.tables.table import Form
+from evalkit.tables.preview import Form
 
 _ROLES = ("fold", "weight", "group", "per", "time", "query", "item")
 _ROLE_FORMS: dict[str, Form] = {"weight": "number", "fold": "coded", "per": "coded"}

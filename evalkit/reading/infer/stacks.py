@@ -19,6 +19,8 @@ def model_columns(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> li
         for at, name in enumerate(sheet.table.header)
         if (called := conventions.MODEL_COLUMN.fullmatch(name_key(name)))
     )
+    if not ranked:
+        return []
     flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold)
     claims = [*flags, columns.weight, columns.group, columns.per, needs.by, needs.query, needs.item]
     claims += [columns.time, list(needs.extras)]

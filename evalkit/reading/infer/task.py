@@ -15,7 +15,7 @@ from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheets
 from evalkit.schema import Key, Model
 from evalkit.tables.labels import BINARY_WITH_TIES, evident_pair, label_key
-from evalkit.tables.table import FEW_VALUES
+from evalkit.tables.preview import FEW_VALUES
 
 _MOST_INFERRED_CLASSES = 20
 

@@ -28,8 +28,9 @@ from evalkit.tables.formats.records import (
 )
 from evalkit.tables.names import BOM
 from evalkit.tables.numbers import MISSING_WORDS, possible_marks
+from evalkit.tables.preview import Form
 from evalkit.tables.source import Content
-from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Form, Table
+from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Table
 
 _HEAD_CHARACTERS = 4_000_000
 _BLOCK_BYTES = 1 << 20

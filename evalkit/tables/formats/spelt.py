@@ -14,7 +14,8 @@ from evalkit.errors import InputError
 from evalkit.options import FileFormat
 from evalkit.tables.arrow import text_column
 from evalkit.tables.formats.typed import TypedTable, spell
-from evalkit.tables.table import SAMPLE_ROWS, Form, refuse_too_wide
+from evalkit.tables.preview import Form
+from evalkit.tables.table import SAMPLE_ROWS, refuse_too_wide
 
 _BATCH_ROWS = 1000
 

@@ -14,7 +14,8 @@ from evalkit.options import FileFormat
 from evalkit.predictions import Array
 from evalkit.tables.arrow import from_numpy, shared, text_column
 from evalkit.tables.floats import as_float64
-from evalkit.tables.table import SMALL_ROWS, EmptyTable, Form, Preview, Table
+from evalkit.tables.preview import Form, Preview
+from evalkit.tables.table import SMALL_ROWS, EmptyTable, Table
 
 SPACE_IN_ITEM = "\N{NARROW NO-BREAK SPACE}"
 """Lists are not split at this space, so an item stays whole."""
@@ -59,7 +60,8 @@ class TypedTable(Table):
         """Plain numbers need not be spelt to be read."""
         first = self._first_values(position)
         if _is_number(first) and not (first.null_count or self.layout.na or self.layout.decimal):
-            numbers = shared(as_float64(first)).tolist()
+            wide = as_float64(first) if pa.types.is_floating(first.type) else first
+            numbers = shared(wide).astype(float).tolist()
             # An integer that a float cannot hold is told from its neighbour only as text.
             if sum(map(abs, numbers)) < 2**53:
                 spell = partial(_as_cells, first)

@@ -15,8 +15,9 @@ from evalkit import limits
 from evalkit.errors import InputError, listed, quoted, require_extra, suggestion
 from evalkit.options import FileFormat
 from evalkit.tables.formats.delimited import DelimitedTable
+from evalkit.tables.preview import Form
 from evalkit.tables.source import Content
-from evalkit.tables.table import EmptyTable, Form
+from evalkit.tables.table import EmptyTable
 
 _UNCOMPUTED = "formula"
 

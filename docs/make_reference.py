@@ -85,6 +85,10 @@ In the definitions, y is the truth and p the prediction. These rules hold for ev
 - A whole weight equals that many copies of its row, and weight 0 equals no row.
 - Tied scores form one block, so the order of the rows never matters.
 - A row is positive when its score is at least the threshold. Fractions are never percentages.
+- A parameter that is a share may be a percentage: `gain@10%` is `gain@0.1`.
+- Where neither way is better, as for `bias`, the direction is `none`. Such a metric can be scored,
+  compared and held to a range, as in `--require 'bias>=-1,bias<=1'`. It names no best model, and
+  takes neither a fit nor `--max-drop`.
 - Macro precision, recall and F1 average the classes that occur in the truth or the decisions, and
   count 0/0 as 0. With a truth column for each label, every column counts.
 - AUC and average precision of several classes leave out, with a notice, a class for which they are

@@ -54,7 +54,8 @@ def _suits(metric: Metric, model: Model, data: Predictions, cut_given: bool) -> 
 
 def proper_loss(metric: Metric) -> Metric:
     """What to fit on. Flat probabilities win a metric such as ECE, so log loss stands in for it."""
-    improper = metric.needs == "probabilities" and metric.name not in ("logloss", "brier")
+    # Log loss, Brier and net benefit, the means over rows, are all won by true probabilities.
+    improper = metric.needs == "probabilities" and metric.per_row is None
     return parse_metric("logloss") if improper and not metric.function else metric
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from evalkit.metrics import regression, decisions, scores, ranking  # noqa: F401  # isort: skip
+from evalkit.metrics import regression, decisions, scores, validation, ranking  # noqa: F401  # isort: skip
 from evalkit.errors import InputError
 from evalkit.metrics.custom import own_metric
 from evalkit.metrics.own_code import load_function, names_code

@@ -33,6 +33,7 @@ def _wrapped(metric: Metric, summary: "type[MeanOverTargets | MeanOverGroups]") 
         per_row=None,
         proportion=None,
         by_class=False,
+        is_maximum=False,
     )
 
 

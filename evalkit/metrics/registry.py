@@ -31,6 +31,8 @@ class Parameter:
     meaning: str
     valid: Callable[[float], bool]
     whole: bool = False
+    share: bool = False
+    """Whether it may be written as a percentage."""
     default: float | None = None
     optional: bool = False
     """Whether the bare name is a metric too, with no argument."""
@@ -68,6 +70,8 @@ class Metric:
     direction: Literal["higher", "lower", "none"]
     """With none, it can be scored, gated and constrained, but not ranked or optimised."""
     bounds: tuple[float, float] = UNIT
+    bounds_at: Callable[[float], tuple[float, float]] | None = None
+    """The narrower bounds that hold once the parameter is known."""
     undefined: str = ""
     """The reason to give when the formula has no value."""
     aliases: tuple[str, ...] = ()
@@ -81,6 +85,8 @@ class Metric:
     """Whether it ranks rows against each other, so that folds are averaged, not pooled."""
     by_class: bool = False
     """Whether it is a sum of one term a class, so that each label can be tuned alone."""
+    is_maximum: bool = False
+    """Whether it is the largest of a term for each cut, where other metrics of ranks are sums."""
     proportion: Callable[[Any], tuple[Array, Array]] | None = None
     """Totals to (successes, trials), for a metric that is their ratio."""
     caveat: Caveat | None = None
@@ -228,17 +234,22 @@ def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
         )
     if parameter is None or (parameter.optional and not at):
         return entry
+    if parameter.share and argument.endswith("%"):
+        # Dividing by 100 would round a second time, and 0.7% would not be 0.007.
+        argument = f"{argument[:-1].strip()}e-2"
     try:
         value = float(argument if at or parameter.default is None else parameter.default)
     except ValueError:
         value = math.nan
     if not (parameter.valid(value) and math.isfinite(value)) or (parameter.whole and value % 1):
+        fault = "has a parameter that cannot be used" if argument else "needs a parameter"
         raise InputError(
-            f"{quoted(text)} needs a parameter: write {entry.signature}, "
+            f"{quoted(text)} {fault}: write {entry.signature}, "
             f"where {parameter.name} is {parameter.meaning}."
         )
     value = int(value) if value % 1 == 0 else value
-    return replace(entry, name=f"{entry.name}@{value}", arguments=(value,))
+    bounds = entry.bounds_at(value) if entry.bounds_at else entry.bounds
+    return replace(entry, name=f"{entry.name}@{value}", arguments=(value,), bounds=bounds)
 
 
 def _definition(formula: Callable[..., Array]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.metrics.registry import NON_NEGATIVE, SIGNED_UNIT, Parameter, metric, row_metric
+from evalkit.metrics.summaries.means import AbsoluteErrors, Ratio
 from evalkit.metrics.summaries.moments import Distribution, Moments, OrderedErrors, Pairs, RankPairs
 from evalkit.predictions import BINARY, ORDINAL, REGRESSION, Array, Output, Predictions
 
@@ -82,6 +83,32 @@ def symmetric_relative_error(data: Predictions, output: Output) -> Array:
 
 
 @metric(
+    "wape",
+    AbsoluteErrors,
+    undefined="every truth is 0",
+    needs_positive=True,
+    aliases=("wmape",),
+    **ERROR,
+)
+def wape(sums: Ratio) -> Array:
+    """Σ|y - p| / Σ|y|, as a fraction."""
+    return sums.value
+
+
+@row_metric(
+    "bias",
+    direction="none",
+    bounds=(-math.inf, math.inf),
+    needs_positive=True,
+    aliases=("mean_error",),
+    **NUMERIC,
+)
+def signed_error(data: Predictions, output: Output) -> Array:
+    """Mean of p - y: above 0 when predictions run high."""
+    return data.values(output) - data.true_values()
+
+
+@metric(
     "r2",
     Pairs,
     direction="higher",
@@ -110,7 +137,7 @@ def spearman(moments: Moments) -> Array:
 
 @row_metric(
     "pinball",
-    parameter=Parameter("q", "a quantile from 0 to 1", lambda q: 0 <= q <= 1),
+    parameter=Parameter("q", "a quantile from 0 to 1", lambda q: 0 <= q <= 1, share=True),
     needs_positive=True,
     aliases=("mean_pinball_loss",),
     **ERROR,

@@ -93,7 +93,9 @@ def gini(classes: list[RankCounts]) -> Array:
     "pauc",
     Ranks,
     tasks=CLASS_TASKS,
-    parameter=Parameter("f", "a false positive rate above 0, up to 1", lambda f: 0 < f <= 1),
+    parameter=Parameter(
+        "f", "a false positive rate above 0, up to 1", lambda f: 0 < f <= 1, share=True
+    ),
     needs_positive=True,
     aliases=("partial_auc",),
     **AREA,

@@ -145,7 +145,7 @@ def cut(scores: Scores, ranges: Sequence[Range]) -> Scores:
 
 @dataclass(frozen=True)
 class Share:
-    """What a range adds to a metric. The formulas are a constant plus a sum over blocks."""
+    """What a range adds to a metric. The formulas are a constant plus a sum, or a maximum."""
 
     constant: float
     added: float
@@ -193,6 +193,7 @@ def _counts(pairs: Sequence[tuple[Run, Run]]) -> RankCounts:
     )
 
 
-def combined(parts: Sequence[Share]) -> float:
+def combined(metric: Metric, parts: Sequence[Share]) -> float:
     """A metric's value, from the shares of all its ranges."""
-    return math.fsum([parts[0].constant, *(part.added for part in parts)])
+    added = [part.added for part in parts]
+    return math.fsum([parts[0].constant, *([max(added)] if metric.is_maximum else added)])

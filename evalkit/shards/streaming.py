@@ -80,7 +80,8 @@ class Merged:
             return self.tallies[key].measure(metric)
         if reason := _why_no_scores(self.reading.data, key.model):
             return Measurement(None, reason)
-        return measurement(metric, ranges.combined([s[metric.name] for s in self.shares[key]]))
+        shares = [each[metric.name] for each in self.shares[key]]
+        return measurement(metric, ranges.combined(metric, shares))
 
     def caveat_count(self, key: Key, metric: Metric) -> int:
         if key in self.shares and not metric.summary.adds_up and self.reading.data.task != BINARY:

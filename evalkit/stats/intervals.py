@@ -10,7 +10,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Array, Predictions
-from evalkit.stats import calibration_error, delong, many_groups
+from evalkit.stats import calibration_error, delong, many_groups, maximum
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import is_plain, resample, units, units_behind
 
@@ -64,6 +64,9 @@ def intervals(
         if math.isfinite(error):
             t = quantile(share, counts[metric.name] - 1)
             ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
+            if metric.is_maximum:
+                least = values[metric.name] - maximum.inflation(scorer, metric, uncertainty)
+                ends = max(min(least, ends[0]), 0.0), ends[1]
             found[metric.name] = Interval(*ends, bootstrap_name(data))
     return {
         name: each

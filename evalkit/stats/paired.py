@@ -13,13 +13,14 @@ from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import Array
-from evalkit.stats import calibration_error, delong, many_groups
+from evalkit.stats import calibration_error, delong, many_groups, maximum
 from evalkit.stats.distributions import quantile, upper_tail
 from evalkit.stats.intervals import ROUNDING, bootstrap_error, bootstrap_name, evidence
 from evalkit.stats.resampling import draws_cells, is_plain, resample, units, units_behind
 
 _POWER = 0.8
 _SHARES_OF_ALL_ROWS = ("accuracy", "error_rate")
+_SHARES_OF_A_CLASS = {**CLASS_OF, "fnr": 1, "fpr": 0}
 _MOST_RESAMPLED_VALUES = 10_000_000
 # Enough for a standard error that is right to about 7%.
 _FEWEST_RESAMPLES = 100
@@ -108,7 +109,7 @@ def differences(
             placements = delong.placements(model, metric) - delong.placements(baseline, metric)
             error = delong.standard_error(placements, data.truth)
             found[metric.name] = Difference(gap, error, "delong")
-        elif metric.known_as in (*_SHARES_OF_ALL_ROWS, *CLASS_OF) and is_plain(data):
+        elif metric.known_as in (*_SHARES_OF_ALL_ROWS, *_SHARES_OF_A_CLASS) and is_plain(data):
             mistakes = (_mistakes(scorer, metric) for scorer in (model, baseline))
             found[metric.name] = _mcnemar(gap, *mistakes)
         elif count > 1 and calibration_error.is_binned(metric):
@@ -128,6 +129,11 @@ def differences(
     for name, (ours, theirs) in resample([model, baseline], resampled, uncertainty).items():
         with np.errstate(invalid="ignore"):
             found[name] = replace(found[name], error=bootstrap_error(ours - theirs, counts[name]))
+    for metric in (metric for metric in resampled if metric.is_maximum):
+        # Noise inflates both values, and only the part that they share cancels.
+        first, second = (maximum.inflation(s, metric, uncertainty) for s in (model, baseline))
+        unshared = abs(first - second) / quantile((1 + uncertainty.level) / 2)
+        found[metric.name] = replace(found[metric.name], error=found[metric.name].error + unshared)
     if _same_output(model, baseline):
         return {name: replace(each, error=0.0) for name, each in found.items()}
     for metric in (metric for metric in metrics if metric.name in found):
@@ -199,8 +205,8 @@ def _mistakes(scorer: Scorer, metric: Metric) -> Array:
     """For each row that the metric counts, whether it was decided wrongly."""
     truth = scorer.data.truth
     wrong = scorer.data.decisions(scorer.output) != truth
-    if metric.known_as in CLASS_OF:
-        return wrong[truth == CLASS_OF[metric.name]]
+    if metric.known_as in _SHARES_OF_A_CLASS:
+        return wrong[truth == _SHARES_OF_A_CLASS[metric.name]]
     return wrong if wrong.ndim == 1 else wrong.sum(axis=1) > 0
 
 

@@ -31,7 +31,7 @@ class BlendScorer:
             # With each class's rows together, splitting a candidate by class is a plain copy.
             data = data.take(np.argsort(data.truth, kind="stable"))
         self.data, self.metric = data, metric
-        self._screens = sorts and len(data) >= SCREENED_ROWS
+        self._screens = sorts and len(data) >= SCREENED_ROWS and not metric.is_maximum
         self._negatives = int((data.truth == 0).sum()) if sorts else 0
         self._probabilities = all(output.probabilities for output in data.models.values())
 

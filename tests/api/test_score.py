@@ -11,7 +11,7 @@ from evalkit.metrics import REGISTRY
 from tests import builders
 from tests.builders import codes, value
 
-ARGUMENTS = {"@f": "@0.5", "@q": "@0.9", "@bins": "", "@b": "@2", "@k": "@2"}
+ARGUMENTS = {"@f": "@0.5", "@q": "@0.9", "@t": "@0.2", "@bins": "", "@b": "@2", "@k": "@2"}
 
 
 def spelt(signature):

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import permutations
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, special, stats
 from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 
@@ -62,6 +62,10 @@ REGRESSION_ORACLES = {
     "medae": lambda case: np.median(repeated(case, abs(case.true_values - case.values))),
     "mape": mape,
     "smape": smape,
+    "wape": lambda case: ratio(
+        of_values(sk.mean_absolute_error, case), case.mean(abs(case.true_values))
+    ),
+    "bias": lambda case: case.mean(case.values) - case.mean(case.true_values),
     "r2": lambda case: of_values(sk.r2_score, case) if varies(case.true_values) else None,
     "pearson": partial(correlation, stats.pearsonr),
     "spearman": partial(correlation, stats.spearmanr),
@@ -217,7 +221,57 @@ def miscalibration(case):
     return average(gains) if case.task == MULTILABEL else sum(gains)
 
 
+def ks(case):
+    if not varies(case.truth):
+        return None
+    classes = (repeated(case, case.scores)[repeated(case, case.truth) == y] for y in (0, 1))
+    return stats.ks_2samp(*classes, method="asymp").statistic
+
+
+def gain(case, q):
+    """Read off the line through the share of rows and of positives at each cut."""
+    if not case.truth.any():
+        return None
+    tops = [case.scores >= cut for cut in [math.inf, *sorted(set(case.scores), reverse=True)]]
+    found = [case.mean(top * case.truth) / case.mean(case.truth) for top in tops]
+    return np.interp(q, [case.mean(top) for top in tops], found)
+
+
+def net_benefit(case, t):
+    flagged = (case.scores >= t).astype(int)
+    cells = sk.confusion_matrix(case.truth, flagged, labels=[0, 1], sample_weight=case.weights)
+    return (cells[1, 1] - cells[0, 1] * t / (1 - t)) / cells.sum()
+
+
+def calibration_slope(case):
+    """The root of the likelihood's equations, by one bisection inside another."""
+    x = special.logit(case.scores)
+    low, high = x[case.truth == 0], x[case.truth == 1]
+    if (
+        not varies(case.truth)
+        or np.isinf(x).any()
+        or max(low) <= min(high)
+        or max(high) <= min(low)
+    ):
+        return None
+    root = partial(optimize.brentq, xtol=1e-15, maxiter=500)
+
+    def residuals(a, b):
+        return case.weights * (case.truth - special.expit(a + b * x))
+
+    def intercept(b):
+        return root(lambda a: residuals(a, b).sum(), -1e7, 1e7)
+
+    return root(lambda b: residuals(intercept(b), b) @ x, -1e3, 1e3)
+
+
 SCORE_ORACLES = {
+    "ks": ks,
+    "gain@q": gain,
+    "lift@q": lambda case, q: gain(case, q) / q if case.truth.any() else None,
+    "net_benefit@t": net_benefit,
+    "calibration_slope": calibration_slope,
+    "observed_expected": lambda case: ratio(case.mean(case.truth), case.mean(case.scores)),
     "auc": auc,
     "auc_ovo": auc_ovo,
     "gini": gini,

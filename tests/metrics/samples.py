@@ -18,7 +18,7 @@ from evalkit.predictions import (
     Predictions,
 )
 
-ARGUMENTS = {"f": (0.1, 0.5), "q": (0.25,), "b": (2,), "bins": (4, 15), "k": (2, 50)}
+ARGUMENTS = {"f": (0.1, 0.5), "q": (0.25,), "t": (0.25,), "b": (2,), "bins": (4, 15), "k": (2, 50)}
 # Sixteenths are exact in binary, so ties are real, and they land on the threshold and bin edges.
 STEPS = 16
 

@@ -14,14 +14,32 @@ ALL_POSITIVE = scorer_for("binary", [1, 1], [0.9, 0.8])
 CONSTANT_TRUTH = scorer_for("regression", [0.1, 0.1, 0.1], [1, 2, 3])
 
 UNDEFINED = [
-    ("auc auc_ovo gini pauc@0.1 youden", ALL_NEGATIVE, "the truth has only one class"),
-    ("auc auc_ovo gini pauc@0.1 youden", ALL_POSITIVE, "the truth has only one class"),
-    ("average_precision recall fnr", ALL_NEGATIVE, "no row is positive"),
+    ("auc auc_ovo gini pauc@0.1 youden ks", ALL_NEGATIVE, "the truth has only one class"),
+    ("auc auc_ovo gini pauc@0.1 youden ks", ALL_POSITIVE, "the truth has only one class"),
+    ("average_precision recall fnr gain@0.1 lift@0.1", ALL_NEGATIVE, "no row is positive"),
     ("precision", scorer_for("binary", [0, 1], [0.1, 0.2]), "no row is predicted positive"),
     ("specificity fpr", ALL_POSITIVE, "no row is negative"),
     ("npv", ALL_POSITIVE, "no row is predicted negative"),
     ("f1 fbeta@2", ALL_NEGATIVE, "no row is positive or predicted positive"),
     ("kappa qwk", ALL_POSITIVE, "truth and predictions are all one class"),
+    ("wape", scorer_for("regression", [0, 0], [0, 1]), "every truth is 0"),
+    ("observed_expected", scorer_for("binary", [0, 1], [0, 0]), "every probability is 0"),
+    *[
+        (
+            "calibration_slope",
+            scorer_for("binary", truth, scores),
+            "the classes' probabilities do not overlap or vary, or one is 0 or 1",
+        )
+        for truth, scores in [
+            ([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4]),
+            ([1, 1, 0, 0], [0.1, 0.2, 0.3, 0.4]),
+            ([0, 0, 1, 1], [0.1, 0.3, 0.3, 0.4]),
+            ([0, 1, 0, 1], [0.3, 0.3, 0.3, 0.3]),
+            ([0, 0, 0, 0], [0.1, 0.2, 0.3, 0.4]),
+            ([0, 1, 0, 1], [0, 0.2, 0.3, 0.4]),
+            ([0, 1, 0, 1], [0.1, 0.2, 0.3, 1]),
+        ]
+    ],
     ("r2", CONSTANT_TRUTH, "the truth is constant"),
     (
         "r2",
@@ -51,7 +69,7 @@ UNDEFINED = [
         "every row has no relevant item",
     ),
     (
-        "logloss brier ece miscalibration",
+        "logloss brier ece miscalibration net_benefit@0.2 calibration_slope observed_expected",
         scorer_for("binary_raw", [0, 1], [-2, 3]),
         "the scores are not probabilities",
     ),

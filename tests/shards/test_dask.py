@@ -28,7 +28,8 @@ from tests.shards import tables
 from tests.shards.tables import assert_same, changed, clicks, write_shards
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-RANKED = "auc,gini,average_precision"
+RANKED = "auc,gini,average_precision,pauc@0.2"
+BINARY_RANKED = f"{RANKED},ks,gain@0.1,lift@0.3"
 CUTS = [90, 90, 300, 520]
 
 
@@ -120,10 +121,13 @@ def test_a_scheduler_with_no_workers_is_an_error(running, tmp_path, monkeypatch)
 
 CASES = {
     "the usual set": (clicks(), {"by": "region", "require": "auc>=0.99"}),
-    "weights": (clicks().sort_values("y_pred"), {"metrics": RANKED, "weight": "w", "by": "plan"}),
+    "weights": (
+        clicks().sort_values("y_pred"),
+        {"metrics": BINARY_RANKED, "weight": "w", "by": "plan"},
+    ),
     "heavy ties": (
         changed(clicks().round(1), "y_pred", slice(0, None, 2), 0),
-        {"metrics": RANKED, "by": "y_true"},
+        {"metrics": BINARY_RANKED, "by": "y_true"},
     ),
     "one class a shard, and one never true": (
         tables.animals().query("y_true != 'emu'"),

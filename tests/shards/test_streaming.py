@@ -14,6 +14,7 @@ import evalkit
 from evalkit import InputError
 from evalkit.metrics import REGISTRY
 from evalkit.shards import survey
+from tests.metrics.samples import spellings
 from tests.shards import tables
 from tests.shards.tables import ROWS, assert_same, changed, clicks, write_shards
 
@@ -150,7 +151,7 @@ def test_parquet_shards_too(tmp_path, streamed, case, formats):
 )
 def test_every_metric_that_adds_up_streams(tmp_path, streamed, task, frame, options):
     names = [
-        f"{metric.name}@1" if metric.parameter else metric.name
+        spellings(metric)[-1]
         for metric in REGISTRY.values()
         if metric.summary.adds_up and task in metric.tasks
     ]

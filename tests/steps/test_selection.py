@@ -98,7 +98,7 @@ def test_a_copy_of_a_member_is_no_gain():
 @pytest.mark.parametrize("digits", [1, 15])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_screening_by_ceilings_changes_no_step(name, digits, weighted, monkeypatch):
-    name = name.replace("@f", "@0.5")
+    name = name.replace("@f", "@0.5").replace("@q", "@0.2")
     frame = builders.binary(3000, NAMES).round(digits).assign(flat=0.5)
     fields = {"weights": np.arange(3000) % 3 + 0.5} if weighted else {}
     data = builders.predictions("binary", frame.y_true, dict(frame[[*NAMES, "flat"]]), **fields)

@@ -56,6 +56,41 @@ class RowMeans(Summary):
 
 
 @dataclass(frozen=True)
+class Ratio(_Sums):
+    top: Array
+    bottom: Array
+
+    @property
+    def value(self) -> Array:
+        """A sum that has overflowed gives no value, rather than 0."""
+        return np.where(np.isfinite(self.bottom), self.top / self.bottom, np.nan)
+
+
+class TwoSums(Summary):
+    """Two numbers for each row, whose sums are divided."""
+
+    adds_up = True
+    terms: tuple[Array, Array]
+
+    def totals(self, weights: Array | None) -> Ratio:
+        return Ratio(*(weighted_sum(term, weights) for term in self.terms))
+
+    def group_totals(self, batch: GroupBatch) -> Ratio:
+        return Ratio(*(weighted_sum(term[batch.rows], batch.weights) for term in self.terms))
+
+
+class AbsoluteErrors(TwoSums):
+    def __init__(self, data: Predictions, output: Output) -> None:
+        true = np.asarray(data.true_values(), float)
+        self.terms = np.abs(true - data.values(output)), np.abs(true)
+
+
+class Outcomes(TwoSums):
+    def __init__(self, data: Predictions, output: Output) -> None:
+        self.terms = data.truth.astype(float), data.probabilities(output)
+
+
+@dataclass(frozen=True)
 class Bins(_Sums):
     """Sums over the rows in each probability bin, as (..., curves, bins)."""
 

@@ -18,7 +18,7 @@ _FAMILIES = {
 
 def range_of(metric: MetricFacts) -> str:
     if metric.low is None:
-        return f"up to {metric.high:g}"
+        return "any" if metric.high is None else f"up to {metric.high:g}"
     return (
         f"{metric.low:g} or more" if metric.high is None else f"{metric.low:g} to {metric.high:g}"
     )

@@ -155,3 +155,20 @@ class TargetBlend(NamedTuple):
 class TargetBlends(Section[TargetBlend]):
     name = "target_blends"
     title = "The blend of each target"
+
+
+class Shift(NamedTuple):
+    """An input whose new predictions are not like those that a recipe was fitted on."""
+
+    model: str
+    column: str
+    psi: float
+    mean_before: float
+    mean_now: float
+    sd_before: float
+    sd_now: float
+
+
+class Shifts(Section[Shift]):
+    name = "shifts"
+    title = "Inputs that have moved since the fit"

@@ -10,6 +10,7 @@ from evalkit.evaluation import curves
 from evalkit.evaluation.frames import frame_of, id_values, label_values, output_columns
 from evalkit.evaluation.recipe import Recipe
 from evalkit.evaluation.result_parts import result_fields
+from evalkit.evaluation.shift import shift_notice, shifts
 from evalkit.evaluation.shown import Result
 from evalkit.evaluation.top_classes import top_classes
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
@@ -67,9 +68,12 @@ def apply_recipe(
         notices += about_order
         values = _fillings(sample, data, output) if lists is None else _only(sample, lists)
         frame = _like_sample(sample, [each if order is None else each[order] for each in values])
+    moved = shifts(recipe._expects, data)
+    notices += [shift_notice(moved)] if moved.entries else []
     return Applied(
         **result_fields("apply", reading, [], notices, recipe._steps),
         results=(),
+        sections=(moved,) if moved.entries else (),
         inputs=tuple(recipe._expects.inputs),
         columns=tuple(frame.columns),
         _frame=frame,

@@ -8,6 +8,7 @@ from evalkit.reading import Reading
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.fixed import goes_by_place, usual_order
 from evalkit.schema import Model, Schema
+from evalkit.stats.shift import distributions
 from evalkit.steps.base import Step
 from evalkit.steps.recipe import Expectations, InputColumns
 from evalkit.tables.labels import label_key
@@ -15,7 +16,7 @@ from evalkit.tables.names import name_key
 
 
 def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Expectations:
-    data = reading.data
+    data = reading.data.drop_zero_weights()
     inputs = (steps and steps[0].inputs) or tuple(data.models)
     schema, ids = reading.schema, reading.id_names
     columns = {model.name: _score_columns(model, schema) for model in schema.models}
@@ -43,6 +44,10 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
         targets=data.targets,
         top=depth_of(metric, data),
         sources={m.name: _source(m, schema) for m in schema.models if m.name in inputs and guessed},
+        distributions={
+            name: distributions(data.models[name].scores, data.labels or data.targets)
+            for name in inputs
+        },
     )
 
 

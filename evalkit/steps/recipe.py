@@ -20,6 +20,7 @@ from evalkit.predictions import (
     Output,
     Predictions,
 )
+from evalkit.stats.shift import Distribution
 from evalkit.steps import calibration, decisions, selection  # noqa: F401 (they register their steps)
 from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
 from evalkit.steps.calibration.per_class import PerClass
@@ -28,7 +29,7 @@ from evalkit.steps.targets import PerTarget
 FORMAT = "evalkit-recipe"
 VERSION = 2
 """A recipe that has nothing newer than version 1 is still written as version 1."""
-_SINCE_VERSION_2 = ("model", "sources", "targets", "top")
+_SINCE_VERSION_2 = ("model", "sources", "targets", "top", "distributions")
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Expectations:
     """The names of a regression's targets, if it has several. Each input has a column for each."""
     top: int | None = None
     """How many classes a submission lists, if the steps were fitted for a ranking metric."""
+    distributions: dict[str, tuple[Distribution, ...]] = field(default_factory=dict)
+    """What each input's predictions were like, so that `apply` can tell when they have moved."""
 
     @property
     def headings(self) -> tuple[str, ...]:
@@ -101,6 +104,9 @@ class Expectations:
             raise ValueError("top must be from 1 to the number of classes")
         if not self.inputs:
             raise ValueError("it names no input")
+        described = {each.column for known in self.distributions.values() for each in known}
+        if self.distributions.keys() - self.inputs or described - {None, *self.headings}:
+            raise ValueError("the distributions are of other inputs or columns")
 
     def predictions(self, models: dict[str, Output]) -> Predictions:
         """Unlabelled rows of this task."""

@@ -1,0 +1,127 @@
+"""How a model's predictions were distributed, and whether new ones have moved from that."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from evalkit.predictions import Array
+
+# A sample of this size shows a move many times smaller than those that matter.
+_MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 20_000, 4_000_000, 1_000
+_MOST_COLUMNS = 20
+
+_PSI_MARK = 0.05
+"""Far below the usual 0.25, which would miss a base rate that has doubled."""
+_MEAN_MARK = 0.2
+"""In standard deviations."""
+_WIDER_MARK, _NARROWER_MARK = 1.25, 1.6
+"""As ratios of standard deviations. A mean over fold models is narrower than any one of them."""
+_NOISE_ALLOWANCE = 4
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One column of one model. Its fields are part of the recipe format."""
+
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "allow_inf_nan": False, "strict": True}
+
+    column: str | None
+    """A class or a target. None is the only column or, of several, each row's largest value."""
+    rows: int
+    deciles: tuple[float, ...]
+    """Without repeats."""
+    shares: tuple[float, ...]
+    """Of the rows up to each decile, and above the last. Ties make them unequal."""
+    mean: float
+    sd: float
+    kurtosis: float
+    """It says how much `sd` varies by chance."""
+
+    def __post_init__(self) -> None:
+        if len(self.shares) != len(self.deciles) + 1 or min(self.shares) < 0:
+            raise ValueError("there must be one more share than deciles, and none below 0")
+        if any(low >= high for low, high in pairwise(self.deciles)):
+            raise ValueError("the deciles must rise")
+        if self.rows < 1 or self.sd < 0:
+            raise ValueError("rows must be positive, and sd cannot be negative")
+
+
+class Movement(NamedTuple):
+    before: Distribution
+    psi: float
+    mean: float
+    sd: float
+
+
+def distributions(scores: Array, headings: tuple[str, ...]) -> tuple[Distribution, ...]:
+    """Each column's. Of many columns, those that vary most and the rows' largest values."""
+    sample = _sample(scores)
+    columns: list[str | None] = [None] if sample.ndim == 1 else [*headings]
+    found = []
+    with np.errstate(all="ignore"):
+        if len(columns) > _MOST_COLUMNS:
+            widest = np.argsort(-sample.std(axis=0), kind="stable")[:_MOST_COLUMNS]
+            columns = [None, *(headings[at] for at in sorted(widest))]
+        for column in columns:
+            values = _sorted_column(sample, column, headings)
+            deciles = np.unique(values[np.arange(1, 10) * len(values) // 10])
+            shares, mean, sd = _shares(values, deciles), float(values.mean()), float(values.std())
+            squares = np.square((values - mean) / (sd or 1))
+            kurtosis = float(np.square(squares).mean())
+            if math.isfinite(mean + sd + kurtosis):
+                bins = tuple(deciles.tolist()), tuple(shares.round(6).tolist())
+                found.append(Distribution(column, len(values), *bins, mean, sd, round(kurtosis, 2)))
+    return tuple(found)
+
+
+def largest_movement(
+    known: tuple[Distribution, ...], scores: Array, headings: tuple[str, ...]
+) -> Movement | None:
+    """The column that has moved furthest, if any has moved."""
+    sample = _sample(scores)
+    with np.errstate(all="ignore"):
+        moves = [_movement(each, _sorted_column(sample, each.column, headings)) for each in known]
+    return max(filter(None, moves), key=lambda move: move.psi, default=None)
+
+
+def _movement(before: Distribution, values: Array) -> Movement | None:
+    """A move must show in the bins, and in the mean or the spread, by more than noise would.
+
+    The bins alone would tell a tree's few values from their mean over several fold models.
+    """
+    noise = 1 / before.rows + 1 / len(values)
+    # An empty bin is given half a row of the smaller sample.
+    floor = 0.5 / min(before.rows, len(values))
+    old, new = np.maximum([before.shares, _shares(values, np.array(before.deciles))], floor)
+    psi = float(np.sum((new - old) * np.log(new / old)))
+    if psi <= _PSI_MARK + _NOISE_ALLOWANCE * len(before.deciles) * noise:
+        return None
+    mean, sd = float(values.mean()), float(values.std())
+    mean_mark = math.hypot(_MEAN_MARK, _NOISE_ALLOWANCE * math.sqrt(noise))
+    sd_error = math.sqrt(max(before.kurtosis - 1, 0) * noise) / 2
+    sd_mark = _WIDER_MARK if sd > before.sd else _NARROWER_MARK
+    sd_mark *= np.exp(_NOISE_ALLOWANCE * sd_error)
+    mean_moved = abs(mean - before.mean) > mean_mark * before.sd
+    spread_moved = max(sd, before.sd) > sd_mark * min(sd, before.sd)
+    return Movement(before, psi, mean, sd) if mean_moved or spread_moved else None
+
+
+def _sample(scores: Array) -> Array:
+    size = max(min(_MOST_ROWS, _MOST_CELLS // scores[:1].size), _FEWEST_ROWS)
+    if len(scores) <= size:
+        return scores
+    return scores[np.random.default_rng(0).choice(len(scores), size, replace=False)]
+
+
+def _sorted_column(sample: Array, column: str | None, headings: tuple[str, ...]) -> Array:
+    if sample.ndim == 2:
+        sample = sample.max(axis=1) if column is None else sample[:, headings.index(column)]
+    return np.sort(sample.astype(float))
+
+
+def _shares(ordered: Array, edges: Array) -> Array:
+    ends = np.searchsorted(ordered, edges, side="right")
+    return np.diff(ends, prepend=0, append=len(ordered)) / len(ordered)

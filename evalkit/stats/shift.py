@@ -19,7 +19,8 @@ _MEAN_MARK = 0.2
 """In standard deviations."""
 _WIDER_MARK, _NARROWER_MARK = 1.25, 1.6
 """As ratios of standard deviations. A mean over fold models is narrower than any one of them."""
-_NOISE_ALLOWANCE = 4
+_NOISE_ALLOWANCE = 3
+"""In standard errors."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def _movement(before: Distribution, values: Array) -> Movement | None:
     floor = 0.5 / min(before.rows, len(values))
     old, new = np.maximum([before.shares, _shares(values, np.array(before.deciles))], floor)
     psi = float(np.sum((new - old) * np.log(new / old)))
-    if psi <= _PSI_MARK + _NOISE_ALLOWANCE * len(before.deciles) * noise:
+    # By chance alone, psi / noise is chi-squared, with a degree of freedom for each decile.
+    if psi <= _PSI_MARK + (math.sqrt(len(before.deciles)) + _NOISE_ALLOWANCE) ** 2 * noise:
         return None
     mean, sd = float(values.mean()), float(values.std())
     mean_mark = math.hypot(_MEAN_MARK, _NOISE_ALLOWANCE * math.sqrt(noise))

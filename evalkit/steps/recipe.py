@@ -106,7 +106,7 @@ class Expectations:
             raise ValueError("it names no input")
         described = {each.column for known in self.distributions.values() for each in known}
         if self.distributions.keys() - self.inputs or described - {None, *self.headings}:
-            raise ValueError("the distributions are of other inputs or columns")
+            raise ValueError("the distributions do not fit its inputs and classes")
 
     def predictions(self, models: dict[str, Output]) -> Predictions:
         """Unlabelled rows of this task."""

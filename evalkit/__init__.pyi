@@ -120,6 +120,8 @@ def calibrate(
     method: str = 'auto',
     prior: float | str | Mapping[str, float] | None = None,
     require: str | Sequence[str] | None = None,
+    coverage: float | None = None,
+    per_class: bool = False,
     folds: int | None = None,
     seed: int = 0,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
@@ -146,7 +148,8 @@ def calibrate(
     """Fit a calibrator, or a stack of several models, and judge it on held-out folds.
 
     `prior` moves the output to another base rate: the positive class's, or one for each class.
-    Raises InputError on bad input.
+    `coverage` adds sets of classes or, for predicted numbers, intervals. Raises InputError on
+    bad input.
 
     Args:
         predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
@@ -154,6 +157,8 @@ def calibrate(
         method: auto, none, platt (or sigmoid), power, clip, beta, isotonic, temperature, matrix, stack-logistic, stack-gbdt or stack-mlp.
         prior: Move to this base rate, or to CLASS=RATE,CLASS=RATE.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        coverage: Give each row an interval or a set that holds the truth this often.
+        per_class: Hold the coverage for each class.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
         seed: Seed of every random draw.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
@@ -598,6 +603,8 @@ def tune(
     confidence: float | None = None,
     cost: str | Sequence[str] | Mapping[str, float] | None = None,
     require: str | Sequence[str] | None = None,
+    coverage: float | None = None,
+    per_class: bool = False,
     folds: int | None = None,
     seed: int = 0,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
@@ -636,6 +643,8 @@ def tune(
         confidence: How sure a floor on recall or specificity must be to hold.
         cost: Minimise the mean cost of a row at these prices.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        coverage: Give each row an interval or a set that holds the truth this often.
+        per_class: Hold the coverage for each class.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
         seed: Seed of every random draw.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.

@@ -226,6 +226,27 @@ class Folding:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Covering:
+    """The conformal step that may end a recipe."""
+
+    PANEL = "Intervals and sets"
+
+    coverage: Annotated[
+        float | None,
+        Option("Give each row an interval or a set that holds the truth this often.", "P"),
+    ] = None
+    per_class: Annotated[bool, Option("Hold the coverage for each class.")] = False
+
+    def __post_init__(self) -> None:
+        if self.coverage is not None and not 0 < self.coverage < 1:
+            raise InputError(
+                f"--coverage must be between 0 and 1, such as 0.9; it is {self.coverage}."
+            )
+        if self.per_class and self.coverage is None:
+            raise InputError("--per-class needs --coverage, such as --coverage 0.9.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Uncertainty:
     """How intervals and tests are made."""
 

@@ -51,6 +51,9 @@ class Output:
     """Among several classes, the probability of each decision, where that is all a model gave."""
     unordered: "Output | None" = None
     """For a ranking whose ties were ordered by name: the same with its ties in no order."""
+    region: Any = None
+    """From a conformal step: intervals, with their two ends on a last axis, or (n, classes)
+    booleans that say which classes are in each row's set."""
 
     def take(self, rows: Array | slice) -> "Output":
         scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
@@ -61,6 +64,7 @@ class Output:
             _take(self.ties, rows),
             _take(self.confidence, rows),
             self.unordered and self.unordered.take(rows),
+            _take(self.region, rows),
         )
 
 
@@ -196,7 +200,10 @@ class Predictions:
 
     def one_target(self, number: int) -> "Predictions":
         """The regression of one of several targets."""
-        models = {name: Output(output.scores[:, number]) for name, output in self.models.items()}
+        models = {
+            name: Output(output.scores[:, number], region=_take(output.region, np.s_[:, number]))
+            for name, output in self.models.items()
+        }
         truth = self.truth[:, number] if self.truth.shape[1] else self.truth
         return replace(self, truth=truth, models=models, targets=())
 
@@ -286,8 +293,9 @@ def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:
         scatter([output.scores for output in outputs]),
         scatter([output.decisions for output in outputs]),
         all(output.probabilities for output in outputs),
+        region=scatter([output.region for output in outputs]),
     )
 
 
-def _take(array: Any, rows: Array | slice) -> Any:
+def _take(array: Any, rows: Any) -> Any:
     return None if array is None else array[rows]

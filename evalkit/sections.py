@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from evalkit.results import Entry, Section
 
@@ -172,3 +172,28 @@ class Shift(NamedTuple):
 class Shifts(Section[Shift]):
     name = "shifts"
     title = "Inputs that have moved since the fit"
+
+
+class PartCoverage(NamedTuple):
+    label: str
+    n: int
+    coverage: float | None
+    size: float | None
+    """The mean width of the intervals, or number of classes in the sets."""
+
+
+class CoverageByPart(Section[PartCoverage]):
+    part: ClassVar[str]
+    """What the rows are divided by."""
+
+
+class CoverageByClass(CoverageByPart):
+    name, part = "coverage_by_class", "class"
+
+
+class CoverageByTarget(CoverageByPart):
+    name, part = "coverage_by_target", "target"
+
+
+class CoverageByPrediction(CoverageByPart):
+    name, part = "coverage_by_prediction", "prediction"

@@ -2,11 +2,12 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import CalibrateOptions
-from evalkit.errors import one_of
-from evalkit.evaluation.calibrate import calibration_metrics, fit_calibrator
+from evalkit.errors import InputError, one_of
+from evalkit.evaluation.calibrate import calibration_metrics, fit_calibrator, fit_intervals
+from evalkit.evaluation.coverage import gated_metrics, metrics_to_score
 from evalkit.evaluation.fitting import FitResult
 from evalkit.metrics import parse_metrics
-from evalkit.options import Columns, FileFormat, Folding, part
+from evalkit.options import Columns, Covering, FileFormat, Folding, part
 from evalkit.reading import ReadRequirements, read
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import calibration
@@ -17,7 +18,8 @@ def calibrate(options: CalibrateOptions) -> FitResult:
     """Fit a calibrator, or a stack of several models, and judge it on held-out folds.
 
     `prior` moves the output to another base rate: the positive class's, or one for each class.
-    Raises InputError on bad input.
+    `coverage` adds sets of classes or, for predicted numbers, intervals. Raises InputError on
+    bad input.
 
     Example:
         >>> import evalkit
@@ -30,8 +32,22 @@ def calibrate(options: CalibrateOptions) -> FitResult:
         one_of(options.method, calibration.CHOICES, "--method"),
         part(options, Folding),
     )
-    asked = parse_metrics(options.metrics) or parse_metrics("logloss")
-    rules = parse_rules(options.require, "--require", asked)
-    needs = ReadRequirements(calibration_metrics(asked, rules), fitting=True, raw_scores=True)
+    covering, named = part(options, Covering), parse_metrics(options.metrics)
+    asked = named or parse_metrics("logloss")
+    rules = parse_rules(options.require, "--require", [*asked, *gated_metrics(covering)])
+    covers = covering.coverage is not None
+    if covers and options.prior is not None:
+        raise InputError(
+            "--coverage holds for rows drawn like these, and --prior is for rows with another base "
+            "rate. Leave out one of the two."
+        )
+    # Metrics of probabilities would rule out a regression, which --coverage takes too.
+    may_be_numbers = covers and method in ("auto", "none")
+    metrics = (
+        named + metrics_to_score(rules) if may_be_numbers else calibration_metrics(asked, rules)
+    )
+    needs = ReadRequirements(metrics, fitting=True, raw_scores=True)
     reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
-    return fit_calibrator(reading, method, options.prior, asked, rules, folding)
+    if may_be_numbers and not reading.data.has_class_scores():
+        return fit_intervals(reading, method, named, rules, folding, covering)
+    return fit_calibrator(reading, method, options.prior, asked, rules, folding, covering)

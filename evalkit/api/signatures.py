@@ -12,6 +12,7 @@ from evalkit.evaluation.training_options import Training
 from evalkit.options import (
     Amounts,
     Columns,
+    Covering,
     FileFormat,
     Folding,
     Labels,
@@ -151,7 +152,7 @@ class ThresholdOptions(FileFormat, Columns, Folding):
 
 
 @dataclass(frozen=True)
-class CalibrateOptions(FileFormat, Columns, Folding):
+class CalibrateOptions(FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY
@@ -167,7 +168,7 @@ def _stage(command: str) -> Option:
 
 
 @dataclass(frozen=True)
-class TuneOptions(FileFormat, Columns, Folding):
+class TuneOptions(FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY

@@ -2,10 +2,11 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import TuneOptions
+from evalkit.evaluation.coverage import gated_metrics
 from evalkit.evaluation.decision_options import DecisionOptions
 from evalkit.evaluation.fitting import FitResult
 from evalkit.evaluation.tune import stage_methods, tune_chain
-from evalkit.options import Columns, FileFormat, Folding, part
+from evalkit.options import Columns, Covering, FileFormat, Folding, part
 from evalkit.reading import ReadRequirements, read
 
 
@@ -26,12 +27,17 @@ def tune(options: TuneOptions) -> FitResult:
         [0, 1]
     """
     blend, calibrate, threshold = stage_methods(options.blend, options.calibrate, options.threshold)
-    folding = part(options, Folding)
+    folding, covering = part(options, Folding), part(options, Covering)
     decision = DecisionOptions.parse(
-        options.metrics, options.require, options.subject_to, options.confidence, options.cost
+        options.metrics,
+        options.require,
+        options.subject_to,
+        options.confidence,
+        options.cost,
+        gated_metrics(covering),
     )
     needs = ReadRequirements(
         decision.mentioned, fitting=True, raw_scores=calibrate != "none", cuts=decision.decides
     )
     reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
-    return tune_chain(reading, blend, calibrate, threshold, decision, folding)
+    return tune_chain(reading, blend, calibrate, threshold, decision, folding, covering)

@@ -7,7 +7,14 @@ import numpy as np
 
 from evalkit.errors import InputError, counted, listed
 from evalkit.evaluation import curves
-from evalkit.evaluation.frames import frame_of, id_values, label_values, output_columns
+from evalkit.evaluation.frames import (
+    frame_of,
+    id_values,
+    label_values,
+    output_columns,
+    region_columns,
+    with_regions,
+)
 from evalkit.evaluation.recipe import Recipe
 from evalkit.evaluation.result_parts import result_fields
 from evalkit.evaluation.shift import shift_notice, shifts
@@ -47,27 +54,36 @@ def apply_recipe(
     data, notices = reading.data, list[Notice]()
     output = apply_steps(recipe._steps, data)
     decides = output.decisions is not None
+    regions = region_columns(data, output)
+    if sample:
+        sample = sample.setting_aside(regions)
     if sample and len(sample.value_columns) == 1 and not decides:
         top = top or recipe._expects.top
     if scores and not decides:
         raise InputError("This recipe makes no decisions: it writes its scores without --scores.")
-    # A decision is always a recipe's last step.
-    scored = apply_steps(recipe._steps[:-1], data) if decides and (top or scores) else output
     if top and decides:
         message = "--top goes by the scores, and leaves out the recipe's tuned decision."
         notices.append(Notice("decision_left_out", message))
-    lists = top_classes(data, scored, top) if top else None
+    lists = top_classes(data, output, top) if top else None
     if sample is None:
         columns = output_columns(reading, output) if lists is None else {"y_pred": lists}
-        added = _score_columns(data, scored, output.decisions) if scores else {}
+        added = _score_columns(data, output) if scores else {}
         if taken := added.keys() & {*columns, *reading.ids}:
             raise InputError(f"--scores would write a second column {listed(taken)}. Rename it.")
-        frame = frame_of(reading, columns | added)
+        frame = frame_of(reading, with_regions(columns | added, reading, output))
     else:
         order, about_order = sample.order(reading.id_columns, len(data))
         notices += about_order
-        values = _fillings(sample, data, output) if lists is None else _only(sample, lists)
-        frame = _like_sample(sample, [each if order is None else each[order] for each in values])
+        filled = {at: regions[name] for name, at in sample.set_aside.items()}
+        if sample.value_columns or not filled:
+            values = _fillings(sample, data, output) if lists is None else _only(sample, lists)
+            filled |= zip(sample.value_columns, values, strict=True)
+        if missing := [name for name in regions if name not in sample.set_aside]:
+            message = (
+                f"{sample.table.name} has no column for {listed(missing)}, so none is written."
+            )
+            notices.append(Notice("coverage_left_out", message))
+        frame = _like_sample(sample, filled, order)
     moved = shifts(recipe._expects, data)
     notices += [shift_notice(moved)] if moved.entries else []
     return Applied(
@@ -81,18 +97,20 @@ def apply_recipe(
     )
 
 
-def _score_columns(data: Predictions, scored: Output, decisions: Array) -> dict[str, Array]:
+def _score_columns(data: Predictions, output: Output) -> dict[str, Array]:
     """The score that was cut, that of the class that was chosen, or one for each label."""
-    scores = scored.scores
+    scores, decisions = output.scores, output.decisions
     if data.task == MULTILABEL:
         return {f"score_{label}": scores[:, at] for at, label in enumerate(data.labels)}
     return {"score": scores if scores.ndim == 1 else scores[np.arange(len(scores)), decisions]}
 
 
-def _like_sample(sample: Submission, values: list[Array]) -> "pd.DataFrame":
+def _like_sample(
+    sample: Submission, filled: dict[int, Array], order: Array | None
+) -> "pd.DataFrame":
     import pandas as pd
 
-    columns: dict[int, Any] = dict(zip(sample.value_columns, values, strict=True))
+    columns: dict[int, Any] = {at: x if order is None else x[order] for at, x in filled.items()}
     columns |= {column.position: id_values(column.as_given()) for column in sample.ids}
     return pd.DataFrame({sample.table.header[at]: columns[at] for at in sorted(columns)})
 

@@ -3,16 +3,20 @@
 from collections.abc import Mapping
 
 from evalkit.errors import InputError, listed
+from evalkit.evaluation.conformal import check_coverable, fit_regions
+from evalkit.evaluation.coverage import metrics_to_score
 from evalkit.evaluation.curves import reliability
 from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.metrics import Metric, distinct, parse_metrics
-from evalkit.options import Folding, Rates
+from evalkit.options import Covering, Folding, Rates
 from evalkit.predictions import BINARY
 from evalkit.reading import Reading
 from evalkit.results import Notice
 from evalkit.sections import Reliability
 from evalkit.stats.gates import Rule, parse_amounts, to_number
 from evalkit.steps import calibration
+from evalkit.steps.base import NOTHING
+from evalkit.steps.blend import mean_of_all
 from evalkit.steps.calibration.prior import Prior, fit_prior
 
 _ALWAYS_SHOWN = "logloss,brier,ece,auc"
@@ -26,7 +30,7 @@ def calibration_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:
             f"Calibration is not fitted for {asked[0].name}. Name a metric of probabilities first, "
             "such as logloss or brier. For decisions, use `evalkit threshold`."
         )
-    return distinct(asked + parse_metrics(_ALWAYS_SHOWN) + [rule.metric for rule in rules])
+    return distinct(asked + parse_metrics(_ALWAYS_SHOWN) + metrics_to_score(rules))
 
 
 def fit_calibrator(
@@ -36,14 +40,17 @@ def fit_calibrator(
     asked: list[Metric],
     rules: list[Rule],
     folding: Folding,
+    covering: Covering,
 ) -> FitResult:
     job = Fitting("calibrate", reading, calibration_metrics(asked, rules), folding)
     data, seed = job.data, folding.seed
+    check_coverable(data, covering, rules)
     if raw := [name for name, output in data.models.items() if not output.probabilities]:
         message = f"The scores of {listed(raw)} leave 0 to 1, so they are taken as raw scores."
         job.notices.append(Notice("raw_scores", message))
     shift = () if prior is None else (_prior(prior, reading),)
-    selected = job.select(calibration.calibrator(method, data, job.loss, seed))
+    fitter = calibration.calibrator(method, data, job.loss, seed)
+    selected = job.select(fitter)
     baseline = job.baseline(calibration.calibrator("none", data, job.loss, seed))
     if shift:
         if not selected.output.probabilities:
@@ -66,7 +73,32 @@ def fit_calibrator(
         rules=rules,
         sections=[Reliability(bins)],
         afterwards=shift,
+        regions=fit_regions(fitter, selected, covering, seed),
     )
+
+
+def fit_intervals(
+    reading: Reading,
+    method: str,
+    asked: list[Metric],
+    rules: list[Rule],
+    folding: Folding,
+    covering: Covering,
+) -> FitResult:
+    """Predicted numbers have no calibrator, so they only get their intervals."""
+    asked = asked or parse_metrics("rmse")
+    job = Fitting("calibrate", reading, distinct(asked + metrics_to_score(rules)), folding)
+    check_coverable(job.data, covering, rules)
+    models = job.data.models
+    if len(models) > 1 and method != "none":
+        raise InputError(
+            f"calibrate gives intervals to one model, and there are {len(models)}: "
+            f"{listed(models)}. Pick one with --y-pred, or blend them with `evalkit tune`."
+        )
+    fitter = mean_of_all("none") if len(models) > 1 else NOTHING
+    selected = job.select(fitter)
+    regions = fit_regions(fitter, selected, covering, folding.seed)
+    return job.result(selected, job.baseline(fitter), asked=asked, rules=rules, regions=regions)
 
 
 def _prior(given: Rates, reading: Reading) -> Prior:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evalkit.errors import InputError, listed
+from evalkit.evaluation.coverage import metrics_to_score
 from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
 from evalkit.metrics.decisions import CELLS, CLASS_OF, cost_metric
@@ -36,16 +37,18 @@ class DecisionOptions:
         subject_to: Names | None,
         confidence: float | None,
         cost: Amounts | None,
+        gated: Sequence[Metric] = (),
     ) -> "DecisionOptions":
+        """`gated` are further metrics that only gates may name."""
         priced = _cost_metrics(cost)
         asked = distinct(priced + parse_metrics(metrics, priced))
         constraints = tuple(parse_rules(subject_to, "--subject-to", asked))
-        known = asked + [rule.metric for rule in constraints]
+        known = asked + [rule.metric for rule in constraints] + [*gated]
         return cls(asked, parse_rules(require, "--require", known), constraints, confidence)
 
     @property
     def mentioned(self) -> list[Metric]:
-        return distinct(self.asked + [rule.metric for rule in (*self.constraints, *self.rules)])
+        return distinct(self.asked + metrics_to_score([*self.constraints, *self.rules]))
 
     @property
     def decides(self) -> bool:

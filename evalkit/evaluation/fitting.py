@@ -11,10 +11,11 @@ import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.evaluation import claims, curves
+from evalkit.evaluation.conformal import Regions
 from evalkit.evaluation.default_metrics import proper_loss
 from evalkit.evaluation.expectations import expectations
 from evalkit.evaluation.fitted_method import FittedMethod
-from evalkit.evaluation.frames import context_columns, frame_of, output_columns
+from evalkit.evaluation.frames import context_columns, frame_of, output_columns, with_regions
 from evalkit.evaluation.recipe import Recipe
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.evaluation.shown import Result
@@ -132,6 +133,7 @@ class Fitting:
         constraints: Sequence[Rule] = (),
         sections: Iterable[Section[Any]] = (),
         afterwards: tuple[Step, ...] = (),
+        regions: Regions | None = None,
     ) -> FitResult:
         """`afterwards` are steps that go in the recipe and the output, but are not scored."""
         data, reading = self.data, self.reading
@@ -140,6 +142,7 @@ class Fitting:
         singles = [best_single] if best_single else []
         rows += chain(*map(rows_of, chain(singles, candidates)))
         rows += self._input_rows()
+        rows += regions.rows if regions else []
         basis = CROSS_FITTED if data.folds else IN_SAMPLE
         judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
         steps, fitted = selected.fit.steps + afterwards, data.drop_zero_weights()
@@ -156,8 +159,13 @@ class Fitting:
             sections = [*sections, Breaches(claims.breaches(constraints, shown))]
         for method in (selected, baseline):
             notices += method.held_out.whole.caveats(self.metrics, method.name)
+        metrics, output = self.metrics, selected.output
+        if regions:
+            steps, output = (*steps, regions.step), regions.output
+            metrics, sections = distinct(metrics + regions.metrics), [*sections, regions.section]
+            notices += regions.notices
         return FitResult(
-            **result_fields(self.command, reading, self.metrics, notices, steps),
+            **result_fields(self.command, reading, metrics, notices, steps),
             results=tuple(rows),
             gates=judge(rules, judged),
             comparisons=tuple(gains[:1]),
@@ -166,7 +174,7 @@ class Fitting:
             sections=(Folds(list(self._folds(selected, baseline))), *sections),
             recipe=Recipe(expectations(reading, steps, self.metrics[0]), steps),
             _asked=tuple(metric.name for metric in asked),
-            _predictions=partial(_predictions_frame, reading, selected.output, afterwards),
+            _predictions=partial(_predictions_frame, reading, output, afterwards),
             _curves=lambda: curves.of_fit(
                 self.command, selected.name, data, selected.in_sample, self.metrics[0]
             ),
@@ -240,7 +248,8 @@ def _predictions_frame(reading: Reading, output: Output, steps: tuple[Step, ...]
     if (rows := held_out_rows(reading.data)) is not None:
         reading = reading.take(rows)
     final = apply_steps(steps, reading.data.only(output))
-    return frame_of(reading, context_columns(reading.data) | output_columns(reading, final))
+    columns = context_columns(reading.data) | output_columns(reading, final)
+    return frame_of(reading, with_regions(columns, reading, final))
 
 
 def _check_fittable(data: Predictions) -> None:

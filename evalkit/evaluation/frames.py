@@ -1,10 +1,12 @@
 """Predictions as the DataFrames that get written: ids as typed, and the original labels."""
 
+import json
 import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evalkit.errors import InputError, listed
 from evalkit.predictions import BINARY, MULTILABEL, REGRESSION, Array, Output, Predictions
 from evalkit.reading import Reading
 
@@ -43,6 +45,41 @@ def output_columns(reading: Reading, output: Output, model: str | None = None) -
     clash |= set(data.targets).difference(names)
     prefix = f"{model}_" if model else "y_pred_" if clash else ""
     return {prefix + name: values[:, at] for at, name in enumerate(names)}
+
+
+def region_columns(data: Predictions, output: Output) -> dict[str, Array]:
+    """After a conformal step: `set`, or `low` and `high`, which several targets have each."""
+    if (region := output.region) is None:
+        return {}
+    if region.dtype == bool:
+        return {"set": _set_texts(region, data.labels)}
+    if not data.targets:
+        return {"low": region[:, 0], "high": region[:, 1]}
+    return {
+        f"{end}_{target.removeprefix('y_true_')}": region[:, at, side]
+        for at, target in enumerate(data.targets)
+        for side, end in enumerate(("low", "high"))
+    }
+
+
+def with_regions(columns: dict[str, Array], reading: Reading, output: Output) -> dict[str, Array]:
+    added = region_columns(reading.data, output)
+    if taken := added.keys() & {*columns, *reading.ids, *reading.time}:
+        raise InputError(f"--coverage would write a second column {listed(taken)}. Rename it.")
+    return columns | added
+
+
+def _set_texts(members: Array, labels: tuple[str, ...]) -> Array:
+    """Such as "a c", or a JSON list if any class has a space of its own."""
+    packed = np.ascontiguousarray(np.packbits(members, axis=1))
+    # Few sets are different, so each is spelt once.
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    names = np.array(labels, dtype=object)
+    sets = [names[members[row]].tolist() for row in firsts]
+    spaced = any(label.split() != [label] for label in labels)
+    texts = [json.dumps(each, ensure_ascii=False) if spaced else " ".join(each) for each in sets]
+    return np.array(texts, dtype=object)[codes]
 
 
 def context_columns(data: Predictions) -> dict[str, Array]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.errors import InputError, one_of
+from evalkit.evaluation.conformal import check_coverable, fit_regions
 from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
 from evalkit.evaluation.default_metrics import loss_for
 from evalkit.evaluation.ensemble import METHODS, check_blendable, search_sections
@@ -14,7 +15,7 @@ from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.evaluation.ladder import ladder
 from evalkit.evaluation.result_parts import facts_of
 from evalkit.metrics import Metric, distinct, parse_metric
-from evalkit.options import Folding
+from evalkit.options import Covering, Folding
 from evalkit.predictions import MULTICLASS, Predictions
 from evalkit.reading import Reading
 from evalkit.results import BEST_SINGLE, Section
@@ -26,6 +27,8 @@ from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.linear.fitters import flexible_blend, has_known_loss
 from evalkit.steps.selection import SelectionOptions, selector
 from evalkit.steps.targets import for_each_target
+
+_NO_COVERAGE = Covering()
 
 
 def stage_methods(
@@ -46,11 +49,13 @@ def tune_chain(
     threshold: str | None,
     options: DecisionOptions,
     folding: Folding,
+    covering: Covering = _NO_COVERAGE,
 ) -> FitResult:
     """A stage's method is None when the user left the choice to evalkit."""
     asked = options.asked or [loss_for(reading.data)]
     job = Fitting("tune", reading, distinct(asked + options.mentioned), folding)
     data, metric, seed = job.data, asked[0], folding.seed
+    check_coverable(data, covering, options.rules)
     tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
     goal = options.goal(metric) if options.decides or tuned else None
 
@@ -103,6 +108,7 @@ def tune_chain(
         rules=options.rules,
         constraints=options.constraints,
         sections=sections,
+        regions=fit_regions(tuned_chain, selected, covering, seed),
     )
     return replace(result, blend_metric=facts_of(member_metric)) if "blend" in used else result
 

@@ -1,7 +1,8 @@
 """A sample submission: the header, and the order of ids, that an output should copy."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from evalkit.errors import InputError, counted, listed
 from evalkit.options import FileFormat, Names
@@ -21,6 +22,8 @@ from evalkit.tables.table import Table
 class Submission:
     table: Table
     ids: Ids
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    """The positions of columns that are filled by name, and not with the predictions."""
 
     @classmethod
     def read(cls, given: Input, layout: FileFormat, id: Names | None) -> "Submission":
@@ -31,9 +34,15 @@ class Submission:
             table = open_table(source, replace(plain, sep=layout.sep), {"id"})
         return cls(table, _id_columns(table, id))
 
+    def setting_aside(self, names: Iterable[str]) -> "Submission":
+        found = {name: self.table.find(name) for name in names}
+        free = self.value_columns
+        return replace(self, set_aside={name: at for name, at in found.items() if at in free})
+
     @property
     def value_columns(self) -> list[int]:
-        return [at for at in _named(self.table) if all(at != c.position for c in self.ids)]
+        taken = {*(column.position for column in self.ids), *self.set_aside.values()}
+        return [at for at in _named(self.table) if at not in taken]
 
     def order(self, ids: Ids, rows: int) -> tuple[Array | None, list[Notice]]:
         """For each row of the sample, the row of predictions that fills it."""

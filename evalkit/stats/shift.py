@@ -96,7 +96,8 @@ def _movement(before: Distribution, values: Array) -> Movement | None:
     noise = 1 / before.rows + 1 / len(values)
     # An empty bin is given half a row of the smaller sample.
     floor = 0.5 / min(before.rows, len(values))
-    old, new = np.maximum([before.shares, _shares(values, np.array(before.deciles))], floor)
+    old = np.maximum(before.shares, floor)
+    new = np.maximum(_shares(values, np.array(before.deciles)), floor)
     psi = float(np.sum((new - old) * np.log(new / old)))
     # By chance alone, psi / noise is chi-squared, with a degree of freedom for each decile.
     if psi <= _PSI_MARK + (math.sqrt(len(before.deciles)) + _NOISE_ALLOWANCE) ** 2 * noise:

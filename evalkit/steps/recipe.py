@@ -24,6 +24,7 @@ from evalkit.stats.shift import Distribution
 from evalkit.steps import calibration, decisions, selection  # noqa: F401 (they register their steps)
 from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
 from evalkit.steps.calibration.per_class import PerClass
+from evalkit.steps.conformal import Conformal
 from evalkit.steps.targets import PerTarget
 
 FORMAT = "evalkit-recipe"
@@ -211,6 +212,7 @@ def _check_steps_fit(expects: Expectations, steps: Sequence[Step]) -> None:
         else:
             sound = output.decisions.ndim == 1 + (expects.task == MULTILABEL)
             sound &= expects.task != REGRESSION
+        sound &= not any(isinstance(step, Conformal) for step in steps[:-1])
     except Exception:
         sound = False
     if not sound:

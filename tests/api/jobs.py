@@ -58,4 +58,6 @@ JOBS = [
     Job("tune", "multiclass", SEVERAL, {"metrics": "f1_macro"}),
     Job("tune", "multilabel", SEVERAL, {"metrics": "f1_micro"}),
     Job("tune", "regression", SEVERAL, {"metrics": "mae"}),
+    Job("tune", "regression", SEVERAL, {"blend": "forward", "coverage": 0.9}),
+    Job("calibrate", "binary", None, {"method": "isotonic", "coverage": 0.8, "per_class": True}),
 ]

@@ -19,9 +19,17 @@ from evalkit.report.charts.base import (
 )
 from evalkit.report.charts.cuts import decision
 from evalkit.report.charts.ensemble import correlations, search, weights
-from evalkit.report.charts.rows import Dot, dots
+from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import reliability
-from evalkit.report.layouts.fitting import basis_name, method_name, ranked_methods, stage_name
+from evalkit.report.layouts import coverage
+from evalkit.report.layouts.fitting import (
+    basis_name,
+    coverage_of,
+    method_name,
+    only_covers,
+    ranked_methods,
+    stage_name,
+)
 from evalkit.results import BASELINE, SELECTED, Curve, Findings
 from evalkit.sections import Folds, Ladder, Reliability
 
@@ -33,6 +41,9 @@ def threshold(result: Findings) -> Iterator[Chart]:
 
 
 def calibrate(result: Findings) -> Iterator[Chart]:
+    yield from _coverage(result)
+    if only_covers(result):
+        return
     lines = []
     for stage in Reliability.STAGES:
         if bins := [entry for entry in result.entries(Reliability) if entry.stage == stage]:
@@ -56,11 +67,32 @@ def prune(result: Findings) -> Iterator[Chart]:
 def tune(result: Findings) -> Iterator[Chart]:
     if len(result.entries(Ladder)) > 1 or not result.entries(Folds):
         yield _ladder(result)
+    yield from _coverage(result)
     yield from weights(result)
     yield from decision(result)
     yield from correlations(result)
     yield from search(result)
     yield from _folds(result)
+
+
+def _coverage(result: Findings) -> Iterator[Chart]:
+    if not (section := coverage_of(result)):
+        return
+    parts = list(section.entries)
+    if len(parts) > MOST_ROWS:
+        parts.sort(key=lambda part: part.coverage or 0)
+
+    def extras(axes: Axes) -> None:
+        axes.axvline(result.steps[-1]["coverage"], color=GREY, linewidth=0.9)
+
+    yield dots(
+        coverage.title(result, section),
+        "The line is the coverage that was asked for.",
+        [part.label for part in parts],
+        {"coverage": [Dot(part.coverage) for part in parts]},
+        "share of rows covered",
+        remarks=[number(part.coverage) for part in parts],
+    ).plus(extras)
 
 
 def _mapping(curve: Curve) -> Chart:

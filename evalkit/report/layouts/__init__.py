@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from evalkit.errors import counted, listed
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
 from evalkit.report.document import MOST_ROWS, MOST_TABLES, Document, Table
-from evalkit.report.layouts import applied, compare, fitting, listing, score, targets
+from evalkit.report.layouts import applied, compare, coverage, fitting, listing, score, targets
 from evalkit.report.layouts.tabulate import section_table
 from evalkit.results import ColumnsRead, Findings
 from evalkit.sections import Folds
@@ -29,6 +29,9 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
         return listing.metrics_document(list(result._metrics.values()), result.task)
     answer, tables = _LAYOUTS[result.command](result)
     tables[1:1] = targets.by_target(result)
+    if section := fitting.coverage_of(result):
+        answer.append(coverage.outcome(result))
+        tables.insert(1, coverage.by_part(result, section))
     tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened(most_rows or MOST_ROWS, whole) for table in tables if table.rows]
     shown = list(_with_legends(tables[:MOST_TABLES], result.directions))

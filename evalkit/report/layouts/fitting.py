@@ -34,7 +34,17 @@ from evalkit.results import (
     Findings,
     Row,
 )
-from evalkit.sections import Breaches, Folds, FoldScore, Ladder, Reliability, StageScore
+from evalkit.sections import (
+    Breaches,
+    CoverageByPart,
+    CoverageByPrediction,
+    CoverageByTarget,
+    Folds,
+    FoldScore,
+    Ladder,
+    Reliability,
+    StageScore,
+)
 
 Layout = tuple[list[str], list[Table]]
 
@@ -56,7 +66,9 @@ def threshold(result: Findings) -> Layout:
 
 def calibrate(result: Findings) -> Layout:
     verdict = f"Use {describe_steps(result.steps)}"
-    if result.method == "none":
+    if only_covers(result):
+        return [verdict], []
+    if result.method == "none" and not coverage_of(result):
         verdict = "Leave the probabilities as they are"
     return [verdict, *_outcome(result)], [_methods(result), _reliability(result), _folds(result)]
 
@@ -71,6 +83,15 @@ def prune(result: Findings) -> Layout:
 def tune(result: Findings) -> Layout:
     tables = [_ladder(result), _methods(result), members(result), *_per_class(result)]
     return [*_outcome(result), f"Recipe: {describe_recipe(result.steps)}."], tables
+
+
+def coverage_of(result: Findings) -> CoverageByPart | None:
+    return next((each for each in result.sections if isinstance(each, CoverageByPart)), None)
+
+
+def only_covers(result: Findings) -> bool:
+    """Whether `calibrate` gave intervals to numbers, which it otherwise leaves as they are."""
+    return isinstance(coverage_of(result), CoverageByPrediction | CoverageByTarget)
 
 
 def honest_basis(result: Findings) -> str:
@@ -104,7 +125,7 @@ def _outcome(result: Findings) -> list[str]:
             continue
         if gain.low is not None:
             lines.append(_gain(gain, bool(_broken(result, rivals[0].role, rivals[0].model))))
-        elif gain.undefined and result.steps:
+        elif gain.undefined and len(result.steps) > bool(coverage_of(result)):
             lines.append(f"No gain is claimed: {gain.undefined}.")
     return lines
 
@@ -150,7 +171,10 @@ def _methods(result: Findings) -> Table:
     methods = [(row.role, row.model) for row in ranked_methods(result)]
     columns = {"method": [Cell(method_name(result, *method)) for method in methods]}
     broken = {method: rules for method in methods if (rules := _broken(result, *method))}
+    shared = {row.metric for row in fitted if row.role == BASELINE}
     for metric, direction in result.directions.items():
+        if metric not in shared:
+            continue
         honest = {method: values[*method, metric, basis] for method in methods}
         best = extreme((x for method, x in honest.items() if method not in broken), direction)
         columns[with_arrow(metric, result.directions)] = [

@@ -1,0 +1,139 @@
+"""Fit the conformal step of --coverage on held-out outputs, and judge it on other rows still."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.evaluation.coverage import check_rules, coverage_rows, coverage_section, metrics_for
+from evalkit.evaluation.fitted_method import FittedMethod
+from evalkit.metrics import Metric
+from evalkit.options import Covering
+from evalkit.predictions import MULTILABEL, Output, Predictions, reassemble
+from evalkit.results import CROSS_FITTED, IN_SAMPLE, Notice, Row
+from evalkit.sections import CoverageByPart
+from evalkit.stats.gates import Rule
+from evalkit.steps.base import Fit, Fitter
+from evalkit.steps.conformal import Conformal, fit_conformal, percent, units_needed
+from evalkit.steps.crossfit import Fold, fit_folds, pooled
+from evalkit.steps.folds import DEFAULT_FOLDS, held_out_part, splits, with_inner_folds
+
+
+@dataclass(frozen=True)
+class Regions:
+    """What --coverage adds to a fit."""
+
+    step: Conformal
+    output: Output
+    """The selected method's cross-fitted output, with each row's region."""
+    metrics: list[Metric]
+    rows: list[Row]
+    section: CoverageByPart
+    notices: list[Notice]
+
+
+def check_coverable(data: Predictions, wanted: Covering, rules: Sequence[Rule]) -> None:
+    """Refuse what no fit could mend, before any is made."""
+    if wanted.coverage is None:
+        return
+    if data.task == MULTILABEL:
+        raise InputError(
+            "--coverage gives a set that holds a row's one true class, and these rows have "
+            "several labels. For each label's recall, use `evalkit threshold`."
+        )
+    if wanted.per_class and not data.has_class_scores():
+        raise InputError("--per-class needs scores for classes, and these are predicted numbers.")
+    check_rules(rules, data)
+
+
+def fit_regions(
+    fitter: Fitter, selected: FittedMethod, wanted: Covering, seed: int
+) -> Regions | None:
+    """Each fold's bound comes from folds within its training rows, so it never saw that fold."""
+    if (coverage := wanted.coverage) is None:
+        return None
+    data = selected.data
+    if data.has_class_scores() and not selected.in_sample.probabilities:
+        raise InputError(
+            "--coverage needs probabilities, and these scores leave 0 to 1. Calibrate them: "
+            "--method platt for `calibrate`, or --calibrate platt for `tune`."
+        )
+
+    unseen = _unseen(fitter, data, selected.fit, seed, selected.folds)
+    step = fit_conformal(unseen, coverage, wanted.per_class)
+    if math.inf in step.bounds:
+        raise InputError(_too_few(step, unseen.drop_zero_weights(), len(unseen) < len(data)))
+    fitted = data.only(selected.in_sample)
+    output = step.apply(fitted)
+    rows = coverage_rows(selected.name, data.only(output), IN_SAMPLE)
+
+    parts, short = [], []
+    for fold, split in zip(selected.folds, splits(data), strict=True):
+        others = _unseen(fitter, data.take(split.training_rows()), fold.fit, seed)
+        own, held_out = fit_conformal(others, coverage, wanted.per_class), data.take(fold.rows)
+        parts.append((fold.rows, own.apply(held_out.only(fold.fit.apply(held_out)))))
+        short += [fold.name] if math.inf in own.bounds else []
+    judged = held_out_part(data).only(reassemble(parts) if parts else output)
+    rows += coverage_rows(selected.name, judged, CROSS_FITTED) if parts else []
+    notices = list(_notices(judged, wanted, short))
+    return Regions(step, judged.output, metrics_for(data), rows, coverage_section(judged), notices)
+
+
+def _unseen(
+    fitter: Fitter, data: Predictions, fit: Fit, seed: int, folds: Sequence[Fold] = ()
+) -> Predictions:
+    """The rows with outputs from fits that did not see them. `fit` is the one on all of them."""
+    if not fit.steps:
+        return data
+    if not folds:
+        if not 3 <= len(splits(data)) <= DEFAULT_FOLDS:
+            data = with_inner_folds(data, seed)
+        folds = fit_folds(fitter, data, splits(data))
+    if not folds:
+        return data.only(fit.apply(data)).take(slice(0))
+    return held_out_part(data).only(pooled(folds, data))
+
+
+def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
+    needed, whose = units_needed(step.coverage), ""
+    if data.has_class_scores() and len(step.bounds) > 1:
+        sizes = np.bincount(data.truth, minlength=len(data.labels))
+        rarest = int(np.where(np.isinf(step.bounds), sizes, np.inf).argmin())
+        whose, data = f" of {quoted(data.labels[rarest])}", data.take(data.truth == rarest)
+    unit = "row" if data.groups is None else "group"
+    count = len(data) if data.groups is None else len(np.unique(data.groups))
+    there = f"{'is' if count == 1 else 'are'} {count:,}{whose}"
+    there += " that can be held out" * held_out
+    if count >= needed:
+        there += f", but so unequal that together they weigh less than {needed:,} of the heaviest"
+    return (
+        f"--coverage {step.coverage} needs at least {counted(needed, unit)}"
+        f"{' of each class' * bool(whose)}, and there {there}. Add {unit}s, or ask for less "
+        f"coverage{', or leave out --per-class' * bool(whose)}."
+    )
+
+
+def _notices(judged: Predictions, wanted: Covering, short: list[str]) -> Iterator[Notice]:
+    assert wanted.coverage
+    within = " of each class" if wanted.per_class else " of each target" if judged.targets else ""
+    others = "any one row or slice" if wanted.per_class else "any one row, class or slice"
+    yield Notice(
+        "coverage_on_average",
+        f"The promise of {percent(wanted.coverage)} coverage{within} is on average, for rows drawn "
+        f"like these. It is not made for {others if judged.labels else 'any one row or slice'}.",
+    )
+    if judged.times is not None:
+        yield Notice(
+            "coverage_over_time",
+            "Later rows are seldom drawn like earlier ones, so with --time there is no guarantee. "
+            "The cross-fitted coverage says how bounds from the past held up.",
+        )
+    if short:
+        yield Notice(
+            "coverage_unbounded",
+            f"Too few rows remain to set every bound for the fold{'s' * (len(short) > 1)} "
+            f"{listed(short, show=str)}. A missing bound covers everything, so the cross-fitted "
+            "coverage and size overstate those of the recipe.",
+        )

@@ -74,9 +74,11 @@ class Categories:
 
     codes: Array
     names: tuple[str, ...]
+    bands_of: str | None = None
+    """The column of numbers or dates that these were cut from, if they were."""
 
     def take(self, rows: Array | slice) -> "Categories":
-        return Categories(self.codes[rows], self.names)
+        return replace(self, codes=self.codes[rows])
 
     def members(self) -> dict[str, Array]:
         """The rows of each name that has any."""

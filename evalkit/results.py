@@ -1,7 +1,7 @@
 """What a job found: rows, sections, steps, gates and notices. Reports read nothing else."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -27,6 +27,16 @@ BEST_SINGLE = "best single"
 
 Slice = Mapping[str, str] | None
 Entry = TypeVar("Entry")
+
+EMPTY_SLICE = "(empty)"
+
+
+class SliceValues(dict[str, str]):
+    """A slice's value in each column. It knows its slicing, as age@2 and age@4 share their key."""
+
+    def __init__(self, values: Iterable[tuple[str, str]], by: Sequence[str] = ()) -> None:
+        super().__init__(values)
+        self.by = tuple(by or self)
 
 
 @dataclass(frozen=True)
@@ -309,7 +319,12 @@ def slice_name(where: Slice) -> str:
     """'region=north, plan=free', or 'all rows'."""
     if where is None:
         return "all rows"
-    return ", ".join(f"{column}={value or '(empty)'}" for column, value in where.items())
+    return ", ".join(f"{column}={value or EMPTY_SLICE}" for column, value in where.items())
+
+
+def slicing_of(where: Mapping[str, str]) -> tuple[str, ...]:
+    """The names that --by crossed to make the slice."""
+    return where.by if isinstance(where, SliceValues) else tuple(where)
 
 
 def flat(row: Mapping[str, Any]) -> dict[str, Any]:

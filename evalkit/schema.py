@@ -79,6 +79,17 @@ class Model:
         return [*self.by_class.values()] or self.places[-1:]
 
 
+class Banding(NamedTuple):
+    """How --by cuts a column: into quantiles, at edges, or by a period of the calendar."""
+
+    column: str
+    quantiles: int = 0
+    edges: tuple[float, ...] = ()
+    period: str = ""
+    year_last: bool = False
+    """Some dates end in their year, so only the whole column tells the day from the month."""
+
+
 class Feature(NamedTuple):
     """A column to train on, under the name that the training table gave it."""
 
@@ -105,6 +116,8 @@ class Schema:
     stacked_by: str | None
     """The column that named the models, if they were stacked in rows."""
     slices: Mapping[str, Place]
+    bands: Mapping[str, Banding] = field(default_factory=dict)
+    """For each name in `slices` that cuts its column, as age@4 does."""
     extras: Mapping[str, Required]
     """The further columns that metrics read."""
     required: tuple[Required, ...]

@@ -64,6 +64,20 @@ class Breaches(Section[Breach]):
     name = "breaches"
 
 
+class Gap(NamedTuple):
+    """The largest value among the slices of `by`, less the smallest."""
+
+    model: str
+    metric: str
+    by: str
+    gap: float | None
+
+
+class Gaps(Section[Gap]):
+    name = "gaps"
+    title = "Gaps between slices"
+
+
 class ReliabilityBin(NamedTuple):
     stage: str
     """Either "before" or "after" calibration."""

@@ -32,7 +32,7 @@ def compare(options: CompareOptions) -> Result:
         raise InputError("--strict needs a margin to hold to, such as --max-drop auc=0.005.")
     for metric in asked + guarded:
         metric.require_direction()
-    rules = parse_rules(options.require, "--require", asked + guarded)
+    rules = parse_rules(options.require, "--require", asked + guarded, fitting=False)
     asked, gated = asked or guarded, guarded + [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
     needs = ReadRequirements(

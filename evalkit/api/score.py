@@ -28,7 +28,7 @@ def score(options: ScoreOptions) -> Result:
         (0.75, False)
     """
     asked = parse_metrics(options.metrics)
-    rules = parse_rules(options.require, "--require", asked)
+    rules = parse_rules(options.require, "--require", asked, fitting=False)
     gated = [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
     needs = ReadRequirements(
@@ -39,9 +39,9 @@ def score(options: ScoreOptions) -> Result:
         threshold=options.threshold,
     )
     columns, layout = part(options, Columns), part(options, FileFormat)
-    wanted = uncertainty if options.interval else None
+    by = slicings(options.by)
     request = ScoreRequest(
-        asked, rules, columns, layout, needs, slicings(options.by), options.confusion, wanted
+        asked, rules, columns, layout, needs, by, options.confusion, uncertainty, options.interval
     )
     sources = sources_of(options.predictions)
     if options.scheduler is not None or all(map(is_directory, sources)):

@@ -33,10 +33,10 @@ def interval_cautions(
             f"In {counted(small, 'slice')} with under {FEW_UNITS} {unit}s{of_class}, intervals may "
             "cover less than their level.",
         )
-    missing = [row for row in rows if row.value is not None and row.interval is None]
+    unsound = {metric.name: withheld(metric) for metric in metrics}
+    missing = [r for r in rows if r.metric in unsound and r.value is not None and not r.interval]
     if not missing:
         return
-    unsound = {metric.name: withheld(metric) for metric in metrics}
     sets = chain([(None, data)], parts)
     lone = {slice_name(where) for where, part in sets if units(part.drop_zero_weights()) < 2}
     few = f"too few {unit}s to resample"

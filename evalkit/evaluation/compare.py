@@ -19,7 +19,7 @@ from evalkit.progress import track
 from evalkit.reading import Reading
 from evalkit.results import Comparison, Gate, Notice, Row, Slice, slice_name
 from evalkit.stats.calibration_error import withheld
-from evalkit.stats.gates import Rule, judge, parse_amounts
+from evalkit.stats.gates import Rule, gap_sections, judge, parse_amounts, with_intervals
 from evalkit.stats.intervals import evidence
 from evalkit.stats.paired import differences
 from evalkit.stats.slices import sliced
@@ -54,10 +54,10 @@ def compare_models(
     def gates_of(found: _Findings) -> tuple[Gate, ...]:
         return drop_gates(found.trials, level, margins, strict) + judge(rules, found.rows)
 
-    found = _examine(data, baseline, chosen, margins, by, uncertainty)
+    found = _examine(data, baseline, chosen, rules, margins, by, uncertainty)
     gates = gates_of(found)
     if gates and (unordered := without_tie_rule(data)):
-        again = _examine(unordered, baseline, chosen, margins, by, uncertainty)
+        again = _examine(unordered, baseline, chosen, rules, margins, by, uncertainty)
         gates = both_ways(gates, gates_of(again))
     comparisons = tuple(map(_without_false_certainty, verdicts(found.trials, level, margins)))
     cautions = _cautions(comparisons, found.small_sets, strict)
@@ -70,6 +70,7 @@ def compare_models(
         results=tuple(found.rows),
         comparisons=comparisons,
         gates=gates,
+        sections=tuple(gap_sections(rules, found.rows)),
         baseline=baseline,
         level=level,
         _asked=tuple(metric.name for metric in asked),
@@ -80,11 +81,13 @@ def _examine(
     data: Predictions,
     baseline: str,
     metrics: Sequence[Metric],
+    rules: Sequence[Rule],
     margins: Mapping[str, float],
     by: list[list[str]],
     uncertainty: Uncertainty,
 ) -> _Findings:
     found, parts = _Findings(), sliced(data, by)
+    with_interval = with_intervals(rules)
     # A metric with no direction is only here for a rule, and gets no verdict.
     ranked = [metric for metric in metrics if metric.direction != "none"]
     # What all rows cannot compare, by model and metric, no slice can either.
@@ -93,7 +96,7 @@ def _examine(
         part = part.drop_zero_weights()
         scorers = {name: Scorer(part, output) for name, output in part.models.items()}
         for name, scorer in scorers.items():
-            found.rows += measured_rows(name, scorer, metrics, where)
+            found.rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
             if where is None:
                 found.notices += scorer.caveats(metrics, name)
                 found.notices += tie_notices(name, scorer, metrics)

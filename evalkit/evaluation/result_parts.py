@@ -19,9 +19,10 @@ def measured_rows(
     metrics: Sequence[Metric],
     where: Slice = None,
     uncertainty: Uncertainty | None = None,
+    with_interval: Sequence[Metric] = (),
 ) -> Iterator[Row]:
-    """With `uncertainty`, each row has its interval."""
-    found = intervals(scorer, metrics, uncertainty) if uncertainty else {}
+    """A row for each metric. Those in `with_interval` have theirs, made as `uncertainty` says."""
+    found = intervals(scorer, with_interval, uncertainty) if uncertainty and with_interval else {}
     for metric in metrics:
         value, undefined = scorer.measure(metric)
         low, high, method = found.get(metric.name, (None, None, None))

@@ -17,7 +17,7 @@ from evalkit.predictions import Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading, ReadRequirements
 from evalkit.results import Curve, Notice, Row, Section
-from evalkit.stats.gates import Rule, judge
+from evalkit.stats.gates import Rule, gap_sections, judge, with_intervals
 from evalkit.stats.slices import sliced
 
 
@@ -30,12 +30,16 @@ class ScoreRequest:
     needs: ReadRequirements
     slicings: Sequence[Sequence[str]]
     confusion: bool
-    uncertainty: Uncertainty | None
-    """Present when intervals are wanted."""
+    uncertainty: Uncertainty
+    interval: bool
+    """Whether every value is to have an interval, and not only those that rules need."""
 
     def metrics(self, reading: Reading) -> list[Metric]:
         """All that are computed: those shown, and those that gates judge."""
         return distinct([*self._shown(reading)[0], *(rule.metric for rule in self.rules)])
+
+    def with_interval(self, reading: Reading) -> list[Metric]:
+        return self.metrics(reading) if self.interval else with_intervals(self.rules)
 
     def has_class_tables(self, reading: Reading) -> bool:
         decided = any(metric.needs == "decisions" for metric in self.metrics(reading))
@@ -60,8 +64,8 @@ class ScoreRequest:
             **fields,
             results=tuple(rows),
             gates=judge(self.rules, rows),
-            sections=tuple(sections),
-            level=self.uncertainty.level if self.uncertainty else None,
+            sections=(*sections, *gap_sections(self.rules, rows)),
+            level=self.uncertainty.level if self.with_interval(reading) else None,
             _asked=tuple(metric.name for metric in shown),
             _curves=curves,
         )
@@ -74,7 +78,7 @@ class ScoreRequest:
 
 def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
     data, metrics, uncertainty = reading.data, request.metrics(reading), request.uncertainty
-    parts = sliced(data, request.slicings)
+    parts, with_interval = sliced(data, request.slicings), request.with_interval(reading)
     by_class = request.has_class_tables(reading)
     matrix = by_class and has_matrix(data, request.confusion)
 
@@ -82,17 +86,17 @@ def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
     caveats: list[Notice] = []
     counts = {}
     for name, scorer in _scorers(data):
-        rows += measured_rows(name, scorer, metrics, None, uncertainty)
+        rows += measured_rows(name, scorer, metrics, None, uncertainty, with_interval)
         caveats += scorer.caveats(metrics, name)
         caveats += tie_notices(name, scorer, metrics)
         if by_class:
             counts[name] = ClassCounts.of(scorer, matrix)
     for where, part in track(parts, "Scoring slices", len(parts)):
         for name, scorer in _scorers(part):
-            rows += measured_rows(name, scorer, metrics, where, uncertainty)
+            rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
 
     sections = class_tables(data, counts) if by_class else []
-    cautions = interval_cautions(data, parts, metrics, rows) if uncertainty else ()
+    cautions = interval_cautions(data, parts, with_interval, rows) if with_interval else ()
     result = request.result(
         reading, len(data), rows, caveats, sections, cautions, lambda: curves.of_scores(data)
     )
@@ -104,11 +108,12 @@ def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
 
 def _gated_rows(data: Predictions, request: ScoreRequest) -> list[Row]:
     metrics = distinct([rule.metric for rule in request.rules])
+    with_interval = with_intervals(request.rules)
     return [
         row
         for where, part in [(None, data), *sliced(data, request.slicings)]
         for name, scorer in _scorers(part)
-        for row in measured_rows(name, scorer, metrics, where)
+        for row in measured_rows(name, scorer, metrics, where, request.uncertainty, with_interval)
     ]
 
 

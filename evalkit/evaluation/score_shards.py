@@ -14,6 +14,7 @@ from evalkit.results import Row
 from evalkit.shards.shard_work import Key
 from evalkit.shards.streaming import Merged, Stream, refuse_unmergeable
 from evalkit.shards.survey import NeedsAllRows
+from evalkit.stats.gates import with_intervals
 
 
 def score_shards(
@@ -64,7 +65,8 @@ def _refuse_whole_table_options(predictions: Inputs, request: ScoreRequest) -> N
         "joining several inputs": others,
         "--truth": request.columns.truth is not None,
         "--query": request.needs.query or request.needs.item,
-        "--interval": request.uncertainty,
+        "--interval": request.interval,
+        "a rule on low() or high()": with_intervals(request.rules),
         "--per": request.columns.per,
     }.items():
         if given:
@@ -98,7 +100,7 @@ def _rows(merged: Merged, request: ScoreRequest) -> Iterator[Row]:
                 yield Row(
                     model=model,
                     metric=metric.name,
-                    slice=dict(where) or None,
+                    slice=merged.values_of(where),
                     n=merged.tallies[key].rows,
                     value=value,
                     undefined=undefined,

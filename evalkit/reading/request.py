@@ -58,6 +58,11 @@ class ReadRequirements:
         return self.fitting or not self.labelled
 
     @property
+    def by_columns(self) -> list[str]:
+        """The columns that `by` may mean: age@4 is a column of that name, or else `age`."""
+        return [*self.by, *(name.rpartition("@")[0] for name in self.by if "@" in name)]
+
+    @property
     def extras(self) -> dict[str, Metric]:
         """Each further column that the metrics read, with a metric that does."""
         return {extra.name: metric for metric in self.metrics for extra in metric.extras}

@@ -16,7 +16,7 @@ from evalkit.shards.tallies import Tally
 from evalkit.stats.slices import sliced
 
 Where = tuple[tuple[str, str], ...]
-"""A slice's columns and values; empty for all rows."""
+"""A slice's values, each with its name in --by; empty for all rows."""
 
 
 class Key(NamedTuple):
@@ -84,4 +84,4 @@ def _parts(
     if len(data):
         yield (), data
         for where, part in sliced(data, slicings):
-            yield tuple(where.items()), part
+            yield tuple(zip(where.by, where.values(), strict=True)), part

@@ -1,5 +1,6 @@
 """Score a directory a shard at a time, and merge what the shards give."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ from evalkit.reading.infer.roles import likely_names
 from evalkit.reading.infer.schema import infer
 from evalkit.reading.infer.stacks import may_be_stacked
 from evalkit.reading.rows import Rows
+from evalkit.results import SliceValues
 from evalkit.schema import Schema
 from evalkit.shards import ranges
 from evalkit.shards.ranges import Sample, Share
@@ -91,10 +93,21 @@ class Merged:
     def slices(self, slicings: Sequence[Sequence[str]]) -> list[Where]:
         """In the order of one table: by slicing, then by each column's own order of values."""
         order = [list(names) for names in slicings]
+        # Bands between edges have an order that their names do not show.
+        columns = self.reading.data.slices.items()
+        places = {(by, name): at for by, known in columns for at, name in enumerate(known.names)}
         return sorted(
             {key.where for key in self.tallies if key.where},
-            key=lambda where: (order.index([*dict(where)]), [name_order(v) for _, v in where]),
+            key=lambda where: (
+                order.index([*dict(where)]),
+                [(places.get(value, math.inf), name_order(value[1])) for value in where],
+            ),
         )
+
+    def values_of(self, where: Where) -> SliceValues | None:
+        columns = self.reading.data.slices
+        values = ((columns[by].bands_of or by, value) for by, value in where)
+        return SliceValues(values, [by for by, _ in where]) or None
 
 
 @dataclass(frozen=True)
@@ -130,6 +143,13 @@ class Stream:
         return replace(merged, reading=replace(merged.reading, notices=tuple(notices)))
 
     def _plan(self, survey: Survey, schema: Schema) -> tuple[Reading, Plan]:
+        for name, banding in schema.bands.items():
+            if banding.quantiles:
+                raise NeedsAllRows(
+                    f"the quantiles of --by {name} (but not for edges, as in age@18/65)"
+                )
+            if banding.year_last:
+                raise NeedsAllRows(f"--by {name} on dates that do not start with their year")
         no_rows = Rows.first_of(survey)
         no_rows.in_use = [np.arange(0)]
         reading = Reading(convert(no_rows, schema), schema)

@@ -3,20 +3,27 @@
 import math
 import operator
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
-from evalkit.errors import InputError, quoted
-from evalkit.metrics import Metric, named_metric
+from evalkit.errors import InputError, one_of, quoted
+from evalkit.metrics import Metric, distinct, named_metric
 from evalkit.options import Amounts, Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.results import Gate, Row, slice_name
+from evalkit.sections import Gaps
+from evalkit.stats.calibration_error import withheld
+from evalkit.stats.gaps import MeasuredGap, measure_gaps
+from evalkit.stats.scopes import Scope, parse_scope, split_rules
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 # 0.1 + 0.7 is 0.7999999999999999, and must still meet >=0.8.
 _ROUNDING = 1e-14
+_ENDS = ("low", "high")
+GAP = "gap"
 
 
 @dataclass(frozen=True)
@@ -25,37 +32,76 @@ class Rule:
     metric: Metric
     symbol: str
     bound: float
+    of: str | None = None
+    """What it judges in place of the value: an end of the interval, or the gap between slices."""
+    scope: Scope = field(default_factory=Scope)
+
+    @property
+    def subject(self) -> str:
+        return f"{self.of}({self.metric.name})" if self.of else self.metric.name
 
     @property
     def is_floor(self) -> bool:
         return self.symbol.startswith(">")
 
-    def holds(self, values: Array | float) -> Array:
-        """Whether each value meets the rule. An undefined value (NaN) never does."""
-        level = np.abs(values - self.bound) <= _ROUNDING * abs(self.bound)
+    def holds(self, values: Array | float, scale: float = 0) -> Array:
+        """Whether each value meets the rule. An undefined value (NaN) never does.
+
+        A difference carries the rounding of what was subtracted, whose size is `scale`.
+        """
+        level = np.abs(values - self.bound) <= _ROUNDING * max(abs(self.bound), scale)
         return _OPERATORS[self.symbol](np.where(level, self.bound, values), self.bound)
 
 
-def parse_rules(given: Names | None, flag: str, extra: Sequence[Metric] = ()) -> list[Rule]:
-    return [_parse(text, flag, extra) for text in _entries(given, flag)]
+def parse_rules(
+    given: Names | None, flag: str, extra: Sequence[Metric] = (), fitting: bool = True
+) -> list[Rule]:
+    """A fit has one value of each metric, so its rules take no slices, models or intervals."""
+    rules = [_parse(text, flag, extra) for text in _entries(given, flag, split_rules)]
+    for rule in rules if fitting else ():
+        if reason := _why_not_in_a_fit(rule, flag):
+            raise InputError(
+                f"{flag} cannot hold {quoted(rule.text, 200)} here: {reason}. `score` and "
+                "`compare` take it with --require, on what the fit predicts for new rows."
+            )
+    return rules
 
 
-def _entries(given: Names | None, flag: str) -> list[str]:
+def _why_not_in_a_fit(rule: Rule, flag: str) -> str | None:
+    if rule.of == GAP or rule.scope.of_slices:
+        return "a fit has no slices"
+    if rule.scope.conditions:
+        return "it judges the fitted result alone, and none of the models that go into it"
+    if rule.of and flag == "--subject-to":
+        return "the search has no intervals (--confidence adds a margin)"
+    return "cross-fitted values have no interval" if rule.of else None
+
+
+def _entries(
+    given: Names | None, flag: str, split: Callable[[str], list[str]] = split_names
+) -> list[str]:
     """Split the option. An empty one is refused, lest an unset shell variable disable a gate."""
-    if not all(map(split_names, each(given))):
+    entries = [split(str(value)) for value in each(given)]
+    if not all(entries):
         raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
-    return split_names(given)
+    return list(chain(*entries))
 
 
 def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
-    match = re.fullmatch(r"([^<>=]+)(>=|<=|>|<)\s*([^<>=]+)", text)
+    match = re.fullmatch(r"(?s)([^<>=]+)(>=|<=|>|<)\s*(\S+)\s*(.*)", text)
     bound = to_number(match[3]) if match else None
     if match is None or bound is None:
         raise InputError(
             f"{flag} takes a metric, one of >= <= > <, and a number, as in 'auc>=0.9'; it is "
             f"{quoted(text)}. Quote it, or the shell takes > for a redirection."
         )
-    return Rule(text, named_metric(match[1], extra), match[2], bound)
+    name, of, scope = match[1], None, parse_scope(match[4], text)
+    call = re.fullmatch(r"(\w+)\s*\((.+)\)\s*", name)
+    if call and name.strip() not in (metric.name for metric in extra):
+        name, of = call[2], one_of(call[1], (*_ENDS, GAP), "The word before a rule's bracket")
+    if scope.overall and of == GAP:
+        raise InputError(f"{quoted(text, 200)}: a gap lies between slices, so it is not `overall`.")
+    return Rule(text, named_metric(name, extra), match[2], bound, of, scope)
 
 
 def parse_amounts(given: Amounts | None, flag: str, example: str) -> dict[str, float]:
@@ -84,23 +130,58 @@ def to_number(text: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def with_intervals(rules: Iterable[Rule]) -> list[Metric]:
+    """The metrics whose intervals the rules judge."""
+    return distinct(rule.metric for rule in rules if rule.of in _ENDS)
+
+
 def judge(rules: Iterable[Rule], rows: Sequence[Row]) -> tuple[Gate, ...]:
-    """Each rule must hold for every row of its metric."""
+    """Each rule must hold for every value in its scope."""
     gates = []
     for rule in rules:
-        judged = [row for row in rows if row.metric == rule.metric.name]
-        holds = rule.holds(np.array([row.value for row in judged], dtype=float))
-        failures = tuple(
-            _failure(row, rule.bound) for row, ok in zip(judged, holds, strict=True) if not ok
-        )
+        failures = tuple((_wide_gaps if rule.of == GAP else _misses)(rule, rows))
         gates.append(Gate(rule.text, not failures, failures))
     return tuple(gates)
 
 
-def _failure(row: Row, bound: float) -> str:
-    where = f"{row.model} on {slice_name(row.slice)}" if row.slice else row.model
-    if row.value is None:
-        return f"{where}: {row.metric} is undefined ({row.undefined})"
-    # Enough digits to show that it misses the bound.
-    near = abs(row.value - bound) <= 1e-3 * abs(bound) or abs(row.value) >= 1e4
-    return f"{where}: {row.metric} is {row.value:.{12 if near else 4}g}"
+def gap_sections(rules: Iterable[Rule], rows: Sequence[Row]) -> list[Gaps]:
+    """The section of the gaps that the rules judge, if any does."""
+    entries = [gap.entry for rule in rules if rule.of == GAP for gap in _gaps(rule, rows)]
+    return [Gaps(list(dict.fromkeys(entries)))] if entries else []
+
+
+def _in_scope(rule: Rule, rows: Sequence[Row]) -> list[Row]:
+    return rule.scope.select([row for row in rows if row.metric == rule.metric.name], rule.text)
+
+
+def _gaps(rule: Rule, rows: Sequence[Row]) -> Iterator[MeasuredGap]:
+    return measure_gaps(_in_scope(rule, rows), rule.scope, rule.text)
+
+
+def _misses(rule: Rule, rows: Sequence[Row]) -> Iterator[str]:
+    judged = _in_scope(rule, rows)
+    values = np.array([getattr(row, rule.of or "value") for row in judged], dtype=float)
+    for at in np.flatnonzero(~rule.holds(values)):
+        row = judged[at]
+        where = f"{row.model} on {slice_name(row.slice)}" if row.slice else row.model
+        if np.isnan(values[at]):
+            reason = row.undefined or withheld(rule.metric) or "these rows give no interval"
+            yield f"{where}: {rule.subject} is undefined ({reason})"
+        else:
+            yield f"{where}: {rule.subject} is {_shown(values[at], rule)}"
+
+
+def _wide_gaps(rule: Rule, rows: Sequence[Row]) -> Iterator[str]:
+    for (model, _, by, gap), ends in _gaps(rule, rows):
+        start = f"{model} by {by}: {rule.subject} is"
+        if gap is None:
+            yield f"{start} undefined (fewer than two slices have a value)"
+        elif not rule.holds(gap, max(abs(value) for value, _ in ends)):
+            low, high = (f"{value:.4g} on {slice_name(where)}" for value, where in ends)
+            yield f"{start} {_shown(gap, rule)}, from {low} to {high}"
+
+
+def _shown(value: float, rule: Rule) -> str:
+    """With enough digits to show that it misses the bound."""
+    near = abs(value - rule.bound) <= 1e-3 * abs(rule.bound) or abs(value) >= 1e4
+    return f"{value:.{12 if near else 4}g}"

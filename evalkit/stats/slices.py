@@ -8,6 +8,7 @@ import numpy as np
 from evalkit import limits
 from evalkit.errors import InputError
 from evalkit.predictions import Array, Predictions
+from evalkit.results import SliceValues
 
 
 @dataclass(frozen=True)
@@ -15,20 +16,25 @@ class Slices:
     """Yields each slice's values and its data, copied one at a time."""
 
     data: Predictions
-    members: list[tuple[dict[str, str], Array]]
+    members: list[tuple[SliceValues, Array]]
 
     def __len__(self) -> int:
         return len(self.members)
 
-    def __iter__(self) -> Iterator[tuple[dict[str, str], Predictions]]:
+    def __iter__(self) -> Iterator[tuple[SliceValues, Predictions]]:
         return ((where, self.data.take(rows)) for where, rows in self.members)
 
 
 def sliced(data: Predictions, slicings: Sequence[Sequence[str]]) -> Slices:
     """Every combination of values that occurs, for each slicing in turn."""
-    members: list[tuple[dict[str, str], Array]] = []
+    members: list[tuple[SliceValues, Array]] = []
     for names in slicings:
         columns = [data.slices[name] for name in names]
+        keys = [column.bands_of or name for name, column in zip(names, columns, strict=True)]
+        if len(set(keys)) < len(keys):
+            raise InputError(
+                f"--by {','.join(names)} crosses a column with itself. Give each its own --by."
+            )
         codes = columns[0].codes
         for column in columns[1:]:
             crossed = codes.astype(np.int64) * len(column.names) + column.codes
@@ -41,5 +47,5 @@ def sliced(data: Predictions, slicings: Sequence[Sequence[str]]) -> Slices:
             )
         for rows in np.split(np.argsort(codes, kind="stable"), sizes[sizes > 0].cumsum()[:-1]):
             values = (column.names[column.codes[rows[0]]] for column in columns)
-            members.append((dict(zip(names, values, strict=True)), rows))
+            members.append((SliceValues(zip(keys, values, strict=True), names), rows))
     return Slices(replace(data, slices={}), members)

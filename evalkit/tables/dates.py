@@ -67,6 +67,11 @@ def dates(column: Column) -> Array:
     return found
 
 
+def ends_in_year(column: Column) -> Array:
+    """A mask of the dates such as 03/04/2025, whose meaning rests on the column's other cells."""
+    return column.matching(r"(.*[^\d:./-])?\d\d?[/.-] ?\d\d?[/.-] ?\d\d.*")
+
+
 def _month_first(column: Column, texts: list[str], codes: Array) -> list[str]:
     """The texts with the month before the day, so that the parser need not guess cell by cell."""
     matches = [_YEAR_LAST.search(text) for text in texts]

@@ -39,10 +39,13 @@ def in_order(keys: Iterable[Key]) -> list[Key]:
     return sorted(keys, key=lambda key: (isinstance(key, str), key))
 
 
-def name_order(name: str) -> tuple[bool, bool, Key, str]:
-    """The sort key of slices: numbers by value, then text, then the empty name."""
+def name_order(name: str) -> tuple[bool, bool, Decimal | list[Key], str]:
+    """The sort key of slices: numbers by value, then text (era2 before era10), then no name."""
     key = label_key(name)
-    return not name, isinstance(key, str), key, name
+    if not isinstance(key, str):
+        return False, False, key, name
+    pieces = enumerate(re.split("([0-9]+)", key))
+    return not name, True, [Decimal(piece) if at % 2 else piece for at, piece in pieces], name
 
 
 def all_numbers(keys: Iterable[Key]) -> bool:

@@ -1,17 +1,15 @@
 """Notices about what is legal but probably a mistake."""
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evalkit import limits
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Array
+from evalkit.reading.checks.names import about_slices, look_alikes
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field, every_row
 from evalkit.reading.request import ReadRequirements
@@ -20,10 +18,9 @@ from evalkit.results import Notice
 from evalkit.schema import Key, Model, Schema
 from evalkit.tables.arrow import to_numpy
 from evalkit.tables.column import Column
-from evalkit.tables.labels import ONE, name_order
-from evalkit.tables.names import name_key, tidy
-from evalkit.tables.numbers import MISSING_WORDS, without_point_zero
-from evalkit.tables.profile import cell_counts
+from evalkit.tables.labels import ONE
+from evalkit.tables.names import name_key
+from evalkit.tables.numbers import MISSING_WORDS
 
 _ROWS_TO_TELL = 10
 
@@ -70,6 +67,7 @@ def about_input(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> Iter
     for model in schema.models:
         if not (schema.role("query") or (schema.lists and model.holds_labels)):
             yield from _about_model(sheets, model, schema, needs)
+    yield from about_slices(sheets, schema)
     yield from _about_context(sheets, schema)
 
 
@@ -94,7 +92,7 @@ def _about_labels(fields: Sequence[Field]) -> Iterator[Notice]:
     for field in fields:
         spellings |= {key: texts[0] for key, texts in field.labels.items() if key not in spellings}
     names = list(spellings.values())
-    yield from _look_alikes(names, "classes")
+    yield from look_alikes(names, "classes")
     if words := [name for name in names if name.casefold() in MISSING_WORDS]:
         message = f"{listed(words)} counted as a class. If it means missing, name it with --na."
         yield Notice("na_as_class", message)
@@ -109,19 +107,6 @@ def _about_labels(fields: Sequence[Field]) -> Iterator[Notice]:
     if any(known.issuperset(items) or all(map(str.isdigit, items)) for items in lists):
         message = "Each cell counts as one class. If cells are lists, pass --task multilabel."
         yield Notice("lists_as_classes", message)
-
-
-def _look_alikes(names: Iterable[str], what: str) -> Iterator[Notice]:
-    by_look: dict[str, list[str]] = {}
-    for name in names:
-        look = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
-        by_look.setdefault(without_point_zero(" ".join(look.split())), []).append(name)
-    if twins := [name for alike in by_look.values() if len(alike) > 1 for name in alike]:
-        yield Notice(
-            "case_variants",
-            f"The {what} {listed(twins)} differ only in case, width, spacing or a final . or .0, "
-            "and count as different.",
-        )
 
 
 def _about_indicators(truth: Sequence[Field]) -> Iterator[Notice]:
@@ -243,13 +228,7 @@ def _is_constant(field: Field) -> bool:
 
 
 def _about_context(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
-    evidence, weight = sheets.evidence, schema.role("weight")
-    for name, place in schema.slices.items():
-        cells = evidence.ask(_slice_cells, place)
-        gaps = {"", *sheets.field(place).table.na_words(place.position)}
-        yield from _look_alikes(sorted({*map(tidy, cells)} - gaps, key=name_order), "slices")
-        if gaps.intersection(cells):
-            yield Notice("empty_slice", f"Rows with no {quoted(name)} form a slice of their own.")
+    weight = schema.role("weight")
     if weight and (field := sheets.field(weight)).profile.low == 0 == field.profile.high:
         raise InputError(f"{field.table.name}: every weight in {quoted(field.name)} is 0.")
     header = {name_key(name) for sheet in sheets.all for name in sheet.table.header}
@@ -258,9 +237,3 @@ def _about_context(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
         for name in (f.name for f in schema.features if name_key(f.name) == "weight"):
             message = f"{quoted(name)} is a feature. If it holds row weights, pass --weight."
         yield Notice("unused_weights", message)
-
-
-def _slice_cells(column: Column) -> Counter[str]:
-    problem = f"different values are over the limit of {limits.SLICES:,} slices."
-    column.refuse_over(limits.SLICES, f"{problem} Name a coarser column.")
-    return cell_counts(column)

@@ -8,6 +8,7 @@ import numpy as np
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.schema import Place, Schema
+from evalkit.tables.bands import bands
 from evalkit.tables.column import Column
 from evalkit.tables.dates import time_order
 
@@ -16,13 +17,19 @@ def with_context(
     data: Predictions, column: Callable[[Place], Column], schema: Schema
 ) -> Predictions:
     weight, group, fold, time = map(schema.role, ("weight", "group", "fold", "time"))
+    weights = _weights(column(weight)) if weight else None
     data = replace(
         data,
-        weights=_weights(column(weight)) if weight else None,
+        weights=weights,
         groups=column(group).text_codes() if group else None,
         folds=column(fold).labels.categories() if fold else None,
         times=time_order(column(time)) if time else None,
-        slices={name: column(place).categories() for name, place in schema.slices.items()},
+        slices={
+            name: bands(column(place), schema.bands[name], weights)
+            if name in schema.bands
+            else column(place).categories()
+            for name, place in schema.slices.items()
+        },
         extras={
             name: _texts(column(place)) if is_text else column(place).numbers()
             for name, (place, is_text) in schema.extras.items()

@@ -1,6 +1,6 @@
 """Find the columns that are not predictions: the truth, ids, folds, weights, groups and slices."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from evalkit.errors import InputError
 from evalkit.options import Columns, each, split_names
@@ -10,6 +10,9 @@ from evalkit.reading.infer import conventions
 from evalkit.reading.infer.truth import assign_truth
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.schema import Banding, Place
+from evalkit.tables.bands import parse_banding
+from evalkit.tables.dates import ends_in_year
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
 
 
@@ -20,7 +23,7 @@ def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
         *(split_names(columns.y_pred) or ["y_pred"]),
         *split_names(columns.proba),
         *filter(None, _flagged_roles(columns, needs).values()),
-        *needs.by,
+        *needs.by_columns,
         *needs.extras,
         *each(columns.id),
         *split_names(columns.id),
@@ -51,7 +54,8 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
     for role, name in _flagged_roles(columns, needs).items():
         _assign_role(sheets, role, name)
     for name in needs.by:
-        for sheet, position in _holders(sheets, name, "--by"):
+        banding = _banding(sheets, name)
+        for sheet, position in _holders(sheets, banding.column if banding else name, "--by"):
             sheet.slices[name] = position
     for name, metric in needs.extras.items():
         asker = f"the parameter {name} of {metric.name}" if metric.function else metric.name
@@ -66,6 +70,24 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         if column and equals:
             _holders(sheets, column, "--na")
     return Sheets(assign_truth(sheets, columns, needs), sheets[columns.truth is not None :])
+
+
+def _banding(sheets: Sequence[Sheet], name: str) -> Banding | None:
+    """None for a plain column, even one with an @ in its name."""
+    column = name.rpartition("@")[0]
+    if not column or any(sheet.table.find(name) is not None for sheet in sheets):
+        return None
+    _holders(sheets, column.strip(), "--by")
+    return parse_banding(name)
+
+
+def slice_bands(sheets: Sheets, slices: Mapping[str, Place]) -> dict[str, Banding]:
+    found = {}
+    for name, place in slices.items():
+        if banding := _banding(sheets.all, name):
+            year_last = bool(banding.period and sheets.evidence.count(ends_in_year, place))
+            found[name] = banding._replace(year_last=year_last)
+    return found
 
 
 def is_row_number(sheet: Sheet, position: int) -> bool:

@@ -16,7 +16,7 @@ from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
 from evalkit.reading.infer.fixed import with_fixed_parts
 from evalkit.reading.infer.members import check_members, find_members, recipe_classes
 from evalkit.reading.infer.models import find_models
-from evalkit.reading.infer.roles import assign_roles
+from evalkit.reading.infer.roles import assign_roles, slice_bands
 from evalkit.reading.infer.task import (
     class_names,
     may_be_classes,
@@ -69,6 +69,10 @@ def infer(
     if needs.threshold is not None and task not in (BINARY, MULTILABEL):
         raise InputError(f"--threshold is for binary and multilabel tasks, not {task}.")
     found_features, about_features = features.settle_features(sheets, feature_places, needs)
+    slices = {
+        name: next(s.place(s.slices[name]) for s in sheets.all if name in s.slices)
+        for name in needs.by
+    }
     schema = Schema(
         task=task,
         classes=classes,
@@ -84,10 +88,8 @@ def infer(
         },
         ids=next(iter(sheets.ids), ()),
         stacked_by=columns.model,
-        slices={
-            name: next(s.place(s.slices[name]) for s in sheets.all if name in s.slices)
-            for name in needs.by
-        },
+        slices=slices,
+        bands=slice_bands(sheets, slices),
         extras=_extras(sheets, needs),
         required=required if sheets.anchor.table.layout.drop_missing else (),
         anchor=sheets.anchor.number,

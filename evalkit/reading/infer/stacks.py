@@ -22,8 +22,8 @@ def model_columns(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> li
     if not ranked:
         return []
     flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold)
-    claims = [*flags, columns.weight, columns.group, columns.per, needs.by, needs.query, needs.item]
-    claims += [columns.time, list(needs.extras)]
+    claims = [*flags, columns.weight, columns.group, columns.per, needs.query, needs.item]
+    claims += [columns.time, needs.by_columns, list(needs.extras)]
     claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
     fields = (sheet.field(at) for _, at in ranked)
     return [

@@ -21,7 +21,7 @@ from evalkit.report.cells import (
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.classes import class_tables
 from evalkit.report.layouts.tabulate import tabulate
-from evalkit.results import Findings, MetricFacts, Row, slice_name
+from evalkit.results import Findings, MetricFacts, Row, slice_name, slicing_of
 
 _MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.
@@ -39,7 +39,7 @@ def score(result: Findings) -> tuple[list[str], list[Table]]:
         if row.slice is None:
             overall[row.model][row.metric] = row
         else:
-            slices = by_slice[row.model].setdefault(tuple(row.slice), {})
+            slices = by_slice[row.model].setdefault(slicing_of(row.slice), {})
             slices.setdefault(slice_name(row.slice), {})[row.metric] = row
     several = len(overall) > 1
     tables = [_models(result, overall) if several else _one_model(result, *overall.values())]

@@ -25,12 +25,21 @@ def to_csv(report: Mapping[str, Any]) -> str:
     rows = report[
         {"compare": "comparisons", "metrics": "metrics"}.get(report["command"], "results")
     ]
-    rows = [flat(row) for row in rows]
+    rows = [flat(row) | _gate_columns(report.get("gates", ())) for row in rows]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_spreadsheet_cell, rows[0]))
     writer.writerows([_spreadsheet_cell(value) for value in row.values()] for row in rows)
     return text.getvalue()
+
+
+def _gate_columns(gates: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """The run's gates, which every row repeats so that the file stays one table."""
+    return {
+        column: "; ".join(gate["rule"] for gate in gates if gate["passed"] == passed)
+        for column, passed in (("gates_passed", True), ("gates_failed", False))
+        if gates
+    }
 
 
 def _spreadsheet_cell(value: Any) -> Any:

@@ -199,7 +199,8 @@ def compare(
     strict: bool = False,
     by: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     require: str | Sequence[str] | None = None,
-    threshold: float | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
+    cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
     query: str | Sequence[Any] | ArrayLike | None = None,
     item: str | Sequence[Any] | ArrayLike | None = None,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
@@ -239,7 +240,8 @@ def compare(
         strict: Fail unless every drop is shown to be under `max_drop`.
         by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. Or pass the values.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
-        threshold: A row is positive from this score up (default: 0.5).
+        threshold: A row is positive from this score up (default: 0.5). A dict gives each model its own.
+        cost: Report the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         query: Ranking in long form: the query. Or pass the values.
         item: Ranking in long form: the item. Or pass the values.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
@@ -408,7 +410,8 @@ def score(
     metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
     *,
     require: str | Sequence[str] | None = None,
-    threshold: float | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
+    cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
     confusion: bool = False,
     by: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     interval: bool = False,
@@ -450,7 +453,8 @@ def score(
         predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
-        threshold: A row is positive from this score up (default: 0.5).
+        threshold: A row is positive from this score up (default: 0.5). A dict gives each model its own.
+        cost: Report the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         confusion: Add the confusion matrix and a per-class table.
         by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. Or pass the values.
         interval: Add a confidence interval to every value.
@@ -523,7 +527,7 @@ def threshold(
     method: str = 'exact',
     subject_to: str | Sequence[str] | None = None,
     confidence: float | None = None,
-    cost: str | Sequence[str] | Mapping[str, float] | None = None,
+    cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
     require: str | Sequence[str] | None = None,
     folds: int | None = None,
     seed: int = 0,
@@ -559,7 +563,7 @@ def threshold(
         method: exact, grid, nelder-mead or expected.
         subject_to: A constraint on the decisions, such as 'recall>=0.9'.
         confidence: How sure a floor on recall or specificity must be to hold.
-        cost: Minimise the mean cost of a row at these prices.
+        cost: Minimise the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
         seed: Seed of every random draw.
@@ -601,7 +605,7 @@ def tune(
     threshold: str | None = None,
     subject_to: str | Sequence[str] | None = None,
     confidence: float | None = None,
-    cost: str | Sequence[str] | Mapping[str, float] | None = None,
+    cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
     require: str | Sequence[str] | None = None,
     coverage: float | None = None,
     per_class: bool = False,
@@ -641,7 +645,7 @@ def tune(
         threshold: A method of `threshold`, or none (default: what suits the metric).
         subject_to: A constraint on the decisions, such as 'recall>=0.9'.
         confidence: How sure a floor on recall or specificity must be to hold.
-        cost: Minimise the mean cost of a row at these prices.
+        cost: Minimise the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         coverage: Give each row an interval or a set that holds the truth this often.
         per_class: Hold the coverage for each class.

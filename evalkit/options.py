@@ -39,6 +39,7 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self) -> Any: ...
 
 
+Costs = Names | Mapping[str, float | str | ArrayLike | Sequence[float]]
 OneTable = str | PathLike[str] | ArrayLike | ArrowStream
 Tables = OneTable | Sequence[Any] | Mapping[str, Any]
 

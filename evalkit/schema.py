@@ -129,7 +129,8 @@ class Schema:
     """What needs the scores to be probabilities, if anything does."""
     scores_only: bool
     """Decisions are to be made from the scores, even where a file has its own."""
-    threshold: float
+    threshold: float | Mapping[str, float]
+    """One cut for all models, or a cut for each by its name."""
 
     def role(self, role: str) -> Place | None:
         """The column from the first table that has it."""

@@ -5,8 +5,10 @@ from evalkit.api.signatures import CompareOptions
 from evalkit.errors import InputError
 from evalkit.evaluation.compare import compare_models, parse_margins
 from evalkit.evaluation.default_metrics import usual_metrics
+from evalkit.evaluation.given_cuts import parse_threshold
+from evalkit.evaluation.prices import cost_metrics
 from evalkit.evaluation.shown import Result
-from evalkit.metrics import parse_metrics
+from evalkit.metrics import distinct, parse_metrics
 from evalkit.options import Columns, FileFormat, Uncertainty, part, slice_columns, slicings
 from evalkit.reading import ReadRequirements, read
 from evalkit.stats.gates import parse_rules
@@ -26,21 +28,23 @@ def compare(options: CompareOptions) -> Result:
         >>> result.comparisons[0].verdict, result.passed
         ('worse', False)
     """
-    asked = parse_metrics(options.metrics)
-    guarded, margins = parse_margins(options.max_drop, asked)
+    priced = cost_metrics(options.cost)
+    asked = parse_metrics(options.metrics, priced)
+    guarded, margins = parse_margins(options.max_drop, asked + priced)
+    asked = distinct((asked or guarded) + priced)
     if options.strict and not margins:
         raise InputError("--strict needs a margin to hold to, such as --max-drop auc=0.005.")
     for metric in asked + guarded:
         metric.require_direction()
     rules = parse_rules(options.require, "--require", asked + guarded, fitting=False)
-    asked, gated = asked or guarded, guarded + [rule.metric for rule in rules]
+    gated = guarded + [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
     needs = ReadRequirements(
         asked + gated,
         by=slice_columns(options.by),
         query=options.query,
         item=options.item,
-        threshold=options.threshold,
+        threshold=parse_threshold(options.threshold),
     )
     reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
     asked = asked or usual_metrics(reading, options.threshold is not None)[0][:1]

@@ -2,9 +2,11 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import ScoreOptions
+from evalkit.evaluation.given_cuts import parse_threshold
+from evalkit.evaluation.prices import cost_metrics
 from evalkit.evaluation.score import ScoreRequest, score_in_memory
 from evalkit.evaluation.shown import Result
-from evalkit.metrics import parse_metrics
+from evalkit.metrics import distinct, parse_metrics
 from evalkit.options import Columns, FileFormat, Uncertainty, part, slice_columns, slicings
 from evalkit.reading import ReadRequirements, read, sources_of
 from evalkit.stats.gates import parse_rules
@@ -27,7 +29,8 @@ def score(options: ScoreOptions) -> Result:
         >>> result.value("auc"), result.passed
         (0.75, False)
     """
-    asked = parse_metrics(options.metrics)
+    priced = cost_metrics(options.cost)
+    asked = distinct(parse_metrics(options.metrics, priced) + priced)
     rules = parse_rules(options.require, "--require", asked, fitting=False)
     gated = [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
@@ -36,7 +39,7 @@ def score(options: ScoreOptions) -> Result:
         by=slice_columns(options.by),
         query=options.query,
         item=options.item,
-        threshold=options.threshold,
+        threshold=parse_threshold(options.threshold),
     )
     columns, layout = part(options, Columns), part(options, FileFormat)
     by = slicings(options.by)

@@ -12,6 +12,7 @@ from evalkit.evaluation.training_options import Training
 from evalkit.options import (
     Amounts,
     Columns,
+    Costs,
     Covering,
     FileFormat,
     Folding,
@@ -63,7 +64,13 @@ Require = Annotated[
     ),
 ]
 Threshold = Annotated[
-    float | None, Option("A row is positive from this score up (default: 0.5).", "T")
+    Rates | None,
+    Option(
+        "Positive from this score up (default: 0.5), or MODEL=T for each.",
+        "T",
+        python_help="A row is positive from this score up (default: 0.5). A dict gives each "
+        "model its own.",
+    ),
 ]
 By = Annotated[
     Names | None,
@@ -81,9 +88,20 @@ SubjectTo = Annotated[
 Confidence = Annotated[
     float | None, Option("How sure a floor on recall or specificity must be to hold.", "P")
 ]
-Cost = Annotated[
-    Amounts | None, Option("Minimise the mean cost of a row at these prices.", "fp=A,fn=B")
-]
+
+
+def _prices(verb: str) -> Option:
+    return Option(
+        f"{verb} the mean cost of a row. A price is a number or a column.",
+        "fp=A,fn=B",
+        repeatable=True,
+        python_help=f"{verb} the mean cost of a row, at prices such as {{'fp': 5, 'fn': 'amount'}}:"
+        " numbers, columns or arrays.",
+    )
+
+
+Cost = Annotated[Costs | None, _prices("Minimise")]
+ScoredCost = Annotated[Costs | None, _prices("Report")]
 
 CALIBRATORS = (
     "auto, none, platt (or sigmoid), power, clip, beta, isotonic, temperature, matrix, "
@@ -98,6 +116,7 @@ class ScoreOptions(FileFormat, Uncertainty, Columns):
     _: KW_ONLY
     require: Require = None
     threshold: Threshold = None
+    cost: ScoredCost = None
     confusion: Annotated[bool, Option("Add the confusion matrix and a per-class table.")] = False
     by: By = None
     interval: Annotated[bool, Option("Add a confidence interval to every value.")] = False
@@ -135,6 +154,7 @@ class CompareOptions(FileFormat, Uncertainty, Columns):
     by: By = None
     require: Require = None
     threshold: Threshold = None
+    cost: ScoredCost = None
     query: Query = None
     item: Item = None
 

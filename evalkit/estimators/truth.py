@@ -39,6 +39,10 @@ class Truth:
             if name not in getattr(features, "columns", ()):
                 raise InputError(f"{metric} takes {quoted(name)}, which is not a column of X.")
         extras = {name: np.asarray(features[name]) for name in wanted}
+        for extra in (extra for metric in metrics for extra in metric.extras if extra.numeric):
+            extras[extra.name] = check_array(
+                extras[extra.name], ensure_2d=False, dtype=np.float64, input_name=extra.name
+            )
         return replace(self, data=replace(self.data, weights=weights, extras=extras))
 
 

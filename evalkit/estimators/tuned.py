@@ -18,7 +18,7 @@ from evalkit.estimators.tuning import out_of_fold, with_splits
 from evalkit.evaluation.decision_options import DecisionOptions
 from evalkit.evaluation.tune import stage_methods, tune_chain
 from evalkit.metrics import Metric, distinct, parse_metric
-from evalkit.options import Amounts, Folding, Label, MetricNames, Names
+from evalkit.options import Costs, Folding, Label, MetricNames, Names
 from evalkit.predictions import Array, Output
 from evalkit.steps.base import apply_steps
 from evalkit.training.config.members import is_classifier
@@ -127,7 +127,8 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         calibrate: A method of `calibrate`, or "none" (default: what suits the metric).
         threshold: A method of `threshold`, or "none" (default: what suits the metric).
         subject_to: Constraints on the decisions, such as "recall>=0.9".
-        cost: Prices such as {"fp": 1, "fn": 5}, whose mean is then what is minimised.
+        cost: Prices such as {"fp": 1, "fn": 5}, whose mean is then what is minimised. A price
+            may name a column of X.
         positive: The positive one of two classes, if their names leave a doubt.
         labels: All classes, in order. Grades that are words need it.
         n_jobs: How many fits run at a time.
@@ -160,7 +161,7 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         calibrate: str | None = None,
         threshold: str | None = None,
         subject_to: Names | None = None,
-        cost: Amounts | None = None,
+        cost: Costs | None = None,
         positive: Label | None = None,
         labels: Sequence[Label] | None = None,
         n_jobs: int | None = None,

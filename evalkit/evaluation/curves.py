@@ -14,10 +14,11 @@
 | errors       | a bin's left edge   | rows, by residual          |         |
 | ndcg, recall | depth               | the metric                 |         |
 | sweep        | threshold           | the metric of that name    |         |
+| broken       | threshold           | 1 if it breaks that rule   |         |
 | mapping      | score               | its calibrated probability |         |
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -39,6 +40,7 @@ from evalkit.predictions import (
 )
 from evalkit.results import Curve
 from evalkit.sections import ReliabilityBin
+from evalkit.stats.gates import Rule
 
 _LINE_POINTS = 200
 _SAMPLE_POINTS = 800
@@ -71,7 +73,12 @@ def of_scores(data: Predictions) -> list[Curve]:
 
 
 def of_fit(
-    command: str, name: str, inputs: Predictions, fitted: Output, metric: Metric
+    command: str,
+    name: str,
+    inputs: Predictions,
+    fitted: Output,
+    metric: Metric,
+    constraints: Sequence[Rule] = (),
 ) -> list[Curve]:
     """What the steps fitted on all rows do to those rows."""
     # A step that decides passes on the scores that it cut.
@@ -82,7 +89,7 @@ def of_fit(
             return [_mapping(name, inputs.drop_zero_weights(), data)] if alone else []
         if data.output.decisions is None or data.task not in (BINARY, ORDINAL):
             return []
-        sweeps = _sweeps(data, metric) if data.task == BINARY else ()
+        sweeps = _sweeps(data, metric, constraints) if data.task == BINARY else ()
         return [*sweeps, *_spreads(name, data)]
 
 
@@ -242,16 +249,18 @@ def _of_lists(name: str, data: Predictions) -> Iterator[Curve]:
         yield _curve(kind, name, depths, values)
 
 
-def _sweeps(data: Predictions, metric: Metric) -> Iterator[Curve]:
+def _sweeps(data: Predictions, metric: Metric, constraints: Sequence[Rule]) -> Iterator[Curve]:
     """The metric at every threshold, with the precision and recall that it trades."""
-    from evalkit.steps.decisions.binary import threshold_candidates
-    from evalkit.steps.decisions.by_group import GroupSweep
+    from evalkit.steps.decisions.binary import values_at_cuts
+    from evalkit.steps.decisions.goal import can_sweep
 
     traded = [parse_metric(name) for name in ("precision", "recall") if name != metric.name]
-    for each in [metric, *traded] if metric.summary is Confusion else traded:
-        line = threshold_candidates(data, each.of)
-        merits = GroupSweep(data).means(each) if data.per else line.merits
-        yield _curve("sweep", each.name, *thinned(line.levels, merits[:-1]))
+    levels, values = np.unique(data.output.scores), values_at_cuts(data)
+    for each in [metric, *traded] if can_sweep(metric) else traded:
+        yield _curve("sweep", each.name, *thinned(levels, values(each)[:-1]))
+    for rule in (rule for rule in constraints if can_sweep(rule.metric)):
+        broken = ~rule.holds(values(rule.metric)[:-1])
+        yield _curve("broken", rule.text, *thinned(levels, broken.astype(float)))
 
 
 def _mapping(name: str, before: Predictions, after: Predictions) -> Curve:

@@ -3,21 +3,22 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evalkit.errors import InputError, listed
+from evalkit.errors import InputError
 from evalkit.evaluation.coverage import metrics_to_score
 from evalkit.evaluation.fitted_method import FittedMethod
+from evalkit.evaluation.prices import cost_metrics
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
-from evalkit.metrics.decisions import CELLS, CLASS_OF, cost_metric
-from evalkit.options import Amounts, MetricNames, Names
+from evalkit.metrics.decisions import CLASS_OF
+from evalkit.options import Costs, MetricNames, Names
 from evalkit.predictions import Predictions
 from evalkit.results import Notice
-from evalkit.stats.gates import Rule, parse_amounts, parse_rules
+from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps import decisions
 from evalkit.steps.base import apply_steps
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.decisions.labels import sweeps_every_cut
 
-_WRONG_AND_RIGHT = (("fp", "tn"), ("fn", "tp"))
+_DRIFT = 1e-10
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,13 @@ class DecisionOptions:
         require: Names | None,
         subject_to: Names | None,
         confidence: float | None,
-        cost: Amounts | None,
+        cost: Costs | None,
         gated: Sequence[Metric] = (),
     ) -> "DecisionOptions":
         """`gated` are further metrics that only gates may name."""
-        priced = _cost_metrics(cost)
+        priced = cost_metrics(cost)
         asked = distinct(priced + parse_metrics(metrics, priced))
-        constraints = tuple(parse_rules(subject_to, "--subject-to", asked))
+        constraints = tuple(map(_with_slack, parse_rules(subject_to, "--subject-to", asked)))
         known = asked + [rule.metric for rule in constraints] + [*gated]
         return cls(asked, parse_rules(require, "--require", known), constraints, confidence)
 
@@ -59,15 +60,10 @@ class DecisionOptions:
         return Goal(metric, self.constraints, self.confidence)
 
 
-def _cost_metrics(cost: Amounts | None) -> list[Metric]:
-    prices = {k.casefold(): x for k, x in parse_amounts(cost, "--cost", "fp=1,fn=5").items()}
-    if unknown := [cell for cell in prices if cell not in CELLS]:
-        raise InputError(f"--cost prices fp, fn, tp and tn, not {listed(unknown)}.")
-    if prices and not any(
-        prices.get(wrong, 0) > prices.get(right, 0) for wrong, right in _WRONG_AND_RIGHT
-    ):
-        raise InputError("--cost must make some mistake cost more than the right decision.")
-    return [cost_metric(prices)] if prices else []
+def _with_slack(rule: Rule) -> Rule:
+    """Sums over many weights drift, which must not decide whether a bound is met exactly."""
+    slack = _DRIFT * abs(rule.bound)
+    return replace(rule, bound=rule.bound + (slack if rule.symbol in ("<=", ">") else -slack))
 
 
 def check_constraints(goal: Goal, method: str, selected: FittedMethod) -> Iterator[Notice]:

@@ -16,6 +16,7 @@ from evalkit.evaluation.default_metrics import proper_loss
 from evalkit.evaluation.expectations import expectations
 from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns, with_regions
+from evalkit.evaluation.prices import check_penalties
 from evalkit.evaluation.recipe import Recipe
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.evaluation.shown import Result
@@ -80,6 +81,7 @@ class Fitting:
     ) -> None:
         metrics[0].require_direction()
         _check_fittable(reading.data)
+        check_penalties(metrics[0], reading.data)
         self.data, self.notices = assign_folds(reading.data, folding)
         self.command, self.seed, self.loss = command, folding.seed, proper_loss(metrics[0])
         self.metrics = distinct([*metrics, self.loss])
@@ -176,7 +178,7 @@ class Fitting:
             _asked=tuple(metric.name for metric in asked),
             _predictions=partial(_predictions_frame, reading, output, afterwards),
             _curves=lambda: curves.of_fit(
-                self.command, selected.name, data, selected.in_sample, self.metrics[0]
+                self.command, selected.name, data, selected.in_sample, self.metrics[0], constraints
             ),
         )
 

@@ -1,7 +1,6 @@
 """Metrics of class decisions."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -220,16 +219,6 @@ for _name, _meaning, _direction in (
 ):
     _facts = {**POSITIVE_CLASS, "direction": _direction, "bounds": NON_NEGATIVE}
     register(Metric(_name, _meaning, CELLS[_name], Confusion, **_facts))
-
-
-def cost_metric(prices: Mapping[str, float]) -> Metric:
-    """The mean cost of a row, given a price for some of tp, fp, fn and tn."""
-
-    def cost(counts: Counts) -> Array:
-        return sum(price * CELLS[cell](counts) for cell, price in prices.items()) / counts.total
-
-    facts = {**POSITIVE_CLASS, "direction": "lower", "bounds": (-math.inf, math.inf)}
-    return Metric("cost", "Mean cost of a row.", cost, Confusion, **facts)
 
 
 def _class_f1(tp: Array, fp: Array, fn: Array) -> Array:

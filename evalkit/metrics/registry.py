@@ -91,6 +91,8 @@ class Metric:
     """Totals to (successes, trials), for a metric that is their ratio."""
     caveat: Caveat | None = None
     extras: tuple[Extra, ...] = ()
+    least: Callable[[Predictions], float] | None = None
+    """The lower bound on given rows, where it depends on them."""
     part: "Metric | None" = None
     """For a mean over targets or groups, the metric of each."""
     function: OwnFunction | None = None
@@ -216,6 +218,11 @@ def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
     known = [*REGISTRY.values(), *added]
     named = [entry for entry in known if name in (entry.name, *entry.aliases)]
     if not named:
+        if name == "cost":
+            raise InputError(
+                "The metric cost needs prices, such as --cost fp=5,fn=amount, which score, "
+                "compare, threshold and tune take."
+            )
         if "." in name and name.replace(".", "_").isidentifier():
             module, _, function = text.strip().rpartition(".")
             raise InputError(f"To name a function, write {module}:{function}, with a colon.")

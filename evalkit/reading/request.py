@@ -35,7 +35,8 @@ class ReadRequirements:
     by: Sequence[str] = ()
     query: str | None = None
     item: str | None = None
-    threshold: float | None = None
+    threshold: float | Mapping[str, float] | None = None
+    """One cut for all models, or a cut for each by its name."""
     features: FeatureChoice | None = None
     recipe: "Expectations | None" = None
     """The rows have no truth, and this recipe supplies their task, classes and models."""
@@ -45,7 +46,7 @@ class ReadRequirements:
     """The sets of columns that may be the id of rows without a truth, besides `id`."""
 
     def __post_init__(self) -> None:
-        if self.threshold is not None and not math.isfinite(self.threshold):
+        if isinstance(self.threshold, float) and not math.isfinite(self.threshold):
             raise InputError(f"--threshold must be a finite number, not {self.threshold}.")
 
     @property

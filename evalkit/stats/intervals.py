@@ -99,6 +99,8 @@ def _bounded_interval(
 ) -> tuple[float, float]:
     """The value, give or take z errors, bent to respect the metric's bounds."""
     low, high = metric.bounds
+    if metric.least:
+        low = metric.least(scorer.data)
     if math.isfinite(span := high - low):
         ends = _unit_interval((value - low) / span, error / span, z, metric, scorer)
         return min(low + span * ends[0], value), max(low + span * ends[1], value)

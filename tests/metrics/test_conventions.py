@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from evalkit.metrics.decisions import cost_metric
+from evalkit.metrics.cost import cost_metric
 from tests.metrics.builders import scorer_for, value
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from evalkit.errors import InputError
 from evalkit.metrics import REGISTRY, USUAL, parse_metric, parse_metrics
-from evalkit.metrics.decisions import cost_metric
+from evalkit.metrics.cost import cost_metric
 from evalkit.predictions import TASKS
 
 

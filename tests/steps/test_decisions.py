@@ -8,7 +8,7 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 
 from evalkit import InputError
 from evalkit.metrics import REGISTRY, Scorer, parse_metric
-from evalkit.metrics.decisions import cost_metric
+from evalkit.metrics.cost import cost_metric
 from evalkit.predictions import Output
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import decisions

@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit.errors import InputError, counted
 from evalkit.metrics import parse_metrics
+from evalkit.metrics.registry import Extra
 from evalkit.options import each, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
 from evalkit.tables.arrays import Arrays, Block, header_of, is_pandas
@@ -50,6 +51,10 @@ class ArrayColumns:
             found = [name for columns in added for name in columns]
             if argument == "by":
                 names[argument] = [",".join(columns) for columns in added]
+            elif argument == "cost" and len(found) == len(blocks):
+                cells = (cell for cell, _ in blocks)
+                columns = (Extra(name, numeric=True) for name in found)
+                names[argument] = {**given["cost"], **dict(zip(cells, columns, strict=True))}
             elif argument == "id" or len(found) == 1:
                 names[argument] = found if argument == "id" else found[0]
             else:
@@ -61,7 +66,7 @@ class ArrayColumns:
         if self._is_in_frame(block):
             return list(block.names)
         own = [key] if key and not block.wide else block.names
-        if not own or argument not in ("by", "id", "time", "per", "y_true"):
+        if not own or argument not in ("by", "id", "time", "per", "y_true", "cost"):
             own = [argument] * len(block.columns)
         own = [f"{argument}_{n}" if n != argument and name_key(n) in _ROLES else n for n in own]
         return [self._put(n, values) for n, values in zip(own, block.columns, strict=True)]

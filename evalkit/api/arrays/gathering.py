@@ -37,18 +37,19 @@ def table_alone(given: Mapping[str, Any]) -> dict[str, Any]:
                 f"{name}={column!r} names a column, but there is no table. Give a file or a "
                 "frame first, or pass the column's values."
             )
-    arrays, names = _gathered(data, given, None)
+    arrays, names = _gathered(data | _price_arrays(given), given, None)
     return {"predictions": Source(arrays), **names}
 
 
 def tables_extended(given: Mapping[str, Any], holder: str) -> dict[str, Any]:
     """Add the arrays to each table in the argument `holder`."""
     candidates = [name for name in ARRAY_ARGUMENTS if _may_be_data(given.get(name), name)]
-    if not candidates:
+    prices = _price_arrays(given)
+    if not candidates and not prices:
         return {}
     sources = sources_of(given[holder])
     names = {name: each(given[name]) for name in candidates if _are_names(given[name], sources[0])}
-    data = {name: given[name] for name in candidates if name not in names}
+    data = {name: given[name] for name in candidates if name not in names} | prices
     for at, source in enumerate(sources if data else ()):
         if source.path or isinstance(source.origin, Arrays):
             raise InputError(
@@ -62,6 +63,13 @@ def tables_extended(given: Mapping[str, Any], holder: str) -> dict[str, Any]:
         sources[at] = replace(source, origin=arrays) if arrays.columns else source
     # A stream has been read by now, but the path of a YAML file must stay a path.
     return names if any(source.path for source in sources) else {holder: sources, **names}
+
+
+def _price_arrays(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of `cost` that has a price for each row, if any does."""
+    cost = given["cost"] if isinstance(given.get("cost"), Mapping) else {}
+    arrays = {cell: price for cell, price in cost.items() if np.ndim(price)}
+    return {"cost": arrays} if arrays else {}
 
 
 def _may_be_data(given: Any, argument: str) -> bool:

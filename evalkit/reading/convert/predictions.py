@@ -1,5 +1,6 @@
 """The truth, the models' outputs, and what else is known about the rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +29,18 @@ def convert(rows: Rows, schema: Schema) -> Predictions:
         scale = None if grades is None else np.array(grades)
         labels = () if schema.targets else schema.classes.labels
         data = Predictions(schema.task, truth, outputs, labels, scale, targets=schema.targets)
-    return with_context(replace(data, threshold=schema.threshold), rows.column, schema)
+    return with_context(_with_cuts(data, schema.threshold), rows.column, schema)
+
+
+def _with_cuts(data: Predictions, cuts: float | Mapping[str, float]) -> Predictions:
+    """A model with a cut of its own carries the decisions that follow from it."""
+    if not isinstance(cuts, Mapping):
+        return replace(data, threshold=cuts)
+    models = {
+        name: replace(output, decisions=replace(data, threshold=cuts[name]).decisions(output))
+        for name, output in data.models.items()
+    }
+    return replace(data, models=models)
 
 
 def _truth(rows: Rows, schema: Schema) -> Array:

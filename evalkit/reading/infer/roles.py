@@ -58,7 +58,7 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         for sheet, position in _holders(sheets, banding.column if banding else name, "--by"):
             sheet.slices[name] = position
     for name, metric in needs.extras.items():
-        asker = f"the parameter {name} of {metric.name}" if metric.function else metric.name
+        asker = f"the parameter {name} of {metric.name}" if metric.function else f"--{metric.name}"
         for sheet, position in _holders(sheets, name, asker):
             sheet.extras[name] = position
     if not needs.labelled:

@@ -1,9 +1,9 @@
 """The steps of inference, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, REGRESSION
 from evalkit.reading.checks import marks, notices, pairing
@@ -96,11 +96,29 @@ def infer(
         lists=lists,
         probabilities_for=probabilities_for(needs),
         scores_only=needs.fitting or needs.threshold is not None or not needs.labelled,
-        threshold=DEFAULT_THRESHOLD if needs.threshold is None else needs.threshold,
+        threshold=_threshold(models, needs),
     )
     told += [*about_features, *marks.check_marks(sheets, schema, given_labels(columns), stated)]
     told += notices.about_input(sheets, schema, needs)
     return schema, [*told, *pooling.about_pooling(sheets, schema, columns, needs)]
+
+
+def _threshold(models: Sequence[Model], needs: ReadRequirements) -> float | Mapping[str, float]:
+    cuts, names = needs.threshold, [model.name for model in models]
+    if not isinstance(cuts, Mapping):
+        return DEFAULT_THRESHOLD if cuts is None else cuts
+    for name in cuts:
+        if name not in names:
+            raise InputError(
+                f"--threshold names {quoted(name)}, which is not a model.{suggestion(name, names)} "
+                f"The models are {listed(names)}."
+            )
+    if missing := [name for name in names if name not in cuts]:
+        raise InputError(
+            f"--threshold has no cut for {listed(missing)}. Name every model, or give one number "
+            "for all."
+        )
+    return cuts
 
 
 def _find_models(

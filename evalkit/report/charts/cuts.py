@@ -27,13 +27,14 @@ from evalkit.sections import Folds
 
 _MOST_FOLDS = 20
 _MOST_CUTS = 50
+_SHADE: dict[str, Any] = {"color": GREY, "alpha": 0.15, "linewidth": 0}
 _FOLD_MARK: dict[str, Any] = {"color": SECOND, "linestyle": "", "marker": "|", "ms": 11, "mew": 1.5}
 
 
 def decision(result: Findings) -> Iterator[Chart]:
     curves = result._curves()
     if sweeps := of_kind(curves, "sweep"):
-        yield _sweep(result, sweeps)
+        yield _sweep(result, sweeps, of_kind(curves, "broken"))
     if cut_points(result.steps) and (spreads := of_kind(curves, "spread")):
         yield with_cuts(result, "Scores by true class", spreads)
     for kind, values in by_class(result.steps).items():
@@ -64,11 +65,12 @@ def _mark_cuts(axes: Axes, result: Findings) -> list[LegendKey]:
     return keys
 
 
-def _sweep(result: Findings, sweeps: Sequence[Curve]) -> Chart:
+def _sweep(result: Findings, sweeps: Sequence[Curve], rules: Sequence[Curve]) -> Chart:
     metric, direction = result.first_metric
     # Precision and recall share an axis only with a metric on their scale.
     own = [curve for curve in sweeps if curve.name == metric]
     shared = metric != "cost" and all(-1 <= y <= 1 for curve in own for y in curve.y)
+    broken = [curve for curve in rules if any(curve.y)]
 
     def draw(axes: Axes) -> None:
         keys: list[LegendKey] = []
@@ -78,6 +80,12 @@ def _sweep(result: Findings, sweeps: Sequence[Curve]) -> Chart:
                 style = {"color": ACCENT, "zorder": 3}
             (line,) = axes.plot(curve.x, curve.y, drawstyle="steps-pre", **style)
             keys.append((line, curve.name))
+        for curve in broken:
+            # Each value holds from the score before it up to its own, as the line's do.
+            shade = axes.fill_between(
+                curve.x, curve.y, step="pre", transform=axes.get_xaxis_transform(), **_SHADE
+            )
+            keys.append((shade, f"breaks {curve.name}"))
         legend(axes, keys + _mark_cuts(axes, result))
         axes.set(xlabel="threshold", ylabel=axis_name(metric, direction) if own else "")
 

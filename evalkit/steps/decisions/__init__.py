@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from evalkit.errors import InputError
+from evalkit.metrics.cost import row_prices
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
 from evalkit.steps.best_of import best_of
@@ -22,7 +23,7 @@ class _Decider(NamedTuple):
 
 _BY_TASK = {
     BINARY: _Decider(
-        binary.fit_threshold, binary.untuned, "cut at 0.5", lambda goal: goal.on_counts
+        binary.fit_threshold, binary.untuned, "cut at 0.5", lambda goal: goal.on_counts_or_prices
     ),
     MULTILABEL: _Decider(labels.fit_thresholds, labels.untuned, "cut at 0.5", labels.is_exact),
     ORDINAL: _Decider(cuts.fit_cuts, cuts.untuned, "rounding", cuts.is_exact),
@@ -66,7 +67,7 @@ def _expected(data: Predictions, goal: Goal) -> Fitter:
 def default_decider(data: Predictions, goal: Goal, calibrated: bool, seed: int) -> Fitter:
     """`calibrated` says whether an earlier stage fits the scores to the truth."""
     exact = decider("exact", data, goal)
-    if goal.constraints:
+    if goal.constraints or row_prices(goal.metric):
         return exact
     if calibrated and not expected.why_unsuited(data, goal):
         return exact if expected.has_rows_for_a_search(data, goal) else _expected(data, goal)

@@ -2,15 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from evalkit.metrics import Metric
+from evalkit.metrics.cost import Prices, row_prices
 from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.by_group import GroupSweep
-from evalkit.steps.decisions.cut_search import UNBOUNDED, UNIT, CutCandidates, tried_cuts
+from evalkit.steps.decisions.cut_search import (
+    UNBOUNDED,
+    UNIT,
+    CutCandidates,
+    totals_at_cuts,
+    tried_cuts,
+)
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.pooling import by_score
 
@@ -54,6 +63,26 @@ def threshold_candidates(data: Predictions, merit: Callable[[Counts], Array]) ->
     return CutCandidates(levels, levels, merits, lambda places: fn[places] + fp[places], bounds)
 
 
+def values_at_cuts(data: Predictions) -> Callable[[Metric], Array]:
+    """Gives a cost's value, or that of a metric of counts, at each place of the candidates."""
+    groups = cache(lambda: GroupSweep(data))
+
+    def values(metric: Metric) -> Array:
+        if prices := row_prices(metric):
+            return _costs_at_cuts(data.with_equal_groups(), prices)
+        return groups().means(metric) if data.per else threshold_candidates(data, metric.of).merits
+
+    return values
+
+
+def _costs_at_cuts(data: Predictions, prices: Prices) -> Array:
+    (_, weight, under), (_, _, over) = (
+        by_score(data.output.scores, prices.of_rows(data, flagged), data.weights)
+        for flagged in (False, True)
+    )
+    return totals_at_cuts(under, over) / weight.sum()
+
+
 def best_cut(candidates: CutCandidates, data: Predictions, method: str) -> float:
     if method != "nelder-mead":
         return candidates.best_cut(method, ())
@@ -64,10 +93,11 @@ def best_cut(candidates: CutCandidates, data: Predictions, method: str) -> float
 
 
 def fit_threshold(data: Predictions, goal: Goal, method: str) -> Threshold:
-    if goal.on_counts:
+    if goal.on_counts and not data.per:
         candidates = threshold_candidates(data, goal.merits)
-        if data.per:
-            candidates = replace(candidates, merits=goal.merits_from(GroupSweep(data).means))
+    elif goal.on_counts_or_prices:
+        places = threshold_candidates(data, lambda counts: counts.wrong)
+        candidates = replace(places, merits=goal.merits_from(values_at_cuts(data)))
     else:
         scores, bounds = data.output.scores, UNIT if data.output.probabilities else UNBOUNDED
         candidates = tried_cuts(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.cost import row_prices
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
@@ -50,6 +51,8 @@ def why_unsuited(data: Predictions, goal: Goal) -> str | None:
         return "cannot promise --subject-to, which is checked on the labels"
     if data.per:
         return "works on the counts of all rows together, and --per does not"
+    if row_prices(goal.metric):
+        return "takes prices that are the same for every row"
     if goal.metric.summary is not Confusion:
         return f"works on confusion counts, and {name} does not"
     if data.task not in (BINARY, MULTILABEL) and (name == "qwk") != _cuts_grades(data, goal):

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.errors import InputError, counted
 from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.cost import row_prices
 from evalkit.metrics.decisions import CLASS_OF
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.predictions import Array, Output, Predictions
@@ -52,6 +53,11 @@ class Goal:
     def on_counts(self) -> bool:
         """Whether confusion counts settle it, so that every cut can be scored in one sweep."""
         return all(metric.summary is Confusion for metric in self._metrics)
+
+    @property
+    def on_counts_or_prices(self) -> bool:
+        """As `on_counts`, for one threshold, whose sweep can add up each row's price too."""
+        return all(map(can_sweep, self._metrics))
 
     def share(self, part: Predictions, whole: Predictions) -> "Goal":
         """The goal for a fit on part of the rows, which gets its share of each limit on a count."""
@@ -113,6 +119,11 @@ class Goal:
     def merit_of(self, data: Predictions, decisions: Array) -> float:
         scorer = Scorer(data, Output(decisions=decisions))
         return float(self.merits_from(lambda metric: np.asarray(scorer.value(metric))))
+
+
+def can_sweep(metric: Metric) -> bool:
+    """Whether running sums give the metric at every threshold of a binary task."""
+    return metric.summary is Confusion or row_prices(metric) is not None
 
 
 def _has_exact_bound(rule: Rule) -> bool:

@@ -44,6 +44,7 @@ def apply(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    provenance: bool = False,
 ) -> Applied:
     """Run a recipe's steps on predictions that need no truth. Members are found by name.
 
@@ -67,6 +68,7 @@ def apply(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
         >>> import evalkit
@@ -88,6 +90,7 @@ def blend(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    provenance: bool = False,
 ) -> Applied:
     """Take the weighted mean of submissions, with rows matched by id and columns by name.
 
@@ -105,6 +108,7 @@ def blend(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
         >>> import evalkit
@@ -144,6 +148,7 @@ def calibrate(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    provenance: bool = False,
 ) -> FitResult:
     """Fit a calibrator, or a stack of several models, and judge it on held-out folds.
 
@@ -181,6 +186,7 @@ def calibrate(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
         >>> import evalkit
@@ -226,6 +232,7 @@ def compare(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    provenance: bool = False,
 ) -> Result:
     """Compare each model with the baseline (the first) on the same rows, overall and by slice.
 
@@ -267,6 +274,7 @@ def compare(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
         >>> import evalkit
@@ -354,6 +362,7 @@ def prune(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    provenance: bool = False,
 ) -> PruneResult:
     """Select the members of a soft-voting ensemble, and judge the selection on held-out folds.
 
@@ -396,6 +405,7 @@ def prune(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
         >>> import evalkit
@@ -441,6 +451,7 @@ def score(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    provenance: bool = False,
 ) -> Result:
     """Score each model, on all rows and on each slice of `by`.
 
@@ -484,6 +495,7 @@ def score(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
         >>> import evalkit
@@ -551,6 +563,7 @@ def threshold(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    provenance: bool = False,
 ) -> FitResult:
     """Tune one model's decisions for the first metric, and judge that on held-out folds.
 
@@ -587,6 +600,7 @@ def threshold(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
         >>> import evalkit
@@ -631,6 +645,7 @@ def tune(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    provenance: bool = False,
 ) -> FitResult:
     """Fit the stages that can matter for the first metric, refitting them all inside each fold.
 
@@ -671,6 +686,7 @@ def tune(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
         >>> import evalkit

@@ -72,6 +72,15 @@ class Declared(NamedTuple):
     panel: str | None
     """The `PANEL` of the class that declares it, under which `--help` lists it."""
 
+    @property
+    def flags(self) -> list[str]:
+        return self.option.flags.split() or [f"--{self.name.replace('_', '-')}"]
+
+    @property
+    def key(self) -> str:
+        """The long option without its dashes, as in a config file."""
+        return self.flags[0].removeprefix("--")
+
 
 @cache
 def declared(options: type) -> Sequence[Declared]:
@@ -183,6 +192,17 @@ class FileFormat:
     sheet: Annotated[
         str | None, Option("The sheet of a workbook (default: the one with data).", "NAME")
     ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    """What lets someone else repeat a run."""
+
+    PANEL = "Repeatable runs"
+
+    provenance: Annotated[
+        bool, Option("Add the version, the options and each input's SHA-256 to reports.")
+    ] = False
 
 
 def slicings(by: Names | None) -> list[list[str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from evalkit.errors import InputError, listed, one_of, quoted
+from evalkit.provenance import Provenance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -215,6 +216,7 @@ class Findings:
     """Computed only when a report draws them."""
     _files: tuple[Path, ...] = field(default=(), repr=False, compare=False)
     """The inputs, which nothing may be saved over."""
+    _provenance: Provenance | None = field(default=None, repr=False)
 
     @property
     def passed(self) -> bool:
@@ -277,6 +279,7 @@ class Findings:
             "blend_metric": self.blend_metric and self.blend_metric.name,
             "inputs": list(self.inputs) or None,
             "columns": list(self.columns) or None,
+            "provenance": self._provenance and deepcopy(self._provenance.to_dict()),
         }
         return deepcopy(found) | {
             name: finite(value) if isinstance(value, float) else value

@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 from evalkit.api.arrays import call_with_table
 from evalkit.api.arrays.first_argument import refuse_positional_arrays
 from evalkit.api.help import described, docstring, type_name
+from evalkit.api.provenance import with_provenance
 from evalkit.errors import quoted, suggestion
 from evalkit.evaluation.shown import Result
 from evalkit.tables.source import files_in
@@ -39,7 +40,7 @@ def takes(
                     )
             refuse_positional_arrays(values)
             given = options(*values, **keywords)
-            return call_with_table(lambda named: _knowing_its_files(function(named), named), given)
+            return call_with_table(partial(_run, function), given)
 
         returns = function.__annotations__["return"]
         public.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -50,6 +51,12 @@ def takes(
         return public
 
     return decorate
+
+
+def _run(function: Callable[[Options], Returned], options: Options) -> Returned:
+    audited = getattr(options, "provenance", False)
+    result = with_provenance(function, options) if audited else function(options)
+    return _knowing_its_files(result, options)
 
 
 def _knowing_its_files(result: Returned, options: object) -> Returned:

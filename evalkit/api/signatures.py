@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from evalkit.evaluation.training_options import Training
 from evalkit.options import (
     Amounts,
+    Audit,
     Columns,
     Costs,
     Covering,
@@ -110,7 +111,7 @@ CALIBRATORS = (
 
 
 @dataclass(frozen=True)
-class ScoreOptions(FileFormat, Uncertainty, Columns):
+class ScoreOptions(Audit, FileFormat, Uncertainty, Columns):
     predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
@@ -128,7 +129,7 @@ class ScoreOptions(FileFormat, Uncertainty, Columns):
 
 
 @dataclass(frozen=True)
-class CompareOptions(FileFormat, Uncertainty, Columns):
+class CompareOptions(Audit, FileFormat, Uncertainty, Columns):
     predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
@@ -160,7 +161,7 @@ class CompareOptions(FileFormat, Uncertainty, Columns):
 
 
 @dataclass(frozen=True)
-class ThresholdOptions(FileFormat, Columns, Folding):
+class ThresholdOptions(Audit, FileFormat, Columns, Folding):
     predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY
@@ -172,7 +173,7 @@ class ThresholdOptions(FileFormat, Columns, Folding):
 
 
 @dataclass(frozen=True)
-class CalibrateOptions(FileFormat, Columns, Folding, Covering):
+class CalibrateOptions(Audit, FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY
@@ -188,7 +189,7 @@ def _stage(command: str) -> Option:
 
 
 @dataclass(frozen=True)
-class TuneOptions(FileFormat, Columns, Folding, Covering):
+class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY
@@ -202,7 +203,7 @@ class TuneOptions(FileFormat, Columns, Folding, Covering):
 
 
 @dataclass(frozen=True)
-class PruneOptions(FileFormat, Columns, Folding, Training):
+class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
     predictions: Files = None
     data: Annotated[OneTable | None, Option("The rows to train on.", python_only=True)] = None
     _: KW_ONLY
@@ -218,7 +219,7 @@ class PruneOptions(FileFormat, Columns, Folding, Training):
 
 
 @dataclass(frozen=True)
-class ApplyOptions(FileFormat):
+class ApplyOptions(Audit, FileFormat):
     recipe: Annotated[
         "Recipe | str | PathLike[str]",
         Option(
@@ -246,7 +247,7 @@ class ApplyOptions(FileFormat):
 
 
 @dataclass(frozen=True)
-class BlendOptions(FileFormat):
+class BlendOptions(Audit, FileFormat):
     predictions: Files = None
     _: KW_ONLY
     weights: Annotated[

@@ -59,11 +59,13 @@ def _predict(
     result = job()
     summary = out.name in ("json", "markdown")
     if output or not summary:
-        write_frame(result.to_frame(), output)
+        write_frame(result.to_frame(), output, result)
     if summary:
         out.emit(result)
     else:
         out.write(result)
+        if result._provenance and not (out.report or str(output).lower().endswith(".xlsx")):
+            print_message("note", "The predictions have no place for --provenance. Add --report.")
     if output:
         # On stderr, so that a script's next command has stdout to itself.
         from evalkit.report.steps import describe_recipe

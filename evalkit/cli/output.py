@@ -111,6 +111,8 @@ class Output(Format):
             print_result(FORMATS[self.name](result))
             failed = (gate for gate in result.gates if not gate.passed)
             notes[:0] = (f"The gate {gate.rule} failed. {gate.failures[0]}." for gate in failed)
+            if result._provenance and self.name in ("csv", "value") and not self.report:
+                notes.append(f"--format {self.name} has no place for --provenance. Add --report.")
         _print_notes(notes)
 
     def _write_files(self, result: "Result") -> list[str]:
@@ -163,7 +165,7 @@ class FitOutput(Output):
         if self.save:
             result.recipe.save(self.save)
         if self.output:
-            write_frame(result.predictions(), self.output)
+            write_frame(result.predictions(), self.output, result)
         return super().emit(result)
 
 
@@ -179,10 +181,12 @@ def show(document: "Document") -> None:
     print_result(to_terminal(document, screen), screen.encoding)
 
 
-def write_frame(frame: "pd.DataFrame", path: Path | None) -> None:
+def write_frame(frame: "pd.DataFrame", path: Path | None, result: "Result") -> None:
     """As CSV, or in the format and compression that the suffix names. No path means stdout."""
     from evalkit.report.prediction_files import frame_writer
 
+    if path and result._provenance and ".xlsx" in map(str.lower, path.suffixes):
+        frame.attrs["properties"] = result._provenance.properties()
     if path is None:
         print_result(frame.to_csv(index=False, lineterminator="\n"))
     else:

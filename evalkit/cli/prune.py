@@ -62,8 +62,8 @@ def prune(member_files: MemberFiles, output: FitOutput, options: PruneOptions) -
         cached, fits = result._cached
         print_message("note", f"{cached} of {counted(fits, 'fit')} came from the cache.")
     if member_files.oof:
-        write_frame(result.oof(), member_files.oof)
+        write_frame(result.oof(), member_files.oof, result)
     if test_path:
-        write_frame(result.test_predictions(), test_path)
+        write_frame(result.test_predictions(), test_path, result)
         print_message("note", f"The members' predictions for {training.test} are in {test_path}.")
     return output.emit(result)

@@ -12,6 +12,7 @@ from types import ModuleType
 
 from evalkit.errors import InputError, quoted, suggestion
 from evalkit.metrics.own_function import Function, Origin, OwnFunction, describe_fault, run_aside
+from evalkit.provenance import note_code
 
 
 def names_code(text: str) -> bool:
@@ -50,6 +51,7 @@ def load_function(text: str, folders: Sequence[str]) -> OwnFunction:
     else:
         load = partial(_loaded, partial(import_module, home), home, tuple(folders), None)
         origin = Origin(home, load)
+        note_code(getattr(load(), "__file__", None))
     return OwnFunction(_function_in(origin.load(), Path(home).name, name), name, origin)
 
 
@@ -59,6 +61,7 @@ def file_origin(path: Path) -> Origin:
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    note_code(path, source)
     # Under a name of its own the file shadows no module, and runs again only once it is edited.
     key = f"evalkit_own_{hashlib.sha256(repr((str(path), source)).encode()).hexdigest()[:16]}"
     return Origin(key, partial(_from_source, key, str(path), source))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from evalkit.provenance import Provenance
 from evalkit.results import Gate, Notice
 
 MOST_ROWS = 100
@@ -72,6 +73,7 @@ class Document:
     notices: Sequence[Notice] = ()
     columns: str = ""
     """Which columns were the truth and the predictions."""
+    provenance: Provenance | None = None
 
     @property
     def failed(self) -> list[Gate]:

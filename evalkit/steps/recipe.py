@@ -20,6 +20,7 @@ from evalkit.predictions import (
     Output,
     Predictions,
 )
+from evalkit.provenance import note_read
 from evalkit.stats.shift import Distribution
 from evalkit.steps import calibration, decisions, selection  # noqa: F401 (they register their steps)
 from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
@@ -139,6 +140,7 @@ class StoredRecipe:
                 content = stream.read(limits.RECIPE_BYTES + 1)
             if len(content) > limits.RECIPE_BYTES:
                 raise ValueError(f"it is over the limit of {limits.RECIPE_BYTES:,} bytes")
+            note_read(path, content)
             document = json.loads(content)
         except OSError as error:
             raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from None

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from evalkit.errors import InputError, counted, quoted
 from evalkit.options import FileFormat
+from evalkit.provenance import note_read
 from evalkit.tables.arrow import repeated
 from evalkit.tables.formats.registry import open_file
 from evalkit.tables.managed import DELTA_LOG, delta_files, refuse_managed, refuse_unfinished
@@ -91,6 +92,8 @@ class Directory:
 def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) -> Directory:
     """A file is taken as a directory's only shard."""
     shards = _shards_of(path)
+    for shard in shards:
+        note_read(shard.name, shard.path)
     header: list[str] = []
     cells: list[list[str]] = []
     traits: dict[str, Any] = {}

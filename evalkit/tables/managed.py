@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from evalkit.errors import InputError
+from evalkit.provenance import note_read
 
 DELTA_LOG = "_delta_log"
 _EXPORT = "Export its current rows to a new folder of Parquet files, and name that."
@@ -76,6 +77,7 @@ def _delta_actions(log: Path) -> Iterator[Any]:
     if not commits or int(commits[-1].stem) != len(commits) - 1:
         raise ValueError("its log no longer has every version, and checkpoints are not read")
     for commit in commits:
+        note_read(commit, commit)
         actions = [json.loads(line) for line in commit.read_bytes().splitlines() if line.strip()]
         # A commit's lines have no order, and one that removes and adds a file keeps it.
         yield from sorted(actions, key=lambda action: "add" in action)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.options import FileFormat
+from evalkit.provenance import note_read
 from evalkit.tables.arrays import Arrays, is_pandas
 from evalkit.tables.formats.arguments import ArgumentTable
 from evalkit.tables.formats.frame import FrameTable
@@ -26,7 +27,9 @@ def open_table(source: Source, layout: FileFormat, expected: Collection[str]) ->
         from evalkit.tables.directory import ShardedTable, open_directory
 
         return ShardedTable(open_directory(source.path, layout, expected))
-    return open_file(content_of(source.path), layout, expected)
+    content = content_of(source.path)
+    note_read(source.path, content.stored)
+    return open_file(content, layout, expected)
 
 
 def _in_memory(

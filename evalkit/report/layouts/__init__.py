@@ -38,9 +38,8 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
     if len(tables) > MOST_TABLES:
         note = f"The first {MOST_TABLES} of {len(tables):,} tables. {whole} has them all."
         shown[-1] = shown[-1].noting(note)
-    return Document(
-        answer, _facts(result), shown, result.gates, result.notices, _columns(result.read)
-    )
+    facts, columns = _facts(result), _columns(result.read)
+    return Document(answer, facts, shown, result.gates, result.notices, columns, result._provenance)
 
 
 def _with_legends(tables: Iterable[Table], directions: Mapping[str, str]) -> Iterator[Table]:

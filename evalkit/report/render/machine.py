@@ -80,6 +80,10 @@ def to_junit(result: Findings) -> str:
     }
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals)
+    if result._provenance:
+        properties = ElementTree.SubElement(suite, "properties")
+        for key, text in result._provenance.properties():
+            ElementTree.SubElement(properties, "property", name=harmless(key), value=harmless(text))
     if not result.gates:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name="gates")
         ElementTree.SubElement(case, "skipped", message="No gate was given, so none was checked.")

@@ -6,7 +6,8 @@ from itertools import accumulate
 
 from evalkit.errors import counted
 from evalkit.report.cells import MARKS, first_failures
-from evalkit.report.document import Cell, Document, Table, harmless
+from evalkit.report.document import MOST_ROWS, Cell, Document, Table, harmless
+from evalkit.report.layouts.provenance import full_tables
 
 # An underscore inside a word is literal, so names like lgbm_deep stay readable.
 _SPECIAL = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])")
@@ -29,7 +30,8 @@ def escaped(text: str) -> str:
 def to_markdown(document: Document) -> str:
     blocks = list(_opening(document))
     tables = [_table_block(table) for table in document.tables]
-    room = _MOST_CHARACTERS - sum(map(len, blocks))
+    closing = list(_provenance(document))
+    room = _MOST_CHARACTERS - sum(map(len, blocks + closing))
     fitting = sum(total <= room for total in accumulate(map(len, tables)))
     blocks += tables[: min(fitting, _MOST_OPEN_TABLES)]
     if folded := tables[_MOST_OPEN_TABLES:fitting]:
@@ -38,7 +40,15 @@ def to_markdown(document: Document) -> str:
     if fitting < len(tables):
         left = counted(len(tables) - fitting, "table")
         blocks.append(f"Left out to fit a comment: {left}. `--json` has everything.")
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(blocks + closing) + "\n"
+
+
+def _provenance(document: Document) -> Iterator[str]:
+    if document.provenance:
+        yield "<details><summary>Provenance</summary>"
+        for table in full_tables(document.provenance):
+            yield _table_block(table.shortened(MOST_ROWS, "--json"))
+        yield "</details>"
 
 
 def _opening(document: Document) -> Iterator[str]:

@@ -7,6 +7,7 @@ from importlib.resources import files
 from evalkit.errors import counted
 from evalkit.report.cells import first_failures
 from evalkit.report.document import Document, Table
+from evalkit.report.layouts.provenance import brief_lines
 from evalkit.report.render.html import escaped, table_html, within_budget
 
 MOST_ROWS = 25
@@ -45,6 +46,8 @@ def _tables(document: Document) -> Iterator[str]:
     yield _folded(blocks, _MOST_OPEN_TABLES, "table")
     if len(blocks) < len(document.tables):
         yield _paragraph(f"The first {len(blocks)} tables. to_dict() has them all.", "aside")
+    if document.provenance:
+        yield from (_paragraph(line, "aside") for line in brief_lines(document.provenance))
 
 
 def _table(table: Table) -> Iterable[str]:

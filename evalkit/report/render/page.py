@@ -13,6 +13,7 @@ from evalkit.report.charts import charts_of
 from evalkit.report.charts.figures import in_rows, inline_svg
 from evalkit.report.document import Table, harmless
 from evalkit.report.layouts import document_of
+from evalkit.report.layouts.provenance import full_tables
 from evalkit.report.render.html import table_html, within_budget
 from evalkit.report.wrapping import in_parts
 from evalkit.results import Findings
@@ -40,6 +41,7 @@ def to_page(result: Findings) -> str:
         (table, [Markup(table_html(part)) for part in _parts(table)])
         for table in within_budget(document.tables)
     ]
+    audit = full_tables(document.provenance) if document.provenance else []
     environment = Environment(
         loader=PackageLoader("evalkit.report", "render"),
         autoescape=True,
@@ -54,6 +56,7 @@ def to_page(result: Findings) -> str:
         document=document,
         figures=figures,
         tables=tables,
+        provenance=[(table, [Markup(table_html(table))]) for table in audit],
         first_failures=first_failures,
         most_notices=_MOST_NOTICES,
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from evalkit.errors import counted, listed
 from evalkit.report.cells import first_failures
 from evalkit.report.document import Document
+from evalkit.report.layouts.provenance import brief_lines
 from evalkit.report.render.grid import table_lines
 from evalkit.report.render.screen import Screen
 from evalkit.report.wrapping import clipped, wrapped
@@ -65,3 +66,7 @@ def _lines(document: Document, screen: Screen) -> Iterator[str]:
         yield from table_lines(table, screen)
         for note in table.notes:
             yield from prose(note, "faint")
+    if document.provenance:
+        yield ""
+        for line in brief_lines(document.provenance):
+            yield from prose(line, "faint", hanging="  ")

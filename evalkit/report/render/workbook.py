@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted
+from evalkit.report.document import harmless
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +22,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def to_workbook(frame: "pd.DataFrame") -> bytes:
     from openpyxl import Workbook
+    from openpyxl.packaging.custom import StringProperty
     from openpyxl.writer.excel import ExcelWriter
 
     rows, columns = len(frame) + 1, len(frame.columns)
@@ -36,6 +38,9 @@ def to_workbook(frame: "pd.DataFrame") -> bytes:
             if value is not None:
                 cell = sheet.cell(row, column)
                 cell.value, cell.data_type = _typed(value)
+    # A second sheet would be taken for data, so these go among the file's properties.
+    for name, text in frame.attrs.get("properties", ()):
+        book.custom_doc_props.append(StringProperty(harmless(name), harmless(text)))
     # With no trace of the clock, every run gives the same bytes.
     book.properties.created = book.properties.modified = datetime(1980, 1, 1)
     dated, undated = io.BytesIO(), io.BytesIO()

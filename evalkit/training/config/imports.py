@@ -26,6 +26,7 @@ from evalkit.metrics.own_code import (
     split_reference,
 )
 from evalkit.metrics.own_function import innermost
+from evalkit.provenance import note_code
 
 LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 
@@ -117,6 +118,8 @@ class Importer:
         else:
             self._require_allowed(path, permitted)
             module = self._import(module_name, name)
+            if not _within(module_name, LIBRARIES):
+                note_code(getattr(module, "__file__", None))
         # One attribute of a real module: a walk such as sklearn.base.os.system has no way in.
         found = getattr(module, name, None)
         if found is None:

@@ -381,7 +381,7 @@ def prune(
         jobs: Fits at a time (default: one a core).
         cache: Keep each fit's predictions here, and reuse them.
         test: Also predict these new rows, with each member.
-        allow_import: Let the YAML file load code from this package or file.
+        allow_import: Let the YAML file load code from these packages or files.
         scheduler: Fit on this Dask cluster, or 'local'.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
         seed: Seed of every random draw.

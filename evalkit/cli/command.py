@@ -5,23 +5,33 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import MISSING
-from pathlib import Path
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
+from evalkit.cli.spelling import as_parameter, is_argument
 from evalkit.cli.streams import print_commands, print_message, showing_progress
 from evalkit.errors import InputError
-from evalkit.options import Declared, Names, declared
+from evalkit.options import Audit, Declared, Names, Option, declared
 
 GATE_FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENAMETOOLONG)
 _NOT_OUR_FAULT = (*_NO_ROOM, errno.EROFS, errno.EACCES)
 
-# Typer converts these. An option of any other type reaches the API as text.
-_CONVERTED = (bool, int, float, int | None, float | None, Path | None, list[Path] | None)
+_OPTIONS: dict[str, dict[str, Declared]] = {}
+"""Every command's options by key, since a config file may speak to any of them."""
+
+
+@dataclass(frozen=True)
+class _Trust:
+    PANEL = Audit.PANEL
+
+    allow_import: Annotated[
+        Names | None, Option("Let --config load a metric from this file or package.", "NAME")
+    ] = None
 
 
 def as_command(function: Callable[..., bool | None]) -> Callable[..., None]:
@@ -34,6 +44,10 @@ def as_command(function: Callable[..., bool | None]) -> Callable[..., None]:
         name: [entry for entry in declared(group) if not entry.option.python_only]
         for name, group in groups.items()
     }
+    flat = {entry.key: entry for name in groups for entry in entries[name]}
+    if "metric" in flat:
+        flat.setdefault("allow-import", *declared(_Trust))
+    options = _OPTIONS[function.__name__] = {k: e for k, e in flat.items() if not is_argument(e)}
 
     def run(given: dict[str, Any]) -> bool | None:
         filled = {
@@ -43,37 +57,27 @@ def as_command(function: Callable[..., bool | None]) -> Callable[..., None]:
         with showing_progress():
             return function(**filled)
 
-    def command(**given: Any) -> None:
-        raise typer.Exit(_exit_code(lambda: run(given)))
+    def run_configured(context: Any, given: dict[str, Any]) -> bool | None:
+        from evalkit.cli.config import configured
 
-    flat = [_parameter(entry) for name in groups for entry in entries[name]]
+        typed = {
+            key: given[entry.name]
+            for key, entry in options.items()
+            if context.get_parameter_source(entry.name).name == "COMMANDLINE"
+        }
+        with configured(given["config"], function.__name__, _OPTIONS, typed) as values:
+            return run(given | {options[key].name: value for key, value in values.items()})
+
+    def command(context: typer.Context, **given: Any) -> None:
+        chosen = partial(run_configured, context) if given["config"] else run
+        raise typer.Exit(_exit_code(lambda: chosen(given)))
+
+    in_order = sorted(flat.values(), key=lambda entry: entry.panel == Audit.PANEL)
+    parameters = [inspect.signature(command).parameters["context"], *map(as_parameter, in_order)]
     command.__name__, command.__doc__ = function.__name__, function.__doc__
-    command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
-
-
-def _parameter(entry: Declared) -> inspect.Parameter:
-    """The option as Typer wants it. One without a default is a positional argument."""
-    name, kind, option, default, panel = entry
-    if option.repeatable or kind == Names | None:
-        kind = list[str]
-    elif kind not in _CONVERTED:
-        kind = str
-    if default is MISSING or option.argument:
-        default = inspect.Parameter.empty
-        spelling = typer.Argument(metavar=option.placeholder, help=option.help, show_default=False)
-    else:
-        spelling = typer.Option(
-            *option.flags.split() or [f"--{name.replace('_', '-')}"],
-            help=option.help,
-            metavar=option.placeholder,
-            show_default=default not in (None, False),
-            rich_help_panel=panel,
-        )
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, spelling]
-    )
 
 
 def _exit_code(run: Callable[[], bool | None]) -> int:

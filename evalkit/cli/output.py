@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from evalkit.cli.streams import print_message, print_result
 from evalkit.errors import InputError, listed, one_of
 from evalkit.files import check_outputs, write_atomically
-from evalkit.options import Option
+from evalkit.options import Audit, Option
 from evalkit.report.render.screen import Screen
 
 if TYPE_CHECKING:
@@ -26,7 +26,17 @@ _MOST_DIGITS = 17
 
 
 @dataclass(frozen=True)
-class Format:
+class Configured:
+    PANEL = Audit.PANEL
+
+    # A list, so that a second file is refused and does not displace the gates of the first.
+    config: Annotated[
+        list[Path] | None, Option("Take options from this TOML file. Those typed here win.", "FILE")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Format(Configured):
     PANEL = "Output"
 
     format: Annotated[
@@ -80,7 +90,7 @@ class Output(Format):
         written = [path for path in (*self.paths(), *frames) if path is not None]
         if Path("-") in written:
             raise InputError("Name a file to write: standard output takes the result itself.")
-        check_outputs(written, filter(None, read))
+        check_outputs(written, [*filter(None, read), *(self.config or ())])
 
     def write(self, result: "Result") -> None:
         """Write the files and the notices, and nothing to stdout."""

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -52,6 +52,10 @@ def prune(member_files: MemberFiles, output: FitOutput, options: PruneOptions) -
     """
     files, training = cast("list[str]", options.predictions), part(options, Training)
     if not any(map(is_yaml, files)):
+        if output.config:
+            # Here --allow-import was for the config file alone.
+            options = replace(options, allow_import=None)
+            training = part(options, Training)
         refuse_without_yaml((vars(training) | vars(member_files)).items())
     test_path = member_files.test_path(training.test)
     output.check([*files, options.truth, training.test], member_files.oof, test_path)

@@ -24,7 +24,11 @@ class Training:
     ] = None
     allow_import: Annotated[
         Names | None,
-        Option("Let the YAML file load code from this package or file. Repeatable.", "PACKAGE"),
+        Option(
+            "Let the YAML file or --config load code from this package or file.",
+            "NAME",
+            python_help="Let the YAML file load code from these packages or files.",
+        ),
     ] = None
     scheduler: Annotated[str | None, Option("Fit on this Dask cluster, or 'local'.", "ADDRESS")] = (
         None

@@ -1,6 +1,8 @@
 """Metrics on NumPy alone. Importing a family registers its metrics, in the listing's order."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +21,11 @@ __all__ = [
     "Metric",
     "Scorer",
     "distinct",
+    "loading_code_with",
     "named_metric",
     "parse_metric",
     "parse_metrics",
+    "trusted_code",
 ]
 
 USUAL = {
@@ -36,7 +40,7 @@ USUAL = {
 
 
 def parse_metrics(names: MetricNames | None, extra: Iterable[Metric] = ()) -> list[Metric]:
-    """The metrics of an option. They may name code, so they must not come from a file."""
+    """The metrics of an option. They may name code, which is then run."""
     extra = tuple(extra)
     entries: list[Any] = [names] if callable(names) else each(names)  # type: ignore[arg-type]
     apart = (
@@ -50,8 +54,25 @@ def named_metric(given: str | Callable[..., Any], extra: Iterable[Metric] = ()) 
     if callable(given):
         return own_metric(given)
     if names_code(given):
-        return own_metric(load_function(given, [str(Path.cwd())]))
+        return _code_loader.get()(given)
     return parse_metric(given, extra)
+
+
+def trusted_code(reference: str) -> Metric:
+    return own_metric(load_function(reference, [str(Path.cwd())]))
+
+
+_code_loader: ContextVar[Callable[[str], Metric]] = ContextVar("loader", default=trusted_code)
+
+
+@contextmanager
+def loading_code_with(loader: Callable[[str], Metric]) -> Iterator[None]:
+    """For options that came from a file: whichever of them names code, `loader` decides."""
+    token = _code_loader.set(loader)
+    try:
+        yield
+    finally:
+        _code_loader.reset(token)
 
 
 def distinct(metrics: Iterable[Metric]) -> list[Metric]:

@@ -15,6 +15,7 @@ from tests import running
 COMMANDS = get_command(app).commands
 # Where results go is the command line's business: the functions return them.
 WRITING = {"format", "json", "report", "plot", "digits", "save", "output", "oof", "test_output"}
+CONFIG = {"config", "allow_import"}
 
 
 @pytest.mark.parametrize("name", [name for name in evalkit.__all__ if name.islower()])
@@ -33,7 +34,7 @@ def test_each_option_is_a_keyword_with_the_same_default(name):
         getattr(evalkit, name.replace("metrics", "list_metrics"))
     ).parameters
     for option in COMMANDS[name].params:
-        if option.name not in WRITING:
+        if option.name not in WRITING | CONFIG:
             default = inspect.Parameter.empty if option.required else option.default
             # In Python, arrays by keyword may take the place of the files.
             default = None if option.name == "predictions" else default

@@ -47,8 +47,11 @@ GATES = [(metric, False) for metric in ("auc", "logloss", "f1", "accuracy", "ece
 GATES += [(metric, True) for metric in ("auc", "average_precision", "f1")]
 
 
-def every_metric():
-    """Each entry of the registry, with a usual value for its parameter."""
+def every_metric(names=None):
+    """The metrics named, or each entry of the registry with a usual value for its parameter."""
+    if names:
+        yield from map(parse_metric, names.split(","))
+        return
     for entry in REGISTRY.values():
         if entry.parameter is None:
             yield entry
@@ -58,8 +61,8 @@ def every_metric():
         yield parse_metric(f"{entry.name}@{argument}")
 
 
-def metrics_of(task, setting):
-    sound = [metric for metric in every_metric() if not withheld(metric)]
+def metrics_of(task, setting, names):
+    sound = [metric for metric in every_metric(names) if not withheld(metric)]
     if setting.rare:
         return [
             m for m in sound if task == BINARY and task in m.tasks and REGRESSION not in m.tasks
@@ -84,11 +87,11 @@ def true_value(metric, task, setting):
     return scale * (noisy - ideal if setting.paired else ideal)
 
 
-def coverage(task, trials, resamples):
+def coverage(task, trials, resamples, names):
     """For each metric and setting, the percentage of the intervals given that cover the truth."""
     shares = {}
     for number, (title, setting) in enumerate(SETTINGS.items()):
-        metrics = metrics_of(task, setting)
+        metrics = metrics_of(task, setting, names)
         true = {metric.name: true_value(metric, task, setting) for metric in metrics}
         generator = np.random.default_rng([1, TASKS.index(task), number])
         covered, given = Counter(), Counter()
@@ -107,10 +110,10 @@ def coverage(task, trials, resamples):
     return shares
 
 
-def coverage_rows(shares, trials):
+def coverage_rows(shares, trials, names):
     """Bold marks a share that is over three standard errors short."""
     floor = 95 - 3 * np.sqrt(95 * 5 / trials)
-    for metric in every_metric():
+    for metric in every_metric(names):
         found = [shares.get((metric.name, title)) for title in SETTINGS]
         cells = ["" if s is None else f"{s:.1f}" if s >= floor else f"**{s:.1f}**" for s in found]
         yield [f"`{metric.name}`", *(["withheld"] * len(cells) if withheld(metric) else cells)]
@@ -151,13 +154,16 @@ def main():
     parser.add_argument("--trials", type=int, default=300, help="samples for each coverage")
     parser.add_argument("--builds", type=int, default=200, help="builds for each gate")
     parser.add_argument("--resamples", type=int, default=200)
+    parser.add_argument("--metrics", help="measure only these, such as ks,gain@0.1")
     parser.add_argument("--jobs", type=int, default=None)
     given = parser.parse_args()
     with ProcessPoolExecutor(given.jobs) as pool:
         if given.trials:
-            work = partial(coverage, trials=given.trials, resamples=given.resamples)
+            work = partial(
+                coverage, trials=given.trials, resamples=given.resamples, names=given.metrics
+            )
             shares = {key: share for part in pool.map(work, TASKS) for key, share in part.items()}
-            print_table(["metric", *SETTINGS], coverage_rows(shares, given.trials))
+            print_table(["metric", *SETTINGS], coverage_rows(shares, given.trials, given.metrics))
         if given.builds:
             work = partial(false_alarms, builds=given.builds, resamples=given.resamples)
             header = ["metric", "positives", "without slices", "with slices", "some value is lower"]

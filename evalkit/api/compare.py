@@ -34,7 +34,8 @@ def compare(options: CompareOptions) -> Result:
     asked = distinct((asked or guarded) + priced)
     if options.strict and not margins:
         raise InputError("--strict needs a margin to hold to, such as --max-drop auc=0.005.")
-    for metric in asked + guarded:
+    # A function's direction may just have been forgotten, and a drop always needs one.
+    for metric in [metric for metric in asked if metric.function] + guarded:
         metric.require_direction()
     rules = parse_rules(options.require, "--require", asked + guarded, fitting=False)
     gated = guarded + [rule.metric for rule in rules]

@@ -42,7 +42,7 @@ def blind_spot(model: Scorer, baseline: Scorer, metric: Metric) -> str | None:
             return f"next to no score of either {side} the cut {data.threshold:g}; set --threshold"
     if metric.compares_rows and not any(_scores_vary(scorer) for scorer in pair):
         return "each model gives every row the same score"
-    if metric.sign > 0 and model.value(metric) == baseline.value(metric) == 0:
+    if metric.direction == "higher" and model.value(metric) == baseline.value(metric) == 0:
         return "both models score 0"
     return None
 

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted, suggestion
+from evalkit.evaluation.benefit_curves import benefit_curves
 from evalkit.evaluation.blind_spots import blind_spot, loose_margins, too_small
 from evalkit.evaluation.cautions import FEW_UNITS, inverted_scores
 from evalkit.evaluation.result_parts import measured_rows, result_fields
@@ -74,6 +75,7 @@ def compare_models(
         baseline=baseline,
         level=level,
         _asked=tuple(metric.name for metric in asked),
+        _curves=lambda: list(benefit_curves(data, chosen)),
     )
 
 
@@ -88,8 +90,8 @@ def _examine(
 ) -> _Findings:
     found, parts = _Findings(), sliced(data, by)
     with_interval = with_intervals(rules)
-    # A metric with no direction is only here for a rule, and gets no verdict.
-    ranked = [metric for metric in metrics if metric.direction != "none"]
+    # A user's function with no direction is only here for a rule, and gets no verdict.
+    ranked = [metric for metric in metrics if metric.direction != "none" or not metric.function]
     # What all rows cannot compare, by model and metric, no slice can either.
     blind: dict[tuple[str, str], str | None] = {}
     for where, part in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
@@ -190,10 +192,11 @@ def _without_false_certainty(comparison: Comparison) -> Comparison:
 
 def _excused_drops(trials: Sequence[Trial], passed: Mapping[str, float]) -> Iterator[Notice]:
     """A few wild rows can make even a vast drop insignificant, and so let it through the gate."""
-    for each in (each for each in trials if each.difference and each.comparison.slice is None):
+    gated = (each for each in trials if each.metric.name in passed)
+    for each in (each for each in gated if each.difference and each.comparison.slice is None):
         name, drop = each.metric.name, -each.metric.sign * (each.comparison.difference or 0)
         # Equal models exceed a margin of 0 half of the time.
-        if drop > passed.get(name, 0) > 0:
+        if drop > passed[name] > 0:
             yield Notice(
                 "excused_drop",
                 f"{each.comparison.model} is worse on {name} by {drop:.4g}, over the margin of "

@@ -11,6 +11,7 @@ import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.evaluation import claims, curves
+from evalkit.evaluation.benefit_curves import benefit_curves
 from evalkit.evaluation.conformal import Regions
 from evalkit.evaluation.default_metrics import proper_loss
 from evalkit.evaluation.expectations import expectations
@@ -34,6 +35,7 @@ from evalkit.results import (
     IN_SAMPLE,
     SELECTED,
     Comparison,
+    Curve,
     Notice,
     Row,
     Section,
@@ -177,10 +179,19 @@ class Fitting:
             recipe=Recipe(expectations(reading, steps, self.metrics[0]), steps),
             _asked=tuple(metric.name for metric in asked),
             _predictions=partial(_predictions_frame, reading, output, afterwards),
-            _curves=lambda: curves.of_fit(
-                self.command, selected.name, data, selected.in_sample, self.metrics[0], constraints
-            ),
+            _curves=lambda: self._curves(selected, baseline, constraints),
         )
+
+    def _curves(
+        self, selected: FittedMethod, baseline: FittedMethod, constraints: Sequence[Rule]
+    ) -> list[Curve]:
+        held_out = replace(
+            self.scored, models={"fitted": selected.output, "baseline": baseline.output}
+        )
+        fitted = curves.of_fit(
+            self.command, selected.name, self.data, selected.in_sample, self.metrics[0], constraints
+        )
+        return [*fitted, *benefit_curves(held_out, self.metrics)]
 
     def _input_rows(self) -> list[Row]:
         data = self.scored.drop_zero_weights()

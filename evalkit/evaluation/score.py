@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from evalkit.evaluation import curves
+from evalkit.evaluation.benefit_curves import benefit_curves
 from evalkit.evaluation.cautions import interval_cautions, inverted_scores
 from evalkit.evaluation.class_tables import ClassCounts, class_tables, has_matrix
 from evalkit.evaluation.default_metrics import usual_metrics
@@ -98,7 +99,13 @@ def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
     sections = class_tables(data, counts) if by_class else []
     cautions = interval_cautions(data, parts, with_interval, rows) if with_interval else ()
     result = request.result(
-        reading, len(data), rows, caveats, sections, cautions, lambda: curves.of_scores(data)
+        reading,
+        len(data),
+        rows,
+        caveats,
+        sections,
+        cautions,
+        lambda: [*curves.of_scores(data), *benefit_curves(data, metrics)],
     )
     if request.rules and (unordered := without_tie_rule(data)):
         again = judge(request.rules, _gated_rows(unordered, request))

@@ -10,6 +10,13 @@ from evalkit.results import Comparison, Gate, slice_name
 from evalkit.stats.calibration_error import withheld
 from evalkit.stats.paired import Difference, holm
 
+_VERDICTS = {
+    "higher": ("worse", "better"),
+    "lower": ("better", "worse"),
+    "none": ("lower", "higher"),
+}
+"""For each direction, the words for a fall and for a rise."""
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -54,7 +61,7 @@ def verdicts(
             p_adjusted, (low, high) = next(adjusted), found.interval(level)
             # No difference exceeds the metric's whole range.
             widest = trial.metric.bounds[1] - trial.metric.bounds[0]
-            verdict = "better" if trial.metric.sign * found.value > 0 else "worse"
+            verdict = _VERDICTS[trial.metric.direction][found.value > 0]
             margin = margins.get(trial.metric.name)
             # Holm's first step, which a lone real drop must pass, divides by the family's size.
             alpha = (1 - level) / (tests if margin is None else gated)[trial.family]

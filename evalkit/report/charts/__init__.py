@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from evalkit.report.charts import applied, compare, fitting, listing, score, targets
+from evalkit.report.charts import applied, benefits, compare, fitting, listing, score, targets
 from evalkit.report.charts.base import Chart
 from evalkit.results import Findings
 
@@ -23,5 +23,5 @@ _CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
 def charts_of(result: Findings) -> list[Chart]:
     """At least one, the most telling first."""
     charts = list(_CHARTS[result.command](result))
-    charts[1:1] = targets.by_target(result)
+    charts[1:1] = [*targets.by_target(result), *benefits.asked_for(result)]
     return charts

@@ -20,6 +20,7 @@ from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.results import Comparison, Findings, slice_name
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
+_TONES |= {"higher": "plain", "lower": "plain"}
 _MOST_ANSWERS = 3
 _MOST_UNSORTED_SLICES = 20
 
@@ -34,7 +35,7 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
     values = {(row.model, row.metric): row.value for row in result.results if row.slice is None}
     ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
     baseline, tables = result.comparisons[0].baseline, []
-    for metric in (name for name, way in result.directions.items() if way != "none"):
+    for metric in dict.fromkeys(name for _, name in groups):
         title = f"{with_arrow(metric, result.directions)} against {baseline}"
         title += f" ({value_of(metric, values[baseline, metric])})"
         overall = [group[0] for (_, name), group in groups.items() if name == metric]
@@ -50,7 +51,7 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
             title, slices = f"{title}, clearest changes first", drops_first(slices)
         tables += [_changes(result, title, by_slice, slices)] if slices else []
     tables.append(_evidence([c for group in groups.values() for c in group]))
-    return _answer(ranked, values), tables
+    return _answer(ranked, values, result.directions), tables
 
 
 def drops_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
@@ -63,7 +64,9 @@ def verdict_word(comparison: Comparison) -> str:
     return "too small" if comparison.undefined.startswith("too small") else "undefined"
 
 
-def _answer(groups: Sequence[Sequence[Comparison]], values: Values) -> list[str]:
+def _answer(
+    groups: Sequence[Sequence[Comparison]], values: Values, directions: Mapping[str, str]
+) -> list[str]:
     """A sentence for each model and metric, drops first; of many, their tally and the first."""
     lines, first = [_verdict(group, values) for group in groups[:_MOST_ANSWERS]], groups[0][0]
     if len(groups) > _MOST_ANSWERS:
@@ -71,8 +74,9 @@ def _answer(groups: Sequence[Sequence[Comparison]], values: Values) -> list[str]
         tally = ", ".join(f"{n:,} {verdict}" for verdict, n in verdicts.items())
         return [f"{len(groups):,} comparisons with {first.baseline}: {tally}.", *lines]
     if len(groups) == 1 and first.verdict == "inconclusive" and first.detectable:
-        drop = number(first.detectable)
-        lines.append(f"Four times in five, these rows would catch a drop of {drop}.")
+        move = "change" if directions[first.metric] == "none" else "drop"
+        size = number(first.detectable)
+        lines.append(f"Four times in five, these rows would catch a {move} of {size}.")
     return lines
 
 

@@ -575,7 +575,7 @@ def threshold(
         metrics: The metric to optimise, then others to report.
         method: exact, grid, nelder-mead or expected.
         subject_to: A constraint on the decisions, such as 'recall>=0.9'.
-        confidence: How sure a floor on recall or specificity must be to hold.
+        confidence: How sure a limit on recall, specificity or flag_rate is to hold.
         cost: Minimise the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
@@ -659,7 +659,7 @@ def tune(
         calibrate: A method of `calibrate`, or none (default: what suits the metric).
         threshold: A method of `threshold`, or none (default: what suits the metric).
         subject_to: A constraint on the decisions, such as 'recall>=0.9'.
-        confidence: How sure a floor on recall or specificity must be to hold.
+        confidence: How sure a limit on recall, specificity or flag_rate is to hold.
         cost: Minimise the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         coverage: Give each row an interval or a set that holds the truth this often.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -164,6 +164,20 @@ def stocks():
     contest("stocks", truth, members, 900, {"prediction": 0.5})
 
 
+def payments():
+    """Made up: is a payment a fraud? The new model sees the risk through less noise."""
+    random, rows = np.random.default_rng(0), 2000
+    risk = random.normal(-4.5, 2, rows)
+    columns = {
+        "id": range(rows),
+        "amount": random.lognormal(4.5, 1, rows).round(2),
+        "y_true": 1 * (random.random(rows) < expit(risk)),
+    }
+    noises = {"prod": 1.5, "new": 0.5}
+    scores = {name: expit(random.normal(risk, noise)).round(4) for name, noise in noises.items()}
+    save("payments.csv", columns | scores)
+
+
 if __name__ == "__main__":
     (HERE / "eights").mkdir(exist_ok=True)
     tumours()
@@ -174,3 +188,4 @@ if __name__ == "__main__":
     crops()
     essays()
     stocks()
+    payments()

@@ -87,7 +87,7 @@ SubjectTo = Annotated[
     Names | None, Option("A constraint on the decisions, such as 'recall>=0.9'.", "RULE")
 ]
 Confidence = Annotated[
-    float | None, Option("How sure a floor on recall or specificity must be to hold.", "P")
+    float | None, Option("How sure a limit on recall, specificity or flag_rate is to hold.", "P")
 ]
 
 

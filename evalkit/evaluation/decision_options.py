@@ -8,14 +8,13 @@ from evalkit.evaluation.coverage import metrics_to_score
 from evalkit.evaluation.fitted_method import FittedMethod
 from evalkit.evaluation.prices import cost_metrics
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
-from evalkit.metrics.decisions import CLASS_OF
 from evalkit.options import Costs, MetricNames, Names
 from evalkit.predictions import Predictions
 from evalkit.results import Notice
 from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps import decisions
 from evalkit.steps.base import apply_steps
-from evalkit.steps.decisions.goal import Goal
+from evalkit.steps.decisions.goal import Goal, has_exact_bound
 from evalkit.steps.decisions.labels import sweeps_every_cut
 
 _DRIFT = 1e-10
@@ -79,7 +78,11 @@ def check_constraints(goal: Goal, method: str, selected: FittedMethod) -> Iterat
         value = selected.held_out.measure(rule.metric).value
         if value is None or not rule.holds(value):
             shown = "undefined" if value is None else f"{value:.4f}"
-            advice = " --confidence adds a margin." if rule.metric.known_as in CLASS_OF else ""
+            if value is not None and rule.holds(round(value, 4)):
+                shown = f"{value:.8g}"
+            guardable = goal.confidence is None and data.weights is None and data.groups is None
+            guardable &= all(map(has_exact_bound, goal.constraints))
+            advice = " --confidence adds a margin." * guardable
             message = f"{rule.text} holds in sample, but cross-fitted it is {shown}.{advice}"
             yield Notice("constraint_missed", message)
 

@@ -39,10 +39,10 @@ class Goal:
             return
         if not 0 < self.confidence < 1:
             raise InputError(f"--confidence must be between 0 and 1, not {self.confidence}.")
-        if not self.constraints or not all(map(_has_exact_bound, self.constraints)):
+        if not self.constraints or not all(map(has_exact_bound, self.constraints)):
             raise InputError(
                 "--confidence needs --subject-to with a floor on recall or specificity, such as "
-                "'recall>=0.9', and no other kind of constraint."
+                "'recall>=0.9', or a ceiling on flag_rate, and no other kind of constraint."
             )
 
     @property
@@ -68,19 +68,20 @@ class Goal:
         return replace(self, constraints=tuple(shared))
 
     def on(self, data: Predictions) -> "Goal":
-        """The goal with each floor raised to what these rows must show for the confidence."""
+        """The goal with each bound tightened to what these rows must show for the confidence."""
         if self.confidence is None:
             return self
         from scipy.special import betainc
 
-        raised = []
+        tightened = []
         for rule in self.constraints:
             size = _class_size(rule, data)
             kept = np.arange(1, size + 1)
-            sure = betainc(kept, size + 1 - kept, np.clip(rule.bound, 0, 1)) <= 1 - self.confidence
-            bound = kept[sure.argmax()] / size if sure.any() else 1.0
-            raised.append(replace(rule, symbol=">=", bound=float(bound)))
-        return Goal(self.metric, tuple(raised))
+            sure = betainc(kept, size + 1 - kept, _share_kept(rule)) <= 1 - self.confidence
+            fewest = int(kept[sure.argmax()]) if sure.any() else size
+            symbol, rows = (">=", fewest) if rule.is_floor else ("<=", size - fewest)
+            tightened.append(replace(rule, symbol=symbol, bound=rows / size if size else 1.0))
+        return Goal(self.metric, tuple(tightened))
 
     def check_evidence(self, data: Predictions) -> None:
         """Refuse a confidence that even keeping every row of the class could not give."""
@@ -92,12 +93,13 @@ class Goal:
             )
         for rule in self.constraints:
             size = _class_size(rule, data)
-            if rule.bound**size > 1 - self.confidence:
-                most = (1 - self.confidence) ** (1 / max(size, 1)) if size else 0
+            if _share_kept(rule) ** size > 1 - self.confidence:
+                most = np.floor((1 - self.confidence) ** (1 / size) * 1e4) / 1e4 if size else 0
+                best = f">={most:g}" if rule.is_floor else f"<={1 - most:g}"
                 raise InputError(
                     f"{rule.text} cannot be shown with confidence {self.confidence} from "
-                    f"{counted(size, 'row')} of that class. The most that is reachable is "
-                    f"{rule.metric.name}>={np.floor(most * 1e4) / 1e4:g}."
+                    f"{counted(size, 'row')}{' of that class' * rule.is_floor}. The most that is "
+                    f"reachable is {rule.metric.name}{best}."
                 )
 
     def merits(self, counts: Counts) -> Array:
@@ -126,9 +128,17 @@ def can_sweep(metric: Metric) -> bool:
     return metric.summary is Confusion or row_prices(metric) is not None
 
 
-def _has_exact_bound(rule: Rule) -> bool:
-    return rule.metric.known_as in CLASS_OF and rule.is_floor
+def has_exact_bound(rule: Rule) -> bool:
+    """Whether --confidence can guard the rule."""
+    name = rule.metric.known_as
+    return name in CLASS_OF if rule.is_floor else name == "flag_rate"
+
+
+def _share_kept(rule: Rule) -> float:
+    """A ceiling on the rows flagged is a floor on those left alone."""
+    return float(np.clip(rule.bound if rule.is_floor else 1 - rule.bound, 0, 1))
 
 
 def _class_size(rule: Rule, data: Predictions) -> int:
-    return int((data.truth == CLASS_OF[rule.metric.name]).sum())
+    """The rows of which the rule's metric is a share."""
+    return int((data.truth == CLASS_OF[rule.metric.name]).sum()) if rule.is_floor else len(data)

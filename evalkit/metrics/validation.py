@@ -97,12 +97,12 @@ def _certain_rows(data: Predictions, output: Output) -> int:
     LogisticSlope,
     direction="none",
     bounds=(-math.inf, math.inf),
-    undefined="the classes' probabilities do not overlap or vary, or one is 0 or 1",
+    undefined="the truth or the model is constant, the classes do not overlap, or some p is 0 or 1",
     caveat=Caveat(
         "certain_rows",
         _certain_rows,
         ("row", "rows"),
-        "meets {} with a probability of exactly 0 or 1, which has no logit",
+        "cannot take the logit of {} with a probability of exactly 0 or 1",
     ),
     **RISKS,
 )

@@ -10,7 +10,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Array, Predictions
-from evalkit.stats import calibration_error, delong, many_groups, maximum
+from evalkit.stats import calibration_error, cut_noise, delong, many_groups
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import is_plain, resample, units, units_behind
 
@@ -62,10 +62,11 @@ def intervals(
     for metric in resampled:
         error = bootstrap_error(draws[metric.name][0], counts[metric.name])
         if math.isfinite(error):
+            error = math.hypot(error, cut_noise.one_row(metric, data))
             t = quantile(share, counts[metric.name] - 1)
             ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
             if metric.is_maximum:
-                least = values[metric.name] - maximum.inflation(scorer, metric, uncertainty)
+                least = values[metric.name] - cut_noise.inflation(scorer, metric, uncertainty)
                 ends = max(min(least, ends[0]), 0.0), ends[1]
             found[metric.name] = Interval(*ends, bootstrap_name(data))
     return {

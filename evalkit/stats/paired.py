@@ -13,7 +13,7 @@ from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import Array
-from evalkit.stats import calibration_error, delong, many_groups, maximum
+from evalkit.stats import calibration_error, cut_noise, delong, many_groups
 from evalkit.stats.distributions import quantile, upper_tail
 from evalkit.stats.intervals import ROUNDING, bootstrap_error, bootstrap_name, evidence
 from evalkit.stats.resampling import draws_cells, is_plain, resample, units, units_behind
@@ -126,14 +126,12 @@ def differences(
             found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
         elif count > 1:
             resampled.append(metric)
-    for name, (ours, theirs) in resample([model, baseline], resampled, uncertainty).items():
+    draws = resample([model, baseline], resampled, uncertainty)
+    for metric in resampled:
         with np.errstate(invalid="ignore"):
-            found[name] = replace(found[name], error=bootstrap_error(ours - theirs, counts[name]))
-    for metric in (metric for metric in resampled if metric.is_maximum):
-        # Noise inflates both values, and only the part that they share cancels.
-        first, second = (maximum.inflation(s, metric, uncertainty) for s in (model, baseline))
-        unshared = abs(first - second) / quantile((1 + uncertainty.level) / 2)
-        found[metric.name] = replace(found[metric.name], error=found[metric.name].error + unshared)
+            error = bootstrap_error(np.subtract(*draws[metric.name]), counts[metric.name])
+        error = cut_noise.paired_error(error, (model, baseline), metric, uncertainty)
+        found[metric.name] = replace(found[metric.name], error=error)
     if _same_output(model, baseline):
         return {name: replace(each, error=0.0) for name, each in found.items()}
     for metric in (metric for metric in metrics if metric.name in found):

@@ -63,7 +63,9 @@ class HeldOut:
 
     def scorers(self, metric: Metric) -> list[Scorer]:
         # With --per, rows are only ever ranked within their group.
-        if not metric.compares_rows or self._data.folds is None or self._data.per:
+        # A maximum is pooled: it runs higher on a fold's fewer rows, which would flatter the fit.
+        by_fold = metric.compares_rows and not metric.is_maximum
+        if not by_fold or self._data.folds is None or self._data.per:
             return [self.whole]
         if not self._by_fold:
             parts = (self._data.take(split.held_out) for split in splits(self._data))

@@ -28,7 +28,7 @@ UNDEFINED = [
         (
             "calibration_slope",
             scorer_for("binary", truth, scores),
-            "the classes' probabilities do not overlap or vary, or one is 0 or 1",
+            "the truth or the model is constant, the classes do not overlap, or some p is 0 or 1",
         )
         for truth, scores in [
             ([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4]),

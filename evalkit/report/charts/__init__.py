@@ -23,5 +23,8 @@ _CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
 def charts_of(result: Findings) -> list[Chart]:
     """At least one, the most telling first."""
     charts = list(_CHARTS[result.command](result))
-    charts[1:1] = [*targets.by_target(result), *benefits.asked_for(result)]
+    charts[1:1] = targets.by_target(result)
+    # `score` places them itself, so that its slices stay in --plot.
+    if result.command != "score":
+        charts[1:1] = benefits.asked_for(result)
     return charts

@@ -18,7 +18,6 @@ from evalkit.report.charts.base import (
     legend,
     of_kind,
 )
-from evalkit.report.layouts.score import ranked_models
 from evalkit.report.wrapping import clipped
 from evalkit.results import Curve, Findings
 
@@ -26,11 +25,11 @@ Lines = Sequence[tuple[Curve, Curve]]
 """Each model's line, and the points on it that were asked for."""
 
 
-def asked_for(result: Findings) -> Iterator[Chart]:
+def asked_for(result: Findings, order: Sequence[str] = ()) -> Iterator[Chart]:
+    """Without an `order`, the models come in that of their curves."""
     if not any(name.startswith(("gain@", "lift@", "net_benefit@")) for name in result.directions):
         return
     curves = result._curves()
-    order = [row.model for row in ranked_models(result)] if result.command == "score" else None
     pooled = " All groups are pooled." * any(row.per for row in result.results)
     for kind in ("gains", "benefit"):
         found = {(curve.name, curve.label): curve for curve in of_kind(curves, kind)}
@@ -55,6 +54,7 @@ def _gains(lines: Lines) -> Chart:
         right = min(1, max(10 * max(lines[0][1].x), 0.01))
         axes.set(xlim=(-0.02 * right, 1.02 * right), ylim=(-0.02, 1.02))
         axes.set(xlabel="rows taken, highest scores first", ylabel="positives found")
+        axes.locator_params(steps=[1, 2, 5, 10], nbins=6)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
 
@@ -67,7 +67,7 @@ def _decisions(lines: Lines, treat_all: Curve) -> Chart:
         keys = _draw_lines(axes, lines)
         keys.append((axes.plot(treat_all.x, treat_all.y, color=GREY, lw=1)[0], "treat all"))
         keys.append((axes.axhline(0, color=INK, lw=0.9, linestyle=":"), "treat none"))
-        legend(axes, keys)
+        legend(axes, keys, "best")
         # Treating all falls without limit, and only what is near 0 or above it matters.
         most = treat_all.y[0] or 0.01
         least = min(-0.2 * most, *(1.2 * y for _, asked in lines for y in asked.y))

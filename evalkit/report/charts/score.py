@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from evalkit.report.cells import best_first, class_noun, interval_name, number, value_of
-from evalkit.report.charts import classes, scores
+from evalkit.report.charts import benefits, classes, scores
 from evalkit.report.charts.base import COLOURS, Chart, axis_name, of_kind
 from evalkit.report.charts.residuals import regression
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
@@ -28,7 +28,13 @@ def score(result: Findings) -> Iterator[Chart]:
     decisions = list(_decisions(result, own, models[0], suffix))
     spreads = of_kind(own, "spread")
     spread = [scores.spread(f"Scores by true class{suffix}", spreads)] if spreads else []
-    charts = [*lines, *decisions, *spread, *_errors(own, suffix)]
+    charts = [
+        *benefits.asked_for(result, models),
+        *lines,
+        *decisions,
+        *spread,
+        *_errors(own, suffix),
+    ]
     if result.task in ("multiclass", "ordinal"):
         charts = [*decisions, *spread, *lines]
     slicings = list(_slicings(result, models[:_MOST_SLICED_MODELS]))

@@ -1,0 +1,47 @@
+"""What a bootstrap's standard error misses in the metrics that are read at one cut."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.validation import gain, lift, rate_gaps
+from evalkit.options import Uncertainty
+from evalkit.predictions import Predictions
+from evalkit.stats.distributions import quantile
+from evalkit.stats.resampling import resample
+
+
+def inflation(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> float:
+    """What noise may have added to KS: the most that resampling moves any cut's gap.
+
+    The largest of many noisy gaps runs high, so no resample of a useless model comes near 0.
+    """
+    gaps = rate_gaps(*scorer.totals(metric))
+    moved = replace(metric, formula=lambda drawn: np.abs(rate_gaps(*drawn) - gaps).max(axis=-1))
+    draws = resample([scorer], [moved], uncertainty)[metric.name]
+    # A resample that lacks a class has no gaps.
+    defined = draws[np.isfinite(draws)]
+    return float(np.quantile(defined, uncertainty.level, method="higher")) if len(defined) else 1.0
+
+
+def one_row(metric: Metric, data: Predictions) -> float:
+    """For gain and lift, what one more positive among the top rows would add; otherwise 0.
+
+    A few top rows may all be of one class, and then no resample shows that others could differ.
+    """
+    if metric.formula not in (gain, lift):
+        return 0.0
+    return metric.bounds[1] / np.count_nonzero(data.truth)
+
+
+def paired_error(
+    error: float, pair: tuple[Scorer, Scorer], metric: Metric, uncertainty: Uncertainty
+) -> float:
+    """The bootstrap's error of a difference between two models, with what it misses."""
+    if not metric.is_maximum:
+        return math.hypot(error, *(one_row(metric, scorer.data) for scorer in pair))
+    # Noise inflates both values, and only the part that they share cancels.
+    first, second = (inflation(scorer, metric, uncertainty) for scorer in pair)
+    return error + abs(first - second) / quantile((1 + uncertainty.level) / 2)

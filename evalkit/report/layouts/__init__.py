@@ -30,7 +30,7 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
     answer, tables = _LAYOUTS[result.command](result)
     tables[1:1] = targets.by_target(result)
     if section := fitting.coverage_of(result):
-        answer.append(coverage.outcome(result))
+        answer.insert(1, coverage.outcome(result))
         tables.insert(1, coverage.by_part(result, section))
     tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened(most_rows or MOST_ROWS, whole) for table in tables if table.rows]

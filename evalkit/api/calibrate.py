@@ -4,9 +4,10 @@ from evalkit.api.public import takes
 from evalkit.api.signatures import CalibrateOptions
 from evalkit.errors import InputError, one_of
 from evalkit.evaluation.calibrate import calibration_metrics, fit_calibrator, fit_intervals
-from evalkit.evaluation.coverage import gated_metrics, metrics_to_score
+from evalkit.evaluation.coverage import metrics_to_score
 from evalkit.evaluation.fitting import FitResult
 from evalkit.metrics import parse_metrics
+from evalkit.metrics.regions import REGION_METRICS
 from evalkit.options import Columns, Covering, FileFormat, Folding, part
 from evalkit.reading import ReadRequirements, read
 from evalkit.stats.gates import parse_rules
@@ -34,7 +35,7 @@ def calibrate(options: CalibrateOptions) -> FitResult:
     )
     covering, named = part(options, Covering), parse_metrics(options.metrics)
     asked = named or parse_metrics("logloss")
-    rules = parse_rules(options.require, "--require", [*asked, *gated_metrics(covering)])
+    rules = parse_rules(options.require, "--require", [*asked, *REGION_METRICS])
     covers = covering.coverage is not None
     if covers and options.prior is not None:
         raise InputError(

@@ -2,10 +2,10 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import TuneOptions
-from evalkit.evaluation.coverage import gated_metrics
 from evalkit.evaluation.decision_options import DecisionOptions
 from evalkit.evaluation.fitting import FitResult
 from evalkit.evaluation.tune import stage_methods, tune_chain
+from evalkit.metrics.regions import REGION_METRICS
 from evalkit.options import Columns, Covering, FileFormat, Folding, part
 from evalkit.reading import ReadRequirements, read
 
@@ -34,7 +34,7 @@ def tune(options: TuneOptions) -> FitResult:
         options.subject_to,
         options.confidence,
         options.cost,
-        gated_metrics(covering),
+        REGION_METRICS,
     )
     needs = ReadRequirements(
         decision.mentioned, fitting=True, raw_scores=calibrate != "none", cuts=decision.decides

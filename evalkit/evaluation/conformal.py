@@ -36,6 +36,7 @@ class Regions:
 
 def check_coverable(data: Predictions, wanted: Covering, rules: Sequence[Rule]) -> None:
     """Refuse what no fit could mend, before any is made."""
+    check_rules(rules, [] if wanted.coverage is None else metrics_for(data))
     if wanted.coverage is None:
         return
     if data.task == MULTILABEL:
@@ -45,16 +46,16 @@ def check_coverable(data: Predictions, wanted: Covering, rules: Sequence[Rule]) 
         )
     if wanted.per_class and not data.has_class_scores():
         raise InputError("--per-class needs scores for classes, and these are predicted numbers.")
-    check_rules(rules, data)
 
 
 def fit_regions(
     fitter: Fitter, selected: FittedMethod, wanted: Covering, seed: int
 ) -> Regions | None:
     """Each fold's bound comes from folds within its training rows, so it never saw that fold."""
-    if (coverage := wanted.coverage) is None:
+    if wanted.coverage is None:
         return None
-    data = selected.data
+    # By way of its text, a NumPy float32 keeps the digits that were typed.
+    data, coverage = selected.data, float(str(wanted.coverage))
     if data.has_class_scores() and not selected.in_sample.probabilities:
         raise InputError(
             "--coverage needs probabilities, and these scores leave 0 to 1. Calibrate them: "
@@ -77,7 +78,7 @@ def fit_regions(
         short += [fold.name] if math.inf in own.bounds else []
     judged = held_out_part(data).only(reassemble(parts) if parts else output)
     rows += coverage_rows(selected.name, judged, CROSS_FITTED) if parts else []
-    notices = list(_notices(judged, wanted, short))
+    notices = list(_notices(judged, coverage, wanted.per_class, short))
     return Regions(step, judged.output, metrics_for(data), rows, coverage_section(judged), notices)
 
 
@@ -115,14 +116,15 @@ def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
     )
 
 
-def _notices(judged: Predictions, wanted: Covering, short: list[str]) -> Iterator[Notice]:
-    assert wanted.coverage
-    within = " of each class" if wanted.per_class else " of each target" if judged.targets else ""
-    others = "any one row or slice" if wanted.per_class else "any one row, class or slice"
+def _notices(
+    judged: Predictions, coverage: float, per_class: bool, short: list[str]
+) -> Iterator[Notice]:
+    within = " of each class" if per_class else " of each target" if judged.targets else ""
+    others = "row, class" if judged.has_class_scores() and not per_class else "row"
     yield Notice(
         "coverage_on_average",
-        f"The promise of {percent(wanted.coverage)} coverage{within} is on average, for rows drawn "
-        f"like these. It is not made for {others if judged.labels else 'any one row or slice'}.",
+        f"The promise of {percent(coverage)} coverage{within} is on average, for rows drawn "
+        f"like these. It is not made for any one {others} or slice.",
     )
     if judged.times is not None:
         yield Notice(

@@ -9,7 +9,6 @@ from evalkit.errors import InputError
 from evalkit.evaluation.result_parts import measured_rows
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.regions import COVERAGE, REGION_METRICS, SET_SIZE, WIDTH
-from evalkit.options import Covering
 from evalkit.predictions import Array, Categories, Predictions
 from evalkit.results import SELECTED, Row
 from evalkit.sections import (
@@ -28,22 +27,19 @@ def metrics_for(data: Predictions) -> list[Metric]:
     return [COVERAGE, SET_SIZE if data.has_class_scores() else WIDTH]
 
 
-def gated_metrics(wanted: Covering) -> Sequence[Metric]:
-    """Those that --require may name besides the usual ones."""
-    return () if wanted.coverage is None else REGION_METRICS
-
-
 def metrics_to_score(rules: Sequence[Rule]) -> list[Metric]:
     """The rules' metrics that judge any method's output, and not only its regions."""
     return [rule.metric for rule in rules if rule.metric not in REGION_METRICS]
 
 
-def check_rules(rules: Sequence[Rule], data: Predictions) -> None:
-    """A rule on a size that these rows do not have would pass unjudged."""
-    own = metrics_for(data)
+def check_rules(rules: Sequence[Rule], measured: Sequence[Metric]) -> None:
+    """A rule on a value that will not be measured would pass unjudged."""
     for rule in rules:
-        if rule.metric in REGION_METRICS and rule.metric not in own:
-            raise InputError(f"These predictions have a {own[1].name}, and no {rule.metric.name}.")
+        if rule.metric in REGION_METRICS and rule.metric not in measured:
+            name = rule.metric.name
+            if not measured:
+                raise InputError(f"A rule on {name} needs --coverage, such as --coverage 0.9.")
+            raise InputError(f"These predictions have a {measured[1].name}, and no {name}.")
 
 
 def coverage_rows(model: str, data: Predictions, basis: str) -> list[Row]:

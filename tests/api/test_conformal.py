@@ -26,7 +26,14 @@ def bound(frame, coverage, **options):
 # In floats, 0.07 * 100 and 0.55 * 100 lie just above a whole number.
 @pytest.mark.parametrize(
     ("rows", "coverage", "k"),
-    [(19, 0.9, 18), (20, 0.9, 19), (9, 0.9, 9), (99, 0.07, 7), (99, 0.55, 55), (99, 0.99, 99)],
+    [
+        (19, 0.9, 18),
+        (20, 0.9, 19),
+        (9, np.float32(0.9), 9),
+        (99, 0.07, 7),
+        (99, 0.55, 55),
+        (99, 0.99, 99),
+    ],
 )
 def test_the_bound_is_the_kth_smallest_miss(rows, coverage, k):
     frame = missing_by(np.arange(rows, 0, -1))
@@ -58,6 +65,7 @@ def test_rows_tied_at_the_bound_are_covered_despite_rounding():
         (builders.regression(), {"require": "set_size<2"}, "have a width, and no set_size"),
         (builders.regression(models="ab"), {}, "one model, and there are 2"),
         (builders.binary(), {"coverage": None, "per_class": True}, "needs --coverage"),
+        (builders.binary(), {"coverage": None, "require": "coverage>0.9"}, "needs --coverage"),
         (builders.binary(), {"prior": 0.1}, "another base rate"),
         (builders.binary().eval("y_pred = y_pred * 9 - 4"), {}, "needs probabilities"),
         (builders.multilabel(), {"y_true": builders.LABELS}, "several labels"),

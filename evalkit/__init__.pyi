@@ -207,8 +207,6 @@ def compare(
     require: str | Sequence[str] | None = None,
     threshold: float | str | Mapping[str, float] | None = None,
     cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
-    query: str | Sequence[Any] | ArrayLike | None = None,
-    item: str | Sequence[Any] | ArrayLike | None = None,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
@@ -233,6 +231,8 @@ def compare(
     drop_missing: bool = False,
     sheet: str | None = None,
     provenance: bool = False,
+    query: str | Sequence[Any] | ArrayLike | None = None,
+    item: str | Sequence[Any] | ArrayLike | None = None,
 ) -> Result:
     """Compare each model with the baseline (the first) on the same rows, overall and by slice.
 
@@ -249,8 +249,6 @@ def compare(
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         threshold: A row is positive from this score up (default: 0.5). A dict gives each model its own.
         cost: Report the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
-        query: Ranking in long form: the query. Or pass the values.
-        item: Ranking in long form: the item. Or pass the values.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
         proba: One model, with a column a class or label. Or pass the values.
@@ -275,6 +273,8 @@ def compare(
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
         provenance: Add the version, the options and each input's SHA-256 to reports.
+        query: Ranking in long form: the query. Or pass the values.
+        item: Ranking in long form: the item. Or pass the values.
 
     Example:
         >>> import evalkit
@@ -425,8 +425,6 @@ def score(
     confusion: bool = False,
     by: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     interval: bool = False,
-    query: str | Sequence[Any] | ArrayLike | None = None,
-    item: str | Sequence[Any] | ArrayLike | None = None,
     scheduler: str | None = None,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
@@ -452,6 +450,8 @@ def score(
     drop_missing: bool = False,
     sheet: str | None = None,
     provenance: bool = False,
+    query: str | Sequence[Any] | ArrayLike | None = None,
+    item: str | Sequence[Any] | ArrayLike | None = None,
 ) -> Result:
     """Score each model, on all rows and on each slice of `by`.
 
@@ -469,8 +469,6 @@ def score(
         confusion: Add the confusion matrix and a per-class table.
         by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. Or pass the values.
         interval: Add a confidence interval to every value.
-        query: Ranking in long form: the query. Or pass the values.
-        item: Ranking in long form: the item. Or pass the values.
         scheduler: Score the shards on this Dask cluster, or 'local'.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
@@ -496,6 +494,8 @@ def score(
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
         provenance: Add the version, the options and each input's SHA-256 to reports.
+        query: Ranking in long form: the query. Or pass the values.
+        item: Ranking in long form: the item. Or pass the values.
 
     Example:
         >>> import evalkit

@@ -46,6 +46,9 @@ Tables = OneTable | Sequence[Any] | Mapping[str, Any]
 
 Group = TypeVar("Group")
 
+# These panels of `--help` gather options from several classes.
+GATES, DECISIONS, ROWS = "Gates", "Decisions", "Weights and groups"
+
 
 @dataclass(frozen=True)
 class Option:
@@ -62,6 +65,8 @@ class Option:
     """For the function's docstring, where `help` is true of the command line alone."""
     argument: bool = False
     """The command line needs it, by position, although Python has a default."""
+    panel: str | None = None
+    """Where `--help` lists it. Left out, that is the `PANEL` of the class that declares it."""
 
 
 class Declared(NamedTuple):
@@ -70,7 +75,7 @@ class Declared(NamedTuple):
     option: Option
     default: Any
     panel: str | None
-    """The `PANEL` of the class that declares it, under which `--help` lists it."""
+    """None for a command's own options, which `--help` lists first."""
 
     @property
     def flags(self) -> list[str]:
@@ -89,7 +94,8 @@ def declared(options: type) -> Sequence[Declared]:
     for field in fields(options):
         owner = next(base for base in options.__mro__ if field.name in get_annotations(base))
         kind, option = get_args(field.type)
-        found.append(Declared(field.name, kind, option, field.default, vars(owner).get("PANEL")))
+        panel = option.panel or vars(owner).get("PANEL")
+        found.append(Declared(field.name, kind, option, field.default, panel))
     return tuple(found)
 
 
@@ -142,18 +148,22 @@ class Columns:
         None
     )
     fold: Annotated[
-        str | None, Option("Fold column (default: fold or kfold, if there).", "COL")
+        str | None, Option("Fold column (default: fold or kfold, if there).", "COL", panel=ROWS)
     ] = None
-    weight: Annotated[str | None, Option("Row weights.", "COL")] = None
+    weight: Annotated[str | None, Option("Row weights.", "COL", panel=ROWS)] = None
     group: Annotated[
-        str | None, Option("Rows that belong together: never split, resampled whole.", "COL")
+        str | None,
+        Option("Rows that belong together: never split, resampled whole.", "COL", panel=ROWS),
     ] = None
     per: Annotated[
-        str | None, Option("Work out each metric within these groups, then take the mean.", "COL")
+        str | None,
+        Option("Work out each metric within these groups, then take the mean.", "COL", panel=ROWS),
     ] = None
     time: Annotated[
         str | None,
-        Option("Numbers, dates or eras: predict each fold from earlier rows only.", "COL"),
+        Option(
+            "Numbers, dates or eras: predict each fold from earlier rows only.", "COL", panel=ROWS
+        ),
     ] = None
     task: Annotated[
         str | None,

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 from evalkit.api.arrays.gathering import ARRAY_ARGUMENTS
-from evalkit.options import ArrayLike, Declared, Labels, declared
+from evalkit.options import DECISIONS, GATES, ArrayLike, Declared, Labels, declared
 
+_OWN_PANELS = (None, DECISIONS, GATES)
 _COLUMN = str | Sequence[Any] | ArrayLike | None
 _COLUMNS = str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None
 
@@ -24,7 +25,7 @@ def described(options: Any, function: Callable[..., Any]) -> list[Described]:
     parameters = inspect.signature(options).parameters
     types = get_type_hints(options, localns=function.__globals__)
     found = []
-    for entry in sorted(declared(options), key=lambda entry: entry.panel is not None):
+    for entry in sorted(declared(options), key=lambda entry: entry.panel not in _OWN_PANELS):
         kind = _with_arrays(entry.name, types[entry.name])
         shown = parameters[entry.name].replace(annotation=type_name(kind))
         found.append(Described(shown, kind, _meaning(entry)))

@@ -1,7 +1,7 @@
 """What each command and its function take. It imports no library, so that `--help` is quick.
 
 A command has the fields of its class and of the groups that the class extends. Those before
-`KW_ONLY` are positional in Python. `--help` shows the groups from the last to the first.
+`KW_ONLY` are positional in Python.
 """
 
 from dataclasses import KW_ONLY, dataclass
@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from evalkit.evaluation.training_options import Training
 from evalkit.options import (
+    DECISIONS,
+    GATES,
+    ROWS,
     Amounts,
     Audit,
     Columns,
@@ -62,6 +65,7 @@ Require = Annotated[
         "A gate, such as 'auc>=0.9'. Exit 1 if it fails.",
         "RULE",
         python_help="Gates, such as 'auc>=0.9'. The result's `passed` says if all held.",
+        panel=GATES,
     ),
 ]
 Threshold = Annotated[
@@ -71,6 +75,7 @@ Threshold = Annotated[
         "T",
         python_help="A row is positive from this score up (default: 0.5). A dict gives each "
         "model its own.",
+        panel=DECISIONS,
     ),
 ]
 By = Annotated[
@@ -81,13 +86,17 @@ By = Annotated[
         python_help="Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone.",
     ),
 ]
-Query = Annotated[str | None, Option("Ranking in long form: the query.", "COL")]
-Item = Annotated[str | None, Option("Ranking in long form: the item.", "COL")]
+Query = Annotated[str | None, Option("Ranking in long form: the query.", "COL", panel=ROWS)]
+Item = Annotated[str | None, Option("Ranking in long form: the item.", "COL", panel=ROWS)]
 SubjectTo = Annotated[
-    Names | None, Option("A constraint on the decisions, such as 'recall>=0.9'.", "RULE")
+    Names | None,
+    Option("A constraint on the decisions, such as 'recall>=0.9'.", "RULE", panel=DECISIONS),
 ]
 Confidence = Annotated[
-    float | None, Option("How sure a limit on recall, specificity or flag_rate is to hold.", "P")
+    float | None,
+    Option(
+        "How sure a limit on recall, specificity or flag_rate is to hold.", "P", panel=DECISIONS
+    ),
 ]
 
 
@@ -98,6 +107,7 @@ def _prices(verb: str) -> Option:
         repeatable=True,
         python_help=f"{verb} the mean cost of a row, at prices such as {{'fp': 5, 'fn': 'amount'}}:"
         " numbers, columns or arrays.",
+        panel=DECISIONS,
     )
 
 
@@ -143,6 +153,7 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Columns):
             "METRIC=X",
             repeatable=True,
             python_help="Such as {'auc': 0.005}: fail if a drop is significantly larger.",
+            panel=GATES,
         ),
     ] = None
     strict: Annotated[
@@ -150,6 +161,7 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Columns):
         Option(
             "Exit 1 unless every drop is shown to be under X.",
             python_help="Fail unless every drop is shown to be under `max_drop`.",
+            panel=GATES,
         ),
     ] = False
     by: By = None

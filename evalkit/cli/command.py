@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evalkit.cli.spelling import as_parameter, is_argument
+from evalkit.cli.spelling import as_parameter, is_argument, place_in_help
 from evalkit.cli.streams import print_commands, print_message, showing_progress
 from evalkit.errors import InputError
 from evalkit.options import Audit, Declared, Names, Option, declared
@@ -72,7 +72,7 @@ def as_command(function: Callable[..., bool | None]) -> Callable[..., None]:
         chosen = partial(run_configured, context) if given["config"] else run
         raise typer.Exit(_exit_code(lambda: chosen(given)))
 
-    in_order = sorted(flat.values(), key=lambda entry: entry.panel == Audit.PANEL)
+    in_order = sorted(flat.values(), key=place_in_help)
     parameters = [inspect.signature(command).parameters["context"], *map(as_parameter, in_order)]
     command.__name__, command.__doc__ = function.__name__, function.__doc__
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

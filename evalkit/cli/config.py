@@ -48,6 +48,10 @@ def _for_command(
                 f"{path}: {key} at the top is a gate for every command, and {command} cannot "
                 f"check it. Put it under {homes}."
             )
+    if "subject-to" in aside and "require" in options:
+        print_message("note", f"{command} leaves subject-to aside. For a gate, use require.")
+    if not settings:
+        print_message("note", f"{path} sets no option.")
     gated = {f"[{each.table}]": None for each in settings if each.key in GATES}
     if any(each.key in GATES for each in addressed):
         if "by" in aside:

@@ -7,10 +7,19 @@ from typing import Annotated, Any
 
 import typer
 
-from evalkit.options import Declared, Names
+from evalkit.options import DECISIONS, GATES, ROWS, Audit, Columns, Declared, FileFormat, Names
 
 # Typer converts these. An option of any other type reaches the API as text.
 _CONVERTED = (bool, int, float, int | None, float | None, Path | None, list[Path] | None)
+
+_FIRST_PANELS = (None, DECISIONS, GATES)
+_LAST_PANELS = ("Output", Columns.PANEL, ROWS, FileFormat.PANEL, Audit.PANEL)
+
+
+def place_in_help(entry: Declared) -> int:
+    """What to work out comes first, then any other panel, then what to write and how to read."""
+    order = (*_FIRST_PANELS, ..., *_LAST_PANELS)
+    return order.index(entry.panel if entry.panel in order else ...)
 
 
 def typed_as(entry: Declared) -> Any:
@@ -34,7 +43,8 @@ def as_parameter(entry: Declared) -> inspect.Parameter:
         spelling = typer.Option(
             *entry.flags,
             help=option.help,
-            metavar=option.placeholder,
+            # A new Typer would print <bool>, as if a switch took a value.
+            metavar=option.placeholder or " ",
             show_default=default not in (None, False),
             rich_help_panel=panel,
         )

@@ -119,6 +119,8 @@ def test_gates_that_a_command_does_not_get_are_pointed_out():
     assert "no gate for score" in run(SCORE, '[compare]\nrequire = "auc>=0.99"').stderr
     done = run("threshold p.csv --y-pred old", 'by = "region"\nrequire = "f1>=0"')
     assert "all rows only" in done.stderr
+    assert "use require" in run(SCORE, 'subject-to = "recall>=1"').stderr
+    assert "sets no option" in run(SCORE, "# require = []").stderr
 
 
 @pytest.mark.parametrize(

@@ -37,11 +37,11 @@ def apply(options: ApplyOptions) -> Applied:
     recipe = given if isinstance(given, Recipe) else Recipe.load(given)
     like, ids = options.like, options.id or recipe._expects.id
     sample = None if like is None else Submission.read(like, part(options, FileFormat), ids)
-    reading = read_for_recipe(recipe, options, [c.name for c in sample.ids] if sample else [])
+    reading = _read(recipe, options, [c.name for c in sample.ids] if sample else [])
     return apply_recipe(recipe, reading, sample, options.top, options.scores)
 
 
-def read_for_recipe(recipe: Recipe, options: ApplyOptions, ids: Sequence[str] = ()) -> Reading:
+def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
     """`ids` names further columns that may be the id."""
     columns = Columns(
         y_pred=options.y_pred,

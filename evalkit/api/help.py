@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, get_args, get_type_hints
 
-from evalkit.api.arrays.gathering import ARRAY_ARGUMENTS
 from evalkit.options import DECISIONS, GATES, ArrayLike, Declared, Labels, declared
+from evalkit.reading.arrays.gathering import ARRAY_ARGUMENTS
 
 _OWN_PANELS = (None, DECISIONS, GATES)
 _COLUMN = str | Sequence[Any] | ArrayLike | None

@@ -2,21 +2,25 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial, wraps
+from dataclasses import replace
+from functools import wraps
 from typing import Any, TypeVar
 
-from evalkit.api.arrays import call_with_table
-from evalkit.api.arrays.first_argument import refuse_positional_arrays
 from evalkit.api.help import described, docstring, type_name
 from evalkit.api.provenance import with_provenance
+from evalkit.api.signatures import BlendOptions
 from evalkit.errors import quoted, suggestion
+from evalkit.evaluation.keywords import speaking_of_keywords
 from evalkit.evaluation.shown import Result
-from evalkit.tables.source import files_in
+from evalkit.reading.arrays import as_tables
+from evalkit.reading.arrays.first_argument import blend_tables, refuse_positional_arrays
+from evalkit.tables.source import files_in, holds_data
 
 Options = TypeVar("Options")
 Returned = TypeVar("Returned")
 
 _MAY_NAME_FILES = ("predictions", "truth", "data", "test", "recipe", "like")
+_MAY_HOLD_DATA = ("predictions", "data", "y_pred", "proba")
 
 
 def takes(
@@ -30,6 +34,8 @@ def takes(
     def decorate(function: Callable[[Options], Returned]) -> Callable[..., Returned]:
         parameters = described(options, function)
         types = {each.parameter.name: each.type for each in parameters}
+        defaults = {each.parameter.name: each.parameter.default for each in parameters}
+        positional = list(inspect.signature(options).parameters)
 
         @wraps(function)
         def public(*values: Any, **keywords: Any) -> Returned:
@@ -39,8 +45,14 @@ def takes(
                         f"There is no argument {quoted(name)}.{suggestion(name, types)}"
                     )
             refuse_positional_arrays(values)
-            given = options(*values, **keywords)
-            return call_with_table(partial(_run, function), given)
+            arguments = defaults | dict(zip(positional, values, strict=False)) | keywords
+
+            def job() -> Returned:
+                return _run(function, options(*values, **keywords))
+
+            # A job on files alone is the command's, and so are its messages and its JSON report.
+            in_memory = any(holds_data(arguments.get(name)) for name in _MAY_HOLD_DATA)
+            return speaking_of_keywords(job, arguments) if in_memory else job()
 
         returns = function.__annotations__["return"]
         public.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -53,7 +65,11 @@ def takes(
     return decorate
 
 
-def _run(function: Callable[[Options], Returned], options: Options) -> Returned:
+def _run(function: Callable[[Any], Returned], options: Any) -> Returned:
+    if hasattr(options, "predictions"):
+        gather = blend_tables if isinstance(options, BlendOptions) else as_tables
+        if changes := gather(vars(options)):
+            options = replace(options, **changes)
     audited = getattr(options, "provenance", False)
     result = with_provenance(function, options) if audited else function(options)
     return _knowing_its_files(result, options)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import _check_sample_weight
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.evaluation.keywords import speaking_of_keywords
 from evalkit.metrics import Metric
 from evalkit.options import Label
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, REGRESSION, Array, Predictions
@@ -82,7 +84,8 @@ def of_classes(
     if MULTICLASS in allowed or ORDINAL not in allowed:
         return _truth(checked(MULTICLASS, metrics), y, classes)
     spellings = {label_key(name): str(name) for name in classes}
-    graded = graded_classes(spellings, {} if labels is None else spellings, fill_gaps=False)
+    grading = partial(graded_classes, spellings, {} if labels is None else spellings, False)
+    graded = speaking_of_keywords(grading, {"labels": labels})
     ordered = classes[positions(graded.labels, classes.astype(str))]
     return _truth(ORDINAL, y, ordered, np.array(graded.grades))
 

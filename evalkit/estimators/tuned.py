@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from evalkit.errors import InputError, quoted
 from evalkit.estimators.truth import Truth, of_classes, of_grades, of_numbers
 from evalkit.estimators.tuning import out_of_fold, with_splits
 from evalkit.evaluation.decision_options import DecisionOptions
+from evalkit.evaluation.keywords import speaking_of_keywords
 from evalkit.evaluation.tune import stage_methods, tune_chain
 from evalkit.metrics import Metric, distinct, parse_metric
 from evalkit.options import Costs, Folding, Label, MetricNames, Names
@@ -51,7 +53,9 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
         names = truth.classes if isinstance(self, ClassifierMixin) else None
         members = GivenMembers(estimators, X, data, names, seed, self.n_jobs)
 
-        result = tune_chain(out_of_fold(members, splits), *methods, options, Folding(seed=seed))
+        reading = out_of_fold(members, splits)
+        tuning = partial(tune_chain, reading, *methods, options, Folding(seed=seed))
+        result = speaking_of_keywords(tuning, self.get_params(deep=False))
         self._kept = members.fit_on_all_rows(result.recipe._expects.inputs)
         self._classes, self.result_ = truth.classes, result
         self.named_estimators_ = Bunch(**{kept.name: kept.estimator for kept in self._kept})

@@ -3,14 +3,20 @@
 import json
 import os
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from evalkit.evaluation.frames import output_array
+from evalkit.evaluation.keywords import speaking_of_keywords
 from evalkit.evaluation.shown import Shown
 from evalkit.files import check_outputs, write_atomically
-from evalkit.options import Labels
+from evalkit.options import Columns, FileFormat, Labels, each
 from evalkit.predictions import Array
+from evalkit.reading import ReadRequirements, read
+from evalkit.reading.arrays import as_tables
 from evalkit.results import Findings
+from evalkit.steps.base import apply_steps
 from evalkit.steps.recipe import StoredRecipe
 
 
@@ -26,25 +32,26 @@ class Recipe(StoredRecipe, Shown):
 
         `labels` gives the class of each column, if their order is not as when fitted.
         """
-        from evalkit.api.predict import predict
+        return speaking_of_keywords(partial(self._predict, predictions, labels), {"labels": labels})
 
-        return predict(self, predictions, labels)
+    def _predict(self, predictions: Any, labels: Labels | None) -> Array:
+        # A list is data here, where `apply` would take it for a list of files.
+        holder = "y_pred" if isinstance(predictions, list | tuple) else "predictions"
+        given = {"predictions": None, "y_pred": None, "labels": labels, holder: predictions}
+        given |= as_tables(given)
+        tables = given.pop("predictions")
+        needs = ReadRequirements(recipe=self._expects, known_ids=[each(self._expects.id)])
+        reading = read(tables, Columns(**given), FileFormat(), needs)
+        return output_array(reading, apply_steps(self._steps, reading.data)).copy()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the recipe as JSON, for `Recipe.load` and `evalkit apply`.
+        """Write the recipe as JSON, whatever the name ends in, for `Recipe.load` and `apply`.
 
-        A name that ends in .md, .html, .xml, .png or .svg gets a description, which cannot be
-        loaded. Raises InputError if the file is one of the inputs.
+        Raises InputError if the file is one of the inputs.
         """
-        from evalkit.report.formats import SUFFIXES
-
-        path = Path(path)
-        if path.suffix.lower() in SUFFIXES - {".json"}:
-            super().save(path)
-        else:
-            check_outputs([path], self._files)
-            text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
-            write_atomically(path, text + "\n")
+        check_outputs([Path(path)], self._files)
+        text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
+        write_atomically(Path(path), text + "\n")
 
     def _findings(self) -> Findings:
         return Findings(

@@ -56,6 +56,13 @@ def is_pandas(given: Any) -> bool:
     return hasattr(type(given), "iloc")
 
 
+def as_frame(table: Any, unnamed: str = "y_pred") -> Any:
+    """A Series as a frame. pandas would call a nameless one 0, which reads as the class 0."""
+    if not is_pandas(table) or table.ndim == 2:
+        return table
+    return table.to_frame(unnamed if table.name is None else table.name)
+
+
 def header_of(table: Any) -> list[str]:
     """The names of the columns of a table in memory."""
     if isinstance(table, np.ndarray):

@@ -8,7 +8,7 @@ import numpy as np
 
 from evalkit.options import FileFormat
 from evalkit.provenance import note_read
-from evalkit.tables.arrays import Arrays, is_pandas
+from evalkit.tables.arrays import Arrays, as_frame, is_pandas
 from evalkit.tables.formats.arguments import ArgumentTable
 from evalkit.tables.formats.frame import FrameTable
 from evalkit.tables.formats.npy import ArrayTable
@@ -40,7 +40,9 @@ def _in_memory(
         frame = None if origin.frame is None else _in_memory(origin.frame, model, layout, expected)
         return ArgumentTable(origin, frame, f"the input{called}", layout)
     if is_pandas(origin):
-        return FrameTable(origin, f"the DataFrame{called}", layout, expected)
+        frame = as_frame(origin, "y_true" if model == "truth" else "y_pred")
+        kind = "DataFrame" if origin.ndim == 2 else "Series"
+        return FrameTable(frame, f"the {kind}{called}", layout, expected)
     if isinstance(origin, np.ndarray):
         return ArrayTable(origin, f"the array{called}", layout)
     return StreamTable(origin, f"the table{called}", layout)

@@ -27,7 +27,7 @@ Inputs: TypeAlias = "Input | Source | Sequence[Input | Source] | Mapping[str, In
 @dataclass(frozen=True)
 class Source:
     origin: Any
-    """A path, a DataFrame, an Arrow table, an array or Arrays."""
+    """A path, a DataFrame, a Series, an Arrow table, an array or Arrays."""
     model: str | None = None
     """The name that the user gave to its model."""
 
@@ -59,6 +59,15 @@ def files_in(given: Any) -> list[Path]:
     parts = list(given.values()) if isinstance(given, Mapping) else expanded(given)
     named = [part for part in parts if isinstance(part, str | os.PathLike | Source)]
     return [source.path.absolute() for source in sources_of(named) if source.path] if named else []
+
+
+def holds_data(given: Any) -> bool:
+    """Whether an argument holds a table or values, and not only paths or names."""
+    if isinstance(given, Mapping):
+        return any(map(holds_data, given.values()))
+    if isinstance(given, list | tuple):
+        return any(map(holds_data, given))
+    return not (given is None or isinstance(given, str | os.PathLike))
 
 
 def source_of(given: Input, purpose: str) -> Source:
@@ -118,9 +127,7 @@ def _source(given: Any) -> Source:
 def _origin(given: Any) -> Any:
     if isinstance(given, str | os.PathLike):
         return Path(given)
-    if is_pandas(given):
-        return given if given.ndim == 2 else given.to_frame()
-    if isinstance(given, Arrays | np.ndarray):
+    if is_pandas(given) or isinstance(given, Arrays | np.ndarray):
         return given
     # A stream may be read only once, so it is kept as a table.
     if hasattr(given, "__arrow_c_stream__") and isinstance(table := from_stream(given), pa.Table):

@@ -11,6 +11,7 @@ from sklearn import metrics
 
 import evalkit
 from evalkit import InputError
+from evalkit.evaluation.keywords import with_keywords
 from evalkit.options import Columns, FileFormat
 from evalkit.reading import ReadRequirements, read
 from evalkit.tables.arrays import Arrays
@@ -252,3 +253,50 @@ def test_a_float32_is_the_decimal_that_it_prints_as():
     narrow = np.r_[any_bits, steps, np.nextafter(steps, np.float32(0)), np.float32(np.inf)]
     expected = pa.array(narrow).cast(pa.string()).cast(pa.float64())
     np.testing.assert_array_equal(as_float64(pa.chunked_array([narrow])), expected)
+
+
+def test_a_nameless_series_is_not_taken_for_the_class_0():
+    recipe = evalkit.calibrate(y_true=Y, y_pred=P, method="platt").recipe
+    assert recipe.predict(pd.Series(P)) == pytest.approx(recipe.predict(P))
+    models = {"a": P, "b": W}
+    recipe = evalkit.prune(y_true=Y, y_pred=models, metrics="brier", folds=0).recipe
+    series = {"b": pd.Series(W), "a": pd.Series(P)[::-1]}
+    assert recipe.predict(series) == pytest.approx(recipe.predict(models))
+
+
+def test_aligned_series_get_no_notice_about_positions():
+    aligned = evalkit.score(pd.Series(P)[::-1], "auc", truth=pd.Series(Y))
+    assert (aligned.value("auc"), aligned.notices) == (pytest.approx(AUC), ())
+    (notice,) = evalkit.score(P, "auc", truth=pd.Series(Y)).notices
+    assert notice.code == "paired_by_position"
+
+
+def test_class_columns_whose_order_is_in_doubt_are_refused():
+    digits = ["1", "10", "2"]
+    given = {"y_true": np.array(digits)[GRADE], "y_pred": SHARES, "metrics": "logloss"}
+    with pytest.raises(InputError, match=r"numbers held as text.*labels="):
+        evalkit.score(**given)
+    expected = metrics.log_loss(GRADE, SHARES)
+    assert evalkit.score(**given, labels=digits).value("logloss") == pytest.approx(expected)
+
+    from_predict_proba = SHARES[:, np.argsort(NAMES)]
+    given = {"y_true": WORDS, "labels": NAMES, "metrics": "logloss"}
+    with pytest.raises(InputError, match="far better with the truth as 'high', 'low', 'mid'"):
+        evalkit.score(**given, y_pred=from_predict_proba)
+    named = pd.DataFrame(from_predict_proba, columns=sorted(NAMES))
+    assert evalkit.score(**given, y_pred=named).value("logloss") == pytest.approx(expected)
+
+
+def test_messages_about_a_frame_name_keywords():
+    assert "folds=0 " in evalkit.threshold(FRAME, folds=0).notices[-1].message
+    flags = "Pass --by region, --coverage 0.9, --decimal ',' or --y-pred alone. See --json."
+    arguments = dict.fromkeys(["by", "coverage", "decimal", "y_pred"])
+    keywords = "Pass by='region', coverage=0.9, decimal=',' or y_pred= alone. See --json."
+    assert with_keywords(flags, arguments) == keywords
+
+
+@pytest.mark.parametrize("name", ["recipe.md", "recipe.xml", "recipe.png", "recipe"])
+def test_a_recipe_is_saved_as_itself_under_any_name(tmp_path, name):
+    recipe = evalkit.threshold(FRAME, folds=0).recipe
+    recipe.save(tmp_path / name)
+    assert evalkit.Recipe.load(tmp_path / name) == recipe

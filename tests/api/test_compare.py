@@ -80,7 +80,7 @@ def test_a_gate_that_cannot_be_judged_at_all_fails():
     [
         ({"y_pred": "old"}, "only one model"),
         ({"baseline": "olde"}, "Did you mean 'old'"),
-        ({"strict": True}, "--strict needs"),
+        ({"strict": True}, "strict=True needs"),
         ({"max_drop": "auc=-1"}, "0 or more"),
         ({"max_drop": "0.01"}, "NAME=NUMBER"),
     ],

@@ -162,7 +162,7 @@ def test_amounts_read_as_other_numbers_do(write, text):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"cost": "fn=amont"}, "no column 'amont' for --cost. Did you mean 'amount'"),
+        ({"cost": "fn=amont"}, "no column 'amont' for cost=. Did you mean 'amount'"),
         ({"cost": "fn=1,FN=2"}, "each name once"),
         ({"cost": "fn=nan"}, "NAME=NUMBER"),
         ({"cost": "amount"}, "NAME=COLUMN"),

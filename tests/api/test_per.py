@@ -156,9 +156,9 @@ def test_the_larger_of_nested_groups_stay_whole_and_crossed_ones_are_refused():
 
 
 def test_what_cannot_serve_a_mean_over_groups_is_refused():
-    with pytest.raises(InputError, match="--per does not"):
+    with pytest.raises(InputError, match="per= does not"):
         evalkit.threshold(binary(), method="expected", per="era")
-    with pytest.raises(InputError, match="--per"):
+    with pytest.raises(InputError, match="per="):
         evalkit.threshold(binary(), subject_to="recall>=0.5", confidence=0.9, per="era")
 
 

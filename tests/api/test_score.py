@@ -118,10 +118,10 @@ def test_the_listing_is_the_registry():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"level": 95}, "--level"),
-        ({"resamples": 10**9}, "--resamples"),
-        ({"threshold": np.nan}, "--threshold"),
-        ({"seed": -1}, "--seed"),
+        ({"level": 95}, "level="),
+        ({"resamples": 10**9}, "resamples="),
+        ({"threshold": np.nan}, "threshold="),
+        ({"seed": -1}, "seed="),
         ({"metrics": "auc,map@3", "task": "binary"}, "map@3 is for"),
     ],
 )

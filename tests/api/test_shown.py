@@ -48,12 +48,17 @@ def test_each_kind_has_a_short_repr_and_tables_under_its_headline(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_is_copied_whole_and_saved(kind, tmp_path):
+def test_each_kind_is_copied_whole(kind):
     original = of_kind(kind)
     for twin in (pickle.loads(pickle.dumps(original)), copy.deepcopy(original)):
         assert twin.to_dict() == original.to_dict()
         assert twin._repr_html_() == original._repr_html_()
         assert twin._findings()._curves() == tuple(original._findings()._curves())
+
+
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"Recipe"}))
+def test_each_report_is_saved_by_the_ending_of_its_name(kind, tmp_path):
+    original = of_kind(kind)
     for suffix in ("json", "md", "xml"):
         original.save(tmp_path / f"report.{suffix}")
     assert json.loads((tmp_path / "report.json").read_text("utf-8")) == original.to_dict()
@@ -61,9 +66,9 @@ def test_each_kind_is_copied_whole_and_saved(kind, tmp_path):
     assert "<testsuites" in (tmp_path / "report.xml").read_text("utf-8")
 
 
-@pytest.mark.parametrize("kind", ["MetricList", "Recipe"])
-def test_what_no_command_draws_has_a_page_with_a_figure_too(kind, tmp_path):
-    of_kind(kind).save(tmp_path / "page.html")
+def test_what_no_command_draws_has_a_figure_too(tmp_path):
+    assert of_kind("Recipe").plot().axes
+    of_kind("MetricList").save(tmp_path / "page.html")
     assert {"<table", "<svg"} <= set(
         re.findall(r"<\w+", (tmp_path / "page.html").read_text("utf-8"))
     )

@@ -109,7 +109,7 @@ def test_groups_stay_whole_where_time_allows():
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"fold": "shop"}, "takes no --fold"),
+        ({"fold": "shop"}, "takes no fold="),
         ({"group": "shop"}, "overlap in time"),
         ({"folds": DAYS}, "need 25 periods"),
     ],

@@ -48,5 +48,5 @@ def test_each_file_ranks_its_own_rows():
         [frame, frame[::-1].assign(y_pred=[0.9, 0.1, 0.1, 0.9])], "mrr", query="q"
     )
     assert [row.value for row in result.results] == [0.75, 1]
-    with pytest.raises(evalkit.InputError, match="--item"):
+    with pytest.raises(evalkit.InputError, match="item="):
         evalkit.score([frame, frame[1:]], "mrr", query="q")

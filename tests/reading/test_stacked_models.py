@@ -69,7 +69,7 @@ def test_stacked_models_are_scored_apart(frame):
 def test_models_that_do_not_line_up_are_never_pooled_in_silence(frame):
     result = evalkit.score(frame, "mae")
     assert result.rows == len(frame)
-    assert "--model model" in said(result, "pooled_models")
+    assert "model='model'" in said(result, "pooled_models")
     with pytest.raises(InputError, match=r"is not in|disagree"):
         evalkit.score(frame, "mae", model="model")
 
@@ -132,7 +132,7 @@ def repeated(name, rows=20):
 @pytest.mark.parametrize("name", [".row", "rowIndex", "row_ids", "patient_id"])
 def test_repeated_observations_name_their_column(name):
     result = evalkit.score(repeated(name), "auc")
-    assert said(result, "repeated_ids").endswith(f"--group {name}.")
+    assert said(result, "repeated_ids").endswith(f"group={name!r}.")
     assert not said(evalkit.score(repeated(name), "auc", group=name), "repeated_ids")
 
 
@@ -149,5 +149,5 @@ def test_ids_of_other_things_are_no_repeats():
 
 def test_training_rows_among_test_rows():
     frame = WIDE.assign(split=["train", "test"] * 6)
-    assert "--by split" in said(evalkit.score(frame, "mae", y_pred="gbm"), "pooled_splits")
+    assert "by='split'" in said(evalkit.score(frame, "mae", y_pred="gbm"), "pooled_splits")
     assert not said(evalkit.score(frame, "mae", y_pred="gbm", by="split"), "pooled_splits")

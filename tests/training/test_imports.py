@@ -44,7 +44,7 @@ def own(write):
 )
 def test_other_packages_are_refused_unimported(train, table, own, tmp_path, monkeypatch, member):
     monkeypatch.syspath_prepend(tmp_path)
-    with pytest.raises(InputError, match=f"--allow-import {own}"):
+    with pytest.raises(InputError, match=f"allow_import={own!r}"):
         train(table, member.replace("OWN", own), allow_import=own[:-1])
     assert not (tmp_path / "imported").exists()
 
@@ -60,7 +60,7 @@ def test_other_packages_are_refused_unimported(train, table, own, tmp_path, monk
         ("class: sklearn.datasets.load_iris", "not an estimator"),
         ("class: lightgbm.Dataset", "not an estimator"),
         ("class: sklearn.__check_build.Anything", "no part of"),
-        ("class: sklearn_extra.Model", "--allow-import sklearn_extra"),
+        ("class: sklearn_extra.Model", "allow_import='sklearn_extra'"),
         ("class: .base.Model", "not a path"),
         ("class: LGBMClassifier, objective: 'sklearn.datasets:load_iris'", "not in"),
         ("class: Pipeline, params: {steps: [[a, {class: SVC}]], memory: here}", "pickles"),

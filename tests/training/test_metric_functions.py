@@ -71,7 +71,7 @@ def test_it_stops_where_its_built_in_twin_does(train, amounts, member, options):
     ],
 )
 def test_the_file_alone_runs_no_code(train, amounts, write, tmp_path, member, head):
-    with pytest.raises(InputError, match=r"pass --allow-import \S*mine"):
+    with pytest.raises(InputError, match=r"pass allow_import=\S*mine"):
         train(amounts, member, head=head, allow_import=str(write("other.py", "")))
     assert not (tmp_path / "ran").exists()
 

@@ -53,7 +53,7 @@ def test_no_nesting_reaches_a_refused_parameter(train, table, member, tmp_path, 
         (search(LGBM, "{metric: [[auc, 'l1 snapshot_freq=-1']]}"), "holds a '='"),
         (search(LGBM, "{num_leafes: [3]}"), "has no 'num_leafes'"),
         (search(XGB, "{monotone_constraints: [[1, 0]]}"), "'city' moves"),
-        (search(XGB, "{scale_pos_weight: [2]}"), "Pass --positive"),
+        (search(XGB, "{scale_pos_weight: [2]}"), "Pass positive="),
     ],
 )
 def test_other_checks_reach_inside_too(train, table, member, message):

@@ -13,6 +13,7 @@ from evalkit.reading.ids import first_repeat
 from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.results import Notice
 from evalkit.schema import Model, Place
+from evalkit.tables.arrays import is_pandas
 from evalkit.tables.arrow import to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
@@ -47,6 +48,8 @@ def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
     sheets.evidence.join(sheets.ids)
     if len(sheets.all) == 1 or not unkeyed:
         return []
+    if _lined_up_by_index(sheets):
+        return []
     tables = (sheet.table for sheet in unkeyed)
     files = dict.fromkeys(t.whole if isinstance(t, Subset) else t for t in tables)
     message = (
@@ -55,6 +58,15 @@ def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
         "with --id."
     )
     return [Notice("paired_by_position", message)]
+
+
+def _lined_up_by_index(sheets: Sheets) -> bool:
+    """Series are aligned on the way in. Frames are not, as their indexes may have been reset."""
+    origins = [source.origin for source in sheets.evidence.sources]
+    if not any(is_pandas(origin) and origin.ndim == 1 for origin in origins):
+        return False
+    first, *others = indexes = [sheet.table.index_of(None) for sheet in sheets.all]
+    return all(index is not None for index in indexes) and all(map(first.equals, others))
 
 
 def _alike_columns(

@@ -12,6 +12,7 @@ from evalkit.metrics import parse_metrics
 from evalkit.metrics.registry import Extra
 from evalkit.options import each, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
+from evalkit.reading.arrays.class_order import refuse_doubtful_order
 from evalkit.tables.arrays import Arrays, Block, header_of, is_pandas
 from evalkit.tables.names import name_key
 
@@ -97,13 +98,15 @@ class ArrayColumns:
         self, parts: Parts, models: Sequence[Block], given: Mapping[str, Any]
     ) -> dict[str, Any]:
         (key, block), labels = parts[0], given["labels"]
+        listed = split_names(labels) if isinstance(labels, str) else [*map(str, each(labels))]
+        for model in () if block.wide else models:
+            refuse_doubtful_order(block, model, listed)
         if key is not None or self._is_in_frame(block):
             return {"y_true": [name for k, b in parts for name in self.add("y_true", b, k)]}
         self.taken.discard("y_true")
         if not block.wide:
             return {"y_true": [self._put("y_true", block.columns[0])]}
         width = len(block.columns)
-        listed = split_names(labels) if isinstance(labels, str) else [*map(str, each(labels))]
         own = block.names or (listed if len(listed) == width else ())
         if (classes := _one_hot(block, models, given["task"])) is not None:
             order = np.array(own or range(width))

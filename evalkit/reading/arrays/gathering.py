@@ -6,10 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.api.arrays.columns import ArrayColumns, Parts
 from evalkit.errors import InputError
 from evalkit.options import each
-from evalkit.tables.arrays import Arrays, Block, block_of, header_of, is_array, is_pandas, lined_up
+from evalkit.reading.arrays.columns import ArrayColumns, Parts
+from evalkit.tables.arrays import (
+    Arrays,
+    Block,
+    as_frame,
+    block_of,
+    header_of,
+    is_array,
+    is_pandas,
+    lined_up,
+)
 from evalkit.tables.source import Source, sources_of
 
 ARRAY_ARGUMENTS = (
@@ -56,7 +65,7 @@ def tables_extended(given: Mapping[str, Any], holder: str) -> dict[str, Any]:
                 f"Beside a {'file' if source.path else 'dict'}, {next(iter(data))} takes a "
                 "column's name, not its values. Pass a frame, or every array by keyword."
             )
-        arrays, found = _gathered(data, given, source.origin)
+        arrays, found = _gathered(data, given, as_frame(source.origin))
         if at and not found.items() <= names.items():
             raise InputError("These frames differ in their columns. Put the arrays in each.")
         names |= found
@@ -91,7 +100,7 @@ def _are_names(given: Any, source: Source) -> bool:
         return False
     if source.path:
         return len({*given}) == len(given)
-    header = header_of(source.origin)
+    header = header_of(as_frame(source.origin))
     return len(given) <= len(header) and len({*map(str, given)} & {*header}) == len(given)
 
 

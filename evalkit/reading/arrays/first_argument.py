@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.api.arrays.columns import ArrayColumns
 from evalkit.errors import InputError
+from evalkit.reading.arrays.columns import ArrayColumns
 from evalkit.tables.arrays import Arrays, Block, block_of, is_array, is_pandas, lined_up
 from evalkit.tables.source import Source
 

@@ -1,0 +1,18 @@
+"""Arrays among a function's arguments become a table, which is then read as a file is."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evalkit.reading.arrays.first_argument import sorted_out, with_aligned_truth
+from evalkit.reading.arrays.gathering import table_alone, tables_extended
+
+
+def as_tables(asked: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments to replace, so that the request has tables and names in place of arrays."""
+    if asked.get("data") is not None:
+        return tables_extended(asked, "data")
+    changes = sorted_out(asked)
+    given = {**asked, **changes}
+    alone = given["predictions"] is None
+    changes |= table_alone(given) if alone else tables_extended(given, "predictions")
+    return changes | with_aligned_truth(asked, given | changes)

@@ -245,8 +245,8 @@ def compare(
         baseline: The model to beat (default: the first).
         max_drop: Such as {'auc': 0.005}: fail if a drop is significantly larger.
         strict: Fail unless every drop is shown to be under `max_drop`.
-        by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. Or pass the values.
-        require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. 'age@4', 'age@18/65' and 'day@month' make bands. Or pass the values.
+        require: Gates, such as 'auc>=0.9', 'low(auc)>=0.8 overall' or 'gap(f1)<0.1 where model=new'. The result's `passed` says if all held.
         threshold: A row is positive from this score up (default: 0.5). A dict gives each model its own.
         cost: Report the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
@@ -463,11 +463,11 @@ def score(
     Args:
         predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
-        require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
+        require: Gates, such as 'auc>=0.9', 'low(auc)>=0.8 overall' or 'gap(f1)<0.1 where model=new'. The result's `passed` says if all held.
         threshold: A row is positive from this score up (default: 0.5). A dict gives each model its own.
         cost: Report the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         confusion: Add the confusion matrix and a per-class table.
-        by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. Or pass the values.
+        by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. 'age@4', 'age@18/65' and 'day@month' make bands. Or pass the values.
         interval: Add a confidence interval to every value.
         scheduler: Score the shards on this Dask cluster, or 'local'.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.

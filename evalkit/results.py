@@ -330,6 +330,11 @@ def slicing_of(where: Mapping[str, str]) -> tuple[str, ...]:
     return where.by if isinstance(where, SliceValues) else tuple(where)
 
 
+def is_band(where: Slice) -> bool:
+    """Whether the slice was cut from numbers or dates. Those show a trend in their own order."""
+    return where is not None and slicing_of(where) != tuple(where)
+
+
 def flat(row: Mapping[str, Any]) -> dict[str, Any]:
     """A report's row for a table: `per` and `targets` become columns such as `per_sd`."""
     nested = [name for name in ("per", "targets") if name in row]

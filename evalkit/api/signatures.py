@@ -68,6 +68,16 @@ Require = Annotated[
         panel=GATES,
     ),
 ]
+ScopedRequire = Annotated[
+    Names | None,
+    Option(
+        "A gate: 'auc>=0.9', 'low(auc)>=0.8 overall', 'gap(f1)<0.1 where model=new'. "
+        "Exit 1 if it fails.",
+        "RULE",
+        python_help="Gates, such as 'auc>=0.9', 'low(auc)>=0.8 overall' or "
+        "'gap(f1)<0.1 where model=new'. The result's `passed` says if all held.",
+    ),
+]
 Threshold = Annotated[
     Rates | None,
     Option(
@@ -81,9 +91,10 @@ Threshold = Annotated[
 By = Annotated[
     Names | None,
     Option(
-        "Slice by these columns, crossed. Repeat for more slicings.",
+        "Slice by these columns, crossed. Repeat for more. Bands: age@4, age@18/65, day@month.",
         "COLS",
-        python_help="Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone.",
+        python_help="Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. "
+        "'age@4', 'age@18/65' and 'day@month' make bands.",
     ),
 ]
 Query = Annotated[str | None, Option("Ranking in long form: the query.", "COL", panel=ROWS)]
@@ -125,7 +136,7 @@ class ScoreOptions(Audit, FileFormat, Uncertainty, Columns):
     predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
-    require: Require = None
+    require: ScopedRequire = None
     threshold: Threshold = None
     cost: ScoredCost = None
     confusion: Annotated[bool, Option("Add the confusion matrix and a per-class table.")] = False
@@ -165,7 +176,7 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Columns):
         ),
     ] = False
     by: By = None
-    require: Require = None
+    require: ScopedRequire = None
     threshold: Threshold = None
     cost: ScoredCost = None
     query: Query = None

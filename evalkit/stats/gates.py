@@ -177,8 +177,8 @@ def _wide_gaps(rule: Rule, rows: Sequence[Row]) -> Iterator[str]:
         if gap is None:
             yield f"{start} undefined (fewer than two slices have a value)"
         elif not rule.holds(gap, max(abs(value) for value, _ in ends)):
-            low, high = (f"{value:.4g} on {slice_name(where)}" for value, where in ends)
-            yield f"{start} {_shown(gap, rule)}, from {low} to {high}"
+            low, high = (f"{value:.4g} ({slice_name(where)})" for value, where in ends)
+            yield f"{start} {_shown(gap, rule)}, between {low} and {high}"
 
 
 def _shown(value: float, rule: Rule) -> str:

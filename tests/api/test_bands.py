@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import evalkit
+from evalkit.report.layouts import document_of
 from tests.builders import codes
 
 
@@ -76,6 +77,12 @@ def test_periods(period, expected):
     days = ["2025-04-01 08:00", None, "2024-12-30 23:59", "2024-12-29 00:00"]
     for column in (days, pd.to_datetime(days)):
         assert [name for name, _ in slices(table(day=column), f"day@{period}")] == [*expected, ""]
+
+
+def test_two_years_of_months_are_shown_in_order():
+    frame = table(day=pd.date_range("2024-01-01", periods=24, freq="MS"))
+    shown = document_of(evalkit.score(frame, "mae", by="day@month")).tables[-1]
+    assert [row[0].text for row in shown.rows] == list(frame.day.dt.strftime("day=%Y-%m"))
 
 
 def test_a_column_with_an_at_sign_is_taken_whole():

@@ -72,7 +72,7 @@ def test_a_rule_that_judges_nothing_is_refused(rule, message):
 def test_each_model_and_slicing_has_its_gap(job):
     result = judged(["gap(mae)<=3", "gap(mae)<3", "gap(mae)<3 where model=old"], job)
     assert [gate.passed for gate in result.gates] == [True, False, True]
-    assert "from 1 on place=north to 4 on place=(empty)" in result.gates[1].failures[0]
+    assert "between 1 (place=north) and 4 (place=(empty))" in result.gates[1].failures[0]
     assert [tuple(gap.values()) for gap in result.to_dict()["gaps"]] == [
         ("old", "mae", "place", 0),
         ("new", "mae", "place", 3),

@@ -11,7 +11,7 @@ from evalkit.report.charts.residuals import regression
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.score import ranked_models
 from evalkit.report.wrapping import clipped
-from evalkit.results import Curve, Findings, Row, slice_name, slicing_of
+from evalkit.results import Curve, Findings, Row, is_band, slice_name, slicing_of
 from evalkit.sections import Confusions, PerClass
 
 _MOST_SLICED_MODELS = 4
@@ -150,8 +150,7 @@ def _slicings(result: Findings, models: Sequence[str]) -> Iterator[Chart]:
     for columns, slices in list(found.items())[:_MOST_SLICINGS]:
         values = {name: rows[models[0]].value for name, rows in slices.items()}
         names = best_first(slices, values.get, direction, reverse=True)
-        # Bands of numbers or dates show a trend only in their own order.
-        banded = any("@" in name for name in columns) and len(names) <= MOST_ROWS
+        banded = is_band(slices[names[0]][models[0]].slice) and len(names) <= MOST_ROWS
         names = list(slices) if banded else names
         worst = "Worst " if len(names) > MOST_ROWS and direction != "none" else ""
         order = (

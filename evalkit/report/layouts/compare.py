@@ -15,9 +15,9 @@ from evalkit.report.cells import (
     value_of,
     with_arrow,
 )
-from evalkit.report.document import Cell, Table, Tone
+from evalkit.report.document import MOST_ROWS, Cell, Table, Tone
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import Comparison, Findings, slice_name
+from evalkit.results import Comparison, Findings, is_band, slice_name
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 _TONES |= {"higher": "plain", "lower": "plain"}
@@ -47,7 +47,8 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
     by_slice: Columns[Comparison] = {"slice": lambda c: slice_name(c.slice), "rows": lambda c: c.n}
     for (model, metric), (_, *slices) in groups.items():
         title = f"{with_arrow(metric, result.directions)} by slice: {model}"
-        if len(slices) > _MOST_UNSORTED_SLICES:
+        banded = all(is_band(comparison.slice) for comparison in slices)
+        if len(slices) > (MOST_ROWS if banded else _MOST_UNSORTED_SLICES):
             title, slices = f"{title}, clearest changes first", drops_first(slices)
         tables += [_changes(result, title, by_slice, slices)] if slices else []
     tables.append(_evidence([c for group in groups.values() for c in group]))

@@ -18,10 +18,10 @@ from evalkit.report.cells import (
     value_of,
     with_arrow,
 )
-from evalkit.report.document import Cell, Table
+from evalkit.report.document import MOST_ROWS, Cell, Table
 from evalkit.report.layouts.classes import class_tables
 from evalkit.report.layouts.tabulate import tabulate
-from evalkit.results import Findings, MetricFacts, Row, slice_name, slicing_of
+from evalkit.results import Findings, MetricFacts, Row, is_band, slice_name, slicing_of
 
 _MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.
@@ -121,7 +121,8 @@ def _models(result: Findings, overall: Mapping[str, ByMetric]) -> Table:
 
 def _slices(result: Findings, title: str, slices: Mapping[str, ByMetric]) -> Table:
     metric, direction = result.first_metric
-    if len(slices) > _MOST_UNSORTED_SLICES and direction != "none":
+    banded = is_band(next(iter(slices.values()))[metric].slice)
+    if len(slices) > (MOST_ROWS if banded else _MOST_UNSORTED_SLICES) and direction != "none":
         title += f", worst {metric} first"
         order = best_first(slices, lambda name: slices[name][metric].value, direction, reverse=True)
         slices = {name: slices[name] for name in order}

@@ -138,5 +138,5 @@ def test_what_a_stream_can_show(monkeypatch, is_terminal, variables, width, colo
 def test_the_listing_has_every_metric_once():
     listing = evalkit.list_metrics()
     text = to_terminal(metrics_document(listing.metrics, ""), Screen(80))
-    listed = re.findall(r"^(\S+) [↑↓]", text, re.MULTILINE)
+    listed = re.findall(r"^(\S+) (?:[↑↓]| +(?:any|0) )", text, re.MULTILINE)
     assert sorted(listed) == sorted(metric.name for metric in listing.metrics)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from evalkit.errors import InputError
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, Array, Predictions
@@ -78,7 +80,10 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequir
     rows, columns, about_stacks = unstack(rows, columns, needs)
 
     schema, notices = infer(rows, columns, needs)
-    reading = Reading(convert(rows, schema), schema, (*about_stacks, *notices))
+    data = convert(rows, schema)
+    if not all(source.path for source in sources):
+        data = _detached(data)
+    reading = Reading(data, schema, (*about_stacks, *notices))
     if schema.features:
         from evalkit.reading.convert.features import feature_frame
 
@@ -92,3 +97,22 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequir
         if time := schema.role("time"):
             reading = replace(reading, time={time.name: rows.column(time).as_given()})
     return reading
+
+
+def _detached(data: Predictions) -> Predictions:
+    """A result draws and lists its rows later, when the caller may have reused their memory."""
+
+    def own(values: Any) -> Any:
+        lent = isinstance(values, np.ndarray) and values.dtype == float and not values.flags.owndata
+        return values.copy(order="K") if lent else values
+
+    return replace(
+        data,
+        truth=own(data.truth),
+        models={
+            name: replace(output, scores=own(output.scores), confidence=own(output.confidence))
+            for name, output in data.models.items()
+        },
+        weights=own(data.weights),
+        extras={name: own(values) for name, values in data.extras.items()},
+    )

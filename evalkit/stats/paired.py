@@ -24,6 +24,8 @@ _SHARES_OF_A_CLASS = {**CLASS_OF, "fnr": 1, "fpr": 0}
 _MOST_RESAMPLED_VALUES = 10_000_000
 # Enough for a standard error that is right to about 7%.
 _FEWEST_RESAMPLES = 100
+# Each resample calls a user's function twice, and this many give the error to about 5%.
+_RESAMPLES_OF_A_FUNCTION = 200
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ def difference(
     """One metric's difference, by the quickest sound method. None if a value is undefined."""
     if not draws_cells(metric, model.data):
         affordable = max(_MOST_RESAMPLED_VALUES // model.data.truth.size, _FEWEST_RESAMPLES)
+        if metric.function:
+            affordable = min(affordable, _RESAMPLES_OF_A_FUNCTION)
         uncertainty = replace(uncertainty, resamples=min(uncertainty.resamples, affordable))
     found = differences(model, baseline, [metric], uncertainty, linearise=True)
     return found.get(metric.name)

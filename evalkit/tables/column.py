@@ -95,6 +95,8 @@ class Column:
             blank = to_numpy(pc.binary_length(text)) == 0
             if words := self.table.na_words(self.position):
                 blank |= matches(text, any_of(words))
+        elif self.parsed.all_finite:
+            return None
         else:
             blank, spread = np.isnan(self.parsed.values) & ~self.parsed.faulty, self.parsed.spread
         if not blank.any():
@@ -109,6 +111,8 @@ class Column:
     def numbers(self, way_out: str = "Correct the cell") -> Array:
         """Floats, with NaN where a cell is missing."""
         parsed = self.parsed
+        if parsed.all_finite:
+            return self.values()
         if self.has_words and (faulty := self.in_use(parsed.spread(parsed.faulty))).any():
             if parsed.ambiguous:
                 self.fail(faulty, TWO_READINGS)

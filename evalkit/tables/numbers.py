@@ -1,9 +1,11 @@
 """Numbers as people write them: either decimal mark, thousands separators, a true minus sign."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,8 +52,21 @@ class Numbers:
     ambiguous: bool = False
     """The faulty cells are like 1,234: numbers under either mark."""
 
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        return bounds_of(self.values)
+
+    @property
+    def all_finite(self) -> bool:
+        return all(map(math.isfinite, self.bounds))
+
     def spread(self, per_value: Array) -> Array:
         return per_value if self.codes is None else per_value[self.codes]
+
+
+def bounds_of(values: Array) -> tuple[float, float]:
+    """The least and the greatest value, which are NaN if any value is."""
+    return values.min(initial=np.inf), values.max(initial=-np.inf)
 
 
 def possible_marks(cell: str) -> list[str]:

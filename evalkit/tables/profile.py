@@ -9,6 +9,7 @@ from evalkit import limits
 from evalkit.schema import Key
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
+from evalkit.tables.numbers import bounds_of
 
 _OVERSHOOT = 1e-6
 """Arithmetic in float32 gives probabilities such as 1.0000001."""
@@ -31,12 +32,12 @@ class Profile:
     def of(cls, column: Column) -> "Profile":
         parsed, numbers, words = column.parsed, column.size, 0
         values = parsed.values if column.rows is None else column.values()
-        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        low, high = parsed.bounds if column.rows is None else bounds_of(values)
         if np.isnan(low):
             values = column.values()
             values = values[~np.isnan(values)]
             numbers, words = len(values), int(column.in_use(parsed.spread(parsed.faulty)).sum())
-            low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+            low, high = bounds_of(values)
         gaps = column.size - numbers - words
         if parsed.ambiguous:
             return cls(numbers + words, 0, gaps, low, high, True, frozenset("?"))

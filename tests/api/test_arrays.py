@@ -1,5 +1,7 @@
 """Arrays, Series and Arrow streams give what a frame of the same values gives."""
 
+from functools import partial
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -12,10 +14,10 @@ from sklearn import metrics
 import evalkit
 from evalkit import InputError
 from evalkit.evaluation.keywords import with_keywords
-from evalkit.options import Columns, FileFormat
-from evalkit.reading import ReadRequirements, read
+from evalkit.options import FileFormat
 from evalkit.tables.arrays import Arrays
 from evalkit.tables.floats import as_float64
+from evalkit.tables.opening import open_table
 from evalkit.tables.source import Source
 
 random = np.random.default_rng(0)
@@ -186,11 +188,23 @@ def test_arrays_by_position_are_refused(arrays):
         evalkit.score(*arrays, metrics="auc")
 
 
-def test_floats_are_read_in_place_and_cannot_be_written():
+def test_floats_are_checked_in_place_and_cannot_be_written():
     source = Source(Arrays({"y_true": W, "y_pred": P}))
-    data = read(source, Columns(), FileFormat(), ReadRequirements()).data
-    assert np.shares_memory(data.truth, W)
-    assert not data.truth.flags.writeable
+    values = open_table(source, FileFormat(), ()).numbers(0).values
+    assert np.shares_memory(values, W)
+    assert not values.flags.writeable
+
+
+@pytest.mark.parametrize("kind", [np.asarray, partial(pd.Series, copy=False)])
+def test_a_result_is_the_same_after_its_arrays_are_reused(kind):
+    buffers = {"y_true": W + P, "y_pred": P.copy(), "weight": W.copy(), "id": np.arange(60)}
+    given = {name: kind(values) for name, values in buffers.items()}
+    scored, fit = evalkit.score(**given), evalkit.tune(**given, folds=0)
+    curves, rows = repr(scored._curves()), fit.predictions().copy()
+    for values in buffers.values():
+        values[:] = 2 * values[::-1]
+    assert repr(scored._curves()) == curves
+    pd.testing.assert_frame_equal(fit.predictions(), rows)
 
 
 @pytest.mark.parametrize(

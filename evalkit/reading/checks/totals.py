@@ -160,9 +160,8 @@ class _LargestRows:
     @classmethod
     def of(cls, *columns: Column) -> "_LargestRows":
         values = [column.values() for column in columns]
-        values = [
-            np.nan_to_num(v, posinf=0, neginf=0) if not np.isfinite(v.sum()) else v for v in values
-        ]
+        if not all(column.parsed.all_finite for column in columns):
+            values = [np.nan_to_num(v, posinf=0, neginf=0) for v in values]
         # A sample sets a bar that few rows pass, which saves sorting them all.
         first, step = values[0], max(10, len(values[0]) // 10_000)
         sample = first[::step]
@@ -171,7 +170,7 @@ class _LargestRows:
         # One row at the bar stands for its ties, so that the next largest is always known.
         rows = np.append(rows, np.flatnonzero(np.abs(sample) == bar)[:1] * step)
         figures = _largest(np.stack([column[rows] for column in values], axis=1))
-        return cls(figures, np.array([v.sum() for v in values]), int(np.count_nonzero(first)))
+        return cls(figures, np.array([v.sum() for v in values]), int(np.count_nonzero(first != 0)))
 
     def __add__(self, other: "_LargestRows") -> "_LargestRows":
         figures = _largest(np.concatenate([self.figures, other.figures]))
@@ -185,7 +184,7 @@ class _LargestRows:
         # With a grand total beside the subtotals, every figure is in the table three times.
         for copies, grand in ((2, 0), (3, self.figures[:1])):
             sums = copies * (self.figures.cumsum(axis=0) - grand)
-            adds_up = np.isclose(sums, self.sums, rtol=1e-5, atol=0) & (self.figures != 0)
+            adds_up = (np.abs(sums - self.sums) <= 1e-5 * np.abs(self.sums)) & (self.figures != 0)
             if len(found := np.flatnonzero(adds_up.all(axis=1) & stand_out)):
                 return int(found[0]) + 1
         return int(self.nearly_total(times_larger=50))

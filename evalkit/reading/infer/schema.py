@@ -47,8 +47,10 @@ def infer(
     feature_places = features.feature_places(sheets, needs)
 
     # A row that is no observation would mislead the search for class columns, so it goes first.
-    guess = _fetch_in_one_pass(sheets, columns, needs, stated)
-    check_cells(sheets, [place for model in guess for place in model.places])
+    # Models that came as arrays need no search.
+    if not all(sheet.table.given_models for sheet in sheets.all):
+        guess = _fetch_in_one_pass(sheets, columns, needs, stated)
+        check_cells(sheets, [place for model in guess for place in model.places])
     if len(sheets.truth) > 1 and not needs.features:
         stated = stated or task_of_several(sheets.truth, needs)
     marks.refuse_ignore_mark(sheets, stated or columns.task, given_labels(columns))
@@ -140,8 +142,6 @@ def _fetch_in_one_pass(
     sheets: Sheets, columns: Columns, needs: ReadRequirements, task: str | None
 ) -> list[Model]:
     """Try the search for models on the first rows, and fetch what it needs. Returns its guess."""
-    if all(sheet.table.given_models for sheet in sheets.all):
-        return []
     first = sheets.backed_by(Rows.first_of(sheets.evidence))
     guess: list[Model] = []
     with suppress(InputError):

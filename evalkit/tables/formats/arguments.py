@@ -1,6 +1,7 @@
 """The arrays that a function was given, as the columns of a table."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ class ArgumentTable(TypedTable):
         if self._frame and isinstance(own, int):
             return self._frame.own_values(own, rows)
         values = own.array if is_pandas(own) else own
-        return values if rows is None else values.take(rows)
+        return deepcopy(values) if rows is None else values.take(rows)
 
 
 def _in_arrow(values: Any) -> Any:

@@ -40,7 +40,7 @@ class FrameTable(TypedTable):
         return self.frame.index if rows is None else self.frame.index[rows]
 
     def own_values(self, position: int, rows: Array | None) -> Any:
-        return self.frame.iloc[slice(None) if rows is None else rows, position].array
+        return self.frame.iloc[slice(None) if rows is None else rows, position].array.copy()
 
 
 def from_series(series: Any) -> Any:

@@ -118,6 +118,7 @@ def test_a_budget_that_held_out_rows_break_is_owned_up_to(frame):
     (missed,) = (notice for notice in fit.notices if notice.code == "constraint_missed")
     assert fit.value("flag_rate") > 0.05
     assert f"{fit.value('flag_rate'):.4f}" in missed.message
+    assert "There it breaks flag_rate<=0.05." in " ".join(str(fit).split())
     (broken,) = (curve for curve in fit._curves() if curve.kind == "broken")
     assert broken.y == [(frame.new >= x).mean() > 0.05 for x in broken.x]
 

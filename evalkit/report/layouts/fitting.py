@@ -120,6 +120,8 @@ def _outcome(result: Findings) -> list[str]:
     against = " and ".join(_rival(result, row) for row in rivals)
     value = number(selected.value) + (f" (sd {sd})" if (sd := deviation(selected)) else "")
     lines = [f"{selected.metric} {value} {basis_name(result)}, against {against}."]
+    if broken := _broken(result, selected.role, selected.model):
+        lines[0] += f" There it breaks {broken}."
     for gain in (*result.comparisons, result.against_best_single):
         if gain is None or gain.baseline != rivals[0].model:
             continue

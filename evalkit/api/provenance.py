@@ -14,6 +14,8 @@ from evalkit.options import declared
 from evalkit.provenance import Provenance, recording
 from evalkit.tables.source import Source
 
+_IN_MEMORY = "(in memory)"
+
 
 def with_provenance(function: Callable[[Any], Any], options: Any) -> Any:
     with recording() as files:
@@ -43,13 +45,17 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, Source):
-        return _plain(value.path) if value.path else "(in memory)"
+        return _plain(value.path) if value.path else _IN_MEMORY
     if isinstance(value, str | os.PathLike):
         return os.fsencode(value).decode(errors="backslashreplace")
     if isinstance(value, int | float | None):
         return str(value) if isinstance(value, float) and not math.isfinite(value) else value
     if isinstance(value, Mapping):
-        return {str(name): _plain(part) for name, part in value.items()}
+        # A list under a name is a column of data, such as each row's price.
+        return {
+            str(name): _IN_MEMORY if isinstance(part, list | tuple) else _plain(part)
+            for name, part in value.items()
+        }
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
-    return getattr(value, "__name__", "(in memory)") if callable(value) else "(in memory)"
+    return getattr(value, "__name__", _IN_MEMORY) if callable(value) else _IN_MEMORY

@@ -76,6 +76,7 @@ ScopedRequire = Annotated[
         "RULE",
         python_help="Gates, such as 'auc>=0.9', 'low(auc)>=0.8 overall' or "
         "'gap(f1)<0.1 where model=new'. The result's `passed` says if all held.",
+        panel=GATES,
     ),
 ]
 Threshold = Annotated[

@@ -83,7 +83,8 @@ def test_data_in_memory_stays_out_of_it():
     def hits(y_true, y_pred):
         return 1.0
 
-    result = evalkit.score(y_true=[1, 0], y_pred=[0.87, 0.1], metrics=hits, provenance=True)
+    arrays = {"y_true": [1, 0], "y_pred": [0.87, 0.1], "cost": {"fp": 1, "fn": [0.87, 2]}}
+    result = evalkit.score(**arrays, metrics=hits, provenance=True)
     found = result.to_dict()["provenance"]
     assert (found["files"], found["options"]["metric"]) == ([], "hits")
     assert "0.87" not in json.dumps(found)

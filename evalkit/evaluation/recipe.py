@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from evalkit.errors import InputError
 from evalkit.evaluation.frames import output_array
 from evalkit.evaluation.keywords import speaking_of_keywords
 from evalkit.evaluation.shown import Shown
 from evalkit.files import check_outputs, write_atomically
 from evalkit.options import Columns, FileFormat, Labels, each
-from evalkit.predictions import Array
+from evalkit.predictions import BINARY, Array
 from evalkit.reading import ReadRequirements, read
 from evalkit.reading.arrays import as_tables
 from evalkit.results import Findings
@@ -42,6 +43,12 @@ class Recipe(StoredRecipe, Shown):
         tables = given.pop("predictions")
         needs = ReadRequirements(recipe=self._expects, known_ids=[each(self._expects.id)])
         reading = read(tables, Columns(**given), FileFormat(), needs)
+        names = [[place.name for place in model.places] for model in reading.schema.models]
+        if reading.data.task == BINARY and ["0"] in names and "0" not in self._expects.columns:
+            raise InputError(
+                "A lone column called 0 would be read as the score of the class 0. Pass the "
+                "positive class's scores as an array."
+            )
         return output_array(reading, apply_steps(self._steps, reading.data)).copy()
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -272,6 +272,8 @@ def test_a_float32_is_the_decimal_that_it_prints_as():
 def test_a_nameless_series_is_not_taken_for_the_class_0():
     recipe = evalkit.calibrate(y_true=Y, y_pred=P, method="platt").recipe
     assert recipe.predict(pd.Series(P)) == pytest.approx(recipe.predict(P))
+    with pytest.raises(InputError, match="lone column called 0"):
+        recipe.predict(pd.DataFrame(P))
     models = {"a": P, "b": W}
     recipe = evalkit.prune(y_true=Y, y_pred=models, metrics="brier", folds=0).recipe
     series = {"b": pd.Series(W), "a": pd.Series(P)[::-1]}
@@ -285,11 +287,21 @@ def test_aligned_series_get_no_notice_about_positions():
     assert notice.code == "paired_by_position"
 
 
+def test_a_series_is_never_paired_against_its_index():
+    with pytest.raises(InputError, match="index of the Series '2' differs"):
+        evalkit.score([FRAME, pd.Series(P)[::-1]], "auc")
+    truth, scores = (pd.Series(values).rename_axis("day") for values in (Y, P))
+    with pytest.raises(InputError, match="index of the Series differs"):
+        evalkit.score(scores[::-1], "auc", truth=truth)
+
+
 def test_class_columns_whose_order_is_in_doubt_are_refused():
     digits = ["1", "10", "2"]
     given = {"y_true": np.array(digits)[GRADE], "y_pred": SHARES, "metrics": "logloss"}
     with pytest.raises(InputError, match=r"numbers held as text.*labels="):
         evalkit.score(**given)
+    with pytest.raises(InputError, match="numbers held as text"):
+        evalkit.score(pd.DataFrame({"y_true": given["y_true"]}), "logloss", y_pred=SHARES)
     expected = metrics.log_loss(GRADE, SHARES)
     assert evalkit.score(**given, labels=digits).value("logloss") == pytest.approx(expected)
 

@@ -1,6 +1,7 @@
 """Class columns without names go by their order, so an order that is in doubt is refused."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ _NAME_THEM = "Name the columns, as in pd.DataFrame(p, columns=model.classes_)"
 
 def refuse_doubtful_order(truth: Block, model: Block, labels: Sequence[str]) -> None:
     """scikit-learn sorts classes that are text as text, whatever they stand for."""
-    if not model.wide or model.names or not isinstance(_first(truth), str):
+    if not model.wide or model.names or not _may_be_text(truth.columns[0]):
         return
     classes = np.asarray(truth.columns[0])
     if labels:
@@ -31,9 +32,8 @@ def refuse_doubtful_order(truth: Block, model: Block, labels: Sequence[str]) -> 
         )
 
 
-def _first(block: Block) -> object:
-    column = block.columns[0]
-    return np.asarray(getattr(column, "iloc", column)[:1])[0]
+def _may_be_text(column: Any) -> bool:
+    return np.asarray(getattr(column, "iloc", column)[:1]).dtype.kind in "OU"
 
 
 def _check_listed_order(classes: np.ndarray, model: Block, labels: Sequence[str]) -> None:

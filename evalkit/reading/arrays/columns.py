@@ -13,7 +13,7 @@ from evalkit.metrics.registry import Extra
 from evalkit.options import each, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
 from evalkit.reading.arrays.class_order import refuse_doubtful_order
-from evalkit.tables.arrays import Arrays, Block, header_of, is_pandas
+from evalkit.tables.arrays import Arrays, Block, block_of, header_of, is_pandas
 from evalkit.tables.names import name_key
 
 Parts = Sequence[tuple[str | None, Any]]
@@ -42,9 +42,14 @@ class ArrayColumns:
         for argument in parts.keys() & {"y_true", "y_pred"}:
             parts[argument] = [(k, _lists_joined(block, given)) for k, block in parts[argument]]
         labels, scores = parts.pop("y_pred", ()), parts.pop("proba", ())
+        models = [block for _, block in scores or labels]
         if truth := parts.pop("y_true", ()):
-            models = [block for _, block in scores or labels]
             names |= self._add_truth(truth, models, given)
+        elif is_pandas(self.frame) and "y_true" in given:
+            named = [name for name in each(given["y_true"]) or ["y_true"] if name in self.frame]
+            for model in models if len(named) == 1 else ():
+                truth_column = block_of(self.frame[named[0]], "y_true")
+                refuse_doubtful_order(truth_column, model, _listed(given["labels"]))
         if labels or scores:
             names |= self._add_predictions(labels, scores, len(names.get("y_true", ())) > 1)
         for argument, blocks in parts.items():
@@ -98,7 +103,7 @@ class ArrayColumns:
         self, parts: Parts, models: Sequence[Block], given: Mapping[str, Any]
     ) -> dict[str, Any]:
         (key, block), labels = parts[0], given["labels"]
-        listed = split_names(labels) if isinstance(labels, str) else [*map(str, each(labels))]
+        listed = _listed(labels)
         for model in () if block.wide else models:
             refuse_doubtful_order(block, model, listed)
         if key is not None or self._is_in_frame(block):
@@ -148,6 +153,10 @@ class ArrayColumns:
             header = [f"{block.argument}[{at}]" for at in range(len(block.columns))]
             self.positional.add(name)
         self.models[name] = [self._put(*pair) for pair in zip(header, block.columns, strict=True)]
+
+
+def _listed(labels: Any) -> list[str]:
+    return split_names(labels) if isinstance(labels, str) else [*map(str, each(labels))]
 
 
 def _lists_joined(block: Block, given: Mapping[str, Any]) -> Block:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -46,9 +48,7 @@ def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
         for pair in pairs:
             sheets.evidence.ask(_refuse_other_order, *pair, *scores)
     sheets.evidence.join(sheets.ids)
-    if len(sheets.all) == 1 or not unkeyed:
-        return []
-    if _lined_up_by_index(sheets):
+    if len(sheets.all) == 1 or not unkeyed or _lined_up_by_index(sheets):
         return []
     tables = (sheet.table for sheet in unkeyed)
     files = dict.fromkeys(t.whole if isinstance(t, Subset) else t for t in tables)
@@ -61,12 +61,19 @@ def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
 
 
 def _lined_up_by_index(sheets: Sheets) -> bool:
-    """Series are aligned on the way in. Frames are not, as their indexes may have been reset."""
+    """Beside a Series, indexes must agree. Those of frames alone may have been reset."""
     origins = [source.origin for source in sheets.evidence.sources]
     if not any(is_pandas(origin) and origin.ndim == 1 for origin in origins):
         return False
-    first, *others = indexes = [sheet.table.index_of(None) for sheet in sheets.all]
-    return all(index is not None for index in indexes) and all(map(first.equals, others))
+    indexes = [(sheet.table.name, sheet.table.index_of(None)) for sheet in sheets.all]
+    indexed: list[tuple[str, Any]] = [(name, own) for name, own in indexes if own is not None]
+    for (first, index), (name, other) in pairwise(indexed):
+        if not other.equals(index):
+            raise InputError(
+                f"The index of {name} differs from that of {first}. Put them in one order with "
+                ".loc, or pass .to_numpy() if the rows already are."
+            )
+    return len(indexed) == len(indexes)
 
 
 def _alike_columns(

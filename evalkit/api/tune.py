@@ -36,8 +36,9 @@ def tune(options: TuneOptions) -> FitResult:
         options.cost,
         REGION_METRICS,
     )
+    cuts = decision.decides or bool(decision.constraints)
     needs = ReadRequirements(
-        decision.mentioned, fitting=True, raw_scores=calibrate != "none", cuts=decision.decides
+        decision.mentioned, fitting=True, raw_scores=calibrate != "none", cuts=cuts
     )
     reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
     return tune_chain(reading, blend, calibrate, threshold, decision, folding, covering)

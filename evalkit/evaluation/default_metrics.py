@@ -2,12 +2,27 @@
 
 import numpy as np
 
-from evalkit.errors import listed
+from evalkit.errors import InputError, listed
 from evalkit.metrics import USUAL, Metric, parse_metric, parse_metrics
-from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Output, Predictions
+from evalkit.predictions import (
+    BINARY,
+    MULTICLASS,
+    MULTILABEL,
+    ORDINAL,
+    REGRESSION,
+    Output,
+    Predictions,
+)
 from evalkit.reading import Reading
 from evalkit.results import Notice
 from evalkit.schema import Model
+
+_OF_DECISIONS = {
+    BINARY: "f1,precision,recall",
+    ORDINAL: "qwk,accuracy",
+    MULTICLASS: "f1_macro,accuracy",
+    MULTILABEL: "f1_macro,f1_micro",
+}
 
 
 def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metric], list[Notice]]:
@@ -50,6 +65,13 @@ def _suits(metric: Metric, model: Model, data: Predictions, cut_given: bool) -> 
     if metric.needs == "decisions" and data.task in (BINARY, MULTILABEL):
         return output.decisions is not None or output.probabilities or cut_given
     return metric.needs != "values" or not _is_raw(output, data)
+
+
+def decision_metrics(task: str) -> list[Metric]:
+    """What a decision rule is tuned for, and then what else is shown of it."""
+    if task not in _OF_DECISIONS:
+        raise InputError(f"A {task} task has no classes to cut. For grades, pass --task ordinal.")
+    return parse_metrics(_OF_DECISIONS[task])
 
 
 def proper_loss(metric: Metric) -> Metric:

@@ -4,33 +4,24 @@ from dataclasses import replace
 
 from evalkit.errors import InputError, listed
 from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
+from evalkit.evaluation.default_metrics import decision_metrics
 from evalkit.evaluation.fitting import FitResult, Fitting
-from evalkit.metrics import Scorer, distinct, parse_metrics
+from evalkit.metrics import Scorer, distinct
 from evalkit.options import Folding
-from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL
 from evalkit.reading import Reading
 from evalkit.steps import decisions
-
-_USUAL = {
-    BINARY: "f1,precision,recall",
-    ORDINAL: "qwk,accuracy",
-    MULTICLASS: "f1_macro,accuracy",
-    MULTILABEL: "f1_macro,f1_micro",
-}
 
 
 def tune_decisions(
     reading: Reading, method: str, options: DecisionOptions, folding: Folding
 ) -> FitResult:
-    task, models = reading.data.task, reading.data.models
-    if task not in _USUAL:
-        raise InputError(f"A {task} task has no classes to cut. For grades, pass --task ordinal.")
+    usual, models = decision_metrics(reading.data.task), reading.data.models
     if len(models) > 1:
         raise InputError(
             f"threshold takes one model, and there are {len(models)}: {listed(models)}. "
             "Pick one with --y-pred, or blend them first with `evalkit tune`."
         )
-    shown = options.asked or parse_metrics(_USUAL[task])
+    shown = options.asked or usual
     goal = options.goal(shown[0])
     goal.check_evidence(reading.data)
 

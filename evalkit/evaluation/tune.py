@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.errors import InputError, one_of
 from evalkit.evaluation.conformal import check_coverable, fit_regions
 from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
-from evalkit.evaluation.default_metrics import loss_for
+from evalkit.evaluation.default_metrics import decision_metrics, loss_for
 from evalkit.evaluation.ensemble import METHODS, check_blendable, search_sections
 from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.evaluation.ladder import ladder
@@ -52,11 +52,13 @@ def tune_chain(
     covering: Covering = _NO_COVERAGE,
 ) -> FitResult:
     """A stage's method is None when the user left the choice to evalkit."""
+    tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
+    if tuned and not options.asked:
+        options = replace(options, asked=decision_metrics(reading.data.task)[:1])
     asked = options.asked or [loss_for(reading.data)]
     job = Fitting("tune", reading, distinct(asked + options.mentioned), folding)
     data, metric, seed = job.data, asked[0], folding.seed
     check_coverable(data, covering, options.rules)
-    tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
     goal = options.goal(metric) if options.decides or tuned else None
 
     # Members are never judged at a fixed cut, nor raw scores as probabilities.

@@ -11,7 +11,7 @@ from evalkit.metrics.summaries.base import weighted_sum
 from evalkit.metrics.summaries.means import Outcomes, Ratio
 from evalkit.metrics.summaries.ranks import RankCounts, Ranks
 from evalkit.metrics.summaries.slope import LogisticSlope
-from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.predictions import BINARY, REGRESSION, Array, Output, Predictions
 
 TOP_ROWS: dict[str, Any] = {
     **ORDERING,
@@ -89,7 +89,7 @@ def net_benefit(data: Predictions, output: Output, t: float) -> Array:
 
 
 def _certain_rows(data: Predictions, output: Output) -> int:
-    return int(np.isin(data.probabilities(output), (0, 1)).sum())
+    return int(np.count_nonzero(data.probabilities(output) == 1 - data.truth))
 
 
 @metric(
@@ -97,18 +97,18 @@ def _certain_rows(data: Predictions, output: Output) -> int:
     LogisticSlope,
     direction="none",
     bounds=(-math.inf, math.inf),
-    undefined="the truth or the model is constant, the classes do not overlap, or some p is 0 or 1",
+    undefined="the truth or p is constant, the classes do not overlap, or a p of 0 or 1 is wrong",
     caveat=Caveat(
         "certain_rows",
         _certain_rows,
         ("row", "rows"),
-        "cannot take the logit of {} with a probability of exactly 0 or 1",
+        "cannot fit {} whose true class has a probability of exactly 0",
     ),
     **RISKS,
 )
 def calibration_slope(slope: Array) -> Array:
     """b in logit P(y) = a + b · logit p. It is 1 for true probabilities, and under 1 for ones
-    that are too extreme."""
+    that are too extreme. A p of 0 or 1 that is right fits any rising line, and adds nothing."""
     return slope
 
 
@@ -117,11 +117,12 @@ def calibration_slope(slope: Array) -> Array:
     Outcomes,
     direction="none",
     bounds=NON_NEGATIVE,
-    undefined="every probability is 0",
+    undefined="the predictions add up to 0 or less, or the truth to less than 0",
     aliases=("oe_ratio",),
     needs_positive=True,
-    **RISKS,
+    needs="values",
+    tasks=(BINARY, REGRESSION),
 )
 def observed_expected(sums: Ratio) -> Array:
-    """Σy / Σp. It is 1 for true probabilities, and under 1 for ones that are too high."""
-    return sums.value
+    """Σy / Σp. It is under 1 when probabilities, counts or amounts are predicted too high."""
+    return np.where((sums.top >= 0) & (sums.bottom > 0), sums.value, np.nan)

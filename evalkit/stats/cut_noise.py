@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.cost import row_prices
 from evalkit.metrics.validation import gain, lift, rate_gaps
 from evalkit.options import Uncertainty
 from evalkit.predictions import Predictions
@@ -34,6 +35,21 @@ def one_row(metric: Metric, data: Predictions) -> float:
     if metric.formula not in (gain, lift):
         return 0.0
     return metric.bounds[1] / np.count_nonzero(data.truth)
+
+
+def extreme_rows(metric: Metric, data: Predictions) -> tuple[float, float]:
+    """For a cost by row, what the largest gain and the largest loss would add, once more each.
+
+    A sample in which the model happened to catch its few huge amounts shows no sign of them in any
+    resample. Fay and Feuer's interval for a weighted count makes the same allowance.
+    """
+    prices = row_prices(metric.part or metric)
+    if prices is None:
+        return 0.0, 0.0
+    weights = data.with_equal_groups().weights
+    shares = 1 / len(data) if weights is None else weights / weights.sum()
+    stakes = np.array([prices.of_rows(data, flagged) * shares for flagged in (False, True)])
+    return float(stakes.min(initial=0)), float(stakes.max(initial=0))
 
 
 def paired_error(

@@ -64,7 +64,7 @@ def intervals(
         if math.isfinite(error):
             error = math.hypot(error, cut_noise.one_row(metric, data))
             t = quantile(share, counts[metric.name] - 1)
-            ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
+            ends = _resampled_interval(values[metric.name], error, t, metric, scorer)
             if metric.is_maximum:
                 least = values[metric.name] - cut_noise.inflation(scorer, metric, uncertainty)
                 ends = max(min(least, ends[0]), 0.0), ends[1]
@@ -93,6 +93,17 @@ def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
     half_width = z * math.sqrt(rate * (1 - rate) / trials + (z / (2 * trials)) ** 2)
     half_width /= 1 + z * z / trials
     return min(max(centre - half_width, 0.0), rate), max(min(centre + half_width, 1.0), rate)
+
+
+def _resampled_interval(
+    value: float, error: float, z: float, metric: Metric, scorer: Scorer
+) -> tuple[float, float]:
+    """Each end allows for one more of the rows that could pull the value furthest its way."""
+    lower, upper = (
+        _bounded_interval(value + pull, math.hypot(error, pull), z, metric, scorer)
+        for pull in cut_noise.extreme_rows(metric, scorer.data)
+    )
+    return lower[0], upper[1]
 
 
 def _bounded_interval(

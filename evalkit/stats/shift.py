@@ -19,6 +19,8 @@ _MEAN_MARK = 0.2
 """In standard deviations."""
 _WIDER_MARK, _NARROWER_MARK = 1.25, 1.6
 """As ratios of standard deviations. A mean over fold models is narrower than any one of them."""
+_NARROWER_MARK_OF_FEW_VALUES = 3.2
+"""A deep tree's few values are mostly noise, which a mean over ten folds divides by up to √10."""
 _NOISE_ALLOWANCE = 3
 """In standard errors."""
 
@@ -105,7 +107,8 @@ def _movement(before: Distribution, values: Array) -> Movement | None:
     mean, sd = float(values.mean()), float(values.std())
     mean_mark = math.hypot(_MEAN_MARK, _NOISE_ALLOWANCE * math.sqrt(noise))
     sd_error = math.sqrt(max(before.kurtosis - 1, 0) * noise) / 2
-    sd_mark = _WIDER_MARK if sd > before.sd else _NARROWER_MARK
+    narrower_mark = _NARROWER_MARK_OF_FEW_VALUES if len(before.deciles) <= 2 else _NARROWER_MARK
+    sd_mark = _WIDER_MARK if sd > before.sd else narrower_mark
     sd_mark *= np.exp(_NOISE_ALLOWANCE * sd_error)
     mean_moved = abs(mean - before.mean) > mean_mark * before.sd
     spread_moved = max(sd, before.sd) > sd_mark * min(sd, before.sd)

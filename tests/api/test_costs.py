@@ -185,3 +185,28 @@ def test_refusals(frame, options, said):
 def test_amounts_saved_as_debits_are_not_taken_for_gains(frame):
     with pytest.raises(InputError, match="negative price is a gain"):
         evalkit.threshold(frame.assign(amount=-frame.amount), y_pred="new", cost="fn=amount")
+
+
+@pytest.mark.parametrize("options", [{}, {"per": "shop"}, {"weight": "one"}])
+def test_a_huge_amount_that_happened_to_be_caught_widens_the_interval(frame, options):
+    frame = frame.assign(shop=np.arange(400) % 40, one=3.0)
+    frame.loc[frame.new.where(frame.y_true == 1).idxmax(), "amount"] = 40_000
+    options = options | {"y_pred": "new", "threshold": 0.1, "cost": PRICES, "resamples": 100}
+    result = evalkit.score(frame, require="high(cost)<=100", **options)
+    (row,) = result.results
+    assert row.value == pytest.approx(costs(frame, "new", 0.1).mean())
+    assert row.high > row.value + 40_000 / 400
+    assert not result.passed
+
+
+def test_tune_with_only_a_budget_optimises_what_threshold_does(frame):
+    options = {"y_pred": "new", "subject_to": "flag_rate<=0.1"}
+    tuned, cut = evalkit.tune(frame, **options), evalkit.threshold(frame, **options)
+    assert tuned.first_metric == cut.first_metric == ("f1", "higher")
+    assert (frame.new >= tuned.steps[-1]["threshold"]).mean() <= 0.1
+
+
+@pytest.mark.parametrize("truth", [[0, 1, 3, 0, 2, 0], [0, 120.5, 33.25, 0, 7, 0]])
+def test_observed_over_expected_takes_counts_and_amounts(truth):
+    result = evalkit.score(y_true=truth, y_pred=[0.5, 2.5] * 3, metrics="observed_expected")
+    assert result.value("observed_expected") == pytest.approx(sum(truth) / 9)

@@ -52,10 +52,12 @@ def test_another_scale_is_a_shift(change):
     assert has_moved(expit(old), logit(expit(new)))
 
 
-def test_a_mean_over_fold_models_is_no_shift():
+@pytest.mark.parametrize("doubt", [0.5, 50])
+def test_a_mean_over_fold_models_is_no_shift(doubt):
     generator = np.random.default_rng(0)
-    votes = generator.random((6, 3000)) < generator.beta(0.5, 0.5, 3000)
+    votes = generator.random((6, 3000)) < generator.beta(doubt, doubt, 3000)
     assert not has_moved(votes[0] * 1.0, votes[1:].mean(axis=0))
+    assert has_moved(votes[0] * 1.0, np.full(3000, 0.5))
 
 
 def test_many_classes_keep_few_columns_and_still_show_a_new_temperature():

@@ -245,24 +245,26 @@ def net_benefit(case, t):
 
 def calibration_slope(case):
     """The root of the likelihood's equations, by one bisection inside another."""
-    x = special.logit(case.scores)
-    low, high = x[case.truth == 0], x[case.truth == 1]
-    if (
-        not varies(case.truth)
-        or np.isinf(x).any()
-        or max(low) <= min(high)
-        or max(high) <= min(low)
-    ):
+    unsure = case.scores != case.truth
+    x, truth, weights = special.logit(case.scores[unsure]), case.truth[unsure], case.weights[unsure]
+    low, high = x[truth == 0], x[truth == 1]
+    if len(set(truth)) < 2 or np.isinf(x).any() or max(low) <= min(high) or max(high) <= min(low):
         return None
     root = partial(optimize.brentq, xtol=1e-15, maxiter=500)
 
     def residuals(a, b):
-        return case.weights * (case.truth - special.expit(a + b * x))
+        return weights * (truth - special.expit(a + b * x))
 
     def intercept(b):
         return root(lambda a: residuals(a, b).sum(), -1e7, 1e7)
 
-    return root(lambda b: residuals(intercept(b), b) @ x, -1e3, 1e3)
+    slope = root(lambda b: residuals(intercept(b), b) @ x, -1e3, 1e3)
+    return slope if slope > 0 or unsure.all() else None
+
+
+def observed_expected(case):
+    observed, expected = case.mean(case.true_values), case.mean(case.values)
+    return observed / expected if observed >= 0 and expected > 0 else None
 
 
 SCORE_ORACLES = {
@@ -271,7 +273,7 @@ SCORE_ORACLES = {
     "lift@q": lambda case, q: gain(case, q) / q if case.truth.any() else None,
     "net_benefit@t": net_benefit,
     "calibration_slope": calibration_slope,
-    "observed_expected": lambda case: ratio(case.mean(case.truth), case.mean(case.scores)),
+    "observed_expected": observed_expected,
     "auc": auc,
     "auc_ovo": auc_ovo,
     "gini": gini,

@@ -23,12 +23,19 @@ UNDEFINED = [
     ("f1 fbeta@2", ALL_NEGATIVE, "no row is positive or predicted positive"),
     ("kappa qwk", ALL_POSITIVE, "truth and predictions are all one class"),
     ("wape", scorer_for("regression", [0, 0], [0, 1]), "every truth is 0"),
-    ("observed_expected", scorer_for("binary", [0, 1], [0, 0]), "every probability is 0"),
+    *[
+        (
+            "observed_expected",
+            scorer_for(*case),
+            "the predictions add up to 0 or less, or the truth to less than 0",
+        )
+        for case in [("binary", [0, 1], [0, 0]), ("regression", [-1, -2], [-1, -1])]
+    ],
     *[
         (
             "calibration_slope",
             scorer_for("binary", truth, scores),
-            "the truth or the model is constant, the classes do not overlap, or some p is 0 or 1",
+            "the truth or p is constant, the classes do not overlap, or a p of 0 or 1 is wrong",
         )
         for truth, scores in [
             ([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4]),
@@ -36,8 +43,9 @@ UNDEFINED = [
             ([0, 0, 1, 1], [0.1, 0.3, 0.3, 0.4]),
             ([0, 1, 0, 1], [0.3, 0.3, 0.3, 0.3]),
             ([0, 0, 0, 0], [0.1, 0.2, 0.3, 0.4]),
-            ([0, 1, 0, 1], [0, 0.2, 0.3, 0.4]),
-            ([0, 1, 0, 1], [0.1, 0.2, 0.3, 1]),
+            ([1, 0, 1, 0, 1], [0, 0.1, 0.2, 0.3, 0.4]),
+            ([0, 1, 0, 1, 0], [0.1, 0.2, 0.3, 0.4, 1]),
+            ([0, 1, 0, 1, 0], [0, 0.1, 0.2, 0.3, 0.4]),
         ]
     ],
     ("r2", CONSTANT_TRUTH, "the truth is constant"),

@@ -50,8 +50,18 @@ def test_the_slope_is_found_when_the_classes_barely_overlap():
     assert found == pytest.approx(expected, rel=1e-8)
 
 
+def test_probabilities_rounded_to_the_truth_give_the_slope_of_the_unrounded():
+    truth, others = [0, 1, 0, 1, 0, 1], [0.1, 0.5, 0.6, 0.9]
+    rounded = scorer_for("binary", truth, [0, 1, *others])
+    unrounded = scorer_for("binary", truth, [1e-15, 1 - 1e-15, *others])
+    assert value(rounded, "calibration_slope") == pytest.approx(
+        value(unrounded, "calibration_slope")
+    )
+    assert notices(rounded, "calibration_slope") == []
+
+
 def test_the_rows_that_leave_the_slope_undefined_are_counted():
-    scorer = scorer_for("binary", [0, 1, 0, 1], [0, 0.2, 0.3, 1])
+    scorer = scorer_for("binary", [1, 1, 0, 0, 0], [0, 0.2, 0.3, 1, 0])
     ((code, message),) = notices(scorer, "calibration_slope")
     assert code == "certain_rows"
     assert "2 rows" in message

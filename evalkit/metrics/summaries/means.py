@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from evalkit.metrics.summaries.base import GroupBatch, Summary, tally, total_weight, weighted_sum
-from evalkit.predictions import MULTILABEL, Array, Output, Predictions
+from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 
 
 class _Sums:
@@ -87,7 +87,8 @@ class AbsoluteErrors(TwoSums):
 
 class Outcomes(TwoSums):
     def __init__(self, data: Predictions, output: Output) -> None:
-        self.terms = data.truth.astype(float), data.probabilities(output)
+        expected = data.probabilities(output) if data.task == BINARY else data.values(output)
+        self.terms = data.truth.astype(float), expected
 
 
 @dataclass(frozen=True)

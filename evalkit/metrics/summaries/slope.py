@@ -37,8 +37,11 @@ class LogisticSlope(Summary):
 
 def _best_line(logits: Array, positive: Array, weights: Array, start: Array) -> Array:
     """(intercept, slope) by Newton's method, for each set of weights. A bad step is halved."""
-    searching = _has_best_line(logits, positive, weights > 0)
-    x, signs = np.where(np.isfinite(logits), logits, 0), np.where(positive, 1.0, -1.0)
+    signs, counted = np.where(positive, 1.0, -1.0), weights > 0
+    # Every rising line fits a row that is certain and right, as a rounded 0.00001 often is.
+    sure = signs * logits == np.inf
+    x, weights = np.where(np.isfinite(logits), logits, 0), np.where(sure, 0, weights)
+    searching = _has_best_line(logits, positive, counted & ~sure)
     line = np.multiply.outer(start, np.ones(searching.shape))
     step, found = np.zeros_like(line), np.full_like(line, np.nan)
     lowest = np.full(searching.shape, np.inf)
@@ -51,7 +54,7 @@ def _best_line(logits: Array, positive: Array, weights: Array, start: Array) -> 
         step = np.where(better, onward, step / 2)
         settled = searching & better & (np.abs(step) <= _SETTLED * (1 + np.abs(line))).all(axis=0)
         found, searching = np.where(settled, line + step, found), searching & ~settled
-    return found
+    return np.where((counted & sure).any(axis=-1) & (found[1] <= 0), np.nan, found)
 
 
 def _has_best_line(logits: Array, positive: Array, counted: Array) -> Array:

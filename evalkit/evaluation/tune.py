@@ -18,13 +18,14 @@ from evalkit.metrics import Metric, distinct, parse_metric
 from evalkit.options import Covering, Folding
 from evalkit.predictions import MULTICLASS, Predictions
 from evalkit.reading import Reading
-from evalkit.results import BEST_SINGLE, Section
+from evalkit.results import Section
 from evalkit.steps import calibration, decisions
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import mean_of_all
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.linear.fitters import flexible_blend, has_known_loss
+from evalkit.steps.linear.levels import ignores_levels
 from evalkit.steps.selection import SelectionOptions, selector
 from evalkit.steps.targets import for_each_target
 
@@ -72,19 +73,20 @@ def tune_chain(
     blends = (len(data.models) > 1 or blend == "linear") and not (
         stacks and blend in (None, "none")
     )
-    # A linear blend puts its members on one scale, and its output is calibrated.
+    # A linear blend puts its members on one scale.
     linear = blends and (blend == "linear" or (not blend and has_known_loss(member_metric, data)))
     job.notices += [] if linear else about_scales
+    calibrated = linear and not ignores_levels(member_metric, data)
 
     stages = {"blend": for_each_target(_blend_stage(blend, data, search)) if blends else None}
-    if calibrate or (not linear and _calibration_matters(asked, data, threshold)):
+    if calibrate or (not calibrated and _calibration_matters(asked, data, threshold)):
         blended = data.only(mean_of_all().fit(data).apply(data)) if blends else data
         if linear:
             blended = blended.only(replace(blended.output, probabilities=True))
         stages["calibrate"] = _calibration_stage(calibrate, blended, job.loss, seed)
     if goal:
         goal.check_evidence(data)
-        stages["decide"] = _decision_stage(threshold, data, goal, linear, seed)
+        stages["decide"] = _decision_stage(threshold, data, goal, calibrated, seed)
     used = {name: stage for name, stage in stages.items() if stage}
 
     tuned_chain = chain("tuned", list(used.values()))
@@ -121,8 +123,9 @@ def _blend_stage(method: str | None, data: Predictions, search: SelectionOptions
     flexible = flexible_blend(search.metric, data, search.seed)
     if has_known_loss(search.metric, data):
         return flexible
-    # No loss is known to serve this metric, so held-out folds choose among the blends.
-    candidates = [selector(BEST_SINGLE, search), selector("caruana", search), flexible]
+    # No loss is known to serve this metric, so held-out folds choose among the blends. Near ties
+    # go to the mean, which learns nothing: picking one member is the least steady choice of all.
+    candidates = [mean_of_all(), flexible, selector("caruana", search)]
     return best_of("blend", candidates, search.metric, search.seed)
 
 

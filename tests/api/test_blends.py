@@ -51,6 +51,14 @@ def test_heavy_rows_decide_the_weights():
     assert step["weights"] == pytest.approx({"a": 1, "b": 0}, abs=0.02)
 
 
+def test_the_sample_of_a_long_file_is_fair_to_rows_that_were_made_from_the_same_seed():
+    generator = np.random.default_rng(0)
+    truth = generator.random(120_000) < 0.2
+    a, b = 1 / (1 + np.exp(1.8 - 1.5 * truth - generator.normal(size=(2, len(truth)))))
+    fit = evalkit.tune(pd.DataFrame({"y_true": truth, "a": a, "b": b}), "logloss", folds=0)
+    assert fit.predictions().y_pred.mean() == pytest.approx(0.2, abs=0.005)
+
+
 def test_rows_repeated_within_groups_give_no_more_confidence():
     frame = builders.binary(60, SEVERAL).drop(columns="fold")
     once = evalkit.tune(frame, "logloss", folds=0).steps[0]["weights"]

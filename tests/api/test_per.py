@@ -141,6 +141,27 @@ def test_a_linear_blend_for_a_correlation_ignores_the_groups_levels():
     assert abs(step["weights"]["between"]) < 0.05 * step["weights"]["within"]
 
 
+def test_a_blend_for_auc_ignores_the_groups_levels():
+    rng = np.random.default_rng(0)
+    era = np.arange(3000) // 10
+    level, (own, noise) = 2 * rng.normal(size=300)[era], rng.normal(size=(2, 3000))
+    within, between, chance = stats.logistic.cdf([own, level + noise, level + 2 * own])
+    truth = rng.random(3000) < chance
+    frame = pd.DataFrame({"era": era, "y_true": truth, "within": within, "between": between})
+    blend = evalkit.tune(frame, "auc", per="era", folds=0).steps[0]["weights"]
+    assert abs(blend["between"]) < 0.1 * blend["within"]
+
+
+@pytest.mark.parametrize("metric", ["spearman", "r2"])
+def test_few_groups_are_no_reason_to_keep_one_member(metric):
+    rng = np.random.default_rng(1)
+    signal, noise, *errors = rng.normal(size=(5, 240))
+    members = {f"m{at}": 0.3 * (signal + error) for at, error in enumerate(errors)}
+    frame = pd.DataFrame({"era": np.arange(240) // 20, "y_true": signal + 2 * noise, **members})
+    folds = evalkit.tune(frame, metric, per="era").to_dict()["folds"]
+    assert all(len(fold["steps"][0]["weights"]) > 1 for fold in folds)
+
+
 def test_a_fold_column_that_splits_the_groups_is_told_of():
     fit = evalkit.threshold(binary().assign(fold=np.arange(240) % 3), per="era")
     assert "groups_split" in codes(fit)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.metrics import Metric
-from evalkit.predictions import MULTILABEL, REGRESSION, Array, Output, Predictions
+from evalkit.predictions import MULTILABEL, Array, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
 from evalkit.steps.calibration.per_class import PerClass
+from evalkit.steps.linear.levels import ignores_levels, without_levels
 from evalkit.steps.linear.numbers import fit_linear, to_logs
 from evalkit.steps.linear.pool import fit_log_linear, fit_pool
 from evalkit.steps.linear.sample import Sample, draw_sample
@@ -20,23 +21,27 @@ _LOGARITHMIC = ("rmsle", "msle")
 
 def has_known_loss(metric: Metric, data: Predictions) -> bool:
     """Whether a loss that the linear blends minimise serves the metric."""
-    if data.per and metric.per_row is None:
-        return False  # Only a mean over rows is turned into a mean over groups by weights.
+    if data.per and metric.per_row is None and not metric.compares_rows:
+        return False  # Neither weighing the groups nor levelling them gives this metric's mean.
     if data.has_class_scores():
         return metric.built_in
     return metric.known_as in (*_SQUARED, *_ABSOLUTE, *_LOGARITHMIC)
 
 
 def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
-    """The pool for class scores, and for numbers the linear blend with its smooth correction."""
+    """The pool for class scores, and for numbers the linear blend with its smooth correction.
+
+    Only a straight blend orders a group's rows alike at any level, so levelled rows get that.
+    """
+    bends = not ignores_levels(metric, data)
 
     def learn(rows: Predictions) -> Step:
         sample = _sample(rows, metric, seed)
-        if rows.has_class_scores():
-            return fit_pool(sample, rows)
-        return _blend_numbers(sample, metric, bend=not _ignores_levels(metric, rows))
+        if not rows.has_class_scores():
+            return _blend_numbers(sample, metric, bends)
+        return fit_pool(sample, rows) if bends else fit_log_linear(sample, rows)[0]
 
-    return one_step("pool" if data.has_class_scores() else "linear", _by_label(learn))
+    return one_step("pool" if bends and data.has_class_scores() else "linear", _by_label(learn))
 
 
 def shrinking_blends(
@@ -89,7 +94,7 @@ def _by_label(learn: Callable[[Predictions], Step]) -> Callable[[Predictions], S
 
 
 def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
-    data = (_without_levels(data) if _ignores_levels(metric, data) else data).with_equal_groups()
+    data = (without_levels(data) if ignores_levels(metric, data) else data).with_equal_groups()
     if data.has_class_scores():
         return draw_sample(data, seed)
     if metric.known_as == "mape" and data.true_values().all():
@@ -97,24 +102,6 @@ def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
         weights = 1 if data.weights is None else data.weights
         data = replace(data, weights=weights / np.abs(data.true_values()))
     return draw_sample(data, seed, to_logs if metric.known_as in _LOGARITHMIC else np.asarray)
-
-
-def _ignores_levels(metric: Metric, data: Predictions) -> bool:
-    """Whether only the differences within a group count, as for a correlation with --per."""
-    return bool(data.per) and metric.compares_rows and not data.has_class_scores()
-
-
-def _without_levels(data: Predictions) -> Predictions:
-    """The truth and the members, with each group moved to the mean of all rows."""
-    assert data.per
-    codes = np.unique(data.per.codes, return_inverse=True)[1]
-
-    def levelled(values: Array) -> Array:
-        return values - (np.bincount(codes, values) / np.bincount(codes))[codes] + values.mean()
-
-    models = {name: Output(levelled(output.scores)) for name, output in data.models.items()}
-    truth = levelled(data.true_values())
-    return replace(data, task=REGRESSION, truth=truth, models=models, labels=())
 
 
 def _blend_numbers(sample: Sample, metric: Metric, bend: bool) -> Step:

@@ -43,12 +43,9 @@ def draw_sample(
     weights = np.ones(len(data)) if weights is None else weights / weights.max()
     width = sum(output.scores[0].size for output in data.models.values())
     if len(data) > (most := int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, MOST_ROWS))):
-        # Common classes are thinned and weighed back up, so that rare ones keep all their rows.
-        strata = data.truth if has_classes else np.zeros(len(data), int)
-        sizes = np.bincount(strata)
-        chances = np.minimum(most / len(sizes) / np.maximum(sizes, 1), 1)[strata]
-        rows = np.flatnonzero(np.random.default_rng(seed).random(len(data)) < chances)
-        data, weights = data.take(rows), weights[rows] / chances[rows]
+        strata = data.truth if has_classes else np.zeros(len(data), np.int8)
+        rows, stands_for = _thinned(strata, most, seed)
+        data, weights = data.take(rows), weights[rows] * stands_for
     scores = transform(stacked(data, data.models))
     truth = data.truth if has_classes else transform(data.true_values().astype(float))
     sample = Sample(
@@ -56,6 +53,23 @@ def draw_sample(
     )
     sample = sample.of_members(_distinct_members(sample, data))
     return replace(sample, weights=sample.weights / _design_effect(sample, data))
+
+
+def _thinned(strata: Array, most: int, seed: int) -> tuple[Array, Array]:
+    """An equal quota of each stratum, so that rare ones stay whole, and how many rows each
+    drawn row stands for.
+
+    A random number for each row would not do: simulated rows were often made from the same ones.
+    """
+    sizes, generator = np.bincount(strata), np.random.default_rng(seed)
+    quotas = np.minimum(sizes, max(most // len(sizes), 1))
+    parts = np.split(np.argsort(strata, kind="stable"), sizes.cumsum()[:-1])
+    drawn = [
+        generator.choice(part, quota, replace=False)
+        for part, quota in zip(parts, quotas, strict=True)
+    ]
+    rows = np.sort(np.concatenate(drawn))
+    return rows, sizes[strata[rows]] / quotas[strata[rows]]
 
 
 def stacked(data: Predictions, names: Iterable[str], rows: slice = slice(None)) -> Array:

@@ -78,6 +78,9 @@ class Metric:
     parameter: Parameter | None = None
     arguments: tuple[float, ...] = ()
     per_row: Callable[..., Array] | None = None
+    slope: Callable[..., Array] | None = None
+    """For a convex loss, the derivative of `per_row` in each score. Its tangents lie under it, so
+    a search can rule out blends without scoring them. NaN marks a row that has no such tangent."""
     needs_positive: bool = False
     """Whether swapping the two classes of a binary task changes the value, other than through a
     score that lies exactly on the threshold or a bin edge."""

@@ -21,11 +21,24 @@ CORRELATION: dict[str, Any] = {
 }
 
 
-@row_metric("mse", aliases=("mean_squared_error",), **ERROR)
+def _square_slope(data: Predictions, output: Output) -> Array:
+    return 2 * signed_error(data, output)
+
+
+def _absolute_slope(data: Predictions, output: Output) -> Array:
+    return np.sign(signed_error(data, output))
+
+
+def _pinball_slope(data: Predictions, output: Output, q: float) -> Array:
+    return (signed_error(data, output) > 0) - q
+
+
+@row_metric("mse", slope=_square_slope, aliases=("mean_squared_error",), **ERROR)
 @row_metric(
     "rmse",
     definition="Square root of the mean of (y - p)².",
     finish=np.sqrt,
+    slope=_square_slope,
     aliases=("root_mean_squared_error", "mcrmse"),
     **ERROR,
 )
@@ -47,7 +60,7 @@ def squared_log_error(data: Predictions, output: Output) -> Array:
     return (np.log1p(data.true_values()) - np.log1p(data.values(output))) ** 2
 
 
-@row_metric("mae", aliases=("mean_absolute_error",), **ERROR)
+@row_metric("mae", slope=_absolute_slope, aliases=("mean_absolute_error",), **ERROR)
 def absolute_error(data: Predictions, output: Output) -> Array:
     """Mean of |y - p|."""
     return np.abs(data.true_values() - data.values(output))
@@ -137,6 +150,7 @@ def spearman(moments: Moments) -> Array:
 
 @row_metric(
     "pinball",
+    slope=_pinball_slope,
     parameter=Parameter("q", "a quantile from 0 to 1", lambda q: 0 <= q <= 1, share=True),
     needs_positive=True,
     aliases=("mean_pinball_loss",),

@@ -151,8 +151,26 @@ def _clipped_rows(data: Predictions, output: Output) -> int:
     return int(clipped.reshape(len(data), -1).any(axis=1).sum())
 
 
+def _log_loss_slope(data: Predictions, output: Output) -> Array:
+    chance = _probability_of_truth(data, output)
+    # The clip flattens the loss, so a tangent from close to it would pass above.
+    slope = np.where(chance > 3 * EPSILON, -1 / chance, np.nan)
+    if data.task in (BINARY, MULTILABEL):
+        return slope * (2.0 * data.truth - 1) / _labels_averaged(data)
+    return slope[:, None] * data.indicators()
+
+
+def _brier_slope(data: Predictions, output: Output) -> Array:
+    return 2 * (data.probabilities(output) - data.indicators()) / _labels_averaged(data)
+
+
+def _labels_averaged(data: Predictions) -> int:
+    return len(data.labels) if data.task == MULTILABEL else 1
+
+
 @row_metric(
     "logloss",
+    slope=_log_loss_slope,
     bounds=NON_NEGATIVE,
     aliases=("log_loss", "cross_entropy", "mlogloss"),
     caveat=Caveat(
@@ -172,7 +190,7 @@ def log_loss(data: Predictions, output: Output) -> Array:
     return losses.mean(axis=1) if data.task == MULTILABEL else losses
 
 
-@row_metric("brier", bounds=(0.0, 2.0), aliases=("brier_score", "brier_score_loss"), **LOSS)
+@row_metric("brier", bounds=(0.0, 2.0), slope=_brier_slope, aliases=("brier_score", "brier_score_loss"), **LOSS)
 def brier(data: Predictions, output: Output) -> Array:
     """Mean of (p - y)²: summed over classes for multiclass, averaged over labels for multilabel."""
     errors = (data.probabilities(output) - data.indicators()) ** 2

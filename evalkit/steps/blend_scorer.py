@@ -16,6 +16,8 @@ _ROUNDING = 1e-13
 # On fewer rows, sorting every candidate costs no more than ruling some out by `ceiling`.
 SCREENED_ROWS = 20_000
 _BINS = 1 << 14
+# Keeps a ceiling above the merit, however the two were rounded.
+_SAFETY = 1e-9
 
 
 def better(merit: float, than: float) -> bool:
@@ -39,9 +41,16 @@ class BlendScorer:
         return float(self.metric.merit(Scorer(self.data, output).value(self.metric)))
 
     def best(
-        self, names: Sequence[str], total: Callable[[str], Array], count: int
+        self,
+        names: Sequence[str],
+        total: Callable[[str], Array],
+        count: int,
+        ceilings: Sequence[float] | None = None,
     ) -> tuple[str, float]:
-        """The first name with the best blend. `total(name)` is a new sum of `count` members."""
+        """The first name with the best blend. `total(name)` is a new sum of `count` members.
+
+        No blend's merit is above its ceiling, so only those that could win are scored.
+        """
 
         def merit(name: str) -> float:
             mean = total(name)
@@ -50,10 +59,11 @@ class BlendScorer:
 
         rows, merits = len(self.data), {}
         if self._screens and len(names) > 2:
-            bounds = list(thread_map(lambda name: self.ceiling(total(name)), names, rows))
-            likeliest = names[int(np.argmax(bounds))]
+            ceilings = list(thread_map(lambda name: self.ceiling(total(name)), names, rows))
+        if ceilings:
+            likeliest = names[int(np.argmax(ceilings))]
             floor = merits[likeliest] = merit(likeliest)
-            names = [n for n, b in zip(names, bounds, strict=True) if not b < floor - 1e-9]
+            names = [n for n, most in zip(names, ceilings, strict=True) if not most < floor]
         rest = [name for name in names if name not in merits]
         merits.update(zip(rest, thread_map(merit, rest, rows), strict=True))
         top = max(merits.values())
@@ -77,4 +87,4 @@ class BlendScorer:
         )
         up_to = negatives.cumsum()
         counts = RankCounts(positives, np.zeros(1), up_to - negatives, positives.sum(), up_to[-1])
-        return float(self.metric.merit(self.metric.of([counts])))
+        return float(self.metric.merit(self.metric.of([counts]))) + _SAFETY

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 import numpy as np
 
@@ -18,7 +17,9 @@ from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import Blend
 from evalkit.steps.blend_scorer import BlendScorer, better
 from evalkit.steps.linear.fitters import shrinking_blends
+from evalkit.steps.member_sums import SumTree, sums_without_one
 from evalkit.steps.shares import share_of
+from evalkit.steps.tangents import Tangents, has_tangents
 
 CARUANA_STEPS = 25
 BAGS = 20
@@ -60,6 +61,7 @@ class Search(BlendScorer):
         self.options = options
         self.scores = {name: output.scores for name, output in self.data.models.items()}
         self.max_size = min(options.max_size or len(self.scores), len(self.scores))
+        self.tangents = Tangents(self.data, self.metric) if has_tangents(data, self.metric) else None
 
     def scored(self, action: str, member: str | None, votes: Mapping[str, float]) -> Ensemble:
         """Score the votes exactly as their blend will be applied."""
@@ -69,18 +71,24 @@ class Search(BlendScorer):
     def shrink(self) -> Iterator[Ensemble]:
         kept = list(self.scores)
         yield self.scored("start", None, dict.fromkeys(kept, 1))
+        if self.tangents:
+            yield from self._shrink_by_tangents(self.tangents)
+            return
         while len(kept) > 1:
-            name, _ = self.best(kept, self._sums_without_one(kept), len(kept) - 1)
+            name, _ = self.best(kept, sums_without_one(self.scores, kept), len(kept) - 1)
             kept.remove(name)
             yield self.scored("remove", name, dict.fromkeys(kept, 1))
 
-    def _sums_without_one(self, names: Sequence[str]) -> Callable[[str], Array]:
-        """Sums from both ends avoid subtracting, whose rounding would break ties."""
-        arrays = [self.scores[name] for name in names]
-        nothing = np.zeros(())
-        before = dict(zip(names, accumulate(arrays[:-1], initial=nothing), strict=True))
-        after = dict(zip(names[::-1], accumulate(arrays[:0:-1], initial=nothing), strict=True))
-        return lambda name: before[name] + after[name]
+    def _shrink_by_tangents(self, tangents: Tangents) -> Iterator[Ensemble]:
+        """The same path, for a loss under which few removals need to be summed and scored."""
+        kept, sums = list(self.scores), SumTree(self.scores)
+        for count in range(len(kept) - 1, 0, -1):
+            near = sums.total / len(kept)
+            ceilings = tangents.ceilings(near, sums.total / count, -1 / count, kept)
+            name, merit = self.best(kept, sums.without, count, ceilings)
+            kept.remove(name)
+            sums.remove(name)
+            yield Ensemble("remove", name, dict.fromkeys(kept, 1), merit)
 
     def grow(self, pool: Sequence[str], steps: int, with_replacement: bool) -> Iterator[Ensemble]:
         """Add the best member at each step. With replacement, members already in win ties."""
@@ -93,7 +101,8 @@ class Search(BlendScorer):
         for count in range(1, steps + 1):
             fresh = [name for name in pool if name not in votes and len(votes) < self.max_size]
             names = [*votes, *fresh] if with_replacement else fresh
-            name, merit = self.best(names, with_member, count)
+            ceilings = self.tangents and self.tangents.after_adding(total, count, names)
+            name, merit = self.best(names, with_member, count, ceilings)
             votes[name] += 1
             total += self.scores[name]
             yield Ensemble("add", name, dict(votes), merit)

@@ -190,7 +190,13 @@ def log_loss(data: Predictions, output: Output) -> Array:
     return losses.mean(axis=1) if data.task == MULTILABEL else losses
 
 
-@row_metric("brier", bounds=(0.0, 2.0), slope=_brier_slope, aliases=("brier_score", "brier_score_loss"), **LOSS)
+@row_metric(
+    "brier",
+    bounds=(0.0, 2.0),
+    slope=_brier_slope,
+    aliases=("brier_score", "brier_score_loss"),
+    **LOSS,
+)
 def brier(data: Predictions, output: Output) -> Array:
     """Mean of (p - y)²: summed over classes for multiclass, averaged over labels for multilabel."""
     errors = (data.probabilities(output) - data.indicators()) ** 2

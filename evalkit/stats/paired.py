@@ -21,6 +21,8 @@ from evalkit.stats.resampling import draws_cells, is_plain, resample, units, uni
 _POWER = 0.8
 _SHARES_OF_ALL_ROWS = ("accuracy", "error_rate")
 _SHARES_OF_A_CLASS = {**CLASS_OF, "fnr": 1, "fpr": 0}
+# From this many rows or groups on, resampling a mean only adds its own noise to the error.
+_MANY_UNITS = 2000
 _MOST_RESAMPLED_VALUES = 10_000_000
 # Enough for a standard error that is right to about 7%.
 _FEWEST_RESAMPLES = 100
@@ -92,8 +94,8 @@ def differences(
 ) -> dict[str, Difference]:
     """The difference in each metric that is defined for both models.
 
-    With `linearise`, a mean over rows gets the error that the bootstrap would converge to, in
-    one pass.
+    A mean over many rows gets the error that the bootstrap would converge to, in one pass. With
+    `linearise`, so does a mean over few.
     """
     data, found, resampled = model.data, {}, []
     metrics, all_units = [over_parts(metric, data) for metric in metrics], units(data)
@@ -119,7 +121,7 @@ def differences(
         elif count > 1 and calibration_error.is_binned(metric):
             error = _binned_error(model, baseline, metric, uncertainty)
             found[metric.name] = Difference(gap, error, calibration_error.METHOD)
-        elif count > 1 and linearise and metric.summary is RowMeans:
+        elif metric.summary is RowMeans and count >= (2 if linearise else _MANY_UNITS):
             influence = _influence(model, metric) - _influence(baseline, metric)
             influence = influence if data.groups is None else np.bincount(data.groups, influence)
             error = many_groups.standard_error(influence, count)

@@ -54,4 +54,6 @@ class SumTree:
 
     def _add_up(self, node: int) -> None:
         left, right = self._nodes[2 * node : 2 * node + 2]
-        self._nodes[node] = right if left is _NOTHING else left if right is _NOTHING else left + right
+        self._nodes[node] = (
+            right if left is _NOTHING else left if right is _NOTHING else left + right
+        )

@@ -61,7 +61,9 @@ class Search(BlendScorer):
         self.options = options
         self.scores = {name: output.scores for name, output in self.data.models.items()}
         self.max_size = min(options.max_size or len(self.scores), len(self.scores))
-        self.tangents = Tangents(self.data, self.metric) if has_tangents(data, self.metric) else None
+        self.tangents = (
+            Tangents(self.data, self.metric) if has_tangents(data, self.metric) else None
+        )
 
     def scored(self, action: str, member: str | None, votes: Mapping[str, float]) -> Ensemble:
         """Score the votes exactly as their blend will be applied."""
@@ -101,7 +103,7 @@ class Search(BlendScorer):
         for count in range(1, steps + 1):
             fresh = [name for name in pool if name not in votes and len(votes) < self.max_size]
             names = [*votes, *fresh] if with_replacement else fresh
-            ceilings = self.tangents and self.tangents.after_adding(total, count, names)
+            ceilings = self.tangents.after_adding(total, count, names) if self.tangents else None
             name, merit = self.best(names, with_member, count, ceilings)
             votes[name] += 1
             total += self.scores[name]

@@ -6,7 +6,6 @@ candidates, one dot product for each says how good that candidate can be at most
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +14,10 @@ from evalkit.predictions import Array, Output, Predictions
 
 # With fewer members, a tangent costs as much as the scoring that it saves.
 FEWEST_MEMBERS = 5
-# Far more, as a share of the terms' size, than rounding can move a sum over the rows.
+# This many of the likeliest candidates always get their tightest ceiling.
+_LEADERS = 12
+# Far more, as a share of the terms' size, than rounding can move a sum over the rows. So no choice
+# depends on how BLAS splits a dot product among its threads.
 _SAFETY = 1e-11
 
 
@@ -30,18 +32,27 @@ def has_tangents(data: Predictions, metric: Metric) -> bool:
 
 
 class Tangents:
+    """Ceilings for the steps of one search.
+
+    The slope changes little from step to step. So each member's product with it is carried along,
+    with a bound on how far off it may be, and is only redone when the member may be a leader.
+    """
+
+    @np.errstate(all="ignore")
     def __init__(self, data: Predictions, metric: Metric) -> None:
         self._data, self._metric = data, metric
-        self._scores = {name: output.scores for name, output in data.models.items()}
-        self._sizes = {name: _size(scores) for name, scores in self._scores.items()}
+        self._places = {name: at for at, name in enumerate(data.models)}
+        self._scores = [output.scores for output in data.models.values()]
+        self._centre = np.asarray(sum(self._scores)) / len(self._scores)
+        self._sizes = np.array([_size(scores) for scores in self._scores])
+        self._distances = np.array([_size(scores - self._centre) for scores in self._scores])
+        self._distances += _SAFETY * (self._sizes + _size(self._centre))
+        self._slope = np.zeros_like(self._centre)
+        self._products, self._doubts = np.zeros((2, len(self._scores)))
 
     def after_adding(self, total: Array, count: int, names: Sequence[str]) -> list[float] | None:
         """The ceilings when each name joins a sum, which then has `count` members."""
-        return self.ceilings((total + self._typical) / count, total / count, 1 / count, names)
-
-    @cached_property
-    def _typical(self) -> Array:
-        return np.asarray(sum(self._scores.values())) / len(self._scores)
+        return self.ceilings((total + self._centre) / count, total / count, 1 / count, names)
 
     @np.errstate(all="ignore")
     def ceilings(
@@ -57,14 +68,25 @@ class Tangents:
         slope = metric.slope(data, output, *metric.arguments)
         if data.weights is not None:
             slope = (slope.T * data.weights).T
-        # The rounding of these products varies with BLAS's threads, but only within the margin.
-        own = np.array([np.vdot(slope, self._scores[name]) for name in names])
-        least = totals.total + np.vdot(slope, base - near) + share * own
-        sizes = _size(base) + _size(near) + np.array([self._sizes[name] for name in names])
+        places = np.array([self._places[name] for name in names])
+        least = self._least_terms(slope, share, places) + totals.total + np.vdot(slope, base - near)
+        sizes = _size(base) + _size(near) + self._sizes[places]
         least -= _SAFETY * (totals.total + _size(slope) * sizes)
         if totals.missing or not np.isfinite(least).all():
             return None
         return metric.merit(metric.of(replace(totals, total=least.clip(0)))).tolist()
+
+    def _least_terms(self, slope: Array, share: float, places: Array) -> Array:
+        """For these members, the least that `share` times their product with the slope can be."""
+        change, self._slope = slope - self._slope, slope
+        # By Cauchy and Schwarz, a member's product moves nearly as the centre's does.
+        self._products += np.vdot(change, self._centre)
+        self._doubts += _size(change) * self._distances
+        terms, doubts = share * self._products[places], abs(share) * self._doubts[places]
+        bar = np.sort(terms + doubts)[:_LEADERS][-1]
+        for at in places[~(terms - doubts > bar)]:
+            self._products[at], self._doubts[at] = np.vdot(slope, self._scores[at]), 0
+        return share * self._products[places] - abs(share) * self._doubts[places]
 
 
 def _size(values: Array) -> float:

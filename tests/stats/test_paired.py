@@ -54,6 +54,14 @@ def test_the_linearised_error_is_the_bootstraps(name, fields):
     )
 
 
+def test_a_mean_over_many_rows_is_compared_by_the_paired_t_test():
+    frame = builders.binary(2000, ("a", "b"))
+    gaps = (frame.a - frame.y_true) ** 2 - (frame.b - frame.y_true) ** 2
+    found = paired("brier", pair(frame))
+    assert (found.method, found.error) == ("delta", pytest.approx(gaps.sem()))
+    assert paired("brier", pair(frame, groups=np.arange(2000) // 5)).method == "group_bootstrap"
+
+
 @pytest.mark.parametrize("name", ["f1", "logloss", "average_precision", "auc", "accuracy"])
 def test_a_model_does_not_differ_from_itself(name):
     found = paired(name, pair(FRAME.assign(b=FRAME.a)))

@@ -41,6 +41,7 @@ def members(task, count=MEMBERS):
 def assert_same_path(data, name, method, monkeypatch):
     fitter = selector(method, SelectionOptions(parse_metric(name), tolerance=0))
     assert tangents.has_tangents(data, parse_metric(name))
+    monkeypatch.setattr(tangents, "_LEADERS", 1)
     quick = fitter.fit(data)
     monkeypatch.setattr(tangents, "FEWEST_MEMBERS", np.inf)
     full = fitter.fit(data)
@@ -89,12 +90,15 @@ def test_odd_members_change_no_step(oddity, method, monkeypatch):
     assert_same_path(replace(data, models=models), name, method, monkeypatch)
 
 
-def test_no_blend_is_better_than_its_ceiling():
-    data, metric = members("binary"), parse_metric("logloss")
-    base = data.models["m0"].scores / 2
-    ceilings = tangents.Tangents(data, metric).ceilings(base, base, 0.5, list(data.models))
-    for ceiling, output in zip(ceilings, data.models.values(), strict=True):
-        assert -Scorer(data, Output(base + output.scores / 2, None, True)).value(metric) <= ceiling
+@pytest.mark.parametrize("share", [0.01, -0.01])
+def test_no_blend_beats_its_ceiling_as_the_tangent_moves(share):
+    data, metric = members("regression", 40), parse_metric("rmse")
+    bounds, base = tangents.Tangents(data, metric), data.truth / 2
+    for moved_by in list(data.models.values())[:10]:
+        base = base + 0.02 * moved_by.scores
+        ceilings = bounds.ceilings(base, base, share, list(data.models))
+        blends = (Output(base + share * output.scores) for output in data.models.values())
+        assert np.less([-Scorer(data, blend).value(metric) for blend in blends], ceilings).all()
 
 
 def test_backward_elimination_scores_few_of_its_candidates(monkeypatch):

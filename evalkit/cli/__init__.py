@@ -1,17 +1,54 @@
 """The command line: a skin on the API. Nothing heavy is imported until a command runs."""
 
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
+from typer.main import get_command
 
 import evalkit
 from evalkit.cli import apply, jobs, metrics, prune
 from evalkit.cli.command import BAD_INPUT, as_command
+from evalkit.cli.spelling import convert_only_if_needed
+
+_FUNCTIONS = {
+    function.__name__: function
+    for function in (
+        jobs.score,
+        jobs.threshold,
+        jobs.calibrate,
+        prune.prune,
+        jobs.tune,
+        apply.apply,
+        apply.blend,
+        jobs.compare,
+        metrics.metrics,
+    )
+}
+
+
+class _Commands(Mapping[str, Any]):
+    """Each command is built when it is asked for, since a run needs the options of only one."""
+
+    def __getitem__(self, name: str) -> Any:
+        alone = typer.Typer(add_completion=False)
+        alone.command(cls=_PlainUsage)(as_command(_FUNCTIONS[name], _FUNCTIONS))
+        return get_command(alone)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_FUNCTIONS)
+
+    def __len__(self) -> int:
+        return len(_FUNCTIONS)
 
 
 class _PlainHelp(TyperGroup):
     """The list of commands needs no panels, and loading Rich for them would double its time."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = _Commands()  # type: ignore[assignment]
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         markup, self.rich_markup_mode = self.rich_markup_mode, None
@@ -23,6 +60,7 @@ class _PlainHelp(TyperGroup):
         if not args and not ctx.resilient_parsing:
             typer.echo(ctx.get_help())
             raise typer.Exit(BAD_INPUT)
+        convert_only_if_needed(self, ctx)
         return super().parse_args(ctx, args)
 
 
@@ -33,6 +71,10 @@ class _PlainUsage(TyperCommand):
         arguments = (each for each in self.params if isinstance(each, TyperArgument))
         return ["[OPTIONS]", *(str(argument.metavar) for argument in arguments)]
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        convert_only_if_needed(self, ctx)
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     name="evalkit",
@@ -41,19 +83,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 done, 1 a gate failed, 2 bad input or usage, 3 a fault in evalkit.",
 )
-
-for _function in (
-    jobs.score,
-    jobs.threshold,
-    jobs.calibrate,
-    prune.prune,
-    jobs.tune,
-    apply.apply,
-    apply.blend,
-    jobs.compare,
-    metrics.metrics,
-):
-    app.command(cls=_PlainUsage)(as_command(_function))
 
 
 def _show_version(wanted: bool) -> None:

@@ -4,7 +4,7 @@ import errno
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -21,8 +21,8 @@ GATE_FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENAMETOOLONG)
 _NOT_OUR_FAULT = (*_NO_ROOM, errno.EROFS, errno.EACCES)
 
-_OPTIONS: dict[str, dict[str, Declared]] = {}
-"""Every command's options by key, since a config file may speak to any of them."""
+Function = Callable[..., bool | None]
+"""Takes dataclasses of options, and returns False if a gate failed."""
 
 
 @dataclass(frozen=True)
@@ -34,25 +34,29 @@ class _Trust:
     ] = None
 
 
-def as_command(function: Callable[..., bool | None]) -> Callable[..., None]:
-    """Each of the function's parameters is a dataclass of options, filled from the command line.
+def _groups(function: Function) -> dict[str, Any]:
+    return {name: p.annotation for name, p in inspect.signature(function).parameters.items()}
 
-    The function returns False if a gate failed.
-    """
-    groups = {name: p.annotation for name, p in inspect.signature(function).parameters.items()}
-    entries = {
-        name: [entry for entry in declared(group) if not entry.option.python_only]
-        for name, group in groups.items()
-    }
-    flat = {entry.key: entry for name in groups for entry in entries[name]}
+
+def _offered(group: Any) -> list[Declared]:
+    return [entry for entry in declared(group) if not entry.option.python_only]
+
+
+def _entries(function: Function) -> dict[str, Declared]:
+    """A command's arguments and options, by key."""
+    flat = {entry.key: entry for group in _groups(function).values() for entry in _offered(group)}
     if "metric" in flat:
         flat.setdefault("allow-import", *declared(_Trust))
-    options = _OPTIONS[function.__name__] = {k: e for k, e in flat.items() if not is_argument(e)}
+    return flat
+
+
+def as_command(function: Function, every: Mapping[str, Function]) -> Callable[..., None]:
+    """A command that fills the function's options. A config file may speak to `every` command."""
 
     def run(given: dict[str, Any]) -> bool | None:
         filled = {
-            name: group(**{entry.name: given[entry.name] for entry in entries[name]})
-            for name, group in groups.items()
+            name: group(**{entry.name: given[entry.name] for entry in _offered(group)})
+            for name, group in _groups(function).items()
         }
         with showing_progress():
             return function(**filled)
@@ -60,19 +64,24 @@ def as_command(function: Callable[..., bool | None]) -> Callable[..., None]:
     def run_configured(context: Any, given: dict[str, Any]) -> bool | None:
         from evalkit.cli.config import configured
 
+        known = {
+            name: {key: entry for key, entry in _entries(each).items() if not is_argument(entry)}
+            for name, each in every.items()
+        }
+        options = known[function.__name__]
         typed = {
             key: given[entry.name]
             for key, entry in options.items()
             if context.get_parameter_source(entry.name).name == "COMMANDLINE"
         }
-        with configured(given["config"], function.__name__, _OPTIONS, typed) as values:
+        with configured(given["config"], function.__name__, known, typed) as values:
             return run(given | {options[key].name: value for key, value in values.items()})
 
     def command(context: typer.Context, **given: Any) -> None:
         chosen = partial(run_configured, context) if given["config"] else run
         raise typer.Exit(_exit_code(lambda: chosen(given)))
 
-    in_order = sorted(flat.values(), key=place_in_help)
+    in_order = sorted(_entries(function).values(), key=place_in_help)
     parameters = [inspect.signature(command).parameters["context"], *map(as_parameter, in_order)]
     command.__name__, command.__doc__ = function.__name__, function.__doc__
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

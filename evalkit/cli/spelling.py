@@ -1,9 +1,11 @@
 """How the command line takes a declared option."""
 
 import inspect
+from collections.abc import Collection
 from dataclasses import MISSING
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import typer
 
@@ -52,3 +54,22 @@ def as_parameter(entry: Declared) -> inspect.Parameter:
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
     )
+
+
+def convert_only_if_needed(command: Any, context: Any) -> None:
+    """Let text and defaults pass as they are.
+
+    Typer loads pydantic for the first value that it converts, which is a fifth of a small run.
+    """
+    hints = get_type_hints(command.callback)
+    texts = {name for name, kind in hints.items() if kind in (str, list[str])}
+    for parameter in command.get_params(context):
+        parameter.process_value = partial(_processed, parameter, texts)
+
+
+def _processed(parameter: Any, texts: Collection[str], context: Any, value: Any) -> Any:
+    left_out = value is parameter.default and not parameter.required
+    is_text = parameter.name in texts and isinstance(value, str | list | tuple) and len(value) > 0
+    if left_out or is_text:
+        return value
+    return type(parameter).process_value(parameter, context, value)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
-import pyarrow.compute as pc
 
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import text_column, to_numpy
+from evalkit.tables.arrow import pc, text_column, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.table import Table
+from evalkit.tables.text_bytes import surely_distinct
 
 Ids = Sequence[Column]
 """The columns of one table whose cells together name a row."""
@@ -69,6 +69,8 @@ def match_ids(wanted: Ids, offered: Ids) -> Array:
 
 def first_repeat(*ids: Column) -> tuple[int, int] | None:
     """The rows of the first id that comes twice."""
+    if surely_distinct(id_text(ids)):
+        return None
     codes = id_codes(ids)
     again = np.flatnonzero(codes != np.arange(len(codes)))
     return (int(codes[again[0]]), int(again[0])) if len(again) else None

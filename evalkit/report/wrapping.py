@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from rich.cells import cell_len
-
 from evalkit.report.document import harmless
 
 # An arrow stays with its metric.
@@ -15,7 +13,19 @@ _NUMBER = r"[-+<]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?%?"
 _LONGEST_NUMBER = 25
 _PIECE = re.compile(rf"{_NUMBER}[),.;:]*|[A-Za-z]+[_=/.,:-]?|.")
 
+# ASCII, and the symbols that reports draw with.
+_ONE_CELL_EACH = re.compile("[ -~↑↓…·─│┼█-▏]*")
+
 Column = TypeVar("Column")
+
+
+def cell_len(text: str) -> int:
+    """The width in a terminal. Rich knows it for all of Unicode, but is slow to load its tables."""
+    if _ONE_CELL_EACH.fullmatch(text):
+        return len(text)
+    from rich import cells
+
+    return cells.cell_len(text)
 
 
 def clipped(text: str, most: int = 24) -> str:

@@ -16,7 +16,7 @@ from evalkit.progress import track
 # Weights held at once. Small enough for the processor's cache.
 _BATCH_WEIGHTS = 1 << 17
 
-Totals = Callable[[np.random.Generator, int], list[Any]]
+Totals = Callable[["np.random.Generator", int], list[Any]]
 """Draws some resamples, and returns each summary's totals under them."""
 
 

@@ -6,13 +6,23 @@ takes longer than scoring a million rows.
 
 import re
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalkit.predictions import Array
+
+
+class _Compute:
+    """`pyarrow.compute`, loaded on first use. It is slow to import, and clean files need none."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module("pyarrow.compute"), name)
+
+
+pc = _Compute()
 
 
 def to_numpy(array: Any) -> Array:
@@ -66,7 +76,17 @@ def text_column(cells: Sequence[str]) -> Any:
     return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)])
 
 
+def coded_column(cells: Sequence[str]) -> Any:
+    """As `text_column`, with each different string stored once."""
+    places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+    return _coded(np.array([places[cell] for cell in cells], np.int32), [*places])
+
+
 def repeated(cell: str, rows: int) -> Any:
     """A dictionary column with one value."""
-    codes = from_numpy(np.zeros(rows, np.int32))
-    return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, text_column([cell]).chunk(0))])
+    return _coded(np.zeros(rows, np.int32), [cell])
+
+
+def _coded(codes: Array, cells: Sequence[str]) -> Any:
+    values = text_column(cells).chunk(0)
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(from_numpy(codes), values)])

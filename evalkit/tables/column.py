@@ -6,17 +6,17 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
-import pyarrow.compute as pc
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
-from evalkit.tables.arrow import any_of, matches, take, to_numpy
+from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy
 from evalkit.tables.labels import in_order, label_key, name_order
 from evalkit.tables.names import tidy
 from evalkit.tables.numbers import Numbers, possible_marks
 from evalkit.tables.table import Table
+from evalkit.tables.text_bytes import trimmed
 
 TWO_READINGS = "{} could have decimals or thousands. Pass --decimal '.' or ','."
 TOO_MANY_CLASSES = (
@@ -181,7 +181,7 @@ class Column:
 
     def text(self) -> Any:
         """The cells as Arrow strings, without outer spaces."""
-        values = pc.utf8_trim_whitespace(self.table.cells(self.position, "text").values)
+        values = trimmed(self.table.cells(self.position, "text").values)
         return values if self.rows is None else take(values, self.rows)
 
     @cached_property

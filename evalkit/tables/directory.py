@@ -8,12 +8,11 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalkit.errors import InputError, counted, quoted
 from evalkit.options import FileFormat
 from evalkit.provenance import note_read
-from evalkit.tables.arrow import repeated
+from evalkit.tables.arrow import pc, repeated
 from evalkit.tables.formats.registry import open_file
 from evalkit.tables.managed import DELTA_LOG, delta_files, refuse_managed, refuse_unfinished
 from evalkit.tables.names import name_key

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.tables.arrow import text_column
+from evalkit.tables.arrow import coded_column, text_column
 from evalkit.tables.numbers import Numbers
 from evalkit.tables.preview import Form, Preview
 from evalkit.tables.table import Table
@@ -49,8 +49,10 @@ class FirstRows(Table):
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         # Labels are spelt as typed, which no other form remembers.
         self.asked = {**forms, **self.asked} | {at: f for at, f in forms.items() if f == "coded"}
-        texts = {at: text_column(self.first_cells(at)) for at in forms}
-        return {at: t.dictionary_encode() if forms[at] == "coded" else t for at, t in texts.items()}
+        return {
+            at: (coded_column if form == "coded" else text_column)(self.first_cells(at))
+            for at, form in forms.items()
+        }
 
     def numbers(self, position: int) -> Numbers:
         preview = self.preview(position)

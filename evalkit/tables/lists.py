@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from evalkit.predictions import Array
-from evalkit.tables.arrow import any_of, matches, take, to_numpy
+from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy
 from evalkit.tables.formats.typed import SPACE_IN_ITEM
 
 _PRINTED = r"(?s)\[.*\]|\{.*\}|\((.*,.*)?\)|set\(\)|"

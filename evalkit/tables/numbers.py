@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalkit.predictions import Array
-from evalkit.tables.arrow import any_of, matches, take, to_numpy
+from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy
 
 MISSING_WORDS = ("", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none")
 """Missing among numbers; among text labels only the first is."""

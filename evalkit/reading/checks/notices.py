@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.options import Columns
@@ -16,7 +15,7 @@ from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheets
 from evalkit.results import Notice
 from evalkit.schema import Key, Model, Schema
-from evalkit.tables.arrow import to_numpy
+from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE
 from evalkit.tables.names import name_key

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from evalkit import limits
 from evalkit.errors import InputError, counted, listed, quoted
@@ -16,7 +15,7 @@ from evalkit.reading.sheets import Sheet, Sheets
 from evalkit.results import Notice
 from evalkit.schema import Model, Place
 from evalkit.tables.arrays import is_pandas
-from evalkit.tables.arrow import to_numpy
+from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
 from evalkit.tables.subset import Subset

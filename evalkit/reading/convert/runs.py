@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalkit.errors import InputError
 from evalkit.predictions import RANKING, Array, Output, Predictions
@@ -13,7 +12,7 @@ from evalkit.reading.convert.context import with_context
 from evalkit.reading.convert.relevance import Judgements
 from evalkit.reading.rows import Rows
 from evalkit.schema import Place, Schema
-from evalkit.tables.arrow import to_numpy
+from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 
 

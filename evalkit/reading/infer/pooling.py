@@ -19,6 +19,7 @@ from evalkit.results import Notice
 from evalkit.schema import Schema
 from evalkit.tables.column import Column
 from evalkit.tables.names import looks_like_id, name_key
+from evalkit.tables.text_bytes import surely_distinct
 
 
 def about_pooling(
@@ -106,6 +107,8 @@ def _is_grouped(group: Column | None, *ids: Column) -> bool:
 def _repeated_observation(
     of_classes: bool, ids: Column, group: Column | None, *truth: Column
 ) -> list[Notice]:
+    if surely_distinct(ids.text()):
+        return []
     codes = ids.text_codes()
     count = int(codes.max()) + 1
     if count in (1, len(codes)) or ids.missing(is_text=True) is not None or _is_grouped(group, ids):

@@ -8,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.transforms import ScaledTranslation
-from rich.cells import cell_len
 
+from evalkit.report.wrapping import cell_len
 from evalkit.results import Curve
 
 # Told apart by most colour-blind readers; the dashes and markers tell them apart in print.

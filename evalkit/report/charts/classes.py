@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
-from rich.cells import cell_len
 
 from evalkit.report.cells import count, number
 from evalkit.report.charts.base import HEIGHT, INK, SHADES, Chart, name_cells
 from evalkit.report.charts.rows import MOST_ROWS, bars
-from evalkit.report.wrapping import clipped
+from evalkit.report.wrapping import cell_len, clipped
 
 _MOST_MATRIX_CLASSES = 30
 _MOST_NUMBERED_CLASSES = 20

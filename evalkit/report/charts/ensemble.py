@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from math import isclose, nan
 
 from matplotlib.axes import Axes
-from rich.cells import cell_len
 
 from evalkit.errors import counted
 from evalkit.report.charts.base import (
@@ -21,7 +20,7 @@ from evalkit.report.charts.base import (
 )
 from evalkit.report.charts.rows import MOST_ROWS, bars
 from evalkit.report.layouts.ensemble import by_weight, member_count, weight_text
-from evalkit.report.wrapping import clipped
+from evalkit.report.wrapping import cell_len, clipped
 from evalkit.results import Findings
 from evalkit.sections import ChosenMoves, Correlations, ExploredMoves, FoldsKeptIn, TargetBlends
 

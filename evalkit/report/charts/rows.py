@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from rich.cells import cell_len
 
 from evalkit.report.charts.base import ACCENT, COLOURS, INK, MARKERS, PALE, Chart, legend
-from evalkit.report.wrapping import clipped
+from evalkit.report.wrapping import cell_len, clipped
 
 MOST_ROWS = 15
 _NARROW_NAME, _WIDE_NAME, _NARROW_ROW = 24, 44, 36

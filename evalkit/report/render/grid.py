@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len
-
 from evalkit.report.cells import MARKS
 from evalkit.report.document import Cell, Table
 from evalkit.report.render.screen import Screen
-from evalkit.report.wrapping import in_parts, words, wrapped
+from evalkit.report.wrapping import cell_len, in_parts, words, wrapped
 
 _GAP = "  "
 _PIPED_WIDTH = 120

@@ -5,7 +5,6 @@ import io
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
-from xml.etree import ElementTree
 
 from evalkit.report.cells import first_failures
 from evalkit.report.document import harmless
@@ -70,6 +69,8 @@ def to_values(result: Findings) -> str:
 
 def to_junit(result: Findings) -> str:
     """A test case for each gate, and the answer as the suite's output."""
+    from xml.etree import ElementTree
+
     name = f"evalkit {result.command}"
     totals = {
         "name": name,

@@ -6,7 +6,6 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from rich.cells import cell_len
 
 from evalkit.report.cells import first_failures
 from evalkit.report.charts import charts_of
@@ -15,7 +14,7 @@ from evalkit.report.document import Table, harmless
 from evalkit.report.layouts import document_of
 from evalkit.report.layouts.provenance import full_tables
 from evalkit.report.render.html import table_html, within_budget
-from evalkit.report.wrapping import in_parts
+from evalkit.report.wrapping import cell_len, in_parts
 from evalkit.results import Findings
 
 # A printed page cannot scroll, and holds this many characters across.

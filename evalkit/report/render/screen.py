@@ -43,9 +43,11 @@ class Screen:
         return plain.encode(self.encoding, "backslashreplace").decode(self.encoding)
 
     def styled(self, text: str, tone: str) -> str:
+        if not self.colour:
+            return text
         from rich.style import Style
 
-        return Style.parse(_STYLES.get(tone, "")).render(text) if self.colour else text
+        return Style.parse(_STYLES.get(tone, "")).render(text)
 
 
 def _width(stream: TextIO) -> int | None:

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from evalkit.errors import InputError
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.tables.arrow import take, text_column, to_numpy
+from evalkit.tables.arrow import pc, take, text_column, to_numpy
 from evalkit.tables.formats.dialect import find_dialect
 from evalkit.tables.formats.records import (
     BadRecord,

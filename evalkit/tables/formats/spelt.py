@@ -7,12 +7,11 @@ from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalkit import limits
 from evalkit.errors import InputError
 from evalkit.options import FileFormat
-from evalkit.tables.arrow import text_column
+from evalkit.tables.arrow import pc, text_column
 from evalkit.tables.formats.typed import TypedTable, spell
 from evalkit.tables.preview import Form
 from evalkit.tables.table import SAMPLE_ROWS, refuse_too_wide

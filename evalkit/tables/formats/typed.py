@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalkit import limits
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.tables.arrow import from_numpy, shared, text_column
+from evalkit.tables.arrow import from_numpy, pc, shared, text_column
 from evalkit.tables.floats import as_float64
 from evalkit.tables.preview import Form, Preview
 from evalkit.tables.table import SMALL_ROWS, EmptyTable, Table

@@ -5,7 +5,7 @@ makes both the command's flag and the function's keyword.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cache
 from inspect import get_annotations
 from os import PathLike
@@ -13,6 +13,7 @@ from typing import Annotated, Any, NamedTuple, Protocol, TypeVar, get_args
 
 from evalkit import limits
 from evalkit.errors import InputError
+from evalkit.frozen import frozen
 
 Names = str | Sequence[str]
 """One name, several, or several in one comma-separated string."""
@@ -50,7 +51,7 @@ Group = TypeVar("Group")
 GATES, DECISIONS, ROWS = "Gates", "Decisions", "Weights and groups"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Option:
     """What an option means, and how the command line spells it."""
 
@@ -117,7 +118,7 @@ def split_names(given: Names | None) -> list[str]:
     return [part for part in parts if part]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Columns:
     """Which column plays which part, and what its values mean."""
 
@@ -182,7 +183,7 @@ class Columns:
             )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class FileFormat:
     """What cannot be told from the file itself."""
 
@@ -204,7 +205,7 @@ class FileFormat:
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Audit:
     """What lets someone else repeat a run."""
 
@@ -235,7 +236,7 @@ def _check_seed(seed: int) -> None:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Folding:
     """How a fitted step is judged on rows that it did not see."""
 
@@ -256,7 +257,7 @@ class Folding:
             )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Covering:
     """The conformal step that may end a recipe."""
 
@@ -277,7 +278,7 @@ class Covering:
             raise InputError("--per-class needs --coverage, such as --coverage 0.9.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Uncertainty:
     """How intervals and tests are made."""
 

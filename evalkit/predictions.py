@@ -1,12 +1,14 @@
 """Validated truth and predictions, as arrays that slice together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from evalkit.frozen import frozen
 
 Array = NDArray[Any]
 
@@ -27,7 +29,7 @@ class Unavailable(Exception):
     """A model's output lacks what a metric needs. The message is why the value is undefined."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Output:
     """What one model says of each row: scores, decisions, or both.
 
@@ -68,7 +70,7 @@ class Output:
         )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Categories:
     """A column of names, stored as positions in `names`."""
 
@@ -88,7 +90,7 @@ class Categories:
         return {name: rows for name, rows in parts if len(rows)}
 
 
-@dataclass(frozen=True)
+@frozen()
 class Grouping:
     """The groups of --per: a metric is worked out within each, and then averaged."""
 
@@ -121,7 +123,7 @@ class Grouping:
         return batches
 
 
-@dataclass(frozen=True)
+@frozen()
 class Predictions:
     """The truth, each model's output, and whatever else is known about the rows.
 

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from evalkit.errors import InputError, listed, one_of, quoted
+from evalkit.frozen import frozen
 from evalkit.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class SliceValues(dict[str, str]):
         self.by = tuple(by or self)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Notice:
     """Something legal that the user should know. The code is stable; the wording is not."""
 
@@ -48,7 +49,7 @@ class Notice:
     message: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Spread:
     """How a metric varies over the groups of --per."""
 
@@ -59,7 +60,7 @@ class Spread:
     sd: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Row:
     """One value of one metric. `value` is None when it does not exist, and `undefined` says why."""
 
@@ -80,7 +81,7 @@ class Row:
     """Each target's value, where `value` is the mean over several."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Gate:
     """A rule and its outcome. `failures` says, in words, what broke it."""
 
@@ -89,7 +90,7 @@ class Gate:
     failures: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Comparison:
     """A model minus its baseline, on the same rows."""
 
@@ -110,7 +111,7 @@ class Comparison:
     """Why these rows could not be judged."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class ColumnsRead:
     """The names of the columns that played each part."""
 
@@ -120,7 +121,7 @@ class ColumnsRead:
     fold: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Curve:
     """A thinned line or set of points for a figure."""
 
@@ -136,7 +137,7 @@ class Curve:
     target: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class MetricFacts:
     """What a report needs to know about a metric."""
 
@@ -153,7 +154,7 @@ class MetricFacts:
     """The kind of prediction that it judges, such as "scores"."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Section(Generic[Entry]):
     """A named table of a result. Each kind is a subclass, whose entries are named tuples."""
 
@@ -168,7 +169,7 @@ class Section(Generic[Entry]):
         return {self.name: [entry._asdict() for entry in entries]}
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class Findings:
     """The values of a result, without the methods that show them."""
 

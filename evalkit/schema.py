@@ -1,10 +1,12 @@
 """What the columns of a job's tables mean. A Schema holds no rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
+
+from evalkit.frozen import frozen
 
 Key = Decimal | str
 """What all spellings of a label share: 1, 1.0 and True are Decimal(1)."""
@@ -25,7 +27,7 @@ class Required(NamedTuple):
     is_text: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Classes:
     """Each class as it is spelt, in order. In a binary task the second is positive.
 
@@ -46,7 +48,7 @@ class Classes:
         return tuple(self.spellings.values())
 
 
-@dataclass(frozen=True)
+@frozen()
 class Model:
     """Where one model's predictions are: in a single column, in a column a class, or both."""
 
@@ -98,7 +100,7 @@ class Feature(NamedTuple):
     categorical: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Schema:
     task: str
     classes: Classes

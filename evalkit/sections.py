@@ -1,9 +1,9 @@
 """The kinds of Section. A new one is a named tuple for its entries, and a name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from evalkit.frozen import frozen
 from evalkit.results import Entry, Section
 
 
@@ -136,7 +136,7 @@ class Correlation(NamedTuple):
     correlation: float
 
 
-@dataclass(frozen=True)
+@frozen()
 class Correlations(Section[Correlation]):
     """The closest pairs of members, the closest first."""
 

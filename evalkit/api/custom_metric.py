@@ -1,17 +1,18 @@
 """The decorator for a metric of one's own."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Annotated, Any
 
 from evalkit.api.public import takes
 from evalkit.errors import InputError, one_of, quoted
+from evalkit.frozen import frozen
 from evalkit.metrics.custom import NEEDS, with_facts
 from evalkit.options import Option
 
 
-@dataclass(frozen=True)
+@frozen()
 class MetricOptions:
     function: Annotated[
         Callable[..., Any] | None, Option("The function, where this is not used with @.")

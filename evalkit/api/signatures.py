@@ -4,11 +4,12 @@ A command has the fields of its class and of the groups that the class extends. 
 `KW_ONLY` are positional in Python.
 """
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated
 
 from evalkit.evaluation.training_options import Training
+from evalkit.frozen import frozen
 from evalkit.options import (
     DECISIONS,
     GATES,
@@ -132,7 +133,7 @@ CALIBRATORS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class ScoreOptions(Audit, FileFormat, Uncertainty, Columns):
     predictions: Files = None
     metrics: Metrics = None
@@ -150,7 +151,7 @@ class ScoreOptions(Audit, FileFormat, Uncertainty, Columns):
     ] = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class CompareOptions(Audit, FileFormat, Uncertainty, Columns):
     predictions: Files = None
     metrics: Metrics = None
@@ -184,7 +185,7 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Columns):
     item: Item = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class ThresholdOptions(Audit, FileFormat, Columns, Folding):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -196,7 +197,7 @@ class ThresholdOptions(Audit, FileFormat, Columns, Folding):
     require: Require = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class CalibrateOptions(Audit, FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -212,7 +213,7 @@ def _stage(command: str) -> Option:
     return Option(f"A method of `{command}`, or none (default: what suits the metric).", "NAME")
 
 
-@dataclass(frozen=True)
+@frozen()
 class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -226,7 +227,7 @@ class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     require: Require = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
     predictions: Files = None
     data: Annotated[OneTable | None, Option("The rows to train on.", python_only=True)] = None
@@ -242,7 +243,7 @@ class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
     require: Require = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class ApplyOptions(Audit, FileFormat):
     recipe: Annotated[
         "Recipe | str | PathLike[str]",
@@ -270,7 +271,7 @@ class ApplyOptions(Audit, FileFormat):
     ] = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class BlendOptions(Audit, FileFormat):
     predictions: Files = None
     _: KW_ONLY
@@ -287,6 +288,6 @@ class BlendOptions(Audit, FileFormat):
     id: Annotated[Names | None, Option("Row id (default: id, or one like it).", "COLS")] = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class ListOptions:
     task: Annotated[str | None, Option("Only this task's.", "TASK")] = None

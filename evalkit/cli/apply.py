@@ -1,7 +1,6 @@
 """evalkit apply and evalkit blend, which write new predictions."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -10,10 +9,11 @@ from evalkit.api.signatures import ApplyOptions, BlendOptions
 from evalkit.cli.output import Output, write_frame
 from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted, listed
+from evalkit.frozen import frozen
 from evalkit.options import Option
 
 
-@dataclass(frozen=True)
+@frozen()
 class Destination:
     output: Annotated[Path | None, Option("Write here, not to stdout.", "PATH", "--output -o")] = (
         None

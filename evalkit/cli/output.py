@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from evalkit.cli.streams import print_message, print_result
 from evalkit.errors import InputError, listed, one_of
 from evalkit.files import check_outputs, write_atomically
+from evalkit.frozen import frozen
 from evalkit.options import Audit, Option
 from evalkit.report.render.screen import Screen
 
@@ -25,7 +26,7 @@ _FORMATS = ("table", "json", "markdown", "csv", "value")
 _MOST_DIGITS = 17
 
 
-@dataclass(frozen=True)
+@frozen()
 class Configured:
     PANEL = Audit.PANEL
 
@@ -35,7 +36,7 @@ class Configured:
     ] = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Format(Configured):
     PANEL = "Output"
 
@@ -52,7 +53,7 @@ class Format(Configured):
         return "json" if self.json else name
 
 
-@dataclass(frozen=True)
+@frozen()
 class Output(Format):
     PANEL = Format.PANEL
 
@@ -150,7 +151,7 @@ class Output(Format):
         return notes
 
 
-@dataclass(frozen=True)
+@frozen()
 class FitOutput(Output):
     PANEL = Format.PANEL
 

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -12,10 +12,11 @@ from evalkit.cli.output import FitOutput, write_frame
 from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted
 from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
+from evalkit.frozen import frozen
 from evalkit.options import Option, part
 
 
-@dataclass(frozen=True)
+@frozen()
 class MemberFiles:
     PANEL = Training.PANEL
 

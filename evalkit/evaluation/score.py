@@ -1,7 +1,7 @@
 """What `score` was asked for, its Result, and the scoring of rows that are all in memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from evalkit.evaluation import curves
@@ -12,6 +12,7 @@ from evalkit.evaluation.default_metrics import usual_metrics
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.evaluation.shown import Result
 from evalkit.evaluation.tie_rule import both_ways, tie_notices, without_tie_rule
+from evalkit.frozen import frozen
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Uncertainty
 from evalkit.predictions import Predictions
@@ -22,7 +23,7 @@ from evalkit.stats.gates import Rule, gap_sections, judge, with_intervals
 from evalkit.stats.slices import sliced
 
 
-@dataclass(frozen=True)
+@frozen()
 class ScoreRequest:
     asked: Sequence[Metric]
     rules: Sequence[Rule]

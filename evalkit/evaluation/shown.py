@@ -5,13 +5,14 @@ The reports load on first use, so that a result costs nothing until it is looked
 
 import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from evalkit.errors import require_extra
 from evalkit.files import check_outputs, write_atomically
+from evalkit.frozen import frozen
 from evalkit.results import Findings
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Shown(ABC):
         return document_of(self._findings(), most_rows, "to_dict()")
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class Result(Findings, Shown):
     """The outcome of a job. `to_dict()` is the JSON report and `to_frame()` its rows."""
 

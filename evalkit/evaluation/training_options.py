@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from evalkit.errors import InputError
+from evalkit.frozen import frozen
 from evalkit.options import Names, OneTable, Option
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Training:
     PANEL = "Training, with models.yaml"
 

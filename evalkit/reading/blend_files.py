@@ -1,12 +1,12 @@
 """Line up files that have no truth and no recipe: their rows by id, and their columns by name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat, each
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.checks.pairing import differences, pair_rows
@@ -33,7 +33,7 @@ Copies = Sequence[Column]
 """One column as each file has it, with the rows in the first file's order."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class BlendFiles:
     names: list[str]
     ids: list[str]

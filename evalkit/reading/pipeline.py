@@ -1,12 +1,13 @@
 """The one way that every input takes: open the tables, infer their Schema, convert the rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 
 from evalkit.errors import InputError
+from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
@@ -22,7 +23,7 @@ from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of
 
 
-@dataclass(frozen=True)
+@frozen()
 class Reading:
     data: Predictions
     schema: Schema

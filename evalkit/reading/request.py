@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from evalkit.errors import InputError
+from evalkit.frozen import frozen
 from evalkit.metrics import Metric
 from evalkit.schema import Schema
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
 
 
-@dataclass(frozen=True)
+@frozen()
 class FeatureChoice:
     """The table is to train on. Each name or glob of columns comes with where it was written."""
 
@@ -23,7 +23,7 @@ class FeatureChoice:
     """Whether the members are classifiers."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class ReadRequirements:
     metrics: Sequence[Metric] = ()
     fitting: bool = False

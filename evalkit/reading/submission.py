@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from evalkit.errors import InputError, counted, listed
+from evalkit.frozen import frozen
 from evalkit.options import FileFormat, Names
 from evalkit.predictions import Array
 from evalkit.reading.ids import Ids, id_names, match_ids
@@ -18,7 +19,7 @@ from evalkit.tables.source import Input, source_of
 from evalkit.tables.table import Table
 
 
-@dataclass(frozen=True)
+@frozen()
 class Submission:
     table: Table
     ids: Ids

@@ -1,13 +1,14 @@
 """Turn models that are stacked in rows into a table each, which are then joined like files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, listed, quoted
+from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.checks.pairing import differences
@@ -33,7 +34,7 @@ class Unstacked(NamedTuple):
     notices: tuple[Notice, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Stack:
     """A table, split by the column that names its models."""
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
+from evalkit.frozen import frozen
 from evalkit.provenance import Provenance
 from evalkit.results import Gate, Notice
 
@@ -23,7 +24,7 @@ def harmless(text: str) -> str:
     return _HARMFUL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Cell:
     text: str
     tone: Tone = "plain"
@@ -35,7 +36,7 @@ class Cell:
     """A chart in shares of its width: a bar's length or two ends, or an interval and its dot."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Table:
     title: str
     header: Sequence[str]
@@ -62,7 +63,7 @@ class Table:
         return any(row[column].number for row in self.rows)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Document:
     answer: Sequence[str]
     """The first line is the verdict; any others explain it."""

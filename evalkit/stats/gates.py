@@ -4,12 +4,13 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import chain
 
 import numpy as np
 
 from evalkit.errors import InputError, one_of, quoted
+from evalkit.frozen import frozen
 from evalkit.metrics import Metric, distinct, named_metric
 from evalkit.options import Amounts, Names, each, split_names
 from evalkit.predictions import Array
@@ -26,7 +27,7 @@ _ENDS = ("low", "high")
 GAP = "gap"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Rule:
     text: str
     metric: Metric

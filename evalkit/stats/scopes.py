@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.frozen import frozen
 from evalkit.results import EMPTY_SLICE, Row
 
 _QUOTED_VALUE = re.compile(r"""(?<==)\s*("[^"]*"|'[^']*')""")
@@ -15,7 +15,7 @@ _STARTS_A_RULE = re.compile(r"[^<>=]+[<>]")
 _WHERE = re.compile(r"(?i)[<>].*\swhere\s")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Scope:
     """With neither field set, every model is judged on all rows and in every slice."""
 

@@ -1,17 +1,18 @@
 """Split rows by the values of some columns."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError
+from evalkit.frozen import frozen
 from evalkit.predictions import Array, Predictions
 from evalkit.results import SliceValues
 
 
-@dataclass(frozen=True)
+@frozen()
 class Slices:
     """Yields each slice's values and its data, copied one at a time."""
 

@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from evalkit.frozen import frozen
 from evalkit.metrics import Metric
 from evalkit.results import Comparison, Gate, slice_name
 from evalkit.stats.calibration_error import withheld
@@ -18,7 +19,7 @@ _VERDICTS = {
 """For each direction, the words for a fall and for a rise."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Trial:
     """One model against the baseline, on one metric and slice."""
 

@@ -1,7 +1,6 @@
 """One column as numbers, labels or text, with errors that say where the cell is."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted
+from evalkit.frozen import frozen
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
 from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy
@@ -25,7 +25,7 @@ TOO_MANY_CLASSES = (
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Labels:
     """A column of labels. Cells that are missing have no key."""
 

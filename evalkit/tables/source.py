@@ -6,7 +6,6 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
@@ -15,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.frozen import frozen
 from evalkit.tables.arrays import Arrays, from_stream, is_pandas
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 Inputs: TypeAlias = "Input | Source | Sequence[Input | Source] | Mapping[str, Input]"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Source:
     origin: Any
     """A path, a DataFrame, a Series, an Arrow table, an array or Arrays."""
@@ -138,7 +138,7 @@ def _origin(given: Any) -> Any:
     )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Content:
     """Bytes that can be read more than once: a file on disk, or a copy in memory."""
 

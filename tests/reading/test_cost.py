@@ -70,3 +70,12 @@ print([name for name in ("pandas", "sklearn", "scipy.optimize") if name in sys.m
 """
     done = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, check=True)
     assert done.stdout.strip() == b"[]"
+
+
+def test_the_command_starts_without_what_it_does_not_use(write):
+    path = write("p.csv", table("id,y_true,y_pred", lambda n: f"{n},{n % 2},{n / 500}"))
+    command = [sys.executable, "-X", "importtime", "-m", "evalkit", "score", path, "-m", "auc"]
+    log = subprocess.run(command, capture_output=True, check=True, text=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "pyarrow.csv" in loaded
+    assert not loaded & {"pydantic", "rich.cells", "pyarrow._compute", "numpy.random"}

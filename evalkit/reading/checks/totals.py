@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalkit.errors import quoted
+from evalkit.frozen import frozen
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.sheets import Sheet
@@ -51,7 +51,7 @@ def _mentions_totals(column: Column) -> int:
     return int(column.table.may_mention((*_SUMS, *_MEANS)))
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Blocks:
     """A table as a sequence of blocks: each row labelled like a total, and the runs between."""
 
@@ -149,7 +149,7 @@ def _is_beyond(column: Column, figure: float, side: int) -> Array:
     return np.asarray(np.sign(column.values() - figure) == side)
 
 
-@dataclass(frozen=True)
+@frozen()
 class _LargestRows:
     """The rows whose first figure is the largest in magnitude, and the sums of all rows."""
 

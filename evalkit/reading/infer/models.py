@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from string import digits
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.infer.class_columns import (
     ClassNames,
@@ -82,7 +83,7 @@ def _file_names(sheets: Sequence[Sheet]) -> list[str | None]:
     return names
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Search:
     """One table to find models in, and what is known by then."""
 

@@ -1,7 +1,7 @@
 """What all charts share: their description, colours, labels and legends."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.transforms import ScaledTranslation
 
+from evalkit.frozen import frozen
 from evalkit.report.wrapping import cell_len
 from evalkit.results import Curve
 
@@ -26,7 +27,7 @@ HEIGHT = 3.6
 LegendKey = tuple[Artist, str]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Chart:
     title: str
     caption: str

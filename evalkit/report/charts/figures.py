@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
@@ -16,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
+from evalkit.frozen import frozen
 from evalkit.report.charts.base import BAD, GREY, INK, PALE, Chart
 from evalkit.report.charts.fonts import OWN_FAMILY, families_for
 from evalkit.report.document import Document, harmless
@@ -62,7 +62,7 @@ _STYLE: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen()
 class Picture:
     content: bytes
     undrawn: set[str]

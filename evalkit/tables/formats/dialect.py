@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from evalkit.errors import InputError, quoted
+from evalkit.frozen import frozen
 from evalkit.tables.formats.records import Record, records
 from evalkit.tables.names import name_key
 
@@ -15,7 +16,7 @@ _TITLE_ROWS = 50
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dialect:
     sep: str
     titles: list[Record]

@@ -1,0 +1,26 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from evalkit.tables.text_bytes import surely_distinct, trimmed
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_a_repeat_is_never_missed(kind):
+    generator = np.random.default_rng(0)
+    for _ in range(300):
+        cells = ["".join(generator.choice([*"01é"], size)) for size in generator.integers(0, 20, 6)]
+        assert surely_distinct(pa.array(["x", *cells], kind)[1:]) == (len(set(cells)) == 6)
+        assert not surely_distinct(pa.array([*cells, cells[2]], kind))
+
+
+@pytest.mark.parametrize("pattern", ["{}", "customer-{:09d}", "{}@example.org"])
+def test_usual_ids_are_told_apart_across_runs(pattern):
+    cells = [pattern.format(number) for number in range(40_000)]
+    assert surely_distinct(pa.array(cells))
+    assert not surely_distinct(pa.array([*cells, cells[7]]))
+
+
+@pytest.mark.parametrize("cell", ["7", " 7", "7\t", "\N{NO-BREAK SPACE}7", "a b", ""])
+def test_trimmed(cell):
+    assert trimmed(pa.array([cell])).to_pylist() == [cell.strip()]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer, parse_metric
-from evalkit.metrics.summaries.ranks import Ranks
+from evalkit.metrics.summaries.ranks import RankCounts, Ranks
 from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.stats.resampling import is_plain
 
@@ -21,11 +21,17 @@ def placements(scorer: Scorer, metric: Metric) -> Array:
     summary = scorer.summary(parse_metric("auc"))
     assert isinstance(summary, Ranks)
     (ranking,), (counts,) = summary.rankings, scorer.totals(metric)
+    low, high = metric.bounds
+    return low + (high - low) * np.append(*cell_placements(counts))[ranking.codes]
+
+
+def cell_placements(counts: RankCounts) -> tuple[Array, Array]:
+    """The AUC of a row in each cell of a Ranking: the cells of positives, and of negatives."""
     of_positives = 1 - (counts.above + counts.tied / 2) / counts.all_negatives
     higher = np.append(0, counts.positives.cumsum())
-    of_negatives = np.append(higher[:-1] + counts.positives / 2, higher) / counts.all_positives
-    low, high = metric.bounds
-    return low + (high - low) * np.append(of_positives, of_negatives)[ranking.codes]
+    return of_positives, np.append(
+        higher[:-1] + counts.positives / 2, higher
+    ) / counts.all_positives
 
 
 def standard_error(row_placements: Array, truth: Array) -> float:

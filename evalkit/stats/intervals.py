@@ -10,7 +10,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Array, Predictions
-from evalkit.stats import calibration_error, cut_noise, delong, many_groups
+from evalkit.stats import calibration_error, cut_noise, delong, influence, many_groups
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import is_plain, resample, units, units_behind
 
@@ -55,6 +55,9 @@ def intervals(
             error = many_groups.standard_error(many_groups.influence(scorer, metric), count)
             t = quantile(share, count - 1)
             ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
+            found[metric.name] = Interval(*ends, many_groups.METHOD)
+        elif first_order := influence.standard_error(scorer, metric, count):
+            ends = _bounded_interval(values[metric.name], first_order, z, metric, scorer)
             found[metric.name] = Interval(*ends, many_groups.METHOD)
         else:
             resampled.append(metric)
@@ -157,6 +160,6 @@ def evidence(data: Predictions) -> int:
     """The independent units that limit what the rows can show: of the rarer class, if binary."""
     if data.task != BINARY:
         return units(data)
-    unit_of_row = np.arange(len(data)) if data.groups is None else data.groups
-    sizes = [np.count_nonzero(np.bincount(unit_of_row[data.truth == side])) for side in (0, 1)]
+    sides, groups = (data.truth == 0, data.truth == 1), data.groups
+    sizes = [np.count_nonzero(s if groups is None else np.bincount(groups[s])) for s in sides]
     return int(min(sizes) or max(sizes))

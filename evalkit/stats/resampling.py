@@ -1,5 +1,6 @@
 """The bootstrap. A resample is a vector of weights on summaries that were prepared once."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -79,27 +80,41 @@ def draws_cells(metric: Metric, data: Predictions) -> bool:
 def _cell_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:
     """Rows that every model treats alike are interchangeable: one multinomial draw serves."""
     cells = [cell for summary in summaries if (cell := summary.cells())]
-    kinds = np.zeros(len(data), np.intp)
-    for codes, count in cells:
-        joint = kinds * count + codes
-        if joint.max() < 4 * len(data):
-            kinds = (np.bincount(joint) > 0).cumsum()[joint] - 1
-        else:
-            kinds = np.unique(joint, return_inverse=True)[1]
-    shares = np.bincount(kinds) / len(data)
-    example = np.empty(len(shares), np.intp)
-    example[kinds] = np.arange(len(data))
+    sizes, cells_of_kinds = _kinds(cells, len(data))
+    shares = sizes / len(data)
 
     def totals(generator: np.random.Generator, count: int) -> list[Any]:
         # A Generator's multinomial draws change with NumPy's release, and RandomState's do not.
         frozen = np.random.RandomState(generator.bit_generator)
         drawn = frozen.multinomial(len(data), shares, count).astype(float)
         return [
-            summary.cell_totals(tally(codes[example], drawn, size))
-            for summary, (codes, size) in zip(summaries, cells, strict=True)
+            summary.cell_totals(tally(codes, drawn, size))
+            for summary, codes, (_, size) in zip(summaries, cells_of_kinds, cells, strict=True)
         ]
 
     return totals, max(len(shares), len(data.labels), *(size for _, size in cells))
+
+
+def _kinds(cells: Sequence[tuple[Array, int]], rows: int) -> tuple[Array, Sequence[Array]]:
+    """How many rows have each combination of cells that occurs, and its cell in each summary."""
+    shape = [count for _, count in cells]
+    if (combinations := math.prod(shape)) <= np.iinfo(np.int16).max:
+        kinds = np.zeros(rows, np.int16)
+        for codes, count in cells:
+            kinds *= count
+            kinds += codes
+        sizes = tally(kinds, None, combinations)
+        return sizes[sizes > 0], np.unravel_index(np.flatnonzero(sizes), shape)
+    kinds = np.zeros(rows, np.intp)
+    for codes, count in cells:
+        joint = kinds * count + codes
+        if joint.max() < 4 * rows:
+            kinds = (np.bincount(joint) > 0).cumsum()[joint] - 1
+        else:
+            kinds = np.unique(joint, return_inverse=True)[1]
+    example = np.empty(kinds.max() + 1, np.intp)
+    example[kinds] = np.arange(rows)
+    return np.bincount(kinds), [codes[example] for codes, _ in cells]
 
 
 def _row_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:
@@ -125,5 +140,5 @@ def _row_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Total
 def _occurrences(drawn: Array, size: int) -> Array:
     """How often each number below `size` occurs in each row."""
     if len(drawn) > 1:
-        drawn += size * np.arange(len(drawn))[:, None]
+        drawn = drawn + size * np.arange(len(drawn))[:, None]
     return np.bincount(drawn.ravel(), minlength=len(drawn) * size).reshape(-1, size).astype(float)

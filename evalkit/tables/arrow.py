@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from evalkit.parallel import thread_map, thread_slices
 from evalkit.predictions import Array
 
 
@@ -34,7 +35,20 @@ def to_numpy(array: Any) -> Array:
         values[to_numpy(array.is_valid())] = to_numpy(array.drop_null())
         return values
     chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
-    return np.concatenate([np.from_dlpack(chunk) for chunk in chunks] or [np.empty(0)])
+    return _joined([np.from_dlpack(chunk) for chunk in chunks] or [np.empty(0)])
+
+
+def _joined(pieces: list[Array]) -> Array:
+    """Most of the time goes to touching new memory, which threads can share."""
+    starts = np.cumsum([0, *map(len, pieces)])
+    joined = np.empty(starts[-1], pieces[0].dtype)
+
+    def copy(rows: slice) -> None:
+        for at in range(*np.searchsorted(starts[:-1], [rows.start, rows.stop])):
+            joined[starts[at] : starts[at + 1]] = pieces[at]
+
+    list(thread_map(copy, thread_slices(len(joined)), len(joined)))
+    return joined
 
 
 def shared(array: Any) -> Array:

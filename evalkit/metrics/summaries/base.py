@@ -9,6 +9,7 @@ from evalkit.predictions import Array
 
 MOST_GROUP_TOTALS = 1 << 23
 """A batch whose totals would hold more numbers is summarised a group at a time."""
+_RUN_ROWS = 1 << 18
 
 
 class GroupBatch(NamedTuple):
@@ -56,6 +57,10 @@ def total_weight(weights: Array | None, rows: int) -> Array:
 
 def tally(codes: Array, weights: Array | None, size: int) -> Array:
     """The weight of each code: `bincount` for weights with leading axes."""
+    if weights is None and len(codes) > _RUN_ROWS > size:
+        # `bincount` copies narrow codes into wide ones, and a run's copy stays in the cache.
+        runs = np.split(codes, range(_RUN_ROWS, len(codes), _RUN_ROWS))
+        return sum((np.bincount(run, minlength=size) for run in runs), np.zeros(size))
     if weights is None or weights.ndim == 1:
         return np.bincount(codes, weights, size).astype(float, copy=False)
     batch = weights.shape[:-1]

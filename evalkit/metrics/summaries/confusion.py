@@ -86,7 +86,7 @@ class Confusion(Summary):
         if self.labelled:
             return
         classes = len(self.scale)
-        self.codes = data.truth.astype(np.intp)
+        self.codes = data.truth.astype(np.intp if classes > _DENSE_CLASSES else np.int16)
         self.codes *= classes
         self.codes += decisions
         pairs = np.arange(min(classes, _DENSE_CLASSES) ** 2)

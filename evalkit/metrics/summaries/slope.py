@@ -30,6 +30,17 @@ class LogisticSlope(Summary):
         rows = batch.rows
         return _best_line(self.logits[rows], self.positive[rows], batch.weights, np.zeros(2))[1]
 
+    def derivatives(self, weights: Array | None) -> Array:
+        """How the slope moves with each row's weight."""
+        line = self._unweighted
+        if weights is not None:
+            line = _best_line(self.logits, self.positive, weights, np.zeros(2))
+        x = np.where(np.isfinite(self.logits), self.logits, 0)
+        chances = (1 + np.tanh((line[0] + line[1] * x) / 2)) / 2
+        curvature = chances * (1 - chances) * (1 if weights is None else weights)
+        centred = x - weighted_sum(x, curvature) / curvature.sum()
+        return (self.positive - chances) * centred / weighted_sum(centred**2, curvature)
+
     @cached_property
     def _unweighted(self) -> Array:
         return _best_line(self.logits, self.positive, np.ones(len(self.logits)), np.zeros(2))

@@ -21,6 +21,7 @@ from evalkit.steps.decisions.cut_search import (
     tried_cuts,
 )
 from evalkit.steps.decisions.goal import Goal
+from evalkit.steps.decisions.window import can_narrow, window
 from evalkit.steps.pooling import by_score
 
 # Places scored at once: the formula's temporary arrays then stay in the processor's cache.
@@ -48,8 +49,10 @@ def untuned(data: Predictions) -> Threshold:
     return Threshold(DEFAULT_THRESHOLD)
 
 
-def threshold_candidates(data: Predictions, merit: Callable[[Counts], Array]) -> CutCandidates:
-    """The confusion counts at every distinct score, from one sort."""
+def threshold_candidates(
+    data: Predictions, merit: Callable[[Counts], Array], outside: Array | None = None
+) -> CutCandidates:
+    """The confusion counts at every distinct score, from one sort. `outside` is a Window's."""
     levels, weight, positives = by_score(data.output.scores, data.truth, data.weights)
     tn, tp, fn, fp = cells = np.empty((4, len(levels) + 1))
     weight -= positives
@@ -57,6 +60,8 @@ def threshold_candidates(data: Predictions, merit: Callable[[Counts], Array]) ->
         under[0] = 0
         np.cumsum(amounts, out=under[1:])
         np.subtract(under[-1], under, out=over)
+    if outside is not None:
+        cells += outside[:, None]
     chunks = (cells[:, at : at + _CHUNK] for at in range(0, len(tn), _CHUNK))
     merits = np.concatenate([merit(Counts.binary(chunk)) for chunk in chunks])
     bounds = UNIT if data.output.probabilities else UNBOUNDED
@@ -93,7 +98,10 @@ def best_cut(candidates: CutCandidates, data: Predictions, method: str) -> float
 
 
 def fit_threshold(data: Predictions, goal: Goal, method: str) -> Threshold:
-    if goal.on_counts and not data.per:
+    if method == "exact" and can_narrow(data, goal):
+        rows, outside = window(data, goal.merits)
+        candidates = threshold_candidates(rows, goal.merits, outside)
+    elif goal.on_counts and not data.per:
         candidates = threshold_candidates(data, goal.merits)
     elif goal.on_counts_or_prices:
         places = threshold_candidates(data, lambda counts: counts.wrong)

@@ -165,7 +165,7 @@ class DelimitedTable(Table):
 
     @cached_property
     def _quote_count(self) -> int:
-        return sum(block.count(b'"') for block in self._blocks() if b'"' in block)
+        return self.content.count(ord('"'), self._start)
 
     def _check_quotes(self, rows: int) -> None:
         """Arrow lets an unclosed quote swallow later rows. It cannot have if each line is a row."""

@@ -57,7 +57,7 @@ def intervals(
             ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
             found[metric.name] = Interval(*ends, many_groups.METHOD)
         elif first_order := influence.standard_error(scorer, metric, count):
-            ends = _bounded_interval(values[metric.name], first_order, z, metric, scorer)
+            ends = _resampled_interval(values[metric.name], first_order, z, metric, scorer)
             found[metric.name] = Interval(*ends, many_groups.METHOD)
         else:
             resampled.append(metric)

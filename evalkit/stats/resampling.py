@@ -99,7 +99,7 @@ def _kinds(cells: Sequence[tuple[Array, int]], rows: int) -> tuple[Array, Sequen
     """How many rows have each combination of cells that occurs, and its cell in each summary."""
     shape = [count for _, count in cells]
     if (combinations := math.prod(shape)) <= np.iinfo(np.int16).max:
-        kinds = np.zeros(rows, np.int16)
+        kinds: Array = np.zeros(rows, np.int16)
         for codes, count in cells:
             kinds *= count
             kinds += codes

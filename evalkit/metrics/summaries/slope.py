@@ -35,8 +35,9 @@ class LogisticSlope(Summary):
         line = self._unweighted
         if weights is not None:
             line = _best_line(self.logits, self.positive, weights, np.zeros(2))
-        x = np.where(np.isfinite(self.logits), self.logits, 0)
-        chances = (1 + np.tanh((line[0] + line[1] * x) / 2)) / 2
+        finite = np.isfinite(self.logits)
+        x = np.where(finite, self.logits, 0)
+        chances = np.where(finite, (1 + np.tanh((line[0] + line[1] * x) / 2)) / 2, self.positive)
         curvature = chances * (1 - chances) * (1 if weights is None else weights)
         centred = x - weighted_sum(x, curvature) / curvature.sum()
         return (self.positive - chances) * centred / weighted_sum(centred**2, curvature)

@@ -88,6 +88,8 @@ class Gate:
     rule: str
     passed: bool
     failures: tuple[str, ...] = ()
+    closest: str = field(default="", compare=False, repr=False)
+    """The judged value that came closest to failing, in words, for a reviewer of a pass."""
 
 
 @frozen(kw_only=True)
@@ -195,6 +197,10 @@ class Findings:
     """The model that `compare` tested the others against."""
     level: float | None = None
     """The confidence level, if intervals were asked for."""
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    """Each model's cut, if --threshold moved any from the default."""
+    prices: Mapping[str, float | str] = field(default_factory=dict)
+    """What `cost` charges for each outcome: a number, or the name of a column."""
     exact: bool | None = None
     """Whether the search of `threshold` is sure to have found the optimum."""
     short_of_exact: float | None = None
@@ -275,6 +281,8 @@ class Findings:
             "against_best_single": self.against_best_single and _plain(self.against_best_single),
             "baseline": self.baseline,
             "level": self.level,
+            "thresholds": dict(self.thresholds) or None,
+            "prices": dict(self.prices) or None,
             "exact": self.exact,
             "short_of_exact": self.short_of_exact,
             "blend_metric": self.blend_metric and self.blend_metric.name,
@@ -300,7 +308,10 @@ class Findings:
             "directions": dict(self.directions),
             "results": [_plain(row) for row in self.results],
             "steps": deepcopy(list(self.steps)),
-            "gates": [{**vars(gate), "failures": list(gate.failures)} for gate in self.gates],
+            "gates": [
+                {"rule": gate.rule, "passed": gate.passed, "failures": list(gate.failures)}
+                for gate in self.gates
+            ],
             "notices": [asdict(notice) for notice in self.notices],
         }
         if self.comparisons:

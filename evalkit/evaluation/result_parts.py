@@ -1,11 +1,11 @@
 """The parts that every Result has: rows of values, and facts about its input and metrics."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from evalkit.metrics import Metric, Scorer
 from evalkit.options import Uncertainty
-from evalkit.predictions import TASKS
+from evalkit.predictions import DEFAULT_THRESHOLD, TASKS
 from evalkit.reading import Reading
 from evalkit.results import ColumnsRead, MetricFacts, Notice, Row, Slice, finite
 from evalkit.schema import Schema
@@ -65,6 +65,13 @@ def _columns_read(schema: Schema) -> ColumnsRead:
     )
 
 
+def _given_cuts(schema: Schema) -> dict[str, float]:
+    cuts, names = schema.threshold, [model.name for model in schema.models]
+    if isinstance(cuts, Mapping):
+        return {name: cuts[name] for name in names}
+    return {} if cuts == DEFAULT_THRESHOLD else dict.fromkeys(names, cuts)
+
+
 def result_fields(
     command: str,
     reading: Reading,
@@ -80,6 +87,8 @@ def result_fields(
         "labels": reading.data.labels,
         "positive": reading.positive,
         "read": _columns_read(reading.schema),
+        "thresholds": _given_cuts(reading.schema),
+        "prices": {cell: price for metric in metrics for cell, price in metric.prices},
         "directions": {metric.name: metric.direction for metric in metrics},
         "_metrics": {metric.name: facts_of(metric) for metric in metrics},
         "steps": tuple(step.to_dict() for step in steps),

@@ -53,6 +53,10 @@ def cost_metric(given: Mapping[str, Price]) -> Metric:
         "direction": "lower",
         "bounds": (-math.inf, math.inf),
         "least": prices.least,
+        "prices": tuple(
+            (cell, price.name if isinstance(price, Extra) else price)
+            for cell, price in given.items()
+        ),
     }
     if columns := tuple(price for price in given.values() if isinstance(price, Extra)):
         return Metric(formula=_mean, summary=RowMeans, per_row=prices, extras=columns, **facts)

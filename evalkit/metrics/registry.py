@@ -97,6 +97,8 @@ class Metric:
     extras: tuple[Extra, ...] = ()
     least: Callable[[Predictions], float] | None = None
     """The lower bound on given rows, where it depends on them."""
+    prices: tuple[tuple[str, float | str], ...] = ()
+    """For a cost, each outcome that was priced, with its number or the name of its column."""
     part: "Metric | None" = None
     """For a mean over targets or groups, the metric of each."""
     function: OwnFunction | None = None

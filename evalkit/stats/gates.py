@@ -138,11 +138,9 @@ def with_intervals(rules: Iterable[Rule]) -> list[Metric]:
 
 def judge(rules: Iterable[Rule], rows: Sequence[Row]) -> tuple[Gate, ...]:
     """Each rule must hold for every value in its scope."""
-    gates = []
-    for rule in rules:
-        failures = tuple((_wide_gaps if rule.of == GAP else _misses)(rule, rows))
-        gates.append(Gate(rule.text, not failures, failures))
-    return tuple(gates)
+    return tuple(
+        (_gate_on_gaps if rule.of == GAP else _gate_on_values)(rule, rows) for rule in rules
+    )
 
 
 def gap_sections(rules: Iterable[Rule], rows: Sequence[Row]) -> list[Gaps]:
@@ -159,27 +157,41 @@ def _gaps(rule: Rule, rows: Sequence[Row]) -> Iterator[MeasuredGap]:
     return measure_gaps(_in_scope(rule, rows), rule.scope, rule.text)
 
 
-def _misses(rule: Rule, rows: Sequence[Row]) -> Iterator[str]:
+def _gate_on_values(rule: Rule, rows: Sequence[Row]) -> Gate:
     judged = _in_scope(rule, rows)
     values = np.array([getattr(row, rule.of or "value") for row in judged], dtype=float)
-    for at in np.flatnonzero(~rule.holds(values)):
+
+    def in_words(at: int) -> str:
         row = judged[at]
         where = f"{row.model} on {slice_name(row.slice)}" if row.slice else row.model
         if np.isnan(values[at]):
             reason = row.undefined or withheld(rule.metric) or "these rows give no interval"
-            yield f"{where}: {rule.subject} is undefined ({reason})"
-        else:
-            yield f"{where}: {rule.subject} is {_shown(values[at], rule)}"
+            return f"{where}: {rule.subject} is undefined ({reason})"
+        return f"{where}: {rule.subject} is {_shown(values[at], rule)}"
+
+    return _gate(rule, values, rule.holds(values), in_words)
 
 
-def _wide_gaps(rule: Rule, rows: Sequence[Row]) -> Iterator[str]:
-    for (model, _, by, gap), ends in _gaps(rule, rows):
+def _gate_on_gaps(rule: Rule, rows: Sequence[Row]) -> Gate:
+    gaps = list(_gaps(rule, rows))
+    values = np.array([gap.entry.gap for gap in gaps], dtype=float)
+    scales = (max((abs(value) for value, _ in gap.ends), default=0) for gap in gaps)
+
+    def in_words(at: int) -> str:
+        (model, _, by, gap), ends = gaps[at]
         start = f"{model} by {by}: {rule.subject} is"
         if gap is None:
-            yield f"{start} undefined (fewer than two slices have a value)"
-        elif not rule.holds(gap, max(abs(value) for value, _ in ends)):
-            low, high = (f"{value:.4g} ({slice_name(where)})" for value, where in ends)
-            yield f"{start} {_shown(gap, rule)}, between {low} and {high}"
+            return f"{start} undefined (fewer than two slices have a value)"
+        low, high = (f"{value:.4g} ({slice_name(where)})" for value, where in ends)
+        return f"{start} {_shown(gap, rule)}, between {low} and {high}"
+
+    return _gate(rule, values, np.array([*map(rule.holds, values, scales)]), in_words)
+
+
+def _gate(rule: Rule, values: Array, holds: Array, in_words: Callable[[int], str]) -> Gate:
+    failures = tuple(map(in_words, np.flatnonzero(~holds).tolist()))
+    closest = int(values.argmin() if rule.is_floor else values.argmax())
+    return Gate(rule.text, not failures, failures, in_words(closest))
 
 
 def _shown(value: float, rule: Rule) -> str:

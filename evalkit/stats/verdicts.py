@@ -105,6 +105,7 @@ def drop_gates(
     ]
     adjusted = _corrected([trial for trial in gated if trial.difference], p_values)
     failures: dict[str, list[str]] = {name: [] for name in margins}
+    worst_cases: dict[str, list[tuple[float, str]]] = {name: [] for name in margins}
     for trial in gated:
         found, comparison, name = trial.difference, trial.comparison, trial.metric.name
         where = f"{comparison.model} on {slice_name(comparison.slice)}"
@@ -115,13 +116,22 @@ def drop_gates(
         significant = next(adjusted) <= 1 - level
         # Strictness needs no correction: the gate passes only if every test does.
         largest = max(-trial.metric.sign * end for end in found.interval(level))
+        could_be = f"{where}: {name} could be worse by {largest:.4g}"
+        worst_cases[name].append(
+            (largest, could_be if largest > 0 else "no interval reaches a drop")
+        )
         if significant:
             failures[name].append(f"{where}: {name} is worse by {abs(found.value):.4g}")
         elif strict and largest > margins[name]:
-            failures[name].append(f"{where}: {name} could be worse by {largest:.4g}")
+            failures[name].append(could_be)
         elif strict and trial.unproven:
             failures[name].append(f"{where} cannot be judged: {trial.unproven}")
     return tuple(
-        Gate(f"{'strict ' * strict}max-drop {name}={margins[name]:g}", not found, tuple(found))
+        Gate(
+            f"{'strict ' * strict}max-drop {name}={margins[name]:g}",
+            not found,
+            tuple(found),
+            max(worst_cases[name], default=(0, ""))[1],
+        )
         for name, found in failures.items()
     )

@@ -210,3 +210,21 @@ def test_tune_with_only_a_budget_optimises_what_threshold_does(frame):
 def test_observed_over_expected_takes_counts_and_amounts(truth):
     result = evalkit.score(y_true=truth, y_pred=[0.5, 2.5] * 3, metrics="observed_expected")
     assert result.value("observed_expected") == pytest.approx(sum(truth) / 9)
+
+
+def test_a_report_states_its_cuts_and_prices(frame):
+    result = evalkit.compare(frame, cost=PRICES, threshold=CUTS, resamples=100, **MODELS)
+    assert (result.to_dict()["thresholds"], result.to_dict()["prices"]) == (CUTS, PRICES)
+    assert "cut at prod=0.3, new=0.1 · cost fp=5,fn=amount" in " ".join(str(result).split())
+    assert "cut at 0.123456789" in str(evalkit.score(frame, "f1", threshold=0.123456789, **MODELS))
+    assert "cut at" not in str(evalkit.score(frame, "f1", **MODELS))
+
+
+def test_a_passed_gate_gives_the_value_closest_to_failing(frame, tmp_path):
+    rules = ["cost<=99", "cost>=0"]
+    result = evalkit.score(frame, cost=PRICES, threshold=CUTS, require=rules, **MODELS)
+    means = {model: costs(frame, model, cut).mean() for model, cut in CUTS.items()}
+    expected = [f"{model}: cost is {means[model]:.4g}" for model in ("prod", "new")]
+    assert [gate.closest for gate in result.gates] == expected
+    result.save(tmp_path / "gates.xml")
+    assert f"({expected[0]})" in (tmp_path / "gates.xml").read_text(encoding="utf-8")

@@ -58,7 +58,7 @@ def _gains(lines: Lines) -> Chart:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
 
-    caption = "Steeper is better; the dashed line takes rows at random. Marks are the shares named."
+    caption = "Steeper is better; the diagonal takes rows at random. Marks are the shares named."
     return Chart("Gains", caption, draw)
 
 

@@ -23,7 +23,8 @@ def compare(result: Findings) -> Iterator[Chart]:
     for c in result.comparisons:
         groups.setdefault((c.metric, c.model if sliced else None), []).append(c)
     ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
-    for group in ranked[:_MOST_FORESTS]:
+    drawn = [group for group in ranked if any(c.difference is not None for c in group)]
+    for group in (drawn or ranked)[:_MOST_FORESTS]:
         if len(group) > MOST_ROWS:
             group = [group[0], *drops_first(group[1:])] if sliced else drops_first(group)
         yield _forest(result, group, sliced)

@@ -10,6 +10,8 @@ from evalkit.report.layouts.tabulate import section_table
 from evalkit.results import ColumnsRead, Findings
 from evalkit.sections import Folds
 
+_MOST_CUTS = 12
+
 _LAYOUTS: dict[str, Callable[[Findings], tuple[list[str], list[Table]]]] = {
     "score": score.score,
     "compare": compare.compare,
@@ -87,4 +89,19 @@ def _facts(result: Findings) -> str:
         facts.append(f"mean over {counted(per.groups + per.undefined, 'group')} of {per.column}")
     if folds := result.entries(Folds):
         facts.append(counted(len(folds), "fold"))
-    return " · ".join(facts)
+    return " · ".join([*facts, *_decision_facts(result)])
+
+
+def _decision_facts(result: Findings) -> Iterator[str]:
+    """A value of decisions means nothing without its cut, nor a cost without its prices."""
+    if len(cuts := set(result.thresholds.values())) == 1:
+        yield f"cut at {_in_full(*cuts)}"
+    elif cuts:
+        pairs = (f"{_name(model)}={_in_full(cut)}" for model, cut in result.thresholds.items())
+        yield f"cut at {listed(pairs, _MOST_CUTS, str)}"
+    if prices := [f"{cell}={_in_full(price)}" for cell, price in result.prices.items()]:
+        yield f"cost {','.join(prices)}"
+
+
+def _in_full(value: float | str) -> str:
+    return _name(value) if isinstance(value, str) else str(value).removesuffix(".0")

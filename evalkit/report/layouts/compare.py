@@ -1,7 +1,7 @@
 """The layout of `compare`."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from evalkit.errors import counted
@@ -34,16 +34,7 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
         groups.setdefault((comparison.model, comparison.metric), []).append(comparison)
     values = {(row.model, row.metric): row.value for row in result.results if row.slice is None}
     ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
-    baseline, tables = result.comparisons[0].baseline, []
-    for metric in dict.fromkeys(name for _, name in groups):
-        title = f"{with_arrow(metric, result.directions)} against {baseline}"
-        title += f" ({value_of(metric, values[baseline, metric])})"
-        overall = [group[0] for (_, name), group in groups.items() if name == metric]
-        by_model: Columns[Comparison] = {
-            "model": lambda c: c.model,
-            metric: lambda c: numeric(value_of(c.metric, values[c.model, c.metric])),
-        }
-        tables.append(_changes(result, title, by_model, overall))
+    tables = list(_on_all_rows(result, [group[0] for group in groups.values()], values))
     by_slice: Columns[Comparison] = {"slice": lambda c: slice_name(c.slice), "rows": lambda c: c.n}
     for (model, metric), (_, *slices) in groups.items():
         title = f"{with_arrow(metric, result.directions)} by slice: {model}"
@@ -53,6 +44,33 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
         tables += [_changes(result, title, by_slice, slices)] if slices else []
     tables.append(_evidence([c for group in groups.values() for c in group]))
     return _answer(ranked, values, result.directions), tables
+
+
+def _on_all_rows(
+    result: Findings, overall: Sequence[Comparison], values: Values
+) -> Iterator[Table]:
+    """A table of models for each metric or, for a lone candidate, one table of its metrics."""
+    baseline, metrics = overall[0].baseline, dict.fromkeys(c.metric for c in overall)
+
+    def value(model: str, metric: str) -> Cell:
+        return numeric(value_of(metric, values[model, metric]))
+
+    if len(overall) == len(metrics) > 1:
+        by_metric: Columns[Comparison] = {
+            "metric": lambda c: with_arrow(c.metric, result.directions),
+            "baseline": lambda c: value(baseline, c.metric),
+            "value": lambda c: value(c.model, c.metric),
+        }
+        yield _changes(result, f"{overall[0].model} against {baseline}", by_metric, overall)
+        return
+    for metric in metrics:
+        title = f"{with_arrow(metric, result.directions)} against {baseline}"
+        title += f" ({value(baseline, metric).text})"
+        by_model: Columns[Comparison] = {
+            "model": lambda c: c.model,
+            metric: lambda c: value(c.model, c.metric),
+        }
+        yield _changes(result, title, by_model, [c for c in overall if c.metric == metric])
 
 
 def drops_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
@@ -102,12 +120,15 @@ def _verdict(group: Sequence[Comparison], values: Values) -> str:
 def _changes(
     result: Findings, title: str, leading: Columns[Comparison], comparisons: Sequence[Comparison]
 ) -> Table:
-    reach = max(abs(end or 0) for c in comparisons for end in (c.low, c.difference, c.high))
+    reach: dict[str, float] = {}
+    for c in comparisons:
+        ends = (abs(end or 0) for end in (c.low, c.difference, c.high))
+        reach[c.metric] = max(reach.get(c.metric, 0), *ends)
 
     def chart(c: Comparison) -> Cell:
         if c.low is None or c.difference is None or c.high is None:
             return Cell("")
-        return forest(c.low, c.difference, c.high, reach)
+        return forest(c.low, c.difference, c.high, reach[c.metric])
 
     columns: Columns[Comparison] = {
         **leading,

@@ -95,7 +95,8 @@ def to_junit(result: Findings) -> str:
             failure = ElementTree.SubElement(case, "failure", message=message, type="gate")
             failure.text = "\n".join(map(harmless, first_failures(gate, _MOST_JUNIT_FAILURES)))
     document = document_of(result)
-    answer = map(harmless, [*document.answer, document.facts, document.columns])
+    passes = (f"PASS {gate.rule} ({gate.closest})" for gate in document.passed)
+    answer = map(harmless, [*document.answer, document.facts, document.columns, *passes])
     ElementTree.SubElement(suite, "system-out").text = "\n".join(answer)
     if result.notices:
         messages = (harmless(notice.message) for notice in result.notices)

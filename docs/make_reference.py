@@ -22,7 +22,7 @@ def table(header, rows):
 def option_row(option):
     names = ", ".join(f"`{name}`" for name in option.opts) if option.opts[0][0] == "-" else ""
     default = f" Default: `{option.default}`." if option.default not in (None, False, ()) else ""
-    value = f"`{option.metavar}`" if option.metavar.strip() else ""
+    value = f"`{option.metavar}`" if option.metavar else ""
     return [f"{names} {value}".strip(), option.help.replace("*", "\\*") + default]
 
 

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 Files = Annotated[
     Tables | None,
     Option(
-        "CSV or Parquet files, NAME=FILE to name a model, or - for stdin.",
+        "CSV, Parquet, Excel or other tables; NAME=FILE to name a model; - for stdin.",
         "FILES...",
         repeatable=True,
         argument=True,

@@ -71,6 +71,13 @@ class _PlainUsage(TyperCommand):
         arguments = (each for each in self.params if isinstance(each, TyperArgument))
         return ["[OPTIONS]", *(str(argument.metavar) for argument in arguments)]
 
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        # A new Typer would print Python's types beside --help and the files.
+        parameters: list[Any] = self.get_params(ctx)
+        for parameter in parameters:
+            parameter.display_type = lambda _: None
+        super().format_help(ctx, formatter)
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         convert_only_if_needed(self, ctx)
         return super().parse_args(ctx, args)

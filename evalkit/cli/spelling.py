@@ -45,8 +45,7 @@ def as_parameter(entry: Declared) -> inspect.Parameter:
         spelling = typer.Option(
             *entry.flags,
             help=option.help,
-            # A new Typer would print <bool>, as if a switch took a value.
-            metavar=option.placeholder or " ",
+            metavar=option.placeholder,
             show_default=default not in (None, False),
             rich_help_panel=panel,
         )

@@ -47,6 +47,13 @@ def about_inferred_columns(
     if parts:
         message = f"Took {listed(dict.fromkeys(parts), 6, str)}. Choose with --y-true and --y-pred."
         notices.append(Notice("inferred_columns", message))
+    lone = (model.places[0].name for model in models if model.by_class and len(model.places) == 1)
+    if "0" in lone and not columns.proba:
+        message = (
+            "The column '0' was read as the probability of class 0. If that is only the name "
+            "that pandas gave it, and it scores the positive class, rename it y_pred."
+        )
+        notices.append(Notice("column_named_0", message))
     return notices
 
 

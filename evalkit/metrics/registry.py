@@ -82,6 +82,8 @@ class Metric:
     slope: Callable[..., Array] | None = None
     """For a convex loss, the derivative of `per_row` in each score. Its tangents lie under it, so
     a search can rule out blends without scoring them. NaN marks a row that has no such tangent."""
+    curvature: Callable[[Predictions], float] | None = None
+    """For a loss of squares, how far it is above a tangent at a distance of 1 in one score."""
     needs_positive: bool = False
     """Whether swapping the two classes of a binary task changes the value, other than through a
     score that lies exactly on the threshold or a bin edge."""

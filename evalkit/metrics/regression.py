@@ -33,13 +33,16 @@ def _pinball_slope(data: Predictions, output: Output, q: float) -> Array:
     return (signed_error(data, output) > 0) - q
 
 
-@row_metric("mse", slope=_square_slope, aliases=("mean_squared_error",), **ERROR)
+SQUARES: dict[str, Any] = {"slope": _square_slope, "curvature": lambda data: 1.0}
+
+
+@row_metric("mse", aliases=("mean_squared_error",), **SQUARES, **ERROR)
 @row_metric(
     "rmse",
     definition="Square root of the mean of (y - p)².",
     finish=np.sqrt,
-    slope=_square_slope,
     aliases=("root_mean_squared_error", "mcrmse"),
+    **SQUARES,
     **ERROR,
 )
 def squared_error(data: Predictions, output: Output) -> Array:

@@ -194,6 +194,7 @@ def log_loss(data: Predictions, output: Output) -> Array:
     "brier",
     bounds=(0.0, 2.0),
     slope=_brier_slope,
+    curvature=lambda data: 1 / _labels_averaged(data),
     aliases=("brier_score", "brier_score_loss"),
     **LOSS,
 )

@@ -1,7 +1,8 @@
 """Rule out blends without scoring them.
 
 A convex loss lies above each of its tangents, and a tangent is linear. So once it is taken near the
-candidates, one dot product for each says how good that candidate can be at most.
+candidates, one dot product for each says how good that candidate can be at most. A loss of
+squares is above its tangent by a known amount, which makes that bound all but exact.
 """
 
 from collections.abc import Sequence
@@ -47,6 +48,9 @@ class Tangents:
         self._sizes = np.array([_size(scores) for scores in self._scores])
         self._distances = np.array([_size(scores - self._centre) for scores in self._scores])
         self._distances += _SAFETY * (self._sizes + _size(self._centre))
+        curvature = metric.curvature(data) if metric.curvature else 0.0
+        self._curvature = self._weighted(np.full(self._centre.shape, curvature))
+        self._bends = np.array([self._bend(scores - self._centre) for scores in self._scores])
         self._slope = np.zeros_like(self._centre)
         self._products, self._doubts = np.zeros((2, len(self._scores)))
 
@@ -65,28 +69,45 @@ class Tangents:
         data, metric, output = self._data, self._metric, Output(near, None, True)
         assert metric.slope is not None
         totals = Scorer(data, output).totals(metric)
-        slope = metric.slope(data, output, *metric.arguments)
-        if data.weights is not None:
-            slope = (slope.T * data.weights).T
+        slope = self._weighted(metric.slope(data, output, *metric.arguments))
+        # A blend lies at `offset + share * (its scores - the centre)` from `near`.
+        offset = base + share * self._centre - near
+        shared = totals.total + np.vdot(slope, offset) + self._bend(offset)
+        steepness = _size(slope)
+        if metric.curvature:
+            slope += 2 * self._curvature * offset
         places = np.array([self._places[name] for name in names])
-        least = self._least_terms(slope, share, places) + totals.total + np.vdot(slope, base - near)
-        sizes = _size(base) + _size(near) + self._sizes[places]
-        least -= _SAFETY * (totals.total + _size(slope) * sizes)
+        least = shared + self._own_terms(slope, share, places)
+        reaches = _size(offset) + abs(share) * self._distances[places]
+        sizes = _size(base) + _size(near) + _size(self._centre) + self._sizes[places]
+        least -= _SAFETY * (totals.total + (steepness + self._curvature.max() * reaches) * sizes)
         if totals.missing or not np.isfinite(least).all():
             return None
         return metric.merit(metric.of(replace(totals, total=least.clip(0)))).tolist()
 
-    def _least_terms(self, slope: Array, share: float, places: Array) -> Array:
-        """For these members, the least that `share` times their product with the slope can be."""
-        change, self._slope = slope - self._slope, slope
-        # By Cauchy and Schwarz, a member's product moves nearly as the centre's does.
-        self._products += np.vdot(change, self._centre)
-        self._doubts += _size(change) * self._distances
-        terms, doubts = share * self._products[places], abs(share) * self._doubts[places]
-        bar = np.sort(terms + doubts)[:_LEADERS][-1]
-        for at in places[~(terms - doubts > bar)]:
-            self._products[at], self._doubts[at] = np.vdot(slope, self._scores[at]), 0
-        return share * self._products[places] - abs(share) * self._doubts[places]
+    def _own_terms(self, slope: Array, share: float, places: Array) -> Array:
+        """For these members, the least that their differing from the centre adds to the loss."""
+        # By Cauchy and Schwarz, no product has moved further than this.
+        self._doubts += _size(slope - self._slope) * self._distances
+        self._slope, bends = slope, share**2 * self._bends[places]
+
+        def ends() -> tuple[Array, Array]:
+            terms = share * self._products[places] + bends
+            doubts = abs(share) * self._doubts[places]
+            return terms - doubts, terms + doubts
+
+        least, most = ends()
+        stale = places[~(least > np.sort(most)[:_LEADERS][-1])]
+        products = [np.vdot(slope, self._scores[at]) for at in stale]
+        self._products[stale], self._doubts[stale] = products - np.vdot(slope, self._centre), 0
+        return ends()[0]
+
+    def _bend(self, distance: Array) -> float:
+        """What the loss is known to exceed its tangent by, so far from where they touch."""
+        return float(np.vdot(self._curvature * distance, distance)) if self._metric.curvature else 0
+
+    def _weighted(self, values: Array) -> Array:
+        return values if self._data.weights is None else (values.T * self._data.weights).T
 
 
 def _size(values: Array) -> float:

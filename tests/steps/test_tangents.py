@@ -91,19 +91,21 @@ def test_odd_members_change_no_step(oddity, method, monkeypatch):
 
 
 @pytest.mark.parametrize("share", [0.01, -0.01])
-def test_no_blend_beats_its_ceiling_as_the_tangent_moves(share):
-    data, metric = members("regression", 40), parse_metric("rmse")
-    bounds, base = tangents.Tangents(data, metric), data.truth / 2
-    for moved_by in list(data.models.values())[:10]:
+@pytest.mark.parametrize(("name", "task"), CASES)
+def test_no_blend_beats_its_ceiling_as_the_tangent_moves(name, task, share):
+    data, metric = members(task, 20), parse_metric(name)
+    bounds, base = tangents.Tangents(data, metric), 0.1 + data.models["m0"].scores / 2
+    for moved_by in list(data.models.values())[:4]:
         base = base + 0.02 * moved_by.scores
         ceilings = bounds.ceilings(base, base, share, list(data.models))
-        blends = (Output(base + share * output.scores) for output in data.models.values())
+        blends = (Output(base + share * o.scores, None, True) for o in data.models.values())
         assert np.less([-Scorer(data, blend).value(metric) for blend in blends], ceilings).all()
 
 
-def test_backward_elimination_scores_few_of_its_candidates(monkeypatch):
+@pytest.mark.parametrize(("name", "task"), [("logloss", "binary"), ("rmse", "regression")])
+def test_backward_elimination_scores_few_of_its_candidates(name, task, monkeypatch):
     scored, merit = [], BlendScorer.merit
     monkeypatch.setattr(BlendScorer, "merit", lambda *given: scored.append(1) or merit(*given))
-    options = SelectionOptions(parse_metric("logloss"), tolerance=0)
-    selector("backward", options).fit(members("binary", 80))
+    options = SelectionOptions(parse_metric(name), tolerance=0)
+    selector("backward", options).fit(members(task, 80))
     assert len(scored) < 80 * 81 / 2 / 4

@@ -23,6 +23,8 @@ TASKS = (REGRESSION, BINARY, MULTICLASS, ORDINAL, MULTILABEL, RANKING)
 DEFAULT_THRESHOLD = 0.5
 # A batch of groups is small enough for the processor's cache.
 _BATCH_ROWS, _BATCH_GROUPS = 1 << 15, 1 << 11
+# Up to this many, a pass over the rows for each is quicker than one sort.
+_FEW_NAMES = 10
 
 
 class Unavailable(Exception):
@@ -84,10 +86,16 @@ class Categories:
 
     def members(self) -> dict[str, Array]:
         """The rows of each name that has any."""
-        order = np.argsort(self.codes, kind="stable")
-        ends = np.cumsum(np.bincount(self.codes, minlength=len(self.names)))
-        parts = zip(self.names, np.split(order, ends[:-1]), strict=True)
-        return {name: rows for name, rows in parts if len(rows)}
+        return dict(self._members)
+
+    @cached_property
+    def _members(self) -> dict[str, Array]:
+        if len(self.names) <= _FEW_NAMES:
+            rows = [np.flatnonzero(self.codes == at) for at in range(len(self.names))]
+        else:
+            ends = np.cumsum(np.bincount(self.codes, minlength=len(self.names)))
+            rows = np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
+        return {name: own for name, own in zip(self.names, rows, strict=True) if len(own)}
 
 
 @frozen()
@@ -280,17 +288,22 @@ def softmax(logits: Array) -> Array:
 
 def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:
     """One output from those of disjoint sets of rows, in the order of the rows."""
-    rows = np.concatenate([rows for rows, _ in parts])
-    places = np.bincount(rows).cumsum()[rows] - 1
+    places = [rows for rows, _ in parts]
+    size = sum(map(len, places))
+    if any(rows.max(initial=0) >= size for rows in places):
+        closed_up = np.bincount(np.concatenate(places)).cumsum() - 1
+        places = [closed_up[rows] for rows in places]
     outputs = [output for _, output in parts]
 
     def scatter(pieces: list[Array | None]) -> Array | None:
         present = [piece for piece in pieces if piece is not None]
         if len(present) < len(pieces):
             return None
-        joined = np.concatenate(present)
-        ordered = np.empty_like(joined)
-        ordered[places] = joined
+        ordered = np.empty(
+            (size, *present[0].shape[1:]), np.result_type(*{p.dtype for p in present})
+        )
+        for rows, piece in zip(places, present, strict=True):
+            ordered[rows] = piece
         return ordered
 
     return Output(

@@ -13,6 +13,8 @@ from evalkit.steps.time_blocks import late_classes, period_starts, time_blocks
 
 DEFAULT_FOLDS = 5
 _FIRST_BLOCK = "0"
+_SHUFFLED_ROWS = 1 << 20
+"""Rows are shuffled in runs that fit the processor's cache. Every run is dealt to every fold."""
 
 
 @dataclass(frozen=True)
@@ -141,9 +143,12 @@ def _make_folds(data: Predictions, count: int, seed: int) -> Categories:
     generator = np.random.default_rng(seed)
     strata = _strata(data)
     if data.groups is None:
-        order = generator.permutation(len(data))
+        order = np.arange(len(data))
+        for at in range(0, len(data), _SHUFFLED_ROWS):
+            generator.shuffle(order[at : at + _SHUFFLED_ROWS])
         order = order[np.argsort(strata[order], kind="stable")]
-        turns, group_of_row = np.arange(len(data)) % count, None
+        rounds = np.tile(np.arange(count, dtype=np.int16), len(data) // count + 1)
+        turns, group_of_row = rounds[: len(data)], None
     else:
         group_of_row = np.unique(data.groups, return_inverse=True)[1]
         sizes = np.bincount(group_of_row)

@@ -21,8 +21,6 @@ from evalkit.tables.arrays import Arrays, from_stream, is_pandas
 if TYPE_CHECKING:
     import pandas as pd
 
-_BLOCK_BYTES = 1 << 18
-
 Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 Inputs: TypeAlias = "Input | Source | Sequence[Input | Source] | Mapping[str, Input]"
 
@@ -178,22 +176,6 @@ class Content:
     def read(self) -> bytes:
         with self.open() as stream:
             return stream.read()
-
-    def count(self, byte: int, start: int) -> int:
-        """How often a byte occurs from `start` on."""
-
-        def count_in(part: slice) -> int:
-            found, block = 0, bytearray(_BLOCK_BYTES)
-            with self.open() as stream:
-                stream.seek(start + part.start)
-                for at in range(part.start, part.stop, _BLOCK_BYTES):
-                    size = stream.readinto(memoryview(block)[: part.stop - at])  # type: ignore[attr-defined]
-                    if block.find(byte, 0, size) >= 0:
-                        found += int(np.count_nonzero(np.frombuffer(block, np.uint8, size) == byte))
-            return found
-
-        size = max(self.size - start, 0)
-        return sum(thread_map(count_in, thread_slices(size), size))
 
     def in_utf8(self, encoding: str) -> "Content":
         if encoding.casefold().replace("_", "-") in ("utf-8", "utf8", "utf-8-sig"):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from evalkit.parallel import thread_map
 from evalkit.predictions import Array
 from evalkit.tables.arrow import pc
 
@@ -27,9 +28,12 @@ def surely_distinct(text: Any) -> bool:
     """True only if no string comes twice. Strings that are alike at both ends leave it in doubt."""
     offsets, content = _parts(text)
     keys = np.empty(len(text), np.uint64)
-    for at in range(0, len(text), _RUN_ROWS):
+
+    def fill(at: int) -> None:
         run = offsets[at : at + _RUN_ROWS + 1]
         keys[at : at + _RUN_ROWS] = _keys(run - run[0], content[run[0] : run[-1]])
+
+    list(thread_map(fill, range(0, len(text), _RUN_ROWS), len(text)))
     # Row numbers have rising keys, and need no sort.
     if (keys[1:] > keys[:-1]).all():
         return True

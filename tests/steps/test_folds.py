@@ -81,3 +81,11 @@ def test_inner_folds_are_as_many_as_the_groups_allow_and_keep_them_whole(groups,
     assert len(inner) == count
     for split in inner:
         assert not np.isin(data.groups[split.held_out], data.groups[split.training_rows()]).any()
+
+
+def test_folds_stay_even_when_rows_are_shuffled_in_runs(monkeypatch):
+    monkeypatch.setattr("evalkit.steps.folds._SHUFFLED_ROWS", 17)
+    truth = np.arange(200) % 4 == 0
+    data, _ = assign_folds(predictions("binary", truth, np.zeros(200)), Folding())
+    assert np.bincount(data.folds.codes[truth]).tolist() == [10] * 5
+    assert np.bincount(data.folds.codes[~truth]).tolist() == [30] * 5

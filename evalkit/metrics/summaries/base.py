@@ -10,6 +10,8 @@ from evalkit.predictions import Array
 MOST_GROUP_TOTALS = 1 << 23
 """A batch whose totals would hold more numbers is summarised a group at a time."""
 _RUN_ROWS = 1 << 18
+# Up to this many, a pass for each code is quicker than `bincount`.
+_FEW_CODES = 16
 
 
 class GroupBatch(NamedTuple):
@@ -60,13 +62,19 @@ def tally(codes: Array, weights: Array | None, size: int) -> Array:
     if weights is None and len(codes) > _RUN_ROWS > size:
         # `bincount` copies narrow codes into wide ones, and a run's copy stays in the cache.
         runs = np.split(codes, range(_RUN_ROWS, len(codes), _RUN_ROWS))
-        return sum((np.bincount(run, minlength=size) for run in runs), np.zeros(size))
+        return sum((_occurrences(run, size) for run in runs), np.zeros(size))
     if weights is None or weights.ndim == 1:
         return np.bincount(codes, weights, size).astype(float, copy=False)
     batch = weights.shape[:-1]
     offsets = size * np.arange(np.prod(batch)).reshape(*batch, 1)
     flat = np.bincount((codes + offsets).ravel(), weights.ravel(), offsets.size * size)
     return flat.reshape(*batch, size).astype(float, copy=False)
+
+
+def _occurrences(codes: Array, size: int) -> Array:
+    if size > _FEW_CODES:
+        return np.bincount(codes, minlength=size)
+    return np.array([np.count_nonzero(codes == code) for code in range(size)])
 
 
 def dense_ranks(values: Array) -> Array:

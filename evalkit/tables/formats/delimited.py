@@ -25,6 +25,7 @@ from evalkit.tables.formats.records import (
     refuse_ragged,
     text_lines,
 )
+from evalkit.tables.formats.scans import count_byte, mentions
 from evalkit.tables.names import BOM
 from evalkit.tables.numbers import MISSING_WORDS, possible_marks
 from evalkit.tables.preview import Form
@@ -81,13 +82,7 @@ class DelimitedTable(Table):
         return [row.cells[position] if position < len(row.cells) else "" for row in rows]
 
     def may_mention(self, words: Sequence[str]) -> bool:
-        pattern = rf"(?i)(^|[^a-z])(grand|sub)?({'|'.join(words)})s?([^a-z]|$)"
-        initials = {case(word[0]).encode() for word in words for case in (str.lower, str.upper)}
-        # Looking for one byte is many times quicker than the pattern, and most blocks are digits.
-        lettered = (b for b in self._blocks() if np.frombuffer(b, np.uint8).max() >= ord("A"))
-        blocks = (b for b in lettered if any(first[:1] in b for first in initials))
-        texts = (text_column([block.decode(errors="replace")]) for block in blocks)
-        return any(to_numpy(pc.match_substring_regex(text, pattern))[0] for text in texts)
+        return mentions(self.content, self._start, words)
 
     def locate(self, row: int) -> str:
         record = next(islice(self._rows(), row, None), None)
@@ -165,7 +160,7 @@ class DelimitedTable(Table):
 
     @cached_property
     def _quote_count(self) -> int:
-        return self.content.count(ord('"'), self._start)
+        return count_byte(self.content, self._start, ord('"'))
 
     def _check_quotes(self, rows: int) -> None:
         """Arrow lets an unclosed quote swallow later rows. It cannot have if each line is a row."""

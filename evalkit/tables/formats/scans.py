@@ -1,0 +1,62 @@
+"""Passes over the bytes of a text file from some place on, with a part for each thread."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from evalkit.parallel import thread_map, thread_slices
+from evalkit.tables.arrow import from_numpy, pc
+from evalkit.tables.source import Content
+
+_BLOCK_BYTES = 1 << 20
+# More than any word that is looked for, with a character on each side.
+_OVERLAP = 64
+
+
+def count_byte(content: Content, start: int, byte: int) -> int:
+    def count(block: bytearray, size: int) -> int:
+        if block.find(byte, 0, size) < 0:
+            return 0
+        return int(np.count_nonzero(np.frombuffer(block, np.uint8, size) == byte))
+
+    return _sum_over_blocks(content, start, count)
+
+
+def mentions(content: Content, start: int, words: Sequence[str]) -> bool:
+    """Whether one of the words may stand by itself in the text, in any letter case."""
+    pattern = rf"(?i)(^|[^a-z])(grand|sub)?({'|'.join(words)})s?([^a-z]|$)"
+    initials = {case(word[0]).encode()[0] for word in words for case in (str.lower, str.upper)}
+
+    def found(block: bytearray, _: int) -> int:
+        # Looking for one byte is many times quicker than the pattern, and most blocks are digits.
+        highest = np.frombuffer(block, np.uint8).max()
+        if highest < ord("A") or not any(initial in block for initial in initials):
+            return 0
+        text = block if highest < 128 else block.decode(errors="replace").encode()
+        return pc.match_substring_regex(_one_string(text), pattern).true_count
+
+    return _sum_over_blocks(content, start, found) > 0
+
+
+def _one_string(text: bytes | bytearray) -> Any:
+    offsets = from_numpy(np.array([0, len(text)], np.int64)).buffers()[1]
+    return pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(text)])
+
+
+def _sum_over_blocks(content: Content, start: int, work: Callable[[bytearray, int], int]) -> int:
+    """`work` gets each block and how many bytes are its own. The others begin the next block."""
+
+    def of_part(part: slice) -> int:
+        total, block = 0, bytearray(_BLOCK_BYTES + _OVERLAP)
+        with content.open() as stream:
+            for at in range(part.start, part.stop, _BLOCK_BYTES):
+                stream.seek(start + at)
+                size = stream.readinto(block)  # type: ignore[attr-defined]
+                filled = block if size == len(block) else block[:size]
+                total += work(filled, min(_BLOCK_BYTES, part.stop - at))
+        return total
+
+    size = max(content.size - start, 0)
+    return sum(thread_map(of_part, thread_slices(size), size))

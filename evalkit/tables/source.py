@@ -15,7 +15,6 @@ import pyarrow as pa
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.frozen import frozen
-from evalkit.parallel import thread_map, thread_slices
 from evalkit.tables.arrays import Arrays, from_stream, is_pandas
 
 if TYPE_CHECKING:

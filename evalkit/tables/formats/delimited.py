@@ -15,7 +15,7 @@ import pyarrow.csv
 from evalkit.errors import InputError
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.tables.arrow import pc, take, text_column, to_numpy
+from evalkit.tables.arrow import pc, take, to_numpy
 from evalkit.tables.formats.dialect import find_dialect
 from evalkit.tables.formats.records import (
     BadRecord,

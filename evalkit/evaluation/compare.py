@@ -151,9 +151,8 @@ def _trials(
     reference = scorers[baseline]
     data = reference.data
     small = {metric.name: too_small(data, metric) if where else None for metric in metrics}
-    for name, scorer in scorers.items():
-        if name == baseline:
-            continue
+    others = [(name, scorer) for name, scorer in scorers.items() if name != baseline]
+    for name, scorer in track(others, "Comparing", len(others)):
         barred = {m.name: small[m.name] or blind[name, m.name] for m in metrics}
         judged = [metric for metric in metrics if not barred[metric.name]]
         found = differences(scorer, reference, judged, uncertainty)

@@ -28,15 +28,20 @@ def correlations(data: Predictions, weights: Mapping[str, float]) -> Correlation
         return Correlations([])
     matrix = _pearson([scores[name] for name in names], data.weights)
 
-    first, second = np.triu_indices(len(names), 1)
-    closest = np.argsort(-matrix[first, second], kind="stable")[:_MOST_PAIRS]
-    pairs = [
-        Correlation(names[a], names[b], float(matrix[a, b]))
-        for a, b in zip(first[closest], second[closest], strict=True)
-    ]
+    pairs = [Correlation(names[a], names[b], float(matrix[a, b])) for a, b in _closest(matrix)]
     heaviest = sorted(range(len(names)), key=lambda at: -abs(weights.get(names[at], 0)))
     drawn = _like_with_like(matrix, heaviest[:_MOST_DRAWN])
     return Correlations(pairs, [names[at] for at in drawn], matrix[np.ix_(drawn, drawn)].tolist())
+
+
+def _closest(matrix: Array) -> Array:
+    """The pairs that are most alike, closest first. Only those that can be among them are sorted."""
+    each_pair = ~np.tri(len(matrix), dtype=bool)
+    values = matrix[each_pair]
+    cut = max(len(values) - _MOST_PAIRS, 0)
+    values.partition(cut)
+    pairs = np.argwhere(each_pair & (matrix >= values[cut]))
+    return pairs[np.argsort(-matrix[tuple(pairs.T)], kind="stable")[:_MOST_PAIRS]]
 
 
 def _pearson(members: list[Array], weights: Array | None) -> Array:
@@ -58,8 +63,9 @@ def _pearson(members: list[Array], weights: Array | None) -> Array:
         flat = block.reshape(len(members), -1)
         products += flat @ flat.T
     spreads = np.sqrt(products.diagonal()).clip(1e-150)
+    products /= np.outer(spreads, spreads)
     # The last digits depend on the order of the sums, and would rank equal pairs by chance.
-    return (products / np.outer(spreads, spreads)).clip(-1, 1).round(12)
+    return products.clip(-1, 1, out=products).round(12, out=products)
 
 
 def _like_with_like(matrix: Array, members: list[int]) -> list[int]:

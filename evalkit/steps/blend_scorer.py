@@ -45,7 +45,7 @@ class BlendScorer:
         names: Sequence[str],
         total: Callable[[str], Array],
         count: int,
-        ceilings: Sequence[float] | None = None,
+        ceilings: Array | None = None,
     ) -> tuple[str, float]:
         """The first name with the best blend. `total(name)` is a new sum of `count` members.
 
@@ -59,11 +59,11 @@ class BlendScorer:
 
         rows, merits = len(self.data), {}
         if self._screens and len(names) > 2:
-            ceilings = list(thread_map(lambda name: self.ceiling(total(name)), names, rows))
-        if ceilings:
+            ceilings = np.fromiter(thread_map(lambda n: self.ceiling(total(n)), names, rows), float)
+        if ceilings is not None:
             likeliest = names[int(np.argmax(ceilings))]
             floor = merits[likeliest] = merit(likeliest)
-            names = [n for n, most in zip(names, ceilings, strict=True) if not most < floor]
+            names = [names[at] for at in np.flatnonzero(~(ceilings < floor))]
         rest = [name for name in names if name not in merits]
         merits.update(zip(rest, thread_map(merit, rest, rows), strict=True))
         top = max(merits.values())

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -53,6 +53,25 @@ class Ensemble:
     """Its step, unless that is the mean with these votes."""
 
 
+class _Remaining(Mapping[str, float]):
+    """A vote for each member still in at some size. A dict at each size would fill the memory."""
+
+    def __init__(self, members: Collection[str], leavers: Mapping[str, int], size: int) -> None:
+        """`leavers` has the size of the ensemble just after each one left."""
+        self._members, self._leavers, self._size = members, leavers, size
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self._members if name in self)
+
+    def __getitem__(self, name: str) -> float:
+        if name not in self._members or self._leavers.get(name, 0) >= self._size:
+            raise KeyError(name)
+        return 1
+
+
 class Search(BlendScorer):
     """Grows or shrinks an ensemble, one member at a time."""
 
@@ -84,13 +103,15 @@ class Search(BlendScorer):
     def _shrink_by_tangents(self, tangents: Tangents) -> Iterator[Ensemble]:
         """The same path, for a loss under which few removals need to be summed and scored."""
         kept, sums = list(self.scores), SumTree(self.scores)
+        leavers: dict[str, int] = {}
         for count in range(len(kept) - 1, 0, -1):
             near = sums.total / len(kept)
             ceilings = tangents.ceilings(near, sums.total / count, -1 / count, kept)
             name, merit = self.best(kept, sums.without, count, ceilings)
             kept.remove(name)
             sums.remove(name)
-            yield Ensemble("remove", name, dict.fromkeys(kept, 1), merit)
+            leavers[name] = count
+            yield Ensemble("remove", name, _Remaining(self.scores, leavers, count), merit)
 
     def grow(self, pool: Sequence[str], steps: int, with_replacement: bool) -> Iterator[Ensemble]:
         """Add the best member at each step. With replacement, members already in win ties."""

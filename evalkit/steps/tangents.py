@@ -54,14 +54,14 @@ class Tangents:
         self._slope = np.zeros_like(self._centre)
         self._products, self._doubts = np.zeros((2, len(self._scores)))
 
-    def after_adding(self, total: Array, count: int, names: Sequence[str]) -> list[float] | None:
+    def after_adding(self, total: Array, count: int, names: Sequence[str]) -> Array | None:
         """The ceilings when each name joins a sum, which then has `count` members."""
         return self.ceilings((total + self._centre) / count, total / count, 1 / count, names)
 
     @np.errstate(all="ignore")
     def ceilings(
         self, near: Array, base: Array, share: float, names: Sequence[str]
-    ) -> list[float] | None:
+    ) -> Array | None:
         """For each name, a merit that the blend `base + share * its scores` cannot exceed.
 
         They hold wherever the tangent is taken, and are tighter the closer `near` is to the blends.
@@ -76,14 +76,14 @@ class Tangents:
         steepness = _size(slope)
         if metric.curvature:
             slope += 2 * self._curvature * offset
-        places = np.array([self._places[name] for name in names])
+        places = np.fromiter(map(self._places.get, names), np.intp, len(names))
         least = shared + self._own_terms(slope, share, places)
         reaches = _size(offset) + abs(share) * self._distances[places]
         sizes = _size(base) + _size(near) + _size(self._centre) + self._sizes[places]
         least -= _SAFETY * (totals.total + (steepness + self._curvature.max() * reaches) * sizes)
         if totals.missing or not np.isfinite(least).all():
             return None
-        return metric.merit(metric.of(replace(totals, total=least.clip(0)))).tolist()
+        return metric.merit(metric.of(replace(totals, total=least.clip(0))))
 
     def _own_terms(self, slope: Array, share: float, places: Array) -> Array:
         """For these members, the least that their differing from the centre adds to the loss."""
@@ -98,7 +98,7 @@ class Tangents:
 
         least, most = ends()
         stale = places[~(least > np.sort(most)[:_LEADERS][-1])]
-        products = [np.vdot(slope, self._scores[at]) for at in stale]
+        products = [np.vdot(slope, self._scores[at]) for at in stale.tolist()]
         self._products[stale], self._doubts[stale] = products - np.vdot(slope, self._centre), 0
         return ends()[0]
 

@@ -228,3 +228,17 @@ def test_a_passed_gate_gives_the_value_closest_to_failing(frame, tmp_path):
     assert [gate.closest for gate in result.gates] == expected
     result.save(tmp_path / "gates.xml")
     assert f"({expected[0]})" in (tmp_path / "gates.xml").read_text(encoding="utf-8")
+
+
+def test_a_cut_typed_as_a_percentage_is_pointed_out(frame):
+    result = evalkit.score(frame, "fpr", threshold={"prod": 0.3, "new": 10}, **MODELS)
+    (notice,) = result.notices
+    assert notice.code == "cut_out_of_range"
+    assert "scores of new" in notice.message
+
+
+def test_a_lone_candidate_has_its_metrics_in_one_table(frame):
+    result = evalkit.compare(frame, "cost,auc", cost=PRICES, threshold=CUTS, **MODELS)
+    line = next(line for line in str(result).splitlines() if line.startswith("cost"))
+    assert line.split()[2:4] == [f"{costs(frame, *each).mean():.4f}" for each in CUTS.items()]
+    assert str(result).count("new against prod") == 1

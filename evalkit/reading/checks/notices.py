@@ -1,7 +1,7 @@
 """Notices about what is legal but probably a mistake."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -220,6 +220,13 @@ def _about_model(
             f"The scores of {name} are not probabilities, yet are cut at 0.5. Set --threshold."
         )
         yield Notice("raw_scores_cut", message)
+    cut = schema.threshold[name] if isinstance(schema.threshold, Mapping) else schema.threshold
+    if model.probabilities and not 0 <= cut <= 1:
+        yield Notice(
+            "cut_out_of_range",
+            f"The scores of {name} lie between 0 and 1, so a threshold of {cut:g} decides every "
+            "row alike. Write 10% as 0.1.",
+        )
     if schema.task == ORDINAL and not model.by_class and (grades := schema.classes.grades):
         labels = schema.classes.labels
         ends = f"{labels[0]} at {grades[0]:g} to {labels[-1]} at {grades[-1]:g}"

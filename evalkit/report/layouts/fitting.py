@@ -142,7 +142,7 @@ def _rival(result: Findings, row: Row) -> str:
     }
     text = f"{number(row.value)} {phrases.get(row.model, f'for the {row.model}')}"
     broken = _broken(result, row.role, row.model)
-    return f"{text}, which breaks {broken}" if broken else text
+    return f"{text} (which breaks {broken})" if broken else text
 
 
 def _broken(result: Findings, role: str, name: str) -> str:

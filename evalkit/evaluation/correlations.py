@@ -35,7 +35,7 @@ def correlations(data: Predictions, weights: Mapping[str, float]) -> Correlation
 
 
 def _closest(matrix: Array) -> Array:
-    """The pairs that are most alike, closest first. Only those that can be among them are sorted."""
+    """The closest pairs, in order. Only those that can be among them are sorted."""
     each_pair = ~np.tri(len(matrix), dtype=bool)
     values = matrix[each_pair]
     cut = max(len(values) - _MOST_PAIRS, 0)

@@ -63,7 +63,7 @@ class BlendScorer:
         if ceilings is not None:
             likeliest = names[int(np.argmax(ceilings))]
             floor = merits[likeliest] = merit(likeliest)
-            names = [names[at] for at in np.flatnonzero(~(ceilings < floor))]
+            names = [names[at] for at in np.flatnonzero(~(ceilings < floor)).tolist()]
         rest = [name for name in names if name not in merits]
         merits.update(zip(rest, thread_map(merit, rest, rows), strict=True))
         top = max(merits.values())

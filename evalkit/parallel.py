@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -65,6 +64,8 @@ def thread_map(
     if threads < 2 or rows < _SMALLEST_SHARED_JOB:
         yield from map(work, items)
         return
+    from concurrent.futures import ThreadPoolExecutor
+
     pool = ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
     try:
         yield from pool.map(work, items)

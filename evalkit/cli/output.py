@@ -75,7 +75,6 @@ class Output(Format):
         """Refuse now what could not be written after the work. `frames` will take predictions."""
         from evalkit.reading import sources_of
         from evalkit.report.formats import plot_writer, report_writer
-        from evalkit.report.prediction_files import frame_writer
 
         _ = self.name
         if not 0 <= (self.digits or 0) <= _MOST_DIGITS:
@@ -85,6 +84,8 @@ class Output(Format):
         if self.plot:
             plot_writer(self.plot)
         for path in filter(None, frames):
+            from evalkit.report.prediction_files import frame_writer
+
             frame_writer(path)
         sources = sources_of([given for given in inputs if given is not None])
         read = [Path("/dev/stdin") if str(s.path) == "-" else s.path for s in sources]

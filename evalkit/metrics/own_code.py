@@ -1,6 +1,5 @@
 """Load the function that `own.py:function` or `package.module:function` names."""
 
-import hashlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -63,6 +62,8 @@ def file_origin(path: Path) -> Origin:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     note_code(path, source)
     # Under a name of its own the file shadows no module, and runs again only once it is edited.
+    import hashlib
+
     key = f"evalkit_own_{hashlib.sha256(repr((str(path), source)).encode()).hexdigest()[:16]}"
     return Origin(key, partial(_from_source, key, str(path), source))
 

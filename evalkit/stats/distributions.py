@@ -1,13 +1,14 @@
 """Student's t and the normal, without SciPy's import time where the two agree."""
 
 import math
-from statistics import NormalDist
 
 _NEARLY_NORMAL = 5_000
 
 
 def quantile(share: float, freedom: float = math.inf) -> float:
     if freedom > _NEARLY_NORMAL:
+        from statistics import NormalDist
+
         return NormalDist().inv_cdf(share)
     from scipy.special import stdtrit
 

@@ -42,7 +42,14 @@ def find_dialect(
     `expected` holds the keys of names that the header is likely to have. They tell it from a title.
     """
     separators = _SEPARATORS if sep is None else _given_separator(sep)
-    candidates = [_read_as(lines, separator, expected) for separator in separators]
+    # The separators that never occur all give one column, so the first stands for the others.
+    text = "".join(lines)
+    absent = [separator for separator in separators if separator not in text]
+    candidates = [
+        _read_as(lines, separator, expected)
+        for separator in separators
+        if separator not in absent[1:]
+    ]
     if not all(candidates):
         return None
     return _with_row_names(max(filter(None, candidates), key=lambda dialect: dialect.fit), lines)

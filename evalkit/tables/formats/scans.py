@@ -1,6 +1,7 @@
 """Passes over the bytes of a text file from some place on, with a part for each thread."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,13 @@ def count_byte(content: Content, start: int, byte: int) -> int:
 def mentions(content: Content, start: int, words: Sequence[str]) -> bool:
     """Whether one of the words may stand by itself in the text, in any letter case."""
     pattern = rf"(?i)(^|[^a-z])(grand|sub)?({'|'.join(words)})s?([^a-z]|$)"
-    initials = {case(word[0]).encode()[0] for word in words for case in (str.lower, str.upper)}
 
     def found(block: bytearray, _: int) -> int:
-        # Looking for one byte is many times quicker than the pattern, and most blocks are digits.
-        highest = np.frombuffer(block, np.uint8).max()
-        if highest < ord("A") or not any(initial in block for initial in initials):
+        if (highest := np.frombuffer(block, np.uint8).max()) < ord("A"):
+            return 0
+        # Looking for one byte is many times quicker than the pattern, and often rules a word out.
+        has = cache(lambda byte: byte in block or bytes([byte]).swapcase() in block)
+        if not any(all(map(has, word.encode())) for word in words):
             return 0
         text = block if highest < 128 else block.decode(errors="replace").encode()
         return pc.match_substring_regex(_one_string(text), pattern).true_count

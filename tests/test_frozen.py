@@ -1,4 +1,5 @@
 from dataclasses import FrozenInstanceError, dataclass, field
+from inspect import signature
 
 import pytest
 
@@ -17,6 +18,7 @@ def declared_by(decorator):
 
 def test_it_behaves_as_a_frozen_dataclass():
     ours, theirs = declared_by(frozen()), declared_by(dataclass(frozen=True))
+    assert signature(ours).parameters.keys() == signature(theirs).parameters.keys()
     assert repr(ours(1, ("a",), [])) == repr(theirs(1, ("a",), []))
     assert hash(ours(1, ("a",), [])) == hash(theirs(1, ("a",), []))
     assert ours(1, cache=2) == ours(1, cache=3)

@@ -1,6 +1,6 @@
 """Run a recipe's steps, and lay out the new predictions, as a sample submission if given."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from evalkit.evaluation.result_parts import result_fields
 from evalkit.evaluation.shift import shift_notice, shifts
 from evalkit.evaluation.shown import Result
 from evalkit.evaluation.top_classes import top_classes
+from evalkit.frozen import frozen
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from evalkit.report.document import Document
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class Applied(Result):
     """The result of `apply` or `blend`. Its rows, `to_frame()`, are the new predictions."""
 

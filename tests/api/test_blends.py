@@ -6,6 +6,7 @@ import pytest
 
 import evalkit
 from evalkit.report.layouts import fitting
+from evalkit.steps.linear import sample
 from tests import builders
 from tests.api.jobs import SEVERAL
 from tests.builders import honest, value
@@ -57,6 +58,15 @@ def test_the_sample_of_a_long_file_is_fair_to_rows_that_were_made_from_the_same_
     a, b = 1 / (1 + np.exp(1.8 - 1.5 * truth - generator.normal(size=(2, len(truth)))))
     fit = evalkit.tune(pd.DataFrame({"y_true": truth, "a": a, "b": b}), "logloss", folds=0)
     assert fit.predictions().y_pred.mean() == pytest.approx(0.2, abs=0.005)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_a_blend_is_the_same_in_blocks_of_any_size(task, monkeypatch):
+    frame = getattr(builders, task)(models=SEVERAL)
+    whole = evalkit.tune(frame, folds=0).predictions()
+    monkeypatch.setattr(sample, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(sample, "_FEWEST_BLOCK_ROWS", 7)
+    pd.testing.assert_frame_equal(evalkit.tune(frame, folds=0).predictions(), whole, rtol=1e-9)
 
 
 def test_rows_repeated_within_groups_give_no_more_confidence():

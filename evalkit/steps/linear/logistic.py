@@ -1,12 +1,11 @@
 """Ridge logistic regression for blends: some weights serve all classes, and some only one."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.predictions import Array, softmax
-from evalkit.steps.linear.sample import Sample
+from evalkit.steps.linear.sample import Sample, row_blocks, rows_last
 
 _FLOOR = 1e-4
 """This is added before a logarithm, so that a member that says 0 or 1 cannot outvote the rest."""
@@ -27,7 +26,7 @@ def sigmoid(logits: Array) -> Array:
 
 
 def to_probabilities(logits: Array) -> Array:
-    return sigmoid(logits) if logits.ndim == 1 else softmax(logits)
+    return sigmoid(logits) if logits.ndim == 1 else softmax(np.ascontiguousarray(logits))
 
 
 class Solution(NamedTuple):
@@ -40,23 +39,22 @@ class Solution(NamedTuple):
     """A weight that the ridge holds back counts as less than one."""
 
 
-@dataclass(frozen=True)
 class LogisticProblem:
-    sample: Sample
-    shared: Array
-    """(rows, features) for two classes, else (rows, classes, features). Each has one weight."""
-    own: Array
-    """(rows, features). Each class has its own weight on each."""
+    """Each `shared` feature has one weight, and each class has its own on each of `own`.
 
-    @property
-    def outputs(self) -> int:
-        return 1 if self.shared.ndim == 2 else self.shared.shape[1]
+    `shared` is (rows, features) for two classes, else (rows, classes, features), and `own` is
+    (rows, features). Inside, the rows are the last axis of every array.
+    """
+
+    def __init__(self, sample: Sample, shared: Array, own: Array) -> None:
+        self.sample, self.shared, self.own = sample, rows_last(shared), rows_last(own)
+        self.outputs = 1 if shared.ndim == 2 else shared.shape[1]
 
     def solve(
         self, prior: Array, shared_ridge: Array | float, own_ridge: Array | float
     ) -> Solution:
         """The shared weights are drawn toward the prior, and the classes' own toward 0."""
-        own_shape = (self.outputs, self.own.shape[1])
+        own_shape = (self.outputs, len(self.own))
         centre = np.concatenate([prior, np.zeros(own_shape).ravel()])
         parts = (
             np.broadcast_to(shared_ridge, prior.shape),
@@ -85,42 +83,56 @@ class LogisticProblem:
         return Solution(shared, own.reshape(own_shape), self._loss(logits), effective_parameters)
 
     def _logits(self, weights: Array) -> Array:
-        shared, own = np.split(weights, [self.shared.shape[-1]])
-        by_class = self.own @ own.reshape(self.outputs, self.own.shape[1]).T
-        return self.shared @ shared + (by_class[:, 0] if self.outputs == 1 else by_class)
+        shared, own = np.split(weights, [self.shared.shape[-2]])
+        by_class = np.dot(own.reshape(self.outputs, len(self.own)), self.own)
+        in_common = np.einsum("f,...fn->...n", shared, self.shared)
+        return in_common + (by_class[0] if self.outputs == 1 else by_class)
 
     def _loss(self, logits: Array) -> float:
         truth, weights = self.sample.truth, self.sample.weights
         if logits.ndim == 1:
             softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
             return float(weights @ (softplus - truth * logits))
-        shifted = logits - logits.max(axis=1, keepdims=True)
-        true = shifted[np.arange(len(truth)), truth]
-        return float(weights @ (np.log(np.exp(shifted).sum(axis=1)) - true))
+        shifted = logits - logits.max(axis=0)
+        true = shifted[truth, np.arange(len(truth))]
+        return float(weights @ (np.log(np.exp(shifted).sum(axis=0)) - true))
 
     def _derivatives(self, logits: Array) -> tuple[Array, Array]:
-        truth, weights, chance = self.sample.truth, self.sample.weights, to_probabilities(logits)
-        if self.outputs == 1:
-            features = np.column_stack([self.shared, self.own])
-            scaled = features * np.sqrt(weights * chance * (1 - chance))[:, None]
-            return features.T @ (weights * (chance - truth)), scaled.T @ scaled
-        (rows, classes, shared), own = self.shared.shape, self.own.shape[1]
-        mass = chance * weights[:, None]
+        """The slope and curvature of the loss."""
+        of_rows = self._of_two_classes if self.outputs == 1 else self._of_several_classes
+        blocks = row_blocks(logits.shape[-1], self.shared[..., 0].size)
+        slope, curvature = of_rows(logits, blocks[0])
+        for rows in blocks[1:]:
+            more_slope, more_curvature = of_rows(logits, rows)
+            slope += more_slope
+            curvature += more_curvature
+        return slope, curvature
+
+    def _of_two_classes(self, logits: Array, rows: slice) -> tuple[Array, Array]:
+        truth, weights = self.sample.truth[rows], self.sample.weights[rows]
+        features = np.concatenate([self.shared[:, rows], self.own[:, rows]])
+        chance = sigmoid(logits[rows])
+        scaled = features * np.sqrt(weights * chance * (1 - chance))
+        return features @ (weights * (chance - truth)), scaled @ scaled.T
+
+    def _of_several_classes(self, logits: Array, rows: slice) -> tuple[Array, Array]:
+        truth, weights = self.sample.truth[rows], self.sample.weights[rows]
+        shared, own = self.shared[..., rows], self.own[:, rows]
+        chance = softmax(logits[:, rows].T).T
+        mass = chance * weights
         errors = mass.copy()
-        errors[np.arange(rows), truth] -= weights
-        flat = self.shared.reshape(-1, shared)
-        slope = np.concatenate([errors.ravel() @ flat, (errors.T @ self.own).ravel()])
+        errors[truth, np.arange(len(truth))] -= weights
+        slope = np.append(np.einsum("cfn,cn->f", shared, errors), errors @ own.T)
 
         # The curvature is the features' covariance over the classes: E[xx'] less E[x]E[x]'.
-        squares, scaled = np.zeros((len(slope), len(slope))), flat * np.sqrt(mass).reshape(-1, 1)
-        squares[:shared, :shared] = scaled.T @ scaled
-        for at in range(classes if own else 0):
-            block = slice(shared + at * own, shared + (at + 1) * own)
-            weighted = self.own.T * mass[:, at]
-            squares[block, block] = weighted @ self.own
-            squares[block, :shared] = weighted @ self.shared[:, at]
-            squares[:shared, block] = squares[block, :shared].T
-        own_means = (chance[:, :, None] * self.own[:, None]).reshape(rows, classes * own)
-        means = np.column_stack([(chance[:, None] @ self.shared)[:, 0], own_means])
-        means *= np.sqrt(weights)[:, None]
-        return slope, squares - means.T @ means
+        squares, first = np.zeros((len(slope), len(slope))), shared.shape[1]
+        scaled, weighted = shared * np.sqrt(mass)[:, None], own * mass[:, None]
+        squares[:first, :first] = (scaled @ scaled.mT).sum(axis=0)
+        squares[first:, :first] = (weighted @ shared.mT).reshape(-1, first)
+        squares[:first, first:] = squares[first:, :first].T
+        places = np.arange(first, len(slope)).reshape(self.outputs, len(own), 1)
+        squares[places, places.mT] = weighted @ own.T
+        chance *= np.sqrt(weights)
+        own_means = (chance[:, None] * own).reshape(-1, len(truth))
+        means = np.concatenate([np.einsum("cfn,cn->fn", shared, chance), own_means])
+        return slope, squares - means @ means.T

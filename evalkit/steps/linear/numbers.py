@@ -8,7 +8,7 @@ import numpy as np
 
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum
+from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum, row_blocks
 from evalkit.steps.linear.signed import SignedBlend
 
 # A ridge is in units of the errors' variance, against a summed loss.
@@ -68,9 +68,11 @@ class Bend:
     level: float
 
     def at(self, scores: Array) -> Array:
-        place = scores @ np.array(self.axes) - self.origin
+        place = (np.array(self.axes).T @ scores.T).T - self.origin
         seen = np.clip(place, self.low, self.high)
-        bumps = _bumps(seen, np.array(self.centres)) @ self.heights
+        centres = np.array(self.centres)
+        blocks = row_blocks(len(seen), len(centres))
+        bumps = np.concatenate([_bumps(seen[rows], centres) @ self.heights for rows in blocks])
         return np.exp(-np.square(place - seen).sum(axis=1)) * (
             self.level + seen @ self.slopes + bumps
         )
@@ -91,9 +93,10 @@ class BentLinear(Linear):
 
 def _bumps(places: Array, centres: Array) -> Array:
     """A Gaussian of the distance from each place to each centre."""
-    exponents = places @ centres.T
-    exponents -= np.square(places).sum(axis=1)[:, None] / 2
-    exponents -= np.square(centres).sum(axis=1) / 2
+    # With the squared lengths as two more coordinates, one product gives the whole exponent.
+    left = np.vstack([places.T, np.square(places).sum(axis=1) / -2, np.ones(len(places))])
+    right = np.vstack([centres.T, np.ones(len(centres)), np.square(centres).sum(axis=1) / -2])
+    exponents = (right.T @ left).T
     return np.exp(exponents, out=exponents)
 
 
@@ -110,8 +113,11 @@ def _solve(
 ) -> _Regression:
     """Ridge regression. The first columns have fixed ridges, and the rest share the one that
     makes the rows likeliest."""
-    scaled = columns * np.sqrt(precision)[:, None]
-    gram, moment, first = scaled.T @ scaled, columns.T @ (precision * target), len(fixed_ridges)
+    gram = np.zeros((columns.shape[1], columns.shape[1]))
+    for rows in row_blocks(*columns.shape):
+        scaled = columns[rows] * np.sqrt(precision[rows, None])
+        gram += scaled.T @ scaled
+    moment, first = columns.T @ (precision * target), len(fixed_ridges)
     # With the first columns eliminated, one eigendecomposition solves the rest for any ridge.
     coupling = gram[first:, :first]
     eliminated = np.linalg.solve(
@@ -199,7 +205,9 @@ def fit_linear(sample: Sample, absolute: bool, log1p: bool, bend: bool) -> Linea
     # Neighbouring bumps overlap. Whitening them makes a plain ridge favour smooth corrections.
     spectrum, basis = np.linalg.eigh(_bumps(centres, centres))
     whitening = noise * basis / np.sqrt(np.maximum(spectrum, 0) + 1e-4)
-    columns = np.column_stack([columns, _bumps(places, centres) @ whitening])
+    columns = np.pad(columns, ((0, 0), (0, _BUMP_COUNT)))
+    for rows in row_blocks(*columns.shape):
+        columns[rows, count + 1 :] = _bumps(places[rows], centres) @ whitening
     fixed_ridges = np.where(np.arange(count + 1), straight.ridge, 0)
     bent = _regress(missed, columns, straight.errors, fixed_ridges, np.inf, absolute)
     if not bent.evidence > _EVIDENCE_FOR_A_BEND:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.predictions import Array, Output, Predictions
+from evalkit.predictions import Array, Output, Predictions, softmax
 from evalkit.steps.base import Step
 from evalkit.steps.linear.logistic import LogisticProblem, log_odds, sigmoid, to_probabilities
 from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum
@@ -92,7 +92,8 @@ class Pool(SignedBlend):
                     _vote_log_odds(chances, self.vote)[:, 0] - mix(logs, self.vote)
                 )
             if self.matrix:
-                logits += np.einsum("nk,ck->nc", mix(logs, self.vote), np.array(self.matrix))
+                voted = np.ascontiguousarray(mix(logs, self.vote))
+                logits += np.einsum("nk,ck->nc", voted, np.array(self.matrix))
             return to_probabilities(logits + np.squeeze(self.intercepts))
 
         return Output(in_blocks(data, self.weights, blend), probabilities=True)
@@ -104,11 +105,9 @@ def _as_logits(scores: Array, raw: list[bool]) -> Array:
 
 def _calibrated(scores: Array, scales: tuple[MemberScale, ...]) -> Array:
     logits = _as_logits(scores, [scale.raw for scale in scales])
-    logits = logits * [scale.slope for scale in scales] + np.array([s.biases for s in scales]).T
-    if logits.ndim == 2:
-        return sigmoid(logits)
-    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return raised / raised.sum(axis=1, keepdims=True)
+    logits *= [scale.slope for scale in scales]
+    logits += np.column_stack([scale.biases for scale in scales])
+    return sigmoid(logits) if logits.ndim == 2 else softmax(logits)
 
 
 def _roots(chances: Array) -> Array:
@@ -183,12 +182,12 @@ def _raw_members(sample: Sample, data: Predictions) -> list[bool]:
 def fit_pool(sample: Sample, data: Predictions) -> Pool:
     scales = _fit_scales(sample, _raw_members(sample, data))
     sample = replace(sample, scores=_calibrated(sample.scores, scales))
-    vote, logs, own = _fit_vote(sample), log_odds(sample.scores), _bias_column(sample)
+    vote, own = _fit_vote(sample), _bias_column(sample)
+    features = np.concatenate([log_odds(sample.scores), _roots(sample.scores)], axis=-1)
+    logs = features[..., : len(vote)]
     has_matrix = logs.ndim == 3 and logs.shape[1] <= _MOST_CLASSES_FOR_A_MATRIX
-    own = np.column_stack([own, logs @ vote]) if has_matrix else own
-    found = LogisticProblem(
-        sample, np.concatenate([logs, _roots(sample.scores)], axis=-1), own
-    ).solve(
+    own = np.column_stack([own, mix(logs, vote)]) if has_matrix else own
+    found = LogisticProblem(sample, features, own).solve(
         np.concatenate([vote, np.zeros(len(vote))]),
         np.repeat([_WEIGHT_RIDGE, _ROOT_RIDGE], len(vote)),
         np.where(np.arange(own.shape[1]), _MATRIX_RIDGE, _BIAS_RIDGE),

@@ -13,6 +13,7 @@ MOST_ROWS = 50_000
 _FEWEST_ROWS = 5_000
 _MOST_CELLS = 2_000_000
 _BLOCK_CELLS = 100_000
+_FEWEST_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,12 @@ class Sample:
     """They sum to the number of independent rows that the sample is worth."""
 
     def mean(self, values: Array) -> Array:
-        return np.tensordot(self.weights / self.weights.sum(), values, 1)
+        return np.moveaxis(values, 0, -1) @ (self.weights / self.weights.sum())
 
     def of_members(self, kept: Iterable[int]) -> "Sample":
         kept = list(kept)
-        return replace(
-            self, names=tuple(self.names[at] for at in kept), scores=self.scores[..., kept]
-        )
+        scores = np.moveaxis(rows_last(self.scores).take(kept, axis=-2), -1, 0)
+        return replace(self, names=tuple(self.names[at] for at in kept), scores=scores)
 
 
 def draw_sample(
@@ -73,16 +73,30 @@ def _thinned(strata: Array, most: int, seed: int) -> tuple[Array, Array]:
 
 
 def stacked(data: Predictions, names: Iterable[str], rows: slice = slice(None)) -> Array:
-    """The members' scores, with the members along the last axis."""
-    return np.stack([data.models[name].scores[rows] for name in names], axis=-1)
+    """The members' scores, with the members along the last axis.
+
+    In memory the rows run fastest, as NumPy is several times slower along a short axis.
+    """
+    scores = np.stack([data.models[name].scores[rows].T for name in names], axis=-2)
+    return np.moveaxis(np.ascontiguousarray(scores), -1, 0)
+
+
+def rows_last(values: Array) -> Array:
+    """The rows as the last axis, in which they lie side by side. What is stacked needs no copy."""
+    return np.ascontiguousarray(np.moveaxis(values, 0, -1))
+
+
+def row_blocks(rows: int, width: int) -> list[slice]:
+    """Runs of rows so short that their temporary arrays stay in the processor's cache."""
+    size = max(_BLOCK_CELLS // width, _FEWEST_BLOCK_ROWS)
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
 def in_blocks(data: Predictions, names: Iterable[str], blend: Callable[[Array], Array]) -> Array:
-    """Blend a few rows at a time, so that the temporary arrays stay in the processor's cache."""
+    """Blend the members' stacked scores, a few rows at a time."""
     names = list(names)
     width = len(names) * int(np.prod(data.models[names[0]].scores.shape[1:]))
-    size = max(_BLOCK_CELLS // width, 1)
-    blocks = [slice(start, start + size) for start in range(0, max(len(data), 1), size)]
+    blocks = row_blocks(len(data), width)
     return np.concatenate(
         [*thread_map(lambda rows: blend(stacked(data, names, rows)), blocks, len(data))]
     )
@@ -126,4 +140,7 @@ def nonnegative_minimum(curvature: Array, slope: Array) -> Array:
 
 def mix(values: Array, weights: Iterable[float]) -> Array:
     """The weighted sum along the last axis. Unlike BLAS, it sums a row alike in any batch."""
-    return np.einsum("...m,m->...", values, np.fromiter(weights, float))
+    total = np.zeros_like(values[..., 0], float)
+    for at, weight in enumerate(weights):
+        total += weight * values[..., at]
+    return total

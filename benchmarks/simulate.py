@@ -36,6 +36,11 @@ class Setting(NamedTuple):
     rare: bool = False
     paired: bool = False
 
+    @property
+    def population(self):
+        """Enough rows that their own noise is small beside a sample's."""
+        return max(POPULATION, 100 * self.rows)
+
 
 SETTINGS = {
     "200 rows": Setting(200),
@@ -75,22 +80,23 @@ def scorers(data):
 
 
 @cache
-def population(task, rare):
-    return scorers(draw(np.random.default_rng(0), task, POPULATION, rare=rare))
+def population(task, size, rare):
+    return scorers(draw(np.random.default_rng(0), task, size, rare=rare))
 
 
 def true_value(metric, task, setting):
-    ideal, noisy = (scorer.value(metric) for scorer in population(task, setting.rare))
+    models = population(task, setting.population, setting.rare)
+    ideal, noisy = (scorer.value(metric) for scorer in models)
     # The ideal model is calibrated, and any error that it shows is the population's own noise.
     ideal = 0 if is_binned(metric) else ideal
-    scale = setting.rows / POPULATION if metric.name in CELLS else 1
+    scale = setting.rows / setting.population if metric.name in CELLS else 1
     return scale * (noisy - ideal if setting.paired else ideal)
 
 
-def coverage(task, trials, resamples, names):
+def coverage(task, settings, trials, resamples, names):
     """For each metric and setting, the percentage of the intervals given that cover the truth."""
     shares = {}
-    for number, (title, setting) in enumerate(SETTINGS.items()):
+    for number, (title, setting) in enumerate(settings.items()):
         metrics = metrics_of(task, setting, names)
         true = {metric.name: true_value(metric, task, setting) for metric in metrics}
         generator = np.random.default_rng([1, TASKS.index(task), number])
@@ -110,11 +116,11 @@ def coverage(task, trials, resamples, names):
     return shares
 
 
-def coverage_rows(shares, trials, names):
+def coverage_rows(shares, settings, trials, names):
     """Bold marks a share that is over three standard errors short."""
     floor = 95 - 3 * np.sqrt(95 * 5 / trials)
     for metric in every_metric(names):
-        found = [shares.get((metric.name, title)) for title in SETTINGS]
+        found = [shares.get((metric.name, title)) for title in settings]
         cells = ["" if s is None else f"{s:.1f}" if s >= floor else f"**{s:.1f}**" for s in found]
         yield [f"`{metric.name}`", *(["withheld"] * len(cells) if withheld(metric) else cells)]
 
@@ -155,15 +161,27 @@ def main():
     parser.add_argument("--builds", type=int, default=200, help="builds for each gate")
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--metrics", help="measure only these, such as ks,gain@0.1")
+    parser.add_argument("--rows", type=int, help="measure only samples of this size")
     parser.add_argument("--jobs", type=int, default=None)
     given = parser.parse_args()
     with ProcessPoolExecutor(given.jobs) as pool:
         if given.trials:
+            settings = SETTINGS
+            if rows := given.rows:
+                settings = {
+                    f"{rows:,} rows": Setting(rows),
+                    "10% positive": Setting(rows, rare=True),
+                }
             work = partial(
-                coverage, trials=given.trials, resamples=given.resamples, names=given.metrics
+                coverage,
+                settings=settings,
+                trials=given.trials,
+                resamples=given.resamples,
+                names=given.metrics,
             )
             shares = {key: share for part in pool.map(work, TASKS) for key, share in part.items()}
-            print_table(["metric", *SETTINGS], coverage_rows(shares, given.trials, given.metrics))
+            lines = coverage_rows(shares, settings, given.trials, given.metrics)
+            print_table(["metric", *settings], lines)
         if given.builds:
             work = partial(false_alarms, builds=given.builds, resamples=given.resamples)
             header = ["metric", "positives", "without slices", "with slices", "some value is lower"]

@@ -13,12 +13,12 @@ from evalkit.metrics.summaries.base import weighted_sum
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.metrics.summaries.ranks import RankCounts, Ranks
 from evalkit.metrics.summaries.slope import LogisticSlope
-from evalkit.predictions import Array
+from evalkit.predictions import Array, Predictions
 from evalkit.stats import delong, many_groups
 
 FEWEST_UNITS = 20_000
 """From so many rows or groups on, resamples would take long and only add their own noise."""
-_FEWEST_THAT_MATTER = 30
+_FEWEST_THAT_MATTER = 100
 
 
 def standard_error(scorer: Scorer, metric: Metric, units: int) -> float | None:
@@ -34,15 +34,19 @@ def standard_error(scorer: Scorer, metric: Metric, units: int) -> float | None:
 
 def of_units(scorer: Scorer, metric: Metric) -> Array | None:
     """The influence of each row, or of each group if there are any. None if it has no formula."""
-    derivative = _of_mean if metric.summary is RowMeans else _FORMULAS.get(metric.known_as)
+    derivative = of_mean if metric.summary is RowMeans else _FORMULAS.get(metric.known_as)
     if derivative is None or metric.part or (found := derivative(scorer, metric)) is None:
         return None
-    weights, groups = scorer.data.weights, scorer.data.groups
-    found = found if weights is None else found * weights
-    return found if groups is None else np.bincount(groups, found)
+    return by_unit(found, scorer.data)
 
 
-def _of_mean(scorer: Scorer, metric: Metric) -> Array:
+def by_unit(derivatives: Array, data: Predictions) -> Array:
+    found = derivatives if data.weights is None else derivatives * data.weights
+    return found if data.groups is None else np.bincount(data.groups, found)
+
+
+def of_mean(scorer: Scorer, metric: Metric) -> Array:
+    """The derivative in each row's weight, for a function of a mean over rows."""
     summary, totals = scorer.summary(metric), scorer.totals(metric)
     assert isinstance(summary, RowMeans)
     nudge = 1e-6 * (abs(totals.total) or 1.0)

@@ -13,7 +13,7 @@ from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import Array
-from evalkit.stats import calibration_error, cut_noise, delong, many_groups
+from evalkit.stats import calibration_error, cut_noise, delong, influence, many_groups
 from evalkit.stats.distributions import quantile, upper_tail
 from evalkit.stats.intervals import ROUNDING, bootstrap_error, bootstrap_name, evidence
 from evalkit.stats.resampling import draws_cells, is_plain, resample, units, units_behind
@@ -122,9 +122,8 @@ def differences(
             error = _binned_error(model, baseline, metric, uncertainty)
             found[metric.name] = Difference(gap, error, calibration_error.METHOD)
         elif metric.summary is RowMeans and count >= (2 if linearise else _MANY_UNITS):
-            influence = _influence(model, metric) - _influence(baseline, metric)
-            influence = influence if data.groups is None else np.bincount(data.groups, influence)
-            error = many_groups.standard_error(influence, count)
+            ours, theirs = (influence.of_mean(scorer, metric) for scorer in (model, baseline))
+            error = many_groups.standard_error(influence.by_unit(ours - theirs, data), count)
             found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
         elif many_groups.applies(metric, count):
             ours, theirs = (many_groups.influence(scorer, metric) for scorer in (model, baseline))
@@ -222,16 +221,3 @@ def _mcnemar(gap: float, ours: Array, theirs: Array) -> Difference:
     error = math.sqrt(lost + won + 2 - (lost - won) ** 2 / rows) / rows
     exact = min(1.0, 2 * float(bdtr(min(lost, won), lost + won, 0.5)))
     return Difference(gap, error, "mcnemar", exact_p=exact)
-
-
-def _influence(scorer: Scorer, metric: Metric) -> Array:
-    """Each row's first-order effect on the metric's value."""
-    summary, totals = scorer.summary(metric), scorer.totals(metric)
-    assert isinstance(summary, RowMeans)
-    nudge = 1e-6 * (abs(totals.total) or 1.0)
-    slope = (metric.of(replace(totals, total=totals.total + nudge)) - metric.of(totals)) / nudge
-    influence = slope * (summary.values - totals.total / totals.weight)
-    for factor in (summary.counted, scorer.data.weights):
-        if factor is not None:
-            influence *= factor
-    return influence

@@ -18,8 +18,8 @@ CASES += [("binary", "calibration_slope"), ("regression", "r2"), ("regression", 
 @pytest.mark.parametrize(("task", "name"), CASES)
 def test_it_is_the_change_when_a_group_weighs_a_little_more(task, name):
     generator, metric = np.random.default_rng(0), parse_metric(name)
-    data = draw(generator, task, 400, grouped=True)
-    data = replace(data, weights=generator.uniform(0.5, 2, 400))
+    data = draw(generator, task, 800, grouped=True)
+    data = replace(data, weights=generator.uniform(0.5, 2, 800))
     output = data.models["noisy"]
     tied = replace(output, scores=output.scores.round(1) * 0.9 + 0.05)
 
@@ -32,10 +32,10 @@ def test_it_is_the_change_when_a_group_weighs_a_little_more(task, name):
 
 
 def test_many_rows_get_the_interval_that_resamples_would_give(monkeypatch):
-    data = draw(np.random.default_rng(0), "binary", 2000)
+    data = draw(np.random.default_rng(0), "binary", 4000)
     scorer, metrics = Scorer(data, data.models["noisy"]), [parse_metric("average_precision")]
     (resampled,) = intervals(scorer, metrics, Uncertainty()).values()
-    monkeypatch.setattr(influence, "FEWEST_UNITS", 2000)
+    monkeypatch.setattr(influence, "FEWEST_UNITS", 4000)
     (found,) = intervals(scorer, metrics, Uncertainty()).values()
     assert (resampled.method, found.method) == ("bootstrap", "delta")
     assert found.high - found.low == pytest.approx(resampled.high - resampled.low, rel=0.07)

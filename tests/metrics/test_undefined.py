@@ -77,7 +77,7 @@ UNDEFINED = [
         "every row has no relevant item",
     ),
     (
-        "logloss brier ece miscalibration net_benefit@0.2 calibration_slope observed_expected",
+        "logloss brier ece miscalibration net_benefit@0.2 calibration_slope",
         scorer_for("binary_raw", [0, 1], [-2, 3]),
         "the scores are not probabilities",
     ),

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.frozen import frozen
 from evalkit.metrics.summaries.base import GroupBatch, Summary, tally, total_weight, weighted_sum
-from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
+from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 
 
 class _Sums:
@@ -87,8 +87,7 @@ class AbsoluteErrors(TwoSums):
 
 class Outcomes(TwoSums):
     def __init__(self, data: Predictions, output: Output) -> None:
-        expected = data.probabilities(output) if data.task == BINARY else data.values(output)
-        self.terms = data.truth.astype(float), expected
+        self.terms = np.asarray(data.true_values(), float), data.values(output)
 
 
 @frozen()

@@ -37,6 +37,7 @@ CASES = [
     Case("prune {}", "binary", 100_000, 5, "models"),
     Case("prune {} --method caruana", "regression", 100_000, 5, "models"),
     Case("tune {} -m f1", "binary", 5_000, 10, "models"),
+    Case("tune {} -m auc --per part", "sliced", 100_000, 1_000, "groups"),
     Case("tune {} --save recipe.json", "binary", 100_000, 10),
     Case("apply recipe.json {} -o applied.csv", "binary", 100_000, 10),
 ]

@@ -123,9 +123,9 @@ def _blend_stage(method: str | None, data: Predictions, search: SelectionOptions
     flexible = flexible_blend(search.metric, data, search.seed)
     if has_known_loss(search.metric, data):
         return flexible
-    # No loss is known to serve this metric, so held-out folds choose among the blends. Near ties
-    # go to the mean, which learns nothing: picking one member is the least steady choice of all.
-    candidates = [mean_of_all(), flexible, selector("caruana", search)]
+    # No loss is known to serve this metric, so held-out folds choose. A search on the metric
+    # overfits few rows or groups, so near ties go to the linear blend.
+    candidates = [flexible, selector("caruana", search)]
     return best_of("blend", candidates, search.metric, search.seed)
 
 

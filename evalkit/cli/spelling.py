@@ -67,8 +67,8 @@ def convert_only_if_needed(command: Any, context: Any) -> None:
 
 
 def _processed(parameter: Any, texts: Collection[str], context: Any, value: Any) -> Any:
-    left_out = value is parameter.default and not parameter.required
-    is_text = parameter.name in texts and isinstance(value, str | list | tuple) and len(value) > 0
-    if left_out or is_text:
+    if value is parameter.default and not parameter.required:
+        return () if parameter.multiple else value
+    if parameter.name in texts and isinstance(value, str | list | tuple) and len(value) > 0:
         return value
     return type(parameter).process_value(parameter, context, value)

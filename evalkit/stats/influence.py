@@ -18,17 +18,34 @@ from evalkit.stats import delong, many_groups
 
 FEWEST_UNITS = 20_000
 """From so many rows or groups on, resamples would take long and only add their own noise."""
+FEWEST_PAIRED_UNITS = 1_000
+"""The same for a difference, where every pair of models would be resampled anew."""
 _FEWEST_THAT_MATTER = 100
+_FEWEST_PAIRED_THAT_MATTER = 30
 
 
 def standard_error(scorer: Scorer, metric: Metric, units: int) -> float | None:
     """What the bootstrap's error tends to, or None where resampling is the sounder way."""
     if units < FEWEST_UNITS or (influence := of_units(scorer, metric)) is None:
         return None
+    return _error_if_spread_out(influence, units, _FEWEST_THAT_MATTER)
+
+
+def paired_error(model: Scorer, baseline: Scorer, metric: Metric, units: int) -> float | None:
+    """`standard_error`, for the model's value minus the baseline's."""
+    if units < FEWEST_PAIRED_UNITS:
+        return None
+    ours, theirs = of_units(model, metric), of_units(baseline, metric)
+    if ours is None or theirs is None:
+        return None
+    return _error_if_spread_out(ours - theirs, units, _FEWEST_PAIRED_THAT_MATTER)
+
+
+def _error_if_spread_out(influence: Array, units: int, fewest: int) -> float | None:
     squares = influence**2
     # If a few units carry the error, as a rare class or an outlier may, first order is too rough.
     with np.errstate(all="ignore"):
-        spread_out = squares.sum() ** 2 / (squares**2).sum() >= _FEWEST_THAT_MATTER
+        spread_out = squares.sum() ** 2 / (squares**2).sum() >= fewest
     return many_groups.standard_error(influence, units) if spread_out else None
 
 

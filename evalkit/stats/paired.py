@@ -21,8 +21,6 @@ from evalkit.stats.resampling import draws_cells, is_plain, resample, units, uni
 _POWER = 0.8
 _SHARES_OF_ALL_ROWS = ("accuracy", "error_rate")
 _SHARES_OF_A_CLASS = {**CLASS_OF, "fnr": 1, "fpr": 0}
-# From this many rows or groups on, resampling a mean only adds its own noise to the error.
-_MANY_UNITS = 2000
 _MOST_RESAMPLED_VALUES = 10_000_000
 # Enough for a standard error that is right to about 7%.
 _FEWEST_RESAMPLES = 100
@@ -94,8 +92,8 @@ def differences(
 ) -> dict[str, Difference]:
     """The difference in each metric that is defined for both models.
 
-    A mean over many rows gets the error that the bootstrap would converge to, in one pass. With
-    `linearise`, so does a mean over few.
+    On many rows, most metrics get the error that the bootstrap would converge to, in one pass.
+    With `linearise`, a mean over rows gets it however few they are.
     """
     data, found, resampled = model.data, {}, []
     metrics, all_units = [over_parts(metric, data) for metric in metrics], units(data)
@@ -121,7 +119,7 @@ def differences(
         elif count > 1 and calibration_error.is_binned(metric):
             error = _binned_error(model, baseline, metric, uncertainty)
             found[metric.name] = Difference(gap, error, calibration_error.METHOD)
-        elif metric.summary is RowMeans and count >= (2 if linearise else _MANY_UNITS):
+        elif count > 1 and linearise and metric.summary is RowMeans:
             ours, theirs = (influence.of_mean(scorer, metric) for scorer in (model, baseline))
             error = many_groups.standard_error(influence.by_unit(ours - theirs, data), count)
             found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
@@ -129,6 +127,8 @@ def differences(
             ours, theirs = (many_groups.influence(scorer, metric) for scorer in (model, baseline))
             error = many_groups.standard_error(ours - theirs, count)
             found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
+        elif first_order := influence.paired_error(model, baseline, metric, count):
+            found[metric.name] = Difference(gap, first_order, many_groups.METHOD, freedom)
         elif count > 1:
             resampled.append(metric)
     draws = resample([model, baseline], resampled, uncertainty)

@@ -6,6 +6,7 @@ from scipy.stats import binomtest, norm
 from evalkit import InputError
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.options import Uncertainty
+from evalkit.stats import influence
 from evalkit.stats.gates import parse_rules
 from evalkit.stats.paired import difference, differences, holm
 from tests import builders
@@ -60,6 +61,23 @@ def test_a_mean_over_many_rows_is_compared_by_the_paired_t_test():
     found = paired("brier", pair(frame))
     assert (found.method, found.error) == ("delta", pytest.approx(gaps.sem()))
     assert paired("brier", pair(frame, groups=np.arange(2000) // 5)).method == "group_bootstrap"
+
+
+@pytest.mark.parametrize("name", ["auc", "average_precision", "r2"])
+def test_many_weighted_rows_get_the_bootstraps_error_in_one_pass(name, monkeypatch):
+    scorers = pair(builders.binary(2000, ("a", "b")), weights=np.arange(2000) % 4 + 1.0)
+    quick = paired(name, scorers)
+    monkeypatch.setattr(influence, "FEWEST_PAIRED_UNITS", np.inf)
+    resampled = paired(name, scorers)
+    assert (quick.method, resampled.method) == ("delta", "bootstrap")
+    assert quick.error == pytest.approx(resampled.error, rel=0.07)
+
+
+def test_one_wild_row_among_many_proves_no_difference():
+    truth, first, second = np.random.default_rng(0).normal(size=(3, 2000))
+    first[0] = 1e4
+    data = builders.predictions("regression", truth, {"a": first, "b": second})
+    assert paired("rmse", [Scorer(data, output) for output in data.models.values()]).p > 0.05
 
 
 @pytest.mark.parametrize("name", ["f1", "logloss", "average_precision", "auc", "accuracy"])

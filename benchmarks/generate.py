@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.feather
+import pyarrow.parquet
 from scipy.special import expit, softmax
 
 RANDOM = np.random.default_rng(0)
@@ -79,9 +81,17 @@ def features(rows, count):
     return columns | {"y": target, "fold": np.arange(rows) % 10}
 
 
+UNQUOTED = pa.csv.WriteOptions(quoting_style="none", quoting_header="none")
+WRITERS = {
+    ".csv": lambda table, path: pa.csv.write_csv(table, path, UNQUOTED),
+    ".parquet": pa.parquet.write_table,
+    ".arrow": pa.feather.write_feather,
+    ".jsonl": lambda table, path: table.to_pandas().to_json(path, orient="records", lines=True),
+    ".xlsx": lambda table, path: table.to_pandas().to_excel(path, index=False),
+}
+
 if __name__ == "__main__":
     kind, rows, width, name = sys.argv[1:]
-    table = pa.table(globals()[kind](int(rows), int(width)))
-    unquoted = pa.csv.WriteOptions(quoting_style="none", quoting_header="none")
-    pa.csv.write_csv(table, f"{name}.partial", unquoted)
-    Path(f"{name}.partial").replace(name)
+    partial = Path(f"partial_{name}")
+    WRITERS[partial.suffix](pa.table(globals()[kind](int(rows), int(width))), str(partial))
+    partial.replace(name)

@@ -37,10 +37,10 @@ def timed(*command):
         )
 
 
-def data(kind, rows, width=1):
+def data(kind, rows, width=1, suffix="csv"):
     """The name of a generated file in the data folder. It is made once, by another process."""
     SCRATCH.mkdir(exist_ok=True)
-    name = f"{kind}_{rows}_{width}.csv"
+    name = f"{kind}_{rows}_{width}.{suffix}"
     if not (SCRATCH / name).exists():
         timed(
             sys.executable,

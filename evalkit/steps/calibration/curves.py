@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.metrics import Scorer
 from evalkit.metrics.scores import EPSILON
+from evalkit.metrics.summaries.means import RowMeans
 from evalkit.predictions import BINARY, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import (
@@ -20,6 +21,8 @@ from evalkit.steps.calibration.common import (
     sigmoid,
 )
 from evalkit.steps.pooling import isotonic_blocks
+
+_FEW_ROWS = 10_000
 
 
 class Curve(Step):
@@ -126,6 +129,8 @@ def _search(
     from scipy.optimize import minimize_scalar
 
     data, metric, logs = sample(data, settings.seed), settings.metric, np.log(grid)
+    if metric.summary is RowMeans and not (data.per or data.extras) and len(data) > _FEW_ROWS:
+        data = _merge_close_scores(data)
 
     def loss(log: float) -> float:
         return -metric.sign * Scorer(data, curve(float(np.exp(log))).apply(data)).value(metric)
@@ -135,6 +140,24 @@ def _search(
     bounds = logs[max(at - 1, 0)], logs[min(at + 1, len(logs) - 1)]
     refined = minimize_scalar(loss, bounds=bounds, options={"xatol": 1e-4})
     return curve(float(np.exp(refined.x if refined.fun < losses[at] else logs[at])))
+
+
+def _merge_close_scores(data: Predictions) -> Predictions:
+    """One weighted row for all that share a truth and lie equally far from 0 or 1, to within 1%.
+
+    It has their mean score, so a mean loss changes only in its fifth digit or later.
+    """
+    scores, weights = data.output.scores, row_weights(data)
+    distances = np.abs(np.minimum(scores, 1 - scores), dtype=np.float64)
+    # The leading bits of a float are its exponent and its first digits.
+    levels = distances.view(np.int64) >> 45
+    codes = (levels - levels.min()) * 4 + (scores > 0.5) * 2 + data.truth
+    totals = np.bincount(codes, weights)
+    kept = np.flatnonzero(totals)
+    means = np.bincount(codes, weights * distances)[kept] / totals[kept]
+    merged = Output(np.where(kept & 2, 1 - means, means), probabilities=True)
+    truth = (kept & 1).astype(np.int8)
+    return Predictions(BINARY, truth, {}, data.labels, weights=totals[kept]).only(merged)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Prior(Step):
         shifts = np.array([self.shifts[label] for label in data.labels])
         if data.task == MULTILABEL:
             return Output(sigmoid(logit(data.output.scores) + shifts), probabilities=True)
-        return Output(softmax(class_logits(data) + shifts), probabilities=True)
+        return Output(softmax(class_logits(data).T + shifts), probabilities=True)
 
 
 def fit_prior(data: Predictions, rates: Mapping[str, float]) -> Prior:

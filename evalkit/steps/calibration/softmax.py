@@ -1,13 +1,21 @@
 """Calibrators that take all classes at once."""
 
+import math
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalkit.metrics.scores import EPSILON
-from evalkit.predictions import BINARY, MULTILABEL, REGRESSION, Array, Output, Predictions, softmax
+from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions, softmax
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import Settings, effective_rows, row_weights, sample
+
+# Blocks of this many scores stay in the processor's cache.
+_BLOCK_SCORES = 1 << 16
+# The temperature stays within a factor of e^7 of the scores' own scale.
+_LOG_RANGE = 7.0
+_CURVATURE_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -23,40 +31,94 @@ class Temperature(Step):
             raise ValueError("the temperature must be positive, and the smoothing within 0 to 1")
 
     def distribution(self, data: Predictions) -> Array:
-        cooled = softmax(class_logits(data) / self.temperature)
-        return (1 - self.smoothing) * cooled + self.smoothing / cooled.shape[1]
+        cooled = np.empty((len(data), 2 if data.task == BINARY else data.output.scores.shape[-1]))
+        for rows in _blocks(data):
+            logits = class_logits(data, rows) / self.temperature
+            logits -= logits.max(axis=0)
+            raised = np.exp(logits, out=logits)
+            raised *= (1 - self.smoothing) / raised.sum(axis=0)
+            cooled[rows] = raised.T + self.smoothing / len(raised)
+        return cooled
 
     def apply(self, data: Predictions) -> Output:
         scores = self.distribution(data)
         return Output(scores[:, 1].copy() if data.task == BINARY else scores, probabilities=True)
 
 
-def class_logits(data: Predictions) -> Array:
-    """(rows, classes): log probabilities, or raw scores as they are."""
-    if data.task in (REGRESSION, MULTILABEL):
+def _blocks(data: Predictions) -> list[slice]:
+    if data.task != BINARY and (data.task == MULTILABEL or not data.has_class_scores()):
         raise ValueError(f"a {data.task} task has no distribution over classes")
-    scores, probabilities = data.output.scores, data.output.probabilities
+    size = max(_BLOCK_SCORES // len(data.labels), 16)
+    return [slice(start, start + size) for start in range(0, len(data), size)]
+
+
+def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np.float64) -> Array:
+    """Log probabilities at the given precision, or raw scores as they are.
+
+    They come as (classes, rows), which makes each sum over the classes a few long additions.
+    """
+    scores, probabilities = data.output.scores[rows].T, data.output.probabilities
     if data.task == BINARY:
-        scores = np.stack([1 - scores if probabilities else np.zeros_like(scores), scores], axis=1)
-    return np.log(np.maximum(scores, EPSILON)) if probabilities else scores
+        scores = np.stack([1 - scores if probabilities else np.zeros_like(scores), scores])
+    if not probabilities:
+        return np.ascontiguousarray(scores)
+    floored = scores.astype(precision, order="C")
+    return np.log(np.maximum(floored, EPSILON, out=floored), out=floored)
+
+
+class _Block(NamedTuple):
+    gaps: Array
+    """Each logit less the highest of its row, as (classes, rows)."""
+    truth: Array
+    weights: Array
 
 
 def fit_temperature(data: Predictions, settings: Settings) -> Temperature:
-    from scipy.optimize import minimize_scalar
-
+    """Single precision is several times faster, and still gives six digits of the temperature."""
     some = sample(data, settings.seed)
-    logits, weights = class_logits(some), row_weights(some)
-    # Classes along the first axis make each sum over them a few long additions.
-    logits = np.ascontiguousarray((logits - logits.max(axis=1, keepdims=True)).T)
-    of_truth = weights @ logits[some.truth, np.arange(len(some))]
+    slices, weights, scale = _blocks(some), row_weights(some), 1.0
 
-    def loss(log_temperature: float) -> float:
-        cooling = np.exp(-log_temperature)
-        return float(weights @ np.log(np.exp(logits * cooling).sum(axis=0)) - cooling * of_truth)
+    def gaps(rows: slice) -> Array:
+        logits = class_logits(some, rows, np.float32)
+        return logits - logits.max(axis=0)
 
-    centre = 0.0 if some.output.probabilities else np.log(-logits.mean() or 1.0)
-    found = minimize_scalar(loss, bounds=(centre - 7, centre + 7), options={"xatol": 1e-7})
-    return Temperature(float(np.exp(found.x)), max(1 / (effective_rows(data) + 1), EPSILON))
+    if not some.output.probabilities:
+        total = -sum(float(gaps(rows).sum()) for rows in slices)
+        scale = total / len(some) / len(some.labels) or 1.0
+    blocks = [
+        _Block((gaps(rows) / scale).astype(np.float32, copy=False), some.truth[rows], weights[rows])
+        for rows in slices
+    ]
+    start = _best_log_cooling(blocks[::8], 0.0) if len(blocks) > 2 else 0.0
+    temperature = scale * math.exp(-_best_log_cooling(blocks, start))
+    return Temperature(temperature, max(1 / (effective_rows(data) + 1), EPSILON))
+
+
+def _best_log_cooling(blocks: list[_Block], log_cooling: float) -> float:
+    """Newton's method within a shrinking bracket. Log loss is convex in 1 / temperature."""
+    low, high = -_LOG_RANGE, _LOG_RANGE
+    while high - low > 1e-7:
+        cooling = math.exp(log_cooling)
+        slope, curvature = sum(_derivatives(block, cooling) for block in blocks).tolist()
+        if slope == 0:
+            break
+        low, high = (low, log_cooling) if slope > 0 else (log_cooling, high)
+        step = slope / max(cooling * curvature, abs(slope))
+        if abs(step) < 3e-4:  # The error that is left is about the square of this step.
+            return log_cooling - step
+        log_cooling = log_cooling - step if low < log_cooling - step < high else (low + high) / 2
+    return log_cooling
+
+
+def _derivatives(block: _Block, cooling: float) -> Any:
+    """The first two derivatives of the block's log loss with respect to 1 / temperature."""
+    gaps, truth, weights = block
+    # Lower terms count for nothing, and processors are slow on numbers that nearly underflow.
+    terms = np.maximum(gaps * cooling, -60)
+    totals = np.exp(terms, out=terms).sum(axis=0)
+    mean = np.multiply(terms, gaps, out=terms).sum(axis=0) / totals
+    variance = np.multiply(terms, gaps, out=terms).sum(axis=0) / totals - mean**2
+    return np.array([weights @ (mean - gaps[truth, np.arange(len(truth))]), weights @ variance])
 
 
 @dataclass(frozen=True)
@@ -86,22 +148,46 @@ def fit_matrix(data: Predictions, settings: Settings) -> Matrix:
     classes, rows = len(logs), effective_rows(some)
     shares = row_weights(some) / rows
     design = np.vstack([logs, np.ones(len(some))])
-    happened = some.truth == np.arange(classes)[:, None]
+    observed = ((some.truth == np.arange(classes)[:, None]) * shares) @ design.T
     # The last column is the bias.
     ridge = np.full((classes, classes + 1), classes * (classes - 1) / rows)
     ridge[:, -1] = ridge[np.diag_indices(classes)] = classes / rows
+    unchanged, axes = np.eye(*ridge.shape), _even_axes(design, shares, ridge)
 
-    def loss(flat: Array) -> tuple[float, Array]:
-        change = flat.reshape(ridge.shape)
-        logits = logs + change @ design
-        logits -= logits.max(axis=0)
-        raised = np.exp(logits)
-        totals = raised.sum(axis=0)
-        entropy = shares @ (np.log(totals) - (logits * happened).sum(axis=0))
-        gradient = ((raised / totals - happened) * shares) @ design.T + 2 * ridge * change
-        return float(entropy + (ridge * change**2).sum()), gradient.ravel()
+    def change_at(point: Array) -> Array:
+        return np.einsum("kij,kj->ki", axes, point.reshape(ridge.shape))
 
-    found = minimize(loss, np.zeros(ridge.size), jac=True, method="L-BFGS-B")
-    change = found.x.reshape(ridge.shape)
+    def loss(point: Array) -> tuple[float, Array]:
+        change = change_at(point)
+        mapping = unchanged + change
+        entropy, gradient = -(mapping * observed).sum(), 2 * ridge * change - observed
+        for block in _blocks(some):
+            logits = mapping @ design[:, block]
+            logits -= (highest := logits.max(axis=0))
+            raised = np.exp(logits, out=logits)
+            totals = raised.sum(axis=0)
+            entropy += shares[block] @ (np.log(totals) + highest)
+            raised *= shares[block] / totals
+            gradient += raised @ design[:, block].T
+        along_axes = np.einsum("kij,ki->kj", axes, gradient)
+        return float(entropy + (ridge * change**2).sum()), along_axes.ravel()
+
+    change = change_at(minimize(loss, np.zeros(ridge.size), jac=True, method="L-BFGS-B").x)
     matrix = tuple(map(tuple, (np.eye(classes) + change[:, :-1]).tolist()))
     return Matrix(first.temperature, first.smoothing, matrix, tuple(change[:, -1].tolist()))
+
+
+def _even_axes(design: Array, shares: Array, ridge: Array) -> Array:
+    """For each class, axes along which the loss curves about equally.
+
+    Log probabilities are strongly correlated, so on their own axes the search takes ten times as
+    many steps. The optimum is the same.
+    """
+    stride = len(shares) // _CURVATURE_ROWS + 1
+    design, shares = np.ascontiguousarray(design[:, ::stride]), shares[::stride] * stride
+    chances = np.exp(design[:-1])
+    curvatures = [
+        (design * (shares * chance * (1 - chance))) @ design.T + np.diag(2 * penalty + 1e-9)
+        for chance, penalty in zip(chances, ridge, strict=True)
+    ]
+    return np.linalg.inv(np.linalg.cholesky(np.array(curvatures))).transpose(0, 2, 1)

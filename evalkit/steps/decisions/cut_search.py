@@ -181,13 +181,15 @@ def short_decimal(lower: float, upper: float, bounds: tuple[float, float] = UNBO
     return upper
 
 
-def cut_levels(scores: Array, classes: int) -> tuple[Array, Array]:
-    """Where a cut may lie: at every distinct score, or at as many quantiles as fit."""
+def cut_levels(scores: Array, classes: int, wanted: Array | None = None) -> tuple[Array, Array]:
+    """Where a cut may lie: at every distinct score, or each `wanted` one, or at as many as fit."""
     distinct = np.unique(scores)
     most = max(_MOST_COUNTS // classes, 100)
     kept = np.arange(len(distinct))
-    if len(distinct) > most:
-        kept = _denser_at_the_ends(len(distinct), most)
+    if wanted is not None:
+        kept = np.union1d(0, np.searchsorted(distinct, wanted))
+    if len(kept) > most:
+        kept = kept[_denser_at_the_ends(len(kept), most)]
     return distinct[kept], np.append(distinct[kept[1:] - 1], distinct[-1])
 
 
@@ -212,30 +214,40 @@ def class_switch_candidates(
     scores: Array,
     sides: tuple[Array, Array],
     bounds: tuple[float, float],
+    wanted: Array | None = None,
 ) -> CutCandidates:
     """Score each cut, where a row's class is `sides[0]` under the cut and `sides[1]` over it."""
+    movable = np.flatnonzero(sides[0] != sides[1])
     if not goal.on_counts:
-        movable = scores[sides[0] != sides[1]]
-        return tried_cuts(data, goal, movable, lambda cut: np.where(scores < cut, *sides), bounds)
-    classes, scale = len(data.labels), data.scale
-    levels, below = cut_levels(scores[sides[0] != sides[1]], classes)
-    bins = np.maximum(np.searchsorted(levels, scores, side="right") - 1, 0)
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+        return tried_cuts(
+            data, goal, scores[movable], lambda cut: np.where(scores < cut, *sides), bounds
+        )
+    classes, scale, weights = len(data.labels), data.scale, _exactly_summable(data)
+    all_under = Counts.of_pairs(data.truth, sides[0], weights, scale)
+    levels, below = cut_levels(scores[movable], classes, wanted)
+    # A row that crosses the cut is added to one class, and taken from the other.
+    places = np.tile(np.searchsorted(levels, scores[movable], side="right") - 1, 2)
+    decided = np.concatenate([sides[1][movable], sides[0][movable]])
+    truth, amounts = np.tile(data.truth[movable], 2), np.append(weights[movable], -weights[movable])
 
-    def by_class(of: Array, amounts: Array) -> Array:
-        return tally(bins * classes + of, amounts, len(levels) * classes).reshape(-1, classes)
+    def running(start: Array, codes: Array, changes: Array) -> Array:
+        """Totals at each place. At the last no row has crossed, and each earlier one adds some."""
+        table = tally(codes, changes, (len(levels) + 1) * start.size).reshape(-1, *start.shape)
+        table[-1] = start
+        return table[::-1].cumsum(axis=0)[::-1]
 
-    def tables(decided: Array) -> list[Array]:
-        missed = weights * (decided != data.truth)
-        gaps = missed * (scale[decided] - scale[data.truth]) ** 2
-        return [
-            by_class(data.truth, weights - missed),
-            by_class(decided, missed),
-            by_class(data.truth, missed),
-            tally(bins, gaps, len(levels)),
-        ]
-
-    tp, fp, fn, gaps = map(totals_at_cuts, tables(sides[0]), tables(sides[1]))
-    wrong = fn.sum(axis=1)
-    counts = Counts(tp, fp, fn, np.full(len(wrong), weights.sum()), wrong, gaps, scale)
+    cells, hits = places * classes + decided, amounts * (decided == truth)
+    tp, fp = running(all_under.tp, cells, hits), running(all_under.fp, cells, amounts - hits)
+    gaps = running(all_under.squared_gaps, places, amounts * (scale[decided] - scale[truth]) ** 2)
+    wrong = running(all_under.wrong, places, -hits)
+    total = np.full(len(wrong), all_under.total)
+    counts = Counts(tp, fp, all_under.actual - tp, total, wrong, gaps, scale)
     return CutCandidates(levels, below, goal.merits(counts), wrong.take, bounds)
+
+
+def _exactly_summable(data: Predictions) -> Array:
+    """Weights rounded to the last digit of their sum, so that adding and taking away leaves 0."""
+    if data.weights is None:
+        return np.ones(len(data))
+    unit = 2 * np.spacing(data.weights.sum())
+    return np.round(data.weights / unit) * unit

@@ -8,10 +8,12 @@ import numpy as np
 
 from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.decisions.cut_search import UNIT, Ascent, class_switch_candidates, short_decimal
+from evalkit.steps.decisions.cut_search import UNIT, Ascent, CutCandidates, class_switch_candidates, short_decimal
 from evalkit.steps.decisions.goal import Goal
 
 _SMALLEST_SHARE = 1e-9
+# With more classes than this, trying every cut of each in every round would take minutes.
+_FEW_CLASSES = 30
 
 
 @dataclass(frozen=True)
@@ -45,29 +47,53 @@ def untuned(data: Predictions) -> Multipliers:
 
 
 def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
-    """Coordinate ascent. With the rest fixed, a class's multiplier is a cut on its share."""
-    probabilities, rows = _probabilities(data), np.arange(len(data))
-    factors = np.ones(len(data.labels))
-    decisions = probabilities.argmax(axis=1)
+    """Coordinate ascent. With the rest fixed, a class's multiplier is a cut on its share.
+
+    Among many classes, a cut is tried only where it wins the class one of its own rows, and a
+    class has another turn only once its own rows or decisions have changed.
+    """
+    probabilities, classes = _probabilities(data), len(data.labels)
+    many = classes > _FEW_CLASSES and method == "exact" and goal.on_counts and not goal.constraints
+    factors, due = np.ones(classes), np.ones(classes, bool)
+    decisions, leading = probabilities.argmax(axis=1), probabilities.max(axis=1)
     ascent = Ascent(goal.merit_of(data, decisions))
-    for at in ascent.turns(len(factors)):
-        rivals, own = decisions.copy(), probabilities[:, at]
+    for at in ascent.turns(classes):
+        if not due[at]:
+            continue
+        due[at] = False
+        own, rivals, rival = probabilities[:, at].copy(), decisions.copy(), leading.copy()
         won = np.flatnonzero(decisions == at)
         runners_up = probabilities[won] * factors
         runners_up[:, at] = -1
-        rivals[won] = runners_up.argmax(axis=1)
-        rival = probabilities[rows, rivals] * factors[rivals]
-        sides = rivals, np.full(len(data), at)
-        candidates = class_switch_candidates(data, goal, own / (own + rival), sides, UNIT)
+        rivals[won], rival[won] = runners_up.argmax(axis=1), runners_up.max(axis=1)
+        shares = own / (own + rival)
+        if many:
+            candidates = _cuts_at_own_rows(data, goal, shares, rivals, at)
+        else:
+            sides = rivals, np.full(len(data), at)
+            candidates = class_switch_candidates(data, goal, shares, sides, UNIT)
         share = candidates.best_cut(method, (1 / (1 + factors[at]), 0.25))
-        factor = _factor(
-            share, *candidates.gap(int(candidates.place(share))), rounded=method != "grid"
-        )
+        lower, upper = candidates.gap(int(candidates.place(share)))
+        factor = _factor(share, max(lower, candidates.bounds[0]), upper, rounded=method != "grid")
         boosted = own * factor
         tried = np.where((boosted > rival) | ((boosted == rival) & (at < rivals)), at, rivals)
-        if ascent.accepts(goal.merit_of(data, tried)):
-            factors[at], decisions = factor, tried
+        changed = np.flatnonzero(tried != decisions)
+        if len(changed) and ascent.accepts(goal.merit_of(data, tried)):
+            touched = np.concatenate([decisions[changed], tried[changed], data.truth[changed]])
+            due[touched if many else slice(None)] = True
+            factors[at], decisions, leading = factor, tried, np.maximum(boosted, rival)
     return Multipliers(dict(zip(data.labels, factors.tolist(), strict=True)))
+
+
+def _cuts_at_own_rows(
+    data: Predictions, goal: Goal, shares: Array, rivals: Array, at: int
+) -> CutCandidates:
+    """The cuts that just win a row of the class. One with no rows can only give up its own."""
+    wanted = shares[data.truth == at] if at in data.truth else shares.max(keepdims=True)
+    in_reach = shares >= wanted.min()
+    floor = float(shares.max(where=~in_reach, initial=0))
+    sides = rivals, np.where(in_reach, at, rivals)
+    return class_switch_candidates(data, goal, shares, sides, (floor, 1.0), wanted)
 
 
 def _factor(share: float, lower: float, upper: float, rounded: bool) -> float:

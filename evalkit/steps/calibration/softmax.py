@@ -16,6 +16,8 @@ _BLOCK_SCORES = 1 << 16
 # The temperature stays within a factor of e^7 of the scores' own scale.
 _LOG_RANGE = 7.0
 _CURVATURE_ROWS = 4000
+# Curvature costs the square of the coefficients that it covers. These are those of 20 classes.
+_JOINT_COEFFICIENTS = 420
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ def fit_matrix(data: Predictions, settings: Settings) -> Matrix:
     unchanged, axes = np.eye(*ridge.shape), _even_axes(design, shares, ridge)
 
     def change_at(point: Array) -> Array:
-        return np.einsum("kij,kj->ki", axes, point.reshape(ridge.shape))
+        return (axes @ point).reshape(ridge.shape)
 
     def loss(point: Array) -> tuple[float, Array]:
         change = change_at(point)
@@ -169,25 +171,32 @@ def fit_matrix(data: Predictions, settings: Settings) -> Matrix:
             entropy += shares[block] @ (np.log(totals) + highest)
             raised *= shares[block] / totals
             gradient += raised @ design[:, block].T
-        along_axes = np.einsum("kij,ki->kj", axes, gradient)
-        return float(entropy + (ridge * change**2).sum()), along_axes.ravel()
+        return float(entropy + (ridge * change**2).sum()), axes.T @ gradient.ravel()
 
     change = change_at(minimize(loss, np.zeros(ridge.size), jac=True, method="L-BFGS-B").x)
     matrix = tuple(map(tuple, (np.eye(classes) + change[:, :-1]).tolist()))
     return Matrix(first.temperature, first.smoothing, matrix, tuple(change[:, -1].tolist()))
 
 
-def _even_axes(design: Array, shares: Array, ridge: Array) -> Array:
-    """For each class, axes along which the loss curves about equally.
+def _even_axes(design: Array, shares: Array, ridge: Array) -> Any:
+    """A matrix of axes along which the loss curves about equally, for some classes at a time.
 
     Log probabilities are strongly correlated, so on their own axes the search takes ten times as
-    many steps. The optimum is the same.
+    many steps to the same optimum.
     """
+    from scipy import linalg, sparse
+
     stride = len(shares) // _CURVATURE_ROWS + 1
-    design, shares = np.ascontiguousarray(design[:, ::stride]), shares[::stride] * stride
-    chances = np.exp(design[:-1])
-    curvatures = [
-        (design * (shares * chance * (1 - chance))) @ design.T + np.diag(2 * penalty + 1e-9)
-        for chance, penalty in zip(chances, ridge, strict=True)
-    ]
-    return np.linalg.inv(np.linalg.cholesky(np.array(curvatures))).transpose(0, 2, 1)
+    chances = np.exp(design[:-1, ::stride])
+    design = design[:, ::stride] * np.sqrt(shares[::stride] * stride)
+
+    def axes_of(classes: slice) -> Array:
+        pulls = chances[classes, None] * design
+        flat = pulls.reshape(-1, design.shape[1])
+        curvature = linalg.block_diag(*(pulls @ design.T)) - flat @ flat.T
+        curvature += np.diag(2 * ridge[classes].ravel() + 1e-9)
+        return np.linalg.inv(np.linalg.cholesky(curvature)).T
+
+    size = _JOINT_COEFFICIENTS // len(design)
+    parts = [axes_of(slice(start, start + size)) for start in range(0, len(ridge), size)]
+    return sparse.block_diag(parts, format="csr")

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.metrics.summaries.base import tally, weighted_sum
 from evalkit.metrics.summaries.confusion import Counts
+from evalkit.metrics.summaries.ranks import run_starts
 from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.steps.decisions.goal import Goal
 
@@ -183,14 +184,20 @@ def short_decimal(lower: float, upper: float, bounds: tuple[float, float] = UNBO
 
 def cut_levels(scores: Array, classes: int, wanted: Array | None = None) -> tuple[Array, Array]:
     """Where a cut may lie: at every distinct score, or each `wanted` one, or at as many as fit."""
-    distinct = np.unique(scores)
+    distinct = _distinct(scores)
     most = max(_MOST_COUNTS // classes, 100)
     kept = np.arange(len(distinct))
     if wanted is not None:
-        kept = np.union1d(0, np.searchsorted(distinct, wanted))
+        kept = _distinct(np.searchsorted(distinct, wanted))
     if len(kept) > most:
         kept = kept[_denser_at_the_ends(len(kept), most)]
     return distinct[kept], np.append(distinct[kept[1:] - 1], distinct[-1])
+
+
+def _distinct(values: Array) -> Array:
+    """What `np.unique` gives, in a fraction of its time on short arrays."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
 
 
 def _denser_at_the_ends(size: int, most: int) -> Array:
@@ -226,9 +233,11 @@ def class_switch_candidates(
     all_under = Counts.of_pairs(data.truth, sides[0], weights, scale)
     levels, below = cut_levels(scores[movable], classes, wanted)
     # A row that crosses the cut is added to one class, and taken from the other.
-    places = np.tile(np.searchsorted(levels, scores[movable], side="right") - 1, 2)
+    rows, count = np.concatenate([movable, movable]), len(movable)
+    places = np.searchsorted(levels[1:], scores[rows], side="right")
     decided = np.concatenate([sides[1][movable], sides[0][movable]])
-    truth, amounts = np.tile(data.truth[movable], 2), np.append(weights[movable], -weights[movable])
+    truth, amounts = data.truth[rows], weights[rows]
+    amounts[count:] *= -1
 
     def running(start: Array, codes: Array, changes: Array) -> Array:
         """Totals at each place. At the last no row has crossed, and each earlier one adds some."""

@@ -60,7 +60,6 @@ def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
     for at in ascent.turns(classes):
         if not due[at]:
             continue
-        due[at] = False
         own, rivals, rival = probabilities[:, at].copy(), decisions.copy(), leading.copy()
         won = np.flatnonzero(decisions == at)
         runners_up = probabilities[won] * factors
@@ -82,6 +81,7 @@ def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
             touched = np.concatenate([decisions[changed], tried[changed], data.truth[changed]])
             due[touched if many else slice(None)] = True
             factors[at], decisions, leading = factor, tried, np.maximum(boosted, rival)
+        due[at] = False
     return Multipliers(dict(zip(data.labels, factors.tolist(), strict=True)))
 
 

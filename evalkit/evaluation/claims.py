@@ -18,14 +18,17 @@ from evalkit.steps.crossfit import Fold, HeldOut
 
 # A suspicion is first tried on about this many rows, so that sound input pays for no second pass.
 _GLIMPSE = 10_000
+# With more classes than this, fewer rows hold as many scores.
+_WIDE = 100
 # A step is idle if it moves no probability, and the log loss, by more than these.
 _IDLE_MOVE, _IDLE_LOSS = 1e-3, 1e-4
 
 
 def _confirmed(check: Callable[[Predictions], list[Notice]], data: Predictions) -> list[Notice]:
-    if len(data) <= _GLIMPSE:
+    rows = _GLIMPSE if len(data.labels) <= _WIDE else _GLIMPSE // 5
+    if len(data) <= rows:
         return check(data)
-    some = data.take(np.random.default_rng(0).integers(len(data), size=_GLIMPSE))
+    some = data.take(np.random.default_rng(0).integers(len(data), size=rows))
     return check(some) and check(data)
 
 

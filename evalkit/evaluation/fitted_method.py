@@ -33,6 +33,12 @@ class FittedMethod:
     known_output: Output | None = None
     """The cross-fitted output, if it was not made from `folds`."""
 
+    @property
+    def sole_choice(self) -> str:
+        """The method that the fit on all rows and every fold's fit chose, or "" if they differ."""
+        agreed = self.folds and all(fold.fit.method == self.fit.method for fold in self.folds)
+        return self.fit.method if agreed else ""
+
     @cached_property
     def in_sample(self) -> Output:
         return self.fit.apply(self.data)
@@ -42,6 +48,8 @@ class FittedMethod:
         """The cross-fitted output of the held-out rows or, without folds, the in-sample one."""
         if self.known_output is not None:
             return self.known_output
+        if self.sole_choice in self.fit.trials:
+            return self.fit.trials[self.sole_choice]
         return pooled(self.folds, self.data) if self.folds else self._in_sample_of_held_out()
 
     def _in_sample_of_held_out(self) -> Output:
@@ -51,6 +59,19 @@ class FittedMethod:
     @cached_property
     def held_out(self) -> HeldOut:
         return HeldOut(self.data, self.output)
+
+    @cached_property
+    def _in_sample_scorer(self) -> Scorer:
+        if self.output is self.in_sample:
+            return self.held_out.whole
+        fitted = self.data.only(self.in_sample).drop_zero_weights()
+        return Scorer(fitted, fitted.output)
+
+    def renamed(self, name: str, role: str) -> "FittedMethod":
+        """The same fits under another name, with all that has been worked out for them."""
+        twin = replace(self, name=name, role=role)
+        vars(twin).update(vars(self) | vars(twin))
+        return twin
 
     def refitting_error(self, metric: Metric, uncertainty: Uncertainty) -> float:
         """The standard error of the change from the folds' fits to the fit on all rows."""
@@ -62,13 +83,9 @@ class FittedMethod:
         return (change and finite(change.error)) or 0.0
 
     def rows(self, metrics: Sequence[Metric]) -> list[Row]:
-        fitted = self.data.only(self.in_sample).drop_zero_weights()
-        scorer = Scorer(fitted, fitted.output)
-        if self.output is self.in_sample:
-            scorer = self.held_out.whole
         rows = [
             replace(row, role=self.role, basis=IN_SAMPLE)
-            for row in measured_rows(self.name, scorer, metrics)
+            for row in measured_rows(self.name, self._in_sample_scorer, metrics)
         ]
         if self.data.folds:
             for row, metric in zip(rows.copy(), metrics, strict=True):

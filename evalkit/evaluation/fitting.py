@@ -118,6 +118,8 @@ class Fitting:
         known = selected.fit.trials.get(fitter.name)
         if known is None:
             return replace(self.select(fitter), role=CANDIDATE)
+        if selected.sole_choice == fitter.name:
+            return selected.renamed(fitter.name, CANDIDATE)
         return FittedMethod(
             fitter.name, CANDIDATE, self.data, fitter.fit(self.data.drop_zero_weights()), (), known
         )

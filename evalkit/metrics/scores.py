@@ -200,10 +200,11 @@ def log_loss(data: Predictions, output: Output) -> Array:
 )
 def brier(data: Predictions, output: Output) -> Array:
     """Mean of (p - y)²: summed over classes for multiclass, averaged over labels for multilabel."""
-    errors = (data.probabilities(output) - data.indicators()) ** 2
+    errors = data.probabilities(output) - data.indicators()
     if data.task == BINARY:
-        return errors
-    return errors.mean(axis=1) if data.task == MULTILABEL else errors.sum(axis=1)
+        return errors**2
+    squares = np.einsum("nk,nk->n", errors, errors)
+    return squares / errors.shape[1] if data.task == MULTILABEL else squares
 
 
 @metric(

@@ -11,7 +11,7 @@ from evalkit.parallel import thread_map
 from evalkit.predictions import Array, Output, Predictions, reassemble
 from evalkit.progress import track
 from evalkit.stats.paired import Difference, difference, mean_of
-from evalkit.steps.base import Fit, Fitter
+from evalkit.steps.base import NOTHING, Fit, Fitter
 from evalkit.steps.folds import Split, held_out_part, splits
 
 
@@ -35,7 +35,7 @@ def fit_folds(fitter: Fitter, data: Predictions, wanted: Sequence[Split | None])
     def fit_one(split: Split | None) -> Fold:
         if split is None:
             return Fold("", np.empty(0, int), fitter.fit(data.drop_zero_weights()))
-        fit = fitter.fit(data.take(split.training_rows()))
+        fit = fitter.fit(data if fitter is NOTHING else data.take(split.training_rows()))
         # Trials hold an array for each method, and only those of the full fit are reported.
         stages = tuple(replace(stage, trials={}) for stage in fit.stages)
         return Fold(split.name, split.held_out, replace(fit, trials={}, stages=stages))
@@ -46,6 +46,8 @@ def fit_folds(fitter: Fitter, data: Predictions, wanted: Sequence[Split | None])
 
 def pooled(folds: Sequence[Fold], data: Predictions) -> Output:
     """Each held-out row's output from the fit that did not see it."""
+    if not any(fold.fit.steps for fold in folds) and sum(len(f.rows) for f in folds) == len(data):
+        return data.output
     return reassemble([(fold.rows, fold.fit.apply(data.take(fold.rows))) for fold in folds])
 
 

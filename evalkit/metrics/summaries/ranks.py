@@ -14,7 +14,7 @@ from evalkit.metrics.summaries.base import (
     weighted_sum,
 )
 from evalkit.parallel import thread_map, thread_slices
-from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 
 _RUN_ROWS = 1 << 16
 
@@ -203,8 +203,9 @@ def one_against_rest(data: Predictions, output: Output) -> list[tuple[Array, Arr
     scores = data.class_scores(output)
     if data.task == BINARY:
         return [(scores, data.truth == 1)]
-    indicators = data.indicators()
-    return [(scores[:, k], indicators[:, k] == 1) for k in range(scores.shape[1])]
+    if data.task == MULTILABEL:
+        return list(zip(scores.T, np.ascontiguousarray(data.truth.T == 1), strict=True))
+    return [(column, data.truth == k) for k, column in enumerate(scores.T)]
 
 
 def run_starts(ordered: Array) -> Array:

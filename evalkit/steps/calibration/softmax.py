@@ -57,14 +57,15 @@ def _blocks(data: Predictions) -> list[slice]:
 def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np.float64) -> Array:
     """Log probabilities at the given precision, or raw scores as they are.
 
-    They come as (classes, rows), which makes each sum over the classes a few long additions.
+    They come as (classes, rows). The longer axis runs along memory, so sums take few long steps.
     """
     scores, probabilities = data.output.scores[rows].T, data.output.probabilities
     if data.task == BINARY:
         scores = np.stack([1 - scores if probabilities else np.zeros_like(scores), scores])
+    order = "F" if len(scores) > scores.shape[1] else "C"
     if not probabilities:
-        return np.ascontiguousarray(scores)
-    floored = scores.astype(precision, order="C")
+        return np.asarray(scores, order=order)
+    floored = scores.astype(precision, order=order)
     return np.log(np.maximum(floored, EPSILON, out=floored), out=floored)
 
 

@@ -10,7 +10,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.cost import row_prices
 from evalkit.metrics.decisions import CLASS_OF
 from evalkit.metrics.summaries.confusion import Confusion, Counts
-from evalkit.predictions import Array, Output, Predictions
+from evalkit.predictions import MULTICLASS, Array, Output, Predictions
 from evalkit.stats.gates import Rule
 from evalkit.steps.shares import share_of
 
@@ -119,6 +119,10 @@ class Goal:
         return np.where(missed, _INFEASIBLE * (1 + distance), np.maximum(merits, _INFEASIBLE / 2))
 
     def merit_of(self, data: Predictions, decisions: Array) -> float:
+        if self.on_counts and data.task == MULTICLASS and not data.per:
+            # A search asks thousands of times, and a summary that is used once does not pay.
+            weights = np.ones(len(data)) if data.weights is None else data.weights
+            return float(self.merits(Counts.of_pairs(data.truth, decisions, weights, data.scale)))
         scorer = Scorer(data, Output(decisions=decisions))
         return float(self.merits_from(lambda metric: np.asarray(scorer.value(metric))))
 

@@ -14,6 +14,7 @@ from evalkit.steps.decisions.goal import Goal
 _SMALLEST_SHARE = 1e-9
 # With more classes than this, trying every cut of each in every round would take minutes.
 _FEW_CLASSES = 30
+_MATCHING_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,16 @@ def untuned(data: Predictions) -> Multipliers:
 def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
     """Coordinate ascent. With the rest fixed, a class's multiplier is a cut on its share.
 
-    Among many classes, a cut is tried only where it wins the class one of its own rows, and a
-    class has another turn only once its own rows or decisions have changed.
+    Among many classes the ascent gets a head start, a cut is tried only where it wins the class
+    one of its own rows, and a class has another turn only once it has won or lost such a row.
     """
     probabilities, classes = _probabilities(data), len(data.labels)
     many = classes > _FEW_CLASSES and method == "exact" and goal.on_counts and not goal.constraints
-    factors, due = np.ones(classes), np.ones(classes, bool)
-    decisions, leading = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    ascent = Ascent(goal.merit_of(data, decisions))
+    starts = [np.ones(classes), *([_matching_class_sizes(data, probabilities)] if many else [])]
+    factors = max(starts, key=lambda f: goal.merit_of(data, (probabilities * f).argmax(axis=1)))
+    decisions = (probabilities * factors).argmax(axis=1)
+    leading = probabilities[np.arange(len(data)), decisions] * factors[decisions]
+    ascent, due = Ascent(goal.merit_of(data, decisions)), np.ones(classes, bool)
     for at in ascent.turns(classes):
         if not due[at]:
             continue
@@ -76,13 +79,23 @@ def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
         factor = _factor(share, max(lower, candidates.bounds[0]), upper, rounded=method != "grid")
         boosted = own * factor
         tried = np.where((boosted > rival) | ((boosted == rival) & (at < rivals)), at, rivals)
-        changed = np.flatnonzero(tried != decisions)
-        if len(changed) and ascent.accepts(goal.merit_of(data, tried)):
-            touched = np.concatenate([decisions[changed], tried[changed], data.truth[changed]])
-            due[touched if many else slice(None)] = True
+        if (tried != decisions).any() and ascent.accepts(goal.merit_of(data, tried)):
+            won_or_lost = (tried == data.truth) != (decisions == data.truth)
+            due[data.truth[won_or_lost] if many else slice(None)] = True
             factors[at], decisions, leading = factor, tried, np.maximum(boosted, rival)
         due[at] = False
     return Multipliers(dict(zip(data.labels, factors.tolist(), strict=True)))
+
+
+def _matching_class_sizes(data: Predictions, probabilities: Array) -> Array:
+    """Multipliers under which each class's probabilities add up to about its number of rows."""
+    weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+    # One row more on each side keeps the multiplier of a class without rows finite.
+    sizes, factors = np.bincount(data.truth, weights, len(data.labels)) + 1, np.ones(len(data.labels))
+    for _ in range(_MATCHING_ROUNDS):
+        per_row = weights / np.einsum("nk,k->n", probabilities, factors)
+        factors *= sizes / (factors * np.einsum("n,nk->k", per_row, probabilities) + 1)
+    return np.array([float(f"{factor:.3g}") for factor in factors])
 
 
 def _cuts_at_own_rows(

@@ -34,7 +34,9 @@ def fit_folds(fitter: Fitter, data: Predictions, wanted: Sequence[Split | None])
 
     def fit_one(split: Split | None) -> Fold:
         if split is None:
-            return Fold("", np.empty(0, int), fitter.fit(data.drop_zero_weights()))
+            fit = fitter.fit(counted := data.drop_zero_weights())
+            # Trials that lack the rows of weight 0 would not line up with the data.
+            return Fold("", np.empty(0, int), fit if counted is data else replace(fit, trials={}))
         fit = fitter.fit(data if fitter is NOTHING else data.take(split.training_rows()))
         # Trials hold an array for each method, and only those of the full fit are reported.
         stages = tuple(replace(stage, trials={}) for stage in fit.stages)

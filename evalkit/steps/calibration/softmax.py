@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Temperature(Step):
             raise ValueError("the temperature must be positive, and the smoothing within 0 to 1")
 
     def distribution(self, data: Predictions) -> Array:
-        cooled = np.empty((len(data), 2 if data.task == BINARY else data.output.scores.shape[-1]))
+        cooled = np.empty((len(data), len(data.labels)))
         for rows in _blocks(data):
             logits = class_logits(data, rows) / self.temperature
             logits -= logits.max(axis=0)
@@ -48,10 +48,8 @@ class Temperature(Step):
 
 
 def _blocks(data: Predictions) -> list[slice]:
-    if data.task != BINARY and (data.task == MULTILABEL or not data.has_class_scores()):
-        raise ValueError(f"a {data.task} task has no distribution over classes")
-    size = max(_BLOCK_SCORES // len(data.labels), 16)
-    return [slice(start, start + size) for start in range(0, len(data), size)]
+    size = max(_BLOCK_SCORES // max(len(data.labels), 2), 16)
+    return [slice(start, start + size) for start in range(0, len(data) or 1, size)]
 
 
 def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np.float64) -> Array:
@@ -59,10 +57,12 @@ def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np
 
     They come as (classes, rows). The longer axis runs along memory, so sums take few long steps.
     """
+    if data.task == MULTILABEL or not data.has_class_scores():
+        raise ValueError(f"a {data.task} task has no distribution over classes")
     scores, probabilities = data.output.scores[rows].T, data.output.probabilities
     if data.task == BINARY:
         scores = np.stack([1 - scores if probabilities else np.zeros_like(scores), scores])
-    order = "F" if len(scores) > scores.shape[1] else "C"
+    order: Literal["C", "F"] = "F" if len(scores) > scores.shape[1] else "C"
     if not probabilities:
         return np.asarray(scores, order=order)
     floored = scores.astype(precision, order=order)
@@ -100,10 +100,12 @@ def fit_temperature(data: Predictions, settings: Settings) -> Temperature:
 def _best_log_cooling(blocks: list[_Block], log_cooling: float) -> float:
     """Newton's method within a shrinking bracket. Log loss is convex in 1 / temperature."""
     low, high = -_LOG_RANGE, _LOG_RANGE
+    weight = sum(block.weights.sum() for block in blocks)
     while high - low > 1e-7:
         cooling = math.exp(log_cooling)
-        slope, curvature = sum(_derivatives(block, cooling) for block in blocks).tolist()
-        if slope == 0:
+        slope, curvature = np.sum([_derivatives(b, cooling) for b in blocks], axis=0).tolist()
+        # Where every row is right, the loss falls for ever, but by ever less.
+        if abs(slope) * cooling <= 1e-12 * weight:
             break
         low, high = (low, log_cooling) if slope > 0 else (log_cooling, high)
         step = slope / max(cooling * curvature, abs(slope))
@@ -113,7 +115,7 @@ def _best_log_cooling(blocks: list[_Block], log_cooling: float) -> float:
     return log_cooling
 
 
-def _derivatives(block: _Block, cooling: float) -> Any:
+def _derivatives(block: _Block, cooling: float) -> tuple[float, float]:
     """The first two derivatives of the block's log loss with respect to 1 / temperature."""
     gaps, truth, weights = block
     # Lower terms count for nothing, and processors are slow on numbers that nearly underflow.
@@ -121,7 +123,7 @@ def _derivatives(block: _Block, cooling: float) -> Any:
     totals = np.exp(terms, out=terms).sum(axis=0)
     mean = np.multiply(terms, gaps, out=terms).sum(axis=0) / totals
     variance = np.multiply(terms, gaps, out=terms).sum(axis=0) / totals - mean**2
-    return np.array([weights @ (mean - gaps[truth, np.arange(len(truth))]), weights @ variance])
+    return weights @ (mean - gaps[truth, np.arange(len(truth))]), weights @ variance
 
 
 @dataclass(frozen=True)

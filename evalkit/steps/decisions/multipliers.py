@@ -8,7 +8,13 @@ import numpy as np
 
 from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.decisions.cut_search import UNIT, Ascent, CutCandidates, class_switch_candidates, short_decimal
+from evalkit.steps.decisions.cut_search import (
+    UNIT,
+    Ascent,
+    CutCandidates,
+    class_switch_candidates,
+    short_decimal,
+)
 from evalkit.steps.decisions.goal import Goal
 
 _SMALLEST_SHARE = 1e-9
@@ -54,7 +60,7 @@ def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
     one of its own rows, and a class has another turn only once it has won or lost such a row.
     """
     probabilities, classes = _probabilities(data), len(data.labels)
-    many = classes > _FEW_CLASSES and method == "exact" and goal.on_counts and not goal.constraints
+    many = classes > _FEW_CLASSES and method == "exact" and _gains_by_hits(goal)
     starts = [np.ones(classes), *([_matching_class_sizes(data, probabilities)] if many else [])]
     factors = max(starts, key=lambda f: goal.merit_of(data, (probabilities * f).argmax(axis=1)))
     decisions = (probabilities * factors).argmax(axis=1)
@@ -87,11 +93,19 @@ def fit_multipliers(data: Predictions, goal: Goal, method: str) -> Multipliers:
     return Multipliers(dict(zip(data.labels, factors.tolist(), strict=True)))
 
 
+def _gains_by_hits(goal: Goal) -> bool:
+    """Precision and constraints can also be served by handing a class rows that are not its own."""
+    return goal.on_counts and not goal.constraints and "precision" not in goal.metric.name
+
+
 def _matching_class_sizes(data: Predictions, probabilities: Array) -> Array:
     """Multipliers under which each class's probabilities add up to about its number of rows."""
     weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
     # One row more on each side keeps the multiplier of a class without rows finite.
-    sizes, factors = np.bincount(data.truth, weights, len(data.labels)) + 1, np.ones(len(data.labels))
+    sizes, factors = (
+        np.bincount(data.truth, weights, len(data.labels)) + 1,
+        np.ones(len(data.labels)),
+    )
     for _ in range(_MATCHING_ROUNDS):
         per_row = weights / np.einsum("nk,k->n", probabilities, factors)
         factors *= sizes / (factors * np.einsum("n,nk->k", per_row, probabilities) + 1)

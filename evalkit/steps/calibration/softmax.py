@@ -33,7 +33,7 @@ class Temperature(Step):
             raise ValueError("the temperature must be positive, and the smoothing within 0 to 1")
 
     def distribution(self, data: Predictions) -> Array:
-        cooled = np.empty((len(data), len(data.labels)))
+        cooled = np.empty((len(data), 2 if data.task == BINARY else len(data.labels)))
         for rows in _blocks(data):
             logits = class_logits(data, rows) / self.temperature
             logits -= logits.max(axis=0)

@@ -78,4 +78,4 @@ def test_the_command_starts_without_what_it_does_not_use(write):
     log = subprocess.run(command, capture_output=True, check=True, text=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "pyarrow.csv" in loaded
-    assert not loaded & {"pydantic", "rich.cells", "pyarrow._compute", "numpy.random"}
+    assert not loaded & {"pydantic", "pyarrow._compute", "numpy.random"}

@@ -178,6 +178,23 @@ def payments():
     save("payments.csv", columns | scores)
 
 
+def churn():
+    """Made up: will a customer leave? The columns are named as in a spreadsheet."""
+    random, rows = np.random.default_rng(0), 2000
+    habits = random.normal(size=(rows, 5))
+    price, tenure, calls, usage, _ = habits.T
+    left = random.random(rows) < expit(-2 + price - tenure + 1.5 * calls * usage)
+    models = {
+        "Logistic": logistic(),
+        "Forest": RandomForestClassifier(100, min_samples_leaf=10, random_state=0),
+        "Neighbours": KNeighborsClassifier(50),
+    }
+    columns = {"Customer ID": range(1001, 1001 + rows), "Actual Churn": np.where(left, "yes", "no")}
+    for name, model in models.items():
+        columns[name] = out_of_fold(model, habits, left, folds_for(left))[:, 1].round(3)
+    save("churn.csv", columns)
+
+
 if __name__ == "__main__":
     (HERE / "eights").mkdir(exist_ok=True)
     tumours()
@@ -189,3 +206,4 @@ if __name__ == "__main__":
     essays()
     stocks()
     payments()
+    churn()

@@ -1,20 +1,11 @@
-"""What a job found: rows, sections, steps, gates and notices. Reports read nothing else."""
+"""The parts of a result: its rows, gates, comparisons, notices, curves and sections."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from copy import deepcopy
-from dataclasses import asdict, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import field
+from typing import Any, ClassVar, Generic, TypeVar
 
-from evalkit.errors import InputError, listed, one_of, quoted
 from evalkit.frozen import frozen
-from evalkit.provenance import Provenance
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-SCHEMA = 1
 
 GIVEN = "given"
 IN_SAMPLE = "in_sample"
@@ -171,160 +162,6 @@ class Section(Generic[Entry]):
         return {self.name: [entry._asdict() for entry in entries]}
 
 
-@frozen(kw_only=True, repr=False)
-class Findings:
-    """The values of a result, without the methods that show them."""
-
-    command: str
-    task: str
-    rows: int
-    labels: tuple[str, ...] = ()
-    positive: str | None = None
-    read: ColumnsRead = field(default_factory=ColumnsRead)
-    directions: Mapping[str, str]
-    """'higher' or 'lower' for each metric, in the order asked for."""
-    results: tuple[Row, ...]
-    steps: tuple[Mapping[str, Any], ...] = ()
-    gates: tuple[Gate, ...] = ()
-    notices: tuple[Notice, ...] = ()
-    comparisons: tuple[Comparison, ...] = ()
-    against_best_single: Comparison | None = None
-    """A fit's cross-fitted gain over the best of several members, chosen inside the folds."""
-    sections: tuple[Section[Any], ...] = ()
-    method: str | None = None
-    """The method that a fitting job used."""
-    baseline: str | None = None
-    """The model that `compare` tested the others against."""
-    level: float | None = None
-    """The confidence level, if intervals were asked for."""
-    thresholds: Mapping[str, float] = field(default_factory=dict)
-    """Each model's cut, if --threshold moved any from the default."""
-    prices: Mapping[str, float | str] = field(default_factory=dict)
-    """What `cost` charges for each outcome: a number, or the name of a column."""
-    exact: bool | None = None
-    """Whether the search of `threshold` is sure to have found the optimum."""
-    short_of_exact: float | None = None
-    """How far an inexact search fell short of that optimum, in sample. NaN if it is undefined."""
-    blend_metric: MetricFacts | None = None
-    """What the members were selected for: by `tune`, or by `prune` if not the first metric."""
-    inputs: tuple[str, ...] = ()
-    columns: tuple[str, ...] = ()
-    """The models that `apply` read, and the columns that it wrote."""
-    _metrics: Mapping[str, MetricFacts] = field(default_factory=dict, repr=False)
-    _asked: tuple[str, ...] = field(default=(), repr=False)
-    """The metrics that were named, or else the defaults: not those added for gates or context."""
-    _weights: Mapping[str, float] = field(default_factory=dict, repr=False)
-    """Each member's share, if a step blends members."""
-    _costs: Mapping[str, tuple[float, float]] = field(
-        default_factory=dict, repr=False, compare=False
-    )
-    """Each trained member's seconds to fit, and to predict. They vary, so no JSON has them."""
-    _curves: Callable[[], Sequence[Curve]] = field(default=tuple, repr=False, compare=False)
-    """Computed only when a report draws them."""
-    _files: tuple[Path, ...] = field(default=(), repr=False, compare=False)
-    """The inputs, which nothing may be saved over."""
-    _provenance: Provenance | None = field(default=None, repr=False)
-
-    @property
-    def passed(self) -> bool:
-        """Whether every gate passed."""
-        return all(gate.passed for gate in self.gates)
-
-    @property
-    def first_metric(self) -> tuple[str, str]:
-        """The name and direction of the metric that ranks models, or that a fit optimised."""
-        return next(iter(self.directions.items()))
-
-    def value(self, metric: str, model: str | None = None, slice: Slice | str = None) -> float:
-        """One metric's value, on all rows or on a slice such as {"region": "north"}.
-
-        Of a fit it is the selected model's, cross-fitted. Raises InputError unless exactly one
-        value matches and is defined.
-        """
-        name = (
-            one_of(metric, self.directions, "metric")
-            if metric not in self._aliases
-            else self._aliases[metric]
-        )
-        rows = [row for row in self.results if row.metric == name]
-        if model is None:
-            rows = [row for row in rows if row.role == SELECTED] or rows
-        models = list(dict.fromkeys(row.model for row in rows))
-        if model not in models and (model is not None or len(models) > 1):
-            raise InputError(f"Name one of the models {listed(models)}, as in model={models[0]!r}.")
-        rows = [row for row in rows if model in (None, row.model)]
-        wanted = {k: str(v) for k, v in slice.items()} if isinstance(slice, Mapping) else slice
-        found = [row for row in rows if wanted in (row.slice, slice_name(row.slice))]
-        if not found:
-            slices = listed(dict.fromkeys(slice_name(row.slice) for row in rows))
-            raise InputError(f"There is no slice {slice!r}. {name} has a value for {slices}.")
-        row = next((row for row in found if row.basis == CROSS_FITTED), found[0])
-        if row.value is None:
-            raise InputError(f"{name} is undefined for {quoted(row.model)}: {row.undefined}.")
-        return row.value
-
-    @property
-    def _aliases(self) -> dict[str, str]:
-        return {alias: name for name, facts in self._metrics.items() for alias in facts.aliases}
-
-    def entries(self, kind: type[Section[Entry]]) -> Sequence[Entry]:
-        """The entries of the section of that kind, or none if there is no such section."""
-        return next((each.entries for each in self.sections if isinstance(each, kind)), ())
-
-    @property
-    def details(self) -> dict[str, Any]:
-        """The sections, and the fields of one command only, as the JSON report has them."""
-        found: dict[str, Any] = {} if self.method is None else {"method": self.method}
-        for section in self.sections:
-            found |= section.to_dict()
-        optional = {
-            "against_best_single": self.against_best_single and _plain(self.against_best_single),
-            "baseline": self.baseline,
-            "level": self.level,
-            "thresholds": dict(self.thresholds) or None,
-            "prices": dict(self.prices) or None,
-            "exact": self.exact,
-            "short_of_exact": self.short_of_exact,
-            "blend_metric": self.blend_metric and self.blend_metric.name,
-            "inputs": list(self.inputs) or None,
-            "columns": list(self.columns) or None,
-            "provenance": self._provenance and deepcopy(self._provenance.to_dict()),
-        }
-        return deepcopy(found) | {
-            name: finite(value) if isinstance(value, float) else value
-            for name, value in optional.items()
-            if value is not None
-        }
-
-    def to_dict(self) -> dict[str, Any]:
-        report = {
-            "schema": SCHEMA,
-            "command": self.command,
-            "task": self.task,
-            "rows": self.rows,
-            "labels": list(self.labels),
-            "positive": self.positive,
-            "read": asdict(self.read),
-            "directions": dict(self.directions),
-            "results": [_plain(row) for row in self.results],
-            "steps": deepcopy(list(self.steps)),
-            "gates": [
-                {"rule": gate.rule, "passed": gate.passed, "failures": list(gate.failures)}
-                for gate in self.gates
-            ],
-            "notices": [asdict(notice) for notice in self.notices],
-        }
-        if self.comparisons:
-            report["comparisons"] = [_plain(comparison) for comparison in self.comparisons]
-        return report | self.details
-
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        frame = pd.DataFrame([flat(_plain(row)) for row in self.results])
-        return frame.astype(dict.fromkeys(("value", "low", "high"), float))
-
-
 def finite(value: float) -> float | None:
     """JSON has no NaN or Infinity."""
     return float(value) if math.isfinite(value) else None
@@ -345,19 +182,3 @@ def slicing_of(where: Mapping[str, str]) -> tuple[str, ...]:
 def is_band(where: Slice) -> bool:
     """Whether the slice was cut from numbers or dates. Those show a trend in their own order."""
     return where is not None and slicing_of(where) != tuple(where)
-
-
-def flat(row: Mapping[str, Any]) -> dict[str, Any]:
-    """A report's row for a table: `per` and `targets` become columns such as `per_sd`."""
-    nested = [name for name in ("per", "targets") if name in row]
-    columns = {f"{name}_{key}": value for name in nested for key, value in row[name].items()}
-    return {name: value for name, value in row.items() if name not in nested} | columns
-
-
-def _plain(entry: Row | Comparison) -> dict[str, Any]:
-    plain = {**vars(entry), "slice": entry.slice and dict(entry.slice)}
-    if per := plain.pop("per", None):
-        plain["per"] = asdict(per)
-    if targets := plain.pop("targets", None):
-        plain["targets"] = dict(targets)
-    return plain

@@ -1,6 +1,7 @@
 """Make the probabilities true."""
 
 from evalkit.api.public import takes
+from evalkit.api.reading import read_predictions
 from evalkit.api.signatures import CalibrateOptions
 from evalkit.errors import InputError, one_of
 from evalkit.evaluation.calibrate import calibration_metrics, fit_calibrator, fit_intervals
@@ -8,8 +9,8 @@ from evalkit.evaluation.coverage import metrics_to_score
 from evalkit.evaluation.fitting import FitResult
 from evalkit.metrics import parse_metrics
 from evalkit.metrics.regions import REGION_METRICS
-from evalkit.options import Columns, Covering, FileFormat, Folding, part
-from evalkit.reading import ReadRequirements, read
+from evalkit.options import Covering, Folding, part
+from evalkit.reading import ReadRequirements
 from evalkit.stats.gates import parse_rules
 from evalkit.steps import calibration
 
@@ -29,11 +30,9 @@ def calibrate(options: CalibrateOptions) -> FitResult:
         >>> fit.recipe.predict([0.01, 0.99]).round(2).tolist()
         [0.25, 0.75]
     """
-    method, folding = (
-        one_of(options.method, calibration.CHOICES, "--method"),
-        part(options, Folding),
-    )
-    covering, named = part(options, Covering), parse_metrics(options.metrics)
+    method = one_of(options.method, calibration.CHOICES, "--method")
+    folding, covering = part(options, Folding), part(options, Covering)
+    named = parse_metrics(options.metrics)
     asked = named or parse_metrics("logloss")
     rules = parse_rules(options.require, "--require", [*asked, *REGION_METRICS])
     covers = covering.coverage is not None
@@ -48,7 +47,7 @@ def calibrate(options: CalibrateOptions) -> FitResult:
         named + metrics_to_score(rules) if may_be_numbers else calibration_metrics(asked, rules)
     )
     needs = ReadRequirements(metrics, fitting=True, raw_scores=True)
-    reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
+    reading = read_predictions(options, needs)
     if may_be_numbers and not reading.data.has_class_scores():
         return fit_intervals(reading, method, named, rules, folding, covering)
     return fit_calibrator(reading, method, options.prior, asked, rules, folding, covering)

@@ -1,16 +1,15 @@
 """Is the new model really worse?"""
 
 from evalkit.api.public import takes
+from evalkit.api.reading import read_predictions, scoring_requirements
 from evalkit.api.signatures import CompareOptions
 from evalkit.errors import InputError
 from evalkit.evaluation.compare import compare_models, parse_margins
 from evalkit.evaluation.default_metrics import usual_metrics
-from evalkit.evaluation.given_cuts import parse_threshold
 from evalkit.evaluation.prices import cost_metrics
 from evalkit.evaluation.shown import Result
 from evalkit.metrics import distinct, parse_metrics
-from evalkit.options import Columns, FileFormat, Uncertainty, part, slice_columns, slicings
-from evalkit.reading import ReadRequirements, read
+from evalkit.options import Uncertainty, part, slicings
 from evalkit.stats.gates import parse_rules
 
 
@@ -40,14 +39,8 @@ def compare(options: CompareOptions) -> Result:
     rules = parse_rules(options.require, "--require", asked + guarded, fitting=False)
     gated = guarded + [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
-    needs = ReadRequirements(
-        asked + gated,
-        by=slice_columns(options.by),
-        query=options.query,
-        item=options.item,
-        threshold=parse_threshold(options.threshold),
-    )
-    reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
+    needs = scoring_requirements(options, asked + gated)
+    reading = read_predictions(options, needs)
     asked = asked or usual_metrics(reading, options.threshold is not None)[0][:1]
     baseline, by = options.baseline, slicings(options.by)
     return compare_models(

@@ -46,7 +46,7 @@ def _meaning(entry: Declared) -> str:
 
 
 def type_name(kind: Any) -> str:
-    """'str | Sequence[str] | None'."""
+    """A type as `help` shows it, such as 'str | Sequence[str] | None'."""
     text = kind if isinstance(kind, str) else inspect.formatannotation(kind)
     return re.sub(r"\b(?:\w+\.)+(?=\w)", "", text)
 

@@ -8,10 +8,11 @@ from evalkit.api.signatures import ListOptions
 from evalkit.errors import one_of
 from evalkit.evaluation.result_parts import facts_of
 from evalkit.evaluation.shown import Shown
+from evalkit.findings import REPORT_VERSION, Findings
 from evalkit.frozen import frozen
 from evalkit.metrics import REGISTRY
 from evalkit.predictions import TASKS
-from evalkit.results import SCHEMA, Findings, MetricFacts
+from evalkit.results import MetricFacts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ class MetricList(Shown):
         metrics = [asdict(metric) for metric in self.metrics]
         for facts in metrics:
             del facts["needs"]  # It only sorts the table into families.
-        return {"schema": SCHEMA, "command": "metrics", "metrics": metrics}
+        return {"schema": REPORT_VERSION, "command": "metrics", "metrics": metrics}
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd

@@ -76,6 +76,6 @@ def _run(function: Callable[[Any], Returned], options: Any) -> Returned:
 
 
 def _knowing_its_files(result: Returned, options: object) -> Returned:
-    """With these, a result refuses to be saved over an input."""
+    """Tell a result which files it came from, so that it refuses to be saved over one."""
     files = [path for name in _MAY_NAME_FILES for path in files_in(vars(options).get(name))]
     return result._made_from(tuple(files)) if files and isinstance(result, Result) else result

@@ -1,14 +1,14 @@
 """How good are these predictions?"""
 
 from evalkit.api.public import takes
+from evalkit.api.reading import scoring_requirements
 from evalkit.api.signatures import ScoreOptions
-from evalkit.evaluation.given_cuts import parse_threshold
 from evalkit.evaluation.prices import cost_metrics
 from evalkit.evaluation.score import ScoreRequest, score_in_memory
 from evalkit.evaluation.shown import Result
 from evalkit.metrics import distinct, parse_metrics
-from evalkit.options import Columns, FileFormat, Uncertainty, part, slice_columns, slicings
-from evalkit.reading import ReadRequirements, read, sources_of
+from evalkit.options import Columns, FileFormat, Uncertainty, part, slicings
+from evalkit.reading import read, sources_of
 from evalkit.stats.gates import parse_rules
 from evalkit.tables.opening import is_directory
 
@@ -34,13 +34,7 @@ def score(options: ScoreOptions) -> Result:
     rules = parse_rules(options.require, "--require", asked, fitting=False)
     gated = [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
-    needs = ReadRequirements(
-        asked + gated,
-        by=slice_columns(options.by),
-        query=options.query,
-        item=options.item,
-        threshold=parse_threshold(options.threshold),
-    )
+    needs = scoring_requirements(options, asked + gated)
     columns, layout = part(options, Columns), part(options, FileFormat)
     by = slicings(options.by)
     request = ScoreRequest(

@@ -1,13 +1,14 @@
 """Where do I cut?"""
 
 from evalkit.api.public import takes
+from evalkit.api.reading import read_predictions
 from evalkit.api.signatures import ThresholdOptions
 from evalkit.errors import one_of
 from evalkit.evaluation.decision_options import DecisionOptions
 from evalkit.evaluation.fitting import FitResult
 from evalkit.evaluation.threshold import tune_decisions
-from evalkit.options import Columns, FileFormat, Folding, part
-from evalkit.reading import ReadRequirements, read
+from evalkit.options import Folding, part
+from evalkit.reading import ReadRequirements
 from evalkit.steps import decisions
 
 
@@ -33,5 +34,5 @@ def threshold(options: ThresholdOptions) -> FitResult:
         # Before any reading, this refuses a metric that no threshold changes.
         decision.goal(decision.asked[0])
     needs = ReadRequirements(decision.mentioned, fitting=True, cuts=True)
-    reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
+    reading = read_predictions(options, needs)
     return tune_decisions(reading, method, decision, folding)

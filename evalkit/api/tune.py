@@ -1,13 +1,14 @@
 """Blend, calibrate and decide, cross-fitted as one chain."""
 
 from evalkit.api.public import takes
+from evalkit.api.reading import read_predictions
 from evalkit.api.signatures import TuneOptions
 from evalkit.evaluation.decision_options import DecisionOptions
 from evalkit.evaluation.fitting import FitResult
 from evalkit.evaluation.tune import stage_methods, tune_chain
 from evalkit.metrics.regions import REGION_METRICS
-from evalkit.options import Columns, Covering, FileFormat, Folding, part
-from evalkit.reading import ReadRequirements, read
+from evalkit.options import Covering, Folding, part
+from evalkit.reading import ReadRequirements
 
 
 @takes(TuneOptions)
@@ -40,5 +41,5 @@ def tune(options: TuneOptions) -> FitResult:
     needs = ReadRequirements(
         decision.mentioned, fitting=True, raw_scores=calibrate != "none", cuts=cuts
     )
-    reading = read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
+    reading = read_predictions(options, needs)
     return tune_chain(reading, blend, calibrate, threshold, decision, folding, covering)

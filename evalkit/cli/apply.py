@@ -20,7 +20,7 @@ class Destination:
     )
 
 
-def apply(destination: Destination, out: Output, options: ApplyOptions) -> None:
+def apply(destination: Destination, output: Output, options: ApplyOptions) -> None:
     """Replay a recipe on new predictions.
 
     Writes CSV: the id, then y_pred or a column a class. Members are found by name.
@@ -31,10 +31,10 @@ def apply(destination: Destination, out: Output, options: ApplyOptions) -> None:
       evalkit apply recipe.json test.csv --like sample_submission.csv
     """
     inputs = [options.recipe, *cast("list[str]", options.predictions), options.like]
-    _predict(lambda: evalkit.apply(**vars(options)), inputs, destination, out)
+    _predict(lambda: evalkit.apply(**vars(options)), inputs, destination, output)
 
 
-def blend(destination: Destination, out: Output, options: BlendOptions) -> None:
+def blend(destination: Destination, output: Output, options: BlendOptions) -> None:
     """Average submissions, with no truth needed.
 
     Joins the files on the id, and writes CSV with the first one's header and order. Each model is
@@ -46,31 +46,34 @@ def blend(destination: Destination, out: Output, options: BlendOptions) -> None:
       evalkit blend sub_*.csv --space rank
     """
     inputs = cast("list[str]", options.predictions)
-    _predict(lambda: evalkit.blend(**vars(options)), inputs, destination, out)
+    _predict(lambda: evalkit.blend(**vars(options)), inputs, destination, output)
 
 
 def _predict(
-    job: "Callable[[], evalkit.Applied]", inputs: Iterable[Any], to: Destination, out: Output
+    job: "Callable[[], evalkit.Applied]",
+    inputs: Iterable[Any],
+    destination: Destination,
+    output: Output,
 ) -> None:
-    output = None if str(to.output) == "-" else to.output
-    out.check(inputs, output)
-    if out.name == "value":
+    path = None if str(destination.output) == "-" else destination.output
+    output.check(inputs, path)
+    if output.name == "value":
         raise InputError("This command scores nothing, so it has no --format value.")
     result = job()
-    summary = out.name in ("json", "markdown")
-    if output or not summary:
-        write_frame(result.to_frame(), output, result)
+    summary = output.name in ("json", "markdown")
+    if path or not summary:
+        write_frame(result.to_frame(), path, result)
     if summary:
-        out.emit(result)
+        output.emit(result)
     else:
-        out.write(result)
-        if result._provenance and not (out.report or str(output).lower().endswith(".xlsx")):
+        output.write(result)
+        if result._provenance and not (output.report or str(path).lower().endswith(".xlsx")):
             print_message("note", "The predictions have no place for --provenance. Add --report.")
-    if output:
+    if path:
         # On stderr, so that a script's next command has stdout to itself.
         from evalkit.report.steps import describe_recipe
 
         rows, columns = counted(result.rows, "row"), listed(result.columns, show=str)
         steps = describe_recipe(result.steps)
         how = f"Space: {result.method}; {steps}" if result.method else f"Recipe: {steps}"
-        print_message("note", f"Wrote {rows} to {output} ({columns}). {how}.")
+        print_message("note", f"Wrote {rows} to {path} ({columns}). {how}.")

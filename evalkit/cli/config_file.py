@@ -34,7 +34,7 @@ class Setting(NamedTuple):
 
 
 def settings_in(path: Path, content: bytes, commands: Commands, running: str) -> list[Setting]:
-    """Those at the top come first."""
+    """The file's settings. Those at its top come before those in a command's table."""
     document = _parsed(path, content)
     try:
         return sorted(_settings(document, commands, running), key=lambda each: bool(each.table))

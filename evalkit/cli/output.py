@@ -76,7 +76,7 @@ class Output(Format):
         from evalkit.reading import sources_of
         from evalkit.report.formats import plot_writer, report_writer
 
-        _ = self.name
+        _ = self.name  # Asking for the name refuses an unknown format.
         if not 0 <= (self.digits or 0) <= _MOST_DIGITS:
             raise InputError(f"--digits must be from 0 to {_MOST_DIGITS}, not {self.digits}.")
         for path in self.report or ():
@@ -194,7 +194,7 @@ def show(document: "Document") -> None:
 
 
 def write_frame(frame: "pd.DataFrame", path: Path | None, result: "Result") -> None:
-    """As CSV, or in the format and compression that the suffix names. No path means stdout."""
+    """Write in the format and compression that the suffix names, or as CSV to stdout if no path."""
     from evalkit.report.prediction_files import frame_writer
 
     if path and result._provenance and ".xlsx" in map(str.lower, path.suffixes):

@@ -35,7 +35,7 @@ def print_message(kind: str, message: str) -> None:
 
 
 def print_commands(commands: Iterable[Sequence[str]]) -> None:
-    """Each on one line, however long, so that it can be pasted."""
+    """Print each command on one line, however long, so that it can be pasted."""
     for arguments in islice(commands, 5):
         line = harmless(shlex.join(["evalkit", *arguments]))
         print(f"  {line}", file=sys.stderr, flush=True)

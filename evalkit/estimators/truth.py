@@ -28,7 +28,7 @@ class Truth:
     """Each of the task's classes, in its order, as `y` has it. A regression has none."""
 
     def with_context(self, features: Any, weights: Any, metrics: Sequence[Metric]) -> "Truth":
-        """With the weights, and the columns of `features` that own metrics take by name."""
+        """Add the weights, and the columns of `features` that the user's metrics name."""
         check_consistent_length(features, self.data.truth)
         if weights is not None:
             weights = _check_sample_weight(

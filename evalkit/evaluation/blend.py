@@ -21,7 +21,7 @@ _CERTAIN = 1e-6
 
 
 def _ranks(column: Column) -> Array:
-    """From 1/n to 1. Ties share their mean rank, so the order of the rows does not matter."""
+    """Ranks from 1/n to 1. Ties share their mean rank, so the rows' order does not matter."""
     import pandas as pd
 
     return pd.Series(column.numbers()).rank(pct=True).to_numpy()

@@ -12,11 +12,11 @@ from evalkit.evaluation.frames import output_array
 from evalkit.evaluation.keywords import speaking_of_keywords
 from evalkit.evaluation.shown import Shown
 from evalkit.files import check_outputs, write_atomically
+from evalkit.findings import Findings
 from evalkit.options import Columns, FileFormat, Labels, each
 from evalkit.predictions import BINARY, Array
 from evalkit.reading import ReadRequirements, read
 from evalkit.reading.arrays import as_tables
-from evalkit.results import Findings
 from evalkit.steps.base import apply_steps
 from evalkit.steps.recipe import StoredRecipe
 

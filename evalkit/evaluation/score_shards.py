@@ -9,20 +9,21 @@ from evalkit.evaluation.score import ScoreRequest
 from evalkit.evaluation.shown import Result
 from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
-from evalkit.reading import Inputs, Reading, sources_of
+from evalkit.reading import Reading
 from evalkit.results import Row
 from evalkit.shards.shard_work import Key
 from evalkit.shards.streaming import Merged, Stream, refuse_unmergeable
 from evalkit.shards.survey import NeedsAllRows
 from evalkit.stats.gates import with_intervals
+from evalkit.tables.source import Source
 
 
 def score_shards(
-    predictions: Inputs, request: ScoreRequest, scheduler: str | None
+    sources: list[Source], request: ScoreRequest, scheduler: str | None
 ) -> Result | None:
-    """None if all rows are needed at once. With a scheduler, that is an error."""
+    """Returns None if all rows are needed at once. With a scheduler, that is an error."""
     try:
-        return _result(_merge(predictions, request, scheduler), request)
+        return _result(_merge(sources, request, scheduler), request)
     except NeedsAllRows as what:
         if scheduler is None:
             return None
@@ -32,10 +33,10 @@ def score_shards(
         ) from None
 
 
-def _merge(predictions: Inputs, request: ScoreRequest, scheduler: str | None) -> Merged:
-    _refuse_whole_table_options(predictions, request)
+def _merge(sources: list[Source], request: ScoreRequest, scheduler: str | None) -> Merged:
+    _refuse_whole_table_options(sources, request)
     refuse_unmergeable(request.needs.metrics, on_cluster=scheduler is not None)
-    (source,) = sources_of(predictions)
+    (source,) = sources
 
     def wanted(reading: Reading) -> tuple[list[Metric], bool]:
         if reading.data.targets:
@@ -54,8 +55,8 @@ def _merge(predictions: Inputs, request: ScoreRequest, scheduler: str | None) ->
         return replace(stream, workers=workers).run(source, request.layout)
 
 
-def _refuse_whole_table_options(predictions: Inputs, request: ScoreRequest) -> None:
-    first, *others = sources_of(predictions)
+def _refuse_whole_table_options(sources: list[Source], request: ScoreRequest) -> None:
+    first, *others = sources
     if first.path is None or str(first.path) == "-" or first.path.is_fifo():
         raise InputError(
             "--scheduler needs a directory or a file that the workers can read, and not a "

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evalkit.errors import require_extra
 from evalkit.files import check_outputs, write_atomically
+from evalkit.findings import Findings
 from evalkit.frozen import frozen
-from evalkit.results import Findings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -89,19 +89,25 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequir
         from evalkit.reading.convert.features import feature_frame
 
         reading = replace(reading, features=feature_frame(rows, schema))
-    if needs.keeps_ids:
-        anchor = schema.anchor
-        reading = replace(reading, index=rows.tables[anchor].index_of(rows.in_use[anchor]))
-        ids = [rows.column(place) for place in schema.ids]
-        as_given = {column.name: column.as_given() for column in ids}
-        reading = replace(reading, ids=as_given, id_columns=() if needs.labelled else ids)
-        if time := schema.role("time"):
-            reading = replace(reading, time={time.name: rows.column(time).as_given()})
-    return reading
+    return _with_ids(reading, rows, needs) if needs.keeps_ids else reading
+
+
+def _with_ids(reading: Reading, rows: Rows, needs: ReadRequirements) -> Reading:
+    """Keep the index, id and time as given, so that a job can write them beside its predictions."""
+    anchor, time = reading.schema.anchor, reading.schema.role("time")
+    index = rows.tables[anchor].index_of(rows.in_use[anchor])
+    ids = [rows.column(place) for place in reading.schema.ids]
+    return replace(
+        reading,
+        index=index,
+        ids={column.name: column.as_given() for column in ids},
+        id_columns=() if needs.labelled else ids,
+        time={time.name: rows.column(time).as_given()} if time else {},
+    )
 
 
 def _detached(data: Predictions) -> Predictions:
-    """A result draws and lists its rows later, when the caller may have reused their memory."""
+    """Copy the caller's arrays, which may have been reused by the time that a result draws them."""
 
     def own(values: Any) -> Any:
         lent = isinstance(values, np.ndarray) and values.dtype == float and not values.flags.owndata

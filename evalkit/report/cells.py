@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+from evalkit.findings import Findings
 from evalkit.report.document import Cell, Tone
-from evalkit.results import Findings, Gate, Row
+from evalkit.results import Gate, Row
 
 ARROWS = {"higher": "↑", "lower": "↓"}
 MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}
@@ -66,7 +67,7 @@ def deviation(row: Row) -> str:
 
 
 def remarks(*parts: tuple[str, str]) -> str:
-    """Those of some named figures that exist: 'sd 0.02, 95% interval 0.8 to 0.9'."""
+    """Join named figures, leaving out the empty ones: 'sd 0.02, 95% interval 0.8 to 0.9'."""
     return ", ".join(f"{name} {text}".lstrip() for name, text in parts if text)
 
 

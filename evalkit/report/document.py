@@ -55,7 +55,7 @@ class Table:
         return replace(self, notes=[note, *self.notes] if first else [*self.notes, note])
 
     def is_chart(self, column: int) -> bool:
-        """Also true of a column that was meant for charts, and has none."""
+        """Whether a column is meant for small charts, even if all its cells are empty."""
         cells = (row[column] for row in self.rows)
         return not self.header[column] and all(c.tone == "chart" or not c.text for c in cells)
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalkit.errors import InputError, require_extra
+from evalkit.findings import Findings
 from evalkit.report.layouts import document_of
 from evalkit.report.render import machine
 from evalkit.report.render.markdown import to_markdown
-from evalkit.results import Findings
 
 if TYPE_CHECKING:
     from evalkit.report.charts.figures import Picture

@@ -95,7 +95,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Range:
-    """From `low` up to but not including `high`, for each class."""
+    """Each class's scores from `low` up to but not including `high`."""
 
     key: Hashable
     low: Array
@@ -155,7 +155,7 @@ class Share:
 def shares(
     metrics: Sequence[Metric], ranges: Sequence[Range], *parts: Scores
 ) -> list[dict[str, Share]]:
-    """For each of a task's ranges, given every shard's part."""
+    """What each of a task's ranges adds to each metric, given every shard's part of it."""
     found = []
     for at in range(len(ranges)):
         by_class = zip(*(part[at] for part in parts if at in part), strict=True)

@@ -91,7 +91,7 @@ class Merged:
         return self.tallies[key].caveats.get(metric.name, 0)
 
     def slices(self, slicings: Sequence[Sequence[str]]) -> list[Where]:
-        """In the order of one table: by slicing, then by each column's own order of values."""
+        """The slices, ordered as for one table: by slicing, then by each column's values."""
         order = [list(names) for names in slicings]
         # Bands between edges have an order that their names do not show.
         columns = self.reading.data.slices.items()

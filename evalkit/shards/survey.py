@@ -36,7 +36,7 @@ class Pass:
     questions: Sequence[Question] = ()
 
     def open(self, number: int) -> ShardedTable | None:
-        """None if the shard has no rows."""
+        """Fetch the shard of this number. Returns None if it has no rows."""
         if (shard := self.directory.open(self.directory.shards[number])) is None:
             return None
         table = ShardedTable(self.directory, [shard])
@@ -64,7 +64,7 @@ def _answer_shard(work: Pass, number: int) -> Answers:
 
 
 def add_answers(total: Answers, more: Answers) -> None:
-    """The first refusal stands."""
+    """Add a shard's answers to the total. A question's first refusal stays its answer."""
     for question, answer in more.items():
         if question not in total:
             total[question] = answer
@@ -112,7 +112,7 @@ class Survey(Evidence):
         self.forms = {**forms, **self.forms}
 
     def join(self, ids: Sequence[Sequence[Place]]) -> None:
-        """A directory is a single table."""
+        """A directory is a single table, so there is nothing to join."""
 
     def ask_if_small(self, measure: Callable[..., Answer], *arguments: Hashable) -> Answer | None:
         if max(a.rows for a in self.answers.values() if isinstance(a, Profile)) > SMALL_ROWS:

@@ -24,7 +24,7 @@ class Tally:
 
     @classmethod
     def of(cls, scorer: Scorer, metrics: Sequence[Metric], caveats: bool, matrix: bool) -> "Tally":
-        """With `matrix`, one of the metrics must be of decisions."""
+        """Total a scorer's rows. A confusion `matrix` needs a metric of decisions."""
         if not len(scorer.data):
             return cls()
         totals, unavailable, cells = {}, {}, None

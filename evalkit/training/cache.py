@@ -43,7 +43,7 @@ class Cache:
         self._stopping_keys: dict[str, str | None] = {}
 
     def load(self, task: Task) -> Outcome | None:
-        """None if the fit is not there, or its file is damaged."""
+        """The stored fit, or None if it is not there or its file is damaged."""
         if (path := self._path(task)) is None:
             return None
         try:

@@ -18,7 +18,7 @@ class Judgements:
         self.gains = gain[relevant][first]
 
     def ideal(self) -> Any:
-        """Each query's relevances, falling."""
+        """Each query's relevances, from the highest down."""
         query = self.pairs // self.items
         order = np.lexsort((-self.gains, query))
         return self._by_rank(query, self.gains[order])
@@ -42,7 +42,7 @@ class Judgements:
         return Output(self._by_rank(query, gains), unordered=unordered)
 
     def tied_output(self, query: Array, score: Array, gain: Array) -> Output:
-        """The same for rows that carry their own relevance, and whose ties have no order."""
+        """The rankings of rows that carry their own relevance, and whose ties have no order."""
         order = np.lexsort((-gain, -score, query))
         query, score, gain = query[order], score[order], gain[order]
         starts = np.flatnonzero(np.r_[True, (query[1:] != query[:-1]) | (score[1:] != score[:-1])])

@@ -66,7 +66,7 @@ def _ranked_items(
 def _ranked_rows(
     rows: Rows, schema: Schema, query: dict[int, Array], queries: int
 ) -> tuple[Any, dict[str, Output]]:
-    """The same from rows that name no item, so that each table must have the truth."""
+    """Rankings from rows that name no item, so that each table must have the truth."""
     truth = schema.truth[0]
     asked, gains = query[truth.table], rows.column(truth).numbers()
     judged = Judgements(queries, len(gains), asked, np.arange(len(gains)), gains)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
+from evalkit.findings import Findings
 from evalkit.report.charts import applied, benefits, compare, fitting, listing, score, targets
 from evalkit.report.charts.base import Chart
-from evalkit.results import Findings
 
 _CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
     "score": score.score,
@@ -21,7 +21,7 @@ _CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
 
 
 def charts_of(result: Findings) -> list[Chart]:
-    """At least one, the most telling first."""
+    """A result's charts, the most telling first. There is always at least one."""
     charts = list(_CHARTS[result.command](result))
     charts[1:1] = targets.by_target(result)
     # `score` places them itself, so that its slices stay in --plot.

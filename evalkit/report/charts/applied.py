@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 
+from evalkit.findings import Findings
 from evalkit.report.cells import count
 from evalkit.report.charts.base import ACCENT, PALE, Chart, of_kind
 from evalkit.report.charts.cuts import with_cuts
@@ -12,7 +13,6 @@ from evalkit.report.charts.rows import MOST_ROWS, bars
 from evalkit.report.document import harmless
 from evalkit.report.layouts.applied import stages
 from evalkit.report.wrapping import clipped, wrapped
-from evalkit.results import Findings
 
 
 def apply(result: Findings) -> Iterator[Chart]:

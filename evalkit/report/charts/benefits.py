@@ -6,6 +6,7 @@ from dataclasses import replace
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from evalkit.findings import Findings
 from evalkit.report.charts.base import (
     COLOURS,
     DASHES,
@@ -19,7 +20,7 @@ from evalkit.report.charts.base import (
     of_kind,
 )
 from evalkit.report.wrapping import clipped
-from evalkit.results import Curve, Findings
+from evalkit.results import Curve
 
 Lines = Sequence[tuple[Curve, Curve]]
 """Each model's line, and the points on it that were asked for."""

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from matplotlib.axes import Axes
 
+from evalkit.findings import Findings
 from evalkit.report.cells import interval_name, number
 from evalkit.report.charts.base import BAD, GOOD, GREY, INK, Chart, axis_name
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.compare import drops_first, verdict_word
 from evalkit.report.wrapping import clipped
-from evalkit.results import Comparison, Findings, slice_name
+from evalkit.results import Comparison, slice_name
 
 _COLOURS = {"better": GOOD, "worse": BAD}
 _MOST_FORESTS = 8

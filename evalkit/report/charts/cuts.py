@@ -6,6 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from evalkit.findings import Findings
 from evalkit.report.cells import class_noun, number
 from evalkit.report.charts.base import (
     ACCENT,
@@ -22,7 +23,7 @@ from evalkit.report.charts.base import (
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import spread
 from evalkit.report.steps import Steps, by_class, cut_points
-from evalkit.results import Curve, Findings
+from evalkit.results import Curve
 from evalkit.sections import Folds
 
 _MOST_FOLDS = 20

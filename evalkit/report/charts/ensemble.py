@@ -6,6 +6,7 @@ from math import isclose, nan
 from matplotlib.axes import Axes
 
 from evalkit.errors import counted
+from evalkit.findings import Findings
 from evalkit.report.charts.base import (
     ACCENT,
     GREY,
@@ -21,7 +22,6 @@ from evalkit.report.charts.base import (
 from evalkit.report.charts.rows import MOST_ROWS, bars
 from evalkit.report.layouts.ensemble import by_weight, member_count, weight_text
 from evalkit.report.wrapping import cell_len, clipped
-from evalkit.results import Findings
 from evalkit.sections import ChosenMoves, Correlations, ExploredMoves, FoldsKeptIn, TargetBlends
 
 _MOST_NAMED_MOVES = 7

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from matplotlib.axes import Axes
 
+from evalkit.findings import Findings
 from evalkit.report.cells import number
 from evalkit.report.charts.base import (
     ACCENT,
@@ -30,7 +31,7 @@ from evalkit.report.layouts.fitting import (
     ranked_methods,
     stage_name,
 )
-from evalkit.results import BASELINE, SELECTED, Curve, Findings
+from evalkit.results import BASELINE, SELECTED, Curve
 from evalkit.sections import Folds, Ladder, Reliability
 
 

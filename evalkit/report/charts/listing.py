@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from evalkit.findings import Findings
 from evalkit.report.charts.base import Chart
 from evalkit.report.charts.rows import bars
-from evalkit.results import Findings
 
 
 def metrics(result: Findings) -> Iterator[Chart]:

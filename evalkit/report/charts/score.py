@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
+from evalkit.findings import Findings
 from evalkit.report.cells import best_first, class_noun, interval_name, number, value_of
 from evalkit.report.charts import benefits, classes, scores
 from evalkit.report.charts.base import COLOURS, Chart, axis_name, of_kind
@@ -11,7 +12,7 @@ from evalkit.report.charts.residuals import regression
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.score import ranked_models
 from evalkit.report.wrapping import clipped
-from evalkit.results import Curve, Findings, Row, is_band, slice_name, slicing_of
+from evalkit.results import Curve, Row, is_band, slice_name, slicing_of
 from evalkit.sections import Confusions, PerClass
 
 _MOST_SLICED_MODELS = 4
@@ -46,7 +47,7 @@ def score(result: Findings) -> Iterator[Chart]:
 
 
 def _errors(curves: Sequence[Curve], suffix: str) -> list[Chart]:
-    """Of several targets, the same kind of chart for each comes together."""
+    """A regression's charts. With several targets, those of one kind stand side by side."""
     targets = dict.fromkeys(curve.target for curve in curves)
     each = [
         regression(

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from evalkit.findings import Findings
 from evalkit.report.cells import value_of
 from evalkit.report.charts.base import Chart, axis_name
 from evalkit.report.charts.rows import Dot, dots
 from evalkit.report.layouts.targets import rivals
-from evalkit.results import Findings
 
 _MOST_MODELS = 4
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from evalkit.errors import counted, listed
+from evalkit.findings import Findings
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
 from evalkit.report.document import MOST_ROWS, MOST_TABLES, Document, Table
 from evalkit.report.layouts import applied, compare, coverage, fitting, listing, score, targets
 from evalkit.report.layouts.tabulate import section_table
-from evalkit.results import ColumnsRead, Findings
+from evalkit.results import ColumnsRead
 from evalkit.sections import Folds
 
 _MOST_CUTS = 12

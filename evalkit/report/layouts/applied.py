@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from evalkit.errors import counted, listed
+from evalkit.findings import Findings
 from evalkit.report.cells import number, numeric
 from evalkit.report.document import Cell, Table
-from evalkit.results import Findings
 from evalkit.steps.base import describe_step
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def stages(result: Findings) -> list[tuple[str, str]]:
 
 
 def first_rows(frame: "pd.DataFrame") -> Table:
-    """A glimpse of the new predictions."""
+    """The first rows of the new predictions."""
     corner = frame.iloc[:_FIRST_ROWS, :_FIRST_COLUMNS]
     rows = [
         [numeric(number(value)) if isinstance(value, float) else Cell(str(value)) for value in row]

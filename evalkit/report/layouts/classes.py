@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from evalkit.findings import Findings
 from evalkit.report.cells import bar, class_noun, count, numeric
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.report.wrapping import clipped
-from evalkit.results import Findings
 from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, PerClass
 
 _MOST_MATRIX_CLASSES = 20

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from evalkit.errors import counted
+from evalkit.findings import Findings
 from evalkit.report.cells import (
     decimals,
     forest,
@@ -17,7 +18,7 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import MOST_ROWS, Cell, Table, Tone
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import Comparison, Findings, is_band, slice_name
+from evalkit.results import Comparison, is_band, slice_name
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 _TONES |= {"higher": "plain", "lower": "plain"}

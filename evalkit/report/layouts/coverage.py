@@ -1,10 +1,11 @@
 """What --coverage adds to a fit's report."""
 
+from evalkit.findings import Findings
 from evalkit.report.cells import number
 from evalkit.report.document import Table
 from evalkit.report.layouts.fitting import basis_name, honest_basis
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import SELECTED, Findings
+from evalkit.results import SELECTED
 from evalkit.sections import CoverageByClass, CoverageByPart, PartCoverage
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from evalkit.findings import Findings
 from evalkit.report.cells import (
     bar,
     decimals,
@@ -15,7 +16,7 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import BEST_SINGLE, CROSS_FITTED, INPUT, Findings
+from evalkit.results import BEST_SINGLE, CROSS_FITTED, INPUT
 from evalkit.sections import (
     BestRounds,
     Breaches,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from evalkit.findings import Findings
 from evalkit.report.cells import (
     bar,
     best_first,
@@ -31,7 +32,6 @@ from evalkit.results import (
     INPUT,
     SELECTED,
     Comparison,
-    Findings,
     Row,
 )
 from evalkit.sections import (

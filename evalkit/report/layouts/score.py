@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from evalkit.errors import counted, listed
+from evalkit.findings import Findings
 from evalkit.report.cells import (
     bar,
     best_first,
@@ -21,7 +22,7 @@ from evalkit.report.cells import (
 from evalkit.report.document import MOST_ROWS, Cell, Table
 from evalkit.report.layouts.classes import class_tables
 from evalkit.report.layouts.tabulate import tabulate
-from evalkit.results import Findings, MetricFacts, Row, is_band, slice_name, slicing_of
+from evalkit.results import MetricFacts, Row, is_band, slice_name, slicing_of
 
 _MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.

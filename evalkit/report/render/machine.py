@@ -6,11 +6,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evalkit.findings import Findings, flattened
 from evalkit.report.cells import first_failures
 from evalkit.report.document import harmless
 from evalkit.report.layouts import document_of
 from evalkit.report.layouts.fitting import honest_basis
-from evalkit.results import SELECTED, Findings, flat, slice_name
+from evalkit.results import SELECTED, slice_name
 
 _MOST_JUNIT_FAILURES = 100
 
@@ -24,7 +25,7 @@ def to_csv(report: Mapping[str, Any]) -> str:
     rows = report[
         {"compare": "comparisons", "metrics": "metrics"}.get(report["command"], "results")
     ]
-    rows = [flat(row) | _gate_columns(report.get("gates", ())) for row in rows]
+    rows = [flattened(row) | _gate_columns(report.get("gates", ())) for row in rows]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_spreadsheet_cell, rows[0]))

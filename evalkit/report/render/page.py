@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from evalkit.findings import Findings
 from evalkit.report.cells import first_failures
 from evalkit.report.charts import charts_of
 from evalkit.report.charts.figures import in_rows, inline_svg
@@ -15,7 +16,6 @@ from evalkit.report.layouts import document_of
 from evalkit.report.layouts.provenance import full_tables
 from evalkit.report.render.html import table_html, within_budget
 from evalkit.report.wrapping import cell_len, in_parts
-from evalkit.results import Findings
 
 # A printed page cannot scroll, and holds this many characters across.
 _TABLE_WIDTH = 110

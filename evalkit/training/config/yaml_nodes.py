@@ -79,7 +79,7 @@ class Node:
 
 
 def hint(key: object, known: Collection[str]) -> str:
-    """For an unknown key: the nearest known one, or the slip that `{C:1}` is."""
+    """Advice on an unknown key: the nearest known one, or the space that `{C:1}` lacks."""
     if ":" in str(key) or "=" in str(key):
         return " Write `key: value`, with a space after the colon."
     return suggestion(str(key), known)

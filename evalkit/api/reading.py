@@ -1,0 +1,35 @@
+"""Read a job's predictions as its options say."""
+
+from collections.abc import Sequence
+
+from evalkit.api.signatures import (
+    CalibrateOptions,
+    CompareOptions,
+    ScoreOptions,
+    ThresholdOptions,
+    TuneOptions,
+)
+from evalkit.evaluation.given_cuts import parse_threshold
+from evalkit.metrics import Metric
+from evalkit.options import Columns, FileFormat, part, slice_columns
+from evalkit.reading import Reading, ReadRequirements, read
+
+
+def read_predictions(
+    options: CalibrateOptions | CompareOptions | ThresholdOptions | TuneOptions,
+    needs: ReadRequirements,
+) -> Reading:
+    return read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
+
+
+def scoring_requirements(
+    options: ScoreOptions | CompareOptions, metrics: Sequence[Metric]
+) -> ReadRequirements:
+    """What must be read to judge predictions as they are, with nothing fitted."""
+    return ReadRequirements(
+        metrics,
+        by=slice_columns(options.by),
+        query=options.query,
+        item=options.item,
+        threshold=parse_threshold(options.threshold),
+    )

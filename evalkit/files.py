@@ -78,6 +78,15 @@ def writing(path: Path) -> Iterator[BinaryIO]:
                 scratch.unlink(missing_ok=True)
 
 
+def decoded(path: Path, content: bytes) -> str:
+    """The text of a file of settings. Windows may have saved it as UTF-16, or with a BOM."""
+    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    try:
+        return content.decode(encoding)
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     with writing(path) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)

@@ -97,6 +97,11 @@ class Findings:
         """The name and direction of the metric that ranks models, or that a fit optimised."""
         return next(iter(self.directions.items()))
 
+    @property
+    def _overall(self) -> dict[tuple[str, str], float | None]:
+        """The values on all rows, by model and metric."""
+        return {(row.model, row.metric): row.value for row in self.results if row.slice is None}
+
     def value(self, metric: str, model: str | None = None, slice: Slice | str = None) -> float:
         """One metric's value, on all rows or on a slice such as {"region": "north"}.
 

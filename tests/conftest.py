@@ -19,6 +19,12 @@ def samples():
 
 
 @pytest.fixture
+def in_own_folder(tmp_path, monkeypatch):
+    """Work in the test's folder, so that messages name a file as a user would type it."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def write(tmp_path):
     """Write a file in the test's folder, and return its path."""
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from evalkit import limits
 from evalkit.cli.spelling import typed_as
 from evalkit.errors import InputError, quoted, suggestion
+from evalkit.files import decoded
 from evalkit.options import Amounts, Declared
 
 Commands = Mapping[str, Mapping[str, Declared]]
@@ -57,11 +58,9 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _parsed(path: Path, content: bytes) -> dict[str, Any]:
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    text = decoded(path, content)
     try:
-        return tomllib.loads(content.decode(encoding))
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. A line looks like: require = ["auc>=0.9"]'

@@ -15,6 +15,7 @@ from evalkit.predictions import MULTILABEL, Output, Predictions, reassemble
 from evalkit.results import CROSS_FITTED, IN_SAMPLE, Notice, Row
 from evalkit.sections import CoverageByPart
 from evalkit.stats.gates import Rule
+from evalkit.stats.resampling import units
 from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.conformal import Conformal, fit_conformal, percent, units_needed
 from evalkit.steps.crossfit import Fold, fit_folds, pooled
@@ -104,7 +105,7 @@ def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
         rarest = int(np.where(np.isinf(step.bounds), sizes, np.inf).argmin())
         whose, data = f" of {quoted(data.labels[rarest])}", data.take(data.truth == rarest)
     unit = "row" if data.groups is None else "group"
-    count = len(data) if data.groups is None else len(np.unique(data.groups))
+    count = units(data)
     there = f"{'is' if count == 1 else 'are'} {count:,}{whose}"
     there += " that can be held out" * held_out
     if count >= needed:

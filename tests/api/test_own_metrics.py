@@ -12,10 +12,7 @@ import evalkit
 from evalkit import InputError, custom_metric
 from tests import builders, running
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def values(result):

@@ -17,8 +17,7 @@ OWN = "open('loaded', 'w').close()\ndef one(y_true, y_pred):\n    return 1.0\n"
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _predictions_file(in_own_folder):
     Path("p.csv").write_text(ROWS)
 
 

@@ -13,9 +13,7 @@ from tests import running
 RIGHT, WRONG = "y_true,y_pred\n1,1\n0,0\n", "y_true,y_pred\n1,0\n0,1\n"
 
 
-@pytest.fixture(autouse=True)
-def _in_the_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def test_a_glob_is_expanded_in_natural_order_unless_it_is_a_name(write):

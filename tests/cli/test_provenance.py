@@ -18,8 +18,7 @@ DIGEST = hashlib.sha256(ROWS.encode()).hexdigest()
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _predictions_file(in_own_folder):
     Path("p.csv").write_text(ROWS)
 
 

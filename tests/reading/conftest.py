@@ -6,9 +6,8 @@ import evalkit
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    """Messages then name a file as a user would type it."""
-    monkeypatch.chdir(tmp_path)
+def _always_in_own_folder(in_own_folder):
+    """Every test of reading names its files as a user would."""
 
 
 @pytest.fixture

@@ -26,11 +26,6 @@ BARE = KEYED.drop(columns="id")
 EACH = pytest.approx({"gbm": 1, "knn": 3})
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def errors(predictions, **options):
     return {row.model: row.value for row in evalkit.score(predictions, "mae", **options).results}
 

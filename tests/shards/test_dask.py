@@ -1,20 +1,15 @@
 """Against a real `dask scheduler` and two `dask worker` processes, all on 127.0.0.1."""
 
 import importlib
-import json
 import os
 import shutil
-import socket
-import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
-from distributed import Client
 
 import evalkit
 from evalkit import InputError
@@ -23,62 +18,13 @@ from evalkit.shards import ranges, survey
 from evalkit.workers import cluster as workers
 from evalkit.workers import connection
 from evalkit.workers.fits import run_on_cluster
-from tests.conftest import ROOT
 from tests.shards import tables
+from tests.shards.cluster import Cluster
 from tests.shards.tables import assert_same, changed, clicks, write_shards
 
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 RANKED = "auc,gini,average_precision,pauc@0.2"
 BINARY_RANKED = f"{RANKED},ks,gain@0.1,lift@0.3"
 CUTS = [90, 90, 300, 520]
-
-
-class Cluster:
-    """Its processes have a working directory of their own."""
-
-    def __init__(self, folder):
-        self.folder, self.processes, self.client = folder, [], None
-
-    def start(self):
-        if self.processes:
-            return
-        file = self.folder / "scheduler.json"
-        file.unlink(missing_ok=True)
-        self.scheduler = self.run("scheduler", "--port", "0", "--scheduler-file", file)
-        while not (file.exists() and file.read_text().rstrip().endswith("}")):
-            assert self.scheduler.poll() is None
-            time.sleep(0.05)
-        self.address = json.loads(file.read_text())["address"]
-        self.client = Client(self.address, set_as_default=False)
-
-    def staff(self, count):
-        """Bring the workers up to this many. Each takes seconds to start."""
-        for _ in range(1 + count - sum(process.poll() is None for process in self.processes)):
-            self.run("worker", self.address, "--nthreads", "1", "--no-nanny")
-        self.client.wait_for_workers(count, timeout=120)
-
-    def run(self, *arguments):
-        process = subprocess.Popen(
-            [sys.executable, "-m", "dask", *map(str, arguments), *LOOPBACK],
-            cwd=self.folder,
-            env=os.environ
-            | {"PYTHONPATH": str(ROOT), "DASK_TEMPORARY_DIRECTORY": str(self.folder)},
-            stderr=subprocess.DEVNULL,
-        )
-        self.processes.append(process)
-        return process
-
-    def kill(self, pid):
-        (process,) = (process for process in self.processes if process.pid == pid)
-        process.kill()
-        process.wait()
-
-    def stop(self):
-        if self.client:
-            self.client.close()
-        for process in self.processes:
-            self.kill(process.pid)
-        self.processes = []
 
 
 @pytest.fixture(scope="module")
@@ -338,63 +284,3 @@ def test_a_scheduler_that_goes_away_is_an_error(running, address, tmp_path):
     shards = write_shards(tmp_path / "s", clicks(), CUTS)
     with listening(kill_between_stages), pytest.raises(InputError, match="went away"):
         evalkit.score(shards, "auc", scheduler=address)
-
-
-@pytest.fixture
-def closed_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return f"tcp://127.0.0.1:{listener.getsockname()[1]}"
-
-
-def test_an_unreachable_scheduler_is_one_clear_error(tmp_path, closed_port):
-    impatient = (
-        "from evalkit.workers import connection; connection.SECONDS_TO_CONNECT = 0.3\n"
-        "import runpy; runpy.run_module('evalkit', run_name='__main__')"
-    )
-    arguments = ["score", write_shards(tmp_path / "s", clicks(), []), "--scheduler", closed_port]
-    done = subprocess.run(
-        [sys.executable, "-c", impatient, *arguments], capture_output=True, text=True
-    )
-    (line,) = done.stderr.splitlines()
-    assert done.returncode == 2
-    assert f"Cannot reach a Dask scheduler at {closed_port}" in line
-
-
-def test_a_port_where_another_program_listens_is_an_error(tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "SECONDS_TO_CONNECT", 0.2)
-    shards = write_shards(tmp_path / "s", clicks(), [])
-    with (
-        socket.create_server(("127.0.0.1", 0)) as silent,
-        pytest.raises(InputError, match="Cannot reach a Dask scheduler"),
-    ):
-        evalkit.score(shards, scheduler=f"127.0.0.1:{silent.getsockname()[1]}")
-
-
-@pytest.mark.parametrize(
-    ("options", "problem"),
-    [
-        ({"metrics": "auc,medae,spearman"}, "needed at once for medae, spearman"),
-        ({"require": "miscalibration<1"}, "needed at once for miscalibration"),
-        ({"metrics": "auc_ovo"}, "needed at once for auc_ovo"),
-        ({"interval": True}, "needed at once for --interval"),
-        ({"truth": Path("s")}, "needed at once for --truth"),
-        ({"query": "region", "item": "id"}, "needed at once for --query"),
-        ({"predictions": ["s", "s"]}, "needed at once for joining several inputs"),
-        ({"predictions": clicks()}, "not a DataFrame or a pipe"),
-        ({"scheduler": "locale"}, "takes 'local', or an address such as"),
-    ],
-)
-def test_what_cannot_be_spread_is_refused_by_name(
-    tmp_path, monkeypatch, closed_port, options, problem
-):
-    write_shards(tmp_path / "s", clicks(), [])
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(InputError, match=problem):
-        evalkit.score(**{"predictions": "s", "scheduler": closed_port} | options)
-
-
-def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[cluster\]'"):
-        evalkit.score(write_shards(tmp_path / "s", clicks(), []), scheduler="local")

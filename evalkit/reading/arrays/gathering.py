@@ -28,7 +28,7 @@ ARRAY_ARGUMENTS = (
 
 
 def table_alone(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Without a table there are no columns to name, so even a list of text is data."""
+    """Gather arrays that came with no table. A list then holds data, not names of columns."""
     named = {name: given[name] for name in ARRAY_ARGUMENTS if given.get(name) is not None}
     if not named.keys() & {"y_pred", "proba"}:
         raise InputError(

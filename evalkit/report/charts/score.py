@@ -61,7 +61,7 @@ def _errors(curves: Sequence[Curve], suffix: str) -> list[Chart]:
 
 def _lines(result: Findings, curves: Sequence[Curve], models: Sequence[str]) -> Iterator[Chart]:
     """The charts with a line for each of the best models."""
-    values = {(row.model, row.metric): row.value for row in result.results if row.slice is None}
+    values = result._overall
     alone, averaged = len(models) == 1, result.task != "binary"
 
     def of_models(kind: str) -> dict[str, Curve]:

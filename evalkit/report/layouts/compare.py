@@ -33,7 +33,7 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
     groups: dict[tuple[str, str], list[Comparison]] = {}
     for comparison in result.comparisons:
         groups.setdefault((comparison.model, comparison.metric), []).append(comparison)
-    values = {(row.model, row.metric): row.value for row in result.results if row.slice is None}
+    values = result._overall
     ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
     tables = list(_on_all_rows(result, [group[0] for group in groups.values()], values))
     by_slice: Columns[Comparison] = {"slice": lambda c: slice_name(c.slice), "rows": lambda c: c.n}

@@ -11,6 +11,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from evalkit.errors import InputError, quoted, suggestion
+from evalkit.files import decoded
 from evalkit.provenance import note_read
 
 MOST_BYTES = 256_000
@@ -113,12 +114,7 @@ def _text_of(path: Path) -> str:
     if len(content) > MOST_BYTES:
         raise InputError(f"{path} is over the limit of {MOST_BYTES:,} bytes for a YAML file.")
     note_read(path, content)
-    try:
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return decoded(path, content)
 
 
 class _Expansion:

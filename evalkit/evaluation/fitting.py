@@ -46,8 +46,8 @@ from evalkit.sections import Breaches, Folds, FoldScore
 from evalkit.stats.gates import Rule, judge
 from evalkit.stats.verdicts import trial, verdicts
 from evalkit.steps.base import Fitter, Step, apply_steps
-from evalkit.steps.crossfit import cross_fit
-from evalkit.steps.folds import assign_folds, held_out_part, held_out_rows, splits
+from evalkit.steps.crossfit import Fold, cross_fit
+from evalkit.steps.folds import Split, assign_folds, held_out_part, held_out_rows, splits
 from evalkit.steps.selection import SelectionOptions, selector
 
 if TYPE_CHECKING:
@@ -209,11 +209,17 @@ class Fitting:
     def _folds(self, selected: FittedMethod, baseline: FittedMethod) -> Iterator[FoldScore]:
         metric = self.metrics[0]
         both = replace(self.scored, models={"value": selected.output, "baseline": baseline.output})
-        for fold, split in zip(selected.folds, splits(both), strict=True):
+
+        def score(pair: tuple[Fold, Split]) -> FoldScore:
+            fold, split = pair
             part = both.take(split.held_out).drop_zero_weights()
             ours, theirs = (finite(Scorer(part, out).value(metric)) for out in part.models.values())
             steps = [step.to_dict() for step in fold.fit.steps]
-            yield FoldScore(fold.name, len(part), fold.fit.method, steps, metric.name, ours, theirs)
+            return FoldScore(
+                fold.name, len(part), fold.fit.method, steps, metric.name, ours, theirs
+            )
+
+        return thread_map(score, zip(selected.folds, splits(both), strict=True), len(both))
 
     def _gains(self, selected: FittedMethod, rivals: Sequence[FittedMethod]) -> list[Comparison]:
         error = selected.refitting_error(self.metrics[0], Uncertainty(seed=self.seed))

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed
+from evalkit.metrics.summaries.base import tally
 from evalkit.options import Folding
+from evalkit.parallel import thread_map
 from evalkit.predictions import MULTILABEL, Array, Categories, Predictions
 from evalkit.results import Notice
 from evalkit.steps.time_blocks import late_classes, period_starts, time_blocks
@@ -140,27 +143,40 @@ def _make_folds(data: Predictions, count: int, seed: int) -> Categories:
     """Deal out shuffled rows, or whole groups, class by class, so that the folds are alike."""
     if data.times is not None:
         return time_blocks(data, count + 1)
-    generator = np.random.default_rng(seed)
-    strata = _strata(data)
-    if data.groups is None:
-        order = np.arange(len(data))
-        for at in range(0, len(data), _SHUFFLED_ROWS):
-            generator.shuffle(order[at : at + _SHUFFLED_ROWS])
-        order = order[np.argsort(strata[order], kind="stable")]
-        rounds = np.tile(np.arange(count, dtype=np.int16), len(data) // count + 1)
-        turns, group_of_row = rounds[: len(data)], None
-    else:
-        group_of_row = np.unique(data.groups, return_inverse=True)[1]
-        sizes = np.bincount(group_of_row)
-        mean_strata = np.bincount(group_of_row, strata) / sizes
-        order = np.lexsort((generator.random(len(sizes)), -sizes, mean_strata.round(1)))
-        # There and back again, so that the first fold does not get each round's largest group.
-        turns = np.r_[:count, count - 1 : -1 : -1][np.arange(len(sizes)) % (2 * count)]
-    codes = np.empty(len(order), np.int16)
-    codes[order] = turns
-    return Categories(
-        codes if group_of_row is None else codes[group_of_row], tuple(map(str, range(count)))
-    )
+    deal = _deal_rows if data.groups is None else partial(_deal_groups, data.groups)
+    return Categories(deal(_strata(data), count, seed), tuple(map(str, range(count))))
+
+
+def _deal_rows(strata: Array, count: int, seed: int) -> Array:
+    """Each run of rows is shuffled by itself, and goes on with each class where the last ended."""
+    kinds, codes = strata + 1, np.empty(len(strata), np.int16)
+    runs = [slice(at, at + _SHUFFLED_ROWS) for at in range(0, len(strata), _SHUFFLED_ROWS)]
+    size = int(kinds.max()) + 1
+    sizes = np.stack([tally(kinds[run], None, size) for run in runs], axis=1).astype(int)
+    # Rows that are dealt before those of each class and run, less those in the same run.
+    earlier = sizes.cumsum().reshape(sizes.shape) - sizes.cumsum(axis=0)
+
+    def deal(at: int) -> None:
+        own = kinds[runs[at]]
+        order = np.random.default_rng([seed, at]).permutation(len(own))
+        order = order[np.argsort(own[order], kind="stable")]
+        turns = np.arange(len(own)) + earlier[:, at].repeat(sizes[:, at])
+        codes[runs[at]][order] = turns % count
+
+    list(thread_map(deal, range(len(runs)), len(strata)))
+    return codes
+
+
+def _deal_groups(groups: Array, strata: Array, count: int, seed: int) -> Array:
+    group_of_row = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(group_of_row)
+    mean_strata = np.bincount(group_of_row, strata) / sizes
+    lots = np.random.default_rng(seed).random(len(sizes))
+    codes = np.empty(len(sizes), np.int16)
+    # There and back again, so that the first fold does not get each round's largest group.
+    turns = np.r_[:count, count - 1 : -1 : -1][np.arange(len(sizes)) % (2 * count)]
+    codes[np.lexsort((lots, -sizes, mean_strata.round(1)))] = turns
+    return codes[group_of_row]
 
 
 def _strata(data: Predictions) -> Array:
@@ -204,7 +220,7 @@ def _rare_classes(data: Predictions, folds: int) -> list[Notice]:
     if data.task == MULTILABEL:
         sizes = data.truth.sum(axis=0)
     else:
-        sizes = np.bincount(data.truth, minlength=len(data.labels))
+        sizes = tally(data.truth, None, len(data.labels))
     rare = [label for label, size in zip(data.labels, sizes, strict=True) if 0 < size < folds]
     if not rare:
         return []

@@ -12,7 +12,8 @@ from evalkit.steps.base import Step
 
 SEARCH_ROWS = 100_000
 """Methods that search, boost or train a network learn from a sample of at most this many rows."""
-_WARM_UP_ROWS = 10_000
+_WARM_UP_ROWS = (5_000, 60_000)
+_BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,10 @@ def fit_logistic(features: Array, truth: Array, weights: Array, ridge: float = 0
     # A faint penalty on the standardised scale keeps separable classes finite.
     penalty = 1e-6 + np.append(0, ridge / np.maximum(spreads, 1e-50) ** 2)
     start = np.zeros(len(design))
-    if len(truth) > 4 * _WARM_UP_ROWS:
-        some = np.random.default_rng(0).integers(len(truth), size=_WARM_UP_ROWS)
-        start = _newton(design[:, some], truth[some], weights[some], penalty + 1, start)
+    # Each sample brings the start nearer, so that all rows take only two or three steps.
+    for size in (size for size in _WARM_UP_ROWS if len(truth) > 4 * size):
+        some = np.sort(np.random.default_rng(0).integers(len(truth), size=size))
+        start = _newton(design.take(some, 1), truth[some], weights[some], penalty + 1, start)
     beta = _newton(design, truth, weights, penalty, start)
     slopes = beta[1:] / spreads
     return np.append(beta[0] - slopes @ centres, slopes)
@@ -105,28 +107,33 @@ def fit_logistic(features: Array, truth: Array, weights: Array, ridge: float = 0
 def _newton(design: Array, truth: Array, weights: Array, penalty: Array, beta: Array) -> Array:
     signs = 1.0 - 2 * truth
 
-    def evaluate(beta: Array) -> tuple[float, Array]:
-        """The loss, and each row's probability of the wrong class."""
-        against = (beta @ design) * signs
-        odds = np.exp(against.clip(-700, 700))
-        loss = weights @ (np.log1p(odds) + np.maximum(against - 700, 0))
-        return float(loss + penalty @ beta**2 / 2), odds / (1 + odds)
+    def evaluate(beta: Array) -> tuple[float, Array, Array]:
+        """The loss, its gradient and its Hessian, summed over blocks that stay in the cache."""
+        loss, gradient, hessian = penalty @ beta**2 / 2, penalty * beta, np.diag(penalty)
+        for start in range(0, len(truth), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            block = design[:, rows]
+            against = (beta @ block) * signs[rows]
+            odds = np.exp(against.clip(-700, 700))
+            loss += weights[rows] @ (np.log1p(odds) + np.maximum(against - 700, 0))
+            wrong = odds / (1 + odds)
+            pull = weights[rows] * wrong
+            gradient += block @ (pull * signs[rows])
+            hessian += (block * (pull * (1 - wrong))) @ block.T
+        return float(loss), gradient, hessian
 
-    loss, wrong = evaluate(beta)
+    loss, gradient, hessian = evaluate(beta)
     for _ in range(100):
-        pull = weights * wrong
-        gradient = design @ (pull * signs) + penalty * beta
-        hessian = (design * (pull * (1 - wrong))) @ design.T + np.diag(penalty)
         step = np.linalg.lstsq(hessian, gradient, rcond=None)[0]
         # This near the optimum a full step doubles the correct digits, and needs no check.
         if gradient @ step <= 1e-9 * loss:
             return beta - step
         for _ in range(40):
-            tried, tried_wrong = evaluate(beta - step)
-            if tried <= loss:
+            tried = evaluate(beta - step)
+            if tried[0] <= loss:
                 break
             step /= 2
         else:
             break
-        beta, loss, wrong = beta - step, tried, tried_wrong
+        beta, (loss, gradient, hessian) = beta - step, tried
     return beta

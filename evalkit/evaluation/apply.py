@@ -1,16 +1,14 @@
-"""Run a recipe's steps, and lay out the new predictions, as a sample submission if given."""
+"""Run a recipe's steps on new predictions."""
 
 from dataclasses import field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evalkit.errors import InputError, counted, listed
+from evalkit.errors import InputError, listed
 from evalkit.evaluation import curves
 from evalkit.evaluation.frames import (
     frame_of,
-    id_values,
-    label_values,
     output_columns,
     region_columns,
     with_regions,
@@ -19,9 +17,10 @@ from evalkit.evaluation.recipe import Recipe
 from evalkit.evaluation.result_parts import result_fields
 from evalkit.evaluation.shift import shift_notice, shifts
 from evalkit.evaluation.shown import Result
+from evalkit.evaluation.submissions import like_sample
 from evalkit.evaluation.top_classes import top_classes
 from evalkit.frozen import frozen
-from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
+from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
 from evalkit.results import Notice
@@ -73,18 +72,8 @@ def apply_recipe(
             raise InputError(f"--scores would write a second column {listed(taken)}. Rename it.")
         frame = frame_of(reading, with_regions(columns | added, reading, output))
     else:
-        order, about_order = sample.order(reading.id_columns, len(data))
-        notices += about_order
-        filled = {at: regions[name] for name, at in sample.set_aside.items()}
-        if sample.value_columns or not filled:
-            values = _fillings(sample, data, output) if lists is None else _only(sample, lists)
-            filled |= zip(sample.value_columns, values, strict=True)
-        if missing := [name for name in regions if name not in sample.set_aside]:
-            message = (
-                f"{sample.table.name} has no column for {listed(missing)}, so none is written."
-            )
-            notices.append(Notice("coverage_left_out", message))
-        frame = _like_sample(sample, filled, order)
+        frame, about_sample = like_sample(sample, reading, output, regions, lists)
+        notices += about_sample
     moved = shifts(recipe._expects, data)
     notices += [shift_notice(moved)] if moved.entries else []
     return Applied(
@@ -104,54 +93,3 @@ def _score_columns(data: Predictions, output: Output) -> dict[str, Array]:
     if data.task == MULTILABEL:
         return {f"score_{label}": scores[:, at] for at, label in enumerate(data.labels)}
     return {"score": scores if scores.ndim == 1 else scores[np.arange(len(scores)), decisions]}
-
-
-def _like_sample(
-    sample: Submission, filled: dict[int, Array], order: Array | None
-) -> "pd.DataFrame":
-    import pandas as pd
-
-    columns: dict[int, Any] = {at: x if order is None else x[order] for at, x in filled.items()}
-    columns |= {column.position: id_values(column.as_given()) for column in sample.ids}
-    return pd.DataFrame({sample.table.header[at]: columns[at] for at in sorted(columns)})
-
-
-def _only(sample: Submission, lists: Array) -> list[Array]:
-    if (count := len(sample.value_columns)) != 1:
-        raise InputError(
-            f"--top fills one column, and {sample.table.name} has {count}. Leave out --top."
-        )
-    return [lists]
-
-
-def _fillings(sample: Submission, data: Predictions, output: Output) -> list[Array]:
-    """The values of each of the sample's columns to fill."""
-    if data.targets and len(sample.value_columns) != len(data.targets):
-        raise InputError(
-            f"{sample.table.name} has {counted(len(sample.value_columns), 'column')} to fill; the "
-            f"recipe gives one for each of {listed(data.targets)}."
-        )
-    classes = sample.classes(data.labels or data.targets)
-    return [_column(sample, data, output, number) for number in classes]
-
-
-def _column(sample: Submission, data: Predictions, output: Output, number: int | None) -> Array:
-    """What a sample's column holds: the prediction, or that for the class it is named after."""
-    decisions, scores = output.decisions, output.scores
-    if decisions is not None and data.task == MULTILABEL:
-        if number is not None:
-            return decisions[:, number]
-        labels = np.array(data.labels)
-        return np.array([" ".join(labels[row > 0]) for row in decisions], dtype=object)
-    if decisions is not None:
-        return label_values(data.labels)[decisions] if number is None else (decisions == number) * 1
-    if scores.ndim == 1:
-        negative = data.task == BINARY and number == 0
-        return float(output.probabilities) - scores if negative else scores
-    if number is None or len(sample.value_columns) == 1:
-        raise InputError(
-            f"{sample.table.name} has one column to fill, and the recipe gives a probability for "
-            "each class. For a metric such as map@3, list the likeliest with --top 3. Only if one "
-            "label a row is judged, tune for accuracy."
-        )
-    return scores[:, number]

@@ -32,7 +32,7 @@ def benefit_curves(data: Predictions, metrics: Sequence[Metric]) -> Iterator[Cur
         if output.scores is None or not len(data):
             continue
         levels, weight, positives = by_score(output.scores, data.truth, data.weights)
-        # From the highest score down, as shares of all rows.
+        # Both sums run from the highest score down, and are shares of all rows.
         taken, hits = (np.append(0, w[::-1].cumsum()) / weight.sum() for w in (weight, positives))
         if shares and hits[-1] > 0:
             found = hits / hits[-1]

@@ -72,7 +72,7 @@ def with_regions(columns: dict[str, Array], reading: Reading, output: Output) ->
 def _set_texts(members: Array, labels: tuple[str, ...]) -> Array:
     """Such as "a c", or a JSON list if any class has a space of its own."""
     packed = np.ascontiguousarray(np.packbits(members, axis=1))
-    # Few sets are different, so each is spelt once.
+    # Many rows have the same set, so the text of each different set is made only once.
     keys = packed.view(f"V{packed.shape[1]}").ravel()
     _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
     names = np.array(labels, dtype=object)

@@ -64,7 +64,7 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
     for place in places:
         _refuse_labels(rows.column(place))
     notices += settle_gaps(sheets, [], [Required(place, False) for place in places])
-    # Leaving rows out has made new columns.
+    # Settling the gaps may have left rows out, so the columns are fetched again.
     chosen = _copies(rows, every, [[column.position for column in copies] for copies in chosen])
     whole = [rows.column(first.place(at)) for at in range(len(first.table.header))]
     taken = {*first.ids, *(copies[0].position for copies in chosen)}

@@ -126,7 +126,7 @@ def signed_bar(value: float, low: float, high: float, width: int = 12) -> Cell:
     """A bar from zero, on an axis from `low`, which is negative, to `high`."""
     unit = width / (high - low)
     left, length = max(1, round(-low * unit)), abs(value) * unit
-    # No character is filled by eighths from the right.
+    # A bar to the left has whole blocks only, as no character fills by eighths from the right.
     before = "█" * round(length) if value < 0 else ""
     after = bar(length / width, width).text if value > 0 else ""
     ends = sorted((end - low) / (high - low) for end in (0, value))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from evalkit.report.document import harmless
 
-# An arrow stays with its metric.
+# A metric's name and the arrow after it count as one word, so that no line parts them.
 _WORD = re.compile(r"[^ ]+(?: [↑↓^v](?![^ ]))?")
 _NUMBER = r"[-+<]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?%?"
 # A longer run of digits is some kind of id.

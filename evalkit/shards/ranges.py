@@ -48,7 +48,7 @@ class Run:
 
     def between(self, low: float, high: float) -> "Run":
         start, end = np.searchsorted(self.scores, (low, high))
-        # Copies, so that the whole run can be freed.
+        # The part is copied, so that the whole run can be freed.
         scores = self.scores[start:end].copy()
         if self.weights is None:
             return Run(scores, None, self.total, float(len(self.scores) - end))

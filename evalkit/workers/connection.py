@@ -59,7 +59,7 @@ def connect(scheduler: str) -> Iterator["Workers"]:
         stack.enter_context(_plain_errors(client, address))
         refuse_other_versions(client)
         yield Workers(client, address)
-        # Workers may have joined since.
+        # Workers may have joined while the job ran, so their versions are checked again.
         refuse_other_versions(client)
 
 

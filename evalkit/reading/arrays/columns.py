@@ -168,7 +168,7 @@ def _lists_joined(block: Block, given: Mapping[str, Any]) -> Block:
         return block
     rows = np.stack(block.columns, axis=1).tolist()
     if any(len({*row}) < len(row) and {*row} <= {0, 1} for row in rows[:100]):
-        # Indicators repeat within a row, as items do not.
+        # Rows that repeat 0 and 1 are indicators, since a list names each item once.
         return block
     return replace(block, columns=[np.fromiter(rows, object, len(rows))])
 

@@ -15,7 +15,7 @@ def refuse_positional_arrays(values: tuple[Any, ...]) -> None:
     """scikit-learn's metrics take the truth and the predictions by position."""
 
     def holds_values(given: Any) -> bool:
-        # Neither files nor metrics are named twice, as classes are.
+        # A list of text that repeats a word holds classes: no file or metric is named twice.
         listed = isinstance(given, list) and all(isinstance(name, str) for name in given)
         return len({*given}) < len(given) if listed else _is_values(given)
 

@@ -21,7 +21,7 @@ from evalkit.report.charts.fonts import OWN_FAMILY, families_for
 from evalkit.report.document import Document, harmless
 from evalkit.report.wrapping import clipped, wrapped
 
-# These four are in inches.
+# The sizes on the next line are in inches.
 _COLUMN, _MARGIN, _TITLE, _HEADLINE = 4.8, 0.12, 0.3, 0.24
 _PNG_DPI, _SCREEN_DPI = 130, 96
 _MOST_PANELS = 4

@@ -32,7 +32,7 @@ def regression(curves: Sequence[Curve], suffix: str) -> Iterator[Chart]:
 
 def _name_axes(axes: Axes, across: str, up: str) -> None:
     axes.set(xlabel=across, ylabel=up)
-    # Prices and the like are long numbers.
+    # Few ticks leave room for long numbers, such as prices.
     axes.locator_params(axis="x", nbins=5)
     for axis in (axes.xaxis, axes.yaxis):
         ticks = axis.get_ticklocs()

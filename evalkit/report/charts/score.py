@@ -22,7 +22,7 @@ _MOST_SLICINGS = 4
 def score(result: Findings) -> Iterator[Chart]:
     ranked, curves = ranked_models(result), result._curves()
     models = [row.model for row in ranked]
-    # Charts that hold one model show the best.
+    # A chart with room for only one model shows the best, which comes first.
     own = [curve for curve in curves if curve.name == models[0]]
     suffix = f": {clipped(models[0], 20)}" if len(models) > 1 else ""
     lines = list(_lines(result, curves, models))

@@ -37,7 +37,7 @@ def _confusion(matrix: ConfusionMatrix, suffix: str) -> Table:
         ]
         for i, (label, counts) in enumerate(zip(matrix.labels, matrix.counts, strict=True))
     ]
-    # The rows have the labels whole, in the same order.
+    # The header may clip the labels, because the rows show them whole and in the same order.
     header = ["true \\ predicted", *(clipped(label, 30) for label in matrix.labels)]
     return Table(f"Confusion matrix{suffix}", header, body)
 

@@ -31,7 +31,7 @@ from evalkit.provenance import note_code
 LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 
 _PREFIXES = {"LGBM": "lightgbm", "XGB": "xgboost", "CatBoost": "catboost"}
-# Where a bare name is sought, likeliest first.
+# A bare class name is looked for in these modules, the likeliest first.
 _SKLEARN_MODULES = (
     *("linear_model", "svm", "neighbors", "tree", "naive_bayes", "ensemble", "neural_network"),
     *("discriminant_analysis", "dummy", "pipeline", "preprocessing", "compose", "decomposition"),

@@ -153,7 +153,7 @@ class _Expansion:
                 continue
             key = self.node(raw_key, raw_key, depth)
             name = key.name("a key")
-            # A class may be called None.
+            # A key that reads as null stays a word, because a class may be called None.
             word = name if key.value is None else key.value
             if word in own:
                 first = own[word].where.rpartition(", ")[2]

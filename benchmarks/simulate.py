@@ -158,7 +158,7 @@ def print_table(header, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=300, help="samples for each coverage")
-    parser.add_argument("--builds", type=int, default=200, help="builds for each gate")
+    parser.add_argument("--builds", type=int, default=1000, help="builds for each gate")
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--metrics", help="measure only these, such as ks,gain@0.1")
     parser.add_argument("--rows", type=int, help="measure only samples of this size")

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import asdict, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalkit.errors import InputError, listed, one_of, quoted
-from evalkit.frozen import frozen
 from evalkit.provenance import Provenance
 from evalkit.results import (
     CROSS_FITTED,
@@ -33,7 +32,7 @@ REPORT_VERSION = 1
 """The field `schema` of every JSON report."""
 
 
-@frozen(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Findings:
     """The values of a result, without the methods that show them."""
 

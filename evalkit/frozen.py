@@ -2,6 +2,8 @@
 
 `dataclass` compiles six methods for each class, which would be a quarter of a small run's time.
 Here `__init__` is compiled on first use, and the others are ordinary functions that do the same.
+It is for the classes that a plain `score` loads. `Result` and its kin stay ordinary dataclasses,
+so that users can extend them.
 """
 
 from collections.abc import Callable

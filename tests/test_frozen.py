@@ -1,8 +1,10 @@
+import dataclasses
 from dataclasses import FrozenInstanceError, dataclass, field
 from inspect import signature
 
 import pytest
 
+import evalkit
 from evalkit.frozen import frozen
 
 
@@ -25,3 +27,11 @@ def test_it_behaves_as_a_frozen_dataclass():
     assert ours(1) not in (ours(2), theirs(1))
     with pytest.raises(FrozenInstanceError):
         ours(1).x = 2
+
+
+def test_a_users_dataclass_can_extend_a_result():
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Tagged(evalkit.FitResult):
+        tag: str = ""
+
+    assert dataclasses.fields(Tagged)[-1].name == "tag"

@@ -1,6 +1,6 @@
 """Which metrics are there?"""
 
-from dataclasses import asdict, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from evalkit.api.public import takes
@@ -9,7 +9,6 @@ from evalkit.errors import one_of
 from evalkit.evaluation.result_parts import facts_of
 from evalkit.evaluation.shown import Shown
 from evalkit.findings import REPORT_VERSION, Findings
-from evalkit.frozen import frozen
 from evalkit.metrics import REGISTRY
 from evalkit.predictions import TASKS
 from evalkit.results import MetricFacts
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@frozen(repr=False)
+@dataclass(frozen=True, repr=False)
 class MetricList(Shown):
     """The result of `list_metrics`."""
 

@@ -1,6 +1,6 @@
 """Run a recipe's steps on new predictions."""
 
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +19,6 @@ from evalkit.evaluation.shift import shift_notice, shifts
 from evalkit.evaluation.shown import Result
 from evalkit.evaluation.submissions import like_sample
 from evalkit.evaluation.top_classes import top_classes
-from evalkit.frozen import frozen
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
     from evalkit.report.document import Document
 
 
-@frozen(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Applied(Result):
     """The result of `apply` or `blend`. Its rows, `to_frame()`, are the new predictions."""
 

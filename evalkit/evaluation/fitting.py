@@ -1,7 +1,7 @@
 """What the fitting jobs share: cross-fit a method, and report it against doing nothing."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -21,7 +21,6 @@ from evalkit.evaluation.prices import check_penalties
 from evalkit.evaluation.recipe import Recipe
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.evaluation.shown import Result
-from evalkit.frozen import frozen
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Folding, Uncertainty
 from evalkit.parallel import thread_map
@@ -56,7 +55,7 @@ if TYPE_CHECKING:
 _GAIN_LEVEL = 0.95
 
 
-@frozen(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class FitResult(Result):
     """The result of `threshold`, `calibrate`, `prune` or `tune`."""
 

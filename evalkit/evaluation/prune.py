@@ -1,7 +1,7 @@
 """Load or train an ensemble's members, and select among them."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +14,6 @@ from evalkit.evaluation.fitting import FitResult, Fitting
 from evalkit.evaluation.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.result_parts import facts_of
 from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
-from evalkit.frozen import frozen
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Folding, Names
 from evalkit.predictions import Array, Predictions
@@ -35,7 +34,7 @@ if TYPE_CHECKING:
     from evalkit.training.ensemble import Trained
 
 
-@frozen(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class PruneResult(FitResult):
     """The result of `prune`."""
 

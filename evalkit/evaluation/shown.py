@@ -5,7 +5,7 @@ The reports load on first use, so that a result costs nothing until it is looked
 
 import os
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Self
 from evalkit.errors import require_extra
 from evalkit.files import check_outputs, write_atomically
 from evalkit.findings import Findings
-from evalkit.frozen import frozen
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,7 +71,7 @@ class Shown(ABC):
         return document_of(self._findings(), most_rows, "to_dict()")
 
 
-@frozen(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Result(Findings, Shown):
     """The outcome of a job. `to_dict()` is the JSON report and `to_frame()` its rows."""
 

@@ -12,7 +12,7 @@ Returned = TypeVar("Returned")
 
 _NUMBER_OR_QUOTED = r"-?[0-9]+(?:\.[0-9]+)?\b|'[^' ]*'"
 _CHOICE = r"regression|binary|multiclass|ordinal|multilabel|ranking|none\b"
-_LAST_WORD = r"[\w./-]*\w(?=[.,`](?!\w)| if | for )"
+_LAST_WORD = r"(?!is )[\w./-]*\w(?=[.,`](?!\w)| if | for )"
 _FLAG = re.compile(
     rf"(?<![\w'-])--(?P<name>[a-z]+(?:-[a-z]+)*)"
     rf"(?:[ =](?P<literal>{_NUMBER_OR_QUOTED})| (?P<word>{_CHOICE}|{_LAST_WORD}))?"

@@ -103,7 +103,7 @@ def test_outputs_are_checked_before_training(write, monkeypatch, words, reason):
 
 @pytest.mark.parametrize("option", ["jobs", "cache", "test", "allow_import"])
 def test_training_options_need_a_yaml_file(table, option):
-    with pytest.raises(InputError, match=f"--{option.replace('_', '-')} is for training"):
+    with pytest.raises(InputError, match=f"{option}= is for training"):
         evalkit.prune(table, **{option: 2 if option == "jobs" else "x"})
 
 

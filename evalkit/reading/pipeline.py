@@ -12,6 +12,7 @@ from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.ids import Ids
+from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.infer.roles import likely_names
 from evalkit.reading.infer.schema import infer
 from evalkit.reading.request import ReadRequirements
@@ -19,7 +20,7 @@ from evalkit.reading.rows import Rows
 from evalkit.reading.unstack import unstack
 from evalkit.results import Notice
 from evalkit.schema import Schema
-from evalkit.tables.opening import open_table
+from evalkit.tables.opening import is_directory, open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of
 
 
@@ -78,6 +79,8 @@ def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequir
     if columns.truth is not None:
         sources.insert(0, replace(source_of(columns.truth, "--truth"), model="truth"))
     rows = open_rows(sources, columns, layout, needs)
+    if not (needs.features or needs.trained_on or any(map(is_directory, sources))):
+        rows = Rows([unwrapped(table, columns) for table in rows.tables], sources)
     rows, columns, about_stacks = unstack(rows, columns, needs)
 
     schema, notices = infer(rows, columns, needs)

@@ -148,8 +148,8 @@ def test_classes_counted_from_0_and_from_1_are_refused(refusal):
 
 
 def test_classes_spelt_otherwise_are_shown(refusal):
-    text = table("label,predicted", y, words(cut, "LABEL_0", "LABEL_1"))
-    assert "'label' has '0', '1', but 'predicted' has 'LABEL_0'" in refusal(text, "accuracy")
+    text = table("label,predicted", y, words(cut, "class_0", "class_1"))
+    assert "'label' has '0', '1', but 'predicted' has 'class_0'" in refusal(text, "accuracy")
 
 
 def test_a_negated_score_that_the_truth_does_not_settle_is_refused(refusal):
@@ -240,3 +240,44 @@ def test_columns_numbered_by_position_are_refused_with_a_command_that_works(writ
     error = cli("score", "p.csv", "-m", "accuracy", "--json", code=2).stderr
     report = cli(*shlex.split(error.splitlines()[-1])[1:]).report
     assert report["results"][0]["value"] == np.mean(top == kind)
+
+
+@pytest.mark.parametrize(
+    ("text", "metric", "models"),
+    [
+        (
+            table("Actual,Open,ARIMA,LSTM_Pred", price, other + 1, other, guess),
+            "mae",
+            "ARIMA,LSTM_Pred",
+        ),
+        (table("unit,forest,true_rul", count, guess, price), "mae", "forest"),
+        (
+            table("target,y,yhat", words(coin, "sales", "visits"), price, guess),
+            "mae",
+            "yhat",
+        ),
+        (
+            table("y_true,llm_pred,seconds", words(y, "a", "b"), words(cut, "a", "b"), price),
+            "accuracy",
+            "llm_pred",
+        ),
+        (
+            table("arch,label,pred", np.repeat(["vit", "cnn"], ROWS), [*y, *y], [*cut, *low_cut]),
+            "accuracy",
+            "vit,cnn",
+        ),
+    ],
+    ids=["a method's name", "a counter", "names of series", "a latency", "architectures"],
+)
+def test_the_models_are_told_from_other_columns(values, text, metric, models):
+    assert {*values(text, metric)} == {*models.split(",")}
+
+
+@pytest.mark.parametrize("header", ["Gold,Target,rf_pred", "Sales,Target,Forecast"])
+def test_a_price_of_gold_or_a_sales_target_is_not_taken_for_the_truth(refusal, header):
+    assert "the truth could be any of" in refusal(table(header, price, other, guess), "mae")
+
+
+def test_a_cut_below_every_score_does_not_invert_them(value):
+    text = table("actual_disease,pred_ada,prob_ada", y, y * 0 + 1, p * 0.4)
+    assert value(text, "auc") == AUC

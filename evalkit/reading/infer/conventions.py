@@ -27,6 +27,15 @@ MODEL_NAMES = ("model", "system", "method", "algorithm", "algo", "learner", "run
 MODEL_COLUMN = re.compile(rf"\.?({'|'.join(MODEL_NAMES)})s?(_?(name|id|type|desc))?")
 """A column that says which model a row belongs to. The earlier names are the likelier."""
 
+MORE_MODEL_COLUMNS = ("arch", "architecture", "backbone", "classifier", "estimator", "modelo")
+"""These count only where the truth is guessed, since beside y_true their rows have been pooled."""
+
+ALGORITHMS = re.compile(
+    r"(auto|s)?arimax?|ets|prophet|(bi)?lstm|gru|[acr]nn|mlp|transformer|naive|baseline|ensemble"
+    r"|xgb(oost)?|lgbm?|lightgbm|catboost|rf|knn|sv[mr]|ridge|lasso|regression|boosting"
+)
+"""A word that makes a column a model without `pred`, if the figures bear it out."""
+
 OBSERVATIONS = (".row", "rowindex", "row_index", "row_ids", "row_id")
 """What resampling tools call an observation's number, which repeats with the resampling."""
 

@@ -105,6 +105,9 @@ def paired(label: Field, scores: Field, classes: ClassNames) -> Model | None:
         # No score reached the cut, so the scores are those of the class that was never predicted.
         unseen = next(iter(keys - label.labels.keys()), None)
         above = unseen if scores.profile.within_unit and scores.profile.high < 0.5 else None
+        # Or else the cut was so low that every score of the positive class passed it.
+        if evident and above == evident[0] and classes.truth:
+            above = relations.favoured_class(classes.truth, scores) or above
     # A model that is always surer of the common class only seems to be cut the wrong way round.
     if confident and (above is None or (evident and above == evident[0])):
         return as_confidence

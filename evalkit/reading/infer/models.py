@@ -159,7 +159,7 @@ def _unflagged(search: _Search) -> list[Model]:
     """The models of a table, when no option names them."""
     sheet, classes = search.sheet, search.classes
     if models := _by_convention(sheet, classes) or remaining_models(
-        sheet, search.sheets, classes, search.lists
+        sheet, search.sheets, search.columns, classes, search.lists
     ):
         return models
     if not search.named_like_truth:

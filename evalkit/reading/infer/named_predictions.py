@@ -6,7 +6,7 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
-from evalkit.reading.infer.conventions import SIDE_OUTPUT, names_prediction, read_name
+from evalkit.reading.infer.conventions import ALGORITHMS, SIDE_OUTPUT, names_prediction, read_name
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Model
 from evalkit.tables.labels import evident_pair, in_order
@@ -28,7 +28,16 @@ def named_predictions(truth: Field, free: Sequence[Field]) -> list[Field]:
     shares = [f for f in doubtful if f.holds_fractions and f.profile.within_unit]
     if len(shares) > 1 and fields_sum_to_one(shares):
         doubtful = [f for f in doubtful if f not in shares]
-    return [f for f in named if f not in doubtful]
+    taken = {*named} - {*doubtful}
+    return [f for f in free if f in taken or (taken and _is_algorithm(f, truth))]
+
+
+def _is_algorithm(field: Field, truth: Field) -> bool:
+    """`ARIMA` beside `LSTM_Predicted` is a model too, unlike `Open` beside `Predicted_Close`."""
+    name = read_name(field.name)
+    if name.kinds or not any(map(ALGORITHMS.fullmatch, name.stem)):
+        return False
+    return field.place.table == truth.place.table and relations.beats_chance(field, truth)
 
 
 def named_models(

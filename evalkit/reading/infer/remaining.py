@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from evalkit.errors import InputError, listed
+from evalkit.options import Columns
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.bystanders import is_bystander
@@ -16,7 +17,7 @@ from evalkit.tables.names import name_key
 
 
 def remaining_models(
-    sheet: Sheet, sheets: Sheets, classes: ClassNames | None, lists: bool
+    sheet: Sheet, sheets: Sheets, columns: Columns, classes: ClassNames | None, lists: bool
 ) -> list[Model]:
     """Every free column of numbers or, failing those, of class names."""
     table, anchor = sheet.table, sheets.anchor
@@ -45,10 +46,15 @@ def remaining_models(
         chosen = numeric
         _refuse_class_columns_as_values(sheet, sheets)
     else:
-        worded = (at for at in free if classes.are_in(table.preview(at)))
+        worded = [at for at in free if classes.are_in(table.preview(at))]
+        # Without a positive class, no number could be scored. Labels named as predictions can.
+        if numeric and len(classes.keys) == 2 and classes.positive(columns.positive) is None:
+            called = [at for at in worded if read_name(table.header[at]).kind == "prediction"]
+            if called and not any(sheet.field(at).profile.within_unit for at in numeric):
+                return [sheet.model(at, inferred=True) for at in called]
         # One number a row cannot choose among several named classes.
         names_first = len(classes.keys) > 2 and not classes.numbered
-        chosen = ([*worded] or numeric) if names_first else (numeric or [*worded])
+        chosen = (worded or numeric) if names_first else (numeric or worded)
         _refuse_unmatched_class_columns(sheet, chosen, classes)
     if own_truth and anchor.truth_guessed and not lists:
         chosen = _borne_out(own_truth, [sheet.field(at) for at in chosen])
@@ -69,6 +75,8 @@ def _borne_out(truth: Field, unnamed: list[Field]) -> list[int]:
 
     unnamed = [field for field in unnamed if not SIDE_OUTPUT.fullmatch(name_key(field.name))]
     unnamed = [field for field in unnamed if name_key(field.name) not in TIMES]
+    if not relations.counts_rows(truth):
+        unnamed = [field for field in unnamed if not relations.counts_rows(field)]
     models = [field for field in unnamed if behaves(field)]
     if read_name(truth.name).kind != "truth" and models != unnamed:
         return []

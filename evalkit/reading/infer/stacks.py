@@ -19,6 +19,10 @@ def model_columns(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> li
         for at, name in enumerate(sheet.table.header)
         if (called := conventions.MODEL_COLUMN.fullmatch(name_key(name)))
     )
+    keys = [*map(name_key, sheet.table.header)]
+    if not (columns.y_true or columns.truth is not None or "y_true" in keys):
+        last = len(conventions.MODEL_NAMES)
+        ranked += [(last, at) for at, k in enumerate(keys) if k in conventions.MORE_MODEL_COLUMNS]
     if not ranked:
         return []
     flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold)

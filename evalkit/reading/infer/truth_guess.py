@@ -10,7 +10,6 @@ from itertools import product
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns, each
-from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames, find_class_columns
@@ -22,6 +21,15 @@ from evalkit.reading.infer.conventions import (
 )
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY, beats_chance, shares_classes
 from evalkit.reading.infer.truth_advice import flags_for_each, flags_for_labels
+from evalkit.reading.infer.truth_rivals import (
+    better_predicted,
+    clearly_predicted,
+    may_be_the_metal,
+    plainly_named,
+    predicted_labels,
+    without_series_names,
+    without_twins,
+)
 from evalkit.reading.sheets import Sheet
 from evalkit.schema import Key
 from evalkit.tables.names import looks_like_id, name_key
@@ -60,9 +68,14 @@ def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
     if not support:
         return None
     best = max(support.values())
-    rivals = _without_twins([field for field in support if support[field] == best], predictions)
-    if best == Support.WEAK_NAME and len(rivals) == 1 and not of_ranking:
-        rivals += _better_predicted(rivals[0], others, predictions)
+    rivals = without_twins([field for field in support if support[field] == best], predictions)
+    if best == Support.WEAK_NAME and not of_ranking:
+        rivals = without_series_names(rivals, predictions)
+        if len(rivals) == 1:
+            rivals += better_predicted(rivals[0], others, predictions)
+    elif best == Support.STRONG_NAME and may_be_the_metal(rivals[0]):
+        named = [field for field in support if field.holds_fractions and field not in rivals]
+        rivals = without_twins([*rivals, *named], predictions)
     if len(rivals) > 1:
         raise InputError(
             f"{sheet.table.name}: the truth could be any of {listed(f.name for f in rivals)}, and "
@@ -92,14 +105,14 @@ def spelt_otherwise(sheet: Sheet, columns: Columns) -> tuple[Field, Field] | Non
     """A column that is named as a truth, and predicted labels that have none of its classes."""
     predictions, others = _predictions_and_others(sheet, columns)
     named = (f for f in others if _by_name(f, predictions) and relations.holds_labels(f))
-    pairs = product(named, _predicted_labels(predictions))
+    pairs = product(named, predicted_labels(predictions))
     return next((pair for pair in pairs if not shares_classes(*pair)), None)
 
 
 def likely_truth(sheet: Sheet, columns: Columns) -> Field | None:
     """The one column that the predictions follow. That is worth a question, but not a guess."""
     predictions, others = _predictions_and_others(sheet, columns)
-    followed = _clearly_predicted(_plain(others), predictions)
+    followed = clearly_predicted(plainly_named(others), predictions)
     return followed[0] if len(followed) == 1 else None
 
 
@@ -156,9 +169,8 @@ def _by_name(field: Field, predictions: Sequence[Field]) -> Support | None:
         return Support.WEAK_NAME if telling and accounted_for else None
     if accounted_for:
         return Support.STRONG_NAME
-    if name.qualified or (predictions and not _clearly_predicted([field], predictions)):
-        return None
-    return Support.WEAK_NAME
+    followed = not predictions or any(beats_chance(f, field) for f in predictions[:10])
+    return Support.WEAK_NAME if followed and not name.qualified else None
 
 
 def _named_after(truth: Field, predictions: Sequence[Field]) -> list[Field]:
@@ -166,14 +178,10 @@ def _named_after(truth: Field, predictions: Sequence[Field]) -> list[Field]:
     return [field for field in predictions if stem <= read_name(field.name).stem]
 
 
-def _predicted_labels(predictions: Sequence[Field]) -> list[Field]:
-    return [f for f in predictions if not read_name(f.name).scores and relations.holds_labels(f)]
-
-
 def _suits(truth: Field, predictions: Sequence[Field]) -> bool:
     """Whether the predictions are of the same classes, or on the same scale."""
     predictions = _named_after(truth, predictions) or predictions
-    if labels := _predicted_labels(predictions):
+    if labels := predicted_labels(predictions):
         counts = [field for field in labels if field.profile.numeric and len(field.labels) > 2]
         on_scale = any(relations.tracks(truth, field) for field in counts)
         return on_scale or any(shares_classes(truth, field) for field in labels)
@@ -182,27 +190,6 @@ def _suits(truth: Field, predictions: Sequence[Field]) -> bool:
         if len(truth.labels) == 2 or all(scores):
             return True
     return not predictions or any(relations.tracks(truth, field) for field in predictions)
-
-
-def _plain(fields: Sequence[Field]) -> list[Field]:
-    """Those that are named neither as ids, nor as errors, bounds and the like."""
-    plain = [f for f in fields if not (looks_like_id(f.name) or read_name(f.name).qualified)]
-    return plain[:COLUMNS_TO_TRY]
-
-
-def _clearly_predicted(fields: Sequence[Field], predictions: Sequence[Field]) -> list[Field]:
-    foremost = (_predicted_labels(predictions) or predictions)[:5]
-    return [field for field in fields if any(beats_chance(f, field) for f in foremost)]
-
-
-def _better_predicted(
-    truth: Field, others: Sequence[Field], predictions: Sequence[Field]
-) -> list[Field]:
-    """A `y` may be a coordinate, and a `class` a ticket's, if the model follows something else."""
-    if not predictions or read_name(truth.name).stem or _clearly_predicted([truth], predictions):
-        return []
-    alike = [f for f in _plain(others) if f.preview.fractional == truth.preview.fractional]
-    return _clearly_predicted(alike, predictions)
 
 
 def _class_columns(sheet: Sheet, field: Field) -> list[dict[Key, Field]]:
@@ -219,7 +206,7 @@ def _class_columns(sheet: Sheet, field: Field) -> list[dict[Key, Field]]:
 
 def _restates_scores(sheet: Sheet, field: Field, predictions: Sequence[Field]) -> bool:
     """Whether a weakly named column is a cut of a score, its likeliest class or its confidence."""
-    if _by_name(field, predictions) != Support.WEAK_NAME or _predicted_labels(predictions):
+    if _by_name(field, predictions) != Support.WEAK_NAME or predicted_labels(predictions):
         return False
     if groups := _class_columns(sheet, field):
         return any(relations.is_decided_by(field, group) for group in groups)
@@ -244,7 +231,9 @@ def _by_place(
         in_place = name in TRUTH_STANDS_BEFORE and (name != "label" or sheet.field(after) in own)
         if in_place and any(beats_chance(predicted, field) for predicted in predictions):
             yield field
-    rest = [f for f in _plain(others) if not (f.preview.like_keys and len(f.preview.cells) > 3)]
+    rest = [
+        f for f in plainly_named(others) if not (f.preview.like_keys and len(f.preview.cells) > 3)
+    ]
     whole = [field for field in rest if not field.preview.fractional]
     if len(whole) == 1 and _is_only_other_column(sheet, whole[0], rest, predictions):
         yield whole[0]
@@ -257,7 +246,7 @@ def _is_only_other_column(
     groups = _class_columns(sheet, field)
     if {*rest} - {field, *(column for group in groups for column in group.values())}:
         return False
-    if labels := [f for f in _predicted_labels(predictions) if shares_classes(field, f)]:
+    if labels := [f for f in predicted_labels(predictions) if shares_classes(field, f)]:
         return any(beats_chance(label, field) for label in labels)
     # Any dummy has the classes 0 and 1, and the likeliest class is the model's own decision.
     telling = bool(groups) and (len(field.labels) > 2 or field.holds_text)
@@ -274,26 +263,3 @@ def _by_error_column(others: Sequence[Field], predictions: Sequence[Field]) -> I
         for field in candidates:
             if any(fits(mark, field, model) for mark in marks for model in models):
                 yield field
-
-
-def _without_twins(rivals: list[Field], predictions: Sequence[Field]) -> list[Field]:
-    """Of columns that say the same, the one that is spelt as the predictions are."""
-    labels = _predicted_labels(predictions) if len(rivals) > 1 else []
-
-    def standing(field: Field) -> tuple[bool, bool]:
-        shares = any(shares_classes(field, predicted) for predicted in labels)
-        return not shares, "twin" in read_name(field.name).kinds
-
-    kept: list[Field] = []
-    for field in sorted(rivals[:COLUMNS_TO_TRY], key=standing):
-        if not any(_say_the_same(field, other) for other in kept):
-            kept.append(field)
-    return kept
-
-
-def _say_the_same(field: Field, other: Field) -> bool:
-    if not field.evidence.count(differences, field.place, other.place):
-        return True
-    # Two columns of the same classes that are one to one but differ are each other's opposite.
-    recoded = field.profile.numeric != other.profile.numeric
-    return recoded and relations.are_twins(field, other)

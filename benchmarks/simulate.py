@@ -1,6 +1,6 @@
 """A seeded simulation: how often intervals cover the truth, and how often the gate cries wolf.
 
-Run with `make simulate`. It prints the first two tables of docs/intervals.md. Every metric in the
+Run with `make simulate`. It prints two tables of docs/intervals.md. Every metric in the
 registry is measured, on the task that it is mainly for.
 """
 

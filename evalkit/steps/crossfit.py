@@ -43,7 +43,7 @@ def fit_folds(fitter: Fitter, data: Predictions, wanted: Sequence[Split | None])
         return Fold(split.name, split.held_out, replace(fit, trials={}, stages=stages))
 
     fits = thread_map(fit_one, wanted, len(data))
-    return list(track(fits, f"Fitting {fitter.name}", len(wanted)))
+    return list(track(fits, f"Cross-fitting: {fitter.name}", len(wanted)))
 
 
 def pooled(folds: Sequence[Fold], data: Predictions) -> Output:

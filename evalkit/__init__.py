@@ -11,18 +11,18 @@ __version__ = "0.2.0"
 
 # Where each name is defined, unless it is a function with its own file in `api`.
 _HOMES = {
-    "Applied": "evaluation.apply",
+    "Applied": "evaluation.jobs.apply",
     "ColumnsRead": "results",
     "Comparison": "results",
-    "FitResult": "evaluation.fitting",
+    "FitResult": "evaluation.fitting.run",
     "Gate": "results",
     "InputError": "errors",
     "MetricFacts": "results",
     "MetricList": "api.listing",
     "Notice": "results",
-    "PruneResult": "evaluation.prune",
-    "Recipe": "evaluation.recipe",
-    "Result": "evaluation.shown",
+    "PruneResult": "evaluation.jobs.prune",
+    "Recipe": "evaluation.outputs.recipe",
+    "Result": "evaluation.outputs.shown",
     "Row": "results",
     "Spread": "results",
     "TunedClassifier": "estimators.tuned",

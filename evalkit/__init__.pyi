@@ -10,11 +10,11 @@ from evalkit.api.listing import MetricList as MetricList
 from evalkit.errors import InputError as InputError
 from evalkit.estimators.tuned import TunedClassifier as TunedClassifier
 from evalkit.estimators.tuned import TunedRegressor as TunedRegressor
-from evalkit.evaluation.apply import Applied as Applied
-from evalkit.evaluation.fitting import FitResult as FitResult
-from evalkit.evaluation.prune import PruneResult as PruneResult
-from evalkit.evaluation.recipe import Recipe as Recipe
-from evalkit.evaluation.shown import Result as Result
+from evalkit.evaluation.fitting.run import FitResult as FitResult
+from evalkit.evaluation.jobs.apply import Applied as Applied
+from evalkit.evaluation.jobs.prune import PruneResult as PruneResult
+from evalkit.evaluation.outputs.recipe import Recipe as Recipe
+from evalkit.evaluation.outputs.shown import Result as Result
 from evalkit.results import ColumnsRead as ColumnsRead
 from evalkit.results import Comparison as Comparison
 from evalkit.results import Gate as Gate

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from evalkit.api.public import takes
 from evalkit.api.signatures import ApplyOptions
 from evalkit.errors import InputError
-from evalkit.evaluation.apply import Applied, apply_recipe
-from evalkit.evaluation.recipe import Recipe
+from evalkit.evaluation.jobs.apply import Applied, apply_recipe
+from evalkit.evaluation.outputs.recipe import Recipe
 from evalkit.options import Columns, FileFormat, each, part
 from evalkit.reading import Reading, ReadRequirements, read
 from evalkit.reading.submission import Submission

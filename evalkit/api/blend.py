@@ -3,8 +3,8 @@
 from evalkit.api.public import takes
 from evalkit.api.signatures import BlendOptions
 from evalkit.errors import one_of
-from evalkit.evaluation.apply import Applied
-from evalkit.evaluation.blend import SPACES, blend_files
+from evalkit.evaluation.jobs.apply import Applied
+from evalkit.evaluation.jobs.blend import SPACES, blend_files
 from evalkit.options import Columns, FileFormat, part
 from evalkit.reading.blend_files import read_blend_files
 from evalkit.stats.gates import parse_amounts

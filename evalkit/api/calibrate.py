@@ -4,9 +4,9 @@ from evalkit.api.public import takes
 from evalkit.api.reading import read_predictions
 from evalkit.api.signatures import CalibrateOptions
 from evalkit.errors import InputError, one_of
-from evalkit.evaluation.calibrate import calibration_metrics, fit_calibrator, fit_intervals
-from evalkit.evaluation.coverage import metrics_to_score
-from evalkit.evaluation.fitting import FitResult
+from evalkit.evaluation.fitting.run import FitResult
+from evalkit.evaluation.jobs.calibrate import calibration_metrics, fit_calibrator, fit_intervals
+from evalkit.evaluation.sections.coverage import metrics_to_score
 from evalkit.metrics import parse_metrics
 from evalkit.metrics.regions import REGION_METRICS
 from evalkit.options import Covering, Folding, part

@@ -4,10 +4,10 @@ from evalkit.api.public import takes
 from evalkit.api.reading import read_predictions, scoring_requirements
 from evalkit.api.signatures import CompareOptions
 from evalkit.errors import InputError
-from evalkit.evaluation.compare import compare_models, parse_margins
-from evalkit.evaluation.default_metrics import usual_metrics
-from evalkit.evaluation.prices import cost_metrics
-from evalkit.evaluation.shown import Result
+from evalkit.evaluation.jobs.compare import compare_models, parse_margins
+from evalkit.evaluation.options.default_metrics import usual_metrics
+from evalkit.evaluation.options.prices import cost_metrics
+from evalkit.evaluation.outputs.shown import Result
 from evalkit.metrics import distinct, parse_metrics
 from evalkit.options import Uncertainty, part, slicings
 from evalkit.stats.gates import parse_rules

@@ -3,9 +3,9 @@
 from evalkit.api.public import takes
 from evalkit.api.signatures import PruneOptions
 from evalkit.errors import one_of
-from evalkit.evaluation.ensemble import METHODS
-from evalkit.evaluation.prune import PruneResult, load_members, select_members
-from evalkit.evaluation.training_options import Training
+from evalkit.evaluation.fitting.ensemble import METHODS
+from evalkit.evaluation.jobs.prune import PruneResult, load_members, select_members
+from evalkit.evaluation.options.training import Training
 from evalkit.metrics import parse_metric, parse_metrics
 from evalkit.options import Columns, FileFormat, Folding, part
 from evalkit.steps.selection import SelectionOptions

@@ -10,8 +10,8 @@ from evalkit.api.help import described, docstring, type_name
 from evalkit.api.provenance import with_provenance
 from evalkit.api.signatures import BlendOptions
 from evalkit.errors import quoted, suggestion
-from evalkit.evaluation.keywords import speaking_of_keywords
-from evalkit.evaluation.shown import Result
+from evalkit.evaluation.outputs.keywords import speaking_of_keywords
+from evalkit.evaluation.outputs.shown import Result
 from evalkit.reading.arrays import as_tables
 from evalkit.reading.arrays.first_argument import blend_tables, refuse_positional_arrays
 from evalkit.tables.source import files_in, holds_data

@@ -9,7 +9,7 @@ from evalkit.api.signatures import (
     ThresholdOptions,
     TuneOptions,
 )
-from evalkit.evaluation.given_cuts import parse_threshold
+from evalkit.evaluation.options.given_cuts import parse_threshold
 from evalkit.metrics import Metric
 from evalkit.options import Columns, FileFormat, part, slice_columns
 from evalkit.reading import Reading, ReadRequirements, read

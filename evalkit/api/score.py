@@ -3,9 +3,9 @@
 from evalkit.api.public import takes
 from evalkit.api.reading import scoring_requirements
 from evalkit.api.signatures import ScoreOptions
-from evalkit.evaluation.prices import cost_metrics
-from evalkit.evaluation.score import ScoreRequest, score_in_memory
-from evalkit.evaluation.shown import Result
+from evalkit.evaluation.jobs.score import ScoreRequest, score_in_memory
+from evalkit.evaluation.options.prices import cost_metrics
+from evalkit.evaluation.outputs.shown import Result
 from evalkit.metrics import distinct, parse_metrics
 from evalkit.options import Columns, FileFormat, Uncertainty, part, slicings
 from evalkit.reading import read, sources_of
@@ -42,7 +42,7 @@ def score(options: ScoreOptions) -> Result:
     )
     sources = sources_of(options.predictions)
     if options.scheduler is not None or all(map(is_directory, sources)):
-        from evalkit.evaluation.score_shards import score_shards
+        from evalkit.evaluation.jobs.score_shards import score_shards
 
         if result := score_shards(sources, request, options.scheduler):
             return result

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated
 
-from evalkit.evaluation.training_options import Training
+from evalkit.evaluation.options.training import Training
 from evalkit.frozen import frozen
 from evalkit.options import (
     DECISIONS,
@@ -32,7 +32,7 @@ from evalkit.options import (
 )
 
 if TYPE_CHECKING:
-    from evalkit.evaluation.recipe import Recipe
+    from evalkit.evaluation.outputs.recipe import Recipe
 
 Files = Annotated[
     Tables | None,

@@ -4,9 +4,9 @@ from evalkit.api.public import takes
 from evalkit.api.reading import read_predictions
 from evalkit.api.signatures import ThresholdOptions
 from evalkit.errors import one_of
-from evalkit.evaluation.decision_options import DecisionOptions
-from evalkit.evaluation.fitting import FitResult
-from evalkit.evaluation.threshold import tune_decisions
+from evalkit.evaluation.fitting.decision_options import DecisionOptions
+from evalkit.evaluation.fitting.run import FitResult
+from evalkit.evaluation.jobs.threshold import tune_decisions
 from evalkit.options import Folding, part
 from evalkit.reading import ReadRequirements
 from evalkit.steps import decisions

@@ -3,9 +3,10 @@
 from evalkit.api.public import takes
 from evalkit.api.reading import read_predictions
 from evalkit.api.signatures import TuneOptions
-from evalkit.evaluation.decision_options import DecisionOptions
-from evalkit.evaluation.fitting import FitResult
-from evalkit.evaluation.tune import stage_methods, tune_chain
+from evalkit.evaluation.fitting.decision_options import DecisionOptions
+from evalkit.evaluation.fitting.run import FitResult
+from evalkit.evaluation.fitting.stages import StageMethods
+from evalkit.evaluation.jobs.tune import tune_chain
 from evalkit.metrics.regions import REGION_METRICS
 from evalkit.options import Covering, Folding, part
 from evalkit.reading import ReadRequirements
@@ -27,7 +28,7 @@ def tune(options: TuneOptions) -> FitResult:
         >>> fit.recipe.predict({"shy": [0.1, 0.4], "noise": [0.6, 0.6]}).tolist()
         [0, 1]
     """
-    blend, calibrate, threshold = stage_methods(options.blend, options.calibrate, options.threshold)
+    methods = StageMethods.parse(options.blend, options.calibrate, options.threshold)
     folding, covering = part(options, Folding), part(options, Covering)
     decision = DecisionOptions.parse(
         options.metrics,
@@ -39,7 +40,7 @@ def tune(options: TuneOptions) -> FitResult:
     )
     cuts = decision.decides or bool(decision.constraints)
     needs = ReadRequirements(
-        decision.mentioned, fitting=True, raw_scores=calibrate != "none", cuts=cuts
+        decision.mentioned, fitting=True, raw_scores=methods.calibrate != "none", cuts=cuts
     )
     reading = read_predictions(options, needs)
-    return tune_chain(reading, blend, calibrate, threshold, decision, folding, covering)
+    return tune_chain(reading, methods, decision, folding, covering)

@@ -18,8 +18,8 @@ from evalkit.report.render.screen import Screen
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evalkit.evaluation.fitting import FitResult
-    from evalkit.evaluation.shown import Result
+    from evalkit.evaluation.fitting.run import FitResult
+    from evalkit.evaluation.outputs.shown import Result
     from evalkit.report.document import Document
 
 _FORMATS = ("table", "json", "markdown", "csv", "value")

@@ -11,7 +11,7 @@ from evalkit.api.signatures import PruneOptions
 from evalkit.cli.output import FitOutput, write_frame
 from evalkit.cli.streams import print_message
 from evalkit.errors import InputError, counted
-from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
+from evalkit.evaluation.options.training import Training, is_yaml, refuse_without_yaml
 from evalkit.frozen import frozen
 from evalkit.options import Option, part
 

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import _check_sample_weight
 
 from evalkit.errors import InputError, listed, quoted
-from evalkit.evaluation.keywords import speaking_of_keywords
+from evalkit.evaluation.outputs.keywords import speaking_of_keywords
 from evalkit.metrics import Metric
 from evalkit.options import Label
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, REGRESSION, Array, Predictions

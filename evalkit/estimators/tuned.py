@@ -16,9 +16,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from evalkit.errors import InputError, quoted
 from evalkit.estimators.truth import Truth, of_classes, of_grades, of_numbers
 from evalkit.estimators.tuning import out_of_fold, with_splits
-from evalkit.evaluation.decision_options import DecisionOptions
-from evalkit.evaluation.keywords import speaking_of_keywords
-from evalkit.evaluation.tune import stage_methods, tune_chain
+from evalkit.evaluation.fitting.decision_options import DecisionOptions
+from evalkit.evaluation.fitting.stages import StageMethods
+from evalkit.evaluation.jobs.tune import tune_chain
+from evalkit.evaluation.outputs.keywords import speaking_of_keywords
 from evalkit.metrics import Metric, distinct, parse_metric
 from evalkit.options import Costs, Folding, Label, MetricNames, Names
 from evalkit.predictions import Array, Output
@@ -43,7 +44,7 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
             groups: Rows that belong together, and so are never split between folds.
         """
         estimators, options = self._members(), self._options()
-        methods = stage_methods(self.blend, getattr(self, "calibrate", None), self.threshold)
+        methods = StageMethods.parse(self.blend, getattr(self, "calibrate", None), self.threshold)
         validate_data(self, X, y, skip_check_array=True)
         (X,) = indexable(X)
         check_consistent_length(X, y, groups)
@@ -54,7 +55,7 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
         members = GivenMembers(estimators, X, data, names, seed, self.n_jobs)
 
         reading = out_of_fold(members, splits)
-        tuning = partial(tune_chain, reading, *methods, options, Folding(seed=seed))
+        tuning = partial(tune_chain, reading, methods, options, Folding(seed=seed))
         result = speaking_of_keywords(tuning, self.get_params(deep=False))
         self._kept = members.fit_on_all_rows(result.recipe._expects.inputs)
         self._classes, self.result_ = truth.classes, result

@@ -13,7 +13,7 @@ from sklearn import metrics
 
 import evalkit
 from evalkit import InputError
-from evalkit.evaluation.keywords import with_keywords
+from evalkit.evaluation.outputs.keywords import with_keywords
 from evalkit.options import FileFormat
 from evalkit.tables.arrays import Arrays
 from evalkit.tables.floats import as_float64

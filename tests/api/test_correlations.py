@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import evalkit
-from evalkit.evaluation import correlations as module
+from evalkit.evaluation.sections import correlations as module
 from evalkit.predictions import MULTICLASS, REGRESSION, Output, Predictions
 from evalkit.report.charts import charts_of
 from evalkit.report.layouts.ensemble import members

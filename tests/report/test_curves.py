@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import evalkit
-from evalkit.evaluation import curves
+from evalkit.evaluation.curves.fits import curves_of_output
+from evalkit.evaluation.curves.lines import thinned
 from evalkit.predictions import Output, Predictions
 from tests.report.cases import SAMPLES, binary, regression, result, terminal
 
@@ -40,7 +41,7 @@ def test_thinned_and_averaged_curves_keep_their_areas(source):
 def test_thinning_keeps_the_ends_the_peak_and_both_sides_of_a_jump():
     x = np.arange(10_000.0)
     y = (x >= 7000) + 0.001 * (x == 1234) + 0.001 * (x == 8888)
-    kept, _ = curves.thinned(x, y)
+    kept, _ = thinned(x, y)
     assert {0, 6999, 7000, 8888, 9999} <= set(kept)
     assert len(kept) <= 400
 
@@ -82,13 +83,15 @@ def test_raw_scores_get_no_matrix_and_hard_labels_no_roc():
 def test_new_predictions_are_counted_by_class():
     output = Output(np.array([0.1, 0.7, 0.8]), np.array([0, 1, 1], np.int8), True)
     data = Predictions("binary", np.empty((3, 0)), {"y_pred": output}, ("no", "yes"))
-    spread, tally = curves.of_output(data, output)
+    spread, tally = curves_of_output(data, output)
     assert (sum(spread.y), tally.y) == (3, [1, 2])
 
 
 def test_curves_cost_nothing_until_they_are_drawn(monkeypatch):
     calls = []
-    monkeypatch.setattr(curves, "of_scores", lambda data: calls.append(data) or [])
+    monkeypatch.setattr(
+        "evalkit.evaluation.jobs.score.curves_of_scores", lambda data: calls.append(data) or []
+    )
     scored = evalkit.score(binary())
     terminal(scored), scored.to_dict()
     assert not calls

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.errors import listed, quoted
-from evalkit.evaluation.cautions import inverted_scores
+from evalkit.evaluation.notices.cautions import inverted_scores
 from evalkit.metrics import Metric, Scorer, parse_metric
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evalkit.errors import InputError, listed
-from evalkit.evaluation import curves
-from evalkit.evaluation.frames import (
+from evalkit.evaluation.curves.fits import curves_of_output
+from evalkit.evaluation.notices.shift import shift_notice, shifts
+from evalkit.evaluation.outputs.frames import (
     frame_of,
     output_columns,
     region_columns,
     with_regions,
 )
-from evalkit.evaluation.recipe import Recipe
+from evalkit.evaluation.outputs.recipe import Recipe
+from evalkit.evaluation.outputs.shown import Result
+from evalkit.evaluation.outputs.submissions import like_sample
+from evalkit.evaluation.outputs.top_classes import top_classes
 from evalkit.evaluation.result_parts import result_fields
-from evalkit.evaluation.shift import shift_notice, shifts
-from evalkit.evaluation.shown import Result
-from evalkit.evaluation.submissions import like_sample
-from evalkit.evaluation.top_classes import top_classes
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
@@ -82,7 +82,7 @@ def apply_recipe(
         inputs=tuple(recipe._expects.inputs),
         columns=tuple(frame.columns),
         _frame=frame,
-        _curves=lambda: curves.of_output(reading.data, output),
+        _curves=lambda: curves_of_output(reading.data, output),
     )
 
 

@@ -1,24 +1,20 @@
-"""Choose the stages of `tune`, and cross-fit them as one chain."""
+"""Choose the stages of `tune`, and the method of each."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.errors import InputError, one_of
-from evalkit.evaluation.conformal import check_coverable, fit_regions
-from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
-from evalkit.evaluation.default_metrics import decision_metrics, loss_for
-from evalkit.evaluation.ensemble import METHODS, check_blendable, search_sections
-from evalkit.evaluation.fitting import FitResult, Fitting
-from evalkit.evaluation.ladder import ladder
-from evalkit.evaluation.result_parts import facts_of
-from evalkit.metrics import Metric, distinct, parse_metric
-from evalkit.options import Covering, Folding
+from evalkit.evaluation.fitting.decision_options import (
+    DecisionOptions,
+)
+from evalkit.evaluation.fitting.ensemble import METHODS, check_blendable
+from evalkit.evaluation.fitting.run import Fitting
+from evalkit.evaluation.options.default_metrics import loss_for
+from evalkit.metrics import Metric, parse_metric
 from evalkit.predictions import MULTICLASS, Predictions
-from evalkit.reading import Reading
-from evalkit.results import Section
 from evalkit.steps import calibration, decisions
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.best_of import best_of
@@ -29,43 +25,42 @@ from evalkit.steps.linear.levels import ignores_levels
 from evalkit.steps.selection import SelectionOptions, selector
 from evalkit.steps.targets import for_each_target
 
-_NO_COVERAGE = Covering()
+
+class StageMethods(NamedTuple):
+    """The method that the user named for each stage. None leaves the choice to evalkit."""
+
+    blend: str | None
+    calibrate: str | None
+    threshold: str | None
+
+    @classmethod
+    def parse(
+        cls, blend: str | None, calibrate: str | None, threshold: str | None
+    ) -> "StageMethods":
+        return cls(
+            blend and one_of(blend, (*METHODS, "none"), "--blend"),
+            calibrate and one_of(calibrate, calibration.CHOICES, "--calibrate"),
+            threshold and one_of(threshold, (*decisions.METHODS, "none"), "--threshold"),
+        )
 
 
-def stage_methods(
-    blend: str | None, calibrate: str | None, threshold: str | None
-) -> tuple[str | None, str | None, str | None]:
-    """The method that each of these words spells."""
-    return (
-        blend and one_of(blend, (*METHODS, "none"), "--blend"),
-        calibrate and one_of(calibrate, calibration.CHOICES, "--calibrate"),
-        threshold and one_of(threshold, (*decisions.METHODS, "none"), "--threshold"),
-    )
+def metric_for_members(job: Fitting, options: DecisionOptions) -> Metric:
+    """Members are never judged at a fixed cut, nor raw scores as probabilities."""
+    raw = not all(output.probabilities for output in job.data.models.values())
+    unsuited = options.decides or (raw and job.metrics[0].needs == "probabilities")
+    return loss_for(job.data) if unsuited else job.loss
 
 
-def tune_chain(
-    reading: Reading,
-    blend: str | None,
-    calibrate: str | None,
-    threshold: str | None,
-    options: DecisionOptions,
-    folding: Folding,
-    covering: Covering = _NO_COVERAGE,
-) -> FitResult:
-    """A stage's method is None when the user left the choice to evalkit."""
-    tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
-    if tuned and not options.asked:
-        options = replace(options, asked=decision_metrics(reading.data.task)[:1])
-    asked = options.asked or [loss_for(reading.data)]
-    job = Fitting("tune", reading, distinct(asked + options.mentioned), folding)
-    data, metric, seed = job.data, asked[0], folding.seed
-    check_coverable(data, covering, options.rules)
-    goal = options.goal(metric) if options.decides or tuned else None
-
-    # Members are never judged at a fixed cut, nor raw scores as probabilities.
-    raw = not all(output.probabilities for output in data.models.values())
-    unsuited = options.decides or (raw and metric.needs == "probabilities")
-    member_metric = loss_for(data) if unsuited else job.loss
+def choose_stages(
+    job: Fitting,
+    methods: StageMethods,
+    asked: Sequence[Metric],
+    member_metric: Metric,
+    goal: Goal | None,
+) -> dict[str, Fitter]:
+    """The stages that can matter, by name and in order. `goal` is given if the last one decides."""
+    blend, calibrate, threshold = methods
+    data, seed = job.data, job.seed
     search = SelectionOptions(member_metric, seed=seed)
     about_scales = check_blendable(data, member_metric)
     stacks = calibrate in calibration.METHODS and calibration.METHODS[calibrate].stacks
@@ -87,34 +82,16 @@ def tune_chain(
     if goal:
         goal.check_evidence(data)
         stages["decide"] = _decision_stage(threshold, data, goal, calibrated, seed)
-    used = {name: stage for name, stage in stages.items() if stage}
+    return {name: stage for name, stage in stages.items() if stage}
 
-    tuned_chain = chain("tuned", list(used.values()))
-    only_decides = all(each.needs == "decisions" for each in job.metrics)
-    if goal and only_decides and "calibrate" in used and not calibrate:
-        tuned_chain = _without_idle_calibration(tuned_chain, decisions.untuned(data))
-    selected = job.select(tuned_chain)
-    if goal:
-        method = threshold if threshold in decisions.METHODS else "exact"
-        job.notices += check_constraints(goal, method, selected)
-        job.notices += search_notices(selected.fit.stages[-1].method, data, goal)
-    doing_nothing = [mean_of_all()] + ([decisions.untuned(data)] if goal else [])
-    baseline = job.baseline(chain("mean" if len(data.models) > 1 else "as given", doing_nothing))
-    has_probabilities = any(output.probabilities for output in data.models.values())
-    best_single = job.best_single(selected, job.loss if has_probabilities else member_metric)
-    sections: list[Section[Any]] = [ladder(best_single, selected, list(used), metric)]
-    sections += search_sections(selected) if "blend" in used else []
-    result = job.result(
-        selected,
-        baseline,
-        best_single=best_single,
-        asked=asked,
-        rules=options.rules,
-        constraints=options.constraints,
-        sections=sections,
-        regions=fit_regions(tuned_chain, selected, covering, seed),
-    )
-    return replace(result, blend_metric=facts_of(member_metric)) if "blend" in used else result
+
+def chain_stages(job: Fitting, stages: dict[str, Fitter], methods: StageMethods) -> Fitter:
+    """One fitter for all the stages. A calibrator that nobody asked for must earn its place."""
+    tuned = chain("tuned", list(stages.values()))
+    only_decides = "decide" in stages and all(each.needs == "decisions" for each in job.metrics)
+    if only_decides and "calibrate" in stages and not methods.calibrate:
+        return _without_idle_calibration(tuned, decisions.untuned(job.data))
+    return tuned
 
 
 def _blend_stage(method: str | None, data: Predictions, search: SelectionOptions) -> Fitter:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InputError
-from evalkit.evaluation.frames import output_array
-from evalkit.evaluation.keywords import speaking_of_keywords
-from evalkit.evaluation.shown import Shown
+from evalkit.evaluation.outputs.frames import output_array
+from evalkit.evaluation.outputs.keywords import speaking_of_keywords
+from evalkit.evaluation.outputs.shown import Shown
 from evalkit.files import check_outputs, write_atomically
 from evalkit.findings import Findings
 from evalkit.options import Columns, FileFormat, Labels, each

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from evalkit.errors import InputError, counted
-from evalkit.evaluation.training_options import Training
+from evalkit.evaluation.options.training import Training
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, Names, each, split_names
 from evalkit.reading import Input, Reading, ReadRequirements, read

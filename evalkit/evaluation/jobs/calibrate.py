@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from evalkit.errors import InputError, listed
-from evalkit.evaluation.conformal import check_coverable, fit_regions
-from evalkit.evaluation.coverage import metrics_to_score
-from evalkit.evaluation.curves import reliability
-from evalkit.evaluation.fitting import FitResult, Fitting
+from evalkit.evaluation.curves.scores import reliability
+from evalkit.evaluation.fitting.conformal import check_coverable, fit_regions
+from evalkit.evaluation.fitting.run import FitResult, Fitting
+from evalkit.evaluation.sections.coverage import metrics_to_score
 from evalkit.metrics import Metric, distinct, parse_metrics
 from evalkit.options import Covering, Folding, Rates
 from evalkit.predictions import BINARY

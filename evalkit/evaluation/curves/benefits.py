@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evalkit.evaluation.curves import thinned
+from evalkit.evaluation.curves.lines import thinned
 from evalkit.metrics import Metric
 from evalkit.predictions import Array, Predictions
 from evalkit.results import Curve

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evalkit.evaluation import curves
-from evalkit.evaluation.benefit_curves import benefit_curves
-from evalkit.evaluation.cautions import interval_cautions, inverted_scores
-from evalkit.evaluation.class_tables import ClassCounts, class_tables, has_matrix
-from evalkit.evaluation.default_metrics import usual_metrics
+from evalkit.evaluation.curves.benefits import benefit_curves
+from evalkit.evaluation.curves.scores import curves_of_scores
+from evalkit.evaluation.notices.cautions import interval_cautions, inverted_scores
+from evalkit.evaluation.notices.tie_rule import both_ways, tie_notices, without_tie_rule
+from evalkit.evaluation.options.default_metrics import usual_metrics
+from evalkit.evaluation.outputs.shown import Result
 from evalkit.evaluation.result_parts import measured_rows, result_fields
-from evalkit.evaluation.shown import Result
-from evalkit.evaluation.tie_rule import both_ways, tie_notices, without_tie_rule
+from evalkit.evaluation.sections.class_tables import ClassCounts, class_tables, has_matrix
 from evalkit.frozen import frozen
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Uncertainty
@@ -106,7 +106,7 @@ def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
         caveats,
         sections,
         cautions,
-        lambda: [*curves.of_scores(data), *benefit_curves(data, metrics)],
+        lambda: [*curves_of_scores(data), *benefit_curves(data, metrics)],
     )
     if request.rules and (unordered := without_tie_rule(data)):
         again = judge(request.rules, _gated_rows(unordered, request))

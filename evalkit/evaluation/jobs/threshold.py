@@ -3,9 +3,13 @@
 from dataclasses import replace
 
 from evalkit.errors import InputError, listed
-from evalkit.evaluation.decision_options import DecisionOptions, check_constraints, search_notices
-from evalkit.evaluation.default_metrics import decision_metrics
-from evalkit.evaluation.fitting import FitResult, Fitting
+from evalkit.evaluation.fitting.decision_options import (
+    DecisionOptions,
+    check_constraints,
+    search_notices,
+)
+from evalkit.evaluation.fitting.run import FitResult, Fitting
+from evalkit.evaluation.options.default_metrics import decision_metrics
 from evalkit.metrics import Scorer, distinct
 from evalkit.options import Folding
 from evalkit.reading import Reading

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalkit.evaluation.top_classes import depth_of
+from evalkit.evaluation.outputs.top_classes import depth_of
 from evalkit.metrics import Metric
 from evalkit.reading import Reading
 from evalkit.reading.infer.class_columns import ClassNames

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from evalkit.errors import InputError
-from evalkit.evaluation.shown import Result
+from evalkit.evaluation.outputs.shown import Result
 
 Returned = TypeVar("Returned")
 

@@ -7,12 +7,12 @@ from itertools import chain
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted, suggestion
-from evalkit.evaluation.benefit_curves import benefit_curves
-from evalkit.evaluation.blind_spots import blind_spot, loose_margins, too_small
-from evalkit.evaluation.cautions import FEW_UNITS, inverted_scores
+from evalkit.evaluation.curves.benefits import benefit_curves
+from evalkit.evaluation.notices.blind_spots import blind_spot, loose_margins, too_small
+from evalkit.evaluation.notices.cautions import FEW_UNITS, inverted_scores
+from evalkit.evaluation.notices.tie_rule import both_ways, tie_notices, without_tie_rule
+from evalkit.evaluation.outputs.shown import Result
 from evalkit.evaluation.result_parts import measured_rows, result_fields
-from evalkit.evaluation.shown import Result
-from evalkit.evaluation.tie_rule import both_ways, tie_notices, without_tie_rule
 from evalkit.metrics import Metric, Scorer, distinct, named_metric
 from evalkit.options import Amounts, Uncertainty
 from evalkit.predictions import RANKING, Predictions
@@ -28,7 +28,7 @@ from evalkit.stats.verdicts import Trial, drop_gates, trial, verdicts
 
 
 @dataclass
-class _Findings:
+class _Examined:
     """The values and the tests, on all rows and in every slice."""
 
     rows: list[Row] = field(default_factory=list)
@@ -52,7 +52,7 @@ def compare_models(
     baseline = _baseline(baseline, list(data.models))
     chosen = distinct(asked + gated)
 
-    def gates_of(found: _Findings) -> tuple[Gate, ...]:
+    def gates_of(found: _Examined) -> tuple[Gate, ...]:
         return drop_gates(found.trials, level, margins, strict) + judge(rules, found.rows)
 
     found = _examine(data, baseline, chosen, rules, margins, by, uncertainty)
@@ -87,8 +87,8 @@ def _examine(
     margins: Mapping[str, float],
     by: list[list[str]],
     uncertainty: Uncertainty,
-) -> _Findings:
-    found, parts = _Findings(), sliced(data, by)
+) -> _Examined:
+    found, parts = _Examined(), sliced(data, by)
     with_interval = with_intervals(rules)
     # A user's function with no direction is only here for a rule, and gets no verdict.
     ranked = [metric for metric in metrics if metric.direction != "none" or not metric.function]

@@ -10,17 +10,23 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
-from evalkit.evaluation import claims, curves
-from evalkit.evaluation.benefit_curves import benefit_curves
-from evalkit.evaluation.conformal import Regions
-from evalkit.evaluation.default_metrics import proper_loss
-from evalkit.evaluation.expectations import expectations
-from evalkit.evaluation.fitted_method import FittedMethod
-from evalkit.evaluation.frames import context_columns, frame_of, output_columns, with_regions
-from evalkit.evaluation.prices import check_penalties
-from evalkit.evaluation.recipe import Recipe
+from evalkit.evaluation.curves.benefits import benefit_curves
+from evalkit.evaluation.curves.fits import curves_of_fit
+from evalkit.evaluation.fitting.conformal import Regions
+from evalkit.evaluation.fitting.expectations import expectations
+from evalkit.evaluation.fitting.fitted_method import FittedMethod
+from evalkit.evaluation.notices import claims
+from evalkit.evaluation.options.default_metrics import proper_loss
+from evalkit.evaluation.options.prices import check_penalties
+from evalkit.evaluation.outputs.frames import (
+    context_columns,
+    frame_of,
+    output_columns,
+    with_regions,
+)
+from evalkit.evaluation.outputs.recipe import Recipe
+from evalkit.evaluation.outputs.shown import Result
 from evalkit.evaluation.result_parts import measured_rows, result_fields
-from evalkit.evaluation.shown import Result
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Folding, Uncertainty
 from evalkit.parallel import thread_map
@@ -190,7 +196,7 @@ class Fitting:
         held_out = replace(
             self.scored, models={"fitted": selected.output, "baseline": baseline.output}
         )
-        fitted = curves.of_fit(
+        fitted = curves_of_fit(
             self.command, selected.name, self.data, selected.in_sample, self.metrics[0], constraints
         )
         return [*fitted, *benefit_curves(held_out, self.metrics)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalkit.evaluation.fitted_method import FittedMethod
+from evalkit.evaluation.fitting.fitted_method import FittedMethod
 from evalkit.metrics import Metric
 from evalkit.results import CANDIDATE
 from evalkit.sections import Ladder, StageScore

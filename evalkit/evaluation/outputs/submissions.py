@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed
-from evalkit.evaluation.frames import (
+from evalkit.evaluation.outputs.frames import (
     id_values,
     label_values,
 )

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed
-from evalkit.evaluation.default_metrics import loss_for
-from evalkit.evaluation.ensemble import check_blendable, search_sections
-from evalkit.evaluation.fitting import FitResult, Fitting
-from evalkit.evaluation.frames import context_columns, frame_of, output_columns
+from evalkit.evaluation.fitting.ensemble import check_blendable, search_sections
+from evalkit.evaluation.fitting.run import FitResult, Fitting
+from evalkit.evaluation.options.default_metrics import loss_for
+from evalkit.evaluation.options.training import Training, is_yaml, refuse_without_yaml
+from evalkit.evaluation.outputs.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.result_parts import facts_of
-from evalkit.evaluation.training_options import Training, is_yaml, refuse_without_yaml
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Folding, Names
 from evalkit.predictions import Array, Predictions
@@ -81,7 +81,7 @@ def load_members(
         from evalkit.workers.processes import LocalWorkers
 
         with LocalWorkers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
-            from evalkit.evaluation.train_members import train_members
+            from evalkit.evaluation.jobs.train_members import train_members
 
             return Members(
                 *train_members(*pair, asked, require, workers, training, folding, columns, layout)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evalkit.errors import InputError
-from evalkit.evaluation.coverage import metrics_to_score
-from evalkit.evaluation.fitted_method import FittedMethod
-from evalkit.evaluation.prices import cost_metrics
+from evalkit.evaluation.fitting.fitted_method import FittedMethod
+from evalkit.evaluation.options.prices import cost_metrics
+from evalkit.evaluation.sections.coverage import metrics_to_score
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
 from evalkit.options import Costs, MetricNames, Names
 from evalkit.predictions import Predictions

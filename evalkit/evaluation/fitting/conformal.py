@@ -7,8 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
-from evalkit.evaluation.coverage import check_rules, coverage_rows, coverage_section, metrics_for
-from evalkit.evaluation.fitted_method import FittedMethod
+from evalkit.evaluation.fitting.fitted_method import FittedMethod
+from evalkit.evaluation.sections.coverage import (
+    check_rules,
+    coverage_rows,
+    coverage_section,
+    metrics_for,
+)
 from evalkit.metrics import Metric
 from evalkit.options import Covering
 from evalkit.predictions import MULTILABEL, Output, Predictions, reassemble

@@ -4,9 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evalkit.errors import InputError
-from evalkit.evaluation.class_tables import COUNTED_BY, ClassCounts, class_tables, has_matrix
-from evalkit.evaluation.score import ScoreRequest
-from evalkit.evaluation.shown import Result
+from evalkit.evaluation.jobs.score import ScoreRequest
+from evalkit.evaluation.outputs.shown import Result
+from evalkit.evaluation.sections.class_tables import (
+    COUNTED_BY,
+    ClassCounts,
+    class_tables,
+    has_matrix,
+)
 from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.reading import Reading

@@ -4,8 +4,8 @@ from collections import Counter
 from typing import Any
 
 from evalkit.errors import InputError, listed
-from evalkit.evaluation.correlations import correlations
-from evalkit.evaluation.fitted_method import FittedMethod
+from evalkit.evaluation.fitting.fitted_method import FittedMethod
+from evalkit.evaluation.sections.correlations import correlations
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import ORDINAL, REGRESSION, Predictions
 from evalkit.results import Notice, Section, finite

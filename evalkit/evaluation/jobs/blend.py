@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted, suggestion
-from evalkit.evaluation.apply import Applied
-from evalkit.evaluation.frames import id_values
+from evalkit.evaluation.jobs.apply import Applied
+from evalkit.evaluation.outputs.frames import id_values
 from evalkit.predictions import MULTICLASS, Array, softmax
 from evalkit.reading.blend_files import BlendFiles, Copies
 from evalkit.results import ColumnsRead, Notice

@@ -1,0 +1,1 @@
+"""What `threshold`, `calibrate`, `prune` and `tune` share."""

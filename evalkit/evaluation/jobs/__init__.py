@@ -1,0 +1,1 @@
+"""The work of each command, in a file of its name."""

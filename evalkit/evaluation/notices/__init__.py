@@ -1,0 +1,1 @@
+"""What users must be told about a value, a gain or a gate before they trust it."""

@@ -1,0 +1,1 @@
+"""Turn options into metrics, cuts and settings, and choose what the user left open."""

@@ -1,0 +1,1 @@
+"""What users get back: results that show themselves, recipes and frames."""

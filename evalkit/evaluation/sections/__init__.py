@@ -1,0 +1,1 @@
+"""Tables that a result may have beside its values."""

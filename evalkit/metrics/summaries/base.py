@@ -86,4 +86,4 @@ def dense_ranks(values: Array) -> Array:
 
 
 def select(weights: Array | None, rows: Array) -> Array | None:
-    return None if weights is None else weights[..., rows]
+    return None if weights is None else weights.take(rows, axis=-1)

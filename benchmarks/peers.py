@@ -61,7 +61,7 @@ RACES = [
         "rapidstats_auc",
     ),
     Race(
-        "average precision, 1,000 resamples, 100,000 rows",
+        "interval of average precision, 100,000 rows",
         "rapidstats' Bootstrap",
         0.05,
         ("binary", 100_000),
@@ -141,7 +141,7 @@ def run(race, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", type=int, help="row numbers, from 1; default: all")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     print_header(
         "work", "peer", "evalkit", "peer", "time ratio", "target", "memory ratio", "parse alone"

@@ -202,4 +202,4 @@ def _even_axes(design: Array, shares: Array, ridge: Array) -> Any:
 
     size = _JOINT_COEFFICIENTS // len(design)
     parts = [axes_of(slice(start, start + size)) for start in range(0, len(ridge), size)]
-    return sparse.block_diag(parts, format="csr")
+    return sparse.block_diag([sparse.coo_array(part) for part in parts], format="csr")

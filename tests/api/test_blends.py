@@ -60,6 +60,15 @@ def test_the_sample_of_a_long_file_is_fair_to_rows_that_were_made_from_the_same_
     assert fit.predictions().y_pred.mean() == pytest.approx(0.2, abs=0.005)
 
 
+def test_the_sample_of_a_long_file_keeps_a_members_wild_prediction(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", 500)
+    truth, first, second = np.random.default_rng(0).normal(size=(3, 20_000))
+    frame = pd.DataFrame({"y_true": truth, "a": truth + first / 2, "b": truth + second})
+    frame.loc[7, "a"] = 1e4
+    blended = evalkit.tune(frame, "rmse", folds=0).predictions().y_pred
+    assert np.mean((blended - truth) ** 2) < np.mean(second**2)
+
+
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_a_blend_is_the_same_in_blocks_of_any_size(task, monkeypatch):
     frame = getattr(builders, task)(models=SEVERAL)

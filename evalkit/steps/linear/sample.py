@@ -14,6 +14,7 @@ _FEWEST_ROWS = 5_000
 _MOST_CELLS = 2_000_000
 _BLOCK_CELLS = 100_000
 _FEWEST_BLOCK_ROWS = 64
+_WILD_RMSES = 20
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def draw_sample(
     weights = np.ones(len(data)) if weights is None else weights / weights.max()
     width = sum(output.scores[0].size for output in data.models.values())
     if len(data) > (most := int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, MOST_ROWS))):
-        strata = data.truth if has_classes else np.zeros(len(data), np.int8)
+        strata = data.truth if has_classes else _wild_rows(data).view(np.int8)
         rows, stands_for = _thinned(strata, most, seed)
         data, weights = data.take(rows), weights[rows] * stands_for
     scores = transform(stacked(data, data.models))
@@ -53,6 +54,16 @@ def draw_sample(
     )
     sample = sample.of_members(_distinct_members(sample, data))
     return replace(sample, weights=sample.weights / _design_effect(sample, data))
+
+
+@np.errstate(over="ignore")
+def _wild_rows(data: Predictions) -> Array:
+    """Where some member errs far more than usual. A sample without these would trust it."""
+    true, wild = data.true_values(), np.zeros(len(data), bool)
+    for output in data.models.values():
+        squares = np.subtract(output.scores, true, dtype=float) ** 2
+        wild |= squares > _WILD_RMSES**2 * squares.mean()
+    return wild
 
 
 def _thinned(strata: Array, most: int, seed: int) -> tuple[Array, Array]:

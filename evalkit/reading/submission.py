@@ -55,6 +55,11 @@ class Submission:
                     "both have with --id."
                 )
             return match_ids(self.ids, ids), []
+        if not self.ids and any(self.table.find(column.name) is not None for column in ids):
+            raise InputError(
+                f"{self.table.name} has only the id column, {listed(self.table.header)}, and none "
+                "to fill. Add a column for the predictions."
+            )
         if len(self.table) != rows:
             raise InputError(
                 f"{self.table.name} has {counted(len(self.table), 'row')} and the predictions have "

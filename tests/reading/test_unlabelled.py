@@ -84,3 +84,11 @@ def test_like_needs_every_id(cut, write):
     sample = write("s.csv", "id,target\na,0\nb,0\n")
     with pytest.raises(evalkit.InputError, match="line 3, column 'id': the id 'b' is not in"):
         evalkit.apply(cut, write("new.csv", "id,lr\na,0.9\n"), like=sample)
+
+
+@pytest.mark.parametrize("name", ["id", "ID"])
+def test_like_never_writes_predictions_over_its_only_column_of_ids(name, cut, write):
+    new = write("new.csv", "id,lr\na,0.9\nb,0.1\n")
+    with pytest.raises(evalkit.InputError, match=f"only the id column, '{name}', and none to fill"):
+        evalkit.apply(cut, new, like=write("s.csv", f"{name}\nb\na\n"))
+    assert applied(cut, new, like=write("s.csv", "target\n0\n0\n")) == {"target": [1, 0]}

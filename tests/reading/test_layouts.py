@@ -191,3 +191,15 @@ class TestFirstRowsMislead:
     def test_model_starts_with_gaps(self, gap, values):
         table = "y_true,lr,rf\n" + f"1,2,{gap}\n" * 300 + "1,2,4\n"
         assert values(table, "mae", drop_missing=True) == {"lr": 1, "rf": 3}
+
+
+@pytest.mark.parametrize(
+    ("cell", "problem"), [("inf", "is infinite"), ("1.7", "is not a probability")]
+)
+def test_a_bad_cell_does_not_hide_a_model_beside_a_guessed_truth(cell, problem, write):
+    rows = "no,0.2,0.1,0.5\nyes,0.7,0.9,2.5\n" * 60
+    clean = "Actual Churn,Logistic,Forest,Spend\n" + rows
+    found = evalkit.score(write("clean.csv", clean), "logloss").results
+    assert {row.model for row in found} == {"Logistic", "Forest"}
+    with pytest.raises(evalkit.InputError, match=f"line 2, column 'Logistic': '{cell}' {problem}"):
+        evalkit.score(write("bad.csv", clean.replace("0.2", cell, 1)), "logloss")

@@ -174,6 +174,18 @@ def tracks(truth: Field, predicted: Field, closely: bool = False) -> bool:
     return bool(squared_error <= 9 * true or abs(means[1] - means[0]) <= 0.25 * abs(means[0]))
 
 
+def is_probability_but_for_slips(truth: Field, scores: Field) -> bool:
+    """Whether, beside two classes, at most one finite number in a hundred is outside 0 to 1."""
+    if not (truth.few_values and len(truth.labels) <= 2 and scores.holds_fractions):
+        return False
+    return 100 * scores.evidence.count(_is_outside_unit, scores.place) <= scores.profile.numbers
+
+
+def _is_outside_unit(column: Column) -> Array:
+    values = column.values()
+    return np.isfinite(values) & ((values < 0) | (values > 1))
+
+
 def is_error_of(errors: Field, truth: Field, predicted: Field) -> bool:
     """Whether a column is the signed, absolute, squared or relative error of the prediction."""
     if not all(field.holds_numbers for field in (errors, truth, predicted)):

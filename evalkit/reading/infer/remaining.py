@@ -71,7 +71,10 @@ def _borne_out(truth: Field, unnamed: list[Field]) -> list[int]:
     def behaves(field: Field) -> bool:
         if relations.holds_labels(field) and truth.few_values:
             return relations.beats_chance(field, truth)
-        return relations.tracks(truth, field)
+        if relations.tracks(truth, field):
+            return True
+        # One bad cell must not take a whole model out of the results.
+        return relations.is_probability_but_for_slips(truth, field)
 
     unnamed = [field for field in unnamed if not SIDE_OUTPUT.fullmatch(name_key(field.name))]
     unnamed = [field for field in unnamed if name_key(field.name) not in TIMES]

@@ -5,7 +5,6 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -55,13 +54,13 @@ def as_command(function: Function, every: Mapping[str, Function]) -> Callable[..
 
     def run(given: dict[str, Any]) -> bool | None:
         filled = {
-            name: group(**{entry.name: given[entry.name] for entry in _offered(group)})
+            name: group(**{e.name: given[e.name] for e in _offered(group) if e.name in given})
             for name, group in _groups(function).items()
         }
         with showing_progress():
             return function(**filled)
 
-    def run_configured(context: Any, given: dict[str, Any]) -> bool | None:
+    def run_configured(given: dict[str, Any]) -> bool | None:
         from evalkit.cli.config import configured
 
         known = {
@@ -69,16 +68,14 @@ def as_command(function: Function, every: Mapping[str, Function]) -> Callable[..
             for name, each in every.items()
         }
         options = known[function.__name__]
-        typed = {
-            key: given[entry.name]
-            for key, entry in options.items()
-            if context.get_parameter_source(entry.name).name == "COMMANDLINE"
-        }
+        typed = {key: given[entry.name] for key, entry in options.items() if entry.name in given}
         with configured(given["config"], function.__name__, known, typed) as values:
             return run(given | {options[key].name: value for key, value in values.items()})
 
-    def command(context: typer.Context, **given: Any) -> None:
-        chosen = partial(run_configured, context) if given["config"] else run
+    def command(context: typer.Context, **parsed: Any) -> None:
+        # Typer's releases differ in what an omitted option holds, so it keeps its declared default.
+        given = {name: value for name, value in parsed.items() if _was_typed(context, name)}
+        chosen = run_configured if "config" in given else run
         raise typer.Exit(_exit_code(lambda: chosen(given)))
 
     in_order = sorted(_entries(function).values(), key=place_in_help)
@@ -87,6 +84,10 @@ def as_command(function: Function, every: Mapping[str, Function]) -> Callable[..
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
+
+
+def _was_typed(context: Any, name: str) -> bool:
+    return context.get_parameter_source(name).name == "COMMANDLINE"
 
 
 def _exit_code(run: Callable[[], bool | None]) -> int:

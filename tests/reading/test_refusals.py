@@ -218,6 +218,13 @@ def test_fitting_refuses_an_inferred_copy_of_the_truth(write):
         evalkit.prune(path, folds=0)
 
 
+def test_a_close_model_of_a_large_truth_is_no_copy(write):
+    times = [1.7e9 + 10.25 * row for row in range(40)]
+    rows = "".join(f"{time},{time + 1},{time + 30}\n" for time in times)
+    result = evalkit.prune(write("p.csv", "y_true,near,far\n" + rows), metrics="rmse", folds=0)
+    assert result.value("rmse", "near") == pytest.approx(1)
+
+
 def test_bad_cell_is_no_fold_of_its_own(write):
     path = write("p.csv", "y_true,y_pred,fold\n1,.9,0\n0,.1,0\n1,.8,1\n0,.2,1\n1,.7,#REF!\n")
     with pytest.raises(evalkit.InputError, match="line 6, column 'fold': '#REF!' is not a number"):

@@ -199,7 +199,8 @@ def _about_model(
 ) -> Iterator[Notice]:
     name, fields = model.name, [sheets.field(place) for place in model.score_places]
     guessed = model.inferred and not model.by_class and needs.fitting
-    if guessed and not sheets.evidence.count(differences, fields[0].place, schema.truth[0]):
+    # Only an exact copy counts: on timestamps, a real model's errors are within float32's rounding.
+    if guessed and not sheets.evidence.count(differences, fields[0].place, schema.truth[0], True):
         raise InputError(
             f"{fields[0].table.name}: the column {quoted(fields[0].name)} equals the truth, so it "
             "is no model. Name the models with --y-pred."

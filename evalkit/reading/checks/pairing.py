@@ -192,12 +192,12 @@ def _refuse_unequal(first: Column, other: Column, what: str, way_out: str) -> No
         )
 
 
-def differences(first: Column, other: Column) -> Array:
+def differences(first: Column, other: Column, exact: bool = False) -> Array:
     """A mask of the rows in which two columns hold another number or another label."""
     if not (first.has_words or other.has_words):
         ours, theirs = first.values(), other.values()
         # One file may have passed through float32, which whole numbers such as ids must survive.
-        slack = 2e-7 if (np.nan_to_num(ours) % 1).any() else 0
+        slack = 2e-7 if not exact and (np.nan_to_num(ours) % 1).any() else 0
         return ~np.isclose(ours, theirs, rtol=slack, atol=0, equal_nan=True)
     if max(first.distinct_cells, other.distinct_cells) > limits.CLASSES:
         return to_numpy(pc.not_equal(first.text(), other.text()))

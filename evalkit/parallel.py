@@ -1,4 +1,4 @@
-"""Spread NumPy work over threads. Results never depend on how many there are."""
+"""Split NumPy work into blocks and over threads. No result depends on the number of threads."""
 
 import math
 import os
@@ -16,6 +16,8 @@ Outcome = TypeVar("Outcome")
 # On smaller arrays the threads spend their time queueing for the interpreter lock.
 _SMALLEST_SHARED_JOB = 20_000
 SMALLEST_SLICE = 500_000
+_BLOCK_CELLS = 100_000
+_FEWEST_BLOCK_ROWS = 64
 # Each thread holds its own temporary arrays.
 _MOST_THREADS = 8
 _THREAD_NAME = "evalkit-worker"
@@ -44,15 +46,22 @@ def _quota(folder: Path) -> int:
     return sys.maxsize
 
 
-def _free_threads() -> int:
-    nested = threading.current_thread().name.startswith(_THREAD_NAME)
-    return 1 if nested else min(cores(), _MOST_THREADS)
+def _threads_for(jobs: int) -> int:
+    if jobs < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
+        return 1
+    return min(cores(), _MOST_THREADS, jobs)
 
 
 def thread_slices(rows: int) -> list[slice]:
     """A run of rows for each thread. Only for work whose parts add up exactly, such as counting."""
-    parts = max(1, min(_free_threads(), rows // SMALLEST_SLICE))
+    parts = _threads_for(rows // SMALLEST_SLICE)
     return [slice(rows * at // parts, rows * (at + 1) // parts) for at in range(parts)]
+
+
+def row_blocks(rows: int, width: int) -> list[slice]:
+    """Runs of rows so short that their temporary arrays stay in the processor's cache."""
+    size = max(_BLOCK_CELLS // width, _FEWEST_BLOCK_ROWS)
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
 def thread_map(
@@ -60,7 +69,7 @@ def thread_map(
 ) -> Iterator[Outcome]:
     """`map`, on threads when each call handles many rows and no caller has threads already."""
     items = list(items)
-    threads = min(_free_threads(), len(items))
+    threads = _threads_for(len(items))
     if threads < 2 or rows < _SMALLEST_SHARED_JOB:
         yield from map(work, items)
         return

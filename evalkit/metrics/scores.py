@@ -25,6 +25,7 @@ from evalkit.metrics.summaries.ranks import (
     ScoreLevels,
     one_against_rest,
 )
+from evalkit.parallel import row_blocks
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, Output, Predictions
 
 EPSILON = float(np.finfo(float).eps)
@@ -200,11 +201,14 @@ def log_loss(data: Predictions, output: Output) -> Array:
 )
 def brier(data: Predictions, output: Output) -> Array:
     """Mean of (p - y)²: summed over classes for multiclass, averaged over labels for multilabel."""
-    errors = data.probabilities(output) - data.indicators()
+    predicted, observed = data.probabilities(output), data.indicators()
     if data.task == BINARY:
-        return errors**2
-    squares = np.einsum("nk,nk->n", errors, errors)
-    return squares / errors.shape[1] if data.task == MULTILABEL else squares
+        return (predicted - observed) ** 2
+    squares = np.empty(len(predicted))
+    for rows in row_blocks(*predicted.shape):
+        errors = predicted[rows] - observed[rows]
+        squares[rows] = np.einsum("nk,nk->n", errors, errors)
+    return squares / predicted.shape[1] if data.task == MULTILABEL else squares
 
 
 @metric(

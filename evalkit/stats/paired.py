@@ -176,6 +176,7 @@ def _unvarying(
 
 def _same_output(model: Scorer, baseline: Scorer) -> bool:
     def same(ours: Any, theirs: Any) -> bool:
+        # Ties may be a sparse array, which np.any does not take.
         return np.shape(ours) == np.shape(theirs) and not np.sum(ours != theirs)
 
     ours, theirs, data = model.output, baseline.output, model.data

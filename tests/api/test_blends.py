@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import evalkit
+from evalkit import parallel
 from evalkit.report.layouts import fitting
 from evalkit.steps.linear import sample
 from tests import builders
@@ -73,8 +74,8 @@ def test_the_sample_of_a_long_file_keeps_a_members_wild_prediction(monkeypatch):
 def test_a_blend_is_the_same_in_blocks_of_any_size(task, monkeypatch):
     frame = getattr(builders, task)(models=SEVERAL)
     whole = evalkit.tune(frame, folds=0).predictions()
-    monkeypatch.setattr(sample, "_BLOCK_CELLS", 1)
-    monkeypatch.setattr(sample, "_FEWEST_BLOCK_ROWS", 7)
+    monkeypatch.setattr(parallel, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(parallel, "_FEWEST_BLOCK_ROWS", 7)
     pd.testing.assert_frame_equal(evalkit.tune(frame, folds=0).predictions(), whole, rtol=1e-9)
 
 

@@ -7,12 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from evalkit.metrics.scores import EPSILON
+from evalkit.parallel import row_blocks
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions, softmax
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import Settings, effective_rows, row_weights, sample
 
-# Blocks of this many scores stay in the processor's cache.
-_BLOCK_SCORES = 1 << 16
 # The temperature stays within a factor of e^7 of the scores' own scale.
 _LOG_RANGE = 7.0
 _CURVATURE_ROWS = 4000
@@ -34,22 +33,17 @@ class Temperature(Step):
 
     def distribution(self, data: Predictions) -> Array:
         cooled = np.empty((len(data), 2 if data.task == BINARY else len(data.labels)))
-        for rows in _blocks(data):
+        for rows in row_blocks(*cooled.shape):
             logits = class_logits(data, rows) / self.temperature
             logits -= logits.max(axis=0)
             raised = np.exp(logits, out=logits)
             raised *= (1 - self.smoothing) / raised.sum(axis=0)
-            cooled[rows] = raised.T + self.smoothing / len(raised)
+            np.add(raised.T, self.smoothing / len(raised), out=cooled[rows])
         return cooled
 
     def apply(self, data: Predictions) -> Output:
         scores = self.distribution(data)
         return Output(scores[:, 1].copy() if data.task == BINARY else scores, probabilities=True)
-
-
-def _blocks(data: Predictions) -> list[slice]:
-    size = max(_BLOCK_SCORES // max(len(data.labels), 2), 16)
-    return [slice(start, start + size) for start in range(0, len(data) or 1, size)]
 
 
 def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np.float64) -> Array:
@@ -66,7 +60,7 @@ def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np
     if not probabilities:
         return np.asarray(scores, order=order)
     floored = scores.astype(precision, order=order)
-    return np.log(np.maximum(floored, EPSILON, out=floored), out=floored)
+    return np.log(floored.clip(EPSILON, np.inf, out=floored), out=floored)
 
 
 class _Block(NamedTuple):
@@ -79,7 +73,7 @@ class _Block(NamedTuple):
 def fit_temperature(data: Predictions, settings: Settings) -> Temperature:
     """Single precision is several times faster, and still gives six digits of the temperature."""
     some = sample(data, settings.seed)
-    slices, weights, scale = _blocks(some), row_weights(some), 1.0
+    slices, weights, scale = row_blocks(len(some), len(some.labels)), row_weights(some), 1.0
 
     def gaps(rows: slice) -> Array:
         logits = class_logits(some, rows, np.float32)
@@ -119,10 +113,12 @@ def _derivatives(block: _Block, cooling: float) -> tuple[float, float]:
     """The first two derivatives of the block's log loss with respect to 1 / temperature."""
     gaps, truth, weights = block
     # Lower terms count for nothing, and processors are slow on numbers that nearly underflow.
-    terms = np.maximum(gaps * cooling, -60)
-    totals = np.exp(terms, out=terms).sum(axis=0)
-    mean = np.multiply(terms, gaps, out=terms).sum(axis=0) / totals
-    variance = np.multiply(terms, gaps, out=terms).sum(axis=0) / totals - mean**2
+    terms = gaps * cooling
+    terms.clip(-60, 0, out=terms)
+    # On many classes, einsum adds in half the time of sum.
+    totals = np.einsum("kn->n", np.exp(terms, out=terms))
+    mean = np.einsum("kn->n", np.multiply(terms, gaps, out=terms)) / totals
+    variance = np.einsum("kn,kn->n", terms, gaps) / totals - mean**2
     return weights @ (mean - gaps[truth, np.arange(len(truth))]), weights @ variance
 
 
@@ -166,7 +162,7 @@ def fit_matrix(data: Predictions, settings: Settings) -> Matrix:
         change = change_at(point)
         mapping = unchanged + change
         entropy, gradient = -(mapping * observed).sum(), 2 * ridge * change - observed
-        for block in _blocks(some):
+        for block in row_blocks(len(some), classes):
             logits = mapping @ design[:, block]
             logits -= (highest := logits.max(axis=0))
             raised = np.exp(logits, out=logits)

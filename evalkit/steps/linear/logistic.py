@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalkit.parallel import row_blocks
 from evalkit.predictions import Array, softmax
-from evalkit.steps.linear.sample import Sample, row_blocks, rows_last
+from evalkit.steps.linear.sample import Sample, rows_last
 
 _FLOOR = 1e-4
 """This is added before a logarithm, so that a member that says 0 or 1 cannot outvote the rest."""

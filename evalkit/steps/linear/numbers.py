@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evalkit.parallel import row_blocks
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum, row_blocks
+from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum
 from evalkit.steps.linear.signed import SignedBlend
 
 # A ridge is in units of the errors' variance, against a summed loss.

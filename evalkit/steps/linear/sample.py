@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalkit.parallel import thread_map
+from evalkit.parallel import row_blocks, thread_map
 from evalkit.predictions import Array, Predictions
 
 # A blend has a few dozen parameters. More rows than this move its loss by under a thousandth.
 MOST_ROWS = 50_000
 _FEWEST_ROWS = 5_000
 _MOST_CELLS = 2_000_000
-_BLOCK_CELLS = 100_000
-_FEWEST_BLOCK_ROWS = 64
 _WILD_RMSES = 20
 
 
@@ -95,12 +93,6 @@ def stacked(data: Predictions, names: Iterable[str], rows: slice = slice(None)) 
 def rows_last(values: Array) -> Array:
     """The rows as the last axis, in which they lie side by side. What is stacked needs no copy."""
     return np.ascontiguousarray(np.moveaxis(values, 0, -1))
-
-
-def row_blocks(rows: int, width: int) -> list[slice]:
-    """Runs of rows so short that their temporary arrays stay in the processor's cache."""
-    size = max(_BLOCK_CELLS // width, _FEWEST_BLOCK_ROWS)
-    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
 def in_blocks(data: Predictions, names: Iterable[str], blend: Callable[[Array], Array]) -> Array:

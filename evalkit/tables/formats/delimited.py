@@ -33,7 +33,7 @@ from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Table
 
 _HEAD_CHARACTERS = 4_000_000
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES, _MOST_BLOCK_BYTES = 1 << 20, 1 << 28
 _SMALL_BYTES = 10_000_000
 _TYPES = {
     "number": pa.float64(),
@@ -69,7 +69,7 @@ class DelimitedTable(Table):
         """What Arrow parses from `_start` on: the file, or a tidy copy of its rows."""
         self._start = sum(len(line.encode()) for line in head[: dialect.header.last_line])
         # Arrow makes an array for each column of each block, so a wide file needs long blocks.
-        self._block_bytes = max(_BLOCK_BYTES, 4096 * len(self.header))
+        self._block_bytes = min(max(_BLOCK_BYTES, 16384 * len(self.header)), _MOST_BLOCK_BYTES)
         self._filled_rows: Array | None = None
         self._rows_checked = False
 

@@ -73,7 +73,7 @@ def as_command(function: Function, every: Mapping[str, Function]) -> Callable[..
             return run(given | {options[key].name: value for key, value in values.items()})
 
     def command(context: typer.Context, **parsed: Any) -> None:
-        # Typer's releases differ in what an omitted option holds, so it keeps its declared default.
+        # Omitted options are left to their declared defaults, as Typer's stand-ins vary by release.
         given = {name: value for name, value in parsed.items() if _was_typed(context, name)}
         chosen = run_configured if "config" in given else run
         raise typer.Exit(_exit_code(lambda: chosen(given)))

@@ -7,7 +7,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import evalkit
+from evalkit import parallel
 from evalkit.metrics import parse_metric
+from tests import builders
 from tests.metrics.builders import notices, scorer_for, value
 from tests.metrics.samples import LAYOUT
 
@@ -91,3 +94,15 @@ def test_log_loss_clips_at_epsilon_and_counts_the_rows(layout, truth, scores):
 
 def test_log_loss_says_nothing_of_certain_hits():
     assert notices(scorer_for("binary", [0, 1, 1], [0, 1, 1e-15]), "logloss") == []
+
+
+@pytest.mark.parametrize(
+    ("task", "truth"), [("multiclass", "y_true"), ("multilabel", "red,green,blue")]
+)
+def test_brier_is_the_same_in_blocks_of_any_size(task, truth, monkeypatch):
+    frame = getattr(builders, task)()
+    whole = evalkit.score(frame, y_true=truth, metrics="brier").value("brier")
+    monkeypatch.setattr(parallel, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(parallel, "_FEWEST_BLOCK_ROWS", 7)
+    in_blocks = evalkit.score(frame, y_true=truth, metrics="brier").value("brier")
+    assert in_blocks == pytest.approx(whole, rel=1e-12)

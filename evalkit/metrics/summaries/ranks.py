@@ -46,7 +46,7 @@ class Ranking:
         ordered = _sorted(scores, positive)
         starts = np.flatnonzero(run_starts(ordered))
         self.levels = ordered[starts]
-        self.sizes = np.concatenate((starts[1:], [len(ordered)])) - starts
+        self.sizes = np.diff(starts, append=len(ordered))
 
     def counts(self, weights: Array | None) -> RankCounts:
         if weights is not None:
@@ -216,10 +216,6 @@ def run_starts(ordered: Array) -> Array:
 
 
 def _sorted(scores: Array, chosen: Array) -> Array:
-    if len(scores) <= _RUN_ROWS:
-        values = scores[chosen]
-        values.sort()
-        return values
     values, filled = np.empty(np.count_nonzero(chosen), scores.dtype), 0
     # Positions are found without a branch for each row, which makes this twice as fast as a mask.
     for at in range(0, len(scores), _RUN_ROWS):

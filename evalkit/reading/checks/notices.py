@@ -194,13 +194,17 @@ def _count_overlap(first: Column, other: Column) -> tuple[int, int, int]:
     return len(ours), len(theirs), int(to_numpy(pc.is_in(ours, theirs)).sum())
 
 
+def _differs_at_all(model: Column, truth: Column) -> Array:
+    """On timestamps, a real model's errors are within float32's rounding, so none is excused."""
+    return differences(model, truth, exact=True)
+
+
 def _about_model(
     sheets: Sheets, model: Model, schema: Schema, needs: ReadRequirements
 ) -> Iterator[Notice]:
     name, fields = model.name, [sheets.field(place) for place in model.score_places]
     guessed = model.inferred and not model.by_class and needs.fitting
-    # Only an exact copy counts: on timestamps, a real model's errors are within float32's rounding.
-    if guessed and not sheets.evidence.count(differences, fields[0].place, schema.truth[0], True):
+    if guessed and not sheets.evidence.count(_differs_at_all, fields[0].place, schema.truth[0]):
         raise InputError(
             f"{fields[0].table.name}: the column {quoted(fields[0].name)} equals the truth, so it "
             "is no model. Name the models with --y-pred."

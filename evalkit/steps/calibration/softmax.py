@@ -60,6 +60,7 @@ def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np
     if not probabilities:
         return np.asarray(scores, order=order)
     floored = scores.astype(precision, order=order)
+    # NumPy's clip takes half the time of its maximum with a constant.
     return np.log(floored.clip(EPSILON, np.inf, out=floored), out=floored)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.errors import InputError, as_known, listed, quoted, suggestion
 from evalkit.frozen import frozen
 from evalkit.results import EMPTY_SLICE, Row
 
@@ -29,19 +29,27 @@ class Scope:
 
     def select(self, rows: Sequence[Row], rule: str) -> list[Row]:
         """The rows in scope. To have none is an error, since the rule would then pass unseen."""
+        conditions = self._as_reported(rows)
         chosen = [
             row
             for row in rows
             if not (self.overall and row.slice)
-            and all(value in _values(row, name) for name, value in self.conditions)
+            and all(value in _values(row, name) for name, value in conditions)
         ]
         if not chosen:
             raise InputError(f"The rule {quoted(rule, 200)} matches nothing. {self._why(rows)}")
         return chosen
 
+    def _as_reported(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
+        """A model's name is a header, whose case is free. Slices that differ in case are apart."""
+        return [
+            (name, as_known(value, _every_value(rows, name)) if name == "model" else value)
+            for name, value in self.conditions
+        ]
+
     def _why(self, rows: Sequence[Row]) -> str:
-        for name, value in self.conditions:
-            known = dict.fromkeys(found for row in rows for found in _values(row, name))
+        for name, value in self._as_reported(rows):
+            known = _every_value(rows, name)
             if not known:
                 names = dict.fromkeys(["model", *(key for row in rows for key in row.slice or ())])
                 return (
@@ -62,6 +70,10 @@ def _values(row: Row, name: str) -> list[str]:
     """What a row has under a name. A column of --by may itself be called `model`."""
     in_slice = [row.slice[name] or EMPTY_SLICE] if row.slice and name in row.slice else []
     return in_slice + [row.model] * (name == "model")
+
+
+def _every_value(rows: Sequence[Row], name: str) -> list[str]:
+    return list(dict.fromkeys(value for row in rows for value in _values(row, name)))
 
 
 def split_rules(text: str) -> list[str]:

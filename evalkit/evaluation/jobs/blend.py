@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.errors import InputError, by_model, listed, quoted
 from evalkit.evaluation.jobs.apply import Applied
 from evalkit.evaluation.outputs.frames import id_values
 from evalkit.predictions import MULTICLASS, Array, softmax
@@ -111,12 +111,8 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
 def _checked(weights: Mapping[str, float], names: Sequence[str]) -> Mapping[str, float]:
     if not weights:
         return dict.fromkeys(names, 1)
+    weights = by_model(weights, names, "--weights")
     for name, weight in weights.items():
-        if name not in names:
-            raise InputError(
-                f"--weights names {quoted(name)}, which is not a model.{suggestion(name, names)} "
-                f"The files' models are {listed(names)}."
-            )
         if weight < 0:
             raise InputError(
                 f"--weights gives {quoted(name)} {weight:g}, but the weights of a mean are 0 or "

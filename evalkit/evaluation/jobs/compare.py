@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from evalkit.errors import InputError, counted, listed, quoted, suggestion
+from evalkit.errors import InputError, counted, listed, model_named, quoted
 from evalkit.evaluation.curves.benefits import benefit_curves
 from evalkit.evaluation.notices.blind_spots import blind_spot, loose_margins, too_small
 from evalkit.evaluation.notices.cautions import FEW_UNITS, inverted_scores
@@ -132,12 +132,7 @@ def _baseline(name: str | None, models: list[str]) -> str:
             f"There is only one model, {quoted(models[0])}, and nothing to compare it with. Give "
             "two files, or two columns with --y-pred."
         )
-    if name is not None and name not in models:
-        raise InputError(
-            f"--baseline {quoted(name)} is not a model.{suggestion(name, models)} "
-            f"They are {listed(models)}."
-        )
-    return name or models[0]
+    return models[0] if name is None else model_named(name, models, "--baseline")
 
 
 def _trials(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.errors import InputError, by_model, listed
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, REGRESSION
 from evalkit.reading.checks import marks, notices, pairing
@@ -109,12 +109,7 @@ def _threshold(models: Sequence[Model], needs: ReadRequirements) -> float | Mapp
     cuts, names = needs.threshold, [model.name for model in models]
     if not isinstance(cuts, Mapping):
         return DEFAULT_THRESHOLD if cuts is None else cuts
-    for name in cuts:
-        if name not in names:
-            raise InputError(
-                f"--threshold names {quoted(name)}, which is not a model.{suggestion(name, names)} "
-                f"The models are {listed(names)}."
-            )
+    cuts = by_model(cuts, names, "--threshold")
     if missing := [name for name in names if name not in cuts]:
         raise InputError(
             f"--threshold has no cut for {listed(missing)}. Name every model, or give one number "

@@ -89,6 +89,13 @@ def test_bad_cell_does_not_turn_numbers_into_classes(cell, prediction, refusal):
     assert message.startswith(f"p.csv, line 5, column 'y_true': '{cell}' is ")
 
 
+@pytest.mark.parametrize("metric", [None, "auc", "accuracy"])
+@pytest.mark.parametrize("units", ["-,-", "class,probability"])
+def test_row_of_units_above_scores_is_the_one_named(units, metric, refusal):
+    message = refusal(f"{HEADER}{units}\n1,0.9\n0,0.2\n1,0.6\n", metric)
+    assert re.match(r"p.csv, line 2, column 'y_true': '[-\w]+' is not a number", message)
+
+
 @pytest.mark.parametrize(
     ("table", "line", "column", "word"),
     [

@@ -150,8 +150,9 @@ def _likely_tasks(
     if not values.numeric and continuous:
         # One score a row suits two classes, so the refusal points at the third.
         return [BINARY, MULTICLASS]
-    # A word among numbers is a bad cell, unless every model predicts words too.
-    worded = values.whole and all(field.profile.words for field in (truth, *singles))
+    # A word among numbers is a bad cell, unless every model predicts labels, and words too.
+    worded = all(field.profile.words for field in (truth, *singles))
+    worded = worded and values.whole and not continuous
     if not values.numeric or worded or given:
         return [MULTICLASS, ORDINAL, BINARY]
     if values.fractional:

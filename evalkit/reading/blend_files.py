@@ -38,7 +38,7 @@ class BlendFiles:
     names: list[str]
     ids: list[str]
     layout: list[Column]
-    """Every column of the first file."""
+    """The first file's columns, less any that has neither a name nor a value."""
     predictions: list[Copies]
     classes: bool
     """Whether the predictions are the probabilities of classes, which sum to 1 in every row."""
@@ -72,7 +72,13 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
         message = f"Copied {listed(copied)} from {first.table.name}, without blending."
         notices.append(Notice("copied_columns", message))
     ids = [whole[at].name for at in first.ids]
-    return BlendFiles(names, ids, whole, chosen, _are_classes(chosen), notices)
+    kept = [column for column in whole if not _is_blank(column)]
+    return BlendFiles(names, ids, kept, chosen, _are_classes(chosen), notices)
+
+
+def _is_blank(column: Column) -> bool:
+    """A separator at the end of each line makes such a column."""
+    return is_unnamed(column.name) and Profile.of(column).gaps == column.size
 
 
 def _copies(rows: Rows, sheets: Sequence[Sheet], matched: Sequence[Sequence[int]]) -> list[Copies]:

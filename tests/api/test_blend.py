@@ -166,3 +166,9 @@ def test_the_command_writes_a_file_but_never_over_an_input(cli, write, tmp_path)
     assert report["steps"] == [{"kind": "blend", "weights": {"a": 0.75, "b": 0.25}}]
     assert (tmp_path / "s.csv").read_text() == "id,p\n007,0.375\n7,0.625\n"
     assert "is an input" in cli("blend", "a.csv", "b.csv", "-o", "b.csv", code=2).stderr
+
+
+@pytest.mark.parametrize("line", ["{},", ",{}", ",{},,"])
+def test_columns_with_neither_name_nor_value_are_not_written(blend, line):
+    padded = ("\n".join(map(line.format, text.splitlines())) for text in (A, B))
+    assert written(blend(*padded)) == "id,p\n007,0.5\n7,0.5\n"

@@ -85,9 +85,10 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
     first = files.layout[0]
     first.table.fetch({c.position: "text" for c in files.layout if c.position not in blended})
     cells: dict[int, Any] = {
-        at: blended[at] if at in blended else id_values(column.as_given())
-        for at, column in enumerate(files.layout)
+        c.position: blended[c.position] if c.position in blended else id_values(c.as_given())
+        for c in files.layout
     }
+    header = [first.table.header[at] for at in cells]
     frame = pd.DataFrame(cells, index=first.table.index_of(first.rows))
     models = {name: [c[at].name for c in files.predictions] for at, name in enumerate(files.names)}
     return Applied(
@@ -102,9 +103,9 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
         method=space,
         notices=(*files.notices, *_cautions(used, space, files.classes)),
         inputs=tuple(files.names),
-        columns=tuple(first.table.header),
+        columns=tuple(header),
         _weights=step.weights,
-        _frame=frame.set_axis(first.table.header, axis=1),
+        _frame=frame.set_axis(header, axis=1),
     )
 
 

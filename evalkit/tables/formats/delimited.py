@@ -18,7 +18,6 @@ from evalkit.predictions import Array
 from evalkit.tables.arrow import pc, take, to_numpy
 from evalkit.tables.formats.dialect import find_dialect
 from evalkit.tables.formats.records import (
-    BadRecord,
     Record,
     checked_records,
     naming_the_file,
@@ -26,8 +25,9 @@ from evalkit.tables.formats.records import (
     text_lines,
 )
 from evalkit.tables.formats.scans import count_byte, mentions
+from evalkit.tables.formats.swallowed_rows import refuse_swallowed_rows
 from evalkit.tables.names import BOM
-from evalkit.tables.numbers import MISSING_WORDS, possible_marks
+from evalkit.tables.numbers import possible_marks
 from evalkit.tables.preview import Form
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Table
@@ -59,7 +59,7 @@ class DelimitedTable(Table):
             for record in checked_records(
                 _without_bom(head)[: dialect.header.last_line], dialect.sep
             ):
-                self._refuse_swallowed_rows(record)
+                refuse_swallowed_rows(record, self, self.dialect.sep, self._spaced_cells)
         if not dialect.sample:
             empty = EmptyTable(f"{self.name} is empty: it has a header but no rows.")
             empty.header = self.header
@@ -214,41 +214,8 @@ class DelimitedTable(Table):
             for record in checked_records(body, self.dialect.sep):
                 kept = width == 1 or (self.keeps_empty_rows and len(record.cells) == width)
                 if record.line > start and (kept or not record.blank):
-                    self._refuse_swallowed_rows(record)
+                    refuse_swallowed_rows(record, self, self.dialect.sep, self._spaced_cells)
                     yield record
-
-    def _refuse_swallowed_rows(self, record: Record) -> None:
-        """Two stray quotes make one well-formed cell of all the rows between them.
-
-        Rows show by their shape: most lines split into a full row of cells. Prose that does so
-        by chance has spaces after its commas, or words where the columns have numbers.
-        """
-        if record.last_line == record.line:
-            return
-        sep, width = self.dialect.sep, len(record.cells)
-        # The record's other cells keep their places, but are no evidence either way.
-        text = sep.join(cell if re.search("[\r\n]", cell) else "" for cell in record.cells)
-        lines = [line for line in re.split("[\r\n]", text) if line]
-        split = [line.split(sep) for line in lines if self._spaced_cells or f"{sep} " not in line]
-        rows = [cells for cells in split if len(cells) == width]
-        # In a table of two columns, a first line like "Dear Kim," has the shape of a row too.
-        count = len(rows) - bool(width == 2 and re.match(r"[^,\r\n]+,[\r\n]", text))
-        if count > max(1, 2 / 3 * len(lines)) and not self._words_for_numbers(rows):
-            raise BadRecord(
-                record.line,
-                f'a quote (") is not closed until line {record.last_line}, so those rows would be '
-                "one. Close it, or write it twice. If they are one cell, save the file as Parquet.",
-            )
-
-    def _words_for_numbers(self, rows: list[list[str]]) -> bool:
-        """Whether most of what these rows have in the columns of numbers is words."""
-        words = [
-            cell[0].isalpha() and not {cell, cell.casefold()} & {*MISSING_WORDS, *self.na_words(at)}
-            for cells in rows
-            for at, cell in enumerate(map(str.strip, cells))
-            if cell and self.preview(at).numeric
-        ]
-        return sum(words) > len(words) / 2
 
     @cached_property
     def _tail(self) -> bytes:

@@ -281,6 +281,10 @@ class Predictions:
         return (self.scale[:-1] + self.scale[1:]) / 2
 
 
+def sigmoid(logits: Array) -> Array:
+    return 1 / (1 + np.exp(-logits.clip(-700, 700)))
+
+
 def softmax(logits: Array) -> Array:
     raised = np.exp(logits - logits.max(axis=1, keepdims=True))
     return raised / raised.sum(axis=1, keepdims=True)

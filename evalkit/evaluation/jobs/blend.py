@@ -8,11 +8,10 @@ import numpy as np
 from evalkit.errors import InputError, by_model, listed, quoted
 from evalkit.evaluation.jobs.apply import Applied
 from evalkit.evaluation.outputs.frames import id_values
-from evalkit.predictions import MULTICLASS, Array, softmax
+from evalkit.predictions import MULTICLASS, Array, sigmoid, softmax
 from evalkit.reading.blend_files import BlendFiles, Copies
 from evalkit.results import ColumnsRead, Notice
 from evalkit.steps.blend import Blend
-from evalkit.steps.linear.logistic import sigmoid
 from evalkit.tables.column import Column
 from evalkit.tables.profile import Profile, within_unit
 

@@ -62,10 +62,6 @@ def logit(probabilities: Array) -> Array:
     return np.log(clipped / (1 - clipped))
 
 
-def sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-logits.clip(-700, 700)))
-
-
 def effective_rows(data: Predictions) -> float:
     """How much evidence there is. Whole weights count as repeats; small ones as a row each."""
     return max(len(data), 0.0 if data.weights is None else float(data.weights.sum()))

@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.metrics import Scorer
 from evalkit.metrics.scores import EPSILON
 from evalkit.metrics.summaries.means import RowMeans
-from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.predictions import BINARY, Array, Output, Predictions, sigmoid
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import (
     Link,
@@ -18,7 +18,6 @@ from evalkit.steps.calibration.common import (
     fit_logistic,
     row_weights,
     sample,
-    sigmoid,
 )
 from evalkit.steps.pooling import isotonic_blocks
 

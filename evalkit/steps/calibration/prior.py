@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.errors import InputError, listed
-from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions, softmax
+from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions, sigmoid, softmax
 from evalkit.steps.base import Step
-from evalkit.steps.calibration.common import logit, sigmoid
+from evalkit.steps.calibration.common import logit
 from evalkit.steps.calibration.softmax import class_logits
 
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from evalkit.parallel import one_native_thread
-from evalkit.predictions import Array, Output, Predictions
+from evalkit.predictions import Array, Output, Predictions, sigmoid
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import (
     Link,
@@ -19,7 +19,6 @@ from evalkit.steps.calibration.common import (
     logit,
     row_weights,
     sample,
-    sigmoid,
 )
 
 _HIDDEN_UNITS = 8

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.parallel import row_blocks
-from evalkit.predictions import Array, softmax
+from evalkit.predictions import Array, sigmoid, softmax
 from evalkit.steps.linear.sample import Sample, rows_last
 
 _FLOOR = 1e-4
@@ -20,10 +20,6 @@ def log_odds(probabilities: Array) -> Array:
         return np.log((probabilities + _FLOOR) / (1 + _FLOOR - probabilities))
     logs = np.log(probabilities + _FLOOR)
     return logs - logs.mean(axis=1, keepdims=True)
-
-
-def sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-np.maximum(logits, -700)))
 
 
 def to_probabilities(logits: Array) -> Array:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.predictions import Array, Output, Predictions, softmax
+from evalkit.predictions import Array, Output, Predictions, sigmoid, softmax
 from evalkit.steps.base import Step
-from evalkit.steps.linear.logistic import LogisticProblem, log_odds, sigmoid, to_probabilities
+from evalkit.steps.linear.logistic import LogisticProblem, log_odds, to_probabilities
 from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum
 from evalkit.steps.linear.signed import SignedBlend
 

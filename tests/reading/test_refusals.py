@@ -275,3 +275,10 @@ class TestLimits:
         page = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
         stated = re.findall(r"\| ([\d,]+) \|", page.partition("## Limits")[2])
         assert stated == [f"{limit:,}" for name, limit in vars(limits).items() if name.isupper()]
+
+
+@pytest.mark.parametrize("job", [evalkit.score, evalkit.tune])
+def test_an_empty_truth_is_blamed_and_not_the_scores_beside_it(job, write):
+    path = write("p.csv", "id,crop,oats,rice\n1,,0.2,0.8\n2,,0.6,0.4\n3,,0.3,0.7\n")
+    with pytest.raises(evalkit.InputError, match="the truth, 'crop', is empty in every row"):
+        job(path, "map@3", y_true="crop")

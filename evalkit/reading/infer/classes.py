@@ -112,23 +112,33 @@ def _of_lists(
     """The truth's cells are lists. So are the predictions, unless they have a column a label."""
     if all(len(model.by_class) > 1 for model in models):
         return task, Classes(_plain_classes(named | listed_labels(sheets.truth), named)), models
-    if needs.fitting:
-        raise InputError("Lists of items hold no scores to fit. Give a column a class or label.")
     models = [Model(model.name, model.places[0], holds_labels=True) for model in models]
     fields = [sheets.field(model.places[0]) for model in models]
-    for field in fields:
-        if field.holds_numbers and field.profile.has_fractions:
-            field.refuse(
-                "{} is a score, not a list of items with spaces between. For a row an item, pass "
-                "--query and --item; for a column a class, --proba.",
-                _is_fraction,
-            )
+    _require_lists(sheets.truth[0], fields, needs)
     if task == RANKING:
         return task, Classes(), models
     spellings = _plain_classes(listed_labels([*sheets.truth, *fields]), given)
     if not spellings:
         raise InputError(f"{sheets.anchor.table.name}: every list is empty.")
     return task, Classes(spellings), models
+
+
+def _require_lists(truth: Field, predictions: Sequence[Field], needs: ReadRequirements) -> None:
+    """No column is named after a class of the truth, so the predictions must be lists."""
+    scores = [field for field in predictions if field.holds_numbers and field.profile.has_fractions]
+    if scores and not truth.evidence.ask(LabelProfile.of_items, truth.place).count:
+        raise InputError(
+            f"{truth.table.name}: the truth, {quoted(truth.name)}, is empty in every row. Fill it "
+            "in, or name another column with --y-true."
+        )
+    if needs.fitting:
+        raise InputError("Lists of items hold no scores to fit. Give a column a class or label.")
+    for field in scores:
+        field.refuse(
+            "{} is a score, not a list of items with spaces between. For a row an item, pass "
+            "--query and --item; for a column a class, --proba.",
+            _is_fraction,
+        )
 
 
 def _seen_in(fields: Sequence[Field]) -> Spellings:

@@ -1,7 +1,6 @@
 """The error that users can mend, and the wording that messages share."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -48,43 +47,3 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             f"{purpose} needs the extra '{extra}'. In evalkit's checkout, run: "
             f"pip install '.[{extra}]'"
         )
-
-
-def as_known(word: str, known: Collection[str]) -> str:
-    """The one known name that a word spells, whatever its case and dashes, or else the word."""
-
-    def plain(name: str) -> str:
-        return re.sub(r"[\s_\-]", "_", name.strip().casefold())
-
-    alike = [] if word in known else [name for name in known if plain(name) == plain(word)]
-    return alike[0] if len(alike) == 1 else word
-
-
-def model_named(word: str, models: Collection[str], flag: str) -> str:
-    """The model that a flag names."""
-    if (name := as_known(word, models)) not in models:
-        raise InputError(
-            f"{flag} names {quoted(word)}, which is not a model.{suggestion(word, models)} "
-            f"The models are {listed(models)}."
-        )
-    return name
-
-
-def by_model(amounts: Mapping[str, float], models: Collection[str], flag: str) -> dict[str, float]:
-    """A flag's numbers, each under its model's own name."""
-    found: dict[str, float] = {}
-    for word, amount in amounts.items():
-        if (name := model_named(word, models, flag)) in found:
-            raise InputError(f"{flag} names the model {quoted(name)} twice.")
-        found[name] = amount
-    return found
-
-
-def one_of(word: str, known: Collection[str], flag: str) -> str:
-    """The choice that a word spells."""
-    if (name := as_known(word, known)) in known:
-        return name
-    raise InputError(
-        f"{flag} cannot be {quoted(word)}.{suggestion(word, known)} "
-        f"Choose from: {', '.join(known)}."
-    )

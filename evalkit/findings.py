@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalkit.errors import InputError, listed, one_of, quoted
+from evalkit.choices import one_of
+from evalkit.errors import InputError, listed, quoted
 from evalkit.provenance import Provenance
 from evalkit.results import (
     CROSS_FITTED,

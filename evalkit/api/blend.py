@@ -2,7 +2,7 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import BlendOptions
-from evalkit.errors import one_of
+from evalkit.choices import one_of
 from evalkit.evaluation.jobs.apply import Applied
 from evalkit.evaluation.jobs.blend import SPACES, blend_files
 from evalkit.options import Columns, FileFormat, part

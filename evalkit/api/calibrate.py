@@ -3,7 +3,8 @@
 from evalkit.api.public import takes
 from evalkit.api.reading import read_predictions
 from evalkit.api.signatures import CalibrateOptions
-from evalkit.errors import InputError, one_of
+from evalkit.choices import one_of
+from evalkit.errors import InputError
 from evalkit.evaluation.fitting.run import FitResult
 from evalkit.evaluation.jobs.calibrate import calibration_metrics, fit_calibrator, fit_intervals
 from evalkit.evaluation.sections.coverage import metrics_to_score

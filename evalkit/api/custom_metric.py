@@ -6,7 +6,8 @@ from functools import partial
 from typing import Annotated, Any
 
 from evalkit.api.public import takes
-from evalkit.errors import InputError, one_of, quoted
+from evalkit.choices import one_of
+from evalkit.errors import InputError, quoted
 from evalkit.frozen import frozen
 from evalkit.metrics.custom import NEEDS, with_facts
 from evalkit.options import Option

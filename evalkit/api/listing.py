@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import ListOptions
-from evalkit.errors import one_of
+from evalkit.choices import one_of
 from evalkit.evaluation.outputs.shown import Shown
 from evalkit.evaluation.result_parts import facts_of
 from evalkit.findings import REPORT_VERSION, Findings

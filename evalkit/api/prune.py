@@ -2,7 +2,7 @@
 
 from evalkit.api.public import takes
 from evalkit.api.signatures import PruneOptions
-from evalkit.errors import one_of
+from evalkit.choices import one_of
 from evalkit.evaluation.fitting.ensemble import METHODS
 from evalkit.evaluation.jobs.prune import PruneResult, load_members, select_members
 from evalkit.evaluation.options.training import Training

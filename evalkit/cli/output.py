@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from evalkit.choices import one_of
 from evalkit.cli.streams import print_message, print_result
-from evalkit.errors import InputError, listed, one_of
+from evalkit.errors import InputError, listed
 from evalkit.files import check_outputs, write_atomically
 from evalkit.frozen import frozen
 from evalkit.options import Audit, Option

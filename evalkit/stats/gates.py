@@ -9,7 +9,8 @@ from itertools import chain
 
 import numpy as np
 
-from evalkit.errors import InputError, one_of, quoted
+from evalkit.choices import one_of
+from evalkit.errors import InputError, quoted
 from evalkit.frozen import frozen
 from evalkit.metrics import Metric, distinct, named_metric
 from evalkit.options import Amounts, Names, each, split_names

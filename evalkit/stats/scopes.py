@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from evalkit.errors import InputError, as_known, listed, quoted, suggestion
+from evalkit.choices import known_spelling
+from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.frozen import frozen
 from evalkit.results import EMPTY_SLICE, Row
 
@@ -29,7 +30,7 @@ class Scope:
 
     def select(self, rows: Sequence[Row], rule: str) -> list[Row]:
         """The rows in scope. To have none is an error, since the rule would then pass unseen."""
-        conditions = self._as_reported(rows)
+        conditions = self._with_model_as_spelt(rows)
         chosen = [
             row
             for row in rows
@@ -37,18 +38,19 @@ class Scope:
             and all(value in _values(row, name) for name, value in conditions)
         ]
         if not chosen:
-            raise InputError(f"The rule {quoted(rule, 200)} matches nothing. {self._why(rows)}")
+            why = self._why(rows, conditions)
+            raise InputError(f"The rule {quoted(rule, 200)} matches nothing. {why}")
         return chosen
 
-    def _as_reported(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
-        """A model's name is a header, whose case is free. Slices that differ in case are apart."""
+    def _with_model_as_spelt(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
+        """A model may be typed in any case. A slice may not, as North and north are two slices."""
         return [
-            (name, as_known(value, _every_value(rows, name)) if name == "model" else value)
+            (name, known_spelling(value, _every_value(rows, name)) if name == "model" else value)
             for name, value in self.conditions
         ]
 
-    def _why(self, rows: Sequence[Row]) -> str:
-        for name, value in self._as_reported(rows):
+    def _why(self, rows: Sequence[Row], conditions: Sequence[tuple[str, str]]) -> str:
+        for name, value in conditions:
             known = _every_value(rows, name)
             if not known:
                 names = dict.fromkeys(["model", *(key for row in rows for key in row.slice or ())])

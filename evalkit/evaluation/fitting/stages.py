@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.errors import InputError, one_of
+from evalkit.choices import one_of
+from evalkit.errors import InputError
 from evalkit.evaluation.fitting.decision_options import (
     DecisionOptions,
 )

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit.errors import InputError, by_model, listed, quoted
+from evalkit.choices import keyed_by_model
+from evalkit.errors import InputError, listed, quoted
 from evalkit.evaluation.jobs.apply import Applied
 from evalkit.evaluation.outputs.frames import id_values
 from evalkit.predictions import MULTICLASS, Array, sigmoid, softmax
@@ -111,7 +112,7 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
 def _checked(weights: Mapping[str, float], names: Sequence[str]) -> Mapping[str, float]:
     if not weights:
         return dict.fromkeys(names, 1)
-    weights = by_model(weights, names, "--weights")
+    weights = keyed_by_model(weights, names, "--weights")
     for name, weight in weights.items():
         if weight < 0:
             raise InputError(

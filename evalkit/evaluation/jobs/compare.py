@@ -6,7 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from evalkit.errors import InputError, counted, listed, model_named, quoted
+from evalkit.choices import model_named
+from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.evaluation.curves.benefits import benefit_curves
 from evalkit.evaluation.notices.blind_spots import blind_spot, loose_margins, too_small
 from evalkit.evaluation.notices.cautions import FEW_UNITS, inverted_scores

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from evalkit.errors import InputError, by_model, listed
+from evalkit.choices import keyed_by_model
+from evalkit.errors import InputError, listed
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, REGRESSION
 from evalkit.reading.checks import marks, notices, pairing
@@ -109,7 +110,7 @@ def _threshold(models: Sequence[Model], needs: ReadRequirements) -> float | Mapp
     cuts, names = needs.threshold, [model.name for model in models]
     if not isinstance(cuts, Mapping):
         return DEFAULT_THRESHOLD if cuts is None else cuts
-    cuts = by_model(cuts, names, "--threshold")
+    cuts = keyed_by_model(cuts, names, "--threshold")
     if missing := [name for name in names if name not in cuts]:
         raise InputError(
             f"--threshold has no cut for {listed(missing)}. Name every model, or give one number "

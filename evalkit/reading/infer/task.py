@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from evalkit import limits
-from evalkit.errors import InputError, one_of
+from evalkit.choices import one_of
+from evalkit.errors import InputError
 from evalkit.metrics import REGISTRY, Metric
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION, TASKS

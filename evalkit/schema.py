@@ -10,6 +10,8 @@ from evalkit.frozen import frozen
 
 Key = Decimal | str
 """What all spellings of a label share: 1, 1.0 and True are Decimal(1)."""
+Spellings = dict[Key, str]
+"""Each label with the text that stands for it in reports."""
 
 
 class Place(NamedTuple):

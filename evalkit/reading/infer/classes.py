@@ -1,34 +1,29 @@
-"""Settle a task's classes, their order, and which one is positive."""
+"""Settle a task's classes and their order, and which models hold labels."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
 from evalkit import limits
-from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
 from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
+from evalkit.reading.infer.positive_class import binary_classes, require_positive
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.sheets import Sheets
-from evalkit.schema import Classes, Key, Model
+from evalkit.schema import Classes, Key, Model, Spellings
 from evalkit.tables.column import Column
 from evalkit.tables.labels import (
-    BINARY_WITH_TIES,
     ONE,
     ZERO,
     all_numbers,
     all_whole,
-    evident_pair,
     in_order,
     label_key,
 )
-from evalkit.tables.numbers import MISSING_WORDS
-from evalkit.tables.profile import LabelProfile, cell_counts
-
-Spellings = dict[Key, str]
+from evalkit.tables.profile import LabelProfile
 
 
 def given_labels(columns: Columns) -> Spellings:
@@ -89,9 +84,9 @@ def settle_classes(
 
     seen = named | _seen_in(fields)
     if task == BINARY:
-        classes = _binary_classes(fields, _plain_classes(seen, given), models, columns)
+        classes = binary_classes(fields, _plain_classes(seen, given), models, columns)
         if not classes.positive_known:
-            _require_positive(classes, models, needs)
+            require_positive(classes, models, needs)
     elif task == ORDINAL:
         regressors = needs.features is not None and not needs.features.classify
         continuous = regressors or (not named and len(labelled) < len(models))
@@ -124,7 +119,7 @@ def _of_lists(
 
 
 def _require_lists(truth: Field, predictions: Sequence[Field], needs: ReadRequirements) -> None:
-    """No column is named after a class of the truth, so the predictions must be lists."""
+    """Refuse scores, and any fit, where the predictions are read as lists of items."""
     scores = [field for field in predictions if field.holds_numbers and field.profile.has_fractions]
     if scores and not truth.evidence.ask(LabelProfile.of_items, truth.place).count:
         raise InputError(
@@ -179,71 +174,6 @@ def graded_classes(seen: Spellings, given: Spellings, fill_gaps: bool) -> Classe
     keys = in_order(keys) if on_scale else keys
     grades = tuple(map(float, keys if on_scale else range(len(keys))))
     return Classes({key: spellings.get(key, str(key)) for key in keys}, grades)
-
-
-def _binary_classes(
-    fields: Sequence[Field], known: Spellings, models: Sequence[Model], columns: Columns
-) -> Classes:
-    if len(known) > 2:
-        _refuse_third_class(fields, known)
-    positive = None if columns.positive is None else _find_positive(str(columns.positive), known)
-    stated = [] if positive is None else [positive]
-    evident = evident_pair([*known, *stated])
-    for key in (*(evident or ()), *stated):
-        known.setdefault(key, str(columns.positive if key == positive else key))
-    if len(known) == 1:
-        other = f"not {next(iter(known.values()))}"
-        known = {other: other} | known
-    if positive is None:
-        # People save the column of the class that they care about.
-        lone = {key for model in models if len(model.by_class) == 1 for key in model.by_class}
-        positive = evident[1] if evident else lone.pop() if len(lone) == 1 else None
-    keys = sorted(known, key=lambda key: key == positive)
-    return Classes({key: known[key] for key in keys}, positive_known=positive is not None)
-
-
-def _find_positive(text: str, known: Spellings) -> Key:
-    key = label_key(text)
-    alike = [k for k, spelling in known.items() if spelling.casefold() == text.strip().casefold()]
-    if key not in known and len(alike) == 1:
-        return alike[0]
-    if key not in known and len(known) == 2:
-        raise InputError(
-            f"--positive {quoted(text)} is not a class: they are {listed(known.values())}."
-            + suggestion(text, known.values())
-        )
-    return key
-
-
-def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
-    """The intended classes are taken to be 0 and 1, or else the truth's two commonest."""
-    truth = fields[0]
-    counts: Counter[str] = truth.evidence.ask(cell_counts, truth.place)
-
-    def standing(key: Key) -> tuple[bool, int, bool]:
-        rows = sum(counts[text] for text in truth.labels.get(key, ()))
-        return key in (ZERO, ONE) and rows > 0, rows, key in fields[-1].labels
-
-    main = sorted(known, key=standing, reverse=True)[:2]
-    first, second = (quoted(known[key]) for key in known if key in main)
-    several = "For several classes, use --task multiclass and a metric such as f1_macro."
-    for field in fields:
-        if strays := [key for key in field.labels if key not in main]:
-            way_out = several
-            if field.labels[strays[0]][0].casefold() in MISSING_WORDS:
-                way_out = "If it marks a missing value, name it with --na and add --drop-missing."
-            elif field is not truth and field.profile.numeric:
-                way_out += " For scores, set --threshold."
-            elif field.labels.keys() == BINARY_WITH_TIES or strays == [-ONE]:
-                way_out = (
-                    "If it marks a tie or an unlabelled row, leave those out with --na "
-                    f"{quoted(f'{field.name}={known[strays[0]]}')} --drop-missing."
-                )
-            field.refuse_labels(
-                f"{{}} is a third class in a binary task, beside {first} and {second}. {way_out}",
-                *strays,
-            )
-    raise InputError(f"A binary task has two classes, not {listed(known.values())}. {several}")
 
 
 def _holds_labels(field: Field, task: str, known: set[Key], needs: ReadRequirements) -> bool:
@@ -301,22 +231,4 @@ def _refuse_measurements(truth: Field) -> None:
         raise InputError(
             f"{truth.where} holds measurements, not classes. Use a regression metric such as rmse "
             "or, if they are classes, --task multiclass."
-        )
-
-
-def _require_positive(classes: Classes, models: Sequence[Model], needs: ReadRequirements) -> None:
-    """Go on without a positive class only when no value could depend on it."""
-    dependent = next((metric.name for metric in needs.metrics if metric.needs_positive), None)
-    for model in models:
-        if len(model.by_class) < 2 and not model.holds_labels:
-            dependent = dependent or f"the score in {quoted(model.places[0].name)}"
-    if needs.cuts or needs.threshold is not None:
-        dependent = dependent or "a threshold"
-    if dependent:
-        first, second = map(quoted, classes.labels)
-        numbers = ", or for measurements set --task regression" * all_numbers(classes.order)
-        raise InputError(
-            f"Which class is positive, {first} or {second}? The meaning of {dependent} depends on "
-            f"it. Name it with --positive{numbers}.",
-            [["--positive", label] for label in classes.labels],
         )

@@ -151,9 +151,9 @@ def _likely_tasks(
     if not values.numeric and continuous:
         # One score a row suits two classes, so the refusal points at the third.
         return [BINARY, MULTICLASS]
-    # A word among numbers is a bad cell, unless every model predicts labels, and words too.
-    worded = all(field.profile.words for field in (truth, *singles))
-    worded = worded and values.whole and not continuous
+    # A word among whole numbers is a class if every model predicts words too. Else it is a slip.
+    no_fractions = values.whole and not continuous
+    worded = no_fractions and all(field.profile.words for field in (truth, *singles))
     if not values.numeric or worded or given:
         return [MULTICLASS, ORDINAL, BINARY]
     if values.fractional:

@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.metrics.summaries.base import tally, weighted_sum
 from evalkit.metrics.summaries.confusion import Counts
 from evalkit.metrics.summaries.ranks import run_starts
-from evalkit.predictions import BINARY, Array, Predictions
+from evalkit.predictions import BINARY, Array, Predictions, sigmoid
 from evalkit.steps.decisions.goal import Goal
 
 UNIT = (0.0, 1.0)
@@ -203,7 +203,7 @@ def _distinct(values: Array) -> Array:
 def _denser_at_the_ends(size: int, most: int) -> Array:
     """Positions below `size`, closer together at the ends, where the cut for a rare class lies."""
     reach = math.log(size)
-    shares = 1 / (1 + np.exp(np.linspace(reach, -reach, most)))
+    shares = sigmoid(-np.linspace(reach, -reach, most))
     return np.unique((shares * size).astype(int))
 
 

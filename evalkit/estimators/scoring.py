@@ -104,6 +104,8 @@ class MetricScorer:
 
     def _predictions(self, estimator: Any, X: Any, y: Any, metric: Metric) -> tuple[Truth, Output]:
         known = getattr(estimator, "classes_", None)
+        # A fitted CatBoostRegressor has an empty list of classes.
+        known = known if known is not None and len(known) else None
         if metric.needs == "values" and (known is None or not metric.function):
             truth = of_numbers(y, [metric])
             return truth, Output(_finite(estimator.predict(X)).reshape(truth.data.truth.shape))

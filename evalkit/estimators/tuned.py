@@ -8,12 +8,19 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Bunch, check_consistent_length, check_random_state, get_tags, indexable
+from sklearn.utils.metadata_routing import (
+    MetadataRequest,
+    MetadataRouter,
+    MethodMapping,
+    process_routing,
+)
 from sklearn.utils.metaestimators import _BaseComposition
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evalkit.errors import InputError, quoted
+from evalkit.errors import InputError, listed, quoted
 from evalkit.estimators.truth import Truth, of_classes, of_grades, of_numbers
 from evalkit.estimators.tuning import out_of_fold, with_splits
 from evalkit.evaluation.fitting.decision_options import DecisionOptions
@@ -25,6 +32,7 @@ from evalkit.options import Costs, Folding, Label, MetricNames, Names
 from evalkit.predictions import Array, Output
 from evalkit.steps.base import apply_steps
 from evalkit.training.config.members import is_classifier
+from evalkit.training.fit.preprocessing import nested_estimators
 from evalkit.training.given import GivenMembers
 
 Members = Sequence[tuple[str, Any]]
@@ -34,7 +42,9 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
     # Groups that are routed to a search must stay whole here too, or the tuning would leak.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **metadata: Any
+    ) -> Self:
         """Fit each member once a fold, tune, and fit on all rows the members that are used.
 
         Args:
@@ -42,6 +52,7 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
             y: The truth.
             sample_weight: Row weights, for the tuning and for each member that takes them.
             groups: Rows that belong together, and so are never split between folds.
+            **metadata: Under metadata routing, what members ask for with `set_fit_request`.
         """
         estimators, options = self._members(), self._options()
         methods = StageMethods.parse(self.blend, getattr(self, "calibrate", None), self.threshold)
@@ -52,7 +63,8 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
         seed = self._seed()
         data, splits = with_splits(truth.data, self.cv, X, y, groups, seed)
         names = truth.classes if isinstance(self, ClassifierMixin) else None
-        members = GivenMembers(estimators, X, data, names, seed, self.n_jobs)
+        routed = self._routed(metadata, sample_weight=truth.data.weights, groups=groups)
+        members = GivenMembers(estimators, X, data, names, seed, self.n_jobs, routed)
 
         reading = out_of_fold(members, splits)
         tuning = partial(tune_chain, reading, methods, options, Folding(seed=seed))
@@ -69,6 +81,12 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
     def set_params(self, **params: Any) -> Self:
         """Set parameters, a member's as `lr__C=1`. `lr="drop"` leaves that member out."""
         return self._set_params("estimators", **params)
+
+    def get_metadata_routing(self) -> Any:
+        """What `fit` and `score` take, and what the members ask for."""
+        if not (asking := self._asking_members()):
+            return super().get_metadata_routing()
+        return _router(self, asking).add_self_request(self)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
@@ -105,6 +123,26 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
                 raise InputError(f"The member {quoted(name)} is not a {kind}.")
         return members
 
+    def _asking_members(self) -> dict[str, Any]:
+        return {name: member for name, member in self._members().items() if _has_request(member)}
+
+    def _routed(self, metadata: dict[str, Any], **own: Any) -> dict[str, Any]:
+        """The keywords of `fit` for each member with a request. `own` also serves the tuning."""
+        asking = self._asking_members() if get_config()["enable_metadata_routing"] else {}
+        router = _router(self, asking)
+        if unknown := metadata.keys() - router.consumes("fit", metadata):
+            raise TypeError(
+                f"No member asks for {listed(sorted(unknown))}. Turn on metadata routing, and "
+                "call the member's set_fit_request."
+            )
+        offered = metadata | {name: value for name, value in own.items() if value is not None}
+        routed = {}
+        for name, member in asking.items():
+            router = _router(self, {name: member})
+            wanted = {key: offered[key] for key in router.consumes("fit", offered)}
+            routed[name] = process_routing(router, "fit", **wanted)[name].fit if wanted else {}
+        return routed
+
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
@@ -119,6 +157,22 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
         return (
             output if decide or output.decisions is None else apply_steps(recipe._steps[:-1], data)
         )
+
+
+def _has_request(member: Any) -> bool:
+    """Whether `set_fit_request` was called on the member, or on an estimator inside it."""
+    requests = (getattr(part, "_metadata_request", None) for part in nested_estimators(member))
+    return any(
+        alias is not None
+        for request in requests
+        if isinstance(request, MetadataRequest)
+        for alias in request.fit.requests.values()
+    )
+
+
+def _router(owner: Any, members: dict[str, Any]) -> MetadataRouter:
+    fit_to_fit = MethodMapping().add(caller="fit", callee="fit")
+    return MetadataRouter(owner=type(owner).__name__).add(method_mapping=fit_to_fit, **members)
 
 
 class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]

@@ -47,7 +47,9 @@ def out_of_fold(members: GivenMembers, folds: Sequence[Split]) -> Reading:
     if members.class_names is not None:
         notices += absent_classes(data, folds)
     if data.weights is not None:
-        notices += unweighted_members(members.estimators)
+        notices += unweighted_members(
+            {name: each for name, each in members.estimators.items() if name not in members.routed}
+        )
     codes = np.full(len(data), -1)
     for number, split in enumerate(folds):
         codes[split.held_out] = number

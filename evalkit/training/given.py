@@ -11,7 +11,7 @@ from sklearn import clone, config_context
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import _num_samples
+from sklearn.utils.validation import _check_method_params, _num_samples
 
 from evalkit.errors import quoted
 from evalkit.predictions import Array, Output, Predictions, reassemble
@@ -52,6 +52,8 @@ class GivenMembers:
     """Each class as the caller's `y` has it, or None if the members are regressors."""
     seed: int
     jobs: int | None
+    routed: Mapping[str, Mapping[str, Any]]
+    """The keywords of `fit`, for each member that states what metadata it wants."""
 
     def out_of_fold(self, splits: Sequence[Split]) -> dict[str, Output]:
         """Each member's predictions of the rows that are held out, from one fit a fold."""
@@ -74,7 +76,9 @@ class GivenMembers:
 
     def _fit(self, name: str, rows: Array | None) -> FittedMember:
         estimator, features, data = self.estimators[name], self.features, self.data
+        routed = self.routed.get(name)
         if rows is not None:
+            routed = routed and _check_method_params(features, routed, rows)
             features, data = _safe_indexing(features, rows), data.take(rows)
         classes, names = np.arange(0), None
         if self.class_names is not None:
@@ -85,9 +89,11 @@ class GivenMembers:
             names = None if _needs_numbered_classes(estimator) else self.class_names[classes]
         encoding = Encoding.of(data, classes)
         build = DummyClassifier if len(classes) == 1 else partial(clone, estimator)
-        # The weights are passed by keyword, which a Pipeline refuses while routing is on.
-        with _naming(name), config_context(enable_metadata_routing=False):
-            predict = fit_estimator(build, features, data, encoding, self.seed, class_names=names)
+        # Any other member gets the weights by a keyword, which a Pipeline refuses under routing.
+        with _naming(name), config_context(enable_metadata_routing=routed is not None):
+            predict = fit_estimator(
+                build, features, data, encoding, self.seed, class_names=names, routed=routed
+            )
         return FittedMember(name, predict, encoding)
 
 

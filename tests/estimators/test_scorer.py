@@ -127,3 +127,10 @@ def test_an_undefined_value_is_nan_with_its_reason():
 def test_what_cannot_be_scored_is_refused(metric, model, reason):
     with pytest.raises(InputError, match=reason):
         scorer(metric)(model.fit(X, THREE), X, THREE)
+
+
+def test_a_regressor_with_an_empty_list_of_classes_is_a_regressor():
+    model = Ridge().fit(X, TWO)
+    expected = scorer("auc")(model, X, TWO)
+    model.classes_ = np.array([])
+    assert scorer("auc")(model, X, TWO) == expected

@@ -215,3 +215,35 @@ def test_the_help_has_every_parameter_and_a_true_example(kind):
     example = doctest.DocTestParser().get_doctest(kind.__doc__, {}, kind.__name__, None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("request_", [True, False, "other"])
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_member_gets_the_weights_that_it_asks_for(request_, piped):
+    given = {"sample_weight": 1.0 + ROWS} | ({"other": ROWS % 3} if request_ == "other" else {})
+    with config_context(enable_metadata_routing=True):
+        member = Ridge().set_fit_request(sample_weight=request_)
+        if piped:
+            member = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), member)
+        model = TunedRegressor([("m", member)], cv=2).fit(X, VALUES, **given)
+        model.set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
+        search = GridSearchCV(model, {"cv": [2]}, cv=2).fit(X, VALUES, **given)
+        wanted = {True: "sample_weight"}.get(request_, request_)
+        member.fit(X, VALUES, **({wanted: given[wanted]} if piped and wanted else {}))
+        if wanted and not piped:
+            member.fit(X, VALUES, sample_weight=given[wanted])
+    assert model.predict(X) == pytest.approx(member.predict(X))
+    assert search.predict(X) == pytest.approx(member.predict(X))
+
+
+def test_routed_weights_are_cut_to_the_folds_of_a_calibration():
+    with config_context(enable_metadata_routing=True):
+        member = RidgeClassifier().set_fit_request(sample_weight="other")
+        model = TunedClassifier([("m", member)], cv=2).fit(X, THREE, other=1 + ROWS)
+    expected = RidgeClassifier().fit(X, THREE, sample_weight=1 + ROWS).coef_
+    assert model.named_estimators_.m.coef_ == pytest.approx(expected)
+
+
+def test_metadata_that_no_member_asks_for_is_refused():
+    with pytest.raises(TypeError, match="No member asks for 'weights'"):
+        TunedRegressor([("m", Ridge())]).fit(X, VALUES, weights=ROWS)

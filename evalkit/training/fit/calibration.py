@@ -8,14 +8,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import _check_method_params
 
 from evalkit.errors import InputError
 from evalkit.predictions import Array, Output, Predictions, reassemble
 from evalkit.steps.folds import splits, with_inner_folds
 from evalkit.training.fit.boosters import Predict
 
-Train = Callable[[Any, Array, Array | None], Predict]
-"""Features, target and weights to a fitted model."""
+Train = Callable[..., Predict]
+"""Features, target and weights to a fitted model. Keywords are metadata for its `fit`."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,12 @@ class Calibrated:
 def calibrated(train: Train, method: str, data: Predictions, seed: int) -> Train:
     """Wrap `train`, to calibrate on out-of-fold scores of the training rows in `data`."""
 
-    def fit(features: Any, target: Array, weights: Array | None) -> Predict:
+    def fit(features: Any, target: Array, weights: Array | None, /, **metadata: Any) -> Predict:
         def trained_on(rows: Array) -> Predict:
-            return train(_safe_indexing(features, rows), target[rows], _some(weights, rows))
+            theirs = _check_method_params(features, metadata, rows)
+            return train(
+                _safe_indexing(features, rows), target[rows], _some(weights, rows), **theirs
+            )
 
         parts = []
         for split in splits(with_inner_folds(data, seed)):
@@ -43,7 +47,7 @@ def calibrated(train: Train, method: str, data: Predictions, seed: int) -> Train
         if not parts:
             units = "rows or groups" if data.times is None else "earlier times"
             raise InputError(f"there are too few {units} to calibrate on")
-        predict = train(features, target, weights)
+        predict = train(features, target, weights, **metadata)
         held_out = np.concatenate([rows for rows, _ in parts])
         rows = _with_every_class(held_out, target)
         # A class that only the first block of time has is never held out.

@@ -3,7 +3,7 @@
 What is fitted here can be pickled, and holds no training rows of its own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -100,33 +100,38 @@ def fit_estimator(
     calibrate: str | None = None,
     class_names: Array | None = None,
     train: Train | None = None,
+    routed: Mapping[str, Any] | None = None,
 ) -> Predict:
     """The function from features to values, or to a probability for each trained class.
 
     The estimator is given `class_names` for its classes, or else their numbers from 0. `train`
-    takes the place of a plain call to its `fit`.
+    takes the place of a plain call to its `fit`. `routed` holds the keywords that it asked for
+    under metadata routing, and it is then given no others.
     """
     if encoding.columns and not hasattr(build(), "predict_proba"):
         calibrate = calibrate or "sigmoid"
     names = np.arange(encoding.columns) if class_names is None else class_names
-    train = train or partial(_fit_plainly, build, names, bool(calibrate))
+    train = train or partial(_fit_plainly, build, names, bool(calibrate), routed is None)
     if calibrate:
         train = calibrated(train, calibrate, data, seed)
-    return train(features, encoding.target(data), data.weights)
+    return train(features, encoding.target(data), data.weights, **(routed or {}))
 
 
 def _fit_plainly(
     build: Callable[[], Any],
     classes: Array,
     for_calibration: bool,
+    weighted: bool,
     features: Any,
     target: Array,
     weights: Array | None,
+    /,
+    **metadata: Any,
 ) -> Fitted:
     estimator = build()
-    keyword = None if weights is None else weight_keyword(estimator)
+    keyword = weight_keyword(estimator) if weighted and weights is not None else None
     truth = classes[target] if len(classes) else target
-    estimator.fit(features, truth, **({keyword: weights} if keyword else {}))
+    estimator.fit(features, truth, **({keyword: weights} if keyword else metadata))
     methods = ["decision_function"] * for_calibration + ["predict_proba"] * bool(len(classes))
     method = next((name for name in methods if hasattr(estimator, name)), "predict")
     return Fitted(estimator, method, classes)

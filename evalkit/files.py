@@ -1,22 +1,53 @@
-"""Write outputs whole or not at all, and never over an input."""
+"""Write outputs whole or not at all, and never over a file that was read or is read-only."""
 
 import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
+from types import ModuleType
 from typing import BinaryIO
 
 from evalkit.errors import InputError
 
 _MOST_LINKS = 40
+_WRITE_PERMISSIONS = 0o222
+
+_guards: ContextVar[tuple[tuple[Sequence[Path], list[Path]], ...]] = ContextVar(
+    "guards", default=()
+)
+"""For each open `guarding_inputs` block, its outputs and the paths that it has read."""
+
+
+@contextmanager
+def guarding_inputs(outputs: Sequence[Path] = ()) -> Iterator[list[Path]]:
+    """Collect the paths that the block reads, and stop it as soon as one clashes with an output."""
+    check_outputs(outputs)
+    inputs: list[Path] = []
+    token = _guards.set((*_guards.get(), (outputs, inputs)))
+    try:
+        yield inputs
+    finally:
+        _guards.reset(token)
+    # The work may have imported more code.
+    check_outputs(outputs, inputs)
+
+
+def protect(source: Path) -> None:
+    """Keep outputs off this file, or out of this folder."""
+    for outputs, inputs in _guards.get():
+        inputs.append(source.absolute())
+        for path in outputs:
+            with _naming(path):
+                _refuse_inputs(path, [source])
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work, the paths that could not be written or would lose data."""
-    sources = [path for path in inputs if os.path.exists(path)]  # noqa: PTH110 (never raises)
+    sources = list(inputs)
     taken: set[Path] = set()
     for path in outputs:
         with _naming(path):
@@ -31,12 +62,8 @@ def _check_output(path: Path, sources: list[Path], taken: set[Path]) -> None:
         raise InputError(f"{path} is a folder. Name a file to write.")
     if _is_device(path):
         return
+    _refuse_inputs(path, sources)
     target = path.resolve()
-    for source in sources:
-        if path.exists() and path.samefile(source):
-            raise InputError(f"{path} is an input. Write the output to another file.")
-        if source.resolve() in target.parents:
-            raise InputError(f"{path} is inside the input {source}. Write it elsewhere.")
     if (descriptor := _descriptor(path)) is not None:
         os.write(descriptor, b"")
         return
@@ -44,6 +71,11 @@ def _check_output(path: Path, sources: list[Path], taken: set[Path]) -> None:
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not os.access(target.parent, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write {path}: the folder {target.parent} is not writable.")
+    # A rename needs no permission on the file, and root is given every permission.
+    if path.exists() and not (
+        path.stat().st_mode & _WRITE_PERMISSIONS and os.access(path, os.W_OK)
+    ):
+        raise InputError(f"{path} is read-only. Write to another file, or make it writable.")
     if target in taken:
         raise InputError(f"{path} is named for two outputs. Give each its own file.")
     taken.add(target)
@@ -51,6 +83,26 @@ def _check_output(path: Path, sources: list[Path], taken: set[Path]) -> None:
         with suppress(OSError):
             if os.path.samestat(path.stat(), os.fstat(descriptor)):
                 raise InputError(f"Standard {stream} goes to {path} too. Give each its own file.")
+
+
+def _refuse_inputs(path: Path, sources: Sequence[Path]) -> None:
+    if _is_device(path):
+        return
+    target, exists = path.resolve(), path.exists()
+    if exists and target.suffix == ".py":
+        # Users' code may import more of their code, which only Python sees being read.
+        sources = [*sources, *_imported_files()]
+    for source in filter(os.path.exists, sources):
+        if exists and path.samefile(source):
+            raise InputError(f"{path} is an input. Write the output to another file.")
+        if source.is_dir() and source.resolve() in target.parents:
+            raise InputError(f"{path} is inside the input {source}. Write it elsewhere.")
+
+
+def _imported_files() -> list[Path]:
+    # `vars` asks nothing of a module that loads its attributes lazily.
+    modules = [module for module in [*sys.modules.values()] if isinstance(module, ModuleType)]
+    return [Path(file) for module in modules if (file := vars(module).get("__file__"))]
 
 
 @contextmanager

@@ -1,4 +1,7 @@
-"""What a result was made from. Code that reads a file says so, and a recording hashes it."""
+"""What a result was made from. Code that reads a file says so with `note_read`.
+
+That keeps every output off the file, and lets a recording hash it.
+"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -8,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InputError
+from evalkit.files import protect
 from evalkit.frozen import frozen
 
 Digests = dict[str, str]
@@ -59,6 +63,8 @@ def recording() -> Iterator[Digests]:
 
 def note_read(name: str | os.PathLike[str], content: bytes | Path) -> None:
     """Pass the bytes where they are at hand, since a pipe gives them only once."""
+    source = content if isinstance(content, Path) else Path(name)
+    protect(Path("/dev/stdin") if source == Path("-") else source)
     digests, path = _recording.get(), os.fsencode(name).decode(errors="backslashreplace")
     if digests is None or path in digests:
         return
@@ -76,7 +82,7 @@ def note_read(name: str | os.PathLike[str], content: bytes | Path) -> None:
 
 def note_code(file: str | Path | None, source: bytes | None = None) -> None:
     """Code is found by its full path, and listed from the working folder if it lies in that."""
-    if file is not None and _recording.get() is not None:
+    if file is not None:
         path, here = Path(file), Path.cwd()
         name = path.relative_to(here) if path.is_relative_to(here) else path
         note_read(name, path if source is None else source)

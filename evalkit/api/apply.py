@@ -7,6 +7,7 @@ from evalkit.api.signatures import ApplyOptions
 from evalkit.errors import InputError
 from evalkit.evaluation.jobs.apply import Applied, apply_recipe
 from evalkit.evaluation.outputs.recipe import Recipe
+from evalkit.files import protect
 from evalkit.options import Columns, FileFormat, each, part
 from evalkit.reading import Reading, ReadRequirements, read
 from evalkit.reading.submission import Submission
@@ -35,6 +36,8 @@ def apply(options: ApplyOptions) -> Applied:
         )
     given = only_match(options.recipe, "The recipe")
     recipe = given if isinstance(given, Recipe) else Recipe.load(given)
+    for path in recipe._files:
+        protect(path)
     like, ids = options.like, options.id or recipe._expects.id
     sample = None if like is None else Submission.read(like, part(options, FileFormat), ids)
     reading = _read(recipe, options, [c.name for c in sample.ids] if sample else [])

@@ -1,8 +1,8 @@
 """evalkit apply and evalkit blend, which write new predictions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 import evalkit
 from evalkit.api.signatures import ApplyOptions, BlendOptions
@@ -30,8 +30,7 @@ def apply(destination: Destination, output: Output, options: ApplyOptions) -> No
       evalkit apply recipe.json test_*.csv -o submission.csv
       evalkit apply recipe.json test.csv --like sample_submission.csv
     """
-    inputs = [options.recipe, *cast("list[str]", options.predictions), options.like]
-    _predict(lambda: evalkit.apply(**vars(options)), inputs, destination, output)
+    _predict(lambda: evalkit.apply(**vars(options)), destination, output)
 
 
 def blend(destination: Destination, output: Output, options: BlendOptions) -> None:
@@ -45,21 +44,17 @@ def blend(destination: Destination, output: Output, options: BlendOptions) -> No
       evalkit blend sub_lgb.csv sub_nn.csv --weights lgb=3,nn=1 -o submission.csv
       evalkit blend sub_*.csv --space rank
     """
-    inputs = cast("list[str]", options.predictions)
-    _predict(lambda: evalkit.blend(**vars(options)), inputs, destination, output)
+    _predict(lambda: evalkit.blend(**vars(options)), destination, output)
 
 
 def _predict(
-    job: "Callable[[], evalkit.Applied]",
-    inputs: Iterable[Any],
-    destination: Destination,
-    output: Output,
+    job: "Callable[[], evalkit.Applied]", destination: Destination, output: Output
 ) -> None:
     path = None if str(destination.output) == "-" else destination.output
-    output.check(inputs, path)
     if output.name == "value":
         raise InputError("This command scores nothing, so it has no --format value.")
-    result = job()
+    with output.guarding(path):
+        result = job()
     summary = output.name in ("json", "markdown")
     if path or not summary:
         write_frame(result.to_frame(), path, result)

@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from evalkit.choices import one_of
 from evalkit.cli.streams import print_message, print_result
 from evalkit.errors import InputError, listed
-from evalkit.files import check_outputs, write_atomically
+from evalkit.files import guarding_inputs, protect, write_atomically
 from evalkit.frozen import frozen
 from evalkit.options import Audit, Option
 from evalkit.report.render.screen import Screen
@@ -72,9 +73,12 @@ class Output(Format):
     def paths(self) -> list[Path | None]:
         return [*(self.report or ()), self.plot]
 
-    def check(self, inputs: Iterable[Any], *frames: Path | None) -> None:
-        """Refuse now what could not be written after the work. `frames` will take predictions."""
-        from evalkit.reading import sources_of
+    @contextmanager
+    def guarding(self, *frames: Path | None) -> Iterator[None]:
+        """The block for the work. It refuses early what could not be written afterwards.
+
+        `frames` are further paths, which will take predictions.
+        """
         from evalkit.report.formats import plot_writer, report_writer
 
         _ = self.name  # Asking for the name refuses an unknown format.
@@ -88,12 +92,21 @@ class Output(Format):
             from evalkit.report.prediction_files import frame_writer
 
             frame_writer(path)
-        sources = sources_of([given for given in inputs if given is not None])
-        read = [Path("/dev/stdin") if str(s.path) == "-" else s.path for s in sources]
         written = [path for path in (*self.paths(), *frames) if path is not None]
         if Path("-") in written:
             raise InputError("Name a file to write: standard output takes the result itself.")
-        check_outputs(written, [*filter(None, read), *(self.config or ())])
+        with guarding_inputs(written):
+            # The config file was read first, to learn what the outputs are.
+            for path in self.config or ():
+                protect(path)
+            yield
+
+    def check(self, inputs: Any) -> None:
+        from evalkit.reading import sources_of
+
+        with self.guarding():
+            for source in sources_of([given for given in inputs if given is not None]):
+                protect(source.origin)
 
     def write(self, result: "Result") -> None:
         """Write the files and the notices, and nothing to stdout."""
@@ -165,14 +178,16 @@ class FitOutput(Output):
     def paths(self) -> list[Path | None]:
         return [*super().paths(), self.save]
 
-    def check(self, inputs: Iterable[Any], *frames: Path | None) -> None:
+    @contextmanager
+    def guarding(self, *frames: Path | None) -> Iterator[None]:
         from evalkit.report.prediction_files import names_a_format
 
         suffix = self.save.suffix.lower() if self.save else ""
         # JSON is valid YAML.
         if names_a_format(suffix) and suffix not in (".json", ".yaml", ".yml"):
             raise InputError(f"--save {self.save}: a recipe is plain JSON. End the name in .json.")
-        super().check(inputs, self.output, *frames)
+        with super().guarding(self.output, *frames):
+            yield
 
     def emit(self, result: "FitResult") -> bool:  # type: ignore[override]
         if self.save:

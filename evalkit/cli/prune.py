@@ -59,9 +59,8 @@ def prune(member_files: MemberFiles, output: FitOutput, options: PruneOptions) -
             training = part(options, Training)
         refuse_without_yaml((vars(training) | vars(member_files)).items())
     test_path = member_files.test_path(training.test)
-    output.check([*files, options.truth, training.test], member_files.oof, test_path)
     # What an estimator prints must not get into the report.
-    with redirect_stdout(sys.stderr):
+    with output.guarding(member_files.oof, test_path), redirect_stdout(sys.stderr):
         result = evalkit.prune(**vars(options))
     if training.cache and result._cached:
         cached, fits = result._cached

@@ -158,3 +158,42 @@ def test_digits_set_the_decimals_of_what_people_read(cli, write, tmp_path):
         assert "0.33333333" not in text
     assert repr(1 / 3) in (tmp_path / "r.json").read_text()
     assert "from 0 to 17" in cli(*score, 18, code=2).stderr
+
+
+OWN = "import beside_own\ndef error(y_true, y_pred):\n    return abs(y_true - y_pred).mean()\n"
+
+
+@pytest.mark.parametrize(
+    "name", ["own.py", "beside_own.py", "link.json", "config.json", "shards/r.json"]
+)
+def test_no_file_that_was_read_is_replaced(name, run, write, tmp_path):
+    (tmp_path / "shards").mkdir()
+    (tmp_path / "link.json").symlink_to(write("own.py", OWN))
+    write("beside_own.py", "")
+    write("config.json", "folds = 0")
+    write("shards/p.csv", FRAME.to_csv(index=False))
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    command = "calibrate shards --config config.json -m own.py:error --method platt"
+    ended = run(*command.split(), "--save", name)
+    sys.modules.pop("beside_own", None)
+    assert (ended.exit_code, "input" in ended.stderr) == (2, True)
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_read_only_file_is_not_replaced(run, write):
+    (kept := write("kept.json", "kept")).chmod(0o444)
+    assert "is read-only" in run("score", "p.csv", "--report", "kept.json").stderr
+    with pytest.raises(InputError, match="is read-only"):
+        evalkit.score("p.csv").save(kept)
+    assert kept.read_text() == "kept"
+
+
+def test_python_saves_over_no_metric_and_no_recipe(run, write):
+    write("mine.py", OWN.partition("\n")[2])
+    fit = evalkit.calibrate("p.csv", metrics="logloss,mine.py:error", method="none", folds=0)
+    fit.recipe.save("r.json")
+    loaded = evalkit.Recipe.load("r.json")
+    applied = evalkit.apply(loaded, "p.csv")
+    for saved, name in ((fit.recipe, "mine.py"), (loaded, "r.json"), (applied, "r.json")):
+        with pytest.raises(InputError, match="is an input"):
+            saved.save(name)

@@ -2,16 +2,16 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from evalkit.errors import InputError
 from evalkit.evaluation.outputs.frames import output_array
 from evalkit.evaluation.outputs.keywords import speaking_of_keywords
 from evalkit.evaluation.outputs.shown import Shown
-from evalkit.files import check_outputs, write_atomically
+from evalkit.files import check_outputs, protect, write_atomically
 from evalkit.findings import Findings
 from evalkit.options import Columns, FileFormat, Labels, each
 from evalkit.predictions import BINARY, Array
@@ -26,7 +26,13 @@ class Recipe(StoredRecipe, Shown):
     """Steps fitted on all rows. `evalkit.apply(recipe, predictions)` replays them."""
 
     _files: tuple[Path, ...] = field(default=(), compare=False)
-    """Those that it was fitted on, which nothing may be saved over."""
+    """Those that it was fitted on or loaded from, which nothing may be saved over."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read the file that `save` or `--save` wrote. Raises InputError if it is no recipe."""
+        protect(Path(path))
+        return replace(super().load(path), _files=(Path(path).absolute(),))
 
     def predict(self, predictions: Any, *, labels: Labels | None = None) -> Array:
         """The new predictions as an array, from an array, a dict of them by model, or a table.

@@ -29,9 +29,9 @@ def id_names(table: Table, given: Names | None) -> list[str]:
 def id_text(ids: Ids) -> Any:
     """One string for each row, in which (1, 12) and (11, 2) stay apart."""
     if len(ids) == 1:
-        return ids[0].text()
+        return ids[0].keys
     separator = text_column([_UNIT_SEPARATOR])[0]
-    return pc.binary_join_element_wise(*(c.text().cast(separator.type) for c in ids), separator)
+    return pc.binary_join_element_wise(*(c.keys.cast(separator.type) for c in ids), separator)
 
 
 def id_codes(ids: Ids) -> Array:

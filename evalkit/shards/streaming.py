@@ -19,6 +19,7 @@ from evalkit.predictions import BINARY, Predictions, Unavailable
 from evalkit.progress import track
 from evalkit.reading import Reading, ReadRequirements
 from evalkit.reading.convert.predictions import convert
+from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.infer.roles import likely_names
 from evalkit.reading.infer.schema import infer
 from evalkit.reading.infer.stacks import may_be_stacked
@@ -125,6 +126,8 @@ class Stream:
         survey = Survey(directory, source, self.workers or InProcess())
         if may_be_stacked(survey, self.columns, self.needs):
             raise NeedsAllRows("models stacked in rows (--by scores each one's rows apart)")
+        if unwrapped(survey.tables[0], self.columns) is not survey.tables[0]:
+            raise NeedsAllRows("predictions saved as lists, vectors or percentages")
         first = Rows.first_of(survey)
         guess = merged = None
         with suppress(InputError):

@@ -1,6 +1,7 @@
 """Values that are given in Python: what counts as an array, and how arrays are lined up."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -77,7 +78,7 @@ def from_stream(given: Any) -> Any:
         if isinstance(given, pa.Table):
             return given
         if hasattr(given, "__arrow_c_stream__"):
-            values = pa.chunked_array(given)
+            values = pa.chunked_array(_in_arrow_types(given))
         else:
             values = pa.chunked_array([pa.array(given)])
     except (pa.ArrowException, OSError) as error:
@@ -85,6 +86,18 @@ def from_stream(given: Any) -> Any:
     if not pa.types.is_struct(values.type):
         return values
     return pa.Table.from_arrays(values.flatten(), [column.name for column in values.type])
+
+
+def _in_arrow_types(given: Any) -> Any:
+    """Polars has types that Arrow lacks, and one such column would refuse all. They become text."""
+    if not type(given).__module__.startswith("polars."):
+        return given
+    if hasattr(given, "get_columns"):
+        return given.with_columns(map(_in_arrow_types, given.get_columns()))
+    if not re.search("Int128|Object", str(given.dtype)):
+        return given
+    cells = [None if cell is None else str(cell) for cell in given.to_list()]
+    return type(given)(given.name, cells, dtype=str)
 
 
 def block_of(given: Any, argument: str) -> Block:
@@ -100,6 +113,9 @@ def block_of(given: Any, argument: str) -> Block:
         values = from_stream(given)
         if isinstance(values, pa.Table):
             block = Block(argument, values.columns, values.column_names)
+        elif _is_matrix(values):
+            flat = values.combine_chunks().flatten().to_numpy(zero_copy_only=False)
+            block = Block(argument, list(flat.reshape(len(values), values.type.list_size).T))
         else:
             block = Block(argument, [values], [*filter(None, [getattr(given, "name", "")])])
     else:
@@ -111,6 +127,12 @@ def block_of(given: Any, argument: str) -> Block:
     if not block.columns:
         raise InputError(f"{argument} has no columns.")
     return block
+
+
+def _is_matrix(values: Any) -> bool:
+    """A Polars Array of floats is what a two-dimensional array becomes."""
+    rows_alike = pa.types.is_fixed_size_list(values.type) and not values.null_count
+    return rows_alike and pa.types.is_floating(values.type.value_type)
 
 
 def _as_numpy(given: Any, argument: str) -> Any:

@@ -72,6 +72,12 @@ def take(array: Any, rows: Array) -> Any:
     return array.take(from_numpy(positions))
 
 
+def replaced(array: Any, mask: Array, cells: Any) -> Any:
+    """The array with these cells, in order, at the places that the mask marks."""
+    marks = from_numpy(mask.view(np.uint8)).cast(pa.bool_())
+    return pc.replace_with_mask(array, marks, cells.cast(array.type))
+
+
 def matches(text: Any, pattern: str) -> Array:
     """A mask of the strings that match the pattern from end to end."""
     return to_numpy(pc.match_substring_regex(text, f"^(?:{pattern})$"))

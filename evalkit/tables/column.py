@@ -1,5 +1,6 @@
 """One column as numbers, labels or text, with errors that say where the cell is."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NoReturn
@@ -12,6 +13,7 @@ from evalkit.frozen import frozen
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
 from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy
+from evalkit.tables.keys import as_keys
 from evalkit.tables.labels import in_order, label_key, name_order
 from evalkit.tables.names import tidy
 from evalkit.tables.numbers import Numbers, possible_marks
@@ -116,6 +118,12 @@ class Column:
         if self.has_words and (faulty := self.in_use(parsed.spread(parsed.faulty))).any():
             if parsed.ambiguous:
                 self.fail(faulty, TWO_READINGS)
+            if re.match(r"-?\d+ days\b", self.cell(int(faulty.argmax()))):
+                self.fail(
+                    faulty,
+                    "{} is a duration, which is a number only in some unit. Save the truth and "
+                    "the predictions in one unit, such as seconds with .dt.total_seconds().",
+                )
             if possible_marks(self.cell(int(faulty.argmax()))):
                 self.fail(
                     faulty,
@@ -144,9 +152,16 @@ class Column:
         mark = self.table.decimal if self.has_words else self.parsed.mark or self.table.decimal
         return self.coded(lambda text: label_key(text, mark))
 
-    def categories(self) -> Categories:
-        """The cells as names, exactly as typed but for outer spaces. A missing one is ''."""
-        labels = self.coded(tidy)
+    def slices(self) -> Categories:
+        """The cells as the names of slices, each in its one spelling as a key."""
+        cells = trimmed(self.table.cells(self.position, "coded").values)
+        keys = as_keys(cells, self.table.decimal).to_pylist()
+        key_of = dict(zip(cells.to_pylist(), keys, strict=True))
+        return self.categories(lambda text: tidy(key_of.get(text, text)))
+
+    def categories(self, name_of: Callable[[str], str] = tidy) -> Categories:
+        """The cells as names, by default as typed but for outer spaces. A missing one is ''."""
+        labels = self.coded(name_of)
         keys = sorted(map(str, labels.spellings), key=name_order)
         codes = labels.positions({key: at for at, key in enumerate(keys)}).astype(np.int32)
         if (codes < 0).any():
@@ -196,15 +211,20 @@ class Column:
         own = self.table.own_values(self.position, self.rows)
         return self.text() if own is None else own
 
+    @cached_property
+    def keys(self) -> Any:
+        """The cells as Arrow strings, in which one id or group has one spelling."""
+        return as_keys(self.text(), self.table.decimal)
+
     def text_codes(self) -> Array:
-        """A number for each different cell."""
-        return to_numpy(self.text().dictionary_encode().indices)
+        """A number for each different key."""
+        return to_numpy(self.keys.dictionary_encode().indices)
 
     def group_codes(self) -> Array:
         """As `text_codes`, but quicker where cells repeat. Some numbers may go unused."""
         cells = self.table.strings(self.position)
-        codes = to_numpy(pc.utf8_trim_whitespace(cells.values).dictionary_encode().indices)
-        return self.in_use(cells.spread(codes))
+        keys = as_keys(trimmed(cells.values), self.table.decimal)
+        return self.in_use(cells.spread(to_numpy(keys.dictionary_encode().indices)))
 
     def in_use(self, per_row: Array) -> Array:
         """From a value for each row of the table, those of the rows in use."""

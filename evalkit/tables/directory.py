@@ -15,8 +15,15 @@ from evalkit.options import FileFormat
 from evalkit.provenance import note_read
 from evalkit.tables.arrow import pc, repeated
 from evalkit.tables.formats.registry import open_file
-from evalkit.tables.managed import DELTA_LOG, delta_files, refuse_managed, refuse_unfinished
-from evalkit.tables.names import name_key
+from evalkit.tables.managed import (
+    DELTA_LOG,
+    delta_files,
+    refuse_managed,
+    refuse_unfinished,
+    superseded_files,
+)
+from evalkit.tables.names import name_key, tidy
+from evalkit.tables.numbers import needed_marks, possible_marks
 from evalkit.tables.preview import Form
 from evalkit.tables.source import content_of, natural_order
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Table
@@ -36,6 +43,8 @@ class Shard:
     """Absolute, because a worker has another working directory."""
     partition: Mapping[str, str]
     """The columns that its key=value folders stand for."""
+    columns: Sequence[str] = ()
+    """Those that a Delta table's log declares. One that was added later is empty in this file."""
 
     def open(
         self, layout: FileFormat, expected: Collection[str], header: Sequence[str] = ()
@@ -74,7 +83,7 @@ class Directory:
     first_cells: Sequence[list[str]]
     """The directory's first rows, as a list for each column."""
     decimal: str | None = None
-    """The mark that the user gave, or that the first rows make evident."""
+    """The mark that the user gave, or the only one that some cells need."""
     semicolons: bool = False
     positional: bool = False
     fixed_roles: Mapping[str, int] = field(default_factory=dict)
@@ -91,6 +100,7 @@ class Directory:
 
 def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) -> Directory:
     """A file is taken as a directory's only shard."""
+    note_read(path, path)
     shards = _shards_of(path)
     for shard in shards:
         note_read(shard.name, shard.path)
@@ -103,7 +113,8 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
         if (table := shard.open(layout, expected)) is None:
             continue
         if not header:
-            header = [*table.header, *(key for key in shard.partition if table.find(key) is None)]
+            keys = (key for key in shard.partition if table.find(key) is None)
+            header = [*map(tidy, shard.columns)] or [*table.header, *keys]
             cells, traits = [[] for _ in header], {name: getattr(table, name) for name in _TRAITS}
         for column, first in zip(cells, ShardRows(shard, table, header).first_cells(), strict=True):
             column += first[:room]
@@ -111,7 +122,18 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
         why = "no shard has a row" if shards else "it holds no shards"
         raise InputError(f"{path} is empty: {why}. Names that start with _ or . are passed over.")
     directory = Directory(str(path), shards, layout, expected, header, cells, **traits)
-    return replace(directory, decimal=ShardedTable(directory, ()).decimal)
+    return replace(directory, decimal=layout.decimal or _decimal_of(directory))
+
+
+def _decimal_of(directory: Directory) -> str | None:
+    """Every shard is asked where the first rows leave a decimal comma likely."""
+    cells = {cell.strip() for column in directory.first_cells[:50] for cell in column}
+    marks = needed_marks(cells)
+    commas = any("," in cell and possible_marks(cell) for cell in cells)
+    if "." not in marks and (commas or directory.semicolons):
+        tables = (shard.open(directory.layout, directory.expected) for shard in directory.shards)
+        marks = marks.union(*(table.marks_needed() for table in tables if table is not None))
+    return marks.pop() if len(marks) == 1 else None
 
 
 def _shards_of(path: Path) -> list[Shard]:
@@ -119,8 +141,8 @@ def _shards_of(path: Path) -> list[Shard]:
         return [Shard(str(path), path.absolute(), {})]
     if not os.path.isdir(path / DELTA_LOG):  # noqa: PTH112
         return list(_shards_in(path, {}))
-    live = delta_files(path)
-    return [Shard(str(f), f.absolute(), live[f]) for f in sorted(live, key=natural_order)]
+    columns, live = delta_files(path)
+    return [Shard(str(f), f.absolute(), live[f], columns) for f in sorted(live, key=natural_order)]
 
 
 def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
@@ -128,9 +150,10 @@ def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
         entries = sorted(folder.iterdir(), key=natural_order)
         refuse_managed(folder)
         refuse_unfinished(entries)
+        superseded = superseded_files(entries)
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
-    for entry in entries:
+    for entry in (entry for entry in entries if entry.name not in superseded):
         key, equals, value = entry.name.partition("=")
         partitioned = bool(key and equals) and entry.is_dir()
         if entry.name.startswith(".") or (entry.name.startswith("_") and not partitioned):
@@ -171,7 +194,8 @@ class ShardRows:
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         for at in forms:
-            if self._positions[at] is None and self.header[at] not in self.shard.partition:
+            known = self.shard.columns or self.header[at] in self.shard.partition
+            if self._positions[at] is None and not known:
                 way_out = "If it is no shard, move it, or start its name with _."
                 raise self.table.lacks(self.header[at], "as the first shard does", way_out)
         stored = {
@@ -180,7 +204,7 @@ class ShardRows:
         arrays = self.table.read(stored or {0: "text"})
         rows = len(next(iter(arrays.values())))
         return {
-            at: repeated(self.shard.partition[self.header[at]], rows)
+            at: repeated(self.shard.partition.get(self.header[at], ""), rows)
             if (own := self._positions[at]) is None
             else arrays[own]
             for at in forms
@@ -197,8 +221,7 @@ class ShardedTable(Table):
             parts = list(filter(None, map(directory.open, directory.shards)))
         self.parts, self.semicolons = parts, directory.semicolons
         self.positional, self.fixed_roles = directory.positional, directory.fixed_roles
-        if directory.decimal:
-            self.decimal = directory.decimal
+        self.decimal = directory.decimal
         self.sizes: list[int] = []
         """The rows of each part, once a column has been read."""
 

@@ -1,13 +1,16 @@
 """Folders that another system manages, in which not every file is part of the table."""
 
 import json
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from evalkit.errors import InputError
+import pyarrow as pa
+
+from evalkit.errors import InputError, quoted, require_extra
 from evalkit.provenance import note_read
+from evalkit.tables.formats.typed import as_cells
 
 DELTA_LOG = "_delta_log"
 _EXPORT = "Export its current rows to a new folder of Parquet files, and name that."
@@ -17,8 +20,11 @@ _MARKS = {
     "metadata/*.metadata.json*": "an Iceberg table",
     "_spark_metadata": "a Spark streaming sink",
 }
-_HARMLESS_FEATURES = {"timestampNtz", "vacuumProtocolCheck", "deletionVectors", "columnMapping"}
-"""The last two are refused where they are in use."""
+_HARMLESS_FEATURES = {
+    *("timestampNtz", "typeWidening", "v2Checkpoint", "vacuumProtocolCheck", "variantType"),
+    *("columnMapping", "deletionVectors"),
+}
+"""Those of Delta Lake's readers. The last two are refused where they are in use."""
 
 
 def refuse_managed(folder: Path) -> None:
@@ -52,50 +58,71 @@ def refuse_unfinished(entries: list[Path]) -> None:
             )
 
 
-def delta_files(folder: Path) -> dict[Path, dict[str, str]]:
-    """The files of a Delta Lake table's latest version, each with its partition's values."""
-    live: dict[Path, dict[str, str]] = {}
-    try:
-        for action in _delta_actions(folder / DELTA_LOG):
-            if reason := _unsupported(action):
-                raise ValueError(reason)
-            if removed := action.get("remove"):
-                live.pop(folder / unquote(removed["path"]), None)
-            if added := action.get("add"):
-                values = sorted((added.get("partitionValues") or {}).items())
-                live[folder / unquote(added["path"])] = {key: cell or "" for key, cell in values}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        reason = str(error) if type(error) is ValueError else f"its log is unreadable ({error!r})"
+def superseded_files(entries: list[Path]) -> set[str]:
+    """The names that Databricks' commit files say are no longer, or never were, of the table."""
+    added, removed, jobs = set[str](), set[str](), set[str]()
+    for entry in entries:
+        if job := re.fullmatch(r"_committed_(\d+)", entry.name):
+            note_read(entry, entry)
+            try:
+                commit = json.loads(entry.read_bytes())
+                added.update(commit["added"])
+                removed.update(commit["removed"])
+            except (ValueError, KeyError, TypeError):
+                raise InputError(
+                    f"{entry} should list the files that a Databricks job added and removed, but "
+                    f"cannot be read, so the table's rows are unknown. {_EXPORT}"
+                ) from None
+            jobs.add(job[1])
+    names = {entry.name for entry in entries}
+    # A vacuum deletes old files and old commit files, in no set order.
+    vacuumed = any(name.startswith("_committed_vacuum") for name in names)
+    if not vacuumed and (lost := sorted(added - removed - names)):
         raise InputError(
-            f"Cannot read the Delta Lake table {folder}: {reason}. {_EXPORT}"
-        ) from None
-    return live
+            f"{entries[0].parent} lacks {quoted(lost[0])}, which a _committed_ file lists, so rows "
+            "are missing. Copy the whole folder."
+        )
+    # A task that was tried twice leaves a file that its job did not commit.
+    written = {
+        name for name in names if (job := re.search(r"-tid-(\d+)-", name)) and job[1] in jobs
+    }
+    return removed | (written - added)
 
 
-def _delta_actions(log: Path) -> Iterator[Any]:
-    commits = sorted(log.glob("[0-9]" * 20 + ".json"))
-    if not commits or int(commits[-1].stem) != len(commits) - 1:
-        raise ValueError("its log no longer has every version, and checkpoints are not read")
-    for commit in commits:
+def delta_files(folder: Path) -> tuple[list[str], dict[Path, dict[str, str]]]:
+    """A Delta Lake table's columns, and its latest files, each with its partition's values."""
+    require_extra("delta", f"Reading the Delta Lake table {folder}", "deltalake")
+    from deltalake import DeltaTable
+
+    try:
+        table = DeltaTable(folder.absolute())
+        files = pa.table(table.get_add_actions(flatten=True))
+        paths = [unquote(path) for path in files["path"].to_pylist()]
+        if not (reason := _unsupported(table, paths)):
+            keys = table.metadata().partition_columns
+            cells = {key: as_cells(files[f"partition.{key}"]) for key in keys if paths}
+            columns = [column.name for column in table.schema().fields]
+    except Exception as error:  # deltalake raises plain exceptions as well as its own.
+        reason = str(error).strip().partition("\n")[0].rstrip(".") or repr(error)
+    if reason:
+        raise InputError(f"Cannot read the Delta Lake table {folder}: {reason}. {_EXPORT}")
+    for commit in sorted((folder / DELTA_LOG).glob("*.json")):
         note_read(commit, commit)
-        actions = [json.loads(line) for line in commit.read_bytes().splitlines() if line.strip()]
-        # A commit's lines have no order, and one that removes and adds a file keeps it.
-        yield from sorted(actions, key=lambda action: "add" in action)
+    return columns, {
+        folder / path: {key: values[at] for key, values in cells.items()}
+        for at, path in enumerate(paths)
+    }
 
 
-def _unsupported(action: Any) -> str | None:
+def _unsupported(table: Any, paths: list[str]) -> str | None:
     """Why the table's rows may not be simply those of its files."""
-    protocol, added = action.get("protocol") or {}, action.get("add") or {}
-    settings = (action.get("metaData") or {}).get("configuration") or {}
-    if unknown := set(protocol.get("readerFeatures") or ()) - _HARMLESS_FEATURES:
+    features = set(table.protocol().reader_features or ())
+    if unknown := features - _HARMLESS_FEATURES:
         return f"it uses {', '.join(sorted(unknown))}"
-    if protocol.get("minReaderVersion", 1) > 3:
-        return "it needs a newer reader"
-    if settings.get("delta.columnMapping.mode", "none") != "none":
+    if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
         return "it uses column mapping"
-    if added.get("deletionVector"):
-        return "it uses deletion vectors"
-    path = unquote(added.get("path", ""))
-    if path.startswith("/") or ":/" in path or ".." in Path(path).parts:
+    if any(path.startswith("/") or ":/" in path or ".." in Path(path).parts for path in paths):
         return "its log names files outside its folder"
+    if "deletionVectors" in features and len(pa.table(table.deletion_vectors())):
+        return "it marks deleted rows with deletion vectors"
     return None

@@ -95,22 +95,29 @@ def _rough_number(cell: str, mark: str | None) -> float | None:
     return float(re.sub(_grouping(mark), "", cell).replace(",", ".").replace(_MINUS, "-"))
 
 
-def evident_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark, if some cells need it and none needs the other."""
-    cells = set(cells)
-    # A mark is needed where it is written, or where the other one groups thousands twice.
-    needed = [
-        mark
-        for mark, other in _OTHER_MARK.items()
-        if any(possible_marks(c) == [mark] for c in cells if mark in c or c.count(other) > 1)
-    ]
-    return needed[0] if len(needed) == 1 else None
+def needing(mark: str) -> str:
+    """A pattern for the numbers that the other decimal mark would not explain."""
+    leading, group = "[1-9][0-9]{0,2}", f"{_grouping(mark)}[0-9]{{3}}"
+    shapes = (
+        rf"(0[0-9]*|[0-9]{{4,}})?[{mark}][0-9]+",
+        rf"[0-9]+[{mark}]([0-9]{{0,2}}|[0-9]{{4,}})",
+        rf"[0-9]+[{mark}][0-9]*[eE][+-]?[0-9]+",
+        rf"{leading}({group})+[{mark}][0-9]*",
+        rf"{leading}([{_OTHER_MARK[mark]}][0-9]{{3}}){{2,}}",
+    )
+    return f"[+-]?({'|'.join(shapes)})"
+
+
+def needed_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks without which some cell would be no number."""
+    cells = {cell.replace(_MINUS, "-") for cell in cells if len(cell) <= 400}
+    return {m for m in _OTHER_MARK if any(map(re.compile(needing(m)).fullmatch, cells))}
 
 
 def parse_numbers(
     text: Any, na_words: Sequence[str], given: str | None, evident: str | None
 ) -> Numbers:
-    """`given` is the user's decimal mark; `evident` is what the file's first rows suggest."""
+    """`given` is the user's decimal mark; `evident` is the one that the file's cells need."""
     if len(text) <= _FEW_CELLS and not na_words:
         # A few classes are quicker to read than Arrow's patterns are to compile.
         cells = text.to_pylist()

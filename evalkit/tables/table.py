@@ -20,7 +20,7 @@ from evalkit.tables.names import is_unnamed, name_key, tidy
 from evalkit.tables.numbers import (
     MISSING_WORDS,
     Numbers,
-    evident_mark,
+    needed_marks,
     parse_numbers,
     rough_numbers,
 )
@@ -195,10 +195,15 @@ class Table(ABC):
 
     @cached_property
     def decimal(self) -> str | None:
-        """The decimal mark that the user gave, or that the first rows make evident."""
+        """The decimal mark that the user gave, or the only one that some cells need."""
+        if self.layout.decimal:
+            return self.layout.decimal
+        return marks.pop() if len(marks := self.marks_needed()) == 1 else None
+
+    def marks_needed(self) -> set[str]:
+        """The decimal marks that some cell needs. This looks at the first rows alone."""
         columns = range(min(len(self.header), 50))
-        cells = (cell.strip() for at in columns for cell in self.first_cells(at))
-        return self.layout.decimal or evident_mark(cells)
+        return needed_marks(cell.strip() for at in columns for cell in self.first_cells(at))
 
     def na_words(self, position: int) -> list[str]:
         """What --na marks as missing in a column."""

@@ -24,6 +24,14 @@ def trimmed(text: Any) -> Any:
     return text if plain else pc.utf8_trim_whitespace(text)
 
 
+def has_any_byte(text: Any, wanted: bytes) -> bool:
+    offsets, content = _parts(text)
+    step = 8 * _RUN_ROWS
+    used = content[offsets[0] : offsets[-1]]
+    runs = (used[at : at + step].tobytes() for at in range(0, len(used), step))
+    return any(byte in run for run in runs for byte in wanted)
+
+
 def surely_distinct(text: Any) -> bool:
     """True only if no string comes twice. Strings that are alike at both ends leave it in doubt."""
     offsets, content = _parts(text)

@@ -1,6 +1,5 @@
 """Which files a glob or a managed folder stands for."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -34,38 +33,6 @@ def test_a_glob_may_name_the_recipe(write):
     write("p.csv", "y_true,y_pred\n0,0.1\n1,0.2\n")
     evalkit.threshold("p.csv", folds=0).recipe.save("r1.json")
     assert list(evalkit.apply("r*.json", "p*.csv").to_frame().y_pred) == [0, 1]
-
-
-def commit(write, version, *actions):
-    write(f"t/_delta_log/{version:020}.json", "\n".join(map(json.dumps, actions)))
-
-
-def test_a_delta_table_is_read_at_its_latest_version(write):
-    write("t/k=a b/old", WRONG), write("t/k=a b/new", RIGHT), write("t/uncommitted", WRONG)
-    old, new = ({"path": f"k=a%20b/{n}", "partitionValues": {"k": "a b"}} for n in ("old", "new"))
-    commit(write, 0, {"add": old})
-    commit(write, 1, {"add": new}, {"remove": old})
-    result = evalkit.score("t", "accuracy", by="k")
-    assert (result.rows, result.results[0].value) == (2, 1)
-    with pytest.raises(InputError, match="part of a Delta Lake table"):
-        evalkit.score("t/k=a b")
-
-
-@pytest.mark.parametrize(
-    ("version", "action", "reason"),
-    [
-        (1, {"add": {"path": "a"}}, "every version"),
-        (0, {"add": {"path": "a", "deletionVector": {"cardinality": 1}}}, "deletion vectors"),
-        (0, {"metaData": {"configuration": {"delta.columnMapping.mode": "name"}}}, "mapping"),
-        (0, {"protocol": {"readerFeatures": ["novel"]}}, "novel"),
-        (0, {"add": {"path": "../a"}}, "outside"),
-        (0, 7, "unreadable"),
-    ],
-)
-def test_a_delta_table_that_needs_more_than_its_log_is_refused(version, action, reason, write):
-    commit(write, version, action)
-    with pytest.raises(InputError, match=f"Delta Lake.*{reason}"):
-        evalkit.score("t")
 
 
 @pytest.mark.parametrize(

@@ -22,4 +22,9 @@ def test_a_word_is_found_wherever_the_blocks_end(word):
 
 def test_each_byte_is_counted_once():
     for size in range(1, 200, 7):
-        assert scans.count_byte(Content("rows", b'"' * size), 1, ord('"')) == size - 1
+        assert scans.count_quotes(Content("rows", b'"' * size), 1) == size - 1
+
+
+def test_a_character_may_lie_across_two_blocks():
+    for before in range(40):
+        assert scans.count_quotes(Content("rows", ("a" * before + "합" * 60).encode()), 0) == 0

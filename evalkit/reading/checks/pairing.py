@@ -111,11 +111,11 @@ def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
 
     `scores` holds a prediction from each of the two tables that has one.
     """
-    if ours.text().equals(theirs.text()):
+    if ours.keys.equals(theirs.keys):
         return
-    differs = to_numpy(pc.not_equal(ours.text(), theirs.text()))
+    differs = to_numpy(pc.not_equal(ours.keys, theirs.keys))
     same_name = bool(ours.name) and name_key(ours.name) == name_key(theirs.name)
-    same_cells = ours.text().sort().equals(theirs.text().sort())
+    same_cells = ours.keys.sort().equals(theirs.keys.sort())
     where = f"{{}} differs from the same row of {ours.table.name}"
     if same_cells and len(scores) == 2 and all(map(_is_rank_of, (ours, theirs), scores)):
         theirs.fail(
@@ -131,7 +131,7 @@ def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
         )
         theirs.fail(differs, f"{where}, so the files are not in the same order. {way_out}.")
     # A flag for each model's own top tenth also has the same cells, but in much the same rows.
-    if same_cells and (differs.mean() > 1 / 3 or len(ours.text().unique()) > 2):
+    if same_cells and (differs.mean() > 1 / 3 or len(ours.keys.unique()) > 2):
         theirs.fail(
             differs,
             f"{where}, which has the same cells in another order. Sort the files alike, or give "

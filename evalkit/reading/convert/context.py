@@ -27,7 +27,7 @@ def with_context(
         slices={
             name: bands(column(place), schema.bands[name], weights)
             if name in schema.bands
-            else column(place).categories()
+            else column(place).slices()
             for name, place in schema.slices.items()
         },
         extras={

@@ -95,7 +95,7 @@ def _numbered(
     rows: Rows, places: Sequence[Place], by_sorting: bool = False
 ) -> tuple[dict[int, Array], int]:
     """For each table, its cells as numbers that all the tables share; and how many there are."""
-    texts = [rows.column(place).text() for place in places]
+    texts = [rows.column(place).keys for place in places]
     coded = pa.concat_arrays(texts).dictionary_encode()
     codes = to_numpy(coded.indices).astype(np.int64)
     if by_sorting:

@@ -24,10 +24,10 @@ from evalkit.tables.formats.records import (
     refuse_ragged,
     text_lines,
 )
-from evalkit.tables.formats.scans import count_byte, mentions
+from evalkit.tables.formats.scans import count_quotes, mentions, occurs
 from evalkit.tables.formats.swallowed_rows import refuse_swallowed_rows
 from evalkit.tables.names import BOM
-from evalkit.tables.numbers import possible_marks
+from evalkit.tables.numbers import needing, possible_marks
 from evalkit.tables.preview import Form
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Table
@@ -53,6 +53,9 @@ class DelimitedTable(Table):
             raise EmptyTable(f"{self.name} is empty. It needs a header and at least one row.")
         self.dialect, self.semicolons = dialect, dialect.sep == ";"
         super().__init__(self.name, dialect.header.cells, layout)
+        self._body = self.content
+        """What Arrow parses from `_start` on: the file, or a tidy copy of its rows."""
+        self._start = sum(len(line.encode()) for line in head[: dialect.header.last_line])
         top = [head[record.line - 1] for record in (dialect.header, *dialect.sample[:1])]
         self._spaced_cells = any(f"{dialect.sep} " in line.partition('"')[0] for line in top)
         with naming_the_file(self.name):
@@ -65,9 +68,6 @@ class DelimitedTable(Table):
             empty.header = self.header
             raise empty
         self._refuse_misplaced_header()
-        self._body = self.content
-        """What Arrow parses from `_start` on: the file, or a tidy copy of its rows."""
-        self._start = sum(len(line.encode()) for line in head[: dialect.header.last_line])
         # Arrow makes an array for each column of each block, so a wide file needs long blocks.
         self._block_bytes = min(max(_BLOCK_BYTES, 16384 * len(self.header)), _MOST_BLOCK_BYTES)
         self._filled_rows: Array | None = None
@@ -83,6 +83,23 @@ class DelimitedTable(Table):
 
     def may_mention(self, words: Sequence[str]) -> bool:
         return mentions(self.content, self._start, words)
+
+    def marks_needed(self) -> set[str]:
+        marks = super().marks_needed()
+        # Once a cell needs the point, no later one can make the comma the file's mark.
+        if not marks and self._some_cell_needs(","):
+            marks = {","}
+        if "." not in marks and (marks or self.semicolons) and self._some_cell_needs("."):
+            marks.add(".")
+        return marks
+
+    def _some_cell_needs(self, mark: str) -> bool:
+        in_quotes = mark == self.dialect.sep
+        if in_quotes and not self._quote_count:
+            return False
+        edge, quote = rf"[\r\n\x{ord(self.dialect.sep):02x}]", '"' if in_quotes else '"?'
+        cell = f"{edge} *{quote}(?:{needing(mark)}){quote} *{edge}"
+        return occurs(self.content, self._start - 1, cell, mark.encode())
 
     def locate(self, row: int) -> str:
         record = next(islice(self._rows(), row, None), None)
@@ -160,7 +177,7 @@ class DelimitedTable(Table):
 
     @cached_property
     def _quote_count(self) -> int:
-        return count_byte(self.content, self._start, ord('"'))
+        return count_quotes(self.content, self._start - 1)
 
     def _check_quotes(self, rows: int) -> None:
         """Arrow lets an unclosed quote swallow later rows. It cannot have if each line is a row."""

@@ -9,6 +9,7 @@ from evalkit.errors import InputError, quoted
 from evalkit.frozen import frozen
 from evalkit.tables.formats.records import Record, records
 from evalkit.tables.names import name_key
+from evalkit.tables.numbers import MISSING_WORDS, possible_marks
 
 _SEPARATORS = ",\t;|"
 _SPELT_OUT = {"\\t": "\t", "tab": "\t", "space": " "}
@@ -87,11 +88,35 @@ def _read_as(lines: Sequence[str], sep: str, expected: Collection[str]) -> Diale
 
     usual_filled = Counter(map(filled, rows[::-1])).most_common(1)[0][0]
 
-    def likeness_to_header(position: int) -> tuple[int, bool, int]:
+    def full(record: Record) -> bool:
         # One header cell may be empty, above an index.
-        cells = filled(rows[position]) + (usual_filled == 2 and not rows[position].cells[0])
-        full = cells >= max(usual_filled - 1, min(usual_filled, 2))
-        return known_names(rows[position]), full, -position
+        cells = filled(record) + (usual_filled == 2 and not record.cells[0])
+        return cells >= max(usual_filled - 1, min(usual_filled, 2))
 
-    at = max(range(min(len(rows), _TITLE_ROWS + 1)), key=likeness_to_header)
+    top = rows[: _TITLE_ROWS + 1]
+    first_full = next((at for at, row in enumerate(top) if full(row)), len(top))
+
+    def likeness_to_header(position: int) -> tuple[int, bool, int]:
+        names = known_names(top[position])
+        # Idaho's ID is a known name too, so a row of data never displaces a possible header.
+        if names and position > first_full and _is_data(top[position], rows[first_full + 1 :]):
+            names = 0
+        return names, full(top[position]), -position
+
+    at = max(range(len(top)), key=likeness_to_header)
     return Dialect(sep, rows[:at], rows[at], rows[at + 1 :], known_names(rows[at]))
+
+
+def _is_data(record: Record, body: Sequence[Record]) -> bool:
+    """Whether a row has a number or another row's label, and no word in a column of numbers."""
+    alike = False
+    for at, cell in enumerate(map(str.strip, record.cells)):
+        if cell.casefold() in MISSING_WORDS:
+            continue
+        column = [r.cells[at].strip() for r in body if r is not record and at < len(r.cells)]
+        column = [other for other in column if other.casefold() not in MISSING_WORDS]
+        if possible_marks(cell) or cell in column:
+            alike = True
+        elif 2 * sum(bool(possible_marks(other)) for other in column) > len(column):
+            return False
+    return alike

@@ -4,21 +4,97 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
 
 from evalkit.errors import InputError, quoted
 from evalkit.options import FileFormat
+from evalkit.tables.arrow import to_numpy
 from evalkit.tables.formats.records import BadRecord, naming_the_file, text_lines
+from evalkit.tables.formats.scans import occurs
 from evalkit.tables.formats.spelt import Row, SpeltTable
+from evalkit.tables.formats.stream import StreamTable
 from evalkit.tables.names import BOM
 from evalkit.tables.source import Content
+from evalkit.tables.table import SAMPLE_ROWS, Table
 
 _GAP = re.compile(rf"[\s{BOM}]*")
 _GAP_IN_ARRAY = re.compile(r"\s*,?\s*")
+_FIRST_BYTES = 1 << 20
+_TYPES: dict[frozenset[type], Any] = {
+    frozenset(): pa.string(),
+    frozenset([str]): pa.string(),
+    frozenset([bool]): pa.bool_(),
+    frozenset([int]): pa.int64(),
+    frozenset([float]): pa.float64(),
+    frozenset([int, float]): pa.float64(),
+}
+
+
+def open_json(content: Content, layout: FileFormat, expected: Collection[str]) -> Table:
+    parsed = _parsed_by_arrow(content)
+    if parsed is None:
+        return JsonTable(content, layout)
+    return JsonLinesTable(content, parsed, layout)
+
+
+class JsonLinesTable(StreamTable):
+    """Lines whose keys each hold one type of plain value. Arrow parses those many times faster."""
+
+    def __init__(self, content: Content, parsed: Any, layout: FileFormat) -> None:
+        super().__init__(parsed, content.name, layout)
+        self.content = content
+
+    def locate(self, row: int) -> str:
+        with naming_the_file(self.name):
+            line, _ = next(islice(_rows("".join(text_lines(self.content))), row, None))
+        return f"{self.name}, line {line}"
+
+
+def _parsed_by_arrow(content: Content) -> Any:
+    """None unless Arrow reads every line, with the types of the first ones, and loses nothing."""
+    if not content.starts_with(rb"\{"):
+        return None
+    try:
+        schema = _first_types(content)
+        # Arrow takes a line such as `null` for a row, or crashes on it.
+        if schema is None or occurs(content, 0, r"[}\r\n]\s*null", b"nul"):
+            return None
+        options = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+        with content.open_native() as stream:
+            table = pa.json.read_json(stream, parse_options=options)
+        table.validate(full=True)
+    except (ValueError, RecursionError, pa.ArrowException):
+        return None
+    for column in (column for column in table.columns if pa.types.is_floating(column.type)):
+        # NaN is a gap, and a float would not keep the digits of a long id.
+        if not np.abs(to_numpy(column.drop_null() if column.null_count else column)).max() < 2**53:
+            return None
+    return table
+
+
+def _first_types(content: Content) -> Any:
+    """The Arrow schema of the first lines, or None if they hold lists, objects or mixed types."""
+    kinds: dict[str, set[type]] = {}
+    with content.open() as stream:
+        lines = stream.read(_FIRST_BYTES).split(b"\n", SAMPLE_ROWS)[:-1]
+    for record in map(json.loads, filter(bytes.strip, lines)):
+        if not isinstance(record, dict):
+            return None
+        for key, cell in record.items():
+            kinds.setdefault(key, set()).update([] if cell is None else [type(cell)])
+    types = {key: _TYPES.get(frozenset(found)) for key, found in kinds.items()}
+    return pa.schema(types) if types and all(t is not None for t in types.values()) else None
 
 
 class JsonTable(SpeltTable):
-    def __init__(self, content: Content, layout: FileFormat, expected: Collection[str]) -> None:
+    """Any JSON records, read one at a time."""
+
+    def __init__(self, content: Content, layout: FileFormat) -> None:
         with naming_the_file(content.name):
             super().__init__(content.name, _rows("".join(text_lines(content))), layout)
         if len(self) == 1 and not re.match(r"\s*\[", content.first_text):

@@ -65,11 +65,11 @@ class NpyTable(ArrayTable):
 
 def in_arrow(values: Array) -> Any:
     kind = values.dtype.kind
+    if kind == "m" and values.ndim == 1:
+        return pa.chunked_array([pa.array(values.astype("m8[ns]"))])
     if values.ndim > 1 or kind not in "iuf":
         cells = values.tolist() if kind == "S" or values.ndim > 1 else values.astype(str).tolist()
-        return text_column(
-            [c.decode(errors="replace") if isinstance(c, bytes) else spell(c) for c in cells]
-        )
+        return text_column([*map(spell, cells)])
     # Arrow has neither the other byte order nor long doubles.
     numbers = from_numpy(values.astype(f"={kind}{min(values.itemsize, 8)}", copy=False))
     if kind == "f" and (gaps := np.isnan(values)).any():

@@ -41,7 +41,7 @@ _BINARY: Formats = {
     "workbook.WorkbookTable": lambda content: "xl/workbook.xml" in members(content),
 }
 _TEXT: Formats = {
-    "json_records.JsonTable": lambda content: _text_starts(content, r'\s*(\{\s*"|\[\s*[{\]])'),
+    "json_records.open_json": lambda content: _text_starts(content, r'\s*(\{\s*"|\[\s*[{\]])'),
     "trec.RunTable": lambda content: _is_trec(content, 6, r"\S+ [Qq]?0 \S+ \d+ \S+ \S+"),
     "trec.JudgementTable": lambda content: _is_trec(content, 4, r"\S+ [Qq]?[\d.]+ \S+ -?\d+"),
     "trec.BeirTable": lambda content: _text_starts(content, r"query-id\tcorpus-id\tscore[\r\n]"),

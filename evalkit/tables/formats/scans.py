@@ -1,5 +1,7 @@
 """Passes over the bytes of a text file from some place on, with a part for each thread."""
 
+import codecs
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -9,20 +11,55 @@ import pyarrow as pa
 
 from evalkit.parallel import thread_map, thread_slices
 from evalkit.tables.arrow import from_numpy, pc
+from evalkit.tables.formats.records import text_lines
 from evalkit.tables.source import Content
 
 _BLOCK_BYTES = 1 << 20
 # More than any word that is looked for, with a character on each side.
 _OVERLAP = 64
+_LATER_BYTES = bytes(range(0x80, 0xC0))
+"""In UTF-8 these continue a character, and never start one."""
 
 
-def count_byte(content: Content, start: int, byte: int) -> int:
+def count_quotes(content: Content, start: int) -> int:
+    """The number of quotes. The same pass refuses a file that is not UTF-8 text, on any line."""
+
     def count(block: bytearray, size: int) -> int:
-        if block.find(byte, 0, size) < 0:
+        if not _is_text(block):
+            # Reading line by line is slow, but names the line at fault.
+            deque(text_lines(content), 0)
+        if block.find(b'"', 0, size) < 0:
             return 0
-        return int(np.count_nonzero(np.frombuffer(block, np.uint8, size) == byte))
+        return int(np.count_nonzero(np.frombuffer(block, np.uint8, size) == ord('"')))
 
     return _sum_over_blocks(content, start, count)
+
+
+def _is_text(block: bytearray) -> bool:
+    """A character that the block's edge cuts in two is whole in the block beside it."""
+    if 0 in block:
+        return False
+    if np.frombuffer(block, np.uint8).max(initial=0) < 128:
+        return True
+    try:
+        is_last = len(block) < _BLOCK_BYTES + _OVERLAP
+        codecs.utf_8_decode(block.lstrip(_LATER_BYTES), "strict", is_last)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def occurs(content: Content, start: int, pattern: str, needed: bytes) -> bool:
+    """Whether the pattern matches anywhere. Blocks that lack one of the `needed` bytes cannot."""
+
+    def found(block: bytearray, _: int) -> int:
+        if not all(byte in block for byte in needed):
+            return 0
+        ending = b"\n" * (len(block) < _BLOCK_BYTES + _OVERLAP)
+        text = _one_string(block + ending).view(pa.large_binary())
+        return pc.match_substring_regex(text, pattern).true_count
+
+    return _sum_over_blocks(content, start, found) > 0
 
 
 def mentions(content: Content, start: int, words: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -47,7 +48,7 @@ class TypedTable(Table):
         return f"{self.name}, row {row + 1}"
 
     def first_cells(self, position: int) -> list[str]:
-        return _as_cells(self._first_values(position))
+        return as_cells(self._first_values(position))
 
     @cached_property
     def decimal(self) -> str | None:
@@ -63,7 +64,7 @@ class TypedTable(Table):
             numbers = shared(wide).astype(float).tolist()
             # An integer that a float cannot hold is told from its neighbour only as text.
             if sum(map(abs, numbers)) < 2**53:
-                spell = partial(_as_cells, first)
+                spell = partial(as_cells, first)
                 return Preview(numbers, len(numbers), len(set(numbers)), spell)
         return super()._preview(position)
 
@@ -79,6 +80,10 @@ class TypedTable(Table):
 
 def _is_number(array: Any) -> bool:
     return pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
+
+
+def _is_list(kind: Any) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def _in_form(array: Any, form: Form) -> Any:
@@ -114,13 +119,17 @@ def _counted(values: Array, name: Callable[[int], str]) -> Any:
     return pa.chunked_array([pa.DictionaryArray.from_arrays(from_numpy(codes), names, safe=False)])
 
 
-def _as_cells(array: Any) -> list[str]:
+def as_cells(array: Any) -> list[str]:
     return _as_text(array).to_pylist()
 
 
 def _as_text(array: Any) -> Any:
     """Cells as a CSV file would hold them; a list becomes its space-separated items."""
     text = pa.large_string()
+    if pa.types.is_dictionary(array.type) and not pa.types.is_nested(array.type.value_type):
+        array = array.cast(array.type.value_type)
+    if _is_list(array.type) and pa.types.is_float32(array.type.value_type):
+        array = array.cast(pa.large_list(text))
     if pa.types.is_boolean(array.type):
         array = text_column(["False", "True"]).take(array.cast(pa.uint8()))
     elif pa.types.is_floating(array.type):
@@ -132,6 +141,12 @@ def _as_text(array: Any) -> Any:
     elif pa.types.is_timestamp(array.type):
         # Arrow spells out every digit of the unit, and a date as its midnight.
         array = pc.replace_substring_regex(array.cast(text), r"( 00:00:00)?(\.0+)?$", "")
+    elif pa.types.is_time(array.type):
+        array = pc.replace_substring_regex(array.cast(text), r"\.0+$", "")
+    elif pa.types.is_duration(array.type):
+        # Arrow would give a bare count, of seconds in one column and nanoseconds in the next.
+        spans = array.to_pandas()
+        array = text_column([*spans.astype(str).mask(spans.isna(), "")])
     try:
         array = array.cast(text)
     except pa.ArrowException:
@@ -141,6 +156,24 @@ def _as_text(array: Any) -> Any:
 
 def spell(cell: Any) -> str:
     """A Python value as a cell."""
+    if isinstance(cell, dict):
+        cell = _spark_vector(cell) or cell
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
     if isinstance(cell, list):
         return " ".join(str(item).replace(" ", SPACE_IN_ITEM) for item in cell)
     return "" if cell is None else str(cell)
+
+
+def _spark_vector(cell: dict[str, Any]) -> list[Any] | None:
+    """The values of a vector, which Spark saves as a struct: type 1 is dense and 0 is sparse."""
+    if not {"type", "values"} <= cell.keys() <= {"type", "size", "indices", "values"}:
+        return None
+    if str(cell["type"]) == "1":
+        return cell["values"] if isinstance(cell["values"], list) else None
+    with suppress(KeyError, TypeError, ValueError):
+        # A wider one holds features, such as hashed words, and is not worth filling with zeros.
+        if (size := int(cell["size"])) <= limits.CONFUSION_CLASSES:
+            stored = dict(zip(map(int, cell["indices"]), cell["values"], strict=True))
+            return [stored.get(at, 0.0) for at in range(size)]
+    return None

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 import zipfile
+from bisect import bisect
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from evalkit.tables.source import Content
 from evalkit.tables.table import EmptyTable
 
 _UNCOMPUTED = "formula"
+_LEFT_TO_EXCEL = rb'fullCalcOnLoad="(1|true)"|calcOnSave="(0|false)"'
 
 
 @dataclass
@@ -72,9 +74,11 @@ def _read_sheet(content: Content, layout: FileFormat) -> _Sheet:
             with content.open() as stream, closing(_load(stream, values=True)) as book:
                 page = _choose(book.worksheets, content.name, layout.sheet)
                 sheet, valueless = _values(page, content.name, layout.decimal, never_calculated)
+                merged = _merged_ranges(page)
             if has_formulas:
                 with content.open() as stream, closing(_load(stream, values=False)) as book:
                     _mark_uncomputed(sheet, book[sheet.title], content.name, valueless)
+            _fill_merged(sheet, merged)
             return sheet
     except InputError:
         raise
@@ -101,7 +105,7 @@ def _inspect(content: Content) -> tuple[bool, bool]:
         pages = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
         return (
             any(re.search(rb"<(\w+:)?f[ >]", page) for page in pages),
-            bool(re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))),
+            bool(re.search(_LEFT_TO_EXCEL, archive.read("xl/workbook.xml"))),
         )
 
 
@@ -173,12 +177,34 @@ def _mark_uncomputed(
     sheet: _Sheet, page: Any, name: str, valueless: Mapping[tuple[int, int], bool]
 ) -> None:
     formulas = [(cell.row, cell.column) for cell in _cells(page, name) if cell.data_type == "f"]
-    zeros_are_values = not all(place in valueless for place in formulas)
+    # A writer that stored some results of a column stored its zeros as well.
+    computed = {column for row, column in formulas if (row, column) not in valueless}
     for row, column in formulas:
-        if (row, column) in valueless and not (valueless[row, column] and zeros_are_values):
+        if (row, column) in valueless and not (valueless[row, column] and column in computed):
             sheet.faults.setdefault(column, {})[row] = _UNCOMPUTED
             # As a number, the column is read and refused where text would be passed over.
             sheet.rows.setdefault(row, {})[column] = "0"
+
+
+def _merged_ranges(page: Any) -> list[tuple[int, int, int, int]]:
+    """The left, top, right and bottom of each. A sheet that openpyxl streams does not list them."""
+    from openpyxl.utils import range_boundaries
+
+    with page._get_source() as source:
+        ranges = re.findall(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source.read())
+    return [range_boundaries(cells.decode()) for cells in ranges]
+
+
+def _fill_merged(sheet: _Sheet, merged: list[tuple[int, int, int, int]]) -> None:
+    """A merged cell is stored in its top row alone, and holds for every row that it spans.
+
+    It fills no further column and no row that is otherwise empty, so a title stays a title.
+    """
+    filled = sorted(sheet.rows)
+    for column, top, _, bottom in merged:
+        if text := sheet.rows.get(top, {}).get(column):
+            for row in filled[bisect(filled, top) : bisect(filled, bottom)]:
+                sheet.rows[row][column] = text
 
 
 def _spell(value: Any, decimal: str | None) -> str:

@@ -13,7 +13,7 @@ from evalkit.frozen import frozen
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
 from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy
-from evalkit.tables.keys import as_keys
+from evalkit.tables.keys import as_group_keys, as_keys
 from evalkit.tables.labels import in_order, label_key, name_order
 from evalkit.tables.names import tidy
 from evalkit.tables.numbers import Numbers, possible_marks
@@ -155,7 +155,7 @@ class Column:
     def slices(self) -> Categories:
         """The cells as the names of slices, each in its one spelling as a key."""
         cells = trimmed(self.table.cells(self.position, "coded").values)
-        keys = as_keys(cells, self.table.decimal).to_pylist()
+        keys = as_group_keys(cells, self.table.decimal).to_pylist()
         key_of = dict(zip(cells.to_pylist(), keys, strict=True))
         return self.categories(lambda text: tidy(key_of.get(text, text)))
 
@@ -223,7 +223,7 @@ class Column:
     def group_codes(self) -> Array:
         """As `text_codes`, but quicker where cells repeat. Some numbers may go unused."""
         cells = self.table.strings(self.position)
-        keys = as_keys(trimmed(cells.values), self.table.decimal)
+        keys = as_group_keys(trimmed(cells.values), self.table.decimal)
         return self.in_use(cells.spread(to_numpy(keys.dictionary_encode().indices)))
 
     def in_use(self, per_row: Array) -> Array:

@@ -193,8 +193,10 @@ class ShardRows:
             yield [constant] * rows if own is None else self.table.first_cells(own)
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
+        # A JSON file that shares no column with the others is no shard.
+        may_lack = self.table.omits_gaps and any(own is not None for own in self._positions)
         for at in forms:
-            known = self.shard.columns or self.header[at] in self.shard.partition
+            known = may_lack or self.shard.columns or self.header[at] in self.shard.partition
             if self._positions[at] is None and not known:
                 way_out = "If it is no shard, move it, or start its name with _."
                 raise self.table.lacks(self.header[at], "as the first shard does", way_out)

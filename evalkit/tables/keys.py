@@ -17,15 +17,10 @@ _PLAIN_INSTANT = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 # R writes 100000 as 1e+05, and programs differ in how small a number gets an exponent.
 _SCIENTIFIC = r"-?(?:[1-9](?:\.\d{1,16})?(?:e\+\d\d|[eE]-\d\d?)|0\.0000\d{0,16}[1-9])"
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d|-?\d+ days) \+?00:00:00$"
-_TRUTH_VALUE = "(?i:true|false|)"
 
 
 def as_keys(text: Any, decimal: str | None) -> Any:
     """Arrow strings, already trimmed, in their one spelling. Plain ids come back as they are."""
-    if all(re.fullmatch(_TRUTH_VALUE, cell) for cell in text[:1].to_pylist()) and (
-        matches(text, _TRUTH_VALUE).all()
-    ):
-        return pc.utf8_capitalize(text)
     mark = decimal or "."
     if has_any_byte(text, mark.encode()):
         text = pc.replace_substring_regex(text, rf"^(0|-?[1-9]\d*)[{mark}]0+$", r"\1")
@@ -37,6 +32,13 @@ def as_keys(text: Any, decimal: str | None) -> Any:
         spelt = text_column([*map(_respelt, coded.dictionary.to_pylist())]).chunk(0)
         text = replaced(text, odd, spelt.take(coded.indices))
     return pc.replace_substring_regex(text, _MIDNIGHT, r"\1") if has_any_byte(text, b":") else text
+
+
+def as_group_keys(text: Any, decimal: str | None) -> Any:
+    """As `as_keys`, with true and TRUE as True. Ids may be words, and keep their case."""
+    if has_any_byte(text, b"eE") and (flags := matches(text, "true|TRUE|false|FALSE")).any():
+        text = replaced(text, flags, pc.utf8_capitalize(take(text, flags)))
+    return as_keys(text, decimal)
 
 
 def _respelt(cell: str) -> str:

@@ -71,6 +71,9 @@ class Table(ABC):
     positional = False
     """Whether the header is made up, as an array's is, so that only the columns' order counts."""
 
+    omits_gaps = False
+    """Whether a row may leave out a missing cell, as in JSON, so that a shard may lack a column."""
+
     fixed_roles: Mapping[str, int] = {}
     """The columns whose role the format itself settles, such as a TREC run's query and item."""
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import evalkit
@@ -20,7 +21,6 @@ def keys(*cells, decimal=None):
         ["100000", "1e+05", "100000.0"],
         ["1e-05", "0.00001", "1e-5", "1.0E-5"],
         ["12345678901234567890123", "12345678901234567890123.0"],
-        ["True", "TRUE", "true"],
         ["2024-01-05", "2024-01-05 00:00:00", "2024-01-05T00:00", "2024-01-05T09:00:00.000+09:00"],
         ["2024-01-05 12:00:00.5", "2024-01-05T12:00:00.500Z", "2024-01-05 07:00:00.500000000-0500"],
         ["2 days", "2 days 00:00:00"],
@@ -46,9 +46,10 @@ SPANS = pd.Series(pd.to_timedelta(["1D", "36h"]))
     [
         [pd.Series([1.0, 2.0]), pd.Series([1, 2]), pd.Series([1.0, 2.0])],
         [TIMES, TIMES.dt.as_unit("ms"), TIMES.dt.tz_localize("UTC").dt.tz_convert("Asia/Seoul")],
+        [pd.Series(["FALSE", "true"]), pd.Series([False, True]), pd.Series([False, True])],
         [SPANS, SPANS.dt.as_unit("s"), SPANS.dt.as_unit("ns")],
     ],
-    ids=["numbers", "instants", "durations"],
+    ids=["numbers", "instants", "flags", "durations"],
 )
 def test_shards_agree_on_their_slices(forms, metric, tmp_path):
     text, first, second = (
@@ -67,3 +68,10 @@ def test_ids_join_across_spellings(write):
     truth = write("t.csv", "id,y_true\n2.0,5.5\n1e+05,1.5\n")
     given = pd.DataFrame({"id": np.array([100000, 2]), "y_pred": [2.5, 6.5]})
     assert evalkit.score(given, "mae", truth=truth).value("mae") == 1
+
+
+def test_instants_in_an_unknown_zone_are_read_in_utc():
+    times = pa.array([0, 60], pa.timestamp("s", "Europe/Nowhere"))
+    table = pa.table({"y_true": [1.5, 2.5], "y_pred": [2.5, 5.5], "k": times})
+    names = [row.slice["k"] for row in evalkit.score(table, "mae", by="k").results[1:]]
+    assert names == ["1970-01-01", "1970-01-01 00:01:00"]

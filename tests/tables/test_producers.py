@@ -183,3 +183,17 @@ def test_json_lines_are_the_same_through_either_parser(last, by_arrow):
 def test_a_late_fault_in_json_lines_is_refused(last, problem):
     with pytest.raises(InputError, match=f"line 301: .*{problem}"):
         open_file(Content("p", b'{"a": "x"}\n' * 300 + last), FileFormat(), ())
+
+
+@pytest.mark.parametrize("place", [0, 500])
+def test_any_row_of_a_frame_may_settle_the_decimal_mark(place):
+    guesses = ["2"] * 500
+    guesses.insert(place, "0,5")
+    assert value(pd.DataFrame({"y_true": "1,250", "y_pred": guesses}), "mae") == 0.75
+
+
+def test_a_key_that_a_json_shard_lacks_is_missing_there(write):
+    write("p/0.json", '{"y_true": 1.5, "y_pred": 2.5, "city": "Oslo"}\n')
+    write("p/1.json", '{"y_true": 1.5, "y_pred": 4.5}\n')
+    found = evalkit.score("p", "mae", by="city").results[1:]
+    assert [(row.slice["city"], row.value) for row in found] == [("Oslo", 1), ("", 3)]

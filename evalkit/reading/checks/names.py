@@ -15,9 +15,7 @@ from evalkit.schema import Banding, Schema
 from evalkit.tables.bands import bands
 from evalkit.tables.column import Column
 from evalkit.tables.labels import name_order
-from evalkit.tables.names import tidy
 from evalkit.tables.numbers import without_point_zero
-from evalkit.tables.profile import cell_counts
 
 
 def look_alikes(names: Iterable[str], what: str) -> Iterator[Notice]:
@@ -46,9 +44,8 @@ def about_slices(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
                 )
         else:
             cells = evidence.ask(_slice_cells, place)
-            gaps = {"", *sheets.field(place).table.na_words(place.position)}
-            yield from look_alikes(sorted({*map(tidy, cells)} - gaps, key=name_order), "slices")
-            has_gaps = not gaps.isdisjoint(cells)
+            yield from look_alikes(sorted({*cells} - {""}, key=name_order), "slices")
+            has_gaps = "" in cells
         if has_gaps:
             column = quoted(banding.column if banding else name)
             yield Notice("empty_slice", f"Rows with no {column} form a slice of their own.")
@@ -66,4 +63,6 @@ def _merges_bands(column: Column, banding: Banding) -> Array:
 def _slice_cells(column: Column) -> Counter[str]:
     problem = f"different values are over the limit of {limits.SLICES:,} slices."
     column.refuse_over(limits.SLICES, f"{problem} Name a coarser column, or cut it, as in age@4.")
-    return cell_counts(column)
+    slices = column.slices()
+    sizes = np.bincount(slices.codes, minlength=len(slices.names)).tolist()
+    return Counter(dict(zip(slices.names, sizes, strict=True)))

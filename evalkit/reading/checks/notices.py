@@ -190,7 +190,7 @@ def _about_runs(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
 
 def _count_overlap(first: Column, other: Column) -> tuple[int, int, int]:
     """How many different cells each column has, and how many both have."""
-    ours, theirs = first.text().unique(), other.text().unique()
+    ours, theirs = first.keys.unique(), other.keys.unique()
     return len(ours), len(theirs), int(to_numpy(pc.is_in(ours, theirs)).sum())
 
 

@@ -107,7 +107,7 @@ def _is_grouped(group: Column | None, *ids: Column) -> bool:
 def _repeated_observation(
     of_classes: bool, ids: Column, group: Column | None, *truth: Column
 ) -> list[Notice]:
-    if surely_distinct(ids.text()):
+    if surely_distinct(ids.keys):
         return []
     codes = ids.text_codes()
     count = int(codes.max()) + 1

@@ -45,6 +45,8 @@ def open_json(content: Content, layout: FileFormat, expected: Collection[str]) -
 class JsonLinesTable(StreamTable):
     """Lines whose keys each hold one type of plain value. Arrow parses those many times faster."""
 
+    omits_gaps = True
+
     def __init__(self, content: Content, parsed: Any, layout: FileFormat) -> None:
         super().__init__(parsed, content.name, layout)
         self.content = content
@@ -93,6 +95,8 @@ def _first_types(content: Content) -> Any:
 
 class JsonTable(SpeltTable):
     """Any JSON records, read one at a time."""
+
+    omits_gaps = True
 
     def __init__(self, content: Content, layout: FileFormat) -> None:
         with naming_the_file(content.name):

@@ -12,8 +12,9 @@ import pyarrow as pa
 from evalkit import limits
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.tables.arrow import from_numpy, pc, shared, text_column
+from evalkit.tables.arrow import from_numpy, matches, pc, shared, text_column
 from evalkit.tables.floats import as_float64
+from evalkit.tables.numbers import needing, possible_marks
 from evalkit.tables.preview import Form, Preview
 from evalkit.tables.table import SMALL_ROWS, EmptyTable, Table
 
@@ -55,6 +56,18 @@ class TypedTable(Table):
         """Numbers are spelt with a point, so only text can make another mark evident."""
         columns = map(self._first_values, range(min(len(self.header), 50)))
         return self.layout.decimal or ("." if all(map(_is_number, columns)) else super().decimal)
+
+    def marks_needed(self) -> set[str]:
+        """Where numbers that are saved as text leave the mark open, all their rows are asked."""
+        if "." in (marks := super().marks_needed()):
+            return marks
+        firsts = {at: self.first_cells(at) for at in range(min(len(self.header), 50))}
+        numeric = {at: [*filter(possible_marks, cells)] for at, cells in firsts.items()}
+        if any("," in cell or "." in cell for cells in numeric.values() for cell in cells):
+            for column in self.arrays([at for at, cells in numeric.items() if cells]):
+                text = pc.utf8_trim_whitespace(_as_text(column))
+                marks |= {mark for mark in ".," if matches(text, needing(mark)).any()}
+        return marks
 
     def _preview(self, position: int) -> Preview:
         """Plain numbers need not be spelt to be read."""
@@ -126,7 +139,7 @@ def as_cells(array: Any) -> list[str]:
 def _as_text(array: Any) -> Any:
     """Cells as a CSV file would hold them; a list becomes its space-separated items."""
     text = pa.large_string()
-    if pa.types.is_dictionary(array.type) and not pa.types.is_nested(array.type.value_type):
+    if pa.types.is_dictionary(array.type) and pa.types.is_primitive(array.type.value_type):
         array = array.cast(array.type.value_type)
     if _is_list(array.type) and pa.types.is_float32(array.type.value_type):
         array = array.cast(pa.large_list(text))
@@ -139,8 +152,13 @@ def _as_text(array: Any) -> Any:
         exact = pc.equal(whole.cast(pa.float64(), safe=False), array)
         array = pc.if_else(exact, whole.cast(text), array.cast(text))
     elif pa.types.is_timestamp(array.type):
+        try:
+            array = array.cast(text)
+        except pa.ArrowInvalid:
+            # This machine does not know the zone. The instants are stored in UTC.
+            array = array.cast(pa.timestamp(array.type.unit)).cast(text)
         # Arrow spells out every digit of the unit, and a date as its midnight.
-        array = pc.replace_substring_regex(array.cast(text), r"( 00:00:00)?(\.0+)?$", "")
+        array = pc.replace_substring_regex(array, r"( 00:00:00)?(\.0+)?$", "")
     elif pa.types.is_time(array.type):
         array = pc.replace_substring_regex(array.cast(text), r"\.0+$", "")
     elif pa.types.is_duration(array.type):

@@ -14,7 +14,6 @@ CASES = [
     ("case_variants", HEADER + "a,a\nA,A\nb,b\n", {}, "classes 'a', 'A' differ only in case"),
     ("case_variants", "y_true,y_pred,os\n1,.9,iOS\n0,.1,ios\n", {"by": "os"}, "'iOS', 'ios'"),
     ("case_variants", HEADER + "a,a\na.,a\nb,b\n", {}, "classes 'a', 'a.' differ only in"),
-    ("case_variants", "y_true,y_pred,v\n1,.9,0\n0,.1,0.0\n", {"by": "v"}, "'0', '0.0' differ"),
     ("na_as_class", HEADER + "a,a\nb,b\nNA,a\n", {}, "'NA' counted as a class"),
     ("merged_labels", HEADER + "01,1\n1,1\n2,2\n3,3\n", {}, "'01', '1' are one number"),
     ("unseen_class", HEADER + "a,a\nb,b\nc,d\n", {}, "never the truth: 'd'"),

@@ -44,7 +44,12 @@ def apply(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
     provenance: bool = False,
+    scale: str | None = None,
 ) -> Applied:
     """Run a recipe's steps on predictions that need no truth. Members are found by name.
 
@@ -68,7 +73,12 @@ def apply(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.
+        scale: What the scores are: probability, percent, logit or raw.
 
     Example:
         >>> import evalkit
@@ -90,6 +100,10 @@ def blend(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
     provenance: bool = False,
 ) -> Applied:
     """Take the weighted mean of submissions, with rows matched by id and columns by name.
@@ -108,6 +122,10 @@ def blend(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
@@ -142,12 +160,17 @@ def calibrate(
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    scale: str | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = 'utf-8',
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
     provenance: bool = False,
 ) -> FitResult:
     """Fit a calibrator, or a stack of several models, and judge it on held-out folds.
@@ -180,12 +203,17 @@ def calibrate(
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
+        scale: What the scores are: probability, percent, logit or raw.
         sep: Field separator (default: found in the file).
         decimal: Decimal mark: a point or a comma.
         encoding: Text encoding, such as cp949 or utf-16.
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
@@ -221,6 +249,7 @@ def compare(
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    scale: str | None = None,
     level: float = 0.95,
     resamples: int = 1000,
     seed: int = 0,
@@ -230,6 +259,10 @@ def compare(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
     provenance: bool = False,
     query: str | Sequence[Any] | ArrayLike | None = None,
     item: str | Sequence[Any] | ArrayLike | None = None,
@@ -263,6 +296,7 @@ def compare(
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
+        scale: What the scores are: probability, percent, logit or raw.
         level: Confidence level.
         resamples: Bootstrap resamples.
         seed: Seed of every random draw.
@@ -272,6 +306,10 @@ def compare(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.
         query: Ranking in long form: the query. Or pass the values.
         item: Ranking in long form: the item. Or pass the values.
@@ -356,12 +394,17 @@ def prune(
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    scale: str | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = 'utf-8',
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
     provenance: bool = False,
 ) -> PruneResult:
     """Select the members of a soft-voting ensemble, and judge the selection on held-out folds.
@@ -399,12 +442,17 @@ def prune(
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
+        scale: What the scores are: probability, percent, logit or raw.
         sep: Field separator (default: found in the file).
         decimal: Decimal mark: a point or a comma.
         encoding: Text encoding, such as cp949 or utf-16.
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
@@ -440,6 +488,7 @@ def score(
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    scale: str | None = None,
     level: float = 0.95,
     resamples: int = 1000,
     seed: int = 0,
@@ -449,6 +498,10 @@ def score(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
     provenance: bool = False,
     query: str | Sequence[Any] | ArrayLike | None = None,
     item: str | Sequence[Any] | ArrayLike | None = None,
@@ -484,6 +537,7 @@ def score(
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
+        scale: What the scores are: probability, percent, logit or raw.
         level: Confidence level.
         resamples: Bootstrap resamples.
         seed: Seed of every random draw.
@@ -493,6 +547,10 @@ def score(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.
         query: Ranking in long form: the query. Or pass the values.
         item: Ranking in long form: the item. Or pass the values.
@@ -557,12 +615,17 @@ def threshold(
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    scale: str | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = 'utf-8',
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
     provenance: bool = False,
 ) -> FitResult:
     """Tune one model's decisions for the first metric, and judge that on held-out folds.
@@ -594,12 +657,17 @@ def threshold(
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
+        scale: What the scores are: probability, percent, logit or raw.
         sep: Field separator (default: found in the file).
         decimal: Decimal mark: a point or a comma.
         encoding: Text encoding, such as cp949 or utf-16.
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:
@@ -639,12 +707,17 @@ def tune(
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    scale: str | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = 'utf-8',
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
     provenance: bool = False,
 ) -> FitResult:
     """Fit the stages that can matter for the first metric, refitting them all inside each fold.
@@ -680,12 +753,17 @@ def tune(
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
+        scale: What the scores are: probability, percent, logit or raw.
         sep: Field separator (default: found in the file).
         decimal: Decimal mark: a point or a comma.
         encoding: Text encoding, such as cp949 or utf-16.
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.
 
     Example:

@@ -7,10 +7,14 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and the way out."""
 
-    def __init__(self, message: str = "", ways_out: Iterable[Sequence[str]] = ()) -> None:
+    def __init__(
+        self, message: str = "", ways_out: Iterable[Sequence[str]] = (), doubt: str | None = None
+    ) -> None:
         super().__init__(message)
         self._ways_out = list(ways_out)
         """Each is some arguments that would settle the matter, if added to the command."""
+        self.doubt = doubt
+        """The code that `accept` takes, if the input could mean two things."""
 
 
 def quoted(text: object, longest: int = 60) -> str:

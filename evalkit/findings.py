@@ -179,7 +179,7 @@ class Findings:
                 {"rule": gate.rule, "passed": gate.passed, "failures": list(gate.failures)}
                 for gate in self.gates
             ],
-            "notices": [asdict(notice) for notice in self.notices],
+            "notices": [{"code": each.code, "message": each.message} for each in self.notices],
         }
         if self.comparisons:
             report["comparisons"] = [_plain(comparison) for comparison in self.comparisons]

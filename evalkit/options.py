@@ -48,7 +48,7 @@ Tables = OneTable | Sequence[Any] | Mapping[str, Any]
 Group = TypeVar("Group")
 
 # These panels of `--help` gather options from several classes.
-GATES, DECISIONS, ROWS = "Gates", "Decisions", "Weights and groups"
+GATES, DECISIONS, ROWS = "Gates", "Decisions", "Rows, weights and groups"
 
 
 @frozen()
@@ -118,6 +118,12 @@ def split_names(given: Names | None) -> list[str]:
     return [part for part in parts if part]
 
 
+Scale = Annotated[
+    str | None,
+    Option("What the scores are: probability, percent, logit or raw.", "KIND", panel="Columns"),
+]
+
+
 @frozen(kw_only=True)
 class Columns:
     """Which column plays which part, and what its values mean."""
@@ -174,6 +180,7 @@ class Columns:
         None
     )
     labels: Annotated[Labels | None, Option("All classes, in order.", "A,B,C")] = None
+    scale: Scale = None
 
     def __post_init__(self) -> None:
         if self.time is not None and self.fold is not None:
@@ -202,6 +209,23 @@ class FileFormat:
     ] = False
     sheet: Annotated[
         str | None, Option("The sheet of a workbook (default: the one with data).", "NAME")
+    ] = None
+    where: Annotated[
+        Names | None,
+        Option("Use only these rows: COL=A,B or 'COL!=A'. Repeatable.", "COL=A,B", panel=ROWS),
+    ] = None
+    unmatched: Annotated[
+        str,
+        Option(
+            "Ids that a file lacks: refuse, drop, or negative for the truth.", "HOW", panel=ROWS
+        ),
+    ] = "refuse"
+    ignore: Annotated[
+        Names | None,
+        Option("Read as if these columns were absent: names or a glob.", "COLS", panel="Columns"),
+    ] = None
+    accept: Annotated[
+        Names | None, Option("These doubts were checked, and the file is right.", "CODES")
     ] = None
 
 

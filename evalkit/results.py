@@ -112,6 +112,11 @@ class ColumnsRead:
     models: dict[str, list[str]] = field(default_factory=dict)
     id: list[str] = field(default_factory=list)
     fold: str | None = None
+    group: str | None = None
+    weight: str | None = None
+    ignored: list[str] = field(default_factory=list)
+    """The numeric columns that were not used."""
+    rows_left_out: int = 0
 
 
 @frozen()

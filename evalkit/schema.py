@@ -68,6 +68,8 @@ class Model:
     """The confidence runs to 100."""
     hard: bool = False
     """Every score is 0 or 1."""
+    reason: str = field(default="", compare=False)
+    """Why these columns were taken for a model, in a few words."""
 
     @property
     def places(self) -> list[Place]:
@@ -112,12 +114,14 @@ class Schema:
     """The names of a regression's targets, if it has several."""
     truth_guessed: bool
     models: tuple[Model, ...]
-    features: tuple[Feature, ...]
+    features: tuple[Feature, ...] = ()
     roles: Mapping[str, tuple[Place, ...]]
     """The fold, weight, group, time, query and item, in each table that has them."""
     ids: tuple[Place, ...]
     """The id's columns, in the first table that has them."""
-    stacked_by: str | None
+    ignored: tuple[str, ...] = field(default=(), compare=False)
+    """The numeric columns that play no part."""
+    stacked_by: str | None = None
     """The column that named the models, if they were stacked in rows."""
     slices: Mapping[str, Place]
     bands: Mapping[str, Banding] = field(default_factory=dict)
@@ -127,11 +131,11 @@ class Schema:
     required: tuple[Required, ...]
     anchor: int
     """The table that sets the order of the rows."""
-    lists: bool
+    lists: bool = False
     """The truth's cells are lists."""
-    probabilities_for: str | None
+    probabilities_for: str | None = None
     """What needs the scores to be probabilities, if anything does."""
-    scores_only: bool
+    scores_only: bool = True
     """Decisions are to be made from the scores, even where a file has its own."""
     threshold: float | Mapping[str, float]
     """One cut for all models, or a cut for each by its name."""

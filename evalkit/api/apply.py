@@ -8,8 +8,9 @@ from evalkit.errors import InputError
 from evalkit.evaluation.jobs.apply import Applied, apply_recipe
 from evalkit.evaluation.outputs.recipe import Recipe
 from evalkit.files import protect
-from evalkit.options import Columns, FileFormat, each, part
-from evalkit.reading import Reading, ReadRequirements, read
+from evalkit.options import Columns, FileFormat, part
+from evalkit.reading import Reading
+from evalkit.reading.new_rows import read_for_recipe
 from evalkit.reading.submission import Submission
 from evalkit.tables.source import only_match
 
@@ -50,8 +51,9 @@ def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
         y_pred=options.y_pred,
         proba=options.proba,
         labels=options.labels,
+        scale=options.scale,
         id=options.id,
         model=options.model,
     )
-    needs = ReadRequirements(recipe=recipe._expects, known_ids=[each(recipe._expects.id), ids])
-    return read(options.predictions, columns, part(options, FileFormat), needs)
+    layout = part(options, FileFormat)
+    return read_for_recipe(options.predictions, columns, layout, recipe._expects, ids)

@@ -39,7 +39,7 @@ def compare(options: CompareOptions) -> Result:
     rules = parse_rules(options.require, "--require", asked + guarded, fitting=False)
     gated = guarded + [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
-    needs = scoring_requirements(options, asked + gated)
+    needs = scoring_requirements(options, asked + gated, bool(gated), resampled=True)
     reading = read_predictions(options, needs)
     asked = asked or usual_metrics(reading, options.threshold is not None)[0][:1]
     baseline, by = options.baseline, slicings(options.by)

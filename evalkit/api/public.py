@@ -9,17 +9,18 @@ from typing import Any, TypeVar
 from evalkit.api.help import described, docstring, type_name
 from evalkit.api.provenance import with_provenance
 from evalkit.api.signatures import BlendOptions
+from evalkit.doubts import accepted_codes, refuse_doubts
 from evalkit.errors import quoted, suggestion
 from evalkit.evaluation.outputs.keywords import speaking_of_keywords
 from evalkit.evaluation.outputs.shown import Result
+from evalkit.files import guarding_inputs
 from evalkit.reading.arrays import as_tables
 from evalkit.reading.arrays.first_argument import blend_tables, refuse_positional_arrays
-from evalkit.tables.source import files_in, holds_data
+from evalkit.tables.source import holds_data
 
 Options = TypeVar("Options")
 Returned = TypeVar("Returned")
 
-_MAY_NAME_FILES = ("predictions", "truth", "data", "test", "recipe", "like")
 _MAY_HOLD_DATA = ("predictions", "data", "y_pred", "proba")
 
 
@@ -70,12 +71,11 @@ def _run(function: Callable[[Any], Returned], options: Any) -> Returned:
         gather = blend_tables if isinstance(options, BlendOptions) else as_tables
         if changes := gather(vars(options)):
             options = replace(options, **changes)
+    accept = accepted_codes(getattr(options, "accept", None))
     audited = getattr(options, "provenance", False)
-    result = with_provenance(function, options) if audited else function(options)
-    return _knowing_its_files(result, options)
-
-
-def _knowing_its_files(result: Returned, options: object) -> Returned:
-    """Tell a result which files it came from, so that it refuses to be saved over one."""
-    files = [path for name in _MAY_NAME_FILES for path in files_in(vars(options).get(name))]
+    with guarding_inputs() as files:
+        result = with_provenance(function, options) if audited else function(options)
+    # Reading refuses its own doubts at once. These are the ones that the job itself raised.
+    refuse_doubts(getattr(result, "notices", ()), accept)
+    # A result knows which files it came from, so that it refuses to be saved over one.
     return result._made_from(tuple(files)) if files and isinstance(result, Result) else result

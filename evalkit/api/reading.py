@@ -1,6 +1,7 @@
 """Read a job's predictions as its options say."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from evalkit.api.signatures import (
     CalibrateOptions,
@@ -11,7 +12,7 @@ from evalkit.api.signatures import (
 )
 from evalkit.evaluation.options.given_cuts import parse_threshold
 from evalkit.metrics import Metric
-from evalkit.options import Columns, FileFormat, part, slice_columns
+from evalkit.options import Columns, FileFormat, each, part, slice_columns
 from evalkit.reading import Reading, ReadRequirements, read
 
 
@@ -19,11 +20,12 @@ def read_predictions(
     options: CalibrateOptions | CompareOptions | ThresholdOptions | TuneOptions,
     needs: ReadRequirements,
 ) -> Reading:
+    needs = replace(needs, gated=needs.gated or bool(each(options.require)))
     return read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
 
 
 def scoring_requirements(
-    options: ScoreOptions | CompareOptions, metrics: Sequence[Metric]
+    options: ScoreOptions | CompareOptions, metrics: Sequence[Metric], gated: bool, resampled: bool
 ) -> ReadRequirements:
     """What must be read to judge predictions as they are, with nothing fitted."""
     return ReadRequirements(
@@ -32,4 +34,6 @@ def scoring_requirements(
         query=options.query,
         item=options.item,
         threshold=parse_threshold(options.threshold),
+        gated=gated,
+        resampled=resampled,
     )

@@ -9,7 +9,7 @@ from evalkit.evaluation.outputs.shown import Result
 from evalkit.metrics import distinct, parse_metrics
 from evalkit.options import Columns, FileFormat, Uncertainty, part, slicings
 from evalkit.reading import read, sources_of
-from evalkit.stats.gates import parse_rules
+from evalkit.stats.gates import parse_rules, with_intervals
 from evalkit.tables.opening import is_directory
 
 
@@ -34,7 +34,8 @@ def score(options: ScoreOptions) -> Result:
     rules = parse_rules(options.require, "--require", asked, fitting=False)
     gated = [rule.metric for rule in rules]
     uncertainty = part(options, Uncertainty)
-    needs = scoring_requirements(options, asked + gated)
+    resampled = options.interval or bool(with_intervals(rules))
+    needs = scoring_requirements(options, asked + gated, bool(rules), resampled)
     columns, layout = part(options, Columns), part(options, FileFormat)
     by = slicings(options.by)
     request = ScoreRequest(

@@ -27,6 +27,7 @@ from evalkit.options import (
     OneTable,
     Option,
     Rates,
+    Scale,
     Tables,
     Uncertainty,
 )
@@ -265,6 +266,7 @@ class ApplyOptions(Audit, FileFormat):
     y_pred: Annotated[Names | None, Option("One model a column: names or a glob.", "COLS")] = None
     proba: Annotated[Names | None, Option("One model, with a column a class.", "COLS")] = None
     labels: Annotated[Labels | None, Option("The class of each --proba column.", "A,B,C")] = None
+    scale: Scale = None
     id: Annotated[Names | None, Option("Row id (default: as when fitted, or id).", "COLS")] = None
     model: Annotated[
         str | None, Option("Names each row's model (default: as when fitted).", "COL")

@@ -16,8 +16,9 @@ from evalkit.cli.output import FitOutput, Output
 
 def _run(job: "Callable[..., evalkit.Result]", options: Any, output: Output) -> bool:
     """Check the outputs before the work. Returns whether every gate passed."""
-    output.check([*options.predictions, options.truth])
-    return output.emit(job(**vars(options)))
+    with output.guarding():
+        result = job(**vars(options))
+    return output.emit(result)
 
 
 def score(output: Output, options: ScoreOptions) -> bool:

@@ -55,13 +55,18 @@ def facts_of(metric: Metric) -> MetricFacts:
     )
 
 
-def _columns_read(schema: Schema) -> ColumnsRead:
-    fold = schema.role("fold")
+def _columns_read(reading: Reading) -> ColumnsRead:
+    schema = reading.schema
+    fold, group, weight = map(schema.role, ("fold", "group", "weight"))
     return ColumnsRead(
         truth=[place.name for place in schema.truth],
         models={model.name: [place.name for place in model.places] for model in schema.models},
         id=[place.name for place in schema.ids],
         fold=fold.name if fold else None,
+        group=group.name if group else None,
+        weight=weight.name if weight else None,
+        ignored=list(schema.ignored),
+        rows_left_out=reading.rows_left_out,
     )
 
 
@@ -86,7 +91,7 @@ def result_fields(
         "rows": len(reading.data),
         "labels": reading.data.labels,
         "positive": reading.positive,
-        "read": _columns_read(reading.schema),
+        "read": _columns_read(reading),
         "thresholds": _given_cuts(reading.schema),
         "prices": {cell: price for metric in metrics for cell, price in metric.prices},
         "directions": {metric.name: metric.direction for metric in metrics},

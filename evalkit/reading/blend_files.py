@@ -13,11 +13,11 @@ from evalkit.reading.checks.pairing import differences, pair_rows
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.infer import conventions
 from evalkit.reading.infer.models import named_after_files
-from evalkit.reading.infer.roles import assign_id, is_row_number
+from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
 from evalkit.reading.pipeline import open_rows
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
-from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
 from evalkit.schema import Model, Required
 from evalkit.tables.column import Column
@@ -49,21 +49,21 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
     sources = sources_of(inputs)
     if len(sources) < 2:
         raise InputError("A blend needs two files or more, with one model in each.")
-    rows = open_rows(sources, columns, layout, ReadRequirements())
-    every = [Sheet(rows, number) for number in range(len(sources))]
-    sheets, first = Sheets(every[0], every), every[0]
-    names = [model.name for model in named_after_files(sheets, [[s.model(0)] for s in every])]
-    for sheet in every:
-        _find_id(sheet, first, columns)
+    rows = open_rows(sources, layout, likely_names(columns, ReadRequirements()))
+    every = [TableRoles(rows, number) for number in range(len(sources))]
+    job, first = JobRoles(every[0], every), every[0]
+    names = [model.name for model in named_after_files(job, [[s.model(0)] for s in every])]
+    for roles in every:
+        _find_id(roles, first, columns)
     matched, notices = _match_columns(every, columns)
-    notices += _pair_rows(sheets, matched)
+    notices += _pair_rows(job, matched)
 
     candidates = _copies(rows, every, matched)
     chosen = candidates if each(columns.y_pred) else _predictions(candidates)
     places = [every[n].place(c.position) for copies in chosen for n, c in enumerate(copies)]
     for place in places:
         _refuse_labels(rows.column(place))
-    notices += settle_gaps(sheets, [], [Required(place, False) for place in places])
+    notices += settle_gaps(job, [], [Required(place, False) for place in places])
     # Settling the gaps may have left rows out, so the columns are fetched again.
     chosen = _copies(rows, every, [[column.position for column in copies] for copies in chosen])
     whole = [rows.column(first.place(at)) for at in range(len(first.table.header))]
@@ -81,100 +81,102 @@ def _is_blank(column: Column) -> bool:
     return is_unnamed(column.name) and Profile.of(column).gaps == column.size
 
 
-def _copies(rows: Rows, sheets: Sequence[Sheet], matched: Sequence[Sequence[int]]) -> list[Copies]:
-    return [[*map(rows.column, map(Sheet.place, sheets, positions))] for positions in matched]
+def _copies(
+    rows: Rows, tables: Sequence[TableRoles], matched: Sequence[Sequence[int]]
+) -> list[Copies]:
+    return [[*map(rows.column, map(TableRoles.place, tables, positions))] for positions in matched]
 
 
-def _find_id(sheet: Sheet, first: Sheet, columns: Columns) -> None:
+def _find_id(roles: TableRoles, first: TableRoles, columns: Columns) -> None:
     """A submission calls its id anything, so a first column whose cells could be ids will do."""
-    assign_id(sheet, columns)
-    table = sheet.table
-    if sheet.ids or len(table.header) == 1 or table.positional:
+    assign_id(roles, columns)
+    table = roles.table
+    if roles.ids or len(table.header) == 1 or table.positional:
         return
     predicted = table.select(each(columns.y_pred), "--y-pred")
-    others = [at for at in sheet.free if at not in predicted]
+    others = [at for at in roles.free if at not in predicted]
     named = [at for at in others if not is_unnamed(table.header[at])]
     as_in_first = [table.find(first.table.header[at]) for at in first.ids]
     # An unnamed index may have been reset, so it is the id only beside a lone column.
     leading = named[:1] if len(named) > 1 else [0]
     likeliest = (
         [at for at in as_in_first if at in named]
-        or [at for at in named if is_row_number(sheet, at)]
-        or [at for at in leading if at in others and _could_be_id(sheet, at)]
+        or [at for at in named if is_row_number(roles, at)]
+        or [at for at in leading if at in others and _could_be_id(roles, at)]
     )
     if likeliest:
-        sheet.roles["id"] = likeliest[0]
+        roles.by_role["id"] = likeliest[0]
 
 
-def _could_be_id(sheet: Sheet, position: int) -> bool:
-    return position < len(sheet.table.header) - 1 and sheet.table.preview(position).like_keys
+def _could_be_id(roles: TableRoles, position: int) -> bool:
+    return position < len(roles.table.header) - 1 and roles.table.preview(position).like_keys
 
 
 def _match_columns(
-    sheets: Sequence[Sheet], columns: Columns
+    tables: Sequence[TableRoles], columns: Columns
 ) -> tuple[list[list[int]], list[Notice]]:
     """For each column that may be a prediction, its position in every file."""
-    first, offered = sheets[0], [_offered(sheet, columns) for sheet in sheets]
+    first, offered = tables[0], [_offered(roles, columns) for roles in tables]
     if all(len(own) == 1 for own in offered):
-        names = [sheet.table.header[at] for sheet, (at,) in zip(sheets, offered, strict=True)]
-        return [[at for (at,) in offered]], _about_lone_names(sheets, names)
+        names = [roles.table.header[at] for roles, (at,) in zip(tables, offered, strict=True)]
+        return [[at for (at,) in offered]], _about_lone_names(tables, names)
     matched: list[list[int]] = [[] for _ in offered[0]]
-    for sheet, own in zip(sheets, offered, strict=True):
+    for roles, own in zip(tables, offered, strict=True):
         for positions, at in zip(matched, offered[0], strict=True):
-            positions.append(_position(sheet, first.table.header[at], first))
+            positions.append(_position(roles, first.table.header[at], first))
         for at in own:
-            _position(first, sheet.table.header[at], sheet)
+            _position(first, roles.table.header[at], roles)
     return matched, []
 
 
-def _about_lone_names(sheets: Sequence[Sheet], names: Sequence[str]) -> list[Notice]:
+def _about_lone_names(tables: Sequence[TableRoles], names: Sequence[str]) -> list[Notice]:
     """Files with one prediction each may call it what they like, but a number is a lost row."""
     if len({*map(name_key, names)}) == 1:
         return []
-    for sheet, name in zip(sheets, names, strict=True):
-        if not isinstance(label_key(name, sheet.table.decimal), str):
+    for roles, name in zip(tables, names, strict=True):
+        if not isinstance(label_key(name, roles.table.decimal), str):
             raise InputError(
-                f"{sheet.table.name} calls its prediction {quoted(name)}, unlike another file. If "
+                f"{roles.table.name} calls its prediction {quoted(name)}, unlike another file. If "
                 "the first line is data, add a header above it. Otherwise name the columns alike."
             )
     message = f"Took {listed(dict.fromkeys(names))} for the same prediction."
     return [Notice("renamed_input", message)]
 
 
-def _offered(sheet: Sheet, columns: Columns) -> list[int]:
-    table = sheet.table
-    found = table.select(each(columns.y_pred), "--y-pred", spared=sheet.ids)
-    found = found or [at for at in sheet.free if not is_unnamed(table.header[at])]
+def _offered(roles: TableRoles, columns: Columns) -> list[int]:
+    table = roles.table
+    found = table.select(each(columns.y_pred), "--y-pred", spared=roles.ids)
+    found = found or [at for at in roles.free if not is_unnamed(table.header[at])]
     if not found:
-        raise sheet.table.lacks("y_pred", "nor any other to blend")
-    if both := [table.header[at] for at in found if at in sheet.ids]:
+        raise roles.table.lacks("y_pred", "nor any other to blend")
+    if both := [table.header[at] for at in found if at in roles.ids]:
         raise InputError(f"{quoted(both[0])} is the id of {table.name}, so it cannot be blended.")
     return found
 
 
-def _position(sheet: Sheet, name: str, holder: Sheet) -> int:
-    if (at := sheet.table.find(name)) is None or at in sheet.ids:
+def _position(roles: TableRoles, name: str, holder: TableRoles) -> int:
+    if (at := roles.table.find(name)) is None or at in roles.ids:
         way_out = f"Give the files the same columns, or {_NAME_THEM}."
-        raise sheet.table.lacks(name, f"to blend with that of {holder.table.name}", way_out)
+        raise roles.table.lacks(name, f"to blend with that of {holder.table.name}", way_out)
     return at
 
 
-def _pair_rows(sheets: Sheets, matched: Sequence[Sequence[int]]) -> list[Notice]:
-    _refuse_shuffled_frames([sheet for sheet in sheets.all if not sheet.ids])
+def _pair_rows(job: JobRoles, matched: Sequence[Sequence[int]]) -> list[Notice]:
+    _refuse_shuffled_frames([roles for roles in job.all if not roles.ids])
     models: list[Model] = []
-    for sheet, positions in zip(sheets.all, zip(*matched, strict=True), strict=True):
-        previews = {at: sheet.table.preview(at) for at in positions}
+    for roles, positions in zip(job.all, zip(*matched, strict=True), strict=True):
+        previews = {at: roles.table.preview(at) for at in positions}
         forms = {at: preview.form for at, preview in previews.items()}
-        sheet.table.prefetch(forms | dict.fromkeys(sheet.ids, "text"))
+        roles.table.prefetch(forms | dict.fromkeys(roles.ids, "text"))
         # Any other column may be a key, which would show that the rows are in another order.
         likely = (at for at in positions if at == positions[-1] or (at and previews[at].fractional))
-        models += map(sheet.model, likely)
-    return [*check_cells(sheets, [model.places[0] for model in models]), *pair_rows(sheets, models)]
+        models += map(roles.model, likely)
+    return [*check_cells(job, [model.places[0] for model in models]), *pair_rows(job, models)]
 
 
-def _refuse_shuffled_frames(unkeyed: Sequence[Sheet]) -> None:
+def _refuse_shuffled_frames(unkeyed: Sequence[TableRoles]) -> None:
     """pandas would align these by their indexes, and pairing by position would differ from that."""
-    frames = [sheet.table for sheet in unkeyed if sheet.table.index_of(None) is not None]
+    frames = [roles.table for roles in unkeyed if roles.table.index_of(None) is not None]
     for first, other in pairwise(frames):
         ours, theirs = first.index_of(None), other.index_of(None)
         if ours is None or theirs is None:

@@ -1,6 +1,6 @@
-"""The one way that every input takes: open the tables, infer their Schema, convert the rows."""
+"""The two ends of every reading: open the tables and, once they have a Schema, convert the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import field, replace
 from typing import Any
 
@@ -13,14 +13,10 @@ from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.ids import Ids
 from evalkit.reading.infer.printed import unwrapped
-from evalkit.reading.infer.roles import likely_names
-from evalkit.reading.infer.schema import infer
-from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
-from evalkit.reading.unstack import unstack
 from evalkit.results import Notice
 from evalkit.schema import Schema
-from evalkit.tables.opening import is_directory, open_table
+from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of
 
 
@@ -39,6 +35,7 @@ class Reading:
     """The rows' index, if they came from a DataFrame."""
     time: Mapping[str, Any] = field(default_factory=dict)
     """The column of --time, if there is one, in the same form as the id's."""
+    rows_left_out: int = 0
 
     def take(self, rows: Array) -> "Reading":
         """Some of the labelled rows."""
@@ -65,37 +62,36 @@ class Reading:
         return self.data.labels[1] if known else None
 
 
-def open_rows(
-    sources: list[Source], columns: Columns, layout: FileFormat, needs: ReadRequirements
-) -> Rows:
+def open_rows(sources: list[Source], layout: FileFormat, names: Collection[str]) -> Rows:
+    """`names` holds the keys of the columns that a header is likely to have."""
     if sum(str(source.path) == "-" for source in sources) > 1:
         raise InputError("Standard input ('-') can be read only once.")
-    names = likely_names(columns, needs)
     return Rows([open_table(source, layout, names) for source in sources], sources)
 
 
-def read(inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequirements) -> Reading:
-    sources = sources_of(inputs)
-    if columns.truth is not None:
-        sources.insert(0, replace(source_of(columns.truth, "--truth"), model="truth"))
-    rows = open_rows(sources, columns, layout, needs)
-    if not (needs.features or needs.trained_on or any(map(is_directory, sources))):
-        rows = Rows([unwrapped(table, columns) for table in rows.tables], sources)
-    rows, columns, about_stacks = unstack(rows, columns, needs)
+def all_sources(inputs: Inputs, columns: Columns) -> list[Source]:
+    """The inputs, after the truth's file if there is one."""
+    truth = [] if columns.truth is None else [source_of(columns.truth, "--truth")]
+    return [*(replace(source, model="truth") for source in truth), *sources_of(inputs)]
 
-    schema, notices = infer(rows, columns, needs)
+
+def open_predictions(
+    inputs: Inputs, columns: Columns, layout: FileFormat, names: Collection[str]
+) -> Rows:
+    """The tables, with bare values in place of any that were saved as a program prints them."""
+    rows = open_rows(all_sources(inputs, columns), layout, names)
+    return Rows([unwrapped(table, columns) for table in rows.tables], rows.sources)
+
+
+def reading_of(rows: Rows, schema: Schema, notices: Iterable[Notice], keep_ids: bool) -> Reading:
     data = convert(rows, schema)
-    if not all(source.path for source in sources):
+    if not all(source.path for source in rows.sources):
         data = _detached(data)
-    reading = Reading(data, schema, (*about_stacks, *notices))
-    if schema.features:
-        from evalkit.reading.convert.features import feature_frame
-
-        reading = replace(reading, features=feature_frame(rows, schema))
-    return _with_ids(reading, rows, needs) if needs.keeps_ids else reading
+    reading = Reading(data, schema, tuple(notices))
+    return _with_ids(reading, rows) if keep_ids else reading
 
 
-def _with_ids(reading: Reading, rows: Rows, needs: ReadRequirements) -> Reading:
+def _with_ids(reading: Reading, rows: Rows) -> Reading:
     """Keep the index, id and time as given, so that a job can write them beside its predictions."""
     anchor, time = reading.schema.anchor, reading.schema.role("time")
     index = rows.tables[anchor].index_of(rows.in_use[anchor])
@@ -104,7 +100,7 @@ def _with_ids(reading: Reading, rows: Rows, needs: ReadRequirements) -> Reading:
         reading,
         index=index,
         ids={column.name: column.as_given() for column in ids},
-        id_columns=() if needs.labelled else ids,
+        id_columns=() if reading.schema.truth else ids,
         time={time.name: rows.column(time).as_given()} if time else {},
     )
 

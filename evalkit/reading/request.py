@@ -2,25 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from evalkit.errors import InputError
 from evalkit.frozen import frozen
 from evalkit.metrics import Metric
-from evalkit.schema import Schema
-
-if TYPE_CHECKING:
-    from evalkit.steps.recipe import Expectations
-
-
-@frozen()
-class FeatureChoice:
-    """The table is to train on. Each name or glob of columns comes with where it was written."""
-
-    drop: Mapping[str, str]
-    categorical: Mapping[str, str]
-    classify: bool
-    """Whether the members are classifiers."""
 
 
 @frozen()
@@ -37,26 +22,14 @@ class ReadRequirements:
     item: str | None = None
     threshold: float | Mapping[str, float] | None = None
     """One cut for all models, or a cut for each by its name."""
-    features: FeatureChoice | None = None
-    recipe: "Expectations | None" = None
-    """The rows have no truth, and this recipe supplies their task, classes and models."""
-    trained_on: Schema | None = None
-    """The rows have no truth, and this training table supplies their task and features."""
-    known_ids: Sequence[Sequence[str]] = ()
-    """The sets of columns that may be the id of rows without a truth, besides `id`."""
+    gated: bool = False
+    """A gate will judge the result, so nothing that could fail it may be left out on a guess."""
+    resampled: bool = False
+    """The job makes intervals or tests, so it matters which rows belong together."""
 
     def __post_init__(self) -> None:
         if isinstance(self.threshold, float) and not math.isfinite(self.threshold):
             raise InputError(f"--threshold must be a finite number, not {self.threshold}.")
-
-    @property
-    def labelled(self) -> bool:
-        return self.recipe is None and self.trained_on is None
-
-    @property
-    def keeps_ids(self) -> bool:
-        """Whether the job can write rows, which then carry their ids."""
-        return self.fitting or not self.labelled
 
     @property
     def by_columns(self) -> list[str]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evalkit import limits
+from evalkit.doubts import DOUBTS
 from evalkit.errors import InputError
 from evalkit.metrics import Measurement, Metric, distinct
 from evalkit.metrics.scoring import measurement
@@ -21,8 +22,9 @@ from evalkit.reading import Reading, ReadRequirements
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.infer.roles import likely_names
-from evalkit.reading.infer.schema import infer
 from evalkit.reading.infer.stacks import may_be_stacked
+from evalkit.reading.infer.stages import Inference
+from evalkit.reading.labelled import infer
 from evalkit.reading.rows import Rows
 from evalkit.results import SliceValues
 from evalkit.schema import Schema
@@ -131,19 +133,20 @@ class Stream:
         first = Rows.first_of(survey)
         guess = merged = None
         with suppress(InputError):
-            guess = self._plan(survey, infer(first, self.columns, self.needs)[0])
+            guess = self._plan(survey, infer(first, self.columns, self.needs, Inference([*DOUBTS])))
         (table,) = first.tables
         assert isinstance(table, FirstRows)
         survey.forms, survey.tables[0].keeps_empty_rows = table.asked, table.keeps_empty_rows
         if guess:
             merged = self._score(survey, survey.next_pass(first.answers), *guess)
 
-        schema, notices = infer(survey, self.columns, self.needs)
+        found = Inference(layout.accept)
+        schema = infer(survey, self.columns, self.needs, found)
         if merged is None or merged.reading.schema != schema:
             merged = self._score(survey, survey.next_pass(), *self._plan(survey, schema))
         if merged.refusal:
             raise merged.refusal
-        return replace(merged, reading=replace(merged.reading, notices=tuple(notices)))
+        return replace(merged, reading=replace(merged.reading, notices=tuple(found.notices)))
 
     def _plan(self, survey: Survey, schema: Schema) -> tuple[Reading, Plan]:
         for name, banding in schema.bands.items():

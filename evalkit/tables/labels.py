@@ -31,7 +31,16 @@ def label_key(label: object, decimal: str | None = None) -> Key:
 def evident_pair(keys: Iterable[Key]) -> tuple[Key, Key] | None:
     """The negative and the positive class, if these labels leave no doubt of them."""
     present = set(keys)
+    named = {without_position(key): key for key in present}
+    if sorted(str(key)[:2] for key in present) == ["1:", "2:"]:
+        return next(((named[a], named[b]) for a, b in EVIDENT_PAIRS if {*named} == {a, b}), None)
     return next((pair for pair in EVIDENT_PAIRS if present <= {*pair}), None)
+
+
+def without_position(key: Key) -> Key:
+    """Weka puts a class's position before its name, as in 2:yes and 2:'red ash'."""
+    found = re.fullmatch(r"[1-9][0-9]*:(?:'(.+)'|(.+))", str(key))
+    return label_key(found[1] or found[2]) if found else key
 
 
 def in_order(keys: Iterable[Key]) -> list[Key]:

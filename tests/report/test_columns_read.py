@@ -14,8 +14,10 @@ FRAME = pd.DataFrame(
 def test_the_json_of_a_fit_and_of_its_recipe():
     fit = evalkit.threshold(FRAME, y_true="sick")
     read = {"truth": ["sick"], "models": {"risk": ["risk"]}, "id": ["id"], "fold": "fold"}
+    read |= {"group": None, "weight": None, "ignored": [], "rows_left_out": 0}
     assert fit.to_dict()["read"] == read
-    assert evalkit.apply(fit.recipe, FRAME).to_dict()["read"] == read | {"truth": [], "fold": None}
+    applied = evalkit.apply(fit.recipe, FRAME).to_dict()["read"]
+    assert applied == read | {"truth": [], "fold": None, "ignored": ["sick"]}
 
 
 @pytest.mark.parametrize("suffix", ["md", "html"])

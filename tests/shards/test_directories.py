@@ -23,7 +23,8 @@ def test_directories_join_on_the_id(tmp_path):
     frame = clicks()
     truth = write_shards(tmp_path / "truth", frame[["id", "y_true"]], [200])
     scores = write_shards(tmp_path / "scores", frame[["id", "y_pred"]][::-1], [450])
-    assert_same(evalkit.score(scores, "f1", truth=truth), evalkit.score(frame, "f1"))
+    whole = frame[["id", "y_true", "y_pred"]]
+    assert_same(evalkit.score(scores, "f1", truth=truth), evalkit.score(whole, "f1"))
 
 
 @both_routes

@@ -34,7 +34,7 @@ def sparse(size, at, cell):
     return {"type": 0, "size": size, "indices": [at], "values": [cell]}
 
 
-@pytest.mark.parametrize("given", ["p.parquet", "p.json"])
+@pytest.mark.parametrize("given", ["p.parquet", "p.json", "parts"])
 def test_sparks_vectors_are_probabilities(given, write):
     shares = [sparse(2, 1, 1.0), dense(0.8, 0.2), dense(0.3, 0.7), dense(0.6, 0.4)]
     records = [
@@ -197,3 +197,25 @@ def test_a_key_that_a_json_shard_lacks_is_missing_there(write):
     write("p/1.json", '{"y_true": 1.5, "y_pred": 4.5}\n')
     found = evalkit.score("p", "mae", by="city").results[1:]
     assert [(row.slice["city"], row.value) for row in found] == [("Oslo", 1), ("", 3)]
+
+
+@pytest.mark.parametrize(
+    ("hit", "other", "positive"),
+    [
+        ("1:yes", "2:no", None),
+        ("2:1", "1:0", None),
+        ("2:'red ash'", "1:oak", "red ash"),
+        ("2:'red ash'", "1:oak", "2:'red ash'"),
+    ],
+)
+def test_wekas_classes_go_by_their_names(hit, other, positive, write):
+    pairs = [(hit, hit), (hit, other), (other, other), (other, other)]
+    lines = [f"{at},{a},{b},{'+' * (a != b)},0.9" for at, (a, b) in enumerate(pairs, 1)]
+    path = write("p.csv", "\n".join(["inst#,actual,predicted,error,prediction", *lines]))
+    assert value(path, "recall", positive=positive) == 0.5
+
+
+def test_dasks_index_is_no_model():
+    frame = pd.DataFrame({"y_true": [0.5, 2.5, 3.5], "lr": [1.0, 2.25, 3.0]}, [0.25, 2.75, 3.25])
+    frame.rename_axis("__null_dask_index__").to_parquet("p.parquet")
+    assert [row.model for row in evalkit.score("p.parquet", "mae").results] == ["lr"]

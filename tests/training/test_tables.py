@@ -8,8 +8,8 @@ from sklearn.naive_bayes import GaussianNB
 from evalkit import InputError
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import Predictions
-from evalkit.reading import ReadRequirements, read
-from evalkit.reading.request import FeatureChoice
+from evalkit.reading import ReadRequirements
+from evalkit.reading.training import FeatureChoice, read_training_table
 from evalkit.training.fit.preprocessing import preprocessor
 
 LR = "name: m, class: LogisticRegression"
@@ -17,8 +17,8 @@ LR = "name: m, class: LogisticRegression"
 
 def features(source, layout=FileFormat(), drop=(), categorical=(), **columns):  # noqa: B008
     choice = FeatureChoice(dict.fromkeys(drop, "here"), dict.fromkeys(categorical, "here"), True)
-    needs = ReadRequirements(fitting=True, features=choice)
-    return read(source, Columns(y_true="y", **columns), layout, needs)
+    needs = ReadRequirements(fitting=True)
+    return read_training_table(source, Columns(y_true="y", **columns), layout, needs, choice)
 
 
 def alone(result):

@@ -88,7 +88,9 @@ def load_members(
             )
     refuse_without_yaml(vars(training).items())
     rules = parse_rules(require, "--require", asked)
-    needs = ReadRequirements(asked + [rule.metric for rule in rules], fitting=True)
+    needs = ReadRequirements(
+        asked + [rule.metric for rule in rules], fitting=True, gated=bool(rules)
+    )
     reading = read(predictions, columns, layout, needs)
     return Members(reading, asked or [loss_for(reading.data)], rules)
 

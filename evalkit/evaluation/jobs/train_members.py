@@ -8,7 +8,8 @@ from evalkit.errors import InputError, counted
 from evalkit.evaluation.options.training import Training
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, Names, each, split_names
-from evalkit.reading import Input, Reading, ReadRequirements, read
+from evalkit.reading import Input, Reading, ReadRequirements
+from evalkit.reading.training import read_test_table, read_training_table
 from evalkit.results import Notice
 from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps.folds import assign_folds, held_out_rows
@@ -42,13 +43,10 @@ def train_members(
     asked = asked or config.metrics
     rules = parse_rules(require, "--require", asked)
     gated = [rule.metric for rule in rules]
-    needs = ReadRequirements(
-        [*asked, *gated, *config.watched_functions], fitting=True, features=config.choice
-    )
+    needs = ReadRequirements([*asked, *gated, *config.watched_functions], fitting=True)
     examples, new = _read(data, config, columns, layout, needs), None
     if training.test is not None:
-        needs = ReadRequirements(trained_on=examples.schema, known_ids=[examples.id_names])
-        new = read(training.test, Columns(), layout, needs)
+        new = read_test_table(training.test, layout, examples.schema)
     asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
     members, notices = checked_members(config, examples, asked[0])
     notices += about_features(examples.features, examples.data)
@@ -95,7 +93,7 @@ def _read(
     flagged = each(columns.y_true)
     columns = replace(columns, y_true=flagged or config.target)
     try:
-        return read(data, columns, layout, needs)
+        return read_training_table(data, columns, layout, needs, config.choice)
     except InputError as error:
         if flagged:
             raise

@@ -13,10 +13,10 @@ from evalkit.evaluation.outputs.keywords import speaking_of_keywords
 from evalkit.evaluation.outputs.shown import Shown
 from evalkit.files import check_outputs, protect, write_atomically
 from evalkit.findings import Findings
-from evalkit.options import Columns, FileFormat, Labels, each
+from evalkit.options import Columns, FileFormat, Labels
 from evalkit.predictions import BINARY, Array
-from evalkit.reading import ReadRequirements, read
 from evalkit.reading.arrays import as_tables
+from evalkit.reading.new_rows import read_for_recipe
 from evalkit.steps.base import apply_steps
 from evalkit.steps.recipe import StoredRecipe
 
@@ -47,8 +47,7 @@ class Recipe(StoredRecipe, Shown):
         given = {"predictions": None, "y_pred": None, "labels": labels, holder: predictions}
         given |= as_tables(given)
         tables = given.pop("predictions")
-        needs = ReadRequirements(recipe=self._expects, known_ids=[each(self._expects.id)])
-        reading = read(tables, Columns(**given), FileFormat(), needs)
+        reading = read_for_recipe(tables, Columns(**given), FileFormat(), self._expects)
         names = [[place.name for place in model.places] for model in reading.schema.models]
         if reading.data.task == BINARY and ["0"] in names and "0" not in self._expects.columns:
             raise InputError(

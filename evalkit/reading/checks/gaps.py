@@ -6,20 +6,20 @@ import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.predictions import Array
-from evalkit.reading.sheets import Sheets
+from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Model, Required
 from evalkit.tables.column import Column
 
 
 def settle_gaps(
-    sheets: Sheets, models: Sequence[Model], required: Sequence[Required]
+    job: JobRoles, models: Sequence[Model], required: Sequence[Required]
 ) -> list[Notice]:
-    evidence, drop = sheets.evidence, sheets.anchor.table.layout.drop_missing
+    evidence, drop = job.evidence, job.anchor.table.layout.drop_missing
     # The tables of ranked runs are not joined row by row, so each loses its own rows.
     groups = [list(required)]
-    if sheets.playing("query"):
-        groups = [[r for r in required if r.place.table == sheet.number] for sheet in sheets.all]
+    if job.playing("query"):
+        groups = [[r for r in required if r.place.table == roles.number] for roles in job.all]
     notices = []
     for group in filter(None, groups):
         places, kinds = zip(*group, strict=True)
@@ -34,7 +34,7 @@ def settle_gaps(
             )
             evidence.ask(_refuse_first_gap, way_out, kinds, *places)
         names = dict.fromkeys(p.name for p, gaps in zip(places, by_column, strict=True) if gaps)
-        _refuse_gaps_in_a_feature(sheets, [m for m in models if m.inferred and m.single])
+        _refuse_gaps_in_a_feature(job, [m for m in models if m.inferred and m.single])
         counts = f"{lost:,} of {counted(rows, 'row')}"
         message = f"Left out {counts} for a missing value in {listed(names)}."
         notices.append(Notice("dropped_rows", message))
@@ -63,10 +63,10 @@ def _refuse_first_gap(way_out: str, kinds: Sequence[bool], *columns: Column) -> 
     return 0
 
 
-def _refuse_gaps_in_a_feature(sheets: Sheets, guessed: Sequence[Model]) -> None:
+def _refuse_gaps_in_a_feature(job: JobRoles, guessed: Sequence[Model]) -> None:
     """A column that is only guessed to be a model must not cost a likelier one its rows."""
-    fields = [sheets.field(model.places[0]) for model in guessed]
-    truth = sheets.truth[0].profile if sheets.truth else None
+    fields = [job.field(model.places[0]) for model in guessed]
+    truth = job.truth[0].profile if job.truth else None
     if len(fields) < 2 or truth is None:
         return
     low, high = (truth.low, truth.high) if truth.numeric and not truth.zero_or_one else (0, 1)

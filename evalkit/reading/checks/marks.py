@@ -11,7 +11,7 @@ from evalkit.errors import InputError, quoted
 from evalkit.predictions import MULTILABEL, Array
 from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
-from evalkit.reading.sheets import Sheets
+from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Classes, Key, Model, Schema
 from evalkit.tables.column import Column
@@ -49,9 +49,9 @@ def _is_amount(column: Column) -> Array:
     return np.isfinite(column.values()) & ~np.isin(column.values(), (0, 1, -1, *_IGNORE_MARKS))
 
 
-def refuse_ignore_mark(sheets: Sheets, task: str | None, given: Collection[Key]) -> None:
+def refuse_ignore_mark(job: JobRoles, task: str | None, given: Collection[Key]) -> None:
     """Among the classes 0, 1, 2 and so on, -100 is no class unless an option says so."""
-    if task is None and len(sheets.truth) == 1 and (truth := sheets.truth[0]).profile.whole:
+    if task is None and len(job.truth) == 1 and (truth := job.truth[0]).profile.whole:
         mark = _lone_negative(truth)
         if mark is not None and mark <= -99 and mark not in given and _counts_classes(truth):
             truth.refuse_labels(
@@ -66,28 +66,28 @@ def _counts_classes(truth: Field) -> bool:
 
 
 def check_marks(
-    sheets: Sheets, schema: Schema, given: Collection[Key], stated_task: str | None
+    job: JobRoles, schema: Schema, given: Collection[Key], stated_task: str | None
 ) -> Iterator[Notice]:
-    _check_folds(sheets, schema)
+    _check_folds(job, schema)
     if schema.lists or schema.role("query") or not schema.truth:
         return
     if schema.task == MULTILABEL:
-        _refuse_unknown_indicators(sheets)
+        _refuse_unknown_indicators(job)
         return
     if not schema.targets:
-        yield from _about_marks(sheets.truth[0], sheets, schema, given, stated_task)
+        yield from _about_marks(job.truth[0], job, schema, given, stated_task)
         return
-    for truth, key in zip(sheets.truth, schema.classes.order, strict=True):
+    for truth, key in zip(job.truth, schema.classes.order, strict=True):
         models = tuple(Model(model.name, model.by_class[key]) for model in schema.models)
         alone = replace(schema, classes=Classes(), models=models)
-        yield from _about_marks(truth, sheets, alone, given, schema.task)
+        yield from _about_marks(truth, job, alone, given, schema.task)
 
 
 def _about_marks(
-    truth: Field, sheets: Sheets, schema: Schema, given: Collection[Key], stated_task: str | None
+    truth: Field, job: JobRoles, schema: Schema, given: Collection[Key], stated_task: str | None
 ) -> Iterator[Notice]:
     mark, third = _lone_negative(truth), _beside_zero_and_one(truth)
-    if third is not None and stated_task is None and _all_score_one_class(sheets, schema):
+    if third is not None and stated_task is None and _all_score_one_class(job, schema):
         yield Notice(
             "almost_binary",
             f"The task is {schema.task} only because the truth has {quoted(third)} beside 0 and 1. "
@@ -95,11 +95,7 @@ def _about_marks(
         )
         return
     suspect = third if third in BINARY_WITH_TIES else mark
-    if (
-        suspect is not None
-        and suspect not in given
-        and _is_never_predicted(sheets, schema, suspect)
-    ):
+    if suspect is not None and suspect not in given and _is_never_predicted(job, schema, suspect):
         yield Notice(
             "marked_truth",
             f"The truth has {quoted(suspect)}, which no model predicts. If it marks rows that are "
@@ -115,23 +111,23 @@ def _beside_zero_and_one(truth: Field) -> Key | None:
     return others.pop() if len(others) == 1 else None
 
 
-def _all_score_one_class(sheets: Sheets, schema: Schema) -> bool:
+def _all_score_one_class(job: JobRoles, schema: Schema) -> bool:
     """Whether every model has one probability a row, as in a binary task."""
     return bool(schema.models) and all(
         not (model.by_class or model.holds_labels)
-        and sheets.field(model.places[0]).profile.within_unit
+        and job.field(model.places[0]).profile.within_unit
         for model in schema.models
     )
 
 
-def _is_never_predicted(sheets: Sheets, schema: Schema, mark: Key) -> bool:
+def _is_never_predicted(job: JobRoles, schema: Schema, mark: Key) -> bool:
     """Among measurements, -1 is an ordinary value and only the other marks are suspect."""
     if not schema.classes.labels and mark not in _IGNORE_MARKS:
         return False
     if len(schema.classes.labels) == 2 and mark == -1:
         return False
     for model in schema.models:
-        field = sheets.field(model.places[0])
+        field = job.field(model.places[0])
         if mark in model.by_class or (model.holds_labels and mark in field.labels):
             return False
         if not (model.by_class or model.holds_labels) and field.profile.low < float(mark) / 2:
@@ -139,10 +135,10 @@ def _is_never_predicted(sheets: Sheets, schema: Schema, mark: Key) -> bool:
     return True
 
 
-def _refuse_unknown_indicators(sheets: Sheets) -> None:
+def _refuse_unknown_indicators(job: JobRoles) -> None:
     """A truth may spell 'no' as 0 or as -1. With both, -1 means 'not known'."""
-    marked = [field for field in sheets.truth if -ONE in field.labels]
-    if marked and any(ZERO in field.labels for field in sheets.truth):
+    marked = [field for field in job.truth if -ONE in field.labels]
+    if marked and any(ZERO in field.labels for field in job.truth):
         # A bare --na=-1 would also cost the rows in which a raw score is -1.
         each = " ".join(f"--na {quoted(f'{field.name}=-1')}" for field in marked)
         na = each if len(marked) <= _COLUMNS_TO_NAME else "--na=-1"
@@ -153,8 +149,8 @@ def _refuse_unknown_indicators(sheets: Sheets) -> None:
         )
 
 
-def _check_folds(sheets: Sheets, schema: Schema) -> None:
-    for fold in map(sheets.field, sheets.playing("fold")):
+def _check_folds(job: JobRoles, schema: Schema) -> None:
+    for fold in map(job.field, job.playing("fold")):
         if fold.place == schema.role("fold"):
             if fold.label_count > limits.FOLDS:
                 raise InputError(
@@ -165,7 +161,7 @@ def _check_folds(sheets: Sheets, schema: Schema) -> None:
             refuse_stray_words([fold], (), way_out)
         if fold.profile.low == -1 and not (schema.lists or schema.role("query")):
             for model in schema.models:
-                _refuse_unfilled(fold, [sheets.field(place) for place in model.score_places])
+                _refuse_unfilled(fold, [job.field(place) for place in model.score_places])
 
 
 def _refuse_unfilled(fold: Field, scores: list[Field]) -> None:

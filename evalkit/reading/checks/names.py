@@ -9,7 +9,7 @@ import numpy as np
 from evalkit import limits
 from evalkit.errors import listed, quoted
 from evalkit.predictions import Array
-from evalkit.reading.sheets import Sheets
+from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Banding, Schema
 from evalkit.tables.bands import bands
@@ -31,8 +31,8 @@ def look_alikes(names: Iterable[str], what: str) -> Iterator[Notice]:
         )
 
 
-def about_slices(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
-    evidence = sheets.evidence
+def about_slices(job: JobRoles, schema: Schema) -> Iterator[Notice]:
+    evidence = job.evidence
     for name, place in schema.slices.items():
         if banding := schema.bands.get(name):
             has_gaps = evidence.count(_is_missing, place) > 0

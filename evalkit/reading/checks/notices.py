@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
-from evalkit.options import Columns
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Array
 from evalkit.reading.checks.names import about_slices, look_alikes
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field, every_row
 from evalkit.reading.request import ReadRequirements
-from evalkit.reading.sheets import Sheets
+from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Key, Model, Schema
 from evalkit.tables.arrow import pc, to_numpy
@@ -24,72 +23,21 @@ from evalkit.tables.numbers import MISSING_WORDS
 _ROWS_TO_TELL = 10
 
 
-def about_inferred_columns(
-    sheets: Sheets, models: Sequence[Model], columns: Columns
-) -> list[Notice]:
-    """Say what was taken for what, wherever neither a flag nor the usual names said so."""
-    inferred, notices = [model for model in models if model.inferred], []
-    if names := dict.fromkeys(place.name for model in inferred for place in model.places):
-        taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
-        message = f"Took {listed(names, 20)} as {taken}. Choose with --y-pred."
-        notices.append(Notice("inferred_models", message))
-    parts = [f"{quoted(sheets.truth[0].name)} as the truth"] * sheets.anchor.truth_guessed
-    for model in models:
-        first, last = (quoted(model.places[at].name) for at in (0, -1))
-        if model.confidence:
-            parts.append(f"{last} as the confidence in {first}")
-        elif model.single and len(model.by_class) == 1 and not columns.proba:
-            parts.append(f"{last} as the score behind {first}")
-        elif sheets.anchor.truth_guessed and not (
-            model.inferred or columns.y_pred or columns.proba
-        ):
-            parts.append(f"{listed((place.name for place in model.places), 4)} as a prediction")
-    if parts:
-        message = f"Took {listed(dict.fromkeys(parts), 6, str)}. Choose with --y-true and --y-pred."
-        notices.append(Notice("inferred_columns", message))
-    lone = (model.places[0].name for model in models if model.by_class and len(model.places) == 1)
-    if "0" in lone and not columns.proba:
-        message = (
-            "The column '0' was read as the probability of class 0. If that is only the name "
-            "that pandas gave it, and it scores the positive class, rename it y_pred."
-        )
-        notices.append(Notice("column_named_0", message))
-    return notices
-
-
-def about_input(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
-    if not needs.labelled:
-        yield from _about_new_rows(sheets, schema, needs)
-        return
+def about_input(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
     if schema.role("query"):
-        yield from _about_runs(sheets, schema)
+        yield from _about_runs(job, schema)
     elif schema.lists:
-        yield from _about_lists(sheets, schema)
+        yield from _about_lists(job, schema)
     elif schema.task == MULTILABEL:
-        yield from _about_indicators(sheets.truth)
+        yield from _about_indicators(job.truth)
     elif schema.classes.labels and not schema.targets:
-        labelled = (sheets.field(m.places[0]) for m in schema.models if m.holds_labels)
-        yield from _about_labels([*sheets.truth, *labelled])
+        labelled = (job.field(m.places[0]) for m in schema.models if m.holds_labels)
+        yield from _about_labels([*job.truth, *labelled])
     for model in schema.models:
         if not (schema.role("query") or (schema.lists and model.holds_labels)):
-            yield from _about_model(sheets, model, schema, needs)
-    yield from about_slices(sheets, schema)
-    yield from _about_context(sheets, schema)
-
-
-def _about_new_rows(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
-    names = [
-        model.name
-        for model in schema.models
-        if needs.recipe and model.name in needs.recipe.raw and not schema.targets
-        if schema.task == BINARY or (model.by_class and not needs.recipe.top)
-        if all(sheets.field(place).profile.within_unit for place in model.score_places)
-    ]
-    if names:
-        message = (
-            f"The recipe was fitted on raw scores, but those of {listed(names)} lie from 0 to 1."
-        )
-        yield Notice("raw_scores", message)
+            yield from _about_model(job, model, schema, needs)
+    yield from about_slices(job, schema)
+    yield from _about_context(job, schema)
 
 
 def _about_labels(fields: Sequence[Field]) -> Iterator[Notice]:
@@ -133,8 +81,8 @@ def _has_one_label(*columns: Column) -> Array:
     return np.sum([column.has_label(ONE, "yes") for column in columns], axis=0) == 1
 
 
-def _about_lists(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
-    ask, truth = sheets.evidence.ask, schema.truth[0]
+def _about_lists(job: JobRoles, schema: Schema) -> Iterator[Notice]:
+    ask, truth = job.evidence.ask, schema.truth[0]
     models = [model for model in schema.models if model.holds_labels]
     for item in ask(_joined_item, truth, *(model.places[0] for model in models))[:1]:
         yield Notice("list_separator", f"Lists are split at spaces, so {quoted(item)} is one item.")
@@ -158,13 +106,13 @@ def _count_shared_items(truth: Column, predicted: Column) -> int:
     return int(to_numpy(pc.is_in(predicted.items[1], truth.items[1])).sum())
 
 
-def _about_runs(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
-    ask = sheets.evidence.ask
+def _about_runs(job: JobRoles, schema: Schema) -> Iterator[Notice]:
+    ask = job.evidence.ask
     queries, items = (
         {p.table: p for p in schema.roles.get(role, ())} for role in ("query", "item")
     )
     for model in schema.models:
-        scores = sheets.field(model.places[0])
+        scores = job.field(model.places[0])
         own, anchor = scores.place.table, schema.anchor
         judged, ranked, both = ask(_count_overlap, queries[anchor], queries[own])
         if not both:
@@ -200,11 +148,11 @@ def _differs_at_all(model: Column, truth: Column) -> Array:
 
 
 def _about_model(
-    sheets: Sheets, model: Model, schema: Schema, needs: ReadRequirements
+    job: JobRoles, model: Model, schema: Schema, needs: ReadRequirements
 ) -> Iterator[Notice]:
-    name, fields = model.name, [sheets.field(place) for place in model.score_places]
+    name, fields = model.name, [job.field(place) for place in model.score_places]
     guessed = model.inferred and not model.by_class and needs.fitting
-    if guessed and not sheets.evidence.count(_differs_at_all, fields[0].place, schema.truth[0]):
+    if guessed and not job.evidence.count(_differs_at_all, fields[0].place, schema.truth[0]):
         raise InputError(
             f"{fields[0].table.name}: the column {quoted(fields[0].name)} equals the truth, so it "
             "is no model. Name the models with --y-pred."
@@ -245,11 +193,11 @@ def _is_constant(field: Field) -> bool:
     )
 
 
-def _about_context(sheets: Sheets, schema: Schema) -> Iterator[Notice]:
+def _about_context(job: JobRoles, schema: Schema) -> Iterator[Notice]:
     weight = schema.role("weight")
-    if weight and (field := sheets.field(weight)).profile.low == 0 == field.profile.high:
+    if weight and (field := job.field(weight)).profile.low == 0 == field.profile.high:
         raise InputError(f"{field.table.name}: every weight in {quoted(field.name)} is 0.")
-    header = {name_key(name) for sheet in sheets.all for name in sheet.table.header}
+    header = {name_key(name) for roles in job.all for name in roles.table.header}
     if not weight and header & {"weight", "sample_weight"}:
         message = "Rows are not weighted. To use the column, pass --weight."
         for name in (f.name for f in schema.features if name_key(f.name) == "weight"):

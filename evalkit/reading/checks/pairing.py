@@ -11,7 +11,7 @@ from evalkit import limits
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.predictions import Array
 from evalkit.reading.ids import first_repeat
-from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
 from evalkit.schema import Model, Place
 from evalkit.tables.arrays import is_pandas
@@ -25,31 +25,31 @@ _OWN_TO_A_MODEL = re.compile(r"(.*_)?(rank|decile|quintile|quartile|quantile|per
 """Each model orders the rows its own way, so these hold the same cells in other rows."""
 
 
-def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
+def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
     """Join on the ids where there are any, and else by position."""
-    unkeyed = [sheet for sheet in sheets.all if "id" not in sheet.roles]
-    first = next((sheet for sheet in sheets.all if sheet not in unkeyed), sheets.anchor)
-    for sheet in (sheet for sheet in unkeyed if sheet is not first):
-        if len(sheet.table) != len(first.table):
+    unkeyed = [roles for roles in job.all if "id" not in roles.by_role]
+    first = next((roles for roles in job.all if roles not in unkeyed), job.anchor)
+    for roles in (roles for roles in unkeyed if roles is not first):
+        if len(roles.table) != len(first.table):
             raise InputError(
-                f"{first.table.name} has {counted(len(first.table), 'row')} and {sheet.table.name} "
-                f"has {len(sheet.table):,}, so they cannot be paired by position. Name a column "
+                f"{first.table.name} has {counted(len(first.table), 'row')} and {roles.table.name} "
+                f"has {len(roles.table):,}, so they cannot be paired by position. Name a column "
                 "that both have with --id."
             )
-        pairs = [*_alike_columns(first, sheet, models)][:_COLUMNS_TO_COMPARE]
-        for side, holder in enumerate((first, sheet)):
+        pairs = [*_alike_columns(first, roles, models)][:_COLUMNS_TO_COMPARE]
+        for side, holder in enumerate((first, roles)):
             holder.table.fetch({pair[side].position: "text" for pair in pairs})
         scores = [
             place
-            for holder in (first, sheet)
+            for holder in (first, roles)
             for place in [p for m in models for p in m.places if p.table == holder.number][-1:]
         ]
         for pair in pairs:
-            sheets.evidence.ask(_refuse_other_order, *pair, *scores)
-    sheets.evidence.join(sheets.ids)
-    if len(sheets.all) == 1 or not unkeyed or _lined_up_by_index(sheets):
+            job.evidence.ask(_refuse_other_order, *pair, *scores)
+    job.evidence.join(job.ids)
+    if len(job.all) == 1 or not unkeyed or _lined_up_by_index(job):
         return []
-    tables = (sheet.table for sheet in unkeyed)
+    tables = (roles.table for roles in unkeyed)
     files = dict.fromkeys(t.whole if isinstance(t, Subset) else t for t in tables)
     message = (
         "Rows are paired by position, as there is no id column in "
@@ -59,12 +59,12 @@ def pair_rows(sheets: Sheets, models: Sequence[Model]) -> list[Notice]:
     return [Notice("paired_by_position", message)]
 
 
-def _lined_up_by_index(sheets: Sheets) -> bool:
+def _lined_up_by_index(job: JobRoles) -> bool:
     """Beside a Series, indexes must agree. Those of frames alone may have been reset."""
-    origins = [source.origin for source in sheets.evidence.sources]
+    origins = [source.origin for source in job.evidence.sources]
     if not any(is_pandas(origin) and origin.ndim == 1 for origin in origins):
         return False
-    indexes = [(sheet.table.name, sheet.table.index_of(None)) for sheet in sheets.all]
+    indexes = [(roles.table.name, roles.table.index_of(None)) for roles in job.all]
     indexed: list[tuple[str, Any]] = [(name, own) for name, own in indexes if own is not None]
     for (first, index), (name, other) in pairwise(indexed):
         if not other.equals(index):
@@ -76,10 +76,10 @@ def _lined_up_by_index(sheets: Sheets) -> bool:
 
 
 def _alike_columns(
-    first: Sheet, other: Sheet, models: Sequence[Model]
+    first: TableRoles, other: TableRoles, models: Sequence[Model]
 ) -> Iterator[tuple[Place, Place]]:
     """The columns of two tables that may describe the same rows, the likeliest keys first."""
-    ours, theirs = (_describing(sheet, models) for sheet in (first, other))
+    ours, theirs = (_describing(roles, models) for roles in (first, other))
     shared = [name for name in ours if name in theirs and not _OWN_TO_A_MODEL.fullmatch(name)]
     shared.sort(key=lambda name: not first.field(ours[name].position).preview.like_keys)
     yield from ((ours[name], theirs[name]) for name in shared)
@@ -90,13 +90,13 @@ def _alike_columns(
         yield ids[0][0], ids[1][0]
 
 
-def _describing(sheet: Sheet, models: Sequence[Model]) -> dict[str, Place]:
+def _describing(roles: TableRoles, models: Sequence[Model]) -> dict[str, Place]:
     """The columns that may be keys, by name. An unnamed index goes by ''."""
-    taken = {*sheet.truth, *sheet.predicting(models)}
-    taken |= {at for role, at in sheet.roles.items() if role != "id"}
+    taken = {*roles.truth, *roles.predicting(models)}
+    taken |= {at for role, at in roles.by_role.items() if role != "id"}
     return {
-        "" if is_unnamed(name) else name_key(name): sheet.place(at)
-        for at, name in enumerate(sheet.table.header)
+        "" if is_unnamed(name) else name_key(name): roles.place(at)
+        for at, name in enumerate(roles.table.header)
         if at not in taken
     }
 
@@ -148,38 +148,36 @@ def _is_rank_of(column: Column, scores: Column) -> bool:
 
 
 def refuse_differing_copies(
-    sheets: Sheets, models: Sequence[Model], truth_file: bool, fitting: bool
+    job: JobRoles, models: Sequence[Model], truth_file: bool, fitting: bool
 ) -> None:
     """Two files' copies of the truth, the folds or the weights must be the same."""
     same_rows = "Check that they describe the same rows, with an id column to join on."
     predicted = "If that column is the prediction, name it with --y-pred."
-    for sheet in sheets.all[1:]:
-        copies = {*sheet.truth} - {*sheet.predicting(models)}
-        for truth in sheets.truth:
-            if (at := sheet.table.find(truth.name)) is not None and at in copies:
+    for roles in job.all[1:]:
+        copies = {*roles.truth} - {*roles.predicting(models)}
+        for truth in job.truth:
+            if (at := roles.table.find(truth.name)) is not None and at in copies:
                 way_out = predicted if truth_file else same_rows
-                sheets.evidence.ask(_refuse_unequal, truth.place, sheet.place(at), "truth", way_out)
+                job.evidence.ask(_refuse_unequal, truth.place, roles.place(at), "truth", way_out)
     ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
     ways_out["per"] = ways_out["time"] = same_rows
-    stacked = [sheet for sheet in sheets.all if isinstance(sheet.table, Subset)]
+    stacked = [roles for roles in job.all if isinstance(roles.table, Subset)]
     if stacked and not fitting:
         # Stacked runs often draw their own folds, which only a fit would use.
         del ways_out["fold"]
     for name in stacked[0].slices if stacked else ():
         first, *others = (s.place(s.slices[name]) for s in stacked if name in s.slices)
         for other in others:
-            sheets.evidence.ask(
-                _refuse_unequal, first, other, "slice", "Models share their slices."
-            )
+            job.evidence.ask(_refuse_unequal, first, other, "slice", "Models share their slices.")
     shared = [
-        (sheets.playing(role), {"per": "group"}.get(role, role), way_out)
+        (job.playing(role), {"per": "group"}.get(role, role), way_out)
         for role, way_out in ways_out.items()
     ]
-    extras = dict.fromkeys(name for sheet in sheets.all for name in sheet.extras)
-    shared += [(sheets.holding(name), "value", same_rows) for name in extras]
+    extras = dict.fromkeys(name for roles in job.all for name in roles.extras)
+    shared += [(job.holding(name), "value", same_rows) for name in extras]
     for places, what, way_out in shared:
         for other in places[1:]:
-            sheets.evidence.ask(_refuse_unequal, places[0], other, what, way_out)
+            job.evidence.ask(_refuse_unequal, places[0], other, what, way_out)
 
 
 def _refuse_unequal(first: Column, other: Column, what: str, way_out: str) -> None:

@@ -9,7 +9,7 @@ from evalkit.errors import listed
 from evalkit.predictions import Array
 from evalkit.reading.checks.totals import check_totals
 from evalkit.reading.evidence import Field
-from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
 from evalkit.schema import Key, Place
 from evalkit.tables.arrow import any_of
@@ -20,25 +20,25 @@ from evalkit.tables.numbers import number_pattern
 _POINT_GROUPS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
 
 
-def check_cells(sheets: Sheets, values: Sequence[Place]) -> list[Notice]:
+def check_cells(job: JobRoles, values: Sequence[Place]) -> list[Notice]:
     """Check the truth of every table, and the columns of predictions or features."""
     notices: list[Notice] = []
-    for sheet in sheets.all:
-        named = (*sheet.roles.values(), *sheet.slices.values(), *sheet.extras.values())
-        for at in (*sheet.truth, *named):
-            sheet.table.refuse_twin(at)
-        own = (place.position for place in values if place.table == sheet.number)
-        scored = [sheet.field(at) for at in dict.fromkeys((*sheet.truth, *own))]
+    for roles in job.all:
+        named = (*roles.by_role.values(), *roles.slices.values(), *roles.extras.values())
+        for at in (*roles.truth, *named):
+            roles.table.refuse_twin(at)
+        own = (place.position for place in values if place.table == roles.number)
+        scored = [roles.field(at) for at in dict.fromkeys((*roles.truth, *own))]
         if scored:
-            _refuse_repeated_header(sheet, scored[0])
-            notices += [*check_totals(sheet, scored), *_check_points(scored)]
+            _refuse_repeated_header(roles, scored[0])
+            notices += [*check_totals(roles, scored), *_check_points(scored)]
     return notices
 
 
-def _refuse_repeated_header(sheet: Sheet, field: Field) -> None:
-    if field.profile.words and sheet.evidence.count(_is_own_name, field.place):
+def _refuse_repeated_header(roles: TableRoles, field: Field) -> None:
+    if field.profile.words and roles.evidence.count(_is_own_name, field.place):
         # A class may have its column's name, so among text another cell must bear it out.
-        named = (sheet.place(at) for at, name in enumerate(sheet.table.header[:3]) if name)
+        named = (roles.place(at) for at, name in enumerate(roles.table.header[:3]) if name)
         others = [] if field.profile.numeric else [p for p in named if p != field.place]
         if others or field.profile.numeric:
             problem = "{} repeats the header, as when files are pasted together. Remove the line."

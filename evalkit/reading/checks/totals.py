@@ -9,7 +9,7 @@ from evalkit.errors import quoted
 from evalkit.frozen import frozen
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
-from evalkit.reading.sheets import Sheet
+from evalkit.reading.table_roles import TableRoles
 from evalkit.results import Notice
 from evalkit.tables.arrow import any_of, take
 from evalkit.tables.column import Column
@@ -27,22 +27,22 @@ _ROWS_THAT_RULE_OUT_CHANCE = 10
 _REMOVE = "{} marks a row of totals, which is no observation. Remove the row."
 
 
-def check_totals(sheet: Sheet, scored: Sequence[Field]) -> Iterator[Notice]:
+def check_totals(roles: TableRoles, scored: Sequence[Field]) -> Iterator[Notice]:
     """`scored` holds the table's truth and predictions."""
     numeric = [field for field in scored if field.profile.numeric]
     figures = numeric[:1] + numeric[1:][-1:]
     # Among classes, a row of totals shows as another truth, or as a score above 1.
     first, named = scored[0].profile, scored[0].holds_text
-    plain = sheet.truth and (named or (first.zero_or_one and not first.words))
-    if not figures or (plain and figures[-1].profile.within_unit) or "query" in sheet.roles:
+    plain = roles.truth and (named or (first.zero_or_one and not first.words))
+    if not figures or (plain and figures[-1].profile.within_unit) or "query" in roles.by_role:
         return
     # Rows of classes often repeat one another or equal a mean, so only a word for a sum counts.
     graded = all(f.profile.whole and f.profile.high <= f.profile.low + _FEW_GRADES for f in figures)
     pattern = _SUM_LABEL if named or graded else _ANY_LABEL
-    if sheet.evidence.ask(_mentions_totals, figures[0].place):
-        ids = [at for role, at in sheet.roles.items() if role == "id"]
-        for at in dict.fromkeys([*range(len(sheet.table.header))[:_LABEL_COLUMNS], *ids]):
-            yield from _check_labelled_rows(sheet.field(at), pattern, figures, at in ids)
+    if roles.evidence.ask(_mentions_totals, figures[0].place):
+        ids = [at for role, at in roles.by_role.items() if role == "id"]
+        for at in dict.fromkeys([*range(len(roles.table.header))[:_LABEL_COLUMNS], *ids]):
+            yield from _check_labelled_rows(roles.field(at), pattern, figures, at in ids)
     yield from _check_largest_rows(figures)
 
 

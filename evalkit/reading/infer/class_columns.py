@@ -11,7 +11,7 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.conventions import CLASS_PREFIXES, TEXT_CLASS_PREFIXES, read_name
-from evalkit.reading.sheets import Sheet
+from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE, ZERO, all_numbers, evident_pair, in_order, label_key
@@ -100,9 +100,9 @@ class ClassNames:
         raise InputError(f"The class {quoted(self.shown[key])} {problem}")
 
 
-def find_class_columns(sheet: Sheet, classes: ClassNames) -> dict[str, ClassColumns]:
+def find_class_columns(roles: TableRoles, classes: ClassNames) -> dict[str, ClassColumns]:
     """For each model, named by its prefix, a column a class. The usual prefixes give 'y_pred'."""
-    table, free = sheet.table, sheet.free
+    table, free = roles.table, roles.free
     groups: dict[str, ClassColumns] = {}
     for at in free:
         prefix, key = classes.split(table.header[at]) or ("", None)
@@ -114,24 +114,26 @@ def find_class_columns(sheet: Sheet, classes: ClassNames) -> dict[str, ClassColu
     models: dict[str, ClassColumns] = {}
     for prefix, group in groups.items():
         extra = siblings.get(prefix, {})
-        _refuse_numbered_by_position(sheet, group | extra, classes)
-        if len(group) == len(classes.keys) and _are_unseen_classes(sheet, prefix, group, extra):
+        _refuse_numbered_by_position(roles, group | extra, classes)
+        if len(group) == len(classes.keys) and _are_unseen_classes(roles, prefix, group, extra):
             group = dict(sorted((group | extra).items(), key=lambda item: item[1]))
-        elif not _is_one_model(sheet, prefix, group, extra, classes):
+        elif not _is_one_model(roles, prefix, group, extra, classes):
             continue
         usual = classes.is_class_prefix(prefix) and "y_pred" not in models
         models["y_pred" if usual else prefix or "classes"] = group
     return models
 
 
-def _refuse_numbered_by_position(sheet: Sheet, group: ClassColumns, classes: ClassNames) -> None:
+def _refuse_numbered_by_position(
+    roles: TableRoles, group: ClassColumns, classes: ClassNames
+) -> None:
     """The columns 0 and 1 for the classes 1 and 2 are named by position, so 1 is not class 1."""
     by_position = group.keys() == {*range(len(classes.keys))} != {*classes.keys}
-    if by_position and classes.numbered and len(group) > 1 and sum_to_one(sheet, group.values()):
-        names = [sheet.table.header[group[key]] for key in in_order(group)]
+    if by_position and classes.numbered and len(group) > 1 and sum_to_one(roles, group.values()):
+        names = [roles.table.header[group[key]] for key in in_order(group)]
         labels = [classes.shown[key] for key in in_order(classes.keys)]
         raise InputError(
-            f"{sheet.table.name}: {listed(names)} sum to 1, but are numbered by position and not "
+            f"{roles.table.name}: {listed(names)} sum to 1, but are numbered by position and not "
             f"after the classes ({listed(labels)}). Name them with --proba, and the class of each "
             "with --labels.",
             [["--proba", ",".join(names), "--labels", ",".join(labels)]],
@@ -144,66 +146,66 @@ def prefix_of(table: Table, group: ClassColumns, classes: ClassNames) -> str:
 
 
 def named_by_chance(
-    sheet: Sheet, group: ClassColumns, prefix: str, y_pred: int | None, rivals: Iterable[int]
+    roles: TableRoles, group: ClassColumns, prefix: str, y_pred: int | None, rivals: Iterable[int]
 ) -> bool:
     """Whether columns end in class names by chance: a row number No, n_spam, the dummies sex_0.
 
     `rivals` are the other columns that could be the prediction.
     """
-    profiles = [sheet.field(at).profile for at in group.values()]
+    profiles = [roles.field(at).profile for at in group.values()]
     whole = not any(profile.has_fractions for profile in profiles)
     # Rounding may carry a probability a little past 0 or 1.
     unit = all(profile.low >= -0.01 and profile.high <= 1.01 for profile in profiles)
     if len(group) == 1 and not unit and (whole or y_pred is not None):
         return True
     if whole:
-        return y_pred is not None or any(sheet.field(at).holds_fractions for at in rivals)
+        return y_pred is not None or any(roles.field(at).holds_fractions for at in rivals)
     if not prefix or y_pred is None:
         return False
-    return sheet.field(y_pred).holds_fractions or not sum_to_one(sheet, group.values())
+    return roles.field(y_pred).holds_fractions or not sum_to_one(roles, group.values())
 
 
 def _are_unseen_classes(
-    sheet: Sheet, prefix: str, group: ClassColumns, extra: ClassColumns
+    roles: TableRoles, prefix: str, group: ClassColumns, extra: ClassColumns
 ) -> bool:
     """Whether `extra` columns with the same prefix are classes that these rows happen to lack."""
-    if not extra or not sum_to_one(sheet, (group | extra).values()):
+    if not extra or not sum_to_one(roles, (group | extra).values()):
         return False
     # With no prefix any column qualifies, so it must be needed to make up the sum.
-    return bool(prefix) or not sum_to_one(sheet, group.values(), within=1e-6)
+    return bool(prefix) or not sum_to_one(roles, group.values(), within=1e-6)
 
 
 def _is_one_model(
-    sheet: Sheet, prefix: str, group: ClassColumns, extra: ClassColumns, classes: ClassNames
+    roles: TableRoles, prefix: str, group: ClassColumns, extra: ClassColumns, classes: ClassNames
 ) -> bool:
     """Whether columns that end in class names hold one model's scores for those classes."""
     complete = len(group) == len(classes.keys) > 1
-    adds_up = len(group) > 1 and sum_to_one(sheet, group.values())
-    if not adds_up and _are_numbered_models(sheet, prefix, group, extra, classes):
+    adds_up = len(group) > 1 and sum_to_one(roles, group.values())
+    if not adds_up and _are_numbered_models(roles, prefix, group, extra, classes):
         return False
     if not classes.is_class_prefix(prefix):
         if len(group) == 1 and len(classes.keys) == 2 and not classes.multilabel:
             # Beside y_true and other models, p1 is one of them.
-            alone = sum(sheet.table.preview(at).fractional for at in sheet.free) == 1
-            return classes.is_probability(prefix) and (sheet.truth_guessed or alone)
-        logits = sheet.truth_guessed and read_name(prefix).kind == "score"
+            alone = sum(roles.table.preview(at).fractional for at in roles.free) == 1
+            return classes.is_probability(prefix) and (roles.truth_guessed or alone)
+        logits = roles.truth_guessed and read_name(prefix).kind == "score"
         return complete and (adds_up or logits or classes.multilabel or not classes.numbered)
     if complete or (len(classes.keys) <= 2 and not classes.multilabel):
         return True
     if len(group) > 1:
-        classes.refuse_incomplete(sheet.table, group)
+        classes.refuse_incomplete(roles.table, group)
     return False
 
 
 def _are_numbered_models(
-    sheet: Sheet, prefix: str, group: ClassColumns, extra: ClassColumns, classes: ClassNames
+    roles: TableRoles, prefix: str, group: ClassColumns, extra: ClassColumns, classes: ClassNames
 ) -> bool:
     """y_pred_1, y_pred_2, ... count models if they count past the classes, or hold labels."""
     if not prefix or classes.multilabel:
         return False
     if extra:
         return True
-    profiles = (sheet.field(at).profile for at in group.values())
+    profiles = (roles.field(at).profile for at in group.values())
     labels = (p.whole and {p.low, p.high} <= classes.shown.keys() for p in profiles)
     return classes.numbered and len(group) > 1 and all(labels)
 
@@ -272,9 +274,9 @@ def _siblings(
     return found
 
 
-def sum_to_one(sheet: Sheet, positions: Iterable[int], within: float = 0.03) -> bool:
+def sum_to_one(roles: TableRoles, positions: Iterable[int], within: float = 0.03) -> bool:
     """Whether these columns look like one distribution, in nine rows of ten."""
-    return fields_sum_to_one([*map(sheet.field, positions)], within)
+    return fields_sum_to_one([*map(roles.field, positions)], within)
 
 
 def fields_sum_to_one(fields: Sequence[Field], within: float = 0.03) -> bool:

@@ -12,7 +12,7 @@ from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.positive_class import binary_classes, require_positive
 from evalkit.reading.request import ReadRequirements
-from evalkit.reading.sheets import Sheets
+from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Classes, Key, Model, Spellings
 from evalkit.tables.column import Column
 from evalkit.tables.labels import (
@@ -44,20 +44,21 @@ def listed_labels(fields: Iterable[Field]) -> Spellings:
 
 
 def settle_classes(
-    sheets: Sheets,
+    job: JobRoles,
     models: list[Model],
     columns: Columns,
     needs: ReadRequirements,
     task: str,
     lists: bool,
-) -> tuple[str, Classes, list[Model]]:
+    regressors: bool = False,
+) -> tuple[Classes, list[Model]]:
     """The task, its classes, and the models with those marked that hold labels."""
-    truth, given = sheets.truth[0], given_labels(columns)
+    truth, given = job.truth[0], given_labels(columns)
     named = {key: str(key) for model in models for key in model.by_class}
-    if len(sheets.truth) > 1:
-        return task, Classes({label_key(f.name): f.name for f in sheets.truth}), models
+    if len(job.truth) > 1:
+        return Classes({label_key(f.name): f.name for f in job.truth}), models
     if lists:
-        return _of_lists(sheets, models, task, named, given, needs)
+        return _of_lists(job, models, task, named, given, needs)
 
     stated = [] if columns.positive is None else [label_key(columns.positive)]
     vouched = {*named, *given, *stated}
@@ -68,8 +69,7 @@ def settle_classes(
         model.name: field
         for model in models
         if model.single
-        if _holds_labels(field := sheets.field(model.single), task, known, needs)
-        or model.confidence
+        if _holds_labels(field := job.field(model.single), task, known, needs) or model.confidence
     }
     models = [replace(model, holds_labels=model.name in labelled) for model in models]
     fields = [truth, *labelled.values()]
@@ -88,34 +88,33 @@ def settle_classes(
         if not classes.positive_known:
             require_positive(classes, models, needs)
     elif task == ORDINAL:
-        regressors = needs.features is not None and not needs.features.classify
         continuous = regressors or (not named and len(labelled) < len(models))
         classes = graded_classes(seen, given, fill_gaps=continuous)
     else:
         classes = Classes(_plain_classes(seen, given))
-    return task, classes, models
+    return classes, models
 
 
 def _of_lists(
-    sheets: Sheets,
+    job: JobRoles,
     models: list[Model],
     task: str,
     named: Spellings,
     given: Spellings,
     needs: ReadRequirements,
-) -> tuple[str, Classes, list[Model]]:
+) -> tuple[Classes, list[Model]]:
     """The truth's cells are lists. So are the predictions, unless they have a column a label."""
     if all(len(model.by_class) > 1 for model in models):
-        return task, Classes(_plain_classes(named | listed_labels(sheets.truth), named)), models
+        return Classes(_plain_classes(named | listed_labels(job.truth), named)), models
     models = [Model(model.name, model.places[0], holds_labels=True) for model in models]
-    fields = [sheets.field(model.places[0]) for model in models]
-    _require_lists(sheets.truth[0], fields, needs)
+    fields = [job.field(model.places[0]) for model in models]
+    _require_lists(job.truth[0], fields, needs)
     if task == RANKING:
-        return task, Classes(), models
-    spellings = _plain_classes(listed_labels([*sheets.truth, *fields]), given)
+        return Classes(), models
+    spellings = _plain_classes(listed_labels([*job.truth, *fields]), given)
     if not spellings:
-        raise InputError(f"{sheets.anchor.table.name}: every list is empty.")
-    return task, Classes(spellings), models
+        raise InputError(f"{job.anchor.table.name}: every list is empty.")
+    return Classes(spellings), models
 
 
 def _require_lists(truth: Field, predictions: Sequence[Field], needs: ReadRequirements) -> None:

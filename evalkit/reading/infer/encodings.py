@@ -1,6 +1,6 @@
 """Settle what each model's columns hold: probabilities, raw scores or labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Array
 from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.request import ReadRequirements
-from evalkit.reading.sheets import Sheets
+from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Classes, Model
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE, all_numbers
@@ -19,59 +19,60 @@ from evalkit.tables.labels import ONE, all_numbers
 
 def probabilities_for(needs: ReadRequirements) -> str | None:
     """What needs the scores to be probabilities, if anything does."""
-    if needs.recipe:
-        return "the recipe"
     metric = None if needs.raw_scores else needs.first("probabilities")
     return metric.name if metric else None
 
 
 def settle_encodings(
-    sheets: Sheets,
+    job: JobRoles,
     models: Sequence[Model],
     task: str,
     classes: Classes,
     needs: ReadRequirements,
     lists: bool,
+    asker: str | None,
+    raw: Collection[str] = (),
 ) -> Iterator[Model]:
+    """`asker` names what needs probabilities, if anything does, except of the `raw` models."""
     for model in models:
         if task == REGRESSION and model.by_class:
-            _check_columns(sheets, model, task, classes)
+            _check_columns(job, model, task, classes)
             yield model
         elif task == REGRESSION or needs.query or (lists and model.holds_labels):
             yield model
         elif model.confidence:
-            percentages = not sheets.field(model.confidence).profile.within_unit
+            percentages = not job.field(model.confidence).profile.within_unit
             yield replace(model, probabilities=task == BINARY, percentages=percentages)
             if task != BINARY:
-                _refuse_without_scores(sheets, model, task, needs)
+                _refuse_without_scores(job, model, task, needs)
         elif model.by_class or (task == BINARY and not model.holds_labels):
-            _check_columns(sheets, model, task, classes)
-            yield _with_scale(sheets, model, task, needs)
+            _check_columns(job, model, task, classes)
+            yield model if model.name in raw else _with_scale(job, model, task, needs, asker)
         elif task == BINARY and all_numbers(classes.order):
-            _refuse_unused_scores(sheets, model, needs)
+            _refuse_unused_scores(job, model, needs)
             # Predictions of 0 and 1 can also be scored as the probabilities that they are.
             yield replace(model, probabilities=True, hard=True)
         else:
             if task == BINARY:
-                _refuse_unused_scores(sheets, model, needs)
-            _refuse_without_scores(sheets, model, task, needs)
+                _refuse_unused_scores(job, model, needs)
+            _refuse_without_scores(job, model, task, needs)
             yield model
 
 
-def _with_scale(sheets: Sheets, model: Model, task: str, needs: ReadRequirements) -> Model:
+def _with_scale(
+    job: JobRoles, model: Model, task: str, needs: ReadRequirements, asker: str | None
+) -> Model:
     """Scores that must be probabilities are declared so, and `convert` refuses any that is not."""
-    profiles = [sheets.field(place).profile for place in model.score_places]
-    if needs.recipe and model.name in needs.recipe.raw:
-        return model
+    profiles = [job.field(place).profile for place in model.score_places]
     switches = [task == MULTILABEL and not profile.numeric for profile in profiles]
     profiles = [profile for profile, switch in zip(profiles, switches, strict=True) if not switch]
     like_probabilities = all(profile.within_unit for profile in profiles)
     only_ranked = needs.first("ranking") and not needs.first("probabilities")
     if like_probabilities and only_ranked and task not in (BINARY, MULTILABEL):
-        like_probabilities = not sheets.evidence.ask(_count_other_sums, *model.score_places)
+        like_probabilities = not job.evidence.ask(_count_other_sums, *model.score_places)
     return replace(
         model,
-        probabilities=bool(probabilities_for(needs)) or like_probabilities,
+        probabilities=bool(asker) or like_probabilities,
         hard=all(profile.zero_or_one for profile in profiles),
     )
 
@@ -80,8 +81,8 @@ def _count_other_sums(*columns: Column) -> int:
     return len(rows_off_one(np.stack([column.values() for column in columns], axis=1)))
 
 
-def _check_columns(sheets: Sheets, model: Model, task: str, classes: Classes) -> None:
-    first = sheets.field(model.places[0])
+def _check_columns(job: JobRoles, model: Model, task: str, classes: Classes) -> None:
+    first = job.field(model.places[0])
     if stray := [place.name for key, place in model.by_class.items() if key not in classes.order]:
         raise InputError(
             f"{first.table.name} has class columns ({listed(stray)}) beyond the classes "
@@ -94,7 +95,7 @@ def _check_columns(sheets: Sheets, model: Model, task: str, classes: Classes) ->
             f"{'target' if task == REGRESSION else 'class'} {quoted(absent[0])}."
         )
     # Predictions of 0 and 1 pass for scores, but not where a 1 might mean either class.
-    in_doubt = task == BINARY and classes.order.get(ONE) == 0 and bool(sheets.truth)
+    in_doubt = task == BINARY and classes.order.get(ONE) == 0 and bool(job.truth)
     if in_doubt and model.single and not model.holds_labels and first.profile.zero_or_one:
         first.refuse(
             f"{{}} is not one of the classes {listed(classes.labels)}. Spell the classes alike in "
@@ -107,13 +108,13 @@ def _is_zero(column: Column) -> Array:
     return column.values() == 0
 
 
-def _refuse_unused_scores(sheets: Sheets, model: Model, needs: ReadRequirements) -> None:
+def _refuse_unused_scores(job: JobRoles, model: Model, needs: ReadRequirements) -> None:
     """Guessed labels do not pass for probabilities if another column may hold the real ones."""
-    field = sheets.field(model.places[0])
+    field = job.field(model.places[0])
     unused = [name for name in field.table.header if read_name(name).scores]
     if (
         unused
-        and sheets.anchor.truth_guessed
+        and job.anchor.truth_guessed
         and (needs.fitting or needs.first("scores", "probabilities"))
     ):
         raise InputError(
@@ -123,15 +124,13 @@ def _refuse_unused_scores(sheets: Sheets, model: Model, needs: ReadRequirements)
         )
 
 
-def _refuse_without_scores(
-    sheets: Sheets, model: Model, task: str, needs: ReadRequirements
-) -> None:
+def _refuse_without_scores(job: JobRoles, model: Model, task: str, needs: ReadRequirements) -> None:
     scored = (m for m in needs.metrics if m.needs in ("scores", "probabilities", "ranking"))
     metric = next((m for m in scored if not (model.confidence and m.summary is Reliability)), None)
     if metric or (needs.fitting and task != ORDINAL):
         holds = "class labels" if model.holds_labels else "one number a row"
         raise InputError(
-            f"{sheets.field(model.places[0]).where} holds {holds}, and "
+            f"{job.field(model.places[0]).where} holds {holds}, and "
             f"{metric.name if metric else 'fitting'} needs a score for each class. Name those "
             "columns with --proba" + (", or the score with --y-pred." if task == BINARY else ".")
         )

@@ -11,7 +11,7 @@ from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
 from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.request import ReadRequirements
-from evalkit.reading.sheets import Sheet
+from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key, Model, Place
 from evalkit.tables.labels import label_key
 
@@ -24,8 +24,6 @@ def with_fixed_parts(
 ) -> tuple[Columns, ReadRequirements]:
     """The options as if the user had named the columns that need no naming."""
     for table in (table for table in evidence.tables if table.fixed_roles):
-        if needs.keeps_ids:
-            raise InputError(f"{table.name} holds rankings, which only score and compare take.")
         needs = replace(needs, query=needs.query or "query", item=needs.item or "item")
         for role, position in table.fixed_roles.items():
             table.also_call(position, getattr(needs, role))
@@ -39,12 +37,21 @@ def with_fixed_parts(
         else:
             first.rename(labels if len(labels) == width else [f"y_true_{n}" for n in range(width)])
         columns = replace(columns, y_true=columns.y_true or first.header)
-    recipe = needs.recipe
-    tables = evidence.tables
-    if recipe and any(t.positional or any(m.positional for m in t.given_models) for t in tables):
-        given = columns.labels
-        columns = replace(columns, labels=_order_when_fitted(recipe) if given is None else given)
     return columns, needs
+
+
+def refuse_rankings(evidence: Evidence) -> None:
+    for table in evidence.tables:
+        if table.fixed_roles:
+            raise InputError(f"{table.name} holds rankings, which only score and compare take.")
+
+
+def with_fitted_order(evidence: Evidence, columns: Columns, recipe: "Expectations") -> Columns:
+    """An array's columns are of the classes in the order of the fit, unless --labels says not."""
+    by_place = (t.positional or any(m.positional for m in t.given_models) for t in evidence.tables)
+    if columns.labels is None and any(by_place):
+        return replace(columns, labels=_order_when_fitted(recipe))
+    return columns
 
 
 def goes_by_place(name: str) -> bool:
@@ -67,13 +74,15 @@ def _order_when_fitted(recipe: "Expectations") -> Sequence[str] | None:
     return usual_order(recipe.labels) or None
 
 
-def models_by_position(sheet: Sheet, columns: Columns, classes: ClassNames | None) -> list[Model]:
+def models_by_position(
+    roles: TableRoles, columns: Columns, classes: ClassNames | None
+) -> list[Model]:
     """The model of an array, whose columns have no names to match. Other tables give none."""
-    table = sheet.table
+    table = roles.table
     if not table.positional or (len(table.header) > 1 and each(columns.y_pred)):
         return []
     if len(table.header) == 1:
-        return [Model("y_pred", sheet.place(0))]
+        return [Model("y_pred", roles.place(0))]
     positions = table.select(each(columns.proba), "--proba") or range(len(table.header))
     if len(positions) == 1:
         return []
@@ -83,17 +92,17 @@ def models_by_position(sheet: Sheet, columns: Columns, classes: ClassNames | Non
             f"{has}, but the truth is one number a row. Save each model's column on its own, or "
             "pick some, as in --y-pred '#0'."
         )
-    return [Model("y_pred", by_class=_by_place(sheet, positions, has, columns, classes))]
+    return [Model("y_pred", by_class=_by_place(roles, positions, has, columns, classes))]
 
 
-def given_models(sheet: Sheet, columns: Columns, classes: ClassNames | None) -> list[Model]:
+def given_models(roles: TableRoles, columns: Columns, classes: ClassNames | None) -> list[Model]:
     """The models that were passed as arrays."""
-    table, models = sheet.table, []
+    table, models = roles.table, []
     for name, positions, positional in table.given_models:
         argument = "y_pred" if name == "y_pred" else f"y_pred[{name!r}]"
         has = f"{argument} has {counted(len(positions), 'column')}"
         if len(positions) == 1 and not (classes and classes.multilabel):
-            models.append(Model(name, sheet.place(positions[0])))
+            models.append(Model(name, roles.place(positions[0])))
             continue
         if classes is None:
             raise InputError(
@@ -101,28 +110,28 @@ def given_models(sheet: Sheet, columns: Columns, classes: ClassNames | None) -> 
                 "y_pred={'a': a, 'b': b}."
             )
         if positional or len(positions) == 1:
-            by_class = _by_place(sheet, positions, has, columns, classes)
+            by_class = _by_place(roles, positions, has, columns, classes)
         else:
             order = classes.keys if classes.multilabel else [*given_labels(columns)] or None
             named = match_named_columns(table, positions, classes, order)
-            by_class = {key: sheet.place(at) for key, at in named.items()}
+            by_class = {key: roles.place(at) for key, at in named.items()}
         labels = table.select(each(columns.y_pred), "--y-pred")
-        models.append(Model(name, sheet.place(labels[0]) if labels else None, by_class))
+        models.append(Model(name, roles.place(labels[0]) if labels else None, by_class))
     return models
 
 
 def _by_place(
-    sheet: Sheet, positions: Sequence[int], has: str, columns: Columns, classes: ClassNames
+    roles: TableRoles, positions: Sequence[int], has: str, columns: Columns, classes: ClassNames
 ) -> dict[Key, Place]:
     order = classes.keys if classes.multilabel else [*given_labels(columns)] or _sorted(classes)
-    width = len(sheet.table.header) if sheet.table.positional else len(positions)
+    width = len(roles.table.header) if roles.table.positional else len(positions)
     if not len(order) == len(positions) == width:
         way_out = (
             "" if classes.multilabel else " Give each column's class, in order, with --labels."
         )
         names = listed(classes.shown.get(key, key) for key in order)
         raise InputError(f"{has}, and needs one for each of {names}.{way_out}")
-    return {key: sheet.place(at) for key, at in zip(order, positions, strict=True)}
+    return {key: roles.place(at) for key, at in zip(order, positions, strict=True)}
 
 
 def _sorted(classes: ClassNames) -> list[Key]:

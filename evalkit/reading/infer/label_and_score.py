@@ -9,42 +9,44 @@ from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.conventions import OWN_LABELS, SCORE_SUBJECTS, read_name
 from evalkit.reading.infer.named_predictions import is_of_true_class
-from evalkit.reading.sheets import Sheet
+from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Model
 from evalkit.tables.labels import ONE, evident_pair
 
 
-def join_labels_and_scores(sheet: Sheet, models: list[Model], classes: ClassNames) -> list[Model]:
+def join_labels_and_scores(
+    roles: TableRoles, models: list[Model], classes: ClassNames
+) -> list[Model]:
     """Complete each of the models found so far with the label or the score that it lacks."""
-    if len(sheet.free) < 2:
+    if len(roles.free) < 2:
         return models
-    for label in _labels(sheet, classes):
+    for label in _labels(roles, classes):
         if any(model.single == label.place and model.by_class for model in models):
             continue
-        whole = _with_class_columns(sheet, label, models)
-        if whole := whole or _with_score(sheet, label, models, classes):
+        whole = _with_class_columns(roles, label, models)
+        if whole := whole or _with_score(roles, label, models, classes):
             models = _in_place_of_parts(whole, models)
     return models
 
 
-def _with_class_columns(sheet: Sheet, label: Field, models: Sequence[Model]) -> Model | None:
+def _with_class_columns(roles: TableRoles, label: Field, models: Sequence[Model]) -> Model | None:
     """The model in class columns whose decisions the label holds."""
     lacking = [model for model in models if model.by_class and model.single is None]
     for model in lacking:
         named_alike = read_name(label.name).stem <= read_name(model.name).stem
-        by_class = {key: sheet.field(place.position) for key, place in model.by_class.items()}
+        by_class = {key: roles.field(place.position) for key, place in model.by_class.items()}
         if (named_alike or len(lacking) == 1) and relations.is_decided_by(label, by_class):
             return replace(model, single=label.place)
     return None
 
 
 def _with_score(
-    sheet: Sheet, label: Field, models: Sequence[Model], classes: ClassNames
+    roles: TableRoles, label: Field, models: Sequence[Model], classes: ClassNames
 ) -> Model | None:
     """The label as one model with a lone column of scores or confidences."""
     whole = (m for m in models if m.label_beside_score or m.by_class.keys() - {ONE})
     taken = {label.place, *(place for model in whole for place in model.places)}
-    free = (field for field in map(sheet.field, sheet.free) if field.place not in taken)
+    free = (field for field in map(roles.field, roles.free) if field.place not in taken)
     scores = [field for field in free if _names_agree(label, field, classes)]
     # Of `lr_prob` and `prob`, `lr_pred` goes with the one that is named like it.
     stem, found = read_name(label.name).stem, {model.places[0] for model in models}
@@ -61,9 +63,9 @@ def _in_place_of_parts(whole: Model, models: list[Model]) -> list[Model]:
     return [whole if model is parts[0] else model for model in models if model not in parts[1:]]
 
 
-def _labels(sheet: Sheet, classes: ClassNames) -> Iterator[Field]:
+def _labels(roles: TableRoles, classes: ClassNames) -> Iterator[Field]:
     """The columns named as predicted labels. `label` is one, unless it is a copy of the truth."""
-    for field in map(sheet.field, sheet.free):
+    for field in map(roles.field, roles.free):
         name, bare = read_name(field.name), field.name.casefold() in OWN_LABELS
         if name.qualified or not (bare or name.kind == "prediction"):
             continue
@@ -114,18 +116,18 @@ def paired(label: Field, scores: Field, classes: ClassNames) -> Model | None:
     return None if above is None else Model(label.name, label.place, {above: scores.place})
 
 
-def with_confidence(sheet: Sheet, models: Sequence[Model], classes: ClassNames) -> list[Model]:
+def with_confidence(roles: TableRoles, models: Sequence[Model], classes: ClassNames) -> list[Model]:
     """A score that a flag names may still be the confidence of a label beside it."""
-    return [_as_confidence(sheet, model, classes) or model for model in models]
+    return [_as_confidence(roles, model, classes) or model for model in models]
 
 
-def _as_confidence(sheet: Sheet, model: Model, classes: ClassNames) -> Model | None:
+def _as_confidence(roles: TableRoles, model: Model, classes: ClassNames) -> Model | None:
     if model.single is None or model.label_beside_score:
         return None
-    scores = sheet.field(model.single.position)
+    scores = roles.field(model.single.position)
     if not scores.holds_fractions or not relations.could_be_confidence(scores, len(classes.keys)):
         return None
-    for label in _labels(sheet, classes):
+    for label in _labels(roles, classes):
         pair = paired(label, scores, classes) if _names_agree(label, scores, classes) else None
         if pair and pair.confidence:
             return replace(pair, name=model.name)

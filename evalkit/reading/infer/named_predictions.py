@@ -7,7 +7,7 @@ from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
 from evalkit.reading.infer.conventions import ALGORITHMS, SIDE_OUTPUT, names_prediction, read_name
-from evalkit.reading.sheets import Sheet
+from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Model
 from evalkit.tables.labels import evident_pair, in_order
 from evalkit.tables.names import name_key
@@ -41,10 +41,10 @@ def _is_algorithm(field: Field, truth: Field) -> bool:
 
 
 def named_models(
-    sheet: Sheet, truth: Field, named: list[Field], classes: ClassNames | None
+    roles: TableRoles, truth: Field, named: list[Field], classes: ClassNames | None
 ) -> list[Model]:
     """The models among the named columns."""
-    if classes and (model := _in_unnamed_class_columns(sheet, truth, named, classes)):
+    if classes and (model := _in_unnamed_class_columns(roles, truth, named, classes)):
         return [model]
     named = main_outputs(truth, named)
     if classes is None:
@@ -61,7 +61,7 @@ def named_models(
         _refuse_shifted_labels(truth, named)
     if classes and len(named) == 1 and (model := _of_negative_class(truth, named[0], classes)):
         return [model]
-    return [sheet.model(field.place.position) for field in named]
+    return [roles.model(field.place.position) for field in named]
 
 
 def main_outputs(truth: Field, named: list[Field]) -> list[Field]:
@@ -167,7 +167,7 @@ def _of_negative_class(truth: Field, scores: Field, classes: ClassNames) -> Mode
 
 
 def _in_unnamed_class_columns(
-    sheet: Sheet, truth: Field, named: Sequence[Field], classes: ClassNames
+    roles: TableRoles, truth: Field, named: Sequence[Field], classes: ClassNames
 ) -> Model | None:
     """Columns such as prob_cat and prob_dog, where the truth calls the classes 0 and 1.
 
@@ -195,7 +195,7 @@ def _in_unnamed_class_columns(
             return Model(last.name, by_class={low: first.place, high: last.place})
     names = [field.name for field in shares]
     raise InputError(
-        f"{sheet.table.name}: {listed(names)} sum to 1, but are not named after the classes "
+        f"{roles.table.name}: {listed(names)} sum to 1, but are not named after the classes "
         f"({listed(classes.shown[key] for key in keys)}). Name them with --proba, and the class of "
         "each with --labels.",
         [["--proba", ",".join(names), "--labels", ",".join(["CLASS"] * len(keys))]],

@@ -14,7 +14,7 @@ from evalkit.reading.ids import first_repeat, id_codes, shown_id
 from evalkit.reading.infer import conventions
 from evalkit.reading.infer.stacks import model_columns
 from evalkit.reading.request import ReadRequirements
-from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
 from evalkit.schema import Schema
 from evalkit.tables.column import Column
@@ -23,21 +23,19 @@ from evalkit.tables.text_bytes import surely_distinct
 
 
 def about_pooling(
-    sheets: Sheets, schema: Schema, columns: Columns, needs: ReadRequirements
+    job: JobRoles, schema: Schema, columns: Columns, needs: ReadRequirements
 ) -> Iterator[Notice]:
-    if not needs.labelled:
-        return
-    for sheet in sheets.predictions:
-        scored = {*sheet.truth, *sheet.predicting(schema.models)}
-        for field in model_columns(sheet, columns, needs):
+    for roles in job.predictions:
+        scored = {*roles.truth, *roles.predicting(schema.models)}
+        for field in model_columns(roles, columns, needs):
             if field.place.position not in scored and columns.model is None:
                 yield _pooled_models(field)
-    for sheet in sheets.all:
-        if found := [*_pooled_splits(sheet, schema)]:
+    for roles in job.all:
+        if found := [*_pooled_splits(roles, schema)]:
             yield found[0]
             break
     if not needs.query:
-        yield from _repeats(sheets, schema, needs)
+        yield from _repeats(job, schema, needs)
 
 
 def _pooled_models(field: Field) -> Notice:
@@ -49,12 +47,12 @@ def _pooled_models(field: Field) -> Notice:
     return Notice("pooled_models", message)
 
 
-def _pooled_splits(sheet: Sheet, schema: Schema) -> Iterator[Notice]:
-    claimed = {*sheet.truth, *sheet.slices.values(), *sheet.predicting(schema.models)}
-    for at, name in enumerate(sheet.table.header):
+def _pooled_splits(roles: TableRoles, schema: Schema) -> Iterator[Notice]:
+    claimed = {*roles.truth, *roles.slices.values(), *roles.predicting(schema.models)}
+    for at, name in enumerate(roles.table.header):
         if at in claimed or not conventions.SPLIT_COLUMN.fullmatch(name_key(name)):
             continue
-        if schema.features or not (field := sheet.field(at)).preview.wordy or not field.few_values:
+        if schema.features or not (field := roles.field(at)).preview.wordy or not field.few_values:
             continue
         parts = [texts[0] for texts in field.labels.values()]
         trained = [part for part in parts if conventions.TRAINING.fullmatch(name_key(part))]
@@ -66,32 +64,32 @@ def _pooled_splits(sheet: Sheet, schema: Schema) -> Iterator[Notice]:
             yield Notice("pooled_splits", message)
 
 
-def _repeats(sheets: Sheets, schema: Schema, needs: ReadRequirements) -> list[Notice]:
+def _repeats(job: JobRoles, schema: Schema, needs: ReadRequirements) -> list[Notice]:
     """One notice, about the column that is likeliest to name the observations."""
-    sheet, evidence, group = sheets.anchor, sheets.evidence, schema.role("group")
+    roles, evidence, group = job.anchor, job.evidence, schema.role("group")
     group = group or schema.role("per")
     # A fit holds all rows anyway, and is flattered by repeats whatever their number.
     ask = evidence.ask if needs.fitting else evidence.ask_if_small
     of_classes = schema.task != REGRESSION
-    scored = {*sheet.truth, *sheet.predicting(schema.models)}
-    for place in (sheet.place(at) for at in observation_columns(sheet) if at not in scored):
+    scored = {*roles.truth, *roles.predicting(schema.models)}
+    for place in (roles.place(at) for at in observation_columns(roles) if at not in scored):
         if found := ask(_repeated_observation, of_classes, place, group, *schema.truth):
             return found
-    if schema.ids and len(sheets.all) == 1 and not _names_resamples(sheets.field(schema.ids[0])):
+    if schema.ids and len(job.all) == 1 and not _names_resamples(job.field(schema.ids[0])):
         return ask(_repeated_id, group, *schema.ids) or []
     return []
 
 
-def observation_columns(sheet: Sheet) -> list[int]:
+def observation_columns(roles: TableRoles) -> list[int]:
     """The columns besides the id that may name observations, likeliest first."""
-    header = sheet.table.header
+    header = roles.table.header
     counters = [at for at, n in enumerate(header) if name_key(n) in conventions.OBSERVATIONS]
     # R's X numbers the rows of the file, so it never repeats.
     ids = [at for at, n in enumerate(header) if looks_like_id(n) and name_key(n) != "x"]
     return [
         at
-        for at in dict.fromkeys((*counters, *(at for at in ids if [at] != sheet.ids)))
-        if not (sheet.table.preview(at).fractional or _names_resamples(sheet.field(at)))
+        for at in dict.fromkeys((*counters, *(at for at in ids if [at] != roles.ids)))
+        if not (roles.table.preview(at).fractional or _names_resamples(roles.field(at)))
     ]
 
 

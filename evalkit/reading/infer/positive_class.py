@@ -15,6 +15,7 @@ from evalkit.tables.labels import (
     all_numbers,
     evident_pair,
     label_key,
+    without_position,
 )
 from evalkit.tables.numbers import MISSING_WORDS
 from evalkit.tables.profile import cell_counts
@@ -44,6 +45,7 @@ def binary_classes(
 def _find_positive(text: str, known: Spellings) -> Key:
     key = label_key(text)
     alike = [k for k, spelling in known.items() if spelling.casefold() == text.strip().casefold()]
+    alike = alike or [k for k in known if without_position(k) == key]
     if key not in known and len(alike) == 1:
         return alike[0]
     if key not in known and len(known) == 2:

@@ -1,22 +1,21 @@
-"""Find the columns that are not predictions: the truth, ids, folds, weights, groups and slices."""
+"""Find the columns that describe the rows: ids, folds, weights, groups and slices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from evalkit.errors import InputError
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.ids import id_names
 from evalkit.reading.infer import conventions
-from evalkit.reading.infer.truth import assign_truth
 from evalkit.reading.request import ReadRequirements
-from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Banding, Place
 from evalkit.tables.bands import parse_banding
 from evalkit.tables.dates import ends_in_year
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
 
 
-def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
+def likely_names(columns: Columns, needs: ReadRequirements, known: Iterable[str] = ()) -> set[str]:
     """The keys of the names that a header is likely to have. They tell it from a title."""
     names = [
         *(split_names(columns.y_true) or ["y_true"]),
@@ -28,10 +27,8 @@ def likely_names(columns: Columns, needs: ReadRequirements) -> set[str]:
         *each(columns.id),
         *split_names(columns.id),
         *each(columns.model),
-        *(name for names in needs.known_ids for name in names),
         *conventions.NEVER_MODELS,
-        *((*needs.recipe.inputs, *needs.recipe.columns) if needs.recipe else ()),
-        *(feature.name for feature in (needs.trained_on.features if needs.trained_on else ())),
+        *known,
     ]
     return {name_key(str(name)) for name in names}
 
@@ -41,102 +38,94 @@ def _flagged_roles(columns: Columns, needs: ReadRequirements) -> dict[str, str |
     return named | {"query": needs.query, "item": needs.item}
 
 
-def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> Sheets:
-    sheets = [Sheet(evidence, number) for number in range(len(evidence.tables))]
-    for sheet in sheets:
-        sheet.never_models = {
-            at
-            for at, name in enumerate(sheet.table.header)
-            if is_unnamed(name) or name_key(name) in conventions.NEVER_MODELS
-        }
-    for sheet in sheets:
-        assign_id(sheet, columns)
+def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> JobRoles:
+    """Every role but the truth. Until that is found, the first table is the anchor."""
+    tables = [TableRoles(evidence, number) for number in range(len(evidence.tables))]
+    for roles in tables:
+        for at, heading in enumerate(roles.table.header):
+            if is_unnamed(heading):
+                roles.left_out[at] = "it has no name, like an index that a library wrote"
+            elif name_key(heading) in conventions.NEVER_MODELS:
+                roles.left_out[at] = "its name says that it describes the rows"
+        assign_id(roles, columns)
     for role, name in _flagged_roles(columns, needs).items():
-        _assign_role(sheets, role, name)
+        _assign_role(tables, role, name)
     for name in needs.by:
-        banding = _banding(sheets, name)
-        for sheet, position in _holders(sheets, banding.column if banding else name, "--by"):
-            sheet.slices[name] = position
+        banding = _banding(tables, name)
+        for roles, position in _holders(tables, banding.column if banding else name, "--by"):
+            roles.slices[name] = position
     for name, metric in needs.extras.items():
         asker = f"the parameter {name} of {metric.name}" if metric.function else f"--{metric.name}"
-        for sheet, position in _holders(sheets, name, asker):
-            sheet.extras[name] = position
-    if not needs.labelled:
-        for sheet in sheets:
-            _assign_remembered(sheet, columns, needs)
-        return Sheets(sheets[0], sheets)
-    for given in map(str, each(sheets[0].table.layout.na)):
+        for roles, position in _holders(tables, name, asker):
+            roles.extras[name] = position
+    return JobRoles(tables[0], tables)
+
+
+def check_na_columns(job: JobRoles) -> None:
+    """Refuse --na COL=TEXT for a column that no table has."""
+    for given in map(str, each(job.anchor.table.layout.na)):
         column, equals, _ = given.partition("=")
         if column and equals:
-            _holders(sheets, column, "--na")
-    return Sheets(assign_truth(sheets, columns, needs), sheets[columns.truth is not None :])
+            _holders(job.all, column, "--na")
 
 
-def _banding(sheets: Sequence[Sheet], name: str) -> Banding | None:
+def _banding(tables: Sequence[TableRoles], name: str) -> Banding | None:
     """None for a plain column, even one with an @ in its name."""
     column = name.rpartition("@")[0]
-    if not column or any(sheet.table.find(name) is not None for sheet in sheets):
+    if not column or any(roles.table.find(name) is not None for roles in tables):
         return None
-    _holders(sheets, column.strip(), "--by")
+    _holders(tables, column.strip(), "--by")
     return parse_banding(name)
 
 
-def slice_bands(sheets: Sheets, slices: Mapping[str, Place]) -> dict[str, Banding]:
+def slice_bands(job: JobRoles, slices: Mapping[str, Place]) -> dict[str, Banding]:
     found = {}
     for name, place in slices.items():
-        if banding := _banding(sheets.all, name):
-            year_last = bool(banding.period and sheets.evidence.count(ends_in_year, place))
+        if banding := _banding(job.all, name):
+            year_last = bool(banding.period and job.evidence.count(ends_in_year, place))
             found[name] = banding._replace(year_last=year_last)
     return found
 
 
-def is_row_number(sheet: Sheet, position: int) -> bool:
+def is_row_number(roles: TableRoles, position: int) -> bool:
     """Whether both the name and the cells are those of an id or an index."""
-    return looks_like_id(sheet.table.header[position]) and not sheet.field(position).holds_fractions
+    return looks_like_id(roles.table.header[position]) and not roles.field(position).holds_fractions
 
 
-def _holders(sheets: Sequence[Sheet], name: str, flag: str) -> list[tuple[Sheet, int]]:
-    found = [(sheet, at) for sheet in sheets if (at := sheet.table.find(name)) is not None]
+def _holders(tables: Sequence[TableRoles], name: str, flag: str) -> list[tuple[TableRoles, int]]:
+    found = [(roles, at) for roles in tables if (at := roles.table.find(name)) is not None]
     if not found:
-        raise sheets[0].table.lacks(name, f"for {flag}")
+        raise tables[0].table.lacks(name, f"for {flag}")
     return found
 
 
-def assign_id(sheet: Sheet, columns: Columns) -> None:
+def assign_id(roles: TableRoles, columns: Columns) -> None:
     if columns.id is None:
-        _assign_role([sheet], "id", None)
-    elif names := id_names(sheet.table, columns.id):
-        sheet.roles["id"], *sheet.further_ids = (_holders([sheet], n, "--id")[0][1] for n in names)
+        _assign_role([roles], "id", None)
+    elif names := id_names(roles.table, columns.id):
+        roles.by_role["id"], *roles.further_ids = (
+            _holders([roles], n, "--id")[0][1] for n in names
+        )
     else:
         raise InputError("--id needs a column's name.")
 
 
-def _assign_role(sheets: Sequence[Sheet], role: str, name: str | None) -> None:
+def _assign_role(tables: Sequence[TableRoles], role: str, name: str | None) -> None:
     if name is not None:
-        for sheet, position in _holders(sheets, str(name), f"--{role}"):
-            sheet.roles[role] = position
-    for sheet in sheets:
-        if role in ("query", "item") and name is not None and role not in sheet.roles:
-            raise sheet.table.lacks(str(name), f"for --{role}")
+        for roles, position in _holders(tables, str(name), f"--{role}"):
+            roles.by_role[role] = position
+    for roles in tables:
+        if role in ("query", "item") and name is not None and role not in roles.by_role:
+            raise roles.table.lacks(str(name), f"for --{role}")
         for usual in conventions.ROLES.get(role, ()) if name is None else ():
-            if (at := sheet.table.find(usual, as_typed=False)) is not None:
-                sheet.roles.setdefault(role, at)
+            if (at := roles.table.find(usual, as_typed=False)) is not None:
+                roles.by_role.setdefault(role, at)
 
 
-def _assign_remembered(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> None:
-    """New rows keep their id, and a truth that they happen to have is no prediction."""
-    table, recipe = sheet.table, needs.recipe
-    for names in needs.known_ids if columns.id is None else ():
-        found = [at for at in map(table.find, names) if at is not None]
+def assign_known_id(roles: TableRoles, known_ids: Sequence[Sequence[str]]) -> None:
+    """Give new rows the first of these sets of columns that they have as their id."""
+    for names in known_ids:
+        found = [at for at in map(roles.table.find, names) if at is not None]
         if found and len(found) == len(names):
-            sheet.roles["id"], *sheet.further_ids = found
-            break
-    if recipe is None:
-        return
-    flagged = each(columns.y_pred) or each(columns.proba)
-    truths = map(table.find, ("y_true", *(() if flagged else recipe.truth)))
-    sheet.never_models |= {at for at in truths if at is not None}
-    if "id" not in sheet.roles:
-        alike = [at for at in sheet.free if is_row_number(sheet, at)]
-        if len(alike) == 1 and table.header[alike[0]] not in (*recipe.inputs, *recipe.columns):
-            sheet.roles["id"] = alike[0]
+            roles.by_role["id"], *roles.further_ids = found
+            return

@@ -5,21 +5,19 @@ from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Evidence, Field
 from evalkit.reading.infer import conventions
 from evalkit.reading.request import ReadRequirements
-from evalkit.reading.sheets import Sheet
+from evalkit.reading.table_roles import TableRoles
 from evalkit.tables.names import name_key
 from evalkit.tables.profile import cell_counts
 
 
-def model_columns(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> list[Field]:
+def model_columns(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[Field]:
     """The columns, likeliest first, that are called so, have several values, and no flag claims."""
-    if needs.features or needs.trained_on:
-        return []
     ranked = sorted(
         (conventions.MODEL_NAMES.index(called[1]), at)
-        for at, name in enumerate(sheet.table.header)
+        for at, name in enumerate(roles.table.header)
         if (called := conventions.MODEL_COLUMN.fullmatch(name_key(name)))
     )
-    keys = [*map(name_key, sheet.table.header)]
+    keys = [*map(name_key, roles.table.header)]
     if not (columns.y_true or columns.truth is not None or "y_true" in keys):
         last = len(conventions.MODEL_NAMES)
         ranked += [(last, at) for at, k in enumerate(keys) if k in conventions.MORE_MODEL_COLUMNS]
@@ -29,7 +27,7 @@ def model_columns(sheet: Sheet, columns: Columns, needs: ReadRequirements) -> li
     claims = [*flags, columns.weight, columns.group, columns.per, needs.query, needs.item]
     claims += [columns.time, needs.by_columns, list(needs.extras)]
     claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
-    fields = (sheet.field(at) for _, at in ranked)
+    fields = (roles.field(at) for _, at in ranked)
     return [
         field
         for field in fields
@@ -46,6 +44,6 @@ def is_balanced(field: Field) -> bool:
 
 def may_be_stacked(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> bool:
     """False if no table stacks models. To be sure that one does takes all its rows at once."""
-    sheets = (Sheet(evidence, number) for number in range(len(evidence.tables)))
-    found = (field for sheet in sheets for field in model_columns(sheet, columns, needs))
+    tables = (TableRoles(evidence, number) for number in range(len(evidence.tables)))
+    found = (field for roles in tables for field in model_columns(roles, columns, needs))
     return columns.model is not None or any(map(is_balanced, found))

@@ -13,7 +13,7 @@ from evalkit.reading.evidence import Field
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.classes import given_labels, listed_labels
 from evalkit.reading.request import ReadRequirements
-from evalkit.reading.sheets import Sheets
+from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Key, Model
 from evalkit.tables.labels import BINARY_WITH_TIES, evident_pair, label_key
 from evalkit.tables.preview import FEW_VALUES
@@ -23,11 +23,6 @@ _MOST_INFERRED_CLASSES = 20
 
 def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -> str | None:
     """The task, if it is settled before any value is read."""
-    if not needs.labelled:
-        return None
-    if needs.features:
-        # The members have a say too, so a metric that does not suit them gets its own message.
-        needs = ReadRequirements()
     task = None if columns.task is None else one_of(columns.task, TASKS, "--task")
     if needs.query or needs.item:
         if not needs.query or (columns.truth is not None and not needs.item):
@@ -64,37 +59,37 @@ def own_tasks(needs: ReadRequirements) -> set[str]:
 
 
 def truth_in_lists(
-    sheets: Sheets, models: Sequence[Model], needs: ReadRequirements, task: str | None
+    job: JobRoles, models: Sequence[Model], needs: ReadRequirements, task: str | None
 ) -> bool:
-    if len(sheets.truth) != 1 or needs.query or needs.features:
+    if len(job.truth) != 1 or needs.query:
         return False
     ranks = task == RANKING or (task is None and RANKING in own_tasks(needs))
     return task == MULTILABEL or (ranks and not any(model.by_class for model in models))
 
 
-def may_be_classes(sheets: Sheets, needs: ReadRequirements, task: str | None) -> bool:
+def may_be_classes(job: JobRoles, needs: ReadRequirements, task: str | None) -> bool:
     """False where the options or the truth's values rule classes out."""
-    if task == REGRESSION or needs.query or not sheets.truth:
+    if task == REGRESSION or needs.query or not job.truth:
         return False
-    truth = sheets.truth[0]
+    truth = job.truth[0]
     if not truth.profile.numeric or truth.few_values:
         return True
     # Many whole numbers are prices or counts, unless a metric or the columns say otherwise.
-    widest = max(len(sheet.table.header) for sheet in sheets.predictions)
+    widest = max(len(roles.table.header) for roles in job.predictions)
     asked = task is not None or REGRESSION not in allowed_tasks(needs.metrics) or needs.cuts
     return truth.profile.whole and (asked or widest > FEW_VALUES)
 
 
 def class_names(
-    sheets: Sheets, columns: Columns, needs: ReadRequirements, task: str | None
+    job: JobRoles, columns: Columns, needs: ReadRequirements, task: str | None
 ) -> ClassNames | None:
     """The classes that columns could be named after, or None if the truth has none."""
-    if len(sheets.truth) > 1:
-        return ClassNames({label_key(f.name): f.name for f in sheets.truth}, multilabel=True)
-    truth, given = sheets.truth[0], given_labels(columns)
+    if len(job.truth) > 1:
+        return ClassNames({label_key(f.name): f.name for f in job.truth}, multilabel=True)
+    truth, given = job.truth[0], given_labels(columns)
     if task == MULTILABEL:
         return ClassNames(given | listed_labels([truth]))
-    if not may_be_classes(sheets, needs, task):
+    if not may_be_classes(job, needs, task):
         return None
     if truth.label_count > limits.CLASSES:
         return ClassNames(given)
@@ -105,7 +100,7 @@ def class_names(
 
 
 def settle_task(
-    sheets: Sheets,
+    job: JobRoles,
     models: Sequence[Model],
     columns: Columns,
     needs: ReadRequirements,
@@ -119,16 +114,16 @@ def settle_task(
     if stated not in (None, RANKING):
         return str(stated)
     allowed = allowed_tasks(needs.metrics)
-    likely = _likely_tasks(sheets, models, {*given_labels(columns)}, needs)
+    likely = _likely_tasks(job, models, {*given_labels(columns)}, needs)
     return checked(next((task for task in likely if task in allowed), likely[0]), needs.metrics)
 
 
 def _likely_tasks(
-    sheets: Sheets, models: Sequence[Model], given: set[Key], needs: ReadRequirements
+    job: JobRoles, models: Sequence[Model], given: set[Key], needs: ReadRequirements
 ) -> list[str]:
     """The tasks that the values could mean, the likeliest first."""
-    (truth,), by_class = sheets.truth, {key for model in models for key in model.by_class}
-    singles = [sheets.field(model.single) for model in models if model.single]
+    (truth,), by_class = job.truth, {key for model in models for key in model.by_class}
+    singles = [job.field(model.single) for model in models if model.single]
     continuous = any(field.profile.fractional for field in singles)
     graded, values = ORDINAL in own_tasks(needs), truth.profile
 

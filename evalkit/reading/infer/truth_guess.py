@@ -30,7 +30,7 @@ from evalkit.reading.infer.truth_rivals import (
     without_series_names,
     without_twins,
 )
-from evalkit.reading.sheets import Sheet
+from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key
 from evalkit.tables.names import looks_like_id, name_key
 
@@ -45,14 +45,14 @@ class Support(IntEnum):
     ERROR_COLUMN = 4
 
 
-def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
+def guess_truth(roles: TableRoles, columns: Columns, of_ranking: bool) -> int | None:
     """With `of_ranking`, cells are lists or relevances, which say little about each other."""
-    predictions, others = _predictions_and_others(sheet, columns)
+    predictions, others = _predictions_and_others(roles, columns)
     # A column called label that only restates a score is the model's own decision.
-    own = [] if of_ranking else [f for f in others if _restates_scores(sheet, f, predictions)]
+    own = [] if of_ranking else [f for f in others if _restates_scores(roles, f, predictions)]
     predictions, others = [*predictions, *own], [f for f in others if f not in own]
 
-    support = dict.fromkeys(_by_place(sheet, others, predictions, own), Support.PLACE)
+    support = dict.fromkeys(_by_place(roles, others, predictions, own), Support.PLACE)
     for field in others:
         found = _by_name(field, predictions)
         if found and (of_ranking or found > Support.WEAK_NAME or _suits(field, predictions)):
@@ -60,7 +60,7 @@ def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
     support |= dict.fromkeys(_by_error_column(others, predictions), Support.ERROR_COLUMN)
     if not support and own:
         raise InputError(
-            f"{sheet.table.name} seems to hold no truth: {quoted(own[0].name)} only restates the "
+            f"{roles.table.name} seems to hold no truth: {quoted(own[0].name)} only restates the "
             "scores, so it is a prediction. Name the truth with --y-true, or its file with "
             "--truth.",
             [["--truth", "FILE"]],
@@ -78,45 +78,45 @@ def guess_truth(sheet: Sheet, columns: Columns, of_ranking: bool) -> int | None:
         rivals = without_twins([*rivals, *named], predictions)
     if len(rivals) > 1:
         raise InputError(
-            f"{sheet.table.name}: the truth could be any of {listed(f.name for f in rivals)}, and "
+            f"{roles.table.name}: the truth could be any of {listed(f.name for f in rivals)}, and "
             "they differ. Name one with --y-true, or several for a mean over targets.",
-            [*flags_for_labels(sheet, rivals, columns), *flags_for_each(sheet, rivals, columns)],
+            [*flags_for_labels(roles, rivals, columns), *flags_for_each(roles, rivals, columns)],
         )
     if not predictions and columns.truth is None:
-        _refuse_label_in_a_predictions_place(sheet, rivals[0])
+        _refuse_label_in_a_predictions_place(roles, rivals[0])
     return rivals[0].place.position
 
 
-def _refuse_label_in_a_predictions_place(sheet: Sheet, label: Field) -> None:
+def _refuse_label_in_a_predictions_place(roles: TableRoles, label: Field) -> None:
     """PyCaret 2 appends its prediction as `Label`. To swap the two would change most metrics."""
     at = label.place.position
-    if label.name != "Label" or at != len(sheet.table.header) - 1 or at - 1 not in sheet.free:
+    if label.name != "Label" or at != len(roles.table.header) - 1 or at - 1 not in roles.free:
         return
-    before = sheet.field(at - 1)
+    before = roles.field(at - 1)
     if (label.holds_fractions or not before.holds_fractions) and beats_chance(label, before):
         raise InputError(
-            f"{sheet.table.name}: 'Label' could be the truth, or the prediction of "
+            f"{roles.table.name}: 'Label' could be the truth, or the prediction of "
             f"{quoted(before.name)}. Name both, with --y-true and --y-pred. If PyCaret wrote it:",
             [["--y-true", before.name, "--y-pred", label.name]],
         )
 
 
-def spelt_otherwise(sheet: Sheet, columns: Columns) -> tuple[Field, Field] | None:
+def spelt_otherwise(roles: TableRoles, columns: Columns) -> tuple[Field, Field] | None:
     """A column that is named as a truth, and predicted labels that have none of its classes."""
-    predictions, others = _predictions_and_others(sheet, columns)
+    predictions, others = _predictions_and_others(roles, columns)
     named = (f for f in others if _by_name(f, predictions) and relations.holds_labels(f))
     pairs = product(named, predicted_labels(predictions))
     return next((pair for pair in pairs if not shares_classes(*pair)), None)
 
 
-def likely_truth(sheet: Sheet, columns: Columns) -> Field | None:
+def likely_truth(roles: TableRoles, columns: Columns) -> Field | None:
     """The one column that the predictions follow. That is worth a question, but not a guess."""
-    predictions, others = _predictions_and_others(sheet, columns)
+    predictions, others = _predictions_and_others(roles, columns)
     followed = clearly_predicted(plainly_named(others), predictions)
     return followed[0] if len(followed) == 1 else None
 
 
-def named_by_predictions(solution: Sheet, submission: Sheet) -> list[Field]:
+def named_by_predictions(solution: TableRoles, submission: TableRoles) -> list[Field]:
     """The column whose classes head the submission's columns, or else the targets that do."""
     fields = [f for f in map(solution.field, solution.free) if not looks_like_id(f.name)]
     if classes := [f for f in fields if f.holds_text and _class_columns(submission, f)]:
@@ -129,20 +129,20 @@ def named_by_predictions(solution: Sheet, submission: Sheet) -> list[Field]:
     return [] if copies else shared
 
 
-def _predictions_and_others(sheet: Sheet, columns: Columns) -> tuple[list[Field], list[Field]]:
-    header = sheet.table.header
-    flagged = [at for flag in (columns.y_pred, columns.proba) for at in _picked(sheet, each(flag))]
-    named = [at for at in sheet.free if names_prediction(header[at], header)]
-    named = [at for at in named if not _is_predicted_score(sheet.field(at), header)]
+def _predictions_and_others(roles: TableRoles, columns: Columns) -> tuple[list[Field], list[Field]]:
+    header = roles.table.header
+    flagged = [at for flag in (columns.y_pred, columns.proba) for at in _picked(roles, each(flag))]
+    named = [at for at in roles.free if names_prediction(header[at], header)]
+    named = [at for at in named if not _is_predicted_score(roles.field(at), header)]
     taken = {*flagged, *named}
-    predictions = [sheet.field(at) for at in flagged or named][:COLUMNS_TO_TRY]
-    return predictions, [sheet.field(at) for at in sheet.free if at not in taken]
+    predictions = [roles.field(at) for at in flagged or named][:COLUMNS_TO_TRY]
+    return predictions, [roles.field(at) for at in roles.free if at not in taken]
 
 
-def _picked(sheet: Sheet, names: list[str]) -> list[int]:
+def _picked(roles: TableRoles, names: list[str]) -> list[int]:
     """A flag may also name a model by its prefix, which picks no column yet."""
     try:
-        return sheet.table.select(names, "", sheet.reserved)
+        return roles.table.select(names, "", roles.reserved)
     except InputError:
         return []
 
@@ -192,23 +192,23 @@ def _suits(truth: Field, predictions: Sequence[Field]) -> bool:
     return not predictions or any(relations.tracks(truth, field) for field in predictions)
 
 
-def _class_columns(sheet: Sheet, field: Field) -> list[dict[Key, Field]]:
+def _class_columns(roles: TableRoles, field: Field) -> list[dict[Key, Field]]:
     """The groups of columns that are named after all of this column's labels."""
     if field.holds_fractions or not field.has_labels:
         return []
     try:
         names = ClassNames({key: texts[0] for key, texts in field.labels.items()})
-        groups = find_class_columns(sheet, names).values()
+        groups = find_class_columns(roles, names).values()
     except InputError:
         return []
-    return [{key: sheet.field(at) for key, at in g.items()} for g in groups if len(g) > 1]
+    return [{key: roles.field(at) for key, at in g.items()} for g in groups if len(g) > 1]
 
 
-def _restates_scores(sheet: Sheet, field: Field, predictions: Sequence[Field]) -> bool:
+def _restates_scores(roles: TableRoles, field: Field, predictions: Sequence[Field]) -> bool:
     """Whether a weakly named column is a cut of a score, its likeliest class or its confidence."""
     if _by_name(field, predictions) != Support.WEAK_NAME or predicted_labels(predictions):
         return False
-    if groups := _class_columns(sheet, field):
+    if groups := _class_columns(roles, field):
         return any(relations.is_decided_by(field, group) for group in groups)
     if field.holds_fractions or not field.few_values:
         return False
@@ -222,28 +222,28 @@ def _restates_scores(sheet: Sheet, field: Field, predictions: Sequence[Field]) -
 
 
 def _by_place(
-    sheet: Sheet, others: Sequence[Field], predictions: Sequence[Field], own: Sequence[Field]
+    roles: TableRoles, others: Sequence[Field], predictions: Sequence[Field], own: Sequence[Field]
 ) -> Iterator[Field]:
     """The column where a known producer puts the truth, or the only one that could be it."""
     for field in others:
         after = field.place.position + 1
-        name = name_key(sheet.table.header[after]) if after < len(sheet.table.header) else ""
-        in_place = name in TRUTH_STANDS_BEFORE and (name != "label" or sheet.field(after) in own)
+        name = name_key(roles.table.header[after]) if after < len(roles.table.header) else ""
+        in_place = name in TRUTH_STANDS_BEFORE and (name != "label" or roles.field(after) in own)
         if in_place and any(beats_chance(predicted, field) for predicted in predictions):
             yield field
     rest = [
         f for f in plainly_named(others) if not (f.preview.like_keys and len(f.preview.cells) > 3)
     ]
     whole = [field for field in rest if not field.preview.fractional]
-    if len(whole) == 1 and _is_only_other_column(sheet, whole[0], rest, predictions):
+    if len(whole) == 1 and _is_only_other_column(roles, whole[0], rest, predictions):
         yield whole[0]
 
 
 def _is_only_other_column(
-    sheet: Sheet, field: Field, rest: Sequence[Field], predictions: Sequence[Field]
+    roles: TableRoles, field: Field, rest: Sequence[Field], predictions: Sequence[Field]
 ) -> bool:
     """Whether all else is the model's, and the model is about this column's classes."""
-    groups = _class_columns(sheet, field)
+    groups = _class_columns(roles, field)
     if {*rest} - {field, *(column for group in groups for column in group.values())}:
         return False
     if labels := [f for f in predicted_labels(predictions) if shares_classes(field, f)]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalkit.errors import InputError, quoted
 from evalkit.metrics import Metric, distinct
 from evalkit.options import split_names
-from evalkit.reading.request import FeatureChoice
+from evalkit.reading.training import FeatureChoice
 from evalkit.tables.names import is_unnamed, name_key
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member, read_member

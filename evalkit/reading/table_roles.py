@@ -11,23 +11,25 @@ from evalkit.tables.table import Table
 
 
 @dataclass(eq=False)
-class Sheet:
+class TableRoles:
     """One table, and the parts found so far. Columns go by their positions."""
 
     evidence: Evidence
     number: int
     truth: list[int] = field(default_factory=list)
+    truth_reason: str = ""
+    """Why those columns are the truth, in a few words."""
     truth_guessed: bool = False
     """A convention found the truth, so the other columns are read by the conventions too."""
-    roles: dict[str, int] = field(default_factory=dict)
+    by_role: dict[str, int] = field(default_factory=dict)
     """The id, fold, weight, group, query and item, where present."""
     further_ids: list[int] = field(default_factory=list)
     """The other columns of an id that has several."""
     slices: dict[str, int] = field(default_factory=dict)
     extras: dict[str, int] = field(default_factory=dict)
     """The further columns that metrics read."""
-    never_models: set[int] = field(default_factory=set)
-    """The columns whose names rule them out as predictions."""
+    left_out: dict[int, str] = field(default_factory=dict)
+    """The columns that are ruled out as predictions, each with the reason in a few words."""
 
     @property
     def table(self) -> Table:
@@ -49,18 +51,26 @@ class Sheet:
 
     @property
     def ids(self) -> list[int]:
-        return [self.roles["id"], *self.further_ids] if "id" in self.roles else []
+        return [self.by_role["id"], *self.further_ids] if "id" in self.by_role else []
+
+    @property
+    def with_role(self) -> set[int]:
+        """The columns that describe the rows: ids, folds, slices and the like."""
+        return {*self.by_role.values(), *self.ids, *self.slices.values(), *self.extras.values()}
 
     @property
     def reserved(self) -> set[int]:
         """The columns that are never models, truth aside."""
-        named = (*self.roles.values(), *self.ids, *self.slices.values(), *self.extras.values())
-        return self.never_models.union(named)
+        return self.with_role.union(self.left_out)
 
     @property
     def free(self) -> list[int]:
         taken = self.reserved.union(self.truth)
         return [at for at in range(len(self.table.header)) if at not in taken]
+
+    def unused(self, models: Iterable[Model]) -> list[int]:
+        used = self.with_role.union(self.truth, self.predicting(models))
+        return [at for at in range(len(self.table.header)) if at not in used]
 
     def predicting(self, models: Iterable[Model]) -> list[int]:
         """The columns of this table that the models have."""
@@ -68,18 +78,20 @@ class Sheet:
 
 
 @frozen()
-class Sheets:
-    anchor: Sheet
+class JobRoles:
+    """The roles in all of a job's tables."""
+
+    anchor: TableRoles
     """The table that holds the truth and sets the order of the rows."""
-    predictions: Sequence[Sheet]
+    predictions: Sequence[TableRoles]
 
     @property
     def evidence(self) -> Evidence:
         return self.anchor.evidence
 
     @property
-    def all(self) -> list[Sheet]:
-        return [self.anchor, *(sheet for sheet in self.predictions if sheet is not self.anchor)]
+    def all(self) -> list[TableRoles]:
+        return [self.anchor, *(roles for roles in self.predictions if roles is not self.anchor)]
 
     @property
     def truth(self) -> list[Field]:
@@ -91,17 +103,22 @@ class Sheets:
     @property
     def ids(self) -> list[tuple[Place, ...]]:
         """The id's columns in each table that has them."""
-        return [tuple(map(sheet.place, sheet.ids)) for sheet in self.all if sheet.ids]
+        return [tuple(map(roles.place, roles.ids)) for roles in self.all if roles.ids]
 
     def playing(self, role: str) -> tuple[Place, ...]:
         """The column with that role in each table that has one."""
-        return tuple(sheet.place(sheet.roles[role]) for sheet in self.all if role in sheet.roles)
+        return tuple(
+            roles.place(roles.by_role[role]) for roles in self.all if role in roles.by_role
+        )
 
     def holding(self, extra: str) -> tuple[Place, ...]:
         """That further column in each table that has it."""
         return tuple(s.place(s.extras[extra]) for s in self.all if extra in s.extras)
 
-    def backed_by(self, evidence: Evidence) -> "Sheets":
+    def backed_by(self, evidence: Evidence) -> "JobRoles":
         """The same parts, with other rows to answer the questions."""
-        copies = {sheet: replace(sheet, evidence=evidence) for sheet in self.all}
-        return Sheets(copies[self.anchor], [copies[sheet] for sheet in self.predictions])
+        copies = {
+            roles: replace(roles, evidence=evidence, left_out=dict(roles.left_out))
+            for roles in self.all
+        }
+        return JobRoles(copies[self.anchor], [copies[roles] for roles in self.predictions])

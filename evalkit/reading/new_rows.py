@@ -1,22 +1,102 @@
-"""Find a recipe's inputs among new models: by name, and never by position."""
+"""Read new predictions for a recipe, whose inputs are found by name and never by position."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from evalkit.errors import InputError, listed, quoted, suggestion
-from evalkit.options import Columns, each
+from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION
+from evalkit.reading.checks.strays import check_cells
+from evalkit.reading.infer import stages
 from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.encodings import settle_encodings
+from evalkit.reading.infer.fixed import refuse_rankings, with_fitted_order
 from evalkit.reading.infer.models import find_models, named_after_files
-from evalkit.reading.sheets import Sheet, Sheets
+from evalkit.reading.infer.roles import assign_known_id, assign_roles, is_row_number, likely_names
+from evalkit.reading.infer.stages import Inference
+from evalkit.reading.pipeline import Reading, open_predictions, reading_of
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.reading.unstack import unstack_new_rows
 from evalkit.results import Notice
 from evalkit.schema import Classes, Model
 from evalkit.tables.labels import label_key
 from evalkit.tables.names import name_key, path_words
+from evalkit.tables.source import Inputs
 
 if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
+
+
+def read_for_recipe(
+    inputs: Inputs,
+    columns: Columns,
+    layout: FileFormat,
+    expects: "Expectations",
+    other_id: Sequence[str] = (),
+) -> Reading:
+    """The recipe supplies the task, the classes and the models. `other_id` may be the id too."""
+    needs, found = ReadRequirements(), Inference(layout.accept)
+    known_ids = [each(expects.id), other_id]
+    known = (*known_ids[0], *other_id, *expects.inputs, *expects.columns)
+    rows = open_predictions(inputs, columns, layout, likely_names(columns, needs, known))
+    refuse_rankings(rows)
+    rows, columns, _ = unstack_new_rows(rows, columns, expects.model)
+    columns = with_fitted_order(rows, columns, expects)
+    job = assign_roles(rows, columns, needs)
+    for roles in job.all:
+        _assign_remembered(roles, columns, expects, known_ids)
+    stages.fetch_in_one_pass(
+        job, lambda first: find_members(first, columns, expects)[0], lambda *_: False, needs, None
+    )
+    models, about_names = find_members(job, columns, expects)
+    found.note(about_names)
+    for roles in job.all:
+        rows.prefetch(roles.number, stages.column_forms(job, roles, models, needs, None))
+    found.note(check_cells(job, stages.places_of(models)))
+    required = stages.settle_rows(found, job, models, needs)
+
+    task, classes, asker = expects.task, recipe_classes(expects), "the recipe"
+    models = check_members(job, models, expects)
+    models = [*settle_encodings(job, models, task, classes, needs, False, asker, expects.raw)]
+    schema = stages.schema_of(job, task, classes, models, required, needs)
+    schema = replace(schema, stacked_by=columns.model, probabilities_for=asker)
+    found.note(_about_scales(job, models, expects))
+    return reading_of(rows, schema, found.notices, keep_ids=True)
+
+
+def _assign_remembered(
+    roles: TableRoles, columns: Columns, expects: "Expectations", known_ids: Sequence[Sequence[str]]
+) -> None:
+    """New rows keep their id, and a truth that they happen to have is no prediction."""
+    if columns.id is None:
+        assign_known_id(roles, known_ids)
+    table, flagged = roles.table, each(columns.y_pred) or each(columns.proba)
+    for at in map(table.find, ("y_true", *(() if flagged else expects.truth))):
+        if at is not None:
+            roles.left_out[at] = "it held the truth when the recipe was fitted"
+    if "id" not in roles.by_role:
+        alike = [at for at in roles.free if is_row_number(roles, at)]
+        if len(alike) == 1 and table.header[alike[0]] not in (*expects.inputs, *expects.columns):
+            roles.by_role["id"] = alike[0]
+
+
+def _about_scales(
+    job: JobRoles, models: Sequence[Model], expects: "Expectations"
+) -> Iterator[Notice]:
+    names = [
+        model.name
+        for model in models
+        if model.name in expects.raw and not expects.targets
+        if expects.task == BINARY or (model.by_class and not expects.top)
+        if all(job.field(place).profile.within_unit for place in model.score_places)
+    ]
+    if names:
+        message = (
+            f"The recipe was fitted on raw scores, but those of {listed(names)} lie from 0 to 1."
+        )
+        yield Notice("raw_scores", message)
 
 
 def recipe_classes(expects: "Expectations") -> Classes:
@@ -30,28 +110,28 @@ def _class_names(expects: "Expectations", flagged: bool = False) -> ClassNames:
 
 
 def find_members(
-    sheets: Sheets, columns: Columns, expects: "Expectations"
+    job: JobRoles, columns: Columns, expects: "Expectations"
 ) -> tuple[list[Model], list[Notice]]:
     """The recipe's inputs, under the recipe's names."""
     named = bool(each(columns.y_pred) or each(columns.proba))
     remembered = [
         []
-        if named or sheet.table.positional or sheet.table.given_models
-        else _as_remembered(sheet, expects)
-        for sheet in sheets.predictions
+        if named or roles.table.positional or roles.table.given_models
+        else _as_remembered(roles, expects)
+        for roles in job.predictions
     ]
     if all(remembered):
-        models = named_after_files(sheets, remembered)
+        models = named_after_files(job, remembered)
     else:
-        columns = columns if named else _as_when_fitted(columns, sheets, expects)
+        columns = columns if named else _as_when_fitted(columns, job, expects)
         classes = _class_names(expects, named) if expects.headings else None
-        models = find_models(sheets, columns, classes)
-    by_path = _names_in_paths(sheets, models, (*expects.inputs, *expects.unused))
+        models = find_models(job, columns, classes)
+    by_path = _names_in_paths(job, models, (*expects.inputs, *expects.unused))
     members = {}
     for name in expects.inputs:
         found = [*_with_name(name, models, by_path, expects)]
-        if not (named or expects.class_columns) and len(sheets.all) == 1:
-            found += _own_column(name, models, sheets)
+        if not (named or expects.class_columns) and len(job.all) == 1:
+            found += _own_column(name, models, job)
         if found:
             members[name] = replace(found[0], name=name)
     absent = [name for name in expects.inputs if name not in members]
@@ -66,7 +146,7 @@ def find_members(
     unknown = [name for name in offered if name not in (*expects.inputs, *expects.unused)]
     way_out = (
         f"Name each array, as in {{{quoted(absent[0])}: values}}."
-        if sheets.anchor.table.given_models
+        if job.anchor.table.given_models
         else f"Name a file's model as in {absent[0]}=FILE, or rename its column."
     )
     raise InputError(
@@ -75,18 +155,18 @@ def find_members(
     )
 
 
-def _as_remembered(sheet: Sheet, expects: "Expectations") -> list[Model]:
+def _as_remembered(roles: TableRoles, expects: "Expectations") -> list[Model]:
     """The models whose columns are all in this table, read as they were for the fit."""
-    find, models = sheet.table.find, dict[tuple[str, ...], Model]()
+    find, models = roles.table.find, dict[tuple[str, ...], Model]()
     for name, source in expects.sources.items():
         names = (*filter(None, (source.column, source.confidence)), *source.by_class.values())
-        places = {each: sheet.place(at) for each in names if (at := find(each)) is not None}
+        places = {each: roles.place(at) for each in names if (at := find(each)) is not None}
         if source.confidence in places and source.column not in places:
             purpose = f"to say what {quoted(source.confidence)} is the confidence in"
-            raise sheet.table.lacks(str(source.column), purpose)
+            raise roles.table.lacks(str(source.column), purpose)
         if len(places) == len(names):
             models[names] = Model(
-                name.rpartition(":")[2] if len(sheet.evidence.tables) > 1 else name,
+                name.rpartition(":")[2] if len(roles.evidence.tables) > 1 else name,
                 places.get(source.column or ""),
                 {label_key(label): places[column] for label, column in source.by_class.items()},
                 places.get(source.confidence or ""),
@@ -97,9 +177,9 @@ def _as_remembered(sheet: Sheet, expects: "Expectations") -> list[Model]:
     return [replace(m, name=m.places[0].name) if shared else m for m in models.values()]
 
 
-def _as_when_fitted(columns: Columns, sheets: Sheets, expects: "Expectations") -> Columns:
+def _as_when_fitted(columns: Columns, job: JobRoles, expects: "Expectations") -> Columns:
     """Where every table has the columns that the recipe was fitted on, they are the ones."""
-    tables = [sheet.table for sheet in sheets.all]
+    tables = [roles.table for roles in job.all]
     lacking = any(table.find(name) is None for table in tables for name in expects.columns)
     # y_pred may hold decisions beside class columns, which the usual search sorts out.
     if lacking or expects.columns in ((), ("y_pred",)) or tables[0].given_models:
@@ -122,17 +202,15 @@ def _with_name(
         yield from found if len(found) == 1 else ()
 
 
-def _own_column(name: str, models: Sequence[Model], sheets: Sheets) -> list[Model]:
+def _own_column(name: str, models: Sequence[Model], job: JobRoles) -> list[Model]:
     """A column of that name which the usual search passed over, as it does beside y_pred."""
-    at = sheets.anchor.table.find(name)
+    at = job.anchor.table.find(name)
     if at is None or any(model.by_class and model.name == name for model in models):
         return []
-    return [Model(name, sheets.anchor.place(at))]
+    return [Model(name, job.anchor.place(at))]
 
 
-def _names_in_paths(
-    sheets: Sheets, models: Sequence[Model], known: Sequence[str]
-) -> dict[str, str]:
+def _names_in_paths(job: JobRoles, models: Sequence[Model], known: Sequence[str]) -> dict[str, str]:
     """The known name that each file's path holds, if the paths are alike in all else.
 
     Fewer files share more words: of lgb_a, lgb_b and lr, the first two alone are named a and b.
@@ -140,7 +218,7 @@ def _names_in_paths(
     names, rests = {}, set()
     for model in models:
         table = model.places[0].table
-        source = sheets.evidence.sources[table]
+        source = job.evidence.sources[table]
         alone = sum(other.places[0].table == table for other in models) == 1
         if source.path is None or source.model is not None or not alone:
             continue
@@ -155,10 +233,10 @@ def _spaced(path: str) -> str:
     return f" {' '.join(path_words(path))} "
 
 
-def check_members(sheets: Sheets, models: Sequence[Model], expects: "Expectations") -> list[Model]:
+def check_members(job: JobRoles, models: Sequence[Model], expects: "Expectations") -> list[Model]:
     """Refuse a member whose columns are not of the shape that the recipe was fitted on."""
     for model in models:
-        table, name = sheets.field(model.places[0]).table.name, quoted(model.name)
+        table, name = job.field(model.places[0]).table.name, quoted(model.name)
         if expects.class_columns and not model.by_class:
             noun = "target" if expects.targets else "class"
             raise InputError(

@@ -1,0 +1,56 @@
+"""Input that could mean two things: it is refused until the user settles it or accepts it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import field
+
+from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.frozen import frozen
+from evalkit.options import Names, split_names
+from evalkit.results import Notice
+
+DOUBTS = {
+    "unsure_column": "under a gate, a column would be left out only for the form of its values",
+    "column_named_0": "a lone column `0` may score class 0, or be one that pandas did not name",
+    "pooled_models": "every id comes once for each value of a column that may name models",
+    "unused_weights": "a column called `weight` may hold row weights",
+    "dropped_predictions": "under a gate, `--drop-missing` would drop rows that a model missed",
+    "marked_truth": "the truth has a value such as -999 that no model comes near",
+    "raw_scores_cut": "scores that are no probabilities would be cut at 0.5",
+    "case_variants": "the truth has classes that differ only in letter case",
+    "merged_labels": "the truth has two spellings of one number, such as `1.1` and `1.10`",
+    "shifted_classes": "the predictions count classes from 0 and the truth from 1, or the reverse",
+    "changed_scale": "`apply` gets another kind of scores than the recipe was fitted on",
+    "renamed_input": "`apply` gets a model of another name, with values unlike the fitted ones",
+    "drifting_target": "in training, the target drifts along a date",
+    "leaking_feature": "in training, a feature may give the target away",
+}
+"""Each code, and when it arises. The manual's table is written from this one."""
+
+
+@frozen()
+class Doubt(Notice):
+    """The code that finds one goes on as if the file meant what it says, and returns the doubt."""
+
+    ways_out: Sequence[Sequence[str]] = field(default=(), compare=False)
+    """The arguments that give each other reading, the likeliest first."""
+
+
+def accepted_codes(accept: Names | None) -> list[str]:
+    codes = [code.casefold().replace("-", "_") for code in split_names(accept)]
+    for code in codes:
+        if code not in DOUBTS:
+            raise InputError(
+                f"--accept takes the code of a doubt, and {quoted(code)} is none."
+                f"{suggestion(code, DOUBTS)} The codes are {listed(DOUBTS, len(DOUBTS), str)}."
+            )
+    return codes
+
+
+def refuse_doubts(notices: Iterable[Notice], accept: Names | None) -> list[Notice]:
+    """The notices, unless one is a doubt that --accept does not name."""
+    codes, notices = accepted_codes(accept), list(notices)
+    for doubt in notices:
+        if isinstance(doubt, Doubt) and doubt.code not in codes:
+            ways_out = [*doubt.ways_out, ["--accept", doubt.code]]
+            raise InputError(doubt.message, ways_out, doubt.code)
+    return notices

@@ -1,0 +1,116 @@
+"""Read predictions that come with their truth, to score them or to fit on them."""
+
+from dataclasses import replace
+
+from evalkit.errors import InputError
+from evalkit.options import Columns, FileFormat
+from evalkit.predictions import BINARY, MULTILABEL, REGRESSION
+from evalkit.reading.checks import marks, notices
+from evalkit.reading.checks.strays import check_cells
+from evalkit.reading.evidence import Evidence
+from evalkit.reading.infer import pooling, stages
+from evalkit.reading.infer.classes import given_labels, settle_classes
+from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
+from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
+from evalkit.reading.infer.models import about_inferred_columns, find_models
+from evalkit.reading.infer.roles import assign_roles, likely_names
+from evalkit.reading.infer.stages import Inference
+from evalkit.reading.infer.task import (
+    class_names,
+    settle_task,
+    stated_task,
+    task_of_several,
+    truth_in_lists,
+)
+from evalkit.reading.infer.truth import with_truth
+from evalkit.reading.pipeline import Reading, open_predictions, reading_of
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.table_roles import JobRoles
+from evalkit.reading.unstack import unstack
+from evalkit.schema import Classes, Model, Schema
+from evalkit.tables.source import Inputs
+
+
+def read(
+    inputs: Inputs,
+    columns: Columns,
+    layout: FileFormat,
+    needs: ReadRequirements,
+    found: Inference | None = None,
+) -> Reading:
+    """Pass `found` to see how far inference came, should it refuse."""
+    found = found or Inference(layout.accept)
+    rows = open_predictions(inputs, columns, layout, likely_names(columns, needs))
+    rows, columns, about_stacks = unstack(rows, columns, needs)
+    found.note(about_stacks)
+    schema = infer(rows, columns, needs, found)
+    return reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
+
+
+def infer(
+    evidence: Evidence, columns: Columns, needs: ReadRequirements, found: Inference
+) -> Schema:
+    """What the tables' columns mean. What the user should be told about that goes to `found`."""
+    if needs.fitting:
+        refuse_rankings(evidence)
+    columns, needs = with_fixed_parts(evidence, columns, needs)
+    found.job = job = with_truth(assign_roles(evidence, columns, needs), columns, needs)
+    stated = stated_task(columns, needs, len(job.truth))
+    stages.fetch_in_one_pass(
+        job,
+        lambda first: _find_models(first, columns, needs, stated),
+        lambda first, guess: truth_in_lists(first, guess, needs, stated),
+        needs,
+        stated,
+    )
+    if len(job.truth) > 1:
+        stated = stated or task_of_several(job.truth, needs)
+    marks.refuse_ignore_mark(job, stated or columns.task, given_labels(columns))
+    found.models = models = _find_models(job, columns, needs, stated)
+    found.note(about_inferred_columns(job, models, columns))
+
+    lists = truth_in_lists(job, models, needs, stated)
+    for roles in job.all:
+        forms = stages.column_forms(job, roles, models, needs, stated, lists)
+        evidence.prefetch(roles.number, forms)
+    found.note(check_cells(job, stages.places_of(models)))
+    required = stages.settle_rows(found, job, models, needs, lists, columns.truth is not None)
+
+    found.task = task = settle_task(job, models, columns, needs, stated, lists)
+    classes, models = _classes(job, models, columns, needs, task, lists)
+    if needs.threshold is not None and task not in (BINARY, MULTILABEL):
+        raise InputError(f"--threshold is for binary and multilabel tasks, not {task}.")
+    asker = probabilities_for(needs)
+    found.models = models = [*settle_encodings(job, models, task, classes, needs, lists, asker)]
+    schema = replace(
+        stages.schema_of(job, task, classes, models, required, needs),
+        stacked_by=columns.model,
+        lists=lists,
+        probabilities_for=asker,
+        scores_only=needs.fitting or needs.threshold is not None,
+    )
+    found.note(marks.check_marks(job, schema, given_labels(columns), stated))
+    found.note(notices.about_input(job, schema, needs))
+    found.note(pooling.about_pooling(job, schema, columns, needs))
+    return schema
+
+
+def _find_models(
+    job: JobRoles, columns: Columns, needs: ReadRequirements, task: str | None
+) -> list[Model]:
+    names = class_names(job, columns, needs, task)
+    return find_models(job, columns, names, truth_in_lists(job, [], needs, task))
+
+
+def _classes(
+    job: JobRoles,
+    models: list[Model],
+    columns: Columns,
+    needs: ReadRequirements,
+    task: str,
+    lists: bool,
+) -> tuple[Classes, list[Model]]:
+    """The task's classes, and the models with those marked that hold labels."""
+    if (task == REGRESSION and len(job.truth) == 1) or needs.query:
+        return Classes(), models
+    return settle_classes(job, models, columns, needs, task, lists)

@@ -1,0 +1,253 @@
+"""Read a table to train on, or to predict: its features, their kinds, and the task to learn."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from evalkit.errors import InputError, listed, quoted
+from evalkit.frozen import frozen
+from evalkit.options import Columns, FileFormat
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION
+from evalkit.reading.checks import marks
+from evalkit.reading.checks import notices as checks
+from evalkit.reading.checks.strays import check_cells
+from evalkit.reading.convert.features import feature_frame
+from evalkit.reading.evidence import Field
+from evalkit.reading.infer import pooling, stages
+from evalkit.reading.infer.classes import given_labels, settle_classes
+from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
+from evalkit.reading.infer.roles import (
+    assign_known_id,
+    assign_roles,
+    check_na_columns,
+    likely_names,
+)
+from evalkit.reading.infer.stages import Inference
+from evalkit.reading.infer.task import checked, own_tasks, stated_task
+from evalkit.reading.infer.truth import mark_named_truth
+from evalkit.reading.pipeline import Reading, all_sources, open_rows, reading_of
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.rows import Rows
+from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.results import Notice
+from evalkit.schema import Classes, Feature, Place, Schema
+from evalkit.tables.arrow import any_of
+from evalkit.tables.column import Column
+from evalkit.tables.names import name_key
+from evalkit.tables.numbers import MISSING_WORDS, possible_marks
+from evalkit.tables.profile import cell_counts
+from evalkit.tables.source import Input, sources_of
+
+# Among numbers, words that are rarer than this are bad cells. Commoner ones, like the '3+' in
+# 0, 1, 2, 3+, show that the column holds categories.
+_WORD_SHARE_OF_VALUES = 0.1
+_WORD_SHARE_OF_ROWS = 0.05
+_FEWEST_WORD_ROWS = 3
+
+
+@frozen()
+class FeatureChoice:
+    """The table is to train on. Each name or glob of columns comes with where it was written."""
+
+    drop: Mapping[str, str]
+    categorical: Mapping[str, str]
+    classify: bool
+    """Whether the members are classifiers."""
+
+
+def read_training_table(
+    data: Input,
+    columns: Columns,
+    layout: FileFormat,
+    needs: ReadRequirements,
+    choice: FeatureChoice,
+) -> Reading:
+    if columns.model is not None:
+        raise InputError("--model splits stored predictions, and this table is to train on.")
+    found = Inference(layout.accept)
+    rows = open_rows(all_sources(data, columns), layout, likely_names(columns, needs))
+    refuse_rankings(rows)
+    columns, needs = with_fixed_parts(rows, columns, needs)
+    job = _with_target(assign_roles(rows, columns, needs), columns)
+    # The members have a say in the task too, so a metric that does not suit them is refused later.
+    stated = stated_task(columns, ReadRequirements(), len(job.truth))
+    places = _feature_places(job.predictions[0], choice)
+    _fetch(found, job, places, needs, stated)
+    marks.refuse_ignore_mark(job, stated or columns.task, given_labels(columns))
+    required = stages.settle_rows(found, job, [], needs, truth_file=columns.truth is not None)
+
+    task, classes = _training_task(job, columns, needs, stated, choice.classify), Classes()
+    if task != REGRESSION:
+        classes, _ = settle_classes(job, [], columns, needs, task, False, not choice.classify)
+    features, about_features = _settle_features(job, places, choice)
+    schema = replace(stages.schema_of(job, task, classes, [], required, needs), features=features)
+    found.note([*about_features, *marks.check_marks(job, schema, given_labels(columns), stated)])
+    found.note(checks.about_input(job, schema, needs))
+    found.note(pooling.about_pooling(job, schema, columns, needs))
+    return _with_features(rows, schema, found)
+
+
+def read_test_table(data: Input, layout: FileFormat, trained_on: Schema) -> Reading:
+    """Rows to predict, whose task and features are those of the training table."""
+    columns, needs, found = Columns(), ReadRequirements(), Inference(layout.accept)
+    ids = [place.name for place in trained_on.ids]
+    known = (*ids, *(feature.name for feature in trained_on.features))
+    rows = open_rows(sources_of(data), layout, likely_names(columns, needs, known))
+    refuse_rankings(rows)
+    job = assign_roles(rows, columns, needs)
+    assign_known_id(job.anchor, [ids])
+    features = tuple(_found_again(feature, job.anchor) for feature in trained_on.features)
+    _fetch(found, job, {feature.name: feature.place for feature in features}, needs, None)
+    required = stages.settle_rows(found, job, [], needs)
+    schema = stages.schema_of(job, trained_on.task, trained_on.classes, [], required, needs)
+    return _with_features(rows, replace(schema, features=features), found)
+
+
+def _with_target(job: JobRoles, columns: Columns) -> JobRoles:
+    """The target is never guessed, since there are no predictions to bear a guess out."""
+    check_na_columns(job)
+    failure = mark_named_truth(job.all, columns)
+    if not job.anchor.truth:
+        way_out = "Name the truth column with --y-true, or its file with --truth."
+        raise failure or job.anchor.table.lacks("y_true", "for the truth", way_out)
+    return JobRoles(job.anchor, job.all[columns.truth is not None :])
+
+
+def _found_again(feature: Feature, roles: TableRoles) -> Feature:
+    if (at := roles.table.find(feature.name)) is None:
+        way_out = "Add it, or list it in drop."
+        raise roles.table.lacks(feature.name, "for the feature of that name", way_out)
+    return feature._replace(place=roles.place(at))
+
+
+def _fetch(
+    found: Inference,
+    job: JobRoles,
+    places: Mapping[str, Place],
+    needs: ReadRequirements,
+    task: str | None,
+) -> None:
+    first = job.backed_by(Rows.first_of(job.evidence))
+    for roles in first.all:
+        own = (place.position for place in places.values() if place.table == roles.number)
+        forms = stages.column_forms(first, roles, [], needs, task)
+        job.evidence.prefetch(
+            roles.number, forms | {at: roles.table.preview(at).form for at in own}
+        )
+    found.note(check_cells(job, [*places.values()]))
+
+
+def _with_features(rows: Rows, schema: Schema, found: Inference) -> Reading:
+    names = {feature.name for feature in schema.features}
+    schema = replace(schema, ignored=tuple(name for name in schema.ignored if name not in names))
+    reading = reading_of(rows, schema, found.notices, keep_ids=True)
+    return replace(reading, features=feature_frame(rows, schema))
+
+
+def _feature_places(roles: TableRoles, choice: FeatureChoice) -> dict[str, Place]:
+    """Every free column, by name."""
+    table = roles.table
+    # Unless --weight names it, a column called `weight` is as likely to be in kilograms.
+    measured = {at for at, name in enumerate(table.header) if name_key(name) == "weight"}
+    # A change of metric must not take a feature away.
+    measured |= {*roles.extras.values()} - roles.left_out.keys()
+    measured -= {*roles.by_role.values(), *roles.ids, *roles.truth}
+    positions = sorted(measured.union(roles.free) - _selected(roles, choice.drop, "drop"))
+    for at in positions:
+        table.refuse_twin(at)
+    return {table.header[at]: roles.place(at) for at in positions}
+
+
+def _selected(roles: TableRoles, names: Mapping[str, str], key: str) -> set[int]:
+    select = roles.table.select
+    return {at for name, where in names.items() for at in select(name, f"{key} ({where})")}
+
+
+def _settle_features(
+    job: JobRoles, places: Mapping[str, Place], choice: FeatureChoice
+) -> tuple[tuple[Feature, ...], list[Notice]]:
+    roles, notices = job.predictions[0], list[Notice]()
+    forced = _selected(roles, choice.categorical, "categorical")
+    profiles = {name: job.field(place).profile for name, place in places.items()}
+    empty = [name for name, profile in profiles.items() if not profile.numbers + profile.words]
+    features = tuple(
+        Feature(name, place, place.position in forced or _is_text(job.field(place), notices))
+        for name, place in places.items()
+        if name not in empty
+    )
+    if empty:
+        notices.append(Notice("empty_feature", f"Left out {listed(empty)}: every cell is empty."))
+    if not features:
+        raise InputError(
+            f"{roles.table.name} has no feature: every column is the target, the id, a fold, a "
+            "weight or a group, or is dropped or empty."
+        )
+    return features, notices
+
+
+def _is_text(field: Field, notices: list[Notice]) -> bool:
+    """Whether a feature holds categories. A few words among numbers are an error."""
+    if hasattr(field.table.own_values(field.place.position, None), "categories"):
+        return True
+    if not field.profile.words:
+        return False
+    gaps = {*field.table.na_words(field.place.position)}
+    counts: Counter[str] = field.evidence.ask(cell_counts, field.place)
+    present = [text for text in counts if text not in gaps and text.casefold() not in MISSING_WORDS]
+    words = [t for t in present if not (possible_marks(t) or t.casefold() in ("true", "false"))]
+    if not words:
+        return False
+    word_rows, rows = (sum(counts[text] for text in texts) for texts in (words, present))
+    varied = len(words) >= _WORD_SHARE_OF_VALUES * len(present)
+    if varied and word_rows > rows / 2:
+        return True
+    if not varied or word_rows < max(_WORD_SHARE_OF_ROWS * rows, _FEWEST_WORD_ROWS):
+        field.refuse(
+            "{} is not a number. Correct the cell, name it with --na if it marks a gap, or list "
+            "the column under `categorical` in the YAML file.",
+            Column.matching,
+            any_of(words[:1]),
+        )
+    message = (
+        f"The feature {quoted(field.name)} mixes numbers with text such as {quoted(words[0])}, so "
+        "it is read as categories. If the text marks a gap, name it with --na."
+    )
+    notices.append(Notice("mixed_feature", message))
+    return True
+
+
+def _training_task(
+    job: JobRoles, columns: Columns, needs: ReadRequirements, task: str | None, classify: bool
+) -> str:
+    """`classify` says whether the members are classifiers."""
+    truth = job.truth[0]
+    if len(job.truth) > 1 or task in (MULTILABEL, RANKING):
+        task = RANKING if task == RANKING else MULTILABEL if classify else "multi-target"
+        raise InputError(
+            f"Training from a YAML file takes one target column, and no {task} task. Train the "
+            "members yourself, and prune their out-of-fold predictions."
+        )
+    if classify and truth.profile.fractional and not truth.few_values:
+        raise InputError(
+            f"{truth.where} holds measurements, and the members are classifiers. Use regressors, "
+            "or another target."
+        )
+    task = task or _likely_task(truth, columns, needs, classify)
+    if task not in ((BINARY, MULTICLASS, ORDINAL) if classify else (REGRESSION, ORDINAL)):
+        kind = "classifiers" if classify else "regressors"
+        raise InputError(f"The members are {kind}, which cannot learn a {task} task.")
+    for metric in () if classify else needs.metrics:
+        if task not in metric.tasks or metric.needs in ("scores", "probabilities", "ranking"):
+            raise InputError(
+                f"{metric.name} judges classes, and the members are regressors. Use classifiers, "
+                "or a metric such as rmse."
+            )
+    return checked(task, needs.metrics)
+
+
+def _likely_task(truth: Field, columns: Columns, needs: ReadRequirements, classify: bool) -> str:
+    if not classify:
+        return ORDINAL if ORDINAL in own_tasks(needs) else REGRESSION
+    if len({*truth.labels, *given_labels(columns)}) <= 2:
+        return BINARY
+    return ORDINAL if own_tasks(needs) & {ORDINAL, REGRESSION} else MULTICLASS

@@ -122,12 +122,11 @@ class Field:
 
     @property
     def holds_numbers(self) -> bool:
-        """Like `profile.numeric`, but a column that starts with words is not even fetched."""
-        return not self.preview.wordy and self.profile.numeric
+        return self.profile.numeric
 
     @property
     def holds_fractions(self) -> bool:
-        return self.preview.fractional or (self.holds_numbers and self.profile.has_fractions)
+        return self.profile.fractional
 
     @property
     def holds_text(self) -> bool:
@@ -146,7 +145,7 @@ class Field:
     @property
     def has_labels(self) -> bool:
         """Whether the column could hold classes: it has no fractions, nor too many values."""
-        return not self.preview.fractional and self.label_count <= limits.CLASSES
+        return not self.holds_fractions and self.label_count <= limits.CLASSES
 
     @property
     def few_values(self) -> bool:

@@ -104,9 +104,16 @@ def recipe_classes(expects: "Expectations") -> Classes:
     return Classes(spellings, expects.grades, expects.positive is not None)
 
 
-def _class_names(expects: "Expectations", flagged: bool = False) -> ClassNames:
-    spellings, conventions = recipe_classes(expects).spellings, flagged or bool(expects.sources)
-    return ClassNames(spellings, expects.task in (MULTILABEL, REGRESSION), conventions=conventions)
+def _class_names(expects: "Expectations") -> ClassNames:
+    return ClassNames(recipe_classes(expects).spellings, expects.task in (MULTILABEL, REGRESSION))
+
+
+def _as_plain_score(model: Model, classes: ClassNames) -> Model:
+    """A recipe without sources was fitted on columns that held just what their names say."""
+    if model.confidence:
+        return Model(model.name, model.confidence)
+    lone = model.places[0] if model.by_class and len(model.places) == 1 else None
+    return Model(model.name, lone) if lone and not classes.is_plainly_named(lone.name) else model
 
 
 def find_members(
@@ -124,8 +131,10 @@ def find_members(
         models = named_after_files(job, remembered)
     else:
         columns = columns if named else _as_when_fitted(columns, job, expects)
-        classes = _class_names(expects, named) if expects.headings else None
+        classes = _class_names(expects) if expects.headings else None
         models = find_models(job, columns, classes)
+        if classes and not (named or expects.sources):
+            models = [_as_plain_score(model, classes) for model in models]
     by_path = _names_in_paths(job, models, (*expects.inputs, *expects.unused))
     members = {}
     for name in expects.inputs:
@@ -265,5 +274,7 @@ def check_members(job: JobRoles, models: Sequence[Model], expects: "Expectations
 
 def _scores_positive(expects: "Expectations") -> bool:
     """Whether a column that names no class can be taken for the positive class's."""
-    lone = _class_names(expects).class_of(expects.columns[0]) if len(expects.columns) == 1 else None
+    classes, (name, *others) = _class_names(expects), expects.columns or ("",)
+    named = not others and (expects.sources or classes.is_plainly_named(name))
+    lone = classes.class_of(name) if named else None
     return expects.positive is not None and lone in (None, label_key(expects.positive))

@@ -29,9 +29,11 @@ def name_key(name: str) -> str:
 
 @lru_cache(4096)
 def is_unnamed(name: str) -> bool:
-    """Whether a header is empty, or the stand-in that pandas or R writes for an index."""
+    """Whether a header is empty, or the stand-in that pandas, Dask or R writes for an index."""
     return bool(
-        re.fullmatch(r"(unnamed:_\d+(\.\d+)?|_index_level_\d+_|\.\.\.\d+)?", name_key(name))
+        re.fullmatch(
+            r"(unnamed:_\d+(\.\d+)?|_index_level_\d+_|_null_dask_index_|\.\.\.\d+)?", name_key(name)
+        )
     )
 
 
@@ -47,11 +49,17 @@ def path_words(path: str) -> list[str]:
 
 
 def names_from_paths(paths: Sequence[str]) -> list[str]:
-    """Each path less the words that all share at the start and at the end."""
+    """Each file's name less the words that all share at the start and at the end.
+
+    The folders count only where two files have the same name.
+    """
     stems = [_SUFFIXES.sub("", path) for path in paths]
-    words = [list(_WORD.finditer(stem)) for stem in stems]
+    files = [Path(stem).name for stem in stems]
     if len(paths) == 1:
-        return [Path(stems[0]).name]
+        return files
+    if len({*files}) == len(files) and all(files):
+        stems = files
+    words = [list(_WORD.finditer(stem)) for stem in stems]
 
     def shared(position: int) -> bool:
         return len({found[position][0] for found in words}) == 1

@@ -81,6 +81,13 @@ class Unwrapped(Table):
         own = [position for position, (origin, _) in enumerate(self._origins) if origin == at]
         return own or super().select(given, flag, spared)
 
+    def is_partition(self, position: int) -> bool:
+        return self.whole.is_partition(self._origins[position][0])
+
+    def is_item(self, position: int) -> bool:
+        at, _ = self._origins[position]
+        return at in self.wrappings and self.wrappings[at].width > 1
+
     def locate(self, row: int) -> str:
         return self.whole.locate(row)
 
@@ -96,3 +103,8 @@ class Unwrapped(Table):
 
     def may_mention(self, words: Sequence[str]) -> bool:
         return self.whole.may_mention(words)
+
+
+def is_item_of_list(table: Table, position: int) -> bool:
+    """Whether a column is one place in a list, so that its number is no class's name."""
+    return isinstance(table, Unwrapped) and table.is_item(position)

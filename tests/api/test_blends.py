@@ -40,7 +40,7 @@ def test_copies_and_constants_change_nothing(task, metric):
 def test_a_members_scale_hardly_matters(task, metric):
     frame = getattr(builders, task)(models=SEVERAL)
     rescaled = 1000 * (np.log(frame.a / (1 - frame.a)) if task == "binary" else frame.a) + 50
-    found = honest(evalkit.tune(frame.assign(a=rescaled), metric), metric)
+    found = honest(evalkit.tune(frame.assign(a=rescaled), metric, y_pred=[*SEVERAL]), metric)
     assert found == pytest.approx(honest(evalkit.tune(frame, metric), metric), rel=0.02)
 
 

@@ -207,7 +207,7 @@ def test_a_gains_interval_counts_the_rows_and_the_refitting_of_both_sides():
         (evalkit.prune, builders.binary(models=SEVERAL), {"tolerance": np.nan}, "tolerance="),
         (
             evalkit.prune,
-            builders.binary(models="a").assign(leak=lambda f: f.y_true),
+            builders.binary(models="a").assign(a=lambda f: f.y_true, b=lambda f: f.y_true),
             {},
             "equals the truth",
         ),

@@ -124,7 +124,7 @@ def test_only_the_prediction_is_a_model(producer, value):
 DOUBTFUL = {
     "rivals": (("actual,observed,predicted", price, other, guess), "mae"),
     "two targets": (("a_true,a_pred,b_true,b_pred", price, guess, other, guess), "mae"),
-    "features": (("rooms,rent,prediction", age, price, guess), "mae"),
+    "features": (("area,rent,prediction", other, price, guess), "mae"),
     "a key": (("Week,Forecast", count, guess), "mae"),
     "a cut": (("label,probability", cut, p), "auc"),
     "a confidence": (("label,score", cut, sure), "auc"),
@@ -141,10 +141,6 @@ DOUBTFUL = {
 def test_a_doubtful_truth_is_refused(case, refusal):
     columns, metric = DOUBTFUL[case]
     assert "--y-true" in refusal(table(*columns), metric)
-
-
-def test_classes_counted_from_0_and_from_1_are_refused(refusal):
-    assert "counts its classes from 0" in refusal(table("label,pred", kind + 1, top), "accuracy")
 
 
 def test_classes_spelt_otherwise_are_shown(refusal):

@@ -62,9 +62,9 @@ def test_an_ignore_mark_is_named_beside_class_columns(refusal):
     assert "--na 'y_true=-100'" in refusal("y_true,p_0,p_1,p_2\n" + "".join(rows))
 
 
-def test_a_gap_in_a_feature_costs_the_model_no_rows(refusal):
+def test_a_gap_in_a_feature_costs_the_model_no_rows(score):
     table = "income,probability,y_true\n,0.2,1\n30000,0.8,1\n41000,0.3,0\n52000,0.1,0\n"
-    assert "--y-pred" in refusal(table, "auc", drop_missing=True)
+    assert score(table, "auc", drop_missing=True).rows == 4
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,6 @@ CASES = [
     ("possible_totals", HEADER + "1,1.5\n2,2\n4,4\n7,7.5\n", {}, "sum of the others"),
     ("empty_slice", "y_true,y_pred,os\n1,.9,a\n0,.1,\n", {"by": "os"}, "Rows with no 'os'"),
     ("unused_weights", "y_true,y_pred,weight\n1,.9,1\n0,.1,2\n", {}, "pass --weight"),
-    ("column_named_0", "y_true,0\n1,.1\n0,.9\n", {}, "as the probability of class 0"),
 ]
 
 

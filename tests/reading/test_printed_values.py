@@ -41,9 +41,11 @@ def test_a_frame_may_hold_the_lists_themselves(value):
     assert value(frame, "auc") == metrics.roc_auc_score(y, p)
 
 
-def test_lists_are_not_matched_by_position_to_the_classes_1_and_2(value, refusal):
+def test_only_a_label_matches_a_list_to_the_classes_1_and_2(value, refusal):
     text = table(label=y + 1, prediction=cut + 1, probs=printed(PRINTED["list"]))
-    assert "numbered by position" in refusal(text, "logloss")
+    assert value(text, "logloss") == metrics.log_loss(y, p)
+    unlabelled = table(label=y + 1, probs=printed(PRINTED["list"]))
+    assert "numbered by position" in refusal(unlabelled, "logloss")
     for proba in ("probs", "probs_0,probs_1"):
         flags = {"y_true": "label", "proba": proba, "labels": "1,2"}
         assert value(text, "logloss", **flags) == metrics.log_loss(y, p)
@@ -55,8 +57,9 @@ def test_a_late_list_of_another_length_is_refused_with_its_place(refusal):
     assert "line 241, column 'probs': this is not a list of 2" in message
 
 
-def test_bare_scores_beside_y_true_stay_the_only_model(values):
-    assert [*values(table(y_true=y, rf=p, probs=printed(PRINTED["list"])), "auc")] == ["rf"]
+def test_bare_scores_beside_a_list_are_a_model_too(values):
+    found = values(table(y_true=y, rf=p**2 / 2 + y / 9, probs=printed(PRINTED["list"])), "auc")
+    assert [*found] == ["probs", "rf"]
 
 
 @pytest.mark.parametrize("truth", [y, [f"LABEL_{label}" for label in y]], ids=["bare", "alike"])

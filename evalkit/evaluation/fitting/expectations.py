@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from evalkit.evaluation.outputs.top_classes import depth_of
 from evalkit.metrics import Metric
 from evalkit.reading import Reading
-from evalkit.reading.infer.class_columns import ClassNames
-from evalkit.reading.infer.fixed import goes_by_place, usual_order
 from evalkit.schema import Model, Schema
 from evalkit.stats.shift import distributions
 from evalkit.steps.base import Step
@@ -26,7 +24,6 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
         model.name for model in schema.models if model.holds_labels and not model.label_beside_score
     ]
     as_scores = list(map(label_key, data.labels)) == [0, 1]
-    guessed = schema.truth_guessed or any(_needs_conventions(m, schema) for m in schema.models)
     return Expectations(
         task=data.task,  # type: ignore[arg-type]
         labels=data.labels,
@@ -43,7 +40,7 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
         model=schema.stacked_by,
         targets=data.targets,
         top=depth_of(metric, data),
-        sources={m.name: _source(m, schema) for m in schema.models if m.name in inputs and guessed},
+        sources={m.name: _source(m, schema) for m in schema.models if m.name in inputs},
         distributions={
             name: distributions(data.models[name].scores, data.labels or data.targets)
             for name in inputs
@@ -55,17 +52,6 @@ def _score_columns(model: Model, schema: Schema) -> tuple[str, ...]:
     """One column, or one for each class in order."""
     by_class = [model.by_class[key] for key in schema.classes.order if key in model.by_class]
     return tuple(place.name for place in by_class or model.places[-1:])
-
-
-def _needs_conventions(model: Model, schema: Schema) -> bool:
-    """Whether the names alone would not say again what the model's columns hold."""
-    if len(model.by_class) == 1 and model.single is None:
-        plain = ClassNames(schema.classes.spellings, conventions=False)
-        return plain.class_of(model.places[0].name) is None
-    if model.by_class and all(goes_by_place(place.name) for place in model.by_class.values()):
-        usual = usual_order(schema.classes.labels)
-        return list(model.by_class) != list(map(label_key, usual)) and not schema.targets
-    return model.label_beside_score and len(model.places) == 2
 
 
 def _source(model: Model, schema: Schema) -> InputColumns:

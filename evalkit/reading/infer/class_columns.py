@@ -10,14 +10,16 @@ import numpy as np
 from evalkit.errors import InputError, listed, quoted
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
+from evalkit.reading.infer import relations
 from evalkit.reading.infer.conventions import CLASS_PREFIXES, TEXT_CLASS_PREFIXES, read_name
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE, ZERO, all_numbers, evident_pair, in_order, label_key
 from evalkit.tables.names import name_key
-from evalkit.tables.preview import Preview
+from evalkit.tables.profile import cell_counts
 from evalkit.tables.table import Table
+from evalkit.tables.unwrapped import is_item_of_list
 
 _TRUTH_PREFIX = re.compile(r"^y[\s_-]true[\s_-]", re.IGNORECASE)
 
@@ -28,17 +30,9 @@ class ClassNames:
     """Looks up a class by any spelling that a header might use."""
 
     def __init__(
-        self,
-        shown: Mapping[Key, str],
-        multilabel: bool = False,
-        truth: Field | None = None,
-        conventions: bool = True,
+        self, shown: Mapping[Key, str], multilabel: bool = False, truth: Field | None = None
     ) -> None:
-        """`truth` is the column that the classes come from, so that an error can point into it.
-
-        A recipe that was fitted without the `conventions` must find its inputs without them.
-        """
-        self.conventions = conventions
+        """`truth` is the column that the classes come from, so that an error can point into it."""
         self.keys, self.shown, self.multilabel, self.truth = list(shown), shown, multilabel, truth
         self.numbered = all_numbers(self.keys)
         self._exact: dict[Key, Key] = {key: key for key in shown}
@@ -65,17 +59,28 @@ class ClassNames:
         prefix, key = self.split(name) or ("", None)
         return key if self.is_class_prefix(prefix) or self.is_probability(prefix) else None
 
+    def is_plainly_named(self, name: str) -> bool:
+        """Whether a column is called by a class's name alone, or after a usual prefix."""
+        return (found := self.split(name)) is not None and self.is_class_prefix(found[0])
+
     def is_probability(self, prefix: str) -> bool:
         """Whether a prefix says no more than 'the probability of', as p and P (y= do."""
-        name, truth = read_name(prefix), read_name(self.truth.name if self.truth else "")
+        name = read_name(prefix)
         is_p = re.match(r"(?i)p(\W|$)", prefix) is not None
-        return self.conventions and (name.kind == "probability" or is_p) and name.stem <= truth.stem
+        return is_p or (name.kind == "probability" and not (name.stem and self.numbered))
 
-    def are_in(self, preview: Preview) -> bool:
-        """Whether most of a column's first cells are classes."""
+    def are_in(self, field: Field) -> bool:
+        """Whether a column's cells are classes: most of them or, among numbers, nearly all."""
+        if field.holds_fractions or not field.has_labels:
+            return False
         switches = {ZERO, ONE} if len(self.keys) <= 2 else set()
-        named = sum(self.find(c) is not None or label_key(c) in switches for c in preview.cells)
-        return 2 * named > len(preview.cells)
+        counts = field.evidence.ask(cell_counts, field.place)
+        named = (
+            n for c, n in counts.items() if self.find(c) is not None or label_key(c) in switches
+        )
+        share = 0.9 if switches and field.holds_numbers else 0.5
+        filled = field.profile.numbers if field.holds_numbers else counts.total() - counts[""]
+        return sum(named) > share * filled
 
     def positive(self, given: object) -> Key | None:
         """Of two classes, the one that is given or evident."""
@@ -106,7 +111,7 @@ def find_class_columns(roles: TableRoles, classes: ClassNames) -> dict[str, Clas
     groups: dict[str, ClassColumns] = {}
     for at in free:
         prefix, key = classes.split(table.header[at]) or ("", None)
-        if key is not None and (classes.multilabel or not table.preview(at).wordy):
+        if key is not None and (classes.multilabel or not roles.field(at).holds_text):
             groups.setdefault(prefix, {}).setdefault(key, at)
     taken = {at for group in groups.values() for at in group.values()}
     others = [] if classes.multilabel else [at for at in free if at not in taken]
@@ -114,7 +119,8 @@ def find_class_columns(roles: TableRoles, classes: ClassNames) -> dict[str, Clas
     models: dict[str, ClassColumns] = {}
     for prefix, group in groups.items():
         extra = siblings.get(prefix, {})
-        _refuse_numbered_by_position(roles, group | extra, classes)
+        if by_label := _numbered_by_position(roles, group | extra, classes):
+            group, extra = by_label, {}
         if len(group) == len(classes.keys) and _are_unseen_classes(roles, prefix, group, extra):
             group = dict(sorted((group | extra).items(), key=lambda item: item[1]))
         elif not _is_one_model(roles, prefix, group, extra, classes):
@@ -124,20 +130,28 @@ def find_class_columns(roles: TableRoles, classes: ClassNames) -> dict[str, Clas
     return models
 
 
-def _refuse_numbered_by_position(
+def _numbered_by_position(
     roles: TableRoles, group: ClassColumns, classes: ClassNames
-) -> None:
+) -> ClassColumns | None:
     """The columns 0 and 1 for the classes 1 and 2 are named by position, so 1 is not class 1."""
     by_position = group.keys() == {*range(len(classes.keys))} != {*classes.keys}
-    if by_position and classes.numbered and len(group) > 1 and sum_to_one(roles, group.values()):
-        names = [roles.table.header[group[key]] for key in in_order(group)]
-        labels = [classes.shown[key] for key in in_order(classes.keys)]
-        raise InputError(
-            f"{roles.table.name}: {listed(names)} sum to 1, but are numbered by position and not "
-            f"after the classes ({listed(labels)}). Name them with --proba, and the class of each "
-            "with --labels.",
-            [["--proba", ",".join(names), "--labels", ",".join(labels)]],
-        )
+    if not (by_position and classes.numbered and len(group) > 1):
+        return None
+    if not fields_sum_to_one(fields := [roles.field(group[key]) for key in in_order(group)]):
+        return None
+    for label in map(roles.field, roles.free):
+        if read_name(label.name).kind == "prediction" and classes.are_in(label):
+            found = relations.classes_by_label(label, fields, classes.keys)
+            if found and found.keys() == {*classes.keys}:
+                return {key: field.place.position for key, field in found.items()}
+    names = [field.name for field in fields]
+    labels = [classes.shown[key] for key in in_order(classes.keys)]
+    raise InputError(
+        f"{roles.table.name}: {listed(names)} sum to 1, but are numbered by position and not "
+        f"after the classes ({listed(labels)}). Name them with --proba, and the class of each "
+        "with --labels.",
+        [["--proba", ",".join(names), "--labels", ",".join(labels)]],
+    )
 
 
 def prefix_of(table: Table, group: ClassColumns, classes: ClassNames) -> str:
@@ -185,10 +199,11 @@ def _is_one_model(
         return False
     if not classes.is_class_prefix(prefix):
         if len(group) == 1 and len(classes.keys) == 2 and not classes.multilabel:
-            # Beside y_true and other models, p1 is one of them.
-            alone = sum(roles.table.preview(at).fractional for at in roles.free) == 1
-            return classes.is_probability(prefix) and (roles.truth_guessed or alone)
-        logits = roles.truth_guessed and read_name(prefix).kind == "score"
+            return classes.is_probability(prefix)
+        # Numbered models all rise with the truth, and the score of the lowest class does not.
+        logits = complete and read_name(prefix).kind == "score" and classes.numbered
+        if logits and classes.truth:
+            logits = not relations.rises_with(roles.field(group[in_order(group)[0]]), classes.truth)
         return complete and (adds_up or logits or classes.multilabel or not classes.numbered)
     if complete or (len(classes.keys) <= 2 and not classes.multilabel):
         return True
@@ -214,6 +229,9 @@ def match_named_columns(
     table: Table, positions: Sequence[int], classes: ClassNames, order: Sequence[Key] | None
 ) -> ClassColumns:
     """Match the columns of --proba to classes: by name, or else in the `order` given."""
+    # The numbers of a list's values are only their places.
+    if order and len(order) == len(positions) and is_item_of_list(table, positions[0]):
+        return dict(zip(order, positions, strict=True))
     names = [table.header[at] for at in positions]
     common = os.path.commonprefix(names) if len(names) > 1 else ""  # noqa: RUF071 (not paths)
     found: list[Key | None] = []

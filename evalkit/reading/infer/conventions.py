@@ -8,11 +8,8 @@ from typing import NamedTuple
 
 from evalkit.tables.names import name_key
 
-ROLES = {"id": ("id",), "fold": ("fold", "kfold")}
+ROLES = {"id": ("id",), "fold": ("fold", "kfold", "fold_id", "cv_fold", "outer_fold")}
 """The names that give a column a role without a flag."""
-
-MORE_FOLDS = ("fold_id", "outer_fold")
-"""These count only where the truth was guessed, since beside y_true they have been models."""
 
 WEIGHTS = ("weight", "sample_weight")
 NEVER_MODELS = (*ROLES["id"], *ROLES["fold"], *WEIGHTS)
@@ -30,11 +27,28 @@ MODEL_COLUMN = re.compile(rf"\.?({'|'.join(MODEL_NAMES)})s?(_?(name|id|type|desc
 MORE_MODEL_COLUMNS = ("arch", "architecture", "backbone", "classifier", "estimator", "modelo")
 """These count only where the truth is guessed, since beside y_true their rows have been pooled."""
 
-ALGORITHMS = re.compile(
-    r"(auto|s)?arimax?|ets|prophet|(bi)?lstm|gru|[acr]nn|mlp|transformer|naive|baseline|ensemble"
-    r"|xgb(oost)?|lgbm?|lightgbm|catboost|rf|knn|sv[mr]|ridge|lasso|regression|boosting"
+_METHODS = re.compile(
+    r"(auto|s)?arimax?|ets|prophet|(bi)?lstm|gru|[acdr]?nn|mlp|transformer|naive|ensemble"
+    r"|xgb(oost)?|lgbm?|lightgbm|catboost|gbm|gbdt|lr|logreg|logistic|rf|knn|sv[cmr]|ridge|lasso"
+    r"|regress(ion|or)|classifier|boosting|randomforest|decisiontree|holtwinters|persistence"
+    r"|blend|stacking|\w*bert\w?|gpt"
 )
-"""A word that makes a column a model without `pred`, if the figures bear it out."""
+"""A word that makes a column a model without `pred`, if it holds what a prediction would."""
+
+_CONTENDERS = re.compile(r"(.*_)?baseline|old|new|prod|champion|challenger|candidate|ours|model_.+")
+"""Whole names that say the same."""
+
+FOLD_OR_TIME = re.compile(
+    r"(.*_)?(k?fold|year|quarter|month|week|day|weekday|hour|minute|date|timestamp|epoch|seed"
+    r"|repeat|iteration)(_(no|num|number|of_.*))?|time|step|horizon|iter|rowindex"
+)
+"""These describe a row, if they hold no fractions."""
+
+TUNING_PARAMETER = re.compile(
+    r"param_.*|penalty|mixture|mtry|min_n|trees|tree_depth|learn(ing)?_rate|cost_complexity"
+    r"|neighbors|hidden_units|max_depth|n_estimators|nrounds|n\.trees|shrinkage|\.iter"
+)
+"""What tidymodels, caret and scikit-learn call the settings that they write beside predictions."""
 
 OBSERVATIONS = (".row", "rowindex", "row_index", "row_ids", "row_id")
 """What resampling tools call an observation's number, which repeats with the resampling."""
@@ -59,12 +73,12 @@ OWN_LABELS = ("label", "response")
 """Beside a truth of another name, these may be the model's decisions."""
 
 SIDE_OUTPUT = re.compile(
-    r"(.*_)?(top_?[2-9]|(q|p|quantile)_?(?!50)\d\d|q_?0?\.(?!50?$)\d+)(_.*)?|0\.(?!50?$)\d+"
+    r"(.*_)?(top_?[2-9]|(q|p|quantile)_?(?!50)\d\d|(q_?0?|0)\.(?!50?(_|$))\d+)(_.*)?"
 )
 """A model's second choice, or a quantile other than the median."""
 
-SCORE_SUBJECTS = ("anomaly", "outlier", "risk")
-"""A `risk_score` may be a feature, but it is the model's if the predicted label is a cut of it."""
+EARLIER = frozenset({"lag", "prev", "previous", "last", "prior"})
+"""A forecast follows such a column closely, though it is not the truth."""
 
 CENTRES = ("mean", "median")
 """A model's name may have these where its bounds have lo and hi."""
@@ -80,7 +94,7 @@ WORDS = {
     "negative": "negative neg no non not",
     "score": "p score logit",
     "prediction": "pred predict predicted prediction yhat hat ypred forecast forecasted oof fitted "
-    "estimate estimated scored prediccion prevision predicho previsto 예측 예측값",
+    "estimate estimated scored",
     "truth": "true truth actual gold gt groundtruth obs observed ytrue ytest real expected "
     "measured 실제 실제값 정답",
     "weak truth": "target label y class classes outcome",
@@ -108,6 +122,8 @@ PHRASES = {
 """Whole names that mean something other than their words do."""
 
 _KIND_OF = {word: kind for kind, words in WORDS.items() for word in words.split()}
+_PREDICTED = re.compile(r"predi(?!ctor|cate|ab)|previs|progno(?!sis)|pronos|예측|预测|予測")
+"""How the word for a prediction starts in other languages."""
 _WORD = re.compile(r"(?i:top1)(?!\d)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _QUALIFIERS = ("error", "correct", "bound", "aside")
 
@@ -118,6 +134,8 @@ class Name(NamedTuple):
     kinds: frozenset[str]
     stem: frozenset[str]
     """The words that say what the column is about, as opposed to the part that it plays."""
+    names_method: bool = False
+    """As `xgb`, `ARIMA` and `model_b` do."""
 
     @property
     def kind(self) -> str | None:
@@ -141,6 +159,16 @@ class Name(NamedTuple):
     def qualified(self) -> bool:
         return not self.kinds.isdisjoint(_QUALIFIERS)
 
+    @property
+    def only_qualifies(self) -> bool:
+        """Whether it names no subject, as `lower_95` and `std` do not."""
+        return self.qualified and all(w.isdigit() or read_name(w).qualified for w in self.stem)
+
+
+def _kind_of(word: str) -> str | None:
+    known = _KIND_OF.get(word) or _KIND_OF.get(word.removesuffix("s"))
+    return known or ("prediction" if _PREDICTED.match(word) else None)
+
 
 @lru_cache(maxsize=4096)
 def read_name(header: str) -> Name:
@@ -149,15 +177,18 @@ def read_name(header: str) -> Name:
     words = [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFC", bare))]
     if kind := PHRASES.get(" ".join(words)):
         return Name(frozenset([kind]), frozenset())
-    kinds = {word: _KIND_OF.get(word) or _KIND_OF.get(word.removesuffix("s")) for word in words}
+    kinds = {word: _kind_of(word) for word in words}
     if words[:1] == ["max"] and {"probability", "confidence"} & {*kinds.values()}:
         kinds["max"] = "confidence"
     stem = (word for word, kind in kinds.items() if kind in (None, "negative", *_QUALIFIERS))
-    return Name(frozenset(filter(None, kinds.values())), frozenset(stem))
+    spellings = (*words, *name_key(header).split("_"), "".join(words))
+    method = any(map(_METHODS.fullmatch, spellings)) or bool(_CONTENDERS.fullmatch("_".join(words)))
+    found = frozenset(filter(None, kinds.values()))
+    return Name(found, frozenset(stem), method and not found & {"truth", "twin", *_QUALIFIERS[:2]})
 
 
 def names_prediction(name: str, header: Iterable[str]) -> bool:
-    """mlr3's `response` counts only beside its `truth`: elsewhere it is an outcome or a reply."""
+    """mlr3's `response` counts only beside its `row_ids` or `truth`: elsewhere it is an outcome."""
     if name_key(name) == "response":
-        return "truth" in map(name_key, header)
+        return not {"row_ids", "truth"}.isdisjoint(map(name_key, header))
     return read_name(name).predicts

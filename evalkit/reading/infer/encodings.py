@@ -10,6 +10,7 @@ from evalkit.metrics.summaries.means import Reliability
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Array
 from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer.models import FLAGGED
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Classes, Model
@@ -111,10 +112,11 @@ def _is_zero(column: Column) -> Array:
 def _refuse_unused_scores(job: JobRoles, model: Model, needs: ReadRequirements) -> None:
     """Guessed labels do not pass for probabilities if another column may hold the real ones."""
     field = job.field(model.places[0])
-    unused = [name for name in field.table.header if read_name(name).scores]
+    names = ((name, read_name(name)) for name in field.table.header)
+    unused = [name for name, n in names if n.scores and (n.kind == "probability" or not n.stem)]
     if (
         unused
-        and job.anchor.truth_guessed
+        and model.reason != FLAGGED
         and (needs.fitting or needs.first("scores", "probabilities"))
     ):
         raise InputError(

@@ -7,8 +7,8 @@ from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames
-from evalkit.reading.infer.conventions import OWN_LABELS, SCORE_SUBJECTS, read_name
-from evalkit.reading.infer.named_predictions import is_of_true_class
+from evalkit.reading.infer.conventions import OWN_LABELS, read_name
+from evalkit.reading.infer.model_columns import is_of_true_class
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Model
 from evalkit.tables.labels import ONE, evident_pair
@@ -20,7 +20,7 @@ def join_labels_and_scores(
     """Complete each of the models found so far with the label or the score that it lacks."""
     if len(roles.free) < 2:
         return models
-    for label in _labels(roles, classes):
+    for label in predicted_labels(roles, classes, models):
         if any(model.single == label.place and model.by_class for model in models):
             continue
         whole = _with_class_columns(roles, label, models)
@@ -47,12 +47,26 @@ def _with_score(
     whole = (m for m in models if m.label_beside_score or m.by_class.keys() - {ONE})
     taken = {label.place, *(place for model in whole for place in model.places)}
     free = (field for field in map(roles.field, roles.free) if field.place not in taken)
-    scores = [field for field in free if _names_agree(label, field, classes)]
+    scores = [field for field in free if _may_be_score_of(label, field)]
     # Of `lr_prob` and `prob`, `lr_pred` goes with the one that is named like it.
     stem, found = read_name(label.name).stem, {model.places[0] for model in models}
     scores.sort(key=lambda field: (read_name(field.name).stem != stem, field.place not in found))
-    pairs = (paired(label, field, classes) for field in scores[: relations.COLUMNS_TO_TRY])
-    return next(filter(None, pairs), None)
+    for field in scores[: relations.COLUMNS_TO_TRY]:
+        if _names_agree(label, field, classes):
+            pair = paired(label, field, classes, read_name(field.name).stem == stem)
+        else:
+            pair = _as_exact_cut(label, field)
+        if pair:
+            return pair
+    return None
+
+
+def _as_exact_cut(label: Field, scores: Field) -> Model | None:
+    """A `risk_score` may be a feature, but it is the model's if the label is a cut of it."""
+    if label.profile.rows < relations.ROWS_TO_PROVE or not scores.holds_fractions:
+        return None
+    above = relations.label_above_cut(label, scores)
+    return None if above is None else Model(label.name, label.place, {above: scores.place})
 
 
 def _in_place_of_parts(whole: Model, models: list[Model]) -> list[Model]:
@@ -63,15 +77,21 @@ def _in_place_of_parts(whole: Model, models: list[Model]) -> list[Model]:
     return [whole if model is parts[0] else model for model in models if model not in parts[1:]]
 
 
-def _labels(roles: TableRoles, classes: ClassNames) -> Iterator[Field]:
-    """The columns named as predicted labels. `label` is one, unless it is a copy of the truth."""
+def predicted_labels(
+    roles: TableRoles, classes: ClassNames, models: Sequence[Model] = ()
+) -> Iterator[Field]:
+    """The columns that are named as predicted labels, or are models and hold classes.
+
+    `label` is one, unless it is a copy of the truth.
+    """
+    singles = {model.single for model in models}
     for field in map(roles.field, roles.free):
         name, bare = read_name(field.name), field.name.casefold() in OWN_LABELS
-        if name.qualified or not (bare or name.kind == "prediction"):
+        if name.qualified or not (bare or name.kind == "prediction" or field.place in singles):
             continue
         if field.holds_fractions or (bare and _is_copy(field, classes.truth)):
             continue
-        if field.has_labels:
+        if field.has_labels and (not name.scores or classes.are_in(field)):
             yield field
 
 
@@ -81,19 +101,27 @@ def _is_copy(field: Field, truth: Field | None) -> bool:
     return not field.evidence.count(differences, field.place, truth.place)
 
 
+def _may_be_score_of(label: Field, scores: Field) -> bool:
+    """Of two columns that are named after different methods, neither belongs to the other."""
+    name, own = read_name(scores.name), read_name(label.name)
+    if not name.predicts or name.qualified or is_of_true_class(scores):
+        return False
+    return not (name.names_method and own.names_method and name.stem.isdisjoint(own.stem))
+
+
 def _names_agree(label: Field, scores: Field, classes: ClassNames) -> bool:
     """A probability may have any other words in its name. A mere `score` may not."""
     name, own = read_name(scores.name), read_name(label.name).stem
-    if not name.predicts or name.qualified or is_of_true_class(scores):
-        return False
     subjects = [*classes.shown.values()] if len(classes.keys) <= 2 else []
-    subjects += [classes.truth.name] if classes.truth else []
-    known = own.union(SCORE_SUBJECTS, *(read_name(subject).stem for subject in subjects))
+    known = own.union(*(read_name(subject).stem for subject in subjects))
     return name.stem <= known or (name.kind == "probability" and not own)
 
 
-def paired(label: Field, scores: Field, classes: ClassNames) -> Model | None:
-    """The two as one model, if the label is one cut of the score or the score its confidence."""
+def paired(label: Field, scores: Field, classes: ClassNames, vouched: bool = False) -> Model | None:
+    """The two as one model, if the label is one cut of the score or the score its confidence.
+
+    Where their names or flags have `vouched` for the pair, the label need only follow the score.
+    """
     if not scores.holds_numbers or not (scores.profile.has_fractions or scores.profile.high > 2):
         return None
     keys = {*classes.keys, *label.labels}
@@ -113,6 +141,10 @@ def paired(label: Field, scores: Field, classes: ClassNames) -> Model | None:
     # A model that is always surer of the common class only seems to be cut the wrong way round.
     if confident and (above is None or (evident and above == evident[0])):
         return as_confidence
+    if above is None and relations.is_confidence_in(scores, label):
+        return as_confidence
+    if above is None and vouched and read_name(scores.name).scores:
+        above = relations.favoured_class(label, scores, at_least=0.5)
     return None if above is None else Model(label.name, label.place, {above: scores.place})
 
 
@@ -125,10 +157,11 @@ def _as_confidence(roles: TableRoles, model: Model, classes: ClassNames) -> Mode
     if model.single is None or model.label_beside_score:
         return None
     scores = roles.field(model.single.position)
-    if not scores.holds_fractions or not relations.could_be_confidence(scores, len(classes.keys)):
+    if not read_name(scores.name).predicts or not scores.holds_fractions:
         return None
-    for label in _labels(roles, classes):
-        pair = paired(label, scores, classes) if _names_agree(label, scores, classes) else None
+    for label in predicted_labels(roles, classes):
+        agree = _may_be_score_of(label, scores) and _names_agree(label, scores, classes)
+        pair = paired(label, scores, classes) if agree else None
         if pair and pair.confidence:
             return replace(pair, name=model.name)
     return None

@@ -2,12 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from string import digits
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
+from evalkit.reading.evidence import Field
+from evalkit.reading.infer import relations
+from evalkit.reading.infer.about_columns import about_columns
+from evalkit.reading.infer.bystanders import describes_rows
 from evalkit.reading.infer.class_columns import (
     ClassNames,
     find_class_columns,
@@ -16,16 +21,27 @@ from evalkit.reading.infer.class_columns import (
     prefix_of,
     sum_to_one,
 )
+from evalkit.reading.infer.class_order import (
+    in_order_of_label,
+    in_unnamed_class_columns,
+    of_negative_class,
+)
 from evalkit.reading.infer.classes import given_labels
-from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer.conventions import names_prediction, read_name
 from evalkit.reading.infer.fixed import given_models, models_by_position
-from evalkit.reading.infer.label_and_score import join_labels_and_scores, paired, with_confidence
-from evalkit.reading.infer.relations import shares_classes
-from evalkit.reading.infer.remaining import remaining_models
+from evalkit.reading.infer.label_and_score import (
+    join_labels_and_scores,
+    paired,
+    predicted_labels,
+    with_confidence,
+)
+from evalkit.reading.infer.model_columns import Shortlist, choose_columns, is_further_model
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
 from evalkit.schema import Key, Model
 from evalkit.tables.names import name_key, names_from_paths
+
+FLAGGED = "named by --y-pred or --proba"
 
 
 def find_models(
@@ -43,15 +59,45 @@ def _in_each_table(
         if roles.table.given_models:
             yield given_models(roles, columns, classes)
             continue
-        search = _Search(roles, job, columns, classes, lists)
+        search = _Search(roles, job, columns, classes, lists, {})
         find = _flagged if flagged else _unflagged
         models = models_by_position(roles, columns, classes) or find(search)
-        if classes is None or classes.multilabel or lists or not classes.conventions:
-            yield models
-        elif flagged or not job.truth:
-            yield with_confidence(roles, models, classes)
-        else:
-            yield _without_features(job, join_labels_and_scores(roles, models, classes))
+        if classes and not (classes.multilabel or lists):
+            join = with_confidence if flagged or not job.truth else join_labels_and_scores
+            models = join(roles, models, classes)
+        if classes and not flagged:
+            _refuse_lone_confidence(roles, models, classes)
+        used = {*roles.predicting(models)}
+        # A rehearsal shares the old dictionary, which must stay as it is.
+        ruled_out = {at: why for at, why in search.left_out.items() if at not in used}
+        roles.left_out = roles.left_out | ruled_out
+        yield [replace(model, reason=_reason(model, bool(flagged))) for model in models]
+
+
+def _reason(model: Model, flagged: bool) -> str:
+    if model.confidence:
+        return "a predicted label and the confidence in it"
+    if flagged:
+        return FLAGGED
+    if model.label_beside_score:
+        return "a predicted label and the scores that it follows"
+    if model.by_class:
+        return "named after a class"
+    return "holds what a prediction would" if model.inferred else "named as a prediction"
+
+
+def _refuse_lone_confidence(
+    roles: TableRoles, models: Sequence[Model], classes: ClassNames
+) -> None:
+    lone = (model.single for model in models if model.single and not model.label_beside_score)
+    for field in (roles.field(place.position) for place in lone):
+        called_so = "confidence" in read_name(field.name).kinds
+        if called_so and classes.truth and relations.could_be_confidence(field, len(classes.keys)):
+            raise InputError(
+                f"{field.where} seems to be the confidence in a predicted label, but no column is "
+                "named as that label. Name it with --y-pred, and the confidence with --proba.",
+                [["--y-pred", "COLUMN", "--proba", field.name]],
+            )
 
 
 def named_after_files(job: JobRoles, found: Sequence[list[Model]]) -> list[Model]:
@@ -93,6 +139,8 @@ class _Search:
     columns: Columns
     classes: ClassNames | None
     lists: bool
+    left_out: dict[int, str]
+    """Filled in as the search goes. A column in it may yet be the score behind a label."""
 
     @property
     def named_like_truth(self) -> list[int]:
@@ -121,28 +169,50 @@ def _flagged(search: _Search) -> list[Model]:
     if classes and multilabel:
         by_label = match_named_columns(table, proba or singles, classes, classes.keys)
         return [_in_class_columns(roles, by_label)]
+    if (
+        columns.y_pred
+        and [table.header[at] for at in (*singles, *proba)] == ["0"]
+        and search.job.truth
+    ):
+        # pandas calls any unnamed column 0, so only --proba makes it that of class 0.
+        return [roles.model(singles[0])]
     if len(proba) + bool(singles) == 1:
         return [_single(roles, at, classes, singles) for at in singles or proba]
     if classes is None:
         raise InputError("--proba needs a truth of classes. For numbers, use --y-pred alone.")
+    if len(singles) > 1 and len(singles) != len(proba):
+        raise InputError(
+            "--proba describes one model, or gives a score for each label that --y-pred names."
+        )
     if len(singles) > 1:
-        raise InputError("--proba describes one model, so --y-pred can name only its decisions.")
+        pairs = zip(singles, proba, strict=True)
+        return [_with_scores(search, classes, [label], [score]) for label, score in pairs]
+    return [_with_scores(search, classes, singles, proba)]
+
+
+def _with_scores(
+    search: _Search, classes: ClassNames, singles: Sequence[int], proba: Sequence[int]
+) -> Model:
+    """One model, from its columns of scores and at most one column of decisions."""
+    roles, columns, table = search.roles, search.columns, search.roles.table
     names_no_class = len(proba) == 1 and classes.split(table.header[proba[0]]) is None
     positive, label = classes.positive(columns.positive), roles.field((singles or proba)[0])
     pair = (
-        paired(label, roles.field(proba[0]), classes)
+        paired(label, roles.field(proba[0]), classes, vouched=True)
         if names_no_class and label.has_labels
         else None
     )
     # Two labels that are a cut of the score show whose score it is. One label alone does not.
     if pair and (pair.confidence or positive is None or len(label.labels) == 2):
-        return [pair]
+        return pair
     if names_no_class and positive is not None:
         by_class = {positive: proba[0]}
     else:
         by_class = match_named_columns(table, proba, classes, [*given_labels(columns)] or None)
     scores = _in_class_columns(roles, by_class)
-    return [replace(roles.model(singles[0]), by_class=scores.by_class) if singles else scores]
+    if singles:
+        scores = _in_order(roles, scores, [label], classes)
+    return replace(roles.model(singles[0]), by_class=scores.by_class) if singles else scores
 
 
 def _flagged_by_prefix(search: _Search) -> list[Model]:
@@ -159,14 +229,12 @@ def _flagged_by_prefix(search: _Search) -> list[Model]:
 def _unflagged(search: _Search) -> list[Model]:
     """The models of a table, when no option names them."""
     roles, classes = search.roles, search.classes
-    if models := _by_convention(roles, classes) or remaining_models(
-        roles, search.job, search.columns, classes, search.lists
-    ):
+    if models := _by_convention(search) or _among_the_rest(search):
         return models
     if not search.named_like_truth:
         way_out = "Name the predictions with --y-pred, or the class columns with --proba."
         truth = [roles.table.header[at] for at in roles.truth]
-        if truth and roles.truth_guessed:
+        if truth and not search.columns.y_true and name_key(truth[0]) != "y_true":
             way_out += f" The truth was taken to be {listed(truth)}; --y-true names another."
         if classes and classes.multilabel:
             names = [*classes.shown.values()]
@@ -225,16 +293,106 @@ def _grouped(roles: TableRoles, classes: ClassNames) -> list[Model]:
     ]
 
 
-def _by_convention(roles: TableRoles, classes: ClassNames | None) -> list[Model]:
+def _by_convention(search: _Search) -> list[Model]:
+    """A column called y_pred, and columns that are named after the classes."""
+    roles, classes = search.roles, search.classes
     y_pred = roles.table.find("y_pred", as_typed=False)
     y_pred = None if y_pred in roles.truth else y_pred
     if classes and classes.multilabel:
         return _grouped(roles, classes)
     grouped = _likely_groups(roles, classes, y_pred) if classes else []
+    if classes and classes.truth and len(grouped) == 1 and not search.lists:
+        grouped = [_in_order(roles, grouped[0], [*predicted_labels(roles, classes)], classes)]
     if y_pred is None:
-        return grouped
+        return [*grouped, *_beside_class_columns(search, grouped)] if grouped else []
     scores = grouped[0] if len(grouped) == 1 else Model("")
     return [replace(scores, name=roles.table.header[y_pred], single=roles.place(y_pred))]
+
+
+def _in_order(roles: TableRoles, model: Model, labels: list[Field], classes: ClassNames) -> Model:
+    fields = [roles.field(place.position) for place in model.by_class.values()]
+    return in_order_of_label(model, fields, [*filter(relations.holds_labels, labels)], classes)
+
+
+def _beside_class_columns(search: _Search, grouped: Sequence[Model]) -> list[Model]:
+    """Of two classes, another model needs only one column, which is named after its method."""
+    roles, classes = search.roles, search.classes
+    if not (classes and classes.truth and len(classes.keys) == 2):
+        return []
+    taken = [*map(roles.field, roles.predicting(grouped))]
+    return [
+        roles.model(field.place.position, inferred=True)
+        for field in _candidates(search)
+        if field not in taken and is_further_model(field, classes.truth, classes)
+        if field.holds_fractions and not any(relations.is_copy_of(field, own) for own in taken)
+    ]
+
+
+def _candidates(search: _Search) -> list[Field]:
+    roles, anchor = search.roles, search.job.anchor
+    free = [at for at in roles.free if not roles.table.is_partition(at)]
+    if anchor not in search.job.predictions:
+        # What the truth file also has describes the rows, and is no prediction.
+        free = [at for at in free if anchor.table.find(roles.table.header[at]) is None]
+    return [*map(roles.field, free)]
+
+
+def _among_the_rest(search: _Search) -> list[Model]:
+    """The models of a table that has no y_pred and no class columns."""
+    roles, classes, header = search.roles, search.classes, search.roles.table.header
+    if classes and classes.multilabel:
+        return []
+    truths = [*map(roles.field, roles.truth)] if not search.named_like_truth else []
+    truth = next(iter(truths or search.job.truth), None)
+    if truth is None or search.lists:
+        shortlist = _without_comparing(_candidates(search), classes, search.lists)
+    else:
+        shortlist = choose_columns(_candidates(search), truth, classes, "query" in roles.by_role)
+    search.left_out.update({f.place.position: why for f, why in shortlist.left_out.items()})
+    fields = shortlist.fields
+    if truth and not search.lists:
+        if classes is None:
+            _refuse_class_columns_as_values(roles, truth)
+        elif (model := in_unnamed_class_columns(fields, truth, classes)) or (
+            len(fields) == 1 and (model := of_negative_class(fields[0], truth, classes))
+        ):
+            return [model]
+    return [roles.model(f.place.position, not names_prediction(f.name, header)) for f in fields]
+
+
+def _without_comparing(
+    fields: Sequence[Field], classes: ClassNames | None, lists: bool
+) -> Shortlist:
+    """Lists cannot be held against the truth, and new rows have none: a recipe picks by name."""
+    shortlist = Shortlist(fields)
+    shortlist.explain(describes_rows)
+    if lists:
+        shortlist.drop_unless_all(
+            lambda f: not read_name(f.name).predicts, "not named as a prediction"
+        )
+        shortlist.drop_unless_all(lambda f: not f.holds_text, "holds no lists")
+    else:
+        shortlist.drop(
+            lambda f: not (f.holds_numbers or (classes and classes.are_in(f))),
+            "holds no predictions",
+        )
+    return shortlist
+
+
+def _refuse_class_columns_as_values(roles: TableRoles, truth: Field) -> None:
+    """A metric of numbers would score each class's probability as a model of its own."""
+    if not (truth.profile.whole and truth.few_values):
+        return
+    groups = {}
+    with suppress(InputError):
+        groups = find_class_columns(roles, ClassNames({k: t[0] for k, t in truth.labels.items()}))
+    for group in groups.values():
+        if len(group) > 1 and sum_to_one(roles, group.values()):
+            raise InputError(
+                f"{roles.table.name}: {listed(roles.table.header[at] for at in group.values())} "
+                "are probabilities of classes, not predicted numbers. Use a metric of classes, "
+                "pass --task ordinal if they are grades, or name the models with --y-pred."
+            )
 
 
 def _likely_groups(roles: TableRoles, classes: ClassNames, y_pred: int | None) -> list[Model]:
@@ -250,46 +408,7 @@ def _likely_groups(roles: TableRoles, classes: ClassNames, y_pred: int | None) -
     return likely
 
 
-def _without_features(job: JobRoles, models: list[Model]) -> list[Model]:
-    """Once a label and its score are found, a column of counts such as `age` is a feature."""
-    if not any(model.label_beside_score for model in models):
-        return models
-
-    def is_feature(model: Model) -> bool:
-        if not model.inferred or len(model.places) > 1 or read_name(model.name).predicts:
-            return False
-        field = job.field(model.places[0])
-        return field.profile.whole and not shares_classes(job.truth[0], field)
-
-    return [model for model in models if not is_feature(model)]
-
-
 def about_inferred_columns(
     job: JobRoles, models: Sequence[Model], columns: Columns
 ) -> list[Notice]:
-    """Say what was taken for what, wherever neither a flag nor the usual names said so."""
-    inferred, notices = [model for model in models if model.inferred], []
-    if names := dict.fromkeys(place.name for model in inferred for place in model.places):
-        taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
-        message = f"Took {listed(names, 20)} as {taken}. Choose with --y-pred."
-        notices.append(Notice("inferred_models", message))
-    parts = [f"{quoted(job.truth[0].name)} as the truth"] * job.anchor.truth_guessed
-    for model in models:
-        first, last = (quoted(model.places[at].name) for at in (0, -1))
-        if model.confidence:
-            parts.append(f"{last} as the confidence in {first}")
-        elif model.single and len(model.by_class) == 1 and not columns.proba:
-            parts.append(f"{last} as the score behind {first}")
-        elif job.anchor.truth_guessed and not (model.inferred or columns.y_pred or columns.proba):
-            parts.append(f"{listed((place.name for place in model.places), 4)} as a prediction")
-    if parts:
-        message = f"Took {listed(dict.fromkeys(parts), 6, str)}. Choose with --y-true and --y-pred."
-        notices.append(Notice("inferred_columns", message))
-    lone = (model.places[0].name for model in models if model.by_class and len(model.places) == 1)
-    if "0" in lone and not columns.proba:
-        message = (
-            "The column '0' was read as the probability of class 0. If that is only the name "
-            "that pandas gave it, and it scores the positive class, rename it y_pred."
-        )
-        notices.append(Notice("column_named_0", message))
-    return notices
+    return about_columns(job, models, columns, gated=False)

@@ -2,10 +2,9 @@
 
 import re
 
-from evalkit.options import Columns
-from evalkit.reading.infer.conventions import NEVER_MODELS, read_name
+from evalkit.options import Columns, each
+from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY
-from evalkit.tables.names import name_key
 from evalkit.tables.numbers import rough_numbers
 from evalkit.tables.table import Table
 from evalkit.tables.unwrapped import Unwrapped, Wrapping
@@ -25,12 +24,7 @@ def unwrapped(table: Table, columns: Columns) -> Table:
         return table
     named = [at for at, name in enumerate(table.header) if read_name(name).kind][:COLUMNS_TO_TRY]
     found = {at: wrapping for at in named if (wrapping := _wrapping(table, at, columns))}
-    stated = columns.y_true or columns.truth is not None or "y_true" in map(name_key, table.header)
-    chosen = columns.y_pred or columns.proba or "y_pred" in (table.header[at] for at in found)
-    # Beside a stated truth, columns of bare scores are the models unless something says otherwise.
-    if not found or (stated and not chosen and _has_scores(table)):
-        return table
-    return Unwrapped(table, found)
+    return Unwrapped(table, found) if found else table
 
 
 def _wrapping(table: Table, at: int, columns: Columns) -> Wrapping | None:
@@ -43,7 +37,8 @@ def _wrapping(table: Table, at: int, columns: Columns) -> Wrapping | None:
     if all(cell.endswith("%") for cell in cells):
         return _PERCENT if name.kind == "probability" else None
     if all(re.fullmatch(r"LABEL_\d+", cell) for cell in cells):
-        return _NUMBERED_LABEL if columns.truth is None and _has_numbered_truth(table) else None
+        numbered = columns.truth is None and _has_numbered_truth(table, at, columns)
+        return _NUMBERED_LABEL if numbered else None
     lists = [_BRACKETS.values_in(cell) for cell in cells]
     numbers = rough_numbers([item for items in lists for item in items], ".")
     if None in numbers.values() or len({*map(len, lists)}) > 1:
@@ -57,18 +52,9 @@ def _wrapping(table: Table, at: int, columns: Columns) -> Wrapping | None:
     return _BRACKETS._replace(width=len(lists[0])) if shares and name.predicts else None
 
 
-def _has_numbered_truth(table: Table) -> bool:
-    """Whether a truth has numbers, and none has words that a prediction could match as it is."""
-    named = (at for at, name in enumerate(table.header) if read_name(name).kind in _TRUTHS)
-    return {table.preview(at).numeric for at in named} == {True}
-
-
-def _has_scores(table: Table) -> bool:
-    """Whether some column has numbers that are neither the truth, a role nor predicted labels."""
-    for at, name in enumerate(table.header):
-        kind, preview = read_name(name).kind, table.preview(at)
-        labels = kind == "prediction" and preview.whole
-        spared = labels or kind in _TRUTHS or name_key(name) in ("", *NEVER_MODELS)
-        if preview.numeric and not spared:
-            return True
-    return False
+def _has_numbered_truth(table: Table, labels: int, columns: Columns) -> bool:
+    """Whether some other column may be the truth, and all that may be have numbers."""
+    flagged = [at for name in each(columns.y_true) if (at := table.find(str(name))) is not None]
+    kinds = {at: read_name(name).kind for at, name in enumerate(table.header) if at != labels}
+    named = ([at for at, found in kinds.items() if found == kind] for kind in _TRUTHS)
+    return {table.preview(at).numeric for at in flagged or next(filter(None, named), [])} == {True}

@@ -11,13 +11,22 @@ from evalkit.predictions import DEFAULT_THRESHOLD, Array
 from evalkit.reading.evidence import Field
 from evalkit.schema import Key
 from evalkit.tables.column import Column
-from evalkit.tables.labels import ONE
+from evalkit.tables.labels import ONE, evident_pair
 
 COLUMNS_TO_TRY = 50
 """Comparing columns in pairs stops at this many, so that a wide table stays quick."""
 
 _MOST_ROWS = 0.9
 """The share of rows that must bear a relation out. The rest may be gaps, totals or slips."""
+
+
+ROWS_TO_PROVE = 20
+"""In fewer rows, two columns of labels may fit each other exactly by chance."""
+
+
+def in_one_table(first: Field, other: Field) -> bool:
+    """Before the rows are joined, only columns of one table can be compared row by row."""
+    return first.place.table == other.place.table
 
 
 def _in_most_rows(field: Field, rows: int) -> bool:
@@ -65,6 +74,62 @@ def could_be_confidence(scores: Field, classes: int) -> bool:
     return values.numeric and in_range and not values.zero_or_one
 
 
+def is_confidence_in(scores: Field, labels: Field) -> bool:
+    """Whether two labels are one cut of where(label, s, 1 - s), wherever that cut lies."""
+    if not (scores.profile.within_unit and labels.few_values and len(labels.labels) == 2):
+        return False
+    ranges = labels.evidence.ask(ScoreRanges.of, labels.place, scores.place).by_label
+    return sum(low for low, _ in ranges.values()) >= 0.995
+
+
+def classes_by_label(
+    labels: Field, columns: Sequence[Field], keys: Sequence[Key]
+) -> dict[Key, Field] | None:
+    """The class of each column, if the labels are the likeliest class under just one order."""
+    if len(columns) == 2 == len(labels.labels):
+        above = label_above_cut(labels, columns[1])
+        below = (key for key in labels.labels if key != above)
+        return None if above is None else {next(below): columns[0], above: columns[1]}
+    pairs = labels.evidence.ask(_highest_columns, labels.place, *(f.place for f in columns))
+    found = {at: key for key, at in pairs}
+    if not len(pairs) == len(found) == len({*found.values()}):
+        return None
+    # One class that is never predicted must have the column that is left.
+    unseen = [key for key in keys if key not in found.values()]
+    spare = [at for at in range(len(columns)) if at not in found]
+    if len(spare) != len(unseen) or len(spare) > 1:
+        return None
+    found.update(zip(spare, unseen, strict=True))
+    return {found[at]: field for at, field in enumerate(columns)}
+
+
+def order_that_suits(truth: Field, columns: Sequence[Field]) -> list[Key] | None:
+    """The class of each column, if each clearly rises with a class of its own."""
+    if len(columns) != len(truth.labels) or len(columns) > COLUMNS_TO_TRY:
+        return None
+    if not in_one_table(truth, columns[0]):
+        return None
+    order = []
+    for column in columns:
+        rising = {key: _jointly(truth, column, key)[3] for key in truth.labels}
+        order.append(max(rising, key=rising.__getitem__))
+        if not _is_clear(rising[order[-1]], truth.profile.rows):
+            return None
+    return order if len({*order}) == len(order) else None
+
+
+def _highest_columns(labels: Column, *columns: Column) -> Counter[tuple[Key, int]]:
+    """How many rows have each label with each column as the highest. Ties do not count."""
+    scores = np.stack([column.values() for column in columns], axis=1)
+    clear = (scores == scores.max(axis=1, keepdims=True)).sum(axis=1) == 1
+    codes = labels.labels.codes[clear].astype(np.int64) * len(columns) + scores[clear].argmax(1)
+    pairs: Counter[tuple[Key, int]] = Counter()
+    for code, rows in zip(*np.unique(codes, return_counts=True), strict=True):
+        if (key := labels.labels.keys[code // len(columns)]) is not None:
+            pairs[key, int(code % len(columns))] += int(rows)
+    return pairs
+
+
 def is_likeliest(labels: Field, by_class: dict[Key, Field]) -> bool:
     """Whether each row's label is the class whose column is highest."""
     places = (field.place for field in by_class.values())
@@ -102,14 +167,14 @@ def _label_pairs(first: Column, other: Column) -> Counter[tuple[Key | None, Key 
 
 def are_twins(first: Field, other: Field) -> bool:
     """Whether two columns of labels say the same in other words, as a name and its number do."""
-    if not (first.has_labels and other.has_labels):
+    if not (in_one_table(first, other) and first.has_labels and other.has_labels):
         return False
     pairs = first.evidence.ask(_label_pairs, first.place, other.place)
     return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
 
 
-def labels_agree(truth: Field, predicted: Field) -> bool:
-    """Whether two columns of labels agree clearly more often than chance would have them."""
+def _agreement(truth: Field, predicted: Field) -> tuple[float, int]:
+    """Cohen's kappa of two columns of labels, and their number of rows."""
     pairs = truth.evidence.ask(_label_pairs, truth.place, predicted.place)
     true, said, rows = Counter[Key | None](), Counter[Key | None](), pairs.total()
     for (a, b), count in pairs.items():
@@ -117,7 +182,7 @@ def labels_agree(truth: Field, predicted: Field) -> bool:
         said[b] += count
     chance = sum(true[key] * said[key] for key in true) / rows**2
     agreed = sum(count for (a, b), count in pairs.items() if a == b) / rows
-    return chance < 1 and _is_clear((agreed - chance) / (1 - chance), rows)
+    return (agreed - chance) / (1 - chance) if chance < 1 else 0, rows
 
 
 def _is_clear(association: float, rows: float) -> bool:
@@ -128,10 +193,14 @@ def _is_clear(association: float, rows: float) -> bool:
 def _moments(truth: Column, predicted: Column, positive: Key | None) -> Array:
     """The count, sums and sums of products of the truth and the prediction."""
     true = truth.values() if positive is None else truth.has_label(positive) * 1.0
-    pair = np.stack([np.ones(truth.size), true, predicted.values()])
-    pair = pair[:, np.isfinite(pair).all(axis=0)]
+    said = predicted.values()
+    if not (finite := np.isfinite(true) & np.isfinite(said)).all():
+        true, said = true[finite], said[finite]
     with np.errstate(all="ignore"):
-        return pair @ pair.T
+        sums, both = (true.sum(), said.sum()), true @ said
+        return np.array(
+            [[len(true), *sums], [sums[0], true @ true, both], [sums[1], both, said @ said]]
+        )
 
 
 def _jointly(truth: Field, other: Field, positive: Key | None) -> tuple[float, Array, Array, float]:
@@ -143,16 +212,27 @@ def _jointly(truth: Field, other: Field, positive: Key | None) -> tuple[float, A
         return rows, means, spread, spread[0, 1] / np.sqrt(spread[0, 0] * spread[1, 1])
 
 
-def favoured_class(truth: Field, scores: Field) -> Key | None:
+def favoured_class(truth: Field, scores: Field, at_least: float = 0) -> Key | None:
     """Of two classes, the one whose rows clearly have the higher scores."""
-    # Before the rows are joined, only columns of one table can be compared.
-    if len(truth.labels) != 2 or truth.place.table != scores.place.table:
+    if not (truth.few_values and len(truth.labels) == 2 and in_one_table(truth, scores)):
         return None
     first, other = sorted(truth.labels, key=str)
     rows, _, _, correlation = _jointly(truth, scores, other)
-    if not _is_clear(abs(correlation), rows):
+    if not _is_clear(abs(correlation), rows) or abs(correlation) < at_least:
         return None
     return other if correlation > 0 else first
+
+
+def rises_with(scores: Field, truth: Field) -> bool:
+    """Whether the scores are clearly higher for the positive class, or for higher numbers."""
+    if not (in_one_table(scores, truth) and scores.holds_numbers):
+        return False
+    if truth.few_values and len(truth.labels) == 2:
+        favoured, pair = favoured_class(truth, scores), evident_pair(truth.labels)
+        if pair or not truth.profile.numeric:
+            return favoured is not None and (pair is None or favoured == pair[1])
+    rows, _, _, correlation = _jointly(truth, scores, None)
+    return _is_clear(correlation, rows)
 
 
 def tracks(truth: Field, predicted: Field, closely: bool = False) -> bool:
@@ -166,6 +246,8 @@ def tracks(truth: Field, predicted: Field, closely: bool = False) -> bool:
     if binary:
         within_unit = predicted.profile.within_unit
         return within_unit and (not closely or favoured_class(truth, predicted) is not None)
+    if not in_one_table(truth, predicted):
+        return not closely and not is_off_scale(predicted, truth)
     rows, means, ((true, both), (_, said)), correlation = _jointly(truth, predicted, None)
     # Even a poor model errs by little more than the truth's own spread.
     squared_error = true + said - 2 * both + (means[0] - means[1]) ** 2
@@ -174,11 +256,119 @@ def tracks(truth: Field, predicted: Field, closely: bool = False) -> bool:
     return bool(squared_error <= 9 * true or abs(means[1] - means[0]) <= 0.25 * abs(means[0]))
 
 
-def is_probability_but_for_slips(truth: Field, scores: Field) -> bool:
-    """Whether, beside two classes, at most one finite number in a hundred is outside 0 to 1."""
-    if not (truth.few_values and len(truth.labels) <= 2 and scores.holds_fractions):
+def is_of_kind(field: Field, prediction: Field) -> bool:
+    """Whether a column holds what the prediction could be of: the same classes, or the scale."""
+    labels = holds_labels(prediction) and holds_labels(field) and shares_classes(field, prediction)
+    if labels and (field.holds_text or len(field.labels) <= 2 * len(prediction.labels)):
+        return True
+    if not prediction.holds_numbers or prediction.profile.zero_or_one:
         return False
-    return 100 * scores.evidence.count(_is_outside_unit, scores.place) <= scores.profile.numbers
+    if holds_probabilities(prediction) and field.few_values and len(field.labels) == 2:
+        return evident_pair(field.labels) is not None
+    return field.holds_numbers and _unexplained(field, prediction) <= 3
+
+
+def follows_closely(prediction: Field, truth: Field) -> bool:
+    """Whether a prediction is so good that it can hardly be of anything else."""
+    if truth.profile.rows < ROWS_TO_PROVE:
+        return False
+    if holds_labels(prediction) and shares_classes(truth, prediction):
+        if _agreement(truth, prediction)[0] >= 0.4:
+            return True
+    elif truth.few_values and (pair := evident_pair(truth.labels)):
+        return bool(_jointly(truth, prediction, pair[1])[3] >= 0.4)
+    amounts = truth.holds_numbers and not truth.profile.zero_or_one
+    return amounts and _unexplained(truth, prediction) <= 0.7
+
+
+def _unexplained(truth: Field, predicted: Field) -> float:
+    """The mean squared error over the truth's variance."""
+    _, means, ((true, both), (_, said)), _ = _jointly(truth, predicted, None)
+    return (true + said - 2 * both + (means[0] - means[1]) ** 2) / true if true > 0 else np.inf
+
+
+def is_off_scale(field: Field, truth: Field) -> bool:
+    """Whether numbers are tenfold the truth's in most rows, or a tenth of its mean in all."""
+    _, means, spread, _ = _jointly(truth, truth, None)
+    size = sqrt(max(spread[0, 0], 0) + means[0] ** 2)
+    if not (field.holds_numbers and size > 0):
+        return False
+    largest = max(-field.profile.low, field.profile.high)
+    if largest <= 10 * size:
+        # Where the truth has both signs, a cautious model stays near 0.
+        return bool(10 * largest < abs(means[0]) and truth.profile.low * truth.profile.high >= 0)
+    return 2 * field.evidence.count(_is_beyond, field.place, 10 * size) > field.profile.numbers
+
+
+def _is_beyond(column: Column, size: float) -> Array:
+    return np.abs(column.values()) > size
+
+
+def is_copy_of(field: Field, source: Field) -> bool:
+    """Whether a column is another one again: renamed, recoded, rounded, rescaled or logged."""
+    if not in_one_table(field, source) or source.profile.rows < ROWS_TO_PROVE:
+        return False
+    if holds_labels(source):
+        return len(source.labels) > 1 and are_twins(field, source)
+    if not (field.holds_numbers and source.holds_numbers) or field.profile.zero_or_one:
+        return False
+    span = source.profile.high - source.profile.low
+    if not field.evidence.ask(_is_no_transform, field.place, source.place, span).all():
+        return True
+    # An excellent model comes near a straight line too, but on the truth's own scale.
+    straight = 1 - _jointly(source, field, None)[3] ** 2 < 1e-6
+    return bool(straight and _unexplained(source, field) > 1)
+
+
+_TRANSFORMS = (
+    np.positive,
+    np.floor,
+    np.log,
+    np.log1p,
+    np.log10,
+    np.log2,
+    np.sqrt,
+    np.exp,
+    np.expm1,
+)
+
+
+def _is_no_transform(copy: Column, source: Column, span: float) -> Array:
+    """For each transform, 1 if some row is not the source's value under it, up to rounding."""
+    given, values = copy.values(), source.values()
+
+    def differs(transform: np.ufunc, rows: slice) -> bool:
+        with np.errstate(all="ignore"):
+            wanted, own = transform(values[rows]), given[rows]
+            # A copy may have passed through float32, but timestamps are closer together than that.
+            slack = _half_unit(own) + np.minimum(2e-7 * np.abs(wanted), 1e-5 * span) + 1e-9
+            slack += 0.5 * ((own % 1 == 0) & (transform is np.positive))
+            return bool((~(np.abs(own - wanted) <= slack) & ~np.isnan(own + values[rows])).any())
+
+    # The first rows nearly always show a difference, which spares the pass over the rest.
+    return np.array([differs(t, slice(100)) or differs(t, slice(None)) for t in _TRANSFORMS]) * 1
+
+
+def has_same_values(field: Field, other: Field) -> bool:
+    """Whether two columns have the same counts or totals, in whatever order their rows are."""
+    if field.profile.rows != other.profile.rows or field.profile.rows < ROWS_TO_PROVE:
+        return False
+    if field.holds_numbers and other.holds_numbers:
+        ours, theirs = (f.evidence.ask(_moments, f.place, f.place, None) for f in (field, other))
+        return bool(np.allclose(ours, theirs, rtol=1e-6, atol=0))
+    if not (field.has_labels and other.has_labels):
+        return False
+    counts = [f.evidence.ask(_label_pairs, f.place, f.place) for f in (field, other)]
+    return counts[0] == counts[1]
+
+
+def holds_probabilities(field: Field) -> bool:
+    """Whether a column has fractions, and at most one finite number in a hundred is past 0 or 1."""
+    if not field.profile.has_fractions:
+        return False
+    if field.profile.within_unit:
+        return True
+    return 100 * field.evidence.count(_is_outside_unit, field.place) <= field.profile.numbers
 
 
 def _is_outside_unit(column: Column) -> Array:
@@ -202,9 +392,11 @@ def _count_errors(errors: Column, truth: Column, predicted: Column) -> Array:
         share, slack = gap / np.abs(true), _half_unit(true) + _half_unit(said)
         kinds = (gap, slack), (gap**2, slack * (2 * gap + slack))
         relative = ((share * scale, slack * scale / np.abs(true)) for scale in (1, 100))
+        rounding = _half_unit(given)
+        # Where the truth is 0, the relative error is infinite, and the difference below is NaN.
         return np.array(
             [
-                np.count_nonzero(np.abs(given - error) <= room + _half_unit(given) + 1e-5 * error)
+                np.count_nonzero(np.abs(given - error) - 1e-5 * error <= room + rounding)
                 for error, room in (*kinds, *relative)
             ]
         )
@@ -272,8 +464,13 @@ def shares_classes(truth: Field, predicted: Field) -> bool:
 
 def beats_chance(predicted: Field, truth: Field) -> bool:
     """Whether a column of labels or of numbers clearly predicts the other."""
+    if not in_one_table(predicted, truth):
+        return False
     if holds_labels(predicted) and shares_classes(truth, predicted):
-        return labels_agree(truth, predicted)
+        if _is_clear(*_agreement(truth, predicted)):
+            return True
+        if not truth.profile.numeric or len(truth.labels) <= 2:
+            return False
     return tracks(truth, predicted, closely=True)
 
 
@@ -281,4 +478,9 @@ def counts_rows(field: Field) -> bool:
     """Whether a column runs 0, 1, 2 or 1, 2, 3 and so on, in any order."""
     values = field.profile
     runs = values.whole and values.low in (0, 1) and values.high - values.low + 1 == values.numbers
-    return runs and values.numbers > 3 and field.preview.like_keys
+    if not (runs and values.numbers > 3):
+        return False
+    # Each number comes once only if the mean and the variance are those of the whole run.
+    rows, means, spread, _ = _jointly(field, field, None)
+    expected = (values.low + values.high) / 2, (rows**2 - 1) / 12
+    return bool(np.allclose((means[0], spread[0, 0]), expected, rtol=1e-9))

@@ -1,148 +1,343 @@
-"""Guess the truth where no flag names it and no column is called y_true.
+"""Find the truth where no flag names it and no column is called y_true.
 
-A wrong guess is far worse than a refusal. So only names and a producer's layout make a column a
-candidate, and the figures must then bear it out.
+A wrong guess is far worse than a refusal. So the figures must prove a column to be the truth, or
+bear out its name or its place.
 """
 
-from collections.abc import Iterator, Sequence
-from enum import IntEnum
-from itertools import product
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import permutations
 
-from evalkit.errors import InputError, listed, quoted
+from evalkit.errors import InputError, quoted
 from evalkit.options import Columns, each
+from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
+from evalkit.reading.infer.bystanders import describes_rows
 from evalkit.reading.infer.class_columns import ClassNames, find_class_columns
 from evalkit.reading.infer.conventions import (
-    COUNTERS,
+    EARLIER,
     TRUTH_STANDS_BEFORE,
     names_prediction,
     read_name,
 )
+from evalkit.reading.infer.model_columns import BY_FORM, choose_columns
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY, beats_chance, shares_classes
-from evalkit.reading.infer.truth_advice import flags_for_each, flags_for_labels
-from evalkit.reading.infer.truth_rivals import (
-    better_predicted,
-    clearly_predicted,
-    may_be_the_metal,
-    plainly_named,
-    predicted_labels,
-    without_series_names,
-    without_twins,
-)
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key
 from evalkit.tables.names import looks_like_id, name_key
 
-
-class Support(IntEnum):
-    """Why a column is taken for the truth, the weakest first."""
-
-    PLACE = 1
-    WEAK_NAME = 2
-    """Also the stem of a prediction's name, and a strong word within a longer name."""
-    STRONG_NAME = 3
-    ERROR_COLUMN = 4
+_COLUMNS_FOR_ANY_ERROR = 12
+"""Without the help of names, columns are tried in threes only in a table as narrow as this."""
 
 
-def guess_truth(roles: TableRoles, columns: Columns, of_ranking: bool) -> int | None:
-    """With `of_ranking`, cells are lists or relevances, which say little about each other."""
-    predictions, others = _predictions_and_others(roles, columns)
-    # A column called label that only restates a score is the model's own decision.
-    own = [] if of_ranking else [f for f in others if _restates_scores(roles, f, predictions)]
-    predictions, others = [*predictions, *own], [f for f in others if f not in own]
+class Search:
+    """One table's columns, parted into the predictions and those that could be the truth."""
 
-    support = dict.fromkeys(_by_place(roles, others, predictions, own), Support.PLACE)
-    for field in others:
-        found = _by_name(field, predictions)
-        if found and (of_ranking or found > Support.WEAK_NAME or _suits(field, predictions)):
-            support[field] = found
-    support |= dict.fromkeys(_by_error_column(others, predictions), Support.ERROR_COLUMN)
-    if not support and own:
-        raise InputError(
-            f"{roles.table.name} seems to hold no truth: {quoted(own[0].name)} only restates the "
-            "scores, so it is a prediction. Name the truth with --y-true, or its file with "
-            "--truth.",
-            [["--truth", "FILE"]],
+    def __init__(self, roles: TableRoles, columns: Columns, of_ranking: bool = False) -> None:
+        """With `of_ranking`, cells are lists or relevances, which say little about each other."""
+        self.roles, self.of_ranking = roles, of_ranking
+        header, free = roles.table.header, [*map(roles.field, roles.free)]
+        flagged = [*_picked(roles, each(columns.y_pred)), *_picked(roles, each(columns.proba))]
+        named = [field for field in free if names_prediction(field.name, header)]
+        named = [field for field in named if not _is_predicted_score(field, header)]
+        taken = {*flagged, *named}
+        self.predictions = (flagged or named)[:COLUMNS_TO_TRY]
+        self.others = [field for field in free if field not in taken]
+        # A column called label that only restates a score is the model's own decision.
+        own = [] if of_ranking else [f for f in self.others if self._restates_scores(f)]
+        self.own_labels, self.predictions = own, [*self.predictions, *own]
+        self.others = [field for field in self.others if field not in own]
+
+    def best(self) -> tuple[list[Field], str]:
+        """The columns with the strongest claim to be the truth, and what that claim is."""
+        claims: dict[str, Callable[[], list[Field]]] = {
+            "an error or a mark of right answers was worked out from it": self._by_error_column,
+            "named as the truth": self._by_strong_name,
+            "named as a target, and the predictions suit it": self._by_weak_name,
+            "stands where the program that wrote the file puts it": self._by_place,
+            "the only other column of the predictions' kind": self._by_kind,
+            "another column was worked out from it and the prediction": self._by_unnamed_error,
+        }
+        for reason, claim in claims.items():
+            if rivals := self._without_twins(claim()):
+                return rivals, reason
+        return [], ""
+
+    @property
+    def labels(self) -> list[Field]:
+        """The predictions that are labels."""
+        unscored = (f for f in self.predictions if not read_name(f.name).scores)
+        return [field for field in unscored if relations.holds_labels(field)]
+
+    @cached_property
+    def plainly_named(self) -> list[Field]:
+        """The other columns that are named neither as ids or times, nor as errors and the like."""
+        plain = (f for f in self.others if not _is_about_a_prediction(f))
+        plain = (f for f in plain if not (looks_like_id(f.name) or describes_rows(f)))
+        return [*plain]
+
+    @property
+    def named_as_truth(self) -> list[Field]:
+        return [f for f in self.others if self._is_strongly_named(f) or self._is_weakly_named(f)]
+
+    def named_after(self, truth: Field) -> list[Field]:
+        stem = read_name(truth.name).stem
+        return [field for field in self.predictions if stem <= read_name(field.name).stem]
+
+    def clearly_predicted(self, fields: Sequence[Field]) -> list[Field]:
+        foremost = (self.labels or self.predictions)[:5]
+        tried = fields[:COLUMNS_TO_TRY]
+        return [field for field in tried if any(beats_chance(f, field) for f in foremost)]
+
+    def _is_strongly_named(self, field: Field) -> bool:
+        """In `actual_price` beside `predicted_price`, the rest of the name is accounted for."""
+        name = read_name(field.name)
+        if name.kind != "truth" or describes_rows(field) == "counts the rows":
+            return False
+        return not name.stem or bool(self.named_after(field))
+
+    def _is_weakly_named(self, field: Field) -> bool:
+        """As `target`, as a prediction's stem, or with a strong word within a longer name."""
+        name = read_name(field.name)
+        if name.kind is None and looks_like_id(field.name):
+            return False
+        if name.kind != "truth":
+            if not name.stem:
+                return name.kind in ("weak truth", "score")
+            return bool(self.named_after(field)) and not name.names_method
+        if self._is_strongly_named(field) or describes_rows(field) or name.qualified:
+            return False
+        return not self.predictions or any(beats_chance(f, field) for f in self.predictions[:10])
+
+    def _by_error_column(self) -> list[Field]:
+        """The columns against which a column that is named as an error or a mark was worked out."""
+        derived = {*relations.ERROR_TESTS, "bound"}
+        models = [f for f in self.predictions if not read_name(f.name).kinds & derived][:5]
+        others = [f for f in self.others if not read_name(f.name).kinds & derived][:COLUMNS_TO_TRY]
+        found = []
+        for kind, fits in relations.ERROR_TESTS.items():
+            marks = [
+                f for f in (*self.others, *self.predictions) if kind in read_name(f.name).kinds
+            ]
+            for mark in marks[:5]:
+                # An error cannot tell the truth from the prediction, but `stack_residual` can.
+                own = models or [f for f in others if _is_model_of(f, mark)][:5]
+                rest = (field for field in others if field not in own)
+                found += [f for f in rest if any(fits(mark, f, model) for model in own)]
+        return [*dict.fromkeys(found)]
+
+    def _by_unnamed_error(self) -> list[Field]:
+        if self.of_ranking or len(self.others) > _COLUMNS_FOR_ANY_ERROR:
+            return []
+        followed = self.clearly_predicted(self.plainly_named)
+        # Among columns of two classes, a mark and the truth can be worked out from each other.
+        followed = [f for f in followed if not (f.few_values and len(f.labels) <= 2)]
+        found = (
+            truth
+            for truth, mark in permutations(self.others, 2)
+            if truth in followed
+            for fits in relations.ERROR_TESTS.values()
+            if any(fits(mark, truth, model) for model in self.predictions[:5])
         )
-    if not support:
-        return None
-    best = max(support.values())
-    rivals = without_twins([field for field in support if support[field] == best], predictions)
-    if best == Support.WEAK_NAME and not of_ranking:
-        rivals = without_series_names(rivals, predictions)
-        if len(rivals) == 1:
-            rivals += better_predicted(rivals[0], others, predictions)
-    elif best == Support.STRONG_NAME and may_be_the_metal(rivals[0]):
-        named = [field for field in support if field.holds_fractions and field not in rivals]
-        rivals = without_twins([*rivals, *named], predictions)
-    if len(rivals) > 1:
-        raise InputError(
-            f"{roles.table.name}: the truth could be any of {listed(f.name for f in rivals)}, and "
-            "they differ. Name one with --y-true, or several for a mean over targets.",
-            [*flags_for_labels(roles, rivals, columns), *flags_for_each(roles, rivals, columns)],
-        )
-    if not predictions and columns.truth is None:
-        _refuse_label_in_a_predictions_place(roles, rivals[0])
-    return rivals[0].place.position
+        return [*dict.fromkeys(found)]
+
+    def _by_strong_name(self) -> list[Field]:
+        found = [field for field in self.others if self._is_strongly_named(field)]
+        # `actual` and `predicted` are the main pair, beside `actual_sign` and `predicted_sign`.
+        if any(not read_name(field.name).stem for field in self.predictions):
+            bare = [field for field in found if not read_name(field.name).stem]
+            found = bare or found
+        if found and _is_number_named_gold(found[0]):
+            found += [field for field in self._suited_names() if field.holds_fractions]
+        return found
+
+    def _suited_names(self) -> list[Field]:
+        named = (field for field in self.others if self._is_weakly_named(field))
+        return [field for field in named if self.of_ranking or self._suits(field)]
+
+    def _by_weak_name(self) -> list[Field]:
+        rivals = self._without_twins(self._suited_names())
+        if self.of_ranking:
+            return rivals
+        # Beside a `y` of amounts that the model follows, a `target` of words says what they are of.
+        amounts = [f for f in rivals if f.holds_numbers and not f.profile.within_unit]
+        if len(rivals) > 1 and self.clearly_predicted(amounts):
+            rivals = [field for field in rivals if not field.holds_text]
+        if len(rivals) > 1 and not self.predictions:
+            rivals = [field for field in rivals if self._is_followed_by_another(field)] or rivals
+        # A feature may give its name to one model of several, as in `prob_age_only`.
+        if len(rivals) > 1 and self.clearly_predicted(
+            [f for f in rivals if not read_name(f.name).stem]
+        ):
+            rivals = [f for f in rivals if 2 * len(self.named_after(f)) >= len(self.predictions)]
+        return [*rivals, *self._better_predicted(rivals[0])] if len(rivals) == 1 else rivals
+
+    def _is_followed_by_another(self, truth: Field) -> bool:
+        rest = (f for f in self.plainly_named[:COLUMNS_TO_TRY] if not self._is_weakly_named(f))
+        return any(beats_chance(field, truth) for field in rest if not _say_the_same(field, truth))
+
+    def _better_predicted(self, truth: Field) -> list[Field]:
+        """A `y` may be a coordinate, and a `class` a ticket's, if the model follows something else.
+
+        Beside a `Forecast`, a `Target` may be a goal, which the forecast follows too.
+        """
+        if not self.predictions or read_name(truth.name).stem:
+            return []
+        goal = name_key(truth.name) == "target" and name_key(self.predictions[0].name) == "forecast"
+        if not goal and self.clearly_predicted([truth]):
+            return []
+        rest = [field for field in self.plainly_named[:COLUMNS_TO_TRY] if field != truth]
+        rest = [f for f in rest if goal or f.holds_fractions == truth.holds_fractions]
+        return self.clearly_predicted([f for f in rest if not read_name(f.name).names_method])
+
+    def _suits(self, truth: Field) -> bool:
+        """Whether the predictions are of the same classes, or on the same scale."""
+        predictions = self.named_after(truth) or self.predictions
+        if labels := [field for field in self.labels if field in predictions]:
+            counts = [field for field in labels if field.profile.numeric and len(field.labels) > 2]
+            on_scale = any(relations.tracks(truth, field) for field in counts)
+            if on_scale or any(shares_classes(truth, field) for field in labels):
+                return True
+            if len(labels) == len(predictions) or truth.few_values:
+                return False
+        if truth.few_values and not truth.holds_fractions:
+            scores = (read_name(f.name).scores or f.profile.within_unit for f in predictions)
+            if len(truth.labels) == 2 or all(scores):
+                return True
+        return not predictions or any(relations.tracks(truth, field) for field in predictions)
+
+    def _by_place(self) -> list[Field]:
+        header, found = self.roles.table.header, []
+        for field in self.others:
+            after = field.place.position + 1
+            name = name_key(header[after]) if after < len(header) else ""
+            own = name != "label" or self.roles.field(after) in self.own_labels
+            if name in TRUTH_STANDS_BEFORE and own and not describes_rows(field):
+                found += [field] if any(beats_chance(f, field) for f in self.predictions) else []
+        return found
+
+    def _by_kind(self) -> list[Field]:
+        """The one column of the same classes or scale as the predictions, if they follow it."""
+        if self.of_ranking or len(self.plainly_named) > COLUMNS_TO_TRY:
+            return []
+        plain = [f for f in self.plainly_named if not read_name(f.name).names_method]
+        plain = [f for f in plain if not (f.holds_numbers and relations.counts_rows(f))]
+        # The classes of a truth may head the columns of their probabilities.
+        headed = [field for field in plain if self._heads_class_columns(field)]
+        models = [f for f in self.labels or self.predictions if not read_name(f.name).qualified][:5]
+        if not models:
+            return headed if len(headed) == 1 else []
+        alike = [f for f in plain if any(relations.is_of_kind(f, model) for model in models)]
+        alike = [f for f in alike if not any(_restates(f, model) for model in self.predictions)]
+        if len(alike := self._without_twins(alike)) != 1:
+            return headed if len(headed) == 1 and not self.labels else []
+        if any(relations.follows_closely(model, alike[0]) for model in models):
+            return alike
+        # With no other column to doubt, it is enough that predicted labels beat chance.
+        alone = len(plain) == 1 or alike == headed or alike[0].holds_text
+        return alike if alone and self.labels and self.clearly_predicted(alike) else []
+
+    def _heads_class_columns(self, field: Field) -> bool:
+        """Any dummy has the classes 0 and 1, and the likeliest class is the model's decision."""
+        if not relations.holds_labels(field) or not (len(field.labels) > 2 or field.holds_text):
+            return False
+        groups = class_columns_of(self.roles, field)
+        groups = [g for g in groups if any(map(relations.holds_probabilities, g.values()))]
+        return bool(groups) and not all(relations.is_decided_by(field, group) for group in groups)
+
+    def _restates_scores(self, field: Field) -> bool:
+        """Whether a weakly named column is a score's cut, likeliest class or predicted label."""
+        if not self._is_weakly_named(field) or self.labels:
+            return False
+        if groups := class_columns_of(self.roles, field):
+            return any(relations.is_decided_by(field, group) for group in groups)
+        if field.holds_fractions or not field.few_values:
+            return False
+        for scores in (other for other in self.predictions if other.holds_fractions):
+            if relations.label_above_cut(field, scores) is not None:
+                return True
+            named = read_name(scores.name).scores and (len(field.labels) <= 2 or field.holds_text)
+            if named and relations.could_be_confidence(scores, len(field.labels)):
+                return True
+        return False
+
+    def _without_twins(self, rivals: list[Field]) -> list[Field]:
+        """Of columns that say the same, the one that is spelt as the predictions are."""
+        labels = self.labels if len(rivals) > 1 else []
+
+        def standing(field: Field) -> tuple[bool, bool]:
+            shares = any(shares_classes(field, predicted) for predicted in labels)
+            return not shares, "twin" in read_name(field.name).kinds
+
+        kept: list[Field] = []
+        for field in sorted(rivals[:COLUMNS_TO_TRY], key=standing):
+            if not any(_say_the_same(field, other) for other in kept):
+                kept.append(field)
+        return kept
+
+    def finds_models_for(self, truth: Field) -> bool:
+        """Where no column is named as a prediction, whether this is more than a table of features.
+
+        Some column must clearly beat chance, and all that would be models must look like models.
+        Beside a weak name such as `target`, no column may look like a feature at all.
+        """
+        if self.predictions or self.of_ranking or class_columns_of(self.roles, truth):
+            return True
+        self._refuse_label_in_a_predictions_place(truth)
+        classes = _class_names(truth) if relations.holds_labels(truth) else None
+        shortlist = choose_columns([f for f in self.others if f != truth], truth, classes)
+        models = shortlist.fields
+        if not models:
+            return True
+
+        def behaves(field: Field) -> bool:
+            if read_name(field.name).names_method or field.holds_text:
+                return True
+            if relations.holds_labels(field) and truth.few_values:
+                return beats_chance(field, truth)
+            return relations.tracks(truth, field) or relations.holds_probabilities(field)
+
+        features = any(why in BY_FORM for why in shortlist.left_out.values())
+        plain = all(read_name(f.name).names_method or f.holds_text for f in models)
+        if features and read_name(truth.name).kind != "truth" and not plain:
+            return False
+        return all(map(behaves, models)) and any(beats_chance(f, truth) for f in models)
+
+    def _refuse_label_in_a_predictions_place(self, label: Field) -> None:
+        """PyCaret 2 appends its prediction as `Label`. A swap would change most metrics."""
+        roles, at = self.roles, label.place.position
+        if label.name != "Label" or at != len(roles.table.header) - 1 or at - 1 not in roles.free:
+            return
+        before = roles.field(at - 1)
+        if (label.holds_fractions or not before.holds_fractions) and beats_chance(label, before):
+            raise InputError(
+                f"{roles.table.name}: 'Label' could be the truth, or the prediction of "
+                f"{quoted(before.name)}. Name both, with --y-true and --y-pred. "
+                "If PyCaret wrote it:",
+                [["--y-true", before.name, "--y-pred", label.name]],
+            )
 
 
-def _refuse_label_in_a_predictions_place(roles: TableRoles, label: Field) -> None:
-    """PyCaret 2 appends its prediction as `Label`. To swap the two would change most metrics."""
-    at = label.place.position
-    if label.name != "Label" or at != len(roles.table.header) - 1 or at - 1 not in roles.free:
-        return
-    before = roles.field(at - 1)
-    if (label.holds_fractions or not before.holds_fractions) and beats_chance(label, before):
-        raise InputError(
-            f"{roles.table.name}: 'Label' could be the truth, or the prediction of "
-            f"{quoted(before.name)}. Name both, with --y-true and --y-pred. If PyCaret wrote it:",
-            [["--y-true", before.name, "--y-pred", label.name]],
-        )
+def class_columns_of(roles: TableRoles, field: Field) -> list[dict[Key, Field]]:
+    """The groups of columns that are named after all of this column's labels."""
+    if field.holds_fractions or not field.has_labels:
+        return []
+    try:
+        groups = find_class_columns(roles, _class_names(field)).values()
+    except InputError:
+        return []
+    return [{key: roles.field(at) for key, at in g.items()} for g in groups if len(g) > 1]
 
 
-def spelt_otherwise(roles: TableRoles, columns: Columns) -> tuple[Field, Field] | None:
-    """A column that is named as a truth, and predicted labels that have none of its classes."""
-    predictions, others = _predictions_and_others(roles, columns)
-    named = (f for f in others if _by_name(f, predictions) and relations.holds_labels(f))
-    pairs = product(named, predicted_labels(predictions))
-    return next((pair for pair in pairs if not shares_classes(*pair)), None)
+def _class_names(field: Field) -> ClassNames:
+    return ClassNames({key: texts[0] for key, texts in field.labels.items()}, truth=field)
 
 
-def likely_truth(roles: TableRoles, columns: Columns) -> Field | None:
-    """The one column that the predictions follow. That is worth a question, but not a guess."""
-    predictions, others = _predictions_and_others(roles, columns)
-    followed = clearly_predicted(plainly_named(others), predictions)
-    return followed[0] if len(followed) == 1 else None
-
-
-def named_by_predictions(solution: TableRoles, submission: TableRoles) -> list[Field]:
-    """The column whose classes head the submission's columns, or else the targets that do."""
-    fields = [f for f in map(solution.field, solution.free) if not looks_like_id(f.name)]
-    if classes := [f for f in fields if f.holds_text and _class_columns(submission, f)]:
-        return classes if len(classes) == 1 else []
-    given = [*map(submission.field, submission.free)]
-    filled = {name_key(field.name) for field in given if field.holds_fractions}
-    shared = [field for field in fields if name_key(field.name) in filled and field.holds_numbers]
-    # Beside a prediction of another name, the shared columns are copies of features.
-    copies = len(shared) < len(filled) or any(read_name(field.name).predicts for field in given)
-    return [] if copies else shared
-
-
-def _predictions_and_others(roles: TableRoles, columns: Columns) -> tuple[list[Field], list[Field]]:
-    header = roles.table.header
-    flagged = [at for flag in (columns.y_pred, columns.proba) for at in _picked(roles, each(flag))]
-    named = [at for at in roles.free if names_prediction(header[at], header)]
-    named = [at for at in named if not _is_predicted_score(roles.field(at), header)]
-    taken = {*flagged, *named}
-    predictions = [roles.field(at) for at in flagged or named][:COLUMNS_TO_TRY]
-    return predictions, [roles.field(at) for at in roles.free if at not in taken]
-
-
-def _picked(roles: TableRoles, names: list[str]) -> list[int]:
+def _picked(roles: TableRoles, names: list[str]) -> list[Field]:
     """A flag may also name a model by its prefix, which picks no column yet."""
     try:
-        return roles.table.select(names, "", roles.reserved)
+        return [*map(roles.field, roles.table.select(names, "", roles.reserved))]
     except InputError:
         return []
 
@@ -156,110 +351,35 @@ def _is_predicted_score(field: Field, header: Sequence[str]) -> bool:
     return its_prediction in map(read_name, header) and not field.profile.within_unit
 
 
-def _by_name(field: Field, predictions: Sequence[Field]) -> Support | None:
+def _is_about_a_prediction(field: Field) -> bool:
+    """`count` and `trip_time` may be what is predicted, but not `lower`, `correct` or `lag_1`."""
     name = read_name(field.name)
-    if name.kind is None and looks_like_id(field.name):
-        return None
-    if name_key(field.name) in COUNTERS and relations.counts_rows(field):
-        return None
-    # In `actual_price` beside `predicted_price`, the rest of the name is accounted for.
-    accounted_for = not name.stem or bool(_named_after(field, predictions))
-    if name.kind != "truth":
-        telling = name.stem or name.kind in ("weak truth", "score")
-        return Support.WEAK_NAME if telling and accounted_for else None
-    if accounted_for:
-        return Support.STRONG_NAME
-    followed = not predictions or any(beats_chance(f, field) for f in predictions[:10])
-    return Support.WEAK_NAME if followed and not name.qualified else None
+    derived = name.kinds & {"error", "correct", "bound"} or name.stem & EARLIER
+    return bool(derived)
 
 
-def _named_after(truth: Field, predictions: Sequence[Field]) -> list[Field]:
-    stem = read_name(truth.name).stem
-    return [field for field in predictions if stem <= read_name(field.name).stem]
-
-
-def _suits(truth: Field, predictions: Sequence[Field]) -> bool:
-    """Whether the predictions are of the same classes, or on the same scale."""
-    predictions = _named_after(truth, predictions) or predictions
-    if labels := predicted_labels(predictions):
-        counts = [field for field in labels if field.profile.numeric and len(field.labels) > 2]
-        on_scale = any(relations.tracks(truth, field) for field in counts)
-        return on_scale or any(shares_classes(truth, field) for field in labels)
-    if truth.few_values and not truth.holds_fractions:
-        scores = (read_name(f.name).scores or f.profile.within_unit for f in predictions)
-        if len(truth.labels) == 2 or all(scores):
-            return True
-    return not predictions or any(relations.tracks(truth, field) for field in predictions)
-
-
-def _class_columns(roles: TableRoles, field: Field) -> list[dict[Key, Field]]:
-    """The groups of columns that are named after all of this column's labels."""
-    if field.holds_fractions or not field.has_labels:
-        return []
-    try:
-        names = ClassNames({key: texts[0] for key, texts in field.labels.items()})
-        groups = find_class_columns(roles, names).values()
-    except InputError:
-        return []
-    return [{key: roles.field(at) for key, at in g.items()} for g in groups if len(g) > 1]
-
-
-def _restates_scores(roles: TableRoles, field: Field, predictions: Sequence[Field]) -> bool:
-    """Whether a weakly named column is a cut of a score, its likeliest class or its confidence."""
-    if _by_name(field, predictions) != Support.WEAK_NAME or predicted_labels(predictions):
+def _is_model_of(field: Field, mark: Field) -> bool:
+    name = read_name(field.name)
+    if name.kind is not None:
         return False
-    if groups := _class_columns(roles, field):
-        return any(relations.is_decided_by(field, group) for group in groups)
-    if field.holds_fractions or not field.few_values:
-        return False
-    for scores in (other for other in predictions if other.holds_fractions):
-        if relations.label_above_cut(field, scores) is not None:
-            return True
-        named = read_name(scores.name).scores and (len(field.labels) <= 2 or field.holds_text)
-        if named and relations.could_be_confidence(scores, len(field.labels)):
-            return True
-    return False
+    return name.names_method or bool(name.stem and name.stem < read_name(mark.name).stem)
 
 
-def _by_place(
-    roles: TableRoles, others: Sequence[Field], predictions: Sequence[Field], own: Sequence[Field]
-) -> Iterator[Field]:
-    """The column where a known producer puts the truth, or the only one that could be it."""
-    for field in others:
-        after = field.place.position + 1
-        name = name_key(roles.table.header[after]) if after < len(roles.table.header) else ""
-        in_place = name in TRUTH_STANDS_BEFORE and (name != "label" or roles.field(after) in own)
-        if in_place and any(beats_chance(predicted, field) for predicted in predictions):
-            yield field
-    rest = [
-        f for f in plainly_named(others) if not (f.preview.like_keys and len(f.preview.cells) > 3)
-    ]
-    whole = [field for field in rest if not field.preview.fractional]
-    if len(whole) == 1 and _is_only_other_column(roles, whole[0], rest, predictions):
-        yield whole[0]
+def _is_number_named_gold(field: Field) -> bool:
+    """It may be the price of the metal."""
+    return name_key(field.name) == "gold" and field.holds_fractions
 
 
-def _is_only_other_column(
-    roles: TableRoles, field: Field, rest: Sequence[Field], predictions: Sequence[Field]
-) -> bool:
-    """Whether all else is the model's, and the model is about this column's classes."""
-    groups = _class_columns(roles, field)
-    if {*rest} - {field, *(column for group in groups for column in group.values())}:
-        return False
-    if labels := [f for f in predicted_labels(predictions) if shares_classes(field, f)]:
-        return any(beats_chance(label, field) for label in labels)
-    # Any dummy has the classes 0 and 1, and the likeliest class is the model's own decision.
-    telling = bool(groups) and (len(field.labels) > 2 or field.holds_text)
-    return telling and not all(relations.is_decided_by(field, group) for group in groups)
+def _restates(field: Field, prediction: Field) -> bool:
+    """Whether a column was made from a prediction: as its copy, or as a cut of it."""
+    if prediction.holds_fractions and relations.holds_labels(field):
+        return relations.label_above_cut(field, prediction) is not None
+    return relations.is_copy_of(field, prediction) or _say_the_same(field, prediction)
 
 
-def _by_error_column(others: Sequence[Field], predictions: Sequence[Field]) -> Iterator[Field]:
-    """The columns against which an error or a "correct" mark was worked out."""
-    derived = {*relations.ERROR_TESTS, "bound"}
-    models = [f for f in predictions if not read_name(f.name).kinds & derived][:5]
-    candidates = [f for f in others if not read_name(f.name).kinds & derived][:COLUMNS_TO_TRY]
-    for kind, fits in relations.ERROR_TESTS.items():
-        marks = [f for f in (*others, *predictions) if kind in read_name(f.name).kinds][:5]
-        for field in candidates:
-            if any(fits(mark, field, model) for mark in marks for model in models):
-                yield field
+def _say_the_same(field: Field, other: Field) -> bool:
+    if not field.evidence.count(differences, field.place, other.place):
+        return True
+    # Two columns of the same classes that are one to one but differ are each other's opposite.
+    recoded = field.profile.numeric != other.profile.numeric
+    return recoded and relations.are_twins(field, other)

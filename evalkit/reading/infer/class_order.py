@@ -1,0 +1,104 @@
+"""Work out which class a score is of, where its name does not say or may mislead."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from evalkit.errors import InputError, listed, quoted
+from evalkit.reading.evidence import Field
+from evalkit.reading.infer import relations
+from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer.model_columns import class_shares, is_negated
+from evalkit.schema import Key, Model
+from evalkit.tables.labels import evident_pair, in_order
+from evalkit.tables.unwrapped import is_item_of_list
+
+
+def in_unnamed_class_columns(
+    fields: Sequence[Field], truth: Field, classes: ClassNames
+) -> Model | None:
+    """Columns such as prob_cat and prob_dog, where the truth calls the classes 0 and 1.
+
+    The predicted label shows which column is whose. Without one, each column must clearly rise
+    with a class of its own, or one of two be named as the negative. Others are refused.
+    """
+    if not (shares := class_shares(fields, classes)):
+        return None
+    keys = in_order(classes.keys)
+    for label in (field for field in fields if field not in shares and classes.are_in(field)):
+        if by_class := relations.classes_by_label(label, shares, keys):
+            return _of_columns(label.name, by_class, label)
+    order, pair = relations.order_that_suits(truth, shares), evident_pair(keys)
+    if len(shares) == 2 and pair and sum(map(is_negated, shares)) == 1:
+        by_name = [*pair] if is_negated(shares[0]) else [*pair][::-1]
+        order = by_name if order in (None, by_name) else None
+    # In a few rows, only the columns' own order is likely enough to be believed.
+    if order and (
+        (order == keys and len(keys) == 2)
+        or truth.profile.rows >= relations.ROWS_TO_PROVE
+        or any(map(is_negated, shares))
+    ):
+        by_class = dict(zip(order, shares, strict=True))
+        return _of_columns(by_class[keys[-1]].name if len(keys) == 2 else "y_pred", by_class)
+    names = [field.name for field in shares]
+    raise InputError(
+        f"{shares[0].table.name}: {listed(names)} sum to 1, but are not named after the classes "
+        f"({listed(classes.shown[key] for key in keys)}). Name them with --proba and the class of "
+        "each with --labels or, if they are models, with --y-pred.",
+        [["--proba", ",".join(names), "--labels", ",".join(["CLASS"] * len(names))]],
+    )
+
+
+def in_order_of_label(
+    model: Model, fields: Sequence[Field], labels: Sequence[Field], classes: ClassNames
+) -> Model:
+    """Numbered class columns may be numbered by position, in an order that the label shows.
+
+    Spark, for one, numbers the classes from the commonest down. `fields` are the class columns.
+    """
+    named = dict(zip(model.by_class, fields, strict=True))
+    if len(named) < 2 or not classes.numbered:
+        return model
+    if any(relations.is_decided_by(label, named) for label in labels):
+        return model
+    for label in labels:
+        if by_class := relations.classes_by_label(label, fields, [*named]):
+            return replace(model, by_class={key: field.place for key, field in by_class.items()})
+    if classes.truth and is_item_of_list(fields[0].table, fields[0].place.position):
+        _refuse_other_order(classes.truth, named, classes)
+    return model
+
+
+def _refuse_other_order(truth: Field, named: Mapping[Key, Field], classes: ClassNames) -> None:
+    """A list names no classes, so sorted order is assumed only if the truth suggests no other."""
+    fields = [*named.values()]
+    order = relations.order_that_suits(truth, fields)
+    if order and order != [*named] and truth.profile.rows >= relations.ROWS_TO_PROVE:
+        raise InputError(
+            f"{truth.table.name}: the list in {listed(f.name for f in fields)} seems to stand in "
+            "another order than the classes. Give the class of each value with --labels.",
+            [
+                ["--proba", ",".join(f.name for f in fields), "--labels", ",".join(shown)]
+                for shown in ([classes.shown[key] for key in keys] for keys in (order, named))
+            ],
+        )
+
+
+def of_negative_class(scores: Field, truth: Field, classes: ClassNames) -> Model | None:
+    """`prob_not_fraud` is that of class 0, but `prob_no_show` may well be that of class 1."""
+    pair = evident_pair(classes.keys)
+    if not (pair and is_negated(scores) and read_name(scores.name).scores):
+        return None
+    if not scores.holds_fractions:
+        return None
+    if (favoured := relations.favoured_class(truth, scores)) is None:
+        raise InputError(
+            f"{scores.where} may score either of {listed(classes.shown.values())}. Name the "
+            f"column after its class, as in {quoted(f'prob_{classes.shown.get(pair[0], 0)}')}."
+        )
+    return Model(scores.name, by_class={favoured: scores.place})
+
+
+def _of_columns(name: str, by_class: Mapping[Key, Field], label: Field | None = None) -> Model:
+    places = {key: field.place for key, field in by_class.items()}
+    return Model(name, label.place if label else None, places)

@@ -1,0 +1,323 @@
+"""Choose the columns that hold predictions, and say why each of the others does not.
+
+The choice rests on the truth's values and never on its name, nor on how it was found.
+"""
+
+from collections.abc import Callable, Sequence
+
+from evalkit.reading.evidence import Field
+from evalkit.reading.infer import relations
+from evalkit.reading.infer.bystanders import derived_from, describes_rows, is_copy_of_truth
+from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
+from evalkit.reading.infer.conventions import SIDE_OUTPUT, names_prediction, read_name
+from evalkit.tables.labels import evident_pair
+from evalkit.tables.names import name_key
+
+NOT_PROBABILITIES = "amounts or counts, beside probabilities or labels"
+OFF_SCALE = "not on the truth's scale"
+NO_VALUES = "holds no numbers and none of the truth's classes"
+EMPTY = "is empty"
+LIKE_A_MODEL = "not named as a prediction, as the models are"
+BY_FORM = (NOT_PROBABILITIES, OFF_SCALE, EMPTY, LIKE_A_MODEL)
+"""A broken model could be left out for one of these reasons, so a gate must not pass over it."""
+
+Test = Callable[[Field], object]
+
+
+class Shortlist:
+    """The columns that may still be predictions, and the reason against each of the rest."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.fields = list(fields)
+        self.left_out: dict[Field, str] = {}
+
+    def drop(self, test: Test, why: str) -> None:
+        self.explain(lambda field: why if test(field) else None)
+
+    def drop_unless_all(self, test: Test, why: str) -> None:
+        if len(self.fields) > 1 and not all(map(test, self.fields)):
+            self.drop(test, why)
+
+    def explain(self, reason: Callable[[Field], str | None]) -> None:
+        self.left_out |= {field: why for field in self.fields if (why := reason(field))}
+        self.fields = [field for field in self.fields if field not in self.left_out]
+
+
+def choose_columns(
+    fields: Sequence[Field], truth: Field, classes: ClassNames | None, ranks: bool = False
+) -> Shortlist:
+    """With `ranks`, the predictions only order the rows, so any scale will do."""
+    named = named_predictions(fields, truth, classes)
+    shortlist = Shortlist(fields)
+    if named:
+        _keep_named_and_their_like(shortlist, named, truth, classes)
+    shortlist.explain(describes_rows)
+    shortlist.explain(lambda field: derived_from(field, truth, shortlist.fields))
+    shortlist.drop_unless_all(lambda f: not f.profile.numbers + f.profile.words, EMPTY)
+    if named:
+        shortlist.drop_unless_all(lambda f: not _has_values(f, classes), NO_VALUES)
+    else:
+        shortlist.drop(lambda f: not _has_values(f, classes), NO_VALUES)
+    shortlist.drop_unless_all(lambda f: is_copy_of_truth(f, truth), "a copy of the truth")
+    shortlist.drop_unless_all(lambda f: _is_another_truth(f, truth), "named or filled as a truth")
+    _drop_side_outputs(shortlist, truth)
+    if ranks:
+        return shortlist
+    if classes and (shares := class_shares(shortlist.fields, classes)):
+        shortlist.drop(lambda f: f not in shares and not classes.are_in(f), NOT_PROBABILITIES)
+    elif _has_two_classes(truth, classes):
+        _keep_probabilities_and_labels(shortlist, truth, classes, named)
+    elif classes and not classes.numbered:
+        shortlist.drop_unless_all(lambda f: not classes.are_in(f), "holds none of the classes")
+    else:
+        _keep_on_scale(shortlist, truth)
+    return shortlist
+
+
+def named_predictions(
+    fields: Sequence[Field], truth: Field, classes: ClassNames | None
+) -> list[Field]:
+    """The columns whose names make them predictions of this truth."""
+    header = [field.name for field in fields]
+    named = [field for field in fields if names_prediction(field.name, header)]
+    named = [field for field in named if not _is_of_another_truth(field, named, fields, truth)]
+    # `pred_std` is no prediction, but `pred_time` may be the only one.
+    plain = [field for field in named if not read_name(field.name).qualified]
+    named = plain or [f for f in named if relations.beats_chance(f, truth)]
+    shares = [f for f in named if _is_score_alone(f) and relations.holds_probabilities(f)]
+    if len(shares) < 2 or not fields_sum_to_one(shares):
+        shares = []
+    if not _has_two_classes(truth, classes):
+        # One score a row cannot choose among several classes, nor stand for an amount.
+        return [f for f in named if f in shares or not _is_score_alone(f)]
+    # `credit_score` is likely a feature, unless it is the one column that tells the classes apart.
+    sure = [f for f in named if f in shares or not (_is_mere_score(f) and _stem(f))]
+    return sure or [f for f in named if relations.holds_probabilities(f) and _separates(f, truth)]
+
+
+def is_further_model(field: Field, truth: Field, classes: ClassNames | None) -> bool:
+    """Whether a column that is named after a method holds what a prediction would."""
+    name = read_name(field.name)
+    if not name.names_method or name.qualified or not _has_values(field, classes):
+        return False
+    if not field.holds_fractions:
+        unjoined = not relations.in_one_table(field, truth)
+        return field.holds_text or unjoined or relations.beats_chance(field, truth)
+    # A setting, such as a learning rate called `lr`, is the same in every row.
+    if field.profile.low == field.profile.high:
+        return False
+    if _has_two_classes(truth, classes):
+        return relations.holds_probabilities(field) or _separates(field, truth)
+    return relations.tracks(truth, field)
+
+
+def class_shares(fields: Sequence[Field], classes: ClassNames) -> list[Field]:
+    """The columns of probabilities, if there is one for each class and they sum to 1."""
+    shares = [field for field in fields if relations.holds_probabilities(field)]
+    return shares if len(shares) >= len(classes.keys) > 1 and fields_sum_to_one(shares) else []
+
+
+def is_negated(field: Field) -> bool:
+    return "negative" in read_name(field.name).kinds
+
+
+def is_of_true_class(field: Field) -> bool:
+    """`prob_true_class` was worked out from the truth, so it is no prediction."""
+    name = read_name(field.name)
+    return name.scores and "truth" in name.kinds
+
+
+def _keep_named_and_their_like(
+    shortlist: Shortlist, named: Sequence[Field], truth: Field, classes: ClassNames | None
+) -> None:
+    """`ARIMA` beside `LSTM_Predicted` is a model too, unlike `Open` beside `Predicted_Close`."""
+    # A name such as `new_prob` suggests a column a model, and a bare `prediction` does not.
+    several = all(_stem(field) for field in named)
+    binary = _has_two_classes(truth, classes)
+    only_scores = all(read_name(field.name).scores for field in named)
+
+    def reason(field: Field) -> str | None:
+        name = read_name(field.name)
+        if field in named or is_further_model(field, truth, classes):
+            return None
+        # A score may be the confidence in a label of any name.
+        if only_scores and classes and not classes.numbered and classes.are_in(field):
+            return None
+        if not several or name.qualified or name.kind in ("truth", "prediction"):
+            return "not named as a prediction"
+        if why := describes_rows(field):
+            return why
+        if binary and relations.holds_probabilities(field):
+            return None if relations.rises_with(field, truth) else LIKE_A_MODEL
+        alike = not binary and relations.tracks(truth, field, closely=True)
+        return LIKE_A_MODEL if alike else "not named as a prediction"
+
+    shortlist.explain(reason)
+
+
+def _drop_side_outputs(shortlist: Shortlist, truth: Field) -> None:
+    """Leave out what a model writes besides its prediction."""
+
+    def others(field: Field) -> list[Field]:
+        return [other for other in shortlist.fields[: relations.COLUMNS_TO_TRY] if other != field]
+
+    def is_quantile_or_runner_up(field: Field) -> bool:
+        if not SIDE_OUTPUT.fullmatch(key := name_key(field.name)):
+            return False
+        return "top" in key or any(relations.is_bound_of(field, f) for f in others(field))
+
+    def is_rest_of_another(field: Field) -> bool:
+        """`prob_neg` is what `prob_pos` leaves, but `prob_no_age` is a model of its own."""
+        if not (is_negated(field) and field.holds_fractions):
+            return False
+        scores = (f for f in others(field) if f.holds_fractions and not is_negated(f))
+        return any(fields_sum_to_one([field, other]) for other in scores)
+
+    def is_aside(field: Field) -> bool:
+        return read_name(field.name).only_qualifies and not relations.beats_chance(field, truth)
+
+    def is_recoded(field: Field) -> bool:
+        if not relations.holds_labels(field) or relations.shares_classes(truth, field):
+            return False
+        return any(relations.are_twins(field, other) for other in others(field))
+
+    def counts_rows(field: Field) -> bool:
+        unnamed = not read_name(field.name).predicts and field.holds_numbers
+        return unnamed and relations.counts_rows(field) and not relations.counts_rows(truth)
+
+    shortlist.drop_unless_all(counts_rows, "counts the rows")
+    shortlist.drop_unless_all(is_quantile_or_runner_up, "a quantile or a second choice")
+    shortlist.drop_unless_all(is_of_true_class, "the score of the true class")
+    shortlist.drop_unless_all(is_aside, "named as a spread, an error or the like")
+    if truth.few_values:
+        shortlist.drop_unless_all(is_recoded, "another column's labels in other words")
+    if len(shortlist.fields) != 2 or not fields_sum_to_one(shortlist.fields):
+        shortlist.drop_unless_all(is_rest_of_another, "what another probability leaves")
+    _keep_one_score_a_model(shortlist)
+
+
+def _keep_one_score_a_model(shortlist: Shortlist) -> None:
+    """Of `prob`, `logit` and `confidence`, which say the same, keep the one that serves best."""
+
+    def standing(field: Field) -> int:
+        if "confidence" in read_name(field.name).kinds:
+            return 2
+        return (1 if field.profile.within_unit else 3) if _is_mere_score(field) else 0
+
+    scores = [f for f in shortlist.fields if read_name(f.name).predicts and f.holds_fractions]
+    best: dict[frozenset[str], int] = {}
+    for field in sorted(scores, key=standing):
+        best.setdefault(_stem(field), standing(field))
+    spare = {field for field in scores if standing(field) != best[_stem(field)]}
+    shortlist.drop(spare.__contains__, "another form of a model's score")
+
+
+def _keep_probabilities_and_labels(
+    shortlist: Shortlist, truth: Field, classes: ClassNames | None, named: Sequence[Field]
+) -> None:
+    def holds_labels(field: Field) -> bool:
+        return field.profile.zero_or_one or bool(classes and classes.are_in(field))
+
+    def is_amount(field: Field) -> bool:
+        called_so = field in named or read_name(field.name).names_method
+        return not (called_so or relations.holds_probabilities(field) or holds_labels(field))
+
+    if any(map(relations.holds_probabilities, shortlist.fields)):
+        shortlist.drop(is_amount, NOT_PROBABILITIES)
+    elif any(map(holds_labels, shortlist.fields)):
+        # Beside labels alone, raw scores are told from amounts by what they say of the classes.
+        shortlist.drop(lambda f: is_amount(f) and not _separates(f, truth), NOT_PROBABILITIES)
+
+
+def _keep_on_scale(shortlist: Shortlist, truth: Field) -> None:
+    """The truth is amounts, or more than two numbered classes."""
+    if not truth.profile.numeric or len(shortlist.fields) < 2:
+        return
+    shortlist.drop_unless_all(lambda f: relations.is_off_scale(f, truth), OFF_SCALE)
+    near = [f for f in shortlist.fields if relations.tracks(truth, f)]
+    labelled = truth.few_values and any(relations.holds_labels(field) for field in near)
+
+    def is_of_another_kind(field: Field) -> bool:
+        if relations.holds_probabilities(field) and truth.profile.high > 1 and labelled:
+            return not relations.tracks(truth, field, closely=True)
+        if field in near or not near or not relations.in_one_table(field, truth):
+            return False
+        counts = field.profile.whole and not any(other.profile.whole for other in near)
+        amounts = truth.profile.within_unit and not field.profile.within_unit
+        name = read_name(field.name)
+        if (counts or amounts) and not (name.predicts or name.names_method):
+            return True
+        return any(relations.is_copy_of(field, other) for other in near[:5])
+
+    shortlist.drop_unless_all(is_of_another_kind, OFF_SCALE)
+
+
+def _has_two_classes(truth: Field, classes: ClassNames | None) -> bool:
+    if classes is not None:
+        return len(classes.keys) <= 2
+    return truth.few_values and evident_pair(truth.labels) is not None
+
+
+def _has_values(field: Field, classes: ClassNames | None) -> bool:
+    """A model that failed on most rows is still a model, whose bad cells are then refused."""
+    values = field.profile
+    if values.numeric or (values.has_fractions and 10 * values.numbers >= values.words):
+        return True
+    return classes is not None and classes.are_in(field)
+
+
+def _is_another_truth(field: Field, truth: Field) -> bool:
+    """In another file, rows cannot be compared yet, so the name or the totals must show a copy."""
+    name = read_name(field.name)
+    if name.kind == "truth":
+        return True
+    if relations.in_one_table(field, truth) or name.predicts or name.names_method:
+        return False
+    return (name.kind == "weak truth" and not name.stem) or relations.has_same_values(field, truth)
+
+
+def _is_of_another_truth(
+    field: Field, named: Sequence[Field], fields: Sequence[Field], truth: Field
+) -> bool:
+    """`predicted_wind` belongs to a column `actual_wind` or `wind`, if that is not the truth."""
+
+    def owners(prediction: Field) -> list[Field]:
+        stem = _stem(prediction)
+        alike = (f for f in fields if stem and _stem(f) and _stem(f) <= stem)
+        found = (
+            f for f in alike if not (read_name(f.name).predicts or read_name(f.name).qualified)
+        )
+        found = (f for f in found if not read_name(f.name).names_method)
+        return [f for f in found if _is_like(f, truth) and not relations.is_copy_of(f, truth)]
+
+    if len(named) > relations.COLUMNS_TO_TRY or not (own := owners(field)):
+        return False
+    return any(read_name(f.name).kind == "truth" for f in own) or not all(map(owners, named))
+
+
+def _is_like(field: Field, truth: Field) -> bool:
+    if read_name(field.name).kind == "truth":
+        return not relations.are_twins(field, truth)
+    if relations.holds_labels(truth):
+        return relations.holds_labels(field) and relations.shares_classes(truth, field)
+    return field.holds_numbers
+
+
+def _separates(field: Field, truth: Field) -> bool:
+    return field.holds_numbers and relations.favoured_class(truth, field) is not None
+
+
+def _stem(field: Field) -> frozenset[str]:
+    return read_name(field.name).stem
+
+
+def _is_mere_score(field: Field) -> bool:
+    """`prediction_score` and `oof_score` are surely a model's, and a mere `score` is not."""
+    name = read_name(field.name)
+    return name.kind == "score" and "prediction" not in name.kinds
+
+
+def _is_score_alone(field: Field) -> bool:
+    """Whether a column is named as a score, and not as the prediction of one."""
+    name = read_name(field.name)
+    return name.kind == "probability" or _is_mere_score(field)

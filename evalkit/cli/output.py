@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from evalkit.choices import one_of
 from evalkit.cli.streams import print_message, print_result
@@ -100,13 +100,6 @@ class Output(Format):
             for path in self.config or ():
                 protect(path)
             yield
-
-    def check(self, inputs: Any) -> None:
-        from evalkit.reading import sources_of
-
-        with self.guarding():
-            for source in sources_of([given for given in inputs if given is not None]):
-                protect(source.origin)
 
     def write(self, result: "Result") -> None:
         """Write the files and the notices, and nothing to stdout."""

@@ -1,19 +1,21 @@
 """Read a table to train on, or to predict: its features, their kinds, and the task to learn."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import field, replace
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION
+from evalkit.reading import leaks
 from evalkit.reading.checks import marks
 from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.convert.features import feature_frame
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer import pooling, stages
+from evalkit.reading.infer import conventions, pooling, stages
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
 from evalkit.reading.infer.roles import (
@@ -43,6 +45,8 @@ from evalkit.tables.source import Input, sources_of
 _WORD_SHARE_OF_VALUES = 0.1
 _WORD_SHARE_OF_ROWS = 0.05
 _FEWEST_WORD_ROWS = 3
+_IS_IN_PART = re.compile(r"(is|in)_?(train(ing)?|test|val(id(ation)?)?|holdout)")
+_HELD_OUT = re.compile(r"test|val|dev|eval|hold_?out|out_of")
 
 
 @frozen()
@@ -53,6 +57,12 @@ class FeatureChoice:
     categorical: Mapping[str, str]
     classify: bool
     """Whether the members are classifiers."""
+    keep: Mapping[str, str] = field(default_factory=dict)
+    """Features, whatever they look like."""
+    picked: Collection[str] = ()
+    """The columns that members pick by name."""
+    by_position: bool = False
+    """Whether a member points at features by their places, which leaving one out would move."""
 
 
 def read_training_table(
@@ -84,11 +94,14 @@ def read_training_table(
     found.note([*about_features, *marks.check_marks(job, schema, given_labels(columns), stated)])
     found.note(checks.about_input(job, schema, needs))
     found.note(pooling.about_pooling(job, schema, columns, needs))
-    return _with_features(rows, schema, found)
+    reading = _without_leaks(_with_features(rows, schema, found), job.predictions[0], choice, found)
+    found.note(leaks.about_drift(_other_columns(rows, job), reading.data, columns))
+    return replace(reading, notices=tuple(found.notices))
 
 
 def read_test_table(data: Input, layout: FileFormat, trained_on: Schema) -> Reading:
     """Rows to predict, whose task and features are those of the training table."""
+    layout = replace(layout, where=None, ignore=None)
     columns, needs, found = Columns(), ReadRequirements(), Inference(layout.accept)
     ids = [place.name for place in trained_on.ids]
     known = (*ids, *(feature.name for feature in trained_on.features))
@@ -142,6 +155,49 @@ def _with_features(rows: Rows, schema: Schema, found: Inference) -> Reading:
     schema = replace(schema, ignored=tuple(name for name in schema.ignored if name not in names))
     reading = reading_of(rows, schema, found.notices, keep_ids=True)
     return replace(reading, features=feature_frame(rows, schema))
+
+
+def _without_leaks(
+    reading: Reading, roles: TableRoles, choice: FeatureChoice, found: Inference
+) -> Reading:
+    schema, kept = reading.schema, _selected(roles, choice.keep, "keep")
+    stated = _selected(roles, choice.categorical, "categorical")
+    places = {f.name: f.place for f in schema.features if f.place.position not in kept}
+    suspects = leaks.Suspects(
+        reading.features[list(places)],
+        reading.data,
+        target=schema.truth[0].name,
+        splits={name for name, place in places.items() if _marks_training(roles, place)},
+        categories={name for name, place in places.items() if place.position in stated},
+        alone=len(schema.features) == 1,
+    )
+    faults = suspects.faults()
+    needed = {*places} if choice.by_position or len(faults) == len(schema.features) else set()
+    left_out, notices = suspects.settle(faults, needed.union(choice.picked))
+    found.note(notices)
+    numeric = (f.name for f in schema.features if f.name in left_out and not f.categorical)
+    features = tuple(feature for feature in schema.features if feature.name not in left_out)
+    schema = replace(schema, features=features, ignored=(*schema.ignored, *numeric))
+    return replace(reading, schema=schema, features=reading.features.drop(columns=left_out))
+
+
+def _marks_training(roles: TableRoles, place: Place) -> bool:
+    """Whether the column says which part of the data each row is in."""
+    key, column = name_key(place.name), roles.field(place.position)
+    if _IS_IN_PART.fullmatch(key):
+        return column.few_values and len(column.labels) == 2
+    if not (conventions.SPLIT_COLUMN.fullmatch(key) and column.few_values):
+        return False
+    parts = [name_key(texts[0]) for texts in column.labels.values()]
+    # A `type` may have training as one of its kinds, among others such as "match".
+    return any(map(conventions.TRAINING.fullmatch, parts)) and any(map(_HELD_OUT.match, parts))
+
+
+def _other_columns(rows: Rows, job: JobRoles) -> list[Column]:
+    """Every column but the target, dropped ones too."""
+    roles = job.predictions[0]
+    positions = (at for at in range(len(roles.table.header)) if at not in roles.truth)
+    return [rows.column(roles.place(at)) for at in positions]
 
 
 def _feature_places(roles: TableRoles, choice: FeatureChoice) -> dict[str, Place]:

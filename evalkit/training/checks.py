@@ -1,6 +1,5 @@
 """Check the members against the data, before anything is fitted."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,12 +14,11 @@ from evalkit.reading.infer.task import checked
 from evalkit.results import Notice
 from evalkit.tables.names import name_key
 from evalkit.training.config.blueprints import Blueprint, Builder, settings_in
-from evalkit.training.config.estimators import classes_in, errors_at
+from evalkit.training.config.estimators import errors_at, positional_parameter
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member
 from evalkit.training.config.models_file import Config
 from evalkit.training.config.objectives import SurrogateLoss
-from evalkit.training.config.parameters import BY_POSITION, main_name
 from evalkit.training.fit.preprocessing import picks_columns, text_features
 from evalkit.training.fit.weights import unweighted_members
 
@@ -70,14 +68,11 @@ def _check_member(name: str, member: Member, reading: Reading) -> None:
 
 
 def _check_positions(estimator: Blueprint, importer: Importer, text: Sequence[str]) -> None:
-    kinds = classes_in(estimator, importer)
-    for _, name, value in settings_in(estimator):
-        lists = isinstance(value, list | tuple | dict) or re.search("[0-9]|:", str(value))
-        if lists and any(main_name(kind, name) in BY_POSITION for kind in kinds):
-            raise InputError(
-                f"{name} points at columns, but encoding the text in {listed(text)} moves "
-                "them. Drop the text, or encode it yourself in a ColumnTransformer."
-            )
+    if name := positional_parameter(estimator, importer):
+        raise InputError(
+            f"{name} points at columns, but encoding the text in {listed(text)} moves "
+            "them. Drop the text, or encode it yourself in a ColumnTransformer."
+        )
 
 
 def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:

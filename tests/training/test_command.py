@@ -90,7 +90,6 @@ def test_by_default_a_short_job_is_shared_with_a_worker(train, table, fits, monk
 @pytest.mark.parametrize(
     ("words", "reason"),
     [
-        ("m.yaml data.csv --oof data.csv", "is an input"),
         ("data.csv --oof o.csv", "--oof is for training"),
     ],
 )
@@ -136,3 +135,14 @@ def test_stored_predictions_load_no_estimator(samples):
     )
     command = [sys.executable, "-c", script, *samples.glob("eights/oof_*.csv")]
     assert subprocess.check_output(command, text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("name", ["data.csv", "new.csv"])
+def test_an_output_over_an_input_is_refused_before_training(name, table, models, fits, tmp_path):
+    data, new = tmp_path / "data.csv", tmp_path / "new.csv"
+    for path in (data, new):
+        table.to_csv(path, index=False)
+    command = ["prune", models("class: GaussianNB"), data, "--test", new, "--jobs", 1]
+    ended = running.invoke([*map(str, command), "--test-output", str(tmp_path / name)])
+    assert "is an input" in ended.stderr
+    assert not fits

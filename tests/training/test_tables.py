@@ -42,7 +42,7 @@ def test_which_columns_are_features(table):
 
 @pytest.mark.parametrize("cells", [["0.5", "1.5"], ["0", "1"], list(map(str, range(100)))])
 def test_a_bad_cell_among_numbers_is_located(write, cells):
-    rows = [f"{cells[at % len(cells)]},{at % 2}" for at in range(300)]
+    rows = [f"{cells[at % len(cells)]},{at // 2 % 2}" for at in range(300)]
     rows[250] = "?,0"
     path = write("d.csv", "\n".join(["x,y", *rows]))
     with pytest.raises(InputError, match=r"line 252, column 'x': '\?' is not a number"):
@@ -114,26 +114,7 @@ def test_a_column_transformer_gets_the_table_as_it_is(train, table):
         "{class: ColumnTransformer, params: {transformers: [[t, {class: CountVectorizer}, note]]}}"
     )
     member = f"class: Pipeline, params: {{steps: [[words, {words}], [svm, {{class: LinearSVC}}]]}}"
-    assert alone(train(table, member, metrics="auc")) > 0.97
-
-
-def test_ids_constants_and_copies_of_the_target_are_noticed(train, table, said):
-    table = table.assign(
-        row=table.index + 100,
-        email=[f"u{at}@example.org" for at in table.index],
-        outcome=np.where(table["y"], "paid", "lost"),
-        refund=table["y"] * 5 + table["a"] / 10,
-        version=1,
-    )
-    result = train(table, LR)
-    assert said(result, "id_like_feature").startswith("'row', 'email' look")
-    assert said(result, "target_copy").startswith("'outcome', 'refund' look")
-    assert "'version'" in said(result, "constant_feature")
-
-
-def test_a_rescaled_amount_is_noticed(train, amounts, said):
-    result = train(amounts.assign(log_y=np.log(amounts["y"])), "class: Ridge")
-    assert said(result, "target_copy").startswith("'log_y' looks")
+    assert alone(train(table, member, metrics="auc", head="keep: [note]\n")) > 0.97
 
 
 def test_a_code_is_one_category_with_and_without_a_point(write):

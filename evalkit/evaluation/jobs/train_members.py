@@ -49,7 +49,7 @@ def train_members(
         new = read_test_table(training.test, layout, examples.schema)
     asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
     members, notices = checked_members(config, examples, asked[0])
-    notices += about_features(examples.features, examples.data)
+    notices += about_features(examples.features)
 
     # --folds 0 skips cross-fitting the selection. Members are always judged out of fold.
     rows, about_folds = assign_folds(examples.data, replace(folding, folds=folding.folds or None))
@@ -95,11 +95,11 @@ def _read(
     try:
         return read_training_table(data, columns, layout, needs, config.choice)
     except InputError as error:
-        if flagged:
-            raise
-        # The reading layer knows the truth by its flag; here it has a key too.
-        message = str(error).replace("for --y-true", "for the YAML file's `target`")
-        raise InputError(message.replace("with --y-true", "with `target:` or --y-true")) from None
+        if not flagged:
+            # The reading layer knows the truth by its flag; here it has a key too.
+            message = str(error).replace("for --y-true", "for the YAML file's `target`")
+            error.args = (message.replace("with --y-true", "with `target:` or --y-true"),)
+        raise
 
 
 def _executor(training: Training, workers: LocalWorkers) -> Executor:

@@ -10,7 +10,14 @@ from typing import Any
 from evalkit.errors import InputError, quoted
 from evalkit.training.config.blueprints import Blueprint, Builder, Function, parts_of, settings_in
 from evalkit.training.config.imports import Importer
-from evalkit.training.config.parameters import defaults_of, known_parameters, library_of, refusal
+from evalkit.training.config.parameters import (
+    BY_POSITION,
+    defaults_of,
+    known_parameters,
+    library_of,
+    main_name,
+    refusal,
+)
 from evalkit.training.config.yaml_nodes import Node, hint
 
 _VALUE_HINTS = (
@@ -70,6 +77,16 @@ def classes_in(blueprint: Blueprint, importer: Importer) -> set[type]:
     """The estimator's class, and those of all that it holds or may be given by a search."""
     parts = parts_of(blueprint)
     return {importer.load_class(part.path) for part in parts if isinstance(part, Blueprint)}
+
+
+def positional_parameter(blueprint: Blueprint, importer: Importer) -> str | None:
+    """A parameter of the estimator that points at features by their places, if it has one."""
+    kinds = classes_in(blueprint, importer)
+    for _, name, value in settings_in(blueprint):
+        lists = isinstance(value, list | tuple | dict) or re.search("[0-9]|:", str(value))
+        if lists and any(main_name(kind, name) in BY_POSITION for kind in kinds):
+            return name
+    return None
 
 
 def _check_nested_names(blueprint: Blueprint, kinds: set[type]) -> None:

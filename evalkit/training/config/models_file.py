@@ -1,6 +1,6 @@
 """Read models.yaml, and check all of it before anything is fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +9,13 @@ from evalkit.metrics import Metric, distinct
 from evalkit.options import split_names
 from evalkit.reading.training import FeatureChoice
 from evalkit.tables.names import is_unnamed, name_key
+from evalkit.training.config.blueprints import Blueprint, settings_in
+from evalkit.training.config.estimators import positional_parameter
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member, read_member
 from evalkit.training.config.yaml_nodes import Node, load
 
-_KEYS = ("target", "metric", "drop", "categorical", "models")
+_KEYS = ("target", "metric", "drop", "keep", "categorical", "models")
 # A member's name becomes a column of --oof, where these mean something else.
 _RESERVED_NAMES = ("id", "fold", "kfold", "weight", "sample_weight", "y_true", "y_pred")
 
@@ -73,8 +75,22 @@ def read_config(path: Path, allow_import: Sequence[str]) -> Config:
                 "ensemble takes one kind."
             )
         members[name], nodes[name] = member, node
-    choice = FeatureChoice(drop, categorical, next(iter(members.values())).classifies)
+    classify = next(iter(members.values())).classifies
+    picked = [column for each in members.values() for column in _picked(each.estimator)]
+    by_name = {column for column in picked if isinstance(column, str)}
+    by_position = any(isinstance(column, int) for column in picked) or any(
+        positional_parameter(member.estimator, importer) for member in members.values()
+    )
+    choice = FeatureChoice(drop, categorical, classify, names("keep"), by_name, by_position)
     return Config(target, distinct(metrics), choice, members, nodes, importer)
+
+
+def _picked(estimator: Blueprint) -> Iterator[object]:
+    """The names and numbers of the columns that the estimator's ColumnTransformers take."""
+    for owner, name, value in settings_in(estimator):
+        if name == "transformers" and owner and isinstance(value, list | tuple):
+            for columns in (step[-1] for step in value if isinstance(step, list | tuple) and step):
+                yield from columns if isinstance(columns, list | tuple) else [columns]
 
 
 def _check_name(name: str, node: Node, earlier: dict[str, Node]) -> None:

@@ -1,0 +1,108 @@
+"""Columns and folds that would flatter the members."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evalkit import InputError
+
+LR = "name: m, class: LogisticRegression"
+RIDGE = "name: m, class: Ridge"
+TREE = "name: m, class: DecisionTreeClassifier"
+SCALED = (
+    "name: m, class: Pipeline, params: {steps: [[c, {class: ColumnTransformer, params: "
+    "{transformers: [[s, {class: StandardScaler}, %s]]}}], [lr, {class: LogisticRegression}]]}"
+)
+
+
+def doubt_of(train, *arguments, **options):
+    with pytest.raises(InputError) as raised:
+        train(*arguments, **options)
+    return raised.value.doubt, list(map(list, raised.value._ways_out[:-1]))
+
+
+@pytest.fixture
+def days():
+    generator = np.random.default_rng(0)
+    dates = pd.date_range("2021-01-01", periods=200)
+    x, noise = generator.normal(size=(2, 200))
+    return pd.DataFrame({"date": dates, "x": x, "y": x + noise})
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "code"),
+    [
+        ("n", lambda t: (t.index * 7) % 90 + 100, "id_like_feature"),
+        ("email", lambda t: [f"u{at}@example.org" for at in t.index], "id_like_feature"),
+        ("PassengerId", lambda t: t.index**3, "id_like_feature"),
+        ("outcome", lambda t: np.where(t["y"], "paid", "lost"), "target_copy"),
+        ("stayed", lambda t: (1 - t["y"]).where(t.index > 9), "target_copy"),
+        ("split", lambda t: np.where(t["a"] > 0, "train", "test"), "split_feature"),
+        ("is_train", lambda t: t["a"] > 0, "split_feature"),
+    ],
+)
+def test_a_column_that_would_flatter_is_as_if_absent(train, table, said, name, cells, code):
+    wider = table.assign(**{name: cells(table)})
+    result = train(wider, LR, test=table)
+    assert repr(name) in said(result, code)
+    pd.testing.assert_series_equal(result.oof()["m"], train(table, LR).oof()["m"])
+    kept = train(wider.fillna(0), LR + ", scale: true", head=f"keep: [{name}]\n")
+    assert not said(kept, code)
+
+
+def test_amounts_are_not_taken_for_ids(train, table):
+    generator = np.random.default_rng(0)
+    table["area"] = np.sort(generator.choice(10**6, 90, replace=False))
+    table["uv_index"] = generator.permutation(90) % 30
+    table["x"] = generator.integers(50, size=90)
+    result = train(table, LR + ", scale: true")
+    assert not {"area", "uv_index", "x"} & {*result.read.ignored}
+
+
+def test_an_amount_s_own_values_are_no_feature(train, amounts, said):
+    result = train(amounts.assign(copy=amounts["y"].astype("float32")), RIDGE)
+    assert "'copy'" in said(result, "target_copy")
+    assert result.read.ignored == ["copy"]
+
+
+@pytest.mark.parametrize("change", [np.log, np.round, np.negative])
+def test_a_function_of_the_target_is_a_doubt(train, amounts, fits, change):
+    amounts["other"] = change(amounts["y"])
+    assert doubt_of(train, amounts, RIDGE) == ("leaking_feature", [["--ignore", "other"]])
+    assert not fits
+    assert train(amounts, RIDGE, accept="leaking_feature").rows == 90
+
+
+def test_gaps_and_categories_that_settle_the_class_are_doubts(train, table):
+    ended = table.assign(ended=table["a"].where(table["y"] == 1))
+    reason = table.assign(reason=np.where(table["y"], np.where(table["a"] > 1, "p", "q"), "r"))
+    assert {doubt_of(train, each, LR)[0] for each in (ended, reason)} == {"leaking_feature"}
+
+
+def test_a_number_that_parts_the_classes_is_a_feature(train, table, said):
+    assert "'a'" in said(train(table.assign(y=table["a"] > 0), LR), "decisive_feature")
+
+
+def test_a_column_that_a_member_counts_on_is_not_left_out_quietly(train, table):
+    table.insert(0, "n", table.index)
+    assert doubt_of(train, table, SCALED % "[1, 2]")[0] == "leaking_feature"
+    assert doubt_of(train, table, SCALED % "[n, a]")[0] == "leaking_feature"
+    assert doubt_of(train, table[["n", "y"]], LR)[0] == "leaking_feature"
+    assert train(table, SCALED % "[a, b]").read.ignored == ["n"]
+
+
+@pytest.mark.parametrize("head", ["", "drop: [date]\n"])
+def test_a_target_that_drifts_is_a_doubt_in_any_order(train, days, head):
+    days = days.assign(y=days["y"] + days.index / 50).sample(frac=1, random_state=0)
+    assert doubt_of(train, days, RIDGE, head=head) == ("drifting_target", [["--time", "date"]])
+    assert train(days, RIDGE, head=head, time="date").rows < 200
+    assert train(days, RIDGE, head=head, accept="drifting_target").rows == 200
+
+
+def test_a_date_without_drift_or_in_whole_folds_is_no_doubt(train, days):
+    assert train(days, RIDGE).rows == 200
+    days["y"] += days.index / 50
+    assert train(days.assign(fold=days.index // 50), RIDGE).rows == 200
+    assert train(days.rename(columns={"date": "birth_date"}), RIDGE).rows == 200
+    counted = days.assign(day=days.index).drop(columns="date")
+    assert doubt_of(train, counted, RIDGE) == ("drifting_target", [["--time", "day"]])

@@ -184,7 +184,7 @@ def _about_strong_features(
 ) -> Iterator[Notice]:
     if len(features) < _FEWEST_ROWS or not _varies(data.truth):
         return
-    derived, decisive = [], []
+    derived, decisive = list[str](), list[str]()
     for name, column in features.items():
         named_alike = _words(target) <= _words(name)
         if _determines(column.isna(), data.truth) or _follows_from_target(column, data):

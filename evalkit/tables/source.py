@@ -52,15 +52,6 @@ def sources_of(inputs: Inputs) -> list[Source]:
     return found
 
 
-def files_in(given: Any) -> list[Path]:
-    """The paths among an argument's sources, in a form that outlasts a change of folder."""
-    if given is None:
-        return []
-    parts = list(given.values()) if isinstance(given, Mapping) else expanded(given)
-    named = [part for part in parts if isinstance(part, str | os.PathLike | Source)]
-    return [source.path.absolute() for source in sources_of(named) if source.path] if named else []
-
-
 def holds_data(given: Any) -> bool:
     """Whether an argument holds a table or values, and not only paths or names."""
     if isinstance(given, Mapping):

@@ -112,7 +112,6 @@ class Schema:
     """Several columns are labels' indicators, or numeric targets. Unlabelled rows have none."""
     targets: tuple[str, ...] = ()
     """The names of a regression's targets, if it has several."""
-    truth_guessed: bool
     models: tuple[Model, ...]
     features: tuple[Feature, ...] = ()
     roles: Mapping[str, tuple[Place, ...]]

@@ -84,7 +84,6 @@ def _schema(data: Predictions) -> Schema:
         classes=Classes(headings),
         truth=tuple(Place(0, 0, name) for name in data.targets or ["y_true"]),
         targets=data.targets,
-        truth_guessed=False,
         models=tuple(models),
         features=(),
         roles={},

@@ -9,10 +9,11 @@ from evalkit.reading.checks import marks, notices
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer import pooling, stages
+from evalkit.reading.infer.about_columns import about_columns
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
 from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
-from evalkit.reading.infer.models import about_inferred_columns, find_models
+from evalkit.reading.infer.models import find_models
 from evalkit.reading.infer.roles import assign_roles, likely_names
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.infer.task import (
@@ -67,7 +68,7 @@ def infer(
         stated = stated or task_of_several(job.truth, needs)
     marks.refuse_ignore_mark(job, stated or columns.task, given_labels(columns))
     found.models = models = _find_models(job, columns, needs, stated)
-    found.note(about_inferred_columns(job, models, columns))
+    found.note(about_columns(job, models, columns, needs.gated))
 
     lists = truth_in_lists(job, models, needs, stated)
     for roles in job.all:

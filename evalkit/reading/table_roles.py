@@ -19,8 +19,6 @@ class TableRoles:
     truth: list[int] = field(default_factory=list)
     truth_reason: str = ""
     """Why those columns are the truth, in a few words."""
-    truth_guessed: bool = False
-    """A convention found the truth, so the other columns are read by the conventions too."""
     by_role: dict[str, int] = field(default_factory=dict)
     """The id, fold, weight, group, query and item, where present."""
     further_ids: list[int] = field(default_factory=list)

@@ -189,7 +189,6 @@ def schema_of(
         classes=classes,
         truth=tuple(field.place for field in job.truth),
         targets=classes.labels if task == REGRESSION else (),
-        truth_guessed=job.anchor.truth_guessed,
         models=tuple(models),
         roles={
             role: places

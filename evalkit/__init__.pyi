@@ -6,6 +6,7 @@ from typing import Any
 
 from evalkit.estimators.scoring import MetricScorer
 from evalkit.options import ArrayLike, ArrowStream
+from evalkit.api.inspect import Inspection as Inspection
 from evalkit.api.listing import MetricList as MetricList
 from evalkit.errors import InputError as InputError
 from evalkit.estimators.tuned import TunedClassifier as TunedClassifier
@@ -24,7 +25,7 @@ from evalkit.results import Row as Row
 from evalkit.results import Spread as Spread
 
 __version__: str
-__all__ = ['Applied', 'ColumnsRead', 'Comparison', 'FitResult', 'Gate', 'InputError', 'MetricFacts', 'MetricList', 'Notice', 'PruneResult', 'Recipe', 'Result', 'Row', 'Spread', 'TunedClassifier', 'TunedRegressor', 'apply', 'blend', 'calibrate', 'compare', 'custom_metric', 'list_metrics', 'prune', 'score', 'scorer', 'threshold', 'tune']
+__all__ = ['Applied', 'ColumnsRead', 'Comparison', 'FitResult', 'Gate', 'InputError', 'Inspection', 'MetricFacts', 'MetricList', 'Notice', 'PruneResult', 'Recipe', 'Result', 'Row', 'Spread', 'TunedClassifier', 'TunedRegressor', 'apply', 'blend', 'calibrate', 'compare', 'custom_metric', 'inspect', 'list_metrics', 'prune', 'score', 'scorer', 'threshold', 'tune']
 
 def apply(
     recipe: Recipe | str | PathLike[str],
@@ -348,6 +349,102 @@ def custom_metric(
         >>> y, p = [1.5, 2.5, 4.0], [1.0, 4.5, 4.0]
         >>> evalkit.score(y_true=y, y_pred=p, metrics=worst_miss).value("worst_miss")
         2.0
+    """
+
+def inspect(
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+    *,
+    require: str | Sequence[str] | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
+    cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
+    confusion: bool = False,
+    by: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    interval: bool = False,
+    scheduler: str | None = None,
+    y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    fold: str | Sequence[Any] | ArrayLike | None = None,
+    weight: str | Sequence[Any] | ArrayLike | None = None,
+    group: str | Sequence[Any] | ArrayLike | None = None,
+    per: str | Sequence[Any] | ArrayLike | None = None,
+    time: str | Sequence[Any] | ArrayLike | None = None,
+    task: str | None = None,
+    positive: str | int | float | bool | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    scale: str | None = None,
+    level: float = 0.95,
+    resamples: int = 1000,
+    seed: int = 0,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
+    provenance: bool = False,
+    query: str | Sequence[Any] | ArrayLike | None = None,
+    item: str | Sequence[Any] | ArrayLike | None = None,
+) -> Inspection:
+    """Say how `score` reads its input under the same arguments, and what it would doubt.
+
+    Raises InputError only for a bad argument, or a table that cannot be opened.
+
+    Args:
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
+        metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
+        require: Gates, such as 'auc>=0.9', 'low(auc)>=0.8 overall' or 'gap(f1)<0.1 where model=new'. The result's `passed` says if all held.
+        threshold: A row is positive from this score up (default: 0.5). A dict gives each model its own.
+        cost: Report the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
+        confusion: Add the confusion matrix and a per-class table.
+        by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. 'age@4', 'age@18/65' and 'day@month' make bands. Or pass the values.
+        interval: Add a confidence interval to every value.
+        scheduler: Score the shards on this Dask cluster, or 'local'.
+        y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
+        y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
+        proba: One model, with a column a class or label. Or pass the values.
+        truth: A file or a frame that holds the truth, joined on the id.
+        id: Row id, of one column or more (default: id). Or pass the values.
+        model: Names each row's model, if they are stacked. Or pass the values.
+        fold: Fold column (default: fold or kfold, if there). Or pass the values.
+        weight: Row weights. Or pass the values.
+        group: Rows that belong together: never split, resampled whole. Or pass the values.
+        per: Work out each metric within these groups, then take the mean. Or pass the values.
+        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        task: regression, binary, multiclass, ordinal, multilabel or ranking.
+        positive: The positive class of a binary task.
+        labels: All classes, in order.
+        scale: What the scores are: probability, percent, logit or raw.
+        level: Confidence level.
+        resamples: Bootstrap resamples.
+        seed: Seed of every random draw.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
+        provenance: Add the version, the options and each input's SHA-256 to reports.
+        query: Ranking in long form: the query. Or pass the values.
+        item: Ranking in long form: the item. Or pass the values.
+
+    Example:
+        >>> import evalkit, pandas
+        >>> frame = pandas.DataFrame({"actual": [1, 0, 1, 0], "prob": [0.9, 0.6, 0.5, 0.1]})
+        >>> [column.role for column in evalkit.inspect(frame).columns]
+        ['truth', 'prediction']
     """
 
 def list_metrics(

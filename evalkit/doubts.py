@@ -14,6 +14,7 @@ DOUBTS = {
     "pooled_models": "every id comes once for each value of a column that may name models",
     "unused_weights": "a column called `weight` may hold row weights",
     "dropped_predictions": "under a gate, `--drop-missing` would drop rows that a model missed",
+    "possible_totals": "a row may hold the sum or the mean of the others",
     "marked_truth": "the truth has a value such as -999 that no model comes near",
     "raw_scores_cut": "scores that are no probabilities would be cut at 0.5",
     "case_variants": "the truth has classes that differ only in letter case",
@@ -34,6 +35,10 @@ class Doubt(Notice):
     ways_out: Sequence[Sequence[str]] = field(default=(), compare=False)
     """The arguments that give each other reading, the likeliest first."""
 
+    @property
+    def readings(self) -> list[Sequence[str]]:
+        return [*self.ways_out, ["--accept", self.code]]
+
 
 def accepted_codes(accept: Names | None) -> list[str]:
     codes = [code.casefold().replace("-", "_") for code in split_names(accept)]
@@ -51,6 +56,5 @@ def refuse_doubts(notices: Iterable[Notice], accept: Names | None) -> list[Notic
     codes, notices = accepted_codes(accept), list(notices)
     for doubt in notices:
         if isinstance(doubt, Doubt) and doubt.code not in codes:
-            ways_out = [*doubt.ways_out, ["--accept", doubt.code]]
-            raise InputError(doubt.message, ways_out, doubt.code)
+            raise InputError(doubt.message, doubt.readings, doubt.code)
     return notices

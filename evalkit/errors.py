@@ -16,6 +16,26 @@ class InputError(ValueError):
         self.doubt = doubt
         """The code that `accept` takes, if the input could mean two things."""
 
+    @property
+    def cause(self) -> str:
+        """The message without the ways out of a doubt, which a terminal shows as commands."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        if not self.doubt:
+            return self.cause
+        return f"{self.cause} Pass {', or '.join(map(_as_keywords, self._ways_out))}."
+
+
+def _as_keywords(words: Sequence[str]) -> str:
+    """--na -9 --drop-missing becomes na='-9' and drop_missing=True."""
+    keywords = []
+    for word, following in zip(words, [*words[1:], "--"], strict=True):
+        if word.startswith("--"):
+            value = True if following.startswith("--") else following
+            keywords.append(f"{word[2:].replace('-', '_')}={value!r}")
+    return " and ".join(keywords)
+
 
 def quoted(text: object, longest: int = 60) -> str:
     """A user's text inside a message: on one line, shortened, control characters escaped."""

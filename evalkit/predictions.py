@@ -148,6 +148,8 @@ class Predictions:
     """Where each class of an ordinal task lies on its scale."""
     weights: Array | None = None
     groups: Array | None = None
+    groups_inferred: bool = False
+    """No option named the groups, so a file's own folds may part them."""
     folds: Categories | None = None
     slices: Mapping[str, Categories] = field(default_factory=dict)
     threshold: float = DEFAULT_THRESHOLD

@@ -120,6 +120,7 @@ class Schema:
     """The id's columns, in the first table that has them."""
     ignored: tuple[str, ...] = field(default=(), compare=False)
     """The numeric columns that play no part."""
+    group_inferred: bool = False
     stacked_by: str | None = None
     """The column that named the models, if they were stacked in rows."""
     slices: Mapping[str, Place]

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from evalkit.api.help import described, docstring, type_name
 from evalkit.api.provenance import with_provenance
@@ -78,4 +78,6 @@ def _run(function: Callable[[Any], Returned], options: Any) -> Returned:
     # Reading refuses its own doubts at once. These are the ones that the job itself raised.
     refuse_doubts(getattr(result, "notices", ()), accept)
     # A result knows which files it came from, so that it refuses to be saved over one.
-    return result._made_from(tuple(files)) if files and isinstance(result, Result) else result
+    if files and isinstance(result, Result):
+        return cast("Returned", result._made_from(tuple(files)))
+    return result

@@ -29,6 +29,17 @@ def score(options: ScoreOptions) -> Result:
         >>> result.value("auc"), result.passed
         (0.75, False)
     """
+    request = score_request(options)
+    sources = sources_of(options.predictions)
+    if options.scheduler is not None or all(map(is_directory, sources)):
+        from evalkit.evaluation.jobs.score_shards import score_shards
+
+        if result := score_shards(sources, request, options.scheduler):
+            return result
+    return score_in_memory(read(sources, request.columns, request.layout, request.needs), request)
+
+
+def score_request(options: ScoreOptions) -> ScoreRequest:
     priced = cost_metrics(options.cost)
     asked = distinct(parse_metrics(options.metrics, priced) + priced)
     rules = parse_rules(options.require, "--require", asked, fitting=False)
@@ -38,13 +49,6 @@ def score(options: ScoreOptions) -> Result:
     needs = scoring_requirements(options, asked + gated, bool(rules), resampled)
     columns, layout = part(options, Columns), part(options, FileFormat)
     by = slicings(options.by)
-    request = ScoreRequest(
+    return ScoreRequest(
         asked, rules, columns, layout, needs, by, options.confusion, uncertainty, options.interval
     )
-    sources = sources_of(options.predictions)
-    if options.scheduler is not None or all(map(is_directory, sources)):
-        from evalkit.evaluation.jobs.score_shards import score_shards
-
-        if result := score_shards(sources, request, options.scheduler):
-            return result
-    return score_in_memory(read(sources, columns, layout, needs), request)

@@ -8,7 +8,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 from typer.main import get_command
 
 import evalkit
-from evalkit.cli import apply, jobs, metrics, prune
+from evalkit.cli import apply, describe, jobs, prune
 from evalkit.cli.command import BAD_INPUT, as_command
 from evalkit.cli.spelling import convert_only_if_needed
 
@@ -23,7 +23,8 @@ _FUNCTIONS = {
         apply.apply,
         apply.blend,
         jobs.compare,
-        metrics.metrics,
+        describe.inspect,
+        describe.metrics,
     )
 }
 

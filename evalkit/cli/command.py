@@ -94,7 +94,7 @@ def _exit_code(run: Callable[[], bool | None]) -> int:
     try:
         return GATE_FAILED if run() is False else 0
     except InputError as error:
-        print_message("error", f"{error} [{error.doubt}]" if error.doubt else str(error))
+        print_message("error", f"{error.cause} [{error.doubt}]" if error.doubt else error.cause)
         print_commands([*sys.argv[1:], *flags] for flags in error._ways_out)
         return BAD_INPUT
     except KeyboardInterrupt:

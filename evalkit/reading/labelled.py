@@ -8,7 +8,7 @@ from evalkit.predictions import BINARY, MULTILABEL, REGRESSION
 from evalkit.reading.checks import marks, notices
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.evidence import Evidence
-from evalkit.reading.infer import pooling, stages
+from evalkit.reading.infer import groups, pooling, stages
 from evalkit.reading.infer.about_columns import about_columns
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
@@ -55,7 +55,9 @@ def infer(
     if needs.fitting:
         refuse_rankings(evidence)
     columns, needs = with_fixed_parts(evidence, columns, needs)
-    found.job = job = with_truth(assign_roles(evidence, columns, needs), columns, needs)
+    found.job = assign_roles(evidence, columns, needs)
+    found.job = job = with_truth(found.job, columns, needs)
+    groups.assign_weights(job, columns)
     stated = stated_task(columns, needs, len(job.truth))
     stages.fetch_in_one_pass(
         job,
@@ -83,6 +85,8 @@ def infer(
         raise InputError(f"--threshold is for binary and multilabel tasks, not {task}.")
     asker = probabilities_for(needs)
     found.models = models = [*settle_encodings(job, models, task, classes, needs, lists, asker)]
+    found.note(groups.doubt_unused_weights(job, models))
+    found.note(groups.assign_group(job, models, columns, needs, task))
     schema = replace(
         stages.schema_of(job, task, classes, models, required, needs),
         stacked_by=columns.model,

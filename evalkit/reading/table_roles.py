@@ -21,6 +21,7 @@ class TableRoles:
     """Why those columns are the truth, in a few words."""
     by_role: dict[str, int] = field(default_factory=dict)
     """The id, fold, weight, group, query and item, where present."""
+    group_inferred: bool = False
     further_ids: list[int] = field(default_factory=list)
     """The other columns of an id that has several."""
     slices: dict[str, int] = field(default_factory=dict)

@@ -197,7 +197,7 @@ def _check_fold_column(folds: Categories, data: Predictions) -> list[Notice]:
             "The fold column has only one fold. Pass --folds 5 to make new ones, or --folds 0 to "
             "skip cross-fitting."
         )
-    if data.groups is not None:
+    if data.groups is not None and not data.groups_inferred:
         fold_of_group = np.empty(data.groups.max() + 1, folds.codes.dtype)
         fold_of_group[data.groups] = folds.codes
         if split := len(np.unique(data.groups[fold_of_group[data.groups] != folds.codes])):

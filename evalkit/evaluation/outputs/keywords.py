@@ -29,7 +29,7 @@ def speaking_of_keywords(job: Callable[[], Returned], arguments: Mapping[str, An
     try:
         result = job()
     except InputError as error:
-        error.args = (with_keywords(str(error), arguments),)
+        error.args = (with_keywords(error.cause, arguments),)
         raise
     if not isinstance(result, Result) or not result.notices:
         return result

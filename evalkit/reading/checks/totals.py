@@ -1,14 +1,15 @@
 """A spreadsheet's row of totals is no observation. It is known by its figures."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from evalkit.errors import quoted
+from evalkit.doubts import Doubt
+from evalkit.errors import InputError
 from evalkit.frozen import frozen
 from evalkit.predictions import Array
-from evalkit.reading.evidence import Field
+from evalkit.reading.evidence import Field, RowTest
 from evalkit.reading.table_roles import TableRoles
 from evalkit.results import Notice
 from evalkit.tables.arrow import any_of, take
@@ -43,7 +44,19 @@ def check_totals(roles: TableRoles, scored: Sequence[Field]) -> Iterator[Notice]
         ids = [at for role, at in roles.by_role.items() if role == "id"]
         for at in dict.fromkeys([*range(len(roles.table.header))[:_LABEL_COLUMNS], *ids]):
             yield from _check_labelled_rows(roles.field(at), pattern, figures, at in ids)
-    yield from _check_largest_rows(figures)
+    # A row whose id another file has too is an observation, unless several figures say otherwise.
+    if len(figures) > 1 or not roles.ids or len(roles.evidence.tables) == 1:
+        yield from _check_largest_rows(figures)
+    if not graded and len(figures) > 1:
+        yield from _check_row_of_means(roles, figures)
+
+
+def _doubt(field: Field, problem: str, test: RowTest, *arguments: Hashable) -> Iterator[Doubt]:
+    """A doubt about the first cell that the test marks, worded as a refusal of it would be."""
+    try:
+        field.refuse(problem, test, *arguments)
+    except InputError as located:
+        yield Doubt("possible_totals", str(located))
 
 
 def _mentions_totals(column: Column) -> int:
@@ -135,8 +148,8 @@ def _check_labelled_rows(
     if len(medians) == 1 and all(map(_is_median, figures, blocks.sums[1::2][medians[0]])):
         labels.refuse(_REMOVE, Column.matching, "(?i:median)")
     if sum(bool(re.fullmatch(_SUM, name)) for name in names) == 1:
-        message = f"One row of {quoted(labels.name)} is called a total. If it is one, remove it."
-        yield Notice("possible_totals", message)
+        problem = "{} may mark a row of totals, though the figures do not add up. If so, remove it."
+        yield from _doubt(labels, problem, Column.matching, _SUM)
 
 
 def _is_median(field: Field, figure: float) -> bool:
@@ -210,13 +223,54 @@ def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
     if totals and found.nonzero_rows > _ROWS_THAT_RULE_OUT_CHANCE * totals:
         others = "the other rows" if totals == 1 else f"other rows, as are {totals - 1} more"
         problem = f"{{}} is the sum of {others}. A row of totals is no observation: remove it."
-        figures[0].refuse(problem, _equals, float(found.figures[0, 0]))
-    if len(figures) > 1 and (nearly or 0 < 3 * totals < found.nonzero_rows):
-        message = (
-            f"The row with {found.figures[0, 0]:g} in {quoted(figures[0].name)} is about the sum "
-            "of the others. If it holds totals, remove it."
-        )
-        yield Notice("possible_totals", message)
+        yield from _doubt(figures[0], problem, _equals, float(found.figures[0, 0]))
+    elif len(figures) > 1 and (nearly or 0 < 3 * totals < found.nonzero_rows):
+        problem = "{} is about the sum of the others. If the row holds totals, remove it."
+        yield from _doubt(figures[0], problem, _equals, float(found.figures[0, 0]))
+
+
+def _check_row_of_means(roles: TableRoles, figures: Sequence[Field]) -> Iterator[Doubt]:
+    """The middle row of a series may hold the means too, so only the one nameless row counts."""
+    places = [field.place for field in figures]
+    # Among very many rows, one more that holds the means moves no value.
+    if not roles.evidence.ask_if_small(_has_row_of_means, *places):
+        return
+    for labels in map(roles.field, range(len(roles.table.header))[:_LABEL_COLUMNS]):
+        if labels not in figures and roles.evidence.ask_if_small(
+            _lacks_name, labels.place, *places
+        ):
+            problem = "the row has no name, and holds the means of the others. If so, remove it."
+            yield from _doubt(labels, problem, _is_blank)
+            return
+
+
+def _holds_means(*figures: Column) -> Array:
+    near = []
+    for values in (column.values() for column in figures):
+        finite = values[np.isfinite(values)]
+        mean, spread = (finite.mean(), finite.std()) if len(finite) > 2 else (np.nan, 0)
+        near.append(np.abs(values - mean) <= 0.01 * spread)
+    return np.logical_and.reduce(near)
+
+
+def _has_row_of_means(*figures: Column) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(_holds_means(*figures).any())
+
+
+def _is_blank(labels: Column) -> Array:
+    return labels.matching("")
+
+
+def _lacks_name(labels: Column, *figures: Column) -> bool:
+    """Whether just one row has no label, and its figures are the means to their last digit."""
+    if len(blank := np.flatnonzero(_is_blank(labels))) != 1:
+        return False
+    rows = np.stack([column.values() for column in figures], axis=1)
+    own, means = rows[blank[0]], np.nanmean(np.delete(rows, blank, axis=0), axis=0)
+    return bool(
+        (np.abs(own - means) <= _last_digit(own)).all() and _holds_means(*figures)[blank[0]]
+    )
 
 
 def _equals(column: Column, figure: float) -> Array:

@@ -21,7 +21,8 @@ def with_context(
     data = replace(
         data,
         weights=weights,
-        groups=column(group).text_codes() if group else None,
+        groups=codes_of_groups(column(group)) if group else None,
+        groups_inferred=schema.group_inferred,
         folds=column(fold).labels.categories() if fold else None,
         times=time_order(column(time)) if time else None,
         slices={
@@ -37,6 +38,15 @@ def with_context(
     )
     per = schema.role("per")
     return _with_per(data, column(per)) if per else data
+
+
+def codes_of_groups(column: Column) -> Array:
+    """A number for each group. A row with no value is a group of its own."""
+    codes = column.text_codes()
+    if (absent := column.missing(is_text=True)) is None:
+        return codes
+    alone = np.where(absent, len(codes) + np.arange(len(codes)), codes)
+    return np.unique(alone, return_inverse=True)[1]
 
 
 def _with_per(data: Predictions, column: Column) -> Predictions:

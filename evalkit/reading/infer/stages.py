@@ -12,7 +12,7 @@ from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, REGRESSION
 from evalkit.reading.checks import pairing
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.checks.strays import check_cells
-from evalkit.reading.infer import pooling
+from evalkit.reading.infer.groups import group_candidates
 from evalkit.reading.infer.roles import slice_bands
 from evalkit.reading.infer.task import may_be_classes
 from evalkit.reading.request import ReadRequirements
@@ -100,13 +100,12 @@ def column_forms(
         forms = dict.fromkeys(forms, "text")
     forms = {at: table.preview(at).form for at in roles.extras.values()} | forms
     forms |= dict.fromkeys(roles.slices.values(), "coded")
-    reads_ids = len(job.all) > 1 or needs.fitting or not job.truth or table.small
+    reads_ids = len(job.all) > 1 or needs.fitting or not job.truth
     for role, at in (*roles.by_role.items(), *(("id", at) for at in roles.further_ids)):
         if role != "id" or reads_ids:
             forms.setdefault(at, _ROLE_FORMS.get(role, "text"))
-    if roles is job.anchor and job.truth and (needs.fitting or table.small):
-        for at in pooling.observation_columns(roles):
-            forms.setdefault(at, "text")
+    for at in group_candidates(roles, needs):
+        forms.setdefault(at, "text")
     return forms
 
 
@@ -197,6 +196,7 @@ def schema_of(
         },
         ids=next(iter(job.ids), ()),
         ignored=tuple(dict.fromkeys(ignored)),
+        group_inferred=any(roles.group_inferred for roles in job.all),
         slices=slices,
         bands=slice_bands(job, slices),
         extras=_extras(job, needs),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from evalkit.errors import counted, listed
 from evalkit.findings import Findings
+from evalkit.options import each
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
 from evalkit.report.document import MOST_ROWS, MOST_TABLES, Document, Table
 from evalkit.report.layouts import applied, compare, coverage, fitting, listing, score, targets
@@ -61,6 +62,7 @@ def _with_legends(tables: Iterable[Table], directions: Mapping[str, str]) -> Ite
 def _columns(read: ColumnsRead) -> str:
     predictions = dict.fromkeys(name for names in read.models.values() for name in names)
     parts = {"truth": read.truth, "prediction" + "s" * (len(predictions) > 1): [*predictions]}
+    parts |= {"weight": each(read.weight), "group": each(read.group)}
     return " · ".join(
         f"{part}: {listed(map(_name, names), 4, str)}" for part, names in parts.items() if names
     )

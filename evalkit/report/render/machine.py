@@ -21,10 +21,9 @@ def to_json(report: Mapping[str, Any]) -> str:
 
 
 def to_csv(report: Mapping[str, Any]) -> str:
-    """A report's main rows: comparisons for `compare`, metrics for `metrics`, else results."""
-    rows = report[
-        {"compare": "comparisons", "metrics": "metrics"}.get(report["command"], "results")
-    ]
+    """A report's main rows, which for most commands are its results."""
+    main_rows = {"compare": "comparisons", "metrics": "metrics", "inspect": "columns"}
+    rows = report[main_rows.get(report["command"], "results")]
     rows = [flattened(row) | _gate_columns(report.get("gates", ())) for row in rows]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

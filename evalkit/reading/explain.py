@@ -1,0 +1,127 @@
+"""Put a reading into words: each column's role, and the flags that name what was inferred."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from evalkit.predictions import BINARY, MULTILABEL
+from evalkit.reading.infer.stages import Inference
+from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.schema import Model, Place, Schema
+
+_WHY = {
+    "id": "it names the rows",
+    "fold": "it holds the folds that fits are judged on",
+    "weight": "it weighs the rows",
+    "group": "rows with one value stay together in intervals, tests and new folds",
+    "per": "--per names it",
+    "time": "--time names it",
+    "query": "it names what is ranked for",
+    "item": "it names what is ranked",
+}
+
+
+class ColumnRole(NamedTuple):
+    name: str
+    role: str
+    why: str
+    file: str
+    model: str | None = None
+
+
+def column_roles(found: Inference, schema: Schema | None) -> Iterator[ColumnRole]:
+    """`schema` is None if the reading was refused."""
+    assert found.job is not None
+    for roles in found.job.all:
+        for at, name in enumerate(roles.table.header):
+            role, why, model = _role(roles, at, found.models, schema is not None)
+            yield ColumnRole(name, role, why, roles.table.name, model)
+    if schema and schema.stacked_by:
+        table = found.job.predictions[0].source.path or "the input"
+        yield ColumnRole(schema.stacked_by, "model", "each of its values is a model", str(table))
+
+
+def _role(
+    roles: TableRoles, at: int, models: Sequence[Model], finished: bool
+) -> tuple[str, str, str | None]:
+    place = roles.place(at)
+    for model in models:
+        if place in model.places:
+            why = [_holding(model, place), model.reason]
+            return "prediction", "; ".join(filter(None, why)), model.name
+    if at in roles.truth:
+        return "truth", roles.truth_reason or "an option or its name says so", None
+    # An id that repeats is the group too, and that is the more telling of the two.
+    for role in sorted(roles.by_role, key=lambda role: role == "id"):
+        if at == roles.by_role[role] or (role == "id" and at in roles.ids):
+            return role, _WHY[role], None
+    if at in roles.slices.values():
+        return "slice", "--by names it", None
+    if at in roles.extras.values():
+        return "extra", "a metric reads it", None
+    usual = "it is neither truth nor prediction" if models or finished else "no role was found yet"
+    return "ignored", roles.left_out.get(at, usual), None
+
+
+def _holding(model: Model, place: Place) -> str:
+    if place == model.confidence:
+        return "the confidence in the predicted label"
+    for label, own in model.by_class.items():
+        if own == place:
+            return f"the score of {label}"
+    return "predicted labels" if model.holds_labels else "one number a row"
+
+
+def pinning_flags(found: Inference, schema: Schema) -> Iterator[str]:
+    """The words that give this reading with nothing left to guess, as far as flags can say it."""
+    job = found.job
+    assert job is not None
+    if any(roles.table.positional or roles.table.fixed_roles for roles in job.all):
+        yield from ("--task", schema.task)
+        return
+    yield from _flag("--y-true", schema.truth)
+    yield from _model_flags(job, schema)
+    if schema.stacked_by:
+        yield from ("--model", schema.stacked_by)
+    if all(roles.ids for roles in job.all):
+        yield from _flag("--id", schema.ids)
+    yield from _flag("--fold", job.playing("fold")[:1])
+    yield from _flag("--weight", job.playing("weight")[:1])
+    # --group refuses the gaps that an inferred group takes as rows on their own.
+    yield from _flag(
+        "--group", [p for p in job.playing("group")[:1] if not job.field(p).profile.gaps]
+    )
+    yield from ("--task", schema.task)
+    if schema.task == BINARY and schema.classes.positive_known:
+        yield from ("--positive", schema.classes.labels[1])
+
+
+def _flag(flag: str, places: Sequence[Place]) -> list[str]:
+    names = list(dict.fromkeys(place.name for place in places))
+    if any("," in name for name in names):
+        return [word for name in names for word in (flag, name)]
+    return [flag, ",".join(names)] if names else []
+
+
+def _model_flags(job: JobRoles, schema: Schema) -> list[str]:
+    """Flags speak to every table alike, so tables with unlike columns get none."""
+    by_table = [
+        [model for model in schema.models if model.places[0].table == roles.number]
+        for roles in job.predictions
+    ]
+    first, *others = (_flags_of_table(models, schema.task) for models in by_table)
+    return first if all(other == first for other in others) else []
+
+
+def _flags_of_table(models: Sequence[Model], task: str) -> list[str]:
+    if all(len(model.places) == 1 and not model.by_class for model in models):
+        return _flag("--y-pred", [model.places[0] for model in models])
+    labels = [model.single for model in models if model.single]
+    scores = [place for model in models for place in model.score_places]
+    paired = len(labels) == len(scores) == len(models) and task != MULTILABEL
+    if all(len(model.places) == 2 for model in models) and paired:
+        return _flag("--y-pred", labels) + _flag("--proba", scores)
+    if len(models) == 1:
+        return _flag("--y-pred", labels) + _flag("--proba", scores)
+    if not labels and all(len(model.by_class) > 1 for model in models):
+        return ["--y-pred", ",".join(model.name for model in models)]
+    return []

@@ -1,0 +1,160 @@
+"""Find the rows that belong together and the rows' weights, where no option names them."""
+
+from collections.abc import Iterator, Sequence
+
+from evalkit.doubts import Doubt
+from evalkit.errors import counted, quoted
+from evalkit.options import Columns
+from evalkit.predictions import REGRESSION, Array
+from evalkit.reading.convert.context import codes_of_groups
+from evalkit.reading.evidence import Field
+from evalkit.reading.ids import id_codes
+from evalkit.reading.infer import conventions
+from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.results import Notice
+from evalkit.schema import Model
+from evalkit.tables.column import Column
+from evalkit.tables.names import is_unnamed, looks_like_id, name_key
+from evalkit.tables.text_bytes import surely_distinct
+
+FEWEST_GROUPS = 20
+"""Fewer values are fixed kinds of row, such as three stores, and no sample of units."""
+
+_UNITS = {"group", "per", "time", "query"}
+_SAMPLE_WEIGHTS = ("sample_weight", "sample_weights", "sampleweight")
+
+
+def assign_weights(job: JobRoles, columns: Columns) -> None:
+    """A column called sample_weight can mean nothing else."""
+    for roles in job.all if columns.weight is None else ():
+        for at, name in enumerate(roles.table.header):
+            if name_key(name) in _SAMPLE_WEIGHTS and at not in roles.truth:
+                roles.by_role.setdefault("weight", at)
+
+
+def doubt_unused_weights(job: JobRoles, models: Sequence[Model]) -> Iterator[Doubt]:
+    """A column called weight may be in kilograms, which other unused features make likely."""
+    if job.playing("weight"):
+        return
+    for roles in job.all:
+        unused = [roles.field(at) for at in roles.unused(models)]
+        weights = [field for field in unused if name_key(field.name) in ("weight", "weights")]
+        if not weights or any(_is_feature(field) for field in unused if field not in weights):
+            continue
+        # Equal weights change nothing, and negative numbers are no weights.
+        if (field := weights[0]).holds_numbers and 0 <= field.profile.low < field.profile.high:
+            yield Doubt(
+                "unused_weights",
+                f"{field.where} may hold the rows' weights, or just describe them.",
+                [["--weight", field.name], ["--ignore", field.name]],
+            )
+
+
+def _is_feature(field: Field) -> bool:
+    name, key = field.name, name_key(field.name)
+    describes_row = is_unnamed(name) or looks_like_id(name) or read_name(name).kinds
+    return not (describes_row or conventions.FOLD_OR_TIME.fullmatch(key)) and field.holds_numbers
+
+
+def group_candidates(roles: TableRoles, needs: ReadRequirements) -> list[int]:
+    """The id-like columns, if the job makes intervals, tests or folds and no option gives units."""
+    if not (needs.resampled or needs.fitting) or roles.by_role.keys() & _UNITS:
+        return []
+    claimed = {*roles.truth, *roles.slices.values(), roles.by_role.get("fold")}
+    return [
+        at
+        for at, name in enumerate(roles.table.header)
+        if at not in claimed and (_names_units(name) or [at] == roles.ids)
+        if not roles.table.preview(at).fractional
+    ]
+
+
+def _names_units(name: str) -> bool:
+    key = name_key(name)
+    if key in ("group", "groups", *conventions.OBSERVATIONS):
+        return True
+    # R's X numbers the rows of the file, and pred_idx numbers a class.
+    about_rows = key != "x" and not read_name(name).predicts
+    period = conventions.FOLD_OR_TIME.fullmatch(key.rpartition("_")[0])
+    return looks_like_id(name) and about_rows and not period
+
+
+def assign_group(
+    job: JobRoles, models: Sequence[Model], columns: Columns, needs: ReadRequirements, task: str
+) -> Iterator[Notice]:
+    """Of the id-like columns that repeat, the one with the fewest values gives the groups."""
+    if not (needs.resampled or needs.fitting) or any(map(job.playing, _UNITS)):
+        return
+    repeating = [
+        (count, roles, at)
+        for roles in job.all
+        for at in _unused_candidates(roles, models, needs)
+        if (count := _count_groups(roles.field(at), job.truth, task))
+    ]
+    if not repeating:
+        return
+    count, roles, at = min(repeating, key=lambda found: found[0])
+    roles.by_role["group"], roles.group_inferred, group = at, True, roles.place(at)
+    message = (
+        f"Rows with one {quoted(group.name)} stay together in intervals, tests and new folds: "
+        f"{counted(count, 'group')}."
+    )
+    folds, truth = job.playing("fold"), [field.place for field in job.truth]
+    if needs.fitting and folds and columns.fold is None:
+        ask = job.evidence.ask
+        # In repeated cross-validation, a fit would be judged on copies of its own rows.
+        if ask(_varies_within, group, folds[0]) and not ask(_varies_within, group, *truth):
+            for each in job.all:
+                each.by_role.pop("fold", None)
+            message += f" New folds replace {quoted(folds[0].name)}, which parts such rows."
+    yield Notice("grouped_rows", message)
+
+
+def _unused_candidates(
+    roles: TableRoles, models: Sequence[Model], needs: ReadRequirements
+) -> list[int]:
+    candidates = group_candidates(roles, needs)
+    # An id of several columns that repeats is kept whole by any one of them.
+    if len(roles.ids) > 1 and roles.evidence.ask(_repeats, *map(roles.place, roles.ids)):
+        candidates += roles.ids
+    return [at for at in dict.fromkeys(candidates) if at not in roles.predicting(models)]
+
+
+def _count_groups(field: Field, truth: Sequence[Field], task: str) -> int:
+    """How many groups a column makes, or 0 if it makes none."""
+    ask, places = field.evidence.ask, [each.place for each in truth]
+    count = ask(_count_repeating_values, field.place)
+    if count < FEWEST_GROUPS or field.holds_fractions:
+        return 0
+    if not field.evidence.count(_names_no_resample, field.place):
+        return 0
+    # A column such as class_id only spells the truth another way.
+    spells_truth = task != REGRESSION and not ask(_varies_within, field.place, *places)
+    return 0 if spells_truth and count <= ask(_count_values, *places) else count
+
+
+def _count_repeating_values(column: Column) -> int:
+    """The number of different values, or 0 if none comes twice."""
+    if surely_distinct(column.keys):
+        return 0
+    absent = column.missing(is_text=True)
+    gaps, count = 0 if absent is None else int(absent.sum()), int(codes_of_groups(column).max()) + 1
+    return 0 if count == column.size else count - gaps
+
+
+def _count_values(*columns: Column) -> int:
+    return int(id_codes(columns).max()) + 1
+
+
+def _repeats(*columns: Column) -> bool:
+    return _count_values(*columns) < columns[0].size
+
+
+def _varies_within(group: Column, *columns: Column) -> bool:
+    return _count_values(group, *columns) > _count_values(group)
+
+
+def _names_no_resample(column: Column) -> Array:
+    return ~column.matching(f"(?i:{conventions.RESAMPLE.pattern})")

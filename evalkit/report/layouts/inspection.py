@@ -1,0 +1,46 @@
+"""The layout of `inspect`."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evalkit.errors import counted
+from evalkit.report.document import MOST_ROWS, Cell, Document, Table
+from evalkit.results import Notice
+
+
+def inspection_document(
+    report: Mapping[str, Any], ways_out: Sequence[Sequence[str]], most_rows: int | None
+) -> Document:
+    """`ways_out` holds the arguments that would lift the report's refusal."""
+    doubts, refusal = report["doubts"], report["refusal"]
+    if doubts:
+        answer = [f"score would stop at {counted(len(doubts), 'doubt')}."]
+    else:
+        answer = ["score would refuse this input." if refusal else "score can read this input."]
+    for doubt in doubts:
+        answer += [f"{doubt['code']}: {doubt['message']}", *_choices(doubt["ways_out"])]
+    if refusal:
+        answer += [refusal, *_choices(ways_out)]
+    if report["flags"]:
+        answer.append(f"To pin this reading: {shlex.join(report['flags'])}")
+
+    by_file: dict[str, list[list[Cell]]] = {}
+    for column in report["columns"]:
+        name, role = column["name"] or "(unnamed)", column["role"]
+        role += f" of {column['model']}" if column["model"] not in (None, name) else ""
+        cells = (name, role, column["why"])
+        row = [Cell(text, "faint" if role == "ignored" else "plain") for text in cells]
+        by_file.setdefault(column["file"], []).append(row)
+    tables = [
+        Table(file, ["column", "role", "why"], rows).shortened(most_rows or MOST_ROWS, "--json")
+        for file, rows in by_file.items()
+    ]
+    facts = [report["task"], report["rows"] and counted(report["rows"], "row")]
+    # The table already says which columns were taken.
+    notices = [Notice(**n) for n in report["notices"] if not n["code"].startswith("inferred_")]
+    return Document(answer, " · ".join(filter(None, facts)), tables, notices=notices)
+
+
+def _choices(ways_out: Sequence[Sequence[str]]) -> list[str]:
+    return [f"{'or' if at else 'Add'} {shlex.join(words)}" for at, words in enumerate(ways_out)]

@@ -138,8 +138,7 @@ class Findings:
         """The entries of the section of that kind, or none if there is no such section."""
         return next((each.entries for each in self.sections if isinstance(each, kind)), ())
 
-    @property
-    def details(self) -> dict[str, Any]:
+    def _further_fields(self) -> dict[str, Any]:
         """The sections, and the fields of one command only, as the JSON report has them."""
         found: dict[str, Any] = {} if self.method is None else {"method": self.method}
         for section in self.sections:
@@ -183,7 +182,7 @@ class Findings:
         }
         if self.comparisons:
             report["comparisons"] = [_plain(comparison) for comparison in self.comparisons]
-        return report | self.details
+        return report | self._further_fields()
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd

@@ -153,6 +153,8 @@ class Predictions:
     folds: Categories | None = None
     slices: Mapping[str, Categories] = field(default_factory=dict)
     threshold: float = DEFAULT_THRESHOLD
+    raw_cut: float | None = None
+    """The cut of scores that are no probabilities, if it is not `threshold`: 0 for margins."""
     per: Grouping | None = None
     times: Array | None = None
     """Each row's place among the different times, if fits may learn only from earlier rows."""
@@ -274,7 +276,8 @@ class Predictions:
         if output.decisions is not None:
             return output.decisions
         if self.task in (BINARY, MULTILABEL):
-            return (output.scores >= self.threshold).view(np.int8)
+            usual = output.probabilities or self.raw_cut is None
+            return (output.scores >= (self.threshold if usual else self.raw_cut)).view(np.int8)
         if output.scores.ndim == 1:
             return np.searchsorted(self.rounding_cuts(), output.scores, side="right")
         return output.scores.argmax(axis=1)

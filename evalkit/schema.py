@@ -63,7 +63,12 @@ class Model:
     """It was taken for a model only because nothing else claimed its columns."""
     holds_labels: bool = False
     """The single column holds class labels, not scores."""
+    scale: str = ""
+    """What its cells hold: probability, percent, logit, log, margin, raw or rank. Else empty."""
     probabilities: bool = False
+    """Its scores are probabilities, or are turned from their scale into them."""
+    cut: float | None = None
+    """Where those scores are cut, if their scale settles that and no --threshold is given."""
     percentages: bool = False
     """The confidence runs to 100."""
     hard: bool = False

@@ -80,8 +80,15 @@ def test_a_certain_model_keeps_its_order_and_a_finite_logit(blend):
         (",f,p\n0,x,.5\n1,y,1\n", ",f,p\n0,y,0\n1,x,1.5\n", {}, ",f,p\n0,x,1.0\n1,y,0.5\n", ""),
         (A, B.replace("p", "q"), {}, "id,p\n007,0.5\n7,0.5\n", "renamed_input"),
         ("p\n.5\n1\n", "p\n1\n.5\n", {}, "p\n0.75\n0.75\n", "paired_by_position"),
-        ("id,p\n1,0\n2,1\n", "id,p\n1,1\n2,1\n", {}, "id,p\n1,0.5\n2,1.0\n", "whole_numbers"),
-        (A, "id,p\n007,0.25\n7,90.25\n", {}, "id,p\n007,0.25\n7,45.5\n", "mixed_scales"),
+        ("id,p\n1,100\n2,300\n", "id,p\n1,120\n2,340\n", {}, "id,p\n1,110.0\n2,320.0\n", ""),
+        (
+            "id,p\n1,.5\n2,.52\n",
+            "id,p\n1,.1\n2,.98\n",
+            {},
+            "id,p\n1,0.3\n2,0.75\n",
+            "uneven_ranges",
+        ),
+        ("id,p\n1,0\n2,.5\n", "id,p\n1,-.5\n2,1.5\n", {}, "id,p\n1,-0.25\n2,1.0\n", ""),
         (A, "id,p\n7,\n007,.75\n", {"drop_missing": True}, "id,p\n007,0.5\n", "dropped_rows"),
         (
             "s,d,p\n1,1,.5\n1,2,1\n",
@@ -143,6 +150,42 @@ def test_the_output_is_laid_out_as_the_first_file(blend, first, second, options,
 def test_what_has_no_right_mean_is_refused(blend, texts, options, message):
     with pytest.raises(evalkit.InputError, match=message):
         blend(*texts, **options)
+
+
+RISING = np.linspace(0.01, 0.99, 40)
+CODES = np.arange(40) * 25
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "code"),
+    [
+        ({"p": [0, 2, 9]}, {"p": [2, 2, 1]}, "averaged_labels"),
+        ({"p": [0.2, 0.7, 0.9]}, {"p": [0, 1, 1]}, "averaged_labels"),
+        ({"label": [10, 700, 90]}, {"label": [20, 5, 1]}, "averaged_labels"),
+        ({"p": CODES}, {"p": np.r_[CODES[:35], CODES[:5]]}, "averaged_labels"),
+        ({"p": RISING}, {"p": 100 * RISING}, "mixed_scales"),
+        ({"p": RISING}, {"p": special.logit(RISING)}, "mixed_scales"),
+        ({"p": 11 + RISING}, {"p": np.exp(11 + RISING)}, "mixed_scales"),
+        ({"proba_1": RISING}, {"proba_0": 1 - RISING}, "renamed_input"),
+    ],
+)
+def test_what_may_have_no_right_mean_is_a_doubt(first, second, code):
+    files = [pd.DataFrame(each).rename_axis("id").reset_index() for each in (first, second)]
+    with pytest.raises(evalkit.InputError) as refusal:
+        evalkit.blend(files)
+    assert refusal.value.doubt == code
+    accepted = evalkit.blend(files, accept=code)
+    assert code in codes(accepted)
+    mean = (files[0].iloc[:, 1] + files[1].iloc[:, 1]) / 2
+    np.testing.assert_allclose(accepted.to_frame().iloc[:, 1], mean)
+
+
+def test_shares_and_percentages_blend_by_rank_and_nothing_is_written_before(cli, write, tmp_path):
+    write("a.csv", A)
+    write("b.csv", "id,p\n007,30.5\n7,90.5\n")
+    assert "--space rank" in cli("blend", "a.csv", "b.csv", "-o", "s.csv", code=2).stderr
+    assert not (tmp_path / "s.csv").exists()
+    assert cli("blend", "a.csv", "b.csv", "--space", "rank").stdout == "id,p\n007,0.5\n7,1.0\n"
 
 
 def test_a_frame_keeps_its_index_and_its_own_ids():

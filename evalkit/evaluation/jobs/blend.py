@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalkit.choices import keyed_by_model
+from evalkit.doubts import Doubt
 from evalkit.errors import InputError, listed, quoted
 from evalkit.evaluation.jobs.apply import Applied
 from evalkit.evaluation.outputs.frames import id_values
@@ -14,10 +15,18 @@ from evalkit.reading.blend_files import BlendFiles, Copies
 from evalkit.results import ColumnsRead, Notice
 from evalkit.steps.blend import Blend
 from evalkit.tables.column import Column
+from evalkit.tables.names import name_key
 from evalkit.tables.profile import Profile, within_unit
 
 _CERTAIN = 1e-6
 """How near to 0 or 1 a probability of just that is taken to be, as its logit is infinite."""
+_FEW_CLASSES = 20
+_LABEL_WORDS = ("label", "class", "category")
+_FAR_OFF_UNIT = 3
+"""A regression on a target from 0 to 1 overshoots, but not as far as this."""
+_FEWEST_TO_COMPARE = 30
+_UNRELATED = 0.2
+"""A rank correlation that two models of one target exceed."""
 
 
 def _ranks(column: Column) -> Array:
@@ -101,7 +110,11 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
         results=(),
         steps=(step.to_dict(),),
         method=space,
-        notices=(*files.notices, *_cautions(used, space, files.classes)),
+        notices=(
+            *files.notices,
+            *_doubts(used, space, files.classes),
+            *_notes(used, space, files.classes),
+        ),
         inputs=tuple(files.names),
         columns=tuple(header),
         _weights=step.weights,
@@ -132,27 +145,98 @@ def _mean(members: Sequence[Array], shares: Sequence[float]) -> Array:
     return np.average(values, axis=0, weights=shares).clip(values.min(axis=0), values.max(axis=0))
 
 
-def _cautions(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator[Notice]:
+def _doubts(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator[Doubt]:
+    """The files may hold something whose mean is no prediction."""
+    if classes:
+        return
+    for copies in predictions:
+        if labels := _holder_of_labels(copies):
+            yield Doubt(
+                "averaged_labels",
+                f"{_where(labels)} holds whole numbers that may be classes, and the mean of two "
+                "classes is not one. If so, blend the models' probabilities instead. If they are "
+                "amounts, grades or votes, their mean is sound.",
+            )
+        elif space in ("mean", "log") and (pair := _on_other_scales(copies)):
+            ranges = (
+                f"{_where(c)} runs from {c.numbers().min():.4g} to {c.numbers().max():.4g}"
+                for c in pair
+            )
+            yield Doubt(
+                "mixed_scales",
+                f"{', and '.join(ranges)}. Their mean would follow the larger alone. Put them on "
+                "one scale, as by dividing percentages by 100, or use --space rank if only the "
+                "order matters.",
+                [["--space", "rank"]],
+            )
+        elif other := _renamed_and_opposed(copies):
+            yield Doubt(
+                "renamed_input",
+                f"{_where(other)} has another name than {_where(copies[0])}, and does not rise "
+                "with it. It may score the other class, or be no prediction.",
+            )
+
+
+def _where(column: Column) -> str:
+    return f"{quoted(column.name)} of {column.table.name}"
+
+
+def _holder_of_labels(copies: Copies) -> Column | None:
+    """Whole numbers may be classes if they are few, are called so, or mostly match exactly."""
+    whole = [(column, p) for column in copies if (p := Profile.of(column)).whole]
+    all_whole = len(whole) == len(copies)
+    for column, profile in whole:
+        span = profile.high - profile.low
+        named = any(word in name_key(column.name) for word in _LABEL_WORDS)
+        if (span or all_whole) and (named or span < _FEW_CLASSES):
+            return column
+    if not all_whole or len(copies) < 2:
+        return None
+    first, second = copies[0].numbers(), copies[1].numbers()
+    values, counts = np.unique(first, return_counts=True)
+    # Counts match too where they are mostly 0, so the commonest value is no evidence.
+    telling = first != values[counts.argmax()]
+    return copies[0] if 2 * (first == second)[telling].sum() > telling.sum() else None
+
+
+def _on_other_scales(copies: Copies) -> tuple[Column, Column] | None:
+    """Shares beside values far from 0 to 1, or amounts beside others that are tenfold as large."""
+    sizes = [float(np.abs(column.numbers()).mean()) for column in copies]
+    pair = copies[int(np.argmin(sizes))], copies[int(np.argmax(sizes))]
+    profiles = [*map(Profile.of, copies)]
+    shares = [c for c, p in zip(copies, profiles, strict=True) if p.within_unit and p.high > 0]
+    far = [c for c, p in zip(copies, profiles, strict=True) if max(p.high, -p.low) > _FAR_OFF_UNIT]
+    if shares and far:
+        return shares[0], far[0]
+    amounts = far and all(profile.low >= 0 for profile in profiles)
+    return pair if amounts and 0 < 10 * min(sizes) <= max(sizes) else None
+
+
+def _renamed_and_opposed(copies: Copies) -> Column | None:
+    first, *others = copies
+    for other in others if first.size >= _FEWEST_TO_COMPARE else ():
+        if name_key(other.name) != name_key(first.name):
+            ours, theirs = _ranks(first), _ranks(other)
+            if np.cov(ours, theirs)[0, 1] < _UNRELATED * ours.std() * theirs.std():
+                return other
+    return None
+
+
+def _notes(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator[Notice]:
     profiles = {copies[0].name: [*map(Profile.of, copies)] for copies in predictions}
-    if whole := [name for name, each in profiles.items() if any(p.whole for p in each)]:
-        yield Notice(
-            "whole_numbers",
-            f"Some files have only whole numbers in {listed(whole)}. If those are classes, their "
-            "mean is not one: blend the models' probabilities instead.",
-        )
     if space == "rank" and classes:
-        yield Notice("ranked_classes", "Each class is ranked alone, so rows no longer sum to 1.")
+        yield Notice("ranked_classes", "Each class is ranked alone, so rows do not sum to 1.")
     if space == "logit" and any(p.low <= 0 or p.high >= 1 for ps in profiles.values() for p in ps):
         message = f"0 and 1 have no logit, so they were moved inward by {_CERTAIN:g} or less."
         yield Notice("certain_probabilities", message)
-    if space == "mean" and (mixed := [n for n, each in profiles.items() if _scales_differ(each)]):
+    if space == "mean" and (uneven := [n for n, each in profiles.items() if _spans_differ(each)]):
         yield Notice(
-            "mixed_scales",
-            f"The files' ranges of {listed(mixed)} differ tenfold or more, so the widest rules the "
-            "mean. If only the order matters, use --space rank.",
+            "uneven_ranges",
+            f"The files' ranges of {listed(uneven)} differ tenfold or more, so the widest rules "
+            "the mean. If only the order matters, use --space rank.",
         )
 
 
-def _scales_differ(profiles: Sequence[Profile]) -> bool:
+def _spans_differ(profiles: Sequence[Profile]) -> bool:
     spans = [profile.high - profile.low for profile in profiles]
     return 0 < 10 * min(spans) <= max(spans)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, listed
 from evalkit.metrics.summaries.base import tally
 from evalkit.options import Folding
@@ -16,6 +17,8 @@ from evalkit.steps.time_blocks import late_classes, period_starts, time_blocks
 
 DEFAULT_FOLDS = 5
 _FIRST_BLOCK = "0"
+_MANY_GROUPS = 20
+"""Fewer groups of --per are fixed ones, such as regions, which new rows will belong to as well."""
 _SHUFFLED_ROWS = 1 << 20
 """Rows are shuffled in runs that fit the processor's cache. Every run is dealt to every fold."""
 
@@ -202,16 +205,25 @@ def _check_fold_column(folds: Categories, data: Predictions) -> list[Notice]:
         fold_of_group[data.groups] = folds.codes
         if split := len(np.unique(data.groups[fold_of_group[data.groups] != folds.codes])):
             if data.per and data.per.stands_in:
-                message = (
-                    f"The fold column splits {counted(split, 'group')} of --per, so a fit sees "
-                    "part of those that judge it. Another count in --folds makes whole ones."
-                )
-                return [Notice("groups_split", message)]
+                return [_about_split_groups(split, data.groups, len(folds.names))]
             raise InputError(
                 f"The fold column splits {counted(split, 'group')} of --group over several folds. "
                 "Correct the column, or make new folds with a different count in --folds."
             )
     return []
+
+
+def _about_split_groups(split: int, groups: Array, folds: int) -> Notice:
+    fact = f"The fold column splits {counted(split, 'group')} of --per"
+    if len(np.unique(groups)) < _MANY_GROUPS:
+        return Notice("groups_split", f"{fact}, so the values are for new rows of these groups.")
+    count = DEFAULT_FOLDS + (folds == DEFAULT_FOLDS)
+    return Doubt(
+        "groups_split",
+        f"{fact}, so a fit would see part of each group that judges it. That suits new rows of "
+        f"these groups. To judge it on new groups, make whole folds with --folds {count}.",
+        [["--folds", str(count)]],
+    )
 
 
 def _rare_classes(data: Predictions, folds: int) -> list[Notice]:

@@ -162,9 +162,17 @@ def test_few_groups_are_no_reason_to_keep_one_member(metric):
     assert all(len(fold["steps"][0]["weights"]) > 1 for fold in folds)
 
 
-def test_a_fold_column_that_splits_the_groups_is_told_of():
+def test_a_fold_column_that_splits_a_few_groups_is_told_of():
     fit = evalkit.threshold(binary().assign(fold=np.arange(240) % 3), per="era")
     assert "groups_split" in codes(fit)
+
+
+def test_a_fold_column_that_splits_many_groups_is_a_doubt():
+    frame = binary().assign(era=np.arange(240) // 12, fold=np.arange(240) % 3)
+    with pytest.raises(evalkit.InputError, match=r"splits 20 groups.*folds=5"):
+        evalkit.threshold(frame, per="era")
+    assert "groups_split" not in codes(evalkit.threshold(frame, per="era", folds=5))
+    assert "groups_split" in codes(evalkit.threshold(frame, per="era", accept="groups_split"))
 
 
 def test_the_larger_of_nested_groups_stay_whole_and_crossed_ones_are_refused():

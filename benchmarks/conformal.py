@@ -67,7 +67,7 @@ def one_fit(generator, case):
     pairs = zip(new.y_true, applied["set"], strict=True)
     covered = pd.Series([str(truth) in members.split() for truth, members in pairs])
     if case.options.get("per_class"):
-        return covered[new.y_true == 2].mean(), fit.details["coverage_by_class"][2]["coverage"]
+        return covered[new.y_true == 2].mean(), fit.to_dict()["coverage_by_class"][2]["coverage"]
     return covered.mean(), fit.value("coverage")
 
 

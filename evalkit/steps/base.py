@@ -16,8 +16,6 @@ class Step(ABC):
     """A frozen dataclass of plain values. Declaring a `kind` makes it loadable from a recipe."""
 
     kind: ClassVar[str]
-    since: ClassVar[int] = 1
-    """The first version of the recipe format that has this kind."""
     __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "allow_inf_nan": False, "strict": True}
 
     def __init_subclass__(cls) -> None:

@@ -18,7 +18,6 @@ from evalkit.steps.base import Step
 class Conformal(Step):
     """It adds a region to the output, and leaves the scores and decisions as they are."""
 
-    since = 2
     coverage: float
     bounds: tuple[float, ...]
     """The largest miss that the region allows: one for all, or one for each class or target."""

@@ -29,9 +29,7 @@ from evalkit.steps.conformal import Conformal
 from evalkit.steps.targets import PerTarget
 
 FORMAT = "evalkit-recipe"
-VERSION = 2
-"""A recipe that has nothing newer than version 1 is still written as version 1."""
-_SINCE_VERSION_2 = ("model", "sources", "targets", "top", "distributions")
+VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,8 @@ class Expectations:
     """Models that were offered and left out. One of them is never taken for an input."""
     raw: tuple[str, ...]
     """The inputs whose scores are not probabilities."""
+    scales: dict[str, Literal["probability", "percent", "logit", "raw"]]
+    """What each input's values were. The steps take any that are not raw as probabilities."""
     class_columns: bool
     """Whether each input has a column a class."""
     labelled: tuple[str, ...]
@@ -106,6 +106,10 @@ class Expectations:
             raise ValueError("top must be from 1 to the number of classes")
         if not self.inputs:
             raise ValueError("it names no input")
+        if self.scales.keys() != set(self.inputs) or any(
+            (scale == "raw") != (name in self.raw) for name, scale in self.scales.items()
+        ):
+            raise ValueError("the scales do not fit its inputs")
         described = {each.column for known in self.distributions.values() for each in known}
         if self.distributions.keys() - self.inputs or described - {None, *self.headings}:
             raise ValueError("the distributions do not fit its inputs and classes")
@@ -127,11 +131,7 @@ class StoredRecipe:
 
     def to_dict(self) -> dict[str, Any]:
         steps, expects = [step.to_dict() for step in self._steps], as_json(self._expects)
-        newer = {name: expects.pop(name) for name in _SINCE_VERSION_2}
-        expects |= {name: value for name, value in newer.items() if value}
-        is_newer = any(newer.values()) or isinstance(self._expects.id, tuple)
-        version = max([1 + is_newer, *(STEP_KINDS[step["kind"]].since for step in steps)])
-        return {"format": FORMAT, "version": version, **expects, "steps": steps}
+        return {"format": FORMAT, "version": VERSION, **expects, "steps": steps}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -162,7 +162,8 @@ class StoredRecipe:
             steps = document.pop("steps", None)
             if not isinstance(steps, list):
                 raise ValueError("it has no list of steps")
-            recipe = cls(_validated(Expectations, document), tuple(map(_load_step, steps)))
+            header = document if version == VERSION else _migrated(document)
+            recipe = cls(_validated(Expectations, header), tuple(map(_load_step, steps)))
             _check_steps_fit(recipe._expects, recipe._steps)
         except ValueError as error:
             raise InputError(f"The recipe {path} is damaged: {error}. {_HOW_TO_MAKE}") from None
@@ -170,6 +171,15 @@ class StoredRecipe:
 
 
 _HOW_TO_MAKE = "Make one with --save on threshold, calibrate, prune or tune."
+
+
+def _migrated(header: dict[str, Any]) -> dict[str, Any]:
+    """Versions 1 and 2 have no scales: an input was either raw or a probability."""
+    inputs, raw = header.get("inputs"), header.get("raw")
+    if not (isinstance(inputs, list) and isinstance(raw, list)):
+        raise ValueError("it has no lists of inputs and of raw ones")
+    scales = {str(name): "raw" if name in raw else "probability" for name in inputs}
+    return header | {"scales": scales}
 
 
 def _load_step(entry: Any) -> Step:

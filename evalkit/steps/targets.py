@@ -15,7 +15,6 @@ from evalkit.steps.base import Fit, Fitter, Step
 @dataclass(frozen=True)
 class PerTarget(Step):
     kind = "per-target"
-    since = 2
     targets: Mapping[str, Step]
 
     @classmethod

@@ -108,7 +108,7 @@ def test_a_stage_that_changes_nothing_has_no_rung():
     frame = pd.DataFrame({"y_true": (generator.random(2000) < chances) * 1, "y_pred": chances})
     result = evalkit.tune(frame, "accuracy,logloss")
     assert [step["kind"] for step in result.steps] == ["threshold"]
-    assert [rung["stage"] for rung in result.details["ladder"]] == ["best single"]
+    assert [rung["stage"] for rung in result.to_dict()["ladder"]] == ["best single"]
 
 
 def test_a_probability_is_kept_before_its_rescaled_copy():

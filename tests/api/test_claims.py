@@ -40,7 +40,7 @@ def test_a_flat_member_does_not_win_on_calibration_error(job, metric):
     options = {"y_pred": ["sharp", "flat"], "folds": 0}
     result = job(frame, metrics=metric, **options)
     assert result.steps == job(frame, metrics="logloss", **options).steps
-    assert result.details["blend_metric"] == "logloss"
+    assert result.to_dict()["blend_metric"] == "logloss"
     assert "proper_loss" in codes(result)
 
 
@@ -92,7 +92,7 @@ def test_a_step_that_changes_no_row_gets_a_notice(method):
 def test_a_baseline_that_breaks_the_constraint_is_not_marked_best(job):
     result = job(builders.binary(), "precision", subject_to="recall>=0.99")
     assert honest(result, "precision", "baseline") > honest(result, "precision")
-    assert "baseline" in {breach["role"] for breach in result.details["breaches"]}
+    assert "baseline" in {breach["role"] for breach in result.to_dict()["breaches"]}
     document = document_of(result)
     rows = [row for table in document.tables for row in table.rows if "baseline" in row[0].text]
     assert [cell.tone for row in rows for cell in row].count("best") == 0 < len(rows)

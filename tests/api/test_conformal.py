@@ -99,7 +99,9 @@ def test_the_reported_values_and_gates_are_those_of_the_written_sets():
     covered = pd.Series([y in members for y, members in zip(written.y_true, sets, strict=True)])
     assert honest(result, "coverage") == pytest.approx(covered.mean())
     assert honest(result, "set_size") == pytest.approx(sets.map(len).mean())
-    by_class = {entry["label"]: entry["coverage"] for entry in result.details["coverage_by_class"]}
+    by_class = {
+        entry["label"]: entry["coverage"] for entry in result.to_dict()["coverage_by_class"]
+    }
     assert by_class == pytest.approx(covered.groupby(written.y_true).mean().to_dict())
     assert [gate.passed for gate in result.gates] == [True, False]
     assert "coverage_on_average" in codes(result)
@@ -111,7 +113,7 @@ def test_per_class_covers_the_class_that_the_average_neglects():
         result = evalkit.calibrate(
             builders.multiclass(1500), method="none", coverage=0.9, **options
         )
-        return min(entry["coverage"] for entry in result.details["coverage_by_class"])
+        return min(entry["coverage"] for entry in result.to_dict()["coverage_by_class"])
 
     assert worst() < 0.7
     assert worst(per_class=True) > 0.88
@@ -138,7 +140,7 @@ def test_each_target_has_its_own_interval():
     applied = evalkit.apply(result.recipe, frame).to_frame()
     assert set(applied.high_a - applied.low_a) == {34}
     assert set(applied.high_b - applied.low_b) == {0.5}
-    assert [entry["label"] for entry in result.details["coverage_by_target"]] == ["a", "b"]
+    assert [entry["label"] for entry in result.to_dict()["coverage_by_target"]] == ["a", "b"]
 
 
 @pytest.mark.parametrize(("task", "added"), [("binary", ["set"]), ("ordinal", ["low", "high"])])

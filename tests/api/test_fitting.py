@@ -28,7 +28,9 @@ def test_the_reported_threshold_gives_the_same_score_when_passed_back():
 def test_approximate_searches_say_how_far_they_fall_short():
     frame = builders.binary()
     grid, exact = (evalkit.threshold(frame, method=method) for method in ("grid", "exact"))
-    assert grid.details["short_of_exact"] == pytest.approx(fitted(exact, "f1") - fitted(grid, "f1"))
+    assert grid.to_dict()["short_of_exact"] == pytest.approx(
+        fitted(exact, "f1") - fitted(grid, "f1")
+    )
     assert "coordinate_ascent" in codes(evalkit.threshold(builders.multiclass()))
     assert "coordinate_ascent" not in codes(exact)
 
@@ -87,7 +89,7 @@ def test_auto_ranks_every_method_and_each_matches_its_own_run():
         alone, "logloss"
     )
     assert honest(result, "logloss") < honest(result, "logloss", "baseline")
-    assert sum(entry["n"] for entry in result.details["reliability"]["after"]) == 120
+    assert sum(entry["n"] for entry in result.to_dict()["reliability"]["after"]) == 120
 
 
 def test_raw_scores_calibrate_like_their_probabilities():
@@ -110,9 +112,9 @@ def test_prior_moves_the_output_and_the_recipe_but_not_the_scores():
 def test_prune_reports_its_path_members_and_baselines():
     frame = builders.binary(models=SEVERAL).assign(bad=lambda f: 1 - f.a)
     result = evalkit.prune(frame)
-    assert result.details["path"][0]["member"] == "bad"
-    assert result.details["path"][-1]["value"] == fitted(result, "logloss")
-    assert (result.details["kept"]["bad"], result.details["kept"]["a"]) == (0, 4)
+    assert result.to_dict()["path"][0]["member"] == "bad"
+    assert result.to_dict()["path"][-1]["value"] == fitted(result, "logloss")
+    assert (result.to_dict()["kept"]["bad"], result.to_dict()["kept"]["a"]) == (0, 4)
     everyone = frame[[*SEVERAL, "bad"]].mean(axis=1)
     assert fitted(result, "logloss", "baseline") == pytest.approx(log_loss(frame.y_true, everyone))
     best = min(log_loss(frame.y_true, frame[name]) for name in SEVERAL)
@@ -131,7 +133,7 @@ def test_prune_reports_its_path_members_and_baselines():
 )
 def test_tune_picks_the_stages_that_can_matter(task, metric, stages):
     result = evalkit.tune(getattr(builders, task)(100, ("a", "b")), metric)
-    first, *rungs = result.details["ladder"]
+    first, *rungs = result.to_dict()["ladder"]
     assert [rung["stage"] for rung in rungs] == stages
     total = first["value"] + sum(rung["change"] for rung in rungs)
     assert total == pytest.approx(honest(result, metric))
@@ -225,7 +227,7 @@ def test_the_ladder_starts_from_the_best_model_on_its_own_metric():
     frame["bold"] = np.where(np.arange(300) % 10 > 0, frame.y_true, 1 - frame.y_true).clip(
         1e-9, 1 - 1e-9
     )
-    assert evalkit.tune(frame, "f1").details["ladder"][0]["method"] == "bold"
+    assert evalkit.tune(frame, "f1").to_dict()["ladder"][0]["method"] == "bold"
 
 
 def test_a_gate_does_not_change_the_recipe():

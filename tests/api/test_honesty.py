@@ -22,7 +22,7 @@ def test_changing_a_folds_labels_leaves_its_output_unchanged(job):
         r.predictions()[held_out].drop(columns="y_true", errors="ignore") for r in (before, after)
     ]
     pd.testing.assert_frame_equal(*outputs, check_exact=True)
-    assert before.details["folds"][1]["steps"] == after.details["folds"][1]["steps"]
+    assert before.to_dict()["folds"][1]["steps"] == after.to_dict()["folds"][1]["steps"]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_cross_fitted_values_are_those_of_the_written_predictions():
     result = evalkit.threshold(builders.binary())
     written = result.predictions()
     assert honest(result, "f1") == pytest.approx(f1_score(written.y_true, written.y_pred))
-    for entry, (_, fold) in zip(result.details["folds"], written.groupby("fold"), strict=True):
+    for entry, (_, fold) in zip(result.to_dict()["folds"], written.groupby("fold"), strict=True):
         assert entry["value"] == pytest.approx(f1_score(fold.y_true, fold.y_pred))
 
 

@@ -38,10 +38,17 @@ def test_a_stored_recipe_still_gives_its_output(path):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-12, atol=0)
 
 
-def test_every_kind_of_step_has_a_stored_recipe_of_its_first_version():
+def test_every_kind_of_step_has_a_stored_recipe():
     stored = [json.loads(path.read_text()) for path in KEPT]
-    found = {(step["kind"], recipe["version"]) for recipe in stored for step in recipe["steps"]}
-    assert found >= {(kind, step.since) for kind, step in STEP_KINDS.items()}
+    assert {step["kind"] for recipe in stored for step in recipe["steps"]} >= STEP_KINDS.keys()
+
+
+@pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
+def test_a_stored_recipe_is_saved_again_as_version_3_with_all_its_fields(path, tmp_path):
+    recipe = Recipe.load(path)
+    recipe.save(tmp_path / "again.json")
+    assert Recipe.load(tmp_path / "again.json") == recipe
+    assert recipe.to_dict().items() >= (json.loads(path.read_text()) | {"version": 3}).items()
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +60,14 @@ def recipe():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda r: r.update(version=3), "newer.*Upgrade"),
+        (lambda r: r.update(version=4), "newer.*Upgrade"),
         (lambda r: r.pop("version"), "no valid version"),
         (lambda r: r.pop("format"), "not an evalkit recipe"),
         (lambda r: r.pop("steps"), "no list of steps"),
         (lambda r: r.update(labels=["0"]), "labels do not suit"),
+        (lambda r: r["scales"].update(a="raw"), "scales do not fit"),
+        (lambda r: r["scales"].update(a="odds"), "header.scales.a"),
+        (lambda r: r.update(version=2, raw=None), "no lists of inputs"),
         (lambda r: r.update(inputs=["a"]), "do not fit"),
         (lambda r: r["steps"].pop(0), "do not fit"),
         (lambda r: r["steps"][0]["weights"].update(a=5), "sum to 1"),
@@ -73,6 +83,12 @@ def test_a_damaged_recipe_is_refused(recipe, damage, message, write):
     damage(document)
     with pytest.raises(InputError, match=message):
         Recipe.load(write("recipe.json", json.dumps(document)))
+
+
+def test_written_weights_are_read_back_as_weights():
+    frame = builders.binary().assign(w=lambda rows: 1 + 9 * rows.y_true)
+    written = evalkit.calibrate(frame, weight="w", method="platt").predictions()
+    assert written.sample_weight.tolist() == frame.w.tolist()
 
 
 def test_a_truncated_recipe_is_refused(recipe, write):

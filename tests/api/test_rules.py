@@ -88,8 +88,8 @@ def test_a_gap_leaves_out_undefined_slices_and_needs_two_others():
         evalkit.score(rows, "recall", by="g", require="gap(recall)<=1")
         for rows in (frame, frame[2:])
     )
-    assert (three.details["gaps"][0]["gap"], three.passed) == (0.5, True)
-    assert (two.details["gaps"][0]["gap"], two.passed) == (None, False)
+    assert (three.to_dict()["gaps"][0]["gap"], three.passed) == (0.5, True)
+    assert (two.to_dict()["gaps"][0]["gap"], two.passed) == (None, False)
 
 
 @pytest.mark.parametrize("job", [evalkit.score, evalkit.compare])

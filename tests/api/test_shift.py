@@ -69,9 +69,8 @@ def test_many_classes_keep_few_columns_and_still_show_a_new_temperature():
     assert has_moved(old, softmax(1.3 * logits[1], axis=1), headings)
 
 
-def test_a_recipe_of_version_1_stays_so_and_raises_nothing(recipe, write):
+def test_a_recipe_of_version_1_raises_nothing(recipe, write):
     document = recipe.to_dict() | {"version": 1}
-    del document["distributions"], document["sources"]
+    del document["distributions"], document["sources"], document["scales"]
     old = Recipe.load(write("recipe.json", json.dumps(document)))
-    assert old.to_dict() == document
     assert not evalkit.apply(old, pd.DataFrame({"a": [0.999] * 500, "b": 0.001})).notices

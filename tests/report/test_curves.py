@@ -50,7 +50,7 @@ def test_the_confusion_curve_is_the_matrix():
     scored, matrix = result("multiclass"), np.zeros((10, 10))
     cells = curve(scored, "confusion")
     matrix[np.array(cells.y, int), np.array(cells.x, int)] = cells.weights
-    assert matrix.tolist() == scored.details["confusion"]["counts"]
+    assert matrix.tolist() == scored.to_dict()["confusion"]["counts"]
 
 
 def test_the_sweep_is_the_metric_at_each_threshold():

@@ -32,8 +32,8 @@ def test_a_new_section_needs_only_a_name_and_a_title():
 
 def test_details_are_a_copy_of_the_sections():
     fitted = result("threshold")
-    fitted.details["folds"][0]["steps"].clear()
-    assert fitted.details["folds"][0]["steps"] == fitted.entries(Folds)[0].steps != []
+    fitted.to_dict()["folds"][0]["steps"].clear()
+    assert fitted.to_dict()["folds"][0]["steps"] == fitted.entries(Folds)[0].steps != []
     assert fitted.entries(Ladder) == ()
 
 

@@ -32,6 +32,9 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
         inputs=inputs,
         unused=tuple(name for name in data.models if name not in inputs),
         raw=tuple(name for name in inputs if not data.models[name].probabilities),
+        scales={
+            name: "probability" if data.models[name].probabilities else "raw" for name in inputs
+        },
         class_columns=data.models[inputs[0]].scores.ndim == 2,
         labelled=tuple(name for name in inputs if name in labelled and not as_scores),
         columns=origins.pop() if len(origins) == 1 else (),

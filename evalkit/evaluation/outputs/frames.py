@@ -41,7 +41,8 @@ def output_columns(reading: Reading, output: Output, model: str | None = None) -
         return {model or "y_pred": values}
     # A prediction of the target y_true_0 must not be taken for its truth.
     names = data.labels or [target.removeprefix("y_true_") for target in data.targets]
-    clash = {"id", "fold", "weight", "y_true", *reading.id_names, *reading.time}.intersection(names)
+    roles = {"id", "fold", "weight", "sample_weight", "y_true", *reading.id_names, *reading.time}
+    clash = roles.intersection(names)
     clash |= set(data.targets).difference(names)
     prefix = f"{model}_" if model else "y_pred_" if clash else ""
     return {prefix + name: values[:, at] for at, name in enumerate(names)}
@@ -91,7 +92,7 @@ def context_columns(data: Predictions) -> dict[str, Array]:
     if data.folds:
         columns["fold"] = label_values(data.folds.names)[data.folds.codes]
     if data.weights is not None:
-        columns["weight"] = data.weights
+        columns["sample_weight"] = data.weights
     return columns
 
 

@@ -29,7 +29,6 @@ class Gains(Step):
     """The class with the largest gain times probability, less its cost."""
 
     kind = "gains"
-    since = 2
     gains: Mapping[str, float]
     costs: Mapping[str, float]
 

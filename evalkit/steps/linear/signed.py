@@ -10,7 +10,6 @@ from evalkit.steps.base import Step
 
 @dataclass(frozen=True)
 class SignedBlend(Step):
-    since = 2
     weights: Mapping[str, float]
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Write commands.md and metrics.md from the code. Run with `make docs`; a test checks them."""
+"""Write the reference pages from the code. Run with `make docs`; a test checks them."""
 
 from inspect import cleandoc
 from pathlib import Path
@@ -7,6 +7,7 @@ from typer.main import get_command
 
 import evalkit
 from evalkit.cli import app
+from evalkit.doubts import DOUBTS
 from evalkit.metrics import USUAL
 from evalkit.report.layouts.listing import range_of
 
@@ -76,6 +77,20 @@ def metrics_page():
     return "\n\n".join([STAMP, METRIC_RULES, *sections, USUAL_SETS, usual]) + "\n"
 
 
+def doubts_page():
+    rows = [[f"`{code}`", when] for code, when in DOUBTS.items()]
+    return "\n\n".join([STAMP, ABOUT_DOUBTS, table(["code", "raised when"], rows)]) + "\n"
+
+
+ABOUT_DOUBTS = """\
+# Doubts
+
+A *doubt* is input that could mean two things. evalkit stops with exit code 2, names the cause and
+its code, and prints a command for each reading, the likeliest first. The last one has
+`--accept CODE`, which takes the file at its word; the report then lists the doubt among its notices.
+In Python the error is an `InputError` whose `doubt` is the code. [Files](files.md#when-evalkit-asks)
+has an example."""
+
 METRIC_RULES = """\
 # Metrics
 
@@ -107,7 +122,7 @@ USUAL_SETS = """\
 With no `--metric`, `score` shows these, less those that the file cannot give, such as log loss for
 hard labels. `compare` takes the first."""
 
-PAGES = {"commands.md": commands_page, "metrics.md": metrics_page}
+PAGES = {"commands.md": commands_page, "doubts.md": doubts_page, "metrics.md": metrics_page}
 
 if __name__ == "__main__":
     for page, make in PAGES.items():

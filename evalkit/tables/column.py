@@ -1,7 +1,7 @@
 """One column as numbers, labels or text, with errors that say where the cell is."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -75,12 +75,14 @@ class Column:
     def size(self) -> int:
         return len(self.table if self.rows is None else self.rows)
 
-    def fail(self, row: int | Array, problem: str) -> NoReturn:
+    def fail(
+        self, row: int | Array, problem: str, ways_out: Iterable[Sequence[str]] = ()
+    ) -> NoReturn:
         """Refuse a row's cell, or the first that a mask marks. `{}` stands for the cell."""
         at = int(row.argmax() if isinstance(row, np.ndarray) else row)
         message = problem.replace("{}", quoted(self.cell(at)), 1)
         in_table = at if self.rows is None else int(self.rows[at])
-        raise InputError(f"{self.table.locate_cell(in_table, self.position)}: {message}")
+        raise InputError(f"{self.table.locate_cell(in_table, self.position)}: {message}", ways_out)
 
     def locate(self, row: int) -> str:
         return self.table.locate(row if self.rows is None else int(self.rows[row]))

@@ -20,14 +20,10 @@ CASES = [
     ("lists_as_classes", HEADER + "a b,a b\na,a\nb,b\n", {}, "pass --task multilabel"),
     ("list_separator", HEADER + "a;b,a;b\n", {"metrics": "map@3"}, "'a;b' is one item"),
     ("no_hits", HEADER + "a,b c\n", {"metrics": "map@3"}, "no hit in any row"),
-    ("raw_scores_cut", HEADER + "1,2.5\n0,-1\n", {"metrics": "f1"}, "cut at 0.5"),
     ("rounded", HEADER + "1,1.2\n2,2\n3,2.9\n", {"metrics": "qwk"}, "nearest grade"),
     ("almost_binary", HEADER + "1,.9\n0,.1\n-1,.5\n", {}, "the truth has '-1' beside 0 and 1"),
     ("one_hot_truth", ONE_HOT, {"y_true": "a,b"}, "scored as multilabel"),
-    ("repeated_ids", "id,y_true,y_pred\n7,1,.9\n7,0,.1\n", {}, "line 3: the id '7' is repeated"),
-    ("possible_totals", HEADER + "1,1.5\n2,2\n4,4\n7,7.5\n", {}, "sum of the others"),
     ("empty_slice", "y_true,y_pred,os\n1,.9,a\n0,.1,\n", {"by": "os"}, "Rows with no 'os'"),
-    ("unused_weights", "y_true,y_pred,weight\n1,.9,1\n0,.1,2\n", {}, "pass --weight"),
 ]
 
 

@@ -84,7 +84,7 @@ def _of_classes(name: str, data: Predictions) -> Iterator[Curve]:
     if scored and data.task in (BINARY, ORDINAL):
         yield from spreads(name, data)
     # A cut at 0.5 that nobody asked for means nothing on raw scores.
-    raw = output.decisions is None and not output.probabilities
+    raw = output.decisions is None and not output.probabilities and data.raw_cut is None
     if not (raw and data.task in (BINARY, MULTILABEL) and data.threshold == DEFAULT_THRESHOLD):
         yield from _decisions(name, data)
 

@@ -28,10 +28,13 @@ _OF_DECISIONS = {
 def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metric], list[Notice]]:
     """The task's usual set, less the metrics that no model can honestly give."""
     data, notices = reading.data, []
+    models = reading.schema.models
+    uncut = [model for model in models if not cut_given and _has_no_cut(model, data)]
     usual = [
         metric
         for metric in parse_metrics(USUAL[data.task])
-        if any(_suits(metric, model, data, cut_given) for model in reading.schema.models)
+        if any(_suits(metric, model, data) for model in models)
+        if not (uncut and metric.needs == "decisions")
     ]
     if data.task == BINARY and reading.positive is None:
         usual = [metric for metric in usual if not metric.needs_positive]
@@ -39,12 +42,18 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
         notices.append(Notice("no_positive", message))
     raw = [name for name, output in data.models.items() if _is_raw(output, data)]
     if raw:
+        cuts = ", and --threshold those that need a cut" if uncut else ""
         message = (
-            f"The scores of {listed(raw, show=str)} leave 0 to 1, so they are not probabilities. "
-            "Metrics that need those do not apply."
+            f"The scores of {listed(raw, show=str)} are not probabilities. --scale logit or "
+            f"--scale percent adds the metrics that need those{cuts}."
         )
         notices.append(Notice("raw_scores", message))
     return usual, notices
+
+
+def _has_no_cut(model: Model, data: Predictions) -> bool:
+    cuts = data.task in (BINARY, MULTILABEL)
+    return cuts and model.scale == "raw" and not model.label_beside_score
 
 
 def _is_raw(output: Output, data: Predictions) -> bool:
@@ -57,13 +66,11 @@ def _scores_classes(output: Output, data: Predictions) -> bool:
     return data.task != ORDINAL or output.scores.ndim == 2
 
 
-def _suits(metric: Metric, model: Model, data: Predictions, cut_given: bool) -> bool:
+def _suits(metric: Metric, model: Model, data: Predictions) -> bool:
     output = data.models[model.name]
     if metric.needs in ("scores", "probabilities"):
         graded = _scores_classes(output, data) and not model.hard
         return graded and (output.probabilities or metric.needs == "scores")
-    if metric.needs == "decisions" and data.task in (BINARY, MULTILABEL):
-        return output.decisions is not None or output.probabilities or cut_given
     return metric.needs != "values" or not _is_raw(output, data)
 
 

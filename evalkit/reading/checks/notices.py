@@ -1,15 +1,16 @@
 """Notices about what is legal but probably a mistake."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
-from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Array
+from evalkit.predictions import MULTILABEL, ORDINAL, Array
 from evalkit.reading.checks.names import about_slices, look_alikes
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field, every_row
+from evalkit.reading.infer.scales import about_scales
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
@@ -17,7 +18,6 @@ from evalkit.schema import Key, Model, Schema
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE
-from evalkit.tables.names import name_key
 from evalkit.tables.numbers import MISSING_WORDS
 
 _ROWS_TO_TELL = 10
@@ -33,11 +33,12 @@ def about_input(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Itera
     elif schema.classes.labels and not schema.targets:
         labelled = (job.field(m.places[0]) for m in schema.models if m.holds_labels)
         yield from _about_labels([*job.truth, *labelled])
+    yield from about_scales(job, schema, needs)
     for model in schema.models:
         if not (schema.role("query") or (schema.lists and model.holds_labels)):
             yield from _about_model(job, model, schema, needs)
     yield from about_slices(job, schema)
-    yield from _about_context(job, schema)
+    _refuse_no_weight(job, schema)
 
 
 def _about_labels(fields: Sequence[Field]) -> Iterator[Notice]:
@@ -127,11 +128,6 @@ def _about_runs(job: JobRoles, schema: Schema) -> Iterator[Notice]:
             yield Notice(
                 "unjudged_queries", f"Left out {count} of {model.name} with no judgements."
             )
-        if name_key(scores.name) in ("rank", "position"):
-            message = (
-                f"Higher values of {quoted(scores.name)} come first. Negate it if 1 is the top."
-            )
-            yield Notice("rank_as_score", message)
         if items and own != anchor and not ask(_count_overlap, items[anchor], items[own])[2]:
             yield _no_hits(model)
 
@@ -168,18 +164,6 @@ def _about_model(
     decides = model.holds_labels or (model.single and model.by_class)
     if decides or not needs.first("decisions") or needs.fitting:
         return
-    if schema.task in (BINARY, MULTILABEL) and not model.probabilities and needs.threshold is None:
-        message = (
-            f"The scores of {name} are not probabilities, yet are cut at 0.5. Set --threshold."
-        )
-        yield Notice("raw_scores_cut", message)
-    cut = schema.threshold[name] if isinstance(schema.threshold, Mapping) else schema.threshold
-    if model.probabilities and not 0 <= cut <= 1:
-        yield Notice(
-            "cut_out_of_range",
-            f"The scores of {name} lie between 0 and 1, so a threshold of {cut:g} decides every "
-            "row alike. Write 10% as 0.1.",
-        )
     if schema.task == ORDINAL and not model.by_class and (grades := schema.classes.grades):
         labels = schema.classes.labels
         ends = f"{labels[0]} at {grades[0]:g} to {labels[-1]} at {grades[-1]:g}"
@@ -193,13 +177,7 @@ def _is_constant(field: Field) -> bool:
     )
 
 
-def _about_context(job: JobRoles, schema: Schema) -> Iterator[Notice]:
+def _refuse_no_weight(job: JobRoles, schema: Schema) -> None:
     weight = schema.role("weight")
     if weight and (field := job.field(weight)).profile.low == 0 == field.profile.high:
         raise InputError(f"{field.table.name}: every weight in {quoted(field.name)} is 0.")
-    header = {name_key(name) for roles in job.all for name in roles.table.header}
-    if not weight and header & {"weight", "sample_weight"}:
-        message = "Rows are not weighted. To use the column, pass --weight."
-        for name in (f.name for f in schema.features if name_key(f.name) == "weight"):
-            message = f"{quoted(name)} is a feature. If it holds row weights, pass --weight."
-        yield Notice("unused_weights", message)

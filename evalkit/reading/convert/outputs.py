@@ -6,7 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.errors import InputError, listed
-from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, REGRESSION, Array, Output
+from evalkit.predictions import (
+    BINARY,
+    DEFAULT_THRESHOLD,
+    MULTILABEL,
+    REGRESSION,
+    Array,
+    Output,
+    sigmoid,
+    softmax,
+)
 from evalkit.reading.rows import Rows
 from evalkit.schema import Classes, Key, Model, Schema
 from evalkit.tables.column import Column
@@ -25,9 +34,9 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
         scores = _class_scores(rows, schema, model)
     if single and model.confidence and schema.task != REGRESSION:
         decisions, column = class_numbers(single, schema.classes), rows.column(model.confidence)
-        sureness = column.numbers() / (100 if model.percentages else 1)
+        sureness = column.numbers() / (100 if model.scale == "percent" else 1)
         if not within_unit(sureness.min(initial=0), sureness.max(initial=1)):
-            _refuse_outside(sureness, [column], "a confidence")
+            _refuse_outside(sureness, [column], "a confidence", model.scale)
         sureness = sureness.clip(0, 1)
         if schema.task != BINARY:
             return Output(None, decisions, confidence=sureness)
@@ -79,10 +88,11 @@ def _class_scores(rows: Rows, schema: Schema, model: Model) -> Array:
     if schema.targets:
         return stack_targets(columns)
     if schema.task == MULTILABEL:
-        return _on_scale(np.stack([*map(_number_or_switch, columns)], 1), columns, schema, model)
+        return np.stack([_label_scores(column, schema, model) for column in columns], axis=1)
     if len(columns) == 1:
         scores = _on_scale(columns[0].numbers(), columns, schema, model)
-        return scores if schema.classes.order[keys[0]] else float(model.probabilities) - scores
+        whole = 1 if model.probabilities else 100 if model.scale == "percent" else 0
+        return scores if schema.classes.order[keys[0]] else whole - scores
     scores = _on_scale(np.stack([c.numbers() for c in columns], axis=1), columns, schema, model)
     if model.probabilities:
         scores = _normalised(scores, columns)
@@ -91,31 +101,47 @@ def _class_scores(rows: Rows, schema: Schema, model: Model) -> Array:
     return scores
 
 
-def _number_or_switch(column: Column) -> Array:
-    is_switch = column.has_words and column.labels.spellings.keys() <= _SWITCHES.keys()
-    return indicator(column).astype(float) if is_switch else column.numbers()
+def _label_scores(column: Column, schema: Schema, model: Model) -> Array:
+    if column.has_words and column.labels.spellings.keys() <= _SWITCHES.keys():
+        return indicator(column).astype(float)
+    return _on_scale(column.numbers(), [column], schema, model)
+
+
+def as_probabilities(scores: Array, scale: str) -> Array:
+    """Several columns are rival classes."""
+    if scale == "percent":
+        return scores / 100
+    if scale == "logit":
+        return softmax(scores) if scores.ndim == 2 else sigmoid(scores)
+    return softmax(scores) if scale == "log" and scores.ndim == 2 else scores
 
 
 def _on_scale(scores: Array, columns: Sequence[Column], schema: Schema, model: Model) -> Array:
-    """Hold probabilities to the range from 0 to 1. Other scores pass as they are."""
+    """Make probabilities, and hold them to the range from 0 to 1. Other scores pass as they are."""
     if not model.probabilities:
         return scores
+    scores = as_probabilities(scores, model.scale)
     low, high = scores.min(initial=0), scores.max(initial=1)
     if not within_unit(low, high):
-        _refuse_outside(scores, columns, schema.probabilities_for)
+        _refuse_outside(scores, columns, schema.probabilities_for or "--scale", model.scale)
     return scores if (low, high) == (0, 1) else scores.clip(0, 1)
 
 
-def _refuse_outside(scores: Array, columns: Sequence[Column], needed_by: str | None) -> None:
+def _refuse_outside(scores: Array, columns: Sequence[Column], needed_by: str, scale: str) -> None:
     outside = ~np.isclose(scores, scores.clip(0, 1), rtol=0, atol=1e-6)
     row, at = np.argwhere(outside.reshape(len(scores), -1))[0]
-    way_out = (
-        "Divide percentages by 100"
-        if scores.min() >= 0 and 10 < scores.max() <= 100
-        else "Correct the cell, or turn raw scores into probabilities with `evalkit calibrate`"
-    )
-    problem = f"{{}} is not a probability from 0 to 1, which {needed_by} needs. {way_out}."
-    columns[at].fail(int(row), problem)
+    if scale == "percent":
+        columns[at].fail(int(row), "{} is not a percentage from 0 to 100. Correct the cell.")
+    problem = f"{{}} is not a probability from 0 to 1, which {needed_by} needs."
+    if scores.min() >= 0 and 10 < scores.max() <= 100:
+        advice, scale = "For percentages, pass --scale percent.", "percent"
+    else:
+        advice = (
+            "Correct the cell, pass --scale logit for log odds, or turn raw scores into "
+            "probabilities with `evalkit calibrate`."
+        )
+        scale = "logit"
+    columns[at].fail(int(row), f"{problem} {advice}", [["--scale", scale]])
 
 
 def _normalised(scores: Array, columns: Sequence[Column]) -> Array:

@@ -5,11 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalkit.predictions import MULTILABEL, REGRESSION, Array, Predictions
+from evalkit.predictions import DEFAULT_THRESHOLD, MULTILABEL, REGRESSION, Array, Predictions
 from evalkit.reading.convert.context import with_context
-from evalkit.reading.convert.outputs import class_numbers, indicator, model_output, stack_targets
+from evalkit.reading.convert.outputs import (
+    as_probabilities,
+    class_numbers,
+    indicator,
+    model_output,
+    stack_targets,
+)
 from evalkit.reading.rows import Rows
-from evalkit.schema import Schema
+from evalkit.schema import Model, Schema
 
 
 def convert(rows: Rows, schema: Schema) -> Predictions:
@@ -29,18 +35,38 @@ def convert(rows: Rows, schema: Schema) -> Predictions:
         scale = None if grades is None else np.array(grades)
         labels = () if schema.targets else schema.classes.labels
         data = Predictions(schema.task, truth, outputs, labels, scale, targets=schema.targets)
-    return with_context(_with_cuts(data, schema.threshold), rows.column, schema)
+    return with_context(_with_cuts(data, schema), rows.column, schema)
 
 
-def _with_cuts(data: Predictions, cuts: float | Mapping[str, float]) -> Predictions:
-    """A model with a cut of its own carries the decisions that follow from it."""
-    if not isinstance(cuts, Mapping):
-        return replace(data, threshold=cuts)
+def _with_cuts(data: Predictions, schema: Schema) -> Predictions:
+    """Where one cut does not serve all models of a kind, each carries its own decisions."""
+    cuts = {model.name: _cut(model, schema) for model in schema.models}
+    of_probabilities, of_raw = (
+        {cuts[name] for name, output in data.models.items() if output.probabilities == kind}
+        for kind in (True, False)
+    )
+    if len(of_probabilities) < 2 and len(of_raw) < 2:
+        given = DEFAULT_THRESHOLD if isinstance(schema.threshold, Mapping) else schema.threshold
+        threshold = next(iter(of_probabilities), given)
+        raw_cut = next(iter(of_raw - {threshold}), None)
+        return replace(data, threshold=threshold, raw_cut=raw_cut)
     models = {
         name: replace(output, decisions=replace(data, threshold=cuts[name]).decisions(output))
         for name, output in data.models.items()
     }
     return replace(data, models=models)
+
+
+def _cut(model: Model, schema: Schema) -> float:
+    """A given threshold is in the units of the file's scores, so it is converted as they are."""
+    if model.cut is not None:
+        return model.cut
+    cut = (
+        schema.threshold[model.name] if isinstance(schema.threshold, Mapping) else schema.threshold
+    )
+    if model.probabilities and not model.confidence:
+        return float(as_probabilities(np.array([cut]), model.scale)[0])
+    return cut
 
 
 def _truth(rows: Rows, schema: Schema) -> Array:

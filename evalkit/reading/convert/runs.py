@@ -11,7 +11,7 @@ from evalkit.predictions import RANKING, Array, Output, Predictions
 from evalkit.reading.convert.context import with_context
 from evalkit.reading.convert.relevance import Judgements
 from evalkit.reading.rows import Rows
-from evalkit.schema import Place, Schema
+from evalkit.schema import Model, Place, Schema
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 
@@ -55,7 +55,7 @@ def _ranked_items(
     for model in schema.models:
         place = model.places[0]
         asked, offered = query[place.table], item[place.table]
-        score = rows.column(place).numbers()
+        score = _scores(rows, model)
         # Ties go to the later-sorting item, as in trec_eval.
         order = np.lexsort((-offered, -score, asked))
         order = order[asked[order] < queries]
@@ -83,8 +83,14 @@ def _ranked_rows(
                     f"{table.name} does not have the queries and relevances of "
                     f"{rows.tables[truth.table].name}. Name the items with --item."
                 )
-        outputs[model.name] = judged.tied_output(own_query, rows.column(place).numbers(), own_gains)
+        outputs[model.name] = judged.tied_output(own_query, _scores(rows, model), own_gains)
     return judged.ideal(), outputs
+
+
+def _scores(rows: Rows, model: Model) -> Array:
+    """Higher is better."""
+    values = rows.column(model.places[0]).numbers()
+    return -values if model.scale == "rank" else values
 
 
 def _sorted(query: Array, gains: Array) -> Array:

@@ -3,19 +3,27 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from evalkit.errors import InputError, listed, quoted
 from evalkit.metrics.summaries.means import Reliability
-from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION, Array
-from evalkit.reading.convert.outputs import rows_off_one
+from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, ORDINAL, REGRESSION, Array
 from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.infer.models import FLAGGED
+from evalkit.reading.infer.scales import (
+    MIDPOINTS,
+    apparent_scale,
+    checked_scale,
+    is_rank,
+    score_fields,
+    sums_to_one,
+    with_stated_scale,
+)
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Classes, Model
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE, all_numbers
+
+_LARGEST_LOGIT = 30
 
 
 def probabilities_for(needs: ReadRequirements) -> str | None:
@@ -32,23 +40,43 @@ def settle_encodings(
     needs: ReadRequirements,
     lists: bool,
     asker: str | None,
-    raw: Collection[str] = (),
+    raw: Collection[str] | None = None,
+    stated: str | None = None,
 ) -> Iterator[Model]:
-    """`asker` names what needs probabilities, if anything does, except of the `raw` models."""
+    """`asker` names what needs probabilities, if anything does, and `stated` is --scale.
+
+    A recipe's inputs come with their scales. It passes `raw`, those that it reads as they are.
+    """
+    stated = checked_scale(stated)
+    scored = [model for model in models if _scores_classes(model, task, needs, lists)]
+    if stated not in (None, "raw") and task == REGRESSION and raw is None:
+        raise InputError(
+            f"--scale {stated} is for the scores of classes, and this task is regression. Leave "
+            "it out, or set --task."
+        )
+    for model in scored:
+        _check_columns(job, model, task, classes)
+    unknown = [model for model in scored if not model.scale and raw is None]
+    scales = with_stated_scale({m.name: apparent_scale(job, m, task) for m in unknown}, stated)
     for model in models:
-        if task == REGRESSION and model.by_class:
-            _check_columns(job, model, task, classes)
-            yield model
-        elif task == REGRESSION or needs.query or (lists and model.holds_labels):
+        if model.name in scales:
+            yield _on_scale(job, model, scales[model.name], task, needs, asker, len(models) == 1)
+        elif model in scored:
+            as_is = model.name in (raw or ()) or model.scale in ("raw", "margin")
+            scale = model.scale or ("raw" if as_is else "probability")
+            yield replace(model, scale=scale, probabilities=not as_is, cut=DEFAULT_THRESHOLD)
+        elif needs.query:
+            ranks = stated is None and is_rank(job.field(model.places[0]))
+            yield replace(model, scale="rank") if ranks else model
+        elif task == REGRESSION or (lists and model.holds_labels):
+            if model.by_class:
+                _check_columns(job, model, task, classes)
             yield model
         elif model.confidence:
-            percentages = not job.field(model.confidence).profile.within_unit
-            yield replace(model, probabilities=task == BINARY, percentages=percentages)
+            scale = "probability" if job.field(model.confidence).profile.within_unit else "percent"
+            yield replace(model, probabilities=task == BINARY, scale=scale)
             if task != BINARY:
                 _refuse_without_scores(job, model, task, needs)
-        elif model.by_class or (task == BINARY and not model.holds_labels):
-            _check_columns(job, model, task, classes)
-            yield model if model.name in raw else _with_scale(job, model, task, needs, asker)
         elif task == BINARY and all_numbers(classes.order):
             _refuse_unused_scores(job, model, needs)
             # Predictions of 0 and 1 can also be scored as the probabilities that they are.
@@ -60,26 +88,45 @@ def settle_encodings(
             yield model
 
 
-def _with_scale(
-    job: JobRoles, model: Model, task: str, needs: ReadRequirements, asker: str | None
+def _scores_classes(model: Model, task: str, needs: ReadRequirements, lists: bool) -> bool:
+    if task == REGRESSION or needs.query or (lists and model.holds_labels) or model.confidence:
+        return False
+    return bool(model.by_class) or (task == BINARY and not model.holds_labels)
+
+
+def _on_scale(
+    job: JobRoles,
+    model: Model,
+    scale: str,
+    task: str,
+    needs: ReadRequirements,
+    asker: str | None,
+    alone: bool,
 ) -> Model:
     """Scores that must be probabilities are declared so, and `convert` refuses any that is not."""
-    profiles = [job.field(place).profile for place in model.score_places]
-    switches = [task == MULTILABEL and not profile.numeric for profile in profiles]
-    profiles = [profile for profile, switch in zip(profiles, switches, strict=True) if not switch]
-    like_probabilities = all(profile.within_unit for profile in profiles)
+    profiles = [field.profile for field in score_fields(job, model, task)]
+    one_a_class = task == MULTILABEL or len(model.score_places) == 1
     only_ranked = needs.first("ranking") and not needs.first("probabilities")
-    if like_probabilities and only_ranked and task not in (BINARY, MULTILABEL):
-        like_probabilities = not job.evidence.ask(_count_other_sums, *model.score_places)
+    if scale == "probability" and only_ranked and task not in (BINARY, MULTILABEL):
+        scale = scale if sums_to_one(job, model) else "raw"
+    if asker and scale in ("raw", "margin"):
+        scale = "probability"
+    # A tuned cut is told in the file's own units, which is how --threshold takes it.
+    tunes_cut = needs.fitting and needs.cuts and not needs.raw_scores and alone and one_a_class
+    # The probabilities of huge logits all round to 1, which would lose their order.
+    saturates = scale == "logit" and task in (BINARY, MULTILABEL) and not needs.fitting
+    saturates = saturates and any(max(p.high, -p.low) > _LARGEST_LOGIT for p in profiles)
+    as_is = scale in ("raw", "margin") or (
+        scale in MIDPOINTS and not asker and (tunes_cut or (saturates and bool(needs.metrics)))
+    )
+    cut = MIDPOINTS.get(scale) if as_is else DEFAULT_THRESHOLD
     return replace(
         model,
-        probabilities=bool(asker) or like_probabilities,
+        scale=scale,
+        probabilities=not as_is,
+        cut=cut if needs.threshold is None else None,
         hard=all(profile.zero_or_one for profile in profiles),
     )
-
-
-def _count_other_sums(*columns: Column) -> int:
-    return len(rows_off_one(np.stack([column.values() for column in columns], axis=1)))
 
 
 def _check_columns(job: JobRoles, model: Model, task: str, classes: Classes) -> None:

@@ -46,7 +46,13 @@ class Threshold(Step):
 
 
 def untuned(data: Predictions) -> Threshold:
-    return Threshold(DEFAULT_THRESHOLD)
+    return Threshold(untuned_cut(data))
+
+
+def untuned_cut(data: Predictions) -> float:
+    """The score that favours neither class, as far as the scores' scale is known."""
+    probabilities = any(output.probabilities for output in data.models.values())
+    return DEFAULT_THRESHOLD if probabilities or data.raw_cut is None else data.raw_cut
 
 
 def threshold_candidates(

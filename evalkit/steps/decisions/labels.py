@@ -12,7 +12,7 @@ from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.metrics.summaries.means import Mean, RowMeans
 from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.decisions.binary import best_cut, threshold_candidates
+from evalkit.steps.decisions.binary import best_cut, threshold_candidates, untuned_cut
 from evalkit.steps.decisions.cut_search import (
     UNBOUNDED,
     UNIT,
@@ -42,7 +42,7 @@ class Thresholds(Step):
 
 
 def untuned(data: Predictions) -> Thresholds:
-    return Thresholds(dict.fromkeys(data.labels, DEFAULT_THRESHOLD))
+    return Thresholds(dict.fromkeys(data.labels, untuned_cut(data)))
 
 
 def is_exact(goal: Goal) -> bool:

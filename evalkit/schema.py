@@ -69,8 +69,6 @@ class Model:
     """Its scores are probabilities, or are turned from their scale into them."""
     cut: float | None = None
     """Where those scores are cut, if their scale settles that and no --threshold is given."""
-    percentages: bool = False
-    """The confidence runs to 100."""
     hard: bool = False
     """Every score is 0 or 1."""
     reason: str = field(default="", compare=False)

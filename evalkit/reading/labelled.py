@@ -84,7 +84,9 @@ def infer(
     if needs.threshold is not None and task not in (BINARY, MULTILABEL):
         raise InputError(f"--threshold is for binary and multilabel tasks, not {task}.")
     asker = probabilities_for(needs)
-    found.models = models = [*settle_encodings(job, models, task, classes, needs, lists, asker)]
+    found.models = models = list(
+        settle_encodings(job, models, task, classes, needs, lists, asker, stated=columns.scale)
+    )
     found.note(groups.doubt_unused_weights(job, models))
     found.note(groups.assign_group(job, models, columns, needs, task))
     schema = replace(

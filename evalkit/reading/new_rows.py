@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION
+from evalkit.reading.checks.fitted import about_scales, about_stand_in, on_scales
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.infer import stages
 from evalkit.reading.infer.class_columns import ClassNames
@@ -19,7 +20,6 @@ from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.reading.unstack import unstack_new_rows
-from evalkit.results import Notice
 from evalkit.schema import Classes, Model
 from evalkit.tables.labels import label_key
 from evalkit.tables.names import name_key, path_words
@@ -50,20 +50,25 @@ def read_for_recipe(
     stages.fetch_in_one_pass(
         job, lambda first: find_members(first, columns, expects)[0], lambda *_: False, needs, None
     )
-    models, about_names = find_members(job, columns, expects)
-    found.note(about_names)
+    models, stand_in = find_members(job, columns, expects)
     for roles in job.all:
         rows.prefetch(roles.number, stages.column_forms(job, roles, models, needs, None))
     found.note(check_cells(job, stages.places_of(models)))
     required = stages.settle_rows(found, job, models, needs)
 
     task, classes, asker = expects.task, recipe_classes(expects), "the recipe"
-    models = check_members(job, models, expects)
+    models = on_scales(check_members(job, models, expects), columns.scale, expects)
     models = [*settle_encodings(job, models, task, classes, needs, False, asker, expects.raw)]
     schema = stages.schema_of(job, task, classes, models, required, needs)
     schema = replace(schema, stacked_by=columns.model, probabilities_for=asker)
-    found.note(_about_scales(job, models, expects))
-    return reading_of(rows, schema, found.notices, keep_ids=True)
+    reading = reading_of(rows, schema, (), keep_ids=True)
+    found.note(about_scales(job, models, reading.data, columns.scale, expects))
+    if stand_in is not None:
+        table = job.anchor.table
+        bare = table.positional or (bool(table.given_models) and stand_in == "y_pred")
+        chosen = bare or bool(each(columns.y_pred) or each(columns.proba))
+        found.note([about_stand_in(stand_in, chosen, reading.data, expects)])
+    return replace(reading, notices=tuple(found.notices))
 
 
 def _assign_remembered(
@@ -80,23 +85,6 @@ def _assign_remembered(
         alike = [at for at in roles.free if is_row_number(roles, at)]
         if len(alike) == 1 and table.header[alike[0]] not in (*expects.inputs, *expects.columns):
             roles.by_role["id"] = alike[0]
-
-
-def _about_scales(
-    job: JobRoles, models: Sequence[Model], expects: "Expectations"
-) -> Iterator[Notice]:
-    names = [
-        model.name
-        for model in models
-        if model.name in expects.raw and not expects.targets
-        if expects.task == BINARY or (model.by_class and not expects.top)
-        if all(job.field(place).profile.within_unit for place in model.score_places)
-    ]
-    if names:
-        message = (
-            f"The recipe was fitted on raw scores, but those of {listed(names)} lie from 0 to 1."
-        )
-        yield Notice("raw_scores", message)
 
 
 def recipe_classes(expects: "Expectations") -> Classes:
@@ -118,8 +106,8 @@ def _as_plain_score(model: Model, classes: ClassNames) -> Model:
 
 def find_members(
     job: JobRoles, columns: Columns, expects: "Expectations"
-) -> tuple[list[Model], list[Notice]]:
-    """The recipe's inputs, under the recipe's names."""
+) -> tuple[list[Model], str | None]:
+    """The recipe's inputs under the recipe's names, and the own name of any that stands in."""
     named = bool(each(columns.y_pred) or each(columns.proba))
     remembered = [
         []
@@ -145,12 +133,11 @@ def find_members(
             members[name] = replace(found[0], name=name)
     absent = [name for name in expects.inputs if name not in members]
     if not absent:
-        return [*members.values()], []
+        return [*members.values()], None
     if len(expects.inputs) == len(models) == 1:
         (model,), (name,) = models, absent
         if named or by_path.get(model.name, model.name) not in expects.unused:
-            message = f"Took {quoted(model.name)} for the recipe's input {quoted(name)}."
-            return [replace(model, name=name)], [Notice("renamed_input", message)]
+            return [replace(model, name=name)], model.name
     offered = [model.name for model in models]
     unknown = [name for name in offered if name not in (*expects.inputs, *expects.unused)]
     way_out = (

@@ -23,6 +23,7 @@ _NARROWER_MARK_OF_FEW_VALUES = 3.2
 """A deep tree's few values are mostly noise, which a mean over ten folds divides by up to √10."""
 _NOISE_ALLOWANCE = 3
 """In standard errors."""
+_HARDLY = 0.001
 
 
 @frozen()
@@ -88,6 +89,16 @@ def largest_movement(
     with np.errstate(all="ignore"):
         moves = [_movement(each, _sorted_column(sample, each.column, headings)) for each in known]
     return max(filter(None, moves), key=lambda move: move.psi, default=None)
+
+
+def too_confined(known: tuple[Distribution, ...], low: float, high: float, rows: int) -> bool:
+    """Whether so many rows, if drawn like the known ones, would hardly all lie in this range."""
+
+    def most_within(column: Distribution) -> float:
+        first, last = np.searchsorted(column.deciles, [low, high])
+        return min(sum(column.shares[first : last + 1]), 1)
+
+    return any(most_within(column) ** rows < _HARDLY for column in known)
 
 
 def _movement(before: Distribution, values: Array) -> Movement | None:

@@ -60,9 +60,9 @@ class Expectations:
     unused: tuple[str, ...]
     """Models that were offered and left out. One of them is never taken for an input."""
     raw: tuple[str, ...]
-    """The inputs whose scores are not probabilities."""
-    scales: dict[str, Literal["probability", "percent", "logit", "raw"]]
-    """What each input's values were. The steps take any that are not raw as probabilities."""
+    """The inputs that the steps take as they are, and not as probabilities."""
+    scales: dict[str, Literal["probability", "percent", "logit", "log", "margin", "raw"]]
+    """What each input's values were, and so how new ones are read."""
     class_columns: bool
     """Whether each input has a column a class."""
     labelled: tuple[str, ...]
@@ -106,9 +106,8 @@ class Expectations:
             raise ValueError("top must be from 1 to the number of classes")
         if not self.inputs:
             raise ValueError("it names no input")
-        if self.scales.keys() != set(self.inputs) or any(
-            (scale == "raw") != (name in self.raw) for name, scale in self.scales.items()
-        ):
+        unscaled = {name for name, scale in self.scales.items() if scale in ("raw", "margin")}
+        if self.scales.keys() != set(self.inputs) or unscaled.difference(self.raw):
             raise ValueError("the scales do not fit its inputs")
         described = {each.column for known in self.distributions.values() for each in known}
         if self.distributions.keys() - self.inputs or described - {None, *self.headings}:

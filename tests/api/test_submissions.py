@@ -33,7 +33,7 @@ def test_top_lists_the_likeliest_first(top, lists):
 def test_a_sample_with_one_column_gets_the_metrics_depth(tmp_path):
     recipe_for("map@2").save(tmp_path / "r.json")
     recipe = Recipe.load(tmp_path / "r.json")
-    assert recipe.to_dict()["version"] == 2
+    assert recipe.to_dict()["version"] == 3
     assert evalkit.apply(recipe, NEW, like=SAMPLE).to_frame().kind.tolist() == ["a b", "d c"]
     assert evalkit.apply(recipe, NEW, like=SAMPLE, top=1).to_frame().kind.tolist() == ["a", "d"]
     pd.testing.assert_frame_equal(evalkit.apply(recipe, NEW, like=NEW).to_frame(), NEW)

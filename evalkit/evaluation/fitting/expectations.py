@@ -24,6 +24,8 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
         model.name for model in schema.models if model.holds_labels and not model.label_beside_score
     ]
     as_scores = list(map(label_key, data.labels)) == [0, 1]
+    scales = {n: "probability" if out.probabilities else "raw" for n, out in data.models.items()}
+    scales |= {model.name: model.scale for model in schema.models if model.scale}
     return Expectations(
         task=data.task,  # type: ignore[arg-type]
         labels=data.labels,
@@ -32,9 +34,7 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
         inputs=inputs,
         unused=tuple(name for name in data.models if name not in inputs),
         raw=tuple(name for name in inputs if not data.models[name].probabilities),
-        scales={
-            name: "probability" if data.models[name].probabilities else "raw" for name in inputs
-        },
+        scales={name: scales[name] for name in inputs},  # type: ignore[misc]
         class_columns=data.models[inputs[0]].scores.ndim == 2,
         labelled=tuple(name for name in inputs if name in labelled and not as_scores),
         columns=origins.pop() if len(origins) == 1 else (),

@@ -13,7 +13,7 @@ from evalkit.evaluation.outputs.keywords import speaking_of_keywords
 from evalkit.evaluation.outputs.shown import Shown
 from evalkit.files import check_outputs, protect, write_atomically
 from evalkit.findings import Findings
-from evalkit.options import Columns, FileFormat, Labels
+from evalkit.options import Columns, FileFormat, Labels, Names
 from evalkit.predictions import BINARY, Array
 from evalkit.reading.arrays import as_tables
 from evalkit.reading.new_rows import read_for_recipe
@@ -34,20 +34,32 @@ class Recipe(StoredRecipe, Shown):
         protect(Path(path))
         return replace(super().load(path), _files=(Path(path).absolute(),))
 
-    def predict(self, predictions: Any, *, labels: Labels | None = None) -> Array:
+    def predict(
+        self,
+        predictions: Any,
+        *,
+        labels: Labels | None = None,
+        scale: str | None = None,
+        accept: Names | None = None,
+    ) -> Array:
         """The new predictions as an array, from an array, a dict of them by model, or a table.
 
-        `labels` gives the class of each column, if their order is not as when fitted.
+        `labels` gives the class of each column, if their order is not as when fitted, and `scale`
+        what the scores are, if not what they were then. `accept` names doubts that were checked.
         """
-        return speaking_of_keywords(partial(self._predict, predictions, labels), {"labels": labels})
+        options: dict[str, Any] = {"labels": labels, "scale": scale, "accept": accept}
+        return speaking_of_keywords(partial(self._predict, predictions, **options), options)
 
-    def _predict(self, predictions: Any, labels: Labels | None) -> Array:
+    def _predict(
+        self, predictions: Any, labels: Labels | None, scale: str | None, accept: Names | None
+    ) -> Array:
         # A list is data here, where `apply` would take it for a list of files.
         holder = "y_pred" if isinstance(predictions, list | tuple) else "predictions"
         given = {"predictions": None, "y_pred": None, "labels": labels, holder: predictions}
         given |= as_tables(given)
         tables = given.pop("predictions")
-        reading = read_for_recipe(tables, Columns(**given), FileFormat(), self._expects)
+        columns, layout = Columns(**given, scale=scale), FileFormat(accept=accept)
+        reading = read_for_recipe(tables, columns, layout, self._expects)
         names = [[place.name for place in model.places] for model in reading.schema.models]
         if reading.data.task == BINARY and ["0"] in names and "0" not in self._expects.columns:
             raise InputError(

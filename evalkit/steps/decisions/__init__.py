@@ -23,9 +23,9 @@ class _Decider(NamedTuple):
 
 _BY_TASK = {
     BINARY: _Decider(
-        binary.fit_threshold, binary.untuned, "cut at 0.5", lambda goal: goal.on_counts_or_prices
+        binary.fit_threshold, binary.untuned, "cut at {:g}", lambda goal: goal.on_counts_or_prices
     ),
-    MULTILABEL: _Decider(labels.fit_thresholds, labels.untuned, "cut at 0.5", labels.is_exact),
+    MULTILABEL: _Decider(labels.fit_thresholds, labels.untuned, "cut at {:g}", labels.is_exact),
     ORDINAL: _Decider(cuts.fit_cuts, cuts.untuned, "rounding", cuts.is_exact),
     MULTICLASS: _Decider(
         multipliers.fit_multipliers, multipliers.untuned, "top class", lambda goal: False
@@ -78,7 +78,8 @@ def default_decider(data: Predictions, goal: Goal, calibrated: bool, seed: int) 
 
 def untuned(data: Predictions) -> Fitter:
     """The default decision rule, as a step that a recipe can store."""
-    return one_step(_decider_for(data).untuned_name, _decider_for(data).untuned)
+    rule = _decider_for(data)
+    return one_step(rule.untuned_name.format(binary.untuned_cut(data)), rule.untuned)
 
 
 def is_exact(data: Predictions, goal: Goal) -> bool:

@@ -1,0 +1,126 @@
+"""Whether new predictions are of the kind that a recipe was fitted on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from evalkit.doubts import Doubt
+from evalkit.errors import InputError, quoted
+from evalkit.predictions import BINARY, REGRESSION, Predictions
+from evalkit.reading.infer.scales import checked_scale, score_fields
+from evalkit.reading.table_roles import JobRoles
+from evalkit.results import Notice
+from evalkit.schema import Model
+from evalkit.stats.shift import largest_movement, too_confined
+
+if TYPE_CHECKING:
+    from evalkit.steps.recipe import Expectations
+
+_FEWEST_ROWS = 30
+"""Fewer values show neither a scale nor a likeness."""
+_BOUNDED = ("probability", "percent")
+_IN_WORDS = {
+    "probability": "probabilities",
+    "percent": "percentages",
+    "logit": "logits",
+    "log": "log probabilities",
+    "margin": "margins",
+    "raw": "raw scores",
+}
+
+
+def on_scales(models: Sequence[Model], given: str | None, expects: "Expectations") -> list[Model]:
+    """Each model is on the recipe's scale, unless --scale says how to make its probabilities."""
+    given = checked_scale(given)
+    scored = [model.name for model in models if _has_scale(model, expects)]
+    if given not in (None, "raw") and not scored:
+        raise InputError("--scale is for the scores of classes, and this recipe takes none.")
+    scales = {name: expects.scales[name] for name in scored}
+    for name in (name for name in scored if given and name not in expects.raw):
+        if given in ("raw", "margin"):
+            raise InputError(
+                f"The recipe needs probabilities of {quoted(name)}, and raw scores give none. Fit "
+                "it again on scores like these."
+            )
+        scales[name] = given
+    return [replace(m, scale=scales[m.name]) if m.name in scales else m for m in models]
+
+
+def _has_scale(model: Model, expects: "Expectations") -> bool:
+    scores = model.by_class or (expects.task == BINARY and not model.holds_labels)
+    return bool(scores) and expects.task != REGRESSION
+
+
+def about_scales(
+    job: JobRoles,
+    models: Sequence[Model],
+    data: Predictions,
+    given: str | None,
+    expects: "Expectations",
+) -> Iterator[Doubt]:
+    for model in (model for model in models if _has_scale(model, expects)):
+        fitted, as_they_are = expects.scales[model.name], model.name in expects.raw
+        if given := checked_scale(given):
+            found = given if as_they_are and {given, fitted} & {*_BOUNDED} else None
+        else:
+            found = _other_scale(job, model, data, expects)
+        if found in (None, fitted):
+            continue
+        way_out = (
+            "It takes the values as they are, so give it the former, or fit it again."
+            if as_they_are
+            else f"If they are, pass --scale {found}."
+        )
+        yield Doubt(
+            "changed_scale",
+            f"The recipe was fitted on {_IN_WORDS[fitted]}, but the values of {quoted(model.name)} "
+            f"{'are' if given else 'look like'} {_IN_WORDS[found]}. {way_out}",
+            [] if as_they_are else [["--scale", found]],
+        )
+
+
+def _other_scale(
+    job: JobRoles, model: Model, data: Predictions, expects: "Expectations"
+) -> str | None:
+    """The scale that the values' range suggests, if the fitted scale would not give that range."""
+    fitted, scores = expects.scales[model.name], data.models[model.name].scores
+    if len(data) < _FEWEST_ROWS or fitted == "probability":
+        return None
+    profiles = [field.profile for field in score_fields(job, model, expects.task)]
+    known = expects.distributions.get(model.name)
+    if all(profile.within_unit for profile in profiles):
+        if not known:
+            return "probability"
+        if model.name in expects.raw:
+            unlike = too_confined(known, min(scores.min(), 0), max(scores.max(), 1), len(data))
+        else:
+            unlike = too_confined(known, scores.min(), scores.max(), len(data))
+            unlike = unlike or _has_moved(model.name, data, expects)
+        return "probability" if unlike else None
+    low, high = min(p.low for p in profiles), max(p.high for p in profiles)
+    if fitted == "percent":
+        return "raw" if low < 0 or high > 100 else None
+    if not (known and low >= 0 and 10 < high <= 100):
+        return None
+    signed = model.name not in expects.raw or any(each.deciles[0] < 0 for each in known)
+    return "percent" if signed and _has_moved(model.name, data, expects) else None
+
+
+def _has_moved(name: str, data: Predictions, expects: "Expectations") -> bool:
+    known = expects.distributions.get(name, ())
+    return largest_movement(known, data.models[name].scores, expects.headings) is not None
+
+
+def about_stand_in(name: str, named: bool, data: Predictions, expects: "Expectations") -> Notice:
+    """The recipe's only input was absent, and the only model, `name`, was taken for it."""
+    (wanted,) = expects.inputs
+    if named or len(data) < _FEWEST_ROWS or not _has_moved(wanted, data, expects):
+        return Notice(
+            "renamed_input", f"Took {quoted(name)} for the recipe's input {quoted(wanted)}."
+        )
+    return Doubt(
+        "renamed_input",
+        f"The recipe needs the model {quoted(wanted)}. The input has only {quoted(name)}, whose "
+        "values are unlike those that the recipe was fitted on, so it may be another model or no "
+        "prediction at all.",
+    )

@@ -15,7 +15,7 @@ from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.convert.features import feature_frame
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer import conventions, pooling, stages
+from evalkit.reading.infer import conventions, groups, pooling, stages
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
 from evalkit.reading.infer.roles import (
@@ -79,6 +79,7 @@ def read_training_table(
     refuse_rankings(rows)
     columns, needs = with_fixed_parts(rows, columns, needs)
     job = _with_target(assign_roles(rows, columns, needs), columns)
+    groups.assign_weights(job, columns)
     # The members have a say in the task too, so a metric that does not suit them is refused later.
     stated = stated_task(columns, ReadRequirements(), len(job.truth))
     places = _feature_places(job.predictions[0], choice)
@@ -89,7 +90,8 @@ def read_training_table(
     task, classes = _training_task(job, columns, needs, stated, choice.classify), Classes()
     if task != REGRESSION:
         classes, _ = settle_classes(job, [], columns, needs, task, False, not choice.classify)
-    features, about_features = _settle_features(job, places, choice)
+    found.note(groups.assign_group(job, [], columns, needs, task))
+    features, about_features = _settle_features(job, _without_group(job, places, choice), choice)
     schema = replace(stages.schema_of(job, task, classes, [], required, needs), features=features)
     found.note([*about_features, *marks.check_marks(job, schema, given_labels(columns), stated)])
     found.note(checks.about_input(job, schema, needs))
@@ -212,6 +214,25 @@ def _feature_places(roles: TableRoles, choice: FeatureChoice) -> dict[str, Place
     for at in positions:
         table.refuse_twin(at)
     return {table.header[at]: roles.place(at) for at in positions}
+
+
+def _without_group(
+    job: JobRoles, places: Mapping[str, Place], choice: FeatureChoice
+) -> dict[str, Place]:
+    """A group that was found is no feature, unless it is asked for or may be an amount."""
+    roles = job.predictions[0]
+    stated = _selected(roles, choice.keep, "keep") | _selected(
+        roles, choice.categorical, "categorical"
+    )
+    return {
+        name: place
+        for name, place in places.items()
+        if place not in job.playing("group")
+        or place.position in stated
+        or choice.by_position
+        or name in choice.picked
+        or name_key(name).endswith("_index")
+    }
 
 
 def _selected(roles: TableRoles, names: Mapping[str, str], key: str) -> set[int]:

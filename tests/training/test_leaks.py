@@ -91,6 +91,31 @@ def test_a_column_that_a_member_counts_on_is_not_left_out_quietly(train, table):
     assert train(table, SCALED % "[a, b]").read.ignored == ["n"]
 
 
+@pytest.mark.parametrize("name", ["id", "patient_id"])
+def test_the_rows_of_an_id_stay_in_one_fold(train, name):
+    generator = np.random.default_rng(0)
+    people = {
+        name: np.arange(200),
+        "x": generator.normal(size=200),
+        "y": generator.integers(2, size=200),
+    }
+    result = train(pd.DataFrame(people).iloc[np.arange(1000) // 5], TREE, metrics="auc")
+    assert result.read.group == name
+    assert result.value("auc") < 0.65
+
+
+def test_a_group_that_was_found_is_read_as_if_named(train, table):
+    table = table.drop(columns="fold").assign(group=table.index // 3)
+    pd.testing.assert_frame_equal(train(table, LR).oof(), train(table, LR, group="group").oof())
+
+
+def test_sample_weight_weighs_and_weight_is_a_feature(train, table):
+    weights = 1 + table.index % 3
+    found = train(table.assign(sample_weight=weights, weight=table["b"]).drop(columns="b"), LR)
+    expected = train(table.assign(w=weights), LR, weight="w")
+    np.testing.assert_allclose(found.oof()["m"], expected.oof()["m"])
+
+
 @pytest.mark.parametrize("head", ["", "drop: [date]\n"])
 def test_a_target_that_drifts_is_a_doubt_in_any_order(train, days, head):
     days = days.assign(y=days["y"] + days.index / 50).sample(frac=1, random_state=0)

@@ -36,7 +36,7 @@ def test_it_keeps_the_round_that_refitting_every_length_finds(train, amounts, li
         guess = models[-1].predict(x[aside])
         errors.append(np.mean(abs(guess - y[aside]) / (abs(guess) + y[aside])))
     best = np.argmin(errors)
-    assert result.details["best_rounds"]["m"][0] == best + 1
+    assert result.to_dict()["best_rounds"]["m"][0] == best + 1
     np.testing.assert_allclose(
         result.oof()["m"][held_out], models[best].predict(features[held_out])
     )
@@ -61,7 +61,7 @@ def test_the_held_out_fold_changes_nothing(train, table):
     assert same[table["fold"].drop(0) == 0].all(axis=None)
     assert not same[table["fold"].drop(0) == 1].all().any()
     for name in BOOSTERS:
-        assert before.details["best_rounds"][name][0] == after.details["best_rounds"][name][0]
+        assert before.to_dict()["best_rounds"][name][0] == after.details["best_rounds"][name][0]
 
 
 def test_the_watched_rows_are_whole_groups_and_spare_a_lone_class():
@@ -78,7 +78,7 @@ def test_a_metric_that_stands_still_does_not_stop_a_model_that_improves(train, t
     params = "params: {learning_rate: 0.01, n_estimators: 10, min_child_samples: 3}"
     member = f"name: m, class: LGBMClassifier, {params}, early_stopping: {{rounds: 2}}"
     result = train(table, member, metrics="f1")
-    assert result.details["best_rounds"] == {"m": [10, 10]}
+    assert result.to_dict()["best_rounds"] == {"m": [10, 10]}
     assert "In 2 of 2 folds" in said(result, "out_of_rounds")
 
 

@@ -26,6 +26,8 @@ class ReadRequirements:
     """A gate will judge the result, so nothing that could fail it may be left out on a guess."""
     resampled: bool = False
     """The job makes intervals or tests, so it matters which rows belong together."""
+    own_rows: bool = False
+    """The job judges each model alone, so stacked models need not have the same rows."""
 
     def __post_init__(self) -> None:
         if isinstance(self.threshold, float) and not math.isfinite(self.threshold):

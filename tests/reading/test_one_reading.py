@@ -189,3 +189,9 @@ def test_a_gate_does_not_pass_over_a_column_for_its_form(broken, values, refusal
 def test_a_model_named_after_its_file_drops_the_folder():
     assert names_from_paths(["old/oof_knn.csv", "new/oof_qda.csv"]) == ["knn", "qda"]
     assert names_from_paths(["old/oof.csv", "new/oof.csv"]) == ["old", "new"]
+
+
+def test_flags_find_the_classes_of_unnamed_columns_too():
+    table = frame("label,pred,prob_u,prob_v,prob_w", kind, top, *shares[:, ::-1].T)
+    models, task, values = reading(table, y_pred="pred", proba="prob_*")
+    assert (models, task, values.expected) == reading(table)

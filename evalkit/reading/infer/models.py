@@ -11,7 +11,6 @@ from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.about_columns import about_columns
 from evalkit.reading.infer.bystanders import describes_rows
 from evalkit.reading.infer.class_columns import (
     ClassNames,
@@ -37,7 +36,6 @@ from evalkit.reading.infer.label_and_score import (
 )
 from evalkit.reading.infer.model_columns import Shortlist, choose_columns, is_further_model
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.results import Notice
 from evalkit.schema import Key, Model
 from evalkit.tables.names import name_key, names_from_paths
 
@@ -208,11 +206,38 @@ def _with_scores(
     if names_no_class and positive is not None:
         by_class = {positive: proba[0]}
     else:
-        by_class = match_named_columns(table, proba, classes, [*given_labels(columns)] or None)
-    scores = _in_class_columns(roles, by_class)
-    if singles:
-        scores = _in_order(roles, scores, [label], classes)
-    return replace(roles.model(singles[0]), by_class=scores.by_class) if singles else scores
+        try:
+            by_class = match_named_columns(table, proba, classes, [*given_labels(columns)] or None)
+        except InputError:
+            if model := _by_figures(search, classes, [*singles, *proba]):
+                return model
+            raise
+    name = _name_of_group(roles, classes, proba)
+    scores = _in_class_columns(roles, by_class, name or "y_pred")
+    if not singles:
+        return scores
+    scores = _in_order(roles, scores, [label], classes)
+    own = name is None or name_key(label.name) == "y_pred"
+    return replace(scores, name=label.name if own else scores.name, single=label.place)
+
+
+def _by_figures(search: _Search, classes: ClassNames, positions: Sequence[int]) -> Model | None:
+    """Flagged columns that are not named after the classes get them as unflagged ones do."""
+    fields = [*map(search.roles.field, positions)]
+    with suppress(InputError):
+        if classes.truth and not given_labels(search.columns):
+            model = in_unnamed_class_columns(fields, classes.truth, classes)
+            return model if model and len(model.places) == len(fields) else None
+    return None
+
+
+def _name_of_group(roles: TableRoles, classes: ClassNames, positions: Sequence[int]) -> str | None:
+    """What the model in these class columns is called when no flag names them."""
+    with suppress(InputError):
+        for name, group in find_class_columns(roles, classes).items() if positions[1:] else ():
+            if {*group.values()} == {*positions}:
+                return name
+    return None
 
 
 def _flagged_by_prefix(search: _Search) -> list[Model]:
@@ -406,9 +431,3 @@ def _likely_groups(roles: TableRoles, classes: ClassNames, y_pred: int | None) -
         if (usual and prefix) or not named_by_chance(roles, group, prefix, y_pred, rivals):
             likely.append(replace(model, inferred=not usual))
     return likely
-
-
-def about_inferred_columns(
-    job: JobRoles, models: Sequence[Model], columns: Columns
-) -> list[Notice]:
-    return about_columns(job, models, columns, gated=False)

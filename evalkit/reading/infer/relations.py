@@ -312,6 +312,8 @@ def is_copy_of(field: Field, source: Field) -> bool:
         return len(source.labels) > 1 and are_twins(field, source)
     if not (field.holds_numbers and source.holds_numbers) or field.profile.zero_or_one:
         return False
+    if field.profile.low == field.profile.high or source.profile.low == source.profile.high:
+        return False
     span = source.profile.high - source.profile.low
     if not field.evidence.ask(_is_no_transform, field.place, source.place, span).all():
         return True

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION
-from evalkit.reading.checks.fitted import about_scales, about_stand_in, on_scales
 from evalkit.reading.checks.strays import check_cells
+from evalkit.reading.fitted_inputs import about_scales, about_stand_in, on_scales, stated_scales
 from evalkit.reading.infer import stages
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.encodings import settle_encodings
@@ -57,12 +57,14 @@ def read_for_recipe(
     required = stages.settle_rows(found, job, models, needs)
 
     task, classes, asker = expects.task, recipe_classes(expects), "the recipe"
-    models = on_scales(check_members(job, models, expects), columns.scale, expects)
+    models = check_members(job, models, expects)
+    stated = stated_scales(job, models, columns.scale, expects)
+    models = [*on_scales(models, stated, expects)]
     models = [*settle_encodings(job, models, task, classes, needs, False, asker, expects.raw)]
     schema = stages.schema_of(job, task, classes, models, required, needs)
     schema = replace(schema, stacked_by=columns.model, probabilities_for=asker)
     reading = reading_of(rows, schema, (), keep_ids=True)
-    found.note(about_scales(job, models, reading.data, columns.scale, expects))
+    found.note(about_scales(job, models, reading.data, stated, expects))
     if stand_in is not None:
         table = job.anchor.table
         bare = table.positional or (bool(table.given_models) and stand_in == "y_pred")

@@ -61,6 +61,17 @@ def test_probabilities_for_another_scale_are_a_doubt_from_30_rows(scale, job):
     assert accepted.to_frame().y_pred[:29].tolist() == recipe.predict(values[:29]).tolist()
 
 
+@pytest.mark.parametrize("old", ["probability", "percent", "logit"])
+@pytest.mark.parametrize("new", ["probability", "percent", "logit"])
+def test_a_named_scale_spares_the_member_that_is_as_when_fitted(old, new):
+    def members(logits, scale):
+        return {"a": expit(logits / 2), "b": FROM_LOGITS[scale](logits)}
+
+    fit = evalkit.tune(y_true=TRUTH, y_pred=members(LOGITS, old), scale=old, blend="none", folds=0)
+    found = fit.recipe.predict(members(NEW, new), scale=new)
+    np.testing.assert_allclose(found, fit.recipe.predict(members(NEW, old)))
+
+
 def test_steps_that_take_raw_scores_are_not_given_probabilities_by_scale():
     assert doubt_of(fitted("raw").predict, [0.2], scale="probability") == "changed_scale"
     assert fitted("raw").predict([0.2], scale="logit") == fitted("raw").predict([0.2])

@@ -1,13 +1,13 @@
 """Whether new predictions are of the kind that a recipe was fitted on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import BINARY, REGRESSION, Predictions
-from evalkit.reading.infer.scales import checked_scale, score_fields
+from evalkit.reading.infer.scales import apparent_scale, checked_scale, score_fields
 from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Model
@@ -29,21 +29,37 @@ _IN_WORDS = {
 }
 
 
-def on_scales(models: Sequence[Model], given: str | None, expects: "Expectations") -> list[Model]:
-    """Each model is on the recipe's scale, unless --scale says how to make its probabilities."""
-    given = checked_scale(given)
-    scored = [model.name for model in models if _has_scale(model, expects)]
-    if given not in (None, "raw") and not scored:
+def stated_scales(
+    job: JobRoles, models: Sequence[Model], given: str | None, expects: "Expectations"
+) -> dict[str, str]:
+    """The models that --scale speaks of. Of several, it spares those that are as when fitted."""
+    if (given := checked_scale(given)) is None:
+        return {}
+    scored = [model for model in models if _has_scale(model, expects)]
+    if not scored and given != "raw":
         raise InputError("--scale is for the scores of classes, and this recipe takes none.")
-    scales = {name: expects.scales[name] for name in scored}
-    for name in (name for name in scored if given and name not in expects.raw):
-        if given in ("raw", "margin"):
+
+    def is_meant(model: Model) -> bool:
+        fitted, apparent = expects.scales[model.name], apparent_scale(job, model, expects.task)
+        if given in expects.scales.values():
+            return given in (fitted, apparent) or fitted == "probability" != apparent
+        return apparent != fitted or len(job.anchor.table) < _FEWEST_ROWS
+
+    return {model.name: given for model in [*filter(is_meant, scored)] or scored}
+
+
+def on_scales(
+    models: Sequence[Model], stated: Mapping[str, str], expects: "Expectations"
+) -> Iterator[Model]:
+    """Each model is on the recipe's scale, unless --scale says how to make its probabilities."""
+    for model in models:
+        scale: str = expects.scales[model.name]
+        if model.name not in expects.raw and (scale := stated.get(model.name, scale)) == "raw":
             raise InputError(
-                f"The recipe needs probabilities of {quoted(name)}, and raw scores give none. Fit "
-                "it again on scores like these."
+                f"The recipe needs probabilities of {quoted(model.name)}, and raw scores give "
+                "none. Fit it again on scores like these."
             )
-        scales[name] = given
-    return [replace(m, scale=scales[m.name]) if m.name in scales else m for m in models]
+        yield replace(model, scale=scale) if _has_scale(model, expects) else model
 
 
 def _has_scale(model: Model, expects: "Expectations") -> bool:
@@ -55,12 +71,12 @@ def about_scales(
     job: JobRoles,
     models: Sequence[Model],
     data: Predictions,
-    given: str | None,
+    stated: Mapping[str, str],
     expects: "Expectations",
 ) -> Iterator[Doubt]:
     for model in (model for model in models if _has_scale(model, expects)):
         fitted, as_they_are = expects.scales[model.name], model.name in expects.raw
-        if given := checked_scale(given):
+        if given := stated.get(model.name):
             found = given if as_they_are and {given, fitted} & {*_BOUNDED} else None
         else:
             found = _other_scale(job, model, data, expects)

@@ -97,7 +97,9 @@ def test_the_threshold_is_the_best_for_the_mean_over_groups(name, floor):
     frame["y_pred"] = frame.y_pred.round(1)
     options = {"per": "era", "weight": "w"}
     tried = [
-        evalkit.score(frame, [name, "recall"], threshold=cut, **options).results
+        evalkit.score(
+            frame, [name, "recall"], threshold=cut, accept="cut_out_of_range", **options
+        ).results
         for cut in [*frame.y_pred.unique(), 2]
     ]
     best = max(own.value or 0 for own, recall in tried if recall.value >= (floor or 0))

@@ -1,5 +1,7 @@
 """How good are these predictions?"""
 
+from dataclasses import replace
+
 from evalkit.api.public import takes
 from evalkit.api.reading import scoring_requirements
 from evalkit.api.signatures import ScoreOptions
@@ -47,6 +49,7 @@ def score_request(options: ScoreOptions) -> ScoreRequest:
     uncertainty = part(options, Uncertainty)
     resampled = options.interval or bool(with_intervals(rules))
     needs = scoring_requirements(options, asked + gated, bool(rules), resampled)
+    needs = replace(needs, confusion=options.confusion)
     columns, layout = part(options, Columns), part(options, FileFormat)
     by = slicings(options.by)
     return ScoreRequest(

@@ -22,6 +22,8 @@ class ReadRequirements:
     item: str | None = None
     threshold: float | Mapping[str, float] | None = None
     """One cut for all models, or a cut for each by its name."""
+    confusion: bool = False
+    """The job shows a table of decisions, whichever metrics it has."""
     gated: bool = False
     """A gate will judge the result, so nothing that could fail it may be left out on a guess."""
     resampled: bool = False

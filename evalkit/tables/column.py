@@ -14,7 +14,7 @@ from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
 from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy
 from evalkit.tables.keys import as_group_keys, as_keys
-from evalkit.tables.labels import in_order, label_key, name_order
+from evalkit.tables.labels import class_finder, in_order, label_key, name_order
 from evalkit.tables.names import tidy
 from evalkit.tables.numbers import Numbers, possible_marks
 from evalkit.tables.table import Table
@@ -151,8 +151,19 @@ class Column:
     @cached_property
     def labels(self) -> Labels:
         self.refuse_over(limits.CLASSES, TOO_MANY_CLASSES)
-        mark = self.table.decimal if self.has_words else self.parsed.mark or self.table.decimal
+        mark = self._decimal_mark
         return self.coded(lambda text: label_key(text, mark))
+
+    @property
+    def _decimal_mark(self) -> str | None:
+        return self.table.decimal if self.has_words else self.parsed.mark or self.table.decimal
+
+    def among(self, classes: Mapping[Key, int]) -> Array:
+        """Each row's class as its number, or -1. Cat is cat, unless both are classes."""
+        labels = self.labels
+        if not labels.spellings.keys() <= classes.keys():
+            labels = self.coded(class_finder(classes, self._decimal_mark))
+        return labels.positions(classes)
 
     def slices(self) -> Categories:
         """The cells as the names of slices, each in its one spelling as a key."""

@@ -1,7 +1,8 @@
 """When two spellings are one label."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 
 from evalkit.schema import Key
@@ -26,6 +27,45 @@ def label_key(label: object, decimal: str | None = None) -> Key:
     if len(text) < 400 and _NUMBER.fullmatch(number):
         return Decimal(number)
     return _WORDS.get(text.casefold(), text)
+
+
+def look_of(name: str) -> str:
+    """What names share that differ only in case, width, spacing or a final point."""
+    return (
+        " ".join(unicodedata.normalize("NFKC", name).casefold().removesuffix(".").split()) or name
+    )
+
+
+def _by_look(names: Iterable[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name in names:
+        found.setdefault(look_of(name), []).append(name)
+    return found
+
+
+def look_alikes(names: Iterable[str]) -> list[list[str]]:
+    return [alike for alike in _by_look(names).values() if len(alike) > 1]
+
+
+def spelt_apart(texts: Iterable[str]) -> list[str]:
+    """Of one label's spellings, those that may be different codes: 01 and 1, but not 1.0 or True."""
+    texts = sorted(texts, key=lambda text: (len(text), text))
+    codes = {re.sub(r"[.,]0*$", "", text): text for text in texts[::-1] if text[0].isdigit()}
+    return [*codes.values()][::-1] or texts[:1]
+
+
+def class_finder(classes: Collection[Key], decimal: str | None = None) -> Callable[[str], Key]:
+    """What gives a text's class: the one so spelt, or of that value, or the only one of its look."""
+    by_look = _by_look(key for key in classes if isinstance(key, str))
+
+    def find(text: str) -> Key:
+        key = text if text in classes else label_key(text, decimal)
+        if key in classes or not isinstance(key, str):
+            return key
+        alike = by_look.get(look_of(key), ())
+        return alike[0] if len(alike) == 1 else key
+
+    return find
 
 
 def evident_pair(keys: Iterable[Key]) -> tuple[Key, Key] | None:

@@ -108,7 +108,10 @@ class LabelProfile:
         items = column.items[1].unique()
         if len(items) > limits.CLASSES:
             return cls(len(items))
-        return cls(len(items), {label_key(text): [text] for text in items.to_pylist()[::-1]})
+        spellings: dict[Key, list[str]] = {}
+        for text in items.to_pylist():
+            spellings.setdefault(label_key(text), []).append(text)
+        return cls(len(items), spellings)
 
     def __add__(self, other: "LabelProfile") -> "LabelProfile":
         ours, theirs = self.spellings, other.spellings

@@ -7,23 +7,52 @@ from decimal import Decimal
 import numpy as np
 
 from evalkit import limits
+from evalkit.doubts import Doubt, refuse_doubts
 from evalkit.errors import InputError, quoted
-from evalkit.predictions import MULTILABEL, Array
+from evalkit.predictions import REGRESSION, Array
+from evalkit.reading.checks.labels import check_labels, leaving_out, missing_words
 from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Classes, Key, Model, Schema
 from evalkit.tables.column import Column
-from evalkit.tables.labels import BINARY_WITH_TIES, ONE, ZERO
+from evalkit.tables.labels import BINARY_WITH_TIES, ONE, ZERO, look_alikes
 
 _IGNORE_MARKS = (-9, -99, -100, -999, -9999)
+_FAR_MARKS = (
+    -99,
+    -99.9,
+    -100,
+    -999,
+    -999.9,
+    -9999,
+    -99999,
+    -999999,
+    -32768,
+    999,
+    999.9,
+    9999,
+    99999,
+    999999,
+)
+"""These are suspect in any truth that has nothing else near them."""
+_CLASS_MARKS = (99, 255)
 _ROWS_TO_TELL = 10
 _COLUMNS_TO_NAME = 20
 
 
 def _leave_out(field: Field, mark: Key) -> str:
     return f"--na {quoted(f'{field.name}={mark}')} --drop-missing"
+
+
+def _doubt(truth: Field, mark: Key, cause: str, *other_ways: list[str]) -> Doubt:
+    return Doubt(
+        "marked_truth",
+        f"{truth.where} has {quoted(mark)}, {cause}. If it marks rows that are unlabelled or tied, "
+        f"leave them out with {_leave_out(truth, mark)}.",
+        ways_out=[leaving_out(truth, mark), *other_ways],
+    )
 
 
 def _lone_negative(truth: Field) -> Decimal | None:
@@ -50,15 +79,12 @@ def _is_amount(column: Column) -> Array:
 
 
 def refuse_ignore_mark(job: JobRoles, task: str | None, given: Collection[Key]) -> None:
-    """Among the classes 0, 1, 2 and so on, -100 is no class unless an option says so."""
+    """Among the classes 0, 1, 2 and so on, -100 is a doubt before it can pass for a class."""
     if task is None and len(job.truth) == 1 and (truth := job.truth[0]).profile.whole:
         mark = _lone_negative(truth)
         if mark is not None and mark <= -99 and mark not in given and _counts_classes(truth):
-            truth.refuse_labels(
-                "{} usually marks a row to ignore. Leave such rows out with "
-                f"{_leave_out(truth, mark)} or, if it is a real value, set --task.",
-                mark,
-            )
+            doubt = _doubt(truth, mark, "which usually marks a row to ignore")
+            refuse_doubts([doubt], truth.table.layout.accept)
 
 
 def _counts_classes(truth: Field) -> bool:
@@ -69,13 +95,15 @@ def check_marks(
     job: JobRoles, schema: Schema, given: Collection[Key], stated_task: str | None
 ) -> Iterator[Notice]:
     _check_folds(job, schema)
-    if schema.lists or schema.role("query") or not schema.truth:
+    if schema.role("query") or not schema.truth:
         return
-    if schema.task == MULTILABEL:
-        _refuse_unknown_indicators(job)
+    if len(job.truth) == 1:
+        if not schema.lists:
+            yield from _about_marks(job.truth[0], job, schema, given, stated_task)
+        yield from check_labels(job, schema, given, stated_task)
         return
     if not schema.targets:
-        yield from _about_marks(job.truth[0], job, schema, given, stated_task)
+        _refuse_unknown_indicators(job)
         return
     for truth, key in zip(job.truth, schema.classes.order, strict=True):
         models = tuple(Model(model.name, model.by_class[key]) for model in schema.models)
@@ -86,21 +114,51 @@ def check_marks(
 def _about_marks(
     truth: Field, job: JobRoles, schema: Schema, given: Collection[Key], stated_task: str | None
 ) -> Iterator[Notice]:
-    mark, third = _lone_negative(truth), _beside_zero_and_one(truth)
-    if third is not None and stated_task is None and _all_score_one_class(job, schema):
-        yield Notice(
-            "almost_binary",
-            f"The task is {schema.task} only because the truth has {quoted(third)} beside 0 and 1. "
-            f"If that marks unlabelled rows, leave them out with {_leave_out(truth, third)}.",
-        )
+    third = _beside_zero_and_one(truth)
+    undecided = stated_task is None and not given and schema.task == REGRESSION
+    if third is not None and undecided and _all_score_one_class(job, schema):
+        cause = "beside 0 and 1, and only that makes the task regression"
+        yield _doubt(truth, third, cause, ["--task", "regression"])
         return
-    suspect = third if third in BINARY_WITH_TIES else mark
-    if suspect is not None and suspect not in given and _is_never_predicted(job, schema, suspect):
-        yield Notice(
-            "marked_truth",
-            f"The truth has {quoted(suspect)}, which no model predicts. If it marks rows that are "
-            f"unlabelled or tied, leave them out with {_leave_out(truth, suspect)}.",
-        )
+    for mark in _suspects(truth, schema, third):
+        if mark not in given and not _is_predicted(job, schema, mark):
+            cause = "which no model comes near" if schema.models else "which is often no real value"
+            yield _doubt(truth, mark, cause)
+            return
+        if isinstance(mark, str) and mark not in given:
+            message = f"{quoted(mark)} counted as a class, since it is predicted too."
+            yield Notice("na_as_class", message)
+
+
+def _suspects(truth: Field, schema: Schema, third: Key | None) -> Iterator[Key]:
+    """The truth's values that people use as marks, where the other values set them apart."""
+    values, count, classes = truth.profile, truth.evidence.count, schema.classes.labels
+    if not values.numeric:
+        words = missing_words(truth.labels) if classes else []
+        # A table to train on has no model to vouch for None, which is an ordinary class.
+        yield from (word for word in words if schema.models or word.casefold() != "none")
+        return
+    if third in BINARY_WITH_TIES and classes:
+        yield Decimal("0.5")
+    lone = _lone_negative(truth)
+    if lone == -1:
+        # Labels of -1 and 1 are two classes, and among measurements a single -1 is just low.
+        repeats = classes or third is not None or count(_between, truth.place, -np.inf, 0) > 2
+        if repeats and not (values.high == 1 and values.whole and truth.label_count == 2):
+            yield from [lone] if len(classes) != 2 else []
+    elif lone is not None:
+        yield lone
+    far = (*_FAR_MARKS, *(_CLASS_MARKS if classes and values.whole else ()))
+    for end in (values.low, values.high):
+        mark = next((mark for mark in far if np.isclose(end, mark, rtol=1e-7, atol=0)), None)
+        near = sorted((end, end / 3))
+        if (
+            mark
+            and mark != lone
+            and values.low < values.high
+            and not count(_between, truth.place, *near)
+        ):
+            yield Decimal(str(mark))
 
 
 def _beside_zero_and_one(truth: Field) -> Key | None:
@@ -120,19 +178,22 @@ def _all_score_one_class(job: JobRoles, schema: Schema) -> bool:
     )
 
 
-def _is_never_predicted(job: JobRoles, schema: Schema, mark: Key) -> bool:
-    """Among measurements, -1 is an ordinary value and only the other marks are suspect."""
-    if not schema.classes.labels and mark not in _IGNORE_MARKS:
-        return False
-    if len(schema.classes.labels) == 2 and mark == -1:
-        return False
+def _is_predicted(job: JobRoles, schema: Schema, mark: Key) -> bool:
+    """Whether some model has the mark as a class, or comes more than half way to it."""
     for model in schema.models:
         field = job.field(model.places[0])
-        if mark in model.by_class or (model.holds_labels and mark in field.labels):
-            return False
-        if not (model.by_class or model.holds_labels) and field.profile.low < float(mark) / 2:
-            return False
-    return True
+        if mark in model.by_class:
+            return True
+        if model.holds_labels:
+            if mark in field.labels or (
+                isinstance(mark, str) and look_alikes({mark, *missing_words(field.labels)})
+            ):
+                return True
+        elif not (model.by_class or isinstance(mark, str)):
+            half = float(mark) / 2
+            if field.profile.low < half if half < 0 else field.profile.high > half:
+                return True
+    return False
 
 
 def _refuse_unknown_indicators(job: JobRoles) -> None:

@@ -1,8 +1,7 @@
-"""Notices about the names of classes and slices."""
+"""Notices about the slices of --by."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,21 +13,7 @@ from evalkit.results import Notice
 from evalkit.schema import Banding, Schema
 from evalkit.tables.bands import bands
 from evalkit.tables.column import Column
-from evalkit.tables.labels import name_order
-from evalkit.tables.numbers import without_point_zero
-
-
-def look_alikes(names: Iterable[str], what: str) -> Iterator[Notice]:
-    by_look: dict[str, list[str]] = {}
-    for name in names:
-        look = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
-        by_look.setdefault(without_point_zero(" ".join(look.split())), []).append(name)
-    if twins := [name for alike in by_look.values() if len(alike) > 1 for name in alike]:
-        yield Notice(
-            "case_variants",
-            f"The {what} {listed(twins)} differ only in case, width, spacing or a final . or .0, "
-            "and count as different.",
-        )
+from evalkit.tables.labels import look_alikes, name_order
 
 
 def about_slices(job: JobRoles, schema: Schema) -> Iterator[Notice]:
@@ -44,7 +29,12 @@ def about_slices(job: JobRoles, schema: Schema) -> Iterator[Notice]:
                 )
         else:
             cells = evidence.ask(_slice_cells, place)
-            yield from look_alikes(sorted({*cells} - {""}, key=name_order), "slices")
+            if twins := look_alikes(sorted({*cells} - {""}, key=name_order)):
+                yield Notice(
+                    "case_variants",
+                    f"The slices {listed(name for alike in twins for name in alike)} differ only "
+                    "in case, width, spacing or a final point, and count as different.",
+                )
             has_gaps = "" in cells
         if has_gaps:
             column = quoted(banding.column if banding else name)

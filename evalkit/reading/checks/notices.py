@@ -1,24 +1,23 @@
-"""Notices about what is legal but probably a mistake."""
+"""Doubts and notices about lists, runs and models that are legal, but may be a mistake."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from evalkit.errors import InputError, counted, listed, quoted
-from evalkit.predictions import MULTILABEL, ORDINAL, Array
-from evalkit.reading.checks.names import about_slices, look_alikes
+from evalkit.doubts import Doubt
+from evalkit.errors import InputError, counted, quoted
+from evalkit.predictions import MULTILABEL, ORDINAL, RANKING, Array
+from evalkit.reading.checks.names import about_slices
 from evalkit.reading.checks.pairing import differences
-from evalkit.reading.evidence import Field, every_row
+from evalkit.reading.evidence import Field
 from evalkit.reading.infer.scales import about_scales
+from evalkit.reading.infer.task import is_one_hot
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
-from evalkit.schema import Key, Model, Schema
+from evalkit.schema import Model, Schema
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
-from evalkit.tables.labels import ONE
-from evalkit.tables.numbers import MISSING_WORDS
 
 _ROWS_TO_TELL = 10
 
@@ -28,11 +27,8 @@ def about_input(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Itera
         yield from _about_runs(job, schema)
     elif schema.lists:
         yield from _about_lists(job, schema)
-    elif schema.task == MULTILABEL:
-        yield from _about_indicators(job.truth)
-    elif schema.classes.labels and not schema.targets:
-        labelled = (job.field(m.places[0]) for m in schema.models if m.holds_labels)
-        yield from _about_labels([*job.truth, *labelled])
+    elif len(job.truth) > 1 and not schema.targets:
+        yield from _about_indicators(job, schema)
     yield from about_scales(job, schema, needs)
     for model in schema.models:
         if not (schema.role("query") or (schema.lists and model.holds_labels)):
@@ -41,66 +37,49 @@ def about_input(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Itera
     _refuse_no_weight(job, schema)
 
 
-def _about_labels(fields: Sequence[Field]) -> Iterator[Notice]:
-    """The first column is the truth."""
-    true, spellings = fields[0].labels, dict[Key, str]()
-    for field in fields:
-        spellings |= {key: texts[0] for key, texts in field.labels.items() if key not in spellings}
-    names = list(spellings.values())
-    yield from look_alikes(names, "classes")
-    if words := [name for name in names if name.casefold() in MISSING_WORDS]:
-        message = f"{listed(words)} counted as a class. If it means missing, name it with --na."
-        yield Notice("na_as_class", message)
-    for texts in true.values():
-        # 1 and 1.0 are expected to meet; 01 and 1, or 1.10 and 1.1, may be different codes.
-        if len({re.sub(r"\.0*$", "", text) for text in texts if text[0].isdigit()}) > 1:
-            yield Notice("merged_labels", f"{listed(texts)} are one number, so they are one class.")
-    if unseen := [name for key, name in spellings.items() if key not in true]:
-        yield Notice("unseen_class", f"Predicted, but never the truth: {listed(unseen)}.")
-    known = set(names)
-    lists = (name.split() for name in names if " " in name)
-    if any(known.issuperset(items) or all(map(str.isdigit, items)) for items in lists):
-        message = "Each cell counts as one class. If cells are lists, pass --task multilabel."
-        yield Notice("lists_as_classes", message)
-
-
-def _about_indicators(truth: Sequence[Field]) -> Iterator[Notice]:
-    evidence, places = truth[0].evidence, [field.place for field in truth]
-    if (
-        evidence.count(_has_one_label, *places)
-        == evidence.count(every_row, places[0])
-        >= _ROWS_TO_TELL
-    ):
+def _about_indicators(job: JobRoles, schema: Schema) -> Iterator[Notice]:
+    if schema.task != MULTILABEL:
+        yield Notice("one_hot_truth", "Every row has one label, so the columns are its classes.")
+    elif is_one_hot(job.truth):
         yield Notice(
             "one_hot_truth",
-            "Every row has exactly one label, yet several truth columns are scored as multilabel. "
-            "For multiclass metrics, give the class in one column.",
+            "Every row has exactly one label, and each is scored apart, as multilabel. To let the "
+            "highest score win, pass --task multiclass.",
         )
-
-
-def _has_one_label(*columns: Column) -> Array:
-    return np.sum([column.has_label(ONE, "yes") for column in columns], axis=0) == 1
 
 
 def _about_lists(job: JobRoles, schema: Schema) -> Iterator[Notice]:
     ask, truth = job.evidence.ask, schema.truth[0]
     models = [model for model in schema.models if model.holds_labels]
-    for item in ask(_joined_item, truth, *(model.places[0] for model in models))[:1]:
-        yield Notice("list_separator", f"Lists are split at spaces, so {quoted(item)} is one item.")
+    for field in map(job.field, (truth, *(model.places[0] for model in models))):
+        for item in sorted(ask(_joined_item, field.place))[:1]:
+            # Where spaces part other items, a separator within one belongs to its name.
+            if item[-1] in ";|" or not job.evidence.count(_has_several, field.place):
+                yield Doubt(
+                    "list_separator",
+                    f"{field.where}: spaces or commas part a list, so {quoted(item)} would be one "
+                    "item. If it is several, write spaces between them.",
+                )
     for model in models:
-        if not ask(_count_shared_items, truth, model.places[0]):
-            yield _no_hits(model)
+        if not ask(_count_shared_items, truth, model.places[0]) and schema.task == RANKING:
+            yield _no_hits(model, job.truth[0])
 
 
-def _no_hits(model: Model) -> Notice:
-    return Notice("no_hits", f"{model.name} has no hit in any row. Are items spelt alike?")
+def _no_hits(model: Model, truth: Field) -> Notice:
+    """In a few rows a model may well miss everything. In many, the items are spelt otherwise."""
+    kind = Doubt if truth.profile.rows >= _ROWS_TO_TELL else Notice
+    message = f"No item that {quoted(model.name)} lists is in the truth of any row."
+    return kind("no_hits", f"{message} Spell the items alike in both.")
 
 
-def _joined_item(*columns: Column) -> list[str]:
-    """An item that holds a separator other than the space, if there is one."""
-    items = (column.items[1] for column in columns)
-    joined = (each.filter(pc.match_substring_regex(each, "[,;|]"))[:1] for each in items)
-    return [item for each in joined for item in each.to_pylist()][:1]
+def _joined_item(column: Column) -> list[str]:
+    """The first item in sorted order that holds a separator which parts nothing, if any does."""
+    items = column.items[1]
+    return [*filter(None, [pc.min(items.filter(pc.match_substring_regex(items, "[;|]"))).as_py()])]
+
+
+def _has_several(column: Column) -> Array:
+    return np.bincount(column.items[0], minlength=column.size) > 1
 
 
 def _count_shared_items(truth: Column, predicted: Column) -> int:
@@ -129,7 +108,7 @@ def _about_runs(job: JobRoles, schema: Schema) -> Iterator[Notice]:
                 "unjudged_queries", f"Left out {count} of {model.name} with no judgements."
             )
         if items and own != anchor and not ask(_count_overlap, items[anchor], items[own])[2]:
-            yield _no_hits(model)
+            yield _no_hits(model, job.truth[0])
 
 
 def _count_overlap(first: Column, other: Column) -> tuple[int, int, int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from evalkit.doubts import Doubt
 from evalkit.errors import listed
 from evalkit.predictions import Array
 from evalkit.reading.checks.totals import check_totals
@@ -62,10 +63,12 @@ def _check_points(scored: Sequence[Field]) -> Iterator[Notice]:
         # 950 beside 1.200 is how thousands look, and three decimals do not.
         if evidence.count(Column.matching, field.place, "[^.]*[0-9]"):
             field.refuse(TWO_READINGS, Column.matching, _POINT_GROUPS)
-    yield Notice(
+    yield Doubt(
         "decimal_points",
-        f"The points in {listed(field.name for field in pointed)} are read as decimal marks. If "
-        "they group thousands, pass --decimal ','.",
+        f"{table.name}: every point in {listed(field.name for field in pointed)} has three digits "
+        "after it, so it may mark decimals or group thousands. Name the decimal mark with "
+        "--decimal.",
+        ways_out=[["--decimal", "."], ["--decimal", ","]],
     )
 
 

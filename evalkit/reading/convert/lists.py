@@ -13,7 +13,7 @@ from evalkit.reading.rows import Rows
 from evalkit.schema import Classes, Schema
 from evalkit.tables.arrow import to_numpy
 from evalkit.tables.column import Column
-from evalkit.tables.labels import label_key
+from evalkit.tables.labels import class_finder
 
 
 def convert_lists(rows: Rows, schema: Schema) -> Predictions:
@@ -32,7 +32,8 @@ def _matrix(column: Column, classes: Classes) -> Any:
     """A sparse matrix with 1 where a row has a label."""
     rows, items = column.items
     coded, width = items.dictionary_encode(), len(classes.labels)
-    numbers = [classes.order.get(label_key(text), -1) for text in coded.dictionary.to_pylist()]
+    find = class_finder(classes.order)
+    numbers = [classes.order.get(find(text), -1) for text in coded.dictionary.to_pylist()]
     labels = np.array(numbers, dtype=np.int64)[to_numpy(coded.indices)]
     if (unknown := labels < 0).any():
         column.fail(int(rows[unknown.argmax()]), "{} has a label that --labels lacks.")

@@ -54,7 +54,7 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
 
 
 def class_numbers(column: Column, classes: Classes) -> Array:
-    codes = column.labels.positions(classes.order)
+    codes = column.among(classes.order)
     if codes.min(initial=0) < 0:
         column.fail(
             codes < 0,
@@ -137,8 +137,8 @@ def _refuse_outside(scores: Array, columns: Sequence[Column], needed_by: str, sc
         advice, scale = "For percentages, pass --scale percent.", "percent"
     else:
         advice = (
-            "Correct the cell, pass --scale logit for log odds, or turn raw scores into "
-            "probabilities with `evalkit calibrate`."
+            "Correct the cell, or turn raw scores into probabilities with `evalkit calibrate`. For "
+            "log odds, pass --scale logit."
         )
         scale = "logit"
     columns[at].fail(int(row), f"{problem} {advice}", [["--scale", scale]])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalkit.errors import InputError
 from evalkit.predictions import DEFAULT_THRESHOLD, MULTILABEL, REGRESSION, Array, Predictions
 from evalkit.reading.convert.context import with_context
 from evalkit.reading.convert.outputs import (
@@ -78,6 +79,14 @@ def _truth(rows: Rows, schema: Schema) -> Array:
         return np.stack([indicator(column) for column in columns], axis=1)
     if schema.targets:
         return stack_targets(columns)
+    if len(columns) > 1:
+        marked = np.stack([indicator(column) for column in columns], axis=1)
+        if (wrong := marked.sum(axis=1) != 1).any():
+            raise InputError(
+                f"{columns[0].locate(int(wrong.argmax()))}: the row has not exactly one class, as "
+                "a multiclass truth must. For any number of labels, pass --task multilabel."
+            )
+        return marked.argmax(axis=1).astype(np.int32)
     if schema.task == REGRESSION:
         way_out = "Use classifiers for classes" if schema.features else "Correct the cell"
         return columns[0].numbers(way_out)

@@ -20,8 +20,11 @@ from evalkit.tables.labels import (
     ZERO,
     all_numbers,
     all_whole,
+    class_finder,
     in_order,
     label_key,
+    look_of,
+    spelt_apart,
 )
 from evalkit.tables.profile import LabelProfile
 
@@ -29,7 +32,12 @@ from evalkit.tables.profile import LabelProfile
 def given_labels(columns: Columns) -> Spellings:
     given = columns.labels
     texts = split_names(given) if given is None or isinstance(given, str) else list(map(str, given))
-    spellings = {label_key(text): text for text in texts}
+    by_key: dict[Key, list[str]] = {}
+    for text in texts:
+        by_key.setdefault(label_key(text), []).append(text)
+    # Two spellings of one number, as 1.1 and 1.10 are, can only be told apart as text.
+    codes = {text for alike in by_key.values() if len(spelt_apart(alike)) > 1 for text in alike}
+    spellings = {text if text in codes else label_key(text): text for text in texts}
     if len(spellings) < len(texts) or len(texts) == 1:
         raise InputError(f"--labels takes two or more different classes, not {listed(texts)}.")
     return spellings
@@ -82,7 +90,7 @@ def settle_classes(
         )
         refuse_stray_words(fields, vouched, way_out)
 
-    seen = named | _seen_in(fields)
+    seen = _with_predicted(named | _seen_in([truth]), _seen_in(fields[1:]))
     if task == BINARY:
         classes = binary_classes(fields, _plain_classes(seen, given), models, columns)
         if not classes.positive_known:
@@ -111,7 +119,8 @@ def _of_lists(
     _require_lists(job.truth[0], fields, needs)
     if task == RANKING:
         return Classes(), models
-    spellings = _plain_classes(listed_labels([*job.truth, *fields]), given)
+    seen = _with_predicted(listed_labels(job.truth), listed_labels(fields))
+    spellings = _plain_classes(seen, given)
     if not spellings:
         raise InputError(f"{job.anchor.table.name}: every list is empty.")
     return Classes(spellings), models
@@ -142,6 +151,15 @@ def _seen_in(fields: Sequence[Field]) -> Spellings:
         for key, texts in field.labels.items():
             seen.setdefault(key, texts[0])
     return seen
+
+
+def _with_predicted(known: Spellings, predicted: Spellings) -> Spellings:
+    """A predicted label is a further class, unless it is another spelling of just one class."""
+    find, further = class_finder(known), dict[Key, Key]()
+    for key in in_order(predicted):
+        if key not in known and find(predicted[key]) not in known:
+            further.setdefault(look_of(key) if isinstance(key, str) else key, key)
+    return known | {key: predicted[key] for key in further.values()}
 
 
 def _plain_classes(seen: Spellings, given: Spellings) -> Spellings:
@@ -216,7 +234,8 @@ def _are_labels(values: set[Key], known: set[Key], needs: ReadRequirements) -> b
 
 
 def _refuse_other_vocabulary(truth: Field, field: Field) -> None:
-    true, predicted = truth.labels, field.labels
+    true, find = truth.labels, class_finder(truth.labels)
+    predicted = {find(key) if isinstance(key, str) else key for key in field.labels}
     if len(true) > 1 and true.keys().isdisjoint(predicted) and not all_numbers({*true, *predicted}):
         field.refuse(
             f"{{}} is not a class of the truth ({listed(_seen_in([truth]).values())}), nor is any "

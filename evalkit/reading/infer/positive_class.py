@@ -13,6 +13,7 @@ from evalkit.tables.labels import (
     ONE,
     ZERO,
     all_numbers,
+    class_finder,
     evident_pair,
     label_key,
     without_position,
@@ -68,8 +69,10 @@ def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
     main = sorted(known, key=standing, reverse=True)[:2]
     first, second = (quoted(known[key]) for key in known if key in main)
     several = "For several classes, use --task multiclass and a metric such as f1_macro."
+    find = class_finder(known)
     for field in fields:
-        if strays := [key for key in field.labels if key not in main]:
+        others = ((key, texts[0]) for key, texts in field.labels.items() if key not in main)
+        if strays := [key for key, text in others if find(text) not in main]:
             way_out = several
             if field.labels[strays[0]][0].casefold() in MISSING_WORDS:
                 way_out = "If it marks a missing value, name it with --na and add --drop-missing."

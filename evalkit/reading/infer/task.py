@@ -1,24 +1,38 @@
 """Work out the task from the options, the metrics and the data, in that order."""
 
+from collections import Counter
 from collections.abc import Sequence
+
+import numpy as np
 
 from evalkit import limits
 from evalkit.choices import one_of
 from evalkit.errors import InputError
 from evalkit.metrics import REGISTRY, Metric
 from evalkit.options import Columns
-from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION, TASKS
+from evalkit.predictions import (
+    BINARY,
+    MULTICLASS,
+    MULTILABEL,
+    ORDINAL,
+    RANKING,
+    REGRESSION,
+    TASKS,
+    Array,
+)
 from evalkit.reading.checks.marks import holds_amounts
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
 from evalkit.reading.infer.classes import given_labels, listed_labels
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Key, Model
-from evalkit.tables.labels import BINARY_WITH_TIES, evident_pair, label_key
+from evalkit.tables.column import Column
+from evalkit.tables.labels import BINARY_WITH_TIES, ONE, class_finder, evident_pair, label_key
 from evalkit.tables.preview import FEW_VALUES
 
 _MOST_INFERRED_CLASSES = 20
+_ROWS_TO_TELL = 10
 
 
 def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -> str | None:
@@ -31,9 +45,10 @@ def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -
             raise InputError(f"--query is for ranking in long form, not {task}.")
         task = RANKING
     if truth_columns > 1:
-        if task not in (None, MULTILABEL, REGRESSION):
+        if task not in (None, MULTILABEL, MULTICLASS, REGRESSION):
             raise InputError(
-                f"Several --y-true columns mean multilabel or regression, not {task}. Name one."
+                f"Several --y-true columns mean labels, one-hot classes or regression, not {task}. "
+                "Name one."
             )
         return task and checked(task, needs.metrics)
     if task:
@@ -50,7 +65,31 @@ def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -
 def task_of_several(truth: Sequence[Field], needs: ReadRequirements) -> str:
     """Several truth columns are indicators, unless they hold more than 0, 1 and marks."""
     numbers = REGRESSION in allowed_tasks(needs.metrics) and any(map(holds_amounts, truth))
+    allowed = allowed_tasks(needs.metrics)
+    if not numbers and MULTILABEL not in allowed and MULTICLASS in allowed and is_one_hot(truth):
+        return MULTICLASS
     return checked(REGRESSION if numbers else MULTILABEL, needs.metrics)
+
+
+def is_one_hot(truth: Sequence[Field]) -> bool:
+    """Whether every row has exactly one of the labels, in enough rows to rule out chance."""
+    evidence, places = truth[0].evidence, [field.place for field in truth]
+    return evidence.count(_has_one_label, *places) == truth[0].profile.rows >= _ROWS_TO_TELL
+
+
+def _has_one_label(*columns: Column) -> Array:
+    return np.sum([column.has_label(ONE, "yes") for column in columns], axis=0) == 1
+
+
+def _are_rival_classes(job: JobRoles, models: Sequence[Model], needs: ReadRequirements) -> bool:
+    """Whether a one-hot truth meets models that share out one probability among its columns."""
+    if MULTICLASS not in allowed_tasks(needs.metrics) or needs.threshold is not None:
+        return False
+    complete = models and all(len(model.by_class) == len(job.truth) > 2 for model in models)
+    if not (complete and is_one_hot(job.truth)):
+        return False
+    fields = ([*map(job.field, model.score_places)] for model in models)
+    return all(each[0].holds_numbers and fields_sum_to_one(each) for each in fields)
 
 
 def own_tasks(needs: ReadRequirements) -> set[str]:
@@ -110,6 +149,8 @@ def settle_task(
     """The stated task, or else the likeliest among those that the metrics allow."""
     if lists or needs.query:
         return checked(stated or RANKING, needs.metrics)
+    if stated == MULTILABEL and columns.task is None and _are_rival_classes(job, models, needs):
+        return MULTICLASS
     # Ranking without lists ranks a row's classes, so the data still have to name the task.
     if stated not in (None, RANKING):
         return str(stated)
@@ -128,7 +169,12 @@ def _likely_tasks(
     graded, values = ORDINAL in own_tasks(needs), truth.profile
 
     if truth.few_values:
-        classes = {*truth.labels, *by_class, *given}
+        find = class_finder(given)
+        true = (
+            key if key in given else find(texts[0]) if given else key
+            for key, texts in truth.labels.items()
+        )
+        classes = {*true, *by_class, *given}
         evident = evident_pair(classes)
         if len(classes) == 2 and graded and values.numeric and not evident:
             return [ORDINAL, BINARY]
@@ -141,7 +187,7 @@ def _likely_tasks(
         return [ORDINAL, MULTICLASS, BINARY]
     if by_class:
         return [MULTICLASS, ORDINAL, BINARY]
-    if given and continuous:
+    if given and continuous and all(label_key(key) == key for key in given):
         return [ORDINAL]
     if not values.numeric and continuous:
         # One score a row suits two classes, so the refusal points at the third.
@@ -159,6 +205,8 @@ def _likely_tasks(
         return [REGRESSION, ORDINAL]
     if _few_classes([truth, *singles]):
         return [MULTICLASS, ORDINAL]
+    if not needs.fitting and any(_mostly_matches(truth, field) for field in singles):
+        return [MULTICLASS, REGRESSION, ORDINAL]
     return [REGRESSION, MULTICLASS, ORDINAL]
 
 
@@ -166,6 +214,28 @@ def _few_classes(fields: Sequence[Field]) -> bool:
     if not all(field.few_values for field in fields):
         return False
     return len({key for field in fields for key in field.labels}) <= _MOST_INFERRED_CLASSES
+
+
+def _mostly_matches(truth: Field, predicted: Field) -> bool:
+    """Counts are seldom hit exactly, but for their commonest value, which is often 0."""
+    evidence, places = truth.evidence, (truth.place, predicted.place)
+    if 2 * evidence.count(_is_match, *places) <= truth.profile.rows:
+        return False
+    if max(truth.label_count, predicted.label_count) > limits.CLASSES:
+        return False
+    rows, hits = (evidence.ask(_count_values, only_hits, *places) for only_hits in (False, True))
+    commonest = max(rows, key=lambda value: (rows[value], value))
+    return 2 * (hits.total() - hits[commonest]) > rows.total() - rows[commonest]
+
+
+def _is_match(truth: Column, predicted: Column) -> Array:
+    return truth.values() == predicted.values()
+
+
+def _count_values(only_hits: bool, truth: Column, predicted: Column) -> Counter[float]:
+    values = truth.values()[_is_match(truth, predicted if only_hits else truth)]
+    found, counts = np.unique(values, return_counts=True)
+    return Counter(dict(zip(found.tolist(), counts.tolist(), strict=True)))
 
 
 def checked(task: str, metrics: Sequence[Metric]) -> str:

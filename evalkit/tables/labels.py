@@ -31,9 +31,8 @@ def label_key(label: object, decimal: str | None = None) -> Key:
 
 def look_of(name: str) -> str:
     """What names share that differ only in case, width, spacing or a final point."""
-    return (
-        " ".join(unicodedata.normalize("NFKC", name).casefold().removesuffix(".").split()) or name
-    )
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(plain.removesuffix(".").split()) or name
 
 
 def _by_look(names: Iterable[str]) -> dict[str, list[str]]:
@@ -48,14 +47,14 @@ def look_alikes(names: Iterable[str]) -> list[list[str]]:
 
 
 def spelt_apart(texts: Iterable[str]) -> list[str]:
-    """Of one label's spellings, those that may be different codes: 01 and 1, but not 1.0 or True."""
+    """The spellings of a label that may be different codes: 01 and 1, but not 1.0 or True."""
     texts = sorted(texts, key=lambda text: (len(text), text))
     codes = {re.sub(r"[.,]0*$", "", text): text for text in texts[::-1] if text[0].isdigit()}
     return [*codes.values()][::-1] or texts[:1]
 
 
 def class_finder(classes: Collection[Key], decimal: str | None = None) -> Callable[[str], Key]:
-    """What gives a text's class: the one so spelt, or of that value, or the only one of its look."""
+    """Finds a text's class: the one so spelt, or of that value, or the only one of its look."""
     by_look = _by_look(key for key in classes if isinstance(key, str))
 
     def find(text: str) -> Key:

@@ -231,10 +231,9 @@ def test_a_passed_gate_gives_the_value_closest_to_failing(frame, tmp_path):
 
 
 def test_a_cut_typed_as_a_percentage_is_pointed_out(frame):
-    result = evalkit.score(frame, "fpr", threshold={"prod": 0.3, "new": 10}, **MODELS)
-    (notice,) = result.notices
-    assert notice.code == "cut_out_of_range"
-    assert "scores of new" in notice.message
+    with pytest.raises(evalkit.InputError, match="scores of 'new'") as caught:
+        evalkit.score(frame, "fpr", threshold={"prod": 0.3, "new": 10}, **MODELS)
+    assert caught.value.doubt == "cut_out_of_range"
 
 
 def test_a_lone_candidate_has_its_metrics_in_one_table(frame):

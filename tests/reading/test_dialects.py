@@ -4,7 +4,8 @@ import gzip
 from dataclasses import dataclass
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from evalkit.tables.labels import look_alikes
+from hypothesis import assume, HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from evalkit import InputError
@@ -104,6 +105,7 @@ def test_numbers_come_back_exactly(write, dialect, rows):
 @given(dialects, st.lists(st.tuples(names, names), min_size=1, max_size=8))
 def test_labels_come_back_as_typed(write, dialect, pairs):
     pairs = [("a", "a"), *pairs]
+    assume(not look_alikes({label for pair in pairs for label in pair}))
     rows = [(true, "x", predicted) for true, predicted in pairs]
     path = write("p.csv", dialect.saved(["y_true", "note", "y_pred"], rows))
     data = read_back(path, task="multiclass")

@@ -39,7 +39,8 @@ BAD_LINES = [
     (
         "1,1.2",
         ", column 'y_pred': '1.2' is not a probability from 0 to 1, which logloss needs. Correct "
-        "the cell, or turn raw scores into probabilities with `evalkit calibrate`.",
+        "the cell, or turn raw scores into probabilities with `evalkit calibrate`. For log odds, "
+        "pass --scale logit.",
     ),
     (
         "2,0.5",

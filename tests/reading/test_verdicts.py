@@ -113,9 +113,12 @@ LEGAL = {
     "a slice called mean": (with_row(sales, "mean", 17, 90), "mae", {}, set()),
     "ALL at the mean class": (with_row(digits, "ALL", 1, 1), "accuracy", {}, set()),
     "ALL as the largest row": (with_row(sales, "ALL", 900, 700), "mae", {}, set()),
-    "a mark among measurements": (with_row(sales, "West", -999, 90), "mae", {}, {"marked_truth"}),
+    "an accepted mark": (
+        with_row(sales, "West", -999, 90), "mae", {"accept": "marked_truth"}, {"marked_truth"},
+    ),
 }
 FAULTY = {
+    "a mark among measurements": (with_row(sales, "West", -999, 90), "mae", {}, "y_true=-999"),
     "totals": (with_summary("Total", "sum"), "r2", {}, "row of totals"),
     "margins": (with_summary("All", "sum"), "r2", {}, "row of totals"),
     "unlabelled totals": (with_summary("", "sum"), "r2", {}, "row of totals"),

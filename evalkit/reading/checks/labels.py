@@ -92,7 +92,7 @@ def _about_twins(truth: Field, true: Spelt, schema: Schema) -> Iterator[Doubt]:
     keys = in_order(spelt)
     apart = [text for key in keys for text in spelt[key]]
     if twins := look_alikes(key for key in in_order(true) if isinstance(key, str)):
-        spares = {name for alike in twins for name in alike[:-1]}
+        spares = {name for alike in twins for name in sorted(alike, key=_plainness)[1:]}
         yield Doubt(
             "case_variants",
             f"{truth.where} has {listed(twins[0])}, which differ only in case, width, spacing or a "
@@ -108,6 +108,10 @@ def _about_twins(truth: Field, true: Spelt, schema: Schema) -> Iterator[Doubt]:
             "codes. To keep them apart, list all classes with --labels.",
             ways_out=_offers(apart),
         )
+
+
+def _plainness(name: str) -> tuple[int, bool]:
+    return len(name), not name.islower()
 
 
 def _offers(*choices: Sequence[str]) -> list[list[str]]:

@@ -17,7 +17,7 @@ from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Classes, Key, Model, Schema
 from evalkit.tables.column import Column
-from evalkit.tables.labels import BINARY_WITH_TIES, ONE, ZERO, look_alikes
+from evalkit.tables.labels import BINARY_WITH_TIES, ONE, ZERO, all_numbers, look_alikes
 
 _IGNORE_MARKS = (-9, -99, -100, -999, -9999)
 _FAR_MARKS = (
@@ -122,7 +122,8 @@ def _about_marks(
         return
     for mark in _suspects(truth, schema, third):
         if mark not in given and not _is_predicted(job, schema, mark):
-            cause = "which no model comes near" if schema.models else "which is often no real value"
+            verb = "predicts" if schema.classes.labels else "comes near"
+            cause = f"which no model {verb}" if schema.models else "which is often no real value"
             yield _doubt(truth, mark, cause)
             return
         if isinstance(mark, str) and mark not in given:
@@ -144,8 +145,9 @@ def _suspects(truth: Field, schema: Schema, third: Key | None) -> Iterator[Key]:
     if lone == -1:
         # Labels of -1 and 1 are two classes, and among measurements a single -1 is just low.
         repeats = classes or third is not None or count(_between, truth.place, -np.inf, 0) > 2
-        if repeats and not (values.high == 1 and values.whole and truth.label_count == 2):
-            yield from [lone] if len(classes) != 2 else []
+        two_classes = values.whole and values.high == 1 and truth.label_count == 2
+        if repeats and not two_classes and len(classes) != 2:
+            yield -ONE
     elif lone is not None:
         yield lone
     far = (*_FAR_MARKS, *(_CLASS_MARKS if classes and values.whole else ()))
@@ -166,7 +168,7 @@ def _beside_zero_and_one(truth: Field) -> Key | None:
     if not (truth.profile.numeric and truth.few_values and len(truth.labels) == 3):
         return None
     others = truth.labels.keys() - {ZERO, ONE}
-    return others.pop() if len(others) == 1 else None
+    return others.pop() if len(others) == 1 and all_numbers(others) else None
 
 
 def _all_score_one_class(job: JobRoles, schema: Schema) -> bool:

@@ -68,7 +68,7 @@ def _about_lists(job: JobRoles, schema: Schema) -> Iterator[Notice]:
 def _no_hits(model: Model, truth: Field) -> Notice:
     """In a few rows a model may well miss everything. In many, the items are spelt otherwise."""
     kind = Doubt if truth.profile.rows >= _ROWS_TO_TELL else Notice
-    message = f"No item that {quoted(model.name)} lists is in the truth of any row."
+    message = f"{model.name} has no hit in any row: none of its items is in the truth."
     return kind("no_hits", f"{message} Spell the items alike in both.")
 
 

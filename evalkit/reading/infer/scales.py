@@ -150,9 +150,8 @@ def _raw_scores_doubt(
 
 def _about_given_cut(model: Model, schema: Schema) -> Iterator[Doubt]:
     """A threshold is in the units of the file's own scores."""
-    cut = schema.threshold[model.name] if isinstance(schema.threshold, Mapping) else None
-    named, cut = cut is not None, schema.threshold if cut is None else cut
-    assert isinstance(cut, int | float)
+    given = schema.threshold
+    cut, named = (given[model.name], True) if isinstance(given, Mapping) else (given, False)
     if model.scale in ("probability", "log") and not 0 <= cut <= 1:
         span, likely = "probabilities from 0 to 1", cut / 100
     elif model.scale == "percent" and (0 < cut < 1 or not 0 <= cut <= 100):

@@ -4,13 +4,13 @@ import gzip
 from dataclasses import dataclass
 
 import pytest
-from evalkit.tables.labels import look_alikes
-from hypothesis import assume, HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from evalkit import InputError
 from evalkit.options import Columns, FileFormat
 from evalkit.reading import ReadRequirements, read
+from evalkit.tables.labels import look_alikes
 
 seeded = settings(
     derandomize=True,

@@ -57,7 +57,12 @@ def test_a_doubt_is_refused_until_it_is_accepted(code, rows, metric, score, noti
         ("a,a A,a b,b b,b", "accuracy", {"labels": "a,b"}, 1),
         ("1.1,1.1 1.10,1.1 2,2 2.0,2", "accuracy", {"labels": "1.1,1.10,2"}, 3 / 4),
         ("1.1,1.1 1.10,1.1", "accuracy", {"labels": "1.1,1.10"}, 1 / 2),
-        ("1.1_2,1.10_2 1.10,1.10", "f1_micro", {"labels": "1.1,1.10,2", "task": "multilabel"}, 2 / 3),
+        (
+            "1.1_2,1.10_2 1.10,1.10",
+            "f1_micro",
+            {"labels": "1.1,1.10,2", "task": "multilabel"},
+            2 / 3,
+        ),
         ("cat_dog,Cat_Dog cat,CAT", "f1_micro", {"task": "multilabel"}, 1),
         ("1,True 1.0,1 0,FALSE TRUE,0", "accuracy", {}, 3 / 4),
         ("1,0 1,1 2,2 3,2 2,2 1,1", "accuracy", {}, 4 / 6),

@@ -49,7 +49,8 @@ def test_a_binary_scale_serves_every_metric(frame, options, value):
 
 
 @pytest.mark.parametrize(
-    "frame", [by_class("logit", LOGITS), by_class("y_pred", np.log(PS)), by_class("proba", 100 * PS)]
+    "frame",
+    [by_class("logit", LOGITS), by_class("y_pred", np.log(PS)), by_class("proba", 100 * PS)],
 )
 def test_class_columns_show_their_scale(frame, value):
     assert value(frame, "logloss") == sk.log_loss(CLASS, PS)
@@ -62,7 +63,8 @@ def test_each_label_has_its_own_logit():
 
 
 @pytest.mark.parametrize(
-    "frame", [binary(decision_function=LOGIT), by_class("y_pred", np.c_[5 - LOGIT / 9, 5 + 0 * P], Y)]
+    "frame",
+    [binary(decision_function=LOGIT), by_class("y_pred", np.c_[5 - LOGIT / 9, 5 + 0 * P], Y)],
 )
 def test_a_margin_is_cut_at_0_but_is_no_probability(frame, value, refusal):
     assert value(frame, "recall") == RECALL
@@ -98,7 +100,9 @@ def test_the_usual_set_leaves_out_what_it_cannot_judge(score):
     assert "f1" in {row.metric for row in score(binary(decision_function=LOGIT)).results}
 
 
-@pytest.mark.parametrize(("scale", "scores", "cut"), [("logit", LOGIT, 1), ("percent", 100 * P, 70)])
+@pytest.mark.parametrize(
+    ("scale", "scores", "cut"), [("logit", LOGIT, 1), ("percent", 100 * P, 70)]
+)
 def test_thresholds_are_in_the_units_of_the_file(scale, scores, cut, value):
     frame = binary(y_pred=scores)
     assert value(frame, "f1", scale=scale, threshold=cut) == sk.f1_score(Y, scores >= cut)
@@ -128,7 +132,10 @@ def test_shards_have_one_scale(tmp_path):
     assert evalkit.score(folder, "logloss").results[0].value == pytest.approx(sk.log_loss(Y, P))
 
 
-@pytest.mark.parametrize(("name", "options", "top"), [("rank", {}, 1), ("rank", {"scale": "raw"}, 0), ("rank_score", {}, 0)])
+@pytest.mark.parametrize(
+    ("name", "options", "top"),
+    [("rank", {}, 1), ("rank", {"scale": "raw"}, 0), ("rank_score", {}, 0)],
+)
 def test_the_lowest_rank_is_the_top(name, options, top, value):
     table = f"q,y_true,{name}\n1,1,1\n1,0,2\n2,0,2\n2,1,1\n"
     assert value(table, "ndcg@1", query="q", y_pred=name, **options) == top

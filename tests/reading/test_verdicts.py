@@ -114,7 +114,10 @@ LEGAL = {
     "ALL at the mean class": (with_row(digits, "ALL", 1, 1), "accuracy", {}, set()),
     "ALL as the largest row": (with_row(sales, "ALL", 900, 700), "mae", {}, set()),
     "an accepted mark": (
-        with_row(sales, "West", -999, 90), "mae", {"accept": "marked_truth"}, {"marked_truth"},
+        with_row(sales, "West", -999, 90),
+        "mae",
+        {"accept": "marked_truth"},
+        {"marked_truth"},
     ),
 }
 FAULTY = {

@@ -68,7 +68,7 @@ def test_each_label_has_its_own_logit():
 )
 def test_a_margin_is_cut_at_0_but_is_no_probability(frame, value, refusal):
     assert value(frame, "recall") == RECALL
-    assert "--scale logit" in refusal(frame, "logloss")
+    assert "not a probability" in refusal(frame, "logloss")
 
 
 def test_huge_logits_keep_their_order(value):
@@ -96,7 +96,7 @@ def test_an_accepted_cut_is_at_a_half(value):
 def test_the_usual_set_leaves_out_what_it_cannot_judge(score):
     result = score(binary(a=P, b=LOGIT), y_pred="a,b")
     assert "f1" not in {row.metric for row in result.results}
-    assert any("--threshold" in notice.message for notice in result.notices)
+    assert any("threshold" in notice.message for notice in result.notices)
     assert "f1" in {row.metric for row in score(binary(decision_function=LOGIT)).results}
 
 
@@ -107,7 +107,7 @@ def test_thresholds_are_in_the_units_of_the_file(scale, scores, cut, value):
     frame = binary(y_pred=scores)
     assert value(frame, "f1", scale=scale, threshold=cut) == sk.f1_score(Y, scores >= cut)
     fit = evalkit.threshold(frame, "f1", scale=scale)
-    assert (fit.recipe.predict(scores) == (scores >= fit.threshold)).all()
+    assert (fit.recipe.predict(scores) == (scores >= fit.steps[-1]["threshold"])).all()
     baseline = next(row for row in fit.results if (row.role, row.metric) == ("baseline", "f1"))
     assert baseline.value == pytest.approx(sk.f1_score(Y, LOGIT >= 0))
 

@@ -1,6 +1,6 @@
 """Values that mark a row as unlabelled, tied or never predicted, and would pass for real ones."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -76,6 +76,16 @@ def holds_amounts(truth: Field) -> bool:
 
 def _is_amount(column: Column) -> Array:
     return np.isfinite(column.values()) & ~np.isin(column.values(), (0, 1, -1, *_IGNORE_MARKS))
+
+
+def is_one_hot(truth: Sequence[Field]) -> bool:
+    """Whether every row has exactly one of the labels, in enough rows to rule out chance."""
+    evidence, places = truth[0].evidence, [field.place for field in truth]
+    return evidence.count(_has_one_label, *places) == truth[0].profile.rows >= _ROWS_TO_TELL
+
+
+def _has_one_label(*columns: Column) -> Array:
+    return np.sum([column.has_label(ONE, "yes") for column in columns], axis=0) == 1
 
 
 def refuse_ignore_mark(job: JobRoles, task: str | None, given: Collection[Key]) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, quoted
 from evalkit.predictions import MULTILABEL, ORDINAL, RANKING, Array
+from evalkit.reading.checks.marks import is_one_hot
 from evalkit.reading.checks.names import about_slices
 from evalkit.reading.checks.pairing import differences
+from evalkit.reading.checks.scales import about_scales
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer.scales import about_scales
-from evalkit.reading.infer.task import is_one_hot
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice

@@ -137,11 +137,19 @@ def _require_lists(truth: Field, predictions: Sequence[Field], needs: ReadRequir
     if needs.fitting:
         raise InputError("Lists of items hold no scores to fit. Give a column a class or label.")
     for field in scores:
+        # Codes such as 250.1 look like scores where no row lists more than one.
+        if field.label_count <= limits.CLASSES and _mostly_among(field, listed_labels([truth])):
+            continue
         field.refuse(
             "{} is a score, not a list of items with spaces between. For a row an item, pass "
             "--query and --item; for a column a class, --proba.",
             _is_fraction,
         )
+
+
+def _mostly_among(field: Field, labels: Spellings) -> bool:
+    fractions = [key for key in field.labels if isinstance(key, Decimal) and key % 1]
+    return 2 * sum(key in labels for key in fractions) > len(fractions)
 
 
 def _seen_in(fields: Sequence[Field]) -> Spellings:

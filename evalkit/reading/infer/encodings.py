@@ -6,6 +6,7 @@ from dataclasses import replace
 from evalkit.errors import InputError, listed, quoted
 from evalkit.metrics.summaries.means import Reliability
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, ORDINAL, REGRESSION, Array
+from evalkit.reading.checks.scales import score_fields
 from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.infer.models import FLAGGED
 from evalkit.reading.infer.scales import (
@@ -13,7 +14,6 @@ from evalkit.reading.infer.scales import (
     apparent_scale,
     checked_scale,
     is_rank,
-    score_fields,
     sums_to_one,
     with_stated_scale,
 )

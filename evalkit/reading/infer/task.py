@@ -20,7 +20,7 @@ from evalkit.predictions import (
     TASKS,
     Array,
 )
-from evalkit.reading.checks.marks import holds_amounts
+from evalkit.reading.checks.marks import holds_amounts, is_one_hot
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
 from evalkit.reading.infer.classes import given_labels, listed_labels
@@ -28,11 +28,10 @@ from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Key, Model
 from evalkit.tables.column import Column
-from evalkit.tables.labels import BINARY_WITH_TIES, ONE, class_finder, evident_pair, label_key
+from evalkit.tables.labels import BINARY_WITH_TIES, class_finder, evident_pair, label_key
 from evalkit.tables.preview import FEW_VALUES
 
 _MOST_INFERRED_CLASSES = 20
-_ROWS_TO_TELL = 10
 
 
 def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -> str | None:
@@ -69,16 +68,6 @@ def task_of_several(truth: Sequence[Field], needs: ReadRequirements) -> str:
     if not numbers and MULTILABEL not in allowed and MULTICLASS in allowed and is_one_hot(truth):
         return MULTICLASS
     return checked(REGRESSION if numbers else MULTILABEL, needs.metrics)
-
-
-def is_one_hot(truth: Sequence[Field]) -> bool:
-    """Whether every row has exactly one of the labels, in enough rows to rule out chance."""
-    evidence, places = truth[0].evidence, [field.place for field in truth]
-    return evidence.count(_has_one_label, *places) == truth[0].profile.rows >= _ROWS_TO_TELL
-
-
-def _has_one_label(*columns: Column) -> Array:
-    return np.sum([column.has_label(ONE, "yes") for column in columns], axis=0) == 1
 
 
 def _are_rival_classes(job: JobRoles, models: Sequence[Model], needs: ReadRequirements) -> bool:

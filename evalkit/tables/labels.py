@@ -49,7 +49,8 @@ def look_alikes(names: Iterable[str]) -> list[list[str]]:
 def spelt_apart(texts: Iterable[str]) -> list[str]:
     """The spellings of a label that may be different codes: 01 and 1, but not 1.0 or True."""
     texts = sorted(texts, key=lambda text: (len(text), text))
-    codes = {re.sub(r"[.,]0*$", "", text): text for text in texts[::-1] if text[0].isdigit()}
+    digits = (text for text in texts[::-1] if re.fullmatch(r"[0-9][0-9.,]*", text))
+    codes = {re.sub(r"[.,]0*$", "", text): text for text in digits}
     return [*codes.values()][::-1] or texts[:1]
 
 

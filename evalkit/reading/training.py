@@ -15,7 +15,7 @@ from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.convert.features import feature_frame
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer import conventions, groups, pooling, stages
+from evalkit.reading.infer import conventions, groups, stages
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
 from evalkit.reading.infer.roles import (
@@ -95,7 +95,6 @@ def read_training_table(
     schema = replace(stages.schema_of(job, task, classes, [], required, needs), features=features)
     found.note([*about_features, *marks.check_marks(job, schema, given_labels(columns), stated)])
     found.note(checks.about_input(job, schema, needs))
-    found.note(pooling.about_pooling(job, schema, columns, needs))
     reading = _without_leaks(_with_features(rows, schema, found), job.predictions[0], choice, found)
     found.note(leaks.about_drift(_other_columns(rows, job), reading.data, columns))
     return replace(reading, notices=tuple(found.notices))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
+import pyarrow as pa
 
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.options import Names, each, split_names
@@ -44,11 +45,12 @@ def shown_id(ids: Ids, row: int) -> str:
     return cells if len(ids) == 1 else f"({cells})"
 
 
-def match_ids(wanted: Ids, offered: Ids) -> Array:
-    """For each wanted id, the row that has it. The two must match one to one."""
-    for column in (*wanted, *offered):
-        if (absent := column.missing(is_text=True)) is not None:
-            column.fail(absent, "the id is missing. Fill it in, or remove the row.")
+def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
+    """For each wanted id, the row that has it. The two must match one to one.
+
+    `ways_out` holds the values of --unmatched that a refusal may offer.
+    """
+    _refuse_gaps([*wanted, *offered])
     ours, theirs = id_text(wanted), id_text(offered)
     _refuse_repeats(wanted)
     if ours.equals(theirs):
@@ -63,8 +65,31 @@ def match_ids(wanted: Ids, offered: Ids) -> Array:
             int(lost.argmax()),
             f"is not in {there[0].table.name}, which lacks {counted(lost.sum(), 'id')} of this "
             "file. Ids are text (007 is not 7) and must match one to one.",
+            [["--unmatched", how] for how in ways_out if how == "drop" or not found.null_count],
         )
     return to_numpy(found)
+
+
+def common_rows(tables: Sequence[Ids]) -> tuple[list[Array], int]:
+    """Each table's rows with an id that all have, in the first's order, and the other ids' count."""
+    for ids in tables:
+        _refuse_gaps(ids)
+        _refuse_repeats(ids)
+    texts = [id_text(ids) for ids in tables]
+    found = [to_numpy(pc.index_in(texts[0], text)) for text in texts]
+    common = ~np.isnan(found).any(axis=0)
+    if not common.any():
+        others = listed(ids[0].table.name for ids in tables[1:])
+        problem = f"is not in all of {others}, nor is any other, so nothing would be left."
+        _refuse(tables[0], 0, f"{problem} Ids are text (007 is not 7).")
+    every = len(pa.chunked_array(texts).unique())
+    return [rows[common].astype(np.int64) for rows in found], every - int(common.sum())
+
+
+def _refuse_gaps(ids: Ids) -> None:
+    for column in ids:
+        if (absent := column.missing(is_text=True)) is not None:
+            column.fail(absent, "the id is missing. Fill it in, or remove the row.")
 
 
 def first_repeat(*ids: Column) -> tuple[int, int] | None:
@@ -86,7 +111,8 @@ def _refuse_repeats(ids: Ids) -> None:
         _refuse(ids, repeat[1], f"is repeated from {earlier}. {way_out}")
 
 
-def _refuse(ids: Ids, row: int, problem: str) -> NoReturn:
+def _refuse(ids: Ids, row: int, problem: str, ways_out: Sequence[Sequence[str]] = ()) -> NoReturn:
     names = listed(column.name for column in ids)
     columns = f"column {quoted(ids[0].name)}" if len(ids) == 1 else f"columns {names}"
-    raise InputError(f"{ids[0].locate(row)}, {columns}: the id {shown_id(ids, row)} {problem}")
+    message = f"{ids[0].locate(row)}, {columns}: the id {shown_id(ids, row)} {problem}"
+    raise InputError(message, ways_out)

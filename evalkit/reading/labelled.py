@@ -8,7 +8,7 @@ from evalkit.predictions import BINARY, MULTILABEL, REGRESSION
 from evalkit.reading.checks import marks, notices
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.evidence import Evidence
-from evalkit.reading.infer import groups, pooling, stages
+from evalkit.reading.infer import groups, stages
 from evalkit.reading.infer.about_columns import about_columns
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
@@ -27,7 +27,9 @@ from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
-from evalkit.reading.unstack import unstack
+from evalkit.reading.training_rows import spare_choosers, without_training_rows
+from evalkit.reading.unmatched import with_negatives
+from evalkit.reading.unstack import as_one_model, named_apart, unstack
 from evalkit.schema import Classes, Model, Schema
 from evalkit.tables.source import Inputs
 
@@ -41,11 +43,13 @@ def read(
 ) -> Reading:
     """Pass `found` to see how far inference came, should it refuse."""
     found = found or Inference(layout.accept)
-    rows = open_predictions(inputs, columns, layout, likely_names(columns, needs))
-    rows, columns, about_stacks = unstack(rows, columns, needs)
+    rows = open_predictions(inputs, columns, layout, likely_names(columns, needs), needs.query)
+    rows = with_negatives(without_training_rows(rows, columns, needs), columns, needs)
+    rows, columns, about_stacks, apart = unstack(rows, columns, needs)
     found.note(about_stacks)
-    schema = infer(rows, columns, needs, found)
-    return reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
+    schema = infer(rows, columns, as_one_model(needs, apart) if apart else needs, found)
+    reading = reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
+    return named_apart(reading, apart, needs) if apart else reading
 
 
 def infer(
@@ -56,7 +60,7 @@ def infer(
         refuse_rankings(evidence)
     columns, needs = with_fixed_parts(evidence, columns, needs)
     found.job = assign_roles(evidence, columns, needs)
-    found.job = job = with_truth(found.job, columns, needs)
+    found.job = job = spare_choosers(with_truth(found.job, columns, needs))
     groups.assign_weights(job, columns)
     stated = stated_task(columns, needs, len(job.truth))
     stages.fetch_in_one_pass(
@@ -98,7 +102,6 @@ def infer(
     )
     found.note(marks.check_marks(job, schema, given_labels(columns), stated))
     found.note(notices.about_input(job, schema, needs))
-    found.note(pooling.about_pooling(job, schema, columns, needs))
     return schema
 
 

@@ -6,18 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, quoted
 from evalkit.frozen import frozen
-from evalkit.options import Columns, FileFormat
+from evalkit.options import Columns, FileFormat, Names
 from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.ids import Ids
 from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.rows import Rows
+from evalkit.reading.selection import conditions_of, selected
 from evalkit.results import Notice
 from evalkit.schema import Schema
+from evalkit.tables.names import name_key
 from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of
+
+
+@frozen()
+class OwnRows:
+    """Which rows belong to which model, where stacked models do not have the same ones."""
+
+    column: str
+    """The slice that names the models."""
+    values: Mapping[str, str]
+    """Each model's value in it."""
 
 
 @frozen()
@@ -36,6 +48,22 @@ class Reading:
     time: Mapping[str, Any] = field(default_factory=dict)
     """The column of --time, if there is one, in the same form as the id's."""
     rows_left_out: int = 0
+    own_rows: OwnRows | None = None
+
+    def by_model(self, data: Predictions) -> list[Predictions]:
+        """Some of the rows: whole if the models share them, and else each model with its own."""
+        if self.own_rows is None:
+            return [data]
+        members, cuts = data.slices[self.own_rows.column].members(), self.schema.threshold
+        return [
+            replace(
+                data,
+                models={name: data.models[name]},
+                threshold=cuts[name] if isinstance(cuts, Mapping) else cuts,
+            ).take(members[value])
+            for name, value in self.own_rows.values.items()
+            if len(members.get(value, ()))
+        ]
 
     def take(self, rows: Array) -> "Reading":
         """Some of the labelled rows."""
@@ -62,11 +90,27 @@ class Reading:
         return self.data.labels[1] if known else None
 
 
-def open_rows(sources: list[Source], layout: FileFormat, names: Collection[str]) -> Rows:
-    """`names` holds the keys of the columns that a header is likely to have."""
+def open_rows(
+    sources: list[Source], layout: FileFormat, names: Collection[str], key: Names | None = None
+) -> Rows:
+    """The rows and columns that --where and --ignore leave.
+
+    `names` holds the keys of the columns that a header is likely to have, and `key` the columns
+    that tie the tables' rows together, if the user named them.
+    """
+    check_unmatched(layout)
     if sum(str(source.path) == "-" for source in sources) > 1:
         raise InputError("Standard input ('-') can be read only once.")
-    return Rows([open_table(source, layout, names) for source in sources], sources)
+    names = {*names, *(name_key(condition.column) for condition in conditions_of(layout.where))}
+    rows = Rows([open_table(source, layout, names) for source in sources], sources)
+    return selected(rows, layout.where, layout.ignore, key)
+
+
+def check_unmatched(layout: FileFormat) -> None:
+    if layout.unmatched not in ("refuse", "drop", "negative"):
+        raise InputError(
+            f"--unmatched takes refuse, drop or negative, not {quoted(layout.unmatched)}."
+        )
 
 
 def all_sources(inputs: Inputs, columns: Columns) -> list[Source]:
@@ -76,18 +120,22 @@ def all_sources(inputs: Inputs, columns: Columns) -> list[Source]:
 
 
 def open_predictions(
-    inputs: Inputs, columns: Columns, layout: FileFormat, names: Collection[str]
+    inputs: Inputs,
+    columns: Columns,
+    layout: FileFormat,
+    names: Collection[str],
+    query: str | None = None,
 ) -> Rows:
     """The tables, with bare values in place of any that were saved as a program prints them."""
-    rows = open_rows(all_sources(inputs, columns), layout, names)
-    return Rows([unwrapped(table, columns) for table in rows.tables], rows.sources)
+    rows = open_rows(all_sources(inputs, columns), layout, names, query or columns.id)
+    return rows.with_tables([unwrapped(table, columns) for table in rows.tables])
 
 
 def reading_of(rows: Rows, schema: Schema, notices: Iterable[Notice], keep_ids: bool) -> Reading:
     data = convert(rows, schema)
     if not all(source.path for source in rows.sources):
         data = _detached(data)
-    reading = Reading(data, schema, tuple(notices))
+    reading = Reading(data, schema, (*rows.notices, *notices), rows_left_out=rows.left_out)
     return _with_ids(reading, rows) if keep_ids else reading
 
 

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from evalkit.errors import counted
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Answer, Evidence, Question
-from evalkit.reading.ids import match_ids
+from evalkit.reading.ids import common_rows, match_ids
+from evalkit.results import Notice
 from evalkit.schema import Place, Required
 from evalkit.tables.column import Column
 from evalkit.tables.first_rows import FirstRows
@@ -24,7 +26,17 @@ class Rows(Evidence):
         self.in_use: list[Array | None] = [None] * len(tables)
         self.joined = False
         """Whether the tables' rows correspond one to one, which those of ranked runs do not."""
+        self.left_out = 0
+        """How many rows are not in use, for whatever reason."""
+        self.notices: list[Notice] = []
+        """What the user should know about the choice of these rows."""
         self._columns: dict[Place, Column] = {}
+
+    def with_tables(self, tables: Sequence[Table], sources: Sequence[Source] = ()) -> "Rows":
+        """Other tables in place of these, which go on with the account of what was left out."""
+        rows = Rows(tables, sources or self.sources)
+        rows.left_out, rows.notices = self.left_out, [*self.notices]
+        return rows
 
     @classmethod
     def first_of(cls, evidence: Evidence) -> "Rows":
@@ -54,9 +66,24 @@ class Rows(Evidence):
 
     def join(self, ids: Sequence[Sequence[Place]]) -> None:
         self.joined = True
+        if len(ids) > 1 and self.tables[0].layout.unmatched == "drop":
+            self._keep_common_ids(ids)
+            return
+        ways_out = ["drop", "negative"] if self.sources[0].model == "truth" else ["drop"]
         for own in ids[1:]:
             wanted, offered = ([*map(self.column, places)] for places in (ids[0], own))
-            self.in_use[own[0].table] = match_ids(wanted, offered)
+            self.in_use[own[0].table] = match_ids(wanted, offered, ways_out)
+
+    def _keep_common_ids(self, ids: Sequence[Sequence[Place]]) -> None:
+        matched, lost = common_rows([[*map(self.column, places)] for places in ids])
+        own = {places[0].table: rows for places, rows in zip(ids, matched, strict=True)}
+        # A table without an id is paired by position with the first that has one.
+        self.in_use = [own.get(number, matched[0]) for number in range(len(self.tables))]
+        if lost:
+            self.left_out += lost
+            self.answers.clear()
+            message = f"Left out {counted(lost, 'id')} that some file or model lacks."
+            self.notices.append(Notice("unmatched_ids", message))
 
     def leave_out_gaps(self, required: Sequence[Required]) -> None:
         if tuple(required) == self.without_gaps_in:
@@ -67,4 +94,6 @@ class Rows(Evidence):
             masks = [m for own, m in gaps if m is not None and (self.joined or own == table)]
             if masks:
                 kept = np.flatnonzero(~np.logical_or.reduce(masks))
+                if table == 0 or not self.joined:
+                    self.left_out += len(masks[0]) - len(kept)
                 self.in_use[table] = kept if rows is None else rows[kept]

@@ -1,31 +1,59 @@
-"""Turn models that are stacked in rows into a table each, which are then joined like files."""
+"""Models that are stacked in rows: find the column that names them, and give each its rows."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit import limits
+from evalkit.choices import keyed_by_model
+from evalkit.doubts import Doubt
 from evalkit.errors import InputError, listed, quoted
 from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
-from evalkit.predictions import Array
+from evalkit.predictions import DEFAULT_THRESHOLD, Array
 from evalkit.reading.checks.pairing import differences
-from evalkit.reading.ids import id_codes
+from evalkit.reading.evidence import Evidence, Field
+from evalkit.reading.ids import id_codes, id_names
+from evalkit.reading.infer import conventions
 from evalkit.reading.infer.roles import assign_roles
-from evalkit.reading.infer.stacks import is_balanced, model_columns
 from evalkit.reading.infer.truth import with_truth
+from evalkit.reading.pipeline import OwnRows, Reading
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
+from evalkit.tables.arrow import any_of
 from evalkit.tables.column import Column
 from evalkit.tables.names import looks_like_id, name_key, names_from_paths
-from evalkit.tables.subset import Subset
+from evalkit.tables.opening import is_directory
+from evalkit.tables.profile import cell_counts
+from evalkit.tables.subset import ModelRows
 from evalkit.tables.table import Table
 
+_SURE_NAMES = ("model", "modelo", "algorithm", "algo", "learner", "classifier", "estimator")
+_NAMES = (
+    *_SURE_NAMES,
+    *("system", "method", "run", "arm", "arch", "architecture", "backbone", "wflow"),
+    *("version", "variant", "checkpoint", "ckpt", "config"),
+)
+"""The earlier are the likelier. All but the sure ones are often features too."""
+_MODEL_COLUMN = re.compile(
+    rf"\.?({'|'.join(_NAMES)})s?(_?(name|id|type|desc))?|\w+_(version|variant|checkpoint)"
+)
+_NEVER_MODELS = re.compile(
+    r"(.*_|\.)?(rep(eat|etition|licate|licat(e|ion))?|seed|epoch|k?fold|resample|iter(ation)?|trial"
+    r"|sample|draw|rank|position|item|date(time)?|time(stamp)?|ds|year|quarter|month|week|day|hour"
+    r"|period|step|horizon|lead|cutoff|visit|quantile)s?(_?(id|idx|index|no|num(ber)?|level))?"
+    r"|id\d"
+)
+"""Repeats of one model, and the times, ranks and items that an id may have a row for each of."""
+_DATE = re.compile(r"\d{4}-\d\d.*|\d\d?[/.]\d\d?[/.]\d{2,4}.*")
+_FEW_MODELS = 20
 _KEYS_TO_TRY = 20
+_COLUMNS_TO_TRY = 100
 
 
 class Unstacked(NamedTuple):
@@ -33,6 +61,8 @@ class Unstacked(NamedTuple):
     columns: Columns
     """With the column that names the models, and the id that their rows turned out to have."""
     notices: tuple[Notice, ...] = ()
+    apart: str | None = None
+    """The column that names the models, if they stay in one table because their rows differ."""
 
 
 @frozen()
@@ -76,6 +106,25 @@ class _Stack:
         found = self.sorted_by(key)
         return found is not None and found[1] == len(found[0][0]) and self.truth_agrees(found[0])
 
+    def overlaps_on(self, key: Sequence[int]) -> bool:
+        """Whether no model has a value of the key twice, and many values are shared."""
+        codes = id_codes(self.columns(key))
+        once = all(len(np.unique(codes[rows])) == len(rows) for rows in self.parts.values())
+        return once and 2 * (len(codes) - codes.max() - 1) >= min(map(len, self.parts.values()))
+
+    def has_one_truth_for(self, key: Sequence[int]) -> bool:
+        codes = id_codes(self.columns(key))
+        first = np.unique(codes, return_index=True)[1][codes]
+        pairs = zip(
+            self.columns(self.roles.truth), self.columns(self.roles.truth, first), strict=True
+        )
+        return not any(differences(*pair).any() for pair in pairs)
+
+    def has_same_truths(self) -> bool:
+        """Whether the models have the same truths in some order, which a constant does not show."""
+        found = self.sorted_by(self.roles.truth) if self.roles.truth else None
+        return found is not None and found[1] > 1
+
     def truth_agrees(self, parts: Sequence[Array]) -> bool:
         first, *others = (self.columns(self.roles.truth, rows) for rows in parts)
         pairs = (pair for other in others for pair in zip(first, other, strict=True))
@@ -99,21 +148,149 @@ def unstack(rows: Rows, columns: Columns, needs: ReadRequirements) -> Unstacked:
     """The tables as they are, unless --model or the rows say that some are stacked."""
     tables = [TableRoles(rows, n) for n in range(columns.truth is not None, len(rows.tables))]
     stated = _stated(tables, columns)
-    likely = {
-        roles.number: [f.place.position for f in model_columns(roles, columns, needs)]
-        for roles in tables
-        if not stated
-    }
     tried = stated or {
-        number: balanced
-        for number, positions in likely.items()
-        if (balanced := [at for at in positions if is_balanced(TableRoles(rows, number).field(at))])
+        roles.number: [field.place.position for field in fields]
+        for roles in tables
+        if (fields := _named_like_models(roles, columns, needs))
     }
-    if not tried:
-        return Unstacked(rows, columns)
+    found = Unstacked(rows, columns)
+    if tried:
+        job = with_truth(assign_roles(rows, columns, needs), columns, needs)
+        found = _unstack(rows, job, tried, bool(stated), columns, needs)
+    columns = replace(columns, model=found.columns.model or found.apart)
+    return found._replace(notices=(*found.notices, *_unnamed_stacks(found.rows, columns, needs)))
 
-    job = with_truth(assign_roles(rows, columns, needs), columns, needs)
-    return _unstack(rows, job, tried, bool(stated), columns, needs)
+
+def may_be_stacked(
+    evidence: Evidence, columns: Columns, needs: ReadRequirements, small: bool
+) -> str | None:
+    """The column of a lone table that may name models. To be sure takes all its rows at once."""
+    roles = TableRoles(evidence, 0)
+    if columns.model is not None:
+        return columns.model
+    fields = _named_like_models(roles, columns, needs) or _crossing_the_id(
+        roles, columns, needs, small
+    )
+    return fields[0].name if fields else None
+
+
+def _unclaimed(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[int]:
+    flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold, columns.model)
+    claims = [*flags, columns.weight, columns.group, columns.per, needs.query, needs.item]
+    claims += [columns.time, needs.by_columns, list(needs.extras)]
+    claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
+    return [at for at, name in enumerate(roles.table.header) if name_key(name) not in claimed]
+
+
+def _name_in(heading: str) -> str | None:
+    called = _MODEL_COLUMN.fullmatch(name_key(heading))
+    return (called[1] or called[4]) if called else None
+
+
+def _sizes(field: Field) -> list[int]:
+    """The rows of each value, rising. A column with a gap names no models."""
+    counts = field.evidence.ask(cell_counts, field.place)
+    return [] if "" in counts else sorted(counts.values())
+
+
+def _named_like_models(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[Field]:
+    """The columns, likeliest first, whose names and counts are those of stacked models."""
+    names = {at: _name_in(roles.table.header[at]) for at in _unclaimed(roles, columns, needs)}
+    found = []
+    for rank, at in sorted((_NAMES.index(name), at) for at, name in names.items() if name):
+        field, sure = roles.field(at), rank < len(_SURE_NAMES)
+        # A version may be 1.5, while a `model` with fractions holds predictions.
+        if field.preview.fractional and (
+            rank < _NAMES.index("version") or not field.preview.few_values
+        ):
+            continue
+        if not 1 < len(sizes := _sizes(field)) <= limits.STACKED_MODELS or sizes[-1] == 1:
+            continue
+        if 2 * sizes[len(sizes) // 2 - 1] >= sizes[-1] or (sure and len(sizes) <= _FEW_MODELS):
+            found.append(field)
+    return found
+
+
+def _id_of(roles: TableRoles, columns: Columns) -> list[int]:
+    table = roles.table
+    if columns.id is not None:
+        return [at for at in map(table.find, id_names(table, columns.id)) if at is not None]
+    ids = (
+        at for at, name in enumerate(table.header) if looks_like_id(name) and name_key(name) != "x"
+    )
+    likely = [at for at in ids if not (table.preview(at).fractional or _name_in(table.header[at]))]
+    return sorted(likely, key=lambda at: -len({*table.preview(at).cells}))[:1]
+
+
+def _crossing_the_id(
+    roles: TableRoles, columns: Columns, needs: ReadRequirements, small: bool
+) -> list[Field]:
+    """The columns of any name that have as many values as the first id has rows, all as often.
+
+    A plain score of a big table reads them only if its first rows are those of a stack: one
+    model's, or several for each id.
+    """
+    table = roles.table
+    if needs.query or len(table.header) > _COLUMNS_TO_TRY or not (ids := _id_of(roles, columns)):
+        return []
+    first_ids = table.preview(ids[0]).cells
+    thorough = small or needs.gated or needs.fitting or len({*first_ids}) < len(first_ids)
+    fields = [
+        field
+        for field in map(roles.field, _unclaimed(roles, columns, needs))
+        if field.name and field.place.position not in ids and _may_name_models(field)
+        if thorough or len({*field.preview.cells}) == 1
+    ]
+    if not fields:
+        return []
+    times = roles.evidence.count(Column.matching, roles.place(ids[0]), any_of(first_ids[:1]))
+    if times < 2:
+        return []
+    roles.evidence.prefetch(roles.number, {field.place.position: "coded" for field in fields})
+    sizes = ((field, _sizes(field)) for field in fields)
+    crossed = ((field, own) for field, own in sizes if len(own) > 1 and own[0] == own[-1] > 1)
+    return [field for field, own in crossed if len(own) == times or len(ids) > 1]
+
+
+def _may_name_models(field: Field) -> bool:
+    if _NEVER_MODELS.fullmatch(name_key(field.name)) or conventions.read_name(field.name).kind:
+        return False
+    first = field.preview.cells[0]
+    repeats = _DATE.fullmatch(first) or conventions.RESAMPLE.fullmatch(name_key(first))
+    return not repeats and field.preview.few_values
+
+
+def _unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) -> list[Doubt]:
+    """Every id comes once for each value of a column whose name does not say what it is."""
+    tables = [TableRoles(rows, n) for n in range(columns.truth is not None, len(rows.tables))]
+    for roles in tables[:1] if isinstance(tables[0].table, ModelRows) else tables:
+        small = roles.table.small or is_directory(roles.source)
+        for field in _crossing_the_id(roles, columns, needs, small):
+            job = with_truth(assign_roles(rows, columns, needs), columns, needs)
+            own = next(other for other in job.all if other.number == roles.number)
+            stack = _Stack.of(
+                own if columns.truth is None else replace(own, truth=[]), field.place.position
+            )
+            if stack.position not in own.truth and stack.is_keyed_by(_id_of(roles, columns)):
+                cause = "Every id comes once, with the same truth, for each of"
+                return [_doubt(stack, cause, columns.model is None, needs)]
+    return []
+
+
+def _doubt(stack: _Stack, cause: str, may_name_models: bool, needs: ReadRequirements) -> Doubt:
+    message = (
+        f"{stack.roles.table.name}: {cause} {listed(stack.parts)} in the column "
+        f"{quoted(stack.name)}. If those are models, one figure for all their rows would be that "
+        "of none."
+    )
+    ways_out = [["--model", stack.name]] if may_name_models else []
+    if needs.own_rows:
+        ways_out.append(["--by", stack.name])
+    return Doubt(
+        "pooled_models",
+        message,
+        [*ways_out, ["--where", f"{stack.name}={next(iter(stack.parts))}"]],
+    )
 
 
 def _unstack(
@@ -124,31 +301,75 @@ def _unstack(
     columns: Columns,
     needs: ReadRequirements,
 ) -> Unstacked:
-    stacks, key = {}, None
+    alone = len(rows.tables) == 1
+    stacks, key, differ, doubts = {}, None, False, []
     for roles in job.predictions:
         if roles.number in tried:
             roles.table.fetch(dict.fromkeys(range(len(roles.table.header)), "text"))
+        candidates = []
         for at in tried.get(roles.number, ()):
             if stated and at in (*roles.truth, *roles.ids, *roles.slices.values()):
                 name = quoted(roles.table.header[at])
                 raise InputError(f"{name} names the models, so no other option can use it.")
-            # Beside a truth file, a column with the truth's name may be the prediction.
-            stack = _Stack.of(roles if columns.truth is None else replace(roles, truth=[]), at)
-            key = _key(stack, columns, needs, alone=len(rows.tables) == 1)
-            if stated or (key is not None and at not in roles.truth):
-                stacks[roles.number] = stack
-                break
+            if at not in roles.truth:
+                # Beside a truth file, a column with the truth's name may be the prediction.
+                own = roles if columns.truth is None else replace(roles, truth=[])
+                candidates.append(_Stack.of(own, at))
+        if found := _likeliest(candidates, stated, columns, needs, alone):
+            stacks[roles.number], key, differ = found
+        elif unsure := [stack for stack in candidates if _may_be_models(stack)]:
+            cause = "The rows cannot be matched between"
+            doubts.append(_doubt(unsure[0], cause, True, needs))
     if not stacks:
-        return Unstacked(rows, columns)
+        return Unstacked(rows, columns, tuple(doubts))
     first = next(iter(stacks.values()))
     if needs.item and columns.truth is None:
         for stack in stacks.values():
             _refuse_other_items(stack)
+    dropping = key and first.roles.table.layout.unmatched == "drop"
+    if differ and alone and needs.own_rows and not (needs.query or dropping):
+        message = (
+            f"Took {listed(first.parts)} in the column {quoted(first.name)} for models stacked in "
+            "rows, and scored each on its own rows."
+        )
+        return Unstacked(rows, columns, (Notice("stacked_models", message),), first.name)
     columns = replace(columns, model=first.name)
-    if key and len(rows.tables) == 1 and not needs.query:
+    if key and alone and not needs.query:
         columns = replace(columns, id=[first.roles.table.header[at] for at in key])
     notices = () if stated else tuple(map(_notice, stacks.values()))
-    return Unstacked(_split(rows, stacks), columns, notices)
+    return Unstacked(_split(rows, stacks), columns, (*notices, *doubts))
+
+
+def _likeliest(
+    stacks: Sequence[_Stack], stated: bool, columns: Columns, needs: ReadRequirements, alone: bool
+) -> tuple[_Stack, list[int] | None, bool] | None:
+    """The stack that holds models, the key of their rows, and whether those rows differ."""
+    for stack in stacks:
+        if (key := _key(stack, columns, needs, alone)) is not None:
+            return stack, key, False
+    for stack in () if needs.query else stacks:
+        for key in _loose_keys(stack, columns, alone):
+            if stack.overlaps_on(key) and stack.has_one_truth_for(key):
+                return stack, key, True
+    for stack in stacks:
+        # With one id and two truths, the join has a better message than any figure.
+        clash = bool(stack.roles.ids) and stack.overlaps_on(stack.roles.ids)
+        sure = _name_in(stack.name) in _SURE_NAMES or not stack.roles.ids
+        if stated or (alone and sure and not (clash or needs.query) and stack.has_same_truths()):
+            return stack, None, not clash
+    return None
+
+
+def _may_be_models(stack: _Stack) -> bool:
+    """Whether rows that cannot be matched may yet be of several models, and not of a feature."""
+    if _name_in(stack.name) in _SURE_NAMES:
+        return True
+    sizes, ids = sorted(map(len, stack.parts.values())), stack.roles.ids
+    # An id that lies within one value, as a customer has one app version, shows a feature.
+    crossed = not ids or (
+        id_codes(stack.columns([*ids, stack.position])).max() > id_codes(stack.columns(ids)).max()
+    )
+    return bool(crossed) and sizes[0] >= 0.99 * sizes[-1] - 1
 
 
 def _stated(
@@ -184,6 +405,35 @@ def _key(stack: _Stack, columns: Columns, needs: ReadRequirements, alone: bool) 
 
 def _possible_keys(stack: _Stack, columns: Columns) -> Iterator[list[int]]:
     """Each column that all models share, and then ever more of those together."""
+    free = _free_columns(stack, columns)
+    shared = [at for at in free if stack.sorted_by([at])]
+    yield from ([at] for at in shared)
+    key, values = list[int](), 1
+    for at in shared:
+        if (found := stack.sorted_by([*key, at])) and found[1] > values:
+            key, values = [*key, at], found[1]
+    if len(key) > 1:
+        yield sorted(key)
+
+
+def _loose_keys(stack: _Stack, columns: Columns, alone: bool) -> Iterator[list[int]]:
+    """The columns that may name the observations of models that do not all have the same ones."""
+    if stack.roles.ids:
+        yield stack.roles.ids
+    if alone and stack.roles.truth and columns.id is None:
+        header = stack.roles.table.header
+        free = [
+            at
+            for at in _free_columns(stack, columns)
+            if not conventions.read_name(header[at]).predicts
+        ]
+        yield from ([at] for at in free)
+        if len(free) > 1:
+            yield sorted(free)
+
+
+def _free_columns(stack: _Stack, columns: Columns) -> list[int]:
+    """The columns that may be part of a key, ids first."""
     roles, table = stack.roles, stack.roles.table
     flagged = [*split_names(columns.y_pred), *split_names(columns.proba), *each(columns.weight)]
     predictions = {*map(name_key, map(str, ("y_pred", *flagged)))}
@@ -194,14 +444,7 @@ def _possible_keys(stack: _Stack, columns: Columns) -> Iterator[list[int]]:
         if not table.preview(at).fractional
     ]
     free.sort(key=lambda at: not looks_like_id(table.header[at]))
-    shared = [at for at in free[:_KEYS_TO_TRY] if stack.sorted_by([at])]
-    yield from ([at] for at in shared)
-    key, values = list[int](), 1
-    for at in shared:
-        if (found := stack.sorted_by([*key, at])) and found[1] > values:
-            key, values = [*key, at], found[1]
-    if len(key) > 1:
-        yield sorted(key)
+    return free[:_KEYS_TO_TRY]
 
 
 def _refuse_other_items(stack: _Stack) -> None:
@@ -225,14 +468,47 @@ def _split(rows: Rows, stacks: dict[int, _Stack]) -> Rows:
             continue
         prefix = f"{source.model or file_names[number]}:" if len(stacks) > 1 else ""
         for name, own in stack.parts.items():
-            tables.append(Subset(table, stack.position, name, own))
+            tables.append(ModelRows(table, stack.position, name, own))
             sources.append(replace(source, model=prefix + name))
-    return Rows(tables, sources)
+    return rows.with_tables(tables, sources)
 
 
 def _notice(stack: _Stack) -> Notice:
     message = (
         f"Took {listed(stack.parts)} in the column {quoted(stack.name)} for models stacked in "
-        "rows, as each has the same observations."
+        "rows, as they share their observations."
     )
     return Notice("stacked_models", message)
+
+
+def as_one_model(needs: ReadRequirements, column: str) -> ReadRequirements:
+    """Models with rows of their own are read as one, so that all have the same task and classes."""
+    cut = DEFAULT_THRESHOLD if isinstance(needs.threshold, Mapping) else needs.threshold
+    return replace(needs, by=[*needs.by, column], threshold=cut)
+
+
+def named_apart(reading: Reading, column: str, needs: ReadRequirements) -> Reading:
+    """Give what was read as one model each of the names in the column."""
+    data, schema = reading.data, reading.schema
+    values = sorted(data.slices[column].members().items(), key=lambda part: part[1][0])
+    models = {
+        value if len(schema.models) == 1 else f"{value}:{model.name}": (value, model)
+        for value, _ in values
+        for model in schema.models
+    }
+    cuts = schema.threshold
+    if isinstance(needs.threshold, Mapping):
+        cuts = keyed_by_model(needs.threshold, [*models], "--threshold")
+        if missing := [name for name in models if name not in cuts]:
+            raise InputError(f"--threshold has no cut for {listed(missing)}. Name every model.")
+    return replace(
+        reading,
+        data=replace(data, models={name: data.models[m.name] for name, (_, m) in models.items()}),
+        schema=replace(
+            schema,
+            models=tuple(replace(model, name=name) for name, (_, model) in models.items()),
+            threshold=cuts,
+        ),
+        notices=tuple(notice for notice in reading.notices if notice.code != "repeated_ids"),
+        own_rows=OwnRows(column, {name: value for name, (value, _) in models.items()}),
+    )

@@ -47,6 +47,7 @@ class ShardTotals:
     refusal: InputError | None = None
     """Why the rows do not fit the Schema, which may be the Schema's fault."""
     rows: int = 0
+    left_out: int = 0
     tallies: dict[Key, Tally] = field(default_factory=dict)
     samples: dict[Hashable, Sample] = field(default_factory=dict)
 
@@ -58,15 +59,17 @@ def total_shard(work: tuple[Pass, Plan], number: int) -> ShardTotals:
 def score_shard(work: tuple[Pass, Plan], number: int) -> tuple[ShardTotals, Scores]:
     """The totals, and the sorted scores that stay behind."""
     (survey_pass, plan), scores = work, Scores()
-    if (table := survey_pass.open(number)) is None:
-        return ShardTotals(), scores
+    table, passed_over = survey_pass.open(number)
+    if table is None:
+        return ShardTotals(left_out=passed_over), scores
     answers = survey_pass.answers(table)
+    rows = Rows([table], [survey_pass.source])
     try:
-        whole = convert(Rows([table], [survey_pass.source]), plan.schema)
+        whole = convert(rows, plan.schema)
     except InputError as refusal:
         return ShardTotals(answers, refusal), scores
-    del table
-    totals = ShardTotals(answers, rows=len(whole))
+    totals = ShardTotals(answers, rows=len(whole), left_out=passed_over + rows.left_out)
+    del table, rows
     for where, part in _parts(whole, plan.slicings):
         data, overall = part.drop_zero_weights(), not where
         for name, output in data.models.items():

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evalkit import limits
 from evalkit.doubts import DOUBTS
-from evalkit.errors import InputError
+from evalkit.errors import InputError, quoted
 from evalkit.metrics import Measurement, Metric, distinct
 from evalkit.metrics.scoring import measurement
 from evalkit.metrics.summaries.ranks import Ranks
@@ -22,16 +23,19 @@ from evalkit.reading import Reading, ReadRequirements
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.infer.roles import likely_names
-from evalkit.reading.infer.stacks import may_be_stacked
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.labelled import infer
+from evalkit.reading.pipeline import check_unmatched
 from evalkit.reading.rows import Rows
-from evalkit.results import SliceValues
+from evalkit.reading.selection import check_conditions, conditions_of, ignored_columns
+from evalkit.reading.training_rows import find_training_rows
+from evalkit.reading.unstack import may_be_stacked
+from evalkit.results import Notice, SliceValues
 from evalkit.schema import Schema
 from evalkit.shards import ranges
 from evalkit.shards.ranges import Sample, Share
 from evalkit.shards.shard_work import Key, Plan, ShardTotals, Where, score_shard, total_shard
-from evalkit.shards.survey import NeedsAllRows, Pass, Survey, add_answers
+from evalkit.shards.survey import Choice, NeedsAllRows, Pass, Survey, add_answers
 from evalkit.shards.tallies import Tally
 from evalkit.tables.directory import open_directory
 from evalkit.tables.first_rows import FirstRows
@@ -41,6 +45,9 @@ from evalkit.workers.engine import InProcess
 
 if TYPE_CHECKING:
     from evalkit.workers.cluster import Workers
+
+_SMALL_BYTES = 4_000_000
+"""A directory that is no larger costs little to read once more."""
 
 
 def refuse_unmergeable(metrics: Iterable[Metric], on_cluster: bool) -> None:
@@ -61,6 +68,7 @@ class Merged:
     """The Schema and the notices of the whole directory, with none of its rows."""
     refusal: InputError | None = None
     rows: int = 0
+    left_out: int = 0
     tallies: dict[Key, Tally] = field(default_factory=lambda: defaultdict(Tally))
     samples: dict[Hashable, list[Sample]] = field(default_factory=lambda: defaultdict(list))
     shares: dict[Hashable, list[dict[str, Share]]] = field(
@@ -70,6 +78,7 @@ class Merged:
     def add(self, totals: ShardTotals) -> None:
         self.refusal = self.refusal or totals.refusal
         self.rows += totals.rows
+        self.left_out += totals.left_out
         for key, tally in totals.tallies.items():
             self.tallies[key] += tally
         for ranked, sample in totals.samples.items():
@@ -124,10 +133,13 @@ class Stream:
 
     def run(self, source: Source, layout: FileFormat) -> Merged:
         """Score under the Schema of the first rows, and again if the whole has another."""
-        directory = open_directory(source.origin, layout, likely_names(self.columns, self.needs))
-        survey = Survey(directory, source, self.workers or InProcess())
-        if may_be_stacked(survey, self.columns, self.needs):
-            raise NeedsAllRows("models stacked in rows (--by scores each one's rows apart)")
+        survey, about_rows = self._survey(source, layout)
+        small = sum(shard.path.stat().st_size for shard in survey.directory.shards) <= _SMALL_BYTES
+        if column := may_be_stacked(survey, self.columns, self.needs, small):
+            raise NeedsAllRows(
+                f"models stacked in rows, as {quoted(column)} may name (--by scores each one's "
+                "rows apart, and --ignore pools them)"
+            )
         if unwrapped(survey.tables[0], self.columns) is not survey.tables[0]:
             raise NeedsAllRows("predictions saved as lists, vectors or percentages")
         first = Rows.first_of(survey)
@@ -146,7 +158,23 @@ class Stream:
             merged = self._score(survey, survey.next_pass(), *self._plan(survey, schema))
         if merged.refusal:
             raise merged.refusal
-        return replace(merged, reading=replace(merged.reading, notices=tuple(found.notices)))
+        notices = (*about_rows, *found.notices)
+        reading = replace(merged.reading, notices=notices, rows_left_out=merged.left_out)
+        return replace(merged, reading=reading)
+
+    def _survey(self, source: Source, layout: FileFormat) -> tuple[Survey, list[Notice]]:
+        """The rows and columns that --where and --ignore leave, less any training rows."""
+        check_unmatched(layout)
+        directory = open_directory(source.origin, layout, likely_names(self.columns, self.needs))
+        surveyed = partial(Survey, directory, source, self.workers or InProcess())
+        whole, conditions = surveyed(Choice()), conditions_of(layout.where)
+        (hidden,) = ignored_columns(whole.tables, layout.ignore)
+        notices = check_conditions(whole, conditions)
+        survey = surveyed(Choice(conditions, hidden))
+        if training := find_training_rows(survey, self.columns, self.needs):
+            survey = surveyed(Choice([*conditions, training.others], hidden))
+            notices.append(training.notice)
+        return survey, notices
 
     def _plan(self, survey: Survey, schema: Schema) -> tuple[Reading, Plan]:
         for name, banding in schema.bands.items():

@@ -1,20 +1,22 @@
 """A directory as evidence: each shard answers the questions, and the answers are added up."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evalkit.errors import InputError
 from evalkit.progress import track
 from evalkit.reading.evidence import Answer, Evidence, Question
 from evalkit.reading.rows import Rows
+from evalkit.reading.selection import Condition, no_rows_left, rows_meeting
 from evalkit.schema import Place
 from evalkit.tables.directory import Directory, ShardedTable
 from evalkit.tables.preview import Form
 from evalkit.tables.profile import LabelProfile, Profile
 from evalkit.tables.source import Source
-from evalkit.tables.table import SMALL_ROWS, EmptyTable
+from evalkit.tables.subset import Subset, some_rows
+from evalkit.tables.table import SAMPLE_ROWS, SMALL_ROWS, EmptyTable, Table
 from evalkit.workers.engine import Engine
 
 Answers = dict[Question, Any]
@@ -26,27 +28,47 @@ class NeedsAllRows(Exception):
 
 
 @dataclass(frozen=True)
+class Choice:
+    """The rows and columns that are read of every shard."""
+
+    conditions: Sequence[Condition] = ()
+    hidden: Collection[int] = ()
+
+    def of(self, table: Table) -> Table | None:
+        """None if no row is left."""
+        if self.conditions:
+            if not (kept := rows_meeting(table, self.conditions)).any():
+                return None
+            table = some_rows(table, kept)
+        return Subset(table, None, self.hidden) if self.hidden else table
+
+
+@dataclass(frozen=True)
 class Pass:
     """What to fetch from every shard, and what to ask of it."""
 
     directory: Directory
     source: Source
+    choice: Choice
     forms: Mapping[int, Form]
     keeps_empty_rows: bool
     questions: Sequence[Question] = ()
 
-    def open(self, number: int) -> ShardedTable | None:
-        """Fetch the shard of this number. Returns None if it has no rows."""
+    def open(self, number: int) -> tuple[Table | None, int]:
+        """The chosen rows of a shard, or None if it has none, and the count of its other rows."""
         if (shard := self.directory.open(self.directory.shards[number])) is None:
-            return None
-        table = ShardedTable(self.directory, [shard])
-        table.keeps_empty_rows = self.keeps_empty_rows
+            return None, 0
+        whole = ShardedTable(self.directory, [shard])
+        whole.keeps_empty_rows = self.keeps_empty_rows
         with suppress(EmptyTable):
+            if (table := self.choice.of(whole)) is None:
+                return None, len(whole)
+            table.keeps_empty_rows = self.keeps_empty_rows
             table.fetch(self.forms or {0: "text"})
-            return table
-        return None
+            return table, len(whole) - len(table) if self.choice.conditions else 0
+        return None, 0
 
-    def answers(self, table: ShardedTable) -> Answers:
+    def answers(self, table: Table) -> Answers:
         found: Answers = {}
         for required in dict.fromkeys(question.without_gaps_in for question in self.questions):
             rows = Rows([table], [self.source])
@@ -60,7 +82,7 @@ class Pass:
 
 
 def _answer_shard(work: Pass, number: int) -> Answers:
-    return work.answers(table) if (table := work.open(number)) is not None else {}
+    return work.answers(table) if (table := work.open(number)[0]) is not None else {}
 
 
 def add_answers(total: Answers, more: Answers) -> None:
@@ -72,18 +94,38 @@ def add_answers(total: Answers, more: Answers) -> None:
             total[question] = answer if isinstance(answer, InputError) else total[question] + answer
 
 
+def _head(directory: Directory, source: Source, choice: Choice) -> Table:
+    """A table with the header and the first cells of what is chosen, and no other rows."""
+    shown = [at for at in range(len(directory.header)) if at not in choice.hidden]
+    cells = [[] if choice.conditions else directory.first_cells[at] for at in shown]
+    work = Pass(directory, source, choice, {}, keeps_empty_rows=False)
+    for number in range(len(directory.shards)) if choice.conditions else ():
+        if (room := SAMPLE_ROWS - len(cells[0])) and (table := work.open(number)[0]) is not None:
+            table.fetch(dict.fromkeys(range(len(shown)), "text"))
+            for at, column in enumerate(cells):
+                column += table.cells(at, "text").values[:room].to_pylist()
+    if not cells[0]:
+        raise no_rows_left(choice.conditions)
+    header = [directory.header[at] for at in shown]
+    return ShardedTable(replace(directory, header=header, first_cells=cells), ())
+
+
 class Survey(Evidence):
     """A question that no pass has answered yet costs another pass over the shards."""
 
-    def __init__(self, directory: Directory, source: Source, engine: Engine) -> None:
-        super().__init__([ShardedTable(directory, ())], [source])
-        self.directory, self.engine = directory, engine
+    def __init__(
+        self, directory: Directory, source: Source, engine: Engine, choice: Choice
+    ) -> None:
+        super().__init__([_head(directory, source, choice)], [source])
+        self.directory, self.engine, self.choice = directory, engine, choice
         self.gathered: Answers = {}
         self.forms: dict[int, Form] = {}
 
     def next_pass(self, questions: Iterable[Question] = ()) -> Pass:
         keeps_empty_rows = self.tables[0].keeps_empty_rows
-        return Pass(self.directory, self.sources[0], self.forms, keeps_empty_rows, [*questions])
+        return Pass(
+            self.directory, self.sources[0], self.choice, self.forms, keeps_empty_rows, [*questions]
+        )
 
     def answer(self, question: Question) -> Any:
         if question not in self.gathered:
@@ -102,7 +144,7 @@ class Survey(Evidence):
     def _profiles(self) -> Iterable[Question]:
         """Inference is sure to ask these, so any pass may as well answer them."""
         for at, form in self.forms.items():
-            place = Place(0, at, self.directory.header[at])
+            place = Place(0, at, self.tables[0].header[at])
             if form != "text":
                 yield Question(Profile.of, (place,), self.without_gaps_in)
             if form == "coded":
@@ -117,6 +159,8 @@ class Survey(Evidence):
     def ask_if_small(self, measure: Callable[..., Answer], *arguments: Hashable) -> Answer | None:
         if max(a.rows for a in self.answers.values() if isinstance(a, Profile)) > SMALL_ROWS:
             return None
-        rows = Rows([ShardedTable(self.directory)], self.sources)
+        table = self.choice.of(ShardedTable(self.directory))
+        assert table is not None
+        rows = Rows([table], self.sources)
         rows.leave_out_gaps(self.without_gaps_in)
         return rows.ask(measure, *arguments)

@@ -60,13 +60,62 @@ def test_stacked_models_are_scored_apart(frame):
         assert errors(given) == EACH
 
 
-@pytest.mark.parametrize("frame", [KEYED[1:], shuffled(BARE), KEYED.assign(y_true=range(24))])
-def test_models_that_do_not_line_up_are_never_pooled_in_silence(frame):
-    result = evalkit.score(frame, "mae")
-    assert result.rows == len(frame)
-    assert "model='model'" in said(result, "pooled_models")
-    with pytest.raises(InputError, match=r"is not in|disagree"):
-        evalkit.score(frame, "mae", model="model")
+@pytest.mark.parametrize("frame", [KEYED[1:], shuffled(LONG[:-2]), shuffled(BARE)])
+def test_models_with_other_rows_are_scored_on_their_own(frame):
+    frame.to_csv("p.csv", index=False)
+    Path("shards").mkdir()
+    frame.to_csv("shards/1.csv", index=False)
+    for given in (frame, "p.csv", "shards"):
+        assert errors(given) == EACH
+    sizes = {row.model: row.n for row in evalkit.score(frame, "mae").results}
+    assert sizes == frame.model.value_counts().to_dict()
+
+
+def test_own_rows_have_slices_cuts_and_intervals():
+    frame = KEYED.assign(y_true=np.arange(24) % 2, y_pred=np.arange(24) % 2 * 0.2 + 0.2)[1:]
+    frame = frame.assign(size=np.where(frame.id > 1000, "L", "S"))
+    result = evalkit.score(frame, "accuracy", by="size", threshold="gbm=0.3,knn=0.9", interval=True)
+    assert [row.value for row in result.results] == [1, 0.5] * 3
+
+
+def test_a_paired_command_needs_the_same_rows():
+    with pytest.raises(InputError, match="is not in"):
+        evalkit.compare(KEYED[1:], "mae")
+    result = evalkit.compare(KEYED[1:], "mae", unmatched="drop")
+    assert (result.rows, result.read.rows_left_out) == (11, 1)
+
+
+@pytest.mark.parametrize("name", ["model_version", "variant", "checkpoint", ".config", "arch"])
+def test_other_names_for_models(name):
+    assert errors(shuffled(KEYED).rename(columns={"model": name})) == EACH
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        KEYED.assign(y_true=range(24)),
+        shuffled(KEYED).rename(columns={"model": "who"}),
+        pd.concat([KEYED.assign(who="a"), KEYED.assign(who="b")]),
+    ],
+)
+def test_what_may_be_models_is_a_doubt(frame):
+    Path("shards").mkdir()
+    frame.to_csv("shards/1.csv", index=False)
+    for given in (frame, "shards"):
+        with pytest.raises(InputError) as refusal:
+            evalkit.score(given, "mae")
+        assert refusal.value.doubt == "pooled_models"
+    assert said(evalkit.score(frame, "mae", accept="pooled_models"), "pooled_models")
+
+
+@pytest.mark.parametrize("name", ["seed", "repeat", "week", "horizon"])
+def test_repeats_and_times_are_one_model(name):
+    assert errors(KEYED.rename(columns={"model": name})) == pytest.approx({"y_pred": 2})
+
+
+def test_a_version_that_each_id_has_one_of_is_a_feature():
+    frame = KEYED.rename(columns={"model": "app_version"}).assign(id=range(24))
+    assert errors(frame) == pytest.approx({"y_pred": 2})
 
 
 def test_by_keeps_the_models_as_slices():
@@ -110,39 +159,6 @@ def test_an_id_whose_name_has_a_comma():
 
 
 def test_an_id_repeats_only_if_all_its_columns_do():
-    assert not said(evalkit.score(WIDE, "mae", id="store,day"), "repeated_ids")
     twice = pd.concat([WIDE, WIDE[:1]])
-    assert "('1', '12')" in said(evalkit.score(twice, "mae", id="store,day"), "repeated_ids")
     with pytest.raises(InputError, match=r"the id \('1', '12'\) is repeated"):
         evalkit.score(twice, "mae", truth=WIDE[["store", "day", "y_true"]], id="store,day")
-
-
-def repeated(name, rows=20):
-    random = np.random.default_rng(0)
-    once = pd.DataFrame({name: range(rows), "y_true": np.arange(rows) % 2})
-    frame = pd.concat([once.assign(id=f"Repeat{n}") for n in (1, 2)])
-    return frame.assign(y_pred=random.random(2 * rows))
-
-
-@pytest.mark.parametrize("name", [".row", "rowIndex", "row_ids", "patient_id"])
-def test_repeated_observations_name_their_column(name):
-    result = evalkit.score(repeated(name), "auc")
-    assert said(result, "repeated_ids").endswith(f"group={name!r}.")
-    assert not said(evalkit.score(repeated(name), "auc", group=name), "repeated_ids")
-
-
-def test_a_fit_is_told_of_repeats_at_any_size(monkeypatch):
-    monkeypatch.setattr("evalkit.tables.table.Table.small", False)
-    repeated(".row").to_csv("p.csv", index=False)
-    assert "--group .row" in said(evalkit.threshold("p.csv"), "repeated_ids")
-
-
-def test_ids_of_other_things_are_no_repeats():
-    frame = repeated("store_id").assign(store_id=np.arange(40) % 3, class_id=lambda f: f.y_true)
-    assert not said(evalkit.score(frame, "auc"), "repeated_ids")
-
-
-def test_training_rows_among_test_rows():
-    frame = WIDE.assign(split=["train", "test"] * 6)
-    assert "by='split'" in said(evalkit.score(frame, "mae", y_pred="gbm"), "pooled_splits")
-    assert not said(evalkit.score(frame, "mae", y_pred="gbm", by="split"), "pooled_splits")

@@ -87,44 +87,48 @@ def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
     rows: list[Row] = []
     caveats: list[Notice] = []
     counts = {}
-    for name, scorer in _scorers(data):
+    for name, scorer in _scorers(reading, data):
         rows += measured_rows(name, scorer, metrics, None, uncertainty, with_interval)
         caveats += scorer.caveats(metrics, name)
         caveats += tie_notices(name, scorer, metrics)
         if by_class:
             counts[name] = ClassCounts.of(scorer, matrix)
     for where, part in track(parts, "Scoring slices", len(parts)):
-        for name, scorer in _scorers(part):
+        for name, scorer in _scorers(reading, part):
             rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
 
+    apart = reading.by_model(data)
     sections = class_tables(data, counts) if by_class else []
     cautions = interval_cautions(data, parts, with_interval, rows) if with_interval else ()
     result = request.result(
         reading,
-        len(data),
+        max(map(len, apart)),
         rows,
         caveats,
         sections,
         cautions,
-        lambda: [*curves_of_scores(data), *benefit_curves(data, metrics)],
+        lambda: [
+            c for own in apart for c in (*curves_of_scores(own), *benefit_curves(own, metrics))
+        ],
     )
     if request.rules and (unordered := without_tie_rule(data)):
-        again = judge(request.rules, _gated_rows(unordered, request))
+        again = judge(request.rules, _gated_rows(reading, unordered, request))
         return replace(result, gates=both_ways(result.gates, again))
     return result
 
 
-def _gated_rows(data: Predictions, request: ScoreRequest) -> list[Row]:
+def _gated_rows(reading: Reading, data: Predictions, request: ScoreRequest) -> list[Row]:
     metrics = distinct([rule.metric for rule in request.rules])
     with_interval = with_intervals(request.rules)
     return [
         row
         for where, part in [(None, data), *sliced(data, request.slicings)]
-        for name, scorer in _scorers(part)
+        for name, scorer in _scorers(reading, part)
         for row in measured_rows(name, scorer, metrics, where, request.uncertainty, with_interval)
     ]
 
 
-def _scorers(data: Predictions) -> Iterator[tuple[str, Scorer]]:
-    counted = data.drop_zero_weights()
-    return ((name, Scorer(counted, output)) for name, output in counted.models.items())
+def _scorers(reading: Reading, data: Predictions) -> Iterator[tuple[str, Scorer]]:
+    for own in reading.by_model(data):
+        counted = own.drop_zero_weights()
+        yield from ((name, Scorer(counted, output)) for name, output in counted.models.items())

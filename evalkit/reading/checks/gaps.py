@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.predictions import Array
 from evalkit.reading.table_roles import JobRoles
@@ -13,7 +14,7 @@ from evalkit.tables.column import Column
 
 
 def settle_gaps(
-    job: JobRoles, models: Sequence[Model], required: Sequence[Required]
+    job: JobRoles, models: Sequence[Model], required: Sequence[Required], gated: bool = False
 ) -> list[Notice]:
     evidence, drop = job.evidence, job.anchor.table.layout.drop_missing
     # The tables of ranked runs are not joined row by row, so each loses its own rows.
@@ -38,9 +39,33 @@ def settle_gaps(
         counts = f"{lost:,} of {counted(rows, 'row')}"
         message = f"Left out {counts} for a missing value in {listed(names)}."
         notices.append(Notice("dropped_rows", message))
+        if gated:
+            notices += _about_dropped_predictions(job, models, group)
     if drop:
         evidence.leave_out_gaps(required)
     return notices
+
+
+def _about_dropped_predictions(
+    job: JobRoles, models: Sequence[Model], required: Sequence[Required]
+) -> list[Doubt]:
+    """A model must not pass a gate by failing to answer on its hardest rows."""
+    predicted = {place for model in models for place in model.places}
+    others = [needed for needed in required if needed.place not in predicted]
+    lost, anyway = (
+        job.evidence.ask(_count_gaps, (*(r.is_text for r in own),), *(r.place for r in own))[1]
+        if own
+        else 0
+        for own in (required, others)
+    )
+    if lost == anyway:
+        return []
+    message = (
+        f"A prediction is missing in {counted(lost - anyway, 'row')} with a truth, and the gate "
+        "would judge only the others, which may be the easier ones. Fill in what is used when a "
+        "model gives no answer."
+    )
+    return [Doubt("dropped_predictions", message)]
 
 
 def _gaps(kinds: Sequence[bool], columns: Sequence[Column]) -> Iterator[Array | None]:

@@ -11,6 +11,7 @@ from evalkit import limits
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.predictions import Array
 from evalkit.reading.ids import first_repeat
+from evalkit.reading.selection import refuse_shuffled_frames
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
 from evalkit.schema import Model, Place
@@ -18,7 +19,7 @@ from evalkit.tables.arrays import is_pandas
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
-from evalkit.tables.subset import Subset
+from evalkit.tables.subset import ModelRows
 
 _COLUMNS_TO_COMPARE = 20
 _OWN_TO_A_MODEL = re.compile(r"(.*_)?(rank|decile|quintile|quartile|quantile|percentile|bin)s?")
@@ -49,8 +50,9 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
     job.evidence.join(job.ids)
     if len(job.all) == 1 or not unkeyed or _lined_up_by_index(job):
         return []
+    refuse_shuffled_frames([roles.table for roles in dict.fromkeys((first, *unkeyed))])
     tables = (roles.table for roles in unkeyed)
-    files = dict.fromkeys(t.whole if isinstance(t, Subset) else t for t in tables)
+    files = dict.fromkeys(t.whole if isinstance(t, ModelRows) else t for t in tables)
     message = (
         "Rows are paired by position, as there is no id column in "
         f"{listed(table.name for table in files)}. If their order may differ, name one "
@@ -161,7 +163,7 @@ def refuse_differing_copies(
                 job.evidence.ask(_refuse_unequal, truth.place, roles.place(at), "truth", way_out)
     ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
     ways_out["per"] = ways_out["time"] = same_rows
-    stacked = [roles for roles in job.all if isinstance(roles.table, Subset)]
+    stacked = [roles for roles in job.all if isinstance(roles.table, ModelRows)]
     if stacked and not fitting:
         # Stacked runs often draw their own folds, which only a fit would use.
         del ways_out["fold"]

@@ -1,0 +1,150 @@
+"""Find the rows that a model was trained on, where a column marks them, and leave them out."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.options import Columns, each, split_names
+from evalkit.predictions import Array
+from evalkit.reading.evidence import Evidence
+from evalkit.reading.infer import conventions
+from evalkit.reading.infer.roles import assign_roles
+from evalkit.reading.infer.truth import with_truth
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.rows import Rows
+from evalkit.reading.selection import Condition, conditions_of, narrowed, rows_by_value
+from evalkit.reading.table_roles import JobRoles
+from evalkit.results import Notice
+from evalkit.schema import Place
+from evalkit.tables.column import Column
+from evalkit.tables.names import name_key
+from evalkit.tables.table import Table
+
+_TRAINING = re.compile(r"train(ing)?(_?(set|data|split|\d+))?|in_?sample")
+_TRAINING_WORDS = ("train", "sample")
+"""Every cell that marks a training row has one of these."""
+_HELD_OUT = re.compile(
+    r"(test(ing)?|val(id(ation|ate)?)?|dev|eval(uation)?|h[oe]ld_?out|oo[fst]|out_of_\w+"
+    r"|calib(ration)?)(_?(set|data|split|\d+))?"
+)
+_SPLIT = re.compile(r"(.*_)?(data)?(split|partition)(_?(name|type))?")
+_MAYBE_SPLIT = re.compile(r"(data_?)?(set|subset|type)(_?(name|type))?|phase|stage|mode|sample")
+"""A `type` may have train as one of its kinds, beside bus, so some rows must be held out too."""
+_IS_TRAINING = re.compile(r"(is|in)_?train(ing)?(_?(set|data))?|(is_)?in_sample")
+_IS_HELD_OUT = re.compile(r"(is|in)_?(test|val(idation)?|h[oe]ld_?out)(_?set)?")
+_YES, _NO = {"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"}
+_LEAST_HELD_OUT = 0.05
+"""An `is_test` that is rarer than this marks test accounts or the like, and not a test set."""
+_COLUMNS_TO_TRY = 100
+
+
+class TrainingRows(NamedTuple):
+    others: Condition
+    """What the rows meet that are to be judged."""
+    notice: Notice
+
+
+def without_training_rows(rows: Rows, columns: Columns, needs: ReadRequirements) -> Rows:
+    found = find_training_rows(rows, columns, needs)
+    if not (found and (others := narrowed(rows, [found.others], needs.query or columns.id))):
+        return rows
+    others.notices.append(found.notice)
+    return others
+
+
+def find_training_rows(
+    evidence: Evidence, columns: Columns, needs: ReadRequirements
+) -> TrainingRows | None:
+    where = [condition.column for condition in conditions_of(evidence.tables[0].layout.where)]
+    flags = (columns.y_true, columns.y_pred, columns.proba, columns.model, needs.by_columns, where)
+    named = {name_key(str(name)) for given in flags for name in each(given) + split_names(given)}
+    for place in _possible_marks(evidence):
+        if name_key(place.name) in named:
+            continue
+        counts = evidence.ask(rows_by_value, place)
+        values = _training_values(name_key(place.name), counts)
+        others, lost = Condition(place.name, values, True), sum(map(counts.__getitem__, values))
+        if 0 < lost < counts.total() and _leaves_a_truth(evidence, columns, needs, place, others):
+            message = (
+                f"Left out {counted(lost, 'training row')}, where {quoted(place.name)} is "
+                f"{listed(values)}. To see them too, score with --by {shlex.quote(place.name)}."
+            )
+            return TrainingRows(others, Notice("training_rows", message))
+    return None
+
+
+def _possible_marks(evidence: Evidence) -> Iterator[Place]:
+    for number, table in enumerate(evidence.tables):
+        for at, name in enumerate(table.header):
+            key = name_key(name)
+            # A directory cannot be searched for a word without opening every shard.
+            if _is_flag(key) or (
+                (_SPLIT.fullmatch(key) or _MAYBE_SPLIT.fullmatch(key) or _names_parts(table, at))
+                and not table.preview(at).numeric
+                and (not isinstance(evidence, Rows) or table.may_mention(_TRAINING_WORDS))
+            ):
+                yield Place(number, at, name)
+
+
+def _is_flag(key: str) -> bool:
+    return bool(_IS_TRAINING.fullmatch(key) or _IS_HELD_OUT.fullmatch(key))
+
+
+def _names_parts(table: Table, at: int) -> bool:
+    """Whether a column of any name starts with nothing but words such as train and test."""
+    if len(table.header) > _COLUMNS_TO_TRY or conventions.read_name(table.header[at]).kind:
+        return False
+    return table.preview(at).wordy and all(map(_is_part, {*table.preview(at).cells}))
+
+
+def _is_part(cell: str) -> bool:
+    return bool(_TRAINING.fullmatch(name_key(cell)) or _HELD_OUT.fullmatch(name_key(cell)))
+
+
+def _training_values(key: str, counts: Mapping[str, int]) -> tuple[str, ...]:
+    if _is_flag(key):
+        yes, no = ((*(v for v in counts if v.casefold() in words),) for words in (_YES, _NO))
+        if _IS_TRAINING.fullmatch(key):
+            return yes
+        held_out = sum(counts[value] for value in yes) / sum(counts.values())
+        return no if held_out >= _LEAST_HELD_OUT else ()
+    trained = tuple(value for value in counts if _TRAINING.fullmatch(name_key(value)))
+    others = [_is_part(value) for value in counts if value not in trained]
+    enough = any if _MAYBE_SPLIT.fullmatch(key) else all
+    return trained if _SPLIT.fullmatch(key) or key == "phase" or enough(others) else ()
+
+
+def _leaves_a_truth(
+    evidence: Evidence, columns: Columns, needs: ReadRequirements, mark: Place, others: Condition
+) -> bool:
+    """Without a truth in the other rows, the marked ones hold out-of-fold predictions."""
+    with suppress(InputError):
+        job = with_truth(assign_roles(evidence, columns, needs), columns, needs)
+        truth = job.truth[0]
+        if truth.place.table == mark.table:
+            arguments = (truth.place, truth.holds_text, mark, others)
+            return truth.place != mark and evidence.count(_has_truth, *arguments) > 0
+    return True
+
+
+def _has_truth(truth: Column, is_text: bool, mark: Column, others: Condition) -> Array:
+    gaps = truth.missing(is_text)
+    return others.met_in(mark) & np.logical_not(False if gaps is None else gaps)
+
+
+def spare_choosers(job: JobRoles) -> JobRoles:
+    """A column that chooses rows is no model, unless its name says that it is a prediction."""
+    for roles in job.all:
+        table = roles.table
+        where = {table.find(condition.column) for condition in conditions_of(table.layout.where)}
+        for at, name in enumerate(table.header):
+            if at in where and at not in roles.truth and not conventions.read_name(name).predicts:
+                roles.left_out[at] = "--where chooses rows by it"
+            elif at not in roles.truth and _is_flag(name_key(name)):
+                roles.left_out[at] = "its name says that it marks training rows"
+    return job

@@ -71,7 +71,7 @@ def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
 
 
 def common_rows(tables: Sequence[Ids]) -> tuple[list[Array], int]:
-    """Each table's rows with an id that all have, in the first's order, and the other ids' count."""
+    """Each table's rows with an id that all have, in one order, and the count of other ids."""
     for ids in tables:
         _refuse_gaps(ids)
         _refuse_repeats(ids)

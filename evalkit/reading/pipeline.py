@@ -1,6 +1,6 @@
 """The two ends of every reading: open the tables and, once they have a Schema, convert the rows."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import field, replace
 from typing import Any
 
@@ -22,14 +22,8 @@ from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of
 
 
-@frozen()
-class OwnRows:
-    """Which rows belong to which model, where stacked models do not have the same ones."""
-
-    column: str
-    """The slice that names the models."""
-    values: Mapping[str, str]
-    """Each model's value in it."""
+MODEL_OF_ROW = "model of row"
+"""The key, among the data's extras, of the number that `Reading.own_rows` gives each model."""
 
 
 @frozen()
@@ -48,22 +42,18 @@ class Reading:
     time: Mapping[str, Any] = field(default_factory=dict)
     """The column of --time, if there is one, in the same form as the id's."""
     rows_left_out: int = 0
-    own_rows: OwnRows | None = None
+    own_rows: Mapping[str, int] = field(default_factory=dict)
+    """The number that marks each model's rows, if stacked models do not have the same ones."""
 
-    def by_model(self, data: Predictions) -> list[Predictions]:
+    def by_model(self, data: Predictions) -> Iterator[Predictions]:
         """Some of the rows: whole if the models share them, and else each model with its own."""
-        if self.own_rows is None:
-            return [data]
-        members, cuts = data.slices[self.own_rows.column].members(), self.schema.threshold
-        return [
-            replace(
-                data,
-                models={name: data.models[name]},
-                threshold=cuts[name] if isinstance(cuts, Mapping) else cuts,
-            ).take(members[value])
-            for name, value in self.own_rows.values.items()
-            if len(members.get(value, ()))
-        ]
+        if not self.own_rows:
+            yield data
+        cuts = self.schema.threshold
+        for name, number in self.own_rows.items():
+            if len(rows := np.flatnonzero(data.extras[MODEL_OF_ROW] == number)):
+                cut = cuts[name] if isinstance(cuts, Mapping) else cuts
+                yield replace(data, models={name: data.models[name]}, threshold=cut).take(rows)
 
     def take(self, rows: Array) -> "Reading":
         """Some of the labelled rows."""

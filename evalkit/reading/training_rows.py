@@ -97,7 +97,7 @@ def _is_flag(key: str) -> bool:
 
 def _names_parts(table: Table, at: int) -> bool:
     """Whether a column of any name starts with nothing but words such as train and test."""
-    if len(table.header) > _COLUMNS_TO_TRY or conventions.read_name(table.header[at]).kind:
+    if len(table.header) > _COLUMNS_TO_TRY or conventions.read_name(table.header[at]).predicts:
         return False
     return table.preview(at).wordy and all(map(_is_part, {*table.preview(at).cells}))
 

@@ -20,7 +20,7 @@ from evalkit.reading.ids import id_codes, id_names
 from evalkit.reading.infer import conventions
 from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.truth import with_truth
-from evalkit.reading.pipeline import OwnRows, Reading
+from evalkit.reading.pipeline import MODEL_OF_ROW, Reading
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
@@ -137,11 +137,11 @@ class _Stack:
         return bool(varies) and self.truth_agrees([*self.parts.values()])
 
 
-def unstack_new_rows(rows: Rows, columns: Columns, fitted_with: str | None) -> Unstacked:
+def unstack_new_rows(rows: Rows, columns: Columns, fitted_with: str | None) -> tuple[Rows, Columns, tuple[Notice, ...]]:
     """Rows without a truth are split only by the column that --model or the recipe names."""
     needs = ReadRequirements()
     job = assign_roles(rows, columns, needs)
-    return _unstack(rows, job, _stated(job.all, columns, fitted_with), True, columns, needs)
+    return _unstack(rows, job, _stated(job.all, columns, fitted_with), True, columns, needs)[:3]
 
 
 def unstack(rows: Rows, columns: Columns, needs: ReadRequirements) -> Unstacked:
@@ -490,10 +490,11 @@ def as_one_model(needs: ReadRequirements, column: str) -> ReadRequirements:
 def named_apart(reading: Reading, column: str, needs: ReadRequirements) -> Reading:
     """Give what was read as one model each of the names in the column."""
     data, schema = reading.data, reading.schema
-    values = sorted(data.slices[column].members().items(), key=lambda part: part[1][0])
+    codes, values = data.slices[column].codes, data.slices[column].names
+    numbers = codes[np.sort(np.unique(codes, return_index=True)[1])].tolist()
     models = {
-        value if len(schema.models) == 1 else f"{value}:{model.name}": (value, model)
-        for value, _ in values
+        values[n] if len(schema.models) == 1 else f"{values[n]}:{model.name}": (n, model)
+        for n in numbers
         for model in schema.models
     }
     cuts = schema.threshold
@@ -501,14 +502,11 @@ def named_apart(reading: Reading, column: str, needs: ReadRequirements) -> Readi
         cuts = keyed_by_model(needs.threshold, [*models], "--threshold")
         if missing := [name for name in models if name not in cuts]:
             raise InputError(f"--threshold has no cut for {listed(missing)}. Name every model.")
+    outputs = {name: data.models[model.name] for name, (_, model) in models.items()}
+    renamed = tuple(replace(model, name=name) for name, (_, model) in models.items())
     return replace(
         reading,
-        data=replace(data, models={name: data.models[m.name] for name, (_, m) in models.items()}),
-        schema=replace(
-            schema,
-            models=tuple(replace(model, name=name) for name, (_, model) in models.items()),
-            threshold=cuts,
-        ),
-        notices=tuple(notice for notice in reading.notices if notice.code != "repeated_ids"),
-        own_rows=OwnRows(column, {name: value for name, (value, _) in models.items()}),
+        data=replace(data, models=outputs, extras={**data.extras, MODEL_OF_ROW: codes}),
+        schema=replace(schema, models=renamed, threshold=cuts, stacked_by=column),
+        own_rows={name: number for name, (number, _) in models.items()},
     )

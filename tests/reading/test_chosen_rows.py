@@ -45,10 +45,10 @@ def test_bad_choices_are_refused():
         for options, message in [
             ({"where": "region=x"}, "'north', 'south'"),
             ({"where": "region!=North"}, "letter case"),
-            ({"where": "place=x"}, "no column 'place' for --where"),
+            ({"where": "place=x"}, "no column 'place'"),
             ({"where": "id>=3"}, "COL=A,B"),
             ({"where": ["region=north", "id=1"]}, "No row is left"),
-            ({"ignore": "place"}, "no column 'place' for --ignore"),
+            ({"ignore": "place"}, "no column 'place'"),
             ({"unmatched": "keep"}, "refuse, drop or negative"),
         ]:
             with pytest.raises(InputError, match=message):
@@ -57,9 +57,9 @@ def test_bad_choices_are_refused():
 
 def test_a_file_without_the_column_follows_the_one_with_it():
     truth, scores = FRAME[["id", "y_true"]].assign(late=LATE), FRAME[["id", "y_pred"]]
-    assert evalkit.score(scores[::-1], "auc", truth=truth, where="late=true").value() == auc(LATE)
+    assert evalkit.score(scores[::-1], "auc", truth=truth, where="late=true").value("auc") == auc(LATE)
     bare = scores.y_pred.to_numpy()
-    assert evalkit.score(bare, "auc", truth=truth, where="late=True").value() == auc(LATE)
+    assert evalkit.score(bare, "auc", truth=truth, where="late=True").value("auc") == auc(LATE)
 
 
 def test_an_error_gives_the_line_of_the_file():
@@ -89,7 +89,7 @@ def test_training_rows_are_left_out(mark):
 
 def test_training_rows_stay_if_no_other_has_a_truth():
     frame = FRAME.assign(split=np.where(LATE, "test", "train"), y_true=FRAME.y_true.mask(LATE))
-    assert evalkit.score(frame, "auc", drop_missing=True).value() == auc(~LATE)
+    assert evalkit.score(frame, "auc", drop_missing=True).value("auc") == auc(~LATE)
 
 
 def test_a_train_among_vehicles_is_no_training_row():
@@ -99,7 +99,7 @@ def test_a_train_among_vehicles_is_no_training_row():
 def test_unmatched_ids_are_dropped_on_both_sides():
     truth, scores = FRAME[["id", "y_true"]][:500], FRAME[["id", "y_pred"]][:49:-1]
     result = evalkit.score(scores, "auc", truth=truth, unmatched="drop")
-    assert (result.value(), result.read.rows_left_out) == (auc(slice(50, 500)), 150)
+    assert (result.value("auc"), result.read.rows_left_out) == (auc(slice(50, 500)), 150)
 
 
 @pytest.mark.parametrize("positive", [1, True, "Yes", None])
@@ -107,7 +107,7 @@ def test_a_truth_file_of_positives(positive):
     truth = FRAME[Y == 1][["id"]]
     truth = truth if positive is None else truth.assign(y_true=positive)
     result = evalkit.score(FRAME[["id", "y_pred"]], "auc", truth=truth, unmatched="negative")
-    assert result.value() == auc(slice(None))
+    assert result.value("auc") == auc(slice(None))
 
 
 def test_amounts_have_no_negative_class():

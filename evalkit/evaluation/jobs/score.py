@@ -97,7 +97,7 @@ def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
         for name, scorer in _scorers(reading, part):
             rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
 
-    apart = reading.by_model(data)
+    apart = [*reading.by_model(data)]
     sections = class_tables(data, counts) if by_class else []
     cautions = interval_cautions(data, parts, with_interval, rows) if with_interval else ()
     result = request.result(

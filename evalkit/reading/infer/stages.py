@@ -121,7 +121,7 @@ def settle_rows(
     if not needs.query:
         found.note(pairing.pair_rows(job, models))
     required = _required(job, models, needs, lists)
-    found.note(settle_gaps(job, models, required))
+    found.note(settle_gaps(job, models, required, needs.gated))
     if not needs.query:
         pairing.refuse_differing_copies(job, models, truth_file, needs.fitting)
     return required if job.anchor.table.layout.drop_missing else ()

@@ -49,8 +49,7 @@ def score_request(options: ScoreOptions) -> ScoreRequest:
     uncertainty = part(options, Uncertainty)
     resampled = options.interval or bool(with_intervals(rules))
     needs = scoring_requirements(options, asked + gated, bool(rules), resampled)
-    needs = replace(needs, confusion=options.confusion)
-    needs = replace(needs, own_rows=True)
+    needs = replace(needs, confusion=options.confusion, own_rows=True)
     columns, layout = part(options, Columns), part(options, FileFormat)
     by = slicings(options.by)
     return ScoreRequest(

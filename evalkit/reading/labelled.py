@@ -29,7 +29,7 @@ from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.reading.training_rows import spare_choosers, without_training_rows
 from evalkit.reading.unmatched import with_negatives
-from evalkit.reading.unstack import as_one_model, named_apart, unstack
+from evalkit.reading.unstack import as_one_model, doubt_unnamed_stacks, named_apart, unstack
 from evalkit.schema import Classes, Model, Schema
 from evalkit.tables.source import Inputs
 
@@ -45,9 +45,10 @@ def read(
     found = found or Inference(layout.accept)
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs), needs.query)
     rows = with_negatives(without_training_rows(rows, columns, needs), columns, needs)
-    rows, columns, about_stacks, apart = unstack(rows, columns, needs)
+    rows, unstacked, about_stacks, apart = unstack(rows, columns, needs)
     found.note(about_stacks)
-    schema = infer(rows, columns, as_one_model(needs, apart) if apart else needs, found)
+    schema = infer(rows, unstacked, as_one_model(needs, apart) if apart else needs, found)
+    found.note(doubt_unnamed_stacks(rows, replace(columns, model=unstacked.model or apart), needs))
     reading = reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
     return named_apart(reading, apart, needs) if apart else reading
 

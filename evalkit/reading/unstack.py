@@ -1,6 +1,5 @@
-"""Models that are stacked in rows: find the column that names them, and give each its rows."""
+"""Models that are stacked in rows: decide whether they are, and give each its rows."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,45 +14,28 @@ from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import DEFAULT_THRESHOLD, Array
 from evalkit.reading.checks.pairing import differences
-from evalkit.reading.evidence import Evidence, Field
-from evalkit.reading.ids import id_codes, id_names
+from evalkit.reading.ids import id_codes
 from evalkit.reading.infer import conventions
 from evalkit.reading.infer.roles import assign_roles
+from evalkit.reading.infer.stacks import (
+    crossing_the_id,
+    id_of,
+    named_like_models,
+    surely_names_models,
+)
 from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.pipeline import MODEL_OF_ROW, Reading
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
-from evalkit.tables.arrow import any_of
 from evalkit.tables.column import Column
 from evalkit.tables.names import looks_like_id, name_key, names_from_paths
 from evalkit.tables.opening import is_directory
-from evalkit.tables.profile import cell_counts
 from evalkit.tables.subset import ModelRows
 from evalkit.tables.table import Table
 
-_SURE_NAMES = ("model", "modelo", "algorithm", "algo", "learner", "classifier", "estimator")
-_NAMES = (
-    *_SURE_NAMES,
-    *("system", "method", "run", "arm", "arch", "architecture", "backbone", "wflow"),
-    *("version", "variant", "checkpoint", "ckpt", "config"),
-)
-"""The earlier are the likelier. All but the sure ones are often features too."""
-_MODEL_COLUMN = re.compile(
-    rf"\.?({'|'.join(_NAMES)})s?(_?(name|id|type|desc))?|\w+_(version|variant|checkpoint)"
-)
-_NEVER_MODELS = re.compile(
-    r"(.*_|\.)?(rep(eat|etition|licate|licat(e|ion))?|seed|epoch|k?fold|resample|iter(ation)?|trial"
-    r"|sample|draw|rank|position|item|date(time)?|time(stamp)?|ds|year|quarter|month|week|day|hour"
-    r"|period|step|horizon|lead|cutoff|visit|quantile)s?(_?(id|idx|index|no|num(ber)?|level))?"
-    r"|id\d"
-)
-"""Repeats of one model, and the times, ranks and items that an id may have a row for each of."""
-_DATE = re.compile(r"\d{4}-\d\d.*|\d\d?[/.]\d\d?[/.]\d{2,4}.*")
-_FEW_MODELS = 20
 _KEYS_TO_TRY = 20
-_COLUMNS_TO_TRY = 100
 
 
 class Unstacked(NamedTuple):
@@ -137,7 +119,9 @@ class _Stack:
         return bool(varies) and self.truth_agrees([*self.parts.values()])
 
 
-def unstack_new_rows(rows: Rows, columns: Columns, fitted_with: str | None) -> tuple[Rows, Columns, tuple[Notice, ...]]:
+def unstack_new_rows(
+    rows: Rows, columns: Columns, fitted_with: str | None
+) -> tuple[Rows, Columns, tuple[Notice, ...]]:
     """Rows without a truth are split only by the column that --model or the recipe names."""
     needs = ReadRequirements()
     job = assign_roles(rows, columns, needs)
@@ -151,127 +135,28 @@ def unstack(rows: Rows, columns: Columns, needs: ReadRequirements) -> Unstacked:
     tried = stated or {
         roles.number: [field.place.position for field in fields]
         for roles in tables
-        if (fields := _named_like_models(roles, columns, needs))
+        if (fields := named_like_models(roles, columns, needs))
     }
-    found = Unstacked(rows, columns)
-    if tried:
-        job = with_truth(assign_roles(rows, columns, needs), columns, needs)
-        found = _unstack(rows, job, tried, bool(stated), columns, needs)
-    columns = replace(columns, model=found.columns.model or found.apart)
-    return found._replace(notices=(*found.notices, *_unnamed_stacks(found.rows, columns, needs)))
+    if not tried:
+        return Unstacked(rows, columns)
+    job = with_truth(assign_roles(rows, columns, needs), columns, needs)
+    return _unstack(rows, job, tried, bool(stated), columns, needs)
 
 
-def may_be_stacked(
-    evidence: Evidence, columns: Columns, needs: ReadRequirements, small: bool
-) -> str | None:
-    """The column of a lone table that may name models. To be sure takes all its rows at once."""
-    roles = TableRoles(evidence, 0)
-    if columns.model is not None:
-        return columns.model
-    fields = _named_like_models(roles, columns, needs) or _crossing_the_id(
-        roles, columns, needs, small
-    )
-    return fields[0].name if fields else None
-
-
-def _unclaimed(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[int]:
-    flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold, columns.model)
-    claims = [*flags, columns.weight, columns.group, columns.per, needs.query, needs.item]
-    claims += [columns.time, needs.by_columns, list(needs.extras)]
-    claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
-    return [at for at, name in enumerate(roles.table.header) if name_key(name) not in claimed]
-
-
-def _name_in(heading: str) -> str | None:
-    called = _MODEL_COLUMN.fullmatch(name_key(heading))
-    return (called[1] or called[4]) if called else None
-
-
-def _sizes(field: Field) -> list[int]:
-    """The rows of each value, rising. A column with a gap names no models."""
-    counts = field.evidence.ask(cell_counts, field.place)
-    return [] if "" in counts else sorted(counts.values())
-
-
-def _named_like_models(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[Field]:
-    """The columns, likeliest first, whose names and counts are those of stacked models."""
-    names = {at: _name_in(roles.table.header[at]) for at in _unclaimed(roles, columns, needs)}
-    found = []
-    for rank, at in sorted((_NAMES.index(name), at) for at, name in names.items() if name):
-        field, sure = roles.field(at), rank < len(_SURE_NAMES)
-        # A version may be 1.5, while a `model` with fractions holds predictions.
-        if field.preview.fractional and (
-            rank < _NAMES.index("version") or not field.preview.few_values
-        ):
-            continue
-        if not 1 < len(sizes := _sizes(field)) <= limits.STACKED_MODELS or sizes[-1] == 1:
-            continue
-        if 2 * sizes[len(sizes) // 2 - 1] >= sizes[-1] or (sure and len(sizes) <= _FEW_MODELS):
-            found.append(field)
-    return found
-
-
-def _id_of(roles: TableRoles, columns: Columns) -> list[int]:
-    table = roles.table
-    if columns.id is not None:
-        return [at for at in map(table.find, id_names(table, columns.id)) if at is not None]
-    ids = (
-        at for at, name in enumerate(table.header) if looks_like_id(name) and name_key(name) != "x"
-    )
-    likely = [at for at in ids if not (table.preview(at).fractional or _name_in(table.header[at]))]
-    return sorted(likely, key=lambda at: -len({*table.preview(at).cells}))[:1]
-
-
-def _crossing_the_id(
-    roles: TableRoles, columns: Columns, needs: ReadRequirements, small: bool
-) -> list[Field]:
-    """The columns of any name that have as many values as the first id has rows, all as often.
-
-    A plain score of a big table reads them only if its first rows are those of a stack: one
-    model's, or several for each id.
-    """
-    table = roles.table
-    if needs.query or len(table.header) > _COLUMNS_TO_TRY or not (ids := _id_of(roles, columns)):
-        return []
-    first_ids = table.preview(ids[0]).cells
-    thorough = small or needs.gated or needs.fitting or len({*first_ids}) < len(first_ids)
-    fields = [
-        field
-        for field in map(roles.field, _unclaimed(roles, columns, needs))
-        if field.name and field.place.position not in ids and _may_name_models(field)
-        if thorough or len({*field.preview.cells}) == 1
-    ]
-    if not fields:
-        return []
-    times = roles.evidence.count(Column.matching, roles.place(ids[0]), any_of(first_ids[:1]))
-    if times < 2:
-        return []
-    roles.evidence.prefetch(roles.number, {field.place.position: "coded" for field in fields})
-    sizes = ((field, _sizes(field)) for field in fields)
-    crossed = ((field, own) for field, own in sizes if len(own) > 1 and own[0] == own[-1] > 1)
-    return [field for field, own in crossed if len(own) == times or len(ids) > 1]
-
-
-def _may_name_models(field: Field) -> bool:
-    if _NEVER_MODELS.fullmatch(name_key(field.name)) or conventions.read_name(field.name).kind:
-        return False
-    first = field.preview.cells[0]
-    repeats = _DATE.fullmatch(first) or conventions.RESAMPLE.fullmatch(name_key(first))
-    return not repeats and field.preview.few_values
-
-
-def _unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) -> list[Doubt]:
+def doubt_unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) -> list[Doubt]:
     """Every id comes once for each value of a column whose name does not say what it is."""
+    # Rows that a gap has cost still count here.
+    rows = rows.with_tables(rows.tables)
     tables = [TableRoles(rows, n) for n in range(columns.truth is not None, len(rows.tables))]
     for roles in tables[:1] if isinstance(tables[0].table, ModelRows) else tables:
         small = roles.table.small or is_directory(roles.source)
-        for field in _crossing_the_id(roles, columns, needs, small):
+        for field in crossing_the_id(roles, columns, needs, small):
             job = with_truth(assign_roles(rows, columns, needs), columns, needs)
             own = next(other for other in job.all if other.number == roles.number)
             stack = _Stack.of(
                 own if columns.truth is None else replace(own, truth=[]), field.place.position
             )
-            if stack.position not in own.truth and stack.is_keyed_by(_id_of(roles, columns)):
+            if stack.position not in own.truth and stack.is_keyed_by(id_of(roles, columns)):
                 cause = "Every id comes once, with the same truth, for each of"
                 return [_doubt(stack, cause, columns.model is None, needs)]
     return []
@@ -354,7 +239,7 @@ def _likeliest(
     for stack in stacks:
         # With one id and two truths, the join has a better message than any figure.
         clash = bool(stack.roles.ids) and stack.overlaps_on(stack.roles.ids)
-        sure = _name_in(stack.name) in _SURE_NAMES or not stack.roles.ids
+        sure = surely_names_models(stack.name) or not stack.roles.ids
         if stated or (alone and sure and not (clash or needs.query) and stack.has_same_truths()):
             return stack, None, not clash
     return None
@@ -362,7 +247,7 @@ def _likeliest(
 
 def _may_be_models(stack: _Stack) -> bool:
     """Whether rows that cannot be matched may yet be of several models, and not of a feature."""
-    if _name_in(stack.name) in _SURE_NAMES:
+    if surely_names_models(stack.name):
         return True
     sizes, ids = sorted(map(len, stack.parts.values())), stack.roles.ids
     # An id that lies within one value, as a customer has one app version, shows a feature.

@@ -23,13 +23,13 @@ from evalkit.reading import Reading, ReadRequirements
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.infer.roles import likely_names
+from evalkit.reading.infer.stacks import named_stack, unnamed_stack
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.labelled import infer
 from evalkit.reading.pipeline import check_unmatched
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import check_conditions, conditions_of, ignored_columns
 from evalkit.reading.training_rows import find_training_rows
-from evalkit.reading.unstack import may_be_stacked
 from evalkit.results import Notice, SliceValues
 from evalkit.schema import Schema
 from evalkit.shards import ranges
@@ -134,24 +134,23 @@ class Stream:
     def run(self, source: Source, layout: FileFormat) -> Merged:
         """Score under the Schema of the first rows, and again if the whole has another."""
         survey, about_rows = self._survey(source, layout)
-        small = sum(shard.path.stat().st_size for shard in survey.directory.shards) <= _SMALL_BYTES
-        if column := may_be_stacked(survey, self.columns, self.needs, small):
-            raise NeedsAllRows(
-                f"models stacked in rows, as {quoted(column)} may name (--by scores each one's "
-                "rows apart, and --ignore pools them)"
-            )
+        _refuse_stack(named_stack(survey, self.columns, self.needs))
         if unwrapped(survey.tables[0], self.columns) is not survey.tables[0]:
             raise NeedsAllRows("predictions saved as lists, vectors or percentages")
         first = Rows.first_of(survey)
         guess = merged = None
         with suppress(InputError):
             guess = self._plan(survey, infer(first, self.columns, self.needs, Inference([*DOUBTS])))
+        small = sum(shard.path.stat().st_size for shard in survey.directory.shards) <= _SMALL_BYTES
+        # Asked of the first rows, its questions are answered in the pass that scores the shards.
+        unnamed_stack(first, self.columns, self.needs, small)
         (table,) = first.tables
         assert isinstance(table, FirstRows)
         survey.forms, survey.tables[0].keeps_empty_rows = table.asked, table.keeps_empty_rows
         if guess:
             merged = self._score(survey, survey.next_pass(first.answers), *guess)
 
+        _refuse_stack(unnamed_stack(survey, self.columns, self.needs, small))
         found = Inference(layout.accept)
         schema = infer(survey, self.columns, self.needs, found)
         if merged is None or merged.reading.schema != schema:
@@ -215,6 +214,14 @@ class Stream:
             for span, share in zip(task, shares, strict=True):
                 merged.shares[span.key].append(share)
         return merged
+
+
+def _refuse_stack(column: str | None) -> None:
+    if column is not None:
+        raise NeedsAllRows(
+            f"models stacked in rows, as {quoted(column)} may name (--by scores each one's rows "
+            "apart, and --ignore pools them)"
+        )
 
 
 def _why_no_scores(data: Predictions, model: str) -> str | None:

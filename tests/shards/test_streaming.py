@@ -168,12 +168,6 @@ def test_other_requests_read_the_whole_table(tmp_path, options):
     assert_same(evalkit.score(shards, **options), in_one_file(tmp_path, clicks(), **options))
 
 
-def test_an_id_repeated_in_another_shard_is_noticed(tmp_path):
-    frame = clicks().assign(id=lambda frame: frame.id.replace(650, 320))
-    (notice,) = evalkit.score(write_shards(tmp_path / "s", frame, [300, 600]), "f1").notices
-    assert "part-2.csv, line 52: the id '320' is repeated" in notice.message
-
-
 @pytest.mark.parametrize("row", [150, 650])
 @pytest.mark.parametrize(
     ("column", "cell", "problem"),

@@ -1,0 +1,167 @@
+"""Find the columns that may say which model a row belongs to."""
+
+import re
+from collections.abc import Sequence
+
+from evalkit import limits
+from evalkit.options import Columns, each, split_names
+from evalkit.predictions import Array
+from evalkit.reading.evidence import Evidence, Field
+from evalkit.reading.ids import id_names
+from evalkit.reading.infer import conventions
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.table_roles import TableRoles
+from evalkit.tables.arrow import pc, text_column, to_numpy
+from evalkit.tables.column import Column
+from evalkit.tables.names import looks_like_id, name_key
+from evalkit.tables.profile import cell_counts
+
+_SURE_NAMES = ("model", "modelo", "algorithm", "algo", "learner", "classifier", "estimator")
+_NAMES = (
+    *_SURE_NAMES,
+    *("system", "method", "run", "arm", "arch", "architecture", "backbone", "wflow"),
+    *("version", "variant", "checkpoint", "ckpt", "config"),
+)
+"""The earlier are the likelier. All but the sure ones are often features too."""
+_MODEL_COLUMN = re.compile(
+    rf"\.?({'|'.join(_NAMES)})s?(_?(name|id|type|desc))?|\w+_(version|variant|checkpoint)"
+)
+_NEVER_MODELS = re.compile(
+    r"(.*_|\.)?(rep(eat|etition|licate|licat(e|ion))?|seed|epoch|k?fold|resample|iter(ation)?|trial"
+    r"|sample|draw|rank|position|item|date(time)?|time(stamp)?|ds|year|quarter|month|week|day|hour"
+    r"|period|step|horizon|lead|cutoff|visit|quantile)s?(_?(id|idx|index|no|num(ber)?|level))?"
+    r"|id\d"
+)
+"""Repeats of one model, and the times, ranks and items that an id may have a row for each of."""
+_DATE = re.compile(r"\d{4}-\d\d.*|\d\d?[/.]\d\d?[/.]\d{2,4}.*")
+_FEW_MODELS = 20
+_COLUMNS_TO_TRY = 100
+
+
+def named_stack(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> str | None:
+    """The column of a lone table that may name models. To be sure takes all its rows at once."""
+    if columns.model is not None:
+        return columns.model
+    fields = named_like_models(TableRoles(evidence, 0), columns, needs)
+    return fields[0].name if fields else None
+
+
+def unnamed_stack(
+    evidence: Evidence, columns: Columns, needs: ReadRequirements, small: bool
+) -> str | None:
+    """As `named_stack`, for a column that only its figures point to."""
+    fields = crossing_the_id(TableRoles(evidence, 0), columns, needs, small)
+    return fields[0].name if fields else None
+
+
+def _unclaimed(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[int]:
+    flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold, columns.model)
+    claims = [*flags, columns.weight, columns.group, columns.per, needs.query, needs.item]
+    claims += [columns.time, needs.by_columns, list(needs.extras)]
+    claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
+    return [at for at, name in enumerate(roles.table.header) if name_key(name) not in claimed]
+
+
+def _name_in(heading: str) -> str | None:
+    called = _MODEL_COLUMN.fullmatch(name_key(heading))
+    return (called[1] or called[4]) if called else None
+
+
+def _sizes(field: Field) -> list[int]:
+    """The rows of each value, rising. A column with a gap names no models."""
+    counts = field.evidence.ask(cell_counts, field.place)
+    return [] if "" in counts else sorted(counts.values())
+
+
+def named_like_models(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[Field]:
+    """The columns, likeliest first, whose names and counts are those of stacked models."""
+    names = {at: _name_in(roles.table.header[at]) for at in _unclaimed(roles, columns, needs)}
+    found = []
+    for rank, at in sorted((_NAMES.index(name), at) for at, name in names.items() if name):
+        field, sure = roles.field(at), rank < len(_SURE_NAMES)
+        # A version may be 1.5, while a `model` with fractions holds predictions.
+        if field.preview.fractional and (
+            rank < _NAMES.index("version") or not field.preview.few_values
+        ):
+            continue
+        if not 1 < len(sizes := _sizes(field)) <= limits.STACKED_MODELS or sizes[-1] == 1:
+            continue
+        if 2 * sizes[len(sizes) // 2 - 1] >= sizes[-1] or (sure and len(sizes) <= _FEW_MODELS):
+            found.append(field)
+    return found
+
+
+def id_of(roles: TableRoles, columns: Columns) -> list[int]:
+    table = roles.table
+    if columns.id is not None:
+        return [at for at in map(table.find, id_names(table, columns.id)) if at is not None]
+    ids = (
+        at for at, name in enumerate(table.header) if looks_like_id(name) and name_key(name) != "x"
+    )
+    likely = [at for at in ids if not (table.preview(at).fractional or _name_in(table.header[at]))]
+    return sorted(likely, key=lambda at: -len({*table.preview(at).cells}))[:1]
+
+
+def _suspects(
+    roles: TableRoles, columns: Columns, needs: ReadRequirements, small: bool
+) -> tuple[list[int], list[Field]]:
+    """The id, and the columns of any name that it may come once for each value of.
+
+    A plain score of a big table suspects one only if the first rows are those of a stack: one
+    model's, or each id's together.
+    """
+    table = roles.table
+    if needs.query or len(table.header) > _COLUMNS_TO_TRY or not (ids := id_of(roles, columns)):
+        return [], []
+    first_ids = table.preview(ids[0]).cells
+    thorough = small or needs.gated or needs.fitting or needs.resampled
+    return ids, [
+        field
+        for field in map(roles.field, _unclaimed(roles, columns, needs))
+        if field.name and field.place.position not in ids and _may_name_models(field)
+        if thorough or len({*field.preview.cells}) == 1 or _takes_turns(field, first_ids)
+    ]
+
+
+def id_to_count(roles: TableRoles, needs: ReadRequirements) -> list[int]:
+    """The column that the search for unnamed models will read, so that it needs no pass."""
+    ids, fields = _suspects(roles, Columns(), needs, roles.table.small)
+    return ids if any(field.place.position not in roles.truth for field in fields) else []
+
+
+def crossing_the_id(
+    roles: TableRoles, columns: Columns, needs: ReadRequirements, small: bool
+) -> list[Field]:
+    """The suspects that have as many values as the first id has rows, all as often."""
+    ids, fields = _suspects(roles, columns, needs, small)
+    if not fields:
+        return []
+    times = roles.evidence.count(
+        _has_cell, roles.place(ids[0]), roles.table.preview(ids[0]).cells[0]
+    )
+    if times < 2:
+        return []
+    roles.evidence.prefetch(roles.number, {field.place.position: "coded" for field in fields})
+    sizes = ((field, _sizes(field)) for field in fields)
+    crossed = ((field, own) for field, own in sizes if len(own) > 1 and own[0] == own[-1] > 1)
+    return [field for field, own in crossed if len(own) == times or len(ids) > 1]
+
+
+def _takes_turns(field: Field, first_ids: Sequence[str]) -> bool:
+    return first_ids[1:2] == first_ids[:1] and len({*field.preview.cells[:2]}) == 2
+
+
+def _has_cell(column: Column, cell: str) -> Array:
+    return to_numpy(pc.equal(column.text(), text_column([cell])[0]))
+
+
+def _may_name_models(field: Field) -> bool:
+    if _NEVER_MODELS.fullmatch(name_key(field.name)) or conventions.read_name(field.name).kind:
+        return False
+    first = field.preview.cells[0]
+    repeats = _DATE.fullmatch(first) or conventions.RESAMPLE.fullmatch(name_key(first))
+    return not repeats and field.preview.few_values
+
+
+def surely_names_models(heading: str) -> bool:
+    return _name_in(heading) in _SURE_NAMES

@@ -26,8 +26,11 @@ from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
 
 _TRAINING = re.compile(r"train(ing)?(_?(set|data|split|\d+))?|in_?sample")
-_TRAINING_WORDS = ("train", "sample")
-"""Every cell that marks a training row has one of these."""
+_TRAINING_WORDS = (
+    *(start + end for start in ("train", "training") for end in ("", "set", "data", "split")),
+    *("sample", "insample"),
+)
+"""Every cell that marks a training row has one of these as a word."""
 _HELD_OUT = re.compile(
     r"(test(ing)?|val(id(ation|ate)?)?|dev|eval(uation)?|h[oe]ld_?out|oo[fst]|out_of_\w+"
     r"|calib(ration)?)(_?(set|data|split|\d+))?"

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, counted, listed, quoted
-from evalkit.options import Columns, split_names
+from evalkit.options import Columns
 from evalkit.reading.ids import id_text
+from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.request import ReadRequirements
@@ -109,7 +110,8 @@ def _joined(*texts: Any) -> Any:
 def _negative(truth: Column, columns: Columns) -> str:
     """The negative class, spelt as the truth spells it if it has any."""
     spelt = {key: texts[0] for key, texts in truth.labels.spellings.items()}
-    spelt = {label_key(name, None): name for name in split_names(columns.labels)} | spelt
+    given = given_labels(columns)
+    spelt = {**given, **spelt}
     if len(spelt) == 2 and columns.positive is not None:
         others = spelt.keys() - {label_key(str(columns.positive), None)}
         if len(others) == 1:
@@ -121,7 +123,7 @@ def _negative(truth: Column, columns: Columns) -> str:
             model = folded.get(high, "")
             like = str.upper if model.isupper() else str.title if model.istitle() else str
             return folded.get(low) or like("false" if model.casefold() == "true" else negative)
-    if len(spelt) == len(split_names(columns.labels)) == 2:
+    if len(spelt) == len(given) == 2:
         return next(iter(spelt.values()))
     raise InputError(
         f"--unmatched negative needs a truth of two classes, and {quoted(truth.name)} in "

@@ -21,7 +21,6 @@ from evalkit.tables.names import name_key
 from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of
 
-
 MODEL_OF_ROW = "model of row"
 """The key, among the data's extras, of the number that `Reading.own_rows` gives each model."""
 

@@ -123,10 +123,8 @@ def _negative(truth: Column, columns: Columns) -> str:
             model = folded.get(high, "")
             like = str.upper if model.isupper() else str.title if model.istitle() else str
             return folded.get(low) or like("false" if model.casefold() == "true" else negative)
-    if len(spelt) == len(given) == 2:
-        return next(iter(spelt.values()))
     raise InputError(
         f"--unmatched negative needs a truth of two classes, and {quoted(truth.name)} in "
-        f"{truth.table.name} has {listed(spelt.values())}. Name both with --labels, the negative "
-        "first, or leave out the ids without a truth with --unmatched drop."
+        f"{truth.table.name} has {listed(spelt.values())}. Name them with --labels and "
+        "--positive, or leave out the ids without a truth with --unmatched drop."
     )

@@ -107,6 +107,19 @@ class _Stack:
         found = self.sorted_by(self.roles.truth) if self.roles.truth else None
         return found is not None and found[1] > 1
 
+    def shares_truths(self) -> bool:
+        """Whether the two largest parts have much the same truths, as cars' prices do not."""
+        codes = id_codes(self.columns(self.roles.truth))
+        largest = sorted(self.parts.values(), key=len)[-2:]
+        counts = [np.bincount(codes[rows], minlength=codes.max() + 1) for rows in largest]
+        return bool(np.minimum(*counts).sum() >= 0.8 * len(largest[0]))
+
+    def has_ids_in_common(self) -> bool:
+        if not (ids := self.roles.ids):
+            return False
+        alone, with_model = (id_codes(self.columns(key)) for key in (ids, [*ids, self.position]))
+        return bool(with_model.max() > alone.max())
+
     def truth_agrees(self, parts: Sequence[Array]) -> bool:
         first, *others = (self.columns(self.roles.truth, rows) for rows in parts)
         pairs = (pair for other in others for pair in zip(first, other, strict=True))
@@ -247,14 +260,13 @@ def _likeliest(
 
 def _may_be_models(stack: _Stack) -> bool:
     """Whether rows that cannot be matched may yet be of several models, and not of a feature."""
+    if stack.roles.truth and not stack.shares_truths() and not stack.has_ids_in_common():
+        return False
     if surely_names_models(stack.name):
         return True
-    sizes, ids = sorted(map(len, stack.parts.values())), stack.roles.ids
+    sizes = sorted(map(len, stack.parts.values()))
     # An id that lies within one value, as a customer has one app version, shows a feature.
-    crossed = not ids or (
-        id_codes(stack.columns([*ids, stack.position])).max() > id_codes(stack.columns(ids)).max()
-    )
-    return bool(crossed) and sizes[0] >= 0.99 * sizes[-1] - 1
+    return (not stack.roles.ids or stack.has_ids_in_common()) and sizes[0] >= 0.99 * sizes[-1] - 1
 
 
 def _stated(
@@ -387,6 +399,16 @@ def named_apart(reading: Reading, column: str, needs: ReadRequirements) -> Readi
         cuts = keyed_by_model(needs.threshold, [*models], "--threshold")
         if missing := [name for name in models if name not in cuts]:
             raise InputError(f"--threshold has no cut for {listed(missing)}. Name every model.")
+    guessed = [notice for notice in reading.notices if notice.code == "grouped_rows"]
+    # An id that repeats only from model to model ties no rows of one model together.
+    if (
+        guessed
+        and data.groups is not None
+        and len(np.unique(data.groups.astype(np.int64) * len(values) + codes)) == len(data)
+    ):
+        data = replace(data, groups=None)
+        schema = replace(schema, roles={r: at for r, at in schema.roles.items() if r != "group"})
+        reading = replace(reading, notices=tuple(n for n in reading.notices if n not in guessed))
     outputs = {name: data.models[model.name] for name, (_, model) in models.items()}
     renamed = tuple(replace(model, name=name) for name, (_, model) in models.items())
     return replace(

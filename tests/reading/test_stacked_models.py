@@ -118,6 +118,18 @@ def test_a_version_that_each_id_has_one_of_is_a_feature():
     assert errors(frame) == pytest.approx({"y_pred": 2})
 
 
+def test_the_models_of_cars_are_a_feature():
+    cars = BARE.assign(y_true=range(24), y_pred=np.arange(24) + 0.5)
+    assert errors(cars) == {"y_pred": 0.5}
+
+
+def test_an_id_that_only_other_models_repeat_makes_no_group():
+    once = pd.DataFrame({"id": range(30), "y_true": np.arange(30) / 7, "y_pred": np.arange(30) / 6})
+    frame = pd.concat([once.assign(model="a"), once[1:].assign(model="b")])
+    result, alone = (evalkit.score(given, "mae", interval=True) for given in (frame, once))
+    assert (result.read.group, result.results[0].low) == (None, alone.results[0].low)
+
+
 def test_by_keeps_the_models_as_slices():
     result = evalkit.score(KEYED, "mae", by="model")
     assert [row.value for row in result.results] == pytest.approx([2, 1, 3])

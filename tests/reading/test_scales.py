@@ -112,6 +112,23 @@ def test_thresholds_are_in_the_units_of_the_file(scale, scores, cut, value):
     assert baseline.value == pytest.approx(sk.f1_score(Y, LOGIT >= 0))
 
 
+def test_a_cut_of_two_logits_means_the_same_when_it_is_passed_back(value):
+    frame = by_class("logit", np.c_[-LOGIT, LOGIT], Y)
+    fit = evalkit.threshold(frame, "f1")
+    right = sk.f1_score(Y, fit.recipe.predict(frame.drop(columns="y_true")))
+    assert value(frame, "f1", threshold=fit.steps[-1]["threshold"]) == right
+
+
+def test_pruning_learns_no_cut_for_raw_scores():
+    error = error_of(evalkit.prune, binary(a=LOGIT, b=LOGIT + P), metrics="f1")
+    assert error.doubt == "raw_scores_cut"
+
+
+def test_a_mark_beside_logits_makes_no_regression():
+    frame = binary(logit=LOGIT).assign(y_true=np.where(CLASS, Y, -1))
+    assert error_of(evalkit.score, frame).doubt == "marked_truth"
+
+
 def test_a_share_is_no_threshold_for_percentages():
     error = error_of(evalkit.score, binary(y_pred=100 * P), "f1", scale="percent", threshold=0.3)
     assert (error.doubt, error._ways_out[0]) == ("cut_out_of_range", ["--threshold", "30"])

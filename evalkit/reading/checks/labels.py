@@ -144,7 +144,8 @@ def _about_numbering(
     true, count = truth.profile, job.evidence.count
     if not true.whole or true.low == true.high or stated_task == REGRESSION:
         return
-    for field in (job.field(model.single) for model in schema.models if model.single):
+    # In a binary task, 0 and 1 may be the positive class's scores, whatever the classes are.
+    for field in (job.field(m.single) for m in schema.models if m.single and not m.scale):
         own = field.profile
         shift = true.low - own.low
         within = own.high < true.high if shift > 0 else own.high == true.high + 1

@@ -11,6 +11,7 @@ from evalkit.doubts import Doubt, refuse_doubts
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import REGRESSION, Array
 from evalkit.reading.checks.labels import check_labels, leaving_out, missing_words
+from evalkit.reading.checks.scales import LOGIT_NAME
 from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
@@ -182,12 +183,9 @@ def _beside_zero_and_one(truth: Field) -> Key | None:
 
 
 def _all_score_one_class(job: JobRoles, schema: Schema) -> bool:
-    """Whether every model has one probability a row, as in a binary task."""
-    return bool(schema.models) and all(
-        not (model.by_class or model.holds_labels)
-        and job.field(model.places[0]).profile.within_unit
-        for model in schema.models
-    )
+    """Whether every model has one probability or logit a row, as in a binary task."""
+    fields = [job.field(model.places[0]) for model in schema.models]
+    return bool(fields) and all(f.profile.within_unit or LOGIT_NAME.search(f.name) for f in fields)
 
 
 def _is_predicted(job: JobRoles, schema: Schema, mark: Key) -> bool:

@@ -1,5 +1,6 @@
 """Say how scores were read, and doubt a cut that their scale does not bear out."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from evalkit.doubts import Doubt
@@ -11,6 +12,7 @@ from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Model, Schema
 
+LOGIT_NAME = re.compile(r"(?i)logit|log[\W_]?odds")
 _READ_AS = {
     "percent": "percentages",
     "logit": "logits",

@@ -105,7 +105,9 @@ def _on_scale(
 ) -> Model:
     """Scores that must be probabilities are declared so, and `convert` refuses any that is not."""
     profiles = [field.profile for field in score_fields(job, model, task)]
-    one_a_class = task == MULTILABEL or len(model.score_places) == 1
+    # Two logits make one by their difference, and two percentages do not.
+    one_score = len(model.score_places) == 1 or (task == BINARY and scale == "logit")
+    one_a_class = task == MULTILABEL or one_score
     only_ranked = needs.first("ranking") and not needs.first("probabilities")
     if scale == "probability" and only_ranked and task not in (BINARY, MULTILABEL):
         scale = scale if sums_to_one(job, model) else "raw"

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.choices import one_of
 from evalkit.predictions import BINARY, MULTILABEL
-from evalkit.reading.checks.scales import score_fields
+from evalkit.reading.checks.scales import LOGIT_NAME, score_fields
 from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
@@ -19,7 +19,6 @@ SCALES = ("probability", "percent", "logit", "raw")
 MIDPOINTS = {"percent": 50.0, "logit": 0.0, "margin": 0.0}
 """The score that favours neither class."""
 
-_LOGIT = re.compile(r"(?i)logit|log[\W_]?odds")
 _MARGIN = re.compile(r"(?i)margins?(?![a-z])|decision[\W_]?(func|score|value)")
 _PERCENT = re.compile(r"(?i)%|percent(?!ile)|(?<![a-z])pct(?![a-z])")
 _RANK = re.compile(r"(?i)(.*[\W_])?(rank(ing)?|position)|rank[\W_].*")
@@ -41,7 +40,7 @@ def apparent_scale(job: JobRoles, model: Model, task: str) -> str:
         scale = "percent" if could_be_percent else "log"
         if not job.evidence.ask(_count_other_sums, scale, *model.score_places):
             return scale
-    if _all_named(fields, _LOGIT) and not (could_be_percent and high > 50):
+    if _all_named(fields, LOGIT_NAME) and not (could_be_percent and high > 50):
         return "logit"
     if could_be_percent and _all_named(fields, _PERCENT):
         return "percent"

@@ -116,6 +116,13 @@ def test_sample_weight_weighs_and_weight_is_a_feature(train, table):
     np.testing.assert_allclose(found.oof()["m"], expected.oof()["m"])
 
 
+def test_where_and_ignore_are_for_the_training_table(train, table):
+    wider = table.assign(part=table.index % 3, leak=table["y"] + table["a"] / 9)
+    result = train(wider, LR, where="part!=0", ignore="leak", head="drop: [part]\n", test=table)
+    expected = train(table[table.index % 3 > 0], LR, test=table)
+    np.testing.assert_allclose(result.test_predictions()["m"], expected.test_predictions()["m"])
+
+
 @pytest.mark.parametrize("head", ["", "drop: [date]\n"])
 def test_a_target_that_drifts_is_a_doubt_in_any_order(train, days, head):
     days = days.assign(y=days["y"] + days.index / 50).sample(frac=1, random_state=0)

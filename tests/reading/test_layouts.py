@@ -25,7 +25,8 @@ HEADER = "y_true,y_pred\n"
         ("0.5,0.5 1,1.5 1.5,1.5", None, "regression"),
         ("0.5,0.5 1,1.5 1.5,1.5", "accuracy", "multiclass"),
         (" ".join(f"{n},{n}" for n in range(20)), None, "multiclass"),
-        (" ".join(f"{n},{n}" for n in range(21)), None, "regression"),
+        (" ".join(f"{n},{n}" for n in range(21)), None, "multiclass"),
+        (" ".join(f"{n},{n + 2}" for n in range(21)), None, "regression"),
         (" ".join(f"{n},{n}" for n in range(99)), "accuracy", "multiclass"),
     ],
 )

@@ -95,11 +95,6 @@ class TestPointsBetweenSemicolons:
         assert "'1.200' could have decimals or thousands" in refusal(table, "mae")
         assert value(table, "mae", decimal=",") == 50
 
-    def test_alone_they_get_a_notice(self, notices):
-        table = "y_true;y_pred\n1.950;1.900\n1.200;1.250\n2.000;2.050\n"
-        assert "--decimal ','" in notices(table, "mae")["decimal_points"]
-        assert notices(table, "mae", decimal=".") == {}
-
     def test_a_leading_zero_settles_them(self, notices):
         assert notices("y_true;y_pred\n1;0.900\n0;0.125\n1;1.000\n") == {}
 

@@ -25,13 +25,13 @@ MODEL_COLUMN = re.compile(rf"\.?({'|'.join(MODEL_NAMES)})s?(_?(name|id|type|desc
 """A column that says which model a row belongs to. The earlier names are the likelier."""
 
 MORE_MODEL_COLUMNS = ("arch", "architecture", "backbone", "classifier", "estimator", "modelo")
-"""These count only where the truth is guessed, since beside y_true their rows have been pooled."""
+"""Less usual names for a column that says which model a row belongs to."""
 
 _METHODS = re.compile(
     r"(auto|s)?arimax?|ets|prophet|(bi)?lstm|gru|[acdr]?nn|mlp|transformer|naive|ensemble"
     r"|xgb(oost)?|lgbm?|lightgbm|catboost|gbm|gbdt|lr|logreg|logistic|rf|knn|sv[cmr]|ridge|lasso"
     r"|regress(ion|or)|classifier|boosting|randomforest|decisiontree|holtwinters|persistence"
-    r"|blend|stacking|\w*bert\w?|gpt"
+    r"|blend|stacking|voting|bagging|adaboost|extratrees|elasticnet|\w*bert\w?|gpt"
 )
 """A word that makes a column a model without `pred`, if it holds what a prediction would."""
 
@@ -80,6 +80,12 @@ SIDE_OUTPUT = re.compile(
 EARLIER = frozenset({"lag", "prev", "previous", "last", "prior"})
 """A forecast follows such a column closely, though it is not the truth."""
 
+SPREADS = "std sd se var variance uncertainty unc interval threshold margin entropy"
+"""Words for how sure a model is. Of a rare class, such figures rise with the truth too."""
+
+RESCALED = frozenset({"log", "ln", "scaled", "norm", "normalized", "normalised"})
+"""Of two columns that say the same, the one with such a word was made from the other."""
+
 CENTRES = ("mean", "median")
 """A model's name may have these where its bounds have lo and hi."""
 
@@ -87,8 +93,8 @@ WORDS = {
     "error": "error err residual resid diff difference delta ae ape mae mape mse rmse loss",
     "correct": "correct match hit ok wrong incorrect misclassified",
     "bound": "lower upper lo hi low high lwr upr lb ub min max",
-    "aside": "std sd se var variance uncertainty unc interval threshold margin entropy time date "
-    "timestamp horizon step length len count rank lag prev previous accuracy",
+    "aside": f"{SPREADS} time date timestamp horizon step length len count rank lag prev previous "
+    "accuracy",
     "probability": "prob proba probability probabilities softmax phat yprob",
     "confidence": "confidence conf",
     "negative": "negative neg no non not",

@@ -9,7 +9,13 @@ from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.bystanders import derived_from, describes_rows, is_copy_of_truth
 from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
-from evalkit.reading.infer.conventions import SIDE_OUTPUT, names_prediction, read_name
+from evalkit.reading.infer.conventions import (
+    EARLIER,
+    SIDE_OUTPUT,
+    SPREADS,
+    names_prediction,
+    read_name,
+)
 from evalkit.tables.labels import evident_pair
 from evalkit.tables.names import name_key
 
@@ -83,7 +89,10 @@ def named_predictions(
     named = [field for field in named if not _is_of_another_truth(field, named, fields, truth)]
     # `pred_std` is no prediction, but `pred_time` may be the only one.
     plain = [field for field in named if not read_name(field.name).qualified]
-    named = plain or [f for f in named if relations.beats_chance(f, truth)]
+    if plain:
+        named = [f for f in named if f in plain or _is_model_despite_qualifier(f, plain, truth)]
+    else:
+        named = [field for field in named if relations.beats_chance(field, truth)]
     shares = [f for f in named if _is_score_alone(f) and relations.holds_probabilities(f)]
     if len(shares) < 2 or not fields_sum_to_one(shares):
         shares = []
@@ -127,18 +136,46 @@ def is_of_true_class(field: Field) -> bool:
     return name.scores and "truth" in name.kinds
 
 
+def _is_model_despite_qualifier(field: Field, models: Sequence[Field], truth: Field) -> bool:
+    """`oof_rank_blend` says how a model was made, but `rf_pred_rank` is about `rf_pred`."""
+    name = read_name(field.name)
+    if "correct" in name.kinds or not relations.beats_chance(field, truth):
+        return False
+    if name.only_qualifies and ("bound" in name.kinds or name.stem & EARLIER):
+        return False
+    own = [_stem(model) for model in models if _stem(model) <= name.stem]
+    if any(own) or (own and not name.names_method):
+        return False
+    if relations.holds_labels(truth) and field.holds_fractions:
+        return "bound" not in name.kinds and name.stem.isdisjoint(SPREADS.split())
+    bounded = (relations.is_bound_of(field, m) for m in models[: relations.COLUMNS_TO_TRY])
+    return "bound" not in name.kinds or not any(bounded)
+
+
+def _say_which_model(named: Sequence[Field]) -> bool:
+    """Whether the names say which model each is, as `rf_prob` does and `churn_prob` does not."""
+    stems = {*map(_stem, named)}
+    words = [*(field.name for field in named), *frozenset().union(*stems)]
+    return len(stems) > 1 or any(read_name(word).names_method for word in words)
+
+
 def _keep_named_and_their_like(
     shortlist: Shortlist, named: Sequence[Field], truth: Field, classes: ClassNames | None
 ) -> None:
     """`ARIMA` beside `LSTM_Predicted` is a model too, unlike `Open` beside `Predicted_Close`."""
-    # A name such as `new_prob` suggests a column a model, and a bare `prediction` does not.
-    several = all(_stem(field) for field in named)
+    further = [f for f in shortlist.fields if is_further_model(f, truth, classes)]
+    scores = [f for f in shortlist.fields if _is_mere_score(f) and _stem(f) and binary]
+    scores = [field for field in scores if relations.holds_probabilities(field)]
+    several = all(map(_stem, named)) and _say_which_model([*named, *further, *scores])
+    lined_up = len({*map(_stem, (*named, *further))}) > 1
+    # Predictions that were appended after the truth leave the features before it.
+    appended = all(truth.place.position < f.place.position for f in (*named, *further))
     binary = _has_two_classes(truth, classes)
     only_scores = all(read_name(field.name).scores for field in named)
 
     def reason(field: Field) -> str | None:
         name = read_name(field.name)
-        if field in named or is_further_model(field, truth, classes):
+        if field in named or field in further:
             return None
         # A score may be the confidence in a label of any name.
         if only_scores and classes and not classes.numbered and classes.are_in(field):
@@ -147,9 +184,18 @@ def _keep_named_and_their_like(
             return "not named as a prediction"
         if why := describes_rows(field):
             return why
+        before = (
+            relations.in_one_table(field, truth) and field.place.position < truth.place.position
+        )
+        if appended and before:
+            return "stands among the features"
         if binary and relations.holds_probabilities(field):
             return None if relations.rises_with(field, truth) else LIKE_A_MODEL
         alike = not binary and relations.tracks(truth, field, closely=True)
+        # A column that stands among several models, and follows the truth closely, is one too.
+        later = field.place.position > named[0].place.position
+        if alike and lined_up and later and relations.follows_closely(field, truth):
+            return None
         return LIKE_A_MODEL if alike else "not named as a prediction"
 
     shortlist.explain(reason)
@@ -288,11 +334,18 @@ def _is_of_another_truth(
             f for f in alike if not (read_name(f.name).predicts or read_name(f.name).qualified)
         )
         found = (f for f in found if not read_name(f.name).names_method)
-        return [f for f in found if _is_like(f, truth) and not relations.is_copy_of(f, truth)]
+        return [f for f in found if _is_like(f, truth) and not _is_copy_on_scale(f, truth)]
 
     if len(named) > relations.COLUMNS_TO_TRY or not (own := owners(field)):
         return False
     return any(read_name(f.name).kind == "truth" for f in own) or not all(map(owners, named))
+
+
+def _is_copy_on_scale(field: Field, truth: Field) -> bool:
+    """The prediction of a truth's logarithm is no prediction of that truth."""
+    if not relations.is_copy_of(field, truth):
+        return False
+    return not field.holds_fractions or relations.tracks(truth, field, closely=True)
 
 
 def _is_like(field: Field, truth: Field) -> bool:

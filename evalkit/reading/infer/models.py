@@ -331,7 +331,32 @@ def _by_convention(search: _Search) -> list[Model]:
     if y_pred is None:
         return [*grouped, *_beside_class_columns(search, grouped)] if grouped else []
     scores = grouped[0] if len(grouped) == 1 else Model("")
-    return [replace(scores, name=roles.table.header[y_pred], single=roles.place(y_pred))]
+    main = replace(scores, name=roles.table.header[y_pred], single=roles.place(y_pred))
+    return [main] if grouped else [main, *_beside_y_pred(search, roles.field(y_pred))]
+
+
+def _beside_y_pred(search: _Search, y_pred: Field) -> list[Model]:
+    """`y_pred_naive` and `ARIMA` are models here too, as they are beside `predicted`."""
+    fields = _candidates(search)
+    names = {field: read_name(field.name) for field in fields}
+    rivals = [f for f, name in names.items() if name.names_method or (name.predicts and name.stem)]
+    if not rivals or search.lists or len(search.job.truth) != 1:
+        return []
+    (truth,), classes = search.job.truth, search.classes
+    chosen = choose_columns(fields, truth, classes).fields
+
+    def is_variant(field: Field) -> bool:
+        alike = (
+            names[field].kind == "prediction" and field.holds_fractions == y_pred.holds_fractions
+        )
+        return alike and relations.beats_chance(field, truth)
+
+    return [
+        search.roles.model(field.place.position, inferred=True)
+        for field in rivals
+        if field in chosen and (is_further_model(field, truth, classes) or is_variant(field))
+        if not relations.is_copy_of(field, y_pred)
+    ]
 
 
 def _in_order(roles: TableRoles, model: Model, labels: list[Field], classes: ClassNames) -> Model:

@@ -17,6 +17,7 @@ from evalkit.reading.infer.bystanders import describes_rows
 from evalkit.reading.infer.class_columns import ClassNames, find_class_columns
 from evalkit.reading.infer.conventions import (
     EARLIER,
+    RESCALED,
     TRUTH_STANDS_BEFORE,
     names_prediction,
     read_name,
@@ -226,17 +227,39 @@ class Search:
         # The classes of a truth may head the columns of their probabilities.
         headed = [field for field in plain if self._heads_class_columns(field)]
         models = [f for f in self.labels or self.predictions if not read_name(f.name).qualified][:5]
-        if not models:
+        if not models and headed:
             return headed if len(headed) == 1 else []
+        models = models or self._probabilities_named_after_methods()
+        made = self.predictions or models
         alike = [f for f in plain if any(relations.is_of_kind(f, model) for model in models)]
-        alike = [f for f in alike if not any(_restates(f, model) for model in self.predictions)]
-        if len(alike := self._without_twins(alike)) != 1:
+        alike = [f for f in alike if self.predictions or relations.holds_labels(f)]
+        alike = [f for f in alike if not any(_restates(f, model) for model in made)]
+        alike = self._without_twins(alike)
+        followed = [f for f in alike if any(relations.follows_closely(m, f) for m in models)]
+        if len(followed) == 1 and (len(alike) == 1 or self._ends_the_features(followed[0], alike)):
+            return followed
+        if len(alike) != 1:
             return headed if len(headed) == 1 and not self.labels else []
-        if any(relations.follows_closely(model, alike[0]) for model in models):
-            return alike
         # With no other column to doubt, it is enough that predicted labels beat chance.
         alone = len(plain) == 1 or alike == headed or alike[0].holds_text
         return alike if alone and self.labels and self.clearly_predicted(alike) else []
+
+    def _probabilities_named_after_methods(self) -> list[Field]:
+        """Beside `lgbm` and `xgb`, a column of two classes cannot be one more such model."""
+        methods = (field for field in self.plainly_named if read_name(field.name).names_method)
+        return [] if self.predictions else [*filter(relations.holds_probabilities, methods)][:5]
+
+    def _ends_the_features(self, field: Field, alike: Sequence[Field]) -> bool:
+        """Whether predictions were appended just after these classes, and follow no others."""
+        first = min((model.place.position for model in self.predictions), default=0)
+        if field.place.position != first - 1 or not relations.holds_labels(field):
+            return False
+        if self.clearly_predicted([other for other in alike if other != field]):
+            return False
+        # One of several dummies, such as `smoker_yes`, is a feature wherever it stands.
+        subject = name_key(field.name).rpartition("_")[0]
+        siblings = (name_key(f.name).rpartition("_")[0] for f in alike if f != field)
+        return not (subject and subject in siblings)
 
     def _heads_class_columns(self, field: Field) -> bool:
         """Any dummy has the classes 0 and 1, and the likeliest class is the model's decision."""
@@ -268,7 +291,8 @@ class Search:
 
         def standing(field: Field) -> tuple[bool, bool]:
             shares = any(shares_classes(field, predicted) for predicted in labels)
-            return not shares, "twin" in read_name(field.name).kinds
+            name = read_name(field.name)
+            return not shares, "twin" in name.kinds or bool(name.stem & RESCALED)
 
         kept: list[Field] = []
         for field in sorted(rivals[:COLUMNS_TO_TRY], key=standing):
@@ -380,6 +404,8 @@ def _restates(field: Field, prediction: Field) -> bool:
 def _say_the_same(field: Field, other: Field) -> bool:
     if not field.evidence.count(differences, field.place, other.place):
         return True
+    if read_name(field.name).stem & RESCALED and field.holds_fractions:
+        return relations.is_copy_of(field, other)
     # Two columns of the same classes that are one to one but differ are each other's opposite.
     recoded = field.profile.numeric != other.profile.numeric
     return recoded and relations.are_twins(field, other)

@@ -20,13 +20,6 @@ CLASS_PREFIXES = ("", "y_pred", "proba", ".pred", "prob", "probability", "y_prob
 TEXT_CLASS_PREFIXES = ("pred", "p", "score", "prediction", "logit")
 """These count only before text: pred_0 and pred_1 are as likely two models as two classes."""
 
-MODEL_NAMES = ("model", "system", "method", "algorithm", "algo", "learner", "run", "arm")
-MODEL_COLUMN = re.compile(rf"\.?({'|'.join(MODEL_NAMES)})s?(_?(name|id|type|desc))?")
-"""A column that says which model a row belongs to. The earlier names are the likelier."""
-
-MORE_MODEL_COLUMNS = ("arch", "architecture", "backbone", "classifier", "estimator", "modelo")
-"""Less usual names for a column that says which model a row belongs to."""
-
 _METHODS = re.compile(
     r"(auto|s)?arimax?|ets|prophet|(bi)?lstm|gru|[acdr]?nn|mlp|transformer|naive|ensemble"
     r"|xgb(oost)?|lgbm?|lightgbm|catboost|gbm|gbdt|lr|logreg|logistic|rf|knn|sv[cmr]|ridge|lasso"

@@ -163,6 +163,7 @@ def _keep_named_and_their_like(
     shortlist: Shortlist, named: Sequence[Field], truth: Field, classes: ClassNames | None
 ) -> None:
     """`ARIMA` beside `LSTM_Predicted` is a model too, unlike `Open` beside `Predicted_Close`."""
+    binary = _has_two_classes(truth, classes)
     further = [f for f in shortlist.fields if is_further_model(f, truth, classes)]
     scores = [f for f in shortlist.fields if _is_mere_score(f) and _stem(f) and binary]
     scores = [field for field in scores if relations.holds_probabilities(field)]
@@ -170,7 +171,6 @@ def _keep_named_and_their_like(
     lined_up = len({*map(_stem, (*named, *further))}) > 1
     # Predictions that were appended after the truth leave the features before it.
     appended = all(truth.place.position < f.place.position for f in (*named, *further))
-    binary = _has_two_classes(truth, classes)
     only_scores = all(read_name(field.name).scores for field in named)
 
     def reason(field: Field) -> str | None:

@@ -70,6 +70,10 @@ class Row:
     per: Spread | None = None
     targets: Mapping[str, float | None] | None = None
     """Each target's value, where `value` is the mean over several."""
+    positives: int | None = None
+    """How many of the `n` rows have the positive class, in a binary task."""
+    no_interval: str | None = None
+    """Why an interval that was asked for is withheld."""
 
 
 @frozen()
@@ -81,6 +85,8 @@ class Gate:
     failures: tuple[str, ...] = ()
     closest: str = field(default="", compare=False, repr=False)
     """The judged value that came closest to failing, in words, for a reviewer of a pass."""
+    failed_on: tuple[tuple[str, str, Slice], ...] = field(default=(), compare=False, repr=False)
+    """The model, metric and slice of each value that broke it, so that a report can lead there."""
 
 
 @frozen(kw_only=True)

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from evalkit.metrics import Metric, Scorer
 from evalkit.options import Uncertainty
-from evalkit.predictions import DEFAULT_THRESHOLD, TASKS
+from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, TASKS
 from evalkit.reading import Reading
 from evalkit.results import ColumnsRead, MetricFacts, Notice, Row, Slice, finite
 from evalkit.schema import Schema
@@ -23,6 +25,8 @@ def measured_rows(
 ) -> Iterator[Row]:
     """A row for each metric. Those in `with_interval` have theirs, made as `uncertainty` says."""
     found = intervals(scorer, with_interval, uncertainty) if uncertainty and with_interval else {}
+    data = scorer.data
+    positives = int(np.count_nonzero(data.truth)) if data.task == BINARY else None
     for metric in metrics:
         value, undefined = scorer.measure(metric)
         low, high, method = found.get(metric.name, (None, None, None))
@@ -30,7 +34,8 @@ def measured_rows(
             model=model,
             metric=metric.name,
             slice=where,
-            n=len(scorer.data),
+            n=len(data),
+            positives=positives,
             value=value,
             low=low,
             high=high,

@@ -19,16 +19,38 @@ from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, 
 
 ONE_LABEL = (MULTICLASS, BINARY, ORDINAL)
 ANY_LABELS = (*ONE_LABEL, MULTILABEL)
-CLASS_OF = {"recall": 1, "specificity": 0}
-"""The metrics that are a share of one class's rows."""
 DECISIONS: dict[str, Any] = {"needs": "decisions", "direction": "higher"}
 POSITIVE_CLASS: dict[str, Any] = {**DECISIONS, "tasks": (BINARY,), "needs_positive": True}
-MISTAKES: dict[str, Any] = {**POSITIVE_CLASS, "direction": "lower"}
+FINDS_POSITIVES: dict[str, Any] = {
+    **POSITIVE_CLASS,
+    "rests_on": "positives",
+    "rewards_corrections": True,
+}
+OF_EACH_CLASS: dict[str, Any] = {**DECISIONS, "rests_on": "every_class"}
 AGREEMENT: dict[str, Any] = {
     **DECISIONS,
     "bounds": SIGNED_UNIT,
     "undefined": "truth and predictions are all one class",
+    "rests_on": "two_classes",
 }
+
+
+def _of_class(counted: int, direction: str, is_count: bool = False) -> dict[str, Any]:
+    """The facts of a share, or a count, of one class's rows."""
+    facts = {
+        **POSITIVE_CLASS,
+        "direction": direction,
+        "counted_class": counted,
+        "rests_on": "positives" if counted else "negatives",
+    }
+    if is_count:
+        return {**facts, "is_count": True, "bounds": NON_NEGATIVE}
+    return {
+        **facts,
+        "undefined": f"no row is {'positive' if counted else 'negative'}",
+        "marks_rows": True,
+        "rewards_corrections": direction == "higher",
+    }
 
 
 def _proportion(name: str, **facts: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -44,14 +66,26 @@ def _proportion(name: str, **facts: Any) -> Callable[[Callable[..., Any]], Calla
     return add
 
 
-@_proportion("accuracy", tasks=ANY_LABELS, aliases=("accuracy_score", "acc"), **DECISIONS)
+@_proportion(
+    "accuracy",
+    tasks=ANY_LABELS,
+    aliases=("accuracy_score", "acc"),
+    marks_rows=True,
+    rewards_corrections=True,
+    **DECISIONS,
+)
 def _accuracy(counts: Counts) -> tuple[Array, Array]:
     """Share of rows decided correctly; for multilabel, with every label right."""
     return np.maximum(counts.total - counts.wrong, 0), counts.total
 
 
 @_proportion(
-    "error_rate", tasks=ANY_LABELS, aliases=("zero_one_loss",), needs="decisions", direction="lower"
+    "error_rate",
+    tasks=ANY_LABELS,
+    aliases=("zero_one_loss",),
+    needs="decisions",
+    direction="lower",
+    marks_rows=True,
 )
 def _error_rate(counts: Counts) -> tuple[Array, Array]:
     """1 - accuracy."""
@@ -63,7 +97,8 @@ def _error_rate(counts: Counts) -> tuple[Array, Array]:
     Confusion,
     tasks=ONE_LABEL,
     aliases=("balanced_accuracy_score",),
-    **DECISIONS,
+    rewards_corrections=True,
+    **OF_EACH_CLASS,
 )
 def balanced_accuracy(counts: Counts) -> Array:
     """Mean recall of the classes in the truth."""
@@ -75,49 +110,56 @@ def balanced_accuracy(counts: Counts) -> Array:
     "precision",
     undefined="no row is predicted positive",
     aliases=("precision_score", "ppv"),
-    **POSITIVE_CLASS,
+    no_skill=0.0,
+    **FINDS_POSITIVES,
 )
 def _precision(counts: Counts) -> tuple[Array, Array]:
     """tp / (tp + fp)."""
     return counts.tp[..., 1], counts.tp[..., 1] + counts.fp[..., 1]
 
 
-@_proportion(
-    "recall",
-    undefined="no row is positive",
-    aliases=("recall_score", "sensitivity", "tpr"),
-    **POSITIVE_CLASS,
-)
+@_proportion("recall", aliases=("recall_score", "sensitivity", "tpr"), **_of_class(1, "higher"))
 def _recall(counts: Counts) -> tuple[Array, Array]:
     """tp / (tp + fn)."""
     return counts.tp[..., 1], counts.tp[..., 1] + counts.fn[..., 1]
 
 
-@_proportion("specificity", undefined="no row is negative", aliases=("tnr",), **POSITIVE_CLASS)
+@_proportion("specificity", aliases=("tnr",), **_of_class(0, "higher"))
 def _specificity(counts: Counts) -> tuple[Array, Array]:
     """tn / (tn + fp)."""
     return counts.tp[..., 0], counts.tp[..., 0] + counts.fn[..., 0]
 
 
-@_proportion("npv", undefined="no row is predicted negative", **POSITIVE_CLASS)
+@_proportion(
+    "npv",
+    undefined="no row is predicted negative",
+    rests_on="negatives",
+    no_skill=0.0,
+    **POSITIVE_CLASS,
+)
 def _negative_predictive_value(counts: Counts) -> tuple[Array, Array]:
     """tn / (tn + fn)."""
     return counts.tp[..., 0], counts.tp[..., 0] + counts.fp[..., 0]
 
 
-@_proportion("fpr", undefined="no row is negative", aliases=("false_positive_rate",), **MISTAKES)
+@_proportion("fpr", aliases=("false_positive_rate",), **_of_class(0, "lower"))
 def _false_positive_rate(counts: Counts) -> tuple[Array, Array]:
     """fp / (fp + tn)."""
     return counts.fn[..., 0], counts.tp[..., 0] + counts.fn[..., 0]
 
 
-@_proportion("fnr", undefined="no row is positive", aliases=("false_negative_rate",), **MISTAKES)
+@_proportion("fnr", aliases=("false_negative_rate",), **_of_class(1, "lower"))
 def _false_negative_rate(counts: Counts) -> tuple[Array, Array]:
     """fn / (fn + tp)."""
     return counts.fn[..., 1], counts.tp[..., 1] + counts.fn[..., 1]
 
 
-@_proportion("flag_rate", aliases=("selection_rate",), **{**POSITIVE_CLASS, "direction": "none"})
+@_proportion(
+    "flag_rate",
+    aliases=("selection_rate",),
+    is_share_flagged=True,
+    **{**POSITIVE_CLASS, "direction": "none"},
+)
 def _flag_rate(counts: Counts) -> tuple[Array, Array]:
     """Share of rows decided positive."""
     return counts.tp[..., 1] + counts.fp[..., 1], counts.total
@@ -126,7 +168,7 @@ def _flag_rate(counts: Counts) -> tuple[Array, Array]:
 _NO_POSITIVES = "no row is positive or predicted positive"
 
 
-@metric("f1", Confusion, undefined=_NO_POSITIVES, aliases=("f1_score",), **POSITIVE_CLASS)
+@metric("f1", Confusion, undefined=_NO_POSITIVES, aliases=("f1_score",), **FINDS_POSITIVES)
 def f1(counts: Counts) -> Array:
     """2tp / (2tp + fp + fn)."""
     return _class_f1(counts.tp[..., 1], counts.fp[..., 1], counts.fn[..., 1])
@@ -138,7 +180,7 @@ def f1(counts: Counts) -> Array:
     parameter=Parameter("b", "how many times more recall matters", lambda b: 0 < b <= 1e6),
     undefined=_NO_POSITIVES,
     aliases=("fbeta_score", "f_beta"),
-    **POSITIVE_CLASS,
+    **FINDS_POSITIVES,
 )
 def fbeta(counts: Counts, b: float) -> Array:
     """(1 + b²)tp / ((1 + b²)tp + b²fn + fp)."""
@@ -152,7 +194,8 @@ def fbeta(counts: Counts, b: float) -> Array:
     tasks=(BINARY,),
     bounds=SIGNED_UNIT,
     undefined="the truth has only one class",
-    **DECISIONS,
+    rewards_corrections=True,
+    **OF_EACH_CLASS,
 )
 def youden(counts: Counts) -> Array:
     """Recall + specificity - 1."""
@@ -165,6 +208,8 @@ def youden(counts: Counts) -> Array:
     tasks=ONE_LABEL,
     bounds=SIGNED_UNIT,
     aliases=("matthews_corrcoef",),
+    rests_on="two_classes",
+    rewards_corrections=True,
     **DECISIONS,
 )
 def mcc(counts: Counts) -> Array:
@@ -187,6 +232,8 @@ def kappa(counts: Counts) -> Array:
     Confusion,
     tasks=(ORDINAL, BINARY),
     aliases=("quadratic_weighted_kappa",),
+    blend_loss="squared",
+    cuts_expected_grade=True,
     **AGREEMENT,
 )
 def qwk(counts: Counts) -> Array:
@@ -211,13 +258,13 @@ CELLS: dict[str, Callable[[Counts], Array]] = {
     "tn": lambda counts: counts.tp[..., 0],
 }
 
-for _name, _meaning, _direction in (
-    ("tp", "Positive rows decided positive.", "higher"),
-    ("fp", "Negative rows decided positive.", "lower"),
-    ("fn", "Positive rows decided negative.", "lower"),
-    ("tn", "Negative rows decided negative.", "higher"),
+for _name, _meaning, _class, _direction in (
+    ("tp", "Positive rows decided positive.", 1, "higher"),
+    ("fp", "Negative rows decided positive.", 0, "lower"),
+    ("fn", "Positive rows decided negative.", 1, "lower"),
+    ("tn", "Negative rows decided negative.", 0, "higher"),
 ):
-    _facts = {**POSITIVE_CLASS, "direction": _direction, "bounds": NON_NEGATIVE}
+    _facts = _of_class(_class, _direction, is_count=True)
     register(Metric(_name, _meaning, CELLS[_name], Confusion, **_facts))
 
 
@@ -255,6 +302,8 @@ def _register_averages(name: str, per_class: Callable[[Array, Array, Array], Arr
             "undefined": "no label is true, or none is predicted",
             "aliases": (f"{average.__name__}_{name}",),
             "by_class": average is not micro,
+            "rests_on": "every_class" if average is macro else "rows",
+            "rewards_corrections": average is macro and per_class is _class_f1,
         }
         full_name = f"{name}_{average.__name__}"
         register(Metric(full_name, definition, average, Confusion, **facts, **DECISIONS))

@@ -24,6 +24,8 @@ def over_parts(metric: Metric, data: Predictions) -> Metric:
 def _wrapped(metric: Metric, summary: "type[MeanOverTargets | MeanOverGroups]") -> Metric:
     """The shortcuts that rest on the metric's own summary do not hold for the mean."""
     reason = metric.undefined and f"{summary.where}, {metric.undefined}"
+    if summary is MeanOverGroups and metric.no_skill is not None:
+        reason = f"{summary.where}, the truth is constant"
     return replace(
         metric,
         summary=summary,
@@ -32,6 +34,8 @@ def _wrapped(metric: Metric, summary: "type[MeanOverTargets | MeanOverGroups]") 
         undefined=reason,
         per_row=None,
         proportion=None,
+        influence=None,
+        placements=None,
         by_class=False,
         is_maximum=False,
     )
@@ -72,8 +76,7 @@ class MeanOverGroups(Summary):
     def __init__(self, data: Predictions, output: Output, metric: Metric) -> None:
         assert data.per
         self.column = data.per.column
-        found = _group_values(data.only(output).drop_zero_weights(), metric)
-        values, rows = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
+        values, rows = _group_values(data.only(output).drop_zero_weights(), metric)
         if data.weights is not None:
             rows = np.flatnonzero(data.weights)[rows]
         defined = np.isfinite(values)
@@ -93,7 +96,24 @@ class MeanOverGroups(Summary):
         return Spread(self.column, len(self.values), self.undefined, sd)
 
 
-def _group_values(data: Predictions, metric: Metric) -> Iterator[tuple[Array, Array]]:
+def _group_values(data: Predictions, metric: Metric) -> tuple[Array, Array]:
+    """Each group's value, and its first row.
+
+    A model must not shed its hard groups by predicting a constant there, so those show no skill.
+    """
+    assert data.per
+    if metric.part and metric.no_skill is not None:
+        targets = map(data.one_target, range(len(data.targets)))
+        found = [_group_values(target, metric.part) for target in targets]
+        return np.mean([values for values, _ in found], axis=0), found[0][1]
+    values, rows = (np.concatenate(arrays) for arrays in zip(*_batches(data, metric), strict=True))
+    if metric.no_skill is not None and np.isnan(values).any():
+        varies = [np.ptp(data.truth[own], axis=1) > 0 for own, _ in data.per.batches]
+        values = np.where(np.isnan(values) & np.concatenate(varies), metric.no_skill, values)
+    return values, rows
+
+
+def _batches(data: Predictions, metric: Metric) -> Iterator[tuple[Array, Array]]:
     """For each batch of groups, their values and their first rows."""
     assert data.per
     summary = metric.prepare(data, data.output)

@@ -17,6 +17,8 @@ from evalkit.metrics.summaries.means import Mean, RowMeans
 from evalkit.predictions import Array, Output, Predictions
 
 Need = Literal["values", "decisions", "scores", "probabilities", "ranking"]
+RestsOn = Literal["rows", "positives", "negatives", "two_classes", "every_class"]
+BlendLoss = Literal["squared", "absolute", "roughly_absolute", "relative", "logarithmic"]
 Formula = TypeVar("Formula", bound=Callable[..., Array])
 
 UNIT = (0.0, 1.0)
@@ -95,6 +97,28 @@ class Metric:
     """Whether it is the largest of a term for each cut, where other metrics of ranks are sums."""
     proportion: Callable[[Any], tuple[Array, Array]] | None = None
     """Totals to (successes, trials), for a metric that is their ratio."""
+    rests_on: RestsOn = "rows"
+    """The classes whose rows limit what it can show. Accuracy and mean losses rest on none."""
+    counted_class: int | None = None
+    """For a count or a share of one class's rows, that class."""
+    is_count: bool = False
+    """Whether it grows with the rows, where other metrics are rates or means."""
+    marks_rows: bool = False
+    """Whether it is the share of the rows that it counts which were decided rightly, or wrongly."""
+    is_share_flagged: bool = False
+    """Whether it is the share of all rows that reach the cut, whatever their truth."""
+    rewards_corrections: bool = False
+    """Whether it is sure never to fall when a wrong binary decision is put right."""
+    cuts_expected_grade: bool = False
+    """Whether its best decisions are cuts of the expected grade, which can be found exactly."""
+    blend_loss: BlendLoss | None = None
+    """The loss under which a blend of numbers serves it."""
+    influence: Callable[..., Array | None] | None = None
+    """A Scorer and the metric to the derivative in each row's weight. A row mean needs none."""
+    placements: Callable[..., Array] | None = None
+    """For a mean over pairs of a positive and a negative row, each row's mean over its pairs."""
+    no_skill: float | None = None
+    """What a group of --per counts as when the prediction, and not the truth, leaves no value."""
     caveat: Caveat | None = None
     extras: tuple[Extra, ...] = ()
     least: Callable[[Predictions], float] | None = None

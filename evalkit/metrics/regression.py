@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evalkit.metrics import influence
 from evalkit.metrics.registry import NON_NEGATIVE, SIGNED_UNIT, Parameter, metric, row_metric
 from evalkit.metrics.summaries.means import AbsoluteErrors, Ratio
 from evalkit.metrics.summaries.moments import Distribution, Moments, OrderedErrors, Pairs, RankPairs
@@ -18,6 +19,9 @@ CORRELATION: dict[str, Any] = {
     "bounds": SIGNED_UNIT,
     "undefined": "the truth or the prediction is constant",
     "compares_rows": True,
+    "rests_on": "two_classes",
+    "blend_loss": "squared",
+    "no_skill": 0.0,
 }
 
 
@@ -33,7 +37,11 @@ def _pinball_slope(data: Predictions, output: Output, q: float) -> Array:
     return (signed_error(data, output) > 0) - q
 
 
-SQUARES: dict[str, Any] = {"slope": _square_slope, "curvature": lambda data: 1.0}
+SQUARES: dict[str, Any] = {
+    "slope": _square_slope,
+    "curvature": lambda data: 1.0,
+    "blend_loss": "squared",
+}
 
 
 @row_metric("mse", aliases=("mean_squared_error",), **SQUARES, **ERROR)
@@ -56,6 +64,7 @@ def squared_error(data: Predictions, output: Output) -> Array:
     undefined="a truth or prediction is -1 or less",
     needs_positive=True,
     aliases=("root_mean_squared_log_error",),
+    blend_loss="logarithmic",
     **ERROR,
 )
 def squared_log_error(data: Predictions, output: Output) -> Array:
@@ -63,13 +72,21 @@ def squared_log_error(data: Predictions, output: Output) -> Array:
     return (np.log1p(data.true_values()) - np.log1p(data.values(output))) ** 2
 
 
-@row_metric("mae", slope=_absolute_slope, aliases=("mean_absolute_error",), **ERROR)
+@row_metric(
+    "mae", slope=_absolute_slope, aliases=("mean_absolute_error",), blend_loss="absolute", **ERROR
+)
 def absolute_error(data: Predictions, output: Output) -> Array:
     """Mean of |y - p|."""
     return np.abs(data.true_values() - data.values(output))
 
 
-@metric("medae", OrderedErrors, aliases=("median_absolute_error",), **ERROR)
+@metric(
+    "medae",
+    OrderedErrors,
+    aliases=("median_absolute_error",),
+    blend_loss="roughly_absolute",
+    **ERROR,
+)
 def median_error(errors: Distribution) -> Array:
     """Median of |y - p|."""
     half = errors.cumulative[..., -1:] / 2
@@ -84,6 +101,7 @@ def median_error(errors: Distribution) -> Array:
     undefined="a truth is 0",
     needs_positive=True,
     aliases=("mean_absolute_percentage_error",),
+    blend_loss="relative",
     **ERROR,
 )
 def relative_error(data: Predictions, output: Output) -> Array:
@@ -91,7 +109,9 @@ def relative_error(data: Predictions, output: Output) -> Array:
     return absolute_error(data, output) / np.abs(data.true_values())
 
 
-@row_metric("smape", needs_positive=True, **{**ERROR, "bounds": (0.0, 2.0)})
+@row_metric(
+    "smape", blend_loss="roughly_absolute", needs_positive=True, **{**ERROR, "bounds": (0.0, 2.0)}
+)
 def symmetric_relative_error(data: Predictions, output: Output) -> Array:
     """Mean of 2|y - p| / (|y| + |p|), with 0/0 counted as 0."""
     size = np.abs(data.true_values()) + np.abs(data.values(output))
@@ -104,6 +124,7 @@ def symmetric_relative_error(data: Predictions, output: Output) -> Array:
     undefined="every truth is 0",
     needs_positive=True,
     aliases=("wmape",),
+    blend_loss="absolute",
     **ERROR,
 )
 def wape(sums: Ratio) -> Array:
@@ -131,6 +152,9 @@ def signed_error(data: Predictions, output: Output) -> Array:
     bounds=(-math.inf, 1.0),
     undefined="the truth is constant",
     aliases=("r2_score",),
+    rests_on="two_classes",
+    blend_loss="squared",
+    influence=influence.of_r2,
     **NUMERIC,
 )
 def r2(moments: Moments) -> Array:

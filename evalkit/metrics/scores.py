@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalkit import limits
+from evalkit.metrics import influence
 from evalkit.metrics.registry import (
     NON_NEGATIVE,
     SIGNED_UNIT,
@@ -47,10 +48,16 @@ def _classes_left_out(having: str, left_out: Callable[[Array], bool]) -> Caveat:
 ORDERING: dict[str, Any] = {"needs": "scores", "direction": "higher", "compares_rows": True}
 AREA: dict[str, Any] = {
     **ORDERING,
+    "rests_on": "every_class",
     "undefined": "the truth has only one class",
     "caveat": _classes_left_out(
         "no true row, or only true rows,", lambda own: bool(own.all() or not own.any())
     ),
+}
+WHOLE_AREA: dict[str, Any] = {
+    **AREA,
+    "influence": influence.of_auc,
+    "placements": influence.placements,
 }
 LOSS: dict[str, Any] = {"needs": "probabilities", "direction": "lower", "tasks": CLASS_TASKS}
 
@@ -60,7 +67,7 @@ LOSS: dict[str, Any] = {"needs": "probabilities", "direction": "lower", "tasks":
     Ranks,
     tasks=CLASS_TASKS,
     aliases=("roc_auc", "roc_auc_score", "roc_auc_ovr", "auroc"),
-    **AREA,
+    **WHOLE_AREA,
 )
 def auc(classes: list[RankCounts]) -> Array:
     """Chance that a positive row outscores a negative one, ties counting half. Several classes
@@ -84,7 +91,7 @@ def auc_ovo(pairwise: PairwiseWins) -> Array:
     return np.where(met, pairwise.wins / pairs, 0).sum(axis=(-2, -1)) / met.sum(axis=(-2, -1))
 
 
-@metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, **AREA)
+@metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, **WHOLE_AREA)
 def gini(classes: list[RankCounts]) -> Array:
     """2 AUC - 1."""
     return 2 * auc(classes) - 1
@@ -125,6 +132,8 @@ def partial_auc(classes: list[RankCounts], f: float) -> Array:
     undefined="no row is positive",
     aliases=("average_precision_score", "ap", "pr_auc"),
     caveat=_classes_left_out("no true row", lambda own: not own.any()),
+    rests_on="every_class",
+    influence=influence.of_average_precision,
     **ORDERING,
 )
 def average_precision(classes: list[RankCounts]) -> Array:

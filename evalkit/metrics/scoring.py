@@ -107,10 +107,11 @@ class Scorer:
         for metric in metrics:
             notices += caveat_notices(metric, model, self.caveat_count(metric))
             if (spread := self.spread(metric)) and spread.groups and spread.undefined:
+                reason = metric.undefined if metric.no_skill is None else "the truth is constant"
                 message = (
                     f"For {model}, {metric.name} left out {spread.undefined:,} of the "
                     f"{spread.groups + spread.undefined:,} groups of {spread.column}, in which "
-                    f"{metric.undefined or 'it has no value'}."
+                    f"{reason or 'it has no value'}."
                 )
                 notices.append(Notice("groups_left_out", message))
         return notices

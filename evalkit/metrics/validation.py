@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evalkit.metrics import influence
 from evalkit.metrics.registry import NON_NEGATIVE, Caveat, Parameter, metric, row_metric
 from evalkit.metrics.scores import ORDERING
 from evalkit.metrics.summaries.base import weighted_sum
@@ -17,6 +18,7 @@ TOP_ROWS: dict[str, Any] = {
     **ORDERING,
     "tasks": (BINARY,),
     "needs_positive": True,
+    "rests_on": "positives",
     "undefined": "no row is positive",
     "parameter": Parameter(
         "q", "a share of the rows, such as 0.1 or 10%", lambda q: 0 < q <= 1, share=True
@@ -46,6 +48,7 @@ def rate_gaps(counts: RankCounts) -> Array:
     undefined="the truth has only one class",
     aliases=("kolmogorov_smirnov", "ks_statistic"),
     is_maximum=True,
+    rests_on="every_class",
     **ORDERING,
 )
 def ks(classes: list[RankCounts]) -> Array:
@@ -98,6 +101,8 @@ def _certain_rows(data: Predictions, output: Output) -> int:
     direction="none",
     bounds=(-math.inf, math.inf),
     undefined="the truth or p is constant, the classes do not overlap, or a p of 0 or 1 is wrong",
+    rests_on="two_classes",
+    influence=influence.of_slope,
     caveat=Caveat(
         "certain_rows",
         _certain_rows,
@@ -119,6 +124,7 @@ def calibration_slope(slope: Array) -> Array:
     bounds=NON_NEGATIVE,
     undefined="the predictions add up to 0 or less, or the truth to less than 0",
     aliases=("oe_ratio",),
+    rests_on="positives",
     needs_positive=True,
     needs="values",
     tasks=(BINARY, REGRESSION),

@@ -41,8 +41,8 @@ def intervals(
         if metric.proportion and is_plain(data):
             successes, trials = map(float, metric.proportion(scorer.totals(metric)))
             found[metric.name] = Interval(*wilson(successes / trials, trials, z), "wilson")
-        elif delong.applies(metric, data):
-            error = delong.standard_error(delong.placements(scorer, metric), data.truth)
+        elif metric.placements and delong.applies(metric, data):
+            error = delong.standard_error(metric.placements(scorer, metric), data.truth)
             ends = _bounded_interval(values[metric.name], error, z, metric, scorer)
             found[metric.name] = Interval(*ends, "delong")
         elif counts[metric.name] < 2 or calibration_error.withheld(metric):
@@ -149,7 +149,7 @@ def _trials(scorer: Scorer, metric: Metric) -> float:
     if metric.proportion:
         counts = scorer.totals(metric)
         return max(units(data) * float(metric.proportion(counts)[1] / counts.total), 1)
-    each_class = metric.by_class or metric.compares_rows or metric.known_as == "balanced_accuracy"
+    each_class = metric.by_class or metric.compares_rows or metric.rests_on == "every_class"
     if each_class and data.task in (MULTICLASS, ORDINAL) and metric.needs != "values":
         sizes = np.bincount(data.truth)
         return min(units(data), int(sizes[sizes > 0].min() * np.count_nonzero(sizes)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
-from evalkit.metrics.decisions import CELLS, CLASS_OF
+from evalkit.metrics.influence import of_mean
 from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
@@ -19,8 +19,6 @@ from evalkit.stats.intervals import ROUNDING, bootstrap_error, bootstrap_name, e
 from evalkit.stats.resampling import draws_cells, is_plain, resample, units, units_behind
 
 _POWER = 0.8
-_SHARES_OF_ALL_ROWS = ("accuracy", "error_rate")
-_SHARES_OF_A_CLASS = {**CLASS_OF, "fnr": 1, "fpr": 0}
 _MOST_RESAMPLED_VALUES = 10_000_000
 # Enough for a standard error that is right to about 7%.
 _FEWEST_RESAMPLES = 100
@@ -106,21 +104,21 @@ def differences(
             continue
         # Only the rarer class's rows tell how most binary metrics vary.
         count = counts[metric.name]
-        of_all_rows = metric.known_as in _SHARES_OF_ALL_ROWS
+        of_all_rows = metric.marks_rows and metric.counted_class is None
         freedom = (count if of_all_rows else min(evidence(data), count)) - 1
         found[metric.name] = Difference(gap, math.nan, bootstrap_name(data), freedom)
-        if delong.applies(metric, data):
-            placements = delong.placements(model, metric) - delong.placements(baseline, metric)
+        if metric.placements and delong.applies(metric, data):
+            placements = metric.placements(model, metric) - metric.placements(baseline, metric)
             error = delong.standard_error(placements, data.truth)
             found[metric.name] = Difference(gap, error, "delong")
-        elif metric.known_as in (*_SHARES_OF_ALL_ROWS, *_SHARES_OF_A_CLASS) and is_plain(data):
+        elif metric.marks_rows and is_plain(data):
             mistakes = (_mistakes(scorer, metric) for scorer in (model, baseline))
             found[metric.name] = _mcnemar(gap, *mistakes)
         elif count > 1 and calibration_error.is_binned(metric):
             error = _binned_error(model, baseline, metric, uncertainty)
             found[metric.name] = Difference(gap, error, calibration_error.METHOD)
         elif count > 1 and linearise and metric.summary is RowMeans:
-            ours, theirs = (influence.of_mean(scorer, metric) for scorer in (model, baseline))
+            ours, theirs = (of_mean(scorer, metric) for scorer in (model, baseline))
             error = many_groups.standard_error(influence.by_unit(ours - theirs, data), count)
             found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
         elif many_groups.applies(metric, count):
@@ -162,7 +160,7 @@ def _unvarying(
 ) -> Difference:
     """Two models that agree on these rows, or are both perfect on them, may not be on others."""
     data = model.data
-    if metric.known_as in CELLS:
+    if metric.is_count:
         row = 1.0 if data.weights is None else float(data.weights.mean())
         return replace(found, error=math.sqrt(2) * row)
     at_bound = any(scorer.value(metric) in metric.bounds for scorer in (model, baseline))
@@ -209,8 +207,8 @@ def _mistakes(scorer: Scorer, metric: Metric) -> Array:
     """For each row that the metric counts, whether it was decided wrongly."""
     truth = scorer.data.truth
     wrong = scorer.data.decisions(scorer.output) != truth
-    if metric.known_as in _SHARES_OF_A_CLASS:
-        return wrong[truth == _SHARES_OF_A_CLASS[metric.name]]
+    if metric.counted_class is not None:
+        return wrong[truth == metric.counted_class]
     return wrong if wrong.ndim == 1 else wrong.sum(axis=1) > 0
 
 

@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 
 from evalkit.metrics import parse_metric
+from evalkit.metrics.registry import REGISTRY
 from evalkit.stats.gates import parse_rules
 from evalkit.steps.decisions import window
 from evalkit.steps.decisions.binary import fit_threshold
 from evalkit.steps.decisions.goal import Goal
 from tests.builders import predictions
 
+NARROWED = [name.replace("@b", "@2") for name, each in REGISTRY.items() if each.rewards_corrections]
 
-@pytest.mark.parametrize("name", [name.replace("fbeta", "fbeta@2") for name in window.NEVER_HURT])
+
+@pytest.mark.parametrize("name", NARROWED)
 def test_a_narrowed_search_finds_the_threshold_of_the_whole_one(name, monkeypatch):
     generator = np.random.default_rng(0)
     monkeypatch.setattr(window, "_BINS", 16)

@@ -37,7 +37,7 @@ def _decider_for(data: Predictions, goal: Goal | None = None) -> _Decider:
     """With a score for each grade, cutting the expected grade suits QWK alone."""
     by_class = data.task == ORDINAL and data.has_class_scores()
     return _BY_TASK[
-        MULTICLASS if by_class and not (goal and goal.metric.known_as == "qwk") else data.task
+        MULTICLASS if by_class and not (goal and goal.metric.cuts_expected_grade) else data.task
     ]
 
 

@@ -61,7 +61,7 @@ def untuned(data: Predictions) -> Cuts:
 
 
 def is_exact(goal: Goal) -> bool:
-    return goal.metric.known_as == "qwk" and not goal.constraints
+    return goal.metric.cuts_expected_grade and not goal.constraints
 
 
 def fit_cuts(data: Predictions, goal: Goal, method: str) -> Cuts:

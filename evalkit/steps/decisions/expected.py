@@ -62,7 +62,7 @@ def why_unsuited(data: Predictions, goal: Goal) -> str | None:
 
 
 def _cuts_grades(data: Predictions, goal: Goal) -> bool:
-    return data.task == ORDINAL and goal.metric.known_as == "qwk"
+    return data.task == ORDINAL and goal.metric.cuts_expected_grade
 
 
 def has_rows_for_a_search(data: Predictions, goal: Goal) -> bool:

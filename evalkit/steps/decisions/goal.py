@@ -8,7 +8,6 @@ import numpy as np
 from evalkit.errors import InputError, counted
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.cost import row_prices
-from evalkit.metrics.decisions import CLASS_OF
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.predictions import MULTICLASS, Array, Output, Predictions
 from evalkit.stats.gates import Rule
@@ -42,7 +41,8 @@ class Goal:
         if not self.constraints or not all(map(has_exact_bound, self.constraints)):
             raise InputError(
                 "--confidence needs --subject-to with a floor on recall or specificity, such as "
-                "'recall>=0.9', or a ceiling on flag_rate, and no other kind of constraint."
+                "'recall>=0.9', or a ceiling on fnr, fpr or flag_rate, and no other kind of "
+                "constraint."
             )
 
     @property
@@ -95,10 +95,11 @@ class Goal:
             size = _class_size(rule, data)
             if _share_kept(rule) ** size > 1 - self.confidence:
                 most = np.floor((1 - self.confidence) ** (1 / size) * 1e4) / 1e4 if size else 0
+                of_class = " of that class" * (rule.metric.counted_class is not None)
                 best = f">={most:g}" if rule.is_floor else f"<={1 - most:g}"
                 raise InputError(
                     f"{rule.text} cannot be shown with confidence {self.confidence} from "
-                    f"{counted(size, 'row')}{' of that class' * rule.is_floor}. The most that is "
+                    f"{counted(size, 'row')}{of_class}. The most that is "
                     f"reachable is {rule.metric.name}{best}."
                 )
 
@@ -134,15 +135,18 @@ def can_sweep(metric: Metric) -> bool:
 
 def has_exact_bound(rule: Rule) -> bool:
     """Whether --confidence can guard the rule."""
-    name = rule.metric.known_as
-    return name in CLASS_OF if rule.is_floor else name == "flag_rate"
+    metric = rule.metric
+    if metric.marks_rows and metric.counted_class is not None:
+        return rule.is_floor == (metric.direction == "higher")
+    return metric.is_share_flagged and not rule.is_floor
 
 
 def _share_kept(rule: Rule) -> float:
-    """A ceiling on the rows flagged is a floor on those left alone."""
+    """A ceiling on the rows missed or flagged is a floor on the others."""
     return float(np.clip(rule.bound if rule.is_floor else 1 - rule.bound, 0, 1))
 
 
 def _class_size(rule: Rule, data: Predictions) -> int:
     """The rows of which the rule's metric is a share."""
-    return int((data.truth == CLASS_OF[rule.metric.name]).sum()) if rule.is_floor else len(data)
+    side = rule.metric.counted_class
+    return len(data) if side is None else int((data.truth == side).sum())

@@ -18,11 +18,6 @@ FEWEST_ROWS = 100_000
 _BINS = 1 << 14
 _RUN_ROWS = 1 << 16
 _ROUNDING = 1e-9
-NEVER_HURT = (
-    *("accuracy", "balanced_accuracy", "precision", "recall", "specificity"),
-    *("f1", "fbeta", "f1_macro", "youden", "mcc"),
-)
-"""The metrics that never fall when a wrong decision is put right."""
 
 
 class Window(NamedTuple):
@@ -36,9 +31,7 @@ def can_narrow(data: Predictions, goal: Goal) -> bool:
     return (
         len(data) >= FEWEST_ROWS
         and not data.per
-        and all(
-            metric.name.partition("@")[0] in NEVER_HURT and metric.built_in for metric in metrics
-        )
+        and all(metric.rewards_corrections for metric in metrics)
         and all(rule.is_floor for rule in goal.constraints)
     )
 

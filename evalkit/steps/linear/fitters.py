@@ -14,10 +14,6 @@ from evalkit.steps.linear.numbers import fit_linear, to_logs
 from evalkit.steps.linear.pool import fit_log_linear, fit_pool
 from evalkit.steps.linear.sample import Sample, draw_sample
 
-_SQUARED = ("rmse", "mse", "r2", "explained_variance", "pearson", "spearman", "qwk")
-_ABSOLUTE = ("mae", "mape", "wape")
-_LOGARITHMIC = ("rmsle", "msle")
-
 
 def has_known_loss(metric: Metric, data: Predictions) -> bool:
     """Whether a loss that the linear blends minimise serves the metric."""
@@ -25,7 +21,7 @@ def has_known_loss(metric: Metric, data: Predictions) -> bool:
         return False  # Neither weighing the groups nor levelling them gives this metric's mean.
     if data.has_class_scores():
         return metric.built_in
-    return metric.known_as in (*_SQUARED, *_ABSOLUTE, *_LOGARITHMIC)
+    return metric.blend_loss not in (None, "roughly_absolute")
 
 
 def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
@@ -97,13 +93,13 @@ def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
     data = (without_levels(data) if ignores_levels(metric, data) else data).with_equal_groups()
     if data.has_class_scores():
         return draw_sample(data, seed)
-    if metric.known_as == "mape" and data.true_values().all():
+    if metric.blend_loss == "relative" and data.true_values().all():
         # A percentage error is an absolute error that is weighted by one over the truth.
         weights = 1 if data.weights is None else data.weights
         data = replace(data, weights=weights / np.abs(data.true_values()))
-    return draw_sample(data, seed, to_logs if metric.known_as in _LOGARITHMIC else np.asarray)
+    return draw_sample(data, seed, to_logs if metric.blend_loss == "logarithmic" else np.asarray)
 
 
 def _blend_numbers(sample: Sample, metric: Metric, bend: bool) -> Step:
-    absolute = metric.known_as in (*_ABSOLUTE, "medae", "smape")
-    return fit_linear(sample, absolute, metric.known_as in _LOGARITHMIC, bend)
+    absolute = metric.blend_loss in ("absolute", "roughly_absolute", "relative")
+    return fit_linear(sample, absolute, metric.blend_loss == "logarithmic", bend)

@@ -58,6 +58,8 @@ class Output:
     region: Any = None
     """From a conformal step: intervals, with their two ends on a last axis, or (n, classes)
     booleans that say which classes are in each row's set."""
+    logits: Array | None = None
+    """What the probabilities were made from, where those round to 0 or 1 and lose their order."""
 
     def take(self, rows: Array | slice) -> "Output":
         scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
@@ -69,6 +71,7 @@ class Output:
             _take(self.confidence, rows),
             self.unordered and self.unordered.take(rows),
             _take(self.region, rows),
+            _take(self.logits, rows),
         )
 
 
@@ -208,7 +211,11 @@ class Predictions:
         else:
             truth = (self.truth == number).view(np.int8)
         models = {
-            name: Output(self.class_scores(output)[:, number], None, output.probabilities)
+            name: Output(
+                self._own_scores(output)[:, number],
+                probabilities=output.probabilities,
+                logits=_take(output.logits, np.s_[:, number]),
+            )
             for name, output in self.models.items()
         }
         labels = ("rest", self.labels[number])
@@ -251,13 +258,16 @@ class Predictions:
         return np.einsum("nk,k->n", self.distribution(output), self.scale)
 
     def class_scores(self, output: Output) -> Array:
-        """A score for the positive class, or one for each class or label."""
+        """A score to rank by for the positive class, or one for each class or label."""
+        return self._own_scores(output) if output.logits is None else output.logits
+
+    def _own_scores(self, output: Output) -> Array:
         if output.scores is None or (output.scores.ndim == 1 and self.task != BINARY):
             raise Unavailable("the model gives no score for each class")
         return output.scores
 
     def probabilities(self, output: Output) -> Array:
-        scores = self.class_scores(output)
+        scores = self._own_scores(output)
         if not output.probabilities:
             raise Unavailable("the scores are not probabilities")
         return scores

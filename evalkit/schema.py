@@ -69,6 +69,10 @@ class Model:
     """Its scores are probabilities, or are turned from their scale into them."""
     cut: float | None = None
     """Where those scores are cut, if their scale settles that and no --threshold is given."""
+    saturates: bool = False
+    """Its logits are so large that their probabilities would tie."""
+    shift: int = 0
+    """What is added to its labels, if they count the classes from another start than the truth."""
     hard: bool = False
     """Every score is 0 or 1."""
     reason: str = field(default="", compare=False)

@@ -90,12 +90,13 @@ def inspect(options: ScoreOptions) -> Inspection:
             raise
         refusal = error
     doubts = tuple(_open_doubts(found.notices, accepted_codes(options.accept)))
+    notices = found.notices if reading is None else reading.notices
     return Inspection(
         task=found.task,
         rows=None if reading is None else len(reading.data),
         columns=tuple(column_roles(found, reading and reading.schema)),
         doubts=doubts,
-        notices=tuple(notice for notice in dict.fromkeys(found.notices) if notice not in doubts),
+        notices=tuple(notice for notice in dict.fromkeys(notices) if notice not in doubts),
         flags=() if reading is None else tuple(pinning_flags(found, reading.schema)),
         refusal=None if refusal is None else str(refusal),
         _ways_out=() if refusal is None else refusal._ways_out,

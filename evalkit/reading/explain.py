@@ -10,6 +10,7 @@ from evalkit.schema import Model, Place, Schema
 
 _WHY = {
     "id": "it names the rows",
+    "model": "each of its values is a model",
     "fold": "it holds the folds that fits are judged on",
     "weight": "it weighs the rows",
     "group": "rows with one value stay together in intervals, tests and new folds",
@@ -31,13 +32,18 @@ class ColumnRole(NamedTuple):
 def column_roles(found: Inference, schema: Schema | None) -> Iterator[ColumnRole]:
     """`schema` is None if the reading was refused."""
     assert found.job is not None
+    stacked_by, listed = schema and schema.stacked_by, False
     for roles in found.job.all:
         for at, name in enumerate(roles.table.header):
             role, why, model = _role(roles, at, found.models, schema is not None)
+            if name == stacked_by:
+                role, why, listed = "model", _WHY["model"], True
+            elif role == "group" and schema and not schema.role("group"):
+                role, why = "id", _WHY["id"]
             yield ColumnRole(name, role, why, roles.table.name, model)
-    if schema and schema.stacked_by:
+    if stacked_by and not listed:
         table = found.job.predictions[0].source.path or "the input"
-        yield ColumnRole(schema.stacked_by, "model", "each of its values is a model", str(table))
+        yield ColumnRole(stacked_by, "model", _WHY["model"], str(table))
 
 
 def _role(
@@ -87,12 +93,20 @@ def pinning_flags(found: Inference, schema: Schema) -> Iterator[str]:
     yield from _flag("--fold", job.playing("fold")[:1])
     yield from _flag("--weight", job.playing("weight")[:1])
     # --group refuses the gaps that an inferred group takes as rows on their own.
-    yield from _flag(
-        "--group", [p for p in job.playing("group")[:1] if not job.field(p).profile.gaps]
-    )
+    if (group := schema.role("group")) and not job.field(group).profile.gaps:
+        yield from _flag("--group", [group])
+    yield from _scale_flag(schema.models)
     yield from ("--task", schema.task)
     if schema.task == BINARY and schema.classes.positive_known:
         yield from ("--positive", schema.classes.labels[1])
+
+
+def _scale_flag(models: Sequence[Model]) -> list[str]:
+    """--scale speaks of all the models that give no probabilities, so those must be alike."""
+    scales = {model.scale for model in models if model.scale and not model.confidence}
+    if scales == {"raw"} or scales - {"probability"} in ({"logit"}, {"percent"}):
+        return ["--scale", *(scales - {"probability"})]
+    return []
 
 
 def _flag(flag: str, places: Sequence[Place]) -> list[str]:

@@ -25,6 +25,8 @@ _EXPECTED_REPEATS = 10
 """Amounts this dense would repeat this often, so whole numbers that never do are a counter."""
 _FEWEST_STEPS = 5
 _AGREEMENT = 0.999
+_SMOOTH_BEND = 0.25
+"""Along a smooth curve, most steps differ from the next by less than this share."""
 _GLANCE = 100
 _MOST_ROWS = 50_000
 """Features that give the target away show it on this many rows."""
@@ -226,7 +228,21 @@ def _follows_from_target(column: pd.Series, data: Predictions) -> bool:
     order = np.argsort(truth)
     steps, ties = np.diff(values[order]), np.diff(truth[order]) == 0
     one_way = steps.min() >= 0 or steps.max() <= 0
-    return bool(one_way and not steps[ties].any() and np.count_nonzero(steps) >= _FEWEST_STEPS)
+    follows = one_way and not steps[ties].any() and np.count_nonzero(steps) >= _FEWEST_STEPS
+    return bool(follows) and not _is_swept(values, truth)
+
+
+def _is_swept(values: Array, truth: Array) -> bool:
+    """Whether it was set in even steps, and the target traces a smooth curve along them.
+
+    The target was then made from the feature. Its rank has even steps too, but no smooth curve.
+    """
+    grid, first = np.unique(values, return_index=True)
+    if len(grid) != len(np.unique(truth)):
+        return False
+    steps, rises = np.diff(grid), np.diff(truth[first])
+    even = np.allclose(steps, steps.mean(), rtol=0.05, atol=0)
+    return bool(even and np.median(np.abs(np.diff(rises) / rises[1:])) < _SMOOTH_BEND)
 
 
 def _orders_target(column: pd.Series, data: Predictions) -> bool:

@@ -1,6 +1,5 @@
 """Read a table to train on, or to predict: its features, their kinds, and the task to learn."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import field, replace
@@ -15,7 +14,7 @@ from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.convert.features import feature_frame
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer import conventions, groups, stages
+from evalkit.reading.infer import groups, stages
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
 from evalkit.reading.infer.roles import (
@@ -31,6 +30,7 @@ from evalkit.reading.pipeline import Reading, all_sources, open_rows, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.reading.training_rows import training_marks
 from evalkit.results import Notice
 from evalkit.schema import Classes, Feature, Place, Schema
 from evalkit.tables.arrow import any_of
@@ -45,8 +45,6 @@ from evalkit.tables.source import Input, sources_of
 _WORD_SHARE_OF_VALUES = 0.1
 _WORD_SHARE_OF_ROWS = 0.05
 _FEWEST_WORD_ROWS = 3
-_IS_IN_PART = re.compile(r"(is|in)_?(train(ing)?|test|val(id(ation)?)?|holdout)")
-_HELD_OUT = re.compile(r"test|val|dev|eval|hold_?out|out_of")
 
 
 @frozen()
@@ -168,7 +166,7 @@ def _without_leaks(
         reading.features[list(places)],
         reading.data,
         target=schema.truth[0].name,
-        splits={name for name, place in places.items() if _marks_training(roles, place)},
+        splits={place.name for place, _, _ in training_marks(roles.evidence)},
         categories={name for name, place in places.items() if place.position in stated},
         alone=len(schema.features) == 1,
     )
@@ -180,18 +178,6 @@ def _without_leaks(
     features = tuple(feature for feature in schema.features if feature.name not in left_out)
     schema = replace(schema, features=features, ignored=(*schema.ignored, *numeric))
     return replace(reading, schema=schema, features=reading.features.drop(columns=left_out))
-
-
-def _marks_training(roles: TableRoles, place: Place) -> bool:
-    """Whether the column says which part of the data each row is in."""
-    key, column = name_key(place.name), roles.field(place.position)
-    if _IS_IN_PART.fullmatch(key):
-        return column.few_values and len(column.labels) == 2
-    if not (conventions.SPLIT_COLUMN.fullmatch(key) and column.few_values):
-        return False
-    parts = [name_key(texts[0]) for texts in column.labels.values()]
-    # A `type` may have training as one of its kinds, among others such as "match".
-    return any(map(conventions.TRAINING.fullmatch, parts)) and any(map(_HELD_OUT.match, parts))
 
 
 def _other_columns(rows: Rows, job: JobRoles) -> list[Column]:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -25,20 +25,20 @@ from evalkit.tables.column import Column
 from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
 
-_TRAINING = re.compile(r"train(ing)?(_?(set|data|split|\d+))?|in_?sample")
+_TRAINING = re.compile(r"(train(ing)?|trn)(_?(set|data|split|(fold_?)?\d+))?|in_?sample")
 _TRAINING_WORDS = (
     *(start + end for start in ("train", "training") for end in ("", "set", "data", "split")),
-    *("sample", "insample"),
+    *("sample", "insample", "trn"),
 )
 """Every cell that marks a training row has one of these as a word."""
 _HELD_OUT = re.compile(
-    r"(test(ing)?|val(id(ation|ate)?)?|dev|eval(uation)?|h[oe]ld_?out|oo[fst]|out_of_\w+"
-    r"|calib(ration)?)(_?(set|data|split|\d+))?"
+    r"(test(ing)?|tst|val(id(ation|ate)?)?|dev|eval(uation)?|h[oe]ld_?out|oo[fst]|out_of_\w+"
+    r"|calib(ration)?)(_?(set|data|split|(fold_?)?\d+))?"
 )
 _SPLIT = re.compile(r"(.*_)?(data)?(split|partition)(_?(name|type))?")
 _MAYBE_SPLIT = re.compile(r"(data_?)?(set|subset|type)(_?(name|type))?|phase|stage|mode|sample")
 """A `type` may have train as one of its kinds, beside bus, so some rows must be held out too."""
-_IS_TRAINING = re.compile(r"(is|in)_?train(ing)?(_?(set|data))?|(is_)?in_sample")
+_IS_TRAINING = re.compile(r"(is|in)_?train(ing)?(_?(set|data))?|(is_)?in_sample|train_(mask|flag)")
 _IS_HELD_OUT = re.compile(r"(is|in)_?(test|val(idation)?|h[oe]ld_?out)(_?set)?")
 _YES, _NO = {"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"}
 _LEAST_HELD_OUT = 0.05
@@ -66,13 +66,9 @@ def find_training_rows(
     where = [condition.column for condition in conditions_of(evidence.tables[0].layout.where)]
     flags = (columns.y_true, columns.y_pred, columns.proba, columns.model, needs.by_columns, where)
     named = {name_key(str(name)) for given in flags for name in each(given) + split_names(given)}
-    for place in _possible_marks(evidence):
-        if name_key(place.name) in named:
-            continue
-        counts = evidence.ask(rows_by_value, place)
-        values = _training_values(name_key(place.name), counts)
-        others, lost = Condition(place.name, values, True), sum(map(counts.__getitem__, values))
-        if 0 < lost < counts.total() and _leaves_a_truth(evidence, columns, needs, place, others):
+    for place, values, lost in training_marks(evidence, named):
+        others = Condition(place.name, values, True)
+        if _leaves_a_truth(evidence, columns, needs, place, others):
             message = (
                 f"Left out {counted(lost, 'training row')}, where {quoted(place.name)} is "
                 f"{listed(values)}. To see them too, score with --by {shlex.quote(place.name)}."
@@ -81,12 +77,26 @@ def find_training_rows(
     return None
 
 
+def training_marks(
+    evidence: Evidence, skipped: Collection[str] = ()
+) -> Iterator[tuple[Place, tuple[str, ...], int]]:
+    """Each column that marks some rows as training rows, the values that do, and how many rows."""
+    for place in _possible_marks(evidence):
+        if (key := name_key(place.name)) not in skipped:
+            counts = evidence.ask(rows_by_value, place)
+            values = _training_values(
+                key, counts, _is_flag(evidence.tables[place.table], place.position)
+            )
+            if 0 < (marked := sum(counts[value] for value in values)) < counts.total():
+                yield place, values, marked
+
+
 def _possible_marks(evidence: Evidence) -> Iterator[Place]:
     for number, table in enumerate(evidence.tables):
         for at, name in enumerate(table.header):
             key = name_key(name)
             # A directory cannot be searched for a word without opening every shard.
-            if _is_flag(key) or (
+            if _is_flag(table, at) or (
                 (_SPLIT.fullmatch(key) or _MAYBE_SPLIT.fullmatch(key) or _names_parts(table, at))
                 and not table.preview(at).numeric
                 and (not isinstance(evidence, Rows) or table.may_mention(_TRAINING_WORDS))
@@ -94,7 +104,10 @@ def _possible_marks(evidence: Evidence) -> Iterator[Place]:
                 yield Place(number, at, name)
 
 
-def _is_flag(key: str) -> bool:
+def _is_flag(table: Table, at: int) -> bool:
+    if (key := name_key(table.header[at])) == "train":
+        # With numbers, it is as likely to be the column of a class, beside bus and car.
+        return {cell.casefold() for cell in table.preview(at).cells} <= {"true", "false"}
     return bool(_IS_TRAINING.fullmatch(key) or _IS_HELD_OUT.fullmatch(key))
 
 
@@ -109,10 +122,10 @@ def _is_part(cell: str) -> bool:
     return bool(_TRAINING.fullmatch(name_key(cell)) or _HELD_OUT.fullmatch(name_key(cell)))
 
 
-def _training_values(key: str, counts: Mapping[str, int]) -> tuple[str, ...]:
-    if _is_flag(key):
+def _training_values(key: str, counts: Mapping[str, int], is_flag: bool) -> tuple[str, ...]:
+    if is_flag:
         yes, no = ((*(v for v in counts if v.casefold() in words),) for words in (_YES, _NO))
-        if _IS_TRAINING.fullmatch(key):
+        if not _IS_HELD_OUT.fullmatch(key):
             return yes
         held_out = sum(counts[value] for value in yes) / sum(counts.values())
         return no if held_out >= _LEAST_HELD_OUT else ()
@@ -148,6 +161,6 @@ def spare_choosers(job: JobRoles) -> JobRoles:
         for at, name in enumerate(table.header):
             if at in where and at not in roles.truth and not conventions.read_name(name).predicts:
                 roles.left_out[at] = "--where chooses rows by it"
-            elif at not in roles.truth and _is_flag(name_key(name)):
+            elif at not in roles.truth and _is_flag(table, at):
                 roles.left_out[at] = "its name says that it marks training rows"
     return job

@@ -57,7 +57,9 @@ def test_bad_choices_are_refused():
 
 def test_a_file_without_the_column_follows_the_one_with_it():
     truth, scores = FRAME[["id", "y_true"]].assign(late=LATE), FRAME[["id", "y_pred"]]
-    assert evalkit.score(scores[::-1], "auc", truth=truth, where="late=true").value("auc") == auc(LATE)
+    assert evalkit.score(scores[::-1], "auc", truth=truth, where="late=true").value("auc") == auc(
+        LATE
+    )
     bare = scores.y_pred.to_numpy()
     assert evalkit.score(bare, "auc", truth=truth, where="late=True").value("auc") == auc(LATE)
 
@@ -128,3 +130,15 @@ def test_a_gate_is_not_passed_by_giving_no_answer():
     with pytest.raises(InputError) as refusal:
         evalkit.score(FRAME.assign(y_pred=unknown.y_pred), **options)
     assert refusal.value.doubt == "dropped_predictions"
+
+
+@pytest.mark.parametrize("name", ["train", "train_mask"])
+def test_true_and_false_mark_training_rows(name, value):
+    rows = f"y_true,y_pred,{name}\n1,1,True\n0,0,True\n1,0,False\n0,0,False\n"
+    assert value(rows, "accuracy") == 0.5
+
+
+@pytest.mark.parametrize(("fit", "held"), [("trn", "tst"), ("train_fold0", "test_fold0")])
+def test_short_and_numbered_names_of_the_parts(fit, held, value):
+    rows = f"y_true,y_pred,dataset\n1,1,{fit}\n0,0,{fit}\n1,0,{held}\n0,0,{held}\n"
+    assert value(rows, "accuracy") == 0.5

@@ -51,3 +51,16 @@ def test_a_file_that_cannot_be_opened_is_an_error():
 def test_accept_takes_only_known_codes(write):
     run = running.invoke(["score", str(write("p.csv", CHURN)), "--accept", "marked_truht"])
     assert (run.exit_code, "Did you mean 'marked_truth'" in run.stderr) == (2, True)
+
+
+def test_the_scale_is_pinned(write):
+    flags = evalkit.inspect(write("p.csv", "y_true,logit\n0,-2\n1,3\n")).flags
+    assert flags[flags.index("--scale") + 1] == "logit"
+
+
+def test_models_with_their_own_rows_show_each_column_once(write):
+    sizes = {"a": 40, "b": 30}
+    rows = [f"{n},{m},{n % 2},{n / 50}" for m, size in sizes.items() for n in range(size)]
+    found = evalkit.inspect(write("p.csv", "\n".join(["id,model,y_true,y_pred", *rows])))
+    assert [column.role for column in found.columns] == ["id", "model", "truth", "prediction"]
+    assert "--group" not in found.flags

@@ -95,3 +95,24 @@ def test_points_that_may_group_thousands_are_a_doubt(refusal, value):
     text = "y_true;y_pred\n1.950;1.900\n1.200;1.250\n"
     assert "--decimal" in refusal(text, "mae")
     assert (value(text, "mae", decimal="."), value(text, "mae", decimal=",")) == (0.05, 50)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "qwk"])
+@pytest.mark.parametrize(("classes", "start"), [(3, 0), (3, 1)])
+def test_the_offered_labels_renumber_shifted_classes(classes, start, metric, score, value):
+    truth = np.arange(60) % classes
+    predicted = np.where(np.arange(60) % 7, truth, 0)
+    frame = pd.DataFrame({"y_true": truth + start, "y_pred": predicted + 1 - start})
+    with pytest.raises(evalkit.InputError) as caught:
+        score(frame, metric)
+    flag, labels = caught.value._ways_out[0]
+    assert flag == "--labels"
+    kappa = sk.cohen_kappa_score(truth, predicted, weights="quadratic")
+    right = kappa if metric == "qwk" else np.mean(truth == predicted)
+    assert value(frame, metric, labels=labels) == right
+
+
+def test_labels_renumber_two_classes_that_are_counted_from_1(refusal, value):
+    rows = table("0,1 1,2 1,2 1,1")
+    assert "--labels 0,1" in refusal(rows, "accuracy")
+    assert value(rows, "accuracy", labels="0,1") == 3 / 4

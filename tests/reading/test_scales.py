@@ -156,3 +156,17 @@ def test_shards_have_one_scale(tmp_path):
 def test_the_lowest_rank_is_the_top(name, options, top, value):
     table = f"q,y_true,{name}\n1,1,1\n1,0,2\n2,0,2\n2,1,1\n"
     assert value(table, "ndcg@1", query="q", y_pred=name, **options) == top
+
+
+def test_huge_logits_keep_their_order_beside_metrics_of_probabilities(score):
+    rows = "y_true,logit\n0,-900\n1,-800\n0,40\n1,50\n1,60\n"
+    for metrics in ("auc,brier", None):
+        found = {row.metric: row.value for row in score(rows, metrics).results}
+        assert (found["auc"], found["brier"]) == pytest.approx((5 / 6, 2 / 5))
+
+
+def test_scores_below_0_are_offered_the_cut_of_log_probabilities(score, value):
+    rows = "y_true,y_pred\n0,-3\n0,-0.8\n1,-0.6\n1,-0.1\n"
+    with pytest.raises(evalkit.InputError) as caught:
+        score(rows, "f1")
+    assert value(rows, "f1", threshold=float(caught.value._ways_out[0][1])) == 1

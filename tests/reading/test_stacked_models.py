@@ -174,3 +174,12 @@ def test_an_id_repeats_only_if_all_its_columns_do():
     twice = pd.concat([WIDE, WIDE[:1]])
     with pytest.raises(InputError, match=r"the id \('1', '12'\) is repeated"):
         evalkit.score(twice, "mae", truth=WIDE[["store", "day", "y_true"]], id="store,day")
+
+
+def test_a_big_shuffled_stack_is_doubted_whatever_its_column_is_called(score):
+    ids = np.tile(np.arange(110_000), 2)
+    frame = pd.DataFrame({"id": ids, "kind": np.repeat(["a", "b"], 110_000), "y_true": ids % 2})
+    frame["y_pred"] = np.random.default_rng(0).random(len(frame))
+    with pytest.raises(evalkit.InputError) as caught:
+        score(frame.sample(frac=1, random_state=0), "auc")
+    assert caught.value.doubt == "pooled_models"

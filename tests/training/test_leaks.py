@@ -138,3 +138,10 @@ def test_a_date_without_drift_or_in_whole_folds_is_no_doubt(train, days):
     assert train(days.rename(columns={"date": "birth_date"}), RIDGE).rows == 200
     counted = days.assign(day=days.index).drop(columns="date")
     assert doubt_of(train, counted, RIDGE) == ("drifting_target", [["--time", "day"]])
+
+
+def test_a_swept_input_is_a_feature_and_the_target_s_rank_is_not(train, amounts):
+    swept = amounts.assign(dose=np.arange(90) / 20)
+    assert train(swept.assign(y=swept["dose"] ** 2), RIDGE).rows == 90
+    ranked = amounts.assign(other=amounts["y"].rank(pct=True))
+    assert doubt_of(train, ranked, RIDGE)[0] == "leaking_feature"

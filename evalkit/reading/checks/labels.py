@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import listed, quoted
-from evalkit.predictions import ORDINAL, RANKING, REGRESSION, Array
+from evalkit.predictions import MULTICLASS, ORDINAL, RANKING, REGRESSION, Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
@@ -33,7 +33,11 @@ def check_labels(
         yield from _about_numbering(truth, job, schema, stated_task)
     if schema.task == REGRESSION:
         return
-    fields = [job.field(model.places[0]) for model in schema.models if model.holds_labels]
+    for model in (model for model in schema.models if model.shift):
+        change = "Added 1 to" if model.shift > 0 else "Subtracted 1 from"
+        message = f"{change} the classes that {quoted(model.name)} predicts, to match --labels."
+        yield Notice("read_spellings", message)
+    fields = [job.field(m.places[0]) for m in schema.models if m.holds_labels and not m.shift]
     true, *predicted = (_spellings(field, schema) for field in (truth, *fields))
     if not given:
         yield from _about_twins(truth, true, schema)
@@ -140,28 +144,38 @@ def _about_lists(truth: Field, names: Sequence[str]) -> Iterator[Doubt]:
 def _about_numbering(
     truth: Field, job: JobRoles, schema: Schema, stated_task: str | None
 ) -> Iterator[Doubt]:
-    """Predicted classes that start one off the truth's, and match it better once moved."""
-    true, count = truth.profile, job.evidence.count
-    if not true.whole or true.low == true.high or stated_task == REGRESSION:
+    if stated_task == REGRESSION:
         return
     # In a binary task, 0 and 1 may be the positive class's scores, whatever the classes are.
     for field in (job.field(m.single) for m in schema.models if m.single and not m.scale):
-        own = field.profile
-        shift = true.low - own.low
-        within = own.high < true.high if shift > 0 else own.high == true.high + 1
-        if not (own.whole and {true.low, own.low} == {0, 1} and within):
-            continue
-        moved = count(_matches, truth.place, field.place, shift)
-        # Counts and ratings are off by one now and then, but not in most rows.
-        least = true.rows / 2 if schema.task == REGRESSION or true.rows < _ROWS_TO_TELL else 0
-        if moved > max(least, count(_matches, truth.place, field.place, 0)):
-            change = "Add 1 to" if shift > 0 else "Subtract 1 from"
+        if shift := numbering_shift(truth, field, schema.task):
+            low, high = (
+                int(truth.profile.low),
+                int(max(truth.profile.high, field.profile.high + shift)),
+            )
+            classes = [str(number) for number in range(low, high + 1)[: _LABELS_TO_OFFER + 1]]
+            task = ["--task", MULTICLASS] if schema.task == REGRESSION else []
             yield Doubt(
                 "shifted_classes",
-                f"{field.where} counts the classes from {own.low:g}, and the truth "
-                f"{quoted(truth.name)} from {true.low:g}. {change} the predictions, if they "
-                "number the same classes.",
+                f"{field.where} counts the classes from {field.profile.low:g}, and the truth "
+                f"{quoted(truth.name)} from {low}. If they number the same classes, list the "
+                "truth's with --labels.",
+                ways_out=[[*offer, *task] for offer in _offers(classes)],
             )
+
+
+def numbering_shift(truth: Field, field: Field, task: str) -> int:
+    """1 or -1, if predicted classes start one off the truth's, and match it better once moved."""
+    true, own, count = truth.profile, field.profile, truth.evidence.count
+    if not (true.whole and own.whole and true.low < true.high and {true.low, own.low} == {0, 1}):
+        return 0
+    shift = int(true.low - own.low)
+    if not (own.high < true.high if shift > 0 else own.high == true.high + 1):
+        return 0
+    moved, unmoved = (count(_matches, truth.place, field.place, by) for by in (shift, 0))
+    # Counts and ratings are off by one now and then, but not in most rows.
+    least = true.rows / 2 if task == REGRESSION or true.rows < _ROWS_TO_TELL else 0
+    return shift if moved > max(least, unmoved) else 0
 
 
 def _matches(truth: Column, predicted: Column, shift: float) -> Array:

@@ -13,6 +13,8 @@ from evalkit.results import Notice
 from evalkit.schema import Model, Schema
 
 LOGIT_NAME = re.compile(r"(?i)logit|log[\W_]?odds")
+_LOG_OF_HALF = "-0.693147"
+"""Scores that never pass 0 are likely to be log probabilities."""
 _READ_AS = {
     "percent": "percentages",
     "logit": "logits",
@@ -66,7 +68,8 @@ def _raw_scores_doubt(
         return Doubt("raw_scores_cut", f"{message} --scale.", ways_out=ways_out)
     if not needs.fitting:
         cut = "0" if low < 0 < high else "50" if percent and high > 50 else "CUT"
-        ways_out.insert(0 if cut == "CUT" else len(ways_out), ["--threshold", cut])
+        cut = _LOG_OF_HALF if low < float(_LOG_OF_HALF) < high <= 0 else cut
+        ways_out.insert(0 if cut in ("CUT", _LOG_OF_HALF) else len(ways_out), ["--threshold", cut])
     advice = "" if needs.fitting else ", or where to cut them with --threshold"
     return Doubt(
         "raw_scores_cut",

@@ -42,7 +42,7 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
             return Output(None, decisions, confidence=sureness)
         scores = np.where(decisions, sureness, 1 - sureness)
     elif single and model.holds_labels:
-        decisions = class_numbers(single, schema.classes)
+        decisions = class_numbers(single, schema.classes, model.shift)
         scores = decisions.astype(float) if scores is None and model.probabilities else scores
     elif single and scores is None:
         hint = ", set --task if these are classes" if schema.task == REGRESSION else ""
@@ -50,11 +50,17 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
     elif single and schema.task == BINARY:
         decisions = (single.numbers() >= DEFAULT_THRESHOLD).view(np.int8)
     output = Output(scores, decisions, model.probabilities)
+    if model.saturates:
+        as_given = replace(model, probabilities=False, saturates=False)
+        output = replace(output, logits=model_output(rows, schema, as_given).scores)
     return replace(output, decisions=None) if schema.scores_only and scores is not None else output
 
 
-def class_numbers(column: Column, classes: Classes) -> Array:
-    codes = column.among(classes.order)
+def class_numbers(column: Column, classes: Classes, shift: int = 0) -> Array:
+    order = classes.order
+    if shift:
+        order = {key if isinstance(key, str) else key - shift: at for key, at in order.items()}
+    codes = column.among(order)
     if codes.min(initial=0) < 0:
         column.fail(
             codes < 0,

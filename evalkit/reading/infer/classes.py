@@ -8,6 +8,7 @@ from evalkit import limits
 from evalkit.errors import InputError, listed, quoted
 from evalkit.options import Columns, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
+from evalkit.reading.checks.labels import numbering_shift
 from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.positive_class import binary_classes, require_positive
@@ -73,13 +74,17 @@ def settle_classes(
     known = {*truth.labels, *vouched}
     if task == MULTICLASS and columns.task is None:
         _refuse_measurements(truth)
+    shifts = {model.name: _shift(job, model, given, task) for model in models}
     labelled = {
         model.name: field
         for model in models
-        if model.single
+        if model.single and not shifts[model.name]
         if _holds_labels(field := job.field(model.single), task, known, needs) or model.confidence
     }
-    models = [replace(model, holds_labels=model.name in labelled) for model in models]
+    models = [
+        replace(m, holds_labels=m.name in labelled or bool(shifts[m.name]), shift=shifts[m.name])
+        for m in models
+    ]
     fields = [truth, *labelled.values()]
     for field in labelled.values():
         _refuse_other_vocabulary(truth, field)
@@ -96,11 +101,23 @@ def settle_classes(
         if not classes.positive_known:
             require_positive(classes, models, needs)
     elif task == ORDINAL:
-        continuous = regressors or (not named and len(labelled) < len(models))
+        continuous = regressors or (not named and not all(m.holds_labels for m in models))
         classes = graded_classes(seen, given, fill_gaps=continuous)
     else:
         classes = Classes(_plain_classes(seen, given))
     return classes, models
+
+
+def _shift(job: JobRoles, model: Model, given: Spellings, task: str) -> int:
+    """Predictions that are one off the classes of --labels are moved onto them."""
+    if not (given and model.single and len(model.places) == 1):
+        return 0
+    field = job.field(model.single)
+    shift = numbering_shift(job.truth[0], field, task)
+    # Of two classes, 0 and 1 are the positive class's scores.
+    if not shift or (task == BINARY and shift > 0) or field.labels.keys() <= given.keys():
+        return 0
+    return shift
 
 
 def _of_lists(

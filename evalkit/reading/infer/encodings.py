@@ -127,6 +127,7 @@ def _on_scale(
         scale=scale,
         probabilities=not as_is,
         cut=cut if needs.threshold is None else None,
+        saturates=saturates and not as_is,
         hard=all(profile.zero_or_one for profile in profiles),
     )
 

@@ -77,7 +77,10 @@ def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
             if field.labels[strays[0]][0].casefold() in MISSING_WORDS:
                 way_out = "If it marks a missing value, name it with --na and add --drop-missing."
             elif truth.labels.keys() == {ZERO, ONE} and field.labels.keys() == {ONE, ONE + 1}:
-                way_out = "The predictions count classes from 1, and the truth from 0. Subtract 1."
+                way_out = (
+                    "The predictions count classes from 1, and the truth from 0. Subtract 1, as "
+                    "--labels 0,1 does."
+                )
             elif field is not truth and field.profile.numeric:
                 way_out += " For scores, set --threshold."
             elif field.labels.keys() == BINARY_WITH_TIES or strays == [-ONE]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from evalkit import limits
 from evalkit.options import Columns, each, split_names
@@ -107,19 +108,19 @@ def _suspects(
 ) -> tuple[list[int], list[Field]]:
     """The id, and the columns of any name that it may come once for each value of.
 
-    A plain score of a big table suspects one only if the first rows are those of a stack: one
-    model's, or each id's together.
+    A plain score of a big table spares a column that varies while the first ids rise. In a stack,
+    whether sorted or shuffled, the ids rise only within one model.
     """
     table = roles.table
     if needs.query or len(table.header) > _COLUMNS_TO_TRY or not (ids := id_of(roles, columns)):
         return [], []
-    first_ids = table.preview(ids[0]).cells
     thorough = small or needs.gated or needs.fitting or needs.resampled
+    thorough = thorough or not _rise(table.preview(ids[0]).cells)
     return ids, [
         field
         for field in map(roles.field, _unclaimed(roles, columns, needs))
         if field.name and field.place.position not in ids and _may_name_models(field)
-        if thorough or len({*field.preview.cells}) == 1 or _takes_turns(field, first_ids)
+        if thorough or len({*field.preview.cells}) == 1
     ]
 
 
@@ -147,8 +148,8 @@ def crossing_the_id(
     return [field for field, own in crossed if len(own) == times or len(ids) > 1]
 
 
-def _takes_turns(field: Field, first_ids: Sequence[str]) -> bool:
-    return first_ids[1:2] == first_ids[:1] and len({*field.preview.cells[:2]}) == 2
+def _rise(ids: Sequence[str]) -> bool:
+    return all((len(a), a) < (len(b), b) for a, b in pairwise(ids))
 
 
 def _has_cell(column: Column, cell: str) -> Array:

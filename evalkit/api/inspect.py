@@ -94,7 +94,7 @@ def inspect(options: ScoreOptions) -> Inspection:
     return Inspection(
         task=found.task,
         rows=None if reading is None else len(reading.data),
-        columns=tuple(column_roles(found, reading and reading.schema)),
+        columns=tuple(column_roles(found, reading.schema if reading else None)),
         doubts=doubts,
         notices=tuple(notice for notice in dict.fromkeys(notices) if notice not in doubts),
         flags=() if reading is None else tuple(pinning_flags(found, reading.schema)),

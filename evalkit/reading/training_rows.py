@@ -64,7 +64,15 @@ def find_training_rows(
     evidence: Evidence, columns: Columns, needs: ReadRequirements
 ) -> TrainingRows | None:
     where = [condition.column for condition in conditions_of(evidence.tables[0].layout.where)]
-    flags = (columns.y_true, columns.y_pred, columns.proba, columns.model, needs.by_columns, where)
+    flags = (
+        columns.y_true,
+        columns.y_pred,
+        columns.proba,
+        columns.model,
+        columns.time,
+        needs.by_columns,
+        where,
+    )
     named = {name_key(str(name)) for given in flags for name in each(given) + split_names(given)}
     for place, values, lost in training_marks(evidence, named):
         others = Condition(place.name, values, True)

@@ -50,11 +50,11 @@ def test_the_values_decide_between_labels_and_numbers_wherever_they_stand():
         evalkit.score(frame, "f1_macro", y_true="a,b")
 
 
-def test_a_mark_in_any_target_is_told_of():
+def test_a_mark_in_any_target_is_a_doubt():
     truth = NAMED["truth"].abs()
     truth.loc[3, "grammar"] = -999
-    (notice,) = evalkit.score(MEMBERS["b"], truth=truth, y_true=TARGETS).notices
-    assert "grammar=-999" in notice.message
+    with pytest.raises(evalkit.InputError, match="grammar=-999"):
+        evalkit.score(MEMBERS["b"], truth=truth, y_true=TARGETS)
 
 
 @pytest.mark.parametrize("command", [evalkit.prune, evalkit.tune])

@@ -18,15 +18,15 @@ from tests.report.cases import PAIR, result
     ],
 )
 def test_a_bad_path_is_refused_before_any_work(output, advice):
-    with pytest.raises(InputError, match=advice):
-        output.check(PAIR)
+    with pytest.raises(InputError, match=advice), output.guarding():
+        pytest.fail("the work began")
 
 
 @pytest.mark.parametrize("output", [Output(plot=Path("a.png")), Output(report=[Path("a.HTML")])])
 def test_a_missing_extra_is_named_before_any_work(monkeypatch, output):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match="needs the extra 'plot'"):
-        output.check(PAIR)
+    with pytest.raises(InputError, match="needs the extra 'plot'"), output.guarding():
+        pytest.fail("the work began")
 
 
 def test_a_failed_gate_is_told_on_stderr_when_a_program_reads_stdout(capsys):

@@ -43,7 +43,10 @@ CASES = {
     ),
     "a late empty slice": (changed(clicks(), "plan", LATE, ""), {"metrics": "f1", "by": "plan"}),
     "clipped rows": (changed(clicks(), "y_pred", slice(0, None, 9), 0), {"metrics": "logloss"}),
-    "a late raw score": (changed(clicks(), "y_pred", [600], 7), {"metrics": "f1"}),
+    "a late raw score": (
+        changed(clicks(), "y_pred", [600], 7),
+        {"metrics": "f1", "accept": "raw_scores_cut"},
+    ),
     "constant at first": (changed(clicks(), "y_pred", slice(400), 0), {"metrics": "brier,f1"}),
     "hard labels": (clicks().assign(y_pred=clicks().y_pred.round().astype(int)), {}),
     "inferred models": (

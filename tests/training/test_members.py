@@ -193,7 +193,7 @@ def test_folds_0_still_trains_out_of_fold(train, table):
     table = table.drop(columns="fold")
     skipped, usual = train(table, LR, folds=0), train(table, LR)
     pd.testing.assert_frame_equal(skipped.oof(), usual.oof())
-    assert (len(skipped.to_dict()["folds"]), len(usual.details["folds"])) == (0, 5)
+    assert (len(skipped.to_dict()["folds"]), len(usual.to_dict()["folds"])) == (0, 5)
 
 
 def test_selection_uses_the_training_folds_and_keeps_groups_whole(train, table):

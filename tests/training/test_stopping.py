@@ -61,7 +61,7 @@ def test_the_held_out_fold_changes_nothing(train, table):
     assert same[table["fold"].drop(0) == 0].all(axis=None)
     assert not same[table["fold"].drop(0) == 1].all().any()
     for name in BOOSTERS:
-        assert before.to_dict()["best_rounds"][name][0] == after.details["best_rounds"][name][0]
+        assert before.to_dict()["best_rounds"][name][0] == after.to_dict()["best_rounds"][name][0]
 
 
 def test_the_watched_rows_are_whole_groups_and_spare_a_lone_class():

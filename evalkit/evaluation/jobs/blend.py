@@ -185,6 +185,9 @@ def _holder_of_labels(copies: Copies) -> Column | None:
     """Whole numbers may be classes if they are few, are called so, or mostly match exactly."""
     whole = [(column, p) for column in copies if (p := Profile.of(column)).whole]
     all_whole = len(whole) == len(copies)
+    # Two models of the same classes would agree on some row.
+    if all_whole and len(copies) > 1 and not (copies[0].numbers() == copies[1].numbers()).any():
+        return None
     for column, profile in whole:
         span = profile.high - profile.low
         named = any(word in name_key(column.name) for word in _LABEL_WORDS)

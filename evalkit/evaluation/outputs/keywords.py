@@ -19,7 +19,17 @@ _FLAG = re.compile(
 )
 _TAKE_A_WORD = (
     *("by", "group", "model", "allow_import"),
-    *("blend", "calibrate", "method", "space", "scheduler"),
+    *(
+        "blend",
+        "calibrate",
+        "method",
+        "space",
+        "scheduler",
+        "scale",
+        "unmatched",
+        "ignore",
+        "accept",
+    ),
 )
 """After another flag, a last word belongs to the sentence, as in 'Give --y-pred alone.'"""
 

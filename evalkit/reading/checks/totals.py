@@ -147,7 +147,10 @@ def _check_labelled_rows(
     medians = [at for at, name in enumerate(names) if name.casefold() == "median"]
     if len(medians) == 1 and all(map(_is_median, figures, blocks.sums[1::2][medians[0]])):
         labels.refuse(_REMOVE, Column.matching, "(?i:median)")
-    if sum(bool(re.fullmatch(_SUM, name)) for name in names) == 1:
+    called_sum = [at for at, name in enumerate(names) if re.fullmatch(_SUM, name)]
+    # A total may count rows that are gone, but is never less than those that are here.
+    own, others = blocks.sums[1::2][called_sum], blocks.sums[::2].sum(axis=0)
+    if len(called_sum) == 1 and (np.abs(own) >= np.abs(others)).all():
         problem = "{} may mark a row of totals, though the figures do not add up. If so, remove it."
         yield from _doubt(labels, problem, Column.matching, _SUM)
 
@@ -224,6 +227,9 @@ def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
         others = "the other rows" if totals == 1 else f"other rows, as are {totals - 1} more"
         problem = f"{{}} is the sum of {others}. A row of totals is no observation: remove it."
         yield from _doubt(figures[0], problem, _equals, float(found.figures[0, 0]))
+    # A cell that is no number spoils the sums, and is refused in its own right.
+    elif any(field.profile.words or field.profile.gaps for field in figures):
+        return
     elif len(figures) > 1 and (nearly or 0 < 3 * totals < found.nonzero_rows):
         problem = "{} is about the sum of the others. If the row holds totals, remove it."
         yield from _doubt(figures[0], problem, _equals, float(found.figures[0, 0]))
@@ -245,11 +251,14 @@ def _check_row_of_means(roles: TableRoles, figures: Sequence[Field]) -> Iterator
 
 
 def _holds_means(*figures: Column) -> Array:
+    """The rows whose figures are their columns' means, to the last digit."""
     near = []
     for values in (column.values() for column in figures):
         finite = values[np.isfinite(values)]
         mean, spread = (finite.mean(), finite.std()) if len(finite) > 2 else (np.nan, 0)
-        near.append(np.abs(values - mean) <= 0.01 * spread)
+        close = np.abs(values - mean) <= 0.01 * spread
+        close[close] = np.abs(values[close] - mean) <= _last_digit(values[close])
+        near.append(close)
     return np.logical_and.reduce(near)
 
 
@@ -263,14 +272,9 @@ def _is_blank(labels: Column) -> Array:
 
 
 def _lacks_name(labels: Column, *figures: Column) -> bool:
-    """Whether just one row has no label, and its figures are the means to their last digit."""
-    if len(blank := np.flatnonzero(_is_blank(labels))) != 1:
-        return False
-    rows = np.stack([column.values() for column in figures], axis=1)
-    own, means = rows[blank[0]], np.nanmean(np.delete(rows, blank, axis=0), axis=0)
-    return bool(
-        (np.abs(own - means) <= _last_digit(own)).all() and _holds_means(*figures)[blank[0]]
-    )
+    """Whether just one row has no label, and it holds the means."""
+    blank = _is_blank(labels)
+    return bool(blank.sum() == 1 and _holds_means(*figures)[blank].all())
 
 
 def _equals(column: Column, figure: float) -> Array:

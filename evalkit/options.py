@@ -292,6 +292,9 @@ class Covering:
         Option("Give each row an interval or a set that holds the truth this often.", "P"),
     ] = None
     per_class: Annotated[bool, Option("Hold the coverage for each class.")] = False
+    one_bound: Annotated[
+        bool, Option("Keep one bound for all classes, even if it leaves a class short.")
+    ] = False
 
     def __post_init__(self) -> None:
         if self.coverage is not None and not 0 < self.coverage < 1:
@@ -300,6 +303,8 @@ class Covering:
             )
         if self.per_class and self.coverage is None:
             raise InputError("--per-class needs --coverage, such as --coverage 0.9.")
+        if self.one_bound and (self.per_class or self.coverage is None):
+            raise InputError("--one-bound needs --coverage, and cannot go with --per-class.")
 
 
 @frozen(kw_only=True)

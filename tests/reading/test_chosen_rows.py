@@ -142,3 +142,10 @@ def test_true_and_false_mark_training_rows(name, value):
 def test_short_and_numbered_names_of_the_parts(fit, held, value):
     rows = f"y_true,y_pred,dataset\n1,1,{fit}\n0,0,{fit}\n1,0,{held}\n0,0,{held}\n"
     assert value(rows, "accuracy") == 0.5
+
+
+def test_training_rows_that_only_the_index_marks(value):
+    fit, held = (pd.DataFrame({"y_true": [1, 0], "y_pred": [first, 0]}) for first in (1, 0))
+    both = pd.concat({"train": fit, "test": held})
+    assert value(both, "accuracy") == 0.5
+    assert value(both.droplevel(1).rename_axis("split"), "accuracy") == 0.5

@@ -170,3 +170,8 @@ def test_scores_below_0_are_offered_the_cut_of_log_probabilities(score, value):
     with pytest.raises(evalkit.InputError) as caught:
         score(rows, "f1")
     assert value(rows, "f1", threshold=float(caught.value._ways_out[0][1])) == 1
+
+
+def test_a_huge_cut_of_logits_is_exact_beside_metrics_of_probabilities(score):
+    found = score("y_true,logit\n0,-9\n0,40\n1,50\n1,60\n", "accuracy,brier", threshold=45)
+    assert [row.value for row in found.results] == pytest.approx([1, 0.25], abs=1e-6)

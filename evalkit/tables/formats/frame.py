@@ -10,6 +10,7 @@ from evalkit.options import FileFormat
 from evalkit.predictions import Array
 from evalkit.tables.formats.typed import TypedTable
 from evalkit.tables.names import looks_like_id, name_key
+from evalkit.tables.preview import FEW_VALUES
 from evalkit.tables.table import SAMPLE_ROWS
 
 
@@ -18,13 +19,15 @@ class FrameTable(TypedTable):
         self, frame: Any, name: str, layout: FileFormat, expected: Collection[str]
     ) -> None:
         self.index = frame.index
-        id_levels = [
-            level
-            for level in frame.index.names
+        levels = [
+            at if level is None else level
+            for at, level in enumerate(frame.index.names)
             if level not in frame.columns
-            and (name_key(str(level)) in expected or looks_like_id(str(level)))
+            if name_key(str(level)) in expected
+            or looks_like_id(str(level))
+            or _marks_training(frame.index, at)
         ]
-        self.frame = frame.reset_index(level=id_levels) if id_levels else frame
+        self.frame = frame.reset_index(level=levels) if levels else frame
         super().__init__(name, [str(column) for column in self.frame.columns], layout, len(frame))
 
     def arrays(self, positions: Sequence[int]) -> list[Any]:
@@ -61,3 +64,11 @@ def from_series(series: Any) -> Any:
 def _as_text(series: Any) -> Any:
     """The gaps are masked, as pandas 2 would spell them out as "nan" or "NaT"."""
     return pa.array(series.astype("str").mask(series.isna().to_numpy()), from_pandas=True)
+
+
+def _marks_training(index: Any, level: int) -> bool:
+    """`pd.concat({"train": a, "test": b})` keeps each row's part in the index alone."""
+    if index.nlevels == 1 and (index.name is None or index.dtype.kind != "O"):
+        return False
+    parts = index.unique(level)
+    return len(parts) <= FEW_VALUES and any(name_key(str(p)).startswith("train") for p in parts)

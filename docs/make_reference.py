@@ -87,9 +87,9 @@ ABOUT_DOUBTS = """\
 
 A *doubt* is input that could mean two things. evalkit stops with exit code 2, names the cause and
 its code, and prints a command for each reading, the likeliest first. The last one has
-`--accept CODE`, which takes the file at its word; the report then lists the doubt among its notices.
-In Python the error is an `InputError` whose `doubt` is the code. [Files](files.md#when-evalkit-asks)
-has an example."""
+`--accept CODE`, which takes the file at its word; the report then lists the doubt as a notice.
+In Python the error is an `InputError` whose `doubt` is the code.
+[Files](files.md#when-evalkit-asks) has an example."""
 
 METRIC_RULES = """\
 # Metrics

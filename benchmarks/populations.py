@@ -17,19 +17,20 @@ from evalkit.reading.convert.relevance import Judgements
 
 GROUP_SIZE = 5
 ITEMS = 8
-RARE_INTERCEPT = -3.42
-"""It makes a tenth of the rows positive."""
+INTERCEPTS = {0: 0, 0.1: -3.42, 0.05: -4.45}
+"""For each share of positive rows that `rare` may ask for, the intercept that gives it."""
 
 
-def draw(generator, task, rows, grouped=False, rare=False):
+def draw(generator, task, rows, grouped=False, rare=0, group_size=1):
     """`ideal` knows the true chances, and `noisy` adds noise to what it knows."""
+    size = GROUP_SIZE if grouped else group_size
 
     def normal(*shape):
         """A group shares 30% of the variance."""
         own = generator.normal(size=(rows, *shape))
-        if not grouped:
+        if size == 1:
             return own
-        shared = generator.normal(size=(rows // GROUP_SIZE, *shape)).repeat(GROUP_SIZE, axis=0)
+        shared = generator.normal(size=(rows // size, *shape)).repeat(size, axis=0)
         return np.sqrt(0.3) * shared + np.sqrt(0.7) * own
 
     def models(signal, output):
@@ -42,7 +43,7 @@ def draw(generator, task, rows, grouped=False, rare=False):
     labels = ("0", "1", "2")
     if task in (BINARY, MULTILABEL):
         shape, labels = ((), labels[:2]) if task == BINARY else ((3,), labels)
-        logits = rare * RARE_INTERCEPT + 2 * normal(*shape)
+        logits = INTERCEPTS[rare] + 2 * normal(*shape)
         truth = (ndtr(normal(*shape)) < expit(logits)).astype(np.int8)
         outputs = models(logits, chances(expit))
     elif task in (MULTICLASS, ORDINAL):
@@ -61,5 +62,5 @@ def draw(generator, task, rows, grouped=False, rare=False):
         judged = Judgements(rows, ITEMS, query, item, gains)
         truth = judged.ideal()
         outputs = models(signal, lambda each: judged.output(query, np.argsort(-each).ravel()))
-    groups = np.arange(rows) // GROUP_SIZE if grouped else None
+    groups = np.arange(rows) // size if size > 1 else None
     return Predictions(task, truth, outputs, labels, groups=groups)

@@ -13,8 +13,6 @@ from evalkit.metrics.summaries.ranks import RankCounts, Ranks
 from evalkit.metrics.summaries.slope import LogisticSlope
 from evalkit.predictions import Array
 
-_FEWEST_OF_A_CLASS = 100
-
 
 def of_rows(scorer: Scorer, metric: Metric) -> Array | None:
     """The derivative in each row's weight, or None if the metric has no formula for it."""
@@ -54,9 +52,7 @@ def _over_classes(of_cells: Callable[[RankCounts], Array]) -> Callable[..., Arra
         assert isinstance(summary, Ranks)
         found = np.zeros(len(scorer.data))
         for ranking, counts in zip(summary.rankings, scorer.totals(metric), strict=True):
-            positives = np.count_nonzero(ranking.positive)
-            # Resamples can lose so rare a class, which no derivative shows.
-            if min(positives, len(found) - positives) < _FEWEST_OF_A_CLASS:
+            if not (counts.all_positives and counts.all_negatives):
                 return None
             found += of_cells(counts)[ranking.codes]
         low, high = metric.bounds

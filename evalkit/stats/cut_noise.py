@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
-from evalkit.metrics.cost import row_prices
+from evalkit.metrics.cost import Prices, row_prices
 from evalkit.metrics.validation import gain, lift, rate_gaps
 from evalkit.options import Uncertainty
-from evalkit.predictions import Predictions
+from evalkit.predictions import Array, Predictions
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import resample
 
@@ -46,16 +46,24 @@ def extreme_rows(metric: Metric, data: Predictions) -> tuple[float, float]:
     prices = row_prices(metric.part or metric)
     if prices is None:
         return 0.0, 0.0
+    stakes = _stakes(prices, data)
+    return float(stakes.min(initial=0)), float(stakes.max(initial=0))
+
+
+def _stakes(prices: Prices, data: Predictions) -> Array:
+    """What each row adds to the cost if it is left alone, and if it is flagged."""
     weights = data.with_equal_groups().weights
     shares = 1 / len(data) if weights is None else weights / weights.sum()
-    stakes = np.array([prices.of_rows(data, flagged) * shares for flagged in (False, True)])
-    return float(stakes.min(initial=0)), float(stakes.max(initial=0))
+    return np.array([prices.of_rows(data, flagged) * shares for flagged in (False, True)])
 
 
 def paired_error(
     error: float, pair: tuple[Scorer, Scorer], metric: Metric, uncertainty: Uncertainty
 ) -> float:
-    """The bootstrap's error of a difference between two models, with what it misses."""
+    """The error of a difference between two models, with what resamples miss."""
+    if prices := row_prices(metric.part or metric):
+        # The models may have agreed by luck on the huge amounts, so one disagreement is added.
+        return math.hypot(error, float(np.ptp(_stakes(prices, pair[0].data), axis=0).max()))
     if not metric.is_maximum:
         return math.hypot(error, *(one_row(metric, scorer.data) for scorer in pair))
     # Noise inflates both values, and only the part that they share cancels.

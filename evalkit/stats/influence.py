@@ -1,55 +1,53 @@
-"""The delta method: each row's first-order effect on a metric, which gives its error in one pass.
+"""Standard errors in one pass, from the first-order effect of each unit on a value.
 
-A row's influence is its weight times the metric's derivative in that weight.
+A unit is a row or a whole group. A row's influence is its weight times the metric's derivative in
+that weight.
 """
+
+import math
 
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.influence import of_rows
+from evalkit.metrics.parts import MeanOverGroups
 from evalkit.predictions import Array, Predictions
-from evalkit.stats import many_groups
-
-FEWEST_UNITS = 20_000
-"""From so many rows or groups on, resamples would take long and only add their own noise."""
-FEWEST_PAIRED_UNITS = 1_000
-"""The same for a difference, where every pair of models would be resampled anew."""
-_FEWEST_THAT_MATTER = 100
-_FEWEST_PAIRED_THAT_MATTER = 30
-
-
-def standard_error(scorer: Scorer, metric: Metric, units: int) -> float | None:
-    """What the bootstrap's error tends to, or None where resampling is the sounder way."""
-    if units < FEWEST_UNITS or (influence := of_units(scorer, metric)) is None:
-        return None
-    return _error_if_spread_out(influence, units, _FEWEST_THAT_MATTER)
-
-
-def paired_error(model: Scorer, baseline: Scorer, metric: Metric, units: int) -> float | None:
-    """`standard_error`, for the model's value minus the baseline's."""
-    if units < FEWEST_PAIRED_UNITS:
-        return None
-    ours, theirs = of_units(model, metric), of_units(baseline, metric)
-    if ours is None or theirs is None:
-        return None
-    return _error_if_spread_out(ours - theirs, units, _FEWEST_PAIRED_THAT_MATTER)
-
-
-def _error_if_spread_out(influence: Array, units: int, fewest: int) -> float | None:
-    squares = influence**2
-    # If a few units carry the error, as a rare class or an outlier may, first order is too rough.
-    with np.errstate(all="ignore"):
-        spread_out = squares.sum() ** 2 / (squares**2).sum() >= fewest
-    return many_groups.standard_error(influence, units) if spread_out else None
 
 
 def of_units(scorer: Scorer, metric: Metric) -> Array | None:
     """The influence of each row, or of each group if there are any. None if it has no formula."""
-    if (found := of_rows(scorer, metric)) is None:
-        return None
-    return by_unit(found, scorer.data)
+    if metric.summary is MeanOverGroups:
+        groups, units = scorer.groups(metric), scorer.data.groups
+        assert groups is not None
+        assert units is not None
+        shifts = (groups.values - groups.values.mean()) / len(groups.values)
+        return np.bincount(units[groups.rows], shifts, units.max() + 1)
+    with np.errstate(all="ignore"):
+        found = of_rows(scorer, metric)
+    return None if found is None else by_unit(found, scorer.data)
 
 
 def by_unit(derivatives: Array, data: Predictions) -> Array:
     found = derivatives if data.weights is None else derivatives * data.weights
     return found if data.groups is None else np.bincount(data.groups, found)
+
+
+def error_of(influence: Array, count: int) -> float:
+    """What the bootstrap's error tends to, for `count` independent units."""
+    return math.sqrt((influence**2).sum() * count / (count - 1))
+
+
+def shape_of(influence: Array) -> tuple[float, float]:
+    """The skewness of the value, and about how many units carry its error."""
+    with np.errstate(all="ignore"):
+        scaled = influence / np.abs(influence).max()
+        squares = scaled**2
+        total = squares.sum()
+        skew, carriers = (squares * scaled).sum() / total**1.5, total**2 / (squares**2).sum()
+    return (float(skew), float(carriers)) if np.isfinite(skew) else (0.0, 0.0)
+
+
+def delong_error(placements: Array, truth: Array) -> float:
+    """DeLong's error of an AUC, or of the difference between two on the same rows."""
+    classes = (placements[truth == 1], placements[truth == 0])
+    return math.sqrt(sum(float(rows.var(ddof=1)) / len(rows) for rows in classes))

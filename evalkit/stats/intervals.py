@@ -9,86 +9,57 @@ import numpy as np
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
 from evalkit.options import Uncertainty
-from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Array, Predictions
-from evalkit.stats import calibration_error, cut_noise, delong, influence, many_groups
+from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Predictions
+from evalkit.stats import calibration_error, cut_noise
 from evalkit.stats.distributions import quantile
-from evalkit.stats.resampling import is_plain, resample, units, units_behind
-
-ROUNDING = 1e-12
-"""A spread under this share of the value comes from arithmetic, and not from the rows."""
+from evalkit.stats.methods import ROUNDING, WILSON, Chance, chances, reaches
+from evalkit.stats.resampling import units
 
 
 class Interval(NamedTuple):
-    low: float
-    high: float
+    low: float | None
+    high: float | None
     method: str
+    """For an interval that is withheld, and so has no ends, the reason."""
 
 
 def intervals(
     scorer: Scorer, metrics: Sequence[Metric], uncertainty: Uncertainty
 ) -> dict[str, Interval]:
-    """An interval for each metric that is defined, where the rows can give one.
-
-    One of no width is left out: rows that do not vary say nothing of how others would.
-    """
-    data, found, resampled = scorer.data, {}, []
-    metrics, all_units = [over_parts(metric, data) for metric in metrics], units(data)
-    counts = {metric.name: units_behind(scorer, metric, all_units) for metric in metrics}
-    share = (1 + uncertainty.level) / 2
-    z = quantile(share)
-    values = {metric.name: scorer.value(metric) for metric in metrics}
-    for metric in (metric for metric in metrics if math.isfinite(values[metric.name])):
-        if metric.proportion and is_plain(data):
-            successes, trials = map(float, metric.proportion(scorer.totals(metric)))
-            found[metric.name] = Interval(*wilson(successes / trials, trials, z), "wilson")
-        elif metric.placements and delong.applies(metric, data):
-            error = delong.standard_error(metric.placements(scorer, metric), data.truth)
-            ends = _bounded_interval(values[metric.name], error, z, metric, scorer)
-            found[metric.name] = Interval(*ends, "delong")
-        elif counts[metric.name] < 2 or calibration_error.withheld(metric):
-            continue
-        elif calibration_error.is_binned(metric):
-            below, above = calibration_error.reaches(scorer, metric, uncertainty)
-            ends = max(values[metric.name] - below, 0.0), min(values[metric.name] + above, 1.0)
-            found[metric.name] = Interval(*ends, calibration_error.METHOD)
-        elif many_groups.applies(metric, count := counts[metric.name]):
-            error = many_groups.standard_error(many_groups.influence(scorer, metric), count)
-            t = quantile(share, count - 1)
-            ends = _bounded_interval(values[metric.name], error, t, metric, scorer)
-            found[metric.name] = Interval(*ends, many_groups.METHOD)
-        elif first_order := influence.standard_error(scorer, metric, count):
-            ends = _resampled_interval(values[metric.name], first_order, z, metric, scorer)
-            found[metric.name] = Interval(*ends, many_groups.METHOD)
-        else:
-            resampled.append(metric)
-    draws = resample([scorer], resampled, uncertainty)
-    for metric in resampled:
-        error = bootstrap_error(draws[metric.name][0], counts[metric.name])
-        if math.isfinite(error):
-            error = math.hypot(error, cut_noise.one_row(metric, data))
-            t = quantile(share, counts[metric.name] - 1)
-            ends = _resampled_interval(values[metric.name], error, t, metric, scorer)
-            if metric.is_maximum:
-                least = values[metric.name] - cut_noise.inflation(scorer, metric, uncertainty)
-                ends = max(min(least, ends[0]), 0.0), ends[1]
-            found[metric.name] = Interval(*ends, bootstrap_name(data))
+    """For each metric that is defined, its interval or the reason why it has none."""
+    metrics = [over_parts(m, scorer.data) for m in metrics if math.isfinite(scorer.value(m))]
+    unsound = {m.name: reason for m in metrics if (reason := calibration_error.withheld(m))}
+    metrics = [metric for metric in metrics if metric.name not in unsound]
+    found = chances([scorer], metrics, uncertainty)
     return {
-        name: each
-        for name, each in found.items()
-        if each.high - each.low > ROUNDING * abs(values[name])
+        **{name: Interval(None, None, reason) for name, reason in unsound.items()},
+        **{m.name: _interval(scorer, m, found[m.name], uncertainty) for m in metrics},
     }
 
 
-def bootstrap_name(data: Predictions) -> str:
-    return "bootstrap" if data.groups is None else "group_bootstrap"
-
-
-def bootstrap_error(draws: Array, count: int) -> float:
-    """The standard error from the resamples that are defined; NaN if most are not."""
-    defined = draws[np.isfinite(draws)]
-    if 2 * len(defined) < len(draws):
-        return math.nan
-    return float(defined.std(ddof=1)) * math.sqrt(count / (count - 1))
+def _interval(scorer: Scorer, metric: Metric, chance: Chance, uncertainty: Uncertainty) -> Interval:
+    if chance.withheld:
+        return Interval(None, None, chance.withheld)
+    value, t = scorer.value(metric), quantile((1 + uncertainty.level) / 2, chance.freedom)
+    if chance.method == WILSON and metric.proportion:
+        successes, trials = map(float, metric.proportion(scorer.totals(metric)))
+        low, high = wilson(successes / trials, trials, t)
+    elif chance.method == calibration_error.METHOD:
+        below, above = calibration_error.reaches(scorer, metric, uncertainty)
+        low, high = max(value - below, 0.0), min(value + above, 1.0)
+    else:
+        low, high = _from_error(value, chance, t, metric, scorer)
+        if metric.is_maximum:
+            low = max(min(value - cut_noise.inflation(scorer, metric, uncertainty), low), 0.0)
+        if chance.few_of_class and metric.compares_rows and metric.needs == "scores":
+            # A few rows may all happen to rank well, so they count as no more than so many trials.
+            least, span = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
+            z = quantile((1 + uncertainty.level) / 2)
+            ends = wilson((value - least) / span, chance.few_of_class, z)
+            low, high = min(low, least + span * ends[0]), max(high, least + span * ends[1])
+    if not high - low > ROUNDING * abs(value):
+        return Interval(None, None, "resamples show no spread, which does not make a value certain")
+    return Interval(low, high, chance.method)
 
 
 def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
@@ -98,15 +69,23 @@ def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
     return min(max(centre - half_width, 0.0), rate), max(min(centre + half_width, 1.0), rate)
 
 
-def _resampled_interval(
-    value: float, error: float, z: float, metric: Metric, scorer: Scorer
+def _from_error(
+    value: float, chance: Chance, t: float, metric: Metric, scorer: Scorer
 ) -> tuple[float, float]:
-    """Each end allows for one more of the rows that could pull the value furthest its way."""
-    lower, upper = (
-        _bounded_interval(value + pull, math.hypot(error, pull), z, metric, scorer)
+    """Each end allows for a long tail, and for one more of the rows that could pull it furthest."""
+    error = math.hypot(chance.error, cut_noise.one_row(metric, scorer.data))
+    (low, _), (_, high) = (
+        _bounded_interval(value + pull, math.hypot(error, pull), t, metric, scorer)
         for pull in cut_noise.extreme_rows(metric, scorer.data)
     )
-    return lower[0], upper[1]
+    # Bending to the bounds lengthens one side too, so the two allowances are not added.
+    down, up = reaches(t, chance.skew)
+    if chance.skew < 0:
+        floor = metric.least(scorer.data) if metric.least else metric.bounds[0]
+        low = min(low, max(value - down * error, floor))
+    elif chance.skew > 0:
+        high = max(high, min(value + up * error, metric.bounds[1]))
+    return low, high
 
 
 def _bounded_interval(

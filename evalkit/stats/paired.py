@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
-from evalkit.metrics.influence import of_mean
 from evalkit.metrics.parts import over_parts
-from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import Array
-from evalkit.stats import calibration_error, cut_noise, delong, influence, many_groups
+from evalkit.stats import calibration_error, cut_noise
 from evalkit.stats.distributions import quantile, upper_tail
-from evalkit.stats.intervals import ROUNDING, bootstrap_error, bootstrap_name, evidence
-from evalkit.stats.resampling import draws_cells, is_plain, resample, units, units_behind
+from evalkit.stats.intervals import evidence
+from evalkit.stats.methods import MCNEMAR, ROUNDING, Chance, chances, reaches, unskewed
+from evalkit.stats.resampling import draws_cells
 
 _POWER = 0.8
 _MOST_RESAMPLED_VALUES = 10_000_000
@@ -35,10 +34,13 @@ class Difference:
     method: str
     freedom: float = math.inf
     exact_p: float | None = None
+    skew: float = 0.0
+    withheld: str | None = None
+    """Why there is no error, if there is none."""
 
     def interval(self, level: float) -> tuple[float, float]:
-        reach = quantile((1 + level) / 2, self.freedom) * self.error
-        return self.value - reach, self.value + reach
+        down, up = reaches(quantile((1 + level) / 2, self.freedom), self.skew)
+        return self.value - down * self.error, self.value + up * self.error
 
     def widened(self, *errors: float) -> "Difference":
         """With further, independent errors, which an exact test would not count."""
@@ -65,7 +67,8 @@ class Difference:
     def _p(self, distance: float) -> float:
         if distance == 0 or self.error == 0:
             return float(distance == 0)
-        return 2 * upper_tail(distance / self.error, self.freedom)
+        towards_zero = self.skew if self.value < 0 else -self.skew
+        return 2 * upper_tail(unskewed(distance / self.error, towards_zero), self.freedom)
 
 
 def difference(
@@ -93,54 +96,37 @@ def differences(
     On many rows, most metrics get the error that the bootstrap would converge to, in one pass.
     With `linearise`, a mean over rows gets it however few they are.
     """
-    data, found, resampled = model.data, {}, []
-    metrics, all_units = [over_parts(metric, data) for metric in metrics], units(data)
-    counts = {
-        m.name: min(units_behind(s, m, all_units) for s in (model, baseline)) for m in metrics
+    pair = (model, baseline)
+    gaps = {metric.name: model.value(metric) - baseline.value(metric) for metric in metrics}
+    metrics = [over_parts(m, model.data) for m in metrics if math.isfinite(gaps[m.name])]
+    chosen = chances(pair, metrics, uncertainty, linearise)
+    found = {
+        m.name: _difference(gaps[m.name], chosen[m.name], pair, m, uncertainty) for m in metrics
     }
-    for metric in metrics:
-        gap = model.value(metric) - baseline.value(metric)
-        if not math.isfinite(gap):
-            continue
-        # Only the rarer class's rows tell how most binary metrics vary.
-        count = counts[metric.name]
-        of_all_rows = metric.marks_rows and metric.counted_class is None
-        freedom = (count if of_all_rows else min(evidence(data), count)) - 1
-        found[metric.name] = Difference(gap, math.nan, bootstrap_name(data), freedom)
-        if metric.placements and delong.applies(metric, data):
-            placements = metric.placements(model, metric) - metric.placements(baseline, metric)
-            error = delong.standard_error(placements, data.truth)
-            found[metric.name] = Difference(gap, error, "delong")
-        elif metric.marks_rows and is_plain(data):
-            mistakes = (_mistakes(scorer, metric) for scorer in (model, baseline))
-            found[metric.name] = _mcnemar(gap, *mistakes)
-        elif count > 1 and calibration_error.is_binned(metric):
-            error = _binned_error(model, baseline, metric, uncertainty)
-            found[metric.name] = Difference(gap, error, calibration_error.METHOD)
-        elif count > 1 and linearise and metric.summary is RowMeans:
-            ours, theirs = (of_mean(scorer, metric) for scorer in (model, baseline))
-            error = many_groups.standard_error(influence.by_unit(ours - theirs, data), count)
-            found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
-        elif many_groups.applies(metric, count):
-            ours, theirs = (many_groups.influence(scorer, metric) for scorer in (model, baseline))
-            error = many_groups.standard_error(ours - theirs, count)
-            found[metric.name] = Difference(gap, error, many_groups.METHOD, freedom)
-        elif first_order := influence.paired_error(model, baseline, metric, count):
-            found[metric.name] = Difference(gap, first_order, many_groups.METHOD, freedom)
-        elif count > 1:
-            resampled.append(metric)
-    draws = resample([model, baseline], resampled, uncertainty)
-    for metric in resampled:
-        with np.errstate(invalid="ignore"):
-            error = bootstrap_error(np.subtract(*draws[metric.name]), counts[metric.name])
-        error = cut_noise.paired_error(error, (model, baseline), metric, uncertainty)
-        found[metric.name] = replace(found[metric.name], error=error)
     if _same_output(model, baseline):
-        return {name: replace(each, error=0.0) for name, each in found.items()}
-    for metric in (metric for metric in metrics if metric.name in found):
-        noise = ROUNDING * max(abs(scorer.value(metric)) for scorer in (model, baseline))
-        if found[metric.name].error <= noise:
-            found[metric.name] = _unvarying(found[metric.name], model, baseline, metric, noise)
+        return {name: replace(each, error=0.0, withheld=None) for name, each in found.items()}
+    return found
+
+
+def _difference(
+    gap: float,
+    chance: Chance,
+    pair: tuple[Scorer, Scorer],
+    metric: Metric,
+    uncertainty: Uncertainty,
+) -> Difference:
+    if chance.withheld:
+        return Difference(gap, math.nan, chance.method, withheld=chance.withheld)
+    if chance.method == MCNEMAR:
+        return _mcnemar(gap, *(_mistakes(scorer, metric) for scorer in pair))
+    if chance.method == calibration_error.METHOD:
+        error = _binned_error(*pair, metric, uncertainty)
+    else:
+        error = cut_noise.paired_error(chance.error, pair, metric, uncertainty)
+    found = Difference(gap, error, chance.method, chance.freedom, skew=chance.skew)
+    noise = ROUNDING * max(abs(scorer.value(metric)) for scorer in pair)
+    if error <= noise:
+        return _unvarying(replace(found, skew=0.0), *pair, metric, noise)
     return found
 
 
@@ -219,4 +205,4 @@ def _mcnemar(gap: float, ours: Array, theirs: Array) -> Difference:
     rows, lost, won = len(ours) + 2, int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
     error = math.sqrt(lost + won + 2 - (lost - won) ** 2 / rows) / rows
     exact = min(1.0, 2 * float(bdtr(min(lost, won), lost + won, 0.5)))
-    return Difference(gap, error, "mcnemar", exact_p=exact)
+    return Difference(gap, error, MCNEMAR, exact_p=exact)

@@ -1,19 +1,26 @@
-"""The bootstrap. A resample is a vector of weights on summaries that were prepared once."""
+"""The units that chance draws, and the bootstrap over them.
+
+A resample is a vector of weights on summaries that were prepared once.
+"""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from evalkit.errors import counted
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.summaries.base import Summary, tally
 from evalkit.metrics.summaries.confusion import Confusion
 from evalkit.options import Uncertainty
 from evalkit.parallel import thread_map
-from evalkit.predictions import MULTILABEL, Array, Predictions
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, Predictions
 from evalkit.progress import track
 
+FEWEST_OF_A_CLASS = 5
+"""With fewer rows of a class that a metric rests on, there is no interval and no test."""
 # Weights held at once. Small enough for the processor's cache.
 _BATCH_WEIGHTS = 1 << 17
 
@@ -30,6 +37,43 @@ def units_behind(scorer: Scorer, metric: Metric, all_units: int) -> int:
     """The units that a value rests on: with --per, only those in which the metric is defined."""
     groups, of_rows = scorer.groups(metric), scorer.data.groups
     return all_units if groups is None or of_rows is None else len(np.unique(of_rows[groups.rows]))
+
+
+def class_units(data: Predictions, metric: Metric) -> int | None:
+    """The rows or groups of the rarest class that the metric rests on. None if it rests on none."""
+    if metric.rests_on == "rows" or data.task not in (BINARY, MULTICLASS, ORDINAL, MULTILABEL):
+        return None
+    if data.task == ORDINAL and metric.needs == "values":
+        return None
+    kept = slice(None) if data.weights is None else np.flatnonzero(data.weights)
+    truth, groups = data.truth[kept], None if data.groups is None else data.groups[kept]
+    if data.task == MULTILABEL:
+        rows, classes = truth.nonzero()
+        groups = None if groups is None else groups[rows]
+    else:
+        classes = truth
+    width = len(data.labels)
+    if groups is not None:
+        classes = np.unique(groups.astype(np.int64) * width + classes) % width
+    sizes = tally(classes, None, width)
+    if data.task == BINARY and metric.rests_on != "every_class":
+        sides = {"negatives": sizes[0], "positives": sizes[1]}
+        return int(sides.get(metric.rests_on, sizes.min()))
+    if metric.rests_on == "two_classes":
+        return int(sizes.sum() - sizes.max())
+    return int(min(sizes[sizes > 0], default=0))
+
+
+def scarce_class(data: Predictions, metric: Metric) -> str | None:
+    """Why a class is too rare for the metric to get an interval or a test, if one is."""
+    count, unit = class_units(data, metric), "group"
+    if count is None or count >= FEWEST_OF_A_CLASS:
+        return None
+    # A class that is in every group is not rare, however few the groups are.
+    if data.groups is None or count >= units(data):
+        count, unit = class_units(replace(data, groups=None), metric) or 0, "row"
+    which = {"positives": "the positive", "negatives": "the negative"}.get(metric.rests_on, "a")
+    return f"only {counted(count, unit)} of {which} class" if count < FEWEST_OF_A_CLASS else None
 
 
 def is_plain(data: Predictions) -> bool:

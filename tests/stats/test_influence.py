@@ -7,7 +7,7 @@ from benchmarks.populations import draw
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.options import Uncertainty
 from evalkit.predictions import Output
-from evalkit.stats import influence
+from evalkit.stats import influence, methods
 from evalkit.stats.intervals import intervals
 
 OF_CLASSES = ["auc", "gini", "average_precision", "logloss"]
@@ -35,18 +35,21 @@ def test_many_rows_get_the_interval_that_resamples_would_give(monkeypatch):
     data = draw(np.random.default_rng(0), "binary", 4000)
     scorer, metrics = Scorer(data, data.models["noisy"]), [parse_metric("average_precision")]
     (resampled,) = intervals(scorer, metrics, Uncertainty()).values()
-    monkeypatch.setattr(influence, "FEWEST_UNITS", 4000)
+    monkeypatch.setattr(methods, "FEWEST_UNITS", 4000)
     (found,) = intervals(scorer, metrics, Uncertainty()).values()
     assert (resampled.method, found.method) == ("bootstrap", "delta")
     assert found.high - found.low == pytest.approx(resampled.high - resampled.low, rel=0.07)
 
 
 def test_an_outlier_or_a_rare_class_is_left_to_resampling():
-    rows, generator = influence.FEWEST_UNITS, np.random.default_rng(0)
-    data, rmse = draw(generator, "regression", rows), parse_metric("rmse")
+    def method(data, scores, name):
+        scorer = Scorer(data, Output(scores))
+        return intervals(scorer, [parse_metric(name)], Uncertainty(resamples=20))[name].method
+
+    rows, generator = methods.FEWEST_UNITS, np.random.default_rng(0)
+    data = draw(generator, "regression", rows)
     scores = data.models["noisy"].scores
-    assert influence.standard_error(Scorer(data, Output(scores)), rmse, rows)
-    assert not influence.standard_error(Scorer(data, Output(np.r_[1e3, scores[1:]])), rmse, rows)
+    assert method(data, scores, "rmse") == "delta"
+    assert method(data, np.r_[1e3, scores[1:]], "rmse") == "bootstrap"
     rare = replace(draw(generator, "binary", rows), truth=(np.arange(rows) < 10).astype(np.int8))
-    scorer = Scorer(rare, rare.models["noisy"])
-    assert not influence.standard_error(scorer, parse_metric("average_precision"), rows)
+    assert method(rare, rare.models["noisy"].scores, "average_precision") == "bootstrap"

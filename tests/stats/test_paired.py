@@ -6,7 +6,7 @@ from scipy.stats import binomtest, norm
 from evalkit import InputError
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.options import Uncertainty
-from evalkit.stats import influence
+from evalkit.stats import methods
 from evalkit.stats.gates import parse_rules
 from evalkit.stats.paired import difference, differences, holm
 from tests import builders
@@ -67,7 +67,7 @@ def test_a_mean_over_many_rows_is_compared_by_the_paired_t_test():
 def test_many_weighted_rows_get_the_bootstraps_error_in_one_pass(name, monkeypatch):
     scorers = pair(builders.binary(2000, ("a", "b")), weights=np.arange(2000) % 4 + 1.0)
     quick = paired(name, scorers)
-    monkeypatch.setattr(influence, "FEWEST_PAIRED_UNITS", np.inf)
+    monkeypatch.setattr(methods, "FEWEST_PAIRED_UNITS", np.inf)
     resampled = paired(name, scorers)
     assert (quick.method, resampled.method) == ("delta", "bootstrap")
     assert quick.error == pytest.approx(resampled.error, rel=0.07)

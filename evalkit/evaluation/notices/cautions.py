@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 
 from evalkit.errors import counted
 from evalkit.metrics import Metric
-from evalkit.predictions import BINARY, Predictions
+from evalkit.predictions import Predictions
 from evalkit.results import Notice, Row, slice_name
-from evalkit.stats.calibration_error import withheld
-from evalkit.stats.intervals import evidence
+from evalkit.stats.methods import WILSON
 from evalkit.stats.resampling import units
 from evalkit.stats.slices import Slices
 
@@ -19,32 +17,25 @@ FEW_UNITS = 30
 def interval_cautions(
     data: Predictions, parts: Slices, metrics: Sequence[Metric], rows: Sequence[Row]
 ) -> Iterator[Notice]:
-    """Warn where the simulation shows intervals to be less sure than their level says."""
+    """Say which intervals are withheld, and which rest on fewer units than were simulated."""
     unit = "row" if data.groups is None else "group"
-    of_class = " of the rarer class" if data.task == BINARY else ""
-    if (count := evidence(data.drop_zero_weights())) < FEW_UNITS:
+    rough = {
+        row.slice and slice_name(row.slice) for row in rows if row.interval not in (None, WILSON)
+    }
+    if None in rough and (count := units(data.drop_zero_weights())) < FEW_UNITS:
         yield Notice(
-            "few_rows",
-            f"With {counted(count, unit)}{of_class}, intervals may cover less than their level.",
+            "few_rows", f"With {counted(count, unit)}, intervals may cover less than their level."
         )
-    elif small := sum(evidence(part.drop_zero_weights()) < FEW_UNITS for _, part in parts):
+    elif small := sum(
+        slice_name(where) in rough and units(part.drop_zero_weights()) < FEW_UNITS
+        for where, part in parts
+    ):
         yield Notice(
             "few_rows",
-            f"In {counted(small, 'slice')} with under {FEW_UNITS} {unit}s{of_class}, intervals may "
+            f"In {counted(small, 'slice')} with under {FEW_UNITS} {unit}s, intervals may "
             "cover less than their level.",
         )
-    unsound = {metric.name: withheld(metric) for metric in metrics}
-    missing = [r for r in rows if r.metric in unsound and r.value is not None and not r.interval]
-    if not missing:
-        return
-    sets = chain([(None, data)], parts)
-    lone = {slice_name(where) for where, part in sets if units(part.drop_zero_weights()) < 2}
-    few = f"too few {unit}s to resample"
-    fixed = f"resamples of these {unit}s show no spread, which does not make a value certain"
-    reasons = Counter(
-        unsound[row.metric] or (few if slice_name(row.slice) in lone else fixed) for row in missing
-    )
-    for reason, count in reasons.items():
+    for reason, count in Counter(row.no_interval for row in rows if row.no_interval).items():
         yield Notice("no_interval", f"No interval for {counted(count, 'value')}: {reason}.")
 
 

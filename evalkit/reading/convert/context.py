@@ -36,8 +36,10 @@ def with_context(
             for name, (place, is_text) in schema.extras.items()
         },
     )
-    per = schema.role("per")
-    return _with_per(data, column(per)) if per else data
+    if per := schema.role("per"):
+        data = _with_per(data, column(per))
+    period = schema.role("period")
+    return _with_periods(data, codes_of_groups(column(period))) if period else data
 
 
 def codes_of_groups(column: Column) -> Array:
@@ -60,6 +62,16 @@ def _with_per(data: Predictions, column: Column) -> Predictions:
             "other, so no fold or resample can keep both whole. Leave out --group."
         )
     return replace(data, groups=groups, per=Grouping(column.name, codes, data.groups is None))
+
+
+def _with_periods(data: Predictions, periods: Array) -> Predictions:
+    """Resamples draw whole times, unless the groups are fewer or a group of --per spans times."""
+    others = len(data) if data.groups is None else len(np.unique(data.groups))
+    if periods.max(initial=0) + 1 >= others or (
+        data.per and not _lie_within(data.per.codes, periods)
+    ):
+        return data
+    return replace(data, groups=periods)
 
 
 def _lie_within(inner: Array, outer: Array) -> bool:

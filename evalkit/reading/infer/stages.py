@@ -190,11 +190,7 @@ def schema_of(
         truth=tuple(field.place for field in job.truth),
         targets=classes.labels if task == REGRESSION else (),
         models=tuple(models),
-        roles={
-            role: places
-            for role in _ROLES
-            if (places := job.playing(role)) and (role not in ("fold", "time") or needs.fitting)
-        },
+        roles=_roles(job, needs),
         ids=next(iter(job.ids), ()),
         ignored=tuple(dict.fromkeys(ignored)),
         group_inferred=any(roles.group_inferred for roles in job.all),
@@ -205,6 +201,16 @@ def schema_of(
         anchor=job.anchor.number,
         threshold=_threshold(models, needs),
     )
+
+
+def _roles(job: JobRoles, needs: ReadRequirements) -> dict[str, tuple[Place, ...]]:
+    """Outside a fit there are no folds, and a time is only a period whose rows stay together."""
+    roles = {role: places for role in _ROLES if (places := job.playing(role))}
+    if not needs.fitting:
+        roles.pop("fold", None)
+        if (times := roles.pop("time", None)) and needs.resampled:
+            roles["period"] = times
+    return roles
 
 
 def _threshold(models: Sequence[Model], needs: ReadRequirements) -> float | Mapping[str, float]:

@@ -1,0 +1,139 @@
+"""The one choice of how to measure chance, for a model's value or for the difference of two."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.parts import MeanOverGroups
+from evalkit.metrics.summaries.means import RowMeans
+from evalkit.options import Uncertainty
+from evalkit.predictions import BINARY, Array
+from evalkit.stats import calibration_error, influence
+from evalkit.stats.resampling import (
+    class_units,
+    is_plain,
+    resample,
+    scarce_class,
+    units,
+    units_behind,
+)
+
+WILSON, MCNEMAR, DELONG, DELTA = "wilson", "mcnemar", "delong", "delta"
+ROUNDING = 1e-12
+"""A spread under this share of the value comes from arithmetic, and not from the rows."""
+FEWEST_UNITS = 20_000
+"""From so many rows or groups on, resamples would take long and only add their own noise."""
+FEWEST_PAIRED_UNITS = 1_000
+"""The same for a difference, where every pair of models would be resampled anew."""
+FEWEST_GROUPS = 1_000
+"""The same for a mean over the groups of --per."""
+FEW_OF_A_CLASS = 30
+"""With fewer, a class's rows can easily look more alike than they are."""
+_FEWEST_CARRIERS, _FEWEST_PAIRED_CARRIERS = 100, 30
+
+
+class Chance(NamedTuple):
+    """How a value varies by chance. Exact methods and `bin_noise` need no standard error."""
+
+    method: str
+    error: float = math.nan
+    freedom: float = math.inf
+    skew: float = 0.0
+    withheld: str | None = None
+    """Why the rows cannot tell, if they cannot."""
+    resampled: bool = False
+    few_of_class: int | None = None
+    """The units of the rarest class that the metric rests on, if they are few."""
+
+
+def chances(
+    scorers: Sequence[Scorer],
+    metrics: Sequence[Metric],
+    uncertainty: Uncertainty,
+    linearise: bool = False,
+) -> dict[str, Chance]:
+    """For one scorer's values, or for the first's minus the second's. All must be defined.
+
+    With `linearise`, a mean over rows is never resampled, however few they are.
+    """
+    all_units = units(scorers[0].data)
+    counts = {m.name: min(units_behind(s, m, all_units) for s in scorers) for m in metrics}
+    found = {m.name: _choose(scorers, m, counts[m.name], linearise) for m in metrics}
+    resampled = [metric for metric in metrics if found[metric.name].resampled]
+    for name, draws in resample(scorers, resampled, uncertainty).items():
+        error = _bootstrap_error(_contrast(list(draws)), counts[name])
+        reason = None if math.isfinite(error) else "most resamples have no value"
+        found[name] = found[name]._replace(error=error, withheld=reason)
+    return found
+
+
+def _choose(scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bool) -> Chance:
+    """The quickest sound method. `count` is the number of units that the value rests on."""
+    data, paired = scorers[0].data, len(scorers) > 1
+    bootstrap, unit = ("bootstrap", "row") if data.groups is None else ("group_bootstrap", "group")
+    if reason := scarce_class(data, metric):
+        return Chance(bootstrap, withheld=reason)
+    if is_plain(data) and (metric.marks_rows if paired else metric.proportion):
+        return Chance(MCNEMAR if paired else WILSON)
+    if count < 2:
+        return Chance(bootstrap, withheld=f"too few {unit}s to resample")
+    # Only the rarest class's units tell how a metric that rests on it varies.
+    of_class = class_units(data, metric)
+    freedom = min(count, of_class or count) - 1
+    few = of_class if of_class and of_class < FEW_OF_A_CLASS and not data.per else None
+    if metric.placements and data.task == BINARY and is_plain(data):
+        placements = _contrast([metric.placements(scorer, metric) for scorer in scorers])
+        error = influence.delong_error(placements, data.truth)
+        return Chance(DELONG, error, freedom if few else math.inf, few_of_class=few)
+    if calibration_error.is_binned(metric):
+        return Chance(calibration_error.METHOD)
+    effects = [influence.of_units(scorer, metric) for scorer in scorers]
+    if len(known := [each for each in effects if each is not None]) < len(scorers):
+        return Chance(bootstrap, freedom=freedom, resampled=True, few_of_class=few)
+    skew, carriers = influence.shape_of(effect := _contrast(known))
+    if metric.summary is MeanOverGroups:
+        first_order = count >= FEWEST_GROUPS
+    else:
+        # If a few units carry the error, as a rare class or an outlier may, first order is rough.
+        first_order = (linearise and metric.summary is RowMeans) or (
+            count >= (FEWEST_PAIRED_UNITS if paired else FEWEST_UNITS)
+            and carriers >= (_FEWEST_PAIRED_CARRIERS if paired else _FEWEST_CARRIERS)
+            and (of_class or count) >= _FEWEST_CARRIERS
+        )
+    if first_order:
+        return Chance(DELTA, influence.error_of(effect, count), freedom, skew)
+    return Chance(bootstrap, freedom=freedom, skew=skew, resampled=True, few_of_class=few)
+
+
+def _contrast(values: Sequence[Array]) -> Array:
+    with np.errstate(invalid="ignore"):
+        return values[0] if len(values) == 1 else values[0] - values[1]
+
+
+def _bootstrap_error(draws: Array, count: int) -> float:
+    """The standard error from the resamples that are defined; NaN if most are not."""
+    defined = draws[np.isfinite(draws)]
+    if 2 * len(defined) < len(draws):
+        return math.nan
+    return float(defined.std(ddof=1)) * math.sqrt(count / (count - 1))
+
+
+def reaches(t: float, skew: float) -> tuple[float, float]:
+    """How many standard errors an interval reaches down and up.
+
+    A sample that lacks its share of a long tail has both a low value and a small error. So that
+    side gains the Cornish-Fisher term of a studentised mean, and the other side keeps Student's t.
+    """
+    longer = skew * (2 * t * t + 1) / 6
+    return t + max(-longer, 0), t + max(longer, 0)
+
+
+def unskewed(errors: float, skew: float) -> float:
+    """The t at which `reaches` goes up by so many standard errors."""
+    if skew <= 0:
+        return errors
+    rest = max(errors - skew / 6, 0)
+    return 2 * rest / (1 + math.sqrt(1 + 4 * skew * rest / 3))

@@ -57,13 +57,24 @@ def _stakes(prices: Prices, data: Predictions) -> Array:
     return np.array([prices.of_rows(data, flagged) * shares for flagged in (False, True)])
 
 
+def _error_of_any_disagreement(prices: Prices, model: Scorer, baseline: Scorer) -> float:
+    """The error of a cost's difference if the disagreements had fallen on any rows of their class.
+
+    Two models may have agreed by luck on the few huge amounts, and then no resample shows them.
+    """
+    data = model.data
+    disagree = data.decisions(model.output) != data.decisions(baseline.output)
+    rates = (np.bincount(data.truth, disagree) + 1) / (np.bincount(data.truth) + 2)
+    squares = np.ptp(_stakes(prices, data), axis=0) ** 2
+    return math.sqrt((squares * (rates * (1 - rates))[data.truth]).sum())
+
+
 def paired_error(
     error: float, pair: tuple[Scorer, Scorer], metric: Metric, uncertainty: Uncertainty
 ) -> float:
     """The error of a difference between two models, with what resamples miss."""
     if prices := row_prices(metric.part or metric):
-        # The models may have agreed by luck on the huge amounts, so one disagreement is added.
-        return math.hypot(error, float(np.ptp(_stakes(prices, pair[0].data), axis=0).max()))
+        return max(error, _error_of_any_disagreement(prices, *pair))
     if not metric.is_maximum:
         return math.hypot(error, *(one_row(metric, scorer.data) for scorer in pair))
     # Noise inflates both values, and only the part that they share cancels.

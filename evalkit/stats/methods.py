@@ -63,10 +63,13 @@ def chances(
     counts = {m.name: min(units_behind(s, m, all_units) for s in scorers) for m in metrics}
     found = {m.name: _choose(scorers, m, counts[m.name], linearise) for m in metrics}
     resampled = [metric for metric in metrics if found[metric.name].resampled]
-    for name, draws in resample(scorers, resampled, uncertainty).items():
-        error = _bootstrap_error(_contrast(list(draws)), counts[name])
+    draws = resample(scorers, resampled, uncertainty)
+    for metric in resampled:
+        chance = found[metric.name]
+        error = _bootstrap_error(_contrast(list(draws[metric.name])), counts[metric.name])
         reason = None if math.isfinite(error) else "most resamples have no value"
-        found[name] = found[name]._replace(error=error, withheld=reason)
+        error = math.hypot(error, _unseen_decisions(metric, chance.few_of_class))
+        found[metric.name] = chance._replace(error=error, withheld=reason)
     return found
 
 
@@ -83,7 +86,9 @@ def _choose(scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bo
     # Only the rarest class's units tell how a metric that rests on it varies.
     of_class = class_units(data, metric)
     freedom = min(count, of_class or count) - 1
-    few = of_class if of_class and of_class < FEW_OF_A_CLASS and not data.per else None
+    # A class that is in most of the groups is not what limits them.
+    limit = FEW_OF_A_CLASS if data.groups is None else min(FEW_OF_A_CLASS, count / 2)
+    few = of_class if of_class and of_class < limit else None
     if metric.placements and data.task == BINARY and is_plain(data):
         placements = _contrast([metric.placements(scorer, metric) for scorer in scorers])
         error = influence.delong_error(placements, data.truth)
@@ -106,6 +111,14 @@ def _choose(scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bo
     if first_order:
         return Chance(DELTA, influence.error_of(effect, count), freedom, skew)
     return Chance(bootstrap, freedom=freedom, skew=skew, resampled=True, few_of_class=few)
+
+
+def _unseen_decisions(metric: Metric, few_of_class: int | None) -> float:
+    """The error of one more hit and one more miss, as a few rows may all be decided alike."""
+    span = metric.bounds[1] - metric.bounds[0]
+    if not few_of_class or metric.needs != "decisions" or not math.isfinite(span):
+        return 0.0
+    return math.sqrt(2) * span / 2 / few_of_class
 
 
 def _contrast(values: Sequence[Array]) -> Array:

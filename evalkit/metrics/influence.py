@@ -8,7 +8,7 @@ import numpy as np
 from evalkit.metrics.registry import Metric
 from evalkit.metrics.scoring import Scorer
 from evalkit.metrics.summaries.base import weighted_sum
-from evalkit.metrics.summaries.means import RowMeans
+from evalkit.metrics.summaries.means import RowMeans, TwoSums
 from evalkit.metrics.summaries.ranks import RankCounts, Ranks
 from evalkit.metrics.summaries.slope import LogisticSlope
 from evalkit.predictions import Array
@@ -28,6 +28,13 @@ def of_mean(scorer: Scorer, metric: Metric) -> Array:
     slope = (metric.of(replace(totals, total=totals.total + nudge)) - metric.of(totals)) / nudge
     found = slope * (summary.values - totals.total / totals.weight)
     return found if summary.counted is None else found * summary.counted
+
+
+def of_ratio(scorer: Scorer, metric: Metric) -> Array:
+    summary, totals = scorer.summary(metric), scorer.totals(metric)
+    assert isinstance(summary, TwoSums)
+    top, bottom = summary.terms
+    return (top - totals.value * bottom) / totals.bottom
 
 
 def of_r2(scorer: Scorer, metric: Metric) -> Array:

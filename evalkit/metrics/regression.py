@@ -124,6 +124,7 @@ def symmetric_relative_error(data: Predictions, output: Output) -> Array:
     undefined="every truth is 0",
     needs_positive=True,
     aliases=("wmape",),
+    influence=influence.of_ratio,
     blend_loss="absolute",
     **ERROR,
 )

@@ -99,6 +99,9 @@ def _choose(scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bo
     if len(known := [each for each in effects if each is not None]) < len(scorers):
         return Chance(bootstrap, freedom=freedom, resampled=True, few_of_class=few)
     skew, carriers = influence.shape_of(effect := _contrast(known))
+    if not paired and of_class is None and 0 < carriers < count:
+        # Satterthwaite's count: an error that a few units carry is itself unsure.
+        freedom = min(freedom, 2 / (1 / carriers - 1 / count))
     if metric.summary is MeanOverGroups:
         first_order = count >= FEWEST_GROUPS
     else:

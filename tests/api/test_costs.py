@@ -56,7 +56,9 @@ def test_a_cost_is_compared_and_gated(frame):
     change = costs(frame, "new", 0.95) - costs(frame, "prod", 0.1)
     (found,) = result.comparisons
     assert found.difference == pytest.approx(change.mean())
-    assert found.high - found.low == pytest.approx(4 * change.sem(), rel=0.15)
+    # The amounts are skewed, so the side of the long tail reaches further.
+    assert found.difference - found.low == pytest.approx(2 * change.sem(), rel=0.15)
+    assert found.high - found.difference > 1.1 * (found.difference - found.low)
     assert [gate.passed for gate in result.gates] == [False, True]
 
 

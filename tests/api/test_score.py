@@ -99,9 +99,11 @@ def test_scores_that_run_backwards_get_a_notice():
     assert codes(evalkit.score(frame, "auc")) == set()
 
 
-def test_intervals_on_few_positives_come_with_a_warning():
-    assert "few_rows" in codes(evalkit.score(builders.binary(200, rate=0.1), "f1", interval=True))
-    assert "few_rows" not in codes(evalkit.score(builders.binary(500), "f1", interval=True))
+def test_intervals_on_few_rows_come_with_a_warning_unless_they_are_wilsons():
+    few, many = builders.binary(20), builders.binary(200, rate=0.1)
+    assert "few_rows" in codes(evalkit.score(few, "brier", interval=True))
+    assert "few_rows" not in codes(evalkit.score(few, "accuracy", interval=True))
+    assert "few_rows" not in codes(evalkit.score(many, "f1", interval=True))
 
 
 def test_the_frame_has_the_reports_rows(capsys):

@@ -13,6 +13,7 @@ from evalkit.stats.intervals import intervals
 OF_CLASSES = ["auc", "gini", "average_precision", "logloss"]
 CASES = [(task, name) for task in ("binary", "multiclass", "multilabel") for name in OF_CLASSES]
 CASES += [("binary", "calibration_slope"), ("regression", "r2"), ("regression", "rmse")]
+CASES += [("regression", "wape")]
 
 
 @pytest.mark.parametrize(("task", "name"), CASES)

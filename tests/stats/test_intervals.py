@@ -96,7 +96,7 @@ def test_the_number_of_threads_changes_nothing(monkeypatch):
 
 @pytest.mark.parametrize("name", ["auc", "f1", "average_precision", "accuracy"])
 def test_a_perfect_score_on_few_rows_is_not_certain(name):
-    perfect = FRAME[:12].assign(y_pred=lambda frame: 0.1 + 0.8 * frame.y_true)
+    perfect = FRAME.groupby("y_true").head(6).assign(y_pred=lambda frame: 0.1 + 0.8 * frame.y_true)
     low, high, _ = interval(name, scorer(perfect))
     assert low < 0.8
     assert high == 1

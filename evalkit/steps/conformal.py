@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -11,7 +11,12 @@ import numpy as np
 
 from evalkit.errors import listed
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
+from evalkit.stats.resampling import units
 from evalkit.steps.base import Step
+
+# One bound never covers the classes quite alike, and a bound for each makes the sets larger.
+_SLACK = 0.05
+_FALSE_ALARMS = 0.05
 
 
 @dataclass(frozen=True)
@@ -53,18 +58,32 @@ class Interval(Conformal):
 class ClassSet(Conformal):
     kind = "set"
 
+    floors: tuple[float, ...] = ()
+    """The least probability of a class in the set. It decides in place of the bounds, as 1 - p is
+    1 for every p under 1e-16. Recipes of version 2 have only the bounds."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.floors and self.bounds != tuple(1 - floor for floor in self.floors):
+            raise ValueError("each bound must be 1 minus its floor")
+
     def region(self, data: Predictions) -> Array:
         if data.task == MULTILABEL:
             raise ValueError("a set is for rows with one class each")
-        return _class_misses(data) <= np.array(self.bounds)
+        chances = data.probabilities(data.output)
+        if data.task == BINARY:
+            chances = np.stack([1 - chances, chances], axis=1)
+        if self.floors:
+            return chances >= np.array(self.floors)
+        return 1 - chances <= np.array(self.bounds)
 
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        bound, *others = form["bounds"]
+        floor, *others = form["floors"] or [1 - bound for bound in form["bounds"]]
         aim = f"for {percent(form['coverage'])} coverage"
         if others:
             return f"{cls.kind} of likely classes, {aim} of each"
-        return f"{cls.kind} of the classes with p >= {1 - bound:.4g}, {aim}"
+        return f"{cls.kind} of the classes with p >= {floor:.4g}, {aim}"
 
 
 def percent(share: float) -> str:
@@ -77,21 +96,51 @@ def units_needed(coverage: float) -> int:
     return math.ceil(share / (1 - share))
 
 
-def fit_conformal(data: Predictions, coverage: float, per_class: bool) -> Conformal:
-    """Learn from outputs that were not fitted on these rows. Too few give an infinite bound."""
+def fit_conformal(data: Predictions, coverage: float, per_class: bool | None) -> Conformal:
+    """Learn from outputs that were not fitted on these rows. Too few give an infinite bound.
+
+    With `per_class` None, each class has its own bound if one for all leaves a class clearly
+    short, and every class has enough rows.
+    """
     data = data.drop_zero_weights().with_equal_groups()
     if not data.has_class_scores():
         targets = [data.one_target(at) for at in range(len(data.targets))] or [data]
         return Interval(coverage, tuple(_half_width(target, coverage) for target in targets))
-    misses = 1 - _true_class_probabilities(data)
-    data = replace(data, models={})
-    parts = [data.truth == at for at in range(len(data.labels))] if per_class else [slice(None)]
-    return ClassSet(coverage, tuple(_bound(misses[at], data.take(at), coverage) for at in parts))
+    chances = _true_class_probabilities(data)
+    rows = replace(data, models={})
+
+    def fitted(parts: Iterable[Any]) -> ClassSet:
+        floors = tuple(-_bound(-chances[at], rows.take(at), coverage) for at in parts)
+        return ClassSet(coverage, tuple(1 - floor for floor in floors), floors)
+
+    classes = (data.truth == at for at in range(len(data.labels)))
+    if per_class:
+        return fitted(classes)
+    shared = fitted([slice(None)])
+    if per_class is None and short_classes(shared, data):
+        separate = fitted(classes)
+        return shared if math.inf in separate.bounds else separate
+    return shared
 
 
-def _class_misses(data: Predictions) -> Array:
-    chances = data.probabilities(data.output)
-    return 1 - (np.stack([1 - chances, chances], axis=1) if data.task == BINARY else chances)
+def short_classes(step: Conformal, data: Predictions) -> dict[str, float]:
+    """The coverage of each class that falls short by more than a slack, and more than chance."""
+    from scipy.special import betainc
+
+    data = data.drop_zero_weights().with_equal_groups()
+    covered = step.region(data)[np.arange(len(data)), data.truth.astype(int)]
+    tolerable = step.coverage - min(_SLACK, (1 - step.coverage) / 2)
+    rows, short = replace(data, models={}), {}
+    for at in np.unique(data.truth):
+        own = data.truth == at
+        part = rows.take(own)
+        share, count = float(np.average(covered[own], weights=part.weights)), units(part)
+        if share < tolerable:
+            # This is the binomial chance of so few covered, for counts that need not be whole.
+            chance = betainc(count * (1 - share), count * share + 1, 1 - tolerable)
+            if chance < _FALSE_ALARMS / len(data.labels):
+                short[data.labels[int(at)]] = share
+    return short
 
 
 def _true_class_probabilities(data: Predictions) -> Array:

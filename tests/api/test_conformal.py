@@ -115,8 +115,51 @@ def test_per_class_covers_the_class_that_the_average_neglects():
         )
         return min(entry["coverage"] for entry in result.to_dict()["coverage_by_class"])
 
-    assert worst() < 0.7
-    assert worst(per_class=True) > 0.88
+    assert worst(one_bound=True) < 0.7
+    assert worst() == worst(per_class=True) > 0.88
+
+
+def sure_of(positives, negatives=400):
+    """Every positive scores below every negative's chance of its own class."""
+    scores = np.r_[np.linspace(0.02, 0.2, positives), np.linspace(0.01, 0.1, negatives)]
+    return pd.DataFrame({"y_true": [1] * positives + [0] * negatives, "y_pred": scores})
+
+
+@pytest.mark.parametrize(
+    ("frame", "bounds", "told"),
+    [
+        (sure_of(9), 2, {"coverage_per_class"}),
+        (sure_of(8), 1, {"coverage_class_short"}),
+        (pd.DataFrame({"y_true": [0, 1] * 50, "y_pred": [0.2, 0.8] * 50}), 1, set()),
+    ],
+)
+def test_a_bound_is_per_class_only_where_needed_and_possible(frame, bounds, told):
+    result = evalkit.calibrate(frame, method="none", coverage=0.9, folds=0)
+    assert len(result.steps[-1]["bounds"]) == bounds
+    assert {"coverage_per_class", "coverage_class_short"} & set(codes(result)) == told
+
+
+def test_each_fold_chooses_for_itself_whether_to_go_by_class():
+    # All rows have the 9 positives that a bound needs, and no fold's training rows do.
+    result = evalkit.calibrate(sure_of(9), method="none", coverage=0.9)
+    assert len(result.steps[-1]["bounds"]) == 2
+    assert result.to_dict()["coverage_by_class"][1]["coverage"] == 0
+
+
+def test_sets_tell_tiny_probabilities_apart_and_a_recipe_without_floors_does_not(write):
+    chances = np.tile([1.0, 1e-20, 1e-40], (30, 1))
+    frame = pd.DataFrame(chances, columns=["proba_a", "proba_b", "proba_c"])
+    frame["y_true"] = ["a"] * 20 + ["b"] * 9 + ["c"]
+    document = evalkit.calibrate(frame, method="none", coverage=0.9, folds=0).recipe.to_dict()
+
+    def sets():
+        recipe = Recipe.load(write("recipe.json", json.dumps(document)))
+        return set(evalkit.apply(recipe, frame).to_frame()["set"])
+
+    assert sets() == {"a b"}
+    del document["scales"], document["steps"][0]["floors"]
+    document["version"] = 2
+    assert sets() == {"a b c"}
 
 
 def test_folds_too_small_for_a_bound_say_so():
@@ -180,6 +223,7 @@ def test_classes_with_spaces_are_listed_as_json():
         lambda steps: steps[1].update(kind="interval"),
         lambda steps: steps[1].update(bounds=[0.1, 0.2, 0.3]),
         lambda steps: steps[1].update(bounds=[]),
+        lambda steps: steps[1].update(floors=[2.0]),
     ],
 )
 def test_a_damaged_conformal_step_is_refused(damage, write):

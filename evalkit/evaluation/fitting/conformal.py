@@ -22,7 +22,7 @@ from evalkit.sections import CoverageByPart
 from evalkit.stats.gates import Rule
 from evalkit.stats.resampling import units
 from evalkit.steps.base import Fit, Fitter
-from evalkit.steps.conformal import Conformal, fit_conformal, percent, units_needed
+from evalkit.steps.conformal import Conformal, fit_conformal, percent, short_classes, units_needed
 from evalkit.steps.crossfit import Fold, fit_folds, pooled
 from evalkit.steps.folds import DEFAULT_FOLDS, held_out_part, splits, with_inner_folds
 
@@ -69,7 +69,8 @@ def fit_regions(
         )
 
     unseen = _unseen(fitter, data, selected.fit, seed, selected.folds)
-    step = fit_conformal(unseen, coverage, wanted.per_class)
+    per_class = wanted.per_class or (False if wanted.one_bound else None)
+    step = fit_conformal(unseen, coverage, per_class)
     if math.inf in step.bounds:
         raise InputError(_too_few(step, unseen.drop_zero_weights(), len(unseen) < len(data)))
     fitted = data.only(selected.in_sample)
@@ -79,12 +80,15 @@ def fit_regions(
     parts, short = [], []
     for fold, split in zip(selected.folds, splits(data), strict=True):
         others = _unseen(fitter, data.take(split.training_rows()), fold.fit, seed)
-        own, held_out = fit_conformal(others, coverage, wanted.per_class), data.take(fold.rows)
+        own, held_out = fit_conformal(others, coverage, per_class), data.take(fold.rows)
         parts.append((fold.rows, own.apply(held_out.only(fold.fit.apply(held_out)))))
         short += [fold.name] if math.inf in own.bounds else []
     judged = held_out_part(data).only(reassemble(parts) if parts else output)
     rows += coverage_rows(selected.name, judged, CROSS_FITTED) if parts else []
-    notices = list(_notices(judged, coverage, wanted.per_class, short))
+    by_class = data.has_class_scores() and len(step.bounds) > 1
+    notices = list(_notices(judged, coverage, by_class, short))
+    if data.has_class_scores() and per_class is None:
+        notices += _choice_notices(step, unseen)
     return Regions(step, judged.output, metrics_for(data), rows, coverage_section(judged), notices)
 
 
@@ -120,6 +124,28 @@ def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
         f"{' of each class' * bool(whose)}, and there {there}. Add {unit}s, or ask for less "
         f"coverage{', or leave out --per-class' * bool(whose)}."
     )
+
+
+def _choice_notices(step: Conformal, unseen: Predictions) -> Iterator[Notice]:
+    """Say why each class has its own bound, or why one that needs it has none."""
+    short = short_classes(fit_conformal(unseen, step.coverage, per_class=False), unseen)
+    if not short:
+        return
+    label = min(short, key=short.__getitem__)
+    cause = f"{short[label]:.0%} of the class {quoted(label)}"
+    if len(step.bounds) > 1:
+        yield Notice(
+            "coverage_per_class",
+            f"Each class has its own bound, as one for all would cover only {cause}. "
+            "--one-bound gives smaller sets at that price.",
+        )
+    else:
+        needed = counted(units_needed(step.coverage), "row" if unseen.groups is None else "group")
+        yield Notice(
+            "coverage_class_short",
+            f"The sets cover only {cause}. A bound for each class would mend that, but needs "
+            f"at least {needed} of every class.",
+        )
 
 
 def _notices(

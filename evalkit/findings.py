@@ -1,8 +1,9 @@
 """All that a job found: rows, sections, steps, gates and notices. Reports read nothing else."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -101,6 +102,15 @@ class Findings:
     def _overall(self) -> dict[tuple[str, str], float | None]:
         """The values on all rows, by model and metric."""
         return {(row.model, row.metric): row.value for row in self.results if row.slice is None}
+
+    @cached_property
+    def _broken(self) -> frozenset[tuple[str, str, str]]:
+        places = (place for gate in self.gates for place in gate.failed_on)
+        return frozenset((model, metric, slice_name(where)) for model, metric, where in places)
+
+    def _broke_a_gate(self, entries: Iterable[Row | Comparison]) -> bool:
+        places = ((each.model, each.metric, slice_name(each.slice)) for each in entries)
+        return bool(self._broken) and not self._broken.isdisjoint(places)
 
     def value(self, metric: str, model: str | None = None, slice: Slice | str = None) -> float:
         """One metric's value, on all rows or on a slice such as {"region": "north"}.

@@ -40,7 +40,8 @@ def measured_rows(
             low=low,
             high=high,
             undefined=undefined,
-            interval=method,
+            interval=None if low is None else method,
+            no_interval=method if low is None else None,
             per=scorer.spread(metric),
             targets=scorer.by_target(metric),
         )

@@ -44,6 +44,10 @@ class Table:
     notes: Sequence[str] = ()
     keys: int = 1
     """The leading columns that name a row. They repeat when a table is split to fit."""
+    tucked: Sequence[int] = ()
+    """The columns that go beneath the one before them, in this order, until the table fits."""
+    failed: bool = False
+    """Whether it shows a value that broke a gate."""
 
     def shortened(self, most: int, whole: str) -> "Table":
         if len(self.rows) <= most:

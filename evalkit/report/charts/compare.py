@@ -9,12 +9,13 @@ from evalkit.findings import Findings
 from evalkit.report.cells import interval_name, number
 from evalkit.report.charts.base import BAD, GOOD, GREY, INK, Chart, axis_name
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
-from evalkit.report.layouts.compare import drops_first, verdict_word
+from evalkit.report.layouts.compare import drops_first, verdict_notes, verdict_reason
 from evalkit.report.wrapping import clipped
 from evalkit.results import Comparison, slice_name
 
 _COLOURS = {"better": GOOD, "worse": BAD}
 _MOST_FORESTS = 8
+_LONGEST_REASON = 44
 
 
 def compare(result: Findings) -> Iterator[Chart]:
@@ -37,19 +38,21 @@ def _forest(result: Findings, group: Sequence[Comparison], sliced: bool) -> Char
         if sliced:
             axes.axhspan(-0.5, 0.5, color="#f2f4f7", zorder=0, linewidth=0)
 
+    def remark(c: Comparison) -> str:
+        change = "" if c.difference is None else f"{number(c.difference, '+')} "
+        if reason := verdict_reason(c, result.level):
+            return f"{change}{c.verdict} ({reason.words})"
+        if c.undefined:
+            return f"{change}no verdict: {clipped(c.undefined.partition(':')[0], _LONGEST_REASON)}"
+        return change + c.verdict
+
     metric, baseline = group[0].metric, clipped(group[0].baseline)
     chart = dots(
         f"{metric}{f' of {clipped(group[0].model)}' if sliced else ''} against {baseline}",
-        f"Lines are {interval_name(result)}s. Verdicts are corrected for the number of tests, so "
-        "a line can clear zero and stay inconclusive.",
+        " ".join([f"Lines are {interval_name(result)}s.", *verdict_notes(group, result.level)]),
         [slice_name(c.slice) if sliced else c.model for c in group],
         {metric: [Dot(c.difference, c.low, c.high, _COLOURS.get(c.verdict, GREY)) for c in group]},
         axis_name(f"change in {metric}", result.directions[metric]),
-        remarks=[
-            "undefined"
-            if c.difference is None
-            else f"{number(c.difference, '+')} {verdict_word(c)}"
-            for c in group
-        ],
+        remarks=[remark(c) for c in group],
     ).plus(extras)
     return replace(chart, wide=True)

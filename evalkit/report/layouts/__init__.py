@@ -38,6 +38,8 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
         tables.insert(1, coverage.by_part(result, section))
     tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened(most_rows or MOST_ROWS, whole) for table in tables if table.rows]
+    if any(table.failed for table in tables[MOST_TABLES:]):
+        tables.sort(key=lambda table: not table.failed)
     shown = list(_with_legends(tables[:MOST_TABLES], result.directions))
     if len(tables) > MOST_TABLES:
         note = f"The first {MOST_TABLES} of {len(tables):,} tables. {whole} has them all."

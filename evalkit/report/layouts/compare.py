@@ -1,8 +1,9 @@
 """The layout of `compare`."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from evalkit.errors import counted
 from evalkit.findings import Findings
@@ -18,12 +19,32 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import MOST_ROWS, Cell, Table, Tone
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import Comparison, is_band, slice_name
+from evalkit.results import Comparison, Row, Slice, is_band, slice_name, slicing_of
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 _TONES |= {"higher": "plain", "lower": "plain"}
 _MOST_ANSWERS = 3
 _MOST_UNSORTED_SLICES = 20
+
+
+class _Reason(NamedTuple):
+    """A few words beside a verdict, and what they mean."""
+
+    words: str
+    meaning: str
+
+
+_MANY_TESTS = _Reason(
+    "many tests", "among so many, an interval can exclude 0 by chance; the verdict allows for it"
+)
+_TESTS = {
+    "sign_flips": _Reason("exact test", "on so few rows it decides, and an interval is rough"),
+    "capped": _Reason("wild rows", "they widen the interval, so the test caps them"),
+    "beyond_noise": _Reason(
+        "beyond noise", "wild rows widen the interval, but the drop dwarfs the baseline's noise"
+    ),
+}
+"""The methods whose p-value does not come from the interval."""
 
 Values = Mapping[tuple[str, str], float | None]
 """The values on all rows, by model and metric."""
@@ -36,7 +57,7 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
     values = result._overall
     ranked = sorted(groups.values(), key=lambda group: all(c.verdict != "worse" for c in group))
     tables = list(_on_all_rows(result, [group[0] for group in groups.values()], values))
-    by_slice: Columns[Comparison] = {"slice": lambda c: slice_name(c.slice), "rows": lambda c: c.n}
+    by_slice = _slice_columns(result)
     for (model, metric), (_, *slices) in groups.items():
         title = f"{with_arrow(metric, result.directions)} by slice: {model}"
         banded = all(is_band(comparison.slice) for comparison in slices)
@@ -45,6 +66,29 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
         tables += [_changes(result, title, by_slice, slices)] if slices else []
     tables.append(_evidence([c for group in groups.values() for c in group]))
     return _answer(ranked, values, result.directions), tables
+
+
+def _slice_columns(result: Findings) -> Columns[Comparison]:
+    rows = {(row.model, row.metric, _key(row.slice)): row for row in result.results}
+
+    def row(model: str, c: Comparison) -> Row:
+        return rows[model, c.metric, _key(c.slice)]
+
+    columns: dict[str, Callable[[Comparison], Cell | str | int | None]] = {
+        "slice": lambda c: slice_name(c.slice),
+        "rows": lambda c: c.n,
+        "positives": lambda c: row(c.model, c).positives,
+        "baseline": lambda c: numeric(value_of(c.metric, row(c.baseline, c).value)),
+        "value": lambda c: numeric(value_of(c.metric, row(c.model, c).value)),
+    }
+    if result.results[0].positives is None:
+        del columns["positives"]
+    return columns
+
+
+def _key(where: Slice) -> Hashable:
+    """Two slicings of one column, such as age@2 and age@4, can name their slices alike."""
+    return where and (slicing_of(where), *where.values())
 
 
 def _on_all_rows(
@@ -79,9 +123,21 @@ def drops_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 
 def verdict_word(comparison: Comparison) -> str:
-    if not comparison.undefined:
+    if not comparison.undefined or comparison.verdict == "worse":
         return comparison.verdict
     return "too small" if comparison.undefined.startswith("too small") else "undefined"
+
+
+def verdict_reason(c: Comparison, level: float | None) -> _Reason | None:
+    """Why the verdict is not the one that the interval alone would suggest."""
+    if c.undefined and c.verdict == "worse":
+        return _Reason("no value", f"the baseline has one, but for this model {c.undefined}")
+    inconclusive, test = c.verdict == "inconclusive", _TESTS.get(c.method or "")
+    if c.low is None or c.high is None:
+        return test
+    if inconclusive == (c.low <= 0 <= c.high):
+        return None
+    return _MANY_TESTS if inconclusive and (c.p or 0) <= 1 - (level or 0) else test
 
 
 def _answer(
@@ -103,7 +159,7 @@ def _answer(
 def _verdict(group: Sequence[Comparison], values: Values) -> str:
     overall, *slices = group
     model, baseline, metric = overall.model, overall.baseline, overall.metric
-    if overall.undefined:
+    if overall.undefined and overall.verdict != "worse":
         return f"{model} cannot be compared with {baseline} on {metric}: {overall.undefined}."
     line = f"{model} is {overall.verdict} than {baseline}"
     if overall.verdict == "inconclusive":
@@ -131,15 +187,35 @@ def _changes(
             return Cell("")
         return forest(c.low, c.difference, c.high, reach[c.metric])
 
+    def verdict(c: Comparison) -> Cell:
+        word, reason = verdict_word(c), verdict_reason(c, result.level)
+        return Cell(word, _TONES.get(word, "faint"), beneath=reason.words if reason else "")
+
     columns: Columns[Comparison] = {
         **leading,
         "change": lambda c: numeric(number(c.difference, "+")),
         interval_name(result): lambda c: numeric(span(c.low, c.high, "+")),
         "": chart,
-        "verdict": lambda c: Cell(verdict_word(c), _TONES.get(verdict_word(c), "faint")),
+        "verdict": verdict,
     }
-    reasons = dict.fromkeys(c.undefined.partition(":")[0] for c in comparisons if c.undefined)
-    return tabulate(title, comparisons, columns, [f"No verdict: {reason}." for reason in reasons])
+    table = tabulate(title, comparisons, columns, verdict_notes(comparisons, result.level))
+    header = list(columns)
+    pairs = [interval_name(result), *(["positives", "value"] if "rows" in header else [])]
+    tucked = [header.index(name) for name in pairs if name in header]
+    return replace(table, tucked=tucked, failed=result._broke_a_gate(comparisons))
+
+
+def verdict_notes(comparisons: Sequence[Comparison], level: float | None) -> list[str]:
+    """A sentence for each cause of a missing verdict or interval, or of a surprising verdict."""
+
+    def note(c: Comparison) -> str:
+        if reason := verdict_reason(c, level):
+            return f"{reason.words.capitalize()}: {reason.meaning}."
+        if c.undefined:
+            return f"No verdict: {c.undefined.partition(':')[0]}."
+        return "No interval: these rows cannot show how the difference varies." * (c.low is None)
+
+    return list(filter(None, dict.fromkeys(map(note, comparisons))))
 
 
 def _evidence(comparisons: Sequence[Comparison]) -> Table:

@@ -103,7 +103,8 @@ def _one_model(result: Findings, rows: ByMetric) -> Table:
         columns[interval_name(result)] = lambda row: numeric(span(row.low, row.high))
         columns["method"] = lambda row: Cell(row.interval or "", "faint")
     columns[""] = lambda row: bar(row.value if _rises_to_one(result._metrics[row.metric]) else None)
-    return tabulate("", rows.values(), columns, list(undefined_notes(rows.values())))
+    table = tabulate("", rows.values(), columns, list(undefined_notes(rows.values())))
+    return replace(table, failed=result._broke_a_gate(rows.values()))
 
 
 def _rises_to_one(metric: MetricFacts) -> bool:
@@ -134,8 +135,10 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
     """Names against metrics. The best model is marked, or else the worst slice."""
     lines: list[tuple[str, list[Cell]]] = []
     if sliced:
-        sizes = (next(iter(by_metric.values())).n for by_metric in named.values())
-        lines.append(("rows", [numeric(count(size)) for size in sizes]))
+        firsts = [next(iter(by_metric.values())) for by_metric in named.values()]
+        lines.append(("rows", [numeric(count(row.n)) for row in firsts]))
+        if firsts[0].positives is not None:
+            lines.append(("positives", [numeric(count(row.positives or 0)) for row in firsts]))
     for metric, direction in result.directions.items():
         rows = [by_metric[metric] for by_metric in named.values()]
         target = extreme((row.value for row in rows), direction, best=not sliced)
@@ -151,22 +154,25 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
         for name, texts in (("sd", deviations), (interval_name(result), spans)):
             if len(result.directions) == 1 and any(texts):
                 lines.append((name, [numeric(text, "faint") for text in texts]))
-    everything = (row for by_metric in named.values() for row in by_metric.values())
+    everything = [row for by_metric in named.values() for row in by_metric.values()]
+    failed = result._broke_a_gate(everything)
     notes = list(undefined_notes(everything, lambda r: slice_name(r.slice) if sliced else r.model))
     if len(named) <= _MOST_ACROSS < len(result.directions):
         body = [[Cell(name), *cells] for name, cells in lines]
-        return Table(title, ["metric", *named], body, notes)
+        return Table(title, ["metric", *named], body, notes, failed=failed)
     headers, columns = zip(*lines, strict=True)
     body = [[Cell(name), *cells] for name, *cells in zip(named, *columns, strict=True)]
-    return Table(title, ["slice" if sliced else "model", *headers], body, notes)
+    header = ["slice" if sliced else "model", *headers]
+    return Table(title, header, body, notes, tucked=[2] * ("positives" in headers), failed=failed)
 
 
 def undefined_notes(rows: Iterable[Row], who: Callable[[Row], str] | None = None) -> Iterator[str]:
-    """A sentence for each metric and reason. `who` names the rows that it is about."""
+    """Why values or intervals are missing. `who` names the rows that a sentence is about."""
     names: dict[tuple[str, str], dict[str, None]] = {}
     for row in rows:
-        if row.undefined:
-            names.setdefault((row.metric, row.undefined), {})[who(row) if who else ""] = None
-    for (metric, reason), found in names.items():
+        if reason := row.undefined or row.no_interval:
+            lack = f"{row.metric} {'is undefined' if row.undefined else 'has no interval'}"
+            names.setdefault((lack, reason), {})[who(row) if who else ""] = None
+    for (lack, reason), found in names.items():
         whose = f" for {listed(found, 3, str)}" if who else ""
-        yield f"{metric} is undefined{whose}: {reason}."
+        yield f"{lack}{whose}: {reason}."

@@ -1,6 +1,7 @@
-"""Fit a Table to a screen. Text wraps first, then charts go, then the columns split into parts."""
+"""Fit a Table to a screen. Text wraps, then charts go, then columns pair up, or else split."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import zip_longest
 
 from evalkit.report.cells import MARKS
@@ -20,7 +21,7 @@ Lines = list[tuple[str, str]]
 class _Column:
     def __init__(self, table: Table, at: int, screen: Screen) -> None:
         self.numeric, self.is_chart = table.is_numeric(at), table.is_chart(at)
-        self.header = screen.shown(table.header[at])
+        self.at, self.header, self.subheader = at, screen.shown(table.header[at]), ""
         self.cells = [_lines(row[at], screen) for row in table.rows]
         texts = [text for cell in self.cells for text, _ in cell]
         content = max(map(cell_len, texts))
@@ -29,11 +30,24 @@ class _Column:
         least = content if self.numeric or self.is_chart else _NARROWEST_TEXT
         self.narrowest = min(self.widest, max(least, min(word, _LONGEST_WHOLE_WORD)))
 
+    def above(self, other: "_Column") -> "_Column":
+        """One column, with the other's heading and cells beneath its own."""
+        both = copy(self)
+        both.subheader = other.header
+        both.cells = [
+            own + [(text, "faint") for text, _ in beneath if text]
+            for own, beneath in zip(self.cells, other.cells, strict=True)
+        ]
+        both.widest = max(self.widest, other.widest)
+        both.narrowest = max(self.narrowest, other.narrowest)
+        return both
+
     def padded(self, most: int, screen: Screen) -> tuple[int, list[list[str]]]:
         """The width once wrapped to `most`, and the lines of the heading and of each cell."""
+        heading = [(self.header, "")] + [(self.subheader, "faint")] * bool(self.subheader)
         cells = [
             [(line, tone) for text, tone in cell for line in wrapped(text, most)]
-            for cell in ([(self.header, "")], *self.cells)
+            for cell in (heading, *self.cells)
         ]
         width = max(cell_len(line) for cell in cells for line, _ in cell)
 
@@ -57,6 +71,12 @@ def table_lines(table: Table, screen: Screen) -> Iterator[str]:
     others = [column for column in columns[table.keys :] if column.widest]
     if _least_width([*keys, *others]) > room:
         others = [column for column in others if not column.is_chart]
+    paired = others
+    for at in table.tucked:
+        if _least_width([*keys, *paired]) > room:
+            paired = [c.above(columns[at]) if c.at == at - 1 else c for c in paired if c.at != at]
+    if _least_width([*keys, *paired]) <= room:
+        others = paired
     if any(_least_width([*keys, column]) > room for column in others):
         yield from _stacked(keys, others, room, screen)
         return

@@ -28,13 +28,17 @@ def escaped(text: str) -> str:
 
 
 def to_markdown(document: Document) -> str:
-    blocks = list(_opening(document))
-    tables = [_table_block(table) for table in document.tables]
+    """The tables that broke a gate stand right under it, and then all the others are folded."""
+    failures, answer = list(_failures(document)), list(_answer(document))
     closing = list(_provenance(document))
-    room = _MOST_CHARACTERS - sum(map(len, blocks + closing))
+    ordered = sorted(document.tables, key=lambda table: not table.failed)
+    tables = [_table_block(table) for table in ordered]
+    room = _MOST_CHARACTERS - sum(map(len, failures + answer + closing))
     fitting = sum(total <= room for total in accumulate(map(len, tables)))
-    blocks += tables[: min(fitting, _MOST_OPEN_TABLES)]
-    if folded := tables[_MOST_OPEN_TABLES:fitting]:
+    failed = sum(table.failed for table in ordered)
+    shown = tables[: min(failed or fitting, fitting, _MOST_OPEN_TABLES)]
+    blocks = failures + (shown + answer if failed else answer + shown)
+    if folded := tables[len(shown) : fitting]:
         summary = counted(len(folded), "more table")
         blocks += [f"<details><summary>{summary}</summary>", *folded, "</details>"]
     if fitting < len(tables):
@@ -51,10 +55,13 @@ def _provenance(document: Document) -> Iterator[str]:
         yield "</details>"
 
 
-def _opening(document: Document) -> Iterator[str]:
+def _failures(document: Document) -> Iterator[str]:
     for gate in document.failed:
         yield f"### ❌ FAIL {escaped(gate.rule)}"
         yield "\n".join(f"- {_paragraph(failure)}" for failure in first_failures(gate))
+
+
+def _answer(document: Document) -> Iterator[str]:
     verdict, *rest = document.answer
     yield f"**{escaped(verdict).strip()}**" if document.failed else f"### {escaped(verdict)}"
     yield from map(_paragraph, rest)

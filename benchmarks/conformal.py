@@ -117,7 +117,7 @@ def measured(title, fits):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fits", type=int, default=100, help="fits for each case")
+    parser.add_argument("--fits", type=int, default=200, help="fits for each case")
     parser.add_argument("--jobs", type=int, default=None)
     given = parser.parse_args()
     header = ["output", "rows", "new rows covered", "standard error", "5th percentile", "reported"]

@@ -1,8 +1,8 @@
-"""Fit a Table to a screen. Text wraps, then charts go, then columns pair up, or else split."""
+"""Fit a Table to a screen. Text wraps, then columns pair up, charts go, and the table splits."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from evalkit.report.cells import MARKS
 from evalkit.report.document import Cell, Table
@@ -35,7 +35,7 @@ class _Column:
         both = copy(self)
         both.subheader = other.header
         both.cells = [
-            own + [(text, "faint") for text, _ in beneath if text]
+            own + [line for line in beneath if line[0]]
             for own, beneath in zip(self.cells, other.cells, strict=True)
         ]
         both.widest = max(self.widest, other.widest)
@@ -44,7 +44,7 @@ class _Column:
 
     def padded(self, most: int, screen: Screen) -> tuple[int, list[list[str]]]:
         """The width once wrapped to `most`, and the lines of the heading and of each cell."""
-        heading = [(self.header, "")] + [(self.subheader, "faint")] * bool(self.subheader)
+        heading = [(self.header, "")] + [(self.subheader, "")] * bool(self.subheader)
         cells = [
             [(line, tone) for text, tone in cell for line in wrapped(text, most)]
             for cell in (heading, *self.cells)
@@ -69,14 +69,9 @@ def table_lines(table: Table, screen: Screen) -> Iterator[str]:
     columns = [_Column(table, at, screen) for at in range(len(table.header))]
     keys = columns[: table.keys]
     others = [column for column in columns[table.keys :] if column.widest]
-    if _least_width([*keys, *others]) > room:
-        others = [column for column in others if not column.is_chart]
-    paired = others
-    for at in table.tucked:
-        if _least_width([*keys, *paired]) > room:
-            paired = [c.above(columns[at]) if c.at == at - 1 else c for c in paired if c.at != at]
-    if _least_width([*keys, *paired]) <= room:
-        others = paired
+    plain = [column for column in others if not column.is_chart]
+    choices = chain(_pairings(others, table.tucked), _pairings(plain, table.tucked))
+    others = next((each for each in choices if _least_width([*keys, *each]) <= room), plain)
     if any(_least_width([*keys, column]) > room for column in others):
         yield from _stacked(keys, others, room, screen)
         return
@@ -84,6 +79,15 @@ def table_lines(table: Table, screen: Screen) -> Iterator[str]:
         if at:
             yield ""
         yield from _drawn(part, room, screen)
+
+
+def _pairings(columns: list[_Column], tucked: Sequence[int]) -> Iterator[list[_Column]]:
+    """The columns as they are, and then with one more beneath its neighbour each time."""
+    yield columns
+    for at in tucked:
+        if lower := next((column for column in columns if column.at == at), None):
+            columns = [c.above(lower) if c.at == at - 1 else c for c in columns if c is not lower]
+            yield columns
 
 
 def _least_width(columns: Sequence[_Column]) -> int:

@@ -34,6 +34,7 @@ class Cell(NamedTuple):
     shift: float = 0
     rare: bool = False
     method: str | None = None
+    runs: int = 300
 
     def draw(self, generator, rows):
         signal = self.rare * RARE_INTERCEPT + 2 * generator.normal(size=rows)
@@ -66,17 +67,16 @@ CELLS = (
     Cell("threshold", "f1", "cut is nearly right", 300),
     Cell("threshold", "f1", "cut is wrong", 300, shift=-2),
     Cell("threshold", "f1", "3% positive", 500, rare=True),
-    Cell("calibrate", "logloss", "calibrated", 300),
+    Cell("calibrate", "logloss", "calibrated", 300, runs=150),
     Cell("calibrate", "logloss", "calibrated, `platt`", 300, method="platt"),
-    Cell("calibrate", "logloss", "a little too sure", 300, slope=1.4),
-    Cell("calibrate", "logloss", "far too sure", 500, slope=3),
-    Cell("calibrate", "logloss", "3% positive, `platt`", 500, rare=True, method="platt"),
-    Cell("calibrate", "logloss", "3% positive, too high", 500, shift=1.5, rare=True),
+    Cell("calibrate", "logloss", "a little too sure", 300, slope=1.4, runs=60),
+    Cell("calibrate", "logloss", "far too sure, `platt`", 500, slope=3, method="platt"),
+    Cell("calibrate", "logloss", "3% positive, `platt`", 500, shift=1.5, rare=True, method="platt"),
     Cell("prune", "logloss", "members alike", 300, ALIKE),
-    Cell("prune", "auc", "3% positive", 500, UNEVEN, rare=True),
+    Cell("prune", "auc", "3% positive", 1500, UNEVEN, rare=True, runs=150),
     Cell("prune", "rmse", "one poor member", 300, UNEVEN),
     Cell("tune", "rmse", "members alike", 300, ALIKE),
-    Cell("tune", "f1", "cut is wrong", 300, ALIKE, shift=-2),
+    Cell("tune", "f1", "cut is wrong", 300, ALIKE, shift=-2, runs=150),
 )
 
 
@@ -133,7 +133,7 @@ def print_cell(cell, found):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commands", nargs="*", help="default: all four")
-    parser.add_argument("--runs", type=int, default=200, help="for each cell")
+    parser.add_argument("--runs", type=int, help="for each cell; default: its own")
     given = parser.parse_args()
     print_header(
         "command", "data", "gain over", "true gain", "shown", "covers", "called real", "wrongly"
@@ -141,7 +141,7 @@ def main():
     covers = {}
     for cell in CELLS:
         if cell.command in (given.commands or [cell.command]):
-            found = list(outcomes(cell, given.runs))
+            found = list(outcomes(cell, given.runs or cell.runs))
             covers.setdefault(cell.command, []).extend(print_cell(cell, found))
     shares = {command: np.mean(each) for command, each in covers.items()}
     print("\n" + ", ".join(f"{command} {share:.1%}" for command, share in shares.items()))

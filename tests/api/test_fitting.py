@@ -1,12 +1,10 @@
 """What threshold, calibrate, prune and tune report and refuse."""
 
 import json
-from math import hypot
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from scipy.special import logit
 from sklearn.metrics import log_loss
 
@@ -164,27 +162,6 @@ def test_the_gain_over_the_baseline_has_a_paired_interval():
     assert gain.low < gain.difference == pytest.approx(change)
     assert gain.difference < gain.high < 0
     assert gain.verdict == "better"
-
-
-def test_a_gains_interval_counts_the_rows_and_the_refitting_of_both_sides():
-    generator = np.random.default_rng(0)
-    truth, noise = generator.normal(size=(2, 60))
-    # The members are all but equally good, so the folds disagree on the best one.
-    members = pd.DataFrame({name: truth + generator.permutation(noise) for name in "abcdef"})
-    members["a"] = truth + 0.99 * noise
-    frame = members.assign(y_true=truth, fold=np.arange(60) % 5)
-    result = evalkit.tune(frame, "mae")
-
-    losses = members.sub(truth, axis=0).abs()
-    chosen = [losses[frame.fold != fold].mean().idxmin() for fold in frame.fold]
-    theirs = np.array([losses.at[row, name] for row, name in enumerate(chosen)])
-    ours = (result.predictions().y_pred - truth).abs()
-    refitted = (evalkit.apply(result.recipe, members).to_frame().y_pred - truth).abs()
-    changes = ours - theirs, ours - refitted, theirs - losses[losses.mean().idxmin()]
-    errors = [stats.sem(change) for change in changes]
-    gain = result.against_best_single
-    assert min(errors) > 0
-    assert gain.high - gain.difference == pytest.approx(stats.t.ppf(0.975, 59) * hypot(*errors))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from evalkit.evaluation.curves.fits import curves_of_fit
 from evalkit.evaluation.fitting.conformal import Regions
 from evalkit.evaluation.fitting.expectations import expectations
 from evalkit.evaluation.fitting.fitted_method import FittedMethod
+from evalkit.evaluation.fitting.gains import LEVEL, gains_over
 from evalkit.evaluation.notices import claims
 from evalkit.evaluation.options.default_metrics import proper_loss
 from evalkit.evaluation.options.prices import check_penalties
@@ -28,7 +29,7 @@ from evalkit.evaluation.outputs.recipe import Recipe
 from evalkit.evaluation.outputs.shown import Result
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.metrics import Metric, Scorer, distinct
-from evalkit.options import Folding, Uncertainty
+from evalkit.options import Folding
 from evalkit.parallel import thread_map
 from evalkit.predictions import MULTILABEL, REGRESSION, Output, Predictions
 from evalkit.reading import Reading
@@ -49,7 +50,6 @@ from evalkit.results import (
 )
 from evalkit.sections import Breaches, Folds, FoldScore
 from evalkit.stats.gates import Rule, judge
-from evalkit.stats.verdicts import trial, verdicts
 from evalkit.steps.base import Fitter, Step, apply_steps
 from evalkit.steps.crossfit import Fold, cross_fit
 from evalkit.steps.folds import Split, assign_folds, held_out_part, held_out_rows, splits
@@ -57,8 +57,6 @@ from evalkit.steps.selection import SelectionOptions, selector
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_GAIN_LEVEL = 0.95
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -162,7 +160,9 @@ class Fitting:
         notices += claims.idle_steps(steps, fitted)
         notices += claims.untried_steps(selected.fit.steps, selected.folds)
         rivals = [baseline, *singles] if len(data.models) > 1 else [baseline]
-        gains = self._gains(selected, rivals) if data.folds else []
+        gains: list[Comparison] = []
+        if data.folds:
+            gains = gains_over(rivals, selected, self.metrics[0], self.loss, self.seed)
         if self.metrics[0].needs == "decisions":
             gains, doubts = self._doubt_rule(selected, gains, constraints)
             notices += doubts
@@ -226,29 +226,6 @@ class Fitting:
 
         return thread_map(score, zip(selected.folds, splits(both), strict=True), len(both))
 
-    def _gains(self, selected: FittedMethod, rivals: Sequence[FittedMethod]) -> list[Comparison]:
-        error = selected.refitting_error(self.metrics[0], Uncertainty(seed=self.seed))
-        return [self._gain(selected, rival, error) for rival in rivals]
-
-    def _gain(self, selected: FittedMethod, baseline: FittedMethod, refitting: float) -> Comparison:
-        """The cross-fitted gain. Its interval counts the sampling of rows and both refittings."""
-        metric, ours, theirs = self.metrics[0], selected.held_out, baseline.held_out
-        uncertainty = Uncertainty(seed=self.seed)
-        if found := ours.minus(theirs, metric, uncertainty):
-            found = found.widened(refitting, baseline.refitting_error(metric, uncertainty))
-        untested = Comparison(
-            model=selected.name, baseline=baseline.name, metric=metric.name, n=len(ours.whole.data)
-        )
-        reason = "" if found else ours.measure(metric).undefined or theirs.measure(metric).undefined
-        (gain,) = verdicts([trial(untested, metric, found, reason or "")], _GAIN_LEVEL, {})
-        if gain.low is not None and gain.low == gain.high:
-            how = "all change alike" if gain.difference else "score the same either way"
-            return claims.withheld(gain, f"the held-out rows {how}, which gives no interval")
-        flattered = gain.verdict == "better" and self.loss.name != metric.name
-        if flattered and ours.whole.value(self.loss) > theirs.whole.value(self.loss):
-            return claims.withheld(gain, f"{self.loss.name} is worse")
-        return gain
-
     def _doubt_rule(
         self, selected: FittedMethod, gains: list[Comparison], constraints: Sequence[Rule]
     ) -> tuple[list[Comparison], list[Notice]]:
@@ -262,7 +239,7 @@ class Fitting:
             if claims.inverted_models(fitted):
                 reason = "the scores rank worse than chance"
             elif does := claims.unbeaten_constant(
-                selected.held_out, self.metrics[0], constraints, _GAIN_LEVEL, self.seed
+                selected.held_out, self.metrics[0], constraints, LEVEL, self.seed
             ):
                 reason = f"a rule that {does} does as well, within noise"
                 notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))

@@ -43,7 +43,7 @@ def test_a_gains_interval_counts_the_rows_and_the_refitting_of_both_sides():
 
 def test_the_interval_holds_the_gain_of_a_blend_of_equal_members():
     generator, covered = np.random.default_rng(0), []
-    for _ in range(40):
+    for _ in range(300):
         truth = generator.normal(size=100)
         members = {name: truth + generator.normal(size=100) for name in "abc"}
         result = evalkit.prune(y_true=truth, y_pred=members, metrics="mse")
@@ -69,3 +69,11 @@ def test_a_binary_class_of_a_few_rows_gives_no_gain(positives):
     (gain,) = evalkit.calibrate(y_true=truth, y_pred=said, method="platt").comparisons
     assert (gain.verdict, gain.low, gain.high) == ("inconclusive", None, None)
     assert f"only {positives} held-out row" in gain.undefined
+
+
+def test_no_gain_is_claimed_over_a_cut_of_raw_scores_at_one_half():
+    given = scores(np.random.default_rng(0), 400)
+    raw = 26 * given["y_pred"] - 4
+    (gain,) = evalkit.threshold(y_true=given["y_true"], y_pred=raw, metrics="f1").comparisons
+    assert (gain.verdict, gain.low) == ("inconclusive", None)
+    assert "no natural cut" in gain.undefined

@@ -17,7 +17,7 @@ from evalkit.evaluation.fitting.expectations import expectations
 from evalkit.evaluation.fitting.fitted_method import FittedMethod
 from evalkit.evaluation.fitting.gains import LEVEL, gains_over
 from evalkit.evaluation.notices import claims
-from evalkit.evaluation.options.default_metrics import proper_loss
+from evalkit.evaluation.options.default_metrics import has_no_cut, proper_loss
 from evalkit.evaluation.options.prices import check_penalties
 from evalkit.evaluation.outputs.frames import (
     context_columns,
@@ -98,6 +98,7 @@ class Fitting:
             )
             self.notices.append(Notice("proper_loss", message))
         self.reading = replace(reading, data=self.data)
+        self.uncut = {model.name for model in reading.schema.models if has_no_cut(model, self.data)}
         self.scored = held_out_part(self.data)
         if unscored := len(self.data) - len(self.scored):
             message = (
@@ -207,7 +208,8 @@ class Fitting:
             return []
 
         def rows_of(name: str) -> list[Row]:
-            return list(measured_rows(name, Scorer(data, data.models[name]), self.metrics))
+            metrics = [m for m in self.metrics if m.needs != "decisions" or name not in self.uncut]
+            return list(measured_rows(name, Scorer(data, data.models[name]), metrics))
 
         return [row for rows in thread_map(rows_of, data.models, len(data)) for row in rows]
 
@@ -245,6 +247,8 @@ class Fitting:
                 notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))
         if reason:
             gains = [g if g.verdict == "worse" else claims.withheld(g, reason) for g in gains]
+        elif self.uncut:
+            gains = [claims.withheld(g, "0.5 is no natural cut of raw scores") for g in gains]
         return gains, notices
 
 

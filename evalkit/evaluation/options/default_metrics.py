@@ -29,7 +29,7 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
     """The task's usual set, less the metrics that no model can honestly give."""
     data, notices = reading.data, []
     models = reading.schema.models
-    uncut = [model for model in models if not cut_given and _has_no_cut(model, data)]
+    uncut = [model for model in models if not cut_given and has_no_cut(model, data)]
     usual = [
         metric
         for metric in parse_metrics(USUAL[data.task])
@@ -51,7 +51,7 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
     return usual, notices
 
 
-def _has_no_cut(model: Model, data: Predictions) -> bool:
+def has_no_cut(model: Model, data: Predictions) -> bool:
     cuts = data.task in (BINARY, MULTILABEL)
     return cuts and model.scale == "raw" and not model.label_beside_score
 

@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.metrics import Measurement, Metric, Scorer
 from evalkit.metrics.scoring import measurement
 from evalkit.metrics.summaries.confusion import Confusion
-from evalkit.predictions import Array, Unavailable
+from evalkit.predictions import BINARY, Array, Unavailable
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Tally:
     unavailable: Mapping[str, str] = field(default_factory=dict)
     caveats: Mapping[str, int] = field(default_factory=dict)
     matrix: Array | None = None
+    positives: int = 0
+    """It counts only in a binary task."""
 
     @classmethod
     def of(cls, scorer: Scorer, metrics: Sequence[Metric], caveats: bool, matrix: bool) -> "Tally":
@@ -41,7 +43,9 @@ class Tally:
             ):
                 cells = summary.matrix(scorer.data.weights)
         counts = {metric.name: scorer.caveat_count(metric) for metric in metrics if caveats}
-        return cls(len(scorer.data), totals, unavailable, counts, cells)
+        data = scorer.data
+        positives = int(np.count_nonzero(data.truth)) if data.task == BINARY else 0
+        return cls(len(data), totals, unavailable, counts, cells, positives)
 
     def __add__(self, other: "Tally") -> "Tally":
         if not (self.rows and other.rows):
@@ -53,6 +57,7 @@ class Tally:
                 self.unavailable,
                 {name: count + other.caveats[name] for name, count in self.caveats.items()},
                 None if self.matrix is None else self.matrix + other.matrix,
+                self.positives + other.positives,
             )
 
     def measure(self, metric: Metric) -> Measurement:

@@ -14,6 +14,7 @@ from evalkit.evaluation.sections.class_tables import (
 )
 from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
+from evalkit.predictions import BINARY
 from evalkit.reading import Reading
 from evalkit.results import Row
 from evalkit.shards.shard_work import Key
@@ -98,6 +99,7 @@ def _result(merged: Merged, request: ScoreRequest) -> Result:
 
 def _rows(merged: Merged, request: ScoreRequest) -> Iterator[Row]:
     metrics = request.metrics(merged.reading)
+    binary = merged.reading.data.task == BINARY
     for where in [(), *merged.slices(request.slicings)]:
         for model in merged.reading.data.models:
             key = Key(where, model)
@@ -108,6 +110,7 @@ def _rows(merged: Merged, request: ScoreRequest) -> Iterator[Row]:
                     metric=metric.name,
                     slice=merged.values_of(where),
                     n=merged.tallies[key].rows,
+                    positives=merged.tallies[key].positives if binary else None,
                     value=value,
                     undefined=undefined,
                 )

@@ -22,7 +22,8 @@ def inspection_document(
         answer += [f"{doubt['code']}: {doubt['message']}", *_choices(doubt["ways_out"])]
     if refusal:
         answer += [refusal, *_choices(ways_out)]
-    if report["flags"]:
+    # Settling a doubt may change the reading, so there is nothing to pin yet.
+    if report["flags"] and not doubts:
         answer.append(f"To pin this reading: {shlex.join(report['flags'])}")
 
     by_file: dict[str, list[list[Cell]]] = {}

@@ -9,7 +9,12 @@ from evalkit.findings import Findings
 from evalkit.report.cells import interval_name, number
 from evalkit.report.charts.base import BAD, GOOD, GREY, INK, Chart, axis_name
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
-from evalkit.report.layouts.compare import drops_first, verdict_notes, verdict_reason
+from evalkit.report.layouts.compare import (
+    drops_first,
+    missing_because,
+    verdict_notes,
+    verdict_reason,
+)
 from evalkit.report.wrapping import clipped
 from evalkit.results import Comparison, slice_name
 
@@ -43,7 +48,7 @@ def _forest(result: Findings, group: Sequence[Comparison], sliced: bool) -> Char
         if reason := verdict_reason(c, result.level):
             return f"{change}{c.verdict} ({reason.words})"
         if c.undefined:
-            return f"{change}no verdict: {clipped(c.undefined.partition(':')[0], _LONGEST_REASON)}"
+            return f"{change}no verdict: {clipped(missing_because(c), _LONGEST_REASON)}"
         return change + c.verdict
 
     metric, baseline = group[0].metric, clipped(group[0].baseline)

@@ -125,7 +125,13 @@ def drops_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
 def verdict_word(comparison: Comparison) -> str:
     if not comparison.undefined or comparison.verdict == "worse":
         return comparison.verdict
-    return "too small" if comparison.undefined.startswith("too small") else "undefined"
+    if comparison.undefined.startswith("too small"):
+        return "too small"
+    return "undefined" if comparison.difference is None else "no verdict"
+
+
+def missing_because(comparison: Comparison) -> str:
+    return (comparison.undefined or "").replace("too small to judge: ", "only ")
 
 
 def verdict_reason(c: Comparison, level: float | None) -> _Reason | None:
@@ -212,7 +218,7 @@ def verdict_notes(comparisons: Sequence[Comparison], level: float | None) -> lis
         if reason := verdict_reason(c, level):
             return f"{reason.words.capitalize()}: {reason.meaning}."
         if c.undefined:
-            return f"No verdict: {c.undefined.partition(':')[0]}."
+            return f"No verdict: {missing_because(c)}."
         return "No interval: these rows cannot show how the difference varies." * (c.low is None)
 
     return list(filter(None, dict.fromkeys(map(note, comparisons))))

@@ -7,9 +7,12 @@ import argparse
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 import evalkit
+from benchmarks.quality import LOSSES, TASKS
+from benchmarks.quality_data import DATASETS
 from benchmarks.timing import print_header, print_row
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.predictions import BINARY, REGRESSION, Output, Predictions
@@ -17,6 +20,7 @@ from evalkit.results import BEST_SINGLE
 from evalkit.steps.base import apply_steps
 
 NEW_ROWS = 60_000
+DRAWN_ROWS = (300, 2000)
 TARGET = 0.93
 RARE_INTERCEPT = -5.0
 """It makes 3% of the rows positive."""
@@ -130,11 +134,61 @@ def print_cell(cell, found):
         yield from covers
 
 
+def on_test_rows(trial):
+    sign = -1 if trial.task.metric in LOSSES else 1
+    for gain in (gain for gain in trial.gains if gain.low is not None):
+        on_test = trial.errors[gain.baseline] - trial.errors["tune"]
+        # The test rows are a sample too, and their variance adds to that of the estimate.
+        widening = np.sqrt(1 + gain.n / trial.test_rows)
+        low, high = sorted(sign * (end - gain.difference) for end in (gain.low, gain.high))
+        shortfall = (on_test - sign * gain.difference) / widening
+        yield {
+            "rival": gain.baseline,
+            "covers": low <= shortfall <= high,
+            "too high": shortfall < low,
+            "called real": gain.verdict == "better",
+            "wrongly": gain.verdict == "better" and on_test <= 0,
+        }
+
+
+def draws(task, size, count):
+    """Tune on rows drawn from the test set, and judge on the rest, so that no model changes."""
+    *_, pool = task.load()
+    generator = np.random.default_rng([size, *"".join(task).encode()])
+    for _ in range(count):
+        drawn, rest = np.split(generator.permutation(len(pool.truth)), [size])
+        yield task.tune(pool.take(drawn), pool.take(rest))
+
+
+def print_coverage(rows, trials):
+    found = pd.DataFrame(each for trial in trials for each in on_test_rows(trial))
+    for rival, part in found.groupby("rival"):
+        shares = (f"{share:.1%}" for share in part[["covers", "too high"]].mean())
+        print_row(rows, rival, len(part), *shares, *part[["called real", "wrongly"]].sum())
+
+
+def print_trained(count):
+    """The coverage of `tune` on the trained members of the quality benchmark."""
+    print_header("tuned on", "gain over", "shown", "covers", "too high", "called real", "wrongly")
+    loaded = ((task, *task.load()) for task in TASKS)
+    raced = (task.tune(oof, test, fold=folds) for task, oof, folds, test in loaded)
+    print_coverage("out-of-fold rows", raced)
+    generated = [task for task in TASKS if DATASETS[task.dataset][2]]
+    for size in DRAWN_ROWS if count else ():
+        drawn = (trial for task in generated for trial in draws(task, size, count))
+        print_coverage(f"{size:,} drawn rows", drawn)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commands", nargs="*", help="default: all four")
     parser.add_argument("--runs", type=int, help="for each cell; default: its own")
+    parser.add_argument("--trained", action="store_true", help="use trained members; slow")
+    parser.add_argument("--draws", type=int, default=12, help="with --trained, for each task")
     given = parser.parse_args()
+    if given.trained:
+        print_trained(given.draws)
+        return
     print_header(
         "command", "data", "gain over", "true gain", "shown", "covers", "called real", "wrongly"
     )

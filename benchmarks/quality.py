@@ -1,6 +1,6 @@
-"""The test error of `tune` beside AutoGluon's, and how often its intervals hold the true gain.
+"""The test error of `tune` beside AutoGluon's.
 
-Run with `make quality`. It prints the tables of docs/quality.md.
+Run with `make quality`. It prints the table of docs/quality.md.
 """
 
 import argparse
@@ -38,7 +38,6 @@ LOSSES = {
     "mae": metrics.mean_absolute_error,
     "rmsle": metrics.root_mean_squared_log_error,
 }
-DRAWN_ROWS = (300, 2000)
 
 
 class Rows(NamedTuple):
@@ -115,23 +114,6 @@ class Trial(NamedTuple):
         """The percent less test error than each rival."""
         return {name: 100 * (1 - self.errors["tune"] / each) for name, each in self.errors.items()}
 
-    def intervals(self):
-        sign = -1 if self.task.metric in LOSSES else 1
-        for gain in self.gains:
-            on_test = self.errors[gain.baseline] - self.errors["tune"]
-            # The test rows are a sample too, and their variance adds to that of the estimate.
-            widening = np.sqrt(1 + gain.n / self.test_rows)
-            # A run that gives no interval counts as a miss.
-            reach = np.nan if gain.low is None else widening * (gain.high - gain.low) / 2
-            excess = sign * gain.difference - on_test
-            yield {
-                "rival": gain.baseline,
-                "covers": abs(excess) <= reach,
-                "too high": excess > reach,
-                "called real": gain.verdict == "better",
-                "wrongly": gain.verdict == "better" and on_test <= 0,
-            }
-
 
 TASKS = [
     Task(name, kind, metric) for name, (kind, *_) in DATASETS.items() for metric in FAMILIES[kind]
@@ -157,15 +139,6 @@ def race(task):
     return trial
 
 
-def draws(task, size, count):
-    """Tune on rows drawn from the test set, and judge on the rest, so that no model changes."""
-    *_, pool = task.load()
-    generator = np.random.default_rng([size, *"".join(task).encode()])
-    for _ in range(count):
-        drawn, rest = np.split(generator.permutation(len(pool.truth)), [size])
-        yield task.tune(pool.take(drawn), pool.take(rest))
-
-
 def print_leads(trials):
     found = pd.DataFrame(trial.leads() for trial in trials)
     families = found.groupby(np.array([trial.task.family for trial in trials]), sort=False)
@@ -177,34 +150,18 @@ def print_leads(trials):
     lead = found["autogluon"]
     unordered = lead[[trial.task.kind != "ordinal" for trial in trials]]
     print(f"\nAhead of AutoGluon in {(lead > 0).sum()} tasks; the median is {lead.median():+.1f}.")
-    print(f"Without the ordinal tasks, the mean is {unordered.mean():+.1f}.\n")
-
-
-def print_coverage(rows, trials):
-    found = pd.DataFrame(each for trial in trials for each in trial.intervals())
-    for rival, part in found.groupby("rival"):
-        shares = (f"{share:.1%}" for share in part[["covers", "too high"]].mean())
-        print_row(rows, rival, len(part), *shares, *part[["called real", "wrongly"]].sum())
+    print(f"Without the ordinal tasks, the mean is {unordered.mean():+.1f}.")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="data sets, tasks or metrics; default: all")
-    parser.add_argument("--draws", type=int, default=12, help="for each task and size")
     given = parser.parse_args()
     tasks = [task for task in TASKS if not given.only or set(task) & set(given.only)]
     if not tasks:
         parser.error(f"no data set, task or metric is called {' or '.join(given.only)}")
     run_autogluon(tasks)
-    raced = list(map(race, tasks))
-    print_leads(raced)
-
-    print_header("tuned on", "gain over", "runs", "covers", "too high", "called real", "wrongly")
-    print_coverage("out-of-fold rows", raced)
-    generated = [task for task in tasks if DATASETS[task.dataset][2]]
-    for size in DRAWN_ROWS if generated and given.draws else ():
-        drawn = (trial for task in generated for trial in draws(task, size, given.draws))
-        print_coverage(f"{size:,} drawn rows", drawn)
+    print_leads(list(map(race, tasks)))
 
 
 if __name__ == "__main__":

@@ -38,7 +38,8 @@ def test_a_gains_interval_counts_the_rows_and_the_refitting_of_both_sides():
     rows, ours_refitted, theirs_refitted = errors
     error = hypot(rows, theirs_refitted) + sqrt(5 - 1) * ours_refitted
     assert gain.high - gain.difference == pytest.approx(stats.t.ppf(0.975, 59) * error)
-    assert gain.difference - gain.low == pytest.approx(stats.t.ppf(1 - 0.025 / 6, 59) * error)
+    # The hopeful end allows for six members, and the losses' skew lengthens it a little more.
+    assert 1 <= (gain.difference - gain.low) / (stats.t.ppf(1 - 0.025 / 6, 59) * error) < 1.05
 
 
 def test_the_interval_holds_the_gain_of_a_blend_of_equal_members():

@@ -1,15 +1,17 @@
 """What a bootstrap's standard error misses in the metrics that are read at one cut."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.cost import Prices, row_prices
+from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.metrics.validation import gain, lift, rate_gaps
 from evalkit.options import Uncertainty
-from evalkit.predictions import Array, Predictions
+from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import resample
 
@@ -35,6 +37,26 @@ def one_row(metric: Metric, data: Predictions) -> float:
     if metric.formula not in (gain, lift):
         return 0.0
     return metric.bounds[1] / np.count_nonzero(data.truth)
+
+
+def row_weight(data: Predictions) -> float:
+    return 1.0 if data.weights is None else float(data.weights.mean())
+
+
+def unseen_decisions(scorers: Sequence[Scorer], metric: Metric, few_of_class: int | None) -> float:
+    """The error of one more hit and one more miss in each class, after Agresti and Coull.
+
+    No resample fills an empty cell of the confusion matrix, or parts models where they agree.
+    """
+    data, span = scorers[0].data, metric.bounds[1] - metric.bounds[0]
+    if metric.summary is not Confusion or data.task != BINARY:
+        rough = metric.needs == "decisions" and math.isfinite(span)
+        return span / math.sqrt(2) / few_of_class if few_of_class and rough else 0.0
+    if metric.proportion and len(scorers) == 1:
+        return 0.0  # Wilson's form makes this allowance.
+    one_more = Counts.binary(np.eye(4) * row_weight(data))
+    moves = [metric.of(each.totals(metric) + one_more) - each.value(metric) for each in scorers]
+    return math.sqrt(np.nansum(np.square(moves)))
 
 
 def extreme_rows(metric: Metric, data: Predictions) -> tuple[float, float]:

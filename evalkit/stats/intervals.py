@@ -98,6 +98,15 @@ def _bounded_interval(
     if math.isfinite(span := high - low):
         ends = _unit_interval((value - low) / span, error / span, z, metric, scorer)
         return min(low + span * ends[0], value), max(low + span * ends[1], value)
+    if metric.is_count:
+        # On the scale of its square root a count varies evenly, down to a count of 0.
+        root = math.sqrt(value + cut_noise.row_weight(scorer.data))
+        reach = z * error / (2 * root)
+        return (
+            (max(math.sqrt(value) - reach, 0) ** 2, (root + reach) ** 2)
+            if error
+            else (value, value)
+        )
     edge = low if math.isfinite(low) else high
     if not math.isfinite(edge) or value == edge:
         return max(value - z * error, low), min(value + z * error, high)

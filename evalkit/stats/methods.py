@@ -11,7 +11,7 @@ from evalkit.metrics.parts import MeanOverGroups
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, Array
-from evalkit.stats import calibration_error, influence
+from evalkit.stats import calibration_error, cut_noise, influence
 from evalkit.stats.resampling import (
     class_units,
     is_plain,
@@ -68,7 +68,7 @@ def chances(
         chance = found[metric.name]
         error = _bootstrap_error(_contrast(list(draws[metric.name])), counts[metric.name])
         reason = None if math.isfinite(error) else "most resamples have no value"
-        error = math.hypot(error, _unseen_decisions(metric, chance.few_of_class))
+        error = math.hypot(error, cut_noise.unseen_decisions(scorers, metric, chance.few_of_class))
         found[metric.name] = chance._replace(error=error, withheld=reason)
     return found
 
@@ -114,14 +114,6 @@ def _choose(scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bo
     if first_order:
         return Chance(DELTA, influence.error_of(effect, count), freedom, skew)
     return Chance(bootstrap, freedom=freedom, skew=skew, resampled=True, few_of_class=few)
-
-
-def _unseen_decisions(metric: Metric, few_of_class: int | None) -> float:
-    """The error of one more hit and one more miss, as a few rows may all be decided alike."""
-    span = metric.bounds[1] - metric.bounds[0]
-    if not few_of_class or metric.needs != "decisions" or not math.isfinite(span):
-        return 0.0
-    return math.sqrt(2) * span / 2 / few_of_class
 
 
 def _contrast(values: Sequence[Array]) -> Array:

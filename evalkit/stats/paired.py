@@ -147,8 +147,7 @@ def _unvarying(
     """Two models that agree on these rows, or are both perfect on them, may not be on others."""
     data = model.data
     if metric.is_count:
-        row = 1.0 if data.weights is None else float(data.weights.mean())
-        return replace(found, error=math.sqrt(2) * row)
+        return replace(found, error=math.sqrt(2) * cut_noise.row_weight(data))
     at_bound = any(scorer.value(metric) in metric.bounds for scorer in (model, baseline))
     coarse = metric.needs in ("decisions", "ranking") or (metric.needs == "scores" and at_bound)
     if coarse and math.isfinite(metric.bounds[1]):

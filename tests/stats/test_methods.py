@@ -23,13 +23,13 @@ def row(frame, metric, **options):
 @pytest.mark.parametrize("positives", [4, 5])
 def test_a_class_needs_five_rows(metric, positives):
     frame = with_positives(positives)
-    assert (row(frame, metric)["low"] is None) == (positives < 5)
+    assert (row(frame, metric).low is None) == (positives < 5)
     assert (evalkit.compare(frame, metric).comparisons[0].p is None) == (positives < 5)
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "logloss", "specificity", "f1_micro"])
 def test_other_metrics_do_not_rest_on_the_rare_class(metric):
-    assert row(with_positives(1), metric)["low"] is not None
+    assert row(with_positives(1), metric).low is not None
 
 
 def test_identical_predictions_are_equal_however_rare_the_class():
@@ -44,7 +44,7 @@ def test_time_resamples_whole_times():
         {"day": day, "y_true": truth, "y_pred": truth + generator.normal(size=40)[day]}
     )
     assert row(frame, "mae", time="day") == row(frame, "mae", group="day")
-    assert row(frame.assign(day=range(400)), "mae", time="day")["interval"] == "bootstrap"
+    assert row(frame.assign(day=range(400)), "mae", time="day").interval == "bootstrap"
 
 
 @pytest.mark.parametrize("metric", ["pearson", "spearman"])

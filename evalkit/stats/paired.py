@@ -176,6 +176,7 @@ def mean_of(parts: Sequence[Difference]) -> Difference:
         math.hypot(*(part.error for part in parts)) / len(parts),
         parts[0].method,
         sum(part.freedom for part in parts),
+        withheld=next((part.withheld for part in parts if part.withheld), None),
     )
 
 

@@ -14,9 +14,7 @@ def with_positives(count):
 
 
 def row(frame, metric, **options):
-    return evalkit.score(frame, metric, interval=True, resamples=200, **options).to_dict()["rows"][
-        0
-    ]
+    return evalkit.score(frame, metric, interval=True, resamples=200, **options).results[0]
 
 
 @pytest.mark.parametrize("metric", ["auc", "average_precision", "recall", "f1", "mcc", "f1_macro"])

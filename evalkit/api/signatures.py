@@ -157,9 +157,9 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Columns):
     predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
-    baseline: Annotated[str | None, Option("The model to beat (default: the first).", "NAME")] = (
-        None
-    )
+    baseline: Annotated[
+        str | None, Option("The model to beat (default: by name, as prod, or the first).", "NAME")
+    ] = None
     max_drop: Annotated[
         Amounts | None,
         Option(

@@ -73,7 +73,17 @@ class Gap(NamedTuple):
     gap: float | None
 
 
-class Gaps(Section[Gap]):
+class GapAndRatio(NamedTuple):
+    """A gap, with the smallest value over the largest."""
+
+    model: str
+    metric: str
+    by: str
+    gap: float | None
+    ratio: float | None
+
+
+class Gaps(Section[Gap | GapAndRatio]):
     name = "gaps"
     title = "Gaps between slices"
 

@@ -15,7 +15,10 @@ from evalkit.stats.gates import parse_rules
 
 @takes(CompareOptions)
 def compare(options: CompareOptions) -> Result:
-    """Compare each model with the baseline (the first) on the same rows, overall and by slice.
+    """Compare each model with the baseline on the same rows, overall and by slice.
+
+    The baseline is the model called baseline, prod, production, champion, control or old, or else
+    the first.
 
     `max_drop`, such as {"auc": 0.005}, fails a gate when a drop is significantly larger than that;
     with `strict`, unless it is shown to be smaller. Raises InputError on bad input.

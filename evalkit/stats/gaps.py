@@ -1,4 +1,4 @@
-"""How far a metric's largest slice lies above its smallest."""
+"""How far a metric's largest slice lies from its smallest."""
 
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalkit.errors import InputError, quoted
 from evalkit.results import Row, Slice, slicing_of
-from evalkit.sections import Gap
+from evalkit.sections import Gap, GapAndRatio
 from evalkit.stats.scopes import Scope
 
 
@@ -14,6 +14,12 @@ class MeasuredGap(NamedTuple):
     entry: Gap
     ends: list[tuple[float, Slice]]
     """The smallest value and the largest, each with its slice."""
+
+    @property
+    def with_ratio(self) -> GapAndRatio:
+        """A ratio means nothing if a value is negative, or if all are 0."""
+        low, high = (value for value, _ in self.ends) if self.ends else (0, 0)
+        return GapAndRatio(*self.entry, low / high if low >= 0 and high > 0 else None)
 
 
 def measure_gaps(rows: Sequence[Row], scope: Scope, rule: str) -> Iterator[MeasuredGap]:
@@ -26,7 +32,7 @@ def measure_gaps(rows: Sequence[Row], scope: Scope, rule: str) -> Iterator[Measu
             slicings.setdefault((row.model, by), []).append(row)
     if not slicings:
         raise InputError(
-            f"The rule {quoted(rule, 200)} has no slices to compare. A gap needs --by, with a "
+            f"The rule {quoted(rule, 200)} has no slices to compare. It needs --by, with a "
             "column that the rule's conditions leave free."
         )
     for (model, by), slices in slicings.items():

@@ -25,7 +25,7 @@ _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": opera
 # 0.1 + 0.7 is 0.7999999999999999, and must still meet >=0.8.
 _ROUNDING = 1e-14
 _ENDS = ("low", "high")
-GAP = "gap"
+_GAP, _RATIO = _BETWEEN_SLICES = ("gap", "ratio")
 
 
 @frozen()
@@ -35,7 +35,7 @@ class Rule:
     symbol: str
     bound: float
     of: str | None = None
-    """What it judges in place of the value: an end of the interval, or the gap between slices."""
+    """What it judges if not the value: an end of the interval, or a gap or ratio of slices."""
     scope: Scope = field(default_factory=Scope)
 
     @property
@@ -70,7 +70,7 @@ def parse_rules(
 
 
 def _why_not_in_a_fit(rule: Rule, flag: str) -> str | None:
-    if rule.of == GAP or rule.scope.of_slices:
+    if rule.of in _BETWEEN_SLICES or rule.scope.of_slices:
         return "a fit has no slices"
     if rule.scope.conditions:
         return "it judges the fitted result alone, and none of the models that go into it"
@@ -100,10 +100,30 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
     name, of, scope = match[1], None, parse_scope(match[4], text)
     call = re.fullmatch(r"(\w+)\s*\((.+)\)\s*", name)
     if call and name.strip() not in (metric.name for metric in extra):
-        name, of = call[2], one_of(call[1], (*_ENDS, GAP), "The word before a rule's bracket")
-    if scope.overall and of == GAP:
-        raise InputError(f"{quoted(text, 200)}: a gap lies between slices, so it is not `overall`.")
-    return Rule(text, named_metric(name, extra), match[2], bound, of, scope)
+        name, of = (
+            call[2],
+            one_of(call[1], (*_ENDS, *_BETWEEN_SLICES), "The word before a rule's bracket"),
+        )
+    if scope.overall and of in _BETWEEN_SLICES:
+        raise InputError(
+            f"{quoted(text, 200)}: a {of} lies between slices, so it is not `overall`."
+        )
+    rule = Rule(text, named_metric(name, extra), match[2], bound, of, scope)
+    _refuse_if_always_met(rule, flag)
+    return rule
+
+
+def _refuse_if_always_met(rule: Rule, flag: str) -> None:
+    """Such a bound is nearly always a percentage that was typed for a share."""
+    low, high = rule.metric.bounds
+    low, high = {_GAP: (0, high - low), _RATIO: (0, 1)}.get(rule.of or "", (low, high))
+    worst = low if rule.is_floor else high
+    # A search may be left free by a bound at the very end of the range, but a gate may not.
+    if rule.holds(worst) and (flag == "--require" or rule.bound != worst):
+        raise InputError(
+            f"Nothing can miss {flag} {quoted(rule.text, 200)}, as {rule.subject} lies between "
+            f"{low:g} and {high:g}. A bound is in the metric's own units, so 5% is 0.05."
+        )
 
 
 def parse_amounts(given: Amounts | None, flag: str, example: str) -> dict[str, float]:
@@ -140,13 +160,17 @@ def with_intervals(rules: Iterable[Rule]) -> list[Metric]:
 def judge(rules: Iterable[Rule], rows: Sequence[Row]) -> tuple[Gate, ...]:
     """Each rule must hold for every value in its scope."""
     return tuple(
-        (_gate_on_gaps if rule.of == GAP else _gate_on_values)(rule, rows) for rule in rules
+        (_gate_on_gaps if rule.of in _BETWEEN_SLICES else _gate_on_values)(rule, rows)
+        for rule in rules
     )
 
 
 def gap_sections(rules: Iterable[Rule], rows: Sequence[Row]) -> list[Gaps]:
     """The section of the gaps that the rules judge, if any does."""
-    entries = [gap.entry for rule in rules if rule.of == GAP for gap in _gaps(rule, rows)]
+    between = [rule for rule in rules if rule.of in _BETWEEN_SLICES]
+    ratios = any(rule.of == _RATIO for rule in between)
+    gaps = (gap for rule in between for gap in _gaps(rule, rows))
+    entries = [gap.with_ratio if ratios else gap.entry for gap in gaps]
     return [Gaps(list(dict.fromkeys(entries)))] if entries else []
 
 
@@ -175,7 +199,7 @@ def _gate_on_values(rule: Rule, rows: Sequence[Row]) -> Gate:
 
 def _gate_on_gaps(rule: Rule, rows: Sequence[Row]) -> Gate:
     gaps = list(_gaps(rule, rows))
-    values = np.array([gap.entry.gap for gap in gaps], dtype=float)
+    values = np.array([getattr(gap.with_ratio, rule.of or _GAP) for gap in gaps], dtype=float)
     scales = (max((abs(value) for value, _ in gap.ends), default=0) for gap in gaps)
 
     def in_words(at: int) -> str:
@@ -184,7 +208,8 @@ def _gate_on_gaps(rule: Rule, rows: Sequence[Row]) -> Gate:
         if gap is None:
             return f"{start} undefined (fewer than two slices have a value)"
         low, high = (f"{value:.4g} ({slice_name(where)})" for value, where in ends)
-        return f"{start} {_shown(gap, rule)}, between {low} and {high}"
+        shown = "undefined" if np.isnan(values[at]) else _shown(values[at], rule)
+        return f"{start} {shown}, between {low} and {high}"
 
     return _gate(rule, values, np.array([*map(rule.holds, values, scales)]), in_words)
 

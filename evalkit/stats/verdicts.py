@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evalkit.frozen import frozen
 from evalkit.metrics import Metric
 from evalkit.results import Comparison, Gate, slice_name
 from evalkit.stats.calibration_error import withheld
+from evalkit.stats.drops import NO_VALUE, Finding, Tested
 from evalkit.stats.paired import Difference, holm
 
 _VERDICTS = {
@@ -29,6 +30,8 @@ class Trial:
     difference: Difference | None = None
     unproven: str | None = None
     """Why the difference, though it stands, cannot satisfy a strict gate."""
+    tested: Tested | None = None
+    """A test may stand where there is no interval, as on a single wild row."""
 
     @property
     def family(self) -> str:
@@ -45,24 +48,38 @@ def trial(blank: Comparison, metric: Metric, found: Difference | None, undefined
         return Trial(replace(blank, undefined=reason), metric)
     if not math.isfinite(found.error):
         return Trial(replace(blank, undefined="too few rows to resample"), metric)
-    return Trial(blank, metric, found)
+    plain = Finding(found.p)
+    return Trial(blank, metric, found, tested=Tested(plain, plain))
 
 
 def verdicts(
     trials: Sequence[Trial], level: float, margins: Mapping[str, float]
 ) -> tuple[Comparison, ...]:
-    judged = [trial for trial in trials if trial.difference]
+    judged = [trial for trial in trials if trial.tested]
     tests = Counter(trial.family for trial in judged)
     gated = Counter(trial.family for trial in judged if trial.metric.name in margins)
-    adjusted = _corrected(judged, [trial.difference.p for trial in trials if trial.difference])
+    differs = _corrected(trials, [trial.tested and trial.tested.differs for trial in trials])
     comparisons = []
-    for trial in trials:
+    for trial, *adjusted in zip(trials, differs, _drops(trials, margins), strict=True):
         comparison, found = trial.comparison, trial.difference
+        if trial.tested:
+            # A gate corrects for its own tests alone, and what it fails must be called worse.
+            p_adjusted = min(adjusted) if adjusted[1] <= 1 - level else adjusted[0]
+            fall, rise = _VERDICTS[trial.metric.direction]
+            verdict = rise if (comparison.difference or 0) > 0 else fall
+            if trial.tested.differs.method == NO_VALUE:
+                verdict = "worse"
+            comparison = replace(
+                comparison,
+                p=trial.tested.differs.p,
+                p_adjusted=p_adjusted,
+                verdict=verdict if p_adjusted <= 1 - level else "inconclusive",
+                method=trial.tested.differs.method or (found.method if found else None),
+            )
         if found:
-            p_adjusted, (low, high) = next(adjusted), found.interval(level)
+            low, high = found.interval(level)
             # No difference exceeds the metric's whole range.
             widest = trial.metric.bounds[1] - trial.metric.bounds[0]
-            verdict = _VERDICTS[trial.metric.direction][found.value > 0]
             margin = margins.get(trial.metric.name)
             # Holm's first step, which a lone real drop must pass, divides by the family's size.
             alpha = (1 - level) / (tests if margin is None else gated)[trial.family]
@@ -70,27 +87,28 @@ def verdicts(
                 comparison,
                 low=max(low, -widest),
                 high=min(high, widest),
-                p=found.p,
-                p_adjusted=p_adjusted,
                 detectable=(margin or 0) + found.detectable(alpha),
-                verdict=verdict if p_adjusted <= 1 - level else "inconclusive",
-                method=found.method,
             )
         comparisons.append(comparison)
     return tuple(comparisons)
 
 
-def _corrected(trials: Sequence[Trial], p_values: Sequence[float]) -> Iterator[float]:
-    """Holm's correction within each family.
+def _corrected(trials: Sequence[Trial], findings: Sequence[Finding | None]) -> list[float]:
+    """Holm's correction within each family. A trial with no finding gets 1.
 
     The p-values are two-sided, so each family spends half of the allowance on false drops.
     """
-    pairs = list(zip(trials, p_values, strict=True))
-    families = {
-        family: iter(holm([p for trial, p in pairs if trial.family == family]))
-        for family in {trial.family for trial in trials}
-    }
-    return (next(families[trial.family]) for trial in trials)
+    adjusted: dict[int, float] = {}
+    for family in {trial.family for trial in trials}:
+        own = {at: f.p for at, f in enumerate(findings) if f and trials[at].family == family}
+        adjusted.update(zip(own, holm([*own.values()]) if own else (), strict=True))
+    return [adjusted.get(at, 1.0) for at in range(len(trials))]
+
+
+def _drops(trials: Sequence[Trial], margins: Mapping[str, float]) -> list[float]:
+    """Each trial's corrected p-value against a drop of at most its margin."""
+    gated = [t.tested.drops if t.tested and t.metric.name in margins else None for t in trials]
+    return _corrected(trials, gated)
 
 
 def drop_gates(
@@ -98,30 +116,26 @@ def drop_gates(
 ) -> tuple[Gate, ...]:
     """A gate for each margin: no drop shown to exceed it or, if strict, all shown to be less."""
     gated = [trial for trial in trials if trial.metric.name in margins]
-    p_values = [
-        trial.difference.p_of_drop(trial.metric.sign, margins[trial.metric.name])
-        for trial in gated
-        if trial.difference
-    ]
-    adjusted = _corrected([trial for trial in gated if trial.difference], p_values)
     failures: dict[str, list[str]] = {name: [] for name in margins}
     worst_cases: dict[str, list[tuple[float, str]]] = {name: [] for name in margins}
-    for trial in gated:
+    for trial, p in zip(gated, _drops(gated, margins), strict=True):
         found, comparison, name = trial.difference, trial.comparison, trial.metric.name
         where = f"{comparison.model} on {slice_name(comparison.slice)}"
-        if found is None:
-            if strict or comparison.slice is None:
-                failures[name].append(f"{where} cannot be judged: {comparison.undefined}")
-            continue
-        significant = next(adjusted) <= 1 - level
         # Strictness needs no correction: the gate passes only if every test does.
-        largest = max(-trial.metric.sign * end for end in found.interval(level))
+        largest = max(-trial.metric.sign * end for end in found.interval(level)) if found else 0
         could_be = f"{where}: {name} could be worse by {largest:.4g}"
-        worst_cases[name].append(
-            (largest, could_be if largest > 0 else "no interval reaches a drop")
-        )
-        if significant:
-            failures[name].append(f"{where}: {name} is worse by {abs(found.value):.4g}")
+        if found:
+            worst_cases[name].append(
+                (largest, could_be if largest > 0 else "no interval reaches a drop")
+            )
+        if p <= 1 - level and comparison.difference is None:
+            failures[name].append(f"{where}: {name} is undefined ({comparison.undefined})")
+        elif p <= 1 - level:
+            failures[name].append(
+                f"{where}: {name} is worse by {abs(comparison.difference or 0):.4g}"
+            )
+        elif not found and (strict or comparison.slice is None):
+            failures[name].append(f"{where} cannot be judged: {comparison.undefined}")
         elif strict and largest > margins[name]:
             failures[name].append(could_be)
         elif strict and trial.unproven:

@@ -21,11 +21,15 @@ from evalkit.progress import track
 from evalkit.reading import Reading
 from evalkit.results import Comparison, Gate, Notice, Row, Slice, slice_name
 from evalkit.stats.calibration_error import withheld
+from evalkit.stats.drops import FEWEST_FOR_AN_ERROR, lost_value, tested
 from evalkit.stats.gates import Rule, gap_sections, judge, parse_amounts, with_intervals
 from evalkit.stats.intervals import evidence
 from evalkit.stats.paired import differences
+from evalkit.stats.resampling import units
 from evalkit.stats.slices import sliced
 from evalkit.stats.verdicts import Trial, drop_gates, trial, verdicts
+
+_BASELINE_NAMES = ("baseline", "prod", "production", "champion", "control", "old")
 
 
 @dataclass
@@ -106,8 +110,11 @@ def _examine(
                 for m in ranked if name != baseline else ():
                     blind[name, m.name] = withheld(m) or blind_spot(scorer, scorers[baseline], m)
         if where is None:
+            on_all_rows = scorers
             found.notices += loose_margins(baseline, scorers[baseline], metrics, margins)
-        trials = list(_trials(scorers, baseline, ranked, where, blind, uncertainty))
+        trials = list(
+            _trials(scorers, on_all_rows, baseline, ranked, margins, where, blind, uncertainty)
+        )
         found.small_sets += any(each.difference for each in trials) and evidence(part) < FEW_UNITS
         found.trials += trials
     return found
@@ -124,6 +131,14 @@ def parse_margins(
     margins = {m.name: amount for m, amount in zip(metrics, amounts.values(), strict=True)}
     if len(margins) < len(amounts):
         raise InputError("--max-drop names one metric twice.")
+    for metric in metrics:
+        low, high = metric.bounds
+        if margins[metric.name] >= high - low:
+            raise InputError(
+                f"No model can fail --max-drop {metric.name}={margins[metric.name]:g}, as "
+                f"{metric.name} lies between {low:g} and {high:g}. A margin is in the metric's own "
+                "units, so one point in a hundred is 0.01."
+            )
     return metrics, margins
 
 
@@ -133,19 +148,25 @@ def _baseline(name: str | None, models: list[str]) -> str:
             f"There is only one model, {quoted(models[0])}, and nothing to compare it with. Give "
             "two files, or two columns with --y-pred."
         )
-    return models[0] if name is None else model_named(name, models, "--baseline")
+    if name is not None:
+        return model_named(name, models, "--baseline")
+    named = (model for usual in _BASELINE_NAMES for model in models if model.lower() == usual)
+    return next(named, models[0])
 
 
 def _trials(
     scorers: Mapping[str, Scorer],
+    on_all_rows: Mapping[str, Scorer],
     baseline: str,
     metrics: Sequence[Metric],
+    margins: Mapping[str, float],
     where: Slice,
     blind: Mapping[tuple[str, str], str | None],
     uncertainty: Uncertainty,
 ) -> Iterator[Trial]:
     reference = scorers[baseline]
     data = reference.data
+    count = units(data)
     small = {metric.name: too_small(data, metric) if where else None for metric in metrics}
     others = [(name, scorer) for name, scorer in scorers.items() if name != baseline]
     for name, scorer in track(others, "Comparing", len(others)):
@@ -164,7 +185,20 @@ def _trials(
             )
             difference = found.get(metric.name)
             made = trial(untested, metric, difference, undefined or barred[metric.name] or "")
-            if difference and difference.error == 0 and _could_be_chance(scorer, reference):
+            if not barred[metric.name] and (lost := lost_value(scorer, reference, metric)):
+                reason = undefined or f"in some group, {metric.undefined or 'it has no value'}"
+                made = Trial(
+                    replace(untested, difference=None, undefined=reason), metric, tested=lost
+                )
+            elif difference and (made.difference or count == 1):
+                pair, whole = (scorer, reference), (on_all_rows[name], on_all_rows[baseline])
+                margin = margins.get(metric.name, 0)
+                made = replace(
+                    made, tested=tested(pair, whole, metric, difference, margin, uncertainty)
+                )
+            if where and count < FEWEST_FOR_AN_ERROR:
+                made = replace(made, unproven="it is too small to prove that there is no drop")
+            elif difference and difference.error == 0 and _could_be_chance(scorer, reference):
                 made = replace(made, unproven="the rows are few, and the difference never varies")
             yield made
 
@@ -186,7 +220,7 @@ def _without_false_certainty(comparison: Comparison) -> Comparison:
 
 
 def _excused_drops(trials: Sequence[Trial], passed: Mapping[str, float]) -> Iterator[Notice]:
-    """A few wild rows can make even a vast drop insignificant, and so let it through the gate."""
+    """A drop over the margin passes if an equal model could show it by chance."""
     gated = (each for each in trials if each.metric.name in passed)
     for each in (each for each in gated if each.difference and each.comparison.slice is None):
         name, drop = each.metric.name, -each.metric.sign * (each.comparison.difference or 0)
@@ -205,7 +239,7 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
         if c.undefined and c.slice is None and c.difference is not None:
             message = f"{c.model} cannot be compared with {c.baseline} on {c.metric}"
             yield Notice("not_compared", f"{message}: {c.undefined}.")
-    if fixed := sum(c.p is not None and c.low is None for c in comparisons):
+    if fixed := sum(c.p is not None and c.low is None and not c.undefined for c in comparisons):
         yield Notice(
             "no_interval",
             f"No interval for {counted(fixed, 'difference')} that these rows never vary. Other "
@@ -214,7 +248,7 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
     # Where all rows get no verdict either, the slice is not the cause.
     judged = {(c.model, c.metric) for c in comparisons if c.slice is None and not c.undefined}
     skipped = dict.fromkeys(
-        slice_name(c.slice) for c in comparisons if c.undefined and (c.model, c.metric) in judged
+        slice_name(c.slice) for c in comparisons if c.p is None and (c.model, c.metric) in judged
     )
     if skipped:
         effect = "--strict fails them" if strict else "No gate covers them"
@@ -225,4 +259,4 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
         by_slice = any(c.slice for c in comparisons)
         where = f"In {counted(small_sets, 'set')} of rows" if by_slice else "Here"
         few = f"under {FEW_UNITS} rows, groups or rarer-class rows"
-        yield Notice("few_rows", f"{where}, {few} make p-values rough.")
+        yield Notice("few_rows", f"{where}, {few} make intervals rough.")

@@ -9,18 +9,14 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import BINARY, MULTILABEL, RANKING, Array, Predictions
 from evalkit.results import Notice
 from evalkit.stats.intervals import evidence
-from evalkit.stats.resampling import units
 
-SMALLEST_SLICE = 20
-"""A slice with fewer rows, or groups, gets no verdict."""
+_FEWEST_TO_SHUFFLE = 20
 RAREST_CLASS = 5
 """A binary slice needs this many rows of each class, for metrics that rest on both."""
 
 
 def too_small(data: Predictions, metric: Metric) -> str | None:
     unit = "row" if data.groups is None else "group"
-    if (count := units(data)) < SMALLEST_SLICE:
-        return f"too small to judge: {counted(count, unit)}"
     by_class = data.task == BINARY and metric.needs in ("scores", "decisions")
     by_class &= metric.known_as not in ("accuracy", "error_rate")
     if by_class and np.ptp(data.truth) and (count := evidence(data)) < RAREST_CLASS:
@@ -74,7 +70,7 @@ def loose_margins(
 ) -> Iterator[Notice]:
     """Warn of a margin that exceeds all that the baseline has over its own shuffled rows."""
     data = baseline.data
-    if not margins or data.task == RANKING or len(data) < SMALLEST_SLICE:
+    if not margins or data.task == RANKING or len(data) < _FEWEST_TO_SHUFFLE:
         return
     shuffled = Scorer(data, baseline.output.take(np.random.default_rng(0).permutation(len(data))))
     for metric in (metric for metric in metrics if metric.name in margins):

@@ -1,0 +1,336 @@
+"""Tests of a drop that further damage cannot weaken.
+
+One huge loss widens a standard error as fast as it moves the mean, so a plain paired test passes
+the model that has it. Like the plain test's, the p-values here are two-sided.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.parts import over_parts
+from evalkit.metrics.summaries.means import AbsoluteErrors, RowMeans
+from evalkit.metrics.summaries.moments import Pairs
+from evalkit.options import Uncertainty
+from evalkit.predictions import REGRESSION, Array, Output, Predictions
+from evalkit.stats.distributions import upper_tail
+from evalkit.stats.paired import Difference, differences
+from evalkit.stats.resampling import units
+
+FEWEST_FOR_AN_ERROR = 20
+"""Fewer rows, or groups, get an exact test."""
+NO_VALUE = "no_value"
+_MOST_FLIPS = 1 << 13
+_MOST_FLIPS_OF_A_FUNCTION = 1 << 8
+# An equal model with heavy-tailed errors can by chance be this many times as noisy.
+_NOISIER = 5
+_ROUNDING = 1e-12
+
+
+class Finding(NamedTuple):
+    p: float
+    method: str | None = None
+    """The name of the test, unless it is the plain one that goes with the interval."""
+
+
+class Tested(NamedTuple):
+    differs: Finding
+    """Against no difference."""
+    drops: Finding
+    """Against a drop of at most the margin."""
+
+
+class _Losses(NamedTuple):
+    """The weighted loss and the weight of each independent row or group."""
+
+    sums: Array
+    weights: Array
+
+
+_NOTHING = Finding(1.0)
+
+
+def tested(
+    pair: Sequence[Scorer],
+    on_all_rows: Sequence[Scorer],
+    metric: Metric,
+    found: Difference,
+    margin: float,
+    uncertainty: Uncertainty,
+) -> Tested:
+    """Test the difference of a pair, which is a model and its baseline."""
+    sign = -1 if metric.direction == "lower" else 1
+    drop = -sign * found.value
+    if drop == 0:
+        return Tested(_NOTHING, _NOTHING)
+    # A gain is tested as the baseline's drop, so that the two models are treated alike.
+    step = 1 if drop > 0 else -1
+    worse, better = pair[::step]
+    test = _test_of_losses(worse, better, on_all_rows[::step][1], metric)
+    test = test or _test_of_values(worse, better, metric, found, uncertainty)
+    differs = test(0)
+    if drop <= margin:
+        return Tested(differs, _NOTHING)
+    return Tested(differs, test(margin) if margin else differs)
+
+
+def lost_value(model: Scorer, baseline: Scorer, metric: Metric) -> Tested | None:
+    """The test of a model that has no value where its baseline has one, if that is so."""
+    if metric.direction == "none" or baseline.measure(metric).undefined:
+        return None
+    data, by_chance = model.data, metric.needs == "decisions" or metric.compares_rows
+    ours, theirs = model.groups(metric), baseline.groups(metric)
+    lost_groups = ours and theirs and ours.undefined > theirs.undefined and not by_chance
+    if not (model.measure(metric).undefined or lost_groups):
+        return None
+    p = 0.0
+    if by_chance:
+        # An equal model is constant on a few rows by luck: each that differs must fall its way.
+        says = data.decisions if metric.needs == "decisions" else data.values
+        differ = (says(model.output) != says(baseline.output)).reshape(len(data), -1).sum(axis=1)
+        p = _all_one_way(np.count_nonzero(_by_unit(np.ravel(differ), data.groups)))
+    return Tested(*[Finding(p, NO_VALUE)] * 2)
+
+
+def _test_of_losses(
+    worse: Scorer, better: Scorer, overall: Scorer, metric: Metric
+) -> Callable[[float], Finding] | None:
+    """For a metric that rests on a sum of losses. No rise in any loss can raise its p."""
+    ours, theirs = _losses(worse, metric), _losses(better, metric)
+    if ours is None or theirs is None or not np.array_equal(ours.weights, theirs.weights):
+        return None
+    harm = ours.sums - theirs.sums
+    harm[np.abs(harm) <= _ROUNDING * np.abs(theirs.sums)] = 0
+    if not (total := harm.sum()):
+        return lambda margin: _NOTHING
+    kept = ours.weights > 0
+
+    def test(margin: float) -> Finding:
+        allowed = margin and _share_allowed(worse, better, metric, margin) * abs(total)
+        excess = (np.sign(total) * harm - allowed * ours.weights / ours.weights.sum())[kept]
+        paired = _sign_flips(excess) if len(excess) < FEWEST_FOR_AN_ERROR else _capped_t(excess)
+        if worse.data.task != REGRESSION or metric.direction == "none":
+            return paired
+        return _strongest(paired, _beyond_losses(excess.sum(), theirs, overall, metric))
+
+    return test
+
+
+def _losses(scorer: Scorer, metric: Metric) -> _Losses | None:
+    data, groups = scorer.data, scorer.data.groups
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    if parts := scorer.groups(metric):
+        best = metric.bounds[metric.direction == "higher"]
+        values, weights = np.zeros((2, len(data)))
+        values[parts.rows] = parts.values - (best if math.isfinite(best) else 0)
+        weights[parts.rows] = 1
+    elif isinstance(summary := scorer.summary(over_parts(metric, data)), RowMeans):
+        values = summary.values
+        weights = weights if summary.counted is None else weights * summary.counted
+    elif isinstance(summary, AbsoluteErrors):
+        values = summary.terms[0]
+    elif isinstance(summary, Pairs) and not metric.compares_rows:
+        values = (data.true_values() - data.values(scorer.output)) ** 2
+    else:
+        return None
+    return _Losses(_by_unit(values * weights, groups), _by_unit(weights, groups))
+
+
+def _by_unit(values: Array, groups: Array | None) -> Array:
+    if groups is None:
+        return values
+    return np.bincount(np.unique(groups, return_inverse=True)[1], values)
+
+
+def _share_allowed(worse: Scorer, better: Scorer, metric: Metric, margin: float) -> float:
+    """How much of the rise in the sum of losses would just use up the margin."""
+    start, metric = better.value(metric), over_parts(metric, better.data)
+    if metric.summary is not RowMeans:
+        return margin / abs(worse.value(metric) - start)
+    totals = better.totals(metric)
+    rise = worse.totals(metric).total - totals.total
+    # A root makes the metric bend. The search is in logarithms, as a wild rise dwarfs the margin.
+    low, high = -700.0, 0.0
+    for _ in range(50):
+        middle = (low + high) / 2
+        value = metric.of(replace(totals, total=totals.total + math.exp(middle) * rise))
+        low, high = (middle, high) if abs(value - start) < margin else (low, middle)
+    return math.exp(high)
+
+
+def _capped_t(excess: Array) -> Finding:
+    """The largest t statistic that the rows reach if their losses may be lowered.
+
+    A loss above Σx²/Σx adds more to the error than to the mean, so that is the cap. Ordinary rows
+    lie under it, and get the plain paired t test.
+    """
+    if excess.sum() <= 0:
+        return _NOTHING
+    count, cap = len(excess), _cap(excess)
+    scaled = np.minimum(excess, cap) / cap
+    total = scaled.sum()
+    spread = max(count * np.square(scaled).sum() - total**2, 0) / (count - 1)
+    p = 2 * upper_tail(total / math.sqrt(spread), count - 1) if spread else 0.0
+    p = max(p, _all_one_way(np.count_nonzero(excess > 0)))
+    return Finding(p, "capped" if cap < excess.max() else None)
+
+
+def _cap(excess: Array) -> float:
+    """The c that is Σx²/Σx of the values under it, or the largest value if that is less."""
+    largest = float(excess.max())
+    if np.square(excess / largest).sum() >= excess.sum() / largest:
+        return largest
+    rising = np.sort(excess)
+    with np.errstate(all="ignore"):
+        sums, squares = rising.cumsum(), np.square(rising).cumsum()
+        last = np.flatnonzero((rising <= 0) | (squares >= rising * sums))
+    at = last[-1] if len(last) else 0
+    return float(squares[at] / sums[at]) if sums[at] > 0 else float(rising[at + 1])
+
+
+def _all_one_way(count: int) -> float:
+    return min(1.0, 2 * 0.5 ** int(count))
+
+
+def _flips(count: int, most: int = _MOST_FLIPS) -> Array:
+    """Every choice among the units or, if those are too many, a fixed sample. The first is none."""
+    if 1 << count <= most:
+        chosen = np.arange(1 << count)
+    else:
+        chosen = np.append(0, np.random.default_rng(0).integers(1 << count, size=most - 1))
+    return chosen[:, None] >> np.arange(count) & 1
+
+
+def _sign_flips(excess: Array) -> Finding:
+    """Flipping some signs gives as large a sum exactly if those values add up to 0 or less."""
+    half = len(excess) // 2
+    # Two halves' sums stand for every subset's, at the square root of the cost.
+    left, right = ((_flips(len(part)) * part).sum(axis=1) for part in np.split(excess, [half]))
+    slack = _ROUNDING * np.median(np.abs(excess))
+    as_large = np.searchsorted(np.sort(right), slack - left, side="right").sum()
+    return Finding(min(1.0, 2 * int(as_large) / 2 ** len(excess)), "sign_flips")
+
+
+def _beyond_losses(excess: float, own: _Losses, overall: Scorer, metric: Metric) -> Finding:
+    """Judge the excess by the better model's losses alone, which no wild row of the other moves.
+
+    A few rows may be lucky, so their noise is taken to be no less than that of all rows.
+    """
+    noise = np.linalg.norm(own.sums)
+    if excess <= _NOISIER * noise or (every := _losses(overall, metric)) is None:
+        return _NOTHING
+    usual = np.linalg.norm(every.sums) / np.linalg.norm(every.weights)
+    # The fewer losses make up the noise, the heavier is the tail that an equal model may have.
+    freedom = (_carrying(own.sums) * _carrying(every.sums)) ** 0.25
+    return _beyond_noise(excess, float(max(noise, usual * np.linalg.norm(own.weights))), freedom)
+
+
+def _carrying(losses: Array) -> float:
+    """In effect, how many of the losses make up their sum of squares."""
+    if not losses.any():
+        return 1.0
+    squares = np.square(losses / np.abs(losses).max())
+    return float(squares.sum() ** 2 / np.square(squares).sum())
+
+
+def _beyond_noise(excess: float, noise: float, freedom: float) -> Finding:
+    p = 2 * upper_tail(excess / (_NOISIER * noise), freedom) if noise else 0.0
+    return Finding(p, "beyond_noise")
+
+
+def _strongest(*findings: Finding) -> Finding:
+    return min(findings, key=lambda finding: finding.p)
+
+
+def _test_of_values(
+    worse: Scorer, better: Scorer, metric: Metric, found: Difference, uncertainty: Uncertainty
+) -> Callable[[float], Finding]:
+    """For any other metric. Only a predicted number can be wild, and it is brought into range."""
+    test = _paired_test(worse, better, metric, found)
+    tame = _within_range(worse, better)
+    tamed = tame and differences(tame, better, [metric], uncertainty).get(metric.name)
+    drop = worse.value(metric) - better.value(metric)
+    if not (tame and tamed and math.isfinite(tamed.error)):
+        return test
+    # A wild row that flatters the model is given its due.
+    least = min(abs(drop), max(math.copysign(1, drop) * tamed.value, 0))
+    again = _paired_test(tame, better, metric, replace(tamed, value=least))
+
+    def with_wild_rows(margin: float) -> Finding:
+        vast = _beyond_noise(abs(drop) - margin, tamed.error, 2) if tamed.error else _NOTHING
+        return _strongest(test(margin), Finding(again(margin).p, "capped"), vast)
+
+    return with_wild_rows
+
+
+def _within_range(model: Scorer, other: Scorer) -> Scorer | None:
+    """The model held to the range of the truth and the other, if it lies far outside that."""
+    data, scores = model.data, model.output.scores
+    if data.task != REGRESSION:
+        return None
+    low = np.minimum(data.truth, other.output.scores).min(axis=0)
+    high = np.maximum(data.truth, other.output.scores).max(axis=0)
+    if np.all((scores >= 2 * low - high) & (scores <= 2 * high - low)):
+        return None
+    return Scorer(data, replace(model.output, scores=scores.clip(low, high)))
+
+
+def _paired_test(
+    worse: Scorer, better: Scorer, metric: Metric, found: Difference
+) -> Callable[[float], Finding]:
+    data, drop = worse.data, abs(found.value)
+    if found.exact_p is None and units(data) < FEWEST_FOR_AN_ERROR and _can_swap(data):
+        return partial(_among_swaps, _swapped(worse, better, metric), drop)
+    if not math.isfinite(found.error):
+        return lambda margin: _NOTHING
+    return lambda margin: Finding(replace(found, value=drop).p_of_drop(-1, margin))
+
+
+def _can_swap(data: Predictions) -> bool:
+    """The groups of --per have fixed values, and sparse rows do not stack."""
+    return data.per is None and isinstance(data.truth, np.ndarray)
+
+
+def _swapped(model: Scorer, other: Scorer, metric: Metric) -> Array:
+    """The size of the difference, for each choice of units in which the two change places."""
+    data, rows = model.data, np.arange(len(model.data))
+    unit = rows if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
+    most = _MOST_FLIPS_OF_A_FUNCTION if metric.function else _MOST_FLIPS
+    # Large groups get fewer choices, which bounds the memory.
+    flips = _flips(int(unit.max()) + 1, min(most, max((1 << 21) // len(rows), 256)))
+    stacked = Scorer(data.take(np.tile(rows, 2)), _stacked(data, model.output, other.output))
+    metric, own = over_parts(metric, data), 1.0 if data.weights is None else data.weights
+    summary, sizes = stacked.summary(metric), []
+    for batch in np.array_split(flips, min(len(flips), 1 + len(flips) * len(rows) // (1 << 18))):
+        kept, moved = (1 - batch[:, unit]) * own, batch[:, unit] * own
+        with np.errstate(all="ignore"):
+            ours, theirs = (
+                metric.of(summary.totals(np.hstack(halves)))
+                for halves in ((kept, moved), (moved, kept))
+            )
+            sizes.append(np.abs(ours - theirs))
+    return np.concatenate(sizes)
+
+
+def _stacked(data: Predictions, first: Output, second: Output) -> Output:
+    def both(ours: Array | None, theirs: Array | None) -> Array | None:
+        return None if ours is None or theirs is None else np.concatenate([ours, theirs])
+
+    alike = np.ndim(first.scores) == np.ndim(second.scores)
+    return Output(
+        both(first.scores, second.scores) if alike else None,
+        both(data.decisions(first), data.decisions(second)) if data.task != REGRESSION else None,
+        first.probabilities and second.probabilities,
+        confidence=both(first.confidence, second.confidence),
+    )
+
+
+def _among_swaps(sizes: Array, drop: float, margin: float) -> Finding:
+    """A swap that leaves the metric undefined counts as a difference that is no smaller."""
+    smaller = sizes < (drop - margin) * (1 - 1e-9)
+    return Finding(1 - float(smaller.mean()), "sign_flips")

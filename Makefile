@@ -43,6 +43,7 @@ quality: .venv/.dev ## Measure tune's test error beside AutoGluon's, and the cov
 
 simulate: .venv/.dev ## Check the coverage of intervals and the gate's false alarms
 	$(BIN)/python -m benchmarks.simulate
+	$(BIN)/python -m benchmarks.gates
 	$(BIN)/python -m benchmarks.costs
 	$(BIN)/python -m benchmarks.conformal
 

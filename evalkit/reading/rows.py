@@ -30,6 +30,8 @@ class Rows(Evidence):
         """How many rows are not in use, for whatever reason."""
         self.notices: list[Notice] = []
         """What the user should know about the choice of these rows."""
+        self.unmatched: dict[int, Array] = {}
+        """Each table's rows that were left out because another table lacks their ids."""
         self._columns: dict[Place, Column] = {}
 
     def with_tables(self, tables: Sequence[Table], sources: Sequence[Source] = ()) -> "Rows":
@@ -75,11 +77,16 @@ class Rows(Evidence):
             self.in_use[own[0].table] = match_ids(wanted, offered, ways_out)
 
     def _keep_common_ids(self, ids: Sequence[Sequence[Place]]) -> None:
+        sizes = [self.column(places[0]).size for places in ids]
         matched, lost = common_rows([[*map(self.column, places)] for places in ids])
         own = {places[0].table: rows for places, rows in zip(ids, matched, strict=True)}
         # A table without an id is paired by position with the first that has one.
         self.in_use = [own.get(number, matched[0]) for number in range(len(self.tables))]
         if lost:
+            self.unmatched = {
+                number: np.delete(np.arange(size), rows)
+                for (number, rows), size in zip(own.items(), sizes, strict=True)
+            }
             self.left_out += lost
             self.answers.clear()
             message = f"Left out {counted(lost, 'id')} that some file or model lacks."

@@ -28,7 +28,7 @@ NO_VALUE = "no_value"
 _MOST_FLIPS = 1 << 13
 _MOST_FLIPS_OF_A_FUNCTION = 1 << 8
 # An equal model with heavy-tailed errors can by chance be this many times as noisy.
-_NOISIER = 5
+_NOISIER = 8
 _ROUNDING = 1e-12
 
 

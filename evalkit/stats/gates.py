@@ -15,7 +15,7 @@ from evalkit.frozen import frozen
 from evalkit.metrics import Metric, distinct, named_metric
 from evalkit.options import Amounts, Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.results import Gate, Row, slice_name
+from evalkit.results import Gate, Row, Slice, slice_name
 from evalkit.sections import Gaps
 from evalkit.stats.calibration_error import withheld
 from evalkit.stats.gaps import MeasuredGap, measure_gaps
@@ -110,7 +110,19 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
         )
     rule = Rule(text, named_metric(name, extra), match[2], bound, of, scope)
     _refuse_if_always_met(rule, flag)
+    _refuse_if_helped_by_wild_rows(rule)
     return rule
+
+
+def _refuse_if_helped_by_wild_rows(rule: Rule) -> None:
+    """One wild prediction stretches an interval both ways, and so improves its better end."""
+    metric, hopeful = rule.metric, ("high", "higher") if rule.is_floor else ("low", "lower")
+    if metric.needs == "values" and (rule.of, metric.direction) == hopeful:
+        raise InputError(
+            f"{quoted(rule.text, 200)} judges the better end of the interval, so one wild "
+            f"prediction would help a model to pass. Bound {metric.name} itself, or "
+            f"{_ENDS[not rule.is_floor]}({metric.name})."
+        )
 
 
 def _refuse_if_always_met(rule: Rule, flag: str) -> None:
@@ -194,7 +206,8 @@ def _gate_on_values(rule: Rule, rows: Sequence[Row]) -> Gate:
             return f"{where}: {rule.subject} is undefined ({reason})"
         return f"{where}: {rule.subject} is {_shown(values[at], rule)}"
 
-    return _gate(rule, values, rule.holds(values), in_words)
+    places = [[(row.model, row.slice)] for row in judged]
+    return _gate(rule, values, rule.holds(values), in_words, places)
 
 
 def _gate_on_gaps(rule: Rule, rows: Sequence[Row]) -> Gate:
@@ -211,13 +224,24 @@ def _gate_on_gaps(rule: Rule, rows: Sequence[Row]) -> Gate:
         shown = "undefined" if np.isnan(values[at]) else _shown(values[at], rule)
         return f"{start} {shown}, between {low} and {high}"
 
-    return _gate(rule, values, np.array([*map(rule.holds, values, scales)]), in_words)
+    places = [[(gap.entry.model, where) for _, where in gap.ends] for gap in gaps]
+    return _gate(rule, values, np.array([*map(rule.holds, values, scales)]), in_words, places)
 
 
-def _gate(rule: Rule, values: Array, holds: Array, in_words: Callable[[int], str]) -> Gate:
-    failures = tuple(map(in_words, np.flatnonzero(~holds).tolist()))
+def _gate(
+    rule: Rule,
+    values: Array,
+    holds: Array,
+    in_words: Callable[[int], str],
+    places: Sequence[Sequence[tuple[str, Slice]]],
+) -> Gate:
+    """`places` has the models and slices behind each value."""
+    failed = np.flatnonzero(~holds).tolist()
     closest = int(values.argmin() if rule.is_floor else values.argmax())
-    return Gate(rule.text, not failures, failures, in_words(closest))
+    on = tuple((model, rule.metric.name, where) for at in failed for model, where in places[at])
+    return Gate(
+        rule.text, not failed, tuple(map(in_words, failed)), in_words(closest), failed_on=on
+    )
 
 
 def _shown(value: float, rule: Rule) -> str:

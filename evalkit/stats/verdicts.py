@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from evalkit.frozen import frozen
 from evalkit.metrics import Metric
-from evalkit.results import Comparison, Gate, slice_name
+from evalkit.results import Comparison, Gate, Slice, slice_name
 from evalkit.stats.calibration_error import withheld
 from evalkit.stats.drops import NO_VALUE, Finding, Tested
 from evalkit.stats.paired import Difference, holm
@@ -47,7 +47,7 @@ def trial(blank: Comparison, metric: Metric, found: Difference | None, undefined
     if reason := withheld(metric):
         return Trial(replace(blank, undefined=reason), metric)
     if not math.isfinite(found.error):
-        return Trial(replace(blank, undefined="too few rows to resample"), metric)
+        return Trial(replace(blank, undefined=found.withheld or "too few rows to resample"), metric)
     plain = Finding(found.p)
     return Trial(blank, metric, found, tested=Tested(plain, plain))
 
@@ -117,6 +117,7 @@ def drop_gates(
     """A gate for each margin: no drop shown to exceed it or, if strict, all shown to be less."""
     gated = [trial for trial in trials if trial.metric.name in margins]
     failures: dict[str, list[str]] = {name: [] for name in margins}
+    failed_on: dict[str, list[tuple[str, str, Slice]]] = {name: [] for name in margins}
     worst_cases: dict[str, list[tuple[float, str]]] = {name: [] for name in margins}
     for trial, p in zip(gated, _drops(gated, margins), strict=True):
         found, comparison, name = trial.difference, trial.comparison, trial.metric.name
@@ -140,12 +141,16 @@ def drop_gates(
             failures[name].append(could_be)
         elif strict and trial.unproven:
             failures[name].append(f"{where} cannot be judged: {trial.unproven}")
+        else:
+            continue
+        failed_on[name].append((comparison.model, name, comparison.slice))
     return tuple(
         Gate(
             f"{'strict ' * strict}max-drop {name}={margins[name]:g}",
             not found,
             tuple(found),
             max(worst_cases[name], default=(0, ""))[1],
+            failed_on=tuple(failed_on[name]),
         )
         for name, found in failures.items()
     )

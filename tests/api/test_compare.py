@@ -61,11 +61,12 @@ def test_detectable_is_the_margin_and_2_8_standard_errors():
     assert found.detectable == pytest.approx(0.005 + 2.801585 * error)
 
 
-def test_small_slices_are_listed_and_fail_only_a_strict_gate():
+def test_slices_with_a_scarce_class_are_listed_and_fail_only_a_strict_gate():
     frame = retrained().assign(site=np.where(np.arange(2000) < 8, "tiny", "rest"))
     result = evalkit.compare(frame, max_drop="auc=0.05", by="site")
     (tiny,) = (c for c in result.comparisons if c.slice == {"site": "tiny"})
-    assert (tiny.p, tiny.undefined) == (None, "too small to judge: 8 rows")
+    assert tiny.p is None
+    assert "3 rows" in tiny.undefined
     assert result.passed
     assert "unjudged_slices" in codes(result)
     assert not evalkit.compare(frame, max_drop="auc=0.05", by="site", strict=True).passed

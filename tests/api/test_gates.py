@@ -124,11 +124,11 @@ def test_slices_are_not_blamed_for_a_metric_that_has_no_test():
     assert "unjudged_slices" not in found
 
 
-def test_a_vast_drop_that_noise_lets_through_gets_a_notice():
+def test_a_drop_that_noise_lets_through_gets_a_notice():
     frame = builders.regression().assign(old=lambda f: f.y_pred, new=lambda f: f.y_pred)
     options = {"y_pred": "old,new", "max_drop": "mae=0.01", "resamples": 200}
     assert "excused_drop" not in codes(evalkit.compare(frame, **options))
-    frame.loc[0, "new"] = 1e6
+    frame.loc[0, "new"] += 12
     result = evalkit.compare(frame, **options)
     assert result.passed
     assert "excused_drop" in codes(result)

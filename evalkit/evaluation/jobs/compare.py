@@ -9,14 +9,14 @@ import numpy as np
 from evalkit.choices import model_named
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.evaluation.curves.benefits import benefit_curves
-from evalkit.evaluation.notices.blind_spots import blind_spot, loose_margins, too_small
+from evalkit.evaluation.notices.blind_spots import blind_spot, loose_margins
 from evalkit.evaluation.notices.cautions import FEW_UNITS, inverted_scores
 from evalkit.evaluation.notices.tie_rule import both_ways, tie_notices, without_tie_rule
 from evalkit.evaluation.outputs.shown import Result
 from evalkit.evaluation.result_parts import measured_rows, result_fields
 from evalkit.metrics import Metric, Scorer, distinct, named_metric
 from evalkit.options import Amounts, Uncertainty
-from evalkit.predictions import RANKING, Predictions
+from evalkit.predictions import RANKING, REGRESSION, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading
 from evalkit.results import Comparison, Gate, Notice, Row, Slice, slice_name
@@ -167,10 +167,11 @@ def _trials(
     reference = scorers[baseline]
     data = reference.data
     count = units(data)
-    small = {metric.name: too_small(data, metric) if where else None for metric in metrics}
+    # One row gives no interval, but a predicted number can be wild enough to judge without one.
+    lone = count == 1 and data.task == REGRESSION
     others = [(name, scorer) for name, scorer in scorers.items() if name != baseline]
     for name, scorer in track(others, "Comparing", len(others)):
-        barred = {m.name: small[m.name] or blind[name, m.name] for m in metrics}
+        barred = {m.name: blind[name, m.name] for m in metrics}
         judged = [metric for metric in metrics if not barred[metric.name]]
         found = differences(scorer, reference, judged, uncertainty)
         for metric in metrics:
@@ -190,7 +191,7 @@ def _trials(
                 made = Trial(
                     replace(untested, difference=None, undefined=reason), metric, tested=lost
                 )
-            elif difference and (made.difference or count == 1):
+            elif difference and (made.difference or lone):
                 pair, whole = (scorer, reference), (on_all_rows[name], on_all_rows[baseline])
                 margin = margins.get(metric.name, 0)
                 made = replace(

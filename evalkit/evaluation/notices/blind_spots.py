@@ -4,24 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from evalkit.errors import counted
 from evalkit.metrics import Metric, Scorer
-from evalkit.predictions import BINARY, MULTILABEL, RANKING, Array, Predictions
+from evalkit.predictions import BINARY, MULTILABEL, RANKING, Array
 from evalkit.results import Notice
-from evalkit.stats.intervals import evidence
 
 _FEWEST_TO_SHUFFLE = 20
-RAREST_CLASS = 5
-"""A binary slice needs this many rows of each class, for metrics that rest on both."""
-
-
-def too_small(data: Predictions, metric: Metric) -> str | None:
-    unit = "row" if data.groups is None else "group"
-    by_class = data.task == BINARY and metric.needs in ("scores", "decisions")
-    by_class &= metric.known_as not in ("accuracy", "error_rate")
-    if by_class and np.ptp(data.truth) and (count := evidence(data)) < RAREST_CLASS:
-        return f"too small to judge: {counted(count, unit)} of the rarer class"
-    return None
+_HANDFUL = 5
 
 
 def blind_spot(model: Scorer, baseline: Scorer, metric: Metric) -> str | None:
@@ -51,7 +39,7 @@ def _scores_vary(scorer: Scorer) -> bool:
 def _sole_decision(scorer: Scorer) -> int | None:
     """The class that a model gives to all rows but a handful, where the truth varies far more."""
     usual, others = _commonest(scorer.data.decisions(scorer.output))
-    idle = others < RAREST_CLASS and 10 * others < _commonest(scorer.data.truth)[1]
+    idle = others < _HANDFUL and 10 * others < _commonest(scorer.data.truth)[1]
     return usual if idle else None
 
 

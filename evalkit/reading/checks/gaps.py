@@ -7,6 +7,7 @@ import numpy as np
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.predictions import Array
+from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles
 from evalkit.results import Notice
 from evalkit.schema import Model, Required
@@ -21,7 +22,7 @@ def settle_gaps(
     groups = [list(required)]
     if job.playing("query"):
         groups = [[r for r in required if r.place.table == roles.number] for roles in job.all]
-    notices = []
+    notices: list[Notice] = [*_about_unmatched_truth(job, required)] if gated else []
     for group in filter(None, groups):
         places, kinds = zip(*group, strict=True)
         rows, lost, *by_column = evidence.ask(_count_gaps, kinds, *places)
@@ -58,14 +59,29 @@ def _about_dropped_predictions(
         else 0
         for own in (required, others)
     )
-    if lost == anyway:
+    return _dropped_predictions(lost - anyway)
+
+
+def _about_unmatched_truth(job: JobRoles, required: Sequence[Required]) -> list[Doubt]:
+    """The same for ids that a model lacks. An id whose truth has not arrived costs nothing."""
+    rows, lost = job.evidence, 0
+    if not isinstance(rows, Rows):
         return []
+    as_text = any(r.is_text for r in required if r.place in [f.place for f in job.truth])
+    for roles in job.all:
+        if roles.truth and len(own := rows.unmatched.get(roles.number, np.empty(0))):
+            blank = Column(roles.table, roles.truth[0], own).missing(as_text)
+            lost = max(lost, len(own) - (0 if blank is None else int(blank.sum())))
+    return _dropped_predictions(lost)
+
+
+def _dropped_predictions(count: int) -> list[Doubt]:
     message = (
-        f"A prediction is missing in {counted(lost - anyway, 'row')} with a truth, and the gate "
-        "would judge only the others, which may be the easier ones. Fill in what is used when a "
-        "model gives no answer."
+        f"A prediction is missing in {counted(count, 'row')} with a truth, and the gate would "
+        "judge only the others, which may be the easier ones. Fill in what is used when a model "
+        "gives no answer."
     )
-    return [Doubt("dropped_predictions", message)]
+    return [Doubt("dropped_predictions", message)] if count else []
 
 
 def _gaps(kinds: Sequence[bool], columns: Sequence[Column]) -> Iterator[Array | None]:

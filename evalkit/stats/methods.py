@@ -85,7 +85,7 @@ def _choose(scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bo
         return Chance(bootstrap, withheld=f"too few {unit}s to resample")
     # Only the rarest class's units tell how a metric that rests on it varies.
     of_class = class_units(data, metric)
-    freedom = min(count, of_class or count) - 1
+    freedom: float = min(count, of_class or count) - 1
     # A class that is in most of the groups is not what limits them.
     limit = FEW_OF_A_CLASS if data.groups is None else min(FEW_OF_A_CLASS, count / 2)
     few = of_class if of_class and of_class < limit else None

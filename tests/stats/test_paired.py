@@ -101,7 +101,7 @@ def test_holm():
         ("auc>0.8", 0.8, False),
         (" logloss <= 1e-1", 0.1, True),
         ("auc>=0.8", 0.7999999, False),
-        ("auc<2", np.nan, False),
+        ("auc<1", np.nan, False),
     ],
 )
 def test_rules(rule, value, holds):

@@ -51,10 +51,8 @@ def test_at_80_columns_a_slice_stays_beside_its_verdict():
 
 
 def test_markdown_opens_with_the_table_that_failed_and_folds_the_others():
-    scored = evalkit.score(shops(), "auc", by="shop")
-    failed = evalkit.score(shops(), "auc", by="shop", require="auc>0.3").gates[0]
-    gate = replace(failed, failed_on=(("b", "auc", {"shop": "south"}),))
-    opened, folded = markdown(replace(scored, gates=(gate,))).split("<details>")
+    scored = evalkit.score(shops(), "auc", by="shop", require="auc>0.4")
+    opened, folded = markdown(scored).split("<details>")
     assert opened.index("FAIL") < opened.index("By shop: b") < opened.index("is the best")
     assert opened.count("| --- |") == 1
     assert "By shop: a" in folded

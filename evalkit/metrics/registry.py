@@ -153,11 +153,6 @@ class Metric:
         return self.function is None and self.formula.__module__.startswith("evalkit.metrics")
 
     @property
-    def known_as(self) -> str | None:
-        """The name to recognise a formula by. A user's `auc` need not be ours, so it has none."""
-        return None if self.function else self.name
-
-    @property
     def signature(self) -> str:
         """How the listing spells it: `map@k`."""
         return f"{self.name}@{self.parameter.name}" if self.parameter else self.name

@@ -38,12 +38,13 @@ bench: .venv/.dev ## Time evalkit against its peers, which are installed under .
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.calls
 
-quality: .venv/.dev ## Measure tune's test error beside AutoGluon's, and the coverage of its gains
+quality: .venv/.dev ## Measure tune's test error beside AutoGluon's
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.quality
 
 simulate: .venv/.dev ## Check the coverage of intervals and the gate's false alarms
 	$(BIN)/python -m benchmarks.simulate
 	$(BIN)/python -m benchmarks.gates
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.gains
 	$(BIN)/python -m benchmarks.costs
 	$(BIN)/python -m benchmarks.conformal
 

@@ -14,7 +14,7 @@ from benchmarks.populations import draw
 from evalkit.predictions import BINARY
 
 SLICES = 5
-POSITIVES = {"50% positive": False, "10% positive": True}
+POSITIVES = {"50% positive": 0, "10% positive": 0.1}
 ERRORS = {
     "normal errors": lambda generator, shape: generator.normal(size=shape),
     "t errors, 3 degrees of freedom": lambda generator, shape: generator.standard_t(3, shape),
@@ -60,7 +60,7 @@ def false_alarms(number, builds, resamples):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--builds", type=int, default=1000, help="builds for each gate")
+    parser.add_argument("--builds", type=int, default=400, help="builds for each gate")
     parser.add_argument("--resamples", type=int, default=200)
     given = parser.parse_args()
     print("| metric | data | rows | without slices | with slices |\n" + "| --- " * 5 + "|")

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -193,7 +193,7 @@ def _cap(excess: Array) -> float:
     return float(squares[at] / sums[at]) if sums[at] > 0 else float(rising[at + 1])
 
 
-def _all_one_way(count: int) -> float:
+def _all_one_way(count: SupportsInt) -> float:
     return min(1.0, 2 * 0.5 ** int(count))
 
 

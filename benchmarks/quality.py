@@ -1,6 +1,6 @@
 """The test error of `tune` beside AutoGluon's.
 
-Run with `make quality`. It prints the table of docs/quality.md.
+Run with `make quality`. It prints the tables of docs/quality.md.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from sklearn import metrics
 
 import evalkit
 from benchmarks.peers import python_of
-from benchmarks.quality_data import DATASETS, FOLDER, predictions
+from benchmarks.quality_data import DATASETS, DRIFTING, FOLDER, POOLS, predictions
 from benchmarks.timing import print_header, print_row
 
 FAMILIES = {
@@ -53,7 +53,7 @@ class Rows(NamedTuple):
             pd.DataFrame(each).add_prefix(f"{name}_")
             if each.ndim == 2
             else pd.Series(each, name=name)
-            for name, each in zip("abcdefgh", self.outputs, strict=True)
+            for name, each in zip("abcdefgh", self.outputs, strict=False)
         )
         return pd.concat(frames, axis=1)
 
@@ -62,18 +62,19 @@ class Task(NamedTuple):
     dataset: str
     kind: str
     metric: str
+    pool: str
 
     @property
     def family(self):
-        return f"{self.kind} {self.metric}"
+        return f"{'drifting' if self.dataset in DRIFTING else self.kind} {self.metric}"
 
     @property
     def rival_file(self):
-        return FOLDER / f"{self.dataset}_{self.metric}_autogluon.npy"
+        return FOLDER / f"{self.dataset}_{self.pool}_{self.metric}_autogluon.npy"
 
     def load(self):
         """The out-of-fold rows, their folds, and the test rows."""
-        data = np.load(predictions(self.dataset))
+        data = np.load(predictions(self.dataset, self.pool))
         test = Rows(data["test_truth"], data["test"])
         return Rows(data["truth"], data["oof"]), data["folds"], test
 
@@ -116,13 +117,16 @@ class Trial(NamedTuple):
 
 
 TASKS = [
-    Task(name, kind, metric) for name, (kind, *_) in DATASETS.items() for metric in FAMILIES[kind]
+    Task(name, DATASETS[name][0], metric, pool)
+    for pool, names in POOLS.items()
+    for name in names
+    for metric in FAMILIES[DATASETS[name][0]]
 ]
 
 
 def run_autogluon(tasks):
     missing = [
-        [task.kind, task.metric, str(predictions(task.dataset)), str(task.rival_file)]
+        [task.kind, task.metric, str(predictions(task.dataset, task.pool)), str(task.rival_file)]
         for task in tasks
         if not task.rival_file.exists()
     ]
@@ -155,13 +159,15 @@ def print_leads(trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help="data sets, tasks or metrics; default: all")
+    parser.add_argument("only", nargs="*", help="data sets, tasks, metrics or pools; default: all")
     given = parser.parse_args()
     tasks = [task for task in TASKS if not given.only or set(task) & set(given.only)]
     if not tasks:
-        parser.error(f"no data set, task or metric is called {' or '.join(given.only)}")
+        parser.error(f"no data set, task, metric or pool is called {' or '.join(given.only)}")
     run_autogluon(tasks)
-    print_leads(list(map(race, tasks)))
+    for pool in dict.fromkeys(task.pool for task in tasks):
+        print(f"\n{pool.capitalize()} members\n")
+        print_leads([race(task) for task in tasks if task.pool == pool])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The data sets of `make quality`, and the predictions of eight models for each."""
+"""The data sets of `make quality`, and the predictions of weak and of strong models for each."""
 
 import warnings
 from functools import partial
@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn import datasets, ensemble, linear_model, neighbors, neural_network, tree
+from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
-from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer, StandardScaler
@@ -133,6 +134,17 @@ def friedman_grades(generator, rows):
     return features, np.digitize(value, [9, 14, 20])
 
 
+def power(generator, rows):
+    """Hourly prices in order of time, with spikes. After the training rows, the level climbs."""
+    features, signal = customers(generator, rows)
+    hours = np.arange(rows)
+    climb = np.clip((hours - (rows - TEST_ROWS)) / TEST_ROWS, 0, 1)
+    level = 30 + 4 * np.sin(hours / 150) + 12 * climb
+    spikes = (generator.random(rows) < 0.02) * generator.exponential(8, rows)
+    price = np.maximum(level + 3 * signal + generator.standard_t(5, rows) + spikes, 0)
+    return np.column_stack([features, level + generator.normal(0, 1, rows)]), price
+
+
 # Each has its task, its source, and its training rows if it is generated.
 DATASETS = {
     "tumours": ("binary", tumours, None),
@@ -152,7 +164,17 @@ DATASETS = {
     "visits": ("regression", visits, 1500),
     "outliers": ("regression", outliers, 800),
     "friedman": ("regression", friedman, 1000),
+    "power": ("regression", power, 2000),
 }
+DRIFTING = ("power",)
+POOLS = {
+    "weak": [name for name in DATASETS if name not in DRIFTING],
+    "strong": [
+        *("churn", "two_clusters", "rings", "four_clusters", "waveform"),
+        *("ratings", "prices", "outliers", "friedman", "power"),
+    ],
+}
+"""The data sets of each pool of members."""
 FOREST = {"n_estimators": 30, "min_samples_leaf": 2, "random_state": 0}
 BOOSTING = {"max_iter": 40, "learning_rate": 0.15, "max_leaf_nodes": 8, "max_bins": 63}
 NETWORK = {"hidden_layer_sizes": 32, "learning_rate_init": 0.01, "max_iter": 40, "random_state": 0}
@@ -186,6 +208,46 @@ def regressors():
     }
 
 
+def strong_members(regression):
+    """Each of five unlike models, with the settings that a search may choose from."""
+    forest = {"n_estimators": 60, "max_features": 0.6, "random_state": 0}
+    boosting = {"learning_rate": 0.06, "max_iter": 150, "max_bins": 63, "max_features": 0.5}
+    network = NETWORK | {"hidden_layer_sizes": 48, "max_iter": 80}
+    if regression:
+        last, step = linear_model.RidgeCV(np.logspace(-3, 2, 6)), "regressor__"
+        trees = ensemble.ExtraTreesRegressor(**forest)
+        boosted = ensemble.HistGradientBoostingRegressor(**boosting, random_state=0)
+        net = neural_network.MLPRegressor(**network)
+        net = TransformedTargetRegressor(net, transformer=StandardScaler())
+    else:
+        last, step = linear_model.LogisticRegression(max_iter=100), ""
+        trees = ensemble.ExtraTreesClassifier(**forest)
+        boosted = ensemble.HistGradientBoostingClassifier(**boosting, random_state=0)
+        net = neural_network.MLPClassifier(**network)
+    kernel = make_pipeline(Nystroem(n_components=300, random_state=0), last)
+    penalties = {} if regression else {"logisticregression__C": [3, 30]}
+    return {
+        "splines": (
+            make_pipeline(SplineTransformer(), last),
+            {"splinetransformer__n_knots": [3, 6]},
+        ),
+        "kernel": (kernel, {"nystroem__gamma": [0.015, 0.06], **penalties}),
+        "trees": (trees, {"min_samples_leaf": [2, 6]}),
+        "boosting": (boosted, {"max_leaf_nodes": [4, 12]}),
+        "network": (net, {f"{step}alpha": [0.1, 1]}),
+    }
+
+
+def tuned(regression, features, truth):
+    """The strong members, each with the settings that do best on the training rows."""
+    scoring = "neg_mean_squared_error" if regression else "neg_log_loss"
+    scaled, members = StandardScaler().fit_transform(features), {}
+    for name, (member, grid) in strong_members(regression).items():
+        search = GridSearchCV(member, grid, scoring=scoring, cv=3, refit=False).fit(scaled, truth)
+        members[name] = clone(member).set_params(**search.best_params_)
+    return members
+
+
 def split(name):
     task, source, rows = DATASETS[name]
     if rows:
@@ -194,11 +256,16 @@ def split(name):
         features, truth = source()
     strata = None if task == "regression" else truth
     return train_test_split(
-        features, truth, train_size=rows or 0.6, stratify=strata, random_state=0
+        features,
+        truth,
+        train_size=rows or 0.6,
+        stratify=strata,
+        shuffle=name not in DRIFTING,
+        random_state=0,
     )
 
 
-def train(name):
+def train(name, pool):
     """Out-of-fold predictions, and test predictions that are the mean over the folds' models."""
     features, test_features, truth, test_truth = split(name)
     regression = DATASETS[name][0] == "regression"
@@ -212,12 +279,15 @@ def train(name):
         said = model.predict_proba(rows)
         return said[:, 1] if said.shape[1] == 2 else said
 
-    members, oof, test = regressors() if regression else classifiers(), [], []
+    if pool == "strong":
+        members = tuned(regression, features, truth)
+    else:
+        members = regressors() if regression else classifiers()
+    oof, test = [], []
     for member in members.values():
         parts, tests = [], []
         for fitted, held_out in splits:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                model = make_pipeline(StandardScaler(), member).fit(features[fitted], truth[fitted])
+            model = make_pipeline(StandardScaler(), member).fit(features[fitted], truth[fitted])
             parts.append(predict(model, features[held_out]))
             tests.append(predict(model, test_features))
         oof.append(np.concatenate(parts)[order])
@@ -233,10 +303,11 @@ def train(name):
     }
 
 
-def predictions(name):
+def predictions(name, pool):
     """The file of a data set's predictions, which is made once."""
-    path = FOLDER / f"{name}.npz"
+    path = FOLDER / f"{name}_{pool}.npz"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        np.savez(path, **train(name))
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            np.savez(path, **train(name, pool))
     return path

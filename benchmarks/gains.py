@@ -170,10 +170,11 @@ def print_coverage(rows, trials):
 def print_trained(count):
     """The coverage of `tune` on the trained members of the quality benchmark."""
     print_header("tuned on", "gain over", "shown", "covers", "too high", "called real", "wrongly")
-    loaded = ((task, *task.load()) for task in TASKS)
+    tasks = [task for task in TASKS if task.pool == "weak"]
+    loaded = ((task, *task.load()) for task in tasks)
     raced = (task.tune(oof, test, fold=folds) for task, oof, folds, test in loaded)
     print_coverage("out-of-fold rows", raced)
-    generated = [task for task in TASKS if DATASETS[task.dataset][2]]
+    generated = [task for task in tasks if DATASETS[task.dataset][2]]
     for size in DRAWN_ROWS if count else ():
         drawn = (trial for task in generated for trial in draws(task, size, count))
         print_coverage(f"{size:,} drawn rows", drawn)

@@ -145,6 +145,7 @@ def calibrate(
     require: str | Sequence[str] | None = None,
     coverage: float | None = None,
     per_class: bool = False,
+    one_bound: bool = False,
     folds: int | None = None,
     seed: int = 0,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
@@ -188,6 +189,7 @@ def calibrate(
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         coverage: Give each row an interval or a set that holds the truth this often.
         per_class: Hold the coverage for each class.
+        one_bound: Keep one bound for all classes, even if it leaves a class short.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
         seed: Seed of every random draw.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
@@ -200,7 +202,7 @@ def calibrate(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
-        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -268,7 +270,10 @@ def compare(
     query: str | Sequence[Any] | ArrayLike | None = None,
     item: str | Sequence[Any] | ArrayLike | None = None,
 ) -> Result:
-    """Compare each model with the baseline (the first) on the same rows, overall and by slice.
+    """Compare each model with the baseline on the same rows, overall and by slice.
+
+    The baseline is the model called baseline, prod, production, champion, control or old, or else
+    the first.
 
     `max_drop`, such as {"auc": 0.005}, fails a gate when a drop is significantly larger than that;
     with `strict`, unless it is shown to be smaller. Raises InputError on bad input.
@@ -276,7 +281,7 @@ def compare(
     Args:
         predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
-        baseline: The model to beat (default: the first).
+        baseline: The model to beat (default: by name, as prod, or the first).
         max_drop: Such as {'auc': 0.005}: fail if a drop is significantly larger.
         strict: Fail unless every drop is shown to be under `max_drop`.
         by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. 'age@4', 'age@18/65' and 'day@month' make bands. Or pass the values.
@@ -293,7 +298,7 @@ def compare(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
-        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -418,7 +423,7 @@ def inspect(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
-        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -535,7 +540,7 @@ def prune(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
-        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -630,7 +635,7 @@ def score(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
-        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -750,7 +755,7 @@ def threshold(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
-        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -788,6 +793,7 @@ def tune(
     require: str | Sequence[str] | None = None,
     coverage: float | None = None,
     per_class: bool = False,
+    one_bound: bool = False,
     folds: int | None = None,
     seed: int = 0,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
@@ -834,6 +840,7 @@ def tune(
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         coverage: Give each row an interval or a set that holds the truth this often.
         per_class: Hold the coverage for each class.
+        one_bound: Keep one bound for all classes, even if it leaves a class short.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
         seed: Seed of every random draw.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
@@ -846,7 +853,7 @@ def tune(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
-        time: Numbers, dates or eras: predict each fold from earlier rows only. Or pass the values.
+        time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.

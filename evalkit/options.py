@@ -169,7 +169,9 @@ class Columns:
     time: Annotated[
         str | None,
         Option(
-            "Numbers, dates or eras: predict each fold from earlier rows only.", "COL", panel=ROWS
+            "Dates or eras: folds learn from earlier ones; intervals draw whole ones.",
+            "COL",
+            panel=ROWS,
         ),
     ] = None
     task: Annotated[

@@ -13,6 +13,8 @@ from evalkit.steps.linear.levels import ignores_levels, without_levels
 from evalkit.steps.linear.numbers import fit_linear, to_logs
 from evalkit.steps.linear.pool import fit_log_linear, fit_pool
 from evalkit.steps.linear.sample import Sample, draw_sample
+from evalkit.steps.numbers.consensus import fit_consensus
+from evalkit.steps.numbers.members import without_flat_members
 
 
 def has_known_loss(metric: Metric, data: Predictions) -> bool:
@@ -25,19 +27,22 @@ def has_known_loss(metric: Metric, data: Predictions) -> bool:
 
 
 def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
-    """The pool for class scores, and for numbers the linear blend with its smooth correction.
+    """The pool for class scores, and the consensus for numbers.
 
     Only a straight blend orders a group's rows alike at any level, so levelled rows get that.
     """
     bends = not ignores_levels(metric, data)
 
     def learn(rows: Predictions) -> Step:
+        if bends and not rows.has_class_scores():
+            return fit_consensus(_weighted(rows, metric), *_loss_of(metric), seed)
         sample = _sample(rows, metric, seed)
         if not rows.has_class_scores():
-            return _blend_numbers(sample, metric, bends)
+            return _straight_blend(sample, metric)
         return fit_pool(sample, rows) if bends else fit_log_linear(sample, rows)[0]
 
-    return one_step("pool" if bends and data.has_class_scores() else "linear", _by_label(learn))
+    name = "pool" if data.has_class_scores() else "consensus"
+    return one_step(name if bends else "linear", _by_label(learn))
 
 
 def shrinking_blends(
@@ -62,7 +67,7 @@ def _plain_blend(data: Predictions, metric: Metric, seed: int, worth: dict[str, 
     if data.has_class_scores():
         step, columns = fit_log_linear(sample, data)
     else:
-        step, columns = _blend_numbers(sample, metric, bend=False), sample.scores
+        step, columns = _straight_blend(sample, metric), sample.scores
     variances = _unexplained_variance(sample, columns)
     for (name, weight), variance in zip(step.member_weights.items(), variances, strict=True):
         worth[name] += weight**2 * variance
@@ -90,16 +95,28 @@ def _by_label(learn: Callable[[Predictions], Step]) -> Callable[[Predictions], S
 
 
 def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
-    data = (without_levels(data) if ignores_levels(metric, data) else data).with_equal_groups()
+    data = _weighted(without_levels(data) if ignores_levels(metric, data) else data, metric)
     if data.has_class_scores():
         return draw_sample(data, seed)
-    if metric.blend_loss == "relative" and data.true_values().all():
-        # A percentage error is an absolute error that is weighted by one over the truth.
-        weights = 1 if data.weights is None else data.weights
-        data = replace(data, weights=weights / np.abs(data.true_values()))
-    return draw_sample(data, seed, to_logs if metric.blend_loss == "logarithmic" else np.asarray)
+    transform = to_logs if metric.blend_loss == "logarithmic" else np.asarray
+    return without_flat_members(draw_sample(data, seed, transform))
 
 
-def _blend_numbers(sample: Sample, metric: Metric, bend: bool) -> Step:
+def _weighted(data: Predictions, metric: Metric) -> Predictions:
+    """The rows, weighted as the metric counts them."""
+    data = data.with_equal_groups()
+    if metric.blend_loss != "relative" or data.has_class_scores() or not data.true_values().all():
+        return data
+    # A percentage error is an absolute error that is weighted by one over the truth.
+    weights = 1 if data.weights is None else data.weights
+    return replace(data, weights=weights / np.abs(data.true_values()))
+
+
+def _loss_of(metric: Metric) -> tuple[bool, bool]:
+    """Whether errors count by their size and not its square, and whether they are in logarithms."""
     absolute = metric.blend_loss in ("absolute", "roughly_absolute", "relative")
-    return fit_linear(sample, absolute, metric.blend_loss == "logarithmic", bend)
+    return absolute, metric.blend_loss == "logarithmic"
+
+
+def _straight_blend(sample: Sample, metric: Metric) -> Step:
+    return fit_linear(sample, *_loss_of(metric), bend=False)[0]

@@ -81,6 +81,8 @@ class Bend:
 
 @dataclass(frozen=True)
 class BentLinear(Linear):
+    """Stored recipes hold this step. A new fit keeps its bend inside a `Consensus`."""
+
     kind = "bent-linear"
     bend: Bend
 
@@ -168,8 +170,10 @@ def _prior_shares(sample: Sample, members: Array, truth: Array) -> Array:
     return shares / shares.sum()
 
 
-def fit_linear(sample: Sample, absolute: bool, log1p: bool, bend: bool) -> Linear:
-    """Fit the weights. With `bend`, add a smooth correction if the rows give evidence of one."""
+def fit_linear(
+    sample: Sample, absolute: bool, log1p: bool, bend: bool
+) -> tuple[Linear, Bend | None]:
+    """Fit the weights and, with `bend`, a smooth correction if the rows give evidence of one."""
     level, centre = sample.mean(sample.truth), sample.mean(sample.scores)
     unit = float(np.abs(sample.truth - level).max()) or 1.0
     truth, members = (sample.truth - level) / unit, sample.scores - centre
@@ -193,7 +197,7 @@ def fit_linear(sample: Sample, absolute: bool, log1p: bool, bend: bool) -> Linea
         float(np.sqrt(sample.mean(values**2))) for values in (blended, straight.errors)
     )
     if not (bend and noise > 1e-6 * spread > 0):
-        return step
+        return step, None
     # The first coordinate is the blend, and each other is a member's departure from it.
     count = len(shares)
     axes = np.column_stack([shares, np.eye(count) - shares[:, None]])
@@ -212,7 +216,7 @@ def fit_linear(sample: Sample, absolute: bool, log1p: bool, bend: bool) -> Linea
     fixed_ridges = np.where(np.arange(count + 1), straight.ridge, 0)
     bent = _regress(missed, columns, straight.errors, fixed_ridges, np.inf, absolute)
     if not bent.evidence > _EVIDENCE_FOR_A_BEND:
-        return step
+        return step, None
     change = unit * (bent.weights[: count + 1] - straight.weights)
     correction = Bend(
         axes=tuple(map(tuple, (scales[:, None] * axes).tolist())),
@@ -224,4 +228,4 @@ def fit_linear(sample: Sample, absolute: bool, log1p: bool, bend: bool) -> Linea
         slopes=tuple(np.linalg.lstsq(axes, change[1:], rcond=None)[0].tolist()),
         level=float(change[0]),
     )
-    return BentLinear(step.weights, intercept, log1p, correction)
+    return step, correction

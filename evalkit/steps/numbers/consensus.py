@@ -1,0 +1,228 @@
+"""Take each row's median of three unlike fits, and lean toward one as far as held-out rows ask.
+
+Each fit fails in its own way on rows unlike the fitted ones, and a median ignores the one that does.
+"""
+
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evalkit.errors import listed
+from evalkit.predictions import ORDINAL, Array, Output, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.folds import splits, with_inner_folds
+from evalkit.steps.linear.numbers import Bend, fit_linear, to_logs
+from evalkit.steps.linear.sample import Sample, draw_sample, in_blocks, mix, stacked
+from evalkit.steps.numbers.members import (
+    Member,
+    fit_members,
+    narrowed,
+    read_members,
+    some_rows,
+    without_flat_members,
+)
+from evalkit.steps.numbers.robust import RobustMean, fit_robust_mean
+from evalkit.steps.numbers.trees import Disagreement, fit_disagreement
+
+_USUAL_LEVELS = (0.005, 0.03, 0.97, 0.995)
+_ROBUST_ROWS = 8_000
+_TREE_ROWS = 16_000
+_TRIAL_ROWS = 16_000
+_JUDGED_ROWS = 6_000
+_MOST_INNER_FOLDS = 5
+_LEANS = np.linspace(0, 1, 11)
+_PILED_UP = 0.02
+"""An extreme that this share of the rows have, and at least ten, is a limit of the truth."""
+
+
+@dataclass(frozen=True)
+class SignedFit:
+    """A weighted sum of either sign, and its smooth correction."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    weights: tuple[float, ...]
+    intercept: float
+    bend: Bend | None
+    levels: tuple[float, float, float, float]
+    """The bend counts fully where the sum is between the inner two, and not at all past the outer
+    two. What a few extreme rows taught would do harm if their level became the usual one."""
+
+    def at(self, members: Array) -> Array:
+        straight = mix(members.T, self.weights) + self.intercept
+        if self.bend is None:
+            return straight
+        with np.errstate(over="ignore"):
+            correction = self.bend.at(members.T)
+        return straight + np.interp(straight, self.levels, (0, 1, 1, 0)) * correction
+
+
+@dataclass(frozen=True)
+class Shares:
+    """How much of the output each estimate makes."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    median: float = 1.0
+    robust: float = 0.0
+    corrected: float = 0.0
+    signed: float = 0.0
+
+
+@dataclass(frozen=True)
+class Consensus(Step):
+    kind = "consensus"
+    members: Mapping[str, Member]
+    log1p: bool
+    """Whether all is done on log(1 + x), and turned back."""
+    robust: RobustMean
+    disagreement: Disagreement | None
+    signed: SignedFit
+    shares: Shares
+    low: float | None
+    high: float | None
+    """The limits of the truth, where it has any."""
+
+    def __post_init__(self) -> None:
+        if not len(self.members) == len(self.robust.weights) == len(self.signed.weights):
+            raise ValueError("each member needs a weight in each fit")
+        members = self.members.values()
+        if not any(each.witness for each in members) or min(each.radius for each in members) <= 0:
+            raise ValueError("the members need a witness, and each a positive radius")
+
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        """The weights in a row whose members agree, leaving out the corrections."""
+        share = self.shares.signed + self.shares.median / 3
+        parts = zip(self.members.items(), self.robust.weights, self.signed.weights, strict=True)
+        return {
+            name: member.slope * ((1 - share) * robust + share * signed)
+            for (name, member), robust, signed in parts
+        }
+
+    @classmethod
+    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+        shares = form["shares"]
+        leader = {
+            "median": "the median of three fits",
+            "robust": "a robust mean",
+            "corrected": "a robust mean with trees",
+            "signed": "a signed fit",
+        }[max(shares, key=shares.get)]
+        mostly = "" if max(shares.values()) == 1 else "led by "
+        return f"consensus of {listed(form['members'], most, str)} ({mostly}{leader})"
+
+    def apply(self, data: Predictions) -> Output:
+        def blend(scores: Array) -> Array:
+            return mix(self.estimates(scores).T, astuple(self.shares))
+
+        values = in_blocks(data, self.members, blend)
+        if self.log1p:
+            values = np.expm1(values.clip(0, 700))
+        return Output(_within(values, self.low, self.high))
+
+    def estimates(self, scores: Array) -> Array:
+        """A line for each estimate, in the order of `Shares`."""
+        scores = to_logs(scores) if self.log1p else scores
+        members = read_members(list(self.members.values()), scores.T)
+        robust = corrected = self.robust.at(members)
+        if self.disagreement:
+            corrected = robust + self.disagreement.at(members, robust)
+        signed = self.signed.at(members)
+        median = np.clip(signed, np.minimum(robust, corrected), np.maximum(robust, corrected))
+        return np.array([median, robust, corrected, signed])
+
+
+def _within(values: Array, low: float | None, high: float | None) -> Array:
+    return np.clip(values, -np.inf if low is None else low, np.inf if high is None else high)
+
+
+def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> Consensus:
+    data = narrowed(data.drop_zero_weights(), seed)
+    low, high = _limits(data)
+    transform = to_logs if log1p else np.asarray
+
+    def fit(rows: Predictions) -> Consensus:
+        sample = without_flat_members(draw_sample(rows, seed, transform))
+        members = fit_members(sample)
+        sample = replace(sample, scores=read_members(members, sample.scores.T).T)
+        robust = fit_robust_mean(_thinned(sample, _ROBUST_ROWS, seed), absolute)
+        fewer = _thinned(sample, _TREE_ROWS, seed)
+        trees = fit_disagreement(fewer, robust.at(fewer.scores.T), absolute, seed)
+        named = dict(zip(sample.names, members, strict=True))
+        signed = _fit_signed(sample, absolute)
+        return Consensus(named, log1p, robust, trees, signed, Shares(), low, high)
+
+    trial = some_rows(data, _TRIAL_ROWS, seed)
+    # The outer folds that remain serve again if their number suits, as they may be spans of time.
+    if not 3 <= len(splits(trial)) <= _MOST_INNER_FOLDS:
+        trial = with_inner_folds(trial, seed)
+    limits = [None if limit is None else float(transform(np.array(limit))) for limit in (low, high)]
+    errors, judged = [], []
+    for split in reversed(splits(trial)):
+        if sum(map(len, judged)) < _JUDGED_ROWS and len(rows := split.training_rows()):
+            step, held_out = fit(trial.take(rows)), trial.take(split.held_out)
+            estimates = _within(step.estimates(stacked(held_out, step.members)), *limits)
+            errors.append(estimates - transform(held_out.true_values()))
+            judged.append(split.held_out)
+    if not judged:
+        return fit(data)
+    weights = np.ones(len(trial)) if trial.weights is None else trial.weights / trial.weights.max()
+    shares = _earned_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute)
+    step = fit(data)
+    uses_trees = shares.median or shares.corrected
+    return replace(step, shares=shares, disagreement=step.disagreement if uses_trees else None)
+
+
+def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
+    """From the median, lean toward each fit in turn, as far as gains most less a standard error."""
+    errors, weights = errors / (np.abs(errors).max() or 1), weights / weights.sum()
+    shares, *fits = np.eye(len(errors))
+    for alone in fits:
+        tried = shares + _LEANS[:, None] * (alone - shares)
+        losses = np.abs(tried @ errors) ** (1 if absolute else 2)
+        changes = losses - losses[0]
+        means = changes @ weights
+        doubts = np.sqrt(np.square(changes - means[:, None]) @ weights**2)
+        # A lean must gain more than rounding does.
+        shares = tried[(means + doubts + 1e-9 * _LEANS * (losses[0] @ weights)).argmin()]
+    return Shares(*shares.round(6).tolist())
+
+
+def _fit_signed(sample: Sample, absolute: bool) -> SignedFit:
+    line, bend = fit_linear(sample, absolute, log1p=False, bend=True)
+    rare_low, low, high, rare_high = np.quantile(
+        line.combine(sample.scores), _USUAL_LEVELS, weights=sample.weights, method="inverted_cdf"
+    ).tolist()
+    # Where many rows share the lowest or the highest level, that level is a usual one.
+    margin = 1e-6 * (rare_high - rare_low)
+    levels = (rare_low - 2 * margin, low - margin, high + margin, rare_high + 2 * margin)
+    return SignedFit(tuple(line.weights.values()), line.intercept, bend, levels)
+
+
+def _limits(data: Predictions) -> tuple[float | None, float | None]:
+    """The ends of a scale of grades, an extreme at which rows pile up, or a 0 that none crosses."""
+    truth = data.true_values()
+    if data.task == ORDINAL and data.grades is not None:
+        return float(data.grades.min()), float(data.grades.max())
+    least, most = float(truth.min()), float(truth.max())
+    pile = max(_PILED_UP * len(truth), 10) if least < most else np.inf
+    low = least if np.count_nonzero(truth == least) >= pile else 0.0 if least >= 0 else None
+    high = most if np.count_nonzero(truth == most) >= pile else 0.0 if least < 0 >= most else None
+    return low, high
+
+
+def _thinned(sample: Sample, most: int, seed: int) -> Sample:
+    """About `most` rows. Those where some member errs most all stay, as they set how far to trust."""
+    if len(sample.truth) <= most:
+        return sample
+    worst = np.abs(sample.scores - sample.truth[:, None]).max(axis=1)
+    order = np.argsort(-worst, kind="stable")
+    wild, tame = order[: most // 8], order[most // 8 :]
+    drawn = np.random.default_rng(seed).choice(tame, most - len(wild), replace=False)
+    rows = np.concatenate([wild, drawn])
+    weights = sample.weights[rows] * np.repeat([1, len(tame) / len(drawn)], [len(wild), len(drawn)])
+    weights *= sample.weights.sum() / weights.sum() * most / len(order)
+    return Sample(sample.names, sample.scores.T[:, rows].T, sample.truth[rows], weights)

@@ -1,0 +1,110 @@
+"""Choose the members that a blend of numbers reads, and keep a stray one from leading it off."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.predictions import Array, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.linear.sample import Sample, stacked
+
+LARGEST = 1e150
+"""Values are held within this, so that their squares are finite."""
+_LEEWAY = 2.0
+_FLAT = 1e-3
+_WIDTHS = (40, 100)
+_ROWS_A_MEMBER = 20
+_NARROWING_ROWS = 4_000
+
+
+@dataclass(frozen=True)
+class Member:
+    """How one model's predictions are read."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    middle: float
+    radius: float
+    """The fit saw predictions within `radius` of `middle`."""
+    witness: bool
+    """Whether it follows the truth well enough to show that the level has moved."""
+    slope: float
+    intercept: float
+    """They are 1 and 0, unless the model is on another scale than the truth."""
+
+
+def read_members(members: Sequence[Member], scores: Array) -> Array:
+    """The scores, a line a member, on the truth's scale and within reach of their fitted ranges.
+
+    A member may go twice as many radii from its middle as most witnesses do, and always two. So
+    the blend follows a level that has moved, and does not follow one member that has broken.
+    """
+    middle, radius, witness, slope, intercept = np.array(
+        [(m.middle, m.radius, m.witness, m.slope, m.intercept) for m in members]
+    ).T[..., None]
+    scores = np.clip(scores, -LARGEST, LARGEST)
+    radii = np.abs(scores - middle) / radius
+    if (far := np.flatnonzero((radii > _LEEWAY).any(axis=0))).size:
+        shown = np.sort(radii[witness[:, 0] > 0][:, far], axis=0)
+        reach = _LEEWAY * radius * np.maximum(shown[(len(shown) - 1) // 2], 1)
+        scores[:, far] = np.clip(scores[:, far], middle - reach, middle + reach)
+    return np.clip(slope * scores + intercept, -LARGEST, LARGEST)
+
+
+def fit_members(sample: Sample) -> list[Member]:
+    low, high = sample.scores.min(axis=0), sample.scores.max(axis=0)
+    radii = np.where(high > low, (high - low) / 2, 1)
+    correlations, ratios = _likeness(sample)
+    witnesses = np.abs(correlations) >= np.abs(correlations).max() / 2
+    slopes = correlations / np.where(ratios > 0, ratios, 1)
+    intercepts = sample.mean(sample.truth) - slopes * sample.mean(sample.scores)
+    # Medians, because a member that is only now and then far off is on the right scale.
+    raw, mapped = (
+        np.median(np.abs(scores - sample.truth[:, None]), axis=0)
+        for scores in (sample.scores, slopes * sample.scores + intercepts)
+    )
+    off_scale = raw > 2 * mapped
+    slopes, intercepts = np.where(off_scale, slopes, 1), np.where(off_scale, intercepts, 0)
+    columns = ((low + high) / 2, radii, witnesses, slopes, intercepts)
+    return [Member(*values) for values in zip(*(each.tolist() for each in columns), strict=True)]
+
+
+def without_flat_members(sample: Sample) -> Sample:
+    """Drop members that hardly vary and say little: any weight that mattered would be huge."""
+    correlations, ratios = _likeness(sample)
+    flat = (ratios < _FLAT) & (np.abs(correlations) < np.abs(correlations).max() / 2)
+    return sample.of_members(np.flatnonzero(~flat)) if flat.any() else sample
+
+
+def narrowed(data: Predictions, seed: int) -> Predictions:
+    """Of a wide pool, the members that a greedy search adds first to their plain mean."""
+    most = int(np.clip(len(data) // _ROWS_A_MEMBER, *_WIDTHS))
+    if len(names := list(data.models)) <= most:
+        return data
+    rows = some_rows(data, _NARROWING_ROWS, seed)
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
+    sample = Sample(tuple(names), stacked(rows, names), rows.true_values(), weights)
+    errors = (read_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(weights)
+    costs, kept = np.square(errors).sum(axis=1), []
+    for _ in range(most):
+        kept.append(at := int(costs.argmin()))
+        costs += 2 * (errors @ errors[at])
+        costs[at] = np.inf
+    return replace(data, models={names[at]: data.models[names[at]] for at in sorted(kept)})
+
+
+def some_rows(data: Predictions, most: int, seed: int) -> Predictions:
+    if len(data) <= most:
+        return data
+    return data.take(np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False)))
+
+
+def _likeness(sample: Sample) -> tuple[Array, Array]:
+    """Each member's correlation with the truth, and its standard deviation over the truth's."""
+    truth = sample.truth - sample.mean(sample.truth)
+    members = (sample.scores - sample.mean(sample.scores)) * (np.ptp(sample.scores, axis=0) > 0)
+    spread = float(np.sqrt(sample.mean(truth**2))) or 1.0
+    spreads = np.sqrt(sample.mean(members**2))
+    covariances = sample.mean(members * (truth / spread)[:, None])
+    return covariances / np.where(spreads > 0, spreads, 1), spreads / spread

@@ -34,7 +34,8 @@ def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
     bends = not ignores_levels(metric, data)
 
     def learn(rows: Predictions) -> Step:
-        if bends and not rows.has_class_scores():
+        varying = (np.ptp(output.scores) > 0 for output in rows.models.values())
+        if bends and not rows.has_class_scores() and any(varying):
             return fit_consensus(_weighted(rows, metric), *_loss_of(metric), seed)
         sample = _sample(rows, metric, seed)
         if not rows.has_class_scores():

@@ -1,6 +1,6 @@
 """Take each row's median of three unlike fits, and lean toward one as far as held-out rows ask.
 
-Each fit fails in its own way on rows unlike the fitted ones, and a median ignores the one that does.
+Each fit fails in its own way on rows unlike the fitted ones, and a median ignores that one.
 """
 
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ from evalkit.steps.base import Step
 from evalkit.steps.folds import splits, with_inner_folds
 from evalkit.steps.linear.numbers import Bend, fit_linear, to_logs
 from evalkit.steps.linear.sample import Sample, draw_sample, in_blocks, mix, stacked
+from evalkit.steps.linear.signed import SignedBlend
 from evalkit.steps.numbers.members import (
     Member,
     fit_members,
@@ -72,7 +73,9 @@ class Shares:
 
 
 @dataclass(frozen=True)
-class Consensus(Step):
+class Consensus(SignedBlend):
+    """`weights` sums it up for readers: they hold where the members agree, corrections aside."""
+
     kind = "consensus"
     members: Mapping[str, Member]
     log1p: bool
@@ -86,21 +89,12 @@ class Consensus(Step):
     """The limits of the truth, where it has any."""
 
     def __post_init__(self) -> None:
-        if not len(self.members) == len(self.robust.weights) == len(self.signed.weights):
+        counts = {len(part.weights) for part in (self.robust, self.signed)}
+        if self.weights.keys() != self.members.keys() or counts != {len(self.members)}:
             raise ValueError("each member needs a weight in each fit")
         members = self.members.values()
         if not any(each.witness for each in members) or min(each.radius for each in members) <= 0:
             raise ValueError("the members need a witness, and each a positive radius")
-
-    @property
-    def member_weights(self) -> Mapping[str, float]:
-        """The weights in a row whose members agree, leaving out the corrections."""
-        share = self.shares.signed + self.shares.median / 3
-        parts = zip(self.members.items(), self.robust.weights, self.signed.weights, strict=True)
-        return {
-            name: member.slope * ((1 - share) * robust + share * signed)
-            for (name, member), robust, signed in parts
-        }
 
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
@@ -112,7 +106,8 @@ class Consensus(Step):
             "signed": "a signed fit",
         }[max(shares, key=shares.get)]
         mostly = "" if max(shares.values()) == 1 else "led by "
-        return f"consensus of {listed(form['members'], most, str)} ({mostly}{leader})"
+        names = sorted(form["weights"], key=lambda name: -abs(form["weights"][name]))
+        return f"consensus of {listed(names, most, str)} ({mostly}{leader})"
 
     def apply(self, data: Predictions) -> Output:
         def blend(scores: Array) -> Array:
@@ -144,16 +139,23 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
     low, high = _limits(data)
     transform = to_logs if log1p else np.asarray
 
-    def fit(rows: Predictions) -> Consensus:
+    def fit(rows: Predictions, shares: Shares) -> Consensus:
         sample = without_flat_members(draw_sample(rows, seed, transform))
         members = fit_members(sample)
         sample = replace(sample, scores=read_members(members, sample.scores.T).T)
         robust = fit_robust_mean(_thinned(sample, _ROBUST_ROWS, seed), absolute)
-        fewer = _thinned(sample, _TREE_ROWS, seed)
-        trees = fit_disagreement(fewer, robust.at(fewer.scores.T), absolute, seed)
+        trees = None
+        if shares.median or shares.corrected:
+            fewer = _thinned(sample, _TREE_ROWS, seed)
+            trees = fit_disagreement(fewer, robust.at(fewer.scores.T), absolute, seed)
         named = dict(zip(sample.names, members, strict=True))
         signed = _fit_signed(sample, absolute)
-        return Consensus(named, log1p, robust, trees, signed, Shares(), low, high)
+        share = shares.signed + shares.median / 3
+        weights = {
+            name: member.slope * ((1 - share) * robust.weights[at] + share * signed.weights[at])
+            for at, (name, member) in enumerate(named.items())
+        }
+        return Consensus(weights, named, log1p, robust, trees, signed, shares, low, high)
 
     trial = some_rows(data, _TRIAL_ROWS, seed)
     # The outer folds that remain serve again if their number suits, as they may be spans of time.
@@ -163,21 +165,18 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
     errors, judged = [], []
     for split in reversed(splits(trial)):
         if sum(map(len, judged)) < _JUDGED_ROWS and len(rows := split.training_rows()):
-            step, held_out = fit(trial.take(rows)), trial.take(split.held_out)
+            step, held_out = fit(trial.take(rows), Shares()), trial.take(split.held_out)
             estimates = _within(step.estimates(stacked(held_out, step.members)), *limits)
             errors.append(estimates - transform(held_out.true_values()))
             judged.append(split.held_out)
     if not judged:
-        return fit(data)
+        return fit(data, Shares())
     weights = np.ones(len(trial)) if trial.weights is None else trial.weights / trial.weights.max()
-    shares = _earned_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute)
-    step = fit(data)
-    uses_trees = shares.median or shares.corrected
-    return replace(step, shares=shares, disagreement=step.disagreement if uses_trees else None)
+    return fit(data, _earned_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute))
 
 
 def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
-    """From the median, lean toward each fit in turn, as far as gains most less a standard error."""
+    """Lean from the median toward each fit in turn, for the most gain less half its standard error."""
     errors, weights = errors / (np.abs(errors).max() or 1), weights / weights.sum()
     shares, *fits = np.eye(len(errors))
     for alone in fits:
@@ -187,7 +186,7 @@ def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
         means = changes @ weights
         doubts = np.sqrt(np.square(changes - means[:, None]) @ weights**2)
         # A lean must gain more than rounding does.
-        shares = tried[(means + doubts + 1e-9 * _LEANS * (losses[0] @ weights)).argmin()]
+        shares = tried[(means + doubts / 2 + 1e-9 * _LEANS * (losses[0] @ weights)).argmin()]
     return Shares(*shares.round(6).tolist())
 
 
@@ -215,7 +214,7 @@ def _limits(data: Predictions) -> tuple[float | None, float | None]:
 
 
 def _thinned(sample: Sample, most: int, seed: int) -> Sample:
-    """About `most` rows. Those where some member errs most all stay, as they set how far to trust."""
+    """About `most` rows. Those where some member errs most all stay, as they set its weight."""
     if len(sample.truth) <= most:
         return sample
     worst = np.abs(sample.scores - sample.truth[:, None]).max(axis=1)

@@ -65,6 +65,10 @@ def fit_members(sample: Sample) -> list[Member]:
         for scores in (sample.scores, slopes * sample.scores + intercepts)
     )
     off_scale = raw > 2 * mapped
+    if (peers := witnesses & ~off_scale).any():
+        # Members that are compared row by row must vary alike.
+        slopes = np.sign(correlations) * np.median(ratios[peers]) / np.where(ratios > 0, ratios, 1)
+        intercepts = sample.mean(sample.truth) - slopes * sample.mean(sample.scores)
     slopes, intercepts = np.where(off_scale, slopes, 1), np.where(off_scale, intercepts, 0)
     columns = ((low + high) / 2, radii, witnesses, slopes, intercepts)
     return [Member(*values) for values in zip(*(each.tolist() for each in columns), strict=True)]

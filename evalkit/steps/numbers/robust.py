@@ -19,7 +19,7 @@ _SMOOTHING = 0.05
 
 @dataclass(frozen=True)
 class RobustMean:
-    """From c = the weighted mean, four rounds reweigh each member p by 1/√(1 + ((p - c)/scale)²)."""
+    """From c = the weighted mean, four rounds reweigh a member p by 1/√(1 + ((p - c)/scale)²)."""
 
     __pydantic_config__ = Step.__pydantic_config__
 

@@ -65,7 +65,7 @@ class Disagreement:
 
 
 def _features(gaps: Array, floor: float) -> Array:
-    """In units of the spread: each gap, five quantiles of them, and their mean. Last, the spread."""
+    """In units of the spread: each gap, five of their quantiles, their mean. Last, the spread."""
     count = len(gaps)
     spread = total(np.abs(gaps)) / count + floor
     gaps = gaps / spread

@@ -176,7 +176,7 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
 
 
 def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
-    """Lean from the median toward each fit in turn, for the most gain less half its standard error."""
+    """Lean from the median toward each fit in turn, by its gain less half a standard error."""
     errors, weights = errors / (np.abs(errors).max() or 1), weights / weights.sum()
     shares, *fits = np.eye(len(errors))
     for alone in fits:

@@ -13,6 +13,7 @@ from evalkit.metrics.registry import Extra
 from evalkit.options import each, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
 from evalkit.reading.arrays.class_order import refuse_doubtful_order
+from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.tables.arrays import Arrays, Block, block_of, header_of, is_pandas
 from evalkit.tables.names import name_key
 
@@ -194,4 +195,5 @@ def _of_one_class(model: Block) -> bool:
     if not model.wide:
         return True
     scores = np.stack([np.asarray(column)[:1000] for column in model.columns], axis=1)
-    return scores.dtype.kind in "biuf" and np.allclose(scores.sum(axis=1), 1, atol=0.01)
+    finite = scores.dtype.kind in "biuf" and np.isfinite(scores).all()
+    return bool(finite) and not len(rows_off_one(scores.astype(float)))

@@ -12,11 +12,12 @@ import numpy as np
 
 from evalkit.errors import InputError
 from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.training.fit.boosters import Predict
 from evalkit.training.fit.calibration import Train, calibrated
 from evalkit.training.fit.weights import weight_keyword
 
-_SUM_SLACK = 1e-3
+_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Encoding:
             raise InputError("it predicted NaN or infinity")
         if not self.columns:
             return scores
-        if predicted.min() < -_SUM_SLACK or abs(predicted.sum(axis=1) - 1).max() > _SUM_SLACK:
+        if predicted.min() < -_ROUNDING or len(rows_off_one(predicted)):
             raise InputError("its predict_proba gave values that are not probabilities")
         return scores.clip(0, 1)
 

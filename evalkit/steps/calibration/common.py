@@ -9,11 +9,11 @@ from evalkit.metrics import Metric
 from evalkit.metrics.scores import EPSILON
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
+from evalkit.steps.linear.logistic import LogisticProblem
 
 SEARCH_ROWS = 100_000
 """Methods that search, boost or train a network learn from a sample of at most this many rows."""
 _WARM_UP_ROWS = (5_000, 60_000)
-_BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,9 @@ def logit(probabilities: Array) -> Array:
     return np.log(clipped / (1 - clipped))
 
 
-def effective_rows(data: Predictions) -> float:
-    """How much evidence there is. Whole weights count as repeats; small ones as a row each."""
-    return max(len(data), 0.0 if data.weights is None else float(data.weights.sum()))
-
-
 def row_weights(data: Predictions) -> Array:
-    """Weights that sum to the effective number of rows."""
-    if data.weights is None:
-        return np.ones(len(data))
-    return data.weights * (effective_rows(data) / data.weights.sum())
+    """Weights that sum to the number of rows, so that their scale changes no fit."""
+    return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
 
 
 def sample(data: Predictions, seed: int, rows: int = SEARCH_ROWS) -> Predictions:
@@ -81,7 +74,7 @@ def sample(data: Predictions, seed: int, rows: int = SEARCH_ROWS) -> Predictions
 
 
 def fit_logistic(features: Array, truth: Array, weights: Array, ridge: float = 0) -> Array:
-    """The intercept, then a coefficient for each row of (features, rows), by Newton's method."""
+    """The intercept, then a coefficient for each row of (features, rows)."""
     design = np.vstack([np.ones(len(truth)), features])
     centres, spreads = np.zeros(len(features)), np.ones(len(features))
     for at, feature in enumerate(design[1:]):
@@ -90,46 +83,17 @@ def fit_logistic(features: Array, truth: Array, weights: Array, ridge: float = 0
         feature /= spreads[at]
     # A faint penalty on the standardised scale keeps separable classes finite.
     penalty = 1e-6 + np.append(0, ridge / np.maximum(spreads, 1e-50) ** 2)
-    start = np.zeros(len(design))
+    origin = start = np.zeros(len(design))
+
+    def solved(rows: Array | slice, penalty: Array) -> Array:
+        columns = design[:, rows].T
+        problem = LogisticProblem(truth[rows], weights[rows], columns, columns[:, :0])
+        return problem.solve(origin, penalty, 0.0, start, exact=True).shared
+
     # Each sample brings the start nearer, so that all rows take only two or three steps.
     for size in (size for size in _WARM_UP_ROWS if len(truth) > 4 * size):
         some = np.sort(np.random.default_rng(0).integers(len(truth), size=size))
-        start = _newton(design.take(some, 1), truth[some], weights[some], penalty + 1, start)
-    beta = _newton(design, truth, weights, penalty, start)
+        start = solved(some, penalty + 1)
+    beta = solved(slice(None), penalty)
     slopes = beta[1:] / spreads
     return np.append(beta[0] - slopes @ centres, slopes)
-
-
-def _newton(design: Array, truth: Array, weights: Array, penalty: Array, beta: Array) -> Array:
-    signs = 1.0 - 2 * truth
-
-    def evaluate(beta: Array) -> tuple[float, Array, Array]:
-        """The loss, its gradient and its Hessian, summed over blocks that stay in the cache."""
-        loss, gradient, hessian = penalty @ beta**2 / 2, penalty * beta, np.diag(penalty)
-        for start in range(0, len(truth), _BLOCK_ROWS):
-            rows = slice(start, start + _BLOCK_ROWS)
-            block = design[:, rows]
-            against = (beta @ block) * signs[rows]
-            odds = np.exp(against.clip(-700, 700))
-            loss += weights[rows] @ (np.log1p(odds) + np.maximum(against - 700, 0))
-            wrong = odds / (1 + odds)
-            pull = weights[rows] * wrong
-            gradient += block @ (pull * signs[rows])
-            hessian += (block * (pull * (1 - wrong))) @ block.T
-        return float(loss), gradient, hessian
-
-    loss, gradient, hessian = evaluate(beta)
-    for _ in range(100):
-        step = np.linalg.lstsq(hessian, gradient, rcond=None)[0]
-        # This near the optimum a full step doubles the correct digits, and needs no check.
-        if gradient @ step <= 1e-9 * loss:
-            return beta - step
-        for _ in range(40):
-            tried = evaluate(beta - step)
-            if tried[0] <= loss:
-                break
-            step /= 2
-        else:
-            break
-        beta, (loss, gradient, hessian) = beta - step, tried
-    return beta

@@ -14,7 +14,6 @@ from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import (
     Link,
     Settings,
-    effective_rows,
     fit_logistic,
     row_weights,
     sample,
@@ -181,6 +180,6 @@ class Isotonic(Curve):
 def fit_isotonic(data: Predictions, settings: Settings) -> Isotonic:
     blocks = isotonic_blocks(data.output.scores, data.truth, data.weights)
     # No finite sample proves a probability of 0 or 1.
-    margin = max(0.5 / (effective_rows(data) + 1), EPSILON)
+    margin = max(0.5 / (len(data) + 1), EPSILON)
     values = blocks.means.clip(margin, 1 - margin)
     return Isotonic(tuple(blocks.lowest[1:].tolist()), tuple(values.tolist()))

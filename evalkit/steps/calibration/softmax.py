@@ -10,7 +10,7 @@ from evalkit.metrics.scores import EPSILON
 from evalkit.parallel import row_blocks
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions, softmax
 from evalkit.steps.base import Step
-from evalkit.steps.calibration.common import Settings, effective_rows, row_weights, sample
+from evalkit.steps.calibration.common import Settings, row_weights, sample
 
 # The temperature stays within a factor of e^7 of the scores' own scale.
 _LOG_RANGE = 7.0
@@ -89,7 +89,7 @@ def fit_temperature(data: Predictions, settings: Settings) -> Temperature:
     ]
     start = _best_log_cooling(blocks[::8], 0.0) if len(blocks) > 2 else 0.0
     temperature = scale * math.exp(-_best_log_cooling(blocks, start))
-    return Temperature(temperature, max(1 / (effective_rows(data) + 1), EPSILON))
+    return Temperature(temperature, max(1 / (len(data) + 1), EPSILON))
 
 
 def _best_log_cooling(blocks: list[_Block], log_cooling: float) -> float:
@@ -147,7 +147,7 @@ def fit_matrix(data: Predictions, settings: Settings) -> Matrix:
     first = fit_temperature(data, settings)
     some = sample(data, settings.seed)
     logs = np.ascontiguousarray(np.log(first.distribution(some)).T)
-    classes, rows = len(logs), effective_rows(some)
+    classes, rows = len(logs), len(some)
     shares = row_weights(some) / rows
     design = np.vstack([logs, np.ones(len(some))])
     observed = ((some.truth == np.arange(classes)[:, None]) * shares) @ design.T

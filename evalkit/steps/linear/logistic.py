@@ -1,4 +1,4 @@
-"""Ridge logistic regression for blends: some weights serve all classes, and some only one."""
+"""Ridge logistic regression, for blends and calibrators alike."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,15 @@ import numpy as np
 
 from evalkit.parallel import row_blocks
 from evalkit.predictions import Array, sigmoid, softmax
-from evalkit.steps.linear.sample import Sample, rows_last
+from evalkit.steps.linear.sample import rows_last
 
 _FLOOR = 1e-4
 """This is added before a logarithm, so that a member that says 0 or 1 cannot outvote the rest."""
 _SMALLEST_GAIN = 0.01
-"""Newton's method stops when a step promises less than this much summed loss."""
+"""A blend's fit stops when a step promises less than this much summed loss."""
+_SMALLEST_RELATIVE_GAIN = 1e-9
+"""An exact fit stops when a step promises less than this share of the loss."""
+_BLOCK_ROWS = 8192
 
 
 def log_odds(probabilities: Array) -> Array:
@@ -43,79 +46,87 @@ class LogisticProblem:
     (rows, features). Inside, the rows are the last axis of every array.
     """
 
-    def __init__(self, sample: Sample, shared: Array, own: Array) -> None:
-        self.sample, self.shared, self.own = sample, rows_last(shared), rows_last(own)
+    def __init__(self, truth: Array, weights: Array, shared: Array, own: Array) -> None:
+        self.truth, self.weights = truth, weights
+        self.shared, self.own = rows_last(shared), rows_last(own)
         self.outputs = 1 if shared.ndim == 2 else shared.shape[1]
 
     def solve(
-        self, prior: Array, shared_ridge: Array | float, own_ridge: Array | float
+        self,
+        prior: Array,
+        shared_ridge: Array | float,
+        own_ridge: Array | float,
+        start: Array | None = None,
+        exact: bool = False,
     ) -> Solution:
-        """The shared weights are drawn toward the prior, and the classes' own toward 0."""
+        """Newton's method. Shared weights are drawn toward the prior, and the others toward 0."""
         own_shape = (self.outputs, len(self.own))
         centre = np.concatenate([prior, np.zeros(own_shape).ravel()])
         parts = (
             np.broadcast_to(shared_ridge, prior.shape),
             np.broadcast_to(own_ridge, own_shape).ravel(),
         )
-        ridge, weights = np.concatenate(parts), centre
-        logits = self._logits(weights)
-        cost = self._loss(logits)
-        # Each Newton step is halved until it lowers the cost.
-        for _ in range(50):
-            slope, curvature = self._derivatives(logits)
-            slope = slope + ridge * (weights - centre)
-            ridged_curvature = curvature + np.diag(ridge)
-            step = np.linalg.solve(ridged_curvature, -slope)
-            change = self._logits(step)
-            for size in 0.5 ** np.arange(30):
-                moved = weights + size * step
-                tried = self._loss(logits + size * change) + ridge @ (moved - centre) ** 2 / 2
-                if tried <= cost:
-                    weights, logits, cost = moved, logits + size * change, tried
-                    break
-            if -slope @ step < _SMALLEST_GAIN:
+        ridge, point = np.concatenate(parts), centre if start is None else start
+
+        def penalty(point: Array) -> float:
+            return float(ridge @ (point - centre) ** 2 / 2)
+
+        loss, slope, curvature = self._evaluate(point)
+        for _ in range(100):
+            cost, pull = loss + penalty(point), slope + ridge * (point - centre)
+            step = np.linalg.solve(curvature + np.diag(ridge), -pull)
+            # This near the optimum a full step doubles the correct digits, and needs no check.
+            if -pull @ step <= (_SMALLEST_RELATIVE_GAIN * cost if exact else _SMALLEST_GAIN):
+                point, loss = point + step, loss + slope @ step + step @ curvature @ step / 2
                 break
-        effective_parameters = float(np.trace(np.linalg.solve(ridged_curvature, curvature)))
-        shared, own = np.split(weights, [len(prior)])
-        return Solution(shared, own.reshape(own_shape), self._loss(logits), effective_parameters)
+            for size in 0.5 ** np.arange(40):
+                tried = self._evaluate(moved := point + size * step)
+                if tried[0] + penalty(moved) <= cost:
+                    point, (loss, slope, curvature) = moved, tried
+                    break
+            else:
+                break
+        effective = np.trace(np.linalg.solve(curvature + np.diag(ridge), curvature))
+        shared, own = np.split(point, [len(prior)])
+        return Solution(shared, own.reshape(own_shape), float(loss), float(effective))
 
-    def _logits(self, weights: Array) -> Array:
-        shared, own = np.split(weights, [self.shared.shape[-2]])
-        by_class = np.dot(own.reshape(self.outputs, len(self.own)), self.own)
-        in_common = np.einsum("f,...fn->...n", shared, self.shared)
-        return in_common + (by_class[0] if self.outputs == 1 else by_class)
-
-    def _loss(self, logits: Array) -> float:
-        truth, weights = self.sample.truth, self.sample.weights
-        if logits.ndim == 1:
-            softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-            return float(weights @ (softplus - truth * logits))
-        shifted = logits - logits.max(axis=0)
-        true = shifted[truth, np.arange(len(truth))]
-        return float(weights @ (np.log(np.exp(shifted).sum(axis=0)) - true))
-
-    def _derivatives(self, logits: Array) -> tuple[Array, Array]:
-        """The slope and curvature of the loss."""
+    def _evaluate(self, point: Array) -> tuple[float, Array, Array]:
+        """The loss, its slope and its curvature, summed over blocks that stay in the cache."""
+        size = len(self.truth)
+        if self.outputs == 1:
+            blocks = [slice(at, at + _BLOCK_ROWS) for at in range(0, size, _BLOCK_ROWS)]
+        else:
+            blocks = row_blocks(size, self.shared[..., 0].size)
         of_rows = self._of_two_classes if self.outputs == 1 else self._of_several_classes
-        blocks = row_blocks(logits.shape[-1], self.shared[..., 0].size)
-        slope, curvature = of_rows(logits, blocks[0])
+        loss, slope, curvature = of_rows(point, blocks[0])
         for rows in blocks[1:]:
-            more_slope, more_curvature = of_rows(logits, rows)
+            more_loss, more_slope, more_curvature = of_rows(point, rows)
+            loss += more_loss
             slope += more_slope
             curvature += more_curvature
-        return slope, curvature
+        return loss, slope, curvature
 
-    def _of_two_classes(self, logits: Array, rows: slice) -> tuple[Array, Array]:
-        truth, weights = self.sample.truth[rows], self.sample.weights[rows]
+    def _of_two_classes(self, point: Array, rows: slice) -> tuple[float, Array, Array]:
+        signs, weights = 1.0 - 2 * self.truth[rows], self.weights[rows]
         features = np.concatenate([self.shared[:, rows], self.own[:, rows]])
-        chance = sigmoid(logits[rows])
-        scaled = features * np.sqrt(weights * chance * (1 - chance))
-        return features @ (weights * (chance - truth)), scaled @ scaled.T
+        against = (point @ features) * signs
+        odds = np.exp(against.clip(-700, 700))
+        loss = weights @ (np.log1p(odds) + np.maximum(against - 700, 0))
+        wrong = odds / (1 + odds)
+        pull = weights * wrong
+        return loss, features @ (pull * signs), (features * (pull * (1 - wrong))) @ features.T
 
-    def _of_several_classes(self, logits: Array, rows: slice) -> tuple[Array, Array]:
-        truth, weights = self.sample.truth[rows], self.sample.weights[rows]
+    def _of_several_classes(self, point: Array, rows: slice) -> tuple[float, Array, Array]:
+        truth, weights = self.truth[rows], self.weights[rows]
         shared, own = self.shared[..., rows], self.own[:, rows]
-        chance = softmax(logits[:, rows].T).T
+        in_common, by_class = np.split(point, [shared.shape[1]])
+        logits = np.einsum("f,cfn->cn", in_common, shared)
+        logits += np.dot(by_class.reshape(self.outputs, len(own)), own)
+        logits -= logits.max(axis=0)
+        chance = np.exp(logits)
+        totals = chance.sum(axis=0)
+        chance /= totals
+        loss = weights @ (np.log(totals) - logits[truth, np.arange(len(truth))])
         mass = chance * weights
         errors = mass.copy()
         errors[truth, np.arange(len(truth))] -= weights
@@ -132,4 +143,4 @@ class LogisticProblem:
         chance *= np.sqrt(weights)
         own_means = (chance[:, None] * own).reshape(-1, len(truth))
         means = np.concatenate([np.einsum("cfn,cn->fn", shared, chance), own_means])
-        return slope, squares - means @ means.T
+        return loss, slope, squares - means @ means.T

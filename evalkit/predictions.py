@@ -281,6 +281,15 @@ class Predictions:
         by_class = all(np.ndim(output.scores) == 2 for output in self.models.values())
         return self.task == BINARY or (by_class and not self.targets)
 
+    def has_only_votes(self) -> bool:
+        """Whether several models each give all of their probability to one of several classes."""
+        scores = [output.scores for output in self.models.values() if output.probabilities]
+        if self.task != MULTICLASS or not 1 < len(scores) == len(self.models):
+            return False
+        # The first rows settle it for most scores.
+        parts = [each[:100] for each in scores] + scores
+        return all(np.count_nonzero(part) == len(part) for part in parts)
+
     def decisions(self, output: Output) -> Any:
         """A model's own decisions; else a cut, the nearest grade, or the top class."""
         if output.decisions is not None:

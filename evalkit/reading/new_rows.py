@@ -235,7 +235,7 @@ def check_members(job: JobRoles, models: Sequence[Model], expects: "Expectations
     """Refuse a member whose columns are not of the shape that the recipe was fitted on."""
     for model in models:
         table, name = job.field(model.places[0]).table.name, quoted(model.name)
-        if expects.class_columns and not model.by_class:
+        if expects.class_columns and not model.by_class and model.name not in expects.labelled:
             noun = "target" if expects.targets else "class"
             raise InputError(
                 f"{table}: the recipe needs a column for each {noun} ({listed(expects.headings)}) "

@@ -89,8 +89,10 @@ def proper_loss(metric: Metric) -> Metric:
 
 
 def loss_for(data: Predictions) -> Metric:
-    """What members are judged on by default: a smooth loss, or AUC where scores are raw."""
+    """What members are judged on by default: a smooth loss, unless they are labels or raw."""
     outputs = data.models.values()
+    if data.has_only_votes():
+        return parse_metric("accuracy")
     if all(output.probabilities for output in outputs):
         return parse_metric("logloss")
     numeric = data.task in (REGRESSION, ORDINAL) and all(np.ndim(o.scores) < 2 for o in outputs)

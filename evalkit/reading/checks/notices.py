@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, quoted
-from evalkit.predictions import MULTILABEL, ORDINAL, RANKING, Array
+from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, RANKING, Array
 from evalkit.reading.checks.marks import is_one_hot
 from evalkit.reading.checks.names import about_slices
 from evalkit.reading.checks.pairing import differences
@@ -134,7 +134,8 @@ def _about_model(
         )
     if fields[0].profile.rows > 1 and all(map(_is_constant, fields)):
         yield Notice("constant_predictions", f"{name} predicts the same for every row.")
-    if (needs.first("scores", "probabilities") or needs.fitting) and model.hard:
+    votes = model.holds_labels and (schema.task != BINARY or not fields[0].profile.zero_or_one)
+    if (needs.first("scores", "probabilities") or needs.fitting) and model.hard and not votes:
         yield Notice(
             "hard_labels",
             f"{name} holds only 0 and 1. Scored as probabilities, hard labels do badly. If another "

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalkit.errors import InputError, listed
+from evalkit import limits
+from evalkit.errors import InputError, listed, quoted
 from evalkit.predictions import (
     BINARY,
     DEFAULT_THRESHOLD,
@@ -43,7 +44,8 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
         scores = np.where(decisions, sureness, 1 - sureness)
     elif single and model.holds_labels:
         decisions = class_numbers(single, schema.classes, model.shift)
-        scores = decisions.astype(float) if scores is None and model.probabilities else scores
+        if scores is None and model.probabilities:
+            scores = _as_votes(decisions, schema, single)
     elif single and scores is None:
         hint = ", set --task if these are classes" if schema.task == REGRESSION else ""
         scores = _on_scale(single.numbers(f"Correct the cell{hint}"), [single], schema, model)
@@ -54,6 +56,19 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
         as_given = replace(model, probabilities=False, saturates=False)
         output = replace(output, logits=model_output(rows, schema, as_given).scores)
     return replace(output, decisions=None) if schema.scores_only and scores is not None else output
+
+
+def _as_votes(decisions: Array, schema: Schema, column: Column) -> Array:
+    """A probability of 1 for the class that each row names."""
+    if schema.task == BINARY:
+        return decisions.astype(float)
+    classes = len(schema.classes.order)
+    if len(decisions) * classes > limits.VOTE_CELLS:
+        raise InputError(
+            f"{quoted(column.name)} votes on {len(decisions):,} rows and {classes:,} classes, and "
+            f"their product is over the limit of {limits.VOTE_CELLS:,}. Give fewer rows at a time."
+        )
+    return (decisions[:, None] == np.arange(classes)).astype(float)
 
 
 def class_numbers(column: Column, classes: Classes, shift: int = 0) -> Array:

@@ -5,7 +5,15 @@ from dataclasses import replace
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.metrics.summaries.means import Reliability
-from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, ORDINAL, REGRESSION, Array
+from evalkit.predictions import (
+    BINARY,
+    DEFAULT_THRESHOLD,
+    MULTICLASS,
+    MULTILABEL,
+    ORDINAL,
+    REGRESSION,
+    Array,
+)
 from evalkit.reading.checks.scales import score_fields
 from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.infer.models import FLAGGED
@@ -58,6 +66,9 @@ def settle_encodings(
         _check_columns(job, model, task, classes)
     unknown = [model for model in scored if not model.scale and raw is None]
     scales = with_stated_scale({m.name: apparent_scale(job, m, task) for m in unknown}, stated)
+    # Among the members of a blend, a label is a vote: all of the probability on one class.
+    blended = raw is not None or (needs.fitting and len(models) > 1)
+    votes = blended and task in (BINARY, MULTICLASS)
     for model in models:
         if model.name in scales:
             yield _on_scale(job, model, scales[model.name], task, needs, asker, len(models) == 1)
@@ -80,6 +91,10 @@ def settle_encodings(
         elif task == BINARY and all_numbers(classes.order):
             _refuse_unused_scores(job, model, needs)
             # Predictions of 0 and 1 can also be scored as the probabilities that they are.
+            yield replace(model, probabilities=True, hard=True)
+        elif votes and model.holds_labels:
+            if task == BINARY:
+                _refuse_unused_scores(job, model, needs)
             yield replace(model, probabilities=True, hard=True)
         else:
             if task == BINARY:

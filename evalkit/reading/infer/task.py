@@ -172,6 +172,9 @@ def _likely_tasks(
         if classes == BINARY_WITH_TIES and continuous and not (graded or by_class or given):
             # The refusal of a third class then points at the tie.
             return [BINARY] if needs.cuts else [REGRESSION, BINARY]
+    if needs.fitting and len(models) > 1 and not graded and _name_classes(truth, singles):
+        # Nothing says that the classes have an order, so their numbers must not be averaged.
+        return [MULTICLASS, REGRESSION, ORDINAL]
     if graded or (needs.cuts and values.whole and not by_class):
         return [ORDINAL, MULTICLASS, BINARY]
     if by_class:
@@ -197,6 +200,16 @@ def _likely_tasks(
     if not needs.fitting and any(_mostly_matches(truth, field) for field in singles):
         return [MULTICLASS, REGRESSION, ORDINAL]
     return [REGRESSION, MULTICLASS, ORDINAL]
+
+
+def _name_classes(truth: Field, predicted: Sequence[Field]) -> bool:
+    """Whether all of these columns of whole numbers give classes, rather than scores or counts."""
+    fields = [truth, *predicted]
+    if not (predicted and all(field.profile.numeric and field.profile.whole for field in fields)):
+        return False
+    if _few_classes(fields):
+        return all(field.labels.keys() & truth.labels.keys() for field in predicted)
+    return any(_mostly_matches(truth, field) for field in predicted)
 
 
 def _few_classes(fields: Sequence[Field]) -> bool:

@@ -1,27 +1,46 @@
 """Blend class scores through their logarithms, where a weight may be negative.
 
-Each member is first calibrated alone, and a vote of the results is the prior of the weights. A
-ridge is in units of summed log loss, so its pull fades as the rows grow.
+Each member is first calibrated alone, and weighted means of the members are the prior of the
+weights. A ridge is in units of summed log loss, so its pull fades as the rows grow.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from evalkit.errors import listed
 from evalkit.predictions import Array, Output, Predictions, sigmoid, softmax
 from evalkit.steps.base import Step
-from evalkit.steps.linear.logistic import LogisticProblem, log_odds, to_probabilities
+from evalkit.steps.linear.logistic import LogisticProblem, Solution, log_odds, to_probabilities
 from evalkit.steps.linear.sample import Sample, in_blocks, mix, nonnegative_minimum
 from evalkit.steps.linear.signed import SignedBlend
+from evalkit.steps.linear.vote import Vote, fit_vote
 
-# Tripling any of these, or dividing it by three, moves the test loss by under half a percent.
-_VOTE_RIDGE = 20.0
-_WEIGHT_RIDGE = 30.0
-_ROOT_RIDGE = 1.0
-_BIAS_RIDGE = 10.0
+
+class _Caution(NamedTuple):
+    """How firmly a fit is held to plain means."""
+
+    mean_ridge: float
+    weight_ridge: float
+    root_ridge: float
+    hedge_power: int
+    """The higher it is, the sooner the hedge fades as the pool shows a gain."""
+
+
+# On two classes a plain mean is hard to beat. On more, a row says more, and a pool gains more.
+_ON_TWO_CLASSES = _Caution(50.0, 50.0, 1.0, 1)
+_ON_MORE_CLASSES = _Caution(25.0, 20.0, 0.25, 2)
+_SLOPE_RIDGE = 10.0
+_BIAS_RIDGE = 20.0
 _MATRIX_RIDGE = 50.0
+_ANCHOR_PRIOR = 0.3
+"""The weight in the pool at which the anchor starts."""
+_MOST_HEDGE = 0.35
+"""The anchor's share of the output, where the pool shows no gain over it."""
+_MARGIN = 0.5
+"""How far a member may leave its fitted range of logits, as a share of that range."""
 # Fitting time grows with the classes: as their fourth power for a matrix, their square for biases.
 _MOST_CLASSES_FOR_A_MATRIX = 20
 _MOST_CLASSES_FOR_BIASES = 100
@@ -63,38 +82,100 @@ class LogLinear(SignedBlend):
 
 
 @dataclass(frozen=True)
-class Pool(SignedBlend):
+class _BentPool(SignedBlend):
     """A log-linear blend of calibrated members, with terms that let it bend."""
 
-    kind = "pool"
     intercepts: tuple[float, ...]
     scales: tuple[MemberScale, ...]
     vote: tuple[float, ...]
     """The shares of a plain weighted mean of the calibrated members."""
     roots: tuple[float, ...]
     """Weights on square roots, which heed a member more where it is unsure."""
-    vote_weight: float
-    """For two classes, the weight of the vote's log odds, less the vote of the log odds."""
     matrix: tuple[tuple[float, ...], ...]
     """For a few classes, how the voted logarithm of each class bears on each other."""
 
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return f"pool of {super().describe(form, most)}"
+        """A member has several coefficients, and any one of them would mislead."""
+        return f"pool of {listed(form['weights'], most, str)}"
+
+    def _logits(self, chances: Array, logs: Array) -> Array:
+        logits = mix(logs, self.weights.values()) + mix(_roots(chances), self.roots)
+        if self.matrix:
+            voted = np.ascontiguousarray(mix(logs, self.vote))
+            logits += np.einsum("nk,ck->nc", voted, np.array(self.matrix))
+        return logits + np.squeeze(self.intercepts)
+
+
+@dataclass(frozen=True)
+class Pool(_BentPool):
+    """The pool as recipes of version 2 hold it."""
+
+    kind = "pool"
+    vote_weight: float
+    """For two classes, the weight of the vote's log odds, less the vote of the log odds."""
 
     def apply(self, data: Predictions) -> Output:
         def blend(scores: Array) -> Array:
-            chances = _calibrated(scores, self.scales)
-            logs = log_odds(chances)
-            logits = mix(logs, self.weights.values()) + mix(_roots(chances), self.roots)
+            raw = [scale.raw for scale in self.scales]
+            chances = _calibrated(_as_logits(scores, raw), self.scales)
+            logits = self._logits(chances, logs := log_odds(chances))
             if self.vote_weight:
-                logits += self.vote_weight * (
-                    _vote_log_odds(chances, self.vote)[:, 0] - mix(logs, self.vote)
-                )
-            if self.matrix:
-                voted = np.ascontiguousarray(mix(logs, self.vote))
-                logits += np.einsum("nk,ck->nc", voted, np.array(self.matrix))
-            return to_probabilities(logits + np.squeeze(self.intercepts))
+                voted = _log_odds_of_mean(chances, self.vote)
+                logits += self.vote_weight * (voted - mix(logs, self.vote))
+            return to_probabilities(logits)
+
+        return Output(in_blocks(data, self.weights, blend), probabilities=True)
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """A weighted mean of the members' own probabilities, calibrated once it is taken."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    shares: tuple[float, ...]
+    slope: float
+    biases: tuple[float, ...]
+
+    def logits(self, given: Array) -> Array:
+        return self.slope * _log_odds_of_mean(given, self.shares) + np.squeeze(self.biases)
+
+
+@dataclass(frozen=True)
+class AnchoredPool(_BentPool):
+    """A pool of members that are held near their fitted ranges, and mixed with a plain mean."""
+
+    kind = "anchored-pool"
+    lowest: tuple[tuple[float, ...], ...]
+    """For each class, or for the positive one, the lowest logit that each member may give."""
+    highest: tuple[tuple[float, ...], ...]
+    anchor: Anchor
+    anchor_weight: float
+    """The weight of the anchor's logits among the pool's."""
+    hedge: float
+    """The anchor's share of the final probabilities."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.hedge <= 1:
+            raise ValueError("the hedge must be from 0 to 1")
+
+    def apply(self, data: Predictions) -> Output:
+        raw, lowest, highest = [s.raw for s in self.scales], *np.array([self.lowest, self.highest])
+
+        def blend(scores: Array) -> Array:
+            logits = _centred_logits(scores, raw)
+            held = logits.clip(lowest, highest)
+            chances = _calibrated(held, self.scales)
+            if (strayed := held != logits).any():
+                # The anchor must not follow a member out of its range either.
+                strayed = strayed if held.ndim == 2 else strayed.any(axis=1, keepdims=True)
+                scores = np.where(strayed, _probabilities_of_members(held), scores)
+            anchor = self.anchor.logits(_given(scores, chances, raw))
+            pooled = self._logits(chances, log_odds(chances)) + self.anchor_weight * anchor
+            hedged = (1 - self.hedge) * to_probabilities(pooled)
+            return np.minimum(hedged + self.hedge * to_probabilities(anchor), 1)
 
         return Output(in_blocks(data, self.weights, blend), probabilities=True)
 
@@ -103,20 +184,37 @@ def _as_logits(scores: Array, raw: list[bool]) -> Array:
     return np.where(raw, scores, log_odds(scores.clip(0, 1))) if any(raw) else log_odds(scores)
 
 
-def _calibrated(scores: Array, scales: tuple[MemberScale, ...]) -> Array:
-    logits = _as_logits(scores, [scale.raw for scale in scales])
-    logits *= [scale.slope for scale in scales]
+def _centred_logits(scores: Array, raw: list[bool]) -> Array:
+    """Among several classes only differences count, so a row's level is taken out."""
+    logits = _as_logits(scores, raw)
+    return logits - logits.mean(axis=1, keepdims=True) if logits.ndim == 3 and any(raw) else logits
+
+
+def _calibrated(logits: Array, scales: tuple[MemberScale, ...]) -> Array:
+    logits = logits * [scale.slope for scale in scales]
     logits += np.column_stack([scale.biases for scale in scales])
+    return _probabilities_of_members(logits)
+
+
+def _probabilities_of_members(logits: Array) -> Array:
     return sigmoid(logits) if logits.ndim == 2 else softmax(logits)
+
+
+def _given(scores: Array, chances: Array, raw: list[bool]) -> Array:
+    """Each member's own probabilities or, if its scores are raw, its calibrated ones."""
+    return np.where(raw, chances, scores) if any(raw) else scores
 
 
 def _roots(chances: Array) -> Array:
     return np.sqrt(chances) - np.sqrt(1 - chances) if chances.ndim == 2 else np.sqrt(chances)
 
 
-def _vote_log_odds(chances: Array, vote: tuple[float, ...]) -> Array:
-    """The log odds of a vote on two classes, as one column."""
-    return log_odds(mix(chances, vote).clip(0, 1)[:, None])
+def _log_odds_of_mean(chances: Array, shares: tuple[float, ...]) -> Array:
+    return log_odds(mix(chances, shares).clip(0, 1)[..., None])[..., 0]
+
+
+def _caution(sample: Sample) -> _Caution:
+    return _ON_TWO_CLASSES if sample.scores.ndim == 2 else _ON_MORE_CLASSES
 
 
 def _bias_column(sample: Sample) -> Array:
@@ -125,33 +223,48 @@ def _bias_column(sample: Sample) -> Array:
     return np.ones((len(sample.truth), int(affordable)))
 
 
-def _standardised(sample: Sample, raw: list[bool]) -> tuple[Array, Array, Array]:
+def _standardised(sample: Sample, logits: Array, raw: list[bool]) -> tuple[Array, Array, Array]:
     """Return the members' logits with raw scores standardised, and the centre and spread used."""
-    logits = _as_logits(sample.scores, raw)
     centre = sample.mean(logits).reshape(-1, len(raw)) * raw
     spread = np.sqrt(sample.mean((logits - centre) ** 2).reshape(-1, len(raw)).mean(axis=0))
     spread = np.where(raw & (spread > 0), spread, 1)
     return (logits - centre) / spread, centre, spread
 
 
-def _fit_scales(sample: Sample, raw: list[bool]) -> tuple[MemberScale, ...]:
-    logits, centre, spread = _standardised(sample, raw)
+def _bias_ridges(sample: Sample, chances: Array) -> Array:
+    """A class's ridge lets go as its predicted rate misses the true one by more than noise.
+
+    Otherwise a rare class would keep the inflated rate of a model that was trained in balance.
+    """
+    shares = np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances
+    seen = np.bincount(sample.truth, sample.weights, shares.shape[1]) + 0.5
+    misses, noise = np.log(seen / (sample.weights @ shares + 0.5)), 1 / seen
+    if chances.ndim == 1:
+        misses, noise = np.diff(misses), noise.sum()
+    return 1 / (1 / _BIAS_RIDGE + np.maximum(misses**2 - 2 * noise, 0))[:, None]
+
+
+def _recalibration(sample: Sample, logits: Array, chances: Array | None) -> Solution:
+    """A slope and biases. Probabilities, if given, are likely to be nearly calibrated."""
+    ridges = (0.1, 0.1) if chances is None else (_SLOPE_RIDGE, _bias_ridges(sample, chances))
+    problem = LogisticProblem(sample.truth, sample.weights, logits[..., None], _bias_column(sample))
+    return problem.solve(np.ones(1), *ridges)
+
+
+def _fit_scales(sample: Sample, logits: Array, raw: list[bool]) -> tuple[MemberScale, ...]:
+    logits, centre, spread = _standardised(sample, logits, raw)
     scales = []
     for at, is_raw in enumerate(raw):
-        # A probability is likely to be nearly calibrated, and nothing is known of a raw score.
-        ridges = (0.1, 0.1) if is_raw else (1.0, _BIAS_RIDGE)
-        found = LogisticProblem(sample, logits[..., at : at + 1], _bias_column(sample)).solve(
-            np.ones(1), *ridges
-        )
+        found = _recalibration(sample, logits[..., at], None if is_raw else sample.scores[..., at])
         slope = float(found.shared[0] / spread[at])
         biases = found.own.sum(axis=1) - slope * centre[:, at]
         scales.append(MemberScale(is_raw, slope, tuple(biases.tolist())))
     return tuple(scales)
 
 
-def _fit_vote(sample: Sample) -> Array:
+def _fit_mean(sample: Sample, chances: Array) -> Array:
     """The shares that minimise the log loss of a weighted mean. The problem is convex."""
-    chances, truth, weights = sample.scores, sample.truth, sample.weights
+    truth, weights, ridge = sample.truth, sample.weights, _caution(sample).mean_ridge
     if chances.ndim == 2:
         of_truth = np.where(truth[:, None] == 1, chances, 1 - chances) + 1e-6
     else:
@@ -160,13 +273,13 @@ def _fit_vote(sample: Sample) -> Array:
     def cost(shares: Array) -> float:
         # At the optimum the first term makes the shares sum to about 1, with no constraint.
         likelihood = weights @ np.log(of_truth @ shares + 1e-300)
-        return weights.sum() * shares.sum() - likelihood + _VOTE_RIDGE * shares @ shares / 2
+        return weights.sum() * shares.sum() - likelihood + ridge * shares @ shares / 2
 
     shares = np.full(len(sample.names), 1 / len(sample.names))
     for _ in range(50):
         ratios = of_truth / (of_truth @ shares)[:, None]
-        slope = weights.sum() - weights @ ratios + _VOTE_RIDGE * shares
-        curvature = (ratios.T * weights) @ ratios + _VOTE_RIDGE * np.eye(len(shares))
+        slope = weights.sum() - weights @ ratios + ridge * shares
+        curvature = (ratios.T * weights) @ ratios + ridge * np.eye(len(shares))
         step = nonnegative_minimum(curvature, curvature @ shares - slope) - shares
         if -slope @ step < 1e-3:
             break
@@ -179,50 +292,66 @@ def _raw_members(sample: Sample, data: Predictions) -> list[bool]:
     return [not data.models[name].probabilities for name in sample.names]
 
 
-def fit_pool(sample: Sample, data: Predictions) -> Pool:
-    scales = _fit_scales(sample, _raw_members(sample, data))
-    sample = replace(sample, scores=_calibrated(sample.scores, scales))
-    vote, own = _fit_vote(sample), _bias_column(sample)
-    features = np.concatenate([log_odds(sample.scores), _roots(sample.scores)], axis=-1)
-    logs = features[..., : len(vote)]
+def _fit_anchor(sample: Sample, given: Array) -> tuple[Anchor, Solution]:
+    shares = tuple(_fit_mean(sample, given).tolist())
+    found = _recalibration(sample, _log_odds_of_mean(given, shares), mix(given, shares))
+    return Anchor(shares, float(found.shared[0]), tuple(found.own.sum(axis=1).tolist())), found
+
+
+def _hedge(pool: Solution, anchor: Solution, power: int) -> float:
+    """As in James-Stein shrinkage, it falls as the pool's gain outweighs its extra parameters."""
+    extra_parameters = max(pool.effective_parameters - anchor.effective_parameters, 0)
+    gain = max(2 * (anchor.loss - pool.loss), 1e-9)
+    return _MOST_HEDGE * min(extra_parameters / gain, 1) ** power
+
+
+def _as_table(values: Array) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, np.atleast_2d(values).tolist()))
+
+
+def fit_pool(sample: Sample, data: Predictions) -> AnchoredPool | Vote:
+    """The pool or, for members that only name a class, their vote."""
+    if data.has_only_votes():
+        return fit_vote(sample, _bias_column(sample))
+    raw, caution = _raw_members(sample, data), _caution(sample)
+    logits = _centred_logits(sample.scores, raw)
+    scales = _fit_scales(sample, logits, raw)
+    chances = _calibrated(logits, scales)
+    given = _given(sample.scores, chances, raw)
+    anchor, anchor_fit = _fit_anchor(sample, given)
+
+    vote, own, logs = _fit_mean(sample, chances), _bias_column(sample), log_odds(chances)
+    features = np.concatenate([logs, _roots(chances), anchor.logits(given)[..., None]], axis=-1)
     has_matrix = logs.ndim == 3 and logs.shape[1] <= _MOST_CLASSES_FOR_A_MATRIX
     own = np.column_stack([own, mix(logs, vote)]) if has_matrix else own
-    found = LogisticProblem(sample, features, own).solve(
-        np.concatenate([vote, np.zeros(len(vote))]),
-        np.repeat([_WEIGHT_RIDGE, _ROOT_RIDGE], len(vote)),
+    found = LogisticProblem(sample.truth, sample.weights, features, own).solve(
+        np.concatenate([(1 - _ANCHOR_PRIOR) * vote, np.zeros(len(vote)), [_ANCHOR_PRIOR]]),
+        np.append(np.repeat([caution.weight_ridge, caution.root_ridge], len(vote)), _SLOPE_RIDGE),
         np.where(np.arange(own.shape[1]), _MATRIX_RIDGE, _BIAS_RIDGE),
     )
-    (weights, roots), vote_weight = np.split(found.shared, 2), 0.0
-    intercepts = found.own[:, :1].sum(axis=1)
-    if logs.ndim == 2:
-        # On two classes the vote is about as good as the pool, so the two are averaged. As in
-        # James-Stein shrinkage, the pool's share grows as its gain outweighs its extra parameters.
-        voted = LogisticProblem(sample, _vote_log_odds(sample.scores, tuple(vote)), own).solve(
-            np.ones(1), 1.0, _BIAS_RIDGE
-        )
-        gain = 2 * (voted.loss - found.loss)
-        extra_parameters = max(found.effective_parameters - voted.effective_parameters, 0)
-        share = max(0.5, 1 - extra_parameters / max(gain, 1e-9))
-        vote_weight = float((1 - share) * voted.shared[0])
-        weights, roots = share * weights + vote_weight * vote, share * roots
-        intercepts = share * intercepts + (1 - share) * voted.own[0]
-    return Pool(
-        dict(zip(sample.names, weights.tolist(), strict=True)),
-        tuple(intercepts.tolist()),
-        scales,
-        tuple(vote.tolist()),
-        tuple(roots.tolist()),
-        vote_weight,
-        tuple(map(tuple, found.own[:, 1:].tolist())) if has_matrix else (),
+    weights, roots = np.split(found.shared[:-1], 2)
+    margin = _MARGIN * np.ptp(logits, axis=0)
+    return AnchoredPool(
+        weights=dict(zip(sample.names, weights.tolist(), strict=True)),
+        intercepts=tuple(found.own[:, :1].sum(axis=1).tolist()),
+        scales=scales,
+        vote=tuple(vote.tolist()),
+        roots=tuple(roots.tolist()),
+        matrix=_as_table(found.own[:, 1:]) if has_matrix else (),
+        lowest=_as_table(logits.min(axis=0) - margin),
+        highest=_as_table(logits.max(axis=0) + margin),
+        anchor=anchor,
+        anchor_weight=float(found.shared[-1]),
+        hedge=_hedge(found, anchor_fit, caution.hedge_power),
     )
 
 
 def fit_log_linear(sample: Sample, data: Predictions) -> tuple[LogLinear, Array]:
     """The step, and the columns that its weights multiply."""
     raw = _raw_members(sample, data)
-    logits, centre, spread = _standardised(sample, raw)
+    logits, centre, spread = _standardised(sample, _as_logits(sample.scores, raw), raw)
     # The ridge is light, because those who name this method want to read its weights.
-    found = LogisticProblem(sample, logits, _bias_column(sample)).solve(
+    found = LogisticProblem(sample.truth, sample.weights, logits, _bias_column(sample)).solve(
         np.full(len(raw), 1 / len(raw)), 5.0, 1.0
     )
     weights = found.shared / spread

@@ -13,6 +13,7 @@ MOST_ROWS = 50_000
 _FEWEST_ROWS = 5_000
 _MOST_CELLS = 2_000_000
 _WILD_RMSES = 20
+_BETWEEN_FOLDS = 0.9
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,26 @@ def draw_sample(
     has_classes, weights = data.has_class_scores(), data.weights
     weights = np.ones(len(data)) if weights is None else weights / weights.max()
     width = sum(output.scores[0].size for output in data.models.values())
+    stands_for = np.ones(1)
     if len(data) > (most := int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, MOST_ROWS))):
         strata = data.truth if has_classes else _wild_rows(data).view(np.int8)
         rows, stands_for = _thinned(strata, most, seed)
-        data, weights = data.take(rows), weights[rows] * stands_for
+        data, weights = data.take(rows), weights[rows]
+    if has_classes:
+        # Each row of the rarest class counts in full, or a ridge would outweigh its base rate.
+        weights = _as_evidence(weights) * stands_for / stands_for.min()
+    else:
+        weights = _as_evidence(weights * stands_for)
     scores = transform(stacked(data, data.models))
     truth = data.truth if has_classes else transform(data.true_values().astype(float))
-    sample = Sample(
-        tuple(data.models), scores, truth, weights * weights.sum() / (weights @ weights)
-    )
+    sample = Sample(tuple(data.models), scores, truth, weights)
     sample = sample.of_members(_distinct_members(sample, data))
     return replace(sample, weights=sample.weights / _design_effect(sample, data))
+
+
+def _as_evidence(weights: Array) -> Array:
+    """The weights, scaled to sum to the number of equal rows that would be as precise."""
+    return weights * weights.sum() / (weights @ weights)
 
 
 @np.errstate(over="ignore")
@@ -109,7 +119,8 @@ def _distinct_members(sample: Sample, data: Predictions) -> Array:
     """The members that vary, with one of each set of copies: the first, but a probability before a
     raw score."""
     members = len(sample.names)
-    varying = np.flatnonzero(np.ptp(sample.scores, axis=0).reshape(-1, members).max(axis=0) > 0)
+    varies = np.ptp(sample.scores, axis=0).reshape(-1, members).max(axis=0) > 0
+    varying = np.flatnonzero(varies & ~_mirrors_its_fold(sample, data))
     if not len(varying):
         return np.arange(1)
     is_raw = [not data.models[sample.names[at]].probabilities for at in varying]
@@ -119,6 +130,28 @@ def _distinct_members(sample: Sample, data: Predictions) -> Array:
     centred /= np.linalg.norm(centred, axis=0)
     copies_an_earlier = np.tril(np.abs(centred.T @ centred) > 1 - 1e-9, -1).any(axis=1)
     return np.sort(varying[~copies_an_earlier])
+
+
+def _mirrors_its_fold(sample: Sample, data: Predictions) -> Array:
+    """Which members hardly vary within a fold, and move against its truth.
+
+    The mean of the other folds is such a member. A negative weight would read the fold's own
+    truth back from it, and on new rows it says nothing.
+    """
+    found = np.zeros(len(sample.names), bool)
+    if data.folds is None or data.times is not None:
+        return found
+    truth = data.indicators() if sample.scores.ndim == 3 else sample.truth
+    pulls = sample.weights * (truth - sample.mean(truth)).T
+    sizes = np.maximum(np.bincount(codes := data.folds.codes), 1)
+    for at in range(len(found)):
+        scores = sample.scores[..., at].T
+        centred = np.atleast_2d(scores - scores.mean(axis=-1, keepdims=True))
+        centred /= np.abs(centred).max() or 1
+        if (centred * pulls).sum() < 0:
+            between = sum(np.bincount(codes, row) ** 2 @ (1 / sizes) for row in centred)
+            found[at] = between > _BETWEEN_FOLDS * (centred**2).sum()
+    return found
 
 
 def _design_effect(sample: Sample, data: Predictions) -> float:

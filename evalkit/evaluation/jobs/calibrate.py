@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from evalkit.errors import InputError, listed
 from evalkit.evaluation.curves.scores import reliability
 from evalkit.evaluation.fitting.conformal import check_coverable, fit_regions
+from evalkit.evaluation.fitting.leaking_folds import check_calibration_folds
 from evalkit.evaluation.fitting.run import FitResult, Fitting
 from evalkit.evaluation.sections.coverage import metrics_to_score
 from evalkit.metrics import Metric, distinct, parse_metrics
@@ -45,6 +46,8 @@ def fit_calibrator(
     job = Fitting("calibrate", reading, calibration_metrics(asked, rules), folding)
     data, seed = job.data, folding.seed
     check_coverable(data, covering, rules)
+    if method != "none":
+        check_calibration_folds(reading.data, stacks=len(data.models) > 1)
     if raw := [name for name, output in data.models.items() if not output.probabilities]:
         message = f"The scores of {listed(raw)} leave 0 to 1, so they are taken as raw scores."
         job.notices.append(Notice("raw_scores", message))

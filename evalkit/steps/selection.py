@@ -16,7 +16,7 @@ from evalkit.steps.base import Fit, Fitter, Move, Step
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import Blend
 from evalkit.steps.blend_scorer import BlendScorer, better
-from evalkit.steps.linear.fitters import shrinking_blends
+from evalkit.steps.default_blend import shrinking_blends
 from evalkit.steps.member_sums import SumTree, sums_without_one
 from evalkit.steps.shares import share_of
 from evalkit.steps.tangents import Tangents, has_tangents

@@ -12,7 +12,7 @@ from evalkit.steps.decisions.binary import Threshold
 from evalkit.steps.decisions.cuts import Cuts
 from evalkit.steps.decisions.labels import Thresholds
 from evalkit.steps.decisions.multipliers import Multipliers
-from evalkit.steps.linear.numbers import Linear
+from evalkit.steps.numbers.ridge import Linear
 
 
 @pytest.mark.parametrize(

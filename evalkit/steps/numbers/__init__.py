@@ -1,1 +1,1 @@
-"""The default blend of predicted numbers: three unlike fits, and how far each is trusted."""
+"""Everything that blends predicted numbers: three unlike fits, and their consensus."""

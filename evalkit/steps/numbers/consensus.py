@@ -13,7 +13,6 @@ from evalkit.errors import listed
 from evalkit.predictions import ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.folds import splits, with_inner_folds
-from evalkit.steps.linear.numbers import Bend, fit_linear, to_logs
 from evalkit.steps.linear.sample import Sample, draw_sample, in_blocks, mix, stacked
 from evalkit.steps.linear.signed import SignedBlend
 from evalkit.steps.numbers.members import (
@@ -24,6 +23,7 @@ from evalkit.steps.numbers.members import (
     some_rows,
     without_flat_members,
 )
+from evalkit.steps.numbers.ridge import Bend, fit_linear, to_logs
 from evalkit.steps.numbers.robust import RobustMean, fit_robust_mean
 from evalkit.steps.numbers.trees import Disagreement, fit_disagreement
 

@@ -4,6 +4,9 @@ It prints the table of docs/ci.md.
 """
 
 import argparse
+import math
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,7 @@ from benchmarks.populations import draw
 from evalkit.predictions import BINARY
 
 SLICES = 5
+TARGET = 5
 POSITIVES = {"50% positive": 0, "10% positive": 0.1}
 ERRORS = {
     "normal errors": lambda generator, shape: generator.normal(size=shape),
@@ -55,18 +59,24 @@ def false_alarms(number, builds, resamples):
         # All rows are a family of their own, so this is the outcome without slices.
         alone += any(where is None for *_, where in gate.failed_on)
         sliced += not gate.passed
-    return [f"{100 * count / builds:.1f}" for count in (alone, sliced)]
+    return 100 * alone / builds, 100 * sliced / builds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--builds", type=int, default=400, help="builds for each gate")
+    parser.add_argument("--builds", type=int, default=2000, help="builds for each gate")
     parser.add_argument("--resamples", type=int, default=200)
+    parser.add_argument("--jobs", type=int, default=None)
     given = parser.parse_args()
+    work, most = partial(false_alarms, builds=given.builds, resamples=given.resamples), 0
     print("| metric | data | rows | without slices | with slices |\n" + "| --- " * 5 + "|")
-    for number, (metric, kind, rows) in enumerate(GATES):
-        shares = false_alarms(number, given.builds, given.resamples)
-        print(f"| `{metric}` | {kind} | {rows:,} | {' | '.join(shares)} |", flush=True)
+    with ProcessPoolExecutor(given.jobs) as pool:
+        found = pool.map(work, range(len(GATES)))
+        for (metric, kind, rows), (alone, sliced) in zip(GATES, found, strict=True):
+            print(f"| `{metric}` | {kind} | {rows:,} | {alone:.1f} | {sliced:.1f} |", flush=True)
+            most = max(most, sliced)
+    if most > TARGET + 2 * math.sqrt(TARGET * (100 - TARGET) / given.builds):
+        raise SystemExit(f"A gate fails more than {TARGET}% of equal models.")
 
 
 if __name__ == "__main__":

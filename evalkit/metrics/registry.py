@@ -119,6 +119,8 @@ class Metric:
     """For a mean over pairs of a positive and a negative row, each row's mean over its pairs."""
     no_skill: float | None = None
     """What a group of --per counts as when the prediction, and not the truth, leaves no value."""
+    inverted_below: float | None = None
+    """A value so far under chance that the wrong class was probably taken for positive."""
     caveat: Caveat | None = None
     extras: tuple[Extra, ...] = ()
     least: Callable[[Predictions], float] | None = None

@@ -67,6 +67,7 @@ LOSS: dict[str, Any] = {"needs": "probabilities", "direction": "lower", "tasks":
     Ranks,
     tasks=CLASS_TASKS,
     aliases=("roc_auc", "roc_auc_score", "roc_auc_ovr", "auroc"),
+    inverted_below=0.4,
     **WHOLE_AREA,
 )
 def auc(classes: list[RankCounts]) -> Array:
@@ -91,7 +92,7 @@ def auc_ovo(pairwise: PairwiseWins) -> Array:
     return np.where(met, pairwise.wins / pairs, 0).sum(axis=(-2, -1)) / met.sum(axis=(-2, -1))
 
 
-@metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, **WHOLE_AREA)
+@metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, inverted_below=-0.2, **WHOLE_AREA)
 def gini(classes: list[RankCounts]) -> Array:
     """2 AUC - 1."""
     return 2 * auc(classes) - 1

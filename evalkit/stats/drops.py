@@ -19,12 +19,14 @@ from evalkit.metrics.summaries.moments import Pairs
 from evalkit.options import Uncertainty
 from evalkit.predictions import REGRESSION, Array, Output, Predictions
 from evalkit.stats.distributions import upper_tail
+from evalkit.stats.methods import chances
 from evalkit.stats.paired import Difference, differences
 from evalkit.stats.resampling import units
 
 FEWEST_FOR_AN_ERROR = 20
 """Fewer rows, or groups, get an exact test."""
-NO_VALUE = "no_value"
+NO_VALUE, BEYOND_NOISE = "no_value", "beyond_noise"
+_FEWEST_FOR_SIGNS_ALONE = 12
 _MOST_FLIPS = 1 << 13
 _MOST_FLIPS_OF_A_FUNCTION = 1 << 8
 # An equal model with heavy-tailed errors can by chance be this many times as noisy.
@@ -116,7 +118,10 @@ def _test_of_losses(
         paired = _sign_flips(excess) if len(excess) < FEWEST_FOR_AN_ERROR else _capped_t(excess)
         if worse.data.task != REGRESSION or metric.direction == "none":
             return paired
-        return _strongest(paired, _beyond_losses(excess.sum(), theirs, overall, metric))
+        vast = _beyond_losses(excess.sum(), theirs, overall, metric)
+        if len(excess) < _FEWEST_FOR_SIGNS_ALONE:
+            vast = _with_signs(vast, paired)
+        return _strongest(paired, vast)
 
     return test
 
@@ -240,7 +245,14 @@ def _carrying(losses: Array) -> float:
 
 def _beyond_noise(excess: float, noise: float, freedom: float) -> Finding:
     p = 2 * upper_tail(excess / (_NOISIER * noise), freedom) if noise else 0.0
-    return Finding(p, "beyond_noise")
+    return Finding(p, BEYOND_NOISE)
+
+
+def _with_signs(vast: Finding, signs: Finding) -> Finding:
+    """Signs ignore how vast a drop is, and few rows have few signs. Fisher's rule joins the two."""
+    product = vast.p * signs.p
+    joined = product * (1 - math.log(product)) if product else 0.0
+    return vast._replace(p=min(vast.p, joined))
 
 
 def _strongest(*findings: Finding) -> Finding:
@@ -260,9 +272,12 @@ def _test_of_values(
     # A wild row that flatters the model is given its due.
     least = min(abs(drop), max(math.copysign(1, drop) * tamed.value, 0))
     again = _paired_test(tame, better, metric, replace(tamed, value=least))
+    # Among few rows even a tamed one swells the error, but it cannot move the better model's own.
+    own = chances([better], [over_parts(metric, better.data)], uncertainty)[metric.name].error
+    noise = min((error for error in (tamed.error, own) if error > 0), default=0)
 
     def with_wild_rows(margin: float) -> Finding:
-        vast = _beyond_noise(abs(drop) - margin, tamed.error, 2) if tamed.error else _NOTHING
+        vast = _beyond_noise(abs(drop) - margin, noise, 2) if noise else _NOTHING
         return _strongest(test(margin), Finding(again(margin).p, "capped"), vast)
 
     return with_wild_rows

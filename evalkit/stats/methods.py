@@ -126,7 +126,9 @@ def _bootstrap_error(draws: Array, count: int) -> float:
     defined = draws[np.isfinite(draws)]
     if 2 * len(defined) < len(draws):
         return math.nan
-    return float(defined.std(ddof=1)) * math.sqrt(count / (count - 1))
+    # A power of two scales exactly, and keeps the squares of a wild value from overflowing.
+    scale = 2.0 ** (math.frexp(np.abs(defined).max())[1] - 1)
+    return float((defined / scale).std(ddof=1)) * scale * math.sqrt(count / (count - 1))
 
 
 def reaches(t: float, skew: float) -> tuple[float, float]:

@@ -18,6 +18,8 @@ _VERDICTS = {
     "none": ("lower", "higher"),
 }
 """For each direction, the words for a fall and for a rise."""
+_SHARES = {"all rows": 1.0, "slices": 0.8}
+"""How much of its allowance each family spends. The rest is room for tests that are not exact."""
 
 
 @frozen()
@@ -82,7 +84,8 @@ def verdicts(
             widest = trial.metric.bounds[1] - trial.metric.bounds[0]
             margin = margins.get(trial.metric.name)
             # Holm's first step, which a lone real drop must pass, divides by the family's size.
-            alpha = (1 - level) / (tests if margin is None else gated)[trial.family]
+            size = (tests if margin is None else gated)[trial.family]
+            alpha = (1 - level) * _SHARES[trial.family] / size
             comparison = replace(
                 comparison,
                 low=max(low, -widest),
@@ -96,12 +99,13 @@ def verdicts(
 def _corrected(trials: Sequence[Trial], findings: Sequence[Finding | None]) -> list[float]:
     """Holm's correction within each family. A trial with no finding gets 1.
 
-    The p-values are two-sided, so each family spends half of the allowance on false drops.
+    The p-values are two-sided, so each family has half of the allowance on false drops.
     """
     adjusted: dict[int, float] = {}
     for family in {trial.family for trial in trials}:
         own = {at: f.p for at, f in enumerate(findings) if f and trials[at].family == family}
-        adjusted.update(zip(own, holm([*own.values()]) if own else (), strict=True))
+        scaled = [p / _SHARES[family] for p in own.values()]
+        adjusted.update(zip(own, holm(scaled) if own else (), strict=True))
     return [adjusted.get(at, 1.0) for at in range(len(trials))]
 
 

@@ -231,3 +231,11 @@ def test_a_model_does_not_pass_by_lacking_ids_but_truth_may_be_late(tmp_path):
     with pytest.raises(InputError, match="missing in 40 rows") as refusal:
         gated(frame, frame[:200])
     assert refusal.value.doubt == "dropped_predictions"
+
+
+def test_a_slice_too_small_for_signs_alone_fails_when_vastly_worse():
+    frame = numbers(0).assign(part=(np.arange(ROWS) + 54) // 60, new=lambda f: f.old)
+    frame.loc[:5, "new"] = frame.y_true + 30 * (frame.old - frame.y_true)
+    result = evalkit.compare(frame, max_drop="mae=3", by="part", **QUICK)
+    assert not result.passed
+    assert [c.n for c in result.comparisons if c.verdict == "worse"] == [6]

@@ -85,7 +85,7 @@ def test_a_gap_leaves_out_undefined_slices_and_needs_two_others():
     frame = pd.DataFrame({"g": [*"aabbcc"], "y_true": [1, 1, 1, 1, 0, 0]})
     frame["y_pred"] = [1, 1, 1, 0, 1, 0]
     three, two = (
-        evalkit.score(rows, "recall", by="g", require="gap(recall)<=1")
+        evalkit.score(rows, "recall", by="g", require="gap(recall)<=0.5")
         for rows in (frame, frame[2:])
     )
     assert (three.to_dict()["gaps"][0]["gap"], three.passed) == (0.5, True)

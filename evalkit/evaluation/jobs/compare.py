@@ -21,7 +21,7 @@ from evalkit.progress import track
 from evalkit.reading import Reading
 from evalkit.results import Comparison, Gate, Notice, Row, Slice, slice_name
 from evalkit.stats.calibration_error import withheld
-from evalkit.stats.drops import FEWEST_FOR_AN_ERROR, lost_value, tested
+from evalkit.stats.drops import BEYOND_NOISE, FEWEST_FOR_AN_ERROR, lost_value, tested
 from evalkit.stats.gates import Rule, gap_sections, judge, parse_amounts, with_intervals
 from evalkit.stats.intervals import evidence
 from evalkit.stats.paired import differences
@@ -70,7 +70,7 @@ def compare_models(
     # The margins' gates come first, in their order.
     passed = {m: margins[m] for m, gate in zip(margins, gates, strict=False) if gate.passed}
     excused = _excused_drops(found.trials, passed)
-    notices = [*found.notices, *inverted_scores(found.rows), *cautions, *excused]
+    notices = [*found.notices, *inverted_scores(found.rows, chosen), *cautions, *excused]
     return Result(
         **result_fields("compare", reading, chosen, notices),
         results=tuple(found.rows),
@@ -222,16 +222,18 @@ def _without_false_certainty(comparison: Comparison) -> Comparison:
 
 def _excused_drops(trials: Sequence[Trial], passed: Mapping[str, float]) -> Iterator[Notice]:
     """A drop over the margin passes if an equal model could show it by chance."""
-    gated = (each for each in trials if each.metric.name in passed)
-    for each in (each for each in gated if each.difference and each.comparison.slice is None):
+    for each in (each for each in trials if each.metric.name in passed and each.tested):
         name, drop = each.metric.name, -each.metric.sign * (each.comparison.difference or 0)
-        # Equal models exceed a margin of 0 half of the time.
-        if drop > passed[name] > 0:
+        where = each.comparison.slice
+        vast = each.tested and each.tested.drops.method == BEYOND_NOISE
+        # Equal models often exceed a margin of 0, or any margin in some slice.
+        if drop > passed[name] and (vast or (passed[name] > 0 and where is None)):
+            place, flaw = (f" in {slice_name(where)}", "few") if where else ("", "noisy")
             yield Notice(
                 "excused_drop",
-                f"{each.comparison.model} is worse on {name} by {drop:.4g}, over the margin of "
-                f"{passed[name]:g}. It passes only because these rows are too noisy to prove that. "
-                "--strict would fail it.",
+                f"{each.comparison.model} is worse on {name}{place} by {drop:.4g}, over the margin "
+                f"of {passed[name]:g}. It passes only because these rows are too {flaw} to prove "
+                "that. --strict would fail it.",
             )
 
 

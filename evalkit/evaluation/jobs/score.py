@@ -59,8 +59,9 @@ class ScoreRequest:
     ) -> Result:
         """`size` counts the table's rows, which the reading need not hold."""
         shown, advice = self._shown(reading)
-        notices = [*advice, *caveats, *inverted_scores(rows), *cautions]
-        fields = result_fields("score", reading, self.metrics(reading), notices)
+        metrics = self.metrics(reading)
+        notices = [*advice, *caveats, *inverted_scores(rows, metrics), *cautions]
+        fields = result_fields("score", reading, metrics, notices)
         fields["rows"] = size
         return Result(
             **fields,

@@ -39,9 +39,9 @@ def interval_cautions(
         yield Notice("no_interval", f"No interval for {counted(count, 'value')}: {reason}.")
 
 
-def inverted_scores(rows: Iterable[Row]) -> Iterator[Notice]:
+def inverted_scores(rows: Iterable[Row], metrics: Iterable[Metric]) -> Iterator[Notice]:
     """An AUC far below a coin's usually means that the wrong class is taken for positive."""
-    floors = {"auc": 0.4, "gini": -0.2}
+    floors = {m.name: m.inverted_below for m in metrics if m.inverted_below is not None}
     for row in rows:
         overall = row.slice is None and row.role in ("input", "baseline")
         if overall and row.value is not None and row.value < floors.get(row.metric, -float("inf")):

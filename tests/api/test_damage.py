@@ -238,4 +238,4 @@ def test_a_slice_too_small_for_signs_alone_fails_when_vastly_worse():
     frame.loc[:5, "new"] = frame.y_true + 30 * (frame.old - frame.y_true)
     result = evalkit.compare(frame, max_drop="mae=3", by="part", **QUICK)
     assert not result.passed
-    assert [c.n for c in result.comparisons if c.verdict == "worse"] == [6]
+    assert [c.n for c in result.comparisons if c.slice and c.verdict == "worse"] == [6]

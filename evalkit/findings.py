@@ -17,6 +17,7 @@ from evalkit.results import (
     Comparison,
     Curve,
     Entry,
+    FittedStep,
     Gate,
     MetricFacts,
     Notice,
@@ -47,12 +48,11 @@ class Findings:
     directions: Mapping[str, str]
     """'higher' or 'lower' for each metric, in the order asked for."""
     results: tuple[Row, ...]
-    steps: tuple[Mapping[str, Any], ...] = ()
     gates: tuple[Gate, ...] = ()
     notices: tuple[Notice, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     against_best_single: Comparison | None = None
-    """A fit's cross-fitted gain over the best of several members, chosen inside the folds."""
+    """A fit's cross-fitted gain over the member that is best on all rows."""
     sections: tuple[Section[Any], ...] = ()
     method: str | None = None
     """The method that a fitting job used."""
@@ -76,8 +76,7 @@ class Findings:
     _metrics: Mapping[str, MetricFacts] = field(default_factory=dict, repr=False)
     _asked: tuple[str, ...] = field(default=(), repr=False)
     """The metrics that were named, or else the defaults: not those added for gates or context."""
-    _weights: Mapping[str, float] = field(default_factory=dict, repr=False)
-    """Each member's share, if a step blends members."""
+    _steps: tuple[FittedStep, ...] = field(default=(), repr=False)
     _costs: Mapping[str, tuple[float, float]] = field(
         default_factory=dict, repr=False, compare=False
     )
@@ -87,6 +86,11 @@ class Findings:
     _files: tuple[Path, ...] = field(default=(), repr=False, compare=False)
     """The inputs, which nothing may be saved over."""
     _provenance: Provenance | None = field(default=None, repr=False)
+
+    @property
+    def steps(self) -> tuple[Mapping[str, Any], ...]:
+        """The steps fitted on all rows, as a recipe stores them."""
+        return tuple(step.to_dict() for step in self._steps)
 
     @property
     def passed(self) -> bool:
@@ -183,7 +187,7 @@ class Findings:
             "read": asdict(self.read),
             "directions": dict(self.directions),
             "results": [_plain(row) for row in self.results],
-            "steps": deepcopy(list(self.steps)),
+            "steps": list(self.steps),
             "gates": [
                 {"rule": gate.rule, "passed": gate.passed, "failures": list(gate.failures)}
                 for gate in self.gates

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from evalkit.frozen import frozen
 
@@ -30,6 +30,23 @@ class SliceValues(dict[str, str]):
     def __init__(self, values: Iterable[tuple[str, str]], by: Sequence[str] = ()) -> None:
         super().__init__(values)
         self.by = tuple(by or self)
+
+
+class FittedStep(Protocol):
+    """What a report asks of any step."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def inputs(self) -> tuple[str, ...] | None: ...
+
+    @property
+    def member_weights(self) -> Mapping[str, float]: ...
+
+    def in_words(self, most: int = 8) -> str: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
 
 
 @frozen()

@@ -1,10 +1,11 @@
 """The kinds of Section. A new one is a named tuple for its entries, and a name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import field
 from typing import Any, ClassVar, NamedTuple
 
 from evalkit.frozen import frozen
-from evalkit.results import Entry, Section
+from evalkit.results import Entry, FittedStep, Section
 
 
 class ConfusionMatrix(NamedTuple):
@@ -42,14 +43,22 @@ class FoldScore(NamedTuple):
     fold: str
     n: int
     method: str
-    steps: list[dict[str, Any]]
+    steps: Sequence[FittedStep]
     metric: str
     value: float | None
     baseline: float | None
+    best_single: float | None = None
 
 
 class Folds(Section[FoldScore]):
     name = "folds"
+
+    def to_dict(self) -> dict[str, Any]:
+        folds = [
+            fold._asdict() | {"steps": [step.to_dict() for step in fold.steps]}
+            for fold in self.entries
+        ]
+        return {self.name: folds}
 
 
 class Breach(NamedTuple):
@@ -154,6 +163,30 @@ class Correlations(Section[Correlation]):
     members: Sequence[str] = ()
     grid: Sequence[Sequence[float]] = ()
     """For the figure: every pair of `members`, among whom like ones are adjacent."""
+
+
+class Contribution(NamedTuple):
+    model: str
+    effect: float
+    """The mean slope of the output, before any cut, in this model."""
+
+
+class Ablation(NamedTuple):
+    """How much worse the first metric is on held-out rows without a model, with an interval."""
+
+    loss_if_dropped: float | None
+    low: float | None
+    high: float | None
+
+
+@frozen()
+class Contributions(Section[Contribution]):
+    name = "contributions"
+    ablations: Mapping[str, Ablation] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        tested = {model: ablation._asdict() for model, ablation in self.ablations.items()}
+        return {self.name: [each._asdict() | tested.get(each.model, {}) for each in self.entries]}
 
 
 class ByMember(Section[tuple[str, Entry]]):

@@ -222,6 +222,9 @@ class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     blend: Annotated[str | None, _stage("prune")] = None
     calibrate: Annotated[str | None, _stage("calibrate")] = None
     threshold: Annotated[str | None, _stage("threshold")] = None
+    ablate: Annotated[
+        Names | None, Option("Refit without each of these models: names or a glob.", "NAMES")
+    ] = None
     subject_to: SubjectTo = None
     confidence: Confidence = None
     cost: Cost = None

@@ -8,7 +8,7 @@ from evalkit.evaluation.fitting.run import FitResult
 from evalkit.evaluation.fitting.stages import StageMethods
 from evalkit.evaluation.jobs.tune import tune_chain
 from evalkit.metrics.regions import REGION_METRICS
-from evalkit.options import Covering, Folding, part
+from evalkit.options import Covering, Folding, part, split_names
 from evalkit.reading import ReadRequirements
 
 
@@ -43,4 +43,4 @@ def tune(options: TuneOptions) -> FitResult:
         decision.mentioned, fitting=True, raw_scores=methods.calibrate != "none", cuts=cuts
     )
     reading = read_predictions(options, needs)
-    return tune_chain(reading, methods, decision, folding, covering)
+    return tune_chain(reading, methods, decision, folding, covering, split_names(options.ablate))

@@ -69,6 +69,6 @@ def _predict(
         from evalkit.report.steps import describe_recipe
 
         rows, columns = counted(result.rows, "row"), listed(result.columns, show=str)
-        steps = describe_recipe(result.steps)
+        steps = describe_recipe(result._steps)
         how = f"Space: {result.method}; {steps}" if result.method else f"Recipe: {steps}"
         print_message("note", f"Wrote {rows} to {path} ({columns}). {how}.")

@@ -1,6 +1,7 @@
 """Where a command's results go: checked before the work, written after it."""
 
 import logging
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -187,7 +188,17 @@ class FitOutput(Output):
             result.recipe.save(self.save)
         if self.output:
             write_frame(result.predictions(), self.output, result)
-        return super().emit(result)
+        passed = super().emit(result)
+        if passed and self.name == "table" and result.command == "tune":
+            self._print_next_command()
+        return passed
+
+    def _print_next_command(self) -> None:
+        screen = Screen.of(sys.stdout)
+        lead = "Next, for new rows" if self.save else "Next, add --save recipe.json, and then"
+        recipe = shlex.quote(str(self.save or "recipe.json"))
+        command = screen.shown(f"evalkit apply {recipe} NEW_FILES -o predictions.csv")
+        print_result(f"\n{lead}:\n  {command}\n", screen.encoding)
 
 
 def _print_notes(notes: Iterable[str]) -> None:

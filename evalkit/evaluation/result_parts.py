@@ -102,7 +102,6 @@ def result_fields(
         "prices": {cell: price for metric in metrics for cell, price in metric.prices},
         "directions": {metric.name: metric.direction for metric in metrics},
         "_metrics": {metric.name: facts_of(metric) for metric in metrics},
-        "steps": tuple(step.to_dict() for step in steps),
-        "_weights": next((step.member_weights for step in steps if step.member_weights), {}),
+        "_steps": tuple(steps),
         "notices": tuple(dict.fromkeys((*reading.notices, *notices))),
     }

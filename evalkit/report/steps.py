@@ -1,50 +1,75 @@
-"""What reports read from fitted steps. It goes by their fields, so a new kind needs nothing."""
+"""What reports read from fitted steps."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from evalkit.steps.base import describe_step
+from evalkit.errors import listed
+from evalkit.results import FittedStep
 
-Steps = Sequence[Mapping[str, Any]]
-"""Steps in their JSON form."""
+Steps = Sequence[FittedStep]
 
 
 def describe_steps(steps: Steps, most: int = 8) -> str:
-    return "; ".join(describe_step(step, most) for step in steps) or "no change"
+    return "; ".join(step.in_words(most) for step in steps) or "no change"
 
 
-def describe_recipe(steps: Steps) -> str:
-    return "; then ".join(map(_with_kind, steps)) or "no change"
+def describe_recipe(steps: Steps, effects: Mapping[str, float] | None = None) -> str:
+    """With `effects`, a blend is told by those, and not by its coefficients."""
+    return "; then ".join(_with_kind(step, effects) for step in steps) or "no change"
 
 
-def _with_kind(step: Mapping[str, Any]) -> str:
+def _with_kind(step: FittedStep, effects: Mapping[str, float] | None) -> str:
     """Among other steps, a bare list of members needs its kind in front."""
-    kind, text = step["kind"], describe_step(step)
-    return f"{kind} {text}" if "weights" in step and text.partition(" ")[0] != kind else text
+    if effects and step.inputs and not are_weights(effects, step):
+        largest = sorted(step.inputs, key=lambda name: -abs(effects[name]))
+        shown = (f"{name} {round(effects[name], 2) + 0.0:.2f}" for name in largest)
+        return f"{step.kind}, with the effects {listed(shown, 8, str)}"
+    text = step.in_words()
+    return f"{step.kind} {text}" if step.inputs and not text.startswith(step.kind) else text
+
+
+def are_weights(effects: Mapping[str, float], step: FittedStep) -> bool:
+    """Whether the effects are just the step's weights, as those of a weighted sum are."""
+    weights = step.member_weights
+    return all(abs(effect - weights.get(name, 0)) < 1e-6 for name, effect in effects.items())
 
 
 def cut_points(steps: Steps) -> list[float]:
     """The scores at which the decision changes, if all rows share one score axis."""
-    single = [step["threshold"] for step in steps if "threshold" in step]
-    return single or [cut for step in steps for cut in step.get("cuts", ())]
+    # The decision steps are imported late, so that the report of a plain `score` loads none.
+    from evalkit.steps.decisions.binary import Threshold
+    from evalkit.steps.decisions.cuts import Cuts
+
+    single = [step.threshold for step in steps if isinstance(step, Threshold)]
+    return single or [cut for step in steps if isinstance(step, Cuts) for cut in step.cuts]
+
+
+def class_values(step: FittedStep) -> dict[str, Mapping[str, float]]:
+    """What a decision rule fits for each class, under the name of each kind of value."""
+    from evalkit.steps.decisions.expected import Gains
+    from evalkit.steps.decisions.labels import Thresholds
+    from evalkit.steps.decisions.multipliers import Multipliers
+
+    match step:
+        case Thresholds():
+            return {"thresholds": step.thresholds}
+        case Multipliers():
+            return {"multipliers": step.multipliers}
+        case Gains():
+            return {"gains": step.gains, "costs": step.costs}
+    return {}
 
 
 def by_class(steps: Steps) -> dict[str, Mapping[str, float]]:
-    """The fields of the steps that fit values for each class, which are named after one of them.
-
-    A step that gives every class the same values is left out, as its description says it all.
-    """
+    """The steps' `class_values`, except where all classes share them: a description says that."""
     found: dict[str, Mapping[str, float]] = {}
-    for step in steps:
-        if isinstance(step.get(step["kind"]), Mapping):
-            fields = {name: values for name, values in step.items() if name != "kind"}
-            if any(len(set(values.values())) > 1 for values in fields.values()):
-                found |= fields
+    for fields in map(class_values, steps):
+        if any(len(set(values.values())) > 1 for values in fields.values()):
+            found |= fields
     return found
 
 
-def rule_of(step: Mapping[str, Any]) -> str:
+def rule_of(step: FittedStep) -> str:
     """How the values of `by_class` pick a row's class."""
-    less = ", less its cost," if "costs" in step else ""
-    factor = step["kind"].removesuffix("s")
+    less = ", less its cost," if "costs" in class_values(step) else ""
+    factor = step.kind.removesuffix("s")
     return f"The class with the largest probability times its {factor}{less} wins."

@@ -39,21 +39,19 @@ class Step(ABC):
     def to_dict(self) -> dict[str, Any]:
         return {"kind": self.kind, **as_json(self)}
 
+    def in_words(self, most: int = 8) -> str:
+        """The step in a line, which lists at most `most` of its values."""
+        form = self.to_dict()
+        return f"{self.kind} for each class" if "per_class" in form else self.describe(form, most)
+
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        """One line for a step of this kind, from the JSON form that results hold."""
+        """One line for a step of this kind, from its JSON form."""
         if isinstance(by_label := form.get(cls.kind), Mapping):
             values = (f"{label}={value!r}" for label, value in by_label.items())
             return f"{cls.kind} {listed(values, most, str)}"
         numbers = [f"{name}={x:.4g}" for name, x in form.items() if isinstance(x, float)]
         return f"{cls.kind} ({', '.join(numbers)})" if numbers else cls.kind
-
-
-def describe_step(form: Mapping[str, Any], most: int = 8) -> str:
-    """A fitted step in a line, which lists at most `most` of its values."""
-    if "per_class" in form:
-        return f"{form['kind']} for each class"
-    return STEP_KINDS[form["kind"]].describe(form, most)
 
 
 def as_json(value: Any) -> Any:

@@ -33,7 +33,7 @@ def test_a_new_section_needs_only_a_name_and_a_title():
 def test_details_are_a_copy_of_the_sections():
     fitted = result("threshold")
     fitted.to_dict()["folds"][0]["steps"].clear()
-    assert fitted.to_dict()["folds"][0]["steps"] == fitted.entries(Folds)[0].steps != []
+    assert fitted.to_dict()["folds"][0]["steps"] == [fitted.entries(Folds)[0].steps[0].to_dict()]
     assert fitted.entries(Ladder) == ()
 
 

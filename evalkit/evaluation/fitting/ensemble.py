@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from evalkit.errors import InputError, listed
+from evalkit.evaluation.fitting.contributions import contributions
 from evalkit.evaluation.fitting.fitted_method import FittedMethod
 from evalkit.evaluation.sections.correlations import correlations
 from evalkit.metrics import Metric, Scorer
@@ -18,7 +19,6 @@ from evalkit.sections import (
     TargetBlends,
 )
 from evalkit.steps import selection
-from evalkit.steps.base import describe_step
 from evalkit.steps.targets import PerTarget
 
 METHODS = (*selection.METHODS, "linear", "auto")
@@ -44,24 +44,25 @@ def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
 
 
 def search_sections(selected: FittedMethod) -> list[Section[Any]]:
-    """The moves chosen and explored, how many folds kept each member, and how alike those are."""
+    """The moves chosen and explored, and each member's folds, effect and likeness to others."""
     steps = (step for fold in selected.folds for step in fold.fit.steps)
-    kept = Counter(name for step in steps for name in step.member_weights)
+    kept = Counter(name for step in steps for name in step.inputs or ())
     path, explored = (
         [SearchMove(move.action, move.member, finite(move.value), move.size) for move in moves]
         for moves in (selected.fit.path, selected.fit.explored)
     )
     counts = [(name, kept[name]) for name in selected.data.models if selected.folds]
-    weights = {name: w for step in selected.fit.steps for name, w in step.member_weights.items()}
-    alike = correlations(selected.data, weights)
+    effects = contributions(selected.fit.steps, selected.data)
+    alike = correlations(selected.data, dict(effects.entries))
     sections: list[Section[Any]] = [
         ChosenMoves(path),
         ExploredMoves(explored),
         FoldsKeptIn(counts),
+        effects,
         alike,
     ]
     blends = [
-        TargetBlend(target, describe_step(blend.to_dict()))
+        TargetBlend(target, blend.in_words())
         for step in selected.fit.steps
         if isinstance(step, PerTarget)
         for target, blend in step.targets.items()

@@ -108,7 +108,7 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
         read=ColumnsRead(models=models, id=files.ids),
         directions={},
         results=(),
-        steps=(step.to_dict(),),
+        _steps=(step,),
         method=space,
         notices=(
             *files.notices,
@@ -117,7 +117,6 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
         ),
         inputs=tuple(files.names),
         columns=tuple(header),
-        _weights=step.weights,
         _frame=frame.set_axis(header, axis=1),
     )
 

@@ -86,8 +86,7 @@ class Recipe(StoredRecipe, Shown):
             positive=self._expects.positive,
             directions={},
             results=(),
-            steps=tuple(step.to_dict() for step in self._steps),
+            _steps=self._steps,
             inputs=self._expects.inputs,
-            _weights=next((step.member_weights for step in self._steps if step.member_weights), {}),
             _files=self._files,
         )

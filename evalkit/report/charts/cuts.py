@@ -22,7 +22,7 @@ from evalkit.report.charts.base import (
 )
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import spread
-from evalkit.report.steps import Steps, by_class, cut_points
+from evalkit.report.steps import Steps, by_class, class_values, cut_points
 from evalkit.results import Curve
 from evalkit.sections import Folds
 
@@ -36,15 +36,15 @@ def decision(result: Findings) -> Iterator[Chart]:
     curves = result._curves()
     if sweeps := of_kind(curves, "sweep"):
         yield _sweep(result, sweeps, of_kind(curves, "broken"))
-    if cut_points(result.steps) and (spreads := of_kind(curves, "spread")):
+    if cut_points(result._steps) and (spreads := of_kind(curves, "spread")):
         yield with_cuts(result, "Scores by true class", spreads)
-    for kind, values in by_class(result.steps).items():
+    for kind, values in by_class(result._steps).items():
         yield _by_class(result, kind, values)
 
 
 def with_cuts(result: Findings, title: str, spreads: Sequence[Curve]) -> Chart:
     caption = "A row on or right of a line takes the class above."
-    chart = spread(title, spreads, caption if cut_points(result.steps) else "")
+    chart = spread(title, spreads, caption if cut_points(result._steps) else "")
     return chart.plus(lambda axes: legend(axes, _mark_cuts(axes, result)))
 
 
@@ -53,7 +53,7 @@ def _fold_steps(result: Findings) -> list[Steps]:
 
 
 def _mark_cuts(axes: Axes, result: Findings) -> list[LegendKey]:
-    cuts, keys = cut_points(result.steps), list[LegendKey]()
+    cuts, keys = cut_points(result._steps), list[LegendKey]()
     lines = [axes.axvline(cut, color=INK, linewidth=1.1) for cut in cuts[:_MOST_CUTS]]
     if lines:
         keys.append((lines[0], f"threshold {cuts[0]!r}" if len(cuts) == 1 else "cuts"))
@@ -99,7 +99,8 @@ def _sweep(result: Findings, sweeps: Sequence[Curve], rules: Sequence[Curve]) ->
 
 def _by_class(result: Findings, kind: str, fitted: Mapping[str, float]) -> Chart:
     noun, multiplies = kind.removesuffix("s"), result.task != "multilabel"
-    by_fold = [step[kind] for steps in _fold_steps(result) for step in steps if kind in step]
+    fields = (class_values(step) for steps in _fold_steps(result) for step in steps)
+    by_fold = [values[kind] for values in fields if kind in values]
     untuned = 0 if kind == "costs" else 1 if multiplies else 0.5
 
     def extras(axes: Axes) -> None:

@@ -1,4 +1,4 @@
-"""Charts of an ensemble: the search for it, its members' weights, and how alike they are."""
+"""Charts of an ensemble: the search for it, its members' effects, and how alike they are."""
 
 from collections.abc import Iterator
 from math import isclose, nan
@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from evalkit.errors import counted
 from evalkit.findings import Findings
+from evalkit.report.cells import number
 from evalkit.report.charts.base import (
     ACCENT,
     GREY,
@@ -19,10 +20,10 @@ from evalkit.report.charts.base import (
     legend,
     name_cells,
 )
-from evalkit.report.charts.rows import MOST_ROWS, bars
-from evalkit.report.layouts.ensemble import by_weight, member_count, weight_text
+from evalkit.report.charts.rows import MOST_ROWS, Dot, bars, dots
+from evalkit.report.layouts.ensemble import ablations_of, by_weight, effect_noun, effects_of, member_count, weight_text
 from evalkit.report.wrapping import cell_len, clipped
-from evalkit.sections import ChosenMoves, Correlations, ExploredMoves, FoldsKeptIn, TargetBlends
+from evalkit.sections import ChosenMoves, Contributions, Correlations, ExploredMoves, TargetBlends
 
 _MOST_NAMED_MOVES = 7
 
@@ -66,24 +67,42 @@ def search(result: Findings) -> Iterator[Chart]:
 
 
 def weights(result: Findings) -> Iterator[Chart]:
-    shares = result._weights
-    if not shares:
+    if not (effects := effects_of(result)):
         return
-    everyone = dict.fromkeys([*shares, *dict(result.entries(FoldsKeptIn))])
-    names = by_weight(everyone if len(everyone) <= MOST_ROWS else shares, shares)
-    caption = "Each member's share of the blend."
-    if min(shares.values()) < 0 or not isclose(sum(shares.values()), 1):
-        caption = "What each member is multiplied by. A negative weight takes out a shared error."
+    everyone = dict.fromkeys([*effects, *dict(result.entries(Contributions))])
+    names = by_weight(everyone if len(everyone) <= MOST_ROWS else effects, effects)
+    noun, caption = effect_noun(result), "How far the output moves when one member rises by 1."
+    if noun == "weight" and min(effects.values()) >= 0 and isclose(sum(effects.values()), 1):
+        caption = "Each member's share of the blend."
+    if min(effects.values()) < 0:
+        caption += f" A negative {noun} takes out a shared error."
     if result.entries(TargetBlends):
-        caption = "Each member's mean weight over the targets' own blends."
+        caption = f"Each member's mean {noun} over the targets' own blends."
     yield bars(
-        "Weights",
+        f"{noun.capitalize()}s",
         caption,
         names,
-        [shares.get(name, 0) for name in names],
-        "weight",
-        [weight_text(shares[name]) if name in shares else "dropped" for name in names],
+        [effects.get(name, 0) for name in names],
+        noun,
+        [weight_text(effects[name]) if name in effects else "dropped" for name in names],
     )
+
+
+def ablations(result: Findings) -> Iterator[Chart]:
+    if not (tested := ablations_of(result)):
+        return
+
+    def extras(axes: Axes) -> None:
+        axes.axvline(0, color=GREY, linewidth=0.9)
+
+    yield dots(
+        "Loss if dropped",
+        "On held-out folds. A member helps if its interval is right of the line.",
+        list(tested),
+        {"loss": [Dot(*each) for each in tested.values()]},
+        f"how much worse {result.first_metric[0]} gets",
+        remarks=[number(each.loss_if_dropped) for each in tested.values()],
+    ).plus(extras)
 
 
 def correlations(result: Findings) -> Iterator[Chart]:

@@ -19,7 +19,7 @@ from evalkit.report.charts.base import (
     of_kind,
 )
 from evalkit.report.charts.cuts import decision
-from evalkit.report.charts.ensemble import correlations, search, weights
+from evalkit.report.charts.ensemble import ablations, correlations, search, weights
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import reliability
 from evalkit.report.layouts import coverage
@@ -29,10 +29,13 @@ from evalkit.report.layouts.fitting import (
     method_name,
     only_covers,
     ranked_methods,
+    rival_on_fold,
+    rival_row,
     stage_name,
 )
-from evalkit.results import BASELINE, SELECTED, Curve
+from evalkit.results import SELECTED, Curve
 from evalkit.sections import Folds, Ladder, Reliability
+from evalkit.steps.conformal import Conformal
 
 
 def threshold(result: Findings) -> Iterator[Chart]:
@@ -70,6 +73,7 @@ def tune(result: Findings) -> Iterator[Chart]:
         yield _ladder(result)
     yield from _coverage(result)
     yield from weights(result)
+    yield from ablations(result)
     yield from decision(result)
     yield from correlations(result)
     yield from search(result)
@@ -84,7 +88,9 @@ def _coverage(result: Findings) -> Iterator[Chart]:
         parts.sort(key=lambda part: part.coverage or 0)
 
     def extras(axes: Axes) -> None:
-        axes.axvline(result.steps[-1]["coverage"], color=GREY, linewidth=0.9)
+        for step in result._steps:
+            if isinstance(step, Conformal):
+                axes.axvline(step.coverage, color=GREY, linewidth=0.9)
 
     yield dots(
         coverage.title(result, section),
@@ -112,13 +118,12 @@ def _methods(result: Findings) -> Iterator[Chart]:
         return  # The folds' chart shows the same two, and how much they vary.
 
     def extras(axes: Axes) -> None:
-        for row in rows:
-            if row.role == BASELINE and row.value is not None:
-                axes.axvline(row.value, color=GREY, linewidth=0.9)
+        if (value := rival_row(result).value) is not None:
+            axes.axvline(value, color=GREY, linewidth=0.9)
 
     yield dots(
         f"Methods, {basis_name(result)}",
-        "The method in use is in colour. The line is the baseline: doing nothing.",
+        "The method in use is in colour. The line is the baseline.",
         [method_name(result, row.role, row.model) for row in rows],
         {metric: [Dot(row.value, colour=ACCENT if row.role == SELECTED else GREY) for row in rows]},
         axis_name(metric, direction),
@@ -128,7 +133,7 @@ def _methods(result: Findings) -> Iterator[Chart]:
 
 def _folds(result: Findings) -> Iterator[Chart]:
     if folds := result.entries(Folds):
-        (row,) = (row for row in ranked_methods(result) if row.role == BASELINE)
+        row = rival_row(result)
         baseline = method_name(result, row.role, row.model)
         yield dots(
             "Each fold, held out",
@@ -136,7 +141,7 @@ def _folds(result: Findings) -> Iterator[Chart]:
             [f"fold {fold.fold}" for fold in folds],
             {
                 "fitted": [Dot(fold.value) for fold in folds],
-                baseline: [Dot(fold.baseline, colour=GREY) for fold in folds],
+                baseline: [Dot(rival_on_fold(fold), colour=GREY) for fold in folds],
             },
             axis_name(*result.first_metric),
         )

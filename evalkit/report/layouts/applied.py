@@ -6,7 +6,6 @@ from evalkit.errors import counted, listed
 from evalkit.findings import Findings
 from evalkit.report.cells import number, numeric
 from evalkit.report.document import Cell, Table
-from evalkit.steps.base import describe_step
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,16 +14,16 @@ _FIRST_ROWS, _FIRST_COLUMNS = 5, 12
 
 
 def apply(result: Findings) -> tuple[list[str], list[Table]]:
-    verdict = f"Predicted {counted(result.rows, 'row')} in {counted(len(result.steps), 'step')}"
+    verdict = f"Predicted {counted(result.rows, 'row')} in {counted(len(result._steps), 'step')}"
     if result.command == "blend":
         verdict = f"Blended {counted(result.rows, 'row')} in {result.method} space"
-    if not result.steps:
+    if not result._steps:
         verdict = f"Passed {counted(result.rows, 'row')} through: the recipe changes nothing"
     return [verdict], [_stage_table(result)]
 
 
 def recipe(result: Findings) -> tuple[list[str], list[Table]]:
-    kinds = ", then ".join(step["kind"] for step in result.steps) or "no change"
+    kinds = ", then ".join(step.kind for step in result._steps) or "no change"
     return [f"From {counted(len(result.inputs), 'model')}: {kinds}"], [_stage_table(result)]
 
 
@@ -37,8 +36,8 @@ def stages(result: Findings) -> list[tuple[str, str]]:
     return [
         ("read", listed(result.inputs, show=str)),
         *(
-            (step["kind"], describe_step(step).removeprefix(f"{step['kind']} "))
-            for step in result.steps
+            (step.kind, step.in_words().removeprefix(f"{step.kind} "))
+            for step in result._steps
         ),
         *([("write", listed(result.columns, show=str))] if result.columns else []),
     ]

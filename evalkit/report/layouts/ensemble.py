@@ -12,13 +12,17 @@ from evalkit.report.cells import (
     number,
     numeric,
     signed_bar,
+    span,
     with_arrow,
 )
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import BEST_SINGLE, CROSS_FITTED, INPUT
+from evalkit.report.steps import are_weights
+from evalkit.results import INPUT
 from evalkit.sections import (
+    Ablation,
     BestRounds,
+    Contributions,
     Breaches,
     ChosenMoves,
     Correlations,
@@ -30,6 +34,8 @@ from evalkit.sections import (
 )
 
 _NEAR_COPY = 0.999
+_MOST_COPIES = 5
+_WEIGHTED_SUMS = ("blend", "linear", "log-linear")
 
 
 def member_count(result: Findings) -> int:
@@ -37,9 +43,57 @@ def member_count(result: Findings) -> int:
     return len({row.model for row in result.results if row.role == INPUT}) or 1
 
 
+def effects_of(result: Findings) -> dict[str, float]:
+    """The effect of each member that the recipe reads."""
+    if not result._steps:
+        return {}
+    first, effects = result._steps[0], dict(result.entries(Contributions))
+    if effects:
+        return {name: effects[name] for name in first.inputs or ()}
+    # A recipe without its rows has no effects to measure, but a weighted mean's are its weights.
+    return dict(first.member_weights) if first.kind in _WEIGHTED_SUMS else {}
+
+
+def effect_noun(result: Findings) -> str:
+    plain = result._steps and are_weights(effects_of(result), result._steps[0])
+    return "weight" if plain else "effect"
+
+
+def ablations_of(result: Findings) -> dict[str, Ablation]:
+    """What --ablate found, with the member that would be missed most first."""
+    sections = (each for each in result.sections if isinstance(each, Contributions))
+    tested = [pair for section in sections for pair in section.ablations.items()]
+    return dict(sorted(tested, key=lambda pair: -(pair[1].loss_if_dropped or 0)))
+
+
+def ablation(result: Findings) -> Table:
+    tested, metric = ablations_of(result), result.first_metric[0]
+
+    def interval(name: str) -> Cell:
+        _, low, high = tested[name]
+        return numeric("-" if low is None or high is None else span(low, high))
+
+    def verdict(name: str) -> Cell:
+        loss, low, high = tested[name]
+        if (low or 0) > 0:
+            return Cell("helps", "good")
+        if (high or 0) < 0:
+            return Cell("hurts", "bad")
+        return Cell("no change" if loss == 0 else "inconclusive", "faint")
+
+    columns: Columns[str] = {
+        "member": lambda name: name,
+        "loss if dropped": lambda name: tested[name].loss_if_dropped,
+        "95% interval": interval,
+        "verdict": verdict,
+    }
+    note = f"The loss is how much worse {metric} gets on held-out folds."
+    return tabulate("Refitted without each member", list(tested), columns, [note])
+
+
 def members(result: Findings) -> Table:
     metric, direction = result.first_metric
-    weights, costs, kept = result._weights, result._costs, dict(result.entries(FoldsKeptIn))
+    weights, costs, kept = effects_of(result), result._costs, dict(result.entries(FoldsKeptIn))
     alone = {r.model: r.value for r in result.results if (r.role, r.metric) == (INPUT, metric)}
     barred = {breach.model for breach in result.entries(Breaches) if breach.role == INPUT}
     best = extreme((value for name, value in alone.items() if name not in barred), direction)
@@ -56,15 +110,15 @@ def members(result: Findings) -> Table:
     if costs:
         columns["fit"] = lambda name: numeric(_duration(costs[name][0]), "faint")
         columns["predict"] = lambda name: numeric(_duration(costs[name][1]), "faint")
-    columns["weight"] = lambda name: numeric(weight_text(weights[name]) if name in weights else "-")
+    noun = effect_noun(result)
+    columns[noun] = lambda name: numeric(weight_text(weights[name]) if name in weights else "-")
     columns[""] = lambda name: _weight_bar(weights, name, 6 if costs else 12)
     names = by_weight(alone, weights) if weights else []
     notes = [_savings(costs, weights)] if costs else []
-    singles = (r for r in result.results if (r.model, r.basis) == (BEST_SINGLE, CROSS_FITTED))
-    if any(r.metric == metric and number(r.value) != number(best) for r in singles):
-        notes.append("Alone is on all folds at once. The best single is chosen and scored by fold.")
+    if noun == "effect":
+        notes.append("Effect: how far the output moves, on average, when the member rises by 1.")
     if result.entries(TargetBlends):
-        notes.append("A weight is the member's mean over the targets' own blends.")
+        notes.append(f"Each {noun} is the member's mean over the targets' own blends.")
     for name, rounds in result.entries(BestRounds):
         notes.append(f"Best round of {name}, by fold: {', '.join(map(str, rounds))}.")
     return tabulate("Members", names, columns, notes + _near_copies(result))
@@ -91,11 +145,13 @@ def _weight_bar(weights: Mapping[str, float], name: str, width: int) -> Cell:
 
 def _near_copies(result: Findings) -> list[str]:
     pairs = [pair for pair in result.entries(Correlations) if pair.correlation >= _NEAR_COPY]
-    if not pairs:
-        return []
-    a, b, correlation = pairs[0]
-    others = ", and so are others" if len(pairs) > 1 else ""
-    return [f"{a} and {b} are near copies (correlation {correlation:.4f}){others}."]
+    notes = [
+        f"{a} and {b} are near copies (correlation {correlation:.4f})."
+        for a, b, correlation in pairs[:_MOST_COPIES]
+    ]
+    if len(pairs) > _MOST_COPIES:
+        notes.append("So are other pairs: see `correlations` in --json.")
+    return notes
 
 
 def _duration(seconds: float) -> str:

@@ -20,7 +20,7 @@ from evalkit.report.cells import (
     with_arrow,
 )
 from evalkit.report.document import Cell, Table
-from evalkit.report.layouts.ensemble import member_count, members, path
+from evalkit.report.layouts.ensemble import ablation, effect_noun, effects_of, member_count, members, path
 from evalkit.report.layouts.score import undefined_notes
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.report.steps import by_class, describe_recipe, describe_steps, rule_of
@@ -52,11 +52,11 @@ _NO_USE = ("constant_rule", "inverted_scores")
 
 
 def threshold(result: Findings) -> Layout:
-    verdict = f"Use {describe_steps(result.steps, 50)}"
-    if fields := by_class(result.steps):
+    verdict = f"Use {describe_steps(result._steps, 50)}"
+    if fields := by_class(result._steps):
         verdict = f"Use the {' and '.join(fields)} below"
     if any(notice.code in _NO_USE for notice in result.notices) and result.task != "multilabel":
-        verdict = f"No useful rule: the search found {describe_steps(result.steps)}"
+        verdict = f"No useful rule: the search found {describe_steps(result._steps)}"
     lines = [verdict, *_outcome(result)]
     if (short := result.short_of_exact) is not None and math.isfinite(short):
         found = f"is {number(short)} short of" if short else "reaches"
@@ -65,7 +65,7 @@ def threshold(result: Findings) -> Layout:
 
 
 def calibrate(result: Findings) -> Layout:
-    verdict = f"Use {describe_steps(result.steps)}"
+    verdict = f"Use {describe_steps(result._steps)}"
     if only_covers(result):
         return [verdict], []
     if result.method == "none" and not coverage_of(result):
@@ -74,15 +74,21 @@ def calibrate(result: Findings) -> Layout:
 
 
 def prune(result: Findings) -> Layout:
-    kept = f"{len(result._weights)} of {member_count(result)}"
-    verdict = f"Keep {kept}: {describe_steps(result.steps)}"
+    effects = effects_of(result)
+    blend = describe_steps(result._steps)
+    if effect_noun(result) == "effect":
+        blend = describe_recipe(result._steps, effects)
+    verdict = f"Keep {len(effects)} of {member_count(result)}: {blend}"
     tables = [_methods(result), members(result), path(result), _folds(result)]
     return [verdict, *_outcome(result)], tables
 
 
 def tune(result: Findings) -> Layout:
-    tables = [_ladder(result), _methods(result), members(result), *_per_class(result)]
-    return [*_outcome(result), f"Recipe: {describe_recipe(result.steps)}."], tables
+    # With a single stage, the ladder would only repeat the headline.
+    ladder = [_ladder(result)] if len(result.entries(Ladder)) > 2 else []
+    tables = [*ladder, _methods(result), members(result), ablation(result), *_per_class(result)]
+    recipe = describe_recipe(result._steps, effects_of(result))
+    return [*_outcome(result), f"Recipe: {recipe}."], tables
 
 
 def coverage_of(result: Findings) -> CoverageByPart | None:
@@ -127,7 +133,7 @@ def _outcome(result: Findings) -> list[str]:
             continue
         if gain.low is not None:
             lines.append(_gain(gain, bool(_broken(result, rivals[0].role, rivals[0].model))))
-        elif gain.undefined and len(result.steps) > bool(coverage_of(result)):
+        elif gain.undefined and len(result._steps) > bool(coverage_of(result)):
             lines.append(f"No gain is claimed: {gain.undefined}.")
     return lines
 
@@ -160,8 +166,7 @@ def _gain(gain: Comparison, baseline_breaks: bool) -> str:
     words = {"better": "A real gain", "worse": "A real loss"}.get(gain.verdict, "Within noise")
     if baseline_breaks and gain.verdict == "worse":
         words = "The price of the constraint"
-    than = " than the best single's" if gain.baseline == BEST_SINGLE else ""
-    moved = f"{way}{than} by {number(abs(change))}" if change else "the same"
+    moved = f"{way} by {number(abs(change))}" if change else "the same"
     return f"{words}: {gain.metric} is {moved} (95% interval {span(low, high)})."
 
 
@@ -185,7 +190,7 @@ def _methods(result: Findings) -> Table:
         if metric == first and basis == CROSS_FITTED:
             flattering = (values[*method, metric, IN_SAMPLE] for method in methods)
             columns["in sample"] = [numeric(number(x), "faint") for x in flattering]
-    notes = list(undefined_notes(fitted, lambda row: row.model))
+    notes = list(undefined_notes(fitted, lambda row: row.model)) + _by_fold_note(result)
     for method, rules in broken.items():
         notes.append(f"{method_name(result, *method)} breaks {rules} here, so it cannot be best.")
     if basis == CROSS_FITTED:
@@ -199,24 +204,24 @@ def _methods(result: Findings) -> Table:
 
 
 def method_name(result: Findings, role: str, name: str) -> str:
-    if role == BASELINE:
-        mean = "mean of all" if member_count(result) > 1 else "as given"
-        return f"{mean if name == 'mean' else name} (baseline)"
-    chosen = result.method
-    return f"{name}: {chosen}" if role == SELECTED and chosen != name else name
+    rival, chosen = rival_row(result), result.method
+    mark = " (baseline)" if (role, name) == (rival.role, rival.model) else ""
+    if role == BASELINE and name == "mean":
+        return ("mean of all" if member_count(result) > 1 else "as given") + mark
+    return f"{name}: {chosen}" if role == SELECTED and chosen != name else name + mark
 
 
 def _per_class(result: Findings) -> Iterator[Table]:
-    for step in result.steps:
+    for step in result._steps:
         if not (fields := by_class([step])):
             continue
-        columns = {class_noun(result): [Cell(label) for label in step[step["kind"]]]}
+        columns = {class_noun(result): [Cell(label) for label in fields[step.kind]]}
         for name, values in fields.items():
             texts = _aligned([repr(float(value)) for value in values.values()])
             columns[name.removesuffix("s")] = [numeric(text) for text in texts]
         body = list(zip(*columns.values(), strict=True))
         rule = [] if result.task == "multilabel" else [rule_of(step)]
-        yield Table(step["kind"].capitalize(), list(columns), body, rule)
+        yield Table(step.kind.capitalize(), list(columns), body, rule)
 
 
 def _aligned(texts: list[str]) -> list[str]:
@@ -231,7 +236,7 @@ def _folds(result: Findings) -> Table:
         "fold": lambda fold: fold.fold,
         "rows": lambda fold: fold.n,
         with_arrow(result.first_metric[0], result.directions): lambda fold: fold.value,
-        "baseline": lambda fold: numeric(number(fold.baseline), "faint"),
+        "baseline": lambda fold: numeric(number(rival_on_fold(fold)), "faint"),
         "fitted without it": lambda fold: describe_steps(fold.steps, most=6),
     }
     return tabulate("Each fold, held out", result.entries(Folds), columns)

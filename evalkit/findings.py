@@ -76,6 +76,8 @@ class Findings:
     _metrics: Mapping[str, MetricFacts] = field(default_factory=dict, repr=False)
     _asked: tuple[str, ...] = field(default=(), repr=False)
     """The metrics that were named, or else the defaults: not those added for gates or context."""
+    _best: str | None = field(default=None, repr=False)
+    """The name of the best single member."""
     _steps: tuple[FittedStep, ...] = field(default=(), repr=False)
     _costs: Mapping[str, tuple[float, float]] = field(
         default_factory=dict, repr=False, compare=False

@@ -1,6 +1,8 @@
 """What `prune` and `tune` share: check the members, and report the search among them."""
 
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from evalkit.errors import InputError, listed
@@ -11,6 +13,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import ORDINAL, REGRESSION, Predictions
 from evalkit.results import Notice, Section, finite
 from evalkit.sections import (
+    Ablation,
     ChosenMoves,
     ExploredMoves,
     FoldsKeptIn,
@@ -43,7 +46,9 @@ def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
     return [Notice("raw_scores", message)]
 
 
-def search_sections(selected: FittedMethod) -> list[Section[Any]]:
+def search_sections(
+    selected: FittedMethod, ablations: Mapping[str, Ablation] | None = None
+) -> list[Section[Any]]:
     """The moves chosen and explored, and each member's folds, effect and likeness to others."""
     steps = (step for fold in selected.folds for step in fold.fit.steps)
     kept = Counter(name for step in steps for name in step.inputs or ())
@@ -58,7 +63,7 @@ def search_sections(selected: FittedMethod) -> list[Section[Any]]:
         ChosenMoves(path),
         ExploredMoves(explored),
         FoldsKeptIn(counts),
-        effects,
+        replace(effects, ablations=ablations or {}),
         alike,
     ]
     blends = [

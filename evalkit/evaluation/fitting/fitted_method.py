@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evalkit.evaluation.result_parts import measured_rows
-from evalkit.metrics import Metric, Scorer
+from evalkit.metrics import Measurement, Metric, Scorer
 from evalkit.options import Uncertainty
 from evalkit.predictions import Output, Predictions
 from evalkit.results import (
     BASELINE,
+    BEST_SINGLE,
     CROSS_FITTED,
     IN_SAMPLE,
     Row,
@@ -76,11 +77,15 @@ class FittedMethod:
     def refitting_error(self, metric: Metric, uncertainty: Uncertainty) -> float:
         """The standard error of the change from the folds' fits to the fit on all rows."""
         # The error of a binned metric is not paired, so it would count the bins' noise again.
-        if self.role == BASELINE or is_binned(metric):
+        if self.role == BASELINE or self.output is self.in_sample or is_binned(metric):
             return 0.0
         refitted = HeldOut(self.data, self._in_sample_of_held_out())
         change = self.held_out.minus(refitted, metric, uncertainty)
         return (change and finite(change.error)) or 0.0
+
+    def reported(self, metric: Metric) -> Measurement:
+        """The held-out value. A member's scores are on one scale, so they pool as in `score`."""
+        return (self.held_out.whole if self.name == BEST_SINGLE else self.held_out).measure(metric)
 
     def rows(self, metrics: Sequence[Metric]) -> list[Row]:
         rows = [
@@ -89,7 +94,7 @@ class FittedMethod:
         ]
         if self.data.folds:
             for row, metric in zip(rows.copy(), metrics, strict=True):
-                value, undefined = self.held_out.measure(metric)
+                value, undefined = self.reported(metric)
                 row = replace(row, basis=CROSS_FITTED, value=value, undefined=undefined)
                 per, targets = self.held_out.whole.spread(metric), self.held_out.by_target(metric)
                 rows.append(replace(row, n=len(self.held_out.whole.data), per=per, targets=targets))

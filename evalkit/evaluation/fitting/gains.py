@@ -12,7 +12,7 @@ from evalkit.evaluation.notices import claims
 from evalkit.metrics import Metric
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, Predictions
-from evalkit.results import BASELINE, Comparison
+from evalkit.results import BEST_SINGLE, Comparison
 from evalkit.stats.paired import Difference
 from evalkit.stats.verdicts import trial, verdicts
 
@@ -42,7 +42,7 @@ def gains_over(
         if found.error and fit_error:
             # The rows that mislead the fit also judge it, so the two errors may add up in full.
             found = replace(found, error=found.error + fit_error, exact_p=None)
-        choices = 1 if rival.role == BASELINE else len(rival.data.models)
+        choices = len(rival.data.models) if rival.name == BEST_SINGLE else 1
         gain = _judged(blank, metric, found, choices)
         if gain.low is not None and gain.low == gain.high:
             how = "all change alike" if gain.difference else "score the same either way"

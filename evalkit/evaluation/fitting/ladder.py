@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalkit.evaluation.fitting.best_single import member_of
 from evalkit.evaluation.fitting.fitted_method import FittedMethod
 from evalkit.metrics import Metric
 from evalkit.results import CANDIDATE
@@ -28,7 +29,8 @@ def ladder(
             rungs[-1] = (*rungs[-1][:2], after)
 
     value = best_single.held_out.measure(metric).value
-    scores = [StageScore(best_single.name, str(best_single.fit.path[0].member), value, None)]
+    start = best_single.reported(metric).value
+    scores = [StageScore(best_single.name, member_of(best_single), start, None)]
     for stage, method, reached in rungs:
         previous, value = value, reached.held_out.measure(metric).value
         change = None if value is None or previous is None else value - previous

@@ -12,6 +12,7 @@ import numpy as np
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.evaluation.curves.benefits import benefit_curves
 from evalkit.evaluation.curves.fits import curves_of_fit
+from evalkit.evaluation.fitting.best_single import find_best_single, member_of
 from evalkit.evaluation.fitting.conformal import Regions
 from evalkit.evaluation.fitting.expectations import expectations
 from evalkit.evaluation.fitting.fitted_method import FittedMethod
@@ -35,7 +36,6 @@ from evalkit.predictions import MULTILABEL, REGRESSION, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.results import (
     BASELINE,
-    BEST_SINGLE,
     CANDIDATE,
     CROSS_FITTED,
     GIVEN,
@@ -53,7 +53,6 @@ from evalkit.stats.gates import Rule, judge
 from evalkit.steps.base import Fitter, Step, apply_steps
 from evalkit.steps.crossfit import Fold, cross_fit
 from evalkit.steps.folds import Split, assign_folds, held_out_part, held_out_rows, splits
-from evalkit.steps.selection import SelectionOptions, selector
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,9 +127,9 @@ class Fitting:
             fitter.name, CANDIDATE, self.data, fitter.fit(self.data.drop_zero_weights()), (), known
         )
 
-    def best_single(self, selected: FittedMethod, metric: Metric) -> FittedMethod:
-        """The one model that a user would take instead, as each fold's other rows choose it."""
-        return self.candidate(selector(BEST_SINGLE, SelectionOptions(metric)), selected)
+    def best_single(self, metric: Metric, cut: Fitter | None = None) -> FittedMethod:
+        """The one model that a user would take instead. A `cut` decides, and is cross-fitted."""
+        return find_best_single(self.data, metric, self.metrics[0], cut)
 
     def result(
         self,
@@ -184,11 +183,12 @@ class Fitting:
             comparisons=tuple(gains[:1]),
             against_best_single=gains[1] if len(gains) > 1 else None,
             method=selected.fit.method,
-            sections=(Folds(list(self._folds(selected, baseline))), *sections),
+            sections=(Folds(list(self._folds(selected, rivals))), *sections),
             recipe=Recipe(expectations(reading, steps, self.metrics[0]), steps),
+            _best=member_of(best_single) if best_single else None,
             _asked=tuple(metric.name for metric in asked),
             _predictions=partial(_predictions_frame, reading, output, afterwards),
-            _curves=lambda: self._curves(selected, baseline, constraints),
+            _curves=lambda: self._curves(selected, rivals[-1], constraints),
         )
 
     def _curves(
@@ -213,20 +213,19 @@ class Fitting:
 
         return [row for rows in thread_map(rows_of, data.models, len(data)) for row in rows]
 
-    def _folds(self, selected: FittedMethod, baseline: FittedMethod) -> Iterator[FoldScore]:
+    def _folds(self, selected: FittedMethod, rivals: list[FittedMethod]) -> Iterator[FoldScore]:
         metric = self.metrics[0]
-        both = replace(self.scored, models={"value": selected.output, "baseline": baseline.output})
+        outputs = {str(at): method.output for at, method in enumerate([selected, *rivals])}
+        every = replace(self.scored, models=outputs)
 
         def score(pair: tuple[Fold, Split]) -> FoldScore:
             fold, split = pair
-            part = both.take(split.held_out).drop_zero_weights()
-            ours, theirs = (finite(Scorer(part, out).value(metric)) for out in part.models.values())
-            steps = [step.to_dict() for step in fold.fit.steps]
-            return FoldScore(
-                fold.name, len(part), fold.fit.method, steps, metric.name, ours, theirs
-            )
+            part = every.take(split.held_out).drop_zero_weights()
+            values = (finite(Scorer(part, out).value(metric)) for out in part.models.values())
+            fit = fold.fit
+            return FoldScore(fold.name, len(part), fit.method, fit.steps, metric.name, *values)
 
-        return thread_map(score, zip(selected.folds, splits(both), strict=True), len(both))
+        return thread_map(score, zip(selected.folds, splits(every), strict=True), len(every))
 
     def _doubt_rule(
         self, selected: FittedMethod, gains: list[Comparison], constraints: Sequence[Rule]

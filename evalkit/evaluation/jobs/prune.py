@@ -119,7 +119,7 @@ def select_members(
         selected,
         job.baseline(mean_of_all()),
         candidates,
-        best_single=job.best_single(selected, job.loss),
+        best_single=job.best_single(job.loss),
         asked=asked,
         rules=rules,
         sections=sections,

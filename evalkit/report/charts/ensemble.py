@@ -21,7 +21,14 @@ from evalkit.report.charts.base import (
     name_cells,
 )
 from evalkit.report.charts.rows import MOST_ROWS, Dot, bars, dots
-from evalkit.report.layouts.ensemble import ablations_of, by_weight, effect_noun, effects_of, member_count, weight_text
+from evalkit.report.layouts.ensemble import (
+    ablations_of,
+    by_weight,
+    effect_noun,
+    effects_of,
+    member_count,
+    weight_text,
+)
 from evalkit.report.wrapping import cell_len, clipped
 from evalkit.sections import ChosenMoves, Contributions, Correlations, ExploredMoves, TargetBlends
 

@@ -35,10 +35,7 @@ def stages(result: Findings) -> list[tuple[str, str]]:
     """What was read, each step, and any columns written."""
     return [
         ("read", listed(result.inputs, show=str)),
-        *(
-            (step.kind, step.in_words().removeprefix(f"{step.kind} "))
-            for step in result._steps
-        ),
+        *((step.kind, step.in_words().removeprefix(f"{step.kind} ")) for step in result._steps),
         *([("write", listed(result.columns, show=str))] if result.columns else []),
     ]
 

@@ -9,7 +9,6 @@ from evalkit.report.cells import (
     decimals,
     extreme,
     marked,
-    number,
     numeric,
     signed_bar,
     span,
@@ -22,9 +21,9 @@ from evalkit.results import INPUT
 from evalkit.sections import (
     Ablation,
     BestRounds,
-    Contributions,
     Breaches,
     ChosenMoves,
+    Contributions,
     Correlations,
     ExploredMoves,
     Folds,

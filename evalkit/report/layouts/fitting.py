@@ -20,7 +20,14 @@ from evalkit.report.cells import (
     with_arrow,
 )
 from evalkit.report.document import Cell, Table
-from evalkit.report.layouts.ensemble import ablation, effect_noun, effects_of, member_count, members, path
+from evalkit.report.layouts.ensemble import (
+    ablation,
+    effect_noun,
+    effects_of,
+    member_count,
+    members,
+    path,
+)
 from evalkit.report.layouts.score import undefined_notes
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.report.steps import by_class, describe_recipe, describe_steps, rule_of
@@ -118,24 +125,42 @@ def ranked_methods(result: Findings) -> list[Row]:
     return sorted(best_first(rows, lambda r: r.value, direction), key=lambda r: r.role != SELECTED)
 
 
+def rival_row(result: Findings) -> Row:
+    """The one baseline of the text and the plots: the best single model, or else doing nothing."""
+    rows = ranked_methods(result)
+    singles = [row for row in rows if row.model == BEST_SINGLE and row.value is not None]
+    return (singles or [row for row in rows if row.role == BASELINE])[0]
+
+
+def rival_on_fold(fold: FoldScore) -> float | None:
+    return fold.baseline if fold.best_single is None else fold.best_single
+
+
 def _outcome(result: Findings) -> list[str]:
-    """The value, and its gain over what a user would do instead: take the best single model."""
-    selected, *others = ranked_methods(result)
-    rivals = [row for row in others if row.model == BEST_SINGLE and row.value is not None]
-    rivals += [row for row in others if row.role == BASELINE]
-    against = " and ".join(_rival(result, row) for row in rivals)
+    """The value, and its gain over what a user would do instead."""
+    selected, rival = ranked_methods(result)[0], rival_row(result)
     value = number(selected.value) + (f" (sd {sd})" if (sd := deviation(selected)) else "")
-    lines = [f"{selected.metric} {value} {basis_name(result)}, against {against}."]
+    lines = [f"{selected.metric} {value} {basis_name(result)}, against {_rival(result, rival)}."]
     if broken := _broken(result, selected.role, selected.model):
         lines[0] += f" There it breaks {broken}."
     for gain in (*result.comparisons, result.against_best_single):
-        if gain is None or gain.baseline != rivals[0].model:
+        if gain is None or gain.baseline != rival.model:
             continue
         if gain.low is not None:
-            lines.append(_gain(gain, bool(_broken(result, rivals[0].role, rivals[0].model))))
+            lines.append(_gain(gain, bool(_broken(result, rival.role, rival.model))))
         elif gain.undefined and len(result._steps) > bool(coverage_of(result)):
             lines.append(f"No gain is claimed: {gain.undefined}.")
     return lines
+
+
+def _by_fold_note(result: Findings) -> list[str]:
+    """Why the gain is not quite the difference of the two values, where it is not."""
+    gain, ours, theirs = result.against_best_single, ranked_methods(result)[0], rival_row(result)
+    if gain is None or gain.difference is None or ours.value is None or theirs.value is None:
+        return []
+    if (by_fold := number(ours.value - gain.difference)) == number(theirs.value):
+        return []
+    return [f"The gain is taken fold by fold, where the best single has {by_fold}."]
 
 
 def _rival(result: Findings, row: Row) -> str:
@@ -144,7 +169,7 @@ def _rival(result: Findings, row: Row) -> str:
         "as given": "as given",
         "rounding": "by rounding",
         "mean": "for the mean of all" if member_count(result) > 1 else "as given",
-        BEST_SINGLE: "for the best single member",
+        BEST_SINGLE: "for the best single member" + (f", {result._best}" if result._best else ""),
     }
     text = f"{number(row.value)} {phrases.get(row.model, f'for the {row.model}')}"
     broken = _broken(result, row.role, row.model)

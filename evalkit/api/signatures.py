@@ -109,7 +109,9 @@ SubjectTo = Annotated[
 Confidence = Annotated[
     float | None,
     Option(
-        "How sure a limit on recall, specificity or flag_rate is to hold.", "P", panel=DECISIONS
+        "How sure a limit on recall, specificity, fnr, fpr or flag_rate is to hold.",
+        "P",
+        panel=DECISIONS,
     ),
 ]
 

@@ -7,6 +7,9 @@ from evalkit.results import FittedStep
 
 Steps = Sequence[FittedStep]
 
+# What the manual calls a kind of step, where that is not the kind's own name.
+_NOUNS = {"anchored-pool": "pool", "per-target": "a blend for each target"}
+
 
 def describe_steps(steps: Steps, most: int = 8) -> str:
     return "; ".join(step.in_words(most) for step in steps) or "no change"
@@ -21,10 +24,16 @@ def _with_kind(step: FittedStep, effects: Mapping[str, float] | None) -> str:
     """Among other steps, a bare list of members needs its kind in front."""
     if effects and step.inputs and not are_weights(effects, step):
         largest = sorted(step.inputs, key=lambda name: -abs(effects[name]))
-        shown = (f"{name} {round(effects[name], 2) + 0.0:.2f}" for name in largest)
-        return f"{step.kind}, with the effects {listed(shown, 8, str)}"
+        shown = (f"{name} {_short(effects[name], effects[largest[0]])}" for name in largest)
+        return f"{_NOUNS.get(step.kind, step.kind)}, with the effects {listed(shown, 8, str)}"
     text = step.in_words()
-    return f"{step.kind} {text}" if step.inputs and not text.startswith(step.kind) else text
+    noun = _NOUNS.get(step.kind, step.kind)
+    return f"{noun} {text}" if step.inputs and not text.startswith((noun, step.kind)) else text
+
+
+def _short(effect: float, largest: float) -> str:
+    """Members on a wide scale all have tiny effects, which must not read as 0.00."""
+    return f"{round(effect, 2) + 0.0:.2f}" if abs(largest) >= 0.05 else f"{effect:.2g}"
 
 
 def are_weights(effects: Mapping[str, float], step: FittedStep) -> bool:

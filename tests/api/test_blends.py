@@ -95,7 +95,8 @@ def test_the_headline_is_the_gain_over_the_best_single_member(command):
     assert (gain["baseline"], gain["difference"]) == ("best single", pytest.approx(lead))
     assert result.comparisons[0].baseline != "best single"
     headline = " ".join(getattr(fitting, result.command)(result)[0])
-    assert f"than the best single's by {abs(lead):.4f}" in headline
+    assert "for the best single member, a." in headline
+    assert f"logloss is lower by {abs(lead):.4f}" in headline
 
 
 def test_one_model_has_no_best_single_to_beat():
@@ -138,5 +139,5 @@ def test_one_model_that_needs_no_tuning_gets_the_top_class_and_nothing_else():
     lines, tables = fitting.tune(evalkit.tune(frame, "f1_macro"))
     shown = [[row[0].text for row in table.rows] for table in tables if table.rows]
     assert lines[-1] == "Recipe: the top class."
-    assert shown == [["as given"], ["tuned", "as given (baseline)"]]
+    assert shown == [["tuned", "as given (baseline)"]]
     assert len(evalkit.tune(frame, "f1_macro,logloss").steps) == 2

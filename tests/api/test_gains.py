@@ -1,6 +1,6 @@
 """The interval of the gain that a fitting command reports."""
 
-from math import hypot, sqrt
+from math import sqrt
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import expit
 
 import evalkit
+from evalkit.stats.methods import reaches
 
 
 def scores(generator, rows, slope=1, shift=0):
@@ -17,29 +18,27 @@ def scores(generator, rows, slope=1, shift=0):
     return {"y_true": truth, "y_pred": expit(slope * logits + shift)}
 
 
-def test_a_gains_interval_counts_the_rows_and_the_refitting_of_both_sides():
+def test_a_gains_interval_counts_the_rows_and_the_refitting():
     generator = np.random.default_rng(0)
     truth, noise = generator.normal(size=(2, 60))
-    # The members are all but equally good, so the folds disagree on the best one.
+    # The members are all but equally good, and the rival is the best on all rows.
     members = pd.DataFrame({name: truth + generator.permutation(noise) for name in "abcdef"})
     members["a"] = truth + 0.99 * noise
     frame = members.assign(y_true=truth, fold=np.arange(60) % 5)
     result = evalkit.tune(frame, "mae")
 
     losses = members.sub(truth, axis=0).abs()
-    chosen = [losses[frame.fold != fold].mean().idxmin() for fold in frame.fold]
-    theirs = np.array([losses.at[row, name] for row, name in enumerate(chosen)])
+    theirs = losses[losses.mean().idxmin()]
     ours = (result.predictions().y_pred - truth).abs()
     refitted = (evalkit.apply(result.recipe, members).to_frame().y_pred - truth).abs()
-    changes = ours - theirs, ours - refitted, theirs - losses[losses.mean().idxmin()]
-    errors = [stats.sem(change) for change in changes]
+    rows, refitting = stats.sem(ours - theirs), stats.sem(ours - refitted)
     gain = result.against_best_single
-    assert min(errors) > 0
-    rows, ours_refitted, theirs_refitted = errors
-    error = hypot(rows, theirs_refitted) + sqrt(5 - 1) * ours_refitted
+    assert min(rows, refitting) > 0
+    error = rows + sqrt(5 - 1) * refitting
     assert gain.high - gain.difference == pytest.approx(stats.t.ppf(0.975, 59) * error)
     # The hopeful end allows for six members, and the losses' skew lengthens it a little more.
-    assert 1 <= (gain.difference - gain.low) / (stats.t.ppf(1 - 0.025 / 6, 59) * error) < 1.05
+    reach, _ = reaches(stats.t.ppf(1 - 0.025 / 6, 59), stats.skew(ours - theirs) / sqrt(60))
+    assert gain.difference - gain.low == pytest.approx(reach * error, rel=0.01)
 
 
 def test_the_interval_holds_the_gain_of_a_blend_of_equal_members():

@@ -11,6 +11,7 @@ from evalkit.evaluation.fitting.fitted_method import FittedMethod
 from evalkit.evaluation.sections.correlations import correlations
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import ORDINAL, REGRESSION, Predictions
+from evalkit.report.steps import are_weights, describe_recipe
 from evalkit.results import Notice, Section, finite
 from evalkit.sections import (
     Ablation,
@@ -22,6 +23,7 @@ from evalkit.sections import (
     TargetBlends,
 )
 from evalkit.steps import selection
+from evalkit.steps.base import Step
 from evalkit.steps.targets import PerTarget
 
 METHODS = (*selection.METHODS, "linear", "auto")
@@ -67,9 +69,14 @@ def search_sections(
         alike,
     ]
     blends = [
-        TargetBlend(target, blend.in_words())
+        TargetBlend(target, _blend_in_words(step.targets[target], selected.data.one_target(at)))
         for step in selected.fit.steps
         if isinstance(step, PerTarget)
-        for target, blend in step.targets.items()
+        for at, target in enumerate(selected.data.targets)
     ]
     return [*sections, TargetBlends(blends)] if blends else sections
+
+
+def _blend_in_words(blend: Step, data: Predictions) -> str:
+    effects = dict(contributions([blend], data).entries)
+    return blend.in_words() if are_weights(effects, blend) else describe_recipe([blend], effects)

@@ -29,8 +29,7 @@ def ladder(
             rungs[-1] = (*rungs[-1][:2], after)
 
     value = best_single.held_out.measure(metric).value
-    start = best_single.reported(metric).value
-    scores = [StageScore(best_single.name, member_of(best_single), start, None)]
+    scores = [StageScore(best_single.name, member_of(best_single), value, None)]
     for stage, method, reached in rungs:
         previous, value = value, reached.held_out.measure(metric).value
         change = None if value is None or previous is None else value - previous

@@ -21,7 +21,7 @@ from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.best_of import best_of
 from evalkit.steps.blend import mean_of_all
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.linear.fitters import flexible_blend, has_known_loss
+from evalkit.steps.default_blend import flexible_blend, has_known_loss
 from evalkit.steps.linear.levels import ignores_levels
 from evalkit.steps.selection import SelectionOptions, selector
 from evalkit.steps.targets import for_each_target

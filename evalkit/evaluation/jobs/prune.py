@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit.errors import InputError, counted, listed
 from evalkit.evaluation.fitting.ensemble import check_blendable, search_sections
+from evalkit.evaluation.fitting.leaking_folds import refuse_leaking_folds
 from evalkit.evaluation.fitting.run import FitResult, Fitting
 from evalkit.evaluation.options.default_metrics import loss_for
 from evalkit.evaluation.options.training import Training, is_yaml, refuse_without_yaml
@@ -103,6 +104,8 @@ def select_members(
 ) -> PruneResult:
     reading, asked, rules, new_rows, trained = members
     job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
+    if method == "linear":
+        refuse_leaking_folds(reading.data, "a linear blend")
     about_scales = check_blendable(job.data, asked[0])
     job.notices += [] if method == "linear" else about_scales
     search = replace(search, metric=job.loss, whole=job.data)

@@ -17,6 +17,7 @@ from evalkit.evaluation.fitting.ensemble import search_sections
 from evalkit.evaluation.fitting.fitted_method import FittedMethod
 from evalkit.evaluation.fitting.gains import gains_over
 from evalkit.evaluation.fitting.ladder import ladder
+from evalkit.evaluation.fitting.leaking_folds import safe_methods
 from evalkit.evaluation.fitting.run import FitResult, Fitting
 from evalkit.evaluation.fitting.stages import (
     StageMethods,
@@ -49,8 +50,12 @@ def tune_chain(
     tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
     if tuned and not options.asked:
         options = replace(options, asked=decision_metrics(reading.data.task)[:1])
+    if not options.asked and reading.data.has_only_votes():
+        options = replace(options, asked=[loss_for(reading.data)])
     asked = options.asked or [loss_for(reading.data)]
     job = Fitting("tune", reading, distinct(asked + options.mentioned), folding)
+    methods, about_folds = safe_methods(methods, reading.data)
+    job.notices += about_folds
     data, metric, seed = job.data, asked[0], folding.seed
     check_coverable(data, covering, options.rules)
     goal = options.goal(metric) if options.decides or tuned else None
@@ -140,6 +145,6 @@ def _replaced(blend: FittedMethod, rival: FittedMethod, metric: Metric) -> Notic
     ours, theirs = (each.held_out.measure(metric).value for each in (blend, rival))
     message = (
         f"On held-out folds the blend was worse than {name} ({metric.name} {ours:.4g} against "
-        f"{theirs:.4g}), so the recipe takes that in its place. A method named with --blend is kept."
+        f"{theirs:.4g}), so the recipe takes that instead. A method named with --blend is kept."
     )
     return Notice("blend_replaced", message)

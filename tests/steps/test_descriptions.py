@@ -2,7 +2,6 @@
 
 import pytest
 
-from evalkit.steps.base import describe_step
 from evalkit.steps.blend import Blend
 from evalkit.steps.calibration.common import Link
 from evalkit.steps.calibration.curves import Power
@@ -32,7 +31,7 @@ from evalkit.steps.numbers.ridge import Linear
     ],
 )
 def test_a_step_is_described_in_a_line(step, text):
-    assert describe_step(step.to_dict(), most=2) == text
+    assert step.in_words(most=2) == text
 
 
 def test_only_a_weighted_mean_has_member_weights():

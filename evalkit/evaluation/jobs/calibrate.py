@@ -71,7 +71,7 @@ def fit_calibrator(
         selected,
         baseline,
         candidates,
-        best_single=job.best_single(selected, job.loss) if len(data.models) > 1 else None,
+        best_single=job.best_single(job.loss) if len(data.models) > 1 else None,
         asked=asked,
         rules=rules,
         sections=[Reliability(bins)],

@@ -12,6 +12,7 @@ from evalkit.steps.calibration.per_class import PerClass
 from evalkit.steps.linear.levels import ignores_levels, without_levels
 from evalkit.steps.linear.pool import fit_log_linear, fit_pool
 from evalkit.steps.linear.sample import Sample, draw_sample
+from evalkit.steps.numbers.bounded import bounded
 from evalkit.steps.numbers.consensus import fit_consensus
 from evalkit.steps.numbers.members import without_flat_members
 from evalkit.steps.numbers.ridge import fit_linear, to_logs
@@ -39,7 +40,7 @@ def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
             return fit_consensus(_weighted(rows, metric), *_loss_of(metric), seed)
         sample = _sample(rows, metric, seed)
         if not rows.has_class_scores():
-            return _straight_blend(sample, metric)
+            return _straight_blend(sample, rows, metric)
         return fit_pool(sample, rows) if bends else fit_log_linear(sample, rows)[0]
 
     name = "pool" if data.has_class_scores() else "consensus"
@@ -68,7 +69,7 @@ def _plain_blend(data: Predictions, metric: Metric, seed: int, worth: dict[str, 
     if data.has_class_scores():
         step, columns = fit_log_linear(sample, data)
     else:
-        step, columns = _straight_blend(sample, metric), sample.scores
+        step, columns = _straight_blend(sample, data, metric), sample.scores
     variances = _unexplained_variance(sample, columns)
     for (name, weight), variance in zip(step.member_weights.items(), variances, strict=True):
         worth[name] += weight**2 * variance
@@ -119,5 +120,7 @@ def _loss_of(metric: Metric) -> tuple[bool, bool]:
     return absolute, metric.blend_loss == "logarithmic"
 
 
-def _straight_blend(sample: Sample, metric: Metric) -> Step:
-    return fit_linear(sample, *_loss_of(metric), bend=False)[0]
+def _straight_blend(sample: Sample, data: Predictions, metric: Metric) -> Step:
+    line = fit_linear(sample, *_loss_of(metric), bend=False)[0]
+    # Levelled rows have other ranges than the real ones, and only their order counts.
+    return line if ignores_levels(metric, data) else bounded(line, sample, data)

@@ -60,10 +60,11 @@ def test_a_bias_at_rare_levels_is_not_applied_when_they_become_usual():
     assert mae(recipe.predict(members), later) < 1.1 * mae(mean, later)
 
 
-def test_the_blend_follows_all_members_far_away_but_not_one():
+@pytest.mark.parametrize("blend", [None, "linear"])
+def test_the_blend_follows_all_members_far_away_but_not_one(blend):
     generator = np.random.default_rng(0)
     truth = generator.normal(50, 10, 500)
-    recipe = recipe_for(truth, noisy(truth, generator))
+    recipe = recipe_for(truth, noisy(truth, generator), blend=blend)
     rows = {name: [5000.0, 50.0, 50.0] for name in "abc"} | {"d": [5000.0, 1e9, -1e300]}
     moved, *broken = recipe.predict(rows)
     assert moved == pytest.approx(5000, rel=0.02)
@@ -83,12 +84,30 @@ def test_a_member_that_hardly_varies_is_left_out(blend):
     ("limits", "expected"),
     [((0, 9), (0, 9)), ((-50, 50), (None, None)), ((-2, 50), (-2, None)), ((-50, 0), (None, 0))],
 )
-def test_the_output_stays_within_the_limits_of_the_truth(limits, expected):
+@pytest.mark.parametrize("blend", [None, "linear"])
+def test_the_output_stays_within_the_limits_of_the_truth(limits, expected, blend):
     generator = np.random.default_rng(0)
     truth = generator.normal(3, 6, 300).clip(*limits)
-    recipe = recipe_for(truth, noisy(truth, generator))
+    recipe = recipe_for(truth, noisy(truth, generator), blend=blend)
     ends = recipe.predict({name: [-1000.0, 1000.0] for name in "abcd"})
     assert tuple(None if abs(end) > 100 else end for end in ends) == expected
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_truth_that_kept_clear_of_zero_crosses_it_only_with_most_members(sign):
+    generator = np.random.default_rng(0)
+    summer = sign * generator.normal(22, 2, 400)
+    recipe = recipe_for(summer, noisy(summer + sign, generator, noise=0.3))
+    winter, thaw = recipe.predict({name: sign * np.array([-8, 0.1]) for name in "abcd"})
+    assert sign * winter == pytest.approx(-9, abs=1)
+    assert thaw == 0
+
+
+def test_an_amount_that_comes_near_zero_never_crosses_it():
+    generator = np.random.default_rng(0)
+    amounts = generator.gamma(2, 5, 400)
+    recipe = recipe_for(amounts, noisy(amounts, generator))
+    assert recipe.predict({name: [-8.0] for name in "abcd"})[0] == 0
 
 
 def test_the_scale_of_the_weights_changes_nothing():

@@ -10,22 +10,24 @@ from typing import Any
 import numpy as np
 
 from evalkit.errors import listed
-from evalkit.predictions import ORDINAL, Array, Output, Predictions
+from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.folds import splits, with_inner_folds
 from evalkit.steps.linear.sample import Sample, draw_sample, in_blocks, mix, stacked
 from evalkit.steps.linear.signed import SignedBlend
 from evalkit.steps.numbers.members import (
     Member,
+    check_members,
     fit_members,
     narrowed,
     read_members,
     some_rows,
     without_flat_members,
 )
-from evalkit.steps.numbers.ridge import Bend, fit_linear, to_logs
+from evalkit.steps.numbers.ridge import Bend, fit_linear, from_logs, to_logs
 from evalkit.steps.numbers.robust import RobustMean, fit_robust_mean
 from evalkit.steps.numbers.trees import Disagreement, fit_disagreement
+from evalkit.steps.numbers.truth_limits import TruthLimits, fit_truth_limits
 
 _USUAL_LEVELS = (0.005, 0.03, 0.97, 0.995)
 _ROBUST_ROWS = 8_000
@@ -34,8 +36,6 @@ _TRIAL_ROWS = 16_000
 _JUDGED_ROWS = 6_000
 _MOST_INNER_FOLDS = 5
 _LEANS = np.linspace(0, 1, 11)
-_PILED_UP = 0.02
-"""An extreme that this share of the rows have, and at least ten, is a limit of the truth."""
 
 
 @dataclass(frozen=True)
@@ -84,17 +84,12 @@ class Consensus(SignedBlend):
     disagreement: Disagreement | None
     signed: SignedFit
     shares: Shares
-    low: float | None
-    high: float | None
-    """The limits of the truth, where it has any."""
+    limits: TruthLimits
 
     def __post_init__(self) -> None:
-        counts = {len(part.weights) for part in (self.robust, self.signed)}
-        if self.weights.keys() != self.members.keys() or counts != {len(self.members)}:
+        check_members(self.members, self.weights)
+        if {len(part.weights) for part in (self.robust, self.signed)} != {len(self.members)}:
             raise ValueError("each member needs a weight in each fit")
-        members = self.members.values()
-        if not any(each.witness for each in members) or min(each.radius for each in members) <= 0:
-            raise ValueError("the members need a witness, and each a positive radius")
 
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
@@ -111,12 +106,10 @@ class Consensus(SignedBlend):
 
     def apply(self, data: Predictions) -> Output:
         def blend(scores: Array) -> Array:
-            return mix(self.estimates(scores).T, astuple(self.shares))
+            values = mix(self.estimates(scores).T, astuple(self.shares))
+            return self.limits.hold(from_logs(values) if self.log1p else values, scores)
 
-        values = in_blocks(data, self.members, blend)
-        if self.log1p:
-            values = np.expm1(values.clip(0, 700))
-        return Output(_within(values, self.low, self.high))
+        return Output(in_blocks(data, self.members, blend))
 
     def estimates(self, scores: Array) -> Array:
         """A line for each estimate, in the order of `Shares`."""
@@ -130,13 +123,9 @@ class Consensus(SignedBlend):
         return np.array([median, robust, corrected, signed])
 
 
-def _within(values: Array, low: float | None, high: float | None) -> Array:
-    return np.clip(values, -np.inf if low is None else low, np.inf if high is None else high)
-
-
 def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> Consensus:
     data = narrowed(data.drop_zero_weights(), seed)
-    low, high = _limits(data)
+    limits = fit_truth_limits(data)
     transform = to_logs if log1p else np.asarray
 
     def fit(rows: Predictions, shares: Shares) -> Consensus:
@@ -155,18 +144,18 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
             name: member.slope * ((1 - share) * robust.weights[at] + share * signed.weights[at])
             for at, (name, member) in enumerate(named.items())
         }
-        return Consensus(weights, named, log1p, robust, trees, signed, shares, low, high)
+        return Consensus(weights, named, log1p, robust, trees, signed, shares, limits)
 
     trial = some_rows(data, _TRIAL_ROWS, seed)
     # The outer folds that remain serve again if their number suits, as they may be spans of time.
     if not 3 <= len(splits(trial)) <= _MOST_INNER_FOLDS:
         trial = with_inner_folds(trial, seed)
-    limits = [None if limit is None else float(transform(np.array(limit))) for limit in (low, high)]
+    ends = transform(np.array(limits.ends))
     errors, judged = [], []
     for split in reversed(splits(trial)):
         if sum(map(len, judged)) < _JUDGED_ROWS and len(rows := split.training_rows()):
             step, held_out = fit(trial.take(rows), Shares()), trial.take(split.held_out)
-            estimates = _within(step.estimates(stacked(held_out, step.members)), *limits)
+            estimates = step.estimates(stacked(held_out, step.members)).clip(*ends)
             errors.append(estimates - transform(held_out.true_values()))
             judged.append(split.held_out)
     if not judged:
@@ -199,18 +188,6 @@ def _fit_signed(sample: Sample, absolute: bool) -> SignedFit:
     margin = 1e-6 * (rare_high - rare_low)
     levels = (rare_low - 2 * margin, low - margin, high + margin, rare_high + 2 * margin)
     return SignedFit(tuple(line.weights.values()), line.intercept, bend, levels)
-
-
-def _limits(data: Predictions) -> tuple[float | None, float | None]:
-    """The ends of a scale of grades, an extreme at which rows pile up, or a 0 that none crosses."""
-    truth = data.true_values()
-    if data.task == ORDINAL and data.grades is not None:
-        return float(data.grades.min()), float(data.grades.max())
-    least, most = float(truth.min()), float(truth.max())
-    pile = max(_PILED_UP * len(truth), 10) if least < most else np.inf
-    low = least if np.count_nonzero(truth == least) >= pile else 0.0 if least >= 0 else None
-    high = most if np.count_nonzero(truth == most) >= pile else 0.0 if least < 0 >= most else None
-    return low, high
 
 
 def _thinned(sample: Sample, most: int, seed: int) -> Sample:

@@ -1,6 +1,6 @@
 """Choose the members that a blend of numbers reads, and keep a stray one from leading it off."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,6 +34,14 @@ class Member:
     """They are 1 and 0, unless the model is on another scale than the truth."""
 
 
+def check_members(members: Mapping[str, Member], weights: Mapping[str, float]) -> None:
+    if members.keys() != weights.keys():
+        raise ValueError("each member needs a weight")
+    radii = [each.radius for each in members.values()]
+    if not any(each.witness for each in members.values()) or min(radii) <= 0:
+        raise ValueError("the members need a witness, and each a positive radius")
+
+
 def read_members(members: Sequence[Member], scores: Array) -> Array:
     """The scores, a line a member, on the truth's scale and within reach of their fitted ranges.
 
@@ -52,11 +60,18 @@ def read_members(members: Sequence[Member], scores: Array) -> Array:
     return np.clip(slope * scores + intercept, -LARGEST, LARGEST)
 
 
-def fit_members(sample: Sample) -> list[Member]:
+def members_as_given(sample: Sample) -> list[Member]:
+    """Each member with its range, and on its own scale."""
     low, high = sample.scores.min(axis=0), sample.scores.max(axis=0)
     radii = np.where(high > low, (high - low) / 2, 1)
+    columns = ((low + high) / 2, radii, _witnesses(_likeness(sample)[0]))
+    rows = zip(*(each.tolist() for each in columns), strict=True)
+    return [Member(middle, radius, witness, 1.0, 0.0) for middle, radius, witness in rows]
+
+
+def fit_members(sample: Sample) -> list[Member]:
+    """Each member with its range, and with a map to the truth's scale if it is on another."""
     correlations, ratios = _likeness(sample)
-    witnesses = np.abs(correlations) >= np.abs(correlations).max() / 2
     slopes = correlations / np.where(ratios > 0, ratios, 1)
     intercepts = sample.mean(sample.truth) - slopes * sample.mean(sample.scores)
     # Medians, because a member that is only now and then far off is on the right scale.
@@ -65,19 +80,20 @@ def fit_members(sample: Sample) -> list[Member]:
         for scores in (sample.scores, slopes * sample.scores + intercepts)
     )
     off_scale = raw > 2 * mapped
-    if (peers := witnesses & ~off_scale).any():
+    if (peers := _witnesses(correlations) & ~off_scale).any():
         # Members that are compared row by row must vary alike.
         slopes = np.sign(correlations) * np.median(ratios[peers]) / np.where(ratios > 0, ratios, 1)
         intercepts = sample.mean(sample.truth) - slopes * sample.mean(sample.scores)
-    slopes, intercepts = np.where(off_scale, slopes, 1), np.where(off_scale, intercepts, 0)
-    columns = ((low + high) / 2, radii, witnesses, slopes, intercepts)
-    return [Member(*values) for values in zip(*(each.tolist() for each in columns), strict=True)]
+    members = members_as_given(sample)
+    for at in np.flatnonzero(off_scale):
+        members[at] = replace(members[at], slope=float(slopes[at]), intercept=float(intercepts[at]))
+    return members
 
 
 def without_flat_members(sample: Sample) -> Sample:
     """Drop members that hardly vary and say little: any weight that mattered would be huge."""
     correlations, ratios = _likeness(sample)
-    flat = (ratios < _FLAT) & (np.abs(correlations) < np.abs(correlations).max() / 2)
+    flat = (ratios < _FLAT) & ~_witnesses(correlations)
     return sample.of_members(np.flatnonzero(~flat)) if flat.any() else sample
 
 
@@ -102,6 +118,10 @@ def some_rows(data: Predictions, most: int, seed: int) -> Predictions:
     if len(data) <= most:
         return data
     return data.take(np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False)))
+
+
+def _witnesses(correlations: Array) -> Array:
+    return np.abs(correlations) >= np.abs(correlations).max() / 2
 
 
 def _likeness(sample: Sample) -> tuple[Array, Array]:

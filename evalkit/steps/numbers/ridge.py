@@ -27,6 +27,10 @@ def to_logs(values: Array) -> Array:
     return np.log1p(np.maximum(values, 0))
 
 
+def from_logs(logs: Array) -> Array:
+    return np.expm1(logs.clip(0, 700))
+
+
 @dataclass(frozen=True)
 class Linear(SignedBlend):
     """The weighted sum of the members, plus the intercept."""
@@ -45,7 +49,7 @@ class Linear(SignedBlend):
         if not self.log1p:
             return Output(in_blocks(data, self.weights, self.combine))
         logs = in_blocks(data, self.weights, lambda scores: self.combine(to_logs(scores)))
-        return Output(np.expm1(logs.clip(0, 700)))
+        return Output(from_logs(logs))
 
     def combine(self, scores: Array) -> Array:
         return mix(scores, self.weights.values()) + self.intercept

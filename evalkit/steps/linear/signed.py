@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from evalkit.errors import listed
 from evalkit.steps.base import Step
@@ -20,9 +19,8 @@ class SignedBlend(Step):
     def member_weights(self) -> Mapping[str, float]:
         return self.weights
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        weights = sorted(form["weights"].items(), key=lambda item: -abs(item[1]))
+    def in_words(self, most: int = 8) -> str:
+        weights = sorted(self.weights.items(), key=lambda item: -abs(item[1]))
         return listed((f"{name} {_short(weight)}" for name, weight in weights), most, str)
 
 

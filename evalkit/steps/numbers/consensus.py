@@ -4,8 +4,7 @@ Each fit fails in its own way on rows unlike the fitted ones, and a median ignor
 """
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
-from typing import Any
+from dataclasses import asdict, astuple, dataclass, replace
 
 import numpy as np
 
@@ -91,17 +90,16 @@ class Consensus(SignedBlend):
         if {len(part.weights) for part in (self.robust, self.signed)} != {len(self.members)}:
             raise ValueError("each member needs a weight in each fit")
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        shares = form["shares"]
+    def in_words(self, most: int = 8) -> str:
+        shares = asdict(self.shares)
         leader = {
             "median": "the median of three fits",
             "robust": "a robust mean",
             "corrected": "a robust mean with trees",
             "signed": "a signed fit",
-        }[max(shares, key=shares.get)]
+        }[max(shares, key=shares.__getitem__)]
         mostly = "" if max(shares.values()) == 1 else "led by "
-        names = sorted(form["weights"], key=lambda name: -abs(form["weights"][name]))
+        names = sorted(self.weights, key=lambda name: -abs(self.weights[name]))
         return f"consensus of {listed(names, most, str)} ({mostly}{leader})"
 
     def apply(self, data: Predictions) -> Output:
@@ -151,7 +149,8 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
     if not 3 <= len(splits(trial)) <= _MOST_INNER_FOLDS:
         trial = with_inner_folds(trial, seed)
     ends = transform(np.array(limits.ends))
-    errors, judged = [], []
+    errors: list[Array] = []
+    judged: list[Array] = []
     for split in reversed(splits(trial)):
         if sum(map(len, judged)) < _JUDGED_ROWS and len(rows := split.training_rows()):
             step, held_out = fit(trial.take(rows), Shares()), trial.take(split.held_out)

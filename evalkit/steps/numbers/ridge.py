@@ -1,8 +1,7 @@
 """Blend predicted numbers by ridge regression, and bend the result where the rows call for it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,10 +39,9 @@ class Linear(SignedBlend):
     log1p: bool
     """Whether the sum is of log(1 + x) and is turned back, so that it is never negative."""
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        space = ", in logarithms" if form["log1p"] else ""
-        return f"{super().describe(form, most)}, intercept {form['intercept']:.3g}{space}"
+    def in_words(self, most: int = 8) -> str:
+        space = ", in logarithms" if self.log1p else ""
+        return f"{super().in_words(most)}, intercept {self.intercept:.3g}{space}"
 
     def apply(self, data: Predictions) -> Output:
         if not self.log1p:
@@ -90,9 +88,8 @@ class BentLinear(Linear):
     kind = "bent-linear"
     bend: Bend
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return f"{super().describe(form, most)}, with a smooth correction"
+    def in_words(self, most: int = 8) -> str:
+        return f"{super().in_words(most)}, with a smooth correction"
 
     def combine(self, scores: Array) -> Array:
         return super().combine(scores) + self.bend.at(scores)

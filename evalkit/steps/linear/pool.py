@@ -4,7 +4,7 @@ Each member is first calibrated alone, and weighted means of the members are the
 weights. A ridge is in units of summed log loss, so its pull fades as the rows grow.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -35,6 +35,7 @@ _ON_MORE_CLASSES = _Caution(25.0, 20.0, 0.25, 2)
 _SLOPE_RIDGE = 10.0
 _BIAS_RIDGE = 20.0
 _MATRIX_RIDGE = 50.0
+_DISSENT_RIDGE = 4.0
 _ANCHOR_PRIOR = 0.3
 """The weight in the pool at which the anchor starts."""
 _MOST_HEDGE = 0.35
@@ -143,6 +144,44 @@ class Anchor:
 
 
 @dataclass(frozen=True)
+class Dissent:
+    """How the logits change in rows where the members disagree more or less than usual."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    usual: float
+    """The fitted rows' mean spread."""
+    damping: float
+    """The weight of the voted logits times 1/(1 + the row's spread) - 1/(1 + `usual`)."""
+    shift: float
+    """The weight of a class's spread less `usual`."""
+
+    def __post_init__(self) -> None:
+        if self.usual < 0:
+            raise ValueError("the usual spread cannot be negative")
+
+
+class _Spreads(NamedTuple):
+    """How far the members' logits lie from their vote, on average."""
+
+    voted: Array
+    of_class: Array
+    of_row: Array
+    """Among several classes, the likelier ones count for more."""
+
+    @classmethod
+    def of(cls, chances: Array, logs: Array, vote: Iterable[float]) -> "_Spreads":
+        voted = mix(logs, vote)
+        spreads = mix(np.abs(logs - voted[..., None]), vote)
+        if logs.ndim == 2:
+            return cls(voted, spreads, spreads)
+        return cls(voted, spreads, mix(mix(chances, vote) * spreads, [1] * logs.shape[1])[:, None])
+
+    def terms(self, usual: float) -> tuple[Array, Array]:
+        return self.voted * (1 / (1 + self.of_row) - 1 / (1 + usual)), self.of_class - usual
+
+
+@dataclass(frozen=True)
 class AnchoredPool(_BentPool):
     """A pool of members that are held near their fitted ranges, and mixed with a plain mean."""
 
@@ -153,6 +192,7 @@ class AnchoredPool(_BentPool):
     anchor: Anchor
     anchor_weight: float
     """The weight of the anchor's logits among the pool's."""
+    dissent: Dissent
     hedge: float
     """The anchor's share of the final probabilities."""
 
@@ -173,7 +213,9 @@ class AnchoredPool(_BentPool):
                 strayed = strayed if held.ndim == 2 else strayed.any(axis=1, keepdims=True)
                 scores = np.where(strayed, _probabilities_of_members(held), scores)
             anchor = self.anchor.logits(_given(scores, chances, raw))
-            pooled = self._logits(chances, log_odds(chances)) + self.anchor_weight * anchor
+            pooled = self._logits(chances, logs := log_odds(chances)) + self.anchor_weight * anchor
+            damped, shifted = _Spreads.of(chances, logs, self.vote).terms(self.dissent.usual)
+            pooled += self.dissent.damping * damped + self.dissent.shift * shifted
             hedged = (1 - self.hedge) * to_probabilities(pooled)
             return np.minimum(hedged + self.hedge * to_probabilities(anchor), 1)
 
@@ -321,15 +363,22 @@ def fit_pool(sample: Sample, data: Predictions) -> AnchoredPool | Vote:
     anchor, anchor_fit = _fit_anchor(sample, given)
 
     vote, own, logs = _fit_mean(sample, chances), _bias_column(sample), log_odds(chances)
-    features = np.concatenate([logs, _roots(chances), anchor.logits(given)[..., None]], axis=-1)
+    spreads = _Spreads.of(chances, logs, vote)
+    usual = float(sample.mean(spreads.of_row.ravel()))
+    joint = np.stack([anchor.logits(given), *spreads.terms(usual)], axis=-1)
+    features = np.concatenate([logs, _roots(chances), joint], axis=-1)
     has_matrix = logs.ndim == 3 and logs.shape[1] <= _MOST_CLASSES_FOR_A_MATRIX
-    own = np.column_stack([own, mix(logs, vote)]) if has_matrix else own
+    own = np.column_stack([own, spreads.voted]) if has_matrix else own
     found = LogisticProblem(sample.truth, sample.weights, features, own).solve(
-        np.concatenate([(1 - _ANCHOR_PRIOR) * vote, np.zeros(len(vote)), [_ANCHOR_PRIOR]]),
-        np.append(np.repeat([caution.weight_ridge, caution.root_ridge], len(vote)), _SLOPE_RIDGE),
+        np.concatenate([(1 - _ANCHOR_PRIOR) * vote, np.zeros(len(vote)), [_ANCHOR_PRIOR, 0, 0]]),
+        np.repeat(
+            [caution.weight_ridge, caution.root_ridge, _SLOPE_RIDGE, _DISSENT_RIDGE],
+            [len(vote), len(vote), 1, 2],
+        ),
         np.where(np.arange(own.shape[1]), _MATRIX_RIDGE, _BIAS_RIDGE),
     )
-    weights, roots = np.split(found.shared[:-1], 2)
+    weights, roots = np.split(found.shared[:-3], 2)
+    anchor_weight, damping, shift = found.shared[-3:].tolist()
     margin = _MARGIN * np.ptp(logits, axis=0)
     return AnchoredPool(
         weights=dict(zip(sample.names, weights.tolist(), strict=True)),
@@ -341,7 +390,8 @@ def fit_pool(sample: Sample, data: Predictions) -> AnchoredPool | Vote:
         lowest=_as_table(logits.min(axis=0) - margin),
         highest=_as_table(logits.max(axis=0) + margin),
         anchor=anchor,
-        anchor_weight=float(found.shared[-1]),
+        anchor_weight=anchor_weight,
+        dissent=Dissent(usual, damping, shift),
         hedge=_hedge(found, anchor_fit, caution.hedge_power),
     )
 

@@ -67,6 +67,14 @@ class ClassSet(Conformal):
         if self.floors and self.bounds != tuple(1 - floor for floor in self.floors):
             raise ValueError("each bound must be 1 minus its floor")
 
+    def to_dict(self) -> dict[str, Any]:
+        """A set that was stored without floors is saved again as it was."""
+        return {
+            name: part
+            for name, part in super().to_dict().items()
+            if self.floors or name != "floors"
+        }
+
     def region(self, data: Predictions) -> Array:
         if data.task == MULTILABEL:
             raise ValueError("a set is for rows with one class each")
@@ -79,7 +87,7 @@ class ClassSet(Conformal):
 
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        floor, *others = form["floors"] or [1 - bound for bound in form["bounds"]]
+        floor, *others = form.get("floors") or [1 - bound for bound in form["bounds"]]
         aim = f"for {percent(form['coverage'])} coverage"
         if others:
             return f"{cls.kind} of likely classes, {aim} of each"

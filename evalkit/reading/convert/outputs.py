@@ -181,10 +181,10 @@ def _normalised(scores: Array, columns: Sequence[Column]) -> Array:
     return scores / np.where(gaps > 1e-12, sums, 1)[:, None]
 
 
-def rows_off_one(scores: Array) -> Array:
-    """The rows whose sum is further from 1 than rounding explains."""
+def rows_off_one(scores: Array, slack: float = _BFLOAT16_ERROR) -> Array:
+    """The rows whose sum is further from 1 than the slack, and than rounding explains."""
     gaps = np.abs(scores.sum(axis=1) - 1)
-    far = np.flatnonzero(gaps > _BFLOAT16_ERROR)
+    far = np.flatnonzero(gaps > slack)
     return far[gaps[far] > _rounding(scores[far]) + 1e-12]
 
 

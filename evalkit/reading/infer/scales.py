@@ -62,7 +62,7 @@ def _count_other_sums(scale: str, *columns: Column) -> int:
     values = np.stack([column.values() for column in columns], axis=1)
     if scale == "log":
         # A logarithm that is rounded to two decimals moves its probability by up to 0.5%.
-        return int(np.count_nonzero(np.abs(np.exp(values).sum(axis=1) - 1) > 0.02))
+        return len(rows_off_one(np.exp(values), slack=0.02))
     return len(rows_off_one(values / 100 if scale == "percent" else values))
 
 

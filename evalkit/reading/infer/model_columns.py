@@ -281,12 +281,13 @@ def _keep_on_scale(shortlist: Shortlist, truth: Field) -> None:
         return
     shortlist.drop_unless_all(lambda f: relations.is_off_scale(f, truth), OFF_SCALE)
     near = [f for f in shortlist.fields if relations.tracks(truth, f)]
+    is_near = set(near)
     labelled = truth.few_values and any(relations.holds_labels(field) for field in near)
 
     def is_of_another_kind(field: Field) -> bool:
         if relations.holds_probabilities(field) and truth.profile.high > 1 and labelled:
             return not relations.tracks(truth, field, closely=True)
-        if field in near or not near or not relations.in_one_table(field, truth):
+        if field in is_near or not near or not relations.in_one_table(field, truth):
             return False
         counts = field.profile.whole and not any(other.profile.whole for other in near)
         amounts = truth.profile.within_unit and not field.profile.within_unit

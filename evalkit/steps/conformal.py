@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -48,10 +48,9 @@ class Interval(Conformal):
         values, bounds = data.output.scores, np.array(self.bounds)
         return np.stack([values - bounds, values + bounds], axis=-1)
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        reach = listed(form["bounds"], min(most, 3), "±{:.4g}".format)
-        return f"{cls.kind} {reach} for {percent(form['coverage'])} coverage"
+    def in_words(self, most: int = 8) -> str:
+        reach = listed(self.bounds, min(most, 3), "±{:.4g}".format)
+        return f"{self.kind} {reach} for {percent(self.coverage)} coverage"
 
 
 @dataclass(frozen=True)
@@ -85,13 +84,12 @@ class ClassSet(Conformal):
             return chances >= np.array(self.floors)
         return 1 - chances <= np.array(self.bounds)
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        floor, *others = form.get("floors") or [1 - bound for bound in form["bounds"]]
-        aim = f"for {percent(form['coverage'])} coverage"
+    def in_words(self, most: int = 8) -> str:
+        floor, *others = self.floors or [1 - bound for bound in self.bounds]
+        aim = f"for {percent(self.coverage)} coverage"
         if others:
-            return f"{cls.kind} of likely classes, {aim} of each"
-        return f"{cls.kind} of the classes with p >= {floor:.4g}, {aim}"
+            return f"{self.kind} of likely classes, {aim} of each"
+        return f"{self.kind} of the classes with p >= {floor:.4g}, {aim}"
 
 
 def percent(share: float) -> str:

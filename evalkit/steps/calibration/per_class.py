@@ -36,6 +36,9 @@ class PerClass(Step):
                 shares[name] += weight / len(self.parts)
         return dict(shares)
 
+    def in_words(self, most: int = 8) -> str:
+        return f"{self.kind} for each class"
+
     def apply(self, data: Predictions) -> Output:
         def column(at: int) -> Predictions:
             models = {

@@ -39,9 +39,8 @@ class Stack(Step):
     def inputs(self) -> tuple[str, ...]:
         return tuple(self.links)
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return cls.kind
+    def in_words(self, most: int = 8) -> str:
+        return self.kind
 
     def apply(self, data: Predictions) -> Output:
         logits = self.margin(_features(self.links, data)) + self.intercept

@@ -4,9 +4,9 @@ Each member is first calibrated alone, and weighted means of the members are the
 weights. A ridge is in units of summed log loss, so its pull fades as the rows grow.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -68,9 +68,8 @@ class LogLinear(SignedBlend):
     raw: tuple[str, ...]
     """The members whose scores are taken as log odds."""
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return f"{super().describe(form, most)}, in log odds"
+    def in_words(self, most: int = 8) -> str:
+        return f"{super().in_words(most)}, in log odds"
 
     def apply(self, data: Predictions) -> Output:
         def blend(scores: Array) -> Array:
@@ -95,10 +94,9 @@ class _BentPool(SignedBlend):
     matrix: tuple[tuple[float, ...], ...]
     """For a few classes, how the voted logarithm of each class bears on each other."""
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+    def in_words(self, most: int = 8) -> str:
         """A member has several coefficients, and any one of them would mislead."""
-        return f"pool of {listed(form['weights'], most, str)}"
+        return f"pool of {listed(self.weights, most, str)}"
 
     def _logits(self, chances: Array, logs: Array) -> Array:
         logits = mix(logs, self.weights.values()) + mix(_roots(chances), self.roots)

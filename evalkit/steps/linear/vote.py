@@ -4,9 +4,7 @@ Such a member is read as a score of 1 for the class that it names and 0 for the 
 numbers of classes are never averaged, and any weighted mean of these members is a vote too.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -26,9 +24,8 @@ class Vote(SignedBlend):
     kind = "vote"
     intercepts: tuple[float, ...]
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return f"vote of {super().describe(form, most)}"
+    def in_words(self, most: int = 8) -> str:
+        return f"vote of {super().in_words(most)}"
 
     def apply(self, data: Predictions) -> Output:
         def count(named: Array) -> Array:

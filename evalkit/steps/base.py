@@ -47,11 +47,12 @@ class Step(ABC):
     @classmethod
     def describe(cls, form: Mapping[str, Any], most: int) -> str:
         """One line for a step of this kind, from its JSON form."""
-        if isinstance(by_label := form.get(cls.kind), Mapping):
-            values = (f"{label}={value!r}" for label, value in by_label.items())
-            return f"{cls.kind} {listed(values, most, str)}"
         numbers = [f"{name}={x:.4g}" for name, x in form.items() if isinstance(x, float)]
         return f"{cls.kind} ({', '.join(numbers)})" if numbers else cls.kind
+
+
+def values_in_words(by_label: Mapping[str, float], most: int) -> str:
+    return listed((f"{label}={value!r}" for label, value in by_label.items()), most, str)
 
 
 def as_json(value: Any) -> Any:

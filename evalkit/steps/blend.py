@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -30,9 +29,8 @@ class Blend(Step):
     def member_weights(self) -> Mapping[str, float]:
         return self.weights
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        weights = sorted(form["weights"].items(), key=lambda item: -item[1])
+    def in_words(self, most: int = 8) -> str:
+        weights = sorted(self.weights.items(), key=lambda item: -item[1])
         equal = weights[0][1] == weights[-1][1]
         return listed((name if equal else f"{name} {w:.2f}" for name, w in weights), most, str)
 

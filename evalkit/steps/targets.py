@@ -17,9 +17,8 @@ class PerTarget(Step):
     kind = "per-target"
     targets: Mapping[str, Step]
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return f"{cls.kind} blends for {listed(form['targets'], min(most, 3), str)}"
+    def in_words(self, most: int = 8) -> str:
+        return f"{self.kind} blends for {listed(self.targets, min(most, 3), str)}"
 
     @property
     def member_weights(self) -> Mapping[str, float]:

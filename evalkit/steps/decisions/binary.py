@@ -1,9 +1,8 @@
 """One threshold: a row is positive when its score is at least that."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -33,9 +32,8 @@ class Threshold(Step):
     kind = "threshold"
     threshold: float
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return f"threshold {form['threshold']!r}"  # Every digit, so that it can be copied.
+    def in_words(self, most: int = 8) -> str:
+        return f"threshold {self.threshold!r}"  # Every digit, so that it can be copied.
 
     def apply(self, data: Predictions) -> Output:
         if data.task != BINARY:

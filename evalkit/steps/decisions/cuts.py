@@ -1,9 +1,7 @@
 """Cut points that turn a continuous score into ordered grades."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -33,9 +31,8 @@ class Cuts(Step):
         if list(self.cuts) != sorted(self.cuts) or len(self.labels) != len(self.cuts) + 1:
             raise ValueError("cuts must be sorted, with one more label than cuts")
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        return f"cuts {listed(form['cuts'], most, repr)}"
+    def in_words(self, most: int = 8) -> str:
+        return f"cuts {listed(self.cuts, most, repr)}"
 
     def apply(self, data: Predictions) -> Output:
         if self.labels != _grade_names(data):

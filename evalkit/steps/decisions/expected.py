@@ -5,7 +5,6 @@ A search on the labels overfits a few hundred positives, and these rules cannot.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -32,8 +31,7 @@ class Gains(Step):
     gains: Mapping[str, float]
     costs: Mapping[str, float]
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
+    def in_words(self, most: int = 8) -> str:
         return "gains and costs for each class"
 
     def apply(self, data: Predictions) -> Output:

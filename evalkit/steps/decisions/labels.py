@@ -11,7 +11,7 @@ from evalkit.metrics.summaries.base import tally
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.metrics.summaries.means import Mean, RowMeans
 from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Predictions
-from evalkit.steps.base import Step
+from evalkit.steps.base import Step, values_in_words
 from evalkit.steps.decisions.binary import best_cut, threshold_candidates, untuned_cut
 from evalkit.steps.decisions.cut_search import (
     UNBOUNDED,
@@ -30,10 +30,11 @@ class Thresholds(Step):
     kind = "thresholds"
     thresholds: Mapping[str, float]
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        first, *others = set(form["thresholds"].values())
-        return super().describe(form, most) if others else f"threshold {first!r} for every label"
+    def in_words(self, most: int = 8) -> str:
+        first, *others = set(self.thresholds.values())
+        if others:
+            return f"thresholds {values_in_words(self.thresholds, most)}"
+        return f"threshold {first!r} for every label"
 
     def apply(self, data: Predictions) -> Output:
         output = data.output

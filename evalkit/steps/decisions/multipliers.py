@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
-from evalkit.steps.base import Step
+from evalkit.steps.base import Step, values_in_words
 from evalkit.steps.decisions.cut_search import (
     UNIT,
     Ascent,
@@ -32,10 +31,11 @@ class Multipliers(Step):
         if min(self.multipliers.values()) <= 0:
             raise ValueError("multipliers must be positive")
 
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        alike = len(set(form["multipliers"].values())) == 1
-        return "the top class" if alike else super().describe(form, most)
+    def in_words(self, most: int = 8) -> str:
+        alike = len(set(self.multipliers.values())) == 1
+        return (
+            "the top class" if alike else f"multipliers {values_in_words(self.multipliers, most)}"
+        )
 
     def apply(self, data: Predictions) -> Output:
         output = data.output

@@ -7,7 +7,7 @@ from evalkit.evaluation.fitting.ensemble import METHODS
 from evalkit.evaluation.jobs.prune import PruneResult, load_members, select_members
 from evalkit.evaluation.options.training import Training
 from evalkit.metrics import parse_metric, parse_metrics
-from evalkit.options import Columns, FileFormat, Folding, part
+from evalkit.options import Columns, FileFormat, Folding, part, split_names
 from evalkit.steps.selection import SelectionOptions
 
 
@@ -44,4 +44,4 @@ def prune(options: PruneOptions) -> PruneResult:
         columns,
         layout,
     )
-    return select_members(members, method, search, folding)
+    return select_members(members, method, search, folding, split_names(options.ablate))

@@ -106,6 +106,9 @@ SubjectTo = Annotated[
     Names | None,
     Option("A constraint on the decisions, such as 'recall>=0.9'.", "RULE", panel=DECISIONS),
 ]
+Ablate = Annotated[
+    Names | None, Option("Refit without each of these models: names or a glob.", "NAMES")
+]
 Confidence = Annotated[
     float | None,
     Option(
@@ -224,9 +227,7 @@ class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     blend: Annotated[str | None, _stage("prune")] = None
     calibrate: Annotated[str | None, _stage("calibrate")] = None
     threshold: Annotated[str | None, _stage("threshold")] = None
-    ablate: Annotated[
-        Names | None, Option("Refit without each of these models: names or a glob.", "NAMES")
-    ] = None
+    ablate: Ablate = None
     subject_to: SubjectTo = None
     confidence: Confidence = None
     cost: Cost = None
@@ -246,6 +247,7 @@ class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
         float | None, Option("Take the smallest ensemble within X of the best.", "X")
     ] = None
     max_size: Annotated[int | None, Option("Keep at most N members.", "N")] = None
+    ablate: Ablate = None
     require: Require = None
 
 

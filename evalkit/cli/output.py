@@ -184,12 +184,14 @@ class FitOutput(Output):
             yield
 
     def emit(self, result: "FitResult") -> bool:  # type: ignore[override]
+        from evalkit.report.layouts.fitting import worth_applying
+
         if self.save:
             result.recipe.save(self.save)
         if self.output:
             write_frame(result.predictions(), self.output, result)
         passed = super().emit(result)
-        if passed and self.name == "table" and result.command == "tune":
+        if passed and self.name == "table" and worth_applying(result):
             self._print_next_command()
         return passed
 
@@ -197,7 +199,7 @@ class FitOutput(Output):
         screen = Screen.of(sys.stdout)
         lead = "Next, for new rows" if self.save else "Next, add --save recipe.json, and then"
         recipe = shlex.quote(str(self.save or "recipe.json"))
-        command = screen.shown(f"evalkit apply {recipe} NEW_FILES -o predictions.csv")
+        command = screen.shown(f"evalkit apply {recipe} NEW_PREDICTIONS -o final.csv")
         print_result(f"\n{lead}:\n  {command}\n", screen.encoding)
 
 

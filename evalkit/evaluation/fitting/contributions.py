@@ -22,7 +22,7 @@ _NUDGE = 0.02
 """In standard deviations of the member: small for a curve, yet it crosses a tree's splits."""
 _FEWEST_ROWS, _MOST_ROWS = 16, 4000
 # Every member's nudge reads every member, so the rows shrink as the square of their number.
-_ALL_CELLS, _BATCH_CELLS = 2**23, 2**21
+_MOST_CELLS = 2**21
 
 
 def contributions(steps: Sequence[Step], data: Predictions) -> Contributions:
@@ -50,14 +50,24 @@ def _sample(data: Predictions, most: int) -> Predictions:
     return data.take(np.sort(np.random.default_rng(0).choice(len(data), most, replace=False)))
 
 
+def _spanning(data: Predictions, scores: Array, most: int) -> Predictions:
+    """Rows at even ranks of the output. Slopes vary most with it, so these few stand for all."""
+    if len(data) <= most:
+        return data
+    order = np.argsort(scores.reshape(len(data), -1).max(axis=1), kind="stable")
+    return data.take(np.sort(order[((np.arange(most) + 0.5) * len(data) / most).astype(int)]))
+
+
 def _slopes(steps: Sequence[Step], data: Predictions) -> dict[str, float]:
     """Central differences of the scores. Empty if those are not of the members' own shape."""
     names = list(data.models)
     width = sum(np.size(output.take(slice(1)).scores) for output in data.models.values())
-    data = _sample(data, int(np.clip(_ALL_CELLS // (width * len(names)), _FEWEST_ROWS, _MOST_ROWS)))
-    shape = np.shape(apply_steps(steps, data).scores)
-    if not shape or any(np.shape(output.scores) != shape for output in data.models.values()):
+    data = _sample(data, int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS)))
+    scores = apply_steps(steps, data).scores
+    if any(np.shape(output.scores) != np.shape(scores) for output in data.models.values()):
         return {}
+    data = _spanning(data, scores, max(_MOST_CELLS // (width * len(names)), _FEWEST_ROWS))
+    shape = data.models[names[0]].scores.shape
     moved = np.ones(shape, bool)
     exclusive = len(shape) == 2 and data.task in (MULTICLASS, ORDINAL)
     if exclusive:
@@ -66,7 +76,7 @@ def _slopes(steps: Sequence[Step], data: Predictions) -> dict[str, float]:
     counted = moved if data.weights is None else (moved.T * data.weights / data.weights.max()).T
 
     slopes: dict[str, float] = {}
-    size = max(1, _BATCH_CELLS // (2 * width * len(data)))
+    size = max(1, _MOST_CELLS // (2 * width * len(data)))
     for batch in (names[start : start + size] for start in range(0, len(names), size)):
         nudged = {name: _nudged(data.models[name], moved, exclusive) for name in batch}
         outputs = apply_steps(steps, _copies(data, nudged)).scores.reshape(len(batch), 2, *shape)

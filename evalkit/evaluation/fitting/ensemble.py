@@ -49,7 +49,7 @@ def check_blendable(data: Predictions, metric: Metric) -> list[Notice]:
 
 
 def search_sections(
-    selected: FittedMethod, ablations: Mapping[str, Ablation] | None = None
+    selected: FittedMethod, ablations: Mapping[str, Ablation]
 ) -> list[Section[Any]]:
     """The moves chosen and explored, and each member's folds, effect and likeness to others."""
     steps = (step for fold in selected.folds for step in fold.fit.steps)
@@ -65,7 +65,7 @@ def search_sections(
         ChosenMoves(path),
         ExploredMoves(explored),
         FoldsKeptIn(counts),
-        replace(effects, ablations=ablations or {}),
+        replace(effects, ablations=ablations),
         alike,
     ]
     blends = [

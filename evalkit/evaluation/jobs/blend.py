@@ -185,12 +185,11 @@ def _holder_of_labels(copies: Copies) -> Column | None:
     whole = [(column, p) for column in copies if (p := Profile.of(column)).whole]
     all_whole = len(whole) == len(copies)
     # Two models of the same classes would agree on some row.
-    if all_whole and len(copies) > 1 and not (copies[0].numbers() == copies[1].numbers()).any():
-        return None
+    disjoint = all_whole and len(copies) > 1 and (copies[0].numbers() != copies[1].numbers()).all()
     for column, profile in whole:
         span = profile.high - profile.low
         named = any(word in name_key(column.name) for word in _LABEL_WORDS)
-        if (span or all_whole) and (named or span < _FEW_CLASSES):
+        if (span or all_whole) and (named or (span < _FEW_CLASSES and not disjoint)):
             return column
     if not all_whole or len(copies) < 2:
         return None

@@ -1,6 +1,6 @@
 """Load or train an ensemble's members, and select among them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed
+from evalkit.evaluation.fitting.contributions import ablations, members_to_ablate
 from evalkit.evaluation.fitting.ensemble import check_blendable, search_sections
 from evalkit.evaluation.fitting.leaking_folds import refuse_leaking_folds
 from evalkit.evaluation.fitting.run import FitResult, Fitting
@@ -101,6 +102,7 @@ def select_members(
     method: str,
     search: selection.SelectionOptions,
     folding: Folding,
+    ablate: Sequence[str] = (),
 ) -> PruneResult:
     reading, asked, rules, new_rows, trained = members
     job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
@@ -109,13 +111,15 @@ def select_members(
     about_scales = check_blendable(job.data, asked[0])
     job.notices += [] if method == "linear" else about_scales
     search = replace(search, metric=job.loss, whole=job.data)
-    chooser = _never_undefined(selection.selector(method, search), job.loss)
-    selected = job.select(for_each_target(chooser))
+    ablated = members_to_ablate(ablate, job.data)
+    chooser = for_each_target(_never_undefined(selection.selector(method, search), job.loss))
+    selected = job.select(chooser)
     job.notices += _over_size(selected.fit, search.max_size)
     tried = selection.METHODS if method == "auto" else ()
     others = (for_each_target(selection.selector(name, search)) for name in tried)
     candidates = (job.candidate(other, selected) for other in others)
-    sections = search_sections(selected)
+    tested = dict(ablations(ablated, chooser, selected, asked[0], job.seed))
+    sections = search_sections(selected, tested)
     if trained and trained.rounds:
         sections.append(BestRounds(list(trained.rounds.items())))
     result = job.result(

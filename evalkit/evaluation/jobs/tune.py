@@ -83,12 +83,14 @@ def tune_chain(
             (baseline, _stand_in(stages, methods, doing_nothing, bool(options.constraints))),
             (best_single, _stand_in(stages, methods, [single, cut] if cut else [single])),
         ]
+        blend, replaced = selected, []
         for rival, simpler in stand_ins:
             if _loses(job, selected, rival):
                 simpler_chain = chain(tuned_chain.name, list(simpler.values()))
                 if _trails(selected, other := job.select(simpler_chain), metric):
-                    job.notices.append(_replaced(selected, rival, metric))
+                    replaced = [_replaced(blend, rival, metric)]
                     stages, tuned_chain, selected = simpler, simpler_chain, other
+        job.notices += replaced
 
     if goal:
         method = threshold if threshold in decisions.METHODS else "exact"

@@ -63,13 +63,15 @@ def calibrate(result: Findings) -> Iterator[Chart]:
 def prune(result: Findings) -> Iterator[Chart]:
     yield from search(result)
     yield from weights(result)
+    yield from ablations(result)
     yield from _methods(result)
     yield from correlations(result)
     yield from _folds(result)
 
 
 def tune(result: Findings) -> Iterator[Chart]:
-    if len(result.entries(Ladder)) > 1 or not result.entries(Folds):
+    # With a single stage, the ladder would only repeat the headline.
+    if len(result.entries(Ladder)) > 2 or not result.entries(Folds):
         yield _ladder(result)
     yield from _coverage(result)
     yield from weights(result)

@@ -9,6 +9,7 @@ from evalkit.report.cells import (
     decimals,
     extreme,
     marked,
+    number,
     numeric,
     signed_bar,
     span,
@@ -17,7 +18,7 @@ from evalkit.report.cells import (
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.tabulate import Columns, tabulate
 from evalkit.report.steps import are_weights
-from evalkit.results import INPUT
+from evalkit.results import BEST_SINGLE, INPUT
 from evalkit.sections import (
     Ablation,
     BestRounds,
@@ -114,6 +115,9 @@ def members(result: Findings) -> Table:
     columns[""] = lambda name: _weight_bar(weights, name, 6 if costs else 12)
     names = by_weight(alone, weights) if weights else []
     notes = [_savings(costs, weights)] if costs else []
+    singles = (r for r in result.results if (r.model, r.metric) == (BEST_SINGLE, metric))
+    if result._best and all(number(r.value) != number(alone.get(result._best)) for r in singles):
+        notes.append("Alone is at the usual cut. The best single member has a cut fitted for it.")
     if noun == "effect":
         notes.append("Effect: how far the output moves, on average, when the member rises by 1.")
     if result.entries(TargetBlends):

@@ -86,7 +86,7 @@ def prune(result: Findings) -> Layout:
     if effect_noun(result) == "effect":
         blend = describe_recipe(result._steps, effects)
     verdict = f"Keep {len(effects)} of {member_count(result)}: {blend}"
-    tables = [_methods(result), members(result), path(result), _folds(result)]
+    tables = [_methods(result), members(result), ablation(result), path(result), _folds(result)]
     return [verdict, *_outcome(result)], tables
 
 
@@ -96,6 +96,11 @@ def tune(result: Findings) -> Layout:
     tables = [*ladder, _methods(result), members(result), ablation(result), *_per_class(result)]
     recipe = describe_recipe(result._steps, effects_of(result))
     return [*_outcome(result), f"Recipe: {recipe}."], tables
+
+
+def worth_applying(result: Findings) -> bool:
+    """Whether to point the user to `apply`."""
+    return bool(result._steps) and not any(notice.code in _NO_USE for notice in result.notices)
 
 
 def coverage_of(result: Findings) -> CoverageByPart | None:
@@ -147,7 +152,8 @@ def _outcome(result: Findings) -> list[str]:
         if gain is None or gain.baseline != rival.model:
             continue
         if gain.low is not None:
-            lines.append(_gain(gain, bool(_broken(result, rival.role, rival.model))))
+            breaks = bool(_broken(result, rival.role, rival.model))
+            lines.append(_gain(gain, breaks, by_fold=bool(_by_fold_note(result))))
         elif gain.undefined and len(result._steps) > bool(coverage_of(result)):
             lines.append(f"No gain is claimed: {gain.undefined}.")
     return lines
@@ -182,7 +188,7 @@ def _broken(result: Findings, role: str, name: str) -> str:
     return " and ".join(each.rule for each in breaches if (each.role, each.model) == (role, name))
 
 
-def _gain(gain: Comparison, baseline_breaks: bool) -> str:
+def _gain(gain: Comparison, baseline_breaks: bool, by_fold: bool) -> str:
     """Say the gain in words, because a signed number misleads where lower is better."""
     change, low, high = gain.difference or 0, gain.low or 0, gain.high or 0
     way = "lower" if change < 0 else "higher"
@@ -192,6 +198,7 @@ def _gain(gain: Comparison, baseline_breaks: bool) -> str:
     if baseline_breaks and gain.verdict == "worse":
         words = "The price of the constraint"
     moved = f"{way} by {number(abs(change))}" if change else "the same"
+    moved += ", fold by fold" if by_fold else ""
     return f"{words}: {gain.metric} is {moved} (95% interval {span(low, high)})."
 
 

@@ -32,10 +32,9 @@ class Multipliers(Step):
             raise ValueError("multipliers must be positive")
 
     def in_words(self, most: int = 8) -> str:
-        alike = len(set(self.multipliers.values())) == 1
-        return (
-            "the top class" if alike else f"multipliers {values_in_words(self.multipliers, most)}"
-        )
+        if len(set(self.multipliers.values())) == 1:
+            return "the top class"
+        return f"multipliers {values_in_words(self.multipliers, most)}"
 
     def apply(self, data: Predictions) -> Output:
         output = data.output

@@ -41,14 +41,8 @@ class Step(ABC):
 
     def in_words(self, most: int = 8) -> str:
         """The step in a line, which lists at most `most` of its values."""
-        form = self.to_dict()
-        return f"{self.kind} for each class" if "per_class" in form else self.describe(form, most)
-
-    @classmethod
-    def describe(cls, form: Mapping[str, Any], most: int) -> str:
-        """One line for a step of this kind, from its JSON form."""
-        numbers = [f"{name}={x:.4g}" for name, x in form.items() if isinstance(x, float)]
-        return f"{cls.kind} ({', '.join(numbers)})" if numbers else cls.kind
+        numbers = [f"{name}={x:.4g}" for name, x in vars(self).items() if isinstance(x, float)]
+        return f"{self.kind} ({', '.join(numbers)})" if numbers else self.kind
 
 
 def values_in_words(by_label: Mapping[str, float], most: int) -> str:

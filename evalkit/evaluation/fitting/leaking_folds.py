@@ -20,9 +20,11 @@ _LEAKING_SHARE = 0.1
 
 
 def _why_folds_leak(data: Predictions) -> str | None:
-    if data.folds is None or data.times is not None or len(data.folds.names) <= _USUAL_MOST_FOLDS:
+    if data.folds is None or data.times is not None:
         return None
     sizes = np.bincount(codes := data.folds.codes)
+    if len(sizes) <= _USUAL_MOST_FOLDS and sizes.max() > 1:
+        return None
     truth = data.indicators() if data.has_class_scores() else data.true_values()
     centred = np.atleast_2d((truth - truth.mean(axis=0)).T)
     between = sum(np.bincount(codes, row) ** 2 @ (1 / np.maximum(sizes, 1)) for row in centred)
@@ -42,24 +44,29 @@ def refuse_leaking_folds(data: Predictions, fit: str) -> None:
 
 
 def check_calibration_folds(data: Predictions, stacks: bool) -> None:
-    """One model's calibrator has a negative slope only if the model ranks worse than chance."""
+    """A calibrator of a mean has a negative slope only if some member ranks worse than chance."""
     if stacks:
         refuse_leaking_folds(data, "a stack")
-    elif _why_folds_leak(data) and len(inverted_models(data)) == len(data.models):
+    elif _why_folds_leak(data) and inverted_models(data):
         refuse_leaking_folds(data, "a calibrator that reverses the scores")
 
 
 def safe_methods(methods: StageMethods, data: Predictions) -> tuple[StageMethods, list[Notice]]:
-    """The methods of `tune`, with a weighted mean for the default blend if the folds leak."""
+    """The methods of `tune`. If the folds leak, the default blend is a weighted mean alone."""
     if not (reason := _why_folds_leak(data)):
         return methods, []
     several, calibrator = len(data.models) > 1, calibration.METHODS.get(methods.calibrate or "")
     if methods.blend == "linear":
         refuse_leaking_folds(data, "a linear blend")
+    changes = []
+    if several and not methods.blend:
+        changes.append("the blend is a weighted mean, by caruana")
+    if several and not methods.calibrate and inverted_models(data):
+        changes.append("no calibrator is fitted")
+        methods = methods._replace(calibrate="none")
     if methods.calibrate != "none":
-        stacks = several and not methods.blend and calibrator is not None and calibrator.stacks
-        check_calibration_folds(data, stacks)
-    if methods.blend or not several:
+        check_calibration_folds(data, several and calibrator is not None and calibrator.stacks)
+    if not changes:
         return methods, []
-    notice = Notice("leaking_folds", f"{reason}. So the blend is a weighted mean, by caruana.")
-    return methods._replace(blend="caruana"), [notice]
+    notice = Notice("leaking_folds", f"{reason}. So {', and '.join(changes)}.")
+    return methods._replace(blend=methods.blend or "caruana"), [notice]

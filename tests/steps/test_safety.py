@@ -1,5 +1,6 @@
 """What holds for every step and method: bounded output, and no harm from the scale of weights."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from tests.api.jobs import JOBS, SEVERAL
 
 # Another test demands a stored recipe of every kind of step, so a new kind comes here by itself.
 STORED = sorted(Path(__file__).parents[1].glob("api/recipes_v*/*.json"))
-ODD_NUMBERS = [0, 1, -1, 0.5, 1e-300, -1e-300, 1e6, -1e6, 1e30, -1e30]
+ODD_NUMBERS = [0, 1, -1, 0.5, 1e-300, -1e-300, 1e6, -1e6, 1e30, -1e30, 1e150, -1e150]
 ODD_CHANCES = [0, 1, 0.5, 1e-300, 1e-17, 1 - 1e-16]
 
 
@@ -78,13 +79,33 @@ def test_every_method_fits_a_sound_recipe_whatever_the_scale_of_the_weights(job)
     check_on_odd_rows(large.recipe)
 
 
+SIGNED_BLENDS = {
+    "default": evalkit.tune,
+    "tune linear": partial(evalkit.tune, blend="linear"),
+    "prune linear": partial(evalkit.prune, method="linear"),
+}
+
+
+@pytest.mark.parametrize("fit", SIGNED_BLENDS.values(), ids=SIGNED_BLENDS)
 @pytest.mark.parametrize("task", ["regression", "ordinal"])
-def test_the_default_blend_of_numbers_is_not_carried_off_by_one_wild_member(task):
+def test_a_signed_blend_of_numbers_is_not_carried_off_by_one_wild_member(task, fit):
     frame = getattr(builders, task)(models=SEVERAL)
-    recipe = evalkit.tune(frame, "mae", folds=0).recipe
+    recipe = fit(frame, metrics="mae", folds=0).recipe
     usual, reach = frame.y_true.mean(), np.ptp(frame.y_true)
     said = recipe.predict({"a": [1e9, -1e9], "b": [usual] * 2, "c": [usual] * 2})
     assert np.abs(said - usual).max() < 10 * reach
+
+
+@pytest.mark.parametrize("fit", SIGNED_BLENDS.values(), ids=SIGNED_BLENDS)
+@pytest.mark.parametrize("metric", ["rmse", "mae", "rmsle"])
+def test_a_signed_blend_stays_inside_what_the_truth_can_be(metric, fit):
+    generator = np.random.default_rng(0)
+    truth = generator.normal(5, 5, 300).clip(0, 10)
+    members = {name: 0.6 * truth + 2 + generator.uniform(-1, 1, 300) for name in SEVERAL}
+    recipe = fit(y_true=truth, y_pred=members, metrics=metric, folds=0).recipe
+    for scores in (members, {name: generator.choice(ODD_NUMBERS, 300) for name in SEVERAL}):
+        said = recipe.predict(scores)
+        assert 0 <= said.min() <= said.max() <= 10
 
 
 @pytest.mark.parametrize(("usual", "later"), [(5, 9.7), (0.3, 1), (0.3, 0)])

@@ -60,6 +60,20 @@ def test_a_bias_at_rare_levels_is_not_applied_when_they_become_usual():
     assert mae(recipe.predict(members), later) < 1.1 * mae(mean, later)
 
 
+def test_rows_in_order_of_time_do_not_reward_a_fit_for_recalling_its_neighbours():
+    generator = np.random.default_rng(0)
+
+    def days():
+        """Each day has its own level and errors, which its 50 rows share."""
+        level, *errors = generator.normal(size=(5, 40)).repeat(50, axis=1)
+        members = {name: 3 * level + error for name, error in zip("abc", errors, strict=False)}
+        return 3 * level + errors[-1] + generator.normal(0, 0.1, 2000), members
+
+    recipe, (truth, members) = recipe_for(*days()), days()
+    mean = np.mean(list(members.values()), axis=0)
+    assert mae(recipe.predict(members), truth) < 1.15 * mae(mean, truth)
+
+
 @pytest.mark.parametrize("blend", [None, "linear"])
 def test_the_blend_follows_all_members_far_away_but_not_one(blend):
     generator = np.random.default_rng(0)

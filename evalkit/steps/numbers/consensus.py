@@ -9,7 +9,7 @@ from dataclasses import asdict, astuple, dataclass, replace
 import numpy as np
 
 from evalkit.errors import listed
-from evalkit.predictions import Array, Output, Predictions
+from evalkit.predictions import Array, Categories, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.folds import splits, with_inner_folds
 from evalkit.steps.linear.sample import Sample, draw_sample, in_blocks, mix, stacked
@@ -34,6 +34,7 @@ _TREE_ROWS = 16_000
 _TRIAL_ROWS = 16_000
 _JUDGED_ROWS = 6_000
 _MOST_INNER_FOLDS = 5
+_SERIAL_CORRELATION = 0.3
 _LEANS = np.linspace(0, 1, 11)
 
 
@@ -144,10 +145,7 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
         }
         return Consensus(weights, named, log1p, robust, trees, signed, shares, limits)
 
-    trial = some_rows(data, _TRIAL_ROWS, seed)
-    # The outer folds that remain serve again if their number suits, as they may be spans of time.
-    if not 3 <= len(splits(trial)) <= _MOST_INNER_FOLDS:
-        trial = with_inner_folds(trial, seed)
+    trial = _in_trial_folds(some_rows(data, _TRIAL_ROWS, seed), seed)
     ends = transform(np.array(limits.ends))
     errors: list[Array] = []
     judged: list[Array] = []
@@ -161,6 +159,26 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
         return fit(data, Shares())
     weights = np.ones(len(trial)) if trial.weights is None else trial.weights / trial.weights.max()
     return fit(data, _earned_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute))
+
+
+def _in_trial_folds(data: Predictions, seed: int) -> Predictions:
+    """The rows in the folds on which the fits earn their shares."""
+    if data.times is None and data.groups is None and _neighbours_err_alike(data):
+        # Shuffled folds would reward a fit for recalling the errors of a row's neighbours.
+        runs = np.arange(len(data)) * _MOST_INNER_FOLDS // len(data)
+        return replace(data, folds=Categories(runs, tuple(map(str, range(_MOST_INNER_FOLDS)))))
+    # The outer folds that remain serve again if their number suits, as they may be spans of time.
+    return data if 3 <= len(splits(data)) <= _MOST_INNER_FOLDS else with_inner_folds(data, seed)
+
+
+def _neighbours_err_alike(data: Predictions) -> bool:
+    """Whether the rows seem to be in order of time. Rows that are sorted by the truth are not."""
+    truth = data.true_values()
+    if (truth[1:] >= truth[:-1]).all() or (truth[1:] <= truth[:-1]).all():
+        return False
+    errors = np.median(stacked(data, data.models), axis=1) - truth
+    sides = np.sign(errors - np.median(errors))
+    return bool(np.mean(sides[1:] * sides[:-1]) > max(_SERIAL_CORRELATION, 4 / len(data) ** 0.5))
 
 
 def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:

@@ -74,6 +74,16 @@ def test_rows_in_order_of_time_do_not_reward_a_fit_for_recalling_its_neighbours(
     assert mae(recipe.predict(members), truth) < 1.15 * mae(mean, truth)
 
 
+def test_between_repeated_rows_the_correction_is_no_larger_than_at_them():
+    generator = np.random.default_rng(0)
+    level, *errors = generator.normal(size=(5, 40))[:, generator.integers(0, 40, 2000)]
+    members = {name: 3 * level + error for name, error in zip("abc", errors, strict=False)}
+    truth = 3 * level + errors[-1] + generator.normal(0, 0.1, 2000)
+    usual = generator.normal(0, 2, 500)
+    said = recipe_for(truth, members).predict(noisy(usual, generator, "abc"))
+    assert np.abs(said - usual).max() < 6
+
+
 @pytest.mark.parametrize("blend", [None, "linear"])
 def test_the_blend_follows_all_members_far_away_but_not_one(blend):
     generator = np.random.default_rng(0)

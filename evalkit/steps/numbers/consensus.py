@@ -50,13 +50,15 @@ class SignedFit:
     levels: tuple[float, float, float, float]
     """The bend counts fully where the sum is between the inner two, and not at all past the outer
     two. What a few extreme rows taught would do harm if their level became the usual one."""
+    reach: float
+    """The largest correction that a fitted row got. Between repeated rows a bend can swing far."""
 
     def at(self, members: Array) -> Array:
         straight = mix(members.T, self.weights) + self.intercept
         if self.bend is None:
             return straight
         with np.errstate(over="ignore"):
-            correction = self.bend.at(members.T)
+            correction = self.bend.at(members.T).clip(-self.reach, self.reach)
         return straight + np.interp(straight, self.levels, (0, 1, 1, 0)) * correction
 
 
@@ -204,7 +206,8 @@ def _fit_signed(sample: Sample, absolute: bool) -> SignedFit:
     # Where many rows share the lowest or the highest level, that level is a usual one.
     margin = 1e-6 * (rare_high - rare_low)
     levels = (rare_low - 2 * margin, low - margin, high + margin, rare_high + 2 * margin)
-    return SignedFit(tuple(line.weights.values()), line.intercept, bend, levels)
+    reach = float(np.abs(bend.at(sample.scores)).max()) if bend else 0.0
+    return SignedFit(tuple(line.weights.values()), line.intercept, bend, levels, reach)
 
 
 def _thinned(sample: Sample, most: int, seed: int) -> Sample:

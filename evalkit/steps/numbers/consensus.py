@@ -57,8 +57,7 @@ class SignedFit:
         straight = mix(members.T, self.weights) + self.intercept
         if self.bend is None:
             return straight
-        with np.errstate(over="ignore"):
-            correction = self.bend.at(members.T).clip(-self.reach, self.reach)
+        correction = self.bend.at(members.T).clip(-self.reach, self.reach)
         return straight + np.interp(straight, self.levels, (0, 1, 1, 0)) * correction
 
 

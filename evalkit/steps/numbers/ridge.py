@@ -70,6 +70,7 @@ class Bend:
     slopes: tuple[float, ...]
     level: float
 
+    @np.errstate(over="ignore")
     def at(self, scores: Array) -> Array:
         place = (np.array(self.axes).T @ scores.T).T - self.origin
         seen = np.clip(place, self.low, self.high)

@@ -69,7 +69,7 @@ def test_every_option_of_every_command_is_a_key():
 
 
 def test_gates_add_up_and_the_tightest_margin_holds():
-    config = 'require = "auc>=0.99"\n[score]\nrequire = ["f1>=0"]'
+    config = 'require = "auc>=0.99"\n[score]\nrequire = ["f1>=0.01"]'
     gates = report(f"{SCORE} --require auc>=0.5", config)["gates"]
     assert [gate["passed"] for gate in gates] == [False, True, True]
     config = "[compare]\nmax-drop = {auc = 0.001, brier = 0.9}"
@@ -127,7 +127,7 @@ def test_gates_that_a_command_does_not_get_are_pointed_out():
     [
         (SCORE, 'metric = "own.py:one"'),
         (SCORE, 'require = "own.py:one>=1"'),
-        (f"{SCORE} --require auc>=0", 'metric = "own:one"'),
+        (f"{SCORE} --require auc>=0.01", 'metric = "own:one"'),
         ("prune p.csv --y-pred old,new", 'metric = ["auc", "own.py:one"]'),
     ],
 )

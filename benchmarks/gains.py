@@ -64,6 +64,16 @@ class Cell(NamedTuple):
     def value(self, data, output):
         return Scorer(data, output).value(parse_metric(self.metric))
 
+    def alone(self, name, data, new):
+        """One member's value on new rows, at a cut fitted on `data` if the metric needs one."""
+        output = new.models[name]
+        if parse_metric(self.metric).needs == "decisions":
+            cut = evalkit.threshold(
+                y_true=data.truth, y_pred=data.models[name].scores, metrics=self.metric, folds=0
+            )
+            output = apply_steps(cut.recipe._steps, new.only(output))
+        return self.value(new, output)
+
 
 ALIKE, UNEVEN = (0.6, 0.6, 0.6), (0.8, 0.9, 1.0, 3.0)
 CELLS = (
@@ -98,8 +108,7 @@ class Outcome(NamedTuple):
 def outcomes(cell, runs):
     """Fit on fresh rows each time, and try the recipe and its rivals on many new ones."""
     generator = np.random.default_rng(list("".join(cell[:3]).encode()))
-    new, sign = cell.draw(generator, NEW_ROWS), parse_metric(cell.metric).sign
-    singles = {name: cell.value(new, output) for name, output in new.models.items()}
+    new = cell.draw(generator, NEW_ROWS)
     mean = np.mean([output.scores for output in new.models.values()], axis=0)
     baseline = cell.value(new, Output(mean, probabilities=new.task == BINARY))
     for _ in range(runs):
@@ -108,8 +117,7 @@ def outcomes(cell, runs):
         value = cell.value(new, apply_steps(result.recipe._steps, new))
         yield Outcome(result.comparisons[0], value - baseline)
         if result.against_best_single:
-            best = max(data.models, key=lambda name: sign * cell.value(data, data.models[name]))
-            yield Outcome(result.against_best_single, value - singles[best])
+            yield Outcome(result.against_best_single, value - cell.alone(result._best, data, new))
 
 
 def print_cell(cell, found):

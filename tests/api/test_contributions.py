@@ -1,5 +1,7 @@
 """What a report says of each member, and of the one that a blend must beat."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from evalkit.report.layouts import fitting
 from evalkit.steps.base import one_step
 from evalkit.steps.blend import Blend
 from tests.builders import honest, value
+from tests.running import invoke
 
 
 def contributions(result, field="effect"):
@@ -67,6 +70,25 @@ def test_an_effect_is_taken_before_the_cut():
     truth, members = chances()
     cut, uncut = (evalkit.tune(y_true=truth, y_pred=members, metrics=m) for m in ("f1", "logloss"))
     assert contributions(cut) == pytest.approx(contributions(uncut))
+
+
+def test_the_effect_of_a_member_that_gives_labels_is_that_of_changing_its_label():
+    truth, members = chances()
+    members = {name: (scores > 0.5) * 1.0 for name, scores in members.items()}
+    result = evalkit.tune(y_true=truth, y_pred=members)
+    no, yes = (result.recipe.predict(members | {"m0": np.full(800, x)}) for x in (0.0, 1.0))
+    assert contributions(result)["m0"] == pytest.approx(np.mean(yes - no))
+
+
+def test_raw_scores_are_judged_against_the_best_member_at_its_own_cut():
+    truth, members = chances()
+    members = {name: 10 * scores - 3 for name, scores in members.items()}
+    result = evalkit.tune(y_true=truth, y_pred=members, metrics="f1")
+    lines, tables = fitting.tune(result)
+    assert lines[0].endswith("for the best single member, m0.")
+    assert result.against_best_single.low < result.against_best_single.high
+    assert "no natural cut" in result.comparisons[0].undefined
+    assert [len(table.rows) for table in tables if table.title == "Members"] == [3]
 
 
 def test_on_several_classes_the_true_model_has_the_whole_effect():
@@ -170,3 +192,14 @@ def test_a_blend_that_the_user_names_is_kept_though_it_loses():
     result = evalkit.tune(y_true=truth, y_pred=members, blend="none")
     assert result.against_best_single.verdict == "worse"
     assert contributions(result) == {"a": 0.5, "poor": 0.5}
+
+
+@pytest.mark.parametrize("command", ["tune", "prune"])
+def test_the_output_ends_with_a_command_that_applies_the_recipe(command, tmp_path, monkeypatch):
+    truth, members = numbers(100, a=2, b=2)
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"y_true": truth, **members}).to_csv("p.csv", index=False)
+    assert "Next, add --save recipe.json" in invoke([command, "p.csv"]).stdout
+    last = invoke([command, "p.csv", "--save", "my fit.json"]).stdout.splitlines()[-1]
+    assert invoke(shlex.split(last.replace("NEW_PREDICTIONS", "p.csv"))[1:]).exit_code == 0
+    assert len(pd.read_csv("final.csv")) == 100

@@ -94,6 +94,8 @@ def _nudged(output: Output, moved: Array, exclusive: bool) -> Array:
     size = np.where(size > 0, size, 1)
     # A member that hardly varies must still move by far more than a rounding error.
     step = size * np.maximum(_NUDGE * (scores / size).std(axis=0), 1e-7) * moved
+    if not exclusive and np.isin(scores, (0, 1)).all() and output.probabilities:
+        step = np.ones_like(scores)  # A member that gives labels can only move all the way.
     both: Array = np.stack([scores - step, scores + step])
     if output.probabilities:
         both = both.clip(0, 1)

@@ -164,7 +164,7 @@ class Fitting:
         if data.folds:
             gains = gains_over(rivals, selected, self.metrics[0], self.loss, self.seed)
         if self.metrics[0].needs == "decisions":
-            gains, doubts = self._doubt_rule(selected, gains, constraints)
+            gains, doubts = self._doubt_rule(selected, rivals, gains, constraints)
             notices += doubts
         if constraints:
             shown = (row for row in rows if row.basis in (basis, GIVEN))
@@ -228,7 +228,11 @@ class Fitting:
         return thread_map(score, zip(selected.folds, splits(every), strict=True), len(every))
 
     def _doubt_rule(
-        self, selected: FittedMethod, gains: list[Comparison], constraints: Sequence[Rule]
+        self,
+        selected: FittedMethod,
+        rivals: Sequence[FittedMethod],
+        gains: list[Comparison],
+        constraints: Sequence[Rule],
     ) -> tuple[list[Comparison], list[Notice]]:
         """A decision rule gains nothing by beating the baseline, unless the scores are why."""
         fitted = self.data.only(selected.in_sample).drop_zero_weights()
@@ -247,7 +251,13 @@ class Fitting:
         if reason:
             gains = [g if g.verdict == "worse" else claims.withheld(g, reason) for g in gains]
         elif self.uncut:
-            gains = [claims.withheld(g, "0.5 is no natural cut of raw scores") for g in gains]
+            # A rival that was fitted in folds has a cut of its own.
+            gains = [
+                gain
+                if rival.folds
+                else claims.withheld(gain, "0.5 is no natural cut of raw scores")
+                for rival, gain in zip(rivals, gains, strict=False)
+            ]
         return gains, notices
 
 

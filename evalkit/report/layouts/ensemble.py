@@ -39,8 +39,7 @@ _WEIGHTED_SUMS = ("blend", "linear", "log-linear")
 
 
 def member_count(result: Findings) -> int:
-    """A lone model may have no row of its own, since the baseline's row is that model."""
-    return len({row.model for row in result.results if row.role == INPUT}) or 1
+    return len(result.read.models) or 1
 
 
 def effects_of(result: Findings) -> dict[str, float]:
@@ -95,6 +94,8 @@ def members(result: Findings) -> Table:
     metric, direction = result.first_metric
     weights, costs, kept = effects_of(result), result._costs, dict(result.entries(FoldsKeptIn))
     alone = {r.model: r.value for r in result.results if (r.role, r.metric) == (INPUT, metric)}
+    # Raw scores have no usual cut, and so no value alone for a metric of decisions.
+    alone = dict.fromkeys(dict(result.entries(Contributions))) | alone
     barred = {breach.model for breach in result.entries(Breaches) if breach.role == INPUT}
     best = extreme((value for name, value in alone.items() if name not in barred), direction)
     folds = len(result.entries(Folds))
@@ -105,6 +106,8 @@ def members(result: Findings) -> Table:
             metric, alone[name], None if name in barred else best
         ),
     }
+    if best is None and not barred:
+        del columns[f"{heading} alone"]
     if any(count < folds for count in kept.values()):
         columns["kept in folds"] = lambda name: numeric(f"{kept[name]} of {folds}")
     if costs:
@@ -116,7 +119,8 @@ def members(result: Findings) -> Table:
     names = by_weight(alone, weights) if weights else []
     notes = [_savings(costs, weights)] if costs else []
     singles = (r for r in result.results if (r.model, r.metric) == (BEST_SINGLE, metric))
-    if result._best and all(number(r.value) != number(alone.get(result._best)) for r in singles):
+    uncut = alone.get(result._best or "")
+    if uncut is not None and all(number(row.value) != number(uncut) for row in singles):
         notes.append("Alone is at the usual cut. The best single member has a cut fitted for it.")
     if noun == "effect":
         notes.append("Effect: how far the output moves, on average, when the member rises by 1.")

@@ -17,7 +17,7 @@ from tests.api.jobs import JOBS, SEVERAL
 
 # Another test demands a stored recipe of every kind of step, so a new kind comes here by itself.
 STORED = sorted(Path(__file__).parents[1].glob("api/recipes_v*/*.json"))
-ODD_NUMBERS = [0, 1, -1, 0.5, 1e-300, -1e-300, 1e6, -1e6, 1e30, -1e30, 1e150, -1e150]
+ODD_NUMBERS = [0, 1, -1, 0.5, 1e-300, -1e-300, 1e6, -1e6, 1e30, -1e30, 1e300, -1e300]
 ODD_CHANCES = [0, 1, 0.5, 1e-300, 1e-17, 1 - 1e-16]
 
 

@@ -8,7 +8,11 @@ from evalkit.results import FittedStep
 Steps = Sequence[FittedStep]
 
 # What the manual calls a kind of step, where that is not the kind's own name.
-_NOUNS = {"anchored-pool": "pool", "per-target": "a blend for each target"}
+_NOUNS = {
+    "anchored-pool": "pool",
+    "bounded-linear": "linear",
+    "per-target": "a blend for each target",
+}
 
 
 def describe_steps(steps: Steps, most: int = 8) -> str:

@@ -35,7 +35,7 @@ from evalkit.sections import (
 
 _NEAR_COPY = 0.999
 _MOST_COPIES = 5
-_WEIGHTED_SUMS = ("blend", "linear", "log-linear")
+_WEIGHTED_SUMS = ("blend", "linear", "bounded-linear", "log-linear")
 
 
 def member_count(result: Findings) -> int:

@@ -15,6 +15,8 @@ from evalkit.steps.linear.signed import SignedBlend
 _RIDGES = np.logspace(-3, 4, 29)
 _LARGEST_WEIGHT_RIDGE = 50.0
 _PRIOR_RIDGE = 20.0
+_SETTLED = 0.005
+"""A regression stops when a round moves the errors by less than this share of their size."""
 _BUMP_COUNT = 100
 _EVIDENCE_FOR_A_BEND = 2.0
 """A bend is kept when it makes the rows e² times likelier, which pays for its parameters."""
@@ -158,7 +160,10 @@ def _regress(
         found = _solve(
             columns, sample.truth, sample.weights / variance, fixed_ridges, largest_ridge
         )
+        moved = sample.mean(np.abs(found.errors - errors))
         errors = found.errors
+        if moved < _SETTLED * sample.mean(np.abs(errors)):
+            break
     return found
 
 

@@ -474,6 +474,7 @@ def prune(
     method: str = 'backward',
     tolerance: float | None = None,
     max_size: int | None = None,
+    ablate: str | Sequence[str] | None = None,
     require: str | Sequence[str] | None = None,
     jobs: int | None = None,
     cache: str | PathLike[str] | None = None,
@@ -522,6 +523,7 @@ def prune(
         method: backward, forward, caruana, bagged, linear or auto.
         tolerance: Take the smallest ensemble within X of the best.
         max_size: Keep at most N members.
+        ablate: Refit without each of these models: names or a glob.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         jobs: Fits at a time (default: one a core).
         cache: Keep each fit's predictions here, and reuse them.
@@ -740,7 +742,7 @@ def threshold(
         metrics: The metric to optimise, then others to report.
         method: exact, grid, nelder-mead or expected.
         subject_to: A constraint on the decisions, such as 'recall>=0.9'.
-        confidence: How sure a limit on recall, specificity or flag_rate is to hold.
+        confidence: How sure a limit on recall, specificity, fnr, fpr or flag_rate is to hold.
         cost: Minimise the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
@@ -787,6 +789,7 @@ def tune(
     blend: str | None = None,
     calibrate: str | None = None,
     threshold: str | None = None,
+    ablate: str | Sequence[str] | None = None,
     subject_to: str | Sequence[str] | None = None,
     confidence: float | None = None,
     cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
@@ -834,8 +837,9 @@ def tune(
         blend: A method of `prune`, or none (default: what suits the metric).
         calibrate: A method of `calibrate`, or none (default: what suits the metric).
         threshold: A method of `threshold`, or none (default: what suits the metric).
+        ablate: Refit without each of these models: names or a glob.
         subject_to: A constraint on the decisions, such as 'recall>=0.9'.
-        confidence: How sure a limit on recall, specificity or flag_rate is to hold.
+        confidence: How sure a limit on recall, specificity, fnr, fpr or flag_rate is to hold.
         cost: Minimise the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         coverage: Give each row an interval or a set that holds the truth this often.

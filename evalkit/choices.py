@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
 
 
 def known_spelling(word: str, known: Collection[str]) -> str:
@@ -20,7 +21,7 @@ def model_named(word: str, models: Collection[str], flag: str) -> str:
     """The model that a flag names."""
     if (name := known_spelling(word, models)) not in models:
         raise InputError(
-            f"{flag} names {quoted(word)}, which is not a model.{suggestion(word, models)} "
+            f"{Flag(flag)} names {quoted(word)}, which is not a model.{suggestion(word, models)} "
             f"The models are {listed(models)}."
         )
     return name
@@ -33,7 +34,7 @@ def keyed_by_model(
     found: dict[str, float] = {}
     for word, amount in amounts.items():
         if (name := model_named(word, models, flag)) in found:
-            raise InputError(f"{flag} names the model {quoted(name)} twice.")
+            raise InputError(f"{Flag(flag)} names the model {quoted(name)} twice.")
         found[name] = amount
     return found
 
@@ -43,6 +44,6 @@ def one_of(word: str, known: Collection[str], flag: str) -> str:
     if (name := known_spelling(word, known)) in known:
         return name
     raise InputError(
-        f"{flag} cannot be {quoted(word)}.{suggestion(word, known)} "
+        f"{Flag(flag)} cannot be {quoted(word)}.{suggestion(word, known)} "
         f"Choose from: {', '.join(known)}."
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import field
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import Names, split_names
 from evalkit.results import Notice
@@ -54,8 +55,9 @@ def accepted_codes(accept: Names | None) -> list[str]:
     for code in codes:
         if code not in DOUBTS:
             raise InputError(
-                f"--accept takes the code of a doubt, and {quoted(code)} is none."
-                f"{suggestion(code, DOUBTS)} The codes are {listed(DOUBTS, len(DOUBTS), str)}."
+                f"{Flag('--accept')} takes the code of a doubt, and {quoted(code)} is "
+                f"none.{suggestion(code, DOUBTS)} The codes are "
+                f"{listed(DOUBTS, len(DOUBTS), str)}."
             )
     return codes
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
+from evalkit.flags import as_keywords
+
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and the way out."""
@@ -24,17 +26,7 @@ class InputError(ValueError):
     def __str__(self) -> str:
         if not self.doubt:
             return self.cause
-        return f"{self.cause} Pass {', or '.join(map(_as_keywords, self._ways_out))}."
-
-
-def _as_keywords(words: Sequence[str]) -> str:
-    """--na -9 --drop-missing becomes na='-9' and drop_missing=True."""
-    keywords = []
-    for word, following in zip(words, [*words[1:], "--"], strict=True):
-        if word.startswith("--"):
-            value = True if following.startswith("--") else following
-            keywords.append(f"{word[2:].replace('-', '_')}={value!r}")
-    return " and ".join(keywords)
+        return f"{self.cause} Pass {', or '.join(map(as_keywords, self._ways_out))}."
 
 
 def quoted(text: object, longest: int = 60) -> str:

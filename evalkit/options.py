@@ -13,6 +13,7 @@ from typing import Annotated, Any, NamedTuple, Protocol, TypeVar, get_args
 
 from evalkit import limits
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 
 Names = str | Sequence[str]
@@ -187,8 +188,9 @@ class Columns:
     def __post_init__(self) -> None:
         if self.time is not None and self.fold is not None:
             raise InputError(
-                "--time makes its own folds, so it takes no --fold. Leave out one of them. If the "
-                "folds are numbered in order of time, name that column with --time."
+                f"{Flag('--time')} makes its own folds, so it takes no {Flag('--fold')}. Leave "
+                "out one of them. If the folds are numbered in order of time, name that column "
+                f"with {Flag('--time')}."
             )
 
 
@@ -246,7 +248,7 @@ def slicings(by: Names | None) -> list[list[str]]:
     """Commas cross columns; repeating the option makes separate slicings."""
     found = [list(dict.fromkeys(split_names(value))) for value in each(by)]
     if not all(found):
-        raise InputError("--by needs a column's name.")
+        raise InputError(f"{Flag('--by')} needs a column's name.")
     return [names for at, names in enumerate(found) if names not in found[:at]]
 
 
@@ -259,7 +261,7 @@ Seed = Annotated[int, Option("Seed of every random draw.", "N")]
 
 def _check_seed(seed: int) -> None:
     if not 0 <= seed < 2**32:
-        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
+        raise InputError(f"{Flag('--seed')} must be from 0 to {2**32 - 1}, not {seed}.")
 
 
 @frozen(kw_only=True)
@@ -278,8 +280,8 @@ class Folding:
         _check_seed(self.seed)
         if self.folds and not 2 <= self.folds <= limits.FOLDS:
             raise InputError(
-                f"--folds must be from 2 to {limits.FOLDS:,}, or 0 to skip cross-fitting; "
-                f"it is {self.folds}."
+                f"{Flag('--folds')} must be from 2 to {limits.FOLDS:,}, or 0 to skip "
+                f"cross-fitting; it is {self.folds}."
             )
 
 
@@ -301,12 +303,18 @@ class Covering:
     def __post_init__(self) -> None:
         if self.coverage is not None and not 0 < self.coverage < 1:
             raise InputError(
-                f"--coverage must be between 0 and 1, such as 0.9; it is {self.coverage}."
+                f"{Flag('--coverage')} must be between 0 and 1, such as 0.9; it is {self.coverage}."
             )
         if self.per_class and self.coverage is None:
-            raise InputError("--per-class needs --coverage, such as --coverage 0.9.")
+            raise InputError(
+                f"{Flag('--per-class')} needs {Flag('--coverage')}, such as "
+                f"{Flag('--coverage', '0.9')}."
+            )
         if self.one_bound and (self.per_class or self.coverage is None):
-            raise InputError("--one-bound needs --coverage, and cannot go with --per-class.")
+            raise InputError(
+                f"{Flag('--one-bound')} needs {Flag('--coverage')}, and cannot go with "
+                f"{Flag('--per-class')}."
+            )
 
 
 @frozen(kw_only=True)
@@ -322,8 +330,11 @@ class Uncertainty:
     def __post_init__(self) -> None:
         _check_seed(self.seed)
         if not 0.5 <= self.level < 1:
-            raise InputError(f"--level is a fraction from 0.5 to below 1, not {self.level}.")
+            raise InputError(
+                f"{Flag('--level')} is a fraction from 0.5 to below 1, not {self.level}."
+            )
         if not 20 <= self.resamples <= limits.RESAMPLES:
             raise InputError(
-                f"--resamples must be from 20 to {limits.RESAMPLES:,}, not {self.resamples:,}."
+                f"{Flag('--resamples')} must be from 20 to {limits.RESAMPLES:,}, not "
+                f"{self.resamples:,}."
             )

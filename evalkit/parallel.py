@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from contextvars import copy_context
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -77,7 +78,9 @@ def thread_map(
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
     try:
-        yield from pool.map(work, items)
+        # Each call gets the caller's context, which says how messages spell options.
+        context = copy_context()
+        yield from pool.map(lambda item: context.copy().run(work, item), items)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

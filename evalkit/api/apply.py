@@ -8,6 +8,7 @@ from evalkit.errors import InputError
 from evalkit.evaluation.jobs.apply import Applied, apply_recipe
 from evalkit.evaluation.outputs.recipe import Recipe
 from evalkit.files import protect
+from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, part
 from evalkit.reading import Reading
 from evalkit.reading.new_rows import read_for_recipe
@@ -29,11 +30,11 @@ def apply(options: ApplyOptions) -> Applied:
         ['yes', 'no']
     """
     if options.top is not None and options.top < 1:
-        raise InputError(f"--top must be 1 or more, not {options.top}.")
+        raise InputError(f"{Flag('--top')} must be 1 or more, not {options.top}.")
     if options.scores and (options.top or options.like is not None):
         raise InputError(
-            "--scores adds a column to the decisions, and --top and --like write other columns. "
-            "Run apply once for each."
+            f"{Flag('--scores')} adds a column to the decisions, and {Flag('--top')} and "
+            f"{Flag('--like')} write other columns. Run apply once for each."
         )
     given = only_match(options.recipe, "The recipe")
     recipe = given if isinstance(given, Recipe) else Recipe.load(given)

@@ -8,6 +8,7 @@ from evalkit.errors import InputError
 from evalkit.evaluation.fitting.run import FitResult
 from evalkit.evaluation.jobs.calibrate import calibration_metrics, fit_calibrator, fit_intervals
 from evalkit.evaluation.sections.coverage import metrics_to_score
+from evalkit.flags import Flag
 from evalkit.metrics import parse_metrics
 from evalkit.metrics.regions import REGION_METRICS
 from evalkit.options import Covering, Folding, part
@@ -39,8 +40,8 @@ def calibrate(options: CalibrateOptions) -> FitResult:
     covers = covering.coverage is not None
     if covers and options.prior is not None:
         raise InputError(
-            "--coverage holds for rows drawn like these, and --prior is for rows with another base "
-            "rate. Leave out one of the two."
+            f"{Flag('--coverage')} holds for rows drawn like these, and {Flag('--prior')} is for "
+            "rows with another base rate. Leave out one of the two."
         )
     # Metrics of probabilities would rule out a regression, which --coverage takes too.
     may_be_numbers = covers and method in ("auto", "none")

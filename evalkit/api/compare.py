@@ -8,6 +8,7 @@ from evalkit.evaluation.jobs.compare import compare_models, parse_margins
 from evalkit.evaluation.options.default_metrics import usual_metrics
 from evalkit.evaluation.options.prices import cost_metrics
 from evalkit.evaluation.outputs.shown import Result
+from evalkit.flags import Flag
 from evalkit.metrics import distinct, parse_metrics
 from evalkit.options import Uncertainty, part, slicings
 from evalkit.stats.gates import parse_rules
@@ -35,7 +36,10 @@ def compare(options: CompareOptions) -> Result:
     guarded, margins = parse_margins(options.max_drop, asked + priced)
     asked = distinct((asked or guarded) + priced)
     if options.strict and not margins:
-        raise InputError("--strict needs a margin to hold to, such as --max-drop auc=0.005.")
+        raise InputError(
+            f"{Flag('--strict')} needs a margin to hold to, such as "
+            f"{Flag('--max-drop', 'auc=0.005')}."
+        )
     # A function's direction may just have been forgotten, and a drop always needs one.
     for metric in [metric for metric in asked if metric.function] + guarded:
         metric.require_direction()

@@ -11,9 +11,9 @@ from evalkit.api.provenance import with_provenance
 from evalkit.api.signatures import BlendOptions
 from evalkit.doubts import accepted_codes, refuse_doubts
 from evalkit.errors import quoted, suggestion
-from evalkit.evaluation.outputs.keywords import speaking_of_keywords
 from evalkit.evaluation.outputs.shown import Result
 from evalkit.files import guarding_inputs
+from evalkit.flags import with_python_names
 from evalkit.reading.arrays import as_tables
 from evalkit.reading.arrays.first_argument import blend_tables, refuse_positional_arrays
 from evalkit.tables.source import holds_data
@@ -47,13 +47,10 @@ def takes(
                     )
             refuse_positional_arrays(values)
             arguments = defaults | dict(zip(positional, values, strict=False)) | keywords
-
-            def job() -> Returned:
-                return _run(function, options(*values, **keywords))
-
             # A job on files alone is the command's, and so are its messages and its JSON report.
             in_memory = any(holds_data(arguments.get(name)) for name in _MAY_HOLD_DATA)
-            return speaking_of_keywords(job, arguments) if in_memory else job()
+            with with_python_names(arguments if in_memory else {}):
+                return _run(function, options(*values, **keywords))
 
         returns = function.__annotations__["return"]
         public.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import _check_sample_weight
 
 from evalkit.errors import InputError, listed, quoted
-from evalkit.evaluation.outputs.keywords import speaking_of_keywords
+from evalkit.flags import with_python_names
 from evalkit.metrics import Metric
 from evalkit.options import Label
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, REGRESSION, Array, Predictions
@@ -84,8 +83,8 @@ def of_classes(
     if MULTICLASS in allowed or ORDINAL not in allowed:
         return _truth(checked(MULTICLASS, metrics), y, classes)
     spellings = {label_key(name): str(name) for name in classes}
-    grading = partial(graded_classes, spellings, {} if labels is None else spellings, False)
-    graded = speaking_of_keywords(grading, {"labels": labels})
+    with with_python_names({"labels": labels}):
+        graded = graded_classes(spellings, {} if labels is None else spellings, False)
     ordered = classes[positions(graded.labels, classes.astype(str))]
     return _truth(ORDINAL, y, ordered, np.array(graded.grades))
 

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -26,7 +25,7 @@ from evalkit.estimators.tuning import out_of_fold, with_splits
 from evalkit.evaluation.fitting.decision_options import DecisionOptions
 from evalkit.evaluation.fitting.stages import StageMethods
 from evalkit.evaluation.jobs.tune import tune_chain
-from evalkit.evaluation.outputs.keywords import speaking_of_keywords
+from evalkit.flags import with_python_names
 from evalkit.metrics import Metric, distinct, parse_metric
 from evalkit.options import Costs, Folding, Label, MetricNames, Names
 from evalkit.predictions import Array, Output
@@ -67,8 +66,8 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
         members = GivenMembers(estimators, X, data, names, seed, self.n_jobs, routed)
 
         reading = out_of_fold(members, splits)
-        tuning = partial(tune_chain, reading, methods, options, Folding(seed=seed))
-        result = speaking_of_keywords(tuning, self.get_params(deep=False))
+        with with_python_names(self.get_params(deep=False)):
+            result = tune_chain(reading, methods, options, Folding(seed=seed))
         self._kept = members.fit_on_all_rows(result.recipe._expects.inputs)
         self._classes, self.result_ = truth.classes, result
         self.named_estimators_ = Bunch(**{kept.name: kept.estimator for kept in self._kept})

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from evalkit.errors import InputError, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.metrics.own_function import OwnFunction
 from evalkit.metrics.summaries.base import Summary
@@ -141,7 +142,7 @@ class Metric:
     def require_direction(self) -> None:
         if self.direction != "none":
             return
-        way_out = "Name another metric, and hold this one to a range with --require."
+        way_out = f"Name another metric, and hold this one to a range with {Flag('--require')}."
         if self.function:
             way_out = 'Say which with @evalkit.custom_metric(direction="higher") or "lower".'
         raise InputError(
@@ -249,7 +250,8 @@ def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
     if not named:
         if name == "cost":
             raise InputError(
-                "The metric cost needs prices, such as --cost fp=5,fn=amount, which score, "
+                f"The metric cost needs prices, such as {Flag('--cost', 'fp=5,fn=amount')}"
+                ", which score, "
                 "compare, threshold and tune take."
             )
         if "." in name and name.replace(".", "_").isidentifier():

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat, each
 from evalkit.reading.checks.gaps import settle_gaps
@@ -27,7 +28,6 @@ from evalkit.tables.profile import Profile
 from evalkit.tables.source import Inputs, sources_of
 
 _NEVER_BLENDED = ("y_true", *conventions.ROLES["fold"])
-_NAME_THEM = "name the columns to blend with --y-pred"
 
 Copies = Sequence[Column]
 """One column as each file has it, with the rows in the first file's order."""
@@ -156,7 +156,10 @@ def _offered(roles: TableRoles, columns: Columns) -> list[int]:
 
 def _position(roles: TableRoles, name: str, holder: TableRoles) -> int:
     if (at := roles.table.find(name)) is None or at in roles.ids:
-        way_out = f"Give the files the same columns, or {_NAME_THEM}."
+        way_out = (
+            "Give the files the same columns, or name the columns to blend with "
+            f"{Flag('--y-pred')}."
+        )
         raise roles.table.lacks(name, f"to blend with that of {holder.table.name}", way_out)
     return at
 
@@ -197,7 +200,8 @@ def _predictions(candidates: Sequence[Copies]) -> list[Copies]:
             other.fail(
                 differences(first, other),
                 f"{{}} differs from that row of {first.table.name}, and is no prediction. Check "
-                f"that the files describe the same rows, or {_NAME_THEM}.",
+                "that the files describe the same rows, or name the columns to blend with "
+                f"{Flag('--y-pred')}.",
             )
     fractional = [c for c in candidates if c in differing or Profile.of(c[0]).fractional]
     for classes in (fractional, list(candidates)):
@@ -227,5 +231,5 @@ def _refuse_labels(column: Column) -> None:
         column.fail(
             column.in_use(column.parsed.spread(column.parsed.faulty)),
             "{} is text, which has no mean. Blend the models' scores or probabilities, not their "
-            "labels. If this column is part of the id, name it with --id.",
+            f"labels. If this column is part of the id, name it with {Flag('--id')}.",
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.table_roles import JobRoles, TableRoles
@@ -61,7 +62,7 @@ def _role(
         if at == roles.by_role[role] or (role == "id" and at in roles.ids):
             return role, _WHY[role], None
     if at in roles.slices.values():
-        return "slice", "--by names it", None
+        return "slice", f"{Flag('--by')} names it", None
     if at in roles.extras.values():
         return "extra", "a metric reads it", None
     usual = "it is neither truth nor prediction" if models or finished else "no role was found yet"

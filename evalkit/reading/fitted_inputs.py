@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import BINARY, REGRESSION, Predictions
 from evalkit.reading.checks.scales import score_fields
 from evalkit.reading.infer.scales import apparent_scale, checked_scale
@@ -38,7 +39,9 @@ def stated_scales(
         return {}
     scored = [model for model in models if _has_scale(model, expects)]
     if not scored and given != "raw":
-        raise InputError("--scale is for the scores of classes, and this recipe takes none.")
+        raise InputError(
+            f"{Flag('--scale')} is for the scores of classes, and this recipe takes none."
+        )
 
     def is_meant(model: Model) -> bool:
         fitted, apparent = expects.scales[model.name], apparent_scale(job, model, expects.task)
@@ -86,7 +89,7 @@ def about_scales(
         way_out = (
             "It takes the values as they are, so give it the former, or fit it again."
             if as_they_are
-            else f"If they are, pass --scale {found}."
+            else f"If they are, pass {Flag('--scale', found)}."
         )
         yield Doubt(
             "changed_scale",

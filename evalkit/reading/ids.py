@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.flags import Flag
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.tables.arrow import pc, text_column, to_numpy
@@ -105,8 +106,8 @@ def _refuse_repeats(ids: Ids) -> None:
     if repeat := first_repeat(*ids):
         earlier = ids[0].locate(repeat[0]).rpartition(", ")[2]
         way_out = (
-            "Each id must come once. Name all its columns with --id, or stacked models with "
-            "--model."
+            f"Each id must come once. Name all its columns with {Flag('--id')}, or stacked models "
+            f"with {Flag('--model')}."
         )
         _refuse(ids, repeat[1], f"is repeated from {earlier}. {way_out}")
 

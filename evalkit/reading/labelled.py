@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, MULTILABEL, REGRESSION
 from evalkit.reading.checks import marks, notices
@@ -87,7 +88,7 @@ def infer(
     found.task = task = settle_task(job, models, columns, needs, stated, lists)
     classes, models = _classes(job, models, columns, needs, task, lists)
     if needs.threshold is not None and task not in (BINARY, MULTILABEL):
-        raise InputError(f"--threshold is for binary and multilabel tasks, not {task}.")
+        raise InputError(f"{Flag('--threshold')} is for binary and multilabel tasks, not {task}.")
     asker = probabilities_for(needs)
     found.models = models = list(
         settle_encodings(job, models, task, classes, needs, lists, asker, stated=columns.scale)

@@ -10,6 +10,7 @@ from scipy.special import fdtrc
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, REGRESSION, Array, Predictions
 from evalkit.results import Notice
@@ -330,11 +331,11 @@ def _differ_by_period(targets: pd.DataFrame, periods: pd.Series) -> bool:
 
 def _drift_doubt(name: str, has_gaps: bool, flags: Columns) -> Doubt:
     rival = "--fold" if flags.fold else "--group" if flags.group else "--per" if flags.per else None
-    instead = f", in place of {rival}" if rival else ""
+    instead = f", in place of {Flag(rival)}" if rival else ""
     message = (
         f"The target drifts along {quoted(name)}, and folds that mix the times let a member learn "
-        f"from later rows. To predict each period from the earlier ones, name it with --time"
-        f"{instead}."
+        "from later rows. To predict each period from the earlier ones, name it with "
+        f"{Flag('--time')}{instead}."
     )
     way_out = ("--time", name, *["--drop-missing"] * has_gaps)
     return Doubt("drifting_target", message, () if rival else (way_out,))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION
 from evalkit.reading.checks.strays import check_cells
@@ -239,7 +240,7 @@ def check_members(job: JobRoles, models: Sequence[Model], expects: "Expectations
             noun = "target" if expects.targets else "class"
             raise InputError(
                 f"{table}: the recipe needs a column for each {noun} ({listed(expects.headings)}) "
-                f"of the model {name}. Name them with --proba."
+                f"of the model {name}. Name them with {Flag('--proba')}."
             )
         if (
             expects.task == BINARY
@@ -252,7 +253,9 @@ def check_members(job: JobRoles, models: Sequence[Model], expects: "Expectations
                 f"one of {listed(expects.labels)}."
             )
         if expects.task == ORDINAL and model.by_class and not expects.class_columns:
-            raise InputError(f"The recipe takes one score a row for {name}. Pass --y-pred.")
+            raise InputError(
+                f"The recipe takes one score a row for {name}. Pass {Flag('--y-pred')}."
+            )
     return [
         replace(m, single=None)
         if m.by_class

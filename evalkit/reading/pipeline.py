@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat, Names
 from evalkit.predictions import BINARY, Array, Predictions
@@ -98,7 +99,7 @@ def open_rows(
 def check_unmatched(layout: FileFormat) -> None:
     if layout.unmatched not in ("refuse", "drop", "negative"):
         raise InputError(
-            f"--unmatched takes refuse, drop or negative, not {quoted(layout.unmatched)}."
+            f"{Flag('--unmatched')} takes refuse, drop or negative, not {quoted(layout.unmatched)}."
         )
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.metrics import Metric
 
@@ -33,7 +34,9 @@ class ReadRequirements:
 
     def __post_init__(self) -> None:
         if isinstance(self.threshold, float) and not math.isfinite(self.threshold):
-            raise InputError(f"--threshold must be a finite number, not {self.threshold}.")
+            raise InputError(
+                f"{Flag('--threshold')} must be a finite number, not {self.threshold}."
+            )
 
     @property
     def by_columns(self) -> list[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence
@@ -51,8 +52,8 @@ def conditions_of(where: Names | None) -> list[Condition]:
     for text in map(str, each(where)):
         if not (parts := re.fullmatch(r"(.*?[^<>!=])(!=|==?)(.*)", text, re.DOTALL)):
             raise InputError(
-                f"--where takes COL=A,B or COL!=A, not {quoted(text)}. For ranges of a number, "
-                "slice with --by, as in age@18/65."
+                f"{Flag('--where')} takes COL=A,B or COL!=A, not {quoted(text)}. For ranges of a "
+                f"number, slice with {Flag('--by')}, as in age@18/65."
             )
         conditions.append(Condition(parts[1].strip(), (*parts[3].split(","),), parts[2] == "!="))
     return conditions
@@ -73,7 +74,7 @@ def check_conditions(evidence: Evidence, conditions: Sequence[Condition]) -> lis
             if (at := table.find(condition.column)) is not None
         ]
         if not places:
-            raise evidence.tables[-1].lacks(condition.column, "for --where")
+            raise evidence.tables[-1].lacks(condition.column, f"for {Flag('--where')}")
         for place in places:
             table, there = evidence.tables[place.table], evidence.ask(rows_by_value, place)
             *keys, whole = condition.keys(table.decimal)
@@ -83,13 +84,16 @@ def check_conditions(evidence: Evidence, conditions: Sequence[Condition]) -> lis
                 continue
             has = f"{quoted(place.name)} has {listed(sorted(there, key=name_order), 12)}."
             if not met:
-                raise InputError(
-                    f"No row of {table.name} meets --where {quoted(condition)}."
-                    f"{suggestion(absent[0], there) if absent else ''} {has}"
-                )
+                asked = Flag("--where", quoted(condition))
+                hint = suggestion(absent[0], there) if absent else ""
+                raise InputError(f"No row of {table.name} meets {asked}.{hint} {has}")
             if {*map(str.casefold, absent)} & {*map(str.casefold, there)}:
-                raise InputError(f"--where {quoted(condition)} has another letter case: {has}")
-            message = f"--where names {listed(absent)}, which no row of {table.name} has. {has}"
+                raise InputError(
+                    f"{Flag('--where', quoted(condition))} has another letter case: {has}"
+                )
+            message = (
+                f"{Flag('--where')} names {listed(absent)}, which no row of {table.name} has. {has}"
+            )
             notices.append(Notice("absent_value", message))
     return notices
 
@@ -159,7 +163,7 @@ def refuse_shuffled_frames(tables: Sequence[Table]) -> None:
 
 
 def no_rows_left(conditions: Sequence[Condition]) -> InputError:
-    return InputError(f"No row is left in every file by --where {listed(conditions)}.")
+    return InputError(f"No row is left in every file by {Flag('--where', listed(conditions))}.")
 
 
 def ignored_columns(tables: Sequence[Table], ignore: Names | None) -> list[set[int]]:
@@ -170,12 +174,12 @@ def ignored_columns(tables: Sequence[Table], ignore: Names | None) -> list[set[i
         for name in [given] if whole else split_names(given):
             picked = [_named(table, name) for table in tables]
             if not any(picked):
-                raise tables[-1].lacks(name, "for --ignore")
+                raise tables[-1].lacks(name, f"for {Flag('--ignore')}")
             for own, more in zip(found, picked, strict=True):
                 own.update(more)
     for table, own in zip(tables, found, strict=True):
         if len(own) == len(table.header):
-            raise InputError(f"--ignore leaves no column of {table.name}.")
+            raise InputError(f"{Flag('--ignore')} leaves no column of {table.name}.")
     return found
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import field, replace
 
 from evalkit.errors import InputError, counted, listed
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import FileFormat, Names
 from evalkit.predictions import Array
@@ -50,9 +51,9 @@ class Submission:
         if self.ids and ids:
             if len(self.ids) != len(ids):
                 raise InputError(
-                    f"The id of {self.table.name} is {listed(c.name for c in self.ids)}, and that "
-                    f"of the predictions is {listed(c.name for c in ids)}. Name the columns that "
-                    "both have with --id."
+                    f"The id of {self.table.name} is {listed(c.name for c in self.ids)}, and "
+                    f"that of the predictions is {listed(c.name for c in ids)}. Name the "
+                    f"columns that both have with {Flag('--id')}."
                 )
             return match_ids(self.ids, ids), []
         if not self.ids and any(self.table.find(column.name) is not None for column in ids):
@@ -62,8 +63,8 @@ class Submission:
             )
         if len(self.table) != rows:
             raise InputError(
-                f"{self.table.name} has {counted(len(self.table), 'row')} and the predictions have "
-                f"{rows:,}. Name their id column with --id."
+                f"{self.table.name} has {counted(len(self.table), 'row')} and the predictions "
+                f"have {rows:,}. Name their id column with {Flag('--id')}."
             )
         message = f"The predictions fill {self.table.name} by position, as they share no id."
         return None, [Notice("paired_by_position", message)]

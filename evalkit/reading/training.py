@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import field, replace
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION
@@ -71,7 +72,9 @@ def read_training_table(
     choice: FeatureChoice,
 ) -> Reading:
     if columns.model is not None:
-        raise InputError("--model splits stored predictions, and this table is to train on.")
+        raise InputError(
+            f"{Flag('--model')} splits stored predictions, and this table is to train on."
+        )
     found = Inference(layout.accept)
     rows = open_rows(all_sources(data, columns), layout, likely_names(columns, needs))
     refuse_rankings(rows)
@@ -120,7 +123,9 @@ def _with_target(job: JobRoles, columns: Columns) -> JobRoles:
     check_na_columns(job)
     failure = mark_named_truth(job.all, columns)
     if not job.anchor.truth:
-        way_out = "Name the truth column with --y-true, or its file with --truth."
+        way_out = (
+            f"Name the truth column with {Flag('--y-true')}, or its file with {Flag('--truth')}."
+        )
         raise failure or job.anchor.table.lacks("y_true", "for the truth", way_out)
     return JobRoles(job.anchor, job.all[columns.truth is not None :])
 
@@ -265,14 +270,14 @@ def _is_text(field: Field, notices: list[Notice]) -> bool:
         return True
     if not varied or word_rows < max(_WORD_SHARE_OF_ROWS * rows, _FEWEST_WORD_ROWS):
         field.refuse(
-            "{} is not a number. Correct the cell, name it with --na if it marks a gap, or list "
-            "the column under `categorical` in the YAML file.",
+            f"{{}} is not a number. Correct the cell, name it with {Flag('--na')} if it marks a "
+            "gap, or list the column under `categorical` in the YAML file.",
             Column.matching,
             any_of(words[:1]),
         )
     message = (
         f"The feature {quoted(field.name)} mixes numbers with text such as {quoted(words[0])}, so "
-        "it is read as categories. If the text marks a gap, name it with --na."
+        f"it is read as categories. If the text marks a gap, name it with {Flag('--na')}."
     )
     notices.append(Notice("mixed_feature", message))
     return True

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.flags import Flag
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence
@@ -79,7 +80,8 @@ def find_training_rows(
         if _leaves_a_truth(evidence, columns, needs, place, others):
             message = (
                 f"Left out {counted(lost, 'training row')}, where {quoted(place.name)} is "
-                f"{listed(values)}. To see them too, score with --by {shlex.quote(place.name)}."
+                f"{listed(values)}. To see them too, score with "
+                f"{Flag('--by', shlex.quote(place.name))}."
             )
             return TrainingRows(others, Notice("training_rows", message))
     return None
@@ -168,7 +170,7 @@ def spare_choosers(job: JobRoles) -> JobRoles:
         where = {table.find(condition.column) for condition in conditions_of(table.layout.where)}
         for at, name in enumerate(table.header):
             if at in where and at not in roles.truth and not conventions.read_name(name).predicts:
-                roles.left_out[at] = "--where chooses rows by it"
+                roles.left_out[at] = f"{Flag('--where')} chooses rows by it"
             elif at not in roles.truth and _is_flag(table, at):
                 roles.left_out[at] = "its name says that it marks training rows"
     return job

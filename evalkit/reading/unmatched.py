@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.reading.ids import id_text
 from evalkit.reading.infer.classes import given_labels
@@ -53,7 +54,7 @@ class _Completed(Table):
     def locate(self, row: int) -> str:
         if row < len(self.given):
             return self.given.locate(row)
-        return f"{self.name}, a row that --unmatched negative adds"
+        return f"{self.name}, a row that {Flag('--unmatched')} negative adds"
 
 
 def with_negatives(rows: Rows, columns: Columns, needs: ReadRequirements) -> Rows:
@@ -67,7 +68,10 @@ def with_negatives(rows: Rows, columns: Columns, needs: ReadRequirements) -> Row
     anchor = job.anchor if only_ids else with_truth(job, columns, needs).anchor
     other = next((roles for roles in job.all if roles is not anchor and roles.ids), None)
     if not (anchor.ids and other):
-        raise InputError("--unmatched negative needs an id in both files. Name it with --id.")
+        raise InputError(
+            f"{Flag('--unmatched')} negative needs an id in both files. Name it with "
+            f"{Flag('--id')}."
+        )
     table = anchor.table
     ours, theirs = ([Column(roles.table, at) for at in roles.ids] for roles in (anchor, other))
     absent = np.flatnonzero(~to_numpy(pc.is_in(id_text(theirs), id_text(ours))))
@@ -124,7 +128,8 @@ def _negative(truth: Column, columns: Columns) -> str:
             like = str.upper if model.isupper() else str.title if model.istitle() else str
             return folded.get(low) or like("false" if model.casefold() == "true" else negative)
     raise InputError(
-        f"--unmatched negative needs a truth of two classes, and {quoted(truth.name)} in "
-        f"{truth.table.name} has {listed(spelt.values())}. Name them with --labels and "
-        "--positive, or leave out the ids without a truth with --unmatched drop."
+        f"{Flag('--unmatched')} negative needs a truth of two classes, and {quoted(truth.name)} "
+        f"in {truth.table.name} has {listed(spelt.values())}. Name them with {Flag('--labels')} "
+        f"and {Flag('--positive')}, or leave out the ids without a truth with "
+        f"{Flag('--unmatched', 'drop')}."
     )

@@ -10,6 +10,7 @@ from evalkit import limits
 from evalkit.choices import keyed_by_model
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import DEFAULT_THRESHOLD, Array
@@ -278,7 +279,7 @@ def _stated(
         return {}
     found = {s.number: [at] for s in tables if (at := s.table.find(str(name))) is not None}
     if not found and columns.model is not None:
-        raise tables[0].table.lacks(str(name), "for --model")
+        raise tables[0].table.lacks(str(name), f"for {Flag('--model')}")
     return found
 
 
@@ -350,7 +351,8 @@ def _refuse_other_items(stack: _Stack) -> None:
     if stack.roles.truth and not stack.is_keyed_by(key):
         raise InputError(
             f"{stack.roles.table.name}: the models in {quoted(stack.name)} do not have the same "
-            "items with the same relevance. Put the judgements in a file of their own, for --truth."
+            "items with the same relevance. Put the judgements in a file of their own, for "
+            f"{Flag('--truth')}."
         )
 
 
@@ -398,7 +400,9 @@ def named_apart(reading: Reading, column: str, needs: ReadRequirements) -> Readi
     if isinstance(needs.threshold, Mapping):
         cuts = keyed_by_model(needs.threshold, [*models], "--threshold")
         if missing := [name for name in models if name not in cuts]:
-            raise InputError(f"--threshold has no cut for {listed(missing)}. Name every model.")
+            raise InputError(
+                f"{Flag('--threshold')} has no cut for {listed(missing)}. Name every model."
+            )
     guessed = [notice for notice in reading.notices if notice.code == "grouped_rows"]
     # An id that repeats only from model to model ties no rows of one model together.
     if (

@@ -13,6 +13,7 @@ import numpy as np
 from evalkit import limits
 from evalkit.doubts import DOUBTS
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.metrics import Measurement, Metric, distinct
 from evalkit.metrics.scoring import measurement
 from evalkit.metrics.summaries.ranks import Ranks
@@ -85,8 +86,8 @@ class Merged:
             self.samples[ranked].append(sample)
         if len(self.tallies) > (limits.SLICES + 1) * len(self.reading.data.models):
             raise InputError(
-                f"--by makes more slices than the limit of {limits.SLICES:,} in all. Slice by "
-                "fewer or coarser columns."
+                f"{Flag('--by')} makes more slices than the limit of {limits.SLICES:,} in all. "
+                "Slice by fewer or coarser columns."
             )
 
     def measure(self, key: Key, metric: Metric) -> Measurement:
@@ -179,10 +180,12 @@ class Stream:
         for name, banding in schema.bands.items():
             if banding.quantiles:
                 raise NeedsAllRows(
-                    f"the quantiles of --by {name} (but not for edges, as in age@18/65)"
+                    f"the quantiles of {Flag('--by', name)} (but not for edges, as in age@18/65)"
                 )
             if banding.year_last:
-                raise NeedsAllRows(f"--by {name} on dates that do not start with their year")
+                raise NeedsAllRows(
+                    f"{Flag('--by', name)} on dates that do not start with their year"
+                )
         no_rows = Rows.first_of(survey)
         no_rows.in_use = [np.arange(0)]
         reading = Reading(convert(no_rows, schema), schema)
@@ -219,8 +222,8 @@ class Stream:
 def _refuse_stack(column: str | None) -> None:
     if column is not None:
         raise NeedsAllRows(
-            f"models stacked in rows, as {quoted(column)} may name (--by scores each one's rows "
-            "apart, and --ignore pools them)"
+            f"models stacked in rows, as {quoted(column)} may name ({Flag('--by')} scores each "
+            f"one's rows apart, and {Flag('--ignore')} pools them)"
         )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.progress import track
 from evalkit.reading.evidence import Answer, Evidence, Question
 from evalkit.reading.rows import Rows
@@ -138,7 +139,7 @@ class Survey(Evidence):
         if isinstance(answer := self.gathered[question], InputError):
             raise answer
         if isinstance(answer, Profile) and (len(answer.marks) > 1 or "?" in answer.marks):
-            raise NeedsAllRows("numbers whose decimal mark is in doubt (see --decimal)")
+            raise NeedsAllRows(f"numbers whose decimal mark is in doubt (see {Flag('--decimal')})")
         return answer
 
     def _profiles(self) -> Iterable[Question]:

@@ -5,6 +5,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.results import Row, Slice, slicing_of
 from evalkit.sections import Gap, GapAndRatio
 from evalkit.stats.scopes import Scope
@@ -32,8 +33,8 @@ def measure_gaps(rows: Sequence[Row], scope: Scope, rule: str) -> Iterator[Measu
             slicings.setdefault((row.model, by), []).append(row)
     if not slicings:
         raise InputError(
-            f"The rule {quoted(rule, 200)} has no slices to compare. It needs --by, with a "
-            "column that the rule's conditions leave free."
+            f"The rule {quoted(rule, 200)} has no slices to compare. It needs {Flag('--by')}, "
+            "with a column that the rule's conditions leave free."
         )
     for (model, by), slices in slicings.items():
         defined = [(row.value, row.slice) for row in slices if row.value is not None]

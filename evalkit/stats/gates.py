@@ -11,6 +11,7 @@ import numpy as np
 
 from evalkit.choices import one_of
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.metrics import Metric, distinct, named_metric
 from evalkit.options import Amounts, Names, each, split_names
@@ -63,8 +64,9 @@ def parse_rules(
     for rule in rules if fitting else ():
         if reason := _why_not_in_a_fit(rule, flag):
             raise InputError(
-                f"{flag} cannot hold {quoted(rule.text, 200)} here: {reason}. `score` and "
-                "`compare` take it with --require, on what the fit predicts for new rows."
+                f"{Flag(flag)} cannot hold {quoted(rule.text, 200)} here: {reason}. `score` and "
+                f"`compare` take it with {Flag('--require')}, on what the fit predicts for new "
+                "rows."
             )
     return rules
 
@@ -75,7 +77,7 @@ def _why_not_in_a_fit(rule: Rule, flag: str) -> str | None:
     if rule.scope.conditions:
         return "it judges the fitted result alone, and none of the models that go into it"
     if rule.of and flag == "--subject-to":
-        return "the search has no intervals (--confidence adds a margin)"
+        return f"the search has no intervals ({Flag('--confidence')} adds a margin)"
     return "cross-fitted values have no interval" if rule.of else None
 
 
@@ -85,7 +87,7 @@ def _entries(
     """Split the option. An empty one is refused, lest an unset shell variable disable a gate."""
     entries = [split(str(value)) for value in each(given)]
     if not all(entries):
-        raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
+        raise InputError(f"{Flag(flag)} is empty. Give it a value, or leave it out.")
     return list(chain(*entries))
 
 
@@ -94,7 +96,7 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
     bound = to_number(match[3]) if match else None
     if match is None or bound is None:
         raise InputError(
-            f"{flag} takes a metric, one of >= <= > <, and a number, as in 'auc>=0.9'; it is "
+            f"{Flag(flag)} takes a metric, one of >= <= > <, and a number, as in 'auc>=0.9'; it is "
             f"{quoted(text)}. Quote it, or the shell takes > for a redirection."
         )
     name, of, scope = match[1], None, parse_scope(match[4], text)
@@ -133,8 +135,8 @@ def _refuse_if_always_met(rule: Rule, flag: str) -> None:
     # A search may be left free by a bound at the very end of the range, but a gate may not.
     if rule.holds(worst) and (flag == "--require" or rule.bound != worst):
         raise InputError(
-            f"Nothing can miss {flag} {quoted(rule.text, 200)}, as {rule.subject} lies between "
-            f"{low:g} and {high:g}. A bound is in the metric's own units, so 5% is 0.05."
+            f"Nothing can miss {Flag(flag)} {quoted(rule.text, 200)}, as {rule.subject} lies "
+            f"between {low:g} and {high:g}. A bound is in the metric's own units, so 5% is 0.05."
         )
 
 
@@ -150,7 +152,8 @@ def parse_amounts(given: Amounts | None, flag: str, example: str) -> dict[str, f
         amount = to_number(number)
         if not name or amount is None or name in amounts:
             raise InputError(
-                f"{flag} takes NAME=NUMBER, each name once, as in {example}; it has {quoted(text)}."
+                f"{Flag(flag)} takes NAME=NUMBER, each name once, as in {example}; it has "
+                f"{quoted(text)}."
             )
         amounts[name] = amount
     return amounts

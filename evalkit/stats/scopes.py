@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evalkit.choices import known_spelling
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.results import EMPTY_SLICE, Row
 
@@ -56,7 +57,7 @@ class Scope:
                 names = dict.fromkeys(["model", *(key for row in rows for key in row.slice or ())])
                 return (
                     f"Nothing is sliced by {quoted(name)}.{suggestion(name, names)} A condition "
-                    f"takes {listed(names)}, or a column that you add with --by."
+                    f"takes {listed(names)}, or a column that you add with {Flag('--by')}."
                 )
             if value not in known:
                 near = suggestion(value, known)
@@ -65,7 +66,10 @@ class Scope:
             return "`overall` means all rows, so it goes with no condition on a slice."
         if any(self.of_slices.keys() <= (row.slice or {}).keys() for row in rows):
             return "No row meets all of its conditions at once."
-        return f"No slice has all of those columns. Cross them: --by {','.join(self.of_slices)}."
+        return (
+            "No slice has all of those columns. Cross them: "
+            f"{Flag('--by', ','.join(self.of_slices))}."
+        )
 
 
 def _values(row: Row, name: str) -> list[str]:

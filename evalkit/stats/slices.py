@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.predictions import Array, Predictions
 from evalkit.results import SliceValues
@@ -34,7 +35,8 @@ def sliced(data: Predictions, slicings: Sequence[Sequence[str]]) -> Slices:
         keys = [column.bands_of or name for name, column in zip(names, columns, strict=True)]
         if len(set(keys)) < len(keys):
             raise InputError(
-                f"--by {','.join(names)} crosses a column with itself. Give each its own --by."
+                f"{Flag('--by', ','.join(names))} crosses a column with itself. Give each its own "
+                f"{Flag('--by')}."
             )
         codes = columns[0].codes
         for column in columns[1:]:
@@ -43,8 +45,8 @@ def sliced(data: Predictions, slicings: Sequence[Sequence[str]]) -> Slices:
         sizes = np.bincount(codes)
         if len(members) + np.count_nonzero(sizes) > limits.SLICES:
             raise InputError(
-                f"--by {','.join(names)} makes {np.count_nonzero(sizes):,} slices; the limit is "
-                f"{limits.SLICES:,} in all. Slice by fewer or coarser columns."
+                f"{Flag('--by', ','.join(names))} makes {np.count_nonzero(sizes):,} slices; the "
+                f"limit is {limits.SLICES:,} in all. Slice by fewer or coarser columns."
             )
         for rows in np.split(np.argsort(codes, kind="stable"), sizes[sizes > 0].cumsum()[:-1]):
             values = (column.names[column.codes[rows[0]]] for column in columns)

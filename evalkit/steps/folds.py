@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, listed
+from evalkit.flags import Flag
 from evalkit.metrics.summaries.base import tally
 from evalkit.options import Folding
 from evalkit.parallel import thread_map
@@ -107,7 +108,7 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
         if available < count:
             raise InputError(_too_few(data, available, count))
         if data.folds:
-            flag = f"--folds {count}" if data.times is None else "--time"
+            flag = Flag("--folds", count) if data.times is None else Flag("--time")
             message = f"{flag} replaces the file's {counted(len(data.folds.names), 'fold')}."
             notices.append(Notice("folds_replaced", message))
         folds = _make_folds(data, count, folding.seed)
@@ -118,19 +119,19 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
 
 
 def _too_few(data: Predictions, available: int, count: int) -> str:
-    way_out = "Pass fewer with --folds, or --folds 0 to skip cross-fitting."
+    way_out = f"Pass fewer with {Flag('--folds')}, or {Flag('--folds', '0')} to skip cross-fitting."
     if data.times is None:
         unit = "row" if data.groups is None else "group"
         return f"{counted(available, unit)} cannot fill {count} folds. {way_out}"
     times = len(period_starts(replace(data, groups=None)))
     if times > count and not (data.per and data.per.stands_in):
         return (
-            "The groups of --group overlap in time, so no folds can both keep them whole and "
-            "follow --time. Leave out one of the two."
+            f"The groups of {Flag('--group')} overlap in time, so no folds can both keep them "
+            f"whole and follow {Flag('--time')}. Leave out one of the two."
         )
     return (
-        f"{count} folds in order of --time need {count + 1} periods, as the first is only learnt "
-        f"from, and the rows have {available + 1}. {way_out}"
+        f"{count} folds in order of {Flag('--time')} need {count + 1} periods, as the first is "
+        f"only learnt from, and the rows have {available + 1}. {way_out}"
     )
 
 
@@ -197,8 +198,8 @@ def _check_fold_column(folds: Categories, data: Predictions) -> list[Notice]:
     weight = np.bincount(folds.codes, data.weights)
     if np.count_nonzero(weight) < 2:
         raise InputError(
-            "The fold column has only one fold. Pass --folds 5 to make new ones, or --folds 0 to "
-            "skip cross-fitting."
+            f"The fold column has only one fold. Pass {Flag('--folds', '5')} to make new ones, or "
+            f"{Flag('--folds', '0')} to skip cross-fitting."
         )
     if data.groups is not None and not data.groups_inferred:
         fold_of_group = np.empty(data.groups.max() + 1, folds.codes.dtype)
@@ -207,21 +208,22 @@ def _check_fold_column(folds: Categories, data: Predictions) -> list[Notice]:
             if data.per and data.per.stands_in:
                 return [_about_split_groups(split, data.groups, len(folds.names))]
             raise InputError(
-                f"The fold column splits {counted(split, 'group')} of --group over several folds. "
-                "Correct the column, or make new folds with a different count in --folds."
+                f"The fold column splits {counted(split, 'group')} of {Flag('--group')} over "
+                "several folds. Correct the column, or make new folds with a different count in "
+                f"{Flag('--folds')}."
             )
     return []
 
 
 def _about_split_groups(split: int, groups: Array, folds: int) -> Notice:
-    fact = f"The fold column splits {counted(split, 'group')} of --per"
+    fact = f"The fold column splits {counted(split, 'group')} of {Flag('--per')}"
     if len(np.unique(groups)) < _MANY_GROUPS:
         return Notice("groups_split", f"{fact}, so the values are for new rows of these groups.")
     count = DEFAULT_FOLDS + (folds == DEFAULT_FOLDS)
     return Doubt(
         "groups_split",
         f"{fact}, so a fit would see part of each group that judges it. That suits new rows of "
-        f"these groups. To judge it on new groups, make whole folds with --folds {count}.",
+        f"these groups. To judge it on new groups, make whole folds with {Flag('--folds', count)}.",
         [["--folds", str(count)]],
     )
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.predictions import Array, Predictions
 from evalkit.progress import track
@@ -36,9 +37,9 @@ class SelectionOptions:
 
     def __post_init__(self) -> None:
         if self.tolerance is not None and not 0 <= self.tolerance < math.inf:
-            raise InputError(f"--tolerance must be 0 or more, not {self.tolerance}.")
+            raise InputError(f"{Flag('--tolerance')} must be 0 or more, not {self.tolerance}.")
         if self.max_size is not None and self.max_size < 1:
-            raise InputError(f"--max-size must be 1 or more, not {self.max_size}.")
+            raise InputError(f"{Flag('--max-size')} must be 1 or more, not {self.max_size}.")
 
 
 @dataclass(frozen=True)

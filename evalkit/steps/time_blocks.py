@@ -3,6 +3,7 @@
 import numpy as np
 
 from evalkit.errors import listed
+from evalkit.flags import Flag
 from evalkit.predictions import MULTILABEL, Array, Categories, Predictions
 from evalkit.results import Notice
 
@@ -47,7 +48,8 @@ def late_classes(data: Predictions) -> list[Notice]:
     if not len(late):
         return []
     message = (
-        f"The first block of time has no row of {listed(data.labels[at] for at in late)}, so the "
-        "earliest fold is fitted without any and may score badly. Fewer --folds make longer blocks."
+        f"The first block of time has no row of {listed(data.labels[at] for at in late)}, so "
+        f"the earliest fold is fitted without any and may score badly. Fewer {Flag('--folds')} "
+        "make longer blocks."
     )
     return [Notice("late_class", message)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Banding
 from evalkit.tables.column import Column
@@ -34,15 +35,17 @@ def parse_banding(text: str) -> Banding:
         edges = (math.nan,)
     if all(map(math.isfinite, edges)):
         if any(low >= high for low, high in pairwise(edges)):
-            raise InputError(f"--by {quoted(text)}: each edge must be above the one before.")
+            raise InputError(
+                f"{Flag('--by', quoted(text))}: each edge must be above the one before."
+            )
         if "/" in how or "." in how:
             return Banding(column, edges=edges)
         if how.isdecimal() and 2 <= edges[0] <= limits.SLICES:
             return Banding(column, quantiles=int(how))
     raise InputError(
-        f"--by {quoted(text)} cannot be read.{suggestion(how, _PERIODS)} After the @ comes a "
-        f"number of quantiles from 2 to {limits.SLICES:,} (age@4), edges (age@18/40/65, or age@18/ "
-        f"for one), or a period: {', '.join(_PERIODS)}."
+        f"{Flag('--by', quoted(text))} cannot be read.{suggestion(how, _PERIODS)} After the @ "
+        f"comes a number of quantiles from 2 to {limits.SLICES:,} (age@4), edges (age@18/40/65, "
+        f"or age@18/ for one), or a period: {', '.join(_PERIODS)}."
     )
 
 

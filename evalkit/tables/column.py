@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
@@ -20,7 +21,6 @@ from evalkit.tables.numbers import Numbers, possible_marks
 from evalkit.tables.table import Table
 from evalkit.tables.text_bytes import trimmed
 
-TWO_READINGS = "{} could have decimals or thousands. Pass --decimal '.' or ','."
 TOO_MANY_CLASSES = (
     f"different values are over the limit of {limits.CLASSES:,} classes. If they are measurements "
     "or scores, use a metric for those, such as rmse or auc."
@@ -119,7 +119,7 @@ class Column:
             return self.values()
         if self.has_words and (faulty := self.in_use(parsed.spread(parsed.faulty))).any():
             if parsed.ambiguous:
-                self.fail(faulty, TWO_READINGS)
+                self.fail(faulty, two_readings())
             if re.match(r"-?\d+ days\b", self.cell(int(faulty.argmax()))):
                 self.fail(
                     faulty,
@@ -130,16 +130,20 @@ class Column:
                 self.fail(
                     faulty,
                     f"{{}} does not have the decimal mark {quoted(parsed.mark)}, as the column is "
-                    "taken to. Write all its numbers alike, and name their mark with --decimal.",
+                    "taken to. Write all its numbers alike, and name their mark with "
+                    f"{Flag('--decimal')}.",
                 )
             self.fail(
-                faulty, f"{{}} is not a number. {way_out}, or name it with --na and --drop-missing."
+                faulty,
+                f"{{}} is not a number. {way_out}, or name it with {Flag('--na')} and "
+                f"{Flag('--drop-missing')}.",
             )
         values = self.values()
         if (infinite := np.isinf(values)).any():
             self.fail(
                 infinite,
-                "{} is infinite. Correct the cell, or name it with --na and --drop-missing.",
+                f"{{}} is infinite. Correct the cell, or name it with {Flag('--na')} and "
+                f"{Flag('--drop-missing')}.",
             )
         return values
 
@@ -242,3 +246,8 @@ class Column:
     def in_use(self, per_row: Array) -> Array:
         """From a value for each row of the table, those of the rows in use."""
         return per_row if self.rows is None else per_row[self.rows]
+
+
+def two_readings() -> str:
+    """The fault of a cell such as 1,200, in a column that does not show its decimal mark."""
+    return f"{{}} could have decimals or thousands. Pass {Flag('--decimal', quoted('.'))} or ','."

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.tables.arrays import Arrays, from_stream, is_pandas
 
@@ -61,9 +62,9 @@ def holds_data(given: Any) -> bool:
     return not (given is None or isinstance(given, str | os.PathLike))
 
 
-def source_of(given: Input, purpose: str) -> Source:
+def source_of(given: Input, flag: str) -> Source:
     """The source in an argument that takes only one."""
-    return _source(only_match(given, purpose))
+    return _source(only_match(given, flag))
 
 
 def expanded(inputs: Any) -> list[Any]:
@@ -93,11 +94,11 @@ def _matches(given: Any) -> list[Path]:
     return sorted(map(Path, found), key=natural_order)
 
 
-def only_match(given: Any, purpose: str) -> Any:
+def only_match(given: Any, flag: str) -> Any:
     """The file that a glob stands for. Anything else comes back as it is."""
     matches = _matches(given)
     if len(matches) > 1:
-        raise InputError(f"{purpose} takes one file, and {given} matches {listed(matches)}.")
+        raise InputError(f"{Flag(flag)} takes one file, and {given} matches {listed(matches)}.")
     return matches[0] if matches else given
 
 
@@ -173,10 +174,12 @@ class Content:
         try:
             return Content(self.name, self.read().decode(encoding).encode())
         except LookupError:
-            raise InputError(f"--encoding {quoted(encoding)} is not a text encoding.") from None
+            raise InputError(
+                f"{Flag('--encoding', quoted(encoding))} is not a text encoding."
+            ) from None
         except UnicodeError as error:
             raise InputError(
-                f"{self.name} is not {encoding} text ({error}). Name another --encoding."
+                f"{self.name} is not {encoding} text ({error}). Name another {Flag('--encoding')}."
             ) from None
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from evalkit import limits
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import FileFormat, Names, each, split_names
 from evalkit.predictions import Array
@@ -83,7 +84,7 @@ class Table(ABC):
         self.name, self.layout = name, layout
         refuse_too_wide(name, len(header))
         if layout.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal takes '.' or ',', not {quoted(layout.decimal)}.")
+            raise InputError(f"{Flag('--decimal')} takes '.' or ',', not {quoted(layout.decimal)}.")
         self.rename(header)
         self._fetched: dict[tuple[int, Form], Array | Strings] = {}
         self._previews: dict[int, Preview] = {}
@@ -236,7 +237,7 @@ class Table(ABC):
                 position = self.find(name)
                 matches = self._glob(name, passed_over) if position is None else [position]
                 if not matches:
-                    raise self.lacks(name, f"for {flag}")
+                    raise self.lacks(name, f"for {Flag(flag)}")
                 chosen += matches
         return list(dict.fromkeys(chosen))
 
@@ -256,7 +257,7 @@ class Table(ABC):
         names = [cell for cell in self.header if cell]
         near = suggestion(name, (other for other in names if other not in never))
         if len(self.header) == 1:
-            way_out += " If it should have more columns, name the separator with --sep."
+            way_out += f" If it should have more columns, name the separator with {Flag('--sep')}."
         elif None not in rough_numbers(names, self.decimal).values():
             way_out += " If the first line is data, add a header above it."
         return InputError(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from evalkit.errors import InputError
 from evalkit.files import write_atomically
+from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.training.config.members import Member
 from evalkit.training.fingerprints import package_fingerprint
@@ -29,9 +30,9 @@ class Cache:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             reason = "it is a file" if folder.is_file() else error.strerror
-            raise InputError(f"Cannot use {folder} for --cache: {reason}.") from None
+            raise InputError(f"Cannot use {folder} for {Flag('--cache')}: {reason}.") from None
         if not os.access(folder, os.W_OK):
-            raise InputError(f"Cannot use {folder} for --cache: it is not writable.")
+            raise InputError(f"Cannot use {folder} for {Flag('--cache')}: it is not writable.")
         self.folder, self.inputs, data = folder, inputs, inputs.data
         self._common = _digest(
             [_own_code(), *map(version, _BASE_LIBRARIES), inputs.seed, data.task, data.labels],

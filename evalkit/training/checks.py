@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import BINARY, REGRESSION, Output
 from evalkit.reading import Reading
@@ -62,7 +63,9 @@ def _check_member(name: str, member: Member, reading: Reading) -> None:
         isinstance(objective, SurrogateLoss) and "alpha" in objective.settings
     )
     if one_sided and data.task == BINARY and reading.positive is None:
-        raise InputError("the positive class is weighted, but which is it? Pass --positive.")
+        raise InputError(
+            f"the positive class is weighted, but which is it? Pass {Flag('--positive')}."
+        )
     if member.stopping:
         _check_metric(member.stopping.watched, reading, member.classifies)
 
@@ -81,7 +84,9 @@ def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
     checked(data.task, [metric])
     metric.require_direction()
     if metric.needs_positive and data.task == BINARY and reading.positive is None:
-        raise InputError(f"{metric.name} needs the positive class. Name it with --positive.")
+        raise InputError(
+            f"{metric.name} needs the positive class. Name it with {Flag('--positive')}."
+        )
     perfect = data.indicators().astype(float) if classifies else data.true_values()
     scorer = Scorer(data, Output(perfect, probabilities=classifies))
     if metric.function:

@@ -12,6 +12,7 @@ from uuid import uuid4
 import cloudpickle
 from distributed import wait
 
+from evalkit.flags import Flag
 from evalkit.workers.engine import ClusterError, Inputs, Outcome, Task
 
 SECONDS_WITHOUT_WORKERS = 20.0
@@ -125,8 +126,8 @@ class Workers:
             if worker["status"] == "paused":
                 return (
                     f"The worker at {name} is paused for lack of memory, and the work stands "
-                    "still. Give the workers more (dask worker --memory-limit), or each task "
-                    "less data."
+                    f"still. Give the workers more (dask worker {Flag('--memory-limit')}), or "
+                    "each task less data."
                 )
         return None
 

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from evalkit.errors import InputError, quoted, require_extra
+from evalkit.flags import Flag
 from evalkit.parallel import cores
 from evalkit.workers.engine import ClusterError
 from evalkit.workers.versions import likely_mismatch, refuse_other_versions
@@ -40,8 +41,8 @@ def connect(scheduler: str) -> Iterator["Workers"]:
     match = _ADDRESS.fullmatch(scheduler)
     if scheduler != LOCAL and not (match and 0 < int(match["port"]) < 2**16):
         raise ClusterError(
-            f"--scheduler takes 'local', or an address such as tcp://10.0.0.5:8786; it is "
-            f"{quoted(scheduler)}."
+            f"{Flag('--scheduler')} takes 'local', or an address such as tcp://10.0.0.5:8786; it "
+            f"is {quoted(scheduler)}."
         )
     import dask
 
@@ -73,8 +74,8 @@ def _client(address: str) -> Any:
     if not answers:
         tls = ", that Dask's configuration names your certificates," * address.startswith("tls")
         raise ClusterError(
-            f"Cannot reach a Dask scheduler at {address}. Check the address{tls} and that "
-            "`dask scheduler` is running there, or pass --scheduler local."
+            f"Cannot reach a Dask scheduler at {address}. Check the address{tls} and that `dask "
+            f"scheduler` is running there, or pass {Flag('--scheduler', 'local')}."
         )
     with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
         return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)

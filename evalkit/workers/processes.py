@@ -17,6 +17,7 @@ from joblib import cpu_count
 from joblib.externals.loky.backend import get_context
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.workers.engine import Task
 
 
@@ -44,8 +45,8 @@ class Worker:
                 yield task, self._ask(task)
         except (EOFError, OSError):
             raise InputError(
-                f"A worker process died while {doing}, perhaps for lack of memory. "
-                "Try fewer --jobs."
+                f"A worker process died while {doing}, perhaps for lack of memory. Try fewer "
+                f"{Flag('--jobs')}."
             ) from None
 
     def _ask(self, message: object) -> Any:

@@ -13,7 +13,7 @@ from sklearn import metrics
 
 import evalkit
 from evalkit import InputError
-from evalkit.evaluation.outputs.keywords import with_keywords
+from evalkit.flags import Flag, with_python_names
 from evalkit.options import FileFormat
 from evalkit.tables.arrays import Arrays
 from evalkit.tables.floats import as_float64
@@ -315,10 +315,20 @@ def test_class_columns_whose_order_is_in_doubt_are_refused():
 
 def test_messages_about_a_frame_name_keywords():
     assert "folds=0 " in evalkit.threshold(FRAME, folds=0).notices[-1].message
-    flags = "Pass --by region, --coverage 0.9, --decimal ',' or --y-pred alone. See --json."
-    arguments = dict.fromkeys(["by", "coverage", "decimal", "y_pred"])
-    keywords = "Pass by='region', coverage=0.9, decimal=',' or y_pred= alone. See --json."
-    assert with_keywords(flags, arguments) == keywords
+    flags = [Flag("--by", "region"), Flag("--coverage", 0.9), Flag("--decimal", "','")]
+    flags += [Flag("--y-pred"), Flag("--strict"), Flag("--json")]
+    as_typed = "--by region --coverage 0.9 --decimal ',' --y-pred --strict --json"
+    assert " ".join(map(str, flags)) == as_typed
+    with with_python_names(
+        dict.fromkeys(["by", "coverage", "decimal", "y_pred"]) | {"strict": False}
+    ):
+        keywords = "by='region' coverage=0.9 decimal=',' y_pred= strict=True --json"
+        assert " ".join(map(str, flags)) == keywords
+
+
+def test_a_users_text_that_looks_like_a_flag_stays_as_it_is():
+    with pytest.raises(InputError, match="no column 'a --per b' for by="):
+        evalkit.score(FRAME, by="a --per b")
 
 
 @pytest.mark.parametrize("name", ["recipe.md", "recipe.xml", "recipe.png", "recipe"])

@@ -50,7 +50,7 @@ def test_slices_do_not_rescue_a_model_that_fails_on_all_rows():
 def test_a_gate_on_decisions_fails_when_no_score_reaches_the_cut(metric, strict):
     frame = shuffled_under_the_cut()
     (gate,) = evalkit.compare(frame, metric, max_drop={metric: 0.02}, strict=strict).gates
-    assert "reaches the cut 0.5; set --threshold" in gate.failures[0]
+    assert "reaches the cut 0.5; set threshold=" in gate.failures[0]
 
 
 def test_a_model_passes_a_strict_gate_against_its_own_copy():

@@ -14,6 +14,7 @@ from evalkit.evaluation.sections.coverage import (
     coverage_section,
     metrics_for,
 )
+from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.options import Covering
 from evalkit.predictions import MULTILABEL, Output, Predictions, reassemble
@@ -47,11 +48,13 @@ def check_coverable(data: Predictions, wanted: Covering, rules: Sequence[Rule]) 
         return
     if data.task == MULTILABEL:
         raise InputError(
-            "--coverage gives a set that holds a row's one true class, and these rows have "
-            "several labels. For each label's recall, use `evalkit threshold`."
+            f"{Flag('--coverage')} gives a set that holds a row's one true class, and these rows "
+            "have several labels. For each label's recall, use `evalkit threshold`."
         )
     if wanted.per_class and not data.has_class_scores():
-        raise InputError("--per-class needs scores for classes, and these are predicted numbers.")
+        raise InputError(
+            f"{Flag('--per-class')} needs scores for classes, and these are predicted numbers."
+        )
 
 
 def fit_regions(
@@ -64,8 +67,9 @@ def fit_regions(
     data, coverage = selected.data, float(str(wanted.coverage))
     if data.has_class_scores() and not selected.in_sample.probabilities:
         raise InputError(
-            "--coverage needs probabilities, and these scores leave 0 to 1. Calibrate them: "
-            "--method platt for `calibrate`, or --calibrate platt for `tune`."
+            f"{Flag('--coverage')} needs probabilities, and these scores leave 0 to 1. Calibrate "
+            f"them: {Flag('--method', 'platt')} for `calibrate`, or "
+            f"{Flag('--calibrate', 'platt')} for `tune`."
         )
 
     unseen = _unseen(fitter, data, selected.fit, seed, selected.folds)
@@ -120,9 +124,9 @@ def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
     if count >= needed:
         there += f", but so unequal that together they weigh less than {needed:,} of the heaviest"
     return (
-        f"--coverage {step.coverage} needs at least {counted(needed, unit)}"
-        f"{' of each class' * bool(whose)}, and there {there}. Add {unit}s, or ask for less "
-        f"coverage{', or leave out --per-class' * bool(whose)}."
+        f"{Flag('--coverage', step.coverage)} needs at least "
+        f"{counted(needed, unit)}{' of each class' * bool(whose)}, and there {there}. Add "
+        f"{unit}s, or ask for less coverage{', or leave out --per-class' * bool(whose)}."
     )
 
 
@@ -137,7 +141,7 @@ def _choice_notices(step: Conformal, unseen: Predictions) -> Iterator[Notice]:
         yield Notice(
             "coverage_per_class",
             f"Each class has its own bound, as one for all would cover only {cause}. "
-            "--one-bound gives smaller sets at that price.",
+            f"{Flag('--one-bound')} gives smaller sets at that price.",
         )
     else:
         needed = counted(units_needed(step.coverage), "row" if unseen.groups is None else "group")
@@ -161,8 +165,8 @@ def _notices(
     if judged.times is not None:
         yield Notice(
             "coverage_over_time",
-            "Later rows are seldom drawn like earlier ones, so with --time there is no guarantee. "
-            "The cross-fitted coverage says how bounds from the past held up.",
+            f"Later rows are seldom drawn like earlier ones, so with {Flag('--time')} there is no "
+            "guarantee. The cross-fitted coverage says how bounds from the past held up.",
         )
     if short:
         yield Notice(

@@ -10,6 +10,7 @@ from evalkit.choices import model_named
 from evalkit.errors import InputError
 from evalkit.evaluation.fitting.fitted_method import FittedMethod
 from evalkit.evaluation.fitting.gains import gains_over
+from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
 from evalkit.results import CANDIDATE
@@ -117,9 +118,13 @@ def _copies(data: Predictions, nudged: Mapping[str, Array]) -> Predictions:
 def members_to_ablate(patterns: Sequence[str], data: Predictions) -> list[str]:
     """The models that --ablate names, in their own order."""
     if patterns and len(data.models) < 2:
-        raise InputError("--ablate refits without a model, so it needs two models or more.")
+        raise InputError(
+            f"{Flag('--ablate')} refits without a model, so it needs two models or more."
+        )
     if patterns and not data.folds:
-        raise InputError("--ablate is judged on held-out folds. Leave out --folds 0.")
+        raise InputError(
+            f"{Flag('--ablate')} is judged on held-out folds. Leave out {Flag('--folds', '0')}."
+        )
     named = {name for pattern in patterns for name in _matches(pattern, data.models)}
     return [name for name in data.models if name in named]
 

@@ -7,6 +7,7 @@ from evalkit.errors import InputError
 from evalkit.evaluation.fitting.fitted_method import FittedMethod
 from evalkit.evaluation.options.prices import cost_metrics
 from evalkit.evaluation.sections.coverage import metrics_to_score
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
 from evalkit.options import Costs, MetricNames, Names
 from evalkit.predictions import Predictions
@@ -82,7 +83,7 @@ def check_constraints(goal: Goal, method: str, selected: FittedMethod) -> Iterat
                 shown = f"{value:.8g}"
             guardable = goal.confidence is None and data.weights is None and data.groups is None
             guardable &= all(map(has_exact_bound, goal.constraints))
-            advice = " --confidence adds a margin." * guardable
+            advice = f" {Flag('--confidence')} adds a margin." * guardable
             message = f"{rule.text} holds in sample, but cross-fitted it is {shown}.{advice}"
             yield Notice("constraint_missed", message)
 
@@ -100,7 +101,7 @@ def _unreachable(goal: Goal, rules: Sequence[Rule], method: str, data: Predictio
             reachable.append(f"{rule.metric.name} {scorer.value(rule.metric):.6g}{given}")
     wanted = " and ".join(rule.text for rule in goal.constraints)
     best = f" The best reachable is {', or '.join(reachable)}." if reachable else ""
-    return f"No decision rule meets {wanted}.{best} Relax --subject-to."
+    return f"No decision rule meets {wanted}.{best} Relax {Flag('--subject-to')}."
 
 
 def search_notices(method: str, data: Predictions, goal: Goal) -> list[Notice]:

@@ -29,6 +29,7 @@ from evalkit.evaluation.outputs.frames import (
 from evalkit.evaluation.outputs.recipe import Recipe
 from evalkit.evaluation.outputs.shown import Result
 from evalkit.evaluation.result_parts import measured_rows, result_fields
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Folding
 from evalkit.parallel import thread_map
@@ -106,7 +107,10 @@ class Fitting:
             )
             self.notices.append(Notice("first_block", message))
         if not self.data.folds:
-            message = "With --folds 0 every value, gates too, is in sample, and flatters the fit."
+            message = (
+                f"With {Flag('--folds', '0')} every value, gates too, is in sample, and flatters "
+                "the fit."
+            )
             self.notices.append(Notice("in_sample", message))
 
     def select(self, fitter: Fitter) -> FittedMethod:

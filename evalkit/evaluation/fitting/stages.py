@@ -14,6 +14,7 @@ from evalkit.evaluation.fitting.decision_options import (
 from evalkit.evaluation.fitting.ensemble import METHODS, check_blendable
 from evalkit.evaluation.fitting.run import Fitting
 from evalkit.evaluation.options.default_metrics import loss_for
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric
 from evalkit.predictions import MULTICLASS, Predictions
 from evalkit.steps import calibration, decisions
@@ -151,7 +152,10 @@ def _decision_stage(
 ) -> Fitter:
     if method == "none":
         if goal.constraints:
-            raise InputError("--subject-to needs a tuned decision. Leave out --threshold none.")
+            raise InputError(
+                f"{Flag('--subject-to')} needs a tuned decision. Leave out "
+                f"{Flag('--threshold', 'none')}."
+            )
         return decisions.untuned(data)
     if method:
         return decisions.decider(method, data, goal)

@@ -19,6 +19,7 @@ from evalkit.evaluation.outputs.shown import Result
 from evalkit.evaluation.outputs.submissions import like_sample
 from evalkit.evaluation.outputs.top_classes import top_classes
 from evalkit.evaluation.result_parts import result_fields
+from evalkit.flags import Flag
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
@@ -59,16 +60,20 @@ def apply_recipe(
     if sample and len(sample.value_columns) == 1 and not decides:
         top = top or recipe._expects.top
     if scores and not decides:
-        raise InputError("This recipe makes no decisions: it writes its scores without --scores.")
+        raise InputError(
+            f"This recipe makes no decisions: it writes its scores without {Flag('--scores')}."
+        )
     if top and decides:
-        message = "--top goes by the scores, and leaves out the recipe's tuned decision."
+        message = f"{Flag('--top')} goes by the scores, and leaves out the recipe's tuned decision."
         notices.append(Notice("decision_left_out", message))
     lists = top_classes(data, output, top) if top else None
     if sample is None:
         columns = output_columns(reading, output) if lists is None else {"y_pred": lists}
         added = _score_columns(data, output) if scores else {}
         if taken := added.keys() & {*columns, *reading.ids}:
-            raise InputError(f"--scores would write a second column {listed(taken)}. Rename it.")
+            raise InputError(
+                f"{Flag('--scores')} would write a second column {listed(taken)}. Rename it."
+            )
         frame = frame_of(reading, with_regions(columns | added, reading, output))
     else:
         frame, about_sample = like_sample(sample, reading, output, regions, lists)

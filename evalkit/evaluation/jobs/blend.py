@@ -10,6 +10,7 @@ from evalkit.doubts import Doubt
 from evalkit.errors import InputError, listed, quoted
 from evalkit.evaluation.jobs.apply import Applied
 from evalkit.evaluation.outputs.frames import id_values
+from evalkit.flags import Flag
 from evalkit.predictions import MULTICLASS, Array, sigmoid, softmax
 from evalkit.reading.blend_files import BlendFiles, Copies
 from evalkit.results import ColumnsRead, Notice
@@ -39,7 +40,9 @@ def _ranks(column: Column) -> Array:
 def _log1p(column: Column) -> Array:
     values = column.numbers()
     if (values <= -1).any():
-        column.fail(values <= -1, "{} has no log(1 + x). Clip it, or use --space mean.")
+        column.fail(
+            values <= -1, f"{{}} has no log(1 + x). Clip it, or use {Flag('--space', 'mean')}."
+        )
     return np.log1p(values)
 
 
@@ -48,8 +51,8 @@ def _probabilities(column: Column) -> Array:
     if not within_unit(values.min(), values.max()):
         column.fail(
             int(np.abs(values - 0.5).argmax()),
-            "{} is not a probability from 0 to 1, which --space logit needs. Scores on any scale "
-            "can be blended with --space rank.",
+            f"{{}} is not a probability from 0 to 1, which {Flag('--space')} logit needs. Scores "
+            f"on any scale can be blended with {Flag('--space', 'rank')}.",
         )
     return values.clip(0, 1)
 
@@ -128,13 +131,17 @@ def _checked(weights: Mapping[str, float], names: Sequence[str]) -> Mapping[str,
     for name, weight in weights.items():
         if weight < 0:
             raise InputError(
-                f"--weights gives {quoted(name)} {weight:g}, but the weights of a mean are 0 or "
-                "more. To fit weights of either sign, use `evalkit tune --blend linear`."
+                f"{Flag('--weights')} gives {quoted(name)} {weight:g}, but the weights of a mean "
+                "are 0 or more. To fit weights of either sign, use `evalkit tune --blend linear`."
             )
     if absent := [name for name in names if name not in weights]:
-        raise InputError(f"--weights lacks {listed(absent)}. Give every model one, even if 0.")
+        raise InputError(
+            f"{Flag('--weights')} lacks {listed(absent)}. Give every model one, even if 0."
+        )
     if not 0 < (total := sum(weights.values())) < np.inf:
-        raise InputError(f"--weights sum to {total:g}, so they cannot be made shares of a mean.")
+        raise InputError(
+            f"{Flag('--weights')} sum to {total:g}, so they cannot be made shares of a mean."
+        )
     return weights
 
 
@@ -164,8 +171,8 @@ def _doubts(predictions: Sequence[Copies], space: str, classes: bool) -> Iterato
             yield Doubt(
                 "mixed_scales",
                 f"{', and '.join(ranges)}. Their mean would follow the larger alone. Put them on "
-                "one scale, as by dividing percentages by 100, or use --space rank if only the "
-                "order matters.",
+                f"one scale, as by dividing percentages by 100, or use {Flag('--space', 'rank')} "
+                "if only the order matters.",
                 [["--space", "rank"]],
             )
         elif other := _renamed_and_opposed(copies):
@@ -234,7 +241,7 @@ def _notes(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator
         yield Notice(
             "uneven_ranges",
             f"The files' ranges of {listed(uneven)} differ tenfold or more, so the widest rules "
-            "the mean. If only the order matters, use --space rank.",
+            f"the mean. If only the order matters, use {Flag('--space', 'rank')}.",
         )
 
 

@@ -8,6 +8,7 @@ from evalkit.evaluation.fitting.conformal import check_coverable, fit_regions
 from evalkit.evaluation.fitting.leaking_folds import check_calibration_folds
 from evalkit.evaluation.fitting.run import FitResult, Fitting
 from evalkit.evaluation.sections.coverage import metrics_to_score
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, distinct, parse_metrics
 from evalkit.options import Covering, Folding, Rates
 from evalkit.predictions import BINARY
@@ -57,8 +58,14 @@ def fit_calibrator(
     baseline = job.baseline(calibration.calibrator("none", data, job.loss, seed))
     if shift:
         if not selected.output.probabilities:
-            raise InputError("--prior needs probabilities. Choose a --method that makes them.")
-        message = "Scores are from before --prior, which suits rows with the new rate, not these."
+            raise InputError(
+                f"{Flag('--prior')} needs probabilities. Choose a {Flag('--method')} that makes "
+                "them."
+            )
+        message = (
+            f"Scores are from before {Flag('--prior')}, which suits rows with the new rate, not "
+            "these."
+        )
         job.notices.append(Notice("prior_not_scored", message))
     tried = calibration.auto_candidates(data) if method == "auto" else []
     candidates = (
@@ -96,7 +103,8 @@ def fit_intervals(
     if len(models) > 1 and method != "none":
         raise InputError(
             f"calibrate gives intervals to one model, and there are {len(models)}: "
-            f"{listed(models)}. Pick one with --y-pred, or blend them with `evalkit tune`."
+            f"{listed(models)}. Pick one with {Flag('--y-pred')}, or blend them with `evalkit "
+            "tune`."
         )
     fitter = mean_of_all("none") if len(models) > 1 else NOTHING
     selected = job.select(fitter)
@@ -111,5 +119,8 @@ def _prior(given: Rates, reading: Reading) -> Prior:
         rates = given if isinstance(given, Mapping) else str(given)
         return fit_prior(data, parse_amounts(rates, "--prior", "cat=0.2,dog=0.3,fox=0.5"))
     if data.task == BINARY and reading.positive is None:
-        raise InputError("--prior is the positive class's rate. Name that class with --positive.")
+        raise InputError(
+            f"{Flag('--prior')} is the positive class's rate. Name that class with "
+            f"{Flag('--positive')}."
+        )
     return fit_prior(data, {data.labels[-1]: rate})

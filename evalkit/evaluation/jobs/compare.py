@@ -14,6 +14,7 @@ from evalkit.evaluation.notices.cautions import FEW_UNITS, inverted_scores
 from evalkit.evaluation.notices.tie_rule import both_ways, tie_notices, without_tie_rule
 from evalkit.evaluation.outputs.shown import Result
 from evalkit.evaluation.result_parts import measured_rows, result_fields
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct, named_metric
 from evalkit.options import Amounts, Uncertainty
 from evalkit.predictions import RANKING, REGRESSION, Predictions
@@ -126,18 +127,19 @@ def parse_margins(
     """The metrics that have a margin, and the margins by name."""
     amounts = parse_amounts(given, "--max-drop", "auc=0.005")
     if min(amounts.values(), default=0) < 0:
-        raise InputError("--max-drop takes how much worse a metric may get: 0 or more.")
+        raise InputError(f"{Flag('--max-drop')} takes how much worse a metric may get: 0 or more.")
     metrics = [named_metric(name, asked) for name in amounts]
     margins = {m.name: amount for m, amount in zip(metrics, amounts.values(), strict=True)}
     if len(margins) < len(amounts):
-        raise InputError("--max-drop names one metric twice.")
+        raise InputError(f"{Flag('--max-drop')} names one metric twice.")
     for metric in metrics:
         low, high = metric.bounds
         if margins[metric.name] >= high - low:
+            asked = Flag("--max-drop", f"{metric.name}={margins[metric.name]:g}")
             raise InputError(
-                f"No model can fail --max-drop {metric.name}={margins[metric.name]:g}, as "
-                f"{metric.name} lies between {low:g} and {high:g}. A margin is in the metric's own "
-                "units, so one point in a hundred is 0.01."
+                f"No model can fail {asked}, "
+                f"as {metric.name} lies between {low:g} and {high:g}. A margin is in the metric's "
+                "own units, so one point in a hundred is 0.01."
             )
     return metrics, margins
 
@@ -146,7 +148,7 @@ def _baseline(name: str | None, models: list[str]) -> str:
     if len(models) < 2:
         raise InputError(
             f"There is only one model, {quoted(models[0])}, and nothing to compare it with. Give "
-            "two files, or two columns with --y-pred."
+            f"two files, or two columns with {Flag('--y-pred')}."
         )
     if name is not None:
         return model_named(name, models, "--baseline")
@@ -231,9 +233,9 @@ def _excused_drops(trials: Sequence[Trial], passed: Mapping[str, float]) -> Iter
             place, flaw = (f" in {slice_name(where)}", "few") if where else ("", "noisy")
             yield Notice(
                 "excused_drop",
-                f"{each.comparison.model} is worse on {name}{place} by {drop:.4g}, over the margin "
-                f"of {passed[name]:g}. It passes only because these rows are too {flaw} to prove "
-                "that. --strict would fail it.",
+                f"{each.comparison.model} is worse on {name}{place} by {drop:.4g}, over the "
+                f"margin of {passed[name]:g}. It passes only because these rows are too {flaw} to "
+                f"prove that. {Flag('--strict')} would fail it.",
             )
 
 
@@ -254,7 +256,7 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
         slice_name(c.slice) for c in comparisons if c.p is None and (c.model, c.metric) in judged
     )
     if skipped:
-        effect = "--strict fails them" if strict else "No gate covers them"
+        effect = f"{Flag('--strict')} fails them" if strict else "No gate covers them"
         count = counted(len(skipped), "slice")
         message = f"Could not judge {count}, too small or undefined: {listed(skipped)}. {effect}."
         yield Notice("unjudged_slices", message)

@@ -16,6 +16,7 @@ from evalkit.evaluation.options.default_metrics import loss_for
 from evalkit.evaluation.options.training import Training, is_yaml, refuse_without_yaml
 from evalkit.evaluation.outputs.frames import context_columns, frame_of, output_columns
 from evalkit.evaluation.result_parts import facts_of
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.options import Columns, FileFormat, Folding, Names
 from evalkit.predictions import Array, Predictions
@@ -185,7 +186,9 @@ def _over_size(fit: Fit, max_size: int | None) -> list[Notice]:
     kept = len(fit.steps[0].member_weights)
     if max_size is None or kept <= max_size:
         return []
-    message = f"--max-size holds for each target's blend. Together they use {kept} members."
+    message = (
+        f"{Flag('--max-size')} holds for each target's blend. Together they use {kept} members."
+    )
     return [Notice("size_per_target", message)]
 
 

@@ -12,6 +12,7 @@ from evalkit.evaluation.sections.class_tables import (
     class_tables,
     has_matrix,
 )
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.predictions import BINARY
@@ -34,8 +35,9 @@ def score_shards(
         if scheduler is None:
             return None
         raise InputError(
-            f"--scheduler works a shard at a time, and all rows are needed at once for {what}. "
-            "Do without that, or leave out --scheduler to read the whole table into memory."
+            f"{Flag('--scheduler')} works a shard at a time, and all rows are needed at once for "
+            f"{what}. Do without that, or leave out {Flag('--scheduler')} to read the whole table "
+            "into memory."
         ) from None
 
 
@@ -65,19 +67,19 @@ def _refuse_whole_table_options(sources: list[Source], request: ScoreRequest) ->
     first, *others = sources
     if first.path is None or str(first.path) == "-" or first.path.is_fifo():
         raise InputError(
-            "--scheduler needs a directory or a file that the workers can read, and not a "
-            "DataFrame or a pipe."
+            f"{Flag('--scheduler')} needs a directory or a file that the workers can read, and "
+            "not a DataFrame or a pipe."
         )
     for what, given in {
         "joining several inputs": others,
-        "--truth": request.columns.truth is not None,
-        "--query": request.needs.query or request.needs.item,
-        "--interval": request.interval,
+        Flag("--truth"): request.columns.truth is not None,
+        Flag("--query"): request.needs.query or request.needs.item,
+        Flag("--interval"): request.interval,
         "a rule on low() or high()": with_intervals(request.rules),
-        "--per": request.columns.per,
+        Flag("--per"): request.columns.per,
     }.items():
         if given:
-            raise NeedsAllRows(what)
+            raise NeedsAllRows(str(what))
 
 
 def _result(merged: Merged, request: ScoreRequest) -> Result:

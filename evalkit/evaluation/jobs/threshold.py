@@ -10,6 +10,7 @@ from evalkit.evaluation.fitting.decision_options import (
 )
 from evalkit.evaluation.fitting.run import FitResult, Fitting
 from evalkit.evaluation.options.default_metrics import decision_metrics
+from evalkit.flags import Flag
 from evalkit.metrics import Scorer, distinct
 from evalkit.options import Folding
 from evalkit.reading import Reading
@@ -22,8 +23,8 @@ def tune_decisions(
     usual, models = decision_metrics(reading.data.task), reading.data.models
     if len(models) > 1:
         raise InputError(
-            f"threshold takes one model, and there are {len(models)}: {listed(models)}. "
-            "Pick one with --y-pred, or blend them first with `evalkit tune`."
+            f"threshold takes one model, and there are {len(models)}: {listed(models)}. Pick one "
+            f"with {Flag('--y-pred')}, or blend them first with `evalkit tune`."
         )
     shown = options.asked or usual
     goal = options.goal(shown[0])

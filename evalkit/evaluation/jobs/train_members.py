@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evalkit.errors import InputError, counted
 from evalkit.evaluation.options.training import Training
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, Names, each, split_names
 from evalkit.reading import Input, Reading, ReadRequirements
@@ -36,8 +37,8 @@ def train_members(
     """Returns out-of-fold predictions, metrics, gates, the new rows' predictions and the fits."""
     if each(columns.y_pred) or each(columns.proba):
         raise InputError(
-            f"--y-pred and --proba pick stored predictions. With {models}, list the columns that "
-            "are not features under `drop`."
+            f"{Flag('--y-pred')} and {Flag('--proba')} pick stored predictions. With {models}, "
+            "list the columns that are not features under `drop`."
         )
     config = read_config(models, split_names(training.allow_import))
     asked = asked or config.metrics
@@ -97,8 +98,12 @@ def _read(
     except InputError as error:
         if not flagged:
             # The reading layer knows the truth by its flag; here it has a key too.
-            message = str(error).replace("for --y-true", "for the YAML file's `target`")
-            error.args = (message.replace("with --y-true", "with `target:` or --y-true"),)
+            message = str(error).replace(f"for {Flag('--y-true')}", "for the YAML file's `target`")
+            error.args = (
+                message.replace(
+                    f"with {Flag('--y-true')}", f"with `target:` or {Flag('--y-true')}"
+                ),
+            )
         raise
 
 

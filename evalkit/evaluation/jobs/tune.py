@@ -27,6 +27,7 @@ from evalkit.evaluation.fitting.stages import (
 )
 from evalkit.evaluation.options.default_metrics import decision_metrics, loss_for
 from evalkit.evaluation.result_parts import facts_of
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, distinct
 from evalkit.options import Covering, Folding
 from evalkit.reading import Reading
@@ -147,6 +148,7 @@ def _replaced(blend: FittedMethod, rival: FittedMethod, metric: Metric) -> Notic
     ours, theirs = (each.held_out.measure(metric).value for each in (blend, rival))
     message = (
         f"On held-out folds the blend was worse than {name} ({metric.name} {ours:.4g} against "
-        f"{theirs:.4g}), so the recipe takes that instead. A method named with --blend is kept."
+        f"{theirs:.4g}), so the recipe takes that instead. A method named with {Flag('--blend')} "
+        "is kept."
     )
     return Notice("blend_replaced", message)

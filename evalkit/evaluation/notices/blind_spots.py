@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import BINARY, MULTILABEL, RANKING, Array
 from evalkit.results import Notice
@@ -23,7 +24,10 @@ def blind_spot(model: Scorer, baseline: Scorer, metric: Metric) -> str | None:
             if data.task not in (BINARY, MULTILABEL) or model.output.decisions is not None:
                 return "both models give all rows, or nearly all, the same class"
             side = "lies under" if usual else "reaches"
-            return f"next to no score of either {side} the cut {data.threshold:g}; set --threshold"
+            return (
+                f"next to no score of either {side} the cut {data.threshold:g}; set "
+                f"{Flag('--threshold')}"
+            )
     if metric.compares_rows and not any(_scores_vary(scorer) for scorer in pair):
         return "each model gives every row the same score"
     if metric.direction == "higher" and model.value(metric) == baseline.value(metric) == 0:

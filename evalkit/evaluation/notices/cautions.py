@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalkit.errors import counted
+from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.predictions import Predictions
 from evalkit.results import Notice, Row, slice_name
@@ -47,6 +48,6 @@ def inverted_scores(rows: Iterable[Row], metrics: Iterable[Metric]) -> Iterator[
         if overall and row.value is not None and row.value < floors.get(row.metric, -float("inf")):
             yield Notice(
                 "inverted_scores",
-                f"{row.model} ranks worse than chance. Check --positive, and that higher scores "
-                "mean positive.",
+                f"{row.model} ranks worse than chance. Check {Flag('--positive')}, and that "
+                "higher scores mean positive.",
             )

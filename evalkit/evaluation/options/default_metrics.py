@@ -3,6 +3,7 @@
 import numpy as np
 
 from evalkit.errors import InputError, listed
+from evalkit.flags import Flag
 from evalkit.metrics import USUAL, Metric, parse_metric, parse_metrics
 from evalkit.predictions import (
     BINARY,
@@ -38,14 +39,17 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
     ]
     if data.task == BINARY and reading.positive is None:
         usual = [metric for metric in usual if not metric.needs_positive]
-        message = "Name the positive class with --positive to get precision, recall and F1 too."
+        message = (
+            f"Name the positive class with {Flag('--positive')} to get precision, recall and F1 "
+            "too."
+        )
         notices.append(Notice("no_positive", message))
     raw = [name for name, output in data.models.items() if _is_raw(output, data)]
     if raw:
-        cuts = ", and --threshold those that need a cut" if uncut else ""
+        cuts = f", and {Flag('--threshold')} those that need a cut" if uncut else ""
         message = (
-            f"The scores of {listed(raw, show=str)} are not probabilities. --scale logit or "
-            f"--scale percent adds the metrics that need those{cuts}."
+            f"The scores of {listed(raw, show=str)} are not probabilities. {Flag('--scale')} "
+            f"logit or {Flag('--scale')} percent adds the metrics that need those{cuts}."
         )
         notices.append(Notice("raw_scores", message))
     return usual, notices
@@ -77,7 +81,9 @@ def _suits(metric: Metric, model: Model, data: Predictions) -> bool:
 def decision_metrics(task: str) -> list[Metric]:
     """What a decision rule is tuned for, and then what else is shown of it."""
     if task not in _OF_DECISIONS:
-        raise InputError(f"A {task} task has no classes to cut. For grades, pass --task ordinal.")
+        raise InputError(
+            f"A {task} task has no classes to cut. For grades, pass {Flag('--task', 'ordinal')}."
+        )
     return parse_metrics(_OF_DECISIONS[task])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.options import Rates
 from evalkit.stats.gates import parse_amounts
 
@@ -17,6 +18,6 @@ def parse_threshold(given: Rates | None) -> float | dict[str, float] | None:
         return None if given is None else float(given)
     except (TypeError, ValueError):
         raise InputError(
-            f"--threshold takes a number, or one for each model, as in {_EXAMPLE}; it is "
-            f"{quoted(str(given))}."
+            f"{Flag('--threshold')} takes a number, or one for each model, as in {_EXAMPLE}; it "
+            f"is {quoted(str(given))}."
         ) from None

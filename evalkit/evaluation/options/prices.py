@@ -5,6 +5,7 @@ from numbers import Number
 from typing import Any
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.metrics.cost import Price, cost_metric, row_prices
 from evalkit.metrics.decisions import CELLS
@@ -14,7 +15,7 @@ from evalkit.predictions import Predictions
 from evalkit.stats.gates import to_number
 
 _WRONG_AND_RIGHT = (("fp", "tn"), ("fn", "tp"))
-_NO_PENALTY = "--cost must make some mistake cost more than the right decision."
+_NO_PENALTY = "must make some mistake cost more than the right decision."
 
 
 def cost_metrics(cost: Costs | None) -> list[Metric]:
@@ -24,18 +25,18 @@ def cost_metrics(cost: Costs | None) -> list[Metric]:
         cell, price = str(name).strip().casefold(), _price(given)
         if not cell or price is None or cell in prices:
             raise InputError(
-                "--cost takes NAME=NUMBER or NAME=COLUMN, each name once, as in fp=5,fn=amount; "
-                f"it has {quoted(f'{name}={given}'.strip('='))}."
+                f"{Flag('--cost')} takes NAME=NUMBER or NAME=COLUMN, each name once, as in "
+                f"fp=5,fn=amount; it has {quoted(f'{name}={given}'.strip('='))}."
             )
         prices[cell] = price
     if not prices:
         return []
     if unknown := [cell for cell in prices if cell not in CELLS]:
-        raise InputError(f"--cost prices fp, fn, tp and tn, not {listed(unknown)}.")
+        raise InputError(f"{Flag('--cost')} prices fp, fn, tp and tn, not {listed(unknown)}.")
     metric = cost_metric(prices)
     penalties = (prices.get(wrong, 0) > prices.get(right, 0) for wrong, right in _WRONG_AND_RIGHT)
     if not row_prices(metric) and not any(penalties):
-        raise InputError(_NO_PENALTY)
+        raise InputError(f"{Flag('--cost')} {_NO_PENALTY}")
     return [metric]
 
 
@@ -43,14 +44,16 @@ def check_penalties(metric: Metric, data: Predictions) -> None:
     """Refuse columns of prices under which the cheapest rule is to be wrong."""
     prices, positive = row_prices(metric), data.truth == 1
     if prices and not (prices.of_rows(data, ~positive) > prices.of_rows(data, positive)).any():
-        raise InputError(f"{_NO_PENALTY} In these rows none does: a negative price is a gain.")
+        raise InputError(
+            f"{Flag('--cost')} {_NO_PENALTY} In these rows none does: a negative price is a gain."
+        )
 
 
 def _pairs(cost: Costs | None) -> list[tuple[Any, Any]]:
     if isinstance(cost, Mapping):
         return list(cost.items())
     if not all(map(split_names, each(cost))):
-        raise InputError("--cost is empty. Give it a value, or leave it out.")
+        raise InputError(f"{Flag('--cost')} is empty. Give it a value, or leave it out.")
     return [text.partition("=")[::2] for text in split_names(cost)]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import Names, OneTable, Option
 
@@ -36,10 +37,13 @@ class Training:
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
-            raise InputError(f"--jobs must be 1 or more, or -1 for every core, not {self.jobs}.")
+            raise InputError(
+                f"{Flag('--jobs')} must be 1 or more, or -1 for every core, not {self.jobs}."
+            )
         if self.jobs is not None and self.scheduler is not None:
             raise InputError(
-                "With --scheduler, each worker does a fit at a time. Leave out --jobs."
+                f"With {Flag('--scheduler')}, each worker does a fit at a time. Leave out "
+                f"{Flag('--jobs')}."
             )
 
 
@@ -50,7 +54,8 @@ def is_yaml(given: object) -> bool:
 def refuse_without_yaml(options: Iterable[tuple[str, object]]) -> None:
     for name, value in options:
         if value is not None and not (isinstance(value, list | tuple) and not value):
+            flag = Flag("--" + name.replace("_", "-"))
             raise InputError(
-                f"--{name.replace('_', '-')} is for training, as in `evalkit prune models.yaml "
-                "data.csv`. Stored predictions need none: leave it out."
+                f"{flag} is for training, as in `evalkit prune models.yaml data.csv`. "
+                "Stored predictions need none: leave it out."
             )

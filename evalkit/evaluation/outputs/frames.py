@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evalkit.errors import InputError, listed
+from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, REGRESSION, Array, Output, Predictions
 from evalkit.reading import Reading
 
@@ -66,7 +67,9 @@ def region_columns(data: Predictions, output: Output) -> dict[str, Array]:
 def with_regions(columns: dict[str, Array], reading: Reading, output: Output) -> dict[str, Array]:
     added = region_columns(reading.data, output)
     if taken := added.keys() & {*columns, *reading.ids, *reading.time}:
-        raise InputError(f"--coverage would write a second column {listed(taken)}. Rename it.")
+        raise InputError(
+            f"{Flag('--coverage')} would write a second column {listed(taken)}. Rename it."
+        )
     return columns | added
 
 

@@ -3,16 +3,15 @@
 import json
 import os
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from evalkit.errors import InputError
 from evalkit.evaluation.outputs.frames import output_array
-from evalkit.evaluation.outputs.keywords import speaking_of_keywords
 from evalkit.evaluation.outputs.shown import Shown
 from evalkit.files import check_outputs, protect, write_atomically
 from evalkit.findings import Findings
+from evalkit.flags import with_python_names
 from evalkit.options import Columns, FileFormat, Labels, Names
 from evalkit.predictions import BINARY, Array
 from evalkit.reading.arrays import as_tables
@@ -47,8 +46,8 @@ class Recipe(StoredRecipe, Shown):
         `labels` gives the class of each column, if their order is not as when fitted, and `scale`
         what the scores are, if not what they were then. `accept` names doubts that were checked.
         """
-        options: dict[str, Any] = {"labels": labels, "scale": scale, "accept": accept}
-        return speaking_of_keywords(partial(self._predict, predictions, **options), options)
+        with with_python_names({"labels": labels, "scale": scale, "accept": accept}):
+            return self._predict(predictions, labels, scale, accept)
 
     def _predict(
         self, predictions: Any, labels: Labels | None, scale: str | None, accept: Names | None

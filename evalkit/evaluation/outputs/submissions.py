@@ -9,6 +9,7 @@ from evalkit.evaluation.outputs.frames import (
     id_values,
     label_values,
 )
+from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.submission import Submission
@@ -50,7 +51,8 @@ def _frame(sample: Submission, filled: dict[int, Array], order: Array | None) ->
 def _one_column(sample: Submission, lists: Array) -> list[Array]:
     if (count := len(sample.value_columns)) != 1:
         raise InputError(
-            f"--top fills one column, and {sample.table.name} has {count}. Leave out --top."
+            f"{Flag('--top')} fills one column, and {sample.table.name} has {count}. Leave out "
+            f"{Flag('--top')}."
         )
     return [lists]
 
@@ -82,7 +84,7 @@ def _column(sample: Submission, data: Predictions, output: Output, number: int |
     if number is None or len(sample.value_columns) == 1:
         raise InputError(
             f"{sample.table.name} has one column to fill, and the recipe gives a probability for "
-            "each class. For a metric such as map@3, list the likeliest with --top 3. Only if one "
-            "label a row is judged, tune for accuracy."
+            "each class. For a metric such as map@3, list the likeliest with "
+            f"{Flag('--top', '3')}. Only if one label a row is judged, tune for accuracy."
         )
     return scores[:, number]

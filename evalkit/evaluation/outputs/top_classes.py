@@ -3,6 +3,7 @@
 import numpy as np
 
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.predictions import BINARY, Array, Output, Predictions
 
@@ -21,11 +22,14 @@ def top_classes(data: Predictions, output: Output, count: int) -> Array:
     if data.task == BINARY:
         scores = np.stack([float(output.probabilities) - scores, scores], axis=1)
     if scores.ndim == 1 or data.targets:
-        raise InputError("--top lists classes by their scores, and this recipe predicts numbers.")
+        raise InputError(
+            f"{Flag('--top')} lists classes by their scores, and this recipe predicts numbers."
+        )
     if count > 1 and (spaced := [label for label in data.labels if len(label.split()) > 1]):
         raise InputError(
             f"The top classes are separated by spaces, and the class {quoted(spaced[0])} has one "
-            "of its own. Rename the class, or write the scores, without --top and --like."
+            f"of its own. Rename the class, or write the scores, without {Flag('--top')} and "
+            f"{Flag('--like')}."
         )
     order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
     names = np.array(data.labels, dtype=object)[order]

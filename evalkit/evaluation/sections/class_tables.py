@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.metrics.decisions import PER_CLASS
 from evalkit.metrics.summaries.confusion import Confusion, Counts
@@ -35,12 +36,15 @@ class ClassCounts(NamedTuple):
 def has_matrix(data: Predictions, demanded: bool) -> bool:
     """Whether the class tables include a confusion matrix. Refuses those that cannot be made."""
     if not data.labels:
-        raise InputError(f"--confusion needs classes, and this task is {data.task}. Set --task.")
+        raise InputError(
+            f"{Flag('--confusion')} needs classes, and this task is {data.task}. Set "
+            f"{Flag('--task')}."
+        )
     too_many = len(data.labels) > limits.CONFUSION_CLASSES
     if demanded and too_many and data.task != MULTILABEL:
         raise InputError(
             f"{len(data.labels):,} classes are over the limit of {limits.CONFUSION_CLASSES:,} for "
-            "a confusion matrix. Leave out --confusion."
+            f"a confusion matrix. Leave out {Flag('--confusion')}."
         )
     return data.task != MULTILABEL and not too_many
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.errors import InputError
 from evalkit.evaluation.result_parts import measured_rows
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.regions import COVERAGE, REGION_METRICS, SET_SIZE, WIDTH
 from evalkit.predictions import Array, Categories, Predictions
@@ -38,7 +39,10 @@ def check_rules(rules: Sequence[Rule], measured: Sequence[Metric]) -> None:
         if rule.metric in REGION_METRICS and rule.metric not in measured:
             name = rule.metric.name
             if not measured:
-                raise InputError(f"A rule on {name} needs --coverage, such as --coverage 0.9.")
+                raise InputError(
+                    f"A rule on {name} needs {Flag('--coverage')}, such as "
+                    f"{Flag('--coverage', '0.9')}."
+                )
             raise InputError(f"These predictions have a {measured[1].name}, and no {name}.")
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.metrics.own_function import OwnFunction
 from evalkit.metrics.summaries.base import GroupBatch, Summary
 from evalkit.predictions import (
@@ -24,8 +25,8 @@ class Calls(Summary):
     ) -> None:
         if data.weights is not None and not function.takes_weights:
             raise InputError(
-                f"{function.name} has no parameter sample_weight, so it would ignore --weight. "
-                "Add that parameter, or leave out --weight."
+                f"{function.name} has no parameter sample_weight, so it would ignore "
+                f"{Flag('--weight')}. Add that parameter, or leave out {Flag('--weight')}."
             )
         self.function, self.weights = function, data.weights
         self.columns = {name: data.extras[name] for name in function.columns}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.errors import InputError, listed
+from evalkit.flags import Flag
 from evalkit.tables.arrays import Block
 from evalkit.tables.labels import in_order, label_key
 
@@ -28,7 +29,8 @@ def refuse_doubtful_order(truth: Block, model: Block, labels: Sequence[str]) -> 
     if numbered and len(keys) == len(model.columns) and keys != in_order(keys):
         raise InputError(
             f"The classes are numbers held as text, so the columns of {model.argument} may be "
-            f"{listed(as_text)}, or go by value. {_NAME_THEM}, or list them in order with --labels."
+            f"{listed(as_text)}, or go by value. {_NAME_THEM}, or list them in order with "
+            f"{Flag('--labels')}."
         )
 
 
@@ -46,6 +48,7 @@ def _check_listed_order(classes: np.ndarray, model: Block, labels: Sequence[str]
     lead, disputed = as_sorted.sum() - as_listed.sum(), (as_sorted != as_listed).sum()
     if lead > _STANDARD_ERRORS * np.sqrt(disputed):
         raise InputError(
-            f"--labels puts the columns of {model.argument} in the order {listed(labels)}, but "
-            f"they agree far better with the truth as {listed(sorted(labels))}. {_NAME_THEM}."
+            f"{Flag('--labels')} puts the columns of {model.argument} in the order "
+            f"{listed(labels)}, but they agree far better with the truth as "
+            f"{listed(sorted(labels))}. {_NAME_THEM}."
         )

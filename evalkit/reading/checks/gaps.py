@@ -6,6 +6,7 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles
@@ -32,7 +33,7 @@ def settle_gaps(
             way_out = (
                 "Every row lacks a value, so nothing would be left."
                 if lost == rows
-                else "Fill it in, or leave out such rows with --drop-missing."
+                else f"Fill it in, or leave out such rows with {Flag('--drop-missing')}."
             )
             evidence.ask(_refuse_first_gap, way_out, kinds, *places)
         names = dict.fromkeys(p.name for p, gaps in zip(places, by_column, strict=True) if gaps)
@@ -117,5 +118,6 @@ def _refuse_gaps_in_a_feature(job: JobRoles, guessed: Sequence[Model]) -> None:
     if len(unlikely) < len(fields) and (gapped := [f for f in unlikely if f.profile.gaps]):
         raise InputError(
             f"{gapped[0].table.name}: {quoted(gapped[0].name)} has gaps and does not look like a "
-            "prediction, yet every model would lose those rows. Name the models with --y-pred."
+            "prediction, yet every model would lose those rows. Name the models with "
+            f"{Flag('--y-pred')}."
         )

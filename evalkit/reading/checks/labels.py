@@ -6,6 +6,7 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import listed, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import MULTICLASS, ORDINAL, RANKING, REGRESSION, Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
@@ -35,7 +36,9 @@ def check_labels(
         return
     for model in (model for model in schema.models if model.shift):
         change = "Added 1 to" if model.shift > 0 else "Subtracted 1 from"
-        message = f"{change} the classes that {quoted(model.name)} predicts, to match --labels."
+        message = (
+            f"{change} the classes that {quoted(model.name)} predicts, to match {Flag('--labels')}."
+        )
         yield Notice("read_spellings", message)
     fields = [job.field(m.places[0]) for m in schema.models if m.holds_labels and not m.shift]
     true, *predicted = (_spellings(field, schema) for field in (truth, *fields))
@@ -59,7 +62,8 @@ def check_labels(
             yield Doubt(
                 "na_as_class",
                 f"{field.where} has {listed(words)}, which the truth never has. If it marks a "
-                "missing prediction, name it with --na. As a class, it counts as a wrong answer.",
+                f"missing prediction, name it with {Flag('--na')}. As a class, it counts as a "
+                "wrong answer.",
                 ways_out=[leaving_out(field, *words)],
             )
     if unseen:
@@ -99,9 +103,9 @@ def _about_twins(truth: Field, true: Spelt, schema: Schema) -> Iterator[Doubt]:
         spares = {name for alike in twins for name in sorted(alike, key=_plainness)[1:]}
         yield Doubt(
             "case_variants",
-            f"{truth.where} has {listed(twins[0])}, which differ only in case, width, spacing or a "
-            "final point. List the classes with --labels: one spelling makes them one class, and "
-            "both keep them apart.",
+            f"{truth.where} has {listed(twins[0])}, which differ only in case, width, spacing or "
+            f"a final point. List the classes with {Flag('--labels')}: one spelling makes them "
+            "one class, and both keep them apart.",
             ways_out=_offers([text for text in apart if text not in spares], apart),
         )
     several = [spelt[key] for key in keys if len(spelt[key]) > 1]
@@ -109,7 +113,7 @@ def _about_twins(truth: Field, true: Spelt, schema: Schema) -> Iterator[Doubt]:
         yield Doubt(
             "merged_labels",
             f"{truth.where} has {listed(several[0])}, which are one number, but may be different "
-            "codes. To keep them apart, list all classes with --labels.",
+            f"codes. To keep them apart, list all classes with {Flag('--labels')}.",
             ways_out=_offers(apart),
         )
 
@@ -135,7 +139,7 @@ def _about_lists(truth: Field, names: Sequence[str]) -> Iterator[Doubt]:
             yield Doubt(
                 "lists_as_classes",
                 f"{truth.where}: {quoted(name)} may be one class, or a list of labels. Say which "
-                "with --task.",
+                f"with {Flag('--task')}.",
                 ways_out=[["--task", "multilabel"], ["--task", "multiclass"]],
             )
             return
@@ -159,7 +163,7 @@ def _about_numbering(
                 "shifted_classes",
                 f"{field.where} counts the classes from {field.profile.low:g}, and the truth "
                 f"{quoted(truth.name)} from {low}. If they number the same classes, list the "
-                "truth's with --labels.",
+                f"truth's with {Flag('--labels')}.",
                 ways_out=[[*offer, *task] for offer in _offers(classes)],
             )
 

@@ -9,6 +9,7 @@ import numpy as np
 from evalkit import limits
 from evalkit.doubts import Doubt, refuse_doubts
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import REGRESSION, Array
 from evalkit.reading.checks.labels import check_labels, leaving_out, missing_words
 from evalkit.reading.checks.scales import LOGIT_NAME
@@ -44,7 +45,7 @@ _COLUMNS_TO_NAME = 20
 
 
 def _leave_out(field: Field, mark: Key) -> str:
-    return f"--na {quoted(f'{field.name}={mark}')} --drop-missing"
+    return f"{Flag('--na', quoted(f'{field.name}={mark}'))} {Flag('--drop-missing')}"
 
 
 def _doubt(truth: Field, mark: Key, cause: str, *other_ways: list[str]) -> Doubt:
@@ -211,11 +212,12 @@ def _refuse_unknown_indicators(job: JobRoles) -> None:
     marked = [field for field in job.truth if -ONE in field.labels]
     if marked and any(ZERO in field.labels for field in job.truth):
         # A bare --na=-1 would also cost the rows in which a raw score is -1.
-        each = " ".join(f"--na {quoted(f'{field.name}=-1')}" for field in marked)
-        na = each if len(marked) <= _COLUMNS_TO_NAME else "--na=-1"
+        each = " ".join(str(Flag("--na", quoted(f"{field.name}=-1"))) for field in marked)
+        na = each if len(marked) <= _COLUMNS_TO_NAME else Flag("--na", -1)
         marked[0].refuse_labels(
             "{} stands beside 0 and 1, so it cannot mean 'no'. If it marks a label that is not "
-            f"known, leave such rows out with {na} --drop-missing; otherwise write it as 0.",
+            f"known, leave such rows out with {na} {Flag('--drop-missing')}; otherwise write it "
+            "as 0.",
             -ONE,
         )
 
@@ -226,9 +228,11 @@ def _check_folds(job: JobRoles, schema: Schema) -> None:
             if fold.label_count > limits.FOLDS:
                 raise InputError(
                     f"{fold.where}: {fold.label_count:,} different values are over the limit of "
-                    f"{limits.FOLDS:,} folds. Name a coarser column with --fold."
+                    f"{limits.FOLDS:,} folds. Name a coarser column with {Flag('--fold')}."
                 )
-            way_out = "Correct the cell, or name it with --na and --drop-missing."
+            way_out = (
+                f"Correct the cell, or name it with {Flag('--na')} and {Flag('--drop-missing')}."
+            )
             refuse_stray_words([fold], (), way_out)
         if fold.profile.low == -1 and not (schema.lists or schema.role("query")):
             for model in schema.models:

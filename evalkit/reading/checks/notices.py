@@ -6,6 +6,7 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, RANKING, Array
 from evalkit.reading.checks.marks import is_one_hot
 from evalkit.reading.checks.names import about_slices
@@ -44,7 +45,7 @@ def _about_indicators(job: JobRoles, schema: Schema) -> Iterator[Notice]:
         yield Notice(
             "one_hot_truth",
             "Every row has exactly one label, and each is scored apart, as multilabel. To let the "
-            "highest score win, pass --task multiclass.",
+            f"highest score win, pass {Flag('--task', 'multiclass')}.",
         )
 
 
@@ -130,7 +131,7 @@ def _about_model(
     if guessed and not job.evidence.count(_differs_at_all, fields[0].place, schema.truth[0]):
         raise InputError(
             f"{fields[0].table.name}: the column {quoted(fields[0].name)} equals the truth, so it "
-            "is no model. Name the models with --y-pred."
+            f"is no model. Name the models with {Flag('--y-pred')}."
         )
     if fields[0].profile.rows > 1 and all(map(_is_constant, fields)):
         yield Notice("constant_predictions", f"{name} predicts the same for every row.")
@@ -138,8 +139,8 @@ def _about_model(
     if (needs.first("scores", "probabilities") or needs.fitting) and model.hard and not votes:
         yield Notice(
             "hard_labels",
-            f"{name} holds only 0 and 1. Scored as probabilities, hard labels do badly. If another "
-            "column has the probabilities, name it with --proba.",
+            f"{name} holds only 0 and 1. Scored as probabilities, hard labels do badly. If "
+            f"another column has the probabilities, name it with {Flag('--proba')}.",
         )
     decides = model.holds_labels or (model.single and model.by_class)
     if decides or not needs.first("decisions") or needs.fitting:

@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.ids import first_repeat
 from evalkit.reading.selection import refuse_shuffled_frames
@@ -33,9 +34,9 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
     for roles in (roles for roles in unkeyed if roles is not first):
         if len(roles.table) != len(first.table):
             raise InputError(
-                f"{first.table.name} has {counted(len(first.table), 'row')} and {roles.table.name} "
-                f"has {len(roles.table):,}, so they cannot be paired by position. Name a column "
-                "that both have with --id."
+                f"{first.table.name} has {counted(len(first.table), 'row')} and "
+                f"{roles.table.name} has {len(roles.table):,}, so they cannot be paired by "
+                f"position. Name a column that both have with {Flag('--id')}."
             )
         pairs = [*_alike_columns(first, roles, models)][:_COLUMNS_TO_COMPARE]
         for side, holder in enumerate((first, roles)):
@@ -55,8 +56,8 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
     files = dict.fromkeys(t.whole if isinstance(t, ModelRows) else t for t in tables)
     message = (
         "Rows are paired by position, as there is no id column in "
-        f"{listed(table.name for table in files)}. If their order may differ, name one "
-        "with --id."
+        f"{listed(table.name for table in files)}. If their order may differ, name one with "
+        f"{Flag('--id')}."
     )
     return [Notice("paired_by_position", message)]
 
@@ -127,7 +128,7 @@ def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
         )
     if not first_repeat(ours) and (same_cells or (same_name and _is_id(ours.name))):
         way_out = (
-            f"Join them with --id {quoted(ours.name)}"
+            f"Join them with {Flag('--id', quoted(ours.name))}"
             if same_name
             else "To join them, name that column id in both"
         )
@@ -154,7 +155,7 @@ def refuse_differing_copies(
 ) -> None:
     """Two files' copies of the truth, the folds or the weights must be the same."""
     same_rows = "Check that they describe the same rows, with an id column to join on."
-    predicted = "If that column is the prediction, name it with --y-pred."
+    predicted = f"If that column is the prediction, name it with {Flag('--y-pred')}."
     for roles in job.all[1:]:
         copies = {*roles.truth} - {*roles.predicting(models)}
         for truth in job.truth:

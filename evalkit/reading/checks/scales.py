@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from evalkit.doubts import Doubt
 from evalkit.errors import listed, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, ORDINAL
 from evalkit.reading.evidence import Field
 from evalkit.reading.request import ReadRequirements
@@ -65,16 +66,17 @@ def _raw_scores_doubt(
     start = f"The scores of {quoted(model.name)} run from {low:g} to {high:g}"
     if task == ORDINAL:
         message = f"{start}, and an expected grade needs probabilities. Say what they are with"
-        return Doubt("raw_scores_cut", f"{message} --scale.", ways_out=ways_out)
+        return Doubt("raw_scores_cut", f"{message} {Flag('--scale')}.", ways_out=ways_out)
     if not needs.fitting:
         cut = "0" if low < 0 < high else "50" if percent and high > 50 else "CUT"
         cut = _LOG_OF_HALF if low < float(_LOG_OF_HALF) < high <= 0 else cut
         ways_out.insert(0 if cut in ("CUT", _LOG_OF_HALF) else len(ways_out), ["--threshold", cut])
-    advice = "" if needs.fitting else ", or where to cut them with --threshold"
+    advice = "" if needs.fitting else f", or where to cut them with {Flag('--threshold')}"
     return Doubt(
         "raw_scores_cut",
         f"{start} and are not known for probabilities, so a cut at {DEFAULT_THRESHOLD} may mean "
-        f"nothing. Say what they are with --scale{advice}. `evalkit threshold` finds a cut.",
+        f"nothing. Say what they are with {Flag('--scale')}{advice}. `evalkit threshold` finds a "
+        "cut.",
         ways_out=ways_out,
     )
 
@@ -93,6 +95,6 @@ def _about_given_cut(model: Model, schema: Schema) -> Iterator[Doubt]:
     yield Doubt(
         "cut_out_of_range",
         f"The scores of {quoted(model.name)} are {span}, so a threshold of {cut:g} decides nearly "
-        "every row alike. Give --threshold on that scale.",
+        f"every row alike. Give {Flag('--threshold')} on that scale.",
         ways_out=[["--threshold", f"{likely:g}"]] if fits else [],
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import listed
+from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.checks.totals import check_totals
 from evalkit.reading.evidence import Field
@@ -14,7 +15,7 @@ from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.results import Notice
 from evalkit.schema import Key, Place
 from evalkit.tables.arrow import any_of
-from evalkit.tables.column import TWO_READINGS, Column
+from evalkit.tables.column import Column, two_readings
 from evalkit.tables.names import BOM
 from evalkit.tables.numbers import number_pattern
 
@@ -62,12 +63,12 @@ def _check_points(scored: Sequence[Field]) -> Iterator[Notice]:
     for field in pointed:
         # 950 beside 1.200 is how thousands look, and three decimals do not.
         if evidence.count(Column.matching, field.place, "[^.]*[0-9]"):
-            field.refuse(TWO_READINGS, Column.matching, _POINT_GROUPS)
+            field.refuse(two_readings(), Column.matching, _POINT_GROUPS)
     yield Doubt(
         "decimal_points",
-        f"{table.name}: every point in {listed(field.name for field in pointed)} has three digits "
-        "after it, so it may mark decimals or group thousands. Name the decimal mark with "
-        "--decimal.",
+        f"{table.name}: every point in {listed(field.name for field in pointed)} has three "
+        "digits after it, so it may mark decimals or group thousands. Name the decimal mark with "
+        f"{Flag('--decimal')}.",
         ways_out=[["--decimal", "."], ["--decimal", ","]],
     )
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.schema import Place, Schema
 from evalkit.tables.bands import bands
@@ -58,8 +59,9 @@ def _with_per(data: Predictions, column: Column) -> Predictions:
         groups = codes
     elif not _lie_within(codes, groups):
         raise InputError(
-            f"The groups of --per {quoted(column.name)} and those of --group cut across each "
-            "other, so no fold or resample can keep both whole. Leave out --group."
+            f"The groups of {Flag('--per', quoted(column.name))} and those of {Flag('--group')} "
+            "cut across each other, so no fold or resample can keep both whole. Leave out "
+            f"{Flag('--group')}."
         )
     return replace(data, groups=groups, per=Grouping(column.name, codes, data.groups is None))
 

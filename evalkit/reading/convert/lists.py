@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
+from evalkit.flags import Flag
 from evalkit.predictions import MULTILABEL, RANKING, Output, Predictions
 from evalkit.reading.convert.outputs import model_output
 from evalkit.reading.convert.relevance import Judgements
@@ -36,7 +37,7 @@ def _matrix(column: Column, classes: Classes) -> Any:
     numbers = [classes.order.get(find(text), -1) for text in coded.dictionary.to_pylist()]
     labels = np.array(numbers, dtype=np.int64)[to_numpy(coded.indices)]
     if (unknown := labels < 0).any():
-        column.fail(int(rows[unknown.argmax()]), "{} has a label that --labels lacks.")
+        column.fail(int(rows[unknown.argmax()]), f"{{}} has a label that {Flag('--labels')} lacks.")
     row, label = np.divmod(np.unique(rows * width + labels), width)
     return csr_array((np.ones(len(row), np.int8), (row, label)), shape=(column.size, width))
 

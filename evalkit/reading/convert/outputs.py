@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import (
     BINARY,
     DEFAULT_THRESHOLD,
@@ -47,7 +48,7 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
         if scores is None and model.probabilities:
             scores = _as_votes(decisions, schema, single)
     elif single and scores is None:
-        hint = ", set --task if these are classes" if schema.task == REGRESSION else ""
+        hint = f", set {Flag('--task')} if these are classes" if schema.task == REGRESSION else ""
         scores = _on_scale(single.numbers(f"Correct the cell{hint}"), [single], schema, model)
     elif single and schema.task == BINARY:
         decisions = (single.numbers() >= DEFAULT_THRESHOLD).view(np.int8)
@@ -80,7 +81,7 @@ def class_numbers(column: Column, classes: Classes, shift: int = 0) -> Array:
         column.fail(
             codes < 0,
             f"{{}} is not one of the classes {listed(classes.labels)}. Correct it, or add it to "
-            "--labels.",
+            f"{Flag('--labels')}.",
         )
     return codes
 
@@ -91,8 +92,8 @@ def indicator(column: Column) -> Array:
     if codes.min(initial=0) < 0:
         column.fail(
             codes < 0,
-            "{} is not 0 or 1, as each of several --y-true columns must be for labels. Several "
-            "numeric targets take metrics of numbers, such as rmse.",
+            f"{{}} is not 0 or 1, as each of several {Flag('--y-true')} columns must be for "
+            "labels. Several numeric targets take metrics of numbers, such as rmse.",
         )
     return codes
 
@@ -144,7 +145,9 @@ def _on_scale(scores: Array, columns: Sequence[Column], schema: Schema, model: M
     scores = as_probabilities(scores, model.scale)
     low, high = scores.min(initial=0), scores.max(initial=1)
     if not within_unit(low, high):
-        _refuse_outside(scores, columns, schema.probabilities_for or "--scale", model.scale)
+        _refuse_outside(
+            scores, columns, schema.probabilities_for or str(Flag("--scale")), model.scale
+        )
     return scores if (low, high) == (0, 1) else scores.clip(0, 1)
 
 
@@ -155,11 +158,11 @@ def _refuse_outside(scores: Array, columns: Sequence[Column], needed_by: str, sc
         columns[at].fail(int(row), "{} is not a percentage from 0 to 100. Correct the cell.")
     problem = f"{{}} is not a probability from 0 to 1, which {needed_by} needs."
     if scores.min() >= 0 and 10 < scores.max() <= 100:
-        advice, scale = "For percentages, pass --scale percent.", "percent"
+        advice, scale = f"For percentages, pass {Flag('--scale', 'percent')}.", "percent"
     else:
         advice = (
-            "Correct the cell, or turn raw scores into probabilities with `evalkit calibrate`. For "
-            "log odds, pass --scale logit."
+            "Correct the cell, or turn raw scores into probabilities with `evalkit calibrate`. "
+            f"For log odds, pass {Flag('--scale', 'logit')}."
         )
         scale = "logit"
     columns[at].fail(int(row), f"{problem} {advice}", [["--scale", scale]])
@@ -176,7 +179,7 @@ def _normalised(scores: Array, columns: Sequence[Column]) -> Array:
             f"{columns[0].locate(wrong[0])}: the class probabilities sum to {sums[wrong[0]]:.6g}, "
             f"not 1, in {listed(column.name for column in columns)}. Add any missing class's "
             "column, or divide each row by its sum. If these are separate models, name them with "
-            "--y-pred."
+            f"{Flag('--y-pred')}."
         )
     return scores / np.where(gaps > 1e-12, sums, 1)[:, None]
 

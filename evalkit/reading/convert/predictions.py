@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.predictions import DEFAULT_THRESHOLD, MULTILABEL, REGRESSION, Array, Predictions
 from evalkit.reading.convert.context import with_context
 from evalkit.reading.convert.outputs import (
@@ -89,7 +90,8 @@ def _truth(rows: Rows, schema: Schema) -> Array:
         if (wrong := marked.sum(axis=1) != 1).any():
             raise InputError(
                 f"{columns[0].locate(int(wrong.argmax()))}: the row has not exactly one class, as "
-                "a multiclass truth must. For any number of labels, pass --task multilabel."
+                "a multiclass truth must. For any number of labels, pass "
+                f"{Flag('--task', 'multilabel')}."
             )
         return marked.argmax(axis=1).astype(np.int32)
     if schema.task == REGRESSION:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.predictions import RANKING, Array, Output, Predictions
 from evalkit.reading.convert.context import with_context
 from evalkit.reading.convert.relevance import Judgements
@@ -76,12 +77,14 @@ def _ranked_rows(
         table, own_query, own_gains = rows.tables[place.table], query[place.table], gains
         if place.table != truth.table:
             if (at := table.find(truth.name)) is None:
-                raise table.lacks(truth.name, "for the truth", "Name the items with --item.")
+                raise table.lacks(
+                    truth.name, "for the truth", f"Name the items with {Flag('--item')}."
+                )
             own_gains = rows.column(Place(place.table, at, truth.name)).numbers()
             if not np.array_equal(_sorted(asked, gains), _sorted(own_query, own_gains)):
                 raise InputError(
                     f"{table.name} does not have the queries and relevances of "
-                    f"{rows.tables[truth.table].name}. Name the items with --item."
+                    f"{rows.tables[truth.table].name}. Name the items with {Flag('--item')}."
                 )
         outputs[model.name] = judged.tied_output(own_query, _scores(rows, model), own_gains)
     return judged.ideal(), outputs

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evalkit.doubts import Doubt
 from evalkit.errors import listed, quoted
+from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.reading.infer.model_columns import BY_FORM
 from evalkit.reading.table_roles import JobRoles, TableRoles
@@ -29,7 +30,8 @@ def _what_was_taken(job: JobRoles, models: Sequence[Model], columns: Columns) ->
     if names := dict.fromkeys(place.name for model in inferred for place in model.places):
         taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
         yield Notice(
-            "inferred_models", f"Took {listed(names, 20)} as {taken}. Choose with --y-pred."
+            "inferred_models",
+            f"Took {listed(names, 20)} as {taken}. Choose with {Flag('--y-pred')}.",
         )
     truth = job.truth[0].name
     evident = columns.y_true or columns.truth is not None or name_key(truth) == "y_true"
@@ -43,7 +45,10 @@ def _what_was_taken(job: JobRoles, models: Sequence[Model], columns: Columns) ->
         elif parts and not (evident or model.inferred or columns.y_pred or columns.proba):
             parts.append(f"{listed((place.name for place in model.places), 4)} as a prediction")
     if parts:
-        message = f"Took {listed(dict.fromkeys(parts), 6, str)}. Choose with --y-true and --y-pred."
+        message = (
+            f"Took {listed(dict.fromkeys(parts), 6, str)}. Choose with {Flag('--y-true')} and "
+            f"{Flag('--y-pred')}."
+        )
         yield Notice("inferred_columns", message)
 
 
@@ -53,7 +58,8 @@ def _doubt_column_named_0(job: JobRoles, models: Sequence[Model]) -> Iterator[Do
         yield Doubt(
             "column_named_0",
             f"{job.field(place).where} may hold the positive class's score, under the name that "
-            "pandas gives any unnamed column (--y-pred), or the probability of class 0 (--proba).",
+            f"pandas gives any unnamed column ({Flag('--y-pred')}), or the probability of class 0 "
+            f"({Flag('--proba')}).",
             [["--y-pred", "0"], ["--proba", "0"]],
         )
 
@@ -71,6 +77,6 @@ def _doubt_columns_left_out(roles: TableRoles, models: Sequence[Model]) -> Itera
     yield Doubt(
         "unsure_column",
         f"{roles.table.name}: the gate would not judge {reasons}. Pass over such columns with "
-        "--ignore, or name all the models with --y-pred.",
+        f"{Flag('--ignore')}, or name all the models with {Flag('--y-pred')}.",
         [["--ignore", ",".join(names)], *ways_out],
     )

@@ -8,6 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
@@ -98,7 +99,7 @@ class ClassNames:
         problem = (
             f"has no column in {table.name}, as other classes do "
             f"({listed(table.header[at] for at in group.values())}). Add it, check the label's "
-            "spelling, or name the predictions with --proba or --y-pred."
+            f"spelling, or name the predictions with {Flag('--proba')} or {Flag('--y-pred')}."
         )
         if self.truth:
             self.truth.refuse_labels(f"{{}} {problem}", key)
@@ -148,8 +149,8 @@ def _numbered_by_position(
     labels = [classes.shown[key] for key in in_order(classes.keys)]
     raise InputError(
         f"{roles.table.name}: {listed(names)} sum to 1, but are numbered by position and not "
-        f"after the classes ({listed(labels)}). Name them with --proba, and the class of each "
-        "with --labels.",
+        f"after the classes ({listed(labels)}). Name them with {Flag('--proba')}, and the class "
+        f"of each with {Flag('--labels')}.",
         [["--proba", ",".join(names), "--labels", ",".join(labels)]],
     )
 
@@ -255,9 +256,9 @@ def match_named_columns(
     if len(known) == len(positions):
         classes.refuse_incomplete(table, known)
     raise InputError(
-        f"{table.name}: the --proba columns ({listed(names)}) do not match the classes "
+        f"{table.name}: the {Flag('--proba')} columns ({listed(names)}) do not match the classes "
         f"({listed(classes.shown.values())}). Name each column after its class, or give the class "
-        "of each column, in order, with --labels."
+        f"of each column, in order, with {Flag('--labels')}."
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames
@@ -43,8 +44,9 @@ def in_unnamed_class_columns(
     names = [field.name for field in shares]
     raise InputError(
         f"{shares[0].table.name}: {listed(names)} sum to 1, but are not named after the classes "
-        f"({listed(classes.shown[key] for key in keys)}). Name them with --proba and the class of "
-        "each with --labels or, if they are models, with --y-pred.",
+        f"({listed(classes.shown[key] for key in keys)}). Name them with {Flag('--proba')} and "
+        f"the class of each with {Flag('--labels')} or, if they are models, with "
+        f"{Flag('--y-pred')}.",
         [["--proba", ",".join(names), "--labels", ",".join(["CLASS"] * len(names))]],
     )
 
@@ -75,8 +77,9 @@ def _refuse_other_order(truth: Field, named: Mapping[Key, Field], classes: Class
     order = relations.order_that_suits(truth, fields)
     if order and order != [*named] and truth.profile.rows >= relations.ROWS_TO_PROVE:
         raise InputError(
-            f"{truth.table.name}: the list in {listed(f.name for f in fields)} seems to stand in "
-            "another order than the classes. Give the class of each value with --labels.",
+            f"{truth.table.name}: the list in {listed(f.name for f in fields)} seems to stand "
+            "in another order than the classes. Give the class of each value with "
+            f"{Flag('--labels')}.",
             [
                 ["--proba", ",".join(f.name for f in fields), "--labels", ",".join(shown)]
                 for shown in ([classes.shown[key] for key in keys] for keys in (order, named))

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from evalkit import limits
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.options import Columns, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
 from evalkit.reading.checks.labels import numbering_shift
@@ -40,7 +41,9 @@ def given_labels(columns: Columns) -> Spellings:
     codes = {text for alike in by_key.values() if len(spelt_apart(alike)) > 1 for text in alike}
     spellings = {text if text in codes else label_key(text): text for text in texts}
     if len(spellings) < len(texts) or len(texts) == 1:
-        raise InputError(f"--labels takes two or more different classes, not {listed(texts)}.")
+        raise InputError(
+            f"{Flag('--labels')} takes two or more different classes, not {listed(texts)}."
+        )
     return spellings
 
 
@@ -90,8 +93,8 @@ def settle_classes(
         _refuse_other_vocabulary(truth, field)
     if columns.task is None:
         way_out = (
-            "Correct the cell, name it with --na and --drop-missing or, if it is a class, set "
-            "--task or --labels."
+            f"Correct the cell, name it with {Flag('--na')} and {Flag('--drop-missing')} or, if "
+            f"it is a class, set {Flag('--task')} or {Flag('--labels')}."
         )
         refuse_stray_words(fields, vouched, way_out)
 
@@ -149,7 +152,7 @@ def _require_lists(truth: Field, predictions: Sequence[Field], needs: ReadRequir
     if scores and not truth.evidence.ask(LabelProfile.of_items, truth.place).count:
         raise InputError(
             f"{truth.table.name}: the truth, {quoted(truth.name)}, is empty in every row. Fill it "
-            "in, or name another column with --y-true."
+            f"in, or name another column with {Flag('--y-true')}."
         )
     if needs.fitting:
         raise InputError("Lists of items hold no scores to fit. Give a column a class or label.")
@@ -159,7 +162,7 @@ def _require_lists(truth: Field, predictions: Sequence[Field], needs: ReadRequir
             continue
         field.refuse(
             "{} is a score, not a list of items with spaces between. For a row an item, pass "
-            "--query and --item; for a column a class, --proba.",
+            f"{Flag('--query')} and {Flag('--item')}; for a column a class, {Flag('--proba')}.",
             _is_fraction,
         )
 
@@ -199,7 +202,7 @@ def graded_classes(seen: Spellings, given: Spellings, fill_gaps: bool) -> Classe
     if not given and not all_numbers(seen):
         raise InputError(
             f"The grades {listed(seen.values())} have no evident order. List them from lowest to "
-            "highest with --labels."
+            f"highest with {Flag('--labels')}."
         )
     spellings = _plain_classes(seen, given)
     keys = list(spellings)
@@ -232,8 +235,9 @@ def _holds_labels(field: Field, task: str, known: set[Key], needs: ReadRequireme
             return shared and {*field.labels} <= known
         if not (shared and known.intersection(field.labels)):
             field.refuse(
-                "{} is a score, not a class. Several classes need a column each (--proba); for "
-                "measurements or grades, set --task regression or ordinal.",
+                "{} is a score, not a class. Several classes need a column each "
+                f"({Flag('--proba')}); for measurements or grades, set "
+                f"{Flag('--task', 'regression')} or ordinal.",
                 _is_fraction,
             )
         return True
@@ -273,5 +277,5 @@ def _refuse_measurements(truth: Field) -> None:
     if truth.profile.fractional and not truth.few_values:
         raise InputError(
             f"{truth.where} holds measurements, not classes. Use a regression metric such as rmse "
-            "or, if they are classes, --task multiclass."
+            f"or, if they are classes, {Flag('--task', 'multiclass')}."
         )

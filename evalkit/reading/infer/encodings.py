@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.metrics.summaries.means import Reliability
 from evalkit.predictions import (
     BINARY,
@@ -59,8 +60,8 @@ def settle_encodings(
     scored = [model for model in models if _scores_classes(model, task, needs, lists)]
     if stated not in (None, "raw") and task == REGRESSION and raw is None:
         raise InputError(
-            f"--scale {stated} is for the scores of classes, and this task is regression. Leave "
-            "it out, or set --task."
+            f"{Flag('--scale', stated)} is for the scores of classes, and this task is "
+            f"regression. Leave it out, or set {Flag('--task')}."
         )
     for model in scored:
         _check_columns(job, model, task, classes)
@@ -186,7 +187,8 @@ def _refuse_unused_scores(job: JobRoles, model: Model, needs: ReadRequirements) 
     ):
         raise InputError(
             f"{field.where} holds class labels, and {quoted(unused[0])} could not be read as the "
-            "score behind them. Name a column with the positive class's score with --y-pred.",
+            "score behind them. Name a column with the positive class's score with "
+            f"{Flag('--y-pred')}.",
             [["--y-pred", "COLUMN"]],
         )
 
@@ -199,5 +201,6 @@ def _refuse_without_scores(job: JobRoles, model: Model, task: str, needs: ReadRe
         raise InputError(
             f"{job.field(model.places[0]).where} holds {holds}, and "
             f"{metric.name if metric else 'fitting'} needs a score for each class. Name those "
-            "columns with --proba" + (", or the score with --y-pred." if task == BINARY else ".")
+            f"columns with {Flag('--proba')}"
+            + (f", or the score with {Flag('--y-pred')}." if task == BINARY else ".")
         )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from evalkit.errors import InputError, counted, listed
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.flags import Flag
 from evalkit.options import Columns, each
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
@@ -29,7 +30,7 @@ def with_fixed_parts(
             table.also_call(position, getattr(needs, role))
     first = evidence.tables[0]
     if columns.truth is not None and first.fixed_roles and "y_pred" in first.header:
-        raise InputError(f"{first.name} is a run. Give the judgements to --truth.")
+        raise InputError(f"{first.name} is a run. Give the judgements to {Flag('--truth')}.")
     if columns.truth is not None and first.positional:
         width, labels = len(first.header), list(given_labels(columns).values())
         if width == 1:
@@ -90,7 +91,7 @@ def models_by_position(
     if classes is None:
         raise InputError(
             f"{has}, but the truth is one number a row. Save each model's column on its own, or "
-            "pick some, as in --y-pred '#0'."
+            f"pick some, as in {Flag('--y-pred', quoted('#0'))}."
         )
     return [Model("y_pred", by_class=_by_place(roles, positions, has, columns, classes))]
 
@@ -127,7 +128,9 @@ def _by_place(
     width = len(roles.table.header) if roles.table.positional else len(positions)
     if not len(order) == len(positions) == width:
         way_out = (
-            "" if classes.multilabel else " Give each column's class, in order, with --labels."
+            ""
+            if classes.multilabel
+            else f" Give each column's class, in order, with {Flag('--labels')}."
         )
         names = listed(classes.shown.get(key, key) for key in order)
         raise InputError(f"{has}, and needs one for each of {names}.{way_out}")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from string import digits
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Field
@@ -93,7 +94,8 @@ def _refuse_lone_confidence(
         if called_so and classes.truth and relations.could_be_confidence(field, len(classes.keys)):
             raise InputError(
                 f"{field.where} seems to be the confidence in a predicted label, but no column is "
-                "named as that label. Name it with --y-pred, and the confidence with --proba.",
+                f"named as that label. Name it with {Flag('--y-pred')}, and the confidence with "
+                f"{Flag('--proba')}.",
                 [["--y-pred", "COLUMN", "--proba", field.name]],
             )
 
@@ -177,10 +179,14 @@ def _flagged(search: _Search) -> list[Model]:
     if len(proba) + bool(singles) == 1:
         return [_single(roles, at, classes, singles) for at in singles or proba]
     if classes is None:
-        raise InputError("--proba needs a truth of classes. For numbers, use --y-pred alone.")
+        raise InputError(
+            f"{Flag('--proba')} needs a truth of classes. For numbers, use {Flag('--y-pred')} "
+            "alone."
+        )
     if len(singles) > 1 and len(singles) != len(proba):
         raise InputError(
-            "--proba describes one model, or gives a score for each label that --y-pred names."
+            f"{Flag('--proba')} describes one model, or gives a score for each label that "
+            f"{Flag('--y-pred')} names."
         )
     if len(singles) > 1:
         pairs = zip(singles, proba, strict=True)
@@ -257,20 +263,27 @@ def _unflagged(search: _Search) -> list[Model]:
     if models := _by_convention(search) or _among_the_rest(search):
         return models
     if not search.named_like_truth:
-        way_out = "Name the predictions with --y-pred, or the class columns with --proba."
+        way_out = (
+            f"Name the predictions with {Flag('--y-pred')}, or the class columns with "
+            f"{Flag('--proba')}."
+        )
         truth = [roles.table.header[at] for at in roles.truth]
         if truth and not search.columns.y_true and name_key(truth[0]) != "y_true":
-            way_out += f" The truth was taken to be {listed(truth)}; --y-true names another."
+            way_out += (
+                f" The truth was taken to be {listed(truth)}; {Flag('--y-true')} names another."
+            )
         if classes and classes.multilabel:
             names = [*classes.shown.values()]
             if not truth and all(roles.table.find(name) is not None for name in names):
                 raise InputError(
                     f"{roles.table.name}: {listed(names)} held the truth when the recipe was "
-                    "fitted. If they hold predictions here, say so with --y-pred.",
+                    f"fitted. If they hold predictions here, say so with {Flag('--y-pred')}.",
                     [["--y-pred", ",".join(names)]],
                 )
             wanted = listed(names)
-            way_out = f"Give a column for each of {wanted}, or name them in order with --proba."
+            way_out = (
+                f"Give a column for each of {wanted}, or name them in order with {Flag('--proba')}."
+            )
         lacking = roles.table.lacks("y_pred", "and no other column of predictions", way_out, truth)
         raise InputError(str(lacking), [["--y-pred", _only_score(roles) or "COLUMN"]])
     if classes and classes.multilabel:
@@ -441,7 +454,8 @@ def _refuse_class_columns_as_values(roles: TableRoles, truth: Field) -> None:
             raise InputError(
                 f"{roles.table.name}: {listed(roles.table.header[at] for at in group.values())} "
                 "are probabilities of classes, not predicted numbers. Use a metric of classes, "
-                "pass --task ordinal if they are grades, or name the models with --y-pred."
+                f"pass {Flag('--task', 'ordinal')} if they are grades, or name the models with "
+                f"{Flag('--y-pred')}."
             )
 
 

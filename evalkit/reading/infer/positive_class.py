@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.reading.evidence import Field
 from evalkit.reading.request import ReadRequirements
@@ -51,8 +52,8 @@ def _find_positive(text: str, known: Spellings) -> Key:
         return alike[0]
     if key not in known and len(known) == 2:
         raise InputError(
-            f"--positive {quoted(text)} is not a class: they are {listed(known.values())}."
-            + suggestion(text, known.values())
+            f"{Flag('--positive', quoted(text))} is not a class: they are "
+            f"{listed(known.values())}." + suggestion(text, known.values())
         )
     return key
 
@@ -68,25 +69,31 @@ def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
 
     main = sorted(known, key=standing, reverse=True)[:2]
     first, second = (quoted(known[key]) for key in known if key in main)
-    several = "For several classes, use --task multiclass and a metric such as f1_macro."
+    several = (
+        f"For several classes, use {Flag('--task', 'multiclass')} and a metric such as f1_macro."
+    )
     find = class_finder(known)
     for field in fields:
         others = ((key, texts[0]) for key, texts in field.labels.items() if key not in main)
         if strays := [key for key, text in others if find(text) not in main]:
             way_out = several
             if field.labels[strays[0]][0].casefold() in MISSING_WORDS:
-                way_out = "If it marks a missing value, name it with --na and add --drop-missing."
+                way_out = (
+                    f"If it marks a missing value, name it with {Flag('--na')} and add "
+                    f"{Flag('--drop-missing')}."
+                )
             elif truth.labels.keys() == {ZERO, ONE} and field.labels.keys() == {ONE, ONE + 1}:
                 way_out = (
                     "The predictions count classes from 1, and the truth from 0. Subtract 1, as "
-                    "--labels 0,1 does."
+                    f"{Flag('--labels', '0')},1 does."
                 )
             elif field is not truth and field.profile.numeric:
-                way_out += " For scores, set --threshold."
+                way_out += f" For scores, set {Flag('--threshold')}."
             elif field.labels.keys() == BINARY_WITH_TIES or strays == [-ONE]:
                 way_out = (
-                    "If it marks a tie or an unlabelled row, leave those out with --na "
-                    f"{quoted(f'{field.name}={known[strays[0]]}')} --drop-missing."
+                    "If it marks a tie or an unlabelled row, leave those out with "
+                    f"{Flag('--na', quoted(f'{field.name}={known[strays[0]]}'))} "
+                    f"{Flag('--drop-missing')}."
                 )
             field.refuse_labels(
                 f"{{}} is a third class in a binary task, beside {first} and {second}. {way_out}",
@@ -105,9 +112,11 @@ def require_positive(classes: Classes, models: Sequence[Model], needs: ReadRequi
         dependent = dependent or "a threshold"
     if dependent:
         first, second = map(quoted, classes.labels)
-        numbers = ", or for measurements set --task regression" * all_numbers(classes.order)
+        numbers = f", or for measurements set {Flag('--task', 'regression')}" * all_numbers(
+            classes.order
+        )
         raise InputError(
             f"Which class is positive, {first} or {second}? The meaning of {dependent} depends on "
-            f"it. Name it with --positive{numbers}.",
+            f"it. Name it with {Flag('--positive')}{numbers}.",
             [["--positive", label] for label in classes.labels],
         )

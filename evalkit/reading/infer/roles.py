@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.ids import id_names
@@ -95,7 +96,7 @@ def is_row_number(roles: TableRoles, position: int) -> bool:
 def _holders(tables: Sequence[TableRoles], name: str, flag: str) -> list[tuple[TableRoles, int]]:
     found = [(roles, at) for roles in tables if (at := roles.table.find(name)) is not None]
     if not found:
-        raise tables[0].table.lacks(name, f"for {flag}")
+        raise tables[0].table.lacks(name, f"for {Flag(flag)}")
     return found
 
 
@@ -107,7 +108,7 @@ def assign_id(roles: TableRoles, columns: Columns) -> None:
             _holders([roles], n, "--id")[0][1] for n in names
         )
     else:
-        raise InputError("--id needs a column's name.")
+        raise InputError(f"{Flag('--id')} needs a column's name.")
 
 
 def _assign_role(tables: Sequence[TableRoles], role: str, name: str | None) -> None:
@@ -116,7 +117,7 @@ def _assign_role(tables: Sequence[TableRoles], role: str, name: str | None) -> N
             roles.by_role[role] = position
     for roles in tables:
         if role in ("query", "item") and name is not None and role not in roles.by_role:
-            raise roles.table.lacks(str(name), f"for --{role}")
+            raise roles.table.lacks(str(name), f"for {Flag(f'--{role}')}")
         for usual in conventions.ROLES.get(role, ()) if name is None else ():
             if (at := roles.table.find(usual, as_typed=False)) is not None:
                 roles.by_role.setdefault(role, at)

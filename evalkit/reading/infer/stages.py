@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from evalkit.choices import keyed_by_model
 from evalkit.doubts import refuse_doubts
 from evalkit.errors import InputError, listed
+from evalkit.flags import Flag
 from evalkit.options import Names
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, REGRESSION
 from evalkit.reading.checks import pairing
@@ -220,7 +221,7 @@ def _threshold(models: Sequence[Model], needs: ReadRequirements) -> float | Mapp
     cuts = keyed_by_model(cuts, names, "--threshold")
     if missing := [name for name in names if name not in cuts]:
         raise InputError(
-            f"--threshold has no cut for {listed(missing)}. Name every model, or give one number "
-            "for all."
+            f"{Flag('--threshold')} has no cut for {listed(missing)}. Name every model, or give "
+            "one number for all."
         )
     return cuts

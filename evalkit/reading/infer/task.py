@@ -8,6 +8,7 @@ import numpy as np
 from evalkit import limits
 from evalkit.choices import one_of
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.metrics import REGISTRY, Metric
 from evalkit.options import Columns
 from evalkit.predictions import (
@@ -39,15 +40,18 @@ def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -
     task = None if columns.task is None else one_of(columns.task, TASKS, "--task")
     if needs.query or needs.item:
         if not needs.query or (columns.truth is not None and not needs.item):
-            raise InputError("Ranking in long form needs --query, and with --truth also --item.")
+            raise InputError(
+                f"Ranking in long form needs {Flag('--query')}, and with {Flag('--truth')} also "
+                f"{Flag('--item')}."
+            )
         if task not in (None, RANKING):
-            raise InputError(f"--query is for ranking in long form, not {task}.")
+            raise InputError(f"{Flag('--query')} is for ranking in long form, not {task}.")
         task = RANKING
     if truth_columns > 1:
         if task not in (None, MULTILABEL, MULTICLASS, REGRESSION):
             raise InputError(
-                f"Several --y-true columns mean labels, one-hot classes or regression, not {task}. "
-                "Name one."
+                f"Several {Flag('--y-true')} columns mean labels, one-hot classes or regression, "
+                f"not {task}. Name one."
             )
         return task and checked(task, needs.metrics)
     if task:
@@ -248,7 +252,7 @@ def checked(task: str, metrics: Sequence[Metric]) -> str:
             way_out = (
                 f"Use {metric.name}_macro, {metric.name}_micro or {metric.name}_weighted."
                 if average and task in average.tasks
-                else "Choose another metric (see `evalkit metrics`), or set --task."
+                else f"Choose another metric (see `evalkit metrics`), or set {Flag('--task')}."
             )
             raise InputError(
                 f"{metric.name} is for {' or '.join(metric.tasks)} tasks, and this one is {task}. "

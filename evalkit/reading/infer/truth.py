@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evalkit.errors import InputError
+from evalkit.flags import Flag
 from evalkit.options import Columns, each
 from evalkit.predictions import MULTILABEL, RANKING
 from evalkit.reading.infer.roles import check_na_columns
@@ -40,7 +41,7 @@ def mark_named_truth(tables: Sequence[TableRoles], columns: Columns) -> InputErr
         if each(columns.y_true):
             try:
                 roles.truth = roles.table.select(each(columns.y_true), "--y-true", roles.reserved)
-                roles.truth_reason = "named by --y-true"
+                roles.truth_reason = f"named by {Flag('--y-true')}"
             except InputError as error:
                 failure = failure or error
         elif (at := roles.table.find("y_true", as_typed=False)) is not None:

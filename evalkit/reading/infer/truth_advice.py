@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
@@ -18,8 +19,9 @@ _MOST_WAYS = 5
 def several_truths(search: Search, rivals: Sequence[Field], columns: Columns) -> InputError:
     ways_out = [["--y-true", rival.name] for rival in rivals[:_MOST_WAYS]]
     return InputError(
-        f"{search.roles.table.name}: the truth could be any of {listed(f.name for f in rivals)}, "
-        "and they differ. Name one with --y-true, or several for a mean over targets.",
+        f"{search.roles.table.name}: the truth could be any of "
+        f"{listed(f.name for f in rivals)}, and they differ. Name one with {Flag('--y-true')}, "
+        "or several for a mean over targets.",
         [*_flags_for_labels(search, rivals, columns), *ways_out],
     )
 
@@ -28,13 +30,14 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError:
     roles = tables[0]
     if roles.table.fixed_roles and "y_pred" in roles.table.header:
         return InputError(
-            f"{roles.table.name} is a run, which holds no truth. Name its judgements with --truth.",
+            f"{roles.table.name} is a run, which holds no truth. Name its judgements with "
+            f"{Flag('--truth')}.",
             [["--truth", "FILE"]],
         )
-    way_out = "Name the truth column with --y-true, or its file with --truth."
+    way_out = f"Name the truth column with {Flag('--y-true')}, or its file with {Flag('--truth')}."
     ways_out = [["--y-true", "COLUMN"]]
     if sum(name_key(name).startswith("y_true_") for name in roles.table.header) > 1:
-        way_out = "For a truth column a label, pass --y-true 'y_true_*'."
+        way_out = f"For a truth column a label, pass {Flag('--y-true', quoted('y_true_*'))}."
         ways_out = [["--y-true", "y_true_*"]]
     elif columns.truth is not None and (named := _named_by_predictions(roles, tables[1])):
         names = [field.name for field in named]
@@ -45,8 +48,8 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError:
         if search.own_labels:
             return InputError(
                 f"{roles.table.name} seems to hold no truth: {quoted(search.own_labels[0].name)} "
-                "only restates the scores, so it is a prediction. Name the truth with --y-true, or "
-                "its file with --truth.",
+                "only restates the scores, so it is a prediction. Name the truth with "
+                f"{Flag('--y-true')}, or its file with {Flag('--truth')}.",
                 [["--truth", "FILE"]],
             )
         if likely := search.clearly_predicted(search.plainly_named)[:_MOST_WAYS]:
@@ -58,7 +61,7 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError:
         elif not search.predictions and (named := search.named_as_truth):
             way_out = (
                 f"If {quoted(named[0].name)} is the truth, the other columns are not plainly its "
-                "predictions. Name it with --y-true, and them with --y-pred."
+                f"predictions. Name it with {Flag('--y-true')}, and them with {Flag('--y-pred')}."
             )
             ways_out = [["--y-true", named[0].name, "--y-pred", "COLUMN"]]
     predictions = [name for name in roles.table.header if read_name(name).predicts]

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import permutations
 
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.options import Columns, each
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field
@@ -337,8 +338,8 @@ class Search:
         if (label.holds_fractions or not before.holds_fractions) and beats_chance(label, before):
             raise InputError(
                 f"{roles.table.name}: 'Label' could be the truth, or the prediction of "
-                f"{quoted(before.name)}. Name both, with --y-true and --y-pred. "
-                "If PyCaret wrote it:",
+                f"{quoted(before.name)}. Name both, with {Flag('--y-true')} and "
+                f"{Flag('--y-pred')}. If PyCaret wrote it:",
                 [["--y-true", before.name, "--y-pred", label.name]],
             )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evalkit import limits
 from evalkit.errors import InputError, listed
+from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.predictions import BINARY, MULTILABEL, Predictions
 from evalkit.steps.base import NOTHING, Fitter, Step, one_step
@@ -58,7 +59,7 @@ def calibrator(method: str, data: Predictions, metric: Metric, seed: int) -> Fit
     if method == "none":
         return NOTHING if len(data.models) == 1 else mean_of_all("none")
     if reason := _unsuitable(method, data):
-        raise InputError(f"--method {method} {reason}")
+        raise InputError(f"{Flag('--method', method)} {reason}")
     chosen, settings = METHODS[method], Settings(metric, seed)
 
     def learn(data: Predictions) -> Step:
@@ -97,7 +98,8 @@ def _unsuitable(name: str, data: Predictions) -> str | None:
     if len(data.models) > 1 and not method.stacks:
         return (
             f"calibrates one model, and there are {len(data.models)}: {listed(data.models)}. Pick "
-            "one with --y-pred, stack them with --method stack-logistic, or use `evalkit tune`."
+            f"one with {Flag('--y-pred')}, stack them with {Flag('--method', 'stack-logistic')}, "
+            "or use `evalkit tune`."
         )
     if not method.takes_raw and not data.output.probabilities:
         return "needs probabilities, and these scores leave 0 to 1. Use platt or isotonic."

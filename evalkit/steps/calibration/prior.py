@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.errors import InputError, listed
+from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions, sigmoid, softmax
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import logit
@@ -33,15 +34,17 @@ def fit_prior(data: Predictions, rates: Mapping[str, float]) -> Prior:
     """`rates` holds the new rate of the positive class, or of every class or label."""
     labels = data.labels[1:] if data.task == BINARY else data.labels
     if set(rates) != set(labels):
-        raise InputError(f"--prior needs a rate for each of {listed(labels)}, as CLASS=RATE.")
+        raise InputError(
+            f"{Flag('--prior')} needs a rate for each of {listed(labels)}, as CLASS=RATE."
+        )
     wanted = np.array([rates[label] for label in labels])
     if not ((wanted > 0) & (wanted < 1)).all():
-        raise InputError("--prior takes rates between 0 and 1.")
+        raise InputError(f"{Flag('--prior')} takes rates between 0 and 1.")
     independent = data.task in (BINARY, MULTILABEL)
     if not independent and abs(wanted.sum() - 1) > 0.01:
-        raise InputError(f"The rates given to --prior sum to {wanted.sum():g}, not 1.")
+        raise InputError(f"The rates given to {Flag('--prior')} sum to {wanted.sum():g}, not 1.")
     seen = np.atleast_1d(np.average(data.indicators(), axis=0, weights=data.weights))
     if not ((seen > 0) & (seen < 1)).all():
-        raise InputError("--prior needs rows both with and without each class.")
+        raise InputError(f"{Flag('--prior')} needs rows both with and without each class.")
     shifts = logit(wanted) - logit(seen) if independent else np.log(wanted / seen)
     return Prior(dict(zip(labels, shifts.tolist(), strict=True)))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.cost import row_prices
 from evalkit.metrics.summaries.confusion import Confusion, Counts
@@ -45,9 +46,9 @@ def why_unsuited(data: Predictions, goal: Goal) -> str | None:
     """Why there is no expected rule for this goal, if there is none."""
     name = goal.metric.name
     if goal.constraints:
-        return "cannot promise --subject-to, which is checked on the labels"
+        return f"cannot promise {Flag('--subject-to')}, which is checked on the labels"
     if data.per:
-        return "works on the counts of all rows together, and --per does not"
+        return f"works on the counts of all rows together, and {Flag('--per')} does not"
     if row_prices(goal.metric):
         return "takes prices that are the same for every row"
     if goal.metric.summary is not Confusion:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalkit.errors import InputError, counted
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.cost import row_prices
 from evalkit.metrics.summaries.confusion import Confusion, Counts
@@ -29,7 +30,7 @@ class Goal:
             if metric.function:
                 way_out = 'If it does, say so with @evalkit.custom_metric(needs="decisions").'
             elif metric is not self.metric:
-                way_out = "Move it from --subject-to to --require."
+                way_out = f"Move it from {Flag('--subject-to')} to {Flag('--require')}."
             raise InputError(
                 f"A threshold cannot change {metric.name}, which does not judge decisions. "
                 + way_out
@@ -37,12 +38,14 @@ class Goal:
         if self.confidence is None:
             return
         if not 0 < self.confidence < 1:
-            raise InputError(f"--confidence must be between 0 and 1, not {self.confidence}.")
+            raise InputError(
+                f"{Flag('--confidence')} must be between 0 and 1, not {self.confidence}."
+            )
         if not self.constraints or not all(map(has_exact_bound, self.constraints)):
             raise InputError(
-                "--confidence needs --subject-to with a floor on recall or specificity, such as "
-                "'recall>=0.9', or a ceiling on fnr, fpr or flag_rate, and no other kind of "
-                "constraint."
+                f"{Flag('--confidence')} needs {Flag('--subject-to')} with a floor on recall or "
+                "specificity, such as 'recall>=0.9', or a ceiling on fnr, fpr or flag_rate, and "
+                "no other kind of constraint."
             )
 
     @property
@@ -89,7 +92,8 @@ class Goal:
             return
         if data.weights is not None or data.groups is not None:
             raise InputError(
-                "--confidence counts independent rows: it takes no --weight, --group or --per."
+                f"{Flag('--confidence')} counts independent rows: it takes no {Flag('--weight')}, "
+                f"{Flag('--group')} or {Flag('--per')}."
             )
         for rule in self.constraints:
             size = _class_size(rule, data)

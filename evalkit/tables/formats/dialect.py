@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.frozen import frozen
 from evalkit.tables.formats.records import Record, records
 from evalkit.tables.names import name_key
@@ -70,7 +71,7 @@ def _with_row_names(dialect: Dialect, lines: Sequence[str]) -> Dialect:
 def _given_separator(sep: str) -> str:
     character = _SPELT_OUT.get(sep.casefold(), sep)
     if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
-        raise InputError(f"--sep takes one character, or 'tab'; it is {quoted(sep)}.")
+        raise InputError(f"{Flag('--sep')} takes one character, or 'tab'; it is {quoted(sep)}.")
     return character
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from evalkit import limits
 from evalkit.errors import InputError, counted, quoted
+from evalkit.flags import Flag
 from evalkit.tables.source import Content
 
 _OPEN_QUOTE = 'a quote (") is not closed where its cell ends. Close it, or write it twice.'
@@ -54,7 +55,7 @@ def text_lines(content: Content) -> Iterator[str]:
             if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
                 raise InputError(
                     f"{content.name}, line {number}: this is not UTF-8 text. Name its encoding, "
-                    "such as --encoding cp949, cp1252 or utf-16"
+                    f"such as {Flag('--encoding')} cp949, cp1252 or utf-16"
                     + (", or save the table as CSV or Parquet." if number == 1 else ".")
                 )
             yield line

@@ -14,6 +14,7 @@ from typing import Any
 
 from evalkit import limits
 from evalkit.errors import InputError, listed, quoted, require_extra, suggestion
+from evalkit.flags import Flag
 from evalkit.options import FileFormat
 from evalkit.tables.formats.delimited import DelimitedTable
 from evalkit.tables.preview import Form
@@ -58,8 +59,10 @@ class WorkbookTable(DelimitedTable):
                         "the formula has no stored value. Open the workbook in a spreadsheet "
                         "program, recalculate it and save it."
                         if fault == _UNCOMPUTED
-                        else f"the cell holds the error {quoted(fault)}. Correct it, or pass "
-                        f"--na {quoted(fault)} --drop-missing."
+                        else (
+                            f"the cell holds the error {quoted(fault)}. Correct it, or pass "
+                            f"{Flag('--na', quoted(fault))} {Flag('--drop-missing')}."
+                        )
                     )
                     where = f"{self.place_of(row)}, column {quoted(self.header[at])}"
                     raise InputError(f"{where}: {problem}")
@@ -125,8 +128,8 @@ def _choose(pages: list[Any], name: str, wanted: str | None) -> Any:
         raise EmptyTable(f"{name} is empty: no sheet has data.")
     if len(filled) > 1:
         raise InputError(
-            f"{name} has data in the sheets {listed(page.title for page in filled)}. Choose one, "
-            f"as in --sheet {quoted(filled[0].title)}."
+            f"{name} has data in the sheets {listed(page.title for page in filled)}. Choose "
+            f"one, as in {Flag('--sheet', quoted(filled[0].title))}."
         )
     return filled[0]
 

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from evalkit.errors import InputError, quoted, require_extra, suggestion
+from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.custom import own_metric
 from evalkit.metrics.own_code import (
@@ -65,8 +66,8 @@ class Importer:
         for package in packages:
             if not all(part.isidentifier() for part in package.split(".")):
                 raise InputError(
-                    "--allow-import takes a package's name or a file such as mine.py, not "
-                    f"{quoted(package)}."
+                    f"{Flag('--allow-import')} takes a package's name or a file such as mine.py, "
+                    f"not {quoted(package)}."
                 )
         near = [str(Path.cwd()), *folders]
         files = tuple(find_file(entry, near) for entry in entries if is_file_name(entry))
@@ -80,7 +81,7 @@ class Importer:
         file = self._allowed_file(home)
         if not (file or _within(home, self.allowed)):
             raise InputError(
-                f"{quoted(text)} names code. If you trust it, pass --allow-import {home}."
+                f"{quoted(text)} names code. If you trust it, pass {Flag('--allow-import', home)}."
             )
         own = load_function(f"{file or home}:{name}", self.folders)
         assert own.origin
@@ -102,7 +103,7 @@ class Importer:
         if _within(module, LIBRARIES) and not _within(module, _FUNCTION_MODULES + self.allowed):
             raise InputError(
                 f"{quoted(path)} is not in {' or '.join(_FUNCTION_MODULES)}. To load it all the "
-                f"same, pass --allow-import {module}."
+                f"same, pass {Flag('--allow-import', module)}."
             )
         found = self._load(path, _FUNCTION_MODULES)
         if inspect.isclass(found) or not callable(found):
@@ -138,9 +139,10 @@ class Importer:
         for folder in self.folders:
             if (file := Path(folder, Path(home).expanduser()).resolve()) in allowed:
                 return file
+        path = shlex.quote(os.path.relpath(find_file(home, self.folders)))
         raise InputError(
-            f"Loading {quoted(home)} runs its code. If you trust it, pass --allow-import "
-            f"{shlex.quote(os.path.relpath(find_file(home, self.folders)))}."
+            f"Loading {quoted(home)} runs its code. If you trust it, pass "
+            f"{Flag('--allow-import', path)}."
         )
 
     def _require_allowed(self, path: str, permitted: tuple[str, ...]) -> None:
@@ -148,9 +150,9 @@ class Importer:
         package, *inner = module.split(".")
         if not _within(module, permitted):
             raise InputError(
-                f"{quoted(path)} is outside scikit-learn, LightGBM, XGBoost and CatBoost."
-                f"{suggestion(package, LIBRARIES)} Importing runs its code: if you trust it, pass "
-                f"--allow-import {package}."
+                f"{quoted(path)} is outside scikit-learn, LightGBM, XGBoost and "
+                f"CatBoost.{suggestion(package, LIBRARIES)} Importing runs its code: if you trust "
+                f"it, pass {Flag('--allow-import', package)}."
             )
         hidden = any(part.startswith("__") or part in _PRIVATE_MODULES for part in inner)
         if hidden and not _within(module, self.allowed):
@@ -194,8 +196,8 @@ def _require_origin(path: str, found: Any, permitted: tuple[str, ...]) -> None:
     origin = getattr(found, "__module__", None) or getattr(found, "__name__", "")
     if not _within(origin, permitted):
         raise InputError(
-            f"{quoted(path)} comes from {quoted(origin)}, which is not allowed. If you trust "
-            f"it, pass --allow-import {origin.partition('.')[0]}."
+            f"{quoted(path)} comes from {quoted(origin)}, which is not allowed. If you trust it, "
+            f"pass {Flag('--allow-import', origin.partition('.')[0])}."
         )
 
 

@@ -14,9 +14,9 @@ import evalkit
 from benchmarks.quality import LOSSES, TASKS
 from benchmarks.quality_data import DATASETS
 from benchmarks.timing import print_header, print_row
+from evalkit.findings import BEST_SINGLE
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.predictions import BINARY, REGRESSION, Output, Predictions
-from evalkit.results import BEST_SINGLE
 from evalkit.steps.base import apply_steps
 
 NEW_ROWS = 60_000
@@ -97,7 +97,7 @@ CELLS = (
 class Outcome(NamedTuple):
     """One reported gain, and the true one."""
 
-    gain: evalkit.results.Comparison
+    gain: evalkit.findings.Comparison
     true: float
 
     @property

@@ -13,7 +13,7 @@ from evalkit.predictions import (
     Output,
     Predictions,
 )
-from evalkit.reading.convert.relevance import Judgements
+from evalkit.reading.convert.rankings import Judgements
 
 GROUP_SIZE = 5
 ITEMS = 8

@@ -9,7 +9,7 @@ import evalkit
 from evalkit.cli import app
 from evalkit.doubts import DOUBTS
 from evalkit.metrics import USUAL
-from evalkit.report.layouts.listing import range_of
+from evalkit.report.layouts.describe import range_of
 
 HERE = Path(__file__).parent
 STAMP = "<!-- Written by docs/make_reference.py. Edit the code, then run `make docs`. -->"

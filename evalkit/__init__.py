@@ -9,26 +9,25 @@ from typing import Any
 
 __version__ = "0.2.0"
 
-# Where each name is defined, unless it is a function with its own file in `api`.
+# Where each name is defined, unless it is a function with its own file in `commands`.
 _HOMES = {
-    "Applied": "evaluation.jobs.apply",
-    "ColumnsRead": "results",
-    "Comparison": "results",
-    "FitResult": "evaluation.fitting.run",
-    "Gate": "results",
+    "Applied": "commands.apply",
+    "ColumnsRead": "findings",
+    "Comparison": "findings",
+    "FitResult": "commands.fitting.run",
+    "Gate": "findings",
     "InputError": "errors",
-    "Inspection": "api.inspect",
-    "MetricFacts": "results",
-    "MetricList": "api.listing",
-    "Notice": "results",
-    "PruneResult": "evaluation.jobs.prune",
-    "Recipe": "evaluation.outputs.recipe",
-    "Result": "evaluation.outputs.shown",
-    "Row": "results",
-    "Spread": "results",
+    "Inspection": "commands.inspect",
+    "MetricFacts": "findings",
+    "MetricList": "commands.list_metrics",
+    "Notice": "findings",
+    "PruneResult": "commands.prune",
+    "Recipe": "commands.recipe",
+    "Result": "commands.result",
+    "Row": "findings",
+    "Spread": "findings",
     "TunedClassifier": "estimators.tuned",
     "TunedRegressor": "estimators.tuned",
-    "list_metrics": "api.listing",
     "scorer": "estimators.scoring",
 }
 
@@ -68,7 +67,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
-    return getattr(import_module("evalkit." + _HOMES.get(name, f"api.{name}")), name)
+    return getattr(import_module("evalkit." + _HOMES.get(name, f"commands.{name}")), name)
 
 
 def __dir__() -> list[str]:

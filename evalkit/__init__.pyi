@@ -6,23 +6,23 @@ from typing import Any
 
 from evalkit.estimators.scoring import MetricScorer
 from evalkit.options import ArrayLike, ArrowStream
-from evalkit.api.inspect import Inspection as Inspection
-from evalkit.api.listing import MetricList as MetricList
+from evalkit.commands.apply import Applied as Applied
+from evalkit.commands.fitting.run import FitResult as FitResult
+from evalkit.commands.inspect import Inspection as Inspection
+from evalkit.commands.list_metrics import MetricList as MetricList
+from evalkit.commands.prune import PruneResult as PruneResult
+from evalkit.commands.recipe import Recipe as Recipe
+from evalkit.commands.result import Result as Result
 from evalkit.errors import InputError as InputError
 from evalkit.estimators.tuned import TunedClassifier as TunedClassifier
 from evalkit.estimators.tuned import TunedRegressor as TunedRegressor
-from evalkit.evaluation.fitting.run import FitResult as FitResult
-from evalkit.evaluation.jobs.apply import Applied as Applied
-from evalkit.evaluation.jobs.prune import PruneResult as PruneResult
-from evalkit.evaluation.outputs.recipe import Recipe as Recipe
-from evalkit.evaluation.outputs.shown import Result as Result
-from evalkit.results import ColumnsRead as ColumnsRead
-from evalkit.results import Comparison as Comparison
-from evalkit.results import Gate as Gate
-from evalkit.results import MetricFacts as MetricFacts
-from evalkit.results import Notice as Notice
-from evalkit.results import Row as Row
-from evalkit.results import Spread as Spread
+from evalkit.findings import ColumnsRead as ColumnsRead
+from evalkit.findings import Comparison as Comparison
+from evalkit.findings import Gate as Gate
+from evalkit.findings import MetricFacts as MetricFacts
+from evalkit.findings import Notice as Notice
+from evalkit.findings import Row as Row
+from evalkit.findings import Spread as Spread
 
 __version__: str
 __all__ = ['Applied', 'ColumnsRead', 'Comparison', 'FitResult', 'Gate', 'InputError', 'Inspection', 'MetricFacts', 'MetricList', 'Notice', 'PruneResult', 'Recipe', 'Result', 'Row', 'Spread', 'TunedClassifier', 'TunedRegressor', 'apply', 'blend', 'calibrate', 'compare', 'custom_metric', 'inspect', 'list_metrics', 'prune', 'score', 'scorer', 'threshold', 'tune']

@@ -5,7 +5,7 @@ makes both the command's flag and the function's keyword.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import cache
 from inspect import get_annotations
 from os import PathLike
@@ -14,7 +14,6 @@ from typing import Annotated, Any, NamedTuple, Protocol, TypeVar, get_args
 from evalkit import limits
 from evalkit.errors import InputError
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 
 Names = str | Sequence[str]
 """One name, several, or several in one comma-separated string."""
@@ -52,7 +51,7 @@ Group = TypeVar("Group")
 GATES, DECISIONS, ROWS = "Gates", "Decisions", "Rows, weights and groups"
 
 
-@frozen()
+@dataclass(frozen=True)
 class Option:
     """What an option means, and how the command line spells it."""
 
@@ -125,7 +124,7 @@ Scale = Annotated[
 ]
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Columns:
     """Which column plays which part, and what its values mean."""
 
@@ -194,7 +193,7 @@ class Columns:
             )
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class FileFormat:
     """What cannot be told from the file itself."""
 
@@ -233,7 +232,7 @@ class FileFormat:
     ] = None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Audit:
     """What lets someone else repeat a run."""
 
@@ -264,7 +263,7 @@ def _check_seed(seed: int) -> None:
         raise InputError(f"{Flag('--seed')} must be from 0 to {2**32 - 1}, not {seed}.")
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Folding:
     """How a fitted step is judged on rows that it did not see."""
 
@@ -285,7 +284,7 @@ class Folding:
             )
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Covering:
     """The conformal step that may end a recipe."""
 
@@ -317,7 +316,7 @@ class Covering:
             )
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Uncertainty:
     """How intervals and tests are made."""
 

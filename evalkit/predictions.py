@@ -1,14 +1,12 @@
 """Validated truth and predictions, as arrays that slice together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from evalkit.frozen import frozen
 
 Array = NDArray[Any]
 
@@ -31,7 +29,7 @@ class Unavailable(Exception):
     """A model's output lacks what a metric needs. The message is why the value is undefined."""
 
 
-@frozen()
+@dataclass(frozen=True)
 class Output:
     """What one model says of each row: scores, decisions, or both.
 
@@ -75,7 +73,7 @@ class Output:
         )
 
 
-@frozen()
+@dataclass(frozen=True)
 class Categories:
     """A column of names, stored as positions in `names`."""
 
@@ -101,7 +99,7 @@ class Categories:
         return {name: own for name, own in zip(self.names, rows, strict=True) if len(own)}
 
 
-@frozen()
+@dataclass(frozen=True)
 class Grouping:
     """The groups of --per: a metric is worked out within each, and then averaged."""
 
@@ -134,7 +132,7 @@ class Grouping:
         return batches
 
 
-@frozen()
+@dataclass(frozen=True)
 class Predictions:
     """The truth, each model's output, and whatever else is known about the rows.
 

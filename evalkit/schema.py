@@ -1,12 +1,10 @@
 """What the columns of a job's tables mean. A Schema holds no rows."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
-
-from evalkit.frozen import frozen
 
 Key = Decimal | str
 """What all spellings of a label share: 1, 1.0 and True are Decimal(1)."""
@@ -29,7 +27,7 @@ class Required(NamedTuple):
     is_text: bool
 
 
-@frozen()
+@dataclass(frozen=True)
 class Classes:
     """Each class as it is spelt, in order. In a binary task the second is positive.
 
@@ -50,7 +48,7 @@ class Classes:
         return tuple(self.spellings.values())
 
 
-@frozen()
+@dataclass(frozen=True)
 class Model:
     """Where one model's predictions are: in a single column, in a column a class, or both."""
 
@@ -111,7 +109,7 @@ class Feature(NamedTuple):
     categorical: bool
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Schema:
     task: str
     classes: Classes

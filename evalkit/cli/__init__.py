@@ -8,23 +8,23 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 from typer.main import get_command
 
 import evalkit
-from evalkit.cli import apply, describe, jobs, prune
+from evalkit.cli import commands
 from evalkit.cli.command import BAD_INPUT, as_command
 from evalkit.cli.spelling import convert_only_if_needed
 
 _FUNCTIONS = {
     function.__name__: function
     for function in (
-        jobs.score,
-        jobs.threshold,
-        jobs.calibrate,
-        prune.prune,
-        jobs.tune,
-        apply.apply,
-        apply.blend,
-        jobs.compare,
-        describe.inspect,
-        describe.metrics,
+        commands.score,
+        commands.threshold,
+        commands.calibrate,
+        commands.prune,
+        commands.tune,
+        commands.apply,
+        commands.blend,
+        commands.compare,
+        commands.inspect,
+        commands.metrics,
     )
 }
 

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.multiclass import type_of_target
 
-from evalkit.api.public import takes
+from evalkit.commands.public import takes
 from evalkit.errors import InputError
 from evalkit.estimators.truth import Truth, of_classes, of_grades, of_numbers, positions
 from evalkit.metrics import Metric, Scorer, parse_metric, parse_metrics

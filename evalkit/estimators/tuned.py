@@ -19,12 +19,12 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.metaestimators import _BaseComposition
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from evalkit.commands.fitting.decision_options import DecisionOptions
+from evalkit.commands.fitting.stages import StageMethods
+from evalkit.commands.tune import tune_chain
 from evalkit.errors import InputError, listed, quoted
 from evalkit.estimators.truth import Truth, of_classes, of_grades, of_numbers
 from evalkit.estimators.tuning import out_of_fold, with_splits
-from evalkit.evaluation.fitting.decision_options import DecisionOptions
-from evalkit.evaluation.fitting.stages import StageMethods
-from evalkit.evaluation.jobs.tune import tune_chain
 from evalkit.flags import with_python_names
 from evalkit.metrics import Metric, distinct, parse_metric
 from evalkit.options import Costs, Folding, Label, MetricNames, Names

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from evalkit.errors import InputError, counted
+from evalkit.findings import Notice
 from evalkit.options import Folding
 from evalkit.predictions import Categories, Predictions
 from evalkit.reading import Reading
-from evalkit.results import Notice
 from evalkit.schema import Classes, Model, Place, Schema
 from evalkit.steps.folds import Split, assign_folds, given_splits, splits
 from evalkit.tables.labels import label_key

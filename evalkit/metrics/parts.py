@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from evalkit.findings import Spread, finite
 from evalkit.metrics.registry import Metric
 from evalkit.metrics.summaries.base import GroupBatch, Summary, weighted_sum
 from evalkit.predictions import Array, Output, Predictions
-from evalkit.results import Spread, finite
 
 
 def over_parts(metric: Metric, data: Predictions) -> Metric:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalkit.errors import counted
+from evalkit.findings import Notice, Spread
 from evalkit.metrics.parts import MeanOverGroups, over_parts
 from evalkit.metrics.registry import Metric
 from evalkit.metrics.summaries.base import Summary
 from evalkit.predictions import Output, Predictions, Unavailable
-from evalkit.results import Notice, Spread
 
 
 class Measurement(NamedTuple):

@@ -1,13 +1,14 @@
 """Line up files that have no truth and no recipe: their rows by id, and their columns by name."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat, each
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.checks.pairing import differences, pair_rows
@@ -19,7 +20,6 @@ from evalkit.reading.pipeline import open_rows
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.results import Notice
 from evalkit.schema import Model, Required
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
@@ -33,7 +33,7 @@ Copies = Sequence[Column]
 """One column as each file has it, with the rows in the first file's order."""
 
 
-@frozen()
+@dataclass(frozen=True)
 class BlendFiles:
     names: list[str]
     ids: list[str]

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import BINARY, REGRESSION, Predictions
 from evalkit.reading.checks.scales import score_fields
-from evalkit.reading.infer.scales import apparent_scale, checked_scale
+from evalkit.reading.infer.encodings import apparent_scale, checked_scale
 from evalkit.reading.table_roles import JobRoles
-from evalkit.results import Notice
 from evalkit.schema import Model
 from evalkit.stats.shift import largest_movement, too_confined
 

@@ -10,10 +10,9 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.flags import Flag
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import pc, text_column, to_numpy
+from evalkit.tables.arrow import pc, surely_distinct, text_column, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.table import Table
-from evalkit.tables.text_bytes import surely_distinct
 
 Ids = Sequence[Column]
 """The columns of one table whose cells together name a row."""

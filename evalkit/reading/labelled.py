@@ -10,10 +10,10 @@ from evalkit.reading.checks import marks, notices
 from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer import groups, stages
-from evalkit.reading.infer.about_columns import about_columns
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
 from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
+from evalkit.reading.infer.model_columns import about_columns
 from evalkit.reading.infer.models import find_models
 from evalkit.reading.infer.roles import assign_roles, likely_names
 from evalkit.reading.infer.stages import Inference

@@ -10,10 +10,10 @@ from scipy.special import fdtrc
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.predictions import BINARY, REGRESSION, Array, Predictions
-from evalkit.results import Notice
 from evalkit.tables.column import Column
 from evalkit.tables.dates import dates
 from evalkit.tables.names import looks_like_id, name_key

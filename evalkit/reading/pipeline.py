@@ -1,14 +1,14 @@
 """The two ends of every reading: open the tables and, once they have a Schema, convert the rows."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from evalkit.errors import InputError, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat, Names
 from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
@@ -16,7 +16,6 @@ from evalkit.reading.ids import Ids
 from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import conditions_of, selected
-from evalkit.results import Notice
 from evalkit.schema import Schema
 from evalkit.tables.names import name_key
 from evalkit.tables.opening import open_table
@@ -26,7 +25,7 @@ MODEL_OF_ROW = "model of row"
 """The key, among the data's extras, of the number that `Reading.own_rows` gives each model."""
 
 
-@frozen()
+@dataclass(frozen=True)
 class Reading:
     data: Predictions
     schema: Schema

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from evalkit.errors import InputError
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.metrics import Metric
 
 
-@frozen()
+@dataclass(frozen=True)
 class ReadRequirements:
     metrics: Sequence[Metric] = ()
     fitting: bool = False

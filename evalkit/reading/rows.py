@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from evalkit.errors import counted
+from evalkit.findings import Notice
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Answer, Evidence, Question
 from evalkit.reading.ids import common_rows, match_ids
-from evalkit.results import Notice
 from evalkit.schema import Place, Required
 from evalkit.tables.column import Column
-from evalkit.tables.first_rows import FirstRows
 from evalkit.tables.preview import Form
 from evalkit.tables.source import Source
 from evalkit.tables.table import Table
+from evalkit.tables.views import FirstRows
 
 
 class Rows(Evidence):

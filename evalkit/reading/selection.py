@@ -10,21 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.ids import id_names, id_text
 from evalkit.reading.rows import Rows
-from evalkit.results import Notice
 from evalkit.schema import Place
 from evalkit.tables.arrow import pc, take, text_column, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.keys import as_group_keys
 from evalkit.tables.labels import name_order
 from evalkit.tables.names import looks_like_id, tidy
-from evalkit.tables.subset import Subset, some_rows
 from evalkit.tables.table import Table
+from evalkit.tables.views import Subset, some_rows
 
 
 class Condition(NamedTuple):

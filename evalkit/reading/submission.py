@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 from evalkit.errors import InputError, counted, listed
+from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import FileFormat, Names
 from evalkit.predictions import Array
 from evalkit.reading.ids import Ids, id_names, match_ids
 from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
-from evalkit.results import Notice
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
 from evalkit.tables.names import is_unnamed, looks_like_id
@@ -20,7 +19,7 @@ from evalkit.tables.source import Input, source_of
 from evalkit.tables.table import Table
 
 
-@frozen()
+@dataclass(frozen=True)
 class Submission:
     table: Table
     ids: Ids

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
 
 from evalkit.errors import InputError, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION
 from evalkit.reading import leaks
 from evalkit.reading.checks import marks
 from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.strays import check_cells
-from evalkit.reading.convert.features import feature_frame
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import groups, stages
 from evalkit.reading.infer.classes import given_labels, settle_classes
@@ -32,14 +34,32 @@ from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.reading.training_rows import training_marks
-from evalkit.results import Notice
 from evalkit.schema import Classes, Feature, Place, Schema
 from evalkit.tables.arrow import any_of
 from evalkit.tables.column import Column
-from evalkit.tables.names import name_key
-from evalkit.tables.numbers import MISSING_WORDS, possible_marks
+from evalkit.tables.names import name_key, tidy
+from evalkit.tables.numbers import MISSING_WORDS, possible_marks, without_point_zero
 from evalkit.tables.profile import cell_counts
 from evalkit.tables.source import Input, sources_of
+
+
+def feature_frame(rows: Rows, schema: Schema) -> pd.DataFrame:
+    """Floats and categories, with NaN for gaps."""
+    return pd.DataFrame(
+        {
+            name: _categories(rows.column(place)) if categorical else rows.column(place).numbers()
+            for name, place, categorical in schema.features
+        }
+    )
+
+
+def _categories(column: Column) -> Any:
+    # One gap makes pandas write the code 20 as 20.0.
+    labels = column.coded(lambda text: without_point_zero(tidy(text)))
+    names = sorted(map(str, labels.spellings))
+    codes = labels.positions({name: at for at, name in enumerate(names)})
+    return pd.Categorical.from_codes(codes, names)
+
 
 # Among numbers, words that are rarer than this are bad cells. Commoner ones, like the '3+' in
 # 0, 1, 2, 3+, show that the column holds categories.
@@ -48,7 +68,7 @@ _WORD_SHARE_OF_ROWS = 0.05
 _FEWEST_WORD_ROWS = 3
 
 
-@frozen()
+@dataclass(frozen=True)
 class FeatureChoice:
     """The table is to train on. Each name or glob of columns comes with where it was written."""
 

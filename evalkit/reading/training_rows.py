@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import Array
@@ -20,7 +21,6 @@ from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import Condition, conditions_of, narrowed, rows_by_value
 from evalkit.reading.table_roles import JobRoles
-from evalkit.results import Notice
 from evalkit.schema import Place
 from evalkit.tables.column import Column
 from evalkit.tables.names import name_key

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.reading.ids import id_text
@@ -15,7 +16,6 @@ from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
-from evalkit.results import Notice
 from evalkit.tables.arrow import pc, repeated, take, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key

@@ -1,7 +1,7 @@
 """Models that are stacked in rows: decide whether they are, and give each its rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,8 @@ from evalkit import limits
 from evalkit.choices import keyed_by_model
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import DEFAULT_THRESHOLD, Array
 from evalkit.reading.checks.pairing import differences
@@ -29,12 +29,11 @@ from evalkit.reading.pipeline import MODEL_OF_ROW, Reading
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.results import Notice
 from evalkit.tables.column import Column
 from evalkit.tables.names import looks_like_id, name_key, names_from_paths
 from evalkit.tables.opening import is_directory
-from evalkit.tables.subset import ModelRows
 from evalkit.tables.table import Table
+from evalkit.tables.views import ModelRows
 
 _KEYS_TO_TRY = 20
 
@@ -48,7 +47,7 @@ class Unstacked(NamedTuple):
     """The column that names the models, if they stay in one table because their rows differ."""
 
 
-@frozen()
+@dataclass(frozen=True)
 class _Stack:
     """A table, split by the column that names its models."""
 

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from evalkit.findings import Findings
+from evalkit.findings import Findings, Gate, Row
 from evalkit.report.document import Cell, Tone
-from evalkit.results import Gate, Row
 
 ARROWS = {"higher": "↑", "lower": "↓"}
 MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from evalkit.frozen import frozen
+from evalkit.findings import Gate, Notice
 from evalkit.provenance import Provenance
-from evalkit.results import Gate, Notice
 
 MOST_ROWS = 100
 """A longer table is cut, and says so. JSON and CSV hold everything."""
@@ -24,7 +23,7 @@ def harmless(text: str) -> str:
     return _HARMFUL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-@frozen()
+@dataclass(frozen=True)
 class Cell:
     text: str
     tone: Tone = "plain"
@@ -36,7 +35,7 @@ class Cell:
     """A chart in shares of its width: a bar's length or two ends, or an interval and its dot."""
 
 
-@frozen()
+@dataclass(frozen=True)
 class Table:
     title: str
     header: Sequence[str]
@@ -67,7 +66,7 @@ class Table:
         return any(row[column].number for row in self.rows)
 
 
-@frozen()
+@dataclass(frozen=True)
 class Document:
     answer: Sequence[str]
     """The first line is the verdict; any others explain it."""

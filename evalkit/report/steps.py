@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from evalkit.errors import listed
-from evalkit.results import FittedStep
+from evalkit.findings import FittedStep
 
 Steps = Sequence[FittedStep]
 

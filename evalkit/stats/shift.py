@@ -1,12 +1,12 @@
 """How a model's predictions were distributed, and whether new ones have moved from that."""
 
 import math
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from evalkit.frozen import frozen
 from evalkit.predictions import Array
 
 # A sample of this size shows a move many times smaller than those that matter.
@@ -26,7 +26,7 @@ _NOISE_ALLOWANCE = 3
 _HARDLY = 0.001
 
 
-@frozen()
+@dataclass(frozen=True)
 class Distribution:
     """One column of one model. Its fields are part of the recipe format."""
 

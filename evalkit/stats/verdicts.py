@@ -3,11 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from evalkit.frozen import frozen
+from evalkit.findings import Comparison, Gate, Slice, slice_name
 from evalkit.metrics import Metric
-from evalkit.results import Comparison, Gate, Slice, slice_name
 from evalkit.stats.calibration_error import withheld
 from evalkit.stats.drops import NO_VALUE, Finding, Tested
 from evalkit.stats.paired import Difference, holm
@@ -22,7 +21,7 @@ _SHARES = {"all rows": 1.0, "slices": 0.8}
 """How much of its allowance each family spends. The rest is room for tests that are not exact."""
 
 
-@frozen()
+@dataclass(frozen=True)
 class Trial:
     """One model against the baseline, on one metric and slice."""
 

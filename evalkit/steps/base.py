@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from evalkit.errors import listed
+from evalkit.findings import Notice
 from evalkit.predictions import Output, Predictions
-from evalkit.results import Notice
 
 STEP_KINDS: dict[str, type["Step"]] = {}
 

@@ -1,5 +1,6 @@
-"""Fit on the other folds, apply to this one, pool the outputs, score once."""
+"""Fit on the other folds and apply to this one, and choose among fitters that way."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,20 @@ from evalkit.predictions import Array, Output, Predictions, reassemble
 from evalkit.progress import track
 from evalkit.stats.paired import Difference, difference, mean_of
 from evalkit.steps.base import NOTHING, Fit, Fitter
-from evalkit.steps.folds import Split, held_out_part, splits
+from evalkit.steps.folds import Split, held_out_part, splits, with_inner_folds
+
+
+def share_of(metric: Metric, part: Predictions, whole: Predictions) -> float:
+    """The part's share of the rows that the metric counts, or 1 for a rate or a mean."""
+    if not metric.is_count or whole.per:
+        return 1.0
+
+    def size(data: Predictions) -> float:
+        # How many later rows have the class is not yet known, so in order of time all rows count.
+        rows = (data.truth == metric.counted_class) | (whole.times is not None)
+        return float(rows.sum() if data.weights is None else data.weights[rows].sum())
+
+    return size(part) / (size(whole) or 1)
 
 
 @dataclass(frozen=True)
@@ -99,3 +113,39 @@ class HeldOut:
         if not parts:
             return difference(self.whole, other.whole, metric, uncertainty)
         return replace(parts[0] if len(parts) == 1 else mean_of(parts), value=ours - theirs)
+
+
+# Enough for a standard error that is right to about 5%.
+_RESAMPLES = 200
+# Nested folds cost the square of their number.
+_MOST_INNER_FOLDS = 10
+
+
+def best_of(name: str, candidates: Sequence[Fitter], metric: Metric, seed: int) -> Fitter:
+    """Takes the earliest candidate within one paired standard error of the best: simplest first."""
+
+    def fit(data: Predictions) -> Fit:
+        # The outer folds that remain serve again, if their number suits.
+        inner = (
+            data if 3 <= len(splits(data)) <= _MOST_INNER_FOLDS else with_inner_folds(data, seed)
+        )
+        if not (folds := splits(inner)):
+            return candidates[0].fit(data)
+        trials = {each.name: pooled(fit_folds(each, inner, folds), inner) for each in candidates}
+        scored = [HeldOut(inner, output) for output in trials.values()]
+        values = [each.measure(metric).value for each in scored]
+        merits = [-math.inf if value is None else metric.sign * value for value in values]
+        best = merits.index(max(merits))
+
+        def good_enough(at: int) -> bool:
+            if at == best or merits[at] == -math.inf:
+                return at == best
+            gain = scored[best].minus(
+                scored[at], metric, Uncertainty(resamples=_RESAMPLES, seed=seed)
+            )
+            return gain is None or not metric.sign * gain.value > gain.error
+
+        chosen = next(filter(good_enough, range(len(candidates))))
+        return replace(candidates[chosen].fit(data), trials=trials if inner is data else {})
+
+    return Fitter(name, fit)

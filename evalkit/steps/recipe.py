@@ -22,11 +22,9 @@ from evalkit.predictions import (
 )
 from evalkit.provenance import note_read
 from evalkit.stats.shift import Distribution
-from evalkit.steps import calibration, decisions, selection  # noqa: F401 (they register their steps)
 from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
-from evalkit.steps.calibration.per_class import PerClass
 from evalkit.steps.conformal import Conformal
-from evalkit.steps.targets import PerTarget
+from evalkit.steps.per_column import PerClass, PerTarget
 
 FORMAT = "evalkit-recipe"
 VERSION = 3

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, counted, quoted
-from evalkit.frozen import frozen
 
 _PROTOCOLS = ("__array__", "__arrow_c_stream__", "__arrow_c_array__", "toarray")
 
@@ -34,7 +33,7 @@ class Block:
         return len(self.columns) > 1
 
 
-@frozen()
+@dataclass(frozen=True)
 class Arrays:
     """Columns that make a table, alone or beside a frame."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -10,16 +11,14 @@ import numpy as np
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
-from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy
+from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy, trimmed
 from evalkit.tables.keys import as_group_keys, as_keys
 from evalkit.tables.labels import class_finder, in_order, label_key, name_order
 from evalkit.tables.names import tidy
 from evalkit.tables.numbers import Numbers, possible_marks
 from evalkit.tables.table import Table
-from evalkit.tables.text_bytes import trimmed
 
 TOO_MANY_CLASSES = (
     f"different values are over the limit of {limits.CLASSES:,} classes. If they are measurements "
@@ -27,7 +26,7 @@ TOO_MANY_CLASSES = (
 )
 
 
-@frozen()
+@dataclass(frozen=True)
 class Labels:
     """A column of labels. Cells that are missing have no key."""
 

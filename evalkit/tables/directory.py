@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -10,7 +10,6 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from evalkit.errors import InputError, counted, quoted
-from evalkit.frozen import frozen
 from evalkit.options import FileFormat
 from evalkit.provenance import note_read
 from evalkit.tables.arrow import pc, repeated
@@ -35,7 +34,7 @@ _TEXT = pa.large_string()
 _CODED = pa.dictionary(pa.int32(), _TEXT)
 
 
-@frozen()
+@dataclass(frozen=True)
 class Shard:
     name: str
     """Its path as the user would type it."""
@@ -70,7 +69,7 @@ class Shard:
             return None
 
 
-@frozen()
+@dataclass(frozen=True)
 class Directory:
     """What the listing and the first rows say. It is small, and can be sent to a worker."""
 

@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from evalkit.tables.arrow import matches, pc, replaced, take, text_column
-from evalkit.tables.text_bytes import has_any_byte
+from evalkit.tables.arrow import has_any_byte, matches, pc, replaced, take, text_column
 
 _INSTANT = r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(\.\d+)? ?(?:UTC|(Z|[+-]\d\d(?::?\d\d)?))?"
 _PLAIN_INSTANT = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from evalkit.predictions import Array
-from evalkit.tables.arrow import any_of, matches, pc, replaced, take, to_numpy
+from evalkit.tables.arrow import any_of, has_any_byte, matches, pc, replaced, take, to_numpy
 from evalkit.tables.formats.typed import SPACE_IN_ITEM
-from evalkit.tables.text_bytes import has_any_byte
 
 _PRINTED = r"(?s)\[.*\]|\{.*\}|\((.*,.*)?\)|set\(\)|"
 """This is how pandas saves a list, an array, a set or a tuple."""

@@ -9,11 +9,9 @@ import numpy as np
 from evalkit.options import FileFormat
 from evalkit.provenance import note_read
 from evalkit.tables.arrays import Arrays, as_frame, is_pandas
-from evalkit.tables.formats.arguments import ArgumentTable
-from evalkit.tables.formats.frame import FrameTable
+from evalkit.tables.formats.in_memory import ArgumentTable, FrameTable, StreamTable
 from evalkit.tables.formats.npy import ArrayTable
 from evalkit.tables.formats.registry import open_file
-from evalkit.tables.formats.stream import StreamTable
 from evalkit.tables.formats.typed import TypedTable
 from evalkit.tables.source import Source, content_of
 from evalkit.tables.table import Table

@@ -1,18 +1,19 @@
-"""Check the members against the data, before anything is fitted."""
+"""Check the members and the features against the data, before anything is fitted."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from evalkit.errors import InputError, listed, quoted
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import BINARY, REGRESSION, Output
 from evalkit.reading import Reading
 from evalkit.reading.infer.task import checked
-from evalkit.results import Notice
 from evalkit.tables.names import name_key
 from evalkit.training.config.blueprints import Blueprint, Builder, settings_in
 from evalkit.training.config.estimators import errors_at, positional_parameter
@@ -93,3 +94,25 @@ def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
         scorer.summary(metric)  # This refuses weights that the function cannot take.
     elif reason := scorer.measure(metric).undefined:
         raise InputError(f"{metric.name} is undefined here: {reason}. Choose another metric.")
+
+
+def about_features(features: pd.DataFrame) -> Iterator[Notice]:
+    if constant := [name for name, column in features.items() if column.nunique(dropna=False) < 2]:
+        yield Notice(
+            "constant_feature", f"The same in every row, so of no use: {listed(constant)}."
+        )
+
+
+def about_new_rows(new: pd.DataFrame, known: pd.DataFrame) -> Iterator[Notice]:
+    unseen = {
+        name: rows
+        for name in text_features(known)
+        if (rows := (new[name].notna() & ~new[name].isin(known[name].cat.categories))).any()
+    }
+    if unseen:
+        count = int(np.logical_or.reduce(list(unseen.values())).sum())
+        yield Notice(
+            "unseen_categories",
+            f"In {counted(count, 'test row')}, {listed(unseen)} has a category that training "
+            "never saw. It counts as none of the known ones.",
+        )

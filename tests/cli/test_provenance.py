@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 import evalkit
-from evalkit.api.provenance import _without_credentials
+from evalkit.commands.public import _without_credentials
 from tests import running
 
 ROWS = "id,y_true,y_pred\n" + "".join(f"{n},{n % 2},0.{n % 2 * 3 + n % 5}\n" for n in range(40))

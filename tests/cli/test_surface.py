@@ -7,8 +7,8 @@ import pytest
 from typer.main import get_command
 
 import evalkit
-from evalkit.api.signatures import CALIBRATORS
 from evalkit.cli import app
+from evalkit.commands.options import CALIBRATORS
 from evalkit.steps import calibration
 from tests import running
 

@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 import evalkit
-from evalkit.evaluation.curves.fits import curves_of_output
-from evalkit.evaluation.curves.lines import thinned
+from evalkit.commands.curves import curves_of_output, thinned
 from evalkit.predictions import Output, Predictions
 from tests.report.cases import SAMPLES, binary, regression, result, terminal
 
@@ -90,7 +89,7 @@ def test_new_predictions_are_counted_by_class():
 def test_curves_cost_nothing_until_they_are_drawn(monkeypatch):
     calls = []
     monkeypatch.setattr(
-        "evalkit.evaluation.jobs.score.curves_of_scores", lambda data: calls.append(data) or []
+        "evalkit.commands.score.curves_of_scores", lambda data: calls.append(data) or []
     )
     scored = evalkit.score(binary())
     terminal(scored), scored.to_dict()

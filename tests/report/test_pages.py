@@ -9,12 +9,11 @@ import pandas as pd
 import pytest
 
 import evalkit
+from evalkit.findings import Curve
 from evalkit.report.charts import charts_of
-from evalkit.report.charts.figures import picture
-from evalkit.report.charts.fonts import families_for
+from evalkit.report.charts.figures import families_for, picture
 from evalkit.report.layouts import document_of
 from evalkit.report.render.page import to_page
-from evalkit.results import Curve
 from tests.report.cases import CASES, ODD_LABELS, binary, result
 
 RANKED = ["ROC curve", "Precision and recall", "Reliability"]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pytest
 
+from evalkit.findings import Section
 from evalkit.report.formats import FORMATS
-from evalkit.results import Section
 from evalkit.sections import Folds, Ladder
 from tests.report.cases import CASES, result, terminal
 

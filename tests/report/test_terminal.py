@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 import evalkit
 from evalkit.report.cells import forest
-from evalkit.report.layouts.listing import metrics_document
+from evalkit.report.layouts.describe import metrics_document
 from evalkit.report.render.screen import Screen
 from evalkit.report.render.terminal import to_terminal
 from evalkit.report.wrapping import wrapped

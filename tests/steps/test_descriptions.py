@@ -2,16 +2,16 @@
 
 import pytest
 
-from evalkit.steps.blend import Blend
+from evalkit.steps.blends.mean import Blend
+from evalkit.steps.blends.ridge import Linear
 from evalkit.steps.calibration.common import Link
 from evalkit.steps.calibration.curves import Power
-from evalkit.steps.calibration.per_class import PerClass
 from evalkit.steps.calibration.stacking import LogisticStack
 from evalkit.steps.decisions.binary import Threshold
 from evalkit.steps.decisions.cuts import Cuts
 from evalkit.steps.decisions.labels import Thresholds
 from evalkit.steps.decisions.multipliers import Multipliers
-from evalkit.steps.numbers.ridge import Linear
+from evalkit.steps.per_column import PerClass
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ import evalkit
 from evalkit import Recipe
 from evalkit.predictions import Output
 from evalkit.steps.base import apply_steps
-from evalkit.steps.linear import sample
+from evalkit.steps.blends import signed
 from tests import builders
-from tests.api.jobs import JOBS, SEVERAL
+from tests.commands.jobs import JOBS, SEVERAL
 
 # Another test demands a stored recipe of every kind of step, so a new kind comes here by itself.
 STORED = sorted(Path(__file__).parents[1].glob("api/recipes_v*/*.json"))
@@ -122,7 +122,7 @@ def test_a_member_that_hardly_varied_cannot_take_over_a_pool(usual, later):
 
 @pytest.mark.parametrize("blend", [None, "linear"])
 def test_a_sample_of_the_rows_keeps_a_rare_base_rate(blend, monkeypatch):
-    monkeypatch.setattr(sample, "MOST_ROWS", 8000)
+    monkeypatch.setattr(signed, "MOST_ROWS", 8000)
     generator = np.random.default_rng(0)
     truth = generator.random(100_000) < 0.003
     members = {name: expit(2 * truth + generator.normal(size=len(truth)) - 4) for name in "ab"}

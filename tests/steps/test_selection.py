@@ -8,8 +8,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from evalkit.metrics import REGISTRY, parse_metric
 from evalkit.metrics.summaries.ranks import Ranks
-from evalkit.steps import blend_scorer, selection
-from evalkit.steps.selection import SelectionOptions, selector
+from evalkit.steps.blends import scorer, selection
+from evalkit.steps.blends.selection import SelectionOptions, selector
 from tests import builders
 
 NAMES = list("abcde")
@@ -104,8 +104,8 @@ def test_screening_by_ceilings_changes_no_step(name, digits, weighted, monkeypat
     data = builders.predictions("binary", frame.y_true, dict(frame[[*NAMES, "flat"]]), **fields)
     fitter = selector("caruana", SelectionOptions(parse_metric(name)))
     unscreened = fitter.fit(data)
-    monkeypatch.setattr(blend_scorer, "SCREENED_ROWS", 0)
+    monkeypatch.setattr(scorer, "SCREENED_ROWS", 0)
     assert fitter.fit(data) == unscreened
-    judge = blend_scorer.BlendScorer(data, parse_metric(name))
+    judge = scorer.BlendScorer(data, parse_metric(name))
     for output in judge.data.models.values():
         assert judge.ceiling(output.scores.copy()) >= judge.merit(output) - 1e-12

@@ -10,8 +10,7 @@ import pyarrow as pa
 import pytest
 
 from evalkit import InputError
-from evalkit.tables.compression import unpacked
-from evalkit.tables.source import Content
+from evalkit.tables.source import Content, unpacked
 
 PARTS = [b"y_true,y_pred\n" + b"1,1\n0,0\n" * 50, b"1,0\n0,1\n" * 50, b"1,1\n" * 50]
 CODECS = {

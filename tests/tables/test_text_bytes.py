@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from evalkit.tables.text_bytes import surely_distinct, trimmed
+from evalkit.tables.arrow import surely_distinct, trimmed
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])

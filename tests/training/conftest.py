@@ -41,15 +41,15 @@ def train(models):
 @pytest.fixture
 def fits(monkeypatch):
     """The (member, fold) of every fit that runs in this process."""
-    from evalkit.training import executor
+    from evalkit.training import ensemble
 
-    ran, fit_member = [], executor.fit_member
+    ran, fit_member = [], ensemble.fit_member
 
     def recording(shared, task):
         ran.append((task.name, task.fold))
         return fit_member(shared, task)
 
-    monkeypatch.setattr(executor, "fit_member", recording)
+    monkeypatch.setattr(ensemble, "fit_member", recording)
     return ran
 
 

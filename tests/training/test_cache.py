@@ -8,7 +8,7 @@ import pytest
 
 from evalkit import InputError
 from evalkit.steps.folds import Split
-from evalkit.training import cache, executor
+from evalkit.training import cache, ensemble
 
 LR = "name: lr, class: LogisticRegression, params: {max_iter: 1, C: 2}"
 NB = "name: nb, class: GaussianNB"
@@ -100,7 +100,7 @@ def test_editing_a_module_that_ones_code_imports_fits_again(
 
 
 def test_an_interrupted_run_resumes(train, cached, table, fits, monkeypatch):
-    fit_member = executor.fit_member
+    fit_member = ensemble.fit_member
 
     def interrupted(shared, task):
         if len(fits) == 3:
@@ -108,7 +108,7 @@ def test_an_interrupted_run_resumes(train, cached, table, fits, monkeypatch):
         return fit_member(shared, task)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(executor, "fit_member", interrupted)
+        patch.setattr(ensemble, "fit_member", interrupted)
         cached(table, LR, NB)
     fits.clear()
     resumed = cached(table, LR, NB)

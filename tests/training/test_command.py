@@ -12,8 +12,8 @@ import pytest
 import evalkit
 from evalkit import InputError
 from evalkit.report.layouts.ensemble import members
-from evalkit.training import executor
-from evalkit.workers import processes
+from evalkit.scale import processes
+from evalkit.training import ensemble
 from tests import running
 
 MEMBERS = (
@@ -72,7 +72,7 @@ def test_a_worker_that_dies_is_reported_with_its_fit(train, table, write):
 def test_by_default_a_short_job_is_shared_with_a_worker(train, table, fits, monkeypatch):
     """This process stalls in its first fit until the worker has taken the other."""
     monkeypatch.setattr(processes, "cpu_count", lambda: 2)
-    taken, run_each, fit_here = threading.Event(), processes.Worker.run_each, executor.fit_member
+    taken, run_each, fit_here = threading.Event(), processes.Worker.run_each, ensemble.fit_member
 
     def fit_there(*arguments):
         for done in run_each(*arguments):
@@ -80,7 +80,7 @@ def test_by_default_a_short_job_is_shared_with_a_worker(train, table, fits, monk
             yield done
 
     monkeypatch.setattr(processes.Worker, "run_each", fit_there)
-    monkeypatch.setattr(executor, "fit_member", lambda *task: taken.wait(60) and fit_here(*task))
+    monkeypatch.setattr(ensemble, "fit_member", lambda *task: taken.wait(60) and fit_here(*task))
     shared = train(table, "class: GaussianNB", jobs=None)
     assert taken.is_set()
     assert len(fits) < 2

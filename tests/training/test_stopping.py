@@ -8,7 +8,7 @@ from xgboost import XGBRegressor
 
 from evalkit import InputError
 from evalkit.predictions import BINARY, REGRESSION, Predictions
-from evalkit.training.fit.stopping import set_aside
+from evalkit.training.fit.boosters import set_aside
 
 BOOSTERS = {
     "LGBM": (LGBMRegressor, "n_estimators", {"min_child_samples": 3, "verbose": -1}),

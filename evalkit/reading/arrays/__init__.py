@@ -3,8 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evalkit.reading.arrays.first_argument import sorted_out, with_aligned_truth
-from evalkit.reading.arrays.gathering import table_alone, tables_extended
+from evalkit.reading.arrays.arguments import (
+    sorted_out,
+    table_alone,
+    tables_extended,
+    with_aligned_truth,
+)
 
 
 def as_tables(asked: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Name the columns that a function's arrays become."""
+"""Name the columns that a function's arrays become, and check the order of class columns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,15 +7,60 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.errors import InputError, counted
+from evalkit.errors import InputError, counted, listed
+from evalkit.flags import Flag
 from evalkit.metrics import parse_metrics
 from evalkit.metrics.registry import Extra
 from evalkit.options import each, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
-from evalkit.reading.arrays.class_order import refuse_doubtful_order
 from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.tables.arrays import Arrays, Block, block_of, header_of, is_pandas
+from evalkit.tables.labels import in_order, label_key
 from evalkit.tables.names import name_key
+
+_ROWS_TO_COMPARE = 10_000
+_STANDARD_ERRORS = 4
+_NAME_THEM = "Name the columns, as in pd.DataFrame(p, columns=model.classes_)"
+
+
+def refuse_doubtful_order(truth: Block, model: Block, labels: Sequence[str]) -> None:
+    """scikit-learn sorts classes that are text as text, whatever they stand for."""
+    if not model.wide or model.names or not _may_be_text(truth.columns[0]):
+        return
+    classes = np.asarray(truth.columns[0])
+    if labels:
+        _check_listed_order(classes, model, labels)
+        return
+    as_text = sorted(name for name in {*classes.tolist()} if isinstance(name, str))
+    keys = [*map(label_key, as_text)]
+    numbered = not any(isinstance(key, str) for key in keys)
+    if numbered and len(keys) == len(model.columns) and keys != in_order(keys):
+        raise InputError(
+            f"The classes are numbers held as text, so the columns of {model.argument} may be "
+            f"{listed(as_text)}, or go by value. {_NAME_THEM}, or list them in order with "
+            f"{Flag('--labels')}."
+        )
+
+
+def _may_be_text(column: Any) -> bool:
+    return np.asarray(getattr(column, "iloc", column)[:1]).dtype.kind in "OU"
+
+
+def _check_listed_order(classes: np.ndarray, model: Block, labels: Sequence[str]) -> None:
+    """Grades are listed from lowest to highest, which is seldom the order of `predict_proba`."""
+    scores = np.stack([np.asarray(column)[:_ROWS_TO_COMPARE] for column in model.columns], axis=1)
+    if not 2 < len(labels) == scores.shape[1] or scores.dtype.kind != "f":
+        return
+    true, likeliest = classes[:_ROWS_TO_COMPARE].astype(str), scores.argmax(axis=1)
+    as_listed, as_sorted = (np.array(own)[likeliest] == true for own in (labels, sorted(labels)))
+    lead, disputed = as_sorted.sum() - as_listed.sum(), (as_sorted != as_listed).sum()
+    if lead > _STANDARD_ERRORS * np.sqrt(disputed):
+        raise InputError(
+            f"{Flag('--labels')} puts the columns of {model.argument} in the order "
+            f"{listed(labels)}, but they agree far better with the truth as "
+            f"{listed(sorted(labels))}. {_NAME_THEM}."
+        )
+
 
 Parts = Sequence[tuple[str | None, Any]]
 """An argument's blocks, each with its key if they came in a dict. `by` may mix in names."""

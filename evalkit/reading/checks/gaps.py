@@ -6,11 +6,11 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles
-from evalkit.results import Notice
 from evalkit.schema import Model, Required
 from evalkit.tables.column import Column
 

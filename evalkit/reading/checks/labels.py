@@ -6,11 +6,11 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import MULTICLASS, ORDINAL, RANKING, REGRESSION, Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
-from evalkit.results import Notice
 from evalkit.schema import Key, Schema
 from evalkit.tables.column import Column
 from evalkit.tables.labels import class_finder, in_order, look_alikes, spelt_apart

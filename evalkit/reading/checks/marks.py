@@ -9,6 +9,7 @@ import numpy as np
 from evalkit import limits
 from evalkit.doubts import Doubt, refuse_doubts
 from evalkit.errors import InputError, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import REGRESSION, Array
 from evalkit.reading.checks.labels import check_labels, leaving_out, missing_words
@@ -16,7 +17,6 @@ from evalkit.reading.checks.scales import LOGIT_NAME
 from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
-from evalkit.results import Notice
 from evalkit.schema import Classes, Key, Model, Schema
 from evalkit.tables.column import Column
 from evalkit.tables.labels import BINARY_WITH_TIES, ONE, ZERO, all_numbers, look_alikes

@@ -1,24 +1,70 @@
-"""Doubts and notices about lists, runs and models that are legal, but may be a mistake."""
+"""Doubts and notices about slices, lists, runs and models that are legal, but may be a mistake."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
+from evalkit import limits
 from evalkit.doubts import Doubt
-from evalkit.errors import InputError, counted, quoted
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, RANKING, Array
 from evalkit.reading.checks.marks import is_one_hot
-from evalkit.reading.checks.names import about_slices
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.checks.scales import about_scales
 from evalkit.reading.evidence import Field
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
-from evalkit.results import Notice
-from evalkit.schema import Model, Schema
+from evalkit.schema import Banding, Model, Schema
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
+from evalkit.tables.dates import bands
+from evalkit.tables.labels import look_alikes, name_order
+
+
+def about_slices(job: JobRoles, schema: Schema) -> Iterator[Notice]:
+    evidence = job.evidence
+    for name, place in schema.slices.items():
+        if banding := schema.bands.get(name):
+            has_gaps = evidence.count(_is_missing, place) > 0
+            if banding.quantiles and evidence.count(_merges_bands, place, banding):
+                yield Notice(
+                    "merged_slices",
+                    f"{name} makes fewer than {banding.quantiles:,} slices, because rows with "
+                    "the same value stay together.",
+                )
+        else:
+            cells = evidence.ask(_slice_cells, place)
+            if twins := look_alikes(sorted({*cells} - {""}, key=name_order)):
+                yield Notice(
+                    "case_variants",
+                    f"The slices {listed(name for alike in twins for name in alike)} differ only "
+                    "in case, width, spacing or a final point, and count as different.",
+                )
+            has_gaps = "" in cells
+        if has_gaps:
+            column = quoted(banding.column if banding else name)
+            yield Notice("empty_slice", f"Rows with no {column} form a slice of their own.")
+
+
+def _is_missing(column: Column) -> Array:
+    missing = column.missing(is_text=False)
+    return np.zeros(0, bool) if missing is None else missing
+
+
+def _merges_bands(column: Column, banding: Banding) -> Array:
+    return np.array([len({*bands(column, banding).names} - {""}) < banding.quantiles])
+
+
+def _slice_cells(column: Column) -> Counter[str]:
+    problem = f"different values are over the limit of {limits.SLICES:,} slices."
+    column.refuse_over(limits.SLICES, f"{problem} Name a coarser column, or cut it, as in age@4.")
+    slices = column.slices()
+    sizes = np.bincount(slices.codes, minlength=len(slices.names)).tolist()
+    return Counter(dict(zip(slices.names, sizes, strict=True)))
+
 
 _ROWS_TO_TELL = 10
 

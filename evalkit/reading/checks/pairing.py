@@ -9,18 +9,18 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.ids import first_repeat
 from evalkit.reading.selection import refuse_shuffled_frames
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.results import Notice
 from evalkit.schema import Model, Place
 from evalkit.tables.arrays import is_pandas
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
-from evalkit.tables.subset import ModelRows
+from evalkit.tables.views import ModelRows
 
 _COLUMNS_TO_COMPARE = 20
 _OWN_TO_A_MODEL = re.compile(r"(.*_)?(rank|decile|quintile|quartile|quantile|percentile|bin)s?")

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from evalkit.doubts import Doubt
 from evalkit.errors import listed, quoted
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, MULTILABEL, ORDINAL
 from evalkit.reading.evidence import Field
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
-from evalkit.results import Notice
 from evalkit.schema import Model, Schema
 
 LOGIT_NAME = re.compile(r"(?i)logit|log[\W_]?odds")

@@ -7,12 +7,12 @@ import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import listed
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.checks.totals import check_totals
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.results import Notice
 from evalkit.schema import Key, Place
 from evalkit.tables.arrow import any_of
 from evalkit.tables.column import Column, two_readings

@@ -9,9 +9,8 @@ from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
 from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.schema import Place, Schema
-from evalkit.tables.bands import bands
 from evalkit.tables.column import Column
-from evalkit.tables.dates import time_order
+from evalkit.tables.dates import bands, time_order
 
 
 def with_context(

@@ -24,11 +24,11 @@ def convert(rows: Rows, schema: Schema) -> Predictions:
     rows.leave_out_gaps(schema.required)
     # Lists and runs are held in SciPy's sparse arrays, which take long to import.
     if schema.role("query"):
-        from evalkit.reading.convert.runs import convert_runs
+        from evalkit.reading.convert.rankings import convert_runs
 
         return convert_runs(rows, schema)
     if schema.lists:
-        from evalkit.reading.convert.lists import convert_lists
+        from evalkit.reading.convert.rankings import convert_lists
 
         data = convert_lists(rows, schema)
     else:

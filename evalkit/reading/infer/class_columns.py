@@ -20,7 +20,7 @@ from evalkit.tables.labels import ONE, ZERO, all_numbers, evident_pair, in_order
 from evalkit.tables.names import name_key
 from evalkit.tables.profile import cell_counts
 from evalkit.tables.table import Table
-from evalkit.tables.unwrapped import is_item_of_list
+from evalkit.tables.views import is_item_of_list
 
 _TRUTH_PREFIX = re.compile(r"^y[\s_-]true[\s_-]", re.IGNORECASE)
 

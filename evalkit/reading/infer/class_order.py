@@ -12,7 +12,7 @@ from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.infer.model_columns import class_shares, is_negated
 from evalkit.schema import Key, Model
 from evalkit.tables.labels import evident_pair, in_order
-from evalkit.tables.unwrapped import is_item_of_list
+from evalkit.tables.views import is_item_of_list
 
 
 def in_unnamed_class_columns(

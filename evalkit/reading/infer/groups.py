@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evalkit.doubts import Doubt
 from evalkit.errors import counted, quoted
+from evalkit.findings import Notice
 from evalkit.options import Columns
 from evalkit.predictions import REGRESSION, Array
 from evalkit.reading.convert.context import codes_of_groups
@@ -13,11 +14,10 @@ from evalkit.reading.infer import conventions
 from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.results import Notice
 from evalkit.schema import Model
+from evalkit.tables.arrow import surely_distinct
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
-from evalkit.tables.text_bytes import surely_distinct
 
 FEWEST_GROUPS = 20
 """Fewer values are fixed kinds of row, such as three stores, and no sample of units."""

@@ -1,10 +1,15 @@
-"""Choose the columns that hold predictions, and say why each of the others does not.
+"""Choose the columns that hold predictions, say why the others do not, and doubt a close call.
 
 The choice rests on the truth's values and never on its name, nor on how it was found.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+from evalkit.doubts import Doubt
+from evalkit.errors import listed, quoted
+from evalkit.findings import Notice
+from evalkit.flags import Flag
+from evalkit.options import Columns
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.bystanders import derived_from, describes_rows, is_copy_of_truth
@@ -16,6 +21,8 @@ from evalkit.reading.infer.conventions import (
     names_prediction,
     read_name,
 )
+from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.schema import Model
 from evalkit.tables.labels import evident_pair
 from evalkit.tables.names import name_key
 
@@ -375,3 +382,72 @@ def _is_score_alone(field: Field) -> bool:
     """Whether a column is named as a score, and not as the prediction of one."""
     name = read_name(field.name)
     return name.kind == "probability" or _is_mere_score(field)
+
+
+def about_columns(
+    job: JobRoles, models: Sequence[Model], columns: Columns, gated: bool
+) -> list[Notice]:
+    told = [*_what_was_taken(job, models, columns)]
+    if not (columns.y_pred or columns.proba):
+        told += _doubt_column_named_0(job, models)
+    for roles in job.predictions if gated else ():
+        told += _doubt_columns_left_out(roles, models)
+    return told
+
+
+def _what_was_taken(job: JobRoles, models: Sequence[Model], columns: Columns) -> Iterator[Notice]:
+    """Wherever neither a flag nor the names y_true and y_pred said so."""
+    inferred = [model for model in models if model.inferred]
+    if names := dict.fromkeys(place.name for model in inferred for place in model.places):
+        taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
+        yield Notice(
+            "inferred_models",
+            f"Took {listed(names, 20)} as {taken}. Choose with {Flag('--y-pred')}.",
+        )
+    truth = job.truth[0].name
+    evident = columns.y_true or columns.truth is not None or name_key(truth) == "y_true"
+    parts = [] if evident else [f"{quoted(truth)} as the truth"]
+    for model in models:
+        first, last = (quoted(model.places[at].name) for at in (0, -1))
+        if model.confidence:
+            parts.append(f"{last} as the confidence in {first}")
+        elif model.single and len(model.by_class) == 1 and not columns.proba:
+            parts.append(f"{last} as the score behind {first}")
+        elif parts and not (evident or model.inferred or columns.y_pred or columns.proba):
+            parts.append(f"{listed((place.name for place in model.places), 4)} as a prediction")
+    if parts:
+        message = (
+            f"Took {listed(dict.fromkeys(parts), 6, str)}. Choose with {Flag('--y-true')} and "
+            f"{Flag('--y-pred')}."
+        )
+        yield Notice("inferred_columns", message)
+
+
+def _doubt_column_named_0(job: JobRoles, models: Sequence[Model]) -> Iterator[Doubt]:
+    lone = (model.places[0] for model in models if model.by_class and len(model.places) == 1)
+    if place := next((place for place in lone if place.name == "0"), None):
+        yield Doubt(
+            "column_named_0",
+            f"{job.field(place).where} may hold the positive class's score, under the name that "
+            f"pandas gives any unnamed column ({Flag('--y-pred')}), or the probability of class 0 "
+            f"({Flag('--proba')}).",
+            [["--y-pred", "0"], ["--proba", "0"]],
+        )
+
+
+def _doubt_columns_left_out(roles: TableRoles, models: Sequence[Model]) -> Iterator[Doubt]:
+    """A model whose output is broken looks like a feature, and must not slip past a gate."""
+    header, used = roles.table.header, roles.predicting(models)
+    unsure = [at for at, why in roles.left_out.items() if why in BY_FORM and at not in used]
+    if not unsure:
+        return
+    names, ways_out = [header[at] for at in unsure], []
+    if len(roles.evidence.tables) == 1 and all(len(model.places) == 1 for model in models):
+        ways_out = [["--y-pred", ",".join(header[at] for at in sorted([*used, *unsure]))]]
+    reasons = listed((f"{quoted(header[at])} ({roles.left_out[at]})" for at in unsure), 6, str)
+    yield Doubt(
+        "unsure_column",
+        f"{roles.table.name}: the gate would not judge {reasons}. Pass over such columns with "
+        f"{Flag('--ignore')}, or name all the models with {Flag('--y-pred')}.",
+        [["--ignore", ",".join(names)], *ways_out],
+    )

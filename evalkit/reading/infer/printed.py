@@ -7,7 +7,7 @@ from evalkit.reading.infer.conventions import read_name
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY
 from evalkit.tables.numbers import rough_numbers
 from evalkit.tables.table import Table
-from evalkit.tables.unwrapped import Unwrapped, Wrapping
+from evalkit.tables.views import Unwrapped, Wrapping
 
 _BRACKETS = Wrapping(r",\s*\w+=.*|[A-Za-z][\w.]*\(|[\[\](),]")
 """Lists, arrays, Spark's vectors and tensors, with any `dtype=` or `device=` after the values."""

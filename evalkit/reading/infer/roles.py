@@ -11,8 +11,7 @@ from evalkit.reading.infer import conventions
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Banding, Place
-from evalkit.tables.bands import parse_banding
-from evalkit.tables.dates import ends_in_year
+from evalkit.tables.dates import ends_in_year, parse_banding
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from evalkit.choices import keyed_by_model
 from evalkit.doubts import refuse_doubts
 from evalkit.errors import InputError, listed
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Names
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, REGRESSION
@@ -20,10 +21,9 @@ from evalkit.reading.infer.task import may_be_classes
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.results import Notice
 from evalkit.schema import Classes, Model, Place, Required, Schema
-from evalkit.tables.first_rows import FirstRows
 from evalkit.tables.preview import Form
+from evalkit.tables.views import FirstRows
 
 _ROLES = ("fold", "weight", "group", "per", "time", "query", "item")
 _ROLE_FORMS: dict[str, Form] = {"weight": "number", "fold": "coded", "per": "coded"}

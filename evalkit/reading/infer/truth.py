@@ -29,7 +29,7 @@ def with_truth(job: JobRoles, columns: Columns, needs: ReadRequirements) -> JobR
             roles.truth, roles.truth_reason = [] if at is None else [at], reason
     if anchor := next((roles for roles in candidates if roles.truth), None):
         return JobRoles(anchor, tables[columns.truth is not None :])
-    from evalkit.reading.infer.truth_advice import no_truth
+    from evalkit.reading.infer.truth_guess import no_truth
 
     raise failure or no_truth(tables, columns)
 
@@ -70,8 +70,7 @@ def _find_name(
 
 
 def _search(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> tuple[str, str] | None:
-    from evalkit.reading.infer.truth_advice import several_truths
-    from evalkit.reading.infer.truth_guess import Search
+    from evalkit.reading.infer.truth_guess import Search, several_truths
 
     ranks = any(metric.needs == "ranking" for metric in needs.metrics)
     search = Search(

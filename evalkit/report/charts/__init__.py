@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from evalkit.findings import Findings
-from evalkit.report.charts import applied, benefits, compare, fitting, listing, score, targets
+from evalkit.report.charts import compare, fitting, rows, score, scores
 from evalkit.report.charts.base import Chart
 
 _CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
@@ -13,18 +13,18 @@ _CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
     "calibrate": fitting.calibrate,
     "prune": fitting.prune,
     "tune": fitting.tune,
-    "apply": applied.apply,
-    "blend": applied.apply,
-    "recipe": applied.apply,
-    "metrics": listing.metrics,
+    "apply": fitting.apply,
+    "blend": fitting.apply,
+    "recipe": fitting.apply,
+    "metrics": rows.metrics,
 }
 
 
 def charts_of(result: Findings) -> list[Chart]:
     """A result's charts, the most telling first. There is always at least one."""
     charts = list(_CHARTS[result.command](result))
-    charts[1:1] = targets.by_target(result)
+    charts[1:1] = rows.by_target(result)
     # `score` places them itself, so that its slices stay in --plot.
     if result.command != "score":
-        charts[1:1] = benefits.asked_for(result)
+        charts[1:1] = scores.asked_for(result)
     return charts

@@ -1,7 +1,7 @@
 """What all charts share: their description, colours, labels and legends."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.transforms import ScaledTranslation
 
-from evalkit.frozen import frozen
+from evalkit.findings import Curve
 from evalkit.report.wrapping import cell_len
-from evalkit.results import Curve
 
 # Told apart by most colour-blind readers; the dashes and markers tell them apart in print.
 COLOURS = ("#1f6feb", "#e07b00", "#12876f", "#b0489a", "#56a5d8", "#7a5c2e")
@@ -27,7 +26,7 @@ HEIGHT = 3.6
 LegendKey = tuple[Artist, str]
 
 
-@frozen()
+@dataclass(frozen=True)
 class Chart:
     title: str
     caption: str

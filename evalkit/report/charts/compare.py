@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from matplotlib.axes import Axes
 
-from evalkit.findings import Findings
+from evalkit.findings import Comparison, Findings, slice_name
 from evalkit.report.cells import interval_name, number
 from evalkit.report.charts.base import BAD, GOOD, GREY, INK, Chart, axis_name
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
@@ -16,7 +16,6 @@ from evalkit.report.layouts.compare import (
     verdict_reason,
 )
 from evalkit.report.wrapping import clipped
-from evalkit.results import Comparison, slice_name
 
 _COLOURS = {"better": GOOD, "worse": BAD}
 _MOST_FORESTS = 8

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from evalkit.findings import Findings
+from evalkit.findings import Curve, Findings
 from evalkit.report.cells import class_noun, number
 from evalkit.report.charts.base import (
     ACCENT,
@@ -23,7 +23,6 @@ from evalkit.report.charts.base import (
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import spread
 from evalkit.report.steps import Steps, by_class, class_values, cut_points
-from evalkit.results import Curve
 from evalkit.sections import Folds
 
 _MOST_FOLDS = 20

@@ -3,8 +3,9 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
@@ -12,14 +13,42 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
-from evalkit.frozen import frozen
 from evalkit.report.charts.base import BAD, GREY, INK, PALE, Chart
-from evalkit.report.charts.fonts import OWN_FAMILY, families_for
 from evalkit.report.document import Document, harmless
 from evalkit.report.wrapping import clipped, wrapped
+
+OWN_FAMILY = "DejaVu Sans"
+
+
+def families_for(texts: Iterable[str]) -> tuple[list[str], set[str]]:
+    """The families that together cover the texts, and the characters that none has."""
+    families = [OWN_FAMILY]
+    wanted = _lacking(findfont(FontProperties(family=[OWN_FAMILY])), set("".join(texts)) - {"\n"})
+    # Sorted, so that the choice does not depend on the order of a folder's files.
+    installed = sorted(
+        ("Sans" not in font.name, font.name, font.fname)
+        for font in fontManager.ttflist
+        # A last-resort font has a box for every character.
+        if font.style == "normal" and font.weight == 400 and "Last Resort" not in font.name
+    )
+    for _, name, path in installed:
+        if wanted and (left := _lacking(path, wanted)) != wanted:
+            families.append(name)
+            wanted = left
+    return families, wanted
+
+
+def _lacking(path: str, characters: set[str]) -> set[str]:
+    try:
+        font = get_font(path)
+    except (OSError, RuntimeError):  # removed since it was listed, or of a kind it cannot scale
+        return characters
+    return {character for character in characters if not font.get_char_index(ord(character))}
+
 
 # The sizes on the next line are in inches.
 _COLUMN, _MARGIN, _TITLE, _HEADLINE = 4.8, 0.12, 0.3, 0.24
@@ -62,7 +91,7 @@ _STYLE: dict[str, Any] = {
 }
 
 
-@frozen()
+@dataclass(frozen=True)
 class Picture:
     content: bytes
     undrawn: set[str]

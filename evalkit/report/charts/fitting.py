@@ -1,12 +1,12 @@
-"""The charts of the commands that fit steps."""
+"""The charts of the commands that fit steps, and of `apply`."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
 from matplotlib.axes import Axes
 
-from evalkit.findings import Findings
-from evalkit.report.cells import number
+from evalkit.findings import SELECTED, Curve, Findings
+from evalkit.report.cells import count, number
 from evalkit.report.charts.base import (
     ACCENT,
     BAD,
@@ -18,11 +18,12 @@ from evalkit.report.charts.base import (
     guide,
     of_kind,
 )
-from evalkit.report.charts.cuts import decision
+from evalkit.report.charts.cuts import decision, with_cuts
 from evalkit.report.charts.ensemble import ablations, correlations, search, weights
-from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
+from evalkit.report.charts.rows import MOST_ROWS, Dot, bars, dots
 from evalkit.report.charts.scores import reliability
-from evalkit.report.layouts import coverage
+from evalkit.report.document import harmless
+from evalkit.report.layouts.applied import stages
 from evalkit.report.layouts.fitting import (
     basis_name,
     coverage_of,
@@ -32,8 +33,9 @@ from evalkit.report.layouts.fitting import (
     rival_on_fold,
     rival_row,
     stage_name,
+    title,
 )
-from evalkit.results import SELECTED, Curve
+from evalkit.report.wrapping import clipped, wrapped
 from evalkit.sections import Folds, Ladder, Reliability
 from evalkit.steps.conformal import Conformal
 
@@ -95,7 +97,7 @@ def _coverage(result: Findings) -> Iterator[Chart]:
                 axes.axvline(step.coverage, color=GREY, linewidth=0.9)
 
     yield dots(
-        coverage.title(result, section),
+        title(result, section),
         "The line is the coverage that was asked for.",
         [part.label for part in parts],
         {"coverage": [Dot(part.coverage) for part in parts]},
@@ -167,3 +169,32 @@ def _ladder(result: Findings) -> Chart:
         axis_name(metric, direction),
         remarks=[number(stage.value) for stage in stages],
     ).plus(extras)
+
+
+def apply(result: Findings) -> Iterator[Chart]:
+    curves = result._curves()
+    if spreads := of_kind(curves, "spread"):
+        yield with_cuts(result, "The new scores", spreads)
+    for tally in of_kind(curves, "tally"):
+        rows = dict(zip(result.labels, tally.y, strict=True))
+        names = sorted(rows, key=lambda name: -rows[name]) if len(rows) > MOST_ROWS else list(rows)
+        given = [rows[name] for name in names]
+        caption = "How many rows were given each class."
+        yield bars("The new decisions", caption, names, given, "rows", [*map(count, given)])
+    yield from weights(result)
+    yield _recipe(result)
+
+
+def _recipe(result: Findings) -> Chart:
+    steps = stages(result)
+
+    def draw(axes: Axes) -> None:
+        axes.plot([0] * len(steps), range(len(steps)), "o-", color=PALE, mfc=ACCENT, mec=ACCENT)
+        for at, (stage, text) in enumerate(steps):
+            first, *rest = wrapped(harmless(text), 46)
+            axes.text(0.05, at, clipped(stage), weight="bold", va="bottom")
+            axes.text(0.05, at + 0.08, first + " …" * bool(rest), va="top", fontsize="small")
+        axes.set(xlim=(-0.03, 1), ylim=(len(steps) - 0.4, -0.5))
+        axes.set_axis_off()
+
+    return Chart("The recipe", "Its steps, in order.", draw, 0.7 + 0.5 * len(steps))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.axes import Axes
 
+from evalkit.findings import Curve
 from evalkit.report.charts.base import (
     ACCENT,
     BAD,
@@ -15,7 +16,6 @@ from evalkit.report.charts.base import (
     legend,
     of_kind,
 )
-from evalkit.results import Curve
 
 _RESIDUAL = "truth minus prediction"
 

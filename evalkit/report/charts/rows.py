@@ -1,13 +1,17 @@
-"""Charts with a named row for each model, slice, class or method."""
+"""Charts with a named row for each model, slice, class, target or method."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import nan
 from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from evalkit.report.charts.base import ACCENT, COLOURS, INK, MARKERS, PALE, Chart, legend
+from evalkit.findings import Findings
+from evalkit.report.cells import value_of
+from evalkit.report.charts.base import ACCENT, COLOURS, INK, MARKERS, PALE, Chart, axis_name, legend
+from evalkit.report.layouts.targets import rivals
 from evalkit.report.wrapping import cell_len, clipped
 
 MOST_ROWS = 15
@@ -117,3 +121,28 @@ def _rows(
             )
 
     return Chart(title, caption, draw, height, wide)
+
+
+def metrics(result: Findings) -> Iterator[Chart]:
+    served = Counter(task for metric in result._metrics.values() for task in metric.tasks)
+    tasks, counts = zip(*served.most_common(), strict=True)
+    caption = "How many of the listed metrics serve each task."
+    yield bars("Metrics by task", caption, tasks, counts, "metrics", list(map(str, counts)))
+
+
+_MOST_MODELS = 4
+
+
+def by_target(result: Findings) -> Iterator[Chart]:
+    values = {row.model: row.targets or {} for row in rivals(result)[:_MOST_MODELS]}
+    if not values:
+        return
+    (metric, direction), first = result.first_metric, next(iter(values.values()))
+    yield dots(
+        f"{metric} by target",
+        "The reported value is the mean of these.",
+        list(first),
+        {model: [*map(Dot, own.values())] for model, own in values.items()},
+        axis_name(metric, direction),
+        remarks=[value_of(metric, value) for value in first.values() if len(values) == 1],
+    )

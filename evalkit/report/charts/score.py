@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from evalkit.findings import Findings
+from evalkit.findings import Curve, Findings, Row, is_band, slice_name, slicing_of
 from evalkit.report.cells import best_first, class_noun, interval_name, number, value_of
-from evalkit.report.charts import benefits, classes, scores
+from evalkit.report.charts import classes, scores
 from evalkit.report.charts.base import COLOURS, Chart, axis_name, of_kind
 from evalkit.report.charts.residuals import regression
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.score import ranked_models
 from evalkit.report.wrapping import clipped
-from evalkit.results import Curve, Row, is_band, slice_name, slicing_of
 from evalkit.sections import Confusions, PerClass
 
 _MOST_SLICED_MODELS = 4
@@ -30,7 +29,7 @@ def score(result: Findings) -> Iterator[Chart]:
     spreads = of_kind(own, "spread")
     spread = [scores.spread(f"Scores by true class{suffix}", spreads)] if spreads else []
     charts = [
-        *benefits.asked_for(result, models),
+        *scores.asked_for(result, models),
         *lines,
         *decisions,
         *spread,

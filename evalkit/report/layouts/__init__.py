@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from evalkit.errors import counted, listed
-from evalkit.findings import Findings
+from evalkit.findings import ColumnsRead, Findings
 from evalkit.options import each
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
 from evalkit.report.document import MOST_ROWS, MOST_TABLES, Document, Table
-from evalkit.report.layouts import applied, compare, coverage, fitting, listing, score, targets
-from evalkit.report.layouts.tabulate import section_table
-from evalkit.results import ColumnsRead
+from evalkit.report.layouts import applied, compare, describe, fitting, score, targets
+from evalkit.report.layouts.shared import section_table
 from evalkit.sections import Folds
 
 _MOST_CUTS = 12
@@ -30,12 +29,12 @@ _LAYOUTS: dict[str, Callable[[Findings], tuple[list[str], list[Table]]]] = {
 def document_of(result: Findings, most_rows: int | None = None, whole: str = "--json") -> Document:
     """`whole` is where the reader finds what was cut."""
     if result.command == "metrics":
-        return listing.metrics_document(list(result._metrics.values()), result.task)
+        return describe.metrics_document(list(result._metrics.values()), result.task)
     answer, tables = _LAYOUTS[result.command](result)
     tables[1:1] = targets.by_target(result)
     if section := fitting.coverage_of(result):
-        answer.insert(1, coverage.outcome(result))
-        tables.insert(1, coverage.by_part(result, section))
+        answer.insert(1, fitting.outcome(result))
+        tables.insert(1, fitting.by_part(result, section))
     tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened(most_rows or MOST_ROWS, whole) for table in tables if table.rows]
     if any(table.failed for table in tables[MOST_TABLES:]):

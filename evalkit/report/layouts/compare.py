@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evalkit.errors import counted
-from evalkit.findings import Findings
+from evalkit.findings import Comparison, Findings, Row, Slice, is_band, slice_name, slicing_of
 from evalkit.report.cells import (
     decimals,
     forest,
@@ -18,8 +18,7 @@ from evalkit.report.cells import (
     with_arrow,
 )
 from evalkit.report.document import MOST_ROWS, Cell, Table, Tone
-from evalkit.report.layouts.tabulate import Columns, tabulate
-from evalkit.results import Comparison, Row, Slice, is_band, slice_name, slicing_of
+from evalkit.report.layouts.shared import Columns, tabulate
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 _TONES |= {"higher": "plain", "lower": "plain"}

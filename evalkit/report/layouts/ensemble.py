@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from evalkit.findings import Findings
+from evalkit.findings import BEST_SINGLE, INPUT, Findings
 from evalkit.report.cells import (
     bar,
     decimals,
@@ -16,9 +16,8 @@ from evalkit.report.cells import (
     with_arrow,
 )
 from evalkit.report.document import Cell, Table
-from evalkit.report.layouts.tabulate import Columns, tabulate
+from evalkit.report.layouts.shared import Columns, tabulate
 from evalkit.report.steps import are_weights
-from evalkit.results import BEST_SINGLE, INPUT
 from evalkit.sections import (
     Ablation,
     BestRounds,

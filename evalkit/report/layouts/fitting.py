@@ -3,7 +3,17 @@
 import math
 from collections.abc import Iterator
 
-from evalkit.findings import Findings
+from evalkit.findings import (
+    BASELINE,
+    BEST_SINGLE,
+    CROSS_FITTED,
+    IN_SAMPLE,
+    INPUT,
+    SELECTED,
+    Comparison,
+    Findings,
+    Row,
+)
 from evalkit.report.cells import (
     bar,
     best_first,
@@ -29,29 +39,46 @@ from evalkit.report.layouts.ensemble import (
     path,
 )
 from evalkit.report.layouts.score import undefined_notes
-from evalkit.report.layouts.tabulate import Columns, tabulate
+from evalkit.report.layouts.shared import Columns, tabulate
 from evalkit.report.steps import by_class, describe_recipe, describe_steps, rule_of
-from evalkit.results import (
-    BASELINE,
-    BEST_SINGLE,
-    CROSS_FITTED,
-    IN_SAMPLE,
-    INPUT,
-    SELECTED,
-    Comparison,
-    Row,
-)
 from evalkit.sections import (
     Breaches,
+    CoverageByClass,
     CoverageByPart,
     CoverageByPrediction,
     CoverageByTarget,
     Folds,
     FoldScore,
     Ladder,
+    PartCoverage,
     Reliability,
     StageScore,
 )
+
+
+def outcome(result: Findings) -> str:
+    basis = honest_basis(result)
+    values = {r.metric: r.value for r in result.results if (r.role, r.basis) == (SELECTED, basis)}
+    size = "set_size" if "set_size" in values else "width"
+    return (
+        f"coverage {number(values['coverage'])} {basis_name(result)}, with a mean {size} of "
+        f"{number(values[size])}."
+    )
+
+
+def title(result: Findings, section: CoverageByPart) -> str:
+    return f"Coverage by {section.part}, {basis_name(result)}"
+
+
+def by_part(result: Findings, section: CoverageByPart) -> Table:
+    columns: Columns[PartCoverage] = {
+        section.part: lambda entry: entry.label,
+        "rows": lambda entry: entry.n,
+        "coverage": lambda entry: entry.coverage,
+        "set_size" if isinstance(section, CoverageByClass) else "width": lambda entry: entry.size,
+    }
+    return tabulate(title(result, section), section.entries, columns)
+
 
 Layout = tuple[list[str], list[Table]]
 

@@ -1,10 +1,9 @@
 """The table of each target's own value, for a regression with several."""
 
-from evalkit.findings import Findings
+from evalkit.findings import Findings, Row
 from evalkit.report.cells import best_first, extreme, marked, with_arrow
 from evalkit.report.document import Cell, Table
 from evalkit.report.layouts.fitting import basis_name, ranked_methods
-from evalkit.results import Row
 
 _MOST_MODELS = 6
 

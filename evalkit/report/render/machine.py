@@ -6,12 +6,11 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evalkit.findings import Findings, flattened
+from evalkit.findings import SELECTED, Findings, flattened, slice_name
 from evalkit.report.cells import first_failures
 from evalkit.report.document import harmless
 from evalkit.report.layouts import document_of
 from evalkit.report.layouts.fitting import honest_basis
-from evalkit.results import SELECTED, slice_name
 
 _MOST_JUNIT_FAILURES = 100
 

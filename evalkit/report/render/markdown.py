@@ -7,7 +7,7 @@ from itertools import accumulate
 from evalkit.errors import counted
 from evalkit.report.cells import MARKS, first_failures
 from evalkit.report.document import MOST_ROWS, Cell, Document, Table, harmless
-from evalkit.report.layouts.provenance import full_tables
+from evalkit.report.layouts.shared import full_tables
 
 # An underscore inside a word is literal, so names like lgbm_deep stay readable.
 _SPECIAL = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])")

@@ -13,7 +13,7 @@ from evalkit.report.charts import charts_of
 from evalkit.report.charts.figures import in_rows, inline_svg
 from evalkit.report.document import Table, harmless
 from evalkit.report.layouts import document_of
-from evalkit.report.layouts.provenance import full_tables
+from evalkit.report.layouts.shared import full_tables
 from evalkit.report.render.html import table_html, within_budget
 from evalkit.report.wrapping import cell_len, in_parts
 

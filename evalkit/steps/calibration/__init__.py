@@ -9,11 +9,11 @@ from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.predictions import BINARY, MULTILABEL, Predictions
 from evalkit.steps.base import NOTHING, Fitter, Step, one_step
-from evalkit.steps.best_of import best_of
-from evalkit.steps.blend import mean_of_all
+from evalkit.steps.blends.mean import mean_of_all
 from evalkit.steps.calibration import curves, prior, softmax, stacking  # noqa: F401
 from evalkit.steps.calibration.common import Settings
-from evalkit.steps.calibration.per_class import PerClass
+from evalkit.steps.crossfit import best_of
+from evalkit.steps.per_column import PerClass
 
 # `auto` fits each candidate some thirty times, so it leaves out those that would take minutes.
 AUTO_STACKING_ROWS = 20_000

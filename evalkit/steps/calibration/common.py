@@ -9,7 +9,7 @@ from evalkit.metrics import Metric
 from evalkit.metrics.scores import EPSILON
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.linear.logistic import LogisticProblem
+from evalkit.steps.logistic import LogisticProblem
 
 SEARCH_ROWS = 100_000
 """Methods that search, boost or train a network learn from a sample of at most this many rows."""

@@ -7,7 +7,7 @@ from evalkit.errors import InputError
 from evalkit.metrics.cost import row_prices
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
-from evalkit.steps.best_of import best_of
+from evalkit.steps.crossfit import best_of
 from evalkit.steps.decisions import binary, cuts, expected, labels, multipliers
 from evalkit.steps.decisions.goal import Goal
 

@@ -11,16 +11,17 @@ from evalkit.metrics.cost import Prices, row_prices
 from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.decisions.by_group import GroupSweep
 from evalkit.steps.decisions.cut_search import (
     UNBOUNDED,
     UNIT,
     CutCandidates,
+    GroupSweep,
+    can_narrow,
     totals_at_cuts,
     tried_cuts,
+    window,
 )
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.decisions.window import can_narrow, window
 from evalkit.steps.pooling import by_score
 
 # Places scored at once: the formula's temporary arrays then stay in the processor's cache.

@@ -12,7 +12,7 @@ from evalkit.metrics.cost import row_prices
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.predictions import MULTICLASS, Array, Output, Predictions
 from evalkit.stats.gates import Rule
-from evalkit.steps.shares import share_of
+from evalkit.steps.crossfit import share_of
 
 # Below any metric's value, so that every rule that meets the constraints beats all that do not.
 _INFEASIBLE = -1e150

@@ -22,10 +22,10 @@ from evalkit.tables.formats.records import (
     checked_records,
     naming_the_file,
     refuse_ragged,
+    refuse_swallowed_rows,
     text_lines,
 )
 from evalkit.tables.formats.scans import count_quotes, mentions, occurs
-from evalkit.tables.formats.swallowed_rows import refuse_swallowed_rows
 from evalkit.tables.names import BOM
 from evalkit.tables.numbers import needing, possible_marks
 from evalkit.tables.preview import Form

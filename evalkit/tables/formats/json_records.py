@@ -14,10 +14,10 @@ import pyarrow.json
 from evalkit.errors import InputError, quoted
 from evalkit.options import FileFormat
 from evalkit.tables.arrow import to_numpy
+from evalkit.tables.formats.in_memory import StreamTable
 from evalkit.tables.formats.records import BadRecord, naming_the_file, text_lines
 from evalkit.tables.formats.scans import occurs
 from evalkit.tables.formats.spelt import Row, SpeltTable
-from evalkit.tables.formats.stream import StreamTable
 from evalkit.tables.names import BOM
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, Table

@@ -5,9 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
 
 from evalkit.options import FileFormat
-from evalkit.tables.compression import members, unpacked
 from evalkit.tables.formats.delimited import DelimitedTable
-from evalkit.tables.source import Content
+from evalkit.tables.source import Content, members, unpacked
 from evalkit.tables.table import Table
 
 Reader = Callable[[Content, FileFormat, Collection[str]], Table]

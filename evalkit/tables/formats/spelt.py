@@ -1,7 +1,8 @@
-"""What the text formats without a header line share: rows of cells, kept as they were spelt."""
+"""Text formats with no header line of the usual kind: TREC and BEIR rankings, and Weka's output."""
 
+import re
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
@@ -9,11 +10,15 @@ from typing import Any
 import pyarrow as pa
 
 from evalkit import limits
-from evalkit.errors import InputError
+from evalkit.errors import InputError, counted, quoted
 from evalkit.options import FileFormat
 from evalkit.tables.arrow import pc, text_column
+from evalkit.tables.formats.delimited import DelimitedTable
+from evalkit.tables.formats.records import text_lines
 from evalkit.tables.formats.typed import TypedTable, spell
+from evalkit.tables.names import BOM
 from evalkit.tables.preview import Form
+from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, refuse_too_wide
 
 _BATCH_ROWS = 1000
@@ -76,3 +81,65 @@ class SpeltTable(TypedTable):
         where = f"{self.name}, line {line}"
         shares_line = len(self._lines) > 1 and self._lines[0] == self._lines[-1]
         return f"{self.name}, record {row % len(self._lines) + 1}" if shares_line else where
+
+
+_QUERY_AND_ITEM = {"query": 0, "item": 1}
+
+
+class RunTable(SpeltTable):
+    """The score alone orders a query's items, so the rank and the run's tag are left out."""
+
+    fixed_roles = _QUERY_AND_ITEM
+
+    def __init__(self, content: Content, layout: FileFormat, expected: Collection[str]) -> None:
+        rows = _rows(content, "query Q0 item rank score tag", "y_pred", at=4)
+        super().__init__(content.name, rows, layout)
+
+
+class JudgementTable(SpeltTable):
+    fixed_roles = _QUERY_AND_ITEM
+
+    def __init__(self, content: Content, layout: FileFormat, expected: Collection[str]) -> None:
+        rows = _rows(content, "query 0 item relevance", "y_true", at=3)
+        super().__init__(content.name, rows, layout)
+
+
+class BeirTable(DelimitedTable):
+    fixed_roles = _QUERY_AND_ITEM
+
+
+def _rows(content: Content, shape: str, figure: str, at: int) -> Iterator[Row]:
+    """Each line's query and item, and its field `at` under the name `figure`."""
+    width = len(shape.split())
+    for number, line in enumerate(text_lines(content), 1):
+        fields = line.lstrip(BOM).split()
+        if len(fields) == width:
+            yield number, {"query": fields[0], "item": fields[2], figure: fields[at]}
+        elif fields:
+            raise InputError(
+                f"{content.name}, line {number}: {counted(len(fields), 'field')} where TREC has "
+                f"{width} ({shape}): {quoted(line.strip())}. Mend or remove the line."
+            )
+
+
+_HEADER = re.compile(rb"(?m)^(inst#,actual,predicted,error),distribution,*([^\r\n]*)(?=\s*(.*))")
+_LABELS = re.compile(rb"(?m)^\d+,([^,]*),([^,]*),")
+
+
+class DistributionTable(DelimitedTable):
+    def __init__(self, content: Content, layout: FileFormat, expected: Collection[str]) -> None:
+        text = content.read()
+        # A label is its class's position and name, as in 2:oak.
+        labels = {label for pair in {*_LABELS.findall(text)} for label in pair}
+        by_position = {label.strip(b"'").partition(b":")[0]: label for label in sorted(labels)}
+
+        def name_each_class(header: re.Match[bytes]) -> bytes:
+            start, attributes, first_row = header.groups()
+            after = attributes.split(b",") if attributes else []
+            classes = first_row.rstrip(b",\r").count(b",") - start.count(b",") - len(after)
+            positions = (b"%d" % (at + 1) for at in range(classes))
+            names = (b"prob_" + by_position.get(at, at + b":?") for at in positions)
+            return b",".join([start, *names, *after])
+
+        plain = re.sub(rb",\*(?=\d)", b",", _HEADER.sub(name_each_class, text))
+        super().__init__(Content(content.name, plain), layout, expected)

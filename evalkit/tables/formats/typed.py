@@ -13,8 +13,7 @@ from evalkit import limits
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
 from evalkit.tables.arrow import from_numpy, matches, pc, shared, text_column
-from evalkit.tables.floats import as_float64
-from evalkit.tables.numbers import needing, possible_marks
+from evalkit.tables.numbers import as_float64, needing, possible_marks
 from evalkit.tables.preview import Form, Preview
 from evalkit.tables.table import SMALL_ROWS, EmptyTable, Table
 

@@ -14,12 +14,14 @@ from evalkit.training.config.parameters import (
     THREADS,
     VERBOSITY,
     as_taken,
+    is_respelt,
+    is_strength,
     is_svc,
     known_parameters,
     library_of,
+    with_current_names,
     with_fixed_settings,
 )
-from evalkit.training.config.penalties import is_respelt, is_strength, with_current_names
 
 # The keys of these are classes or words, which may be called anything.
 _KEYED_BY_DATA = ("class_weight", "class_weights", "vocabulary")

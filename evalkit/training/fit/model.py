@@ -13,11 +13,10 @@ from evalkit.training.config.blueprints import Builder, Function
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member
 from evalkit.training.config.objectives import Objective
-from evalkit.training.fit.boosters import Boosting, Predict
+from evalkit.training.fit.boosters import Boosting, EarlyStopper, Predict, set_aside
 from evalkit.training.fit.calibration import Train
 from evalkit.training.fit.estimator import Encoding, fit_estimator
 from evalkit.training.fit.preprocessing import preprocessor
-from evalkit.training.fit.stopping import EarlyStopper, set_aside
 
 
 @dataclass

@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from evalkit.errors import listed
-from evalkit.results import Notice
+from evalkit.findings import Notice
 
 # These hand their fit's keywords to the estimators inside. Others refuse them.
 _FORWARDERS = (

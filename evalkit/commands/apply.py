@@ -1,0 +1,175 @@
+"""Replay a recipe on new predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evalkit.commands.curves import curves_of_output
+from evalkit.commands.frames import (
+    frame_of,
+    like_sample,
+    output_columns,
+    region_columns,
+    top_classes,
+    with_regions,
+)
+from evalkit.commands.options import ApplyOptions
+from evalkit.commands.public import takes
+from evalkit.commands.recipe import Recipe
+from evalkit.commands.result import Result, result_fields
+from evalkit.errors import InputError, listed, quoted
+from evalkit.files import protect
+from evalkit.findings import Notice
+from evalkit.flags import Flag
+from evalkit.options import Columns, FileFormat, part
+from evalkit.predictions import MULTILABEL, Array, Output, Predictions
+from evalkit.reading import Reading
+from evalkit.reading.new_rows import read_for_recipe
+from evalkit.reading.submission import Submission
+from evalkit.sections import Shift, Shifts
+from evalkit.stats.shift import largest_movement
+from evalkit.steps.base import apply_steps
+from evalkit.steps.recipe import Expectations
+from evalkit.tables.source import only_match
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evalkit.report.document import Document
+
+
+def shifts(expects: Expectations, data: Predictions) -> Shifts:
+    """The furthest moved column of each input that has moved, the furthest first."""
+    found = []
+    for model, known in expects.distributions.items():
+        if move := largest_movement(known, data.models[model].scores, expects.headings):
+            old = move.before
+            column = old.column or ("largest in the row" if expects.class_columns else "")
+            found.append(Shift(model, column, move.psi, old.mean, move.mean, old.sd, move.sd))
+    return Shifts(sorted(found, key=lambda shift: -shift.psi))
+
+
+def shift_notice(moved: Shifts) -> Notice:
+    worst = moved.entries[0]
+    where = quoted(worst.model) + (f" ({worst.column})" if worst.column else "")
+    return Notice(
+        "shifted_input",
+        f"The predictions of {listed(shift.model for shift in moved.entries)} have moved since the "
+        f"fit, so the recipe may not suit them. For {where}, the mean went from "
+        f"{worst.mean_before:.4g} to {worst.mean_now:.4g}, and the standard deviation from "
+        f"{worst.sd_before:.4g} to {worst.sd_now:.4g}. Check the model and the scale, or fit again "
+        "on rows like these.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Applied(Result):
+    """The result of `apply` or `blend`. Its rows, `to_frame()`, are the new predictions."""
+
+    _frame: "pd.DataFrame" = field(repr=False, compare=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        return self._frame.copy()
+
+    def _document(self, most_rows: int | None = None) -> "Document":
+        from evalkit.report.layouts.applied import first_rows
+
+        document = super()._document(most_rows)
+        return replace(document, tables=[*document.tables, first_rows(self._frame)])
+
+
+def apply_recipe(
+    recipe: Recipe, reading: Reading, sample: Submission | None, top: int | None, scores: bool
+) -> Applied:
+    data, notices = reading.data, list[Notice]()
+    output = apply_steps(recipe._steps, data)
+    decides = output.decisions is not None
+    regions = region_columns(data, output)
+    if sample:
+        sample = sample.setting_aside(regions)
+    if sample and len(sample.value_columns) == 1 and not decides:
+        top = top or recipe._expects.top
+    if scores and not decides:
+        raise InputError(
+            f"This recipe makes no decisions: it writes its scores without {Flag('--scores')}."
+        )
+    if top and decides:
+        message = f"{Flag('--top')} goes by the scores, and leaves out the recipe's tuned decision."
+        notices.append(Notice("decision_left_out", message))
+    lists = top_classes(data, output, top) if top else None
+    if sample is None:
+        columns = output_columns(reading, output) if lists is None else {"y_pred": lists}
+        added = _score_columns(data, output) if scores else {}
+        if taken := added.keys() & {*columns, *reading.ids}:
+            raise InputError(
+                f"{Flag('--scores')} would write a second column {listed(taken)}. Rename it."
+            )
+        frame = frame_of(reading, with_regions(columns | added, reading, output))
+    else:
+        frame, about_sample = like_sample(sample, reading, output, regions, lists)
+        notices += about_sample
+    moved = shifts(recipe._expects, data)
+    notices += [shift_notice(moved)] if moved.entries else []
+    return Applied(
+        **result_fields("apply", reading, [], notices, recipe._steps),
+        results=(),
+        sections=(moved,) if moved.entries else (),
+        inputs=tuple(recipe._expects.inputs),
+        columns=tuple(frame.columns),
+        _frame=frame,
+        _curves=lambda: curves_of_output(reading.data, output),
+    )
+
+
+def _score_columns(data: Predictions, output: Output) -> dict[str, Array]:
+    """The score that was cut, that of the class that was chosen, or one for each label."""
+    scores, decisions = output.scores, output.decisions
+    if data.task == MULTILABEL:
+        return {f"score_{label}": scores[:, at] for at, label in enumerate(data.labels)}
+    return {"score": scores if scores.ndim == 1 else scores[np.arange(len(scores)), decisions]}
+
+
+@takes(ApplyOptions)
+def apply(options: ApplyOptions) -> Applied:
+    """Run a recipe's steps on predictions that need no truth. Members are found by name.
+
+    `like` is a sample submission whose header and order of ids the output takes. Raises InputError
+    on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> fit = evalkit.threshold(y_true=["no", "yes"] * 25, y_pred=[0.1, 0.3] * 25)
+        >>> evalkit.apply(fit.recipe, y_pred=[0.35, 0.05]).to_frame()["y_pred"].tolist()
+        ['yes', 'no']
+    """
+    if options.top is not None and options.top < 1:
+        raise InputError(f"{Flag('--top')} must be 1 or more, not {options.top}.")
+    if options.scores and (options.top or options.like is not None):
+        raise InputError(
+            f"{Flag('--scores')} adds a column to the decisions, and {Flag('--top')} and "
+            f"{Flag('--like')} write other columns. Run apply once for each."
+        )
+    given = only_match(options.recipe, "The recipe")
+    recipe = given if isinstance(given, Recipe) else Recipe.load(given)
+    for path in recipe._files:
+        protect(path)
+    like, ids = options.like, options.id or recipe._expects.id
+    sample = None if like is None else Submission.read(like, part(options, FileFormat), ids)
+    reading = _read(recipe, options, [c.name for c in sample.ids] if sample else [])
+    return apply_recipe(recipe, reading, sample, options.top, options.scores)
+
+
+def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
+    """`ids` names further columns that may be the id."""
+    columns = Columns(
+        y_pred=options.y_pred,
+        proba=options.proba,
+        labels=options.labels,
+        scale=options.scale,
+        id=options.id,
+        model=options.model,
+    )
+    layout = part(options, FileFormat)
+    return read_for_recipe(options.predictions, columns, layout, recipe._expects, ids)

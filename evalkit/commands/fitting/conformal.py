@@ -1,0 +1,237 @@
+"""Fit the conformal step of --coverage on held-out outputs, and measure it on other rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.commands.fitting.fitted_method import FittedMethod
+from evalkit.commands.result import measured_rows
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import CROSS_FITTED, IN_SAMPLE, SELECTED, Notice, Row
+from evalkit.flags import Flag
+from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.regions import COVERAGE, REGION_METRICS, SET_SIZE, WIDTH
+from evalkit.options import Covering
+from evalkit.predictions import MULTILABEL, Array, Categories, Output, Predictions, reassemble
+from evalkit.sections import (
+    CoverageByClass,
+    CoverageByPart,
+    CoverageByPrediction,
+    CoverageByTarget,
+    PartCoverage,
+)
+from evalkit.stats.gates import Rule
+from evalkit.stats.resampling import units
+from evalkit.steps.base import Fit, Fitter
+from evalkit.steps.conformal import Conformal, fit_conformal, percent, short_classes, units_needed
+from evalkit.steps.crossfit import Fold, fit_folds, pooled
+from evalkit.steps.folds import DEFAULT_FOLDS, held_out_part, splits, with_inner_folds
+
+_BANDS = 5
+
+
+def metrics_for(data: Predictions) -> list[Metric]:
+    return [COVERAGE, SET_SIZE if data.has_class_scores() else WIDTH]
+
+
+def metrics_to_score(rules: Sequence[Rule]) -> list[Metric]:
+    """The rules' metrics that judge any method's output, and not only its regions."""
+    return [rule.metric for rule in rules if rule.metric not in REGION_METRICS]
+
+
+def check_rules(rules: Sequence[Rule], measured: Sequence[Metric]) -> None:
+    """A rule on a value that will not be measured would pass unjudged."""
+    for rule in rules:
+        if rule.metric in REGION_METRICS and rule.metric not in measured:
+            name = rule.metric.name
+            if not measured:
+                raise InputError(
+                    f"A rule on {name} needs {Flag('--coverage')}, such as "
+                    f"{Flag('--coverage', '0.9')}."
+                )
+            raise InputError(f"These predictions have a {measured[1].name}, and no {name}.")
+
+
+def coverage_rows(model: str, data: Predictions, basis: str) -> list[Row]:
+    data = data.drop_zero_weights()
+    rows = measured_rows(model, Scorer(data, data.output), metrics_for(data))
+    return [replace(row, role=SELECTED, basis=basis) for row in rows]
+
+
+def coverage_section(data: Predictions) -> CoverageByPart:
+    """The promise is for all rows together, and this shows where it falls short."""
+    data = replace(data.drop_zero_weights().with_equal_groups(), per=None)
+
+    def entry(label: str, part: Predictions) -> PartCoverage:
+        scorer = Scorer(part, part.output)
+        return PartCoverage(label, len(part), *(scorer.measure(m).value for m in metrics_for(data)))
+
+    if data.targets:
+        targets = enumerate(data.targets)
+        return CoverageByTarget([entry(name, data.one_target(at)) for at, name in targets])
+    by_class = data.has_class_scores()
+    parts = Categories(data.truth, data.labels) if by_class else _bands(data.output.scores)
+    entries = [entry(label, data.take(rows)) for label, rows in parts.members().items()]
+    return CoverageByClass(entries) if by_class else CoverageByPrediction(entries)
+
+
+def _bands(values: Array) -> Categories:
+    """Ranges with about as many rows each, named after their ends."""
+    starts = np.unique(np.quantile(values, np.arange(_BANDS) / _BANDS, method="lower"))
+    ends = [*starts[1:], values.max()]
+    for digits in range(4, 18):
+        names = [f"{a:.{digits}g} to {b:.{digits}g}" for a, b in zip(starts, ends, strict=True)]
+        if len(set(names)) == len(names):
+            break
+    return Categories(np.searchsorted(starts, values, side="right") - 1, tuple(names))
+
+
+@dataclass(frozen=True)
+class Regions:
+    """What --coverage adds to a fit."""
+
+    step: Conformal
+    output: Output
+    """The selected method's cross-fitted output, with each row's region."""
+    metrics: list[Metric]
+    rows: list[Row]
+    section: CoverageByPart
+    notices: list[Notice]
+
+
+def check_coverable(data: Predictions, wanted: Covering, rules: Sequence[Rule]) -> None:
+    """Refuse what no fit could mend, before any is made."""
+    check_rules(rules, [] if wanted.coverage is None else metrics_for(data))
+    if wanted.coverage is None:
+        return
+    if data.task == MULTILABEL:
+        raise InputError(
+            f"{Flag('--coverage')} gives a set that holds a row's one true class, and these rows "
+            "have several labels. For each label's recall, use `evalkit threshold`."
+        )
+    if wanted.per_class and not data.has_class_scores():
+        raise InputError(
+            f"{Flag('--per-class')} needs scores for classes, and these are predicted numbers."
+        )
+
+
+def fit_regions(
+    fitter: Fitter, selected: FittedMethod, wanted: Covering, seed: int
+) -> Regions | None:
+    """Each fold's bound comes from folds within its training rows, so it never saw that fold."""
+    if wanted.coverage is None:
+        return None
+    # By way of its text, a NumPy float32 keeps the digits that were typed.
+    data, coverage = selected.data, float(str(wanted.coverage))
+    if data.has_class_scores() and not selected.in_sample.probabilities:
+        raise InputError(
+            f"{Flag('--coverage')} needs probabilities, and these scores leave 0 to 1. Calibrate "
+            f"them: {Flag('--method', 'platt')} for `calibrate`, or "
+            f"{Flag('--calibrate', 'platt')} for `tune`."
+        )
+
+    unseen = _unseen(fitter, data, selected.fit, seed, selected.folds)
+    per_class = wanted.per_class or (False if wanted.one_bound else None)
+    step = fit_conformal(unseen, coverage, per_class)
+    if math.inf in step.bounds:
+        raise InputError(_too_few(step, unseen.drop_zero_weights(), len(unseen) < len(data)))
+    fitted = data.only(selected.in_sample)
+    output = step.apply(fitted)
+    rows = coverage_rows(selected.name, data.only(output), IN_SAMPLE)
+
+    parts, short = [], []
+    for fold, split in zip(selected.folds, splits(data), strict=True):
+        others = _unseen(fitter, data.take(split.training_rows()), fold.fit, seed)
+        own, held_out = fit_conformal(others, coverage, per_class), data.take(fold.rows)
+        parts.append((fold.rows, own.apply(held_out.only(fold.fit.apply(held_out)))))
+        short += [fold.name] if math.inf in own.bounds else []
+    judged = held_out_part(data).only(reassemble(parts) if parts else output)
+    rows += coverage_rows(selected.name, judged, CROSS_FITTED) if parts else []
+    by_class = data.has_class_scores() and len(step.bounds) > 1
+    notices = list(_notices(judged, coverage, by_class, short))
+    if data.has_class_scores() and per_class is None:
+        notices += _choice_notices(step, unseen)
+    return Regions(step, judged.output, metrics_for(data), rows, coverage_section(judged), notices)
+
+
+def _unseen(
+    fitter: Fitter, data: Predictions, fit: Fit, seed: int, folds: Sequence[Fold] = ()
+) -> Predictions:
+    """The rows with outputs from fits that did not see them. `fit` is the one on all of them."""
+    if not fit.steps:
+        return data
+    if not folds:
+        if not 3 <= len(splits(data)) <= DEFAULT_FOLDS:
+            data = with_inner_folds(data, seed)
+        folds = fit_folds(fitter, data, splits(data))
+    if not folds:
+        return data.only(fit.apply(data)).take(slice(0))
+    return held_out_part(data).only(pooled(folds, data))
+
+
+def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
+    needed, whose = units_needed(step.coverage), ""
+    if data.has_class_scores() and len(step.bounds) > 1:
+        sizes = np.bincount(data.truth, minlength=len(data.labels))
+        rarest = int(np.where(np.isinf(step.bounds), sizes, np.inf).argmin())
+        whose, data = f" of {quoted(data.labels[rarest])}", data.take(data.truth == rarest)
+    unit = "row" if data.groups is None else "group"
+    count = units(data)
+    there = f"{'is' if count == 1 else 'are'} {count:,}{whose}"
+    there += " that can be held out" * held_out
+    if count >= needed:
+        there += f", but so unequal that together they weigh less than {needed:,} of the heaviest"
+    return (
+        f"{Flag('--coverage', step.coverage)} needs at least "
+        f"{counted(needed, unit)}{' of each class' * bool(whose)}, and there {there}. Add "
+        f"{unit}s, or ask for less coverage{', or leave out --per-class' * bool(whose)}."
+    )
+
+
+def _choice_notices(step: Conformal, unseen: Predictions) -> Iterator[Notice]:
+    """Say why each class has its own bound, or why one that needs it has none."""
+    short = short_classes(fit_conformal(unseen, step.coverage, per_class=False), unseen)
+    if not short:
+        return
+    label = min(short, key=short.__getitem__)
+    cause = f"{short[label]:.0%} of the class {quoted(label)}"
+    if len(step.bounds) > 1:
+        yield Notice(
+            "coverage_per_class",
+            f"Each class has its own bound, as one for all would cover only {cause}. "
+            f"{Flag('--one-bound')} gives smaller sets at that price.",
+        )
+    else:
+        needed = counted(units_needed(step.coverage), "row" if unseen.groups is None else "group")
+        yield Notice(
+            "coverage_class_short",
+            f"The sets cover only {cause}. A bound for each class would mend that, but needs "
+            f"at least {needed} of every class.",
+        )
+
+
+def _notices(
+    judged: Predictions, coverage: float, per_class: bool, short: list[str]
+) -> Iterator[Notice]:
+    within = " of each class" if per_class else " of each target" if judged.targets else ""
+    others = "row, class" if judged.has_class_scores() and not per_class else "row"
+    yield Notice(
+        "coverage_on_average",
+        f"The promise of {percent(coverage)} coverage{within} is on average, for rows drawn "
+        f"like these. It is not made for any one {others} or slice.",
+    )
+    if judged.times is not None:
+        yield Notice(
+            "coverage_over_time",
+            f"Later rows are seldom drawn like earlier ones, so with {Flag('--time')} there is no "
+            "guarantee. The cross-fitted coverage says how bounds from the past held up.",
+        )
+    if short:
+        yield Notice(
+            "coverage_unbounded",
+            f"Too few rows remain to set every bound for the fold{'s' * (len(short) > 1)} "
+            f"{listed(short, show=str)}. A missing bound covers everything, so the cross-fitted "
+            "coverage and size overstate those of the recipe.",
+        )

@@ -1,0 +1,101 @@
+"""One method of a fitting job, with its outputs in sample and on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from evalkit.commands.result import measured_rows
+from evalkit.findings import (
+    BASELINE,
+    BEST_SINGLE,
+    CROSS_FITTED,
+    IN_SAMPLE,
+    Row,
+    finite,
+)
+from evalkit.metrics import Measurement, Metric, Scorer
+from evalkit.options import Uncertainty
+from evalkit.predictions import Output, Predictions
+from evalkit.stats.calibration_error import is_binned
+from evalkit.steps.base import Fit
+from evalkit.steps.crossfit import Fold, HeldOut, pooled
+from evalkit.steps.folds import held_out_rows
+
+
+@dataclass(frozen=True)
+class FittedMethod:
+    """A method, its fit on all rows, and what it says of rows that it did not see."""
+
+    name: str
+    role: str
+    data: Predictions
+    fit: Fit
+    folds: Sequence[Fold] = ()
+    known_output: Output | None = None
+    """The cross-fitted output, if it was not made from `folds`."""
+
+    @property
+    def sole_choice(self) -> str:
+        """The method that the fit on all rows and every fold's fit chose, or "" if they differ."""
+        agreed = self.folds and all(fold.fit.method == self.fit.method for fold in self.folds)
+        return self.fit.method if agreed else ""
+
+    @cached_property
+    def in_sample(self) -> Output:
+        return self.fit.apply(self.data)
+
+    @cached_property
+    def output(self) -> Output:
+        """The cross-fitted output of the held-out rows or, without folds, the in-sample one."""
+        if self.known_output is not None:
+            return self.known_output
+        if self.sole_choice in self.fit.trials:
+            return self.fit.trials[self.sole_choice]
+        return pooled(self.folds, self.data) if self.folds else self._in_sample_of_held_out()
+
+    def _in_sample_of_held_out(self) -> Output:
+        rows = held_out_rows(self.data)
+        return self.in_sample if rows is None else self.in_sample.take(rows)
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return HeldOut(self.data, self.output)
+
+    @cached_property
+    def _in_sample_scorer(self) -> Scorer:
+        if self.output is self.in_sample:
+            return self.held_out.whole
+        fitted = self.data.only(self.in_sample).drop_zero_weights()
+        return Scorer(fitted, fitted.output)
+
+    def renamed(self, name: str, role: str) -> "FittedMethod":
+        """The same fits under another name, with all that has been worked out for them."""
+        twin = replace(self, name=name, role=role)
+        vars(twin).update(vars(self) | vars(twin))
+        return twin
+
+    def refitting_error(self, metric: Metric, uncertainty: Uncertainty) -> float:
+        """The standard error of the change from the folds' fits to the fit on all rows."""
+        # The error of a binned metric is not paired, so it would count the bins' noise again.
+        if self.role == BASELINE or self.output is self.in_sample or is_binned(metric):
+            return 0.0
+        refitted = HeldOut(self.data, self._in_sample_of_held_out())
+        change = self.held_out.minus(refitted, metric, uncertainty)
+        return (change and finite(change.error)) or 0.0
+
+    def reported(self, metric: Metric) -> Measurement:
+        """The held-out value. A member's scores are on one scale, so they pool as in `score`."""
+        return (self.held_out.whole if self.name == BEST_SINGLE else self.held_out).measure(metric)
+
+    def rows(self, metrics: Sequence[Metric]) -> list[Row]:
+        rows = [
+            replace(row, role=self.role, basis=IN_SAMPLE)
+            for row in measured_rows(self.name, self._in_sample_scorer, metrics)
+        ]
+        if self.data.folds:
+            for row, metric in zip(rows.copy(), metrics, strict=True):
+                value, undefined = self.reported(metric)
+                row = replace(row, basis=CROSS_FITTED, value=value, undefined=undefined)
+                per, targets = self.held_out.whole.spread(metric), self.held_out.by_target(metric)
+                rows.append(replace(row, n=len(self.held_out.whole.data), per=per, targets=targets))
+        return rows

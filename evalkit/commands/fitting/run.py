@@ -1,0 +1,286 @@
+"""What the fitting jobs share: cross-fit a method, and report it against doing nothing."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from evalkit.commands.curves import benefit_curves, curves_of_fit
+from evalkit.commands.fitting import claims
+from evalkit.commands.fitting.best_single import find_best_single, member_of
+from evalkit.commands.fitting.conformal import Regions
+from evalkit.commands.fitting.fitted_method import FittedMethod
+from evalkit.commands.fitting.gains import LEVEL, gains_over
+from evalkit.commands.frames import (
+    context_columns,
+    frame_of,
+    output_columns,
+    with_regions,
+)
+from evalkit.commands.inputs import check_penalties, has_no_cut, proper_loss
+from evalkit.commands.recipe import Recipe, expectations
+from evalkit.commands.result import Result, measured_rows, result_fields
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import (
+    BASELINE,
+    CANDIDATE,
+    CROSS_FITTED,
+    GIVEN,
+    IN_SAMPLE,
+    SELECTED,
+    Comparison,
+    Curve,
+    Notice,
+    Row,
+    Section,
+    finite,
+)
+from evalkit.flags import Flag
+from evalkit.metrics import Metric, Scorer, distinct
+from evalkit.options import Folding
+from evalkit.parallel import thread_map
+from evalkit.predictions import MULTILABEL, REGRESSION, Output, Predictions
+from evalkit.reading import Reading
+from evalkit.sections import Breaches, Folds, FoldScore
+from evalkit.stats.gates import Rule, judge
+from evalkit.steps.base import Fitter, Step, apply_steps
+from evalkit.steps.crossfit import Fold, cross_fit
+from evalkit.steps.folds import Split, assign_folds, held_out_part, held_out_rows, splits
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class FitResult(Result):
+    """The result of `threshold`, `calibrate`, `prune` or `tune`."""
+
+    recipe: Recipe
+    """The steps fitted on all rows, to save or to apply."""
+    _predictions: Callable[[], "pd.DataFrame"] = field(repr=False, compare=False)
+
+    def predictions(self) -> "pd.DataFrame":
+        """Each row's id, truth, fold and cross-fitted output (in sample, with `folds=0`)."""
+        return self._predictions()
+
+    def _made_from(self, files: tuple[Path, ...]) -> Self:
+        return replace(self, _files=files, recipe=replace(self.recipe, _files=files))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Only the output is kept, and not every model's rows from which it is made.
+        return super().__getstate__() | {"_predictions": self._predictions().copy}
+
+
+class Fitting:
+    """One run of a fitting job. The first metric is the one judged, and `loss` the one fitted."""
+
+    def __init__(
+        self, command: str, reading: Reading, metrics: Sequence[Metric], folding: Folding
+    ) -> None:
+        metrics[0].require_direction()
+        _check_fittable(reading.data)
+        check_penalties(metrics[0], reading.data)
+        self.data, self.notices = assign_folds(reading.data, folding)
+        self.command, self.seed, self.loss = command, folding.seed, proper_loss(metrics[0])
+        self.metrics = distinct([*metrics, self.loss])
+        if self.loss.name != metrics[0].name:
+            message = (
+                f"Flattening every probability would win {metrics[0].name}, so every choice and "
+                f"fit goes by {self.loss.name}."
+            )
+            self.notices.append(Notice("proper_loss", message))
+        self.reading = replace(reading, data=self.data)
+        self.uncut = {model.name for model in reading.schema.models if has_no_cut(model, self.data)}
+        self.scored = held_out_part(self.data)
+        if unscored := len(self.data) - len(self.scored):
+            message = (
+                f"The first block of time, {counted(unscored, 'row')}, is only learnt from. "
+                f"Cross-fitted values and predictions are those of the other {len(self.scored):,}."
+            )
+            self.notices.append(Notice("first_block", message))
+        if not self.data.folds:
+            message = (
+                f"With {Flag('--folds', '0')} every value, gates too, is in sample, and flatters "
+                "the fit."
+            )
+            self.notices.append(Notice("in_sample", message))
+
+    def select(self, fitter: Fitter) -> FittedMethod:
+        return FittedMethod(fitter.name, SELECTED, self.data, *cross_fit(fitter, self.data))
+
+    def baseline(self, fitter: Fitter) -> FittedMethod:
+        """The baseline learns nothing from the rows, so one fit serves every fold."""
+        return FittedMethod(fitter.name, BASELINE, self.data, fitter.fit(self.data))
+
+    def candidate(self, fitter: Fitter, selected: FittedMethod) -> FittedMethod:
+        """Another method, reusing its cross-fitted output if `auto` has already made it."""
+        known = selected.fit.trials.get(fitter.name)
+        if known is None:
+            return replace(self.select(fitter), role=CANDIDATE)
+        if selected.sole_choice == fitter.name:
+            return selected.renamed(fitter.name, CANDIDATE)
+        return FittedMethod(
+            fitter.name, CANDIDATE, self.data, fitter.fit(self.data.drop_zero_weights()), (), known
+        )
+
+    def best_single(self, metric: Metric, cut: Fitter | None = None) -> FittedMethod:
+        """The one model that a user would take instead. A `cut` decides, and is cross-fitted."""
+        return find_best_single(self.data, metric, self.metrics[0], cut)
+
+    def result(
+        self,
+        selected: FittedMethod,
+        baseline: FittedMethod,
+        candidates: Iterable[FittedMethod] = (),
+        *,
+        asked: Sequence[Metric],
+        rules: Sequence[Rule],
+        best_single: FittedMethod | None = None,
+        constraints: Sequence[Rule] = (),
+        sections: Iterable[Section[Any]] = (),
+        afterwards: tuple[Step, ...] = (),
+        regions: Regions | None = None,
+    ) -> FitResult:
+        """`afterwards` are steps that go in the recipe and the output, but are not scored."""
+        data, reading = self.data, self.reading
+        rows_of = partial(FittedMethod.rows, metrics=self.metrics)
+        rows = [*chain(*thread_map(rows_of, (selected, baseline), len(data)))]
+        singles = [best_single] if best_single else []
+        rows += chain(*map(rows_of, chain(singles, candidates)))
+        rows += self._input_rows()
+        rows += regions.rows if regions else []
+        basis = CROSS_FITTED if data.folds else IN_SAMPLE
+        judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
+        steps, fitted = selected.fit.steps + afterwards, data.drop_zero_weights()
+        notices = [*self.notices, *selected.fit.notices, *claims.inverted_models(fitted)]
+        notices += claims.idle_steps(steps, fitted)
+        notices += claims.untried_steps(selected.fit.steps, selected.folds)
+        rivals = [baseline, *singles] if len(data.models) > 1 else [baseline]
+        gains: list[Comparison] = []
+        if data.folds:
+            gains = gains_over(rivals, selected, self.metrics[0], self.loss, self.seed)
+        if self.metrics[0].needs == "decisions":
+            gains, doubts = self._doubt_rule(selected, rivals, gains, constraints)
+            notices += doubts
+        if constraints:
+            shown = (row for row in rows if row.basis in (basis, GIVEN))
+            sections = [*sections, Breaches(claims.breaches(constraints, shown))]
+        for method in (selected, baseline):
+            notices += method.held_out.whole.caveats(self.metrics, method.name)
+        metrics, output = self.metrics, selected.output
+        if regions:
+            steps, output = (*steps, regions.step), regions.output
+            metrics, sections = distinct(metrics + regions.metrics), [*sections, regions.section]
+            notices += regions.notices
+        return FitResult(
+            **result_fields(self.command, reading, metrics, notices, steps),
+            results=tuple(rows),
+            gates=judge(rules, judged),
+            comparisons=tuple(gains[:1]),
+            against_best_single=gains[1] if len(gains) > 1 else None,
+            method=selected.fit.method,
+            sections=(Folds(list(self._folds(selected, rivals))), *sections),
+            recipe=Recipe(expectations(reading, steps, self.metrics[0]), steps),
+            _best=member_of(best_single) if best_single else None,
+            _asked=tuple(metric.name for metric in asked),
+            _predictions=partial(_predictions_frame, reading, output, afterwards),
+            _curves=lambda: self._curves(selected, rivals[-1], constraints),
+        )
+
+    def _curves(
+        self, selected: FittedMethod, baseline: FittedMethod, constraints: Sequence[Rule]
+    ) -> list[Curve]:
+        held_out = replace(
+            self.scored, models={"fitted": selected.output, "baseline": baseline.output}
+        )
+        fitted = curves_of_fit(
+            self.command, selected.name, self.data, selected.in_sample, self.metrics[0], constraints
+        )
+        return [*fitted, *benefit_curves(held_out, self.metrics)]
+
+    def _input_rows(self) -> list[Row]:
+        data = self.scored.drop_zero_weights()
+        if len(data.models) == 1 and self.command != "prune":
+            return []
+
+        def rows_of(name: str) -> list[Row]:
+            metrics = [m for m in self.metrics if m.needs != "decisions" or name not in self.uncut]
+            return list(measured_rows(name, Scorer(data, data.models[name]), metrics))
+
+        return [row for rows in thread_map(rows_of, data.models, len(data)) for row in rows]
+
+    def _folds(self, selected: FittedMethod, rivals: list[FittedMethod]) -> Iterator[FoldScore]:
+        metric = self.metrics[0]
+        outputs = {str(at): method.output for at, method in enumerate([selected, *rivals])}
+        every = replace(self.scored, models=outputs)
+
+        def score(pair: tuple[Fold, Split]) -> FoldScore:
+            fold, split = pair
+            part = every.take(split.held_out).drop_zero_weights()
+            values = (finite(Scorer(part, out).value(metric)) for out in part.models.values())
+            fit = fold.fit
+            return FoldScore(fold.name, len(part), fit.method, fit.steps, metric.name, *values)
+
+        return thread_map(score, zip(selected.folds, splits(every), strict=True), len(every))
+
+    def _doubt_rule(
+        self,
+        selected: FittedMethod,
+        rivals: Sequence[FittedMethod],
+        gains: list[Comparison],
+        constraints: Sequence[Rule],
+    ) -> tuple[list[Comparison], list[Notice]]:
+        """A decision rule gains nothing by beating the baseline, unless the scores are why."""
+        fitted = self.data.only(selected.in_sample).drop_zero_weights()
+        notices, reason = list(claims.constant_labels(fitted)), None
+        if does := claims.constant_rule(fitted):
+            reason = f"the rule {does}"
+            notices = [Notice("constant_rule", f"The rule {does}: it makes no use of the scores.")]
+        elif any(gain.verdict == "better" for gain in gains):
+            if claims.inverted_models(fitted):
+                reason = "the scores rank worse than chance"
+            elif does := claims.unbeaten_constant(
+                selected.held_out, self.metrics[0], constraints, LEVEL, self.seed
+            ):
+                reason = f"a rule that {does} does as well, within noise"
+                notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))
+        if reason:
+            gains = [g if g.verdict == "worse" else claims.withheld(g, reason) for g in gains]
+        elif self.uncut:
+            # A rival that was fitted in folds has a cut of its own.
+            gains = [
+                gain
+                if rival.folds
+                else claims.withheld(gain, "0.5 is no natural cut of raw scores")
+                for rival, gain in zip(rivals, gains, strict=False)
+            ]
+        return gains, notices
+
+
+def _predictions_frame(reading: Reading, output: Output, steps: tuple[Step, ...]) -> "pd.DataFrame":
+    if (rows := held_out_rows(reading.data)) is not None:
+        reading = reading.take(rows)
+    final = apply_steps(steps, reading.data.only(output))
+    columns = context_columns(reading.data) | output_columns(reading, final)
+    return frame_of(reading, with_regions(columns, reading, final))
+
+
+def _check_fittable(data: Predictions) -> None:
+    truth = data.drop_zero_weights().truth
+    if data.task not in (REGRESSION, MULTILABEL) and np.ptp(truth) == 0:
+        raise InputError(
+            f"Every row's truth is {quoted(data.labels[truth[0]])}. Fitting needs two classes."
+        )
+    for name, output in data.models.items():
+        if output.scores is None:
+            raise InputError(f"{quoted(name)} holds class labels. Fitting needs scores.")
+    shapes = {output.scores.shape: name for name, output in data.models.items()}
+    if len(shapes) > 1:
+        raise InputError(
+            f"The models {listed(shapes.values())} cannot be combined: one has a column a class "
+            "and the other does not."
+        )

@@ -1,0 +1,215 @@
+"""Predictions as the DataFrames that get written: plain, as top classes, or as a submission."""
+
+import json
+import re
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import Notice
+from evalkit.flags import Flag
+from evalkit.metrics import Metric
+from evalkit.predictions import BINARY, MULTILABEL, REGRESSION, Array, Output, Predictions
+from evalkit.reading import Reading
+from evalkit.reading.submission import Submission
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def depth_of(metric: Metric, data: Predictions) -> int | None:
+    """How many classes a ranking metric looks at. None for any other metric."""
+    if metric.needs != "ranking":
+        return None
+    depth = metric.name.partition("@")[2]
+    return min(int(depth), len(data.labels)) if depth.isdigit() else len(data.labels)
+
+
+def top_classes(data: Predictions, output: Output, count: int) -> Array:
+    """Text such as "b a c". A tie goes to the earlier class, as it does in the metrics."""
+    scores = output.scores
+    if data.task == BINARY:
+        scores = np.stack([float(output.probabilities) - scores, scores], axis=1)
+    if scores.ndim == 1 or data.targets:
+        raise InputError(
+            f"{Flag('--top')} lists classes by their scores, and this recipe predicts numbers."
+        )
+    if count > 1 and (spaced := [label for label in data.labels if len(label.split()) > 1]):
+        raise InputError(
+            f"The top classes are separated by spaces, and the class {quoted(spaced[0])} has one "
+            f"of its own. Rename the class, or write the scores, without {Flag('--top')} and "
+            f"{Flag('--like')}."
+        )
+    order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+    names = np.array(data.labels, dtype=object)[order]
+    return np.array([" ".join(row) for row in names.tolist()], dtype=object)
+
+
+def label_values(labels: tuple[str, ...]) -> Array:
+    """The labels as integers or booleans where those would be written the same; else as text."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
+        return np.array(list(map(int, labels)))
+    if set(labels) <= {"True", "False"}:
+        return np.array([label == "True" for label in labels])
+    return np.array(labels, dtype=object)
+
+
+def output_array(reading: Reading, output: Output) -> Array:
+    """Labels, or scores with a column a class unless one class is the positive one."""
+    data = reading.data
+    values = output.scores if output.decisions is None else output.decisions
+    if output.decisions is not None and data.task != MULTILABEL:
+        return label_values(data.labels)[values]
+    if data.task == BINARY and reading.positive is None:
+        return np.stack([float(output.probabilities) - values, values], axis=1)
+    return values
+
+
+def output_columns(reading: Reading, output: Output, model: str | None = None) -> dict[str, Array]:
+    """`y_pred`, or a column a class. A `model`'s name takes its place, or prefixes the classes."""
+    data, values = reading.data, output_array(reading, output)
+    if values.ndim == 1:
+        return {model or "y_pred": values}
+    # A prediction of the target y_true_0 must not be taken for its truth.
+    names = data.labels or [target.removeprefix("y_true_") for target in data.targets]
+    roles = {"id", "fold", "weight", "sample_weight", "y_true", *reading.id_names, *reading.time}
+    clash = roles.intersection(names)
+    clash |= set(data.targets).difference(names)
+    prefix = f"{model}_" if model else "y_pred_" if clash else ""
+    return {prefix + name: values[:, at] for at, name in enumerate(names)}
+
+
+def region_columns(data: Predictions, output: Output) -> dict[str, Array]:
+    """After a conformal step: `set`, or `low` and `high`, which several targets have each."""
+    if (region := output.region) is None:
+        return {}
+    if region.dtype == bool:
+        return {"set": _set_texts(region, data.labels)}
+    if not data.targets:
+        return {"low": region[:, 0], "high": region[:, 1]}
+    return {
+        f"{end}_{target.removeprefix('y_true_')}": region[:, at, side]
+        for at, target in enumerate(data.targets)
+        for side, end in enumerate(("low", "high"))
+    }
+
+
+def with_regions(columns: dict[str, Array], reading: Reading, output: Output) -> dict[str, Array]:
+    added = region_columns(reading.data, output)
+    if taken := added.keys() & {*columns, *reading.ids, *reading.time}:
+        raise InputError(
+            f"{Flag('--coverage')} would write a second column {listed(taken)}. Rename it."
+        )
+    return columns | added
+
+
+def _set_texts(members: Array, labels: tuple[str, ...]) -> Array:
+    """Such as "a c", or a JSON list if any class has a space of its own."""
+    packed = np.ascontiguousarray(np.packbits(members, axis=1))
+    # Many rows have the same set, so the text of each different set is made only once.
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    names = np.array(labels, dtype=object)
+    sets = [names[members[row]].tolist() for row in firsts]
+    spaced = any(label.split() != [label] for label in labels)
+    texts = [json.dumps(each, ensure_ascii=False) if spaced else " ".join(each) for each in sets]
+    return np.array(texts, dtype=object)[codes]
+
+
+def context_columns(data: Predictions) -> dict[str, Array]:
+    """The truth, folds and weights, so that another command can read the file by itself."""
+    columns = {}
+    if data.truth.ndim == 1:
+        regression = data.task == REGRESSION
+        columns["y_true"] = data.truth if regression else label_values(data.labels)[data.truth]
+    if data.folds:
+        columns["fold"] = label_values(data.folds.names)[data.folds.codes]
+    if data.weights is not None:
+        columns["sample_weight"] = data.weights
+    return columns
+
+
+def frame_of(reading: Reading, columns: dict[str, Any]) -> "pd.DataFrame":
+    """The id and the time, if there are any, and then the columns."""
+    import pandas as pd
+
+    ids = {name: id_values(values) for name, values in {**reading.ids, **reading.time}.items()}
+    # Times that were given as the column `fold` must not give way to the blocks made from them.
+    times = {name: ids[name] for name in reading.time if name == "fold"}
+    return pd.DataFrame(ids | columns | times, index=reading.index)
+
+
+def id_values(ids: Any) -> Any:
+    return ids.to_pandas().array if hasattr(ids, "to_pandas") else ids
+
+
+def like_sample(
+    sample: Submission,
+    reading: Reading,
+    output: Output,
+    regions: dict[str, Array],
+    lists: Array | None,
+) -> "tuple[pd.DataFrame, list[Notice]]":
+    """`regions` are the columns of --coverage, and `lists` each row's classes under --top."""
+    data = reading.data
+    order, about_order = sample.order(reading.id_columns, len(data))
+    notices = list(about_order)
+    filled = {at: regions[name] for name, at in sample.set_aside.items()}
+    if sample.value_columns or not filled:
+        values = _fillings(sample, data, output) if lists is None else _one_column(sample, lists)
+        filled |= zip(sample.value_columns, values, strict=True)
+    if missing := [name for name in regions if name not in sample.set_aside]:
+        message = f"{sample.table.name} has no column for {listed(missing)}, so none is written."
+        notices.append(Notice("coverage_left_out", message))
+    return _frame(sample, filled, order), notices
+
+
+def _frame(sample: Submission, filled: dict[int, Array], order: Array | None) -> "pd.DataFrame":
+    import pandas as pd
+
+    columns: dict[int, Any] = {at: x if order is None else x[order] for at, x in filled.items()}
+    columns |= {column.position: id_values(column.as_given()) for column in sample.ids}
+    return pd.DataFrame({sample.table.header[at]: columns[at] for at in sorted(columns)})
+
+
+def _one_column(sample: Submission, lists: Array) -> list[Array]:
+    if (count := len(sample.value_columns)) != 1:
+        raise InputError(
+            f"{Flag('--top')} fills one column, and {sample.table.name} has {count}. Leave out "
+            f"{Flag('--top')}."
+        )
+    return [lists]
+
+
+def _fillings(sample: Submission, data: Predictions, output: Output) -> list[Array]:
+    """The values of each of the sample's columns to fill."""
+    if data.targets and len(sample.value_columns) != len(data.targets):
+        raise InputError(
+            f"{sample.table.name} has {counted(len(sample.value_columns), 'column')} to fill; the "
+            f"recipe gives one for each of {listed(data.targets)}."
+        )
+    classes = sample.classes(data.labels or data.targets)
+    return [_column(sample, data, output, number) for number in classes]
+
+
+def _column(sample: Submission, data: Predictions, output: Output, number: int | None) -> Array:
+    """What a sample's column holds: the prediction, or that for the class it is named after."""
+    decisions, scores = output.decisions, output.scores
+    if decisions is not None and data.task == MULTILABEL:
+        if number is not None:
+            return decisions[:, number]
+        labels = np.array(data.labels)
+        return np.array([" ".join(labels[row > 0]) for row in decisions], dtype=object)
+    if decisions is not None:
+        return label_values(data.labels)[decisions] if number is None else (decisions == number) * 1
+    if scores.ndim == 1:
+        negative = data.task == BINARY and number == 0
+        return float(output.probabilities) - scores if negative else scores
+    if number is None or len(sample.value_columns) == 1:
+        raise InputError(
+            f"{sample.table.name} has one column to fill, and the recipe gives a probability for "
+            "each class. For a metric such as map@3, list the likeliest with "
+            f"{Flag('--top', '3')}. Only if one label a row is judged, tune for accuracy."
+        )
+    return scores[:, number]

@@ -1,0 +1,245 @@
+"""Which members earn their place? Load or train an ensemble's members, and select among them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from evalkit.choices import one_of
+from evalkit.commands.fitting.contributions import ablations, members_to_ablate
+from evalkit.commands.fitting.ensemble import METHODS, check_blendable, search_sections
+from evalkit.commands.fitting.leaking_folds import refuse_leaking_folds
+from evalkit.commands.fitting.run import FitResult, Fitting
+from evalkit.commands.frames import context_columns, frame_of, output_columns
+from evalkit.commands.inputs import loss_for
+from evalkit.commands.options import PruneOptions, Training, is_yaml, refuse_without_yaml
+from evalkit.commands.public import takes
+from evalkit.commands.result import facts_of
+from evalkit.errors import InputError, counted, listed
+from evalkit.findings import Notice
+from evalkit.flags import Flag
+from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
+from evalkit.options import Columns, FileFormat, Folding, Names, part, split_names
+from evalkit.predictions import Array, Predictions
+from evalkit.reading import Input, Inputs, Reading, ReadRequirements, read
+from evalkit.sections import BestRounds
+from evalkit.stats.gates import Rule, parse_rules
+from evalkit.steps.base import Fit, Fitter
+from evalkit.steps.blends import selection
+from evalkit.steps.blends.mean import mean_of_all
+from evalkit.steps.blends.selection import SelectionOptions
+from evalkit.steps.per_column import for_each_target
+from evalkit.tables.labels import EVIDENT_PAIRS, label_key
+from evalkit.tables.source import expanded
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evalkit.training.ensemble import Trained
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PruneResult(FitResult):
+    """The result of `prune`."""
+
+    _members: Reading = field(repr=False, compare=False)
+    _new_rows: Reading | None = field(repr=False, compare=False)
+    _cached: tuple[int, int] | None = field(repr=False, compare=False)
+    """The fits that came from the cache, and all fits. They vary, so no JSON report has them."""
+
+    def oof(self) -> "pd.DataFrame":
+        """Each row's id, truth and fold, and every member's out-of-fold prediction."""
+        reading = self._members
+        return frame_of(reading, context_columns(reading.data) | _member_columns(reading))
+
+    def test_predictions(self) -> "pd.DataFrame":
+        """Every member's predictions for the rows given as `test`, ready for `apply`."""
+        if self._new_rows is None:
+            raise InputError("There are no test predictions. Pass the new rows as `test`.")
+        return frame_of(self._new_rows, _member_columns(self._new_rows))
+
+
+class Members(NamedTuple):
+    reading: Reading
+    """The members' out-of-fold predictions."""
+    metrics: list[Metric]
+    """Those asked for, or else the YAML file's, or else the default."""
+    rules: list[Rule]
+    new_rows: Reading | None = None
+    trained: "Trained | None" = None
+
+
+def load_members(
+    predictions: Inputs,
+    data: "Input | None",
+    asked: list[Metric],
+    require: Names | None,
+    training: Training,
+    folding: Folding,
+    columns: Columns,
+    layout: FileFormat,
+) -> Members:
+    """Read stored predictions or, given a YAML file and a table, train the members."""
+    if pair := _models_and_data(predictions, data):
+        from evalkit.scale.processes import LocalWorkers
+        from evalkit.training import FIT_FUNCTION
+
+        with LocalWorkers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
+            from evalkit.commands.train_members import train_members
+
+            return Members(
+                *train_members(*pair, asked, require, workers, training, folding, columns, layout)
+            )
+    refuse_without_yaml(vars(training).items())
+    rules = parse_rules(require, "--require", asked)
+    needs = ReadRequirements(
+        asked + [rule.metric for rule in rules], fitting=True, gated=bool(rules)
+    )
+    reading = read(predictions, columns, layout, needs)
+    return Members(reading, asked or [loss_for(reading.data)], rules)
+
+
+def select_members(
+    members: Members,
+    method: str,
+    search: selection.SelectionOptions,
+    folding: Folding,
+    ablate: Sequence[str] = (),
+) -> PruneResult:
+    reading, asked, rules, new_rows, trained = members
+    job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
+    if method == "linear":
+        refuse_leaking_folds(reading.data, "a linear blend")
+    about_scales = check_blendable(job.data, asked[0])
+    job.notices += [] if method == "linear" else about_scales
+    search = replace(search, metric=job.loss, whole=job.data)
+    ablated = members_to_ablate(ablate, job.data)
+    chooser = for_each_target(_never_undefined(selection.selector(method, search), job.loss))
+    selected = job.select(chooser)
+    job.notices += _over_size(selected.fit, search.max_size)
+    tried = selection.METHODS if method == "auto" else ()
+    others = (for_each_target(selection.selector(name, search)) for name in tried)
+    candidates = (job.candidate(other, selected) for other in others)
+    tested = dict(ablations(ablated, chooser, selected, asked[0], job.seed))
+    sections = search_sections(selected, tested)
+    if trained and trained.rounds:
+        sections.append(BestRounds(list(trained.rounds.items())))
+    result = job.result(
+        selected,
+        job.baseline(mean_of_all()),
+        candidates,
+        best_single=job.best_single(job.loss),
+        asked=asked,
+        rules=rules,
+        sections=sections,
+    )
+    if job.loss.name != asked[0].name:
+        result = replace(result, blend_metric=facts_of(job.loss))
+    result = replace(result, _costs=trained.costs) if trained else result
+    return PruneResult(
+        **vars(result),
+        _members=_without_table(reading),
+        _new_rows=new_rows and _without_table(new_rows),
+        _cached=(trained.cached, trained.fits) if trained else None,
+    )
+
+
+def _without_table(reading: Reading) -> Reading:
+    """A result must not keep the rows that the members were trained on."""
+    return replace(reading, features=None, id_columns=())
+
+
+def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:
+    """The YAML file and the table, if the members are to be trained."""
+    given = expanded(predictions) + ([] if data is None else expanded(data))
+    files = [Path(each) for each in given if is_yaml(each)]
+    tables = [each for each in given if not is_yaml(each)]
+    if not files and data is None:
+        return None
+    if len(files) != 1 or len(tables) != 1 or isinstance(tables[0], Mapping):
+        raise InputError(
+            "Training takes one YAML file and one data file, as in `evalkit prune models.yaml "
+            f"data.csv`, not {counted(len(files), 'YAML file')} and "
+            f"{counted(len(tables), 'data file')}."
+        )
+    return files[0], tables[0]
+
+
+def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:
+    """A search that sees only undefined values has nothing to go by, as when a few members drag
+    every mean below RMSLE's range. It then starts again from the members that have a value."""
+
+    def fit(data: Predictions) -> Fit:
+        found = selector.fit(data)
+        if all(np.isfinite(move.value) for move in found.path[-1:] or found.explored[:1]):
+            return found
+        usable = {
+            name: output
+            for name, output in data.models.items()
+            if Scorer(data, output).measure(metric).value is not None
+        }
+        return selector.fit(replace(data, models=usable)) if usable else found
+
+    return Fitter(selector.name, fit)
+
+
+def _over_size(fit: Fit, max_size: int | None) -> list[Notice]:
+    kept = len(fit.steps[0].member_weights)
+    if max_size is None or kept <= max_size:
+        return []
+    message = (
+        f"{Flag('--max-size')} holds for each target's blend. Together they use {kept} members."
+    )
+    return [Notice("size_per_target", message)]
+
+
+def _member_columns(reading: Reading) -> dict[str, Array]:
+    if tuple(map(label_key, reading.data.labels[::-1])) in EVIDENT_PAIRS:
+        # After --positive 0, a lone column would be read back as the probability of 1.
+        classes = replace(reading.schema.classes, positive_known=False)
+        reading = replace(reading, schema=replace(reading.schema, classes=classes))
+    columns: dict[str, Array] = {}
+    for name, output in reading.data.models.items():
+        own = output_columns(reading, output, name)
+        if shared := own.keys() & columns.keys():
+            raise InputError(f"Two members would write the column {listed(shared)}. Rename one.")
+        columns |= own
+    return columns
+
+
+@takes(PruneOptions)
+def prune(options: PruneOptions) -> PruneResult:
+    """Select the members of a soft-voting ensemble, and judge the selection on held-out folds.
+
+    Takes out-of-fold predictions, or the path of a models.yaml and the `data` to train its members
+    on. `tolerance` takes the smallest ensemble within that much of the best. Raises InputError on
+    bad input.
+
+    Example:
+        >>> import evalkit
+        >>> members = {"low": [0, 1, 2] * 20, "high": [2, 3, 4] * 20, "wild": [9, 0, 5] * 20}
+        >>> fit = evalkit.prune(y_true=[1, 2, 3] * 20, y_pred=members, metrics="rmse")
+        >>> fit.steps[0]["weights"]
+        {'low': 0.5, 'high': 0.5}
+    """
+    method, folding = one_of(options.method, METHODS, "--method"), part(options, Folding)
+    training = part(options, Training)
+    asked = parse_metrics(options.metrics)
+    # Made now, with a stand-in metric, so that a bad option is refused before any training.
+    search = SelectionOptions(
+        parse_metric("logloss"), options.tolerance, options.max_size, options.seed
+    )
+    columns, layout = part(options, Columns), part(options, FileFormat)
+    members = load_members(
+        options.predictions,
+        options.data,
+        asked,
+        options.require,
+        training,
+        folding,
+        columns,
+        layout,
+    )
+    return select_members(members, method, search, folding, split_names(options.ablate))

@@ -1,0 +1,148 @@
+"""A recipe as users hold it: it remembers how its inputs were read, predicts, and saves itself."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from evalkit.commands.frames import depth_of, output_array
+from evalkit.commands.result import Shown
+from evalkit.errors import InputError
+from evalkit.files import check_outputs, protect, write_atomically
+from evalkit.findings import Findings
+from evalkit.flags import with_python_names
+from evalkit.metrics import Metric
+from evalkit.options import Columns, FileFormat, Labels, Names
+from evalkit.predictions import BINARY, Array
+from evalkit.reading import Reading
+from evalkit.reading.arrays import as_tables
+from evalkit.reading.new_rows import read_for_recipe
+from evalkit.schema import Model, Schema
+from evalkit.stats.shift import distributions
+from evalkit.steps.base import Step, apply_steps
+from evalkit.steps.recipe import Expectations, InputColumns, StoredRecipe
+from evalkit.tables.labels import label_key
+from evalkit.tables.names import name_key
+
+
+def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Expectations:
+    data = reading.data.drop_zero_weights()
+    inputs = (steps and steps[0].inputs) or tuple(data.models)
+    schema, ids = reading.schema, reading.id_names
+    columns = {model.name: _score_columns(model, schema) for model in schema.models}
+    origins = {columns.get(name, ()) for name in inputs}
+    predicting = {name_key(name) for names in columns.values() for name in names}
+    labelled = [
+        model.name for model in schema.models if model.holds_labels and not model.label_beside_score
+    ]
+    as_scores = list(map(label_key, data.labels)) == [0, 1]
+    scales = {n: "probability" if out.probabilities else "raw" for n, out in data.models.items()}
+    scales |= {model.name: model.scale for model in schema.models if model.scale}
+    return Expectations(
+        task=data.task,  # type: ignore[arg-type]
+        labels=data.labels,
+        positive=reading.positive,
+        grades=None if data.grades is None else tuple(data.grades.tolist()),
+        inputs=inputs,
+        unused=tuple(name for name in data.models if name not in inputs),
+        raw=tuple(name for name in inputs if not data.models[name].probabilities),
+        scales={name: scales[name] for name in inputs},  # type: ignore[misc]
+        class_columns=data.models[inputs[0]].scores.ndim == 2,
+        labelled=tuple(name for name in inputs if name in labelled and not as_scores),
+        columns=origins.pop() if len(origins) == 1 else (),
+        truth=tuple(place.name for place in schema.truth if name_key(place.name) not in predicting),
+        id=ids[0] if len(ids) == 1 else ids or None,
+        model=schema.stacked_by,
+        targets=data.targets,
+        top=depth_of(metric, data),
+        sources={m.name: _source(m, schema) for m in schema.models if m.name in inputs},
+        distributions={
+            name: distributions(data.models[name].scores, data.labels or data.targets)
+            for name in inputs
+        },
+    )
+
+
+def _score_columns(model: Model, schema: Schema) -> tuple[str, ...]:
+    """One column, or one for each class in order."""
+    by_class = [model.by_class[key] for key in schema.classes.order if key in model.by_class]
+    return tuple(place.name for place in by_class or model.places[-1:])
+
+
+def _source(model: Model, schema: Schema) -> InputColumns:
+    by_class = {schema.classes.spellings[key]: place.name for key, place in model.by_class.items()}
+    column = model.single.name if model.single and not by_class else None
+    return InputColumns(column, by_class, model.confidence.name if model.confidence else None)
+
+
+@dataclass(frozen=True, repr=False)
+class Recipe(StoredRecipe, Shown):
+    """Steps fitted on all rows. `evalkit.apply(recipe, predictions)` replays them."""
+
+    _files: tuple[Path, ...] = field(default=(), compare=False)
+    """Those that it was fitted on or loaded from, which nothing may be saved over."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read the file that `save` or `--save` wrote. Raises InputError if it is no recipe."""
+        protect(Path(path))
+        return replace(super().load(path), _files=(Path(path).absolute(),))
+
+    def predict(
+        self,
+        predictions: Any,
+        *,
+        labels: Labels | None = None,
+        scale: str | None = None,
+        accept: Names | None = None,
+    ) -> Array:
+        """The new predictions as an array, from an array, a dict of them by model, or a table.
+
+        `labels` gives the class of each column, if their order is not as when fitted, and `scale`
+        what the scores are, if not what they were then. `accept` names doubts that were checked.
+        """
+        with with_python_names({"labels": labels, "scale": scale, "accept": accept}):
+            return self._predict(predictions, labels, scale, accept)
+
+    def _predict(
+        self, predictions: Any, labels: Labels | None, scale: str | None, accept: Names | None
+    ) -> Array:
+        # A list is data here, where `apply` would take it for a list of files.
+        holder = "y_pred" if isinstance(predictions, list | tuple) else "predictions"
+        given = {"predictions": None, "y_pred": None, "labels": labels, holder: predictions}
+        given |= as_tables(given)
+        tables = given.pop("predictions")
+        columns, layout = Columns(**given, scale=scale), FileFormat(accept=accept)
+        reading = read_for_recipe(tables, columns, layout, self._expects)
+        names = [[place.name for place in model.places] for model in reading.schema.models]
+        if reading.data.task == BINARY and ["0"] in names and "0" not in self._expects.columns:
+            raise InputError(
+                "A lone column called 0 would be read as the score of the class 0. Pass the "
+                "positive class's scores as an array."
+            )
+        return output_array(reading, apply_steps(self._steps, reading.data)).copy()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the recipe as JSON, whatever the name ends in, for `Recipe.load` and `apply`.
+
+        Raises InputError if the file is one of the inputs.
+        """
+        check_outputs([Path(path)], self._files)
+        text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
+        write_atomically(Path(path), text + "\n")
+
+    def _findings(self) -> Findings:
+        return Findings(
+            command="recipe",
+            task=self._expects.task,
+            rows=0,
+            labels=self._expects.labels,
+            positive=self._expects.positive,
+            directions={},
+            results=(),
+            _steps=self._steps,
+            inputs=self._expects.inputs,
+            _files=self._files,
+        )

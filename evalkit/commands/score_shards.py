@@ -1,0 +1,118 @@
+"""`score` for a directory, without ever holding all of its rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalkit.commands.class_tables import (
+    COUNTED_BY,
+    ClassCounts,
+    class_tables,
+    has_matrix,
+)
+from evalkit.commands.result import Result
+from evalkit.commands.score import ScoreRequest
+from evalkit.errors import InputError
+from evalkit.findings import Row
+from evalkit.flags import Flag
+from evalkit.metrics import Metric, parse_metric
+from evalkit.metrics.scoring import caveat_notices
+from evalkit.predictions import BINARY
+from evalkit.reading import Reading
+from evalkit.scale.shard_work import Key
+from evalkit.scale.streaming import Merged, Stream, refuse_unmergeable
+from evalkit.scale.survey import NeedsAllRows
+from evalkit.stats.gates import with_intervals
+from evalkit.tables.source import Source
+
+
+def score_shards(
+    sources: list[Source], request: ScoreRequest, scheduler: str | None
+) -> Result | None:
+    """Returns None if all rows are needed at once. With a scheduler, that is an error."""
+    try:
+        return _result(_merge(sources, request, scheduler), request)
+    except NeedsAllRows as what:
+        if scheduler is None:
+            return None
+        raise InputError(
+            f"{Flag('--scheduler')} works a shard at a time, and all rows are needed at once for "
+            f"{what}. Do without that, or leave out {Flag('--scheduler')} to read the whole table "
+            "into memory."
+        ) from None
+
+
+def _merge(sources: list[Source], request: ScoreRequest, scheduler: str | None) -> Merged:
+    _refuse_whole_table_options(sources, request)
+    refuse_unmergeable(request.needs.metrics, on_cluster=scheduler is not None)
+    (source,) = sources
+
+    def wanted(reading: Reading) -> tuple[list[Metric], bool]:
+        if reading.data.targets:
+            raise NeedsAllRows("several targets")
+        if not request.has_class_tables(reading):
+            return request.metrics(reading), False
+        metrics = [*request.metrics(reading), parse_metric(COUNTED_BY)]
+        return metrics, has_matrix(reading.data, request.confusion)
+
+    stream = Stream(request.columns, request.needs, request.slicings, wanted)
+    if scheduler is None:
+        return stream.run(source, request.layout)
+    from evalkit.scale.connection import connect
+
+    with connect(scheduler) as workers:
+        return replace(stream, workers=workers).run(source, request.layout)
+
+
+def _refuse_whole_table_options(sources: list[Source], request: ScoreRequest) -> None:
+    first, *others = sources
+    if first.path is None or str(first.path) == "-" or first.path.is_fifo():
+        raise InputError(
+            f"{Flag('--scheduler')} needs a directory or a file that the workers can read, and "
+            "not a DataFrame or a pipe."
+        )
+    for what, given in {
+        "joining several inputs": others,
+        Flag("--truth"): request.columns.truth is not None,
+        Flag("--query"): request.needs.query or request.needs.item,
+        Flag("--interval"): request.interval,
+        "a rule on low() or high()": with_intervals(request.rules),
+        Flag("--per"): request.columns.per,
+    }.items():
+        if given:
+            raise NeedsAllRows(str(what))
+
+
+def _result(merged: Merged, request: ScoreRequest) -> Result:
+    reading, metrics = merged.reading, request.metrics(merged.reading)
+    overall = [Key((), model) for model in reading.data.models]
+    caveats = [
+        notice
+        for key in overall
+        for metric in metrics
+        for notice in caveat_notices(metric, key.model, merged.caveat_count(key, metric))
+    ]
+    sections = []
+    if request.has_class_tables(reading):
+        tallies = {key.model: merged.tallies[key] for key in overall}
+        counts = {name: ClassCounts(t.totals[COUNTED_BY], t.matrix) for name, t in tallies.items()}
+        sections = class_tables(reading.data, counts)
+    return request.result(reading, merged.rows, list(_rows(merged, request)), caveats, sections)
+
+
+def _rows(merged: Merged, request: ScoreRequest) -> Iterator[Row]:
+    metrics = request.metrics(merged.reading)
+    binary = merged.reading.data.task == BINARY
+    for where in [(), *merged.slices(request.slicings)]:
+        for model in merged.reading.data.models:
+            key = Key(where, model)
+            for metric in metrics:
+                value, undefined = merged.measure(key, metric)
+                yield Row(
+                    model=model,
+                    metric=metric.name,
+                    slice=merged.values_of(where),
+                    n=merged.tallies[key].rows,
+                    positives=merged.tallies[key].positives if binary else None,
+                    value=value,
+                    undefined=undefined,
+                )

@@ -1,1 +1,0 @@
-"""Turn options into metrics, cuts and settings, and choose what the user left open."""

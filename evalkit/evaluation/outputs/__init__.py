@@ -1,1 +1,0 @@
-"""What users get back: results that show themselves, recipes and frames."""

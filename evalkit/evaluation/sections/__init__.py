@@ -1,1 +1,0 @@
-"""Tables that a result may have beside its values."""

@@ -1,0 +1,61 @@
+"""The tables that any command may show: its sections, and what it was made from."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from operator import attrgetter
+from typing import Any
+
+from evalkit.errors import counted
+from evalkit.findings import Entry, Section
+from evalkit.provenance import Provenance
+from evalkit.report.cells import count, number, numeric
+from evalkit.report.document import Cell, Table
+
+Columns = Mapping[str, Callable[[Entry], Cell | str | float | None]]
+"""For each heading, what an entry shows under it. A plain value is written as its type suits."""
+
+
+def tabulate(
+    title: str, entries: Iterable[Entry], columns: Columns[Entry], notes: Sequence[str] = ()
+) -> Table:
+    rows = [[_cell(shown(entry)) for shown in columns.values()] for entry in entries]
+    return Table(title, list(columns), rows, notes)
+
+
+def section_table(section: Section[Any]) -> Table:
+    """A column for each field, for a section that needs no layout of its own."""
+    names = section.entries[0]._fields if section.entries else ()
+    columns = {name.replace("_", " "): attrgetter(name) for name in names}
+    return tabulate(section.title, section.entries, columns)
+
+
+def _cell(value: Cell | str | float | None) -> Cell:
+    if isinstance(value, Cell):
+        return value
+    if isinstance(value, str):
+        return Cell(value)
+    return numeric(count(value) if isinstance(value, int) else number(value))
+
+
+_MOST_BRIEF_FILES = 5
+_BRIEF_DIGITS = 12
+
+
+def brief_lines(provenance: Provenance) -> Iterator[str]:
+    files = provenance.files
+    origin = counted(len(files), "file") if files else "data in memory"
+    yield f"Made by evalkit {provenance.version} from {origin}. The JSON report has the details."
+    for path, digest in islice(files.items(), _MOST_BRIEF_FILES):
+        yield f"sha256 {digest[:_BRIEF_DIGITS]} {path}"
+
+
+def full_tables(provenance: Provenance) -> list[Table]:
+    parts = {
+        (f"Options of evalkit {provenance.version}", "option", "value"): provenance.spelt_options(),
+        ("Files read", "file", "sha256"): provenance.files,
+    }
+    return [
+        Table(title, header, [[Cell(name), Cell(text)] for name, text in entries.items()])
+        for (title, *header), entries in parts.items()
+        if entries
+    ]

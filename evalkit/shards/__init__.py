@@ -1,1 +1,0 @@
-"""Score a directory in bounded memory, one shard at a time."""

@@ -1,0 +1,181 @@
+"""Hold members near their fitted ranges, and a blend of numbers inside what the truth can be."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.predictions import ORDINAL, Array, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.blends.signed import Sample, stacked
+
+_PILED_UP = 0.02
+"""An extreme that this share of the rows have, and at least ten, is a limit of the truth."""
+
+
+@dataclass(frozen=True)
+class TruthLimits:
+    __pydantic_config__ = Step.__pydantic_config__
+
+    low: float | None
+    high: float | None
+    firm: bool
+    """If not, a limit gives way in the rows where most members are beyond it."""
+
+    def __post_init__(self) -> None:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError("the low limit must not be above the high one")
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high
+
+    def hold(self, values: Array, scores: Array) -> Array:
+        """`scores` has the members' own predictions, a column a member."""
+        held = np.clip(values, *self.ends)
+        if not self.firm and (moved := np.flatnonzero(held != values)).size:
+            low, high = self.ends
+            beyond = (scores[moved] < low) | (scores[moved] > high)
+            freed = moved[beyond.mean(axis=1) > 0.5]
+            held[freed] = values[freed]
+        return held
+
+
+def fit_truth_limits(data: Predictions) -> TruthLimits:
+    """The ends of a scale of grades, an extreme at which rows pile up, or a 0 that none crosses."""
+    if data.task == ORDINAL and data.grades is not None:
+        return TruthLimits(float(data.grades.min()), float(data.grades.max()), firm=True)
+    truth = data.true_values()
+    least, most = float(truth.min()), float(truth.max())
+    pile = max(_PILED_UP * len(truth), 10) if least < most else np.inf
+    piled = [end if np.count_nonzero(truth == end) >= pile else None for end in (least, most)]
+    low = 0.0 if piled[0] is None and least >= 0 else piled[0]
+    high = 0.0 if piled[1] is None and least < 0 >= most else piled[1]
+    # A truth that never came near 0 may yet cross it, as a summer's temperatures do in winter.
+    came_near = min(abs(least), abs(most)) < abs(float(truth.mean())) / 2
+    return TruthLimits(low, high, firm=came_near or piled != [None, None])
+
+
+LARGEST = 1e150
+"""Values are held within this, so that their squares are finite."""
+_LEEWAY = 2.0
+_FLAT = 1e-3
+_WIDTHS = (40, 100)
+_ROWS_A_MEMBER = 20
+_NARROWING_ROWS = 4_000
+
+
+@dataclass(frozen=True)
+class Member:
+    """How one model's predictions are read."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    middle: float
+    radius: float
+    """The fit saw predictions within `radius` of `middle`."""
+    witness: bool
+    """Whether it follows the truth well enough to show that the level has moved."""
+    slope: float
+    intercept: float
+    """They are 1 and 0, unless the model is on another scale than the truth."""
+
+
+def check_members(members: Mapping[str, Member], weights: Mapping[str, float]) -> None:
+    if members.keys() != weights.keys():
+        raise ValueError("each member needs a weight")
+    radii = [each.radius for each in members.values()]
+    if not any(each.witness for each in members.values()) or min(radii) <= 0:
+        raise ValueError("the members need a witness, and each a positive radius")
+
+
+def read_members(members: Sequence[Member], scores: Array) -> Array:
+    """The scores, a line a member, on the truth's scale and within reach of their fitted ranges.
+
+    A member may go twice as many radii from its middle as most witnesses do, and always two. So
+    the blend follows a level that has moved, and does not follow one member that has broken.
+    """
+    middle, radius, witness, slope, intercept = np.array(
+        [(m.middle, m.radius, m.witness, m.slope, m.intercept) for m in members]
+    ).T[..., None]
+    scores = np.clip(scores, -LARGEST, LARGEST)
+    radii = np.abs(scores - middle) / radius
+    if (far := np.flatnonzero((radii > _LEEWAY).any(axis=0))).size:
+        shown = np.sort(radii[witness[:, 0] > 0][:, far], axis=0)
+        reach = _LEEWAY * radius * np.maximum(shown[(len(shown) - 1) // 2], 1)
+        scores[:, far] = np.clip(scores[:, far], middle - reach, middle + reach)
+    return np.clip(slope * scores + intercept, -LARGEST, LARGEST)
+
+
+def members_as_given(sample: Sample) -> list[Member]:
+    """Each member with its range, and on its own scale."""
+    low, high = sample.scores.min(axis=0), sample.scores.max(axis=0)
+    radii = np.where(high > low, (high - low) / 2, 1)
+    columns = ((low + high) / 2, radii, _witnesses(_likeness(sample)[0]))
+    rows = zip(*(each.tolist() for each in columns), strict=True)
+    return [Member(middle, radius, witness, 1.0, 0.0) for middle, radius, witness in rows]
+
+
+def fit_members(sample: Sample) -> list[Member]:
+    """Each member with its range, and with a map to the truth's scale if it is on another."""
+    correlations, ratios = _likeness(sample)
+    slopes = correlations / np.where(ratios > 0, ratios, 1)
+    intercepts = sample.mean(sample.truth) - slopes * sample.mean(sample.scores)
+    # Medians, because a member that is only now and then far off is on the right scale.
+    raw, mapped = (
+        np.median(np.abs(scores - sample.truth[:, None]), axis=0)
+        for scores in (sample.scores, slopes * sample.scores + intercepts)
+    )
+    off_scale = raw > 2 * mapped
+    if (peers := _witnesses(correlations) & ~off_scale).any():
+        # Members that are compared row by row must vary alike.
+        slopes = np.sign(correlations) * np.median(ratios[peers]) / np.where(ratios > 0, ratios, 1)
+        intercepts = sample.mean(sample.truth) - slopes * sample.mean(sample.scores)
+    members = members_as_given(sample)
+    for at in np.flatnonzero(off_scale):
+        members[at] = replace(members[at], slope=float(slopes[at]), intercept=float(intercepts[at]))
+    return members
+
+
+def without_flat_members(sample: Sample) -> Sample:
+    """Drop members that hardly vary and say little: any weight that mattered would be huge."""
+    correlations, ratios = _likeness(sample)
+    flat = (ratios < _FLAT) & ~_witnesses(correlations)
+    return sample.of_members(np.flatnonzero(~flat)) if flat.any() else sample
+
+
+def narrowed(data: Predictions, seed: int) -> Predictions:
+    """Of a wide pool, the members that a greedy search adds first to their plain mean."""
+    most = int(np.clip(len(data) // _ROWS_A_MEMBER, *_WIDTHS))
+    if len(names := list(data.models)) <= most:
+        return data
+    rows = some_rows(data, _NARROWING_ROWS, seed)
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
+    sample = Sample(tuple(names), stacked(rows, names), rows.true_values(), weights)
+    errors = (read_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(weights)
+    costs, kept = np.square(errors).sum(axis=1), []
+    for _ in range(most):
+        kept.append(at := int(costs.argmin()))
+        costs += 2 * (errors @ errors[at])
+        costs[at] = np.inf
+    return replace(data, models={names[at]: data.models[names[at]] for at in sorted(kept)})
+
+
+def some_rows(data: Predictions, most: int, seed: int) -> Predictions:
+    if len(data) <= most:
+        return data
+    return data.take(np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False)))
+
+
+def _witnesses(correlations: Array) -> Array:
+    return np.abs(correlations) >= np.abs(correlations).max() / 2
+
+
+def _likeness(sample: Sample) -> tuple[Array, Array]:
+    """Each member's correlation with the truth, and its standard deviation over the truth's."""
+    truth = sample.truth - sample.mean(sample.truth)
+    members = (sample.scores - sample.mean(sample.scores)) * (np.ptp(sample.scores, axis=0) > 0)
+    spread = float(np.sqrt(sample.mean(truth**2))) or 1.0
+    spreads = np.sqrt(sample.mean(members**2))
+    covariances = sample.mean(members * (truth / spread)[:, None])
+    return covariances / np.where(spreads > 0, spreads, 1), spreads / spread

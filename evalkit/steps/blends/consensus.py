@@ -1,0 +1,223 @@
+"""Take each row's median of three unlike fits, and lean toward one as far as held-out rows ask.
+
+Each fit fails in its own way on rows unlike the fitted ones, and a median ignores that one.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, astuple, dataclass, replace
+
+import numpy as np
+
+from evalkit.errors import listed
+from evalkit.predictions import Array, Categories, Output, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.blends.bounds import (
+    Member,
+    TruthLimits,
+    check_members,
+    fit_members,
+    fit_truth_limits,
+    narrowed,
+    read_members,
+    some_rows,
+    without_flat_members,
+)
+from evalkit.steps.blends.ridge import Bend, fit_linear, from_logs, to_logs
+from evalkit.steps.blends.robust_mean import RobustMean, fit_robust_mean
+from evalkit.steps.blends.signed import Sample, SignedBlend, draw_sample, in_blocks, mix, stacked
+from evalkit.steps.blends.trees import Disagreement, fit_disagreement
+from evalkit.steps.folds import splits, with_inner_folds
+
+_USUAL_LEVELS = (0.005, 0.03, 0.97, 0.995)
+_ROBUST_ROWS = 8_000
+_TREE_ROWS = 16_000
+_TRIAL_ROWS = 16_000
+_JUDGED_ROWS = 6_000
+_MOST_INNER_FOLDS = 5
+_SERIAL_CORRELATION = 0.3
+_LEANS = np.linspace(0, 1, 11)
+
+
+@dataclass(frozen=True)
+class SignedFit:
+    """A weighted sum of either sign, and its smooth correction."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    weights: tuple[float, ...]
+    intercept: float
+    bend: Bend | None
+    levels: tuple[float, float, float, float]
+    """The bend counts fully where the sum is between the inner two, and not at all past the outer
+    two. What a few extreme rows taught would do harm if their level became the usual one."""
+    reach: float
+    """The largest correction that a fitted row got. Between repeated rows a bend can swing far."""
+
+    def at(self, members: Array) -> Array:
+        straight = mix(members.T, self.weights) + self.intercept
+        if self.bend is None:
+            return straight
+        correction = self.bend.at(members.T).clip(-self.reach, self.reach)
+        return straight + np.interp(straight, self.levels, (0, 1, 1, 0)) * correction
+
+
+@dataclass(frozen=True)
+class Shares:
+    """How much of the output each estimate makes."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    median: float = 1.0
+    robust: float = 0.0
+    corrected: float = 0.0
+    signed: float = 0.0
+
+
+@dataclass(frozen=True)
+class Consensus(SignedBlend):
+    """`weights` sums it up for readers: they hold where the members agree, corrections aside."""
+
+    kind = "consensus"
+    members: Mapping[str, Member]
+    log1p: bool
+    """Whether all is done on log(1 + x), and turned back."""
+    robust: RobustMean
+    disagreement: Disagreement | None
+    signed: SignedFit
+    shares: Shares
+    limits: TruthLimits
+
+    def __post_init__(self) -> None:
+        check_members(self.members, self.weights)
+        if {len(part.weights) for part in (self.robust, self.signed)} != {len(self.members)}:
+            raise ValueError("each member needs a weight in each fit")
+
+    def in_words(self, most: int = 8) -> str:
+        shares = asdict(self.shares)
+        leader = {
+            "median": "the median of three fits",
+            "robust": "a robust mean",
+            "corrected": "a robust mean with trees",
+            "signed": "a signed fit",
+        }[max(shares, key=shares.__getitem__)]
+        mostly = "" if max(shares.values()) == 1 else "led by "
+        names = sorted(self.weights, key=lambda name: -abs(self.weights[name]))
+        return f"consensus of {listed(names, most, str)} ({mostly}{leader})"
+
+    def apply(self, data: Predictions) -> Output:
+        def blend(scores: Array) -> Array:
+            values = mix(self.estimates(scores).T, astuple(self.shares))
+            return self.limits.hold(from_logs(values) if self.log1p else values, scores)
+
+        return Output(in_blocks(data, self.members, blend))
+
+    def estimates(self, scores: Array) -> Array:
+        """A line for each estimate, in the order of `Shares`."""
+        scores = to_logs(scores) if self.log1p else scores
+        members = read_members(list(self.members.values()), scores.T)
+        robust = corrected = self.robust.at(members)
+        if self.disagreement:
+            corrected = robust + self.disagreement.at(members, robust)
+        signed = self.signed.at(members)
+        median = np.clip(signed, np.minimum(robust, corrected), np.maximum(robust, corrected))
+        return np.array([median, robust, corrected, signed])
+
+
+def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> Consensus:
+    data = narrowed(data.drop_zero_weights(), seed)
+    limits = fit_truth_limits(data)
+    transform = to_logs if log1p else np.asarray
+
+    def fit(rows: Predictions, shares: Shares) -> Consensus:
+        sample = without_flat_members(draw_sample(rows, seed, transform))
+        members = fit_members(sample)
+        sample = replace(sample, scores=read_members(members, sample.scores.T).T)
+        robust = fit_robust_mean(_thinned(sample, _ROBUST_ROWS, seed), absolute)
+        trees = None
+        if shares.median or shares.corrected:
+            fewer = _thinned(sample, _TREE_ROWS, seed)
+            trees = fit_disagreement(fewer, robust.at(fewer.scores.T), absolute, seed)
+        named = dict(zip(sample.names, members, strict=True))
+        signed = _fit_signed(sample, absolute)
+        share = shares.signed + shares.median / 3
+        weights = {
+            name: member.slope * ((1 - share) * robust.weights[at] + share * signed.weights[at])
+            for at, (name, member) in enumerate(named.items())
+        }
+        return Consensus(weights, named, log1p, robust, trees, signed, shares, limits)
+
+    trial = _in_trial_folds(some_rows(data, _TRIAL_ROWS, seed), seed)
+    ends = transform(np.array(limits.ends))
+    errors: list[Array] = []
+    judged: list[Array] = []
+    for split in reversed(splits(trial)):
+        if sum(map(len, judged)) < _JUDGED_ROWS and len(rows := split.training_rows()):
+            step, held_out = fit(trial.take(rows), Shares()), trial.take(split.held_out)
+            estimates = step.estimates(stacked(held_out, step.members)).clip(*ends)
+            errors.append(estimates - transform(held_out.true_values()))
+            judged.append(split.held_out)
+    if not judged:
+        return fit(data, Shares())
+    weights = np.ones(len(trial)) if trial.weights is None else trial.weights / trial.weights.max()
+    return fit(data, _earned_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute))
+
+
+def _in_trial_folds(data: Predictions, seed: int) -> Predictions:
+    """The rows in the folds on which the fits earn their shares."""
+    if data.times is None and data.groups is None and _neighbours_err_alike(data):
+        # Shuffled folds would reward a fit for recalling the errors of a row's neighbours.
+        runs = np.arange(len(data)) * _MOST_INNER_FOLDS // len(data)
+        return replace(data, folds=Categories(runs, tuple(map(str, range(_MOST_INNER_FOLDS)))))
+    # The outer folds that remain serve again if their number suits, as they may be spans of time.
+    return data if 3 <= len(splits(data)) <= _MOST_INNER_FOLDS else with_inner_folds(data, seed)
+
+
+def _neighbours_err_alike(data: Predictions) -> bool:
+    """Whether the rows seem to be in order of time. Rows that are sorted by the truth are not."""
+    truth = data.true_values()
+    if (truth[1:] >= truth[:-1]).all() or (truth[1:] <= truth[:-1]).all():
+        return False
+    errors = np.median(stacked(data, data.models), axis=1) - truth
+    sides = np.sign(errors - np.median(errors))
+    return bool(np.mean(sides[1:] * sides[:-1]) > max(_SERIAL_CORRELATION, 4 / len(data) ** 0.5))
+
+
+def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
+    """Lean from the median toward each fit in turn, by its gain less half a standard error."""
+    errors, weights = errors / (np.abs(errors).max() or 1), weights / weights.sum()
+    shares, *fits = np.eye(len(errors))
+    for alone in fits:
+        tried = shares + _LEANS[:, None] * (alone - shares)
+        losses = np.abs(tried @ errors) ** (1 if absolute else 2)
+        changes = losses - losses[0]
+        means = changes @ weights
+        doubts = np.sqrt(np.square(changes - means[:, None]) @ weights**2)
+        # A lean must gain more than rounding does.
+        shares = tried[(means + doubts / 2 + 1e-9 * _LEANS * (losses[0] @ weights)).argmin()]
+    return Shares(*shares.round(6).tolist())
+
+
+def _fit_signed(sample: Sample, absolute: bool) -> SignedFit:
+    line, bend = fit_linear(sample, absolute, log1p=False, bend=True)
+    rare_low, low, high, rare_high = np.quantile(
+        line.combine(sample.scores), _USUAL_LEVELS, weights=sample.weights, method="inverted_cdf"
+    ).tolist()
+    # Where many rows share the lowest or the highest level, that level is a usual one.
+    margin = 1e-6 * (rare_high - rare_low)
+    levels = (rare_low - 2 * margin, low - margin, high + margin, rare_high + 2 * margin)
+    reach = float(np.abs(bend.at(sample.scores)).max()) if bend else 0.0
+    return SignedFit(tuple(line.weights.values()), line.intercept, bend, levels, reach)
+
+
+def _thinned(sample: Sample, most: int, seed: int) -> Sample:
+    """About `most` rows. Those where some member errs most all stay, as they set its weight."""
+    if len(sample.truth) <= most:
+        return sample
+    worst = np.abs(sample.scores - sample.truth[:, None]).max(axis=1)
+    order = np.argsort(-worst, kind="stable")
+    wild, tame = order[: most // 8], order[most // 8 :]
+    drawn = np.random.default_rng(seed).choice(tame, most - len(wild), replace=False)
+    rows = np.concatenate([wild, drawn])
+    weights = sample.weights[rows] * np.repeat([1, len(tame) / len(drawn)], [len(wild), len(drawn)])
+    weights *= sample.weights.sum() / weights.sum() * most / len(order)
+    return Sample(sample.names, sample.scores.T[:, rows].T, sample.truth[rows], weights)

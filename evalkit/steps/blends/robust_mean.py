@@ -1,0 +1,109 @@
+"""A weighted mean that heeds a member less in the rows where it stands far from the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.predictions import Array
+from evalkit.steps.base import Step
+from evalkit.steps.blends.signed import Sample
+
+_ROUNDS = 4
+_RIDGE = 20.0
+"""How strongly the weights are drawn toward equal ones, against a loss that is summed over rows."""
+_LEAST_WEIGHT = 1e-6
+_LOG_SCALES = (-4, 5)
+_SMOOTHING = 0.05
+"""The corner of the absolute loss is rounded over this share of the best member's error."""
+
+
+@dataclass(frozen=True)
+class RobustMean:
+    """From c = the weighted mean, four rounds reweigh a member p by 1/√(1 + ((p - c)/scale)²)."""
+
+    __pydantic_config__ = Step.__pydantic_config__
+
+    weights: tuple[float, ...]
+    scale: float
+
+    def __post_init__(self) -> None:
+        if self.scale <= 0 or min(self.weights, default=0) <= 0:
+            raise ValueError("a robust mean's weights and scale must be positive")
+
+    def at(self, members: Array) -> Array:
+        """`members` has a line a member."""
+        weights = np.array(self.weights)[:, None]
+        centre = total(weights * members)
+        for _ in range(_ROUNDS):
+            gaps = members - centre
+            pulls = weights / np.sqrt(np.square(gaps) + max(self.scale**2, 1e-300))
+            centre = centre + total(pulls * gaps) / total(pulls)
+        return centre
+
+
+def total(lines: Array) -> Array:
+    """The sum of the lines in their order, so that a row's sum is the same in any batch."""
+    result = lines[0].copy()
+    for line in lines[1:]:
+        result += line
+    return result
+
+
+def fit_robust_mean(sample: Sample, absolute: bool) -> RobustMean:
+    from scipy.optimize import minimize
+
+    count, errors = len(sample.names), sample.scores - sample.truth[:, None]
+    sizes = sample.mean(np.abs(errors)) if absolute else np.sqrt(sample.mean(errors**2))
+    unit = float(max(sizes.min(), 1e-9 * sizes.max())) or 1.0
+    # Moving all members moves their robust mean alike, so that of the errors is its error.
+    errors = np.ascontiguousarray(errors.T / unit)
+    shares, ridge = sample.weights / sample.weights.sum(), _RIDGE / sample.weights.sum()
+
+    def objective(point: Array) -> tuple[float, Array]:
+        votes = point[:-1].sum()
+        weights = point[:-1] / votes
+        loss, by_weight, by_scale = _log_loss(errors, shares, weights, point[-1], absolute)
+        by_weight += 2 * ridge * weights
+        # Only the votes' proportions matter, so a penalty holds their sum near 1.
+        by_vote = (by_weight - by_weight @ weights) / votes + 2 * (votes - 1)
+        return loss + ridge * weights @ weights + (votes - 1) ** 2, np.append(by_vote, by_scale)
+
+    start = 1 / np.maximum(sizes / unit, 1) ** 2
+    point = minimize(
+        objective,
+        np.append(start / start.sum(), 0),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(_LEAST_WEIGHT, 1)] * count + [_LOG_SCALES],
+        options={"maxfun": 40, "ftol": 1e-6},
+    ).x
+    weights = point[:-1] / point[:-1].sum()
+    return RobustMean(tuple(weights.tolist()), float(unit * np.exp(point[-1])))
+
+
+def _log_loss(
+    errors: Array, shares: Array, weights: Array, log_scale: float, absolute: bool
+) -> tuple[float, Array, float]:
+    """The logarithm of the robust mean's error, and its slopes in the weights and the log scale."""
+    centre, rounds = weights @ errors, []
+    for _ in range(_ROUNDS):
+        gaps = errors - centre
+        closeness = 1 / (np.square(gaps) + np.exp(2 * log_scale))
+        pulls = weights[:, None] * np.sqrt(closeness)
+        pulls /= pulls.sum(axis=0)
+        centre = (pulls * errors).sum(axis=0)
+        rounds.append((pulls * (errors - centre), gaps, closeness))
+    if absolute:
+        sizes = np.sqrt(centre**2 + _SMOOTHING**2)
+        loss = shares @ sizes
+        by_centre = shares * centre / sizes / loss
+    else:
+        loss = np.sqrt(shares @ centre**2 + 1e-12)
+        by_centre = shares * centre / loss**2
+    by_log_weight, by_scale = np.zeros(len(weights)), 0.0
+    for by_log_pull, gaps, closeness in reversed(rounds):
+        by_log_weight += by_log_pull @ by_centre
+        by_earlier = by_log_pull * gaps * closeness
+        by_scale += ((by_earlier * gaps) @ by_centre).sum()
+        by_centre = by_centre * by_earlier.sum(axis=0)
+    return float(np.log(loss)), by_log_weight / weights + errors @ by_centre, by_scale

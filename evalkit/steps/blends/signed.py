@@ -1,0 +1,236 @@
+"""What blends with signed weights share: their step, and the rows and members that they learn from.
+
+A member that knows which groups run high would otherwise earn a weight that orders no row better.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.errors import listed
+from evalkit.metrics import Metric
+from evalkit.parallel import row_blocks, thread_map
+from evalkit.predictions import REGRESSION, Array, Output, Predictions
+from evalkit.steps.base import Step
+from evalkit.steps.logistic import log_odds, rows_last, to_probabilities
+
+
+@dataclass(frozen=True)
+class SignedBlend(Step):
+    weights: Mapping[str, float]
+
+    def __post_init__(self) -> None:
+        if not self.weights:
+            raise ValueError("a blend needs a member")
+
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        return self.weights
+
+    def in_words(self, most: int = 8) -> str:
+        weights = sorted(self.weights.items(), key=lambda item: -abs(item[1]))
+        return listed((f"{name} {_short(weight)}" for name, weight in weights), most, str)
+
+
+def _short(weight: float) -> str:
+    """A member on a wide scale has a tiny weight, which must not read as 0.00."""
+    return f"{weight:.2f}" if abs(weight) >= 0.005 else f"{weight:.2g}"
+
+
+def ignores_levels(metric: Metric, data: Predictions) -> bool:
+    """Whether only the differences within a group count, as for AUC or a correlation with --per."""
+    return bool(data.per) and metric.compares_rows
+
+
+def without_levels(data: Predictions) -> Predictions:
+    """Move each group to the mean of all rows: its members, and its truth if that is a number."""
+    assert data.per
+    codes = data.per.codes
+    sizes = np.maximum(np.bincount(codes), 1)
+
+    def levelled(values: Array) -> Array:
+        if values.ndim == 2:
+            return np.column_stack([levelled(column) for column in values.T])
+        return values - (np.bincount(codes, values) / sizes - values.mean())[codes]
+
+    def member(output: Output) -> Output:
+        if not (output.probabilities and data.has_class_scores()):
+            return Output(levelled(output.scores))
+        logits = log_odds(output.scores[..., None])[..., 0]
+        return Output(to_probabilities(levelled(logits)), probabilities=True)
+
+    models = {name: member(output) for name, output in data.models.items()}
+    if data.has_class_scores():
+        return replace(data, models=models)
+    truth = levelled(data.true_values())
+    return replace(data, task=REGRESSION, truth=truth, models=models, labels=())
+
+
+# A blend has a few dozen parameters. More rows than this move its loss by under a thousandth.
+MOST_ROWS = 50_000
+_FEWEST_ROWS = 5_000
+_MOST_CELLS = 2_000_000
+_WILD_RMSES = 20
+_BETWEEN_FOLDS = 0.9
+
+
+@dataclass(frozen=True)
+class Sample:
+    names: tuple[str, ...]
+    scores: Array
+    """(rows, members), or (rows, classes, members)."""
+    truth: Array
+    weights: Array
+    """They sum to the number of independent rows that the sample is worth."""
+
+    def mean(self, values: Array) -> Array:
+        return np.moveaxis(values, 0, -1) @ (self.weights / self.weights.sum())
+
+    def of_members(self, kept: Iterable[int]) -> "Sample":
+        kept = list(kept)
+        scores = np.moveaxis(rows_last(self.scores).take(kept, axis=-2), -1, 0)
+        return replace(self, names=tuple(self.names[at] for at in kept), scores=scores)
+
+
+def draw_sample(
+    data: Predictions, seed: int, transform: Callable[[Array], Array] = np.asarray
+) -> Sample:
+    """The members that add something, on at most MOST_ROWS rows. Numbers are transformed first."""
+    data = data.drop_zero_weights()
+    has_classes, weights = data.has_class_scores(), data.weights
+    weights = np.ones(len(data)) if weights is None else weights / weights.max()
+    width = sum(output.scores[0].size for output in data.models.values())
+    stands_for = np.ones(1)
+    if len(data) > (most := int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, MOST_ROWS))):
+        strata = data.truth if has_classes else _wild_rows(data).view(np.int8)
+        rows, stands_for = _thinned(strata, most, seed)
+        data, weights = data.take(rows), weights[rows]
+    if has_classes:
+        # Each row of the rarest class counts in full, or a ridge would outweigh its base rate.
+        weights = _as_evidence(weights) * stands_for / stands_for.min()
+    else:
+        weights = _as_evidence(weights * stands_for)
+    scores = transform(stacked(data, data.models))
+    truth = data.truth if has_classes else transform(data.true_values().astype(float))
+    sample = Sample(tuple(data.models), scores, truth, weights)
+    sample = sample.of_members(_distinct_members(sample, data))
+    return replace(sample, weights=sample.weights / _design_effect(sample, data))
+
+
+def _as_evidence(weights: Array) -> Array:
+    """The weights, scaled to sum to the number of equal rows that would be as precise."""
+    return weights * weights.sum() / (weights @ weights)
+
+
+@np.errstate(over="ignore")
+def _wild_rows(data: Predictions) -> Array:
+    """Where some member errs far more than usual. A sample without these would trust it."""
+    true, wild = data.true_values(), np.zeros(len(data), bool)
+    for output in data.models.values():
+        squares = np.subtract(output.scores, true, dtype=float) ** 2
+        wild |= squares > _WILD_RMSES**2 * squares.mean()
+    return wild
+
+
+def _thinned(strata: Array, most: int, seed: int) -> tuple[Array, Array]:
+    """An equal quota of each stratum, so that rare ones stay whole, and how many rows each
+    drawn row stands for.
+
+    A random number for each row would not do: simulated rows were often made from the same ones.
+    """
+    sizes, generator = np.bincount(strata), np.random.default_rng(seed)
+    quotas = np.minimum(sizes, max(most // len(sizes), 1))
+    parts = np.split(np.argsort(strata, kind="stable"), sizes.cumsum()[:-1])
+    drawn = [
+        generator.choice(part, quota, replace=False)
+        for part, quota in zip(parts, quotas, strict=True)
+    ]
+    rows = np.sort(np.concatenate(drawn))
+    return rows, sizes[strata[rows]] / quotas[strata[rows]]
+
+
+def stacked(data: Predictions, names: Iterable[str], rows: slice = slice(None)) -> Array:
+    """The members' scores, with the members along the last axis.
+
+    In memory the rows run fastest, as NumPy is several times slower along a short axis.
+    """
+    scores = np.stack([data.models[name].scores[rows].T for name in names], axis=-2)
+    return np.moveaxis(np.ascontiguousarray(scores), -1, 0)
+
+
+def in_blocks(data: Predictions, names: Iterable[str], blend: Callable[[Array], Array]) -> Array:
+    """Blend the members' stacked scores, a few rows at a time."""
+    names = list(names)
+    width = len(names) * int(np.prod(data.models[names[0]].scores.shape[1:]))
+    blocks = row_blocks(len(data), width)
+    return np.concatenate(
+        [*thread_map(lambda rows: blend(stacked(data, names, rows)), blocks, len(data))]
+    )
+
+
+def _distinct_members(sample: Sample, data: Predictions) -> Array:
+    """The members that vary, with one of each set of copies: the first, but a probability before a
+    raw score."""
+    members = len(sample.names)
+    varies = np.ptp(sample.scores, axis=0).reshape(-1, members).max(axis=0) > 0
+    varying = np.flatnonzero(varies & ~_mirrors_its_fold(sample, data))
+    if not len(varying):
+        return np.arange(1)
+    is_raw = [not data.models[sample.names[at]].probabilities for at in varying]
+    varying = varying[np.argsort(is_raw, kind="stable")]
+    centred = (sample.scores - sample.mean(sample.scores)).reshape(-1, members)[:, varying]
+    centred /= np.abs(centred).max(axis=0)
+    centred /= np.linalg.norm(centred, axis=0)
+    copies_an_earlier = np.tril(np.abs(centred.T @ centred) > 1 - 1e-9, -1).any(axis=1)
+    return np.sort(varying[~copies_an_earlier])
+
+
+def _mirrors_its_fold(sample: Sample, data: Predictions) -> Array:
+    """Which members hardly vary within a fold, and move against its truth.
+
+    The mean of the other folds is such a member. A negative weight would read the fold's own
+    truth back from it, and on new rows it says nothing.
+    """
+    found = np.zeros(len(sample.names), bool)
+    if data.folds is None or data.times is not None:
+        return found
+    truth = data.indicators() if sample.scores.ndim == 3 else sample.truth
+    pulls = sample.weights * (truth - sample.mean(truth)).T
+    sizes = np.maximum(np.bincount(codes := data.folds.codes), 1)
+    for at in range(len(found)):
+        scores = sample.scores[..., at].T
+        centred = np.atleast_2d(scores - scores.mean(axis=-1, keepdims=True))
+        centred /= np.abs(centred).max() or 1
+        if (centred * pulls).sum() < 0:
+            between = sum(np.bincount(codes, row) ** 2 @ (1 / sizes) for row in centred)
+            found[at] = between > _BETWEEN_FOLDS * (centred**2).sum()
+    return found
+
+
+def _design_effect(sample: Sample, data: Predictions) -> float:
+    """How many rows count as one, because the rows of a group err alike."""
+    if data.groups is None:
+        return 1.0
+    median, truth = np.median(sample.scores, axis=-1), sample.truth
+    errors = truth - median if median.ndim == 1 else 1 - median[np.arange(len(truth)), truth]
+    errors = sample.weights * (errors - sample.mean(errors))
+    together = np.bincount(data.groups, errors)
+    return max(float(together @ together) / max(float(errors @ errors), 1e-300), 1)
+
+
+def nonnegative_minimum(curvature: Array, slope: Array) -> Array:
+    """The x of no negative entry that minimises x'Ax/2 - b'x."""
+    from scipy.optimize import nnls
+
+    jitter = 1e-10 * np.trace(curvature) / len(slope)
+    lower = np.linalg.cholesky(curvature + jitter * np.eye(len(slope)))
+    return nnls(lower.T, np.linalg.solve(lower, slope), maxiter=50 * len(slope))[0]
+
+
+def mix(values: Array, weights: Iterable[float]) -> Array:
+    """The weighted sum along the last axis. Unlike BLAS, it sums a row alike in any batch."""
+    total = np.zeros_like(values[..., 0], float)
+    for at, weight in enumerate(weights):
+        total += weight * values[..., at]
+    return total

@@ -1,1 +1,0 @@
-"""Everything that blends predicted numbers: three unlike fits, and their consensus."""

@@ -1,0 +1,103 @@
+"""Steps that hold a step of their own for each target, class or label."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evalkit.errors import listed
+from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions
+from evalkit.steps.base import Fit, Fitter, Step, as_json
+
+
+@dataclass(frozen=True)
+class PerTarget(Step):
+    kind = "per-target"
+    targets: Mapping[str, Step]
+
+    def in_words(self, most: int = 8) -> str:
+        return f"{self.kind} blends for {listed(self.targets, min(most, 3), str)}"
+
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        """Each member's mean weight over the targets."""
+        shares: defaultdict[str, float] = defaultdict(float)
+        for step in self.targets.values():
+            for name, weight in step.member_weights.items():
+                shares[name] += weight / len(self.targets)
+        return dict(shares)
+
+    def apply(self, data: Predictions) -> Output:
+        steps = enumerate(self.targets[name] for name in data.targets)
+        return Output(np.stack([step.apply(data.one_target(at)).scores for at, step in steps], 1))
+
+    def to_dict(self) -> dict[str, Any]:
+        blends = {name: step.to_dict() for name, step in self.targets.items()}
+        return {"kind": self.kind, "targets": blends}
+
+
+def for_each_target(blender: Fitter) -> Fitter:
+    """A fitter of one blend that, given several targets, fits a blend for each."""
+
+    def fit(data: Predictions) -> Fit:
+        if not data.targets:
+            return blender.fit(data)
+        fits = [blender.fit(data.one_target(at)) for at in range(len(data.targets))]
+        blends = [blend for (blend,) in (each.steps for each in fits)]
+        methods = {each.method for each in fits}
+        return Fit(
+            methods.pop() if len(methods) == 1 else blender.name,
+            (PerTarget(dict(zip(data.targets, blends, strict=True))),),
+            tuple(notice for each in fits for notice in each.notices),
+        )
+
+    return Fitter(blender.name, fit)
+
+
+@dataclass(frozen=True)
+class PerClass(Step):
+    """Stored under the kind of its parts. Classes are renormalised; labels are independent."""
+
+    parts: Mapping[str, Step]
+
+    @property
+    def kind(self) -> str:  # type: ignore[override]
+        return next(iter(self.parts.values())).kind
+
+    @property
+    def inputs(self) -> tuple[str, ...] | None:
+        return (
+            tuple({name: 0 for part in self.parts.values() for name in part.inputs or ()}) or None
+        )
+
+    @property
+    def member_weights(self) -> Mapping[str, float]:
+        """Each member's mean weight over the classes."""
+        shares: defaultdict[str, float] = defaultdict(float)
+        for part in self.parts.values():
+            for name, weight in part.member_weights.items():
+                shares[name] += weight / len(self.parts)
+        return dict(shares)
+
+    def in_words(self, most: int = 8) -> str:
+        return f"{self.kind} for each class"
+
+    def apply(self, data: Predictions) -> Output:
+        def column(at: int) -> Predictions:
+            models = {
+                name: replace(output, scores=output.scores[:, at])
+                for name, output in data.models.items()
+            }
+            return replace(data, task=BINARY, models=models)
+
+        outputs = [self.parts[label].apply(column(at)) for at, label in enumerate(data.labels)]
+        scores = np.stack([output.scores for output in outputs], axis=1)
+        if data.task != MULTILABEL:
+            scores = np.maximum(scores, np.finfo(float).tiny)
+            scores /= scores.sum(axis=1, keepdims=True)
+        return Output(scores, probabilities=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, "per_class": as_json(self.parts)}

@@ -1,1 +1,0 @@
-"""Run work in other processes, on this machine or on a Dask cluster."""

@@ -20,7 +20,7 @@ GATE_FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENAMETOOLONG)
 _NOT_OUR_FAULT = (*_NO_ROOM, errno.EROFS, errno.EACCES)
 
-Function = Callable[..., bool | None]
+CommandFunction = Callable[..., bool | None]
 """Takes dataclasses of options, and returns False if a gate failed."""
 
 
@@ -33,7 +33,7 @@ class _Trust:
     ] = None
 
 
-def _groups(function: Function) -> dict[str, Any]:
+def _groups(function: CommandFunction) -> dict[str, Any]:
     return {name: p.annotation for name, p in inspect.signature(function).parameters.items()}
 
 
@@ -41,7 +41,7 @@ def _offered(group: Any) -> list[Declared]:
     return [entry for entry in declared(group) if not entry.option.python_only]
 
 
-def _entries(function: Function) -> dict[str, Declared]:
+def _entries(function: CommandFunction) -> dict[str, Declared]:
     """A command's arguments and options, by key."""
     flat = {entry.key: entry for group in _groups(function).values() for entry in _offered(group)}
     if "metric" in flat:
@@ -49,7 +49,9 @@ def _entries(function: Function) -> dict[str, Declared]:
     return flat
 
 
-def as_command(function: Function, every: Mapping[str, Function]) -> Callable[..., None]:
+def as_command(
+    function: CommandFunction, every: Mapping[str, CommandFunction]
+) -> Callable[..., None]:
     """A command that fills the function's options. A config file may speak to `every` command."""
 
     def run(given: dict[str, Any]) -> bool | None:

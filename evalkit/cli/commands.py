@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import evalkit
-from evalkit.cli.output import FitOutput, Format, Output, show, write_frame
+from evalkit.cli.output import FitOutput, Format, OutputOptions, show, write_frame
 from evalkit.cli.streams import print_message, print_result
 from evalkit.commands.options import (
     ApplyOptions,
@@ -28,17 +28,17 @@ from evalkit.errors import InputError, counted, listed
 from evalkit.options import Option, part
 
 if TYPE_CHECKING:
-    from evalkit.commands.result import Shown
+    from evalkit.commands.result import Reportable
 
 
-def _run(job: "Callable[..., evalkit.Result]", options: Any, output: Output) -> bool:
+def _run(job: "Callable[..., evalkit.Result]", options: Any, output: OutputOptions) -> bool:
     """Check the outputs before the work. Returns whether every gate passed."""
     with output.guarding():
         result = job(**vars(options))
     return output.emit(result)
 
 
-def score(output: Output, options: ScoreOptions) -> bool:
+def score(output: OutputOptions, options: ScoreOptions) -> bool:
     """How good are these predictions?
 
     With no --metric, shows the task's usual set. A directory of shards is one table.
@@ -53,7 +53,7 @@ def score(output: Output, options: ScoreOptions) -> bool:
     return _run(evalkit.score, options, output)
 
 
-def compare(output: Output, options: CompareOptions) -> bool:
+def compare(output: OutputOptions, options: CompareOptions) -> bool:
     """Is the new model really worse?
 
     Paired tests against a baseline, overall and by slice, corrected for their number.
@@ -172,7 +172,7 @@ class Destination:
     )
 
 
-def apply(destination: Destination, output: Output, options: ApplyOptions) -> None:
+def apply(destination: Destination, output: OutputOptions, options: ApplyOptions) -> None:
     """Replay a recipe on new predictions.
 
     Writes CSV: the id, then y_pred or a column a class. Members are found by name.
@@ -185,7 +185,7 @@ def apply(destination: Destination, output: Output, options: ApplyOptions) -> No
     _predict(lambda: evalkit.apply(**vars(options)), destination, output)
 
 
-def blend(destination: Destination, output: Output, options: BlendOptions) -> None:
+def blend(destination: Destination, output: OutputOptions, options: BlendOptions) -> None:
     """Average submissions, with no truth needed.
 
     Joins the files on the id, and writes CSV with the first one's header and order. Each model is
@@ -200,7 +200,7 @@ def blend(destination: Destination, output: Output, options: BlendOptions) -> No
 
 
 def _predict(
-    job: "Callable[[], evalkit.Applied]", destination: Destination, output: Output
+    job: "Callable[[], evalkit.Applied]", destination: Destination, output: OutputOptions
 ) -> None:
     path = None if str(destination.output) == "-" else destination.output
     if output.name == "value":
@@ -254,7 +254,7 @@ def metrics(options: ListOptions, out: Format) -> None:
     _print(listing, out, (metric.name for metric in listing.metrics))
 
 
-def _print(found: "Shown", out: Format, values: Iterable[str]) -> None:
+def _print(found: "Reportable", out: Format, values: Iterable[str]) -> None:
     """`values` are the lines of --format value."""
     from evalkit.report.document import harmless
     from evalkit.report.render.machine import to_csv, to_json

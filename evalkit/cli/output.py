@@ -56,7 +56,7 @@ class Format(Configured):
 
 
 @dataclass(frozen=True)
-class Output(Format):
+class OutputOptions(Format):
     PANEL = Format.PANEL
 
     report: Annotated[
@@ -160,7 +160,7 @@ class Output(Format):
 
 
 @dataclass(frozen=True)
-class FitOutput(Output):
+class FitOutput(OutputOptions):
     PANEL = Format.PANEL
 
     save: Annotated[Path | None, Option("Write the recipe, for `evalkit apply`.", "PATH")] = None

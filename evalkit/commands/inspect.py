@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit.commands.options import ScoreOptions
 from evalkit.commands.public import takes
-from evalkit.commands.result import Shown
+from evalkit.commands.result import Reportable
 from evalkit.commands.score import score_request
 from evalkit.doubts import DOUBTS, Doubt, accepted_codes
 from evalkit.errors import InputError
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Inspection(Shown):
+class Inspection(Reportable):
     """The result of `inspect`. `to_frame()` has a row for each column."""
 
     task: str | None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from evalkit.choices import one_of
 from evalkit.commands.options import ListOptions
 from evalkit.commands.public import takes
-from evalkit.commands.result import Shown, facts_of
+from evalkit.commands.result import Reportable, facts_of
 from evalkit.findings import REPORT_VERSION, Findings, MetricFacts
 from evalkit.metrics import REGISTRY
 from evalkit.predictions import TASKS
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class MetricList(Shown):
+class MetricList(Reportable):
     """The result of `list_metrics`."""
 
     metrics: tuple[MetricFacts, ...]

@@ -61,7 +61,7 @@ class PruneResult(FitResult):
         return frame_of(self._new_rows, _member_columns(self._new_rows))
 
 
-class Members(NamedTuple):
+class Ensemble(NamedTuple):
     reading: Reading
     """The members' out-of-fold predictions."""
     metrics: list[Metric]
@@ -80,7 +80,7 @@ def load_members(
     folding: Folding,
     columns: Columns,
     layout: FileFormat,
-) -> Members:
+) -> Ensemble:
     """Read stored predictions or, given a YAML file and a table, train the members."""
     if pair := _models_and_data(predictions, data):
         from evalkit.scale.processes import LocalWorkers
@@ -89,7 +89,7 @@ def load_members(
         with LocalWorkers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
             from evalkit.commands.train_members import train_members
 
-            return Members(
+            return Ensemble(
                 *train_members(*pair, asked, require, workers, training, folding, columns, layout)
             )
     refuse_without_yaml(vars(training).items())
@@ -98,11 +98,11 @@ def load_members(
         asked + [rule.metric for rule in rules], fitting=True, gated=bool(rules)
     )
     reading = read(predictions, columns, layout, needs)
-    return Members(reading, asked or [loss_for(reading.data)], rules)
+    return Ensemble(reading, asked or [loss_for(reading.data)], rules)
 
 
 def select_members(
-    members: Members,
+    members: Ensemble,
     method: str,
     search: selection.SelectionOptions,
     folding: Folding,

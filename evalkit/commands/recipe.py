@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from evalkit.commands.frames import depth_of, output_array
-from evalkit.commands.result import Shown
+from evalkit.commands.result import Reportable
 from evalkit.errors import InputError
 from evalkit.files import check_outputs, protect, write_atomically
 from evalkit.findings import Findings
@@ -78,7 +78,7 @@ def _source(model: Model, schema: Schema) -> InputColumns:
 
 
 @dataclass(frozen=True, repr=False)
-class Recipe(StoredRecipe, Shown):
+class Recipe(StoredRecipe, Reportable):
     """Steps fitted on all rows. `evalkit.apply(recipe, predictions)` replays them."""
 
     _files: tuple[Path, ...] = field(default=(), compare=False)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from evalkit.report.document import Document
 
 
-class Shown(ABC):
+class Reportable(ABC):
     """A dataclass that extends this needs `repr=False`, or it would list all its fields."""
 
     @abstractmethod
@@ -82,7 +82,7 @@ class Shown(ABC):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Result(Findings, Shown):
+class Result(Findings, Reportable):
     """The outcome of a job. `to_dict()` is the JSON report and `to_frame()` its rows."""
 
     def _findings(self) -> Findings:

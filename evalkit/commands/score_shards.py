@@ -18,7 +18,7 @@ from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.predictions import BINARY
 from evalkit.reading import Reading
-from evalkit.scale.shard_work import Key
+from evalkit.scale.shard_work import TallyKey
 from evalkit.scale.streaming import Merged, Stream, refuse_unmergeable
 from evalkit.scale.survey import NeedsAllRows
 from evalkit.stats.gates import with_intervals
@@ -84,7 +84,7 @@ def _refuse_whole_table_options(sources: list[Source], request: ScoreRequest) ->
 
 def _result(merged: Merged, request: ScoreRequest) -> Result:
     reading, metrics = merged.reading, request.metrics(merged.reading)
-    overall = [Key((), model) for model in reading.data.models]
+    overall = [TallyKey((), model) for model in reading.data.models]
     caveats = [
         notice
         for key in overall
@@ -104,7 +104,7 @@ def _rows(merged: Merged, request: ScoreRequest) -> Iterator[Row]:
     binary = merged.reading.data.task == BINARY
     for where in [(), *merged.slices(request.slicings)]:
         for model in merged.reading.data.models:
-            key = Key(where, model)
+            key = TallyKey(where, model)
             for metric in metrics:
                 value, undefined = merged.measure(key, metric)
                 yield Row(

@@ -34,7 +34,7 @@ from evalkit.training.config.members import is_classifier
 from evalkit.training.fit.preprocessing import nested_estimators
 from evalkit.training.given import GivenMembers
 
-Members = Sequence[tuple[str, Any]]
+NamedEstimators = Sequence[tuple[str, Any]]
 
 
 class _Tuned(_BaseComposition):  # type: ignore[misc]
@@ -211,7 +211,7 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
 
     def __init__(
         self,
-        estimators: Members,
+        estimators: NamedEstimators,
         metric: MetricNames | None = None,
         *,
         cv: Any = 5,
@@ -303,7 +303,7 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
 
     def __init__(
         self,
-        estimators: Members,
+        estimators: NamedEstimators,
         metric: MetricNames | None = None,
         *,
         cv: Any = 5,

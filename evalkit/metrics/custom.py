@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.metrics.own_function import Function, OwnFunction, innermost
+from evalkit.metrics.own_function import MetricFunction, OwnFunction, innermost
 from evalkit.metrics.registry import Extra, Metric, Need
 from evalkit.metrics.summaries.calls import Calls
 from evalkit.predictions import RANKING, TASKS
@@ -33,7 +33,7 @@ _SCIKIT_LEARN = dict.fromkeys(
 )
 
 
-def with_facts(function: Function, **facts: str | None) -> Function:
+def with_facts(function: MetricFunction, **facts: str | None) -> MetricFunction:
     """A wrapper carries the facts, since the function may be a library's."""
 
     @wraps(function, updated=())
@@ -44,7 +44,7 @@ def with_facts(function: Function, **facts: str | None) -> Function:
     return metric
 
 
-def own_metric(given: Function) -> Metric:
+def own_metric(given: MetricFunction) -> Metric:
     """The metric for a function, or for one that has been loaded by name."""
     own = given if isinstance(given, OwnFunction) else OwnFunction(given, _name(given), None)
     facts, inner = _facts(own.function), innermost(own.function)
@@ -69,13 +69,13 @@ def own_metric(given: Function) -> Metric:
     )
 
 
-def _facts(function: Function) -> dict[str, Any]:
+def _facts(function: MetricFunction) -> dict[str, Any]:
     if isinstance(function, partial):
         return _facts(function.func)
     return getattr(function, _FACTS, {})
 
 
-def _name(function: Function) -> str:
+def _name(function: MetricFunction) -> str:
     """A lambda is called `lambda`, and an object goes by its class."""
     inner = innermost(function)
     own = getattr(inner, "__name__", type(inner).__name__).strip("<>")

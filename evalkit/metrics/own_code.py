@@ -10,7 +10,13 @@ from pathlib import Path
 from types import ModuleType
 
 from evalkit.errors import InputError, quoted, suggestion
-from evalkit.metrics.own_function import Function, Origin, OwnFunction, describe_fault, run_aside
+from evalkit.metrics.own_function import (
+    MetricFunction,
+    Origin,
+    OwnFunction,
+    describe_fault,
+    run_aside,
+)
 from evalkit.provenance import note_code
 
 
@@ -104,7 +110,7 @@ def _searching(folders: Sequence[str]) -> Iterator[None]:
         sys.path[:] = [folder for folder in sys.path if folder not in added]
 
 
-def _function_in(module: ModuleType, home: str, name: str) -> Function:
+def _function_in(module: ModuleType, home: str, name: str) -> MetricFunction:
     if not hasattr(module, name):
         known = (key for key, value in vars(module).items() if callable(value))
         raise InputError(f"{home} has no function {quoted(name)}.{suggestion(name, known)}")

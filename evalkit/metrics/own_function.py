@@ -18,7 +18,7 @@ import numpy as np
 from evalkit.errors import InputError, counted
 from evalkit.predictions import Array
 
-Function = Callable[..., Any]
+MetricFunction = Callable[..., Any]
 
 _WEIGHTS = "sample_weight"
 _LONGEST_REASON = 300
@@ -36,7 +36,7 @@ class Origin(NamedTuple):
 class OwnFunction:
     """A function, and its origin if it was named rather than handed over in Python."""
 
-    def __init__(self, function: Function, name: str, origin: Origin | None) -> None:
+    def __init__(self, function: MetricFunction, name: str, origin: Origin | None) -> None:
         self.function, self.name, self.origin = function, name, origin
         parameters = _parameters(function, name)
         self._weights = parameters.pop(_WEIGHTS, None)
@@ -99,7 +99,7 @@ class OwnFunction:
         return OwnFunction, (by_value, self.name, None)
 
 
-def innermost(function: Function) -> Function:
+def innermost(function: MetricFunction) -> MetricFunction:
     """What is left without decorators and partial arguments."""
     function = inspect.unwrap(function)
     return innermost(function.func) if isinstance(function, partial) else function
@@ -134,7 +134,7 @@ def _advice(error: BaseException) -> str:
     return ""
 
 
-def _parameters(function: Function, name: str) -> dict[str, inspect.Parameter]:
+def _parameters(function: MetricFunction, name: str) -> dict[str, inspect.Parameter]:
     try:
         return dict(inspect.signature(function).parameters)
     except (TypeError, ValueError):

@@ -8,7 +8,13 @@ import numpy as np
 from evalkit.metrics import influence
 from evalkit.metrics.registry import NON_NEGATIVE, SIGNED_UNIT, Parameter, metric, row_metric
 from evalkit.metrics.summaries.means import AbsoluteErrors, Ratio
-from evalkit.metrics.summaries.moments import Distribution, Moments, OrderedErrors, Pairs, RankPairs
+from evalkit.metrics.summaries.moments import (
+    Moments,
+    OrderedErrors,
+    Pairs,
+    RankPairs,
+    WeightedValues,
+)
 from evalkit.predictions import BINARY, ORDINAL, REGRESSION, Array, Output, Predictions
 
 NUMERIC: dict[str, Any] = {"needs": "values", "tasks": (REGRESSION, ORDINAL, BINARY)}
@@ -87,7 +93,7 @@ def absolute_error(data: Predictions, output: Output) -> Array:
     blend_loss="roughly_absolute",
     **ERROR,
 )
-def median_error(errors: Distribution) -> Array:
+def median_error(errors: WeightedValues) -> Array:
     """Median of |y - p|."""
     half = errors.cumulative[..., -1:] / 2
     # Fractional weights that split exactly in two must not be tipped by rounding.

@@ -16,7 +16,7 @@ from evalkit.metrics.registry import (
     row_metric,
 )
 from evalkit.metrics.summaries.base import weighted_sum
-from evalkit.metrics.summaries.means import Bins, Reliability
+from evalkit.metrics.summaries.means import Bins, ReliabilityBins
 from evalkit.metrics.summaries.ranks import (
     ClassPairs,
     Levels,
@@ -223,7 +223,7 @@ def brier(data: Predictions, output: Output) -> Array:
 
 @metric(
     "ece",
-    Reliability,
+    ReliabilityBins,
     parameter=Parameter(
         "bins",
         f"a whole number from 1 to {limits.BINS:,}",

@@ -36,7 +36,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -48,13 +48,13 @@ class Table:
     failed: bool = False
     """Whether it shows a value that broke a gate."""
 
-    def shortened(self, most: int, whole: str) -> "Table":
+    def shortened(self, most: int, whole: str) -> "TextTable":
         if len(self.rows) <= most:
             return self
         note = f"The first {most} of {len(self.rows):,} rows. {whole} has them all."
         return replace(self, rows=self.rows[:most]).noting(note)
 
-    def noting(self, note: str, first: bool = False) -> "Table":
+    def noting(self, note: str, first: bool = False) -> "TextTable":
         return replace(self, notes=[note, *self.notes] if first else [*self.notes, note])
 
     def is_chart(self, column: int) -> bool:
@@ -72,7 +72,7 @@ class Document:
     """The first line is the verdict; any others explain it."""
     facts: str
     """How the input was understood."""
-    tables: Sequence[Table] = ()
+    tables: Sequence[TextTable] = ()
     gates: Sequence[Gate] = ()
     notices: Sequence[Notice] = ()
     columns: str = ""

@@ -16,7 +16,7 @@ _PIECE = re.compile(rf"{_NUMBER}[),.;:]*|[A-Za-z]+[_=/.,:-]?|.")
 # ASCII, and the symbols that reports draw with.
 _ONE_CELL_EACH = re.compile("[ -~↑↓…·─│┼█-▏]*")
 
-Column = TypeVar("Column")
+TextColumn = TypeVar("TextColumn")
 
 
 def cell_len(text: str) -> int:
@@ -73,8 +73,8 @@ def _pieces(word: str, room: int) -> Iterator[str]:
 
 
 def in_parts(
-    keys: list[Column], others: Iterable[Column], fits: Callable[[list[Column]], bool]
-) -> list[list[Column]]:
+    keys: list[TextColumn], others: Iterable[TextColumn], fits: Callable[[list[TextColumn]], bool]
+) -> list[list[TextColumn]]:
     """Split a wide table's columns into parts that fit. Each part starts with the keys."""
     parts = [keys.copy()]
     for column in others:

@@ -76,14 +76,14 @@ def sorted_runs(data: Predictions, output: Output) -> Runs:
 
 
 @dataclass(frozen=True)
-class Sample:
+class SpacedScores:
     """Evenly spaced scores of each class, and how many they stand for in all."""
 
     scores: list[Array]
     size: int
 
     @classmethod
-    def of(cls, classes: Runs, shard: int, scores_a_task: int) -> "Sample":
+    def of(cls, classes: Runs, shard: int, scores_a_task: int) -> "SpacedScores":
         step = max(scores_a_task // _SAMPLES_A_TASK, 1)
         # Shards start at different places, or small ones would all give their lowest score.
         start = int(shard * _GOLDEN_RATIO % 1 * step)
@@ -102,7 +102,7 @@ class Range:
     high: Array
 
 
-def divide(samples: Mapping[Hashable, list[Sample]], scores_a_task: int) -> list[list[Range]]:
+def divide(samples: Mapping[Hashable, list[SpacedScores]], scores_a_task: int) -> list[list[Range]]:
     """The ranges of each task. Small slices share a task."""
     tasks: list[list[Range]] = []
     room = 0

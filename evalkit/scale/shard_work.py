@@ -13,7 +13,7 @@ from evalkit.metrics.summaries.confusion import Confusion
 from evalkit.predictions import BINARY, Array, Predictions, Unavailable
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.rows import Rows
-from evalkit.scale.ranges import Sample, Scores, sorted_runs
+from evalkit.scale.ranges import Scores, SpacedScores, sorted_runs
 from evalkit.scale.survey import Answers, Pass
 from evalkit.schema import Schema
 from evalkit.stats.slices import sliced
@@ -79,7 +79,7 @@ Where = tuple[tuple[str, str], ...]
 """A slice's values, each with its name in --by; empty for all rows."""
 
 
-class Key(NamedTuple):
+class TallyKey(NamedTuple):
     where: Where
     model: str
 
@@ -108,8 +108,8 @@ class ShardTotals:
     """Why the rows do not fit the Schema, which may be the Schema's fault."""
     rows: int = 0
     left_out: int = 0
-    tallies: dict[Key, Tally] = field(default_factory=dict)
-    samples: dict[Hashable, Sample] = field(default_factory=dict)
+    tallies: dict[TallyKey, Tally] = field(default_factory=dict)
+    samples: dict[Hashable, SpacedScores] = field(default_factory=dict)
 
 
 def total_shard(work: tuple[Pass, Plan], number: int) -> ShardTotals:
@@ -133,11 +133,11 @@ def score_shard(work: tuple[Pass, Plan], number: int) -> tuple[ShardTotals, Scor
     for where, part in _parts(whole, plan.slicings):
         data, overall = part.drop_zero_weights(), not where
         for name, output in data.models.items():
-            key, scorer = Key(where, name), Scorer(data, output)
+            key, scorer = TallyKey(where, name), Scorer(data, output)
             totals.tallies[key] = Tally.of(scorer, plan.added, overall, overall and plan.matrix)
             if name in plan.ranked_models and len(data):
                 scores[key] = sorted_runs(data, output)
-                totals.samples[key] = Sample.of(scores[key], number, plan.scores_a_task)
+                totals.samples[key] = SpacedScores.of(scores[key], number, plan.scores_a_task)
     return totals, scores
 
 

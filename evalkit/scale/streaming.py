@@ -34,8 +34,16 @@ from evalkit.reading.selection import check_conditions, conditions_of, ignored_c
 from evalkit.reading.training_rows import find_training_rows
 from evalkit.scale import ranges
 from evalkit.scale.processes import InProcess
-from evalkit.scale.ranges import Sample, Share
-from evalkit.scale.shard_work import Key, Plan, ShardTotals, Tally, Where, score_shard, total_shard
+from evalkit.scale.ranges import Share, SpacedScores
+from evalkit.scale.shard_work import (
+    Plan,
+    ShardTotals,
+    Tally,
+    TallyKey,
+    Where,
+    score_shard,
+    total_shard,
+)
 from evalkit.scale.survey import Choice, NeedsAllRows, Pass, Survey, add_answers
 from evalkit.schema import Schema
 from evalkit.tables.directory import open_directory
@@ -69,8 +77,8 @@ class Merged:
     refusal: InputError | None = None
     rows: int = 0
     left_out: int = 0
-    tallies: dict[Key, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    samples: dict[Hashable, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+    tallies: dict[TallyKey, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    samples: dict[Hashable, list[SpacedScores]] = field(default_factory=lambda: defaultdict(list))
     shares: dict[Hashable, list[dict[str, Share]]] = field(
         default_factory=lambda: defaultdict(list)
     )
@@ -89,7 +97,7 @@ class Merged:
                 "Slice by fewer or coarser columns."
             )
 
-    def measure(self, key: Key, metric: Metric) -> Measurement:
+    def measure(self, key: TallyKey, metric: Metric) -> Measurement:
         if metric.summary.adds_up or not self.tallies[key].rows:
             return self.tallies[key].measure(metric)
         if reason := _why_no_scores(self.reading.data, key.model):
@@ -97,7 +105,7 @@ class Merged:
         shares = [each[metric.name] for each in self.shares[key]]
         return measurement(metric, ranges.combined(metric, shares))
 
-    def caveat_count(self, key: Key, metric: Metric) -> int:
+    def caveat_count(self, key: TallyKey, metric: Metric) -> int:
         if key in self.shares and not metric.summary.adds_up and self.reading.data.task != BINARY:
             return self.shares[key][0][metric.name].undefined_classes
         return self.tallies[key].caveats.get(metric.name, 0)

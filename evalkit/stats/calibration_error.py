@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
-from evalkit.metrics.summaries.means import Bins, Reliability
+from evalkit.metrics.summaries.means import Bins, ReliabilityBins
 from evalkit.metrics.summaries.ranks import ScoreLevels
 from evalkit.options import Uncertainty
 from evalkit.predictions import MULTILABEL, Array
@@ -21,7 +21,7 @@ _NOISE_DRAWS = 2000
 
 
 def is_binned(metric: Metric) -> bool:
-    return metric.summary is Reliability
+    return metric.summary is ReliabilityBins
 
 
 def withheld(metric: Metric) -> str | None:
@@ -58,7 +58,7 @@ def _gaps(bins: Bins) -> Array:
 def _spreads(scorer: Scorer, metric: Metric) -> Array:
     """The standard error of each bin's gap: as observed, or as its probabilities promise."""
     summary, weights = scorer.summary(metric), scorer.data.weights
-    assert isinstance(summary, Reliability)
+    assert isinstance(summary, ReliabilityBins)
     shares = np.ones(len(scorer.data)) if weights is None else weights
     shares = shares / shares.sum() / len(summary.codes)
     variances = []

@@ -27,7 +27,7 @@ _HARDLY = 0.001
 
 
 @dataclass(frozen=True)
-class Distribution:
+class InputDistribution:
     """One column of one model. Its fields are part of the recipe format."""
 
     __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "allow_inf_nan": False, "strict": True}
@@ -54,13 +54,13 @@ class Distribution:
 
 
 class Movement(NamedTuple):
-    before: Distribution
+    before: InputDistribution
     psi: float
     mean: float
     sd: float
 
 
-def distributions(scores: Array, headings: tuple[str, ...]) -> tuple[Distribution, ...]:
+def distributions(scores: Array, headings: tuple[str, ...]) -> tuple[InputDistribution, ...]:
     """Each column's. Of many columns, those that vary most and the rows' largest values."""
     sample = _sample(scores)
     columns: list[str | None] = [None] if sample.ndim == 1 else [*headings]
@@ -77,12 +77,14 @@ def distributions(scores: Array, headings: tuple[str, ...]) -> tuple[Distributio
             kurtosis = float(np.square(squares).mean())
             if math.isfinite(mean + sd + kurtosis):
                 bins = tuple(deciles.tolist()), tuple(shares.round(6).tolist())
-                found.append(Distribution(column, len(values), *bins, mean, sd, round(kurtosis, 2)))
+                found.append(
+                    InputDistribution(column, len(values), *bins, mean, sd, round(kurtosis, 2))
+                )
     return tuple(found)
 
 
 def largest_movement(
-    known: tuple[Distribution, ...], scores: Array, headings: tuple[str, ...]
+    known: tuple[InputDistribution, ...], scores: Array, headings: tuple[str, ...]
 ) -> Movement | None:
     """The column that has moved furthest, if any has moved."""
     sample = _sample(scores)
@@ -91,17 +93,17 @@ def largest_movement(
     return max(filter(None, moves), key=lambda move: move.psi, default=None)
 
 
-def too_confined(known: tuple[Distribution, ...], low: float, high: float, rows: int) -> bool:
+def too_confined(known: tuple[InputDistribution, ...], low: float, high: float, rows: int) -> bool:
     """Whether so many rows, if drawn like the known ones, would hardly all lie in this range."""
 
-    def most_within(column: Distribution) -> float:
+    def most_within(column: InputDistribution) -> float:
         first, last = np.searchsorted(column.deciles, [low, high])
         return min(sum(column.shares[first : last + 1]), 1)
 
     return any(most_within(column) ** rows < _HARDLY for column in known)
 
 
-def _movement(before: Distribution, values: Array) -> Movement | None:
+def _movement(before: InputDistribution, values: Array) -> Movement | None:
     """A move must show in the bins, and in the mean or the spread, by more than noise would.
 
     The bins alone would tell a tree's few values from their mean over several fold models.

@@ -39,7 +39,7 @@ class Conformal(Step):
 
 
 @dataclass(frozen=True)
-class Interval(Conformal):
+class ConformalInterval(Conformal):
     kind = "interval"
 
     def region(self, data: Predictions) -> Array:
@@ -111,7 +111,9 @@ def fit_conformal(data: Predictions, coverage: float, per_class: bool | None) ->
     data = data.drop_zero_weights().with_equal_groups()
     if not data.has_class_scores():
         targets = [data.one_target(at) for at in range(len(data.targets))] or [data]
-        return Interval(coverage, tuple(_half_width(target, coverage) for target in targets))
+        return ConformalInterval(
+            coverage, tuple(_half_width(target, coverage) for target in targets)
+        )
     chances = _true_class_probabilities(data)
     rows = replace(data, models={})
 

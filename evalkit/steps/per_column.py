@@ -13,7 +13,7 @@ from evalkit.steps.base import Fit, Fitter, Step, as_json
 
 
 @dataclass(frozen=True)
-class PerTarget(Step):
+class StepPerTarget(Step):
     kind = "per-target"
     targets: Mapping[str, Step]
 
@@ -49,7 +49,7 @@ def for_each_target(blender: Fitter) -> Fitter:
         methods = {each.method for each in fits}
         return Fit(
             methods.pop() if len(methods) == 1 else blender.name,
-            (PerTarget(dict(zip(data.targets, blends, strict=True))),),
+            (StepPerTarget(dict(zip(data.targets, blends, strict=True))),),
             tuple(notice for each in fits for notice in each.notices),
         )
 
@@ -57,7 +57,7 @@ def for_each_target(blender: Fitter) -> Fitter:
 
 
 @dataclass(frozen=True)
-class PerClass(Step):
+class StepPerClass(Step):
     """Stored under the kind of its parts. Classes are renormalised; labels are independent."""
 
     parts: Mapping[str, Step]

@@ -21,10 +21,10 @@ from evalkit.predictions import (
     Predictions,
 )
 from evalkit.provenance import note_read
-from evalkit.stats.shift import Distribution
+from evalkit.stats.shift import InputDistribution
 from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
 from evalkit.steps.conformal import Conformal
-from evalkit.steps.per_column import PerClass, PerTarget
+from evalkit.steps.per_column import StepPerClass, StepPerTarget
 
 FORMAT = "evalkit-recipe"
 VERSION = 3
@@ -78,7 +78,7 @@ class Expectations:
     """The names of a regression's targets, if it has several. Each input has a column for each."""
     top: int | None = None
     """How many classes a submission lists, if the steps were fitted for a ranking metric."""
-    distributions: dict[str, tuple[Distribution, ...]] = field(default_factory=dict)
+    distributions: dict[str, tuple[InputDistribution, ...]] = field(default_factory=dict)
     """What each input's predictions were like, so that `apply` can tell when they have moved."""
 
     @property
@@ -184,13 +184,13 @@ def _load_step(entry: Any) -> Step:
     if not isinstance(kind, str) or kind not in STEP_KINDS:
         raise ValueError(f"it has a step of the unknown kind {quoted(kind)}")
     values = {name: value for name, value in entry.items() if name != "kind"}
-    if kind == PerTarget.kind:
+    if kind == StepPerTarget.kind:
         if not isinstance(blends := values.pop("targets", None), dict) or values:
             raise ValueError(f"{kind} must have a step for each of its targets, and no more")
-        return PerTarget({target: _load_step(blend) for target, blend in blends.items()})
+        return StepPerTarget({target: _load_step(blend) for target, blend in blends.items()})
     parts = values.get("per_class")
     if isinstance(parts, dict) and parts and len(values) == 1:
-        return PerClass(
+        return StepPerClass(
             {label: _validated(STEP_KINDS[kind], part) for label, part in parts.items()}
         )
     return _validated(STEP_KINDS[kind], values)

@@ -27,7 +27,7 @@ TOO_MANY_CLASSES = (
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelColumn:
     """A column of labels. Cells that are missing have no key."""
 
     codes: Array
@@ -152,7 +152,7 @@ class Column:
             raise InputError(f"{self.table.name}, column {quoted(self.name)}: {count:,} {problem}")
 
     @cached_property
-    def labels(self) -> Labels:
+    def labels(self) -> LabelColumn:
         self.refuse_over(limits.CLASSES, TOO_MANY_CLASSES)
         mark = self._decimal_mark
         return self.coded(lambda text: label_key(text, mark))
@@ -184,7 +184,7 @@ class Column:
             return Categories(np.where(codes < 0, len(keys), codes), (*keys, ""))
         return Categories(codes, tuple(keys))
 
-    def coded(self, key_of: Callable[[str], Key]) -> Labels:
+    def coded(self, key_of: Callable[[str], Key]) -> LabelColumn:
         """The cells as labels, which are the same where `key_of` gives the same key."""
         cells = self.table.cells(self.position, "coded")
         codes = self.in_use(cells.codes)
@@ -199,7 +199,7 @@ class Column:
         for text, key, used in zip(texts, keys, occurs, strict=True):
             if used and key is not None and text not in spellings.setdefault(key, []):
                 spellings[key].append(text)
-        return Labels(codes, keys, spellings)
+        return LabelColumn(codes, keys, spellings)
 
     def has_label(self, *keys: Key) -> Array:
         """A mask of the rows that have one of these labels."""

@@ -20,7 +20,7 @@ from evalkit.predictions import Array
 from evalkit.training.config.blueprints import Blueprint, parts_of
 from evalkit.training.config.imports import LIBRARIES, Importer
 from evalkit.training.config.members import Member
-from evalkit.training.fit.task import Outcome, Task, TrainingData
+from evalkit.training.fit.task import FitOutcome, FitTask, TrainingData
 
 _BOOSTERS = ("lightgbm", "xgboost", "xgboost-cpu", "catboost")
 
@@ -105,7 +105,7 @@ class Cache:
         self._new_rows = None if inputs.new_rows is None else _frame_digest(inputs.new_rows)
         self._stopping_keys: dict[str, str | None] = {}
 
-    def load(self, task: Task) -> Outcome | None:
+    def load(self, task: FitTask) -> FitOutcome | None:
         """The stored fit, or None if it is not there or its file is damaged."""
         if (path := self._path(task)) is None:
             return None
@@ -113,11 +113,11 @@ class Cache:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 facts = json.loads(stored["facts"].item())
                 intact = facts.pop("check") == _digest(path.name, stored["scores"])
-                return Outcome(stored["scores"], **facts) if intact else None
+                return FitOutcome(stored["scores"], **facts) if intact else None
         except Exception:  # whatever is wrong with it, fitting again mends it
             return None
 
-    def save(self, task: Task, outcome: Outcome) -> None:
+    def save(self, task: FitTask, outcome: FitOutcome) -> None:
         if (path := self._path(task)) is None:
             return
         facts, content = dict(vars(outcome)), io.BytesIO()
@@ -125,7 +125,7 @@ class Cache:
         np.savez(content, scores=outcome.scores, facts=json.dumps(facts))
         write_atomically(path, content.getvalue())
 
-    def _path(self, task: Task) -> Path | None:
+    def _path(self, task: FitTask) -> Path | None:
         """The member's name is no part of the key, so renaming a member refits nothing."""
         if task.name not in self._stopping_keys:
             self._stopping_keys[task.name] = self._stopping_key(task.member)

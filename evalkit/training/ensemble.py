@@ -19,10 +19,10 @@ from evalkit.steps.folds import Split
 from evalkit.training.cache import Cache, code_fingerprints
 from evalkit.training.config.imports import LIBRARIES
 from evalkit.training.config.members import Member
-from evalkit.training.fit.task import Outcome, Task, TrainingData, fit_member
+from evalkit.training.fit.task import FitOutcome, FitTask, TrainingData, fit_member
 
-Finished = Generator[tuple[Task, Outcome], None, None]
-Executor = Callable[[TrainingData, Sequence[Task]], Finished]
+Finished = Generator[tuple[FitTask, FitOutcome], None, None]
+Executor = Callable[[TrainingData, Sequence[FitTask]], Finished]
 """Yields each task with its outcome, in any order."""
 
 # A worker takes seconds to import scikit-learn, so a short job is done before more could start.
@@ -30,14 +30,14 @@ _SMALL_TABLE_CELLS = 100_000
 _WORTH_MORE_WORKERS_SECONDS = 8.0
 
 
-def run_locally(workers: LocalWorkers, inputs: TrainingData, tasks: Sequence[Task]) -> Finished:
+def run_locally(workers: LocalWorkers, inputs: TrainingData, tasks: Sequence[FitTask]) -> Finished:
     """This process does fits too, until the work proves long enough for a worker on each core."""
 
-    def describe(task: Task) -> str:
+    def describe(task: FitTask) -> str:
         return f"fitting {quoted(task.name)} on {inputs.describe(task)}"
 
     waiting = iter(tasks)
-    finished: SimpleQueue[tuple[Task, Outcome] | Exception] = SimpleQueue()
+    finished: SimpleQueue[tuple[FitTask, FitOutcome] | Exception] = SimpleQueue()
     small = not workers.jobs_given and inputs.features.size < _SMALL_TABLE_CELLS
     remaining, seconds, busy_workers = Counter(task.name for task in tasks), dict[str, float](), 0
     while remaining.total():
@@ -59,7 +59,7 @@ def run_locally(workers: LocalWorkers, inputs: TrainingData, tasks: Sequence[Tas
         yield task, outcome
 
 
-def fit_on_same_code(inputs: TrainingData, task: Task) -> Outcome:
+def fit_on_same_code(inputs: TrainingData, task: FitTask) -> FitOutcome:
     """Fit on a cluster's worker, unless its libraries or its copy of the user's code differ."""
     for here, wanted in zip(
         code_fingerprints(task.member, inputs.importer), task.code, strict=False
@@ -77,7 +77,8 @@ def fit_on_same_code(inputs: TrainingData, task: Task) -> Outcome:
 
 
 def _collect(
-    fits: Iterable[tuple[Task, Outcome]], finished: SimpleQueue[tuple[Task, Outcome] | Exception]
+    fits: Iterable[tuple[FitTask, FitOutcome]],
+    finished: SimpleQueue[tuple[FitTask, FitOutcome] | Exception],
 ) -> None:
     try:
         for fit in fits:
@@ -111,7 +112,7 @@ def train(
     code = {name: code_fingerprints(member, inputs.importer) for name, member in members.items()}
     # Fold by fold, so that a member that cannot be fitted shows early.
     tasks = [
-        Task(name, members[name], fold, code[name]) for fold in folds_to_fit for name in members
+        FitTask(name, members[name], fold, code[name]) for fold in folds_to_fit for name in members
     ]
     done, cached = _run(tasks, inputs, execute, Cache(cache, inputs) if cache else None)
 
@@ -141,8 +142,8 @@ def train(
 
 
 def _run(
-    tasks: Sequence[Task], inputs: TrainingData, execute: Executor, cache: Cache | None
-) -> tuple[dict[tuple[str, int | None], Outcome], int]:
+    tasks: Sequence[FitTask], inputs: TrainingData, execute: Executor, cache: Cache | None
+) -> tuple[dict[tuple[str, int | None], FitOutcome], int]:
     """Every task's outcome, and how many were in the cache."""
     done = {(t.name, t.fold): found for t in tasks if cache and (found := cache.load(t))}
     waiting = [task for task in tasks if (task.name, task.fold) not in done]
@@ -171,7 +172,7 @@ def absent_classes(data: Predictions, splits: Sequence[Split]) -> Iterator[Notic
         )
 
 
-def _warnings(by_member: Mapping[str, Sequence[Outcome]]) -> Iterator[Notice]:
+def _warnings(by_member: Mapping[str, Sequence[FitOutcome]]) -> Iterator[Notice]:
     """A notice for each different warning, not for each fit that gave it."""
     members_by_warning: dict[str, list[str]] = {}
     for name, fits in by_member.items():
@@ -187,7 +188,7 @@ def _warnings(by_member: Mapping[str, Sequence[Outcome]]) -> Iterator[Notice]:
         yield Notice("estimator_warning", message)
 
 
-def _out_of_rounds(by_member: Mapping[str, Sequence[Outcome]]) -> Iterator[Notice]:
+def _out_of_rounds(by_member: Mapping[str, Sequence[FitOutcome]]) -> Iterator[Notice]:
     for name, fits in by_member.items():
         if count := sum(fit.ran_out for fit in fits):
             yield Notice(

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from evalkit.cli.output import Output
+from evalkit.cli.output import OutputOptions
 from evalkit.errors import InputError
 from evalkit.report.render.page import to_page
 from tests.report.cases import PAIR, result
@@ -12,9 +12,9 @@ from tests.report.cases import PAIR, result
 @pytest.mark.parametrize(
     ("output", "advice"),
     [
-        (Output(plot=Path("a.jpg")), ".png or .svg"),
-        (Output(report=[Path("a.pdf")]), ".html"),
-        (Output(plot=Path("no/such/folder/a.png")), "does not exist"),
+        (OutputOptions(plot=Path("a.jpg")), ".png or .svg"),
+        (OutputOptions(report=[Path("a.pdf")]), ".html"),
+        (OutputOptions(plot=Path("no/such/folder/a.png")), "does not exist"),
     ],
 )
 def test_a_bad_path_is_refused_before_any_work(output, advice):
@@ -22,7 +22,9 @@ def test_a_bad_path_is_refused_before_any_work(output, advice):
         pytest.fail("the work began")
 
 
-@pytest.mark.parametrize("output", [Output(plot=Path("a.png")), Output(report=[Path("a.HTML")])])
+@pytest.mark.parametrize(
+    "output", [OutputOptions(plot=Path("a.png")), OutputOptions(report=[Path("a.HTML")])]
+)
 def test_a_missing_extra_is_named_before_any_work(monkeypatch, output):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="needs the extra 'plot'"), output.guarding():
@@ -30,7 +32,7 @@ def test_a_missing_extra_is_named_before_any_work(monkeypatch, output):
 
 
 def test_a_failed_gate_is_told_on_stderr_when_a_program_reads_stdout(capsys):
-    assert not Output(format="value").emit(result("compare"))
+    assert not OutputOptions(format="value").emit(result("compare"))
     out, err = capsys.readouterr()
     assert len([float(line) for line in out.splitlines()]) == 4
     assert err.startswith("note: The gate max-drop auc=0.005 failed.")

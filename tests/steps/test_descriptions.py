@@ -11,7 +11,7 @@ from evalkit.steps.decisions.binary import Threshold
 from evalkit.steps.decisions.cuts import Cuts
 from evalkit.steps.decisions.labels import Thresholds
 from evalkit.steps.decisions.multipliers import Multipliers
-from evalkit.steps.per_column import PerClass
+from evalkit.steps.per_column import StepPerClass
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ from evalkit.steps.per_column import PerClass
         (Blend({"a": 0.5, "b": 0.5}), "a, b"),
         (Blend({"a": 0.25, "b": 0.75}), "b 0.75, a 0.25"),
         (Power(1.23456), "power (exponent=1.235)"),
-        (PerClass({"cat": Power(2.0), "dog": Power(3.0)}), "power for each class"),
+        (StepPerClass({"cat": Power(2.0), "dog": Power(3.0)}), "power for each class"),
         (LogisticStack({"a": Link(logit=True)}, 0.5, (1.0,)), "stack-logistic"),
     ],
 )

@@ -27,7 +27,7 @@ from evalkit.sections import (
 )
 from evalkit.steps.base import Step
 from evalkit.steps.blends import selection
-from evalkit.steps.per_column import PerTarget
+from evalkit.steps.per_column import StepPerTarget
 
 _MOST_PAIRS = 100
 _MOST_DRAWN = 24
@@ -147,7 +147,7 @@ def search_sections(
     blends = [
         TargetBlend(target, _blend_in_words(step.targets[target], selected.data.one_target(at)))
         for step in selected.fit.steps
-        if isinstance(step, PerTarget)
+        if isinstance(step, StepPerTarget)
         for at, target in enumerate(selected.data.targets)
     ]
     return [*sections, TargetBlends(blends)] if blends else sections

@@ -99,7 +99,7 @@ class Bins(_Sums):
     observed: Array
 
 
-class Reliability(Summary):
+class ReliabilityBins(Summary):
     """Equal-width bins, closed on the right, of the positive class, top class or each label."""
 
     adds_up = True

@@ -131,7 +131,7 @@ class RankPairs(Summary):
 
 
 @dataclass(frozen=True)
-class Distribution:
+class WeightedValues:
     values: Array
     """In rising order."""
     cumulative: Array
@@ -149,12 +149,12 @@ class OrderedErrors(Summary):
         self.order = np.argsort(self.unordered)
         self.errors = self.unordered[self.order]
 
-    def totals(self, weights: Array | None) -> Distribution:
+    def totals(self, weights: Array | None) -> WeightedValues:
         ordered = np.ones(len(self.order)) if weights is None else weights[..., self.order]
-        return Distribution(self.errors, ordered.cumsum(axis=-1))
+        return WeightedValues(self.errors, ordered.cumsum(axis=-1))
 
-    def group_totals(self, batch: GroupBatch) -> Distribution:
+    def group_totals(self, batch: GroupBatch) -> WeightedValues:
         errors = self.unordered[batch.rows]
         order = np.argsort(errors, axis=1)
         errors, weights = (np.take_along_axis(each, order, 1) for each in (errors, batch.weights))
-        return Distribution(errors, weights.cumsum(axis=1))
+        return WeightedValues(errors, weights.cumsum(axis=1))

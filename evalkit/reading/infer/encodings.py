@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.choices import one_of
 from evalkit.errors import InputError, listed, quoted
 from evalkit.flags import Flag
-from evalkit.metrics.summaries.means import Reliability
+from evalkit.metrics.summaries.means import ReliabilityBins
 from evalkit.predictions import (
     BINARY,
     DEFAULT_THRESHOLD,
@@ -262,7 +262,9 @@ def _refuse_unused_scores(job: JobRoles, model: Model, needs: ReadRequirements) 
 
 def _refuse_without_scores(job: JobRoles, model: Model, task: str, needs: ReadRequirements) -> None:
     scored = (m for m in needs.metrics if m.needs in ("scores", "probabilities", "ranking"))
-    metric = next((m for m in scored if not (model.confidence and m.summary is Reliability)), None)
+    metric = next(
+        (m for m in scored if not (model.confidence and m.summary is ReliabilityBins)), None
+    )
     if metric or (needs.fitting and task != ORDINAL):
         holds = "class labels" if model.holds_labels else "one number a row"
         raise InputError(

@@ -70,10 +70,10 @@ def _find_name(
 
 
 def _search(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> tuple[str, str] | None:
-    from evalkit.reading.infer.truth_guess import Search, several_truths
+    from evalkit.reading.infer.truth_guess import TruthSearch, several_truths
 
     ranks = any(metric.needs == "ranking" for metric in needs.metrics)
-    search = Search(
+    search = TruthSearch(
         roles, columns, bool(ranks or needs.query or columns.task in (RANKING, MULTILABEL))
     )
     rivals, reason = search.best()

@@ -33,7 +33,7 @@ _COLUMNS_FOR_ANY_ERROR = 12
 """Without the help of names, columns are tried in threes only in a table as narrow as this."""
 
 
-class Search:
+class TruthSearch:
     """One table's columns, parted into the predictions and those that could be the truth."""
 
     def __init__(self, roles: TableRoles, columns: Columns, of_ranking: bool = False) -> None:
@@ -415,7 +415,7 @@ def _say_the_same(field: Field, other: Field) -> bool:
 _MOST_WAYS = 5
 
 
-def several_truths(search: Search, rivals: Sequence[Field], columns: Columns) -> InputError:
+def several_truths(search: TruthSearch, rivals: Sequence[Field], columns: Columns) -> InputError:
     ways_out = [["--y-true", rival.name] for rival in rivals[:_MOST_WAYS]]
     return InputError(
         f"{search.roles.table.name}: the truth could be any of "
@@ -443,7 +443,7 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError:
         way_out = f"The predictions are named after {listed(names)}. If that is the truth:"
         ways_out = [["--y-true", ",".join(names)]]
     else:
-        search = Search(roles, columns)
+        search = TruthSearch(roles, columns)
         if search.own_labels:
             return InputError(
                 f"{roles.table.name} seems to hold no truth: {quoted(search.own_labels[0].name)} "
@@ -468,7 +468,9 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError:
     return InputError(str(lacking), ways_out)
 
 
-def _flags_for_labels(search: Search, truths: Sequence[Field], columns: Columns) -> list[list[str]]:
+def _flags_for_labels(
+    search: TruthSearch, truths: Sequence[Field], columns: Columns
+) -> list[list[str]]:
     """Columns of 0 and 1 that have a prediction each may be the labels of one task."""
     if columns.y_pred or columns.proba or not all(truth.profile.zero_or_one for truth in truths):
         return []
@@ -483,7 +485,7 @@ def _flags_for_labels(search: Search, truths: Sequence[Field], columns: Columns)
     return [["--y-true", ",".join(truth.name for truth in truths), "--y-pred", predictions]]
 
 
-def _spelt_otherwise(search: Search) -> tuple[Field, Field] | None:
+def _spelt_otherwise(search: TruthSearch) -> tuple[Field, Field] | None:
     """A column that is named as a truth, and predicted labels that have none of its classes."""
     pairs = product(filter(relations.holds_labels, search.named_as_truth), search.labels)
     return next((pair for pair in pairs if not relations.shares_classes(*pair)), None)

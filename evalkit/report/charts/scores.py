@@ -132,7 +132,7 @@ def by_depth(metric: str, curves: Mapping[str, Curve]) -> Chart:
     return Chart(f"{metric} by depth", "Higher is better, at every length of list.", draw)
 
 
-Lines = Sequence[tuple[Curve, Curve]]
+MarkedLines = Sequence[tuple[Curve, Curve]]
 """Each model's line, and the points on it that were asked for."""
 
 
@@ -157,7 +157,7 @@ def asked_for(result: Findings, order: Sequence[str] = ()) -> Iterator[Chart]:
         yield replace(chart, title=chart.title + some, caption=chart.caption + pooled)
 
 
-def _gains(lines: Lines) -> Chart:
+def _gains(lines: MarkedLines) -> Chart:
     def draw(axes: Axes) -> None:
         guide(axes, [0, 1], [0, 1])
         legend(axes, _draw_lines(axes, lines), "best")
@@ -173,7 +173,7 @@ def _gains(lines: Lines) -> Chart:
     return Chart("Gains", caption, draw)
 
 
-def _decisions(lines: Lines, treat_all: Curve) -> Chart:
+def _decisions(lines: MarkedLines, treat_all: Curve) -> Chart:
     def draw(axes: Axes) -> None:
         keys = _draw_lines(axes, lines)
         keys.append((axes.plot(treat_all.x, treat_all.y, color=GREY, lw=1)[0], "treat all"))
@@ -188,7 +188,7 @@ def _decisions(lines: Lines, treat_all: Curve) -> Chart:
     return Chart("Decision curve", caption, draw)
 
 
-def _draw_lines(axes: Axes, lines: Lines) -> list[LegendKey]:
+def _draw_lines(axes: Axes, lines: MarkedLines) -> list[LegendKey]:
     keys: list[LegendKey] = []
     for at, (line, asked) in enumerate(lines):
         colour, depth = COLOURS[at], 4 - at / 10

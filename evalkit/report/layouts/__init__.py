@@ -6,14 +6,14 @@ from evalkit.errors import counted, listed
 from evalkit.findings import ColumnsRead, Findings
 from evalkit.options import each
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
-from evalkit.report.document import MOST_ROWS, MOST_TABLES, Document, Table
+from evalkit.report.document import MOST_ROWS, MOST_TABLES, Document, TextTable
 from evalkit.report.layouts import applied, compare, describe, fitting, score, targets
 from evalkit.report.layouts.shared import section_table
 from evalkit.sections import Folds
 
 _MOST_CUTS = 12
 
-_LAYOUTS: dict[str, Callable[[Findings], tuple[list[str], list[Table]]]] = {
+_LAYOUTS: dict[str, Callable[[Findings], tuple[list[str], list[TextTable]]]] = {
     "score": score.score,
     "compare": compare.compare,
     "threshold": fitting.threshold,
@@ -47,7 +47,9 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
     return Document(answer, facts, shown, result.gates, result.notices, columns, result._provenance)
 
 
-def _with_legends(tables: Iterable[Table], directions: Mapping[str, str]) -> Iterator[Table]:
+def _with_legends(
+    tables: Iterable[TextTable], directions: Mapping[str, str]
+) -> Iterator[TextTable]:
     """Explain each mark once, under the first table that uses it."""
     explained: set[str] = set()
     for table in tables:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from evalkit.errors import counted, listed
 from evalkit.findings import Findings
 from evalkit.report.cells import number, numeric
-from evalkit.report.document import Cell, Table
+from evalkit.report.document import Cell, TextTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _FIRST_ROWS, _FIRST_COLUMNS = 5, 12
 
 
-def apply(result: Findings) -> tuple[list[str], list[Table]]:
+def apply(result: Findings) -> tuple[list[str], list[TextTable]]:
     verdict = f"Predicted {counted(result.rows, 'row')} in {counted(len(result._steps), 'step')}"
     if result.command == "blend":
         verdict = f"Blended {counted(result.rows, 'row')} in {result.method} space"
@@ -22,13 +22,13 @@ def apply(result: Findings) -> tuple[list[str], list[Table]]:
     return [verdict], [_stage_table(result)]
 
 
-def recipe(result: Findings) -> tuple[list[str], list[Table]]:
+def recipe(result: Findings) -> tuple[list[str], list[TextTable]]:
     kinds = ", then ".join(step.kind for step in result._steps) or "no change"
     return [f"From {counted(len(result.inputs), 'model')}: {kinds}"], [_stage_table(result)]
 
 
-def _stage_table(result: Findings) -> Table:
-    return Table("", ["stage", "with"], [list(map(Cell, stage)) for stage in stages(result)])
+def _stage_table(result: Findings) -> TextTable:
+    return TextTable("", ["stage", "with"], [list(map(Cell, stage)) for stage in stages(result)])
 
 
 def stages(result: Findings) -> list[tuple[str, str]]:
@@ -40,7 +40,7 @@ def stages(result: Findings) -> list[tuple[str, str]]:
     ]
 
 
-def first_rows(frame: "pd.DataFrame") -> Table:
+def first_rows(frame: "pd.DataFrame") -> TextTable:
     """The first rows of the new predictions."""
     corner = frame.iloc[:_FIRST_ROWS, :_FIRST_COLUMNS]
     rows = [
@@ -48,4 +48,4 @@ def first_rows(frame: "pd.DataFrame") -> Table:
         for row in corner.itertuples(index=False)
     ]
     size = f"{counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}"
-    return Table("First rows", list(map(str, corner)), rows, [f"to_frame() has all {size}."])
+    return TextTable("First rows", list(map(str, corner)), rows, [f"to_frame() has all {size}."])

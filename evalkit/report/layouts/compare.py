@@ -17,8 +17,8 @@ from evalkit.report.cells import (
     value_of,
     with_arrow,
 )
-from evalkit.report.document import MOST_ROWS, Cell, Table, Tone
-from evalkit.report.layouts.shared import Columns, tabulate
+from evalkit.report.document import MOST_ROWS, Cell, TextTable, Tone
+from evalkit.report.layouts.shared import CellsByHeading, tabulate
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 _TONES |= {"higher": "plain", "lower": "plain"}
@@ -49,7 +49,7 @@ Values = Mapping[tuple[str, str], float | None]
 """The values on all rows, by model and metric."""
 
 
-def compare(result: Findings) -> tuple[list[str], list[Table]]:
+def compare(result: Findings) -> tuple[list[str], list[TextTable]]:
     groups: dict[tuple[str, str], list[Comparison]] = {}
     for comparison in result.comparisons:
         groups.setdefault((comparison.model, comparison.metric), []).append(comparison)
@@ -67,7 +67,7 @@ def compare(result: Findings) -> tuple[list[str], list[Table]]:
     return _answer(ranked, values, result.directions), tables
 
 
-def _slice_columns(result: Findings) -> Columns[Comparison]:
+def _slice_columns(result: Findings) -> CellsByHeading[Comparison]:
     rows = {(row.model, row.metric, _key(row.slice)): row for row in result.results}
 
     def row(model: str, c: Comparison) -> Row:
@@ -92,7 +92,7 @@ def _key(where: Slice) -> Hashable:
 
 def _on_all_rows(
     result: Findings, overall: Sequence[Comparison], values: Values
-) -> Iterator[Table]:
+) -> Iterator[TextTable]:
     """A table of models for each metric or, for a lone candidate, one table of its metrics."""
     baseline, metrics = overall[0].baseline, dict.fromkeys(c.metric for c in overall)
 
@@ -100,7 +100,7 @@ def _on_all_rows(
         return numeric(value_of(metric, values[model, metric]))
 
     if len(overall) == len(metrics) > 1:
-        by_metric: Columns[Comparison] = {
+        by_metric: CellsByHeading[Comparison] = {
             "metric": lambda c: with_arrow(c.metric, result.directions),
             "baseline": lambda c: value(baseline, c.metric),
             "value": lambda c: value(c.model, c.metric),
@@ -110,7 +110,7 @@ def _on_all_rows(
     for metric in metrics:
         title = f"{with_arrow(metric, result.directions)} against {baseline}"
         title += f" ({value(baseline, metric).text})"
-        by_model: Columns[Comparison] = {
+        by_model: CellsByHeading[Comparison] = {
             "model": lambda c: c.model,
             metric: lambda c: value(c.model, c.metric),
         }
@@ -180,8 +180,11 @@ def _verdict(group: Sequence[Comparison], values: Values) -> str:
 
 
 def _changes(
-    result: Findings, title: str, leading: Columns[Comparison], comparisons: Sequence[Comparison]
-) -> Table:
+    result: Findings,
+    title: str,
+    leading: CellsByHeading[Comparison],
+    comparisons: Sequence[Comparison],
+) -> TextTable:
     reach: dict[str, float] = {}
     for c in comparisons:
         ends = (abs(end or 0) for end in (c.low, c.difference, c.high))
@@ -196,7 +199,7 @@ def _changes(
         word, reason = verdict_word(c), verdict_reason(c, result.level)
         return Cell(word, _TONES.get(word, "faint"), beneath=reason.words if reason else "")
 
-    columns: Columns[Comparison] = {
+    columns: CellsByHeading[Comparison] = {
         **leading,
         "change": lambda c: numeric(number(c.difference, "+")),
         interval_name(result): lambda c: numeric(span(c.low, c.high, "+")),
@@ -223,18 +226,18 @@ def verdict_notes(comparisons: Sequence[Comparison], level: float | None) -> lis
     return list(filter(None, dict.fromkeys(map(note, comparisons))))
 
 
-def _evidence(comparisons: Sequence[Comparison]) -> Table:
+def _evidence(comparisons: Sequence[Comparison]) -> TextTable:
     """The tests behind the verdicts, each named by whatever tells it from the others."""
     judged = [c for c in comparisons if c.p_adjusted is not None]
     if len(judged) > _MOST_UNSORTED_SLICES:
         judged = drops_first(judged)
-    names: Columns[Comparison] = {
+    names: CellsByHeading[Comparison] = {
         "model": lambda c: c.model,
         "metric": lambda c: c.metric,
         "slice": lambda c: slice_name(c.slice),
     }
     keys = [key for key, name in names.items() if len(set(map(name, judged))) > 1] or ["model"]
-    columns: Columns[Comparison] = {
+    columns: CellsByHeading[Comparison] = {
         **{key: names[key] for key in keys},
         "p": lambda c: numeric(_p_value(c.p_adjusted or 0)),
         "detectable": lambda c: c.detectable,

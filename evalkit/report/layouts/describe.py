@@ -7,7 +7,7 @@ from typing import Any
 from evalkit.errors import counted
 from evalkit.findings import MetricFacts, Notice
 from evalkit.report.cells import arrow_legend, with_arrow
-from evalkit.report.document import MOST_ROWS, Cell, Document, Table
+from evalkit.report.document import MOST_ROWS, Cell, Document, TextTable
 
 
 def inspection_document(
@@ -35,7 +35,7 @@ def inspection_document(
         row = [Cell(text, "faint" if role == "ignored" else "plain") for text in cells]
         by_file.setdefault(column["file"], []).append(row)
     tables = [
-        Table(file, ["column", "role", "why"], rows).shortened(most_rows or MOST_ROWS, "--json")
+        TextTable(file, ["column", "role", "why"], rows).shortened(most_rows or MOST_ROWS, "--json")
         for file, rows in by_file.items()
     ]
     facts = [report["task"], report["rows"] and counted(report["rows"], "row")]
@@ -80,7 +80,7 @@ def metrics_document(metrics: Sequence[MetricFacts], task: str) -> Document:
             [name, Cell(range_of(metric), "faint"), Cell(metric.definition)]
         )
     tables = [
-        Table(title, ["metric", "range", "definition"], rows) for title, rows in groups.items()
+        TextTable(title, ["metric", "range", "definition"], rows) for title, rows in groups.items()
     ]
     answer = [
         counted(len(metrics), "metric") + (f" for {task}" if task else ""),

@@ -15,8 +15,8 @@ from evalkit.report.cells import (
     span,
     with_arrow,
 )
-from evalkit.report.document import Cell, Table
-from evalkit.report.layouts.shared import Columns, tabulate
+from evalkit.report.document import Cell, TextTable
+from evalkit.report.layouts.shared import CellsByHeading, tabulate
 from evalkit.report.steps import are_weights
 from evalkit.sections import (
     Ablation,
@@ -64,7 +64,7 @@ def ablations_of(result: Findings) -> dict[str, Ablation]:
     return dict(sorted(tested, key=lambda pair: -(pair[1].loss_if_dropped or 0)))
 
 
-def ablation(result: Findings) -> Table:
+def ablation(result: Findings) -> TextTable:
     tested, metric = ablations_of(result), result.first_metric[0]
 
     def interval(name: str) -> Cell:
@@ -79,7 +79,7 @@ def ablation(result: Findings) -> Table:
             return Cell("hurts", "bad")
         return Cell("no change" if loss == 0 else "inconclusive", "faint")
 
-    columns: Columns[str] = {
+    columns: CellsByHeading[str] = {
         "member": lambda name: name,
         "loss if dropped": lambda name: tested[name].loss_if_dropped,
         "95% interval": interval,
@@ -89,7 +89,7 @@ def ablation(result: Findings) -> Table:
     return tabulate("Refitted without each member", list(tested), columns, [note])
 
 
-def members(result: Findings) -> Table:
+def members(result: Findings) -> TextTable:
     metric, direction = result.first_metric
     weights, costs, kept = effects_of(result), result._costs, dict(result.entries(FoldsKeptIn))
     alone = {r.model: r.value for r in result.results if (r.role, r.metric) == (INPUT, metric)}
@@ -180,10 +180,10 @@ def _savings(costs: Mapping[str, tuple[float, float]], kept: Mapping[str, float]
     )
 
 
-def path(result: Findings) -> Table:
+def path(result: Findings) -> TextTable:
     start = [move for move in result.entries(ExploredMoves)[:1] if move.member is None]
     searched = result.blend_metric.name if result.blend_metric else result.first_metric[0]
-    columns: Columns[SearchMove] = {
+    columns: CellsByHeading[SearchMove] = {
         "step": lambda m: "all members" if m.member is None else f"{m.action} {m.member}",
         "members": lambda move: move.size,
         with_arrow(searched, result.directions): lambda move: move.value,

@@ -29,7 +29,7 @@ from evalkit.report.cells import (
     span,
     with_arrow,
 )
-from evalkit.report.document import Cell, Table
+from evalkit.report.document import Cell, TextTable
 from evalkit.report.layouts.ensemble import (
     ablation,
     effect_noun,
@@ -39,7 +39,7 @@ from evalkit.report.layouts.ensemble import (
     path,
 )
 from evalkit.report.layouts.score import undefined_notes
-from evalkit.report.layouts.shared import Columns, tabulate
+from evalkit.report.layouts.shared import CellsByHeading, tabulate
 from evalkit.report.steps import by_class, describe_recipe, describe_steps, rule_of
 from evalkit.sections import (
     Breaches,
@@ -70,8 +70,8 @@ def title(result: Findings, section: CoverageByPart) -> str:
     return f"Coverage by {section.part}, {basis_name(result)}"
 
 
-def by_part(result: Findings, section: CoverageByPart) -> Table:
-    columns: Columns[PartCoverage] = {
+def by_part(result: Findings, section: CoverageByPart) -> TextTable:
+    columns: CellsByHeading[PartCoverage] = {
         section.part: lambda entry: entry.label,
         "rows": lambda entry: entry.n,
         "coverage": lambda entry: entry.coverage,
@@ -80,7 +80,7 @@ def by_part(result: Findings, section: CoverageByPart) -> Table:
     return tabulate(title(result, section), section.entries, columns)
 
 
-Layout = tuple[list[str], list[Table]]
+Layout = tuple[list[str], list[TextTable]]
 
 _NO_USE = ("constant_rule", "inverted_scores")
 
@@ -229,7 +229,7 @@ def _gain(gain: Comparison, baseline_breaks: bool, by_fold: bool) -> str:
     return f"{words}: {gain.metric} is {moved} (95% interval {span(low, high)})."
 
 
-def _methods(result: Findings) -> Table:
+def _methods(result: Findings) -> TextTable:
     """Each method's honest values, with the flattering in-sample one beside the first."""
     basis, first = honest_basis(result), result.first_metric[0]
     fitted = [row for row in result.results if row.role != INPUT]
@@ -259,7 +259,7 @@ def _methods(result: Findings) -> Table:
     if any(name == "auto" for _, name in methods):
         notes.append("auto takes the simplest method within a standard error of the best.")
     body = list(zip(*columns.values(), strict=True))
-    return Table(basis_name(result).capitalize(), list(columns), body, notes)
+    return TextTable(basis_name(result).capitalize(), list(columns), body, notes)
 
 
 def method_name(result: Findings, role: str, name: str) -> str:
@@ -270,7 +270,7 @@ def method_name(result: Findings, role: str, name: str) -> str:
     return f"{name}: {chosen}" if role == SELECTED and chosen != name else name + mark
 
 
-def _per_class(result: Findings) -> Iterator[Table]:
+def _per_class(result: Findings) -> Iterator[TextTable]:
     for step in result._steps:
         if not (fields := by_class([step])):
             continue
@@ -280,7 +280,7 @@ def _per_class(result: Findings) -> Iterator[Table]:
             columns[name.removesuffix("s")] = [numeric(text) for text in texts]
         body = list(zip(*columns.values(), strict=True))
         rule = [] if result.task == "multilabel" else [rule_of(step)]
-        yield Table(step.kind.capitalize(), list(columns), body, rule)
+        yield TextTable(step.kind.capitalize(), list(columns), body, rule)
 
 
 def _aligned(texts: list[str]) -> list[str]:
@@ -290,8 +290,8 @@ def _aligned(texts: list[str]) -> list[str]:
     return [text + "0" * (most - (n or most)) for text, n in zip(texts, places, strict=True)]
 
 
-def _folds(result: Findings) -> Table:
-    columns: Columns[FoldScore] = {
+def _folds(result: Findings) -> TextTable:
+    columns: CellsByHeading[FoldScore] = {
         "fold": lambda fold: fold.fold,
         "rows": lambda fold: fold.n,
         with_arrow(result.first_metric[0], result.directions): lambda fold: fold.value,
@@ -301,7 +301,7 @@ def _folds(result: Findings) -> Table:
     return tabulate("Each fold, held out", result.entries(Folds), columns)
 
 
-def _reliability(result: Findings) -> Table:
+def _reliability(result: Findings) -> TextTable:
     """Each bin's figures before calibration, and beside them those after."""
     texts = {
         (b.low, b.high, b.stage): (
@@ -318,7 +318,7 @@ def _reliability(result: Findings) -> Table:
     note = "When calibrated, predicted matches observed."
     if result.task not in ("binary", "multilabel"):
         note += " For several classes, of the top class."
-    return Table("Reliability", header, body, [note])
+    return TextTable("Reliability", header, body, [note])
 
 
 def stage_name(result: Findings, stage: StageScore) -> str:
@@ -327,7 +327,7 @@ def stage_name(result: Findings, stage: StageScore) -> str:
     return stage.stage if member_count(result) > 1 else "as given"
 
 
-def _ladder(result: Findings) -> Table:
+def _ladder(result: Findings) -> TextTable:
     metric, direction = result.first_metric
     stages, sign = result.entries(Ladder), 1 if direction == "higher" else -1
     gains = [sign * (stage.change or 0) for stage in stages]
@@ -342,7 +342,7 @@ def _ladder(result: Findings) -> Table:
         text = "" if stage.change is None else number(stage.change, "+")
         return numeric(text, "good" if gain > 0 else "bad" if gain < 0 else "faint")
 
-    columns: Columns[StageScore] = {
+    columns: CellsByHeading[StageScore] = {
         "stage": lambda stage: stage_name(result, stage),
         "method": lambda stage: stage.method,
         with_arrow(metric, result.directions): lambda stage: stage.value,

@@ -20,15 +20,15 @@ from evalkit.report.cells import (
     value_of,
     with_arrow,
 )
-from evalkit.report.document import MOST_ROWS, Cell, Table
-from evalkit.report.layouts.shared import Columns, tabulate
+from evalkit.report.document import MOST_ROWS, Cell, TextTable
+from evalkit.report.layouts.shared import CellsByHeading, tabulate
 from evalkit.report.wrapping import clipped
 from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, PerClass
 
 _MOST_MATRIX_CLASSES = 20
 
 
-def class_tables(result: Findings, named: bool) -> Iterator[Table]:
+def class_tables(result: Findings, named: bool) -> Iterator[TextTable]:
     """`named` puts the model's name in each title."""
     matrix_of = {matrix.model: matrix for matrix in result.entries(Confusions)}
     by_model: dict[str, list[ClassScore]] = {model: [] for model in matrix_of}
@@ -44,7 +44,7 @@ def class_tables(result: Findings, named: bool) -> Iterator[Table]:
         yield table
 
 
-def _confusion(matrix: ConfusionMatrix, suffix: str) -> Table:
+def _confusion(matrix: ConfusionMatrix, suffix: str) -> TextTable:
     body = [
         [Cell(label)]
         + [
@@ -55,15 +55,15 @@ def _confusion(matrix: ConfusionMatrix, suffix: str) -> Table:
     ]
     # The header may clip the labels, because the rows show them whole and in the same order.
     header = ["true \\ predicted", *(clipped(label, 30) for label in matrix.labels)]
-    return Table(f"Confusion matrix{suffix}", header, body)
+    return TextTable(f"Confusion matrix{suffix}", header, body)
 
 
-def _per_class(entries: Sequence[ClassScore], noun: str, suffix: str) -> Table:
+def _per_class(entries: Sequence[ClassScore], noun: str, suffix: str) -> TextTable:
     title = f"By {noun}{suffix}"
     if len(entries) > _MOST_MATRIX_CLASSES:
         title += ", worst f1 first"
         entries = sorted(entries, key=lambda entry: (entry.f1 is None, entry.f1))
-    columns: Columns[ClassScore] = {
+    columns: CellsByHeading[ClassScore] = {
         noun: lambda entry: entry.label,
         "rows": lambda entry: numeric(count(entry.support)),
         "precision": lambda entry: entry.precision,
@@ -89,7 +89,7 @@ _SMALLEST_NAMED_SLICE = 30
 ByMetric = dict[str, Row]
 
 
-def score(result: Findings) -> tuple[list[str], list[Table]]:
+def score(result: Findings) -> tuple[list[str], list[TextTable]]:
     overall: dict[str, ByMetric] = {row.model: {} for row in ranked_models(result)}
     by_slice: dict[str, dict[tuple[str, ...], dict[str, ByMetric]]] = {m: {} for m in overall}
     for row in result.results:
@@ -147,7 +147,7 @@ def _answer(result: Findings) -> list[str]:
     return lines
 
 
-def _one_model(result: Findings, rows: ByMetric) -> Table:
+def _one_model(result: Findings, rows: ByMetric) -> TextTable:
     columns: dict[str, Callable[[Row], Cell]] = {
         "metric": lambda row: Cell(with_arrow(row.metric, result.directions)),
         "value": lambda row: numeric(value_of(row.metric, row.value)),
@@ -167,7 +167,7 @@ def _rises_to_one(metric: MetricFacts) -> bool:
     return metric.direction == "higher" and metric.high == 1
 
 
-def _models(result: Findings, overall: Mapping[str, ByMetric]) -> Table:
+def _models(result: Findings, overall: Mapping[str, ByMetric]) -> TextTable:
     table = _grid(result, "", overall, sliced=False)
     metrics_of: dict[str, dict[str, None]] = {}
     for row in result.results:
@@ -177,7 +177,7 @@ def _models(result: Findings, overall: Mapping[str, ByMetric]) -> Table:
     return table.noting(f"{interval_name(result)}s: {methods}.") if methods else table
 
 
-def _slices(result: Findings, title: str, slices: Mapping[str, ByMetric]) -> Table:
+def _slices(result: Findings, title: str, slices: Mapping[str, ByMetric]) -> TextTable:
     metric, direction = result.first_metric
     banded = is_band(next(iter(slices.values()))[metric].slice)
     if len(slices) > (MOST_ROWS if banded else _MOST_UNSORTED_SLICES) and direction != "none":
@@ -187,7 +187,7 @@ def _slices(result: Findings, title: str, slices: Mapping[str, ByMetric]) -> Tab
     return _grid(result, title, slices, sliced=True)
 
 
-def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: bool) -> Table:
+def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: bool) -> TextTable:
     """Names against metrics. The best model is marked, or else the worst slice."""
     lines: list[tuple[str, list[Cell]]] = []
     if sliced:
@@ -215,11 +215,13 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
     notes = list(undefined_notes(everything, lambda r: slice_name(r.slice) if sliced else r.model))
     if len(named) <= _MOST_ACROSS < len(result.directions):
         body = [[Cell(name), *cells] for name, cells in lines]
-        return Table(title, ["metric", *named], body, notes, failed=failed)
+        return TextTable(title, ["metric", *named], body, notes, failed=failed)
     headers, columns = zip(*lines, strict=True)
     body = [[Cell(name), *cells] for name, *cells in zip(named, *columns, strict=True)]
     header = ["slice" if sliced else "model", *headers]
-    return Table(title, header, body, notes, tucked=[2] * ("positives" in headers), failed=failed)
+    return TextTable(
+        title, header, body, notes, tucked=[2] * ("positives" in headers), failed=failed
+    )
 
 
 def undefined_notes(rows: Iterable[Row], who: Callable[[Row], str] | None = None) -> Iterator[str]:

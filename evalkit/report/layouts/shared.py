@@ -9,20 +9,20 @@ from evalkit.errors import counted
 from evalkit.findings import Entry, Section
 from evalkit.provenance import Provenance
 from evalkit.report.cells import count, number, numeric
-from evalkit.report.document import Cell, Table
+from evalkit.report.document import Cell, TextTable
 
-Columns = Mapping[str, Callable[[Entry], Cell | str | float | None]]
+CellsByHeading = Mapping[str, Callable[[Entry], Cell | str | float | None]]
 """For each heading, what an entry shows under it. A plain value is written as its type suits."""
 
 
 def tabulate(
-    title: str, entries: Iterable[Entry], columns: Columns[Entry], notes: Sequence[str] = ()
-) -> Table:
+    title: str, entries: Iterable[Entry], columns: CellsByHeading[Entry], notes: Sequence[str] = ()
+) -> TextTable:
     rows = [[_cell(shown(entry)) for shown in columns.values()] for entry in entries]
-    return Table(title, list(columns), rows, notes)
+    return TextTable(title, list(columns), rows, notes)
 
 
-def section_table(section: Section[Any]) -> Table:
+def section_table(section: Section[Any]) -> TextTable:
     """A column for each field, for a section that needs no layout of its own."""
     names = section.entries[0]._fields if section.entries else ()
     columns = {name.replace("_", " "): attrgetter(name) for name in names}
@@ -49,13 +49,13 @@ def brief_lines(provenance: Provenance) -> Iterator[str]:
         yield f"sha256 {digest[:_BRIEF_DIGITS]} {path}"
 
 
-def full_tables(provenance: Provenance) -> list[Table]:
+def full_tables(provenance: Provenance) -> list[TextTable]:
     parts = {
         (f"Options of evalkit {provenance.version}", "option", "value"): provenance.spelt_options(),
         ("Files read", "file", "sha256"): provenance.files,
     }
     return [
-        Table(title, header, [[Cell(name), Cell(text)] for name, text in entries.items()])
+        TextTable(title, header, [[Cell(name), Cell(text)] for name, text in entries.items()])
         for (title, *header), entries in parts.items()
         if entries
     ]

@@ -2,7 +2,7 @@
 
 from evalkit.findings import Findings, Row
 from evalkit.report.cells import best_first, extreme, marked, with_arrow
-from evalkit.report.document import Cell, Table
+from evalkit.report.document import Cell, TextTable
 from evalkit.report.layouts.fitting import basis_name, ranked_methods
 
 _MOST_MODELS = 6
@@ -17,7 +17,7 @@ def rivals(result: Findings) -> list[Row]:
     return ranked_methods(result) or best_first(rows, lambda row: row.value, direction)
 
 
-def by_target(result: Findings) -> list[Table]:
+def by_target(result: Findings) -> list[TextTable]:
     """A line a target. One model shows every metric; several show the first, side by side."""
     if not (rows := rivals(result)):
         return []
@@ -30,7 +30,7 @@ def by_target(result: Findings) -> list[Table]:
     return [_table(title, {row.model: row for row in rows[:_MOST_MODELS]}, direction)]
 
 
-def _table(title: str, shown: dict[str, Row], direction: str | None = None) -> Table:
+def _table(title: str, shown: dict[str, Row], direction: str | None = None) -> TextTable:
     """With a direction, the columns are rivals, and the best of each line is marked."""
     lines, rows = [], list(shown.values())
     for target in rows[0].targets or ():
@@ -38,4 +38,4 @@ def _table(title: str, shown: dict[str, Row], direction: str | None = None) -> T
         best = extreme(values, direction) if direction else None
         cells = (marked(row.metric, x, best) for row, x in zip(rows, values, strict=True))
         lines.append([Cell(target), *cells])
-    return Table(title, ["target", *shown], lines)
+    return TextTable(title, ["target", *shown], lines)

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from evalkit.errors import counted
 from evalkit.report.cells import MARKS, first_failures
-from evalkit.report.document import Cell, Document, Table, harmless
+from evalkit.report.document import Cell, Document, TextTable, harmless
 from evalkit.report.layouts.shared import brief_lines
 
 # Keeps a page small, whatever the number of models, classes and slices.
@@ -18,7 +18,7 @@ def escaped(text: str) -> str:
     return escape(harmless(text))
 
 
-def within_budget(tables: Iterable[Table]) -> Iterator[Table]:
+def within_budget(tables: Iterable[TextTable]) -> Iterator[TextTable]:
     cells = 0
     for table in tables:
         if cells < _MOST_CELLS:
@@ -26,7 +26,7 @@ def within_budget(tables: Iterable[Table]) -> Iterator[Table]:
         cells += len(table.header) * len(table.rows)
 
 
-def table_html(table: Table) -> str:
+def table_html(table: TextTable) -> str:
     """The heading and the rows, without the title and the notes."""
     header = "".join(_heading(name, table.is_numeric(at)) for at, name in enumerate(table.header))
     rows = "".join(f"<tr>{''.join(map(_cell, row))}</tr>\n" for row in table.rows)
@@ -99,7 +99,7 @@ def _tables(document: Document) -> Iterator[str]:
         yield from (_paragraph(line, "aside") for line in brief_lines(document.provenance))
 
 
-def _table(table: Table) -> Iterable[str]:
+def _table(table: TextTable) -> Iterable[str]:
     if table.title:
         yield f'<p class="caption"><b>{escaped(table.title)}</b></p>'
     yield table_html(table)

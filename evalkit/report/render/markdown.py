@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from evalkit.errors import counted
 from evalkit.report.cells import MARKS, first_failures
-from evalkit.report.document import MOST_ROWS, Cell, Document, Table, harmless
+from evalkit.report.document import MOST_ROWS, Cell, Document, TextTable, harmless
 from evalkit.report.layouts.shared import full_tables
 
 # An underscore inside a word is literal, so names like lgbm_deep stay readable.
@@ -79,13 +79,13 @@ def _paragraph(line: str) -> str:
     return re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", escaped(line).lstrip())
 
 
-def _table_block(table: Table) -> str:
+def _table_block(table: TextTable) -> str:
     title = [f"#### {escaped(table.title)}"] if table.title else []
     notes = [f"<sub>{'<br>'.join(map(escaped, table.notes))}</sub>"] if table.notes else []
     return "\n\n".join([*title, "\n".join(_table_lines(table)), *notes])
 
 
-def _table_lines(table: Table) -> Iterator[str]:
+def _table_lines(table: TextTable) -> Iterator[str]:
     # Charts drawn in characters need a fixed-width font.
     shown = [at for at in range(len(table.header)) if not table.is_chart(at)]
     rows = [

@@ -11,7 +11,7 @@ from evalkit.findings import Findings
 from evalkit.report.cells import first_failures
 from evalkit.report.charts import charts_of
 from evalkit.report.charts.figures import in_rows, inline_svg
-from evalkit.report.document import Table, harmless
+from evalkit.report.document import TextTable, harmless
 from evalkit.report.layouts import document_of
 from evalkit.report.layouts.shared import full_tables
 from evalkit.report.render.html import table_html, within_budget
@@ -65,7 +65,7 @@ def _without_controls(value: Any) -> Any:
     return harmless(value) if type(value) is str else value
 
 
-def _parts(table: Table) -> Iterator[Table]:
+def _parts(table: TextTable) -> Iterator[TextTable]:
     """As many tables as it takes, each with the key columns and some of the others."""
 
     def width(at: int) -> int:

@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 
 from evalkit.errors import counted, listed
 from evalkit.report.cells import MARKS, first_failures
-from evalkit.report.document import Cell, Document, Table
+from evalkit.report.document import Cell, Document, TextTable
 from evalkit.report.layouts.shared import brief_lines
 from evalkit.report.render.screen import Screen
 from evalkit.report.wrapping import cell_len, clipped, in_parts, words, wrapped
@@ -17,12 +17,12 @@ _PIPED_WIDTH = 120
 _NARROWEST_TEXT = 14
 _LONGEST_WHOLE_WORD = 24
 
-Lines = list[tuple[str, str]]
+StyledLines = list[tuple[str, str]]
 """Text with its style."""
 
 
 class _Column:
-    def __init__(self, table: Table, at: int, screen: Screen) -> None:
+    def __init__(self, table: TextTable, at: int, screen: Screen) -> None:
         self.numeric, self.is_chart = table.is_numeric(at), table.is_chart(at)
         self.at, self.header, self.subheader = at, screen.shown(table.header[at]), ""
         self.cells = [_lines(row[at], screen) for row in table.rows]
@@ -61,13 +61,13 @@ class _Column:
         return width, [[pad(*line) for line in cell] for cell in cells]
 
 
-def _lines(cell: Cell, screen: Screen) -> Lines:
+def _lines(cell: Cell, screen: Screen) -> StyledLines:
     mark = f"{MARKS[cell.tone]} " if cell.tone in MARKS else ""
     beneath = [(screen.shown(cell.beneath), "faint")] if cell.beneath else []
     return [(mark + screen.shown(cell.text), cell.tone), *beneath]
 
 
-def table_lines(table: Table, screen: Screen) -> Iterator[str]:
+def table_lines(table: TextTable, screen: Screen) -> Iterator[str]:
     room = screen.width or _PIPED_WIDTH
     columns = [_Column(table, at, screen) for at in range(len(table.header))]
     keys = columns[: table.keys]

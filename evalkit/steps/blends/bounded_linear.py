@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.blends.bounds import (
-    Member,
+    MemberRange,
     TruthLimits,
     check_members,
     fit_truth_limits,
@@ -13,13 +13,13 @@ from evalkit.steps.blends.bounds import (
     read_members,
 )
 from evalkit.steps.blends.ridge import Linear, from_logs, to_logs
-from evalkit.steps.blends.signed import Sample, in_blocks
+from evalkit.steps.blends.signed import BlendRows, in_blocks
 
 
 @dataclass(frozen=True)
 class BoundedLinear(Linear):
     kind = "bounded-linear"
-    members: Mapping[str, Member]
+    members: Mapping[str, MemberRange]
     limits: TruthLimits
 
     def __post_init__(self) -> None:
@@ -36,7 +36,7 @@ class BoundedLinear(Linear):
         return Output(in_blocks(data, self.weights, blend))
 
 
-def bounded(line: Linear, sample: Sample, data: Predictions) -> BoundedLinear:
+def bounded(line: Linear, sample: BlendRows, data: Predictions) -> BoundedLinear:
     """The line that was fitted on this sample of the data, within the ranges of both."""
     members = dict(zip(sample.names, members_as_given(sample), strict=True))
     limits = fit_truth_limits(data.drop_zero_weights())

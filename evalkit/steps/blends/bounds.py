@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.predictions import ORDINAL, Array, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.blends.signed import Sample, stacked
+from evalkit.steps.blends.signed import BlendRows, stacked
 
 _PILED_UP = 0.02
 """An extreme that this share of the rows have, and at least ten, is a limit of the truth."""
@@ -66,7 +66,7 @@ _NARROWING_ROWS = 4_000
 
 
 @dataclass(frozen=True)
-class Member:
+class MemberRange:
     """How one model's predictions are read."""
 
     __pydantic_config__ = Step.__pydantic_config__
@@ -81,7 +81,7 @@ class Member:
     """They are 1 and 0, unless the model is on another scale than the truth."""
 
 
-def check_members(members: Mapping[str, Member], weights: Mapping[str, float]) -> None:
+def check_members(members: Mapping[str, MemberRange], weights: Mapping[str, float]) -> None:
     if members.keys() != weights.keys():
         raise ValueError("each member needs a weight")
     radii = [each.radius for each in members.values()]
@@ -89,7 +89,7 @@ def check_members(members: Mapping[str, Member], weights: Mapping[str, float]) -
         raise ValueError("the members need a witness, and each a positive radius")
 
 
-def read_members(members: Sequence[Member], scores: Array) -> Array:
+def read_members(members: Sequence[MemberRange], scores: Array) -> Array:
     """The scores, a line a member, on the truth's scale and within reach of their fitted ranges.
 
     A member may go twice as many radii from its middle as most witnesses do, and always two. So
@@ -107,16 +107,16 @@ def read_members(members: Sequence[Member], scores: Array) -> Array:
     return np.clip(slope * scores + intercept, -LARGEST, LARGEST)
 
 
-def members_as_given(sample: Sample) -> list[Member]:
+def members_as_given(sample: BlendRows) -> list[MemberRange]:
     """Each member with its range, and on its own scale."""
     low, high = sample.scores.min(axis=0), sample.scores.max(axis=0)
     radii = np.where(high > low, (high - low) / 2, 1)
     columns = ((low + high) / 2, radii, _witnesses(_likeness(sample)[0]))
     rows = zip(*(each.tolist() for each in columns), strict=True)
-    return [Member(middle, radius, witness, 1.0, 0.0) for middle, radius, witness in rows]
+    return [MemberRange(middle, radius, witness, 1.0, 0.0) for middle, radius, witness in rows]
 
 
-def fit_members(sample: Sample) -> list[Member]:
+def fit_members(sample: BlendRows) -> list[MemberRange]:
     """Each member with its range, and with a map to the truth's scale if it is on another."""
     correlations, ratios = _likeness(sample)
     slopes = correlations / np.where(ratios > 0, ratios, 1)
@@ -137,7 +137,7 @@ def fit_members(sample: Sample) -> list[Member]:
     return members
 
 
-def without_flat_members(sample: Sample) -> Sample:
+def without_flat_members(sample: BlendRows) -> BlendRows:
     """Drop members that hardly vary and say little: any weight that mattered would be huge."""
     correlations, ratios = _likeness(sample)
     flat = (ratios < _FLAT) & ~_witnesses(correlations)
@@ -151,7 +151,7 @@ def narrowed(data: Predictions, seed: int) -> Predictions:
         return data
     rows = some_rows(data, _NARROWING_ROWS, seed)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
-    sample = Sample(tuple(names), stacked(rows, names), rows.true_values(), weights)
+    sample = BlendRows(tuple(names), stacked(rows, names), rows.true_values(), weights)
     errors = (read_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(weights)
     costs, kept = np.square(errors).sum(axis=1), []
     for _ in range(most):
@@ -171,7 +171,7 @@ def _witnesses(correlations: Array) -> Array:
     return np.abs(correlations) >= np.abs(correlations).max() / 2
 
 
-def _likeness(sample: Sample) -> tuple[Array, Array]:
+def _likeness(sample: BlendRows) -> tuple[Array, Array]:
     """Each member's correlation with the truth, and its standard deviation over the truth's."""
     truth = sample.truth - sample.mean(sample.truth)
     members = (sample.scores - sample.mean(sample.scores)) * (np.ptp(sample.scores, axis=0) > 0)

@@ -12,7 +12,7 @@ from evalkit.errors import listed
 from evalkit.predictions import Array, Categories, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.blends.bounds import (
-    Member,
+    MemberRange,
     TruthLimits,
     check_members,
     fit_members,
@@ -24,7 +24,7 @@ from evalkit.steps.blends.bounds import (
 )
 from evalkit.steps.blends.ridge import Bend, fit_linear, from_logs, to_logs
 from evalkit.steps.blends.robust_mean import RobustMean, fit_robust_mean
-from evalkit.steps.blends.signed import Sample, SignedBlend, draw_sample, in_blocks, mix, stacked
+from evalkit.steps.blends.signed import BlendRows, SignedBlend, draw_sample, in_blocks, mix, stacked
 from evalkit.steps.blends.trees import Disagreement, fit_disagreement
 from evalkit.steps.folds import splits, with_inner_folds
 
@@ -78,7 +78,7 @@ class Consensus(SignedBlend):
     """`weights` sums it up for readers: they hold where the members agree, corrections aside."""
 
     kind = "consensus"
-    members: Mapping[str, Member]
+    members: Mapping[str, MemberRange]
     log1p: bool
     """Whether all is done on log(1 + x), and turned back."""
     robust: RobustMean
@@ -197,7 +197,7 @@ def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
     return Shares(*shares.round(6).tolist())
 
 
-def _fit_signed(sample: Sample, absolute: bool) -> SignedFit:
+def _fit_signed(sample: BlendRows, absolute: bool) -> SignedFit:
     line, bend = fit_linear(sample, absolute, log1p=False, bend=True)
     rare_low, low, high, rare_high = np.quantile(
         line.combine(sample.scores), _USUAL_LEVELS, weights=sample.weights, method="inverted_cdf"
@@ -209,7 +209,7 @@ def _fit_signed(sample: Sample, absolute: bool) -> SignedFit:
     return SignedFit(tuple(line.weights.values()), line.intercept, bend, levels, reach)
 
 
-def _thinned(sample: Sample, most: int, seed: int) -> Sample:
+def _thinned(sample: BlendRows, most: int, seed: int) -> BlendRows:
     """About `most` rows. Those where some member errs most all stay, as they set its weight."""
     if len(sample.truth) <= most:
         return sample
@@ -220,4 +220,4 @@ def _thinned(sample: Sample, most: int, seed: int) -> Sample:
     rows = np.concatenate([wild, drawn])
     weights = sample.weights[rows] * np.repeat([1, len(tame) / len(drawn)], [len(wild), len(drawn)])
     weights *= sample.weights.sum() / weights.sum() * most / len(order)
-    return Sample(sample.names, sample.scores.T[:, rows].T, sample.truth[rows], weights)
+    return BlendRows(sample.names, sample.scores.T[:, rows].T, sample.truth[rows], weights)

@@ -13,8 +13,8 @@ from evalkit.steps.blends.bounds import without_flat_members
 from evalkit.steps.blends.consensus import fit_consensus
 from evalkit.steps.blends.pool import fit_log_linear, fit_pool
 from evalkit.steps.blends.ridge import fit_linear, to_logs
-from evalkit.steps.blends.signed import Sample, draw_sample, ignores_levels, without_levels
-from evalkit.steps.per_column import PerClass
+from evalkit.steps.blends.signed import BlendRows, draw_sample, ignores_levels, without_levels
+from evalkit.steps.per_column import StepPerClass
 
 
 def has_known_loss(metric: Metric, data: Predictions) -> bool:
@@ -75,7 +75,7 @@ def _plain_blend(data: Predictions, metric: Metric, seed: int, worth: dict[str, 
     return step
 
 
-def _unexplained_variance(sample: Sample, columns: Array) -> Array:
+def _unexplained_variance(sample: BlendRows, columns: Array) -> Array:
     """For each member, the variance that is left once the others have explained what they can."""
     centred = (columns - sample.mean(columns)).T * np.sqrt(sample.weights)
     centred = centred.reshape(len(sample.names), -1)
@@ -90,12 +90,14 @@ def _by_label(learn: Callable[[Predictions], Step]) -> Callable[[Predictions], S
     def of_any_task(data: Predictions) -> Step:
         if data.task != MULTILABEL:
             return learn(data)
-        return PerClass({label: learn(data.one_class(at)) for at, label in enumerate(data.labels)})
+        return StepPerClass(
+            {label: learn(data.one_class(at)) for at, label in enumerate(data.labels)}
+        )
 
     return of_any_task
 
 
-def _sample(data: Predictions, metric: Metric, seed: int) -> Sample:
+def _sample(data: Predictions, metric: Metric, seed: int) -> BlendRows:
     data = _weighted(without_levels(data) if ignores_levels(metric, data) else data, metric)
     if data.has_class_scores():
         return draw_sample(data, seed)
@@ -119,7 +121,7 @@ def _loss_of(metric: Metric) -> tuple[bool, bool]:
     return absolute, metric.blend_loss == "logarithmic"
 
 
-def _straight_blend(sample: Sample, data: Predictions, metric: Metric) -> Step:
+def _straight_blend(sample: BlendRows, data: Predictions, metric: Metric) -> Step:
     line = fit_linear(sample, *_loss_of(metric), bend=False)[0]
     # Levelled rows have other ranges than the real ones, and only their order counts.
     return line if ignores_levels(metric, data) else bounded(line, sample, data)

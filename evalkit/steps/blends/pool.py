@@ -13,7 +13,7 @@ import numpy as np
 from evalkit.errors import listed
 from evalkit.predictions import Array, Output, Predictions, sigmoid, softmax
 from evalkit.steps.base import Step
-from evalkit.steps.blends.signed import Sample, SignedBlend, in_blocks, mix, nonnegative_minimum
+from evalkit.steps.blends.signed import BlendRows, SignedBlend, in_blocks, mix, nonnegative_minimum
 from evalkit.steps.blends.vote import Vote, fit_vote
 from evalkit.steps.logistic import LogisticProblem, Solution, log_odds, to_probabilities
 
@@ -252,17 +252,17 @@ def _log_odds_of_mean(chances: Array, shares: tuple[float, ...]) -> Array:
     return log_odds(mix(chances, shares).clip(0, 1)[..., None])[..., 0]
 
 
-def _caution(sample: Sample) -> _Caution:
+def _caution(sample: BlendRows) -> _Caution:
     return _ON_TWO_CLASSES if sample.scores.ndim == 2 else _ON_MORE_CLASSES
 
 
-def _bias_column(sample: Sample) -> Array:
+def _bias_column(sample: BlendRows) -> Array:
     """A column of ones gives each class a bias. With too many classes there is no column."""
     affordable = sample.scores.ndim == 2 or sample.scores.shape[1] <= _MOST_CLASSES_FOR_BIASES
     return np.ones((len(sample.truth), int(affordable)))
 
 
-def _standardised(sample: Sample, logits: Array, raw: list[bool]) -> tuple[Array, Array, Array]:
+def _standardised(sample: BlendRows, logits: Array, raw: list[bool]) -> tuple[Array, Array, Array]:
     """Return the members' logits with raw scores standardised, and the centre and spread used."""
     centre = sample.mean(logits).reshape(-1, len(raw)) * raw
     spread = np.sqrt(sample.mean((logits - centre) ** 2).reshape(-1, len(raw)).mean(axis=0))
@@ -270,7 +270,7 @@ def _standardised(sample: Sample, logits: Array, raw: list[bool]) -> tuple[Array
     return (logits - centre) / spread, centre, spread
 
 
-def _bias_ridges(sample: Sample, chances: Array) -> Array:
+def _bias_ridges(sample: BlendRows, chances: Array) -> Array:
     """A class's ridge lets go as its predicted rate misses the true one by more than noise.
 
     Otherwise a rare class would keep the inflated rate of a model that was trained in balance.
@@ -283,14 +283,14 @@ def _bias_ridges(sample: Sample, chances: Array) -> Array:
     return 1 / (1 / _BIAS_RIDGE + np.maximum(misses**2 - 2 * noise, 0))[:, None]
 
 
-def _recalibration(sample: Sample, logits: Array, chances: Array | None) -> Solution:
+def _recalibration(sample: BlendRows, logits: Array, chances: Array | None) -> Solution:
     """A slope and biases. Probabilities, if given, are likely to be nearly calibrated."""
     ridges = (0.1, 0.1) if chances is None else (_SLOPE_RIDGE, _bias_ridges(sample, chances))
     problem = LogisticProblem(sample.truth, sample.weights, logits[..., None], _bias_column(sample))
     return problem.solve(np.ones(1), *ridges)
 
 
-def _fit_scales(sample: Sample, logits: Array, raw: list[bool]) -> tuple[MemberScale, ...]:
+def _fit_scales(sample: BlendRows, logits: Array, raw: list[bool]) -> tuple[MemberScale, ...]:
     logits, centre, spread = _standardised(sample, logits, raw)
     scales = []
     for at, is_raw in enumerate(raw):
@@ -301,7 +301,7 @@ def _fit_scales(sample: Sample, logits: Array, raw: list[bool]) -> tuple[MemberS
     return tuple(scales)
 
 
-def _fit_mean(sample: Sample, chances: Array) -> Array:
+def _fit_mean(sample: BlendRows, chances: Array) -> Array:
     """The shares that minimise the log loss of a weighted mean. The problem is convex."""
     truth, weights, ridge = sample.truth, sample.weights, _caution(sample).mean_ridge
     if chances.ndim == 2:
@@ -327,11 +327,11 @@ def _fit_mean(sample: Sample, chances: Array) -> Array:
     return shares / shares.sum()
 
 
-def _raw_members(sample: Sample, data: Predictions) -> list[bool]:
+def _raw_members(sample: BlendRows, data: Predictions) -> list[bool]:
     return [not data.models[name].probabilities for name in sample.names]
 
 
-def _fit_anchor(sample: Sample, given: Array) -> tuple[Anchor, Solution]:
+def _fit_anchor(sample: BlendRows, given: Array) -> tuple[Anchor, Solution]:
     shares = tuple(_fit_mean(sample, given).tolist())
     found = _recalibration(sample, _log_odds_of_mean(given, shares), mix(given, shares))
     return Anchor(shares, float(found.shared[0]), tuple(found.own.sum(axis=1).tolist())), found
@@ -348,7 +348,7 @@ def _as_table(values: Array) -> tuple[tuple[float, ...], ...]:
     return tuple(map(tuple, np.atleast_2d(values).tolist()))
 
 
-def fit_pool(sample: Sample, data: Predictions) -> AnchoredPool | Vote:
+def fit_pool(sample: BlendRows, data: Predictions) -> AnchoredPool | Vote:
     """The pool or, for members that only name a class, their vote."""
     if data.has_only_votes():
         return fit_vote(sample, _bias_column(sample))
@@ -393,7 +393,7 @@ def fit_pool(sample: Sample, data: Predictions) -> AnchoredPool | Vote:
     )
 
 
-def fit_log_linear(sample: Sample, data: Predictions) -> tuple[LogLinear, Array]:
+def fit_log_linear(sample: BlendRows, data: Predictions) -> tuple[LogLinear, Array]:
     """The step, and the columns that its weights multiply."""
     raw = _raw_members(sample, data)
     logits, centre, spread = _standardised(sample, _as_logits(sample.scores, raw), raw)

@@ -8,7 +8,7 @@ import numpy as np
 from evalkit.parallel import row_blocks
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.blends.signed import Sample, SignedBlend, in_blocks, mix, nonnegative_minimum
+from evalkit.steps.blends.signed import BlendRows, SignedBlend, in_blocks, mix, nonnegative_minimum
 
 # A ridge is in units of the errors' variance, against a summed loss.
 _RIDGES = np.logspace(-3, 4, 29)
@@ -20,7 +20,7 @@ _BUMP_COUNT = 100
 _EVIDENCE_FOR_A_BEND = 2.0
 """A bend is kept when it makes the rows e² times likelier, which pays for its parameters."""
 
-Matrix = tuple[tuple[float, ...], ...]
+WeightRows = tuple[tuple[float, ...], ...]
 
 
 def to_logs(values: Array) -> Array:
@@ -60,13 +60,13 @@ class Bend:
 
     __pydantic_config__ = Step.__pydantic_config__
 
-    axes: Matrix
+    axes: WeightRows
     origin: tuple[float, ...]
     """The coordinates are the members' scores times the axes, less the origin."""
     low: tuple[float, ...]
     high: tuple[float, ...]
     """The fit saw coordinates from `low` to `high`. Outside them the correction fades away."""
-    centres: Matrix
+    centres: WeightRows
     heights: tuple[float, ...]
     slopes: tuple[float, ...]
     level: float
@@ -141,7 +141,7 @@ def _solve(
 
 
 def _regress(
-    sample: Sample,
+    sample: BlendRows,
     columns: Array,
     errors: Array,
     fixed_ridges: Array,
@@ -166,7 +166,7 @@ def _regress(
     return found
 
 
-def _prior_shares(sample: Sample, members: Array, truth: Array) -> Array:
+def _prior_shares(sample: BlendRows, members: Array, truth: Array) -> Array:
     """The weighted mean of least squared error, drawn a little toward equal shares."""
     errors = members - truth[:, None]
     covariance = (errors.T * sample.weights) @ errors
@@ -177,7 +177,7 @@ def _prior_shares(sample: Sample, members: Array, truth: Array) -> Array:
 
 
 def fit_linear(
-    sample: Sample, absolute: bool, log1p: bool, bend: bool
+    sample: BlendRows, absolute: bool, log1p: bool, bend: bool
 ) -> tuple[Linear, Bend | None]:
     """Fit the weights and, with `bend`, a smooth correction if the rows give evidence of one."""
     level, centre = sample.mean(sample.truth), sample.mean(sample.scores)

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.predictions import Array
 from evalkit.steps.base import Step
-from evalkit.steps.blends.signed import Sample
+from evalkit.steps.blends.signed import BlendRows
 
 _ROUNDS = 4
 _RIDGE = 20.0
@@ -49,7 +49,7 @@ def total(lines: Array) -> Array:
     return result
 
 
-def fit_robust_mean(sample: Sample, absolute: bool) -> RobustMean:
+def fit_robust_mean(sample: BlendRows, absolute: bool) -> RobustMean:
     from scipy.optimize import minimize
 
     count, errors = len(sample.names), sample.scores - sample.truth[:, None]

@@ -77,7 +77,7 @@ class _Remaining(Mapping[str, float]):
         return 1
 
 
-class Search(BlendScorer):
+class MemberSearch(BlendScorer):
     """Grows or shrinks an ensemble, one member at a time."""
 
     def __init__(self, data: Predictions, options: SelectionOptions) -> None:
@@ -140,7 +140,7 @@ SearchResult = tuple[list[Ensemble], Ensemble]
 """The ensembles visited, and the one that the method itself would choose."""
 
 
-def _while_it_helps(search: Search, path: Iterable[Ensemble]) -> SearchResult:
+def _while_it_helps(search: MemberSearch, path: Iterable[Ensemble]) -> SearchResult:
     visited: list[Ensemble] = []
     for each in path:
         allowed = bool(visited) and len(visited[-1].votes) <= search.max_size
@@ -156,22 +156,22 @@ def _best(path: Sequence[Ensemble]) -> Ensemble:
     return next(each for each in path if not better(top, each.merit))
 
 
-def backward(search: Search) -> SearchResult:
+def backward(search: MemberSearch) -> SearchResult:
     return _while_it_helps(search, track(search.shrink(), "Pruning", len(search.scores)))
 
 
-def forward(search: Search) -> SearchResult:
+def forward(search: MemberSearch) -> SearchResult:
     path = search.grow(list(search.scores), search.max_size, with_replacement=False)
     return _while_it_helps(search, track(path, "Growing", search.max_size))
 
 
-def caruana(search: Search) -> SearchResult:
+def caruana(search: MemberSearch) -> SearchResult:
     steps = search.grow(list(search.scores), CARUANA_STEPS, with_replacement=True)
     path = list(track(steps, "Adding members", CARUANA_STEPS))
     return path, _best(path)
 
 
-def bagged(search: Search) -> SearchResult:
+def bagged(search: MemberSearch) -> SearchResult:
     """The path adds the members of the averaged runs, heaviest first."""
     generator, names = np.random.default_rng(search.options.seed), list(search.scores)
     shares: dict[str, float] = {}
@@ -188,7 +188,7 @@ def bagged(search: Search) -> SearchResult:
     return path, path[-1]
 
 
-def linear(search: Search) -> SearchResult:
+def linear(search: MemberSearch) -> SearchResult:
     """All members with signed weights. Only a limit or a tolerance makes any leave."""
     options, path = search.options, []
     for dropped, step in shrinking_blends(search.data, options.metric, options.seed):
@@ -201,12 +201,12 @@ def linear(search: Search) -> SearchResult:
     return path, path[-1]
 
 
-def single(search: Search) -> SearchResult:
+def single(search: MemberSearch) -> SearchResult:
     path = list(search.grow(list(search.scores), 1, with_replacement=False))
     return path, path[0]
 
 
-METHODS: dict[str, Callable[[Search], SearchResult]] = {
+METHODS: dict[str, Callable[[MemberSearch], SearchResult]] = {
     "forward": forward,
     "backward": backward,
     "caruana": caruana,
@@ -223,7 +223,7 @@ def selector(method: str, options: SelectionOptions) -> Fitter:
     run_search = {**METHODS, "linear": linear, BEST_SINGLE: single}[method]
 
     def fit(data: Predictions) -> Fit:
-        search = Search(data, options)
+        search = MemberSearch(data, options)
         path, chosen = run_search(search)
         if options.tolerance is not None:
             allowed = [each for each in path if len(each.votes) <= search.max_size]

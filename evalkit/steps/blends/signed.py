@@ -76,7 +76,7 @@ _BETWEEN_FOLDS = 0.9
 
 
 @dataclass(frozen=True)
-class Sample:
+class BlendRows:
     names: tuple[str, ...]
     scores: Array
     """(rows, members), or (rows, classes, members)."""
@@ -87,7 +87,7 @@ class Sample:
     def mean(self, values: Array) -> Array:
         return np.moveaxis(values, 0, -1) @ (self.weights / self.weights.sum())
 
-    def of_members(self, kept: Iterable[int]) -> "Sample":
+    def of_members(self, kept: Iterable[int]) -> "BlendRows":
         kept = list(kept)
         scores = np.moveaxis(rows_last(self.scores).take(kept, axis=-2), -1, 0)
         return replace(self, names=tuple(self.names[at] for at in kept), scores=scores)
@@ -95,7 +95,7 @@ class Sample:
 
 def draw_sample(
     data: Predictions, seed: int, transform: Callable[[Array], Array] = np.asarray
-) -> Sample:
+) -> BlendRows:
     """The members that add something, on at most MOST_ROWS rows. Numbers are transformed first."""
     data = data.drop_zero_weights()
     has_classes, weights = data.has_class_scores(), data.weights
@@ -113,7 +113,7 @@ def draw_sample(
         weights = _as_evidence(weights * stands_for)
     scores = transform(stacked(data, data.models))
     truth = data.truth if has_classes else transform(data.true_values().astype(float))
-    sample = Sample(tuple(data.models), scores, truth, weights)
+    sample = BlendRows(tuple(data.models), scores, truth, weights)
     sample = sample.of_members(_distinct_members(sample, data))
     return replace(sample, weights=sample.weights / _design_effect(sample, data))
 
@@ -169,7 +169,7 @@ def in_blocks(data: Predictions, names: Iterable[str], blend: Callable[[Array], 
     )
 
 
-def _distinct_members(sample: Sample, data: Predictions) -> Array:
+def _distinct_members(sample: BlendRows, data: Predictions) -> Array:
     """The members that vary, with one of each set of copies: the first, but a probability before a
     raw score."""
     members = len(sample.names)
@@ -186,7 +186,7 @@ def _distinct_members(sample: Sample, data: Predictions) -> Array:
     return np.sort(varying[~copies_an_earlier])
 
 
-def _mirrors_its_fold(sample: Sample, data: Predictions) -> Array:
+def _mirrors_its_fold(sample: BlendRows, data: Predictions) -> Array:
     """Which members hardly vary within a fold, and move against its truth.
 
     The mean of the other folds is such a member. A negative weight would read the fold's own
@@ -208,7 +208,7 @@ def _mirrors_its_fold(sample: Sample, data: Predictions) -> Array:
     return found
 
 
-def _design_effect(sample: Sample, data: Predictions) -> float:
+def _design_effect(sample: BlendRows, data: Predictions) -> float:
     """How many rows count as one, because the rows of a group err alike."""
     if data.groups is None:
         return 1.0

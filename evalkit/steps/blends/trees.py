@@ -10,7 +10,7 @@ import numpy as np
 from evalkit.predictions import Array
 from evalkit.steps.base import Step
 from evalkit.steps.blends.robust_mean import total
-from evalkit.steps.blends.signed import Sample
+from evalkit.steps.blends.signed import BlendRows
 
 _DEPTH = 3
 _BINS = 16
@@ -25,7 +25,7 @@ _SMOOTHING = 0.3
 
 
 @dataclass(frozen=True)
-class Tree:
+class SymmetricTree:
     """Every row meets the same tests, `feature > threshold`. Read as binary digits, the first the
     highest, their answers number its leaf."""
 
@@ -56,7 +56,7 @@ class Disagreement:
     """It is added to each row's spread, which is the members' mean distance from the centre."""
     widest: float
     """A wider spread than the fit saw earns no larger a correction."""
-    trees: tuple[Tree, ...]
+    trees: tuple[SymmetricTree, ...]
 
     def at(self, members: Array, centre: Array) -> Array:
         features = _features(members - centre, self.floor)
@@ -74,7 +74,7 @@ def _features(gaps: Array, floor: float) -> Array:
 
 
 def fit_disagreement(
-    sample: Sample, centre: Array, absolute: bool, seed: int
+    sample: BlendRows, centre: Array, absolute: bool, seed: int
 ) -> Disagreement | None:
     """None if the rows are too few for a tree, or if there is nothing to learn from."""
     gaps, weights = sample.scores.T - centre, sample.weights
@@ -104,7 +104,7 @@ def fit_disagreement(
 
 def _grow(
     bins: Array, edges: Array, masses: Array, pulls: Array, generator: np.random.Generator
-) -> Tree:
+) -> SymmetricTree:
     """At each depth, take the best test on a random third of the features."""
     leaf, features, thresholds = np.zeros(len(masses), np.intp), [], []
     for depth in range(_DEPTH):
@@ -121,4 +121,4 @@ def _grow(
         leaf = 2 * leaf + (bins[tried[at]] > edge)
     pull, mass = (np.bincount(leaf, of, 2**_DEPTH) for of in (pulls, masses))
     leaves = _RATE * pull / (mass + _LEAF_RIDGE)
-    return Tree(tuple(features), tuple(thresholds), tuple(leaves.tolist()))
+    return SymmetricTree(tuple(features), tuple(thresholds), tuple(leaves.tolist()))

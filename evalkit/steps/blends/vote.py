@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.predictions import Array, Output, Predictions
-from evalkit.steps.blends.signed import Sample, SignedBlend, in_blocks, mix
+from evalkit.steps.blends.signed import BlendRows, SignedBlend, in_blocks, mix
 from evalkit.steps.logistic import LogisticProblem, to_probabilities
 
 _WEIGHT_RIDGE = 15.0
@@ -33,7 +33,7 @@ class Vote(SignedBlend):
         return Output(in_blocks(data, self.weights, count), probabilities=True)
 
 
-def fit_vote(sample: Sample, bias_column: Array) -> Vote:
+def fit_vote(sample: BlendRows, bias_column: Array) -> Vote:
     """Weights start out equal. Members that err together end up sharing one member's weight."""
     problem = LogisticProblem(sample.truth, sample.weights, sample.scores, bias_column)
     members = len(sample.names)

@@ -13,7 +13,7 @@ from evalkit.steps.blends.mean import mean_of_all
 from evalkit.steps.calibration import curves, prior, softmax, stacking  # noqa: F401
 from evalkit.steps.calibration.common import Settings
 from evalkit.steps.crossfit import best_of
-from evalkit.steps.per_column import PerClass
+from evalkit.steps.per_column import StepPerClass
 
 # `auto` fits each candidate some thirty times, so it leaves out those that would take minutes.
 AUTO_STACKING_ROWS = 20_000
@@ -67,7 +67,9 @@ def calibrator(method: str, data: Predictions, metric: Metric, seed: int) -> Fit
         if data.task == BINARY or (chosen.joint and data.task != MULTILABEL):
             return chosen.fit(data, settings)
         parts = enumerate(data.labels)
-        return PerClass({label: chosen.fit(data.one_class(at), settings) for at, label in parts})
+        return StepPerClass(
+            {label: chosen.fit(data.one_class(at), settings) for at, label in parts}
+        )
 
     return one_step(method, learn)
 

@@ -23,7 +23,7 @@ from evalkit.steps.pooling import isotonic_blocks
 _FEW_ROWS = 10_000
 
 
-class Curve(Step):
+class CalibrationCurve(Step):
     @abstractmethod
     def map(self, scores: Array) -> Array: ...
 
@@ -34,7 +34,7 @@ class Curve(Step):
 
 
 @dataclass(frozen=True)
-class Platt(Curve):
+class Platt(CalibrationCurve):
     """sigmoid(slope * link(score) + intercept)."""
 
     kind = "platt"
@@ -55,7 +55,7 @@ def fit_platt(data: Predictions, settings: Settings) -> Platt:
 
 
 @dataclass(frozen=True)
-class Beta(Curve):
+class Beta(CalibrationCurve):
     """sigmoid(a log p - b log(1 - p) + c), which rises while a and b are not negative."""
 
     kind = "beta"
@@ -84,7 +84,7 @@ def fit_beta(data: Predictions, settings: Settings) -> Beta:
 
 
 @dataclass(frozen=True)
-class Power(Curve):
+class Power(CalibrationCurve):
     kind = "power"
     exponent: float
 
@@ -96,12 +96,12 @@ class Power(Curve):
         return scores**self.exponent
 
 
-def fit_power(data: Predictions, settings: Settings) -> Curve:
+def fit_power(data: Predictions, settings: Settings) -> CalibrationCurve:
     return _search(data, settings, Power, np.geomspace(1 / 64, 64, 9))
 
 
 @dataclass(frozen=True)
-class Clip(Curve):
+class Clip(CalibrationCurve):
     """Clip the probability into [margin, 1 - margin]."""
 
     kind = "clip"
@@ -115,14 +115,14 @@ class Clip(Curve):
         return scores.clip(self.margin, 1 - self.margin)
 
 
-def fit_clip(data: Predictions, settings: Settings) -> Curve:
+def fit_clip(data: Predictions, settings: Settings) -> CalibrationCurve:
     margins = np.append([1e-15, 1e-6], np.geomspace(1e-4, 0.499, 13))
     return _search(data, settings, Clip, margins)
 
 
 def _search(
-    data: Predictions, settings: Settings, curve: Callable[[float], Curve], grid: Array
-) -> Curve:
+    data: Predictions, settings: Settings, curve: Callable[[float], CalibrationCurve], grid: Array
+) -> CalibrationCurve:
     """The best point of a logarithmic grid, refined between its neighbours."""
     from scipy.optimize import minimize_scalar
 
@@ -159,7 +159,7 @@ def _merge_close_scores(data: Predictions) -> Predictions:
 
 
 @dataclass(frozen=True)
-class Isotonic(Curve):
+class Isotonic(CalibrationCurve):
     """A staircase: `values[i]` from `edges[i - 1]` up to the next edge."""
 
     kind = "isotonic"

@@ -17,7 +17,7 @@ from evalkit.tables.arrow import to_numpy
 from evalkit.tables.formats.in_memory import StreamTable
 from evalkit.tables.formats.records import BadRecord, naming_the_file, text_lines
 from evalkit.tables.formats.scans import occurs
-from evalkit.tables.formats.spelt import Row, SpeltTable
+from evalkit.tables.formats.spelt import NumberedRow, SpeltTable
 from evalkit.tables.names import BOM
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, Table
@@ -118,7 +118,7 @@ def _record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _rows(text: str) -> Iterator[Row]:
+def _rows(text: str) -> Iterator[NumberedRow]:
     """The records one at a time, so that each has its line, however they are laid out."""
     # Numbers stay as spelt, so a long id keeps its digits. Python writes a gap as NaN.
     decode = json.JSONDecoder(

@@ -23,14 +23,14 @@ from evalkit.tables.table import SAMPLE_ROWS, refuse_too_wide
 
 _BATCH_ROWS = 1000
 
-Row = tuple[int, Mapping[str, Any]]
+NumberedRow = tuple[int, Mapping[str, Any]]
 """The line that a row starts on, and its cells by column."""
 
 
 class SpeltTable(TypedTable):
     """A column that a row lacks is empty there."""
 
-    def __init__(self, name: str, rows: Iterable[Row], layout: FileFormat) -> None:
+    def __init__(self, name: str, rows: Iterable[NumberedRow], layout: FileFormat) -> None:
         self.name, self._lines = name, array("q")
         self._batches: list[tuple[int, dict[str, Any]]] = []
         keys: dict[str, None] = {}
@@ -108,7 +108,7 @@ class BeirTable(DelimitedTable):
     fixed_roles = _QUERY_AND_ITEM
 
 
-def _rows(content: Content, shape: str, figure: str, at: int) -> Iterator[Row]:
+def _rows(content: Content, shape: str, figure: str, at: int) -> Iterator[NumberedRow]:
     """Each line's query and item, and its field `at` under the name `figure`."""
     width = len(shape.split())
     for number, line in enumerate(text_lines(content), 1):

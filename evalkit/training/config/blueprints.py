@@ -28,7 +28,7 @@ _KEYED_BY_DATA = ("class_weight", "class_weights", "vocabulary")
 
 
 @dataclass(frozen=True)
-class Function:
+class ImportedFunction:
     path: str
 
 
@@ -39,9 +39,9 @@ class Blueprint:
     """Plain values, which may hold further blueprints and functions."""
 
 
-def parts_of(value: Any) -> Iterator[Blueprint | Function]:
+def parts_of(value: Any) -> Iterator[Blueprint | ImportedFunction]:
     """Every blueprint and function in a value, outermost first."""
-    if isinstance(value, Blueprint | Function):
+    if isinstance(value, Blueprint | ImportedFunction):
         yield value
     if isinstance(value, Blueprint):
         value = value.params
@@ -80,7 +80,7 @@ class Builder:
     """The classes in the training rows. The estimator knows them as 0, 1, 2 and so on."""
 
     def build(self, value: Any) -> Any:
-        if isinstance(value, Function):
+        if isinstance(value, ImportedFunction):
             return self.importer.load_function(value.path)
         if isinstance(value, dict):
             return {key: self.build(item) for key, item in value.items()}

@@ -8,7 +8,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from evalkit.errors import InputError, quoted
-from evalkit.training.config.blueprints import Blueprint, Builder, Function, parts_of, settings_in
+from evalkit.training.config.blueprints import (
+    Blueprint,
+    Builder,
+    ImportedFunction,
+    parts_of,
+    settings_in,
+)
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.parameters import (
     BY_POSITION,
@@ -111,11 +117,11 @@ def _is_named(part: Any) -> bool:
     return isinstance(part, list | tuple) and len(part) > 1 and isinstance(part[0], str)
 
 
-def read_function(node: Node, member: str, importer: Importer) -> Function:
+def read_function(node: Node, member: str, importer: Importer) -> ImportedFunction:
     path = node.name("a function")
     with errors_at(node, member):
         importer.load_function(path)
-    return Function(path)
+    return ImportedFunction(path)
 
 
 def _value(node: Node, member: str, importer: Importer) -> Any:

@@ -11,7 +11,7 @@ from evalkit.errors import InputError, quoted, suggestion
 from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.custom import own_metric
 from evalkit.metrics.own_function import OwnFunction
-from evalkit.training.config.blueprints import Blueprint, Builder, Function
+from evalkit.training.config.blueprints import Blueprint, Builder, ImportedFunction
 from evalkit.training.config.estimators import errors_at, read_estimator, read_function
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.objectives import SURROGATES, SurrogateLoss
@@ -53,7 +53,7 @@ class Member:
     scale: bool = False
     calibrate: str | None = None
     log_target: bool = False
-    objective: SurrogateLoss | Function | None = None
+    objective: SurrogateLoss | ImportedFunction | None = None
     stopping: Stopping | None = None
 
 
@@ -110,7 +110,9 @@ def is_classifier(estimator: Any) -> bool:
     return kind == "classifier"
 
 
-def _read_objective(node: Node, member: str, importer: Importer) -> SurrogateLoss | Function:
+def _read_objective(
+    node: Node, member: str, importer: Importer
+) -> SurrogateLoss | ImportedFunction:
     named = node.value.get("name") if isinstance(node.value, dict) else node
     if named is None:
         node.fail("objective needs a name, as in {name: fair, c: 2}.")

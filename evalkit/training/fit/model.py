@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit.predictions import Array, Predictions
-from evalkit.training.config.blueprints import Builder, Function
+from evalkit.training.config.blueprints import Builder, ImportedFunction
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member
 from evalkit.training.config.objectives import Objective
@@ -20,7 +20,7 @@ from evalkit.training.fit.preprocessing import preprocessor
 
 
 @dataclass
-class Model:
+class MemberFit:
     """One member and its training rows. It is never given the held-out fold."""
 
     member: Member
@@ -98,6 +98,6 @@ class Model:
 
     def _objective(self, target: Array, weights: Array | None) -> Objective | None:
         objective = self.member.objective
-        if isinstance(objective, Function):
+        if isinstance(objective, ImportedFunction):
             return self.importer.load_function(objective.path)
         return objective.for_boosting(target, weights) if objective else None

@@ -17,7 +17,7 @@ from evalkit.predictions import Array, Predictions
 from evalkit.steps.folds import Split, splits
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member
-from evalkit.training.fit.model import Model
+from evalkit.training.fit.model import MemberFit
 
 _LONGEST_REASON = 400
 
@@ -47,12 +47,12 @@ class TrainingData:
     def rows_to_predict(self, fold: int | None) -> pd.DataFrame:
         return self.new_rows if fold is None else self.features.iloc[self.splits[fold].held_out]
 
-    def describe(self, task: "Task") -> str:
+    def describe(self, task: "FitTask") -> str:
         return "all rows" if task.fold is None else f"fold {self.splits[task.fold].name}"
 
 
 @dataclass(frozen=True)
-class Task:
+class FitTask:
     name: str
     member: Member
     fold: int | None
@@ -62,7 +62,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FitOutcome:
     scores: Array
     fit_seconds: float
     predict_seconds: float
@@ -73,13 +73,13 @@ class Outcome:
     """Whether the limit on rounds came before early stopping did."""
 
 
-def fit_member(inputs: TrainingData, task: Task) -> Outcome:
+def fit_member(inputs: TrainingData, task: FitTask) -> FitOutcome:
     """Raises InputError, naming the member and the fold, if the estimator fails."""
     rows = inputs.training_rows(task.fold)
     features, data = inputs.features.iloc[rows], inputs.data.take(rows)
     wanted = inputs.rows_to_predict(task.fold)
     has_missing = any(pd.isna(part).to_numpy().any() for part in (features, wanted))
-    model = Model(task.member, features, data, inputs.importer, inputs.seed, has_missing)
+    model = MemberFit(task.member, features, data, inputs.importer, inputs.seed, has_missing)
     try:
         # Load the libraries first: their threads can be limited only then, and what they say on
         # import would otherwise depend on which process does the fit.
@@ -105,7 +105,7 @@ def fit_member(inputs: TrainingData, task: Task) -> Outcome:
     first = {w.category: f"{w.category.__name__}: {_brief(w.message, 1)}" for w in caught[::-1]}
     first.pop(ResourceWarning, None)  # from the garbage collector, about any object at all
     stopping = (model.stopper.best, not model.stopper.done) if model.stopper else ()
-    return Outcome(scores, *seconds, sorted(first.values()), *stopping)
+    return FitOutcome(scores, *seconds, sorted(first.values()), *stopping)
 
 
 @contextmanager

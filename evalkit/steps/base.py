@@ -1,5 +1,7 @@
 """A fitter learns from Predictions and returns steps. A step applies, and has a JSON form."""
 
+import importlib
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -43,6 +45,15 @@ class Step(ABC):
         """The step in a line, which lists at most `most` of its values."""
         numbers = [f"{name}={x:.4g}" for name, x in vars(self).items() if isinstance(x, float)]
         return f"{self.kind} ({', '.join(numbers)})" if numbers else self.kind
+
+
+def step_class(kind: str) -> type[Step] | None:
+    """The class of a stored step. Classes register when imported, and `apply` imports few."""
+    if kind not in STEP_KINDS:
+        package = importlib.import_module("evalkit.steps")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    return STEP_KINDS.get(kind)
 
 
 def values_in_words(by_label: Mapping[str, float], most: int) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted
+from evalkit.flags import Flag
 from evalkit.predictions import (
     BINARY,
     MULTICLASS,
@@ -22,7 +23,7 @@ from evalkit.predictions import (
 )
 from evalkit.provenance import note_read
 from evalkit.stats.shift import InputDistribution
-from evalkit.steps.base import STEP_KINDS, Step, apply_steps, as_json
+from evalkit.steps.base import Step, apply_steps, as_json, step_class
 from evalkit.steps.conformal import Conformal
 from evalkit.steps.per_column import StepPerClass, StepPerTarget
 
@@ -143,10 +144,10 @@ class StoredRecipe:
             raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from None
         except (ValueError, RecursionError) as error:
             raise InputError(
-                f"{path} is damaged, or not a recipe: {error}. {_HOW_TO_MAKE}"
+                f"{path} is damaged, or not a recipe: {error}. {_how_to_make()}"
             ) from None
         if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
-            raise InputError(f"{path} is not an evalkit recipe. {_HOW_TO_MAKE}")
+            raise InputError(f"{path} is not an evalkit recipe. {_how_to_make()}")
         version = document.pop("version", None)
         if isinstance(version, int) and version > VERSION:
             raise InputError(
@@ -163,11 +164,12 @@ class StoredRecipe:
             recipe = cls(_validated(Expectations, header), tuple(map(_load_step, steps)))
             _check_steps_fit(recipe._expects, recipe._steps)
         except ValueError as error:
-            raise InputError(f"The recipe {path} is damaged: {error}. {_HOW_TO_MAKE}") from None
+            raise InputError(f"The recipe {path} is damaged: {error}. {_how_to_make()}") from None
         return recipe
 
 
-_HOW_TO_MAKE = "Make one with --save on threshold, calibrate, prune or tune."
+def _how_to_make() -> str:
+    return f"Make one with {Flag('--save')} on threshold, calibrate, prune or tune."
 
 
 def _migrated(header: dict[str, Any]) -> dict[str, Any]:
@@ -181,7 +183,7 @@ def _migrated(header: dict[str, Any]) -> dict[str, Any]:
 
 def _load_step(entry: Any) -> Step:
     kind = entry.get("kind") if isinstance(entry, dict) else None
-    if not isinstance(kind, str) or kind not in STEP_KINDS:
+    if not isinstance(kind, str) or (shape := step_class(kind)) is None:
         raise ValueError(f"it has a step of the unknown kind {quoted(kind)}")
     values = {name: value for name, value in entry.items() if name != "kind"}
     if kind == StepPerTarget.kind:
@@ -190,10 +192,8 @@ def _load_step(entry: Any) -> Step:
         return StepPerTarget({target: _load_step(blend) for target, blend in blends.items()})
     parts = values.get("per_class")
     if isinstance(parts, dict) and parts and len(values) == 1:
-        return StepPerClass(
-            {label: _validated(STEP_KINDS[kind], part) for label, part in parts.items()}
-        )
-    return _validated(STEP_KINDS[kind], values)
+        return StepPerClass({label: _validated(shape, part) for label, part in parts.items()})
+    return _validated(shape, values)
 
 
 def _validated(shape: type, values: Any) -> Any:

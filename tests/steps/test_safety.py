@@ -1,5 +1,7 @@
 """What holds for every step and method: bounded output, and no harm from the scale of weights."""
 
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from tests import builders
 from tests.commands.jobs import JOBS, SEVERAL
 
 # Another test demands a stored recipe of every kind of step, so a new kind comes here by itself.
-STORED = sorted(Path(__file__).parents[1].glob("api/recipes_v*/*.json"))
+STORED = sorted(Path(__file__).parents[1].glob("commands/recipes_v*/*.json"))
 ODD_NUMBERS = [0, 1, -1, 0.5, 1e-300, -1e-300, 1e6, -1e6, 1e30, -1e30, 1e300, -1e300]
 ODD_CHANCES = [0, 1, 0.5, 1e-300, 1e-17, 1 - 1e-16]
 
@@ -55,6 +57,12 @@ def check_on_odd_rows(recipe):
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
 def test_every_kind_of_step_is_sound_on_inputs_unlike_the_fitted_ones(path):
     check_on_odd_rows(Recipe.load(path))
+
+
+def test_a_fresh_process_loads_every_stored_recipe():
+    assert STORED
+    code = "import sys, evalkit; [evalkit.Recipe.load(path) for path in sys.argv[1:]]"
+    subprocess.run([sys.executable, "-c", code, *STORED], check=True)
 
 
 def numbers_in(form):

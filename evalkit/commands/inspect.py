@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from evalkit.commands.options import ScoreOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import Reportable
-from evalkit.commands.score import score_request
+from evalkit.commands.score_plan import ScorePlan
 from evalkit.doubts import DOUBTS, Doubt, accepted_codes
 from evalkit.errors import InputError
 from evalkit.findings import REPORT_VERSION, Findings, Notice
@@ -79,11 +79,11 @@ def inspect(options: ScoreOptions) -> Inspection:
         >>> [column.role for column in evalkit.inspect(frame).columns]
         ['truth', 'prediction']
     """
-    request, found = score_request(options), Inference([*DOUBTS])
+    plan, found = ScorePlan.of(options), Inference([*DOUBTS])
     reading = refusal = None
     try:
-        needs = replace(request.needs, resampled=True)
-        reading = read(options.predictions, request.columns, request.layout, needs, found)
+        needs = replace(plan.needs, resampled=True)
+        reading = read(options.predictions, plan.columns, plan.layout, needs, found)
     except InputError as error:
         if found.job is None:
             raise

@@ -1,143 +1,28 @@
 """How good are these predictions?"""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
 from evalkit.commands.cautions import (
     both_ways,
     interval_cautions,
-    inverted_scores,
     tie_notices,
     without_tie_rule,
 )
 from evalkit.commands.class_tables import ClassCounts, class_tables, has_matrix
 from evalkit.commands.curves import benefit_curves, curves_of_scores
-from evalkit.commands.inputs import cost_metrics, scoring_requirements, usual_metrics
 from evalkit.commands.options import ScoreOptions
 from evalkit.commands.public import takes
-from evalkit.commands.result import Result, measured_rows, result_fields
-from evalkit.findings import Curve, Notice, Row, Section
-from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
-from evalkit.options import Columns, FileFormat, Uncertainty, part, slicings
+from evalkit.commands.result import Result, measured_rows
+from evalkit.commands.score_plan import ScorePlan
+from evalkit.findings import Notice, Row
+from evalkit.metrics import Scorer, distinct
 from evalkit.predictions import Predictions
 from evalkit.progress import track
-from evalkit.reading import Reading, ReadRequirements, read, sources_of
-from evalkit.stats.gates import Rule, gap_sections, judge, parse_rules, with_intervals
+from evalkit.reading import Reading, read, sources_of
+from evalkit.stats.gates import judge, with_intervals
 from evalkit.stats.slices import sliced
 from evalkit.tables.opening import is_directory
-
-
-@dataclass(frozen=True)
-class ScoreRequest:
-    asked: Sequence[Metric]
-    rules: Sequence[Rule]
-    columns: Columns
-    layout: FileFormat
-    needs: ReadRequirements
-    slicings: Sequence[Sequence[str]]
-    confusion: bool
-    uncertainty: Uncertainty
-    interval: bool
-    """Whether every value is to have an interval, and not only those that rules need."""
-
-    def metrics(self, reading: Reading) -> list[Metric]:
-        """All that are computed: those shown, and those that gates judge."""
-        return distinct([*self._shown(reading)[0], *(rule.metric for rule in self.rules)])
-
-    def with_interval(self, reading: Reading) -> list[Metric]:
-        return self.metrics(reading) if self.interval else with_intervals(self.rules)
-
-    def has_class_tables(self, reading: Reading) -> bool:
-        decided = any(metric.needs == "decisions" for metric in self.metrics(reading))
-        return self.confusion or (not self.asked and decided and len(reading.data.models) == 1)
-
-    def result(
-        self,
-        reading: Reading,
-        size: int,
-        rows: Sequence[Row],
-        caveats: Iterable[Notice],
-        sections: Iterable[Section[Any]],
-        cautions: Iterable[Notice] = (),
-        curves: Callable[[], Sequence[Curve]] = tuple,
-    ) -> Result:
-        """`size` counts the table's rows, which the reading need not hold."""
-        shown, advice = self._shown(reading)
-        metrics = self.metrics(reading)
-        notices = [*advice, *caveats, *inverted_scores(rows, metrics), *cautions]
-        fields = result_fields("score", reading, metrics, notices)
-        fields["rows"] = size
-        return Result(
-            **fields,
-            results=tuple(rows),
-            gates=judge(self.rules, rows),
-            sections=(*sections, *gap_sections(self.rules, rows)),
-            level=self.uncertainty.level if self.with_interval(reading) else None,
-            _asked=tuple(metric.name for metric in shown),
-            _curves=curves,
-        )
-
-    def _shown(self, reading: Reading) -> tuple[Sequence[Metric], list[Notice]]:
-        if self.asked:
-            return self.asked, []
-        return usual_metrics(reading, self.needs.threshold is not None)
-
-
-def score_in_memory(reading: Reading, request: ScoreRequest) -> Result:
-    data, metrics, uncertainty = reading.data, request.metrics(reading), request.uncertainty
-    parts, with_interval = sliced(data, request.slicings), request.with_interval(reading)
-    by_class = request.has_class_tables(reading)
-    matrix = by_class and has_matrix(data, request.confusion)
-
-    rows: list[Row] = []
-    caveats: list[Notice] = []
-    counts = {}
-    for name, scorer in _scorers(reading, data):
-        rows += measured_rows(name, scorer, metrics, None, uncertainty, with_interval)
-        caveats += scorer.caveats(metrics, name)
-        caveats += tie_notices(name, scorer, metrics)
-        if by_class:
-            counts[name] = ClassCounts.of(scorer, matrix)
-    for where, in_slice in track(parts, "Scoring slices", len(parts)):
-        for name, scorer in _scorers(reading, in_slice):
-            rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
-
-    apart = [*reading.by_model(data)]
-    sections = class_tables(data, counts) if by_class else []
-    cautions = interval_cautions(data, parts, with_interval, rows) if with_interval else ()
-    result = request.result(
-        reading,
-        max(map(len, apart)),
-        rows,
-        caveats,
-        sections,
-        cautions,
-        lambda: [
-            c for own in apart for c in (*curves_of_scores(own), *benefit_curves(own, metrics))
-        ],
-    )
-    if request.rules and (unordered := without_tie_rule(data)):
-        again = judge(request.rules, _gated_rows(reading, unordered, request))
-        return replace(result, gates=both_ways(result.gates, again))
-    return result
-
-
-def _gated_rows(reading: Reading, data: Predictions, request: ScoreRequest) -> list[Row]:
-    metrics = distinct([rule.metric for rule in request.rules])
-    with_interval = with_intervals(request.rules)
-    return [
-        row
-        for where, in_slice in [(None, data), *sliced(data, request.slicings)]
-        for name, scorer in _scorers(reading, in_slice)
-        for row in measured_rows(name, scorer, metrics, where, request.uncertainty, with_interval)
-    ]
-
-
-def _scorers(reading: Reading, data: Predictions) -> Iterator[tuple[str, Scorer]]:
-    for own in reading.by_model(data):
-        counted = own.drop_zero_weights()
-        yield from ((name, Scorer(counted, output)) for name, output in counted.models.items())
 
 
 @takes(ScoreOptions)
@@ -156,27 +41,64 @@ def score(options: ScoreOptions) -> Result:
         >>> result.value("auc"), result.passed
         (0.75, False)
     """
-    request = score_request(options)
-    sources = sources_of(options.predictions)
+    plan, sources = ScorePlan.of(options), sources_of(options.predictions)
     if options.scheduler is not None or all(map(is_directory, sources)):
         from evalkit.commands.score_shards import score_shards
 
-        if result := score_shards(sources, request, options.scheduler):
+        if result := score_shards(sources, plan):
             return result
-    return score_in_memory(read(sources, request.columns, request.layout, request.needs), request)
+    return score_in_memory(read(sources, plan.columns, plan.layout, plan.needs), plan)
 
 
-def score_request(options: ScoreOptions) -> ScoreRequest:
-    priced = cost_metrics(options.cost)
-    asked = distinct(parse_metrics(options.metrics, priced) + priced)
-    rules = parse_rules(options.require, "--require", asked, fitting=False)
-    gated = [rule.metric for rule in rules]
-    uncertainty = part(options, Uncertainty)
-    resampled = options.interval or bool(with_intervals(rules))
-    needs = scoring_requirements(options, asked + gated, bool(rules), resampled)
-    needs = replace(needs, confusion=options.confusion, own_rows=True)
-    columns, layout = part(options, Columns), part(options, FileFormat)
-    by = slicings(options.by)
-    return ScoreRequest(
-        asked, rules, columns, layout, needs, by, options.confusion, uncertainty, options.interval
+def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:
+    data, metrics, uncertainty = reading.data, plan.metrics(reading), plan.uncertainty
+    parts, with_interval = sliced(data, plan.slicings), plan.metrics_with_interval(reading)
+    by_class = plan.has_class_tables(reading)
+    matrix = by_class and has_matrix(data, plan.options.confusion)
+
+    rows: list[Row] = []
+    caveats: list[Notice] = []
+    counts = {}
+    for name, scorer in _scorers(reading, data):
+        rows += measured_rows(name, scorer, metrics, None, uncertainty, with_interval)
+        caveats += scorer.caveats(metrics, name)
+        caveats += tie_notices(name, scorer, metrics)
+        if by_class:
+            counts[name] = ClassCounts.of(scorer, matrix)
+    for where, in_slice in track(parts, "Scoring slices", len(parts)):
+        for name, scorer in _scorers(reading, in_slice):
+            rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
+
+    rows_by_model = [*reading.by_model(data)]
+    sections = class_tables(data, counts) if by_class else []
+    cautions = interval_cautions(data, parts, with_interval, rows) if with_interval else ()
+    result = replace(
+        plan.result(reading, rows, caveats, sections, cautions),
+        rows=max(map(len, rows_by_model)),
+        _curves=lambda: [
+            c
+            for own in rows_by_model
+            for c in (*curves_of_scores(own), *benefit_curves(own, metrics))
+        ],
     )
+    if plan.rules and (unordered := without_tie_rule(data)):
+        again = judge(plan.rules, _gated_rows(reading, unordered, plan))
+        return replace(result, gates=both_ways(result.gates, again))
+    return result
+
+
+def _gated_rows(reading: Reading, data: Predictions, plan: ScorePlan) -> list[Row]:
+    metrics = distinct([rule.metric for rule in plan.rules])
+    with_interval = with_intervals(plan.rules)
+    return [
+        row
+        for where, in_slice in [(None, data), *sliced(data, plan.slicings)]
+        for name, scorer in _scorers(reading, in_slice)
+        for row in measured_rows(name, scorer, metrics, where, plan.uncertainty, with_interval)
+    ]
+
+
+def _scorers(reading: Reading, data: Predictions) -> Iterator[tuple[str, Scorer]]:
+    for own in reading.by_model(data):
+        counted = own.drop_zero_weights()
+        yield from ((name, Scorer(counted, output)) for name, output in counted.models.items())

@@ -10,7 +10,7 @@ from evalkit.commands.class_tables import (
     has_matrix,
 )
 from evalkit.commands.result import Result
-from evalkit.commands.score import ScoreRequest
+from evalkit.commands.score_plan import ScorePlan
 from evalkit.errors import InputError
 from evalkit.findings import Row
 from evalkit.flags import Flag
@@ -25,14 +25,12 @@ from evalkit.stats.gates import with_intervals
 from evalkit.tables.source import Source
 
 
-def score_shards(
-    sources: list[Source], request: ScoreRequest, scheduler: str | None
-) -> Result | None:
+def score_shards(sources: list[Source], plan: ScorePlan) -> Result | None:
     """Returns None if all rows are needed at once. With a scheduler, that is an error."""
     try:
-        return _result(_merge(sources, request, scheduler), request)
+        return _result(_merge(sources, plan), plan)
     except NeedsAllRows as what:
-        if scheduler is None:
+        if plan.options.scheduler is None:
             return None
         raise InputError(
             f"{Flag('--scheduler')} works a shard at a time, and all rows are needed at once for "
@@ -41,29 +39,30 @@ def score_shards(
         ) from None
 
 
-def _merge(sources: list[Source], request: ScoreRequest, scheduler: str | None) -> Merged:
-    _refuse_whole_table_options(sources, request)
-    refuse_unmergeable(request.needs.metrics, on_cluster=scheduler is not None)
+def _merge(sources: list[Source], plan: ScorePlan) -> Merged:
+    scheduler = plan.options.scheduler
+    _refuse_whole_table_options(sources, plan)
+    refuse_unmergeable(plan.needs.metrics, on_cluster=scheduler is not None)
     (source,) = sources
 
     def wanted(reading: Reading) -> tuple[list[Metric], bool]:
         if reading.data.targets:
             raise NeedsAllRows("several targets")
-        if not request.has_class_tables(reading):
-            return request.metrics(reading), False
-        metrics = [*request.metrics(reading), parse_metric(COUNTED_BY)]
-        return metrics, has_matrix(reading.data, request.confusion)
+        if not plan.has_class_tables(reading):
+            return plan.metrics(reading), False
+        metrics = [*plan.metrics(reading), parse_metric(COUNTED_BY)]
+        return metrics, has_matrix(reading.data, plan.options.confusion)
 
-    stream = Stream(request.columns, request.needs, request.slicings, wanted)
+    stream = Stream(plan.columns, plan.needs, plan.slicings, wanted)
     if scheduler is None:
-        return stream.run(source, request.layout)
+        return stream.run(source, plan.layout)
     from evalkit.scale.connection import connect
 
     with connect(scheduler) as workers:
-        return replace(stream, workers=workers).run(source, request.layout)
+        return replace(stream, workers=workers).run(source, plan.layout)
 
 
-def _refuse_whole_table_options(sources: list[Source], request: ScoreRequest) -> None:
+def _refuse_whole_table_options(sources: list[Source], plan: ScorePlan) -> None:
     first, *others = sources
     if first.path is None or str(first.path) == "-" or first.path.is_fifo():
         raise InputError(
@@ -72,18 +71,18 @@ def _refuse_whole_table_options(sources: list[Source], request: ScoreRequest) ->
         )
     for what, given in {
         "joining several inputs": others,
-        Flag("--truth"): request.columns.truth is not None,
-        Flag("--query"): request.needs.query or request.needs.item,
-        Flag("--interval"): request.interval,
-        "a rule on low() or high()": with_intervals(request.rules),
-        Flag("--per"): request.columns.per,
+        Flag("--truth"): plan.columns.truth is not None,
+        Flag("--query"): plan.needs.query or plan.needs.item,
+        Flag("--interval"): plan.options.interval,
+        "a rule on low() or high()": with_intervals(plan.rules),
+        Flag("--per"): plan.columns.per,
     }.items():
         if given:
             raise NeedsAllRows(str(what))
 
 
-def _result(merged: Merged, request: ScoreRequest) -> Result:
-    reading, metrics = merged.reading, request.metrics(merged.reading)
+def _result(merged: Merged, plan: ScorePlan) -> Result:
+    reading, metrics = merged.reading, plan.metrics(merged.reading)
     overall = [TallyKey((), model) for model in reading.data.models]
     caveats = [
         notice
@@ -92,17 +91,19 @@ def _result(merged: Merged, request: ScoreRequest) -> Result:
         for notice in caveat_notices(metric, key.model, merged.caveat_count(key, metric))
     ]
     sections = []
-    if request.has_class_tables(reading):
+    if plan.has_class_tables(reading):
         tallies = {key.model: merged.tallies[key] for key in overall}
         counts = {name: ClassCounts(t.totals[COUNTED_BY], t.matrix) for name, t in tallies.items()}
         sections = class_tables(reading.data, counts)
-    return request.result(reading, merged.rows, list(_rows(merged, request)), caveats, sections)
+    result = plan.result(reading, list(_rows(merged, plan)), caveats, sections)
+    # The reading need not hold every row, so their count comes from the shards.
+    return replace(result, rows=merged.rows)
 
 
-def _rows(merged: Merged, request: ScoreRequest) -> Iterator[Row]:
-    metrics = request.metrics(merged.reading)
+def _rows(merged: Merged, plan: ScorePlan) -> Iterator[Row]:
+    metrics = plan.metrics(merged.reading)
     binary = merged.reading.data.task == BINARY
-    for where in [(), *merged.slices(request.slicings)]:
+    for where in [(), *merged.slices(plan.slicings)]:
         for model in merged.reading.data.models:
             key = TallyKey(where, model)
             for metric in metrics:

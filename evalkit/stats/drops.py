@@ -1,7 +1,8 @@
-"""Tests of a drop that further damage cannot weaken.
+"""Test whether a model is worse than its baseline, so that a larger error never helps it pass.
 
 One huge loss widens a standard error as fast as it moves the mean, so a plain paired test passes
-the model that has it. Like the plain test's, the p-values here are two-sided.
+the model that has it. The tests here cap such a loss, or judge it by the other model's noise. Their
+p-values are two-sided, like the plain test's. A unit is an independent row, or a group of rows.
 """
 
 import math
@@ -30,21 +31,21 @@ _FEWEST_FOR_SIGNS_ALONE = 12
 _MOST_FLIPS = 1 << 13
 _MOST_FLIPS_OF_A_FUNCTION = 1 << 8
 # An equal model with heavy-tailed errors can by chance be this many times as noisy.
-_NOISIER = 8
+_NOISE_ALLOWANCE = 8
 _ROUNDING = 1e-12
 
 
-class Finding(NamedTuple):
+class PValue(NamedTuple):
     p: float
     method: str | None = None
     """The name of the test, unless it is the plain one that goes with the interval."""
 
 
 class Tested(NamedTuple):
-    differs: Finding
-    """Against no difference."""
-    drops: Finding
-    """Against a drop of at most the margin."""
+    differs: PValue
+    """The test of the hypothesis that the two models are equal."""
+    drops: PValue
+    """The test of the hypothesis that the model is worse by no more than the margin."""
 
 
 class _Losses(NamedTuple):
@@ -54,7 +55,7 @@ class _Losses(NamedTuple):
     weights: Array
 
 
-_NOTHING = Finding(1.0)
+_NO_EVIDENCE = PValue(1.0)
 
 
 def tested(
@@ -69,7 +70,7 @@ def tested(
     sign = -1 if metric.direction == "lower" else 1
     drop = -sign * found.value
     if drop == 0:
-        return Tested(_NOTHING, _NOTHING)
+        return Tested(_NO_EVIDENCE, _NO_EVIDENCE)
     # A gain is tested as the baseline's drop, so that the two models are treated alike.
     step = 1 if drop > 0 else -1
     worse, better = pair[::step]
@@ -77,7 +78,7 @@ def tested(
     test = test or _test_of_values(worse, better, metric, found, uncertainty)
     differs = test(0)
     if drop <= margin:
-        return Tested(differs, _NOTHING)
+        return Tested(differs, _NO_EVIDENCE)
     return Tested(differs, test(margin) if margin else differs)
 
 
@@ -92,36 +93,37 @@ def lost_value(model: Scorer, baseline: Scorer, metric: Metric) -> Tested | None
         return None
     p = 0.0
     if by_chance:
-        # An equal model is constant on a few rows by luck: each that differs must fall its way.
+        # On few rows an equally good model can be constant by luck, if every row on which the two
+        # differ happens to fall the same way.
         says = data.decisions if metric.needs == "decisions" else data.values
         differ = (says(model.output) != says(baseline.output)).reshape(len(data), -1).sum(axis=1)
-        p = _all_one_way(np.count_nonzero(_by_unit(np.ravel(differ), data.groups)))
-    return Tested(*[Finding(p, NO_VALUE)] * 2)
+        p = _p_of_equal_signs(np.count_nonzero(_sums_by_unit(np.ravel(differ), data.groups)))
+    return Tested(*[PValue(p, NO_VALUE)] * 2)
 
 
 def _test_of_losses(
     worse: Scorer, better: Scorer, overall: Scorer, metric: Metric
-) -> Callable[[float], Finding] | None:
-    """For a metric that rests on a sum of losses. No rise in any loss can raise its p."""
+) -> Callable[[float], PValue] | None:
+    """The test for a metric that rests on a sum of losses. A larger loss never raises its p."""
     ours, theirs = _losses(worse, metric), _losses(better, metric)
     if ours is None or theirs is None or not np.array_equal(ours.weights, theirs.weights):
         return None
     harm = ours.sums - theirs.sums
     harm[np.abs(harm) <= _ROUNDING * np.abs(theirs.sums)] = 0
     if not (total := harm.sum()):
-        return lambda margin: _NOTHING
+        return lambda margin: _NO_EVIDENCE
     kept = ours.weights > 0
 
-    def test(margin: float) -> Finding:
+    def test(margin: float) -> PValue:
         allowed = margin and _share_allowed(worse, better, metric, margin) * abs(total)
         excess = (np.sign(total) * harm - allowed * ours.weights / ours.weights.sum())[kept]
         paired = _sign_flips(excess) if len(excess) < FEWEST_FOR_AN_ERROR else _capped_t(excess)
         if worse.data.task != REGRESSION or metric.direction == "none":
             return paired
-        vast = _beyond_losses(excess.sum(), theirs, overall, metric)
+        by_size = _against_better_losses(excess.sum(), theirs, overall, metric)
         if len(excess) < _FEWEST_FOR_SIGNS_ALONE:
-            vast = _with_signs(vast, paired)
-        return _strongest(paired, vast)
+            by_size = _joined_with_signs(by_size, paired)
+        return _smallest_p(paired, by_size)
 
     return test
 
@@ -143,10 +145,10 @@ def _losses(scorer: Scorer, metric: Metric) -> _Losses | None:
         values = (data.true_values() - data.values(scorer.output)) ** 2
     else:
         return None
-    return _Losses(_by_unit(values * weights, groups), _by_unit(weights, groups))
+    return _Losses(_sums_by_unit(values * weights, groups), _sums_by_unit(weights, groups))
 
 
-def _by_unit(values: Array, groups: Array | None) -> Array:
+def _sums_by_unit(values: Array, groups: Array | None) -> Array:
     if groups is None:
         return values
     return np.bincount(np.unique(groups, return_inverse=True)[1], values)
@@ -159,7 +161,8 @@ def _share_allowed(worse: Scorer, better: Scorer, metric: Metric, margin: float)
         return margin / abs(worse.value(metric) - start)
     totals = better.totals(metric)
     rise = worse.totals(metric).total - totals.total
-    # A root makes the metric bend. The search is in logarithms, as a wild rise dwarfs the margin.
+    # A metric such as RMSE is not linear in the sum, so bisect. Do it in logarithms, because one
+    # huge loss can make the share tiny.
     low, high = -700.0, 0.0
     for _ in range(50):
         middle = (low + high) / 2
@@ -168,21 +171,21 @@ def _share_allowed(worse: Scorer, better: Scorer, metric: Metric, margin: float)
     return math.exp(high)
 
 
-def _capped_t(excess: Array) -> Finding:
+def _capped_t(excess: Array) -> PValue:
     """The largest t statistic that the rows reach if their losses may be lowered.
 
     A loss above Σx²/Σx adds more to the error than to the mean, so that is the cap. Ordinary rows
     lie under it, and get the plain paired t test.
     """
     if excess.sum() <= 0:
-        return _NOTHING
+        return _NO_EVIDENCE
     count, cap = len(excess), _cap(excess)
     scaled = np.minimum(excess, cap) / cap
     total = scaled.sum()
     spread = max(count * np.square(scaled).sum() - total**2, 0) / (count - 1)
     p = 2 * upper_tail(total / math.sqrt(spread), count - 1) if spread else 0.0
-    p = max(p, _all_one_way(np.count_nonzero(excess > 0)))
-    return Finding(p, "capped" if cap < excess.max() else None)
+    p = max(p, _p_of_equal_signs(np.count_nonzero(excess > 0)))
+    return PValue(p, "capped" if cap < excess.max() else None)
 
 
 def _cap(excess: Array) -> float:
@@ -198,12 +201,12 @@ def _cap(excess: Array) -> float:
     return float(squares[at] / sums[at]) if sums[at] > 0 else float(rising[at + 1])
 
 
-def _all_one_way(count: SupportsInt) -> float:
+def _p_of_equal_signs(count: SupportsInt) -> float:
     return min(1.0, 2 * 0.5 ** int(count))
 
 
 def _flips(count: int, most: int = _MOST_FLIPS) -> Array:
-    """Every choice among the units or, if those are too many, a fixed sample. The first is none."""
+    """Every subset of the units as 0s and 1s, or a fixed sample of them. The first is empty."""
     if 1 << count <= most:
         chosen = np.arange(1 << count)
     else:
@@ -211,31 +214,31 @@ def _flips(count: int, most: int = _MOST_FLIPS) -> Array:
     return chosen[:, None] >> np.arange(count) & 1
 
 
-def _sign_flips(excess: Array) -> Finding:
+def _sign_flips(excess: Array) -> PValue:
     """Flipping some signs gives as large a sum exactly if those values add up to 0 or less."""
     half = len(excess) // 2
-    # Two halves' sums stand for every subset's, at the square root of the cost.
+    # Each subset's sum is a sum from each half, so only the halves' subsets need listing.
     left, right = ((_flips(len(part)) * part).sum(axis=1) for part in np.split(excess, [half]))
     slack = _ROUNDING * np.median(np.abs(excess))
     as_large = np.searchsorted(np.sort(right), slack - left, side="right").sum()
-    return Finding(min(1.0, 2 * int(as_large) / 2 ** len(excess)), "sign_flips")
+    return PValue(min(1.0, 2 * int(as_large) / 2 ** len(excess)), "sign_flips")
 
 
-def _beyond_losses(excess: float, own: _Losses, overall: Scorer, metric: Metric) -> Finding:
+def _against_better_losses(excess: float, own: _Losses, overall: Scorer, metric: Metric) -> PValue:
     """Judge the excess by the better model's losses alone, which no wild row of the other moves.
 
     A few rows may be lucky, so their noise is taken to be no less than that of all rows.
     """
     noise = np.linalg.norm(own.sums)
-    if excess <= _NOISIER * noise or (every := _losses(overall, metric)) is None:
-        return _NOTHING
+    if excess <= _NOISE_ALLOWANCE * noise or (every := _losses(overall, metric)) is None:
+        return _NO_EVIDENCE
     usual = np.linalg.norm(every.sums) / np.linalg.norm(every.weights)
-    # The fewer losses make up the noise, the heavier is the tail that an equal model may have.
-    freedom = (_carrying(own.sums) * _carrying(every.sums)) ** 0.25
+    # If a few losses make up most of the noise, allow a heavier tail: fewer degrees of freedom.
+    freedom = (_effective_count(own.sums) * _effective_count(every.sums)) ** 0.25
     return _beyond_noise(excess, float(max(noise, usual * np.linalg.norm(own.weights))), freedom)
 
 
-def _carrying(losses: Array) -> float:
+def _effective_count(losses: Array) -> float:
     """In effect, how many of the losses make up their sum of squares."""
     if not losses.any():
         return 1.0
@@ -243,42 +246,43 @@ def _carrying(losses: Array) -> float:
     return float(squares.sum() ** 2 / np.square(squares).sum())
 
 
-def _beyond_noise(excess: float, noise: float, freedom: float) -> Finding:
-    p = 2 * upper_tail(excess / (_NOISIER * noise), freedom) if noise else 0.0
-    return Finding(p, BEYOND_NOISE)
+def _beyond_noise(excess: float, noise: float, freedom: float) -> PValue:
+    p = 2 * upper_tail(excess / (_NOISE_ALLOWANCE * noise), freedom) if noise else 0.0
+    return PValue(p, BEYOND_NOISE)
 
 
-def _with_signs(vast: Finding, signs: Finding) -> Finding:
-    """Signs ignore how vast a drop is, and few rows have few signs. Fisher's rule joins the two."""
-    product = vast.p * signs.p
+def _joined_with_signs(by_size: PValue, signs: PValue) -> PValue:
+    """Join two tests by Fisher's rule, as on few rows the signs alone cannot show a large drop."""
+    product = by_size.p * signs.p
     joined = product * (1 - math.log(product)) if product else 0.0
-    return vast._replace(p=min(vast.p, joined))
+    return by_size._replace(p=min(by_size.p, joined))
 
 
-def _strongest(*findings: Finding) -> Finding:
-    return min(findings, key=lambda finding: finding.p)
+def _smallest_p(*tests: PValue) -> PValue:
+    return min(tests, key=lambda test: test.p)
 
 
 def _test_of_values(
     worse: Scorer, better: Scorer, metric: Metric, found: Difference, uncertainty: Uncertainty
-) -> Callable[[float], Finding]:
-    """For any other metric. Only a predicted number can be wild, and it is brought into range."""
+) -> Callable[[float], PValue]:
+    """The test for any other metric. It is repeated with far-off predictions clipped to range."""
     test = _paired_test(worse, better, metric, found)
     tame = _within_range(worse, better)
     tamed = tame and differences(tame, better, [metric], uncertainty).get(metric.name)
     drop = worse.value(metric) - better.value(metric)
     if not (tame and tamed and math.isfinite(tamed.error)):
         return test
-    # A wild row that flatters the model is given its due.
+    # If clipping makes the drop larger, the unclipped drop is the one that is tested.
     least = min(abs(drop), max(math.copysign(1, drop) * tamed.value, 0))
     again = _paired_test(tame, better, metric, replace(tamed, value=least))
-    # Among few rows even a tamed one swells the error, but it cannot move the better model's own.
+    # On few rows even a clipped value widens the paired error, so the better model's own standard
+    # error is used if that is smaller.
     own = chances([better], [over_parts(metric, better.data)], uncertainty)[metric.name].error
     noise = min((error for error in (tamed.error, own) if error > 0), default=0)
 
-    def with_wild_rows(margin: float) -> Finding:
-        vast = _beyond_noise(abs(drop) - margin, noise, 2) if noise else _NOTHING
-        return _strongest(test(margin), Finding(again(margin).p, "capped"), vast)
+    def with_wild_rows(margin: float) -> PValue:
+        by_size = _beyond_noise(abs(drop) - margin, noise, 2) if noise else _NO_EVIDENCE
+        return _smallest_p(test(margin), PValue(again(margin).p, "capped"), by_size)
 
     return with_wild_rows
 
@@ -297,21 +301,21 @@ def _within_range(model: Scorer, other: Scorer) -> Scorer | None:
 
 def _paired_test(
     worse: Scorer, better: Scorer, metric: Metric, found: Difference
-) -> Callable[[float], Finding]:
+) -> Callable[[float], PValue]:
     data, drop = worse.data, abs(found.value)
     if found.exact_p is None and units(data) < FEWEST_FOR_AN_ERROR and _can_swap(data):
-        return partial(_among_swaps, _swapped(worse, better, metric), drop)
+        return partial(_p_among_swaps, _swapped_differences(worse, better, metric), drop)
     if not math.isfinite(found.error):
-        return lambda margin: _NOTHING
-    return lambda margin: Finding(replace(found, value=drop).p_of_drop(-1, margin))
+        return lambda margin: _NO_EVIDENCE
+    return lambda margin: PValue(replace(found, value=drop).p_of_drop(-1, margin))
 
 
 def _can_swap(data: Predictions) -> bool:
-    """The groups of --per have fixed values, and sparse rows do not stack."""
+    """Rows cannot change places under --per, which scores whole groups, or in a sparse truth."""
     return data.per is None and isinstance(data.truth, np.ndarray)
 
 
-def _swapped(model: Scorer, other: Scorer, metric: Metric) -> Array:
+def _swapped_differences(model: Scorer, other: Scorer, metric: Metric) -> Array:
     """The size of the difference, for each choice of units in which the two change places."""
     data, rows = model.data, np.arange(len(model.data))
     unit = rows if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
@@ -345,7 +349,7 @@ def _stacked(data: Predictions, first: Output, second: Output) -> Output:
     )
 
 
-def _among_swaps(sizes: Array, drop: float, margin: float) -> Finding:
+def _p_among_swaps(sizes: Array, drop: float, margin: float) -> PValue:
     """A swap that leaves the metric undefined counts as a difference that is no smaller."""
     smaller = sizes < (drop - margin) * (1 - 1e-9)
-    return Finding(1 - float(smaller.mean()), "sign_flips")
+    return PValue(1 - float(smaller.mean()), "sign_flips")

@@ -11,163 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.choices import known_spelling, one_of
-from evalkit.errors import InputError, listed, quoted, suggestion
-from evalkit.findings import EMPTY_SLICE, Gate, Row, Slice, slice_name, slicing_of
+from evalkit.choices import one_of
+from evalkit.errors import InputError, quoted
+from evalkit.findings import Gate, Row, Slice, slice_name, slicing_of
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, distinct, named_metric
 from evalkit.options import Amounts, Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.sections import Gap, GapAndRatio, Gaps
 from evalkit.stats.calibration_error import withheld
-
-_QUOTED_VALUE = re.compile(r"""(?<==)\s*("[^"]*"|'[^']*')""")
-_AND = r"(?:\s*,\s*(?:and\s+)?|\s+and\s+)"
-# Only the last "and" before an equals sign joins conditions, so a value may hold others.
-_BETWEEN_CONDITIONS = re.compile(rf"(?i){_AND}(?=(?:(?!{_AND})[^=])+=)")
-_STARTS_A_RULE = re.compile(r"[^<>=]+[<>]")
-_WHERE = re.compile(r"(?i)[<>].*\swhere\s")
-
-
-@dataclass(frozen=True)
-class Scope:
-    """With neither field set, every model is judged on all rows and in every slice."""
-
-    overall: bool = False
-    conditions: tuple[tuple[str, str], ...] = ()
-    """Pairs of a name, which is `model` or a column of --by, and the value that it must have."""
-
-    @property
-    def of_slices(self) -> dict[str, str]:
-        return {name: value for name, value in self.conditions if name != "model"}
-
-    def select(self, rows: Sequence[Row], rule: str) -> list[Row]:
-        """The rows in scope. To have none is an error, since the rule would then pass unseen."""
-        conditions = self._with_model_as_spelt(rows)
-        chosen = [
-            row
-            for row in rows
-            if not (self.overall and row.slice)
-            and all(value in _values(row, name) for name, value in conditions)
-        ]
-        if not chosen:
-            why = self._why(rows, conditions)
-            raise InputError(f"The rule {quoted(rule, 200)} matches nothing. {why}")
-        return chosen
-
-    def _with_model_as_spelt(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
-        """A model may be typed in any case. A slice may not, as North and north are two slices."""
-        return [
-            (name, known_spelling(value, _every_value(rows, name)) if name == "model" else value)
-            for name, value in self.conditions
-        ]
-
-    def _why(self, rows: Sequence[Row], conditions: Sequence[tuple[str, str]]) -> str:
-        for name, value in conditions:
-            known = _every_value(rows, name)
-            if not known:
-                names = dict.fromkeys(["model", *(key for row in rows for key in row.slice or ())])
-                return (
-                    f"Nothing is sliced by {quoted(name)}.{suggestion(name, names)} A condition "
-                    f"takes {listed(names)}, or a column that you add with {Flag('--by')}."
-                )
-            if value not in known:
-                near = suggestion(value, known)
-                return f"No {name} is {quoted(value)}.{near} Choose from {listed(known, 12)}."
-        if self.overall:
-            return "`overall` means all rows, so it goes with no condition on a slice."
-        if any(self.of_slices.keys() <= (row.slice or {}).keys() for row in rows):
-            return "No row meets all of its conditions at once."
-        return (
-            "No slice has all of those columns. Cross them: "
-            f"{Flag('--by', ','.join(self.of_slices))}."
-        )
-
-
-def _values(row: Row, name: str) -> list[str]:
-    """What a row has under a name. A column of --by may itself be called `model`."""
-    in_slice = [row.slice[name] or EMPTY_SLICE] if row.slice and name in row.slice else []
-    return in_slice + [row.model] * (name == "model")
-
-
-def _every_value(rows: Sequence[Row], name: str) -> list[str]:
-    return list(dict.fromkeys(value for row in rows for value in _values(row, name)))
-
-
-def split_rules(text: str) -> list[str]:
-    """Commas part rules. After `where`, a comma does so only if another rule follows it."""
-    rules: list[str] = []
-    for piece in _split(text, re.compile(",")):
-        if rules and _WHERE.search(rules[-1]) and not _STARTS_A_RULE.match(piece):
-            rules[-1] += f",{piece}"
-        else:
-            rules.append(piece)
-    return [bare for rule in rules if (bare := rule.strip().rstrip(",").strip())]
-
-
-def parse_scope(text: str, rule: str) -> Scope:
-    """`text` is all that follows the rule's number."""
-    if not text:
-        return Scope()
-    match = re.fullmatch(r"(?i)(overall)|(overall\s+)?where\s+(.+?)(\s+overall)?", text)
-    if match is None:
-        near = suggestion(text.split()[0], ("overall", "where"))
-        raise InputError(
-            f"The rule {quoted(rule, 200)} ends in {quoted(text)}.{near} After its number, a rule "
-            "may have `overall`, or conditions such as `where region=north and model=new`."
-        )
-    conditions: dict[str, str] = {}
-    for condition in _split(match[3], _BETWEEN_CONDITIONS) if match[3] else ():
-        name, _, value = (part.strip() for part in condition.partition("="))
-        if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
-            value = value[1:-1]
-        if not (name and value) or name in conditions:
-            raise InputError(
-                f"The rule {quoted(rule, 200)} has the condition {quoted(condition)}. Write each "
-                f"as NAME=VALUE, each name once. Rows with no value are NAME={EMPTY_SLICE}."
-            )
-        conditions[name] = value
-    return Scope(any(match.group(1, 2, 4)), tuple(conditions.items()))
-
-
-def _split(text: str, separator: re.Pattern[str]) -> list[str]:
-    """Split the text, but never inside a value that is in quotes."""
-    masked = _QUOTED_VALUE.sub(lambda value: "_" * len(value[0]), text)
-    cuts = [0, *(end for match in separator.finditer(masked) for end in match.span()), len(text)]
-    return [text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
-
-
-class MeasuredGap(NamedTuple):
-    entry: Gap
-    ends: list[tuple[float, Slice]]
-    """The smallest value and the largest, each with its slice."""
-
-    @property
-    def with_ratio(self) -> GapAndRatio:
-        """A ratio means nothing if a value is negative, or if all are 0."""
-        low, high = (value for value, _ in self.ends) if self.ends else (0, 0)
-        return GapAndRatio(*self.entry, low / high if low >= 0 and high > 0 else None)
-
-
-def measure_gaps(rows: Sequence[Row], scope: Scope, rule: str) -> Iterator[MeasuredGap]:
-    """A gap for each model and slicing. The rows are of one metric, and in the scope."""
-    fixed, slicings = scope.of_slices, dict[tuple[str, str], list[Row]]()
-    where = " and ".join(f"{name}={value}" for name, value in fixed.items())
-    for row in rows:
-        if row.slice and row.slice.keys() - fixed.keys():
-            by = ",".join(slicing_of(row.slice)) + f" where {where}" * bool(where)
-            slicings.setdefault((row.model, by), []).append(row)
-    if not slicings:
-        raise InputError(
-            f"The rule {quoted(rule, 200)} has no slices to compare. It needs {Flag('--by')}, "
-            "with a column that the rule's conditions leave free."
-        )
-    for (model, by), slices in slicings.items():
-        defined = [(row.value, row.slice) for row in slices if row.value is not None]
-        ends = [pick(defined, key=itemgetter(0)) for pick in (min, max) if len(defined) > 1]
-        gap = ends[1][0] - ends[0][0] if ends else None
-        yield MeasuredGap(Gap(model, slices[0].metric, by, gap), ends)
-
+from evalkit.stats.scopes import Scope, parse_scope, split_rules
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 # 0.1 + 0.7 is 0.7999999999999999, and must still meet >=0.8.
@@ -325,6 +178,38 @@ def judge(rules: Iterable[Rule], rows: Sequence[Row]) -> tuple[Gate, ...]:
         (_gate_on_gaps if rule.of in _BETWEEN_SLICES else _gate_on_values)(rule, rows)
         for rule in rules
     )
+
+
+class MeasuredGap(NamedTuple):
+    entry: Gap
+    ends: list[tuple[float, Slice]]
+    """The smallest value and the largest, each with its slice."""
+
+    @property
+    def with_ratio(self) -> GapAndRatio:
+        """A ratio means nothing if a value is negative, or if all are 0."""
+        low, high = (value for value, _ in self.ends) if self.ends else (0, 0)
+        return GapAndRatio(*self.entry, low / high if low >= 0 and high > 0 else None)
+
+
+def measure_gaps(rows: Sequence[Row], scope: Scope, rule: str) -> Iterator[MeasuredGap]:
+    """A gap for each model and slicing. The rows are of one metric, and in the scope."""
+    fixed, slicings = scope.of_slices, dict[tuple[str, str], list[Row]]()
+    where = " and ".join(f"{name}={value}" for name, value in fixed.items())
+    for row in rows:
+        if row.slice and row.slice.keys() - fixed.keys():
+            by = ",".join(slicing_of(row.slice)) + f" where {where}" * bool(where)
+            slicings.setdefault((row.model, by), []).append(row)
+    if not slicings:
+        raise InputError(
+            f"The rule {quoted(rule, 200)} has no slices to compare. It needs {Flag('--by')}, "
+            "with a column that the rule's conditions leave free."
+        )
+    for (model, by), slices in slicings.items():
+        defined = [(row.value, row.slice) for row in slices if row.value is not None]
+        ends = [pick(defined, key=itemgetter(0)) for pick in (min, max) if len(defined) > 1]
+        gap = ends[1][0] - ends[0][0] if ends else None
+        yield MeasuredGap(Gap(model, slices[0].metric, by, gap), ends)
 
 
 def gap_sections(rules: Iterable[Rule], rows: Sequence[Row]) -> list[Gaps]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from evalkit.findings import Comparison, Gate, Slice, slice_name
 from evalkit.metrics import Metric
 from evalkit.stats.calibration_error import withheld
-from evalkit.stats.drops import NO_VALUE, Finding, Tested
+from evalkit.stats.drops import NO_VALUE, PValue, Tested
 from evalkit.stats.paired import Difference, holm
 
 _VERDICTS = {
@@ -49,7 +49,7 @@ def trial(blank: Comparison, metric: Metric, found: Difference | None, undefined
         return Trial(replace(blank, undefined=reason), metric)
     if not math.isfinite(found.error):
         return Trial(replace(blank, undefined=found.withheld or "too few rows to resample"), metric)
-    plain = Finding(found.p)
+    plain = PValue(found.p)
     return Trial(blank, metric, found, tested=Tested(plain, plain))
 
 
@@ -95,7 +95,7 @@ def verdicts(
     return tuple(comparisons)
 
 
-def _corrected(trials: Sequence[Trial], findings: Sequence[Finding | None]) -> list[float]:
+def _corrected(trials: Sequence[Trial], findings: Sequence[PValue | None]) -> list[float]:
     """Holm's correction within each family. A trial with no finding gets 1.
 
     The p-values are two-sided, so each family has half of the allowance on false drops.

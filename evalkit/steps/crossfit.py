@@ -13,20 +13,12 @@ from evalkit.predictions import Array, Output, Predictions, reassemble
 from evalkit.progress import track
 from evalkit.stats.paired import Difference, difference, mean_of
 from evalkit.steps.base import NOTHING, Fit, Fitter
-from evalkit.steps.folds import Split, held_out_part, splits, with_inner_folds
+from evalkit.steps.folds import Split, held_out_part, splits, with_reused_folds
 
-
-def share_of(metric: Metric, part: Predictions, whole: Predictions) -> float:
-    """The part's share of the rows that the metric counts, or 1 for a rate or a mean."""
-    if not metric.is_count or whole.per:
-        return 1.0
-
-    def size(data: Predictions) -> float:
-        # How many later rows have the class is not yet known, so in order of time all rows count.
-        rows = (data.truth == metric.counted_class) | (whole.times is not None)
-        return float(rows.sum() if data.weights is None else data.weights[rows].sum())
-
-    return size(part) / (size(whole) or 1)
+# Enough for a standard error that is right to about 5%.
+_RESAMPLES = 200
+# Nested folds cost the square of their number.
+_MOST_INNER_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -115,20 +107,11 @@ class HeldOut:
         return replace(parts[0] if len(parts) == 1 else mean_of(parts), value=ours - theirs)
 
 
-# Enough for a standard error that is right to about 5%.
-_RESAMPLES = 200
-# Nested folds cost the square of their number.
-_MOST_INNER_FOLDS = 10
-
-
 def best_of(name: str, candidates: Sequence[Fitter], metric: Metric, seed: int) -> Fitter:
-    """Takes the earliest candidate within one paired standard error of the best: simplest first."""
+    """A fitter that takes the first candidate within one paired standard error of the best."""
 
     def fit(data: Predictions) -> Fit:
-        # The outer folds that remain serve again, if their number suits.
-        inner = (
-            data if 3 <= len(splits(data)) <= _MOST_INNER_FOLDS else with_inner_folds(data, seed)
-        )
+        inner = with_reused_folds(data, _MOST_INNER_FOLDS, seed)
         if not (folds := splits(inner)):
             return candidates[0].fit(data)
         trials = {each.name: pooled(fit_folds(each, inner, folds), inner) for each in candidates}
@@ -149,3 +132,16 @@ def best_of(name: str, candidates: Sequence[Fitter], metric: Metric, seed: int) 
         return replace(candidates[chosen].fit(data), trials=trials if inner is data else {})
 
     return Fitter(name, fit)
+
+
+def share_of(metric: Metric, part: Predictions, whole: Predictions) -> float:
+    """The part's share of the rows that the metric counts, or 1 for a rate or a mean."""
+    if not metric.is_count or whole.per:
+        return 1.0
+
+    def size(data: Predictions) -> float:
+        # How many later rows have the class is not yet known, so in order of time all rows count.
+        rows = (data.truth == metric.counted_class) | (whole.times is not None)
+        return float(rows.sum() if data.weights is None else data.weights[rows].sum())
+
+    return size(part) / (size(whole) or 1)

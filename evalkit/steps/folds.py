@@ -15,54 +15,6 @@ from evalkit.options import Folding
 from evalkit.parallel import thread_map
 from evalkit.predictions import MULTILABEL, Array, Categories, Predictions
 
-
-def period_starts(data: Predictions) -> Array:
-    """The times at which a block may begin: all of them, less those that would split a group."""
-    data = data.drop_zero_weights()
-    assert data.times is not None
-    times = np.unique(data.times)
-    if data.groups is None:
-        return times
-    ends = np.zeros(data.groups.max() + 1, times.dtype)
-    np.maximum.at(ends, data.groups, data.times)
-    reach = np.zeros(times[-1] + 1, times.dtype)
-    np.maximum.at(reach, data.times, ends[data.groups])
-    busy_until = np.maximum.accumulate(reach[times])
-    starts = times[np.r_[True, busy_until[:-1] < times[1:]]]
-    # Groups of --per that run side by side, as shops do, cannot stay whole and need not.
-    side_by_side = data.per and data.per.stands_in and len(starts) < len(np.unique(data.groups))
-    return times if side_by_side else starts
-
-
-def time_blocks(data: Predictions, count: int) -> Categories:
-    """Blocks with like numbers of periods. Block 0 is the earliest."""
-    assert data.times is not None
-    cuts = [block[0] for block in np.array_split(period_starts(data), count)[1:]]
-    codes = np.searchsorted(cuts, data.times, side="right").astype(np.int16)
-    return Categories(codes, tuple(map(str, range(count))))
-
-
-def late_classes(data: Predictions) -> list[Notice]:
-    """Tell of the classes that the first block lacks, as the first fit cannot learn them."""
-    assert data.folds
-    if not data.labels:
-        return []
-
-    def classes(rows: Predictions) -> Array:
-        truth = rows.drop_zero_weights().truth
-        return np.flatnonzero(truth.sum(axis=0)) if data.task == MULTILABEL else truth
-
-    late = np.setdiff1d(classes(data), classes(data.take(np.flatnonzero(data.folds.codes == 0))))
-    if not len(late):
-        return []
-    message = (
-        f"The first block of time has no row of {listed(data.labels[at] for at in late)}, so "
-        f"the earliest fold is fitted without any and may score badly. Fewer {Flag('--folds')} "
-        "make longer blocks."
-    )
-    return [Notice("late_class", message)]
-
-
 DEFAULT_FOLDS = 5
 _FIRST_BLOCK = "0"
 _MANY_GROUPS = 20
@@ -142,6 +94,14 @@ def with_inner_folds(data: Predictions, seed: int) -> Predictions:
     return replace(data, folds=_make_folds(data, count, seed) if count >= fewest else None)
 
 
+def with_reused_folds(data: Predictions, most: int, seed: int) -> Predictions:
+    """The data in its outer folds if 3 to `most` remain, as they may be spans of time.
+
+    Otherwise it gets new inner folds.
+    """
+    return data if 3 <= len(splits(data)) <= most else with_inner_folds(data, seed)
+
+
 def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list[Notice]]:
     """The data with the folds to cross-fit on, or with none for `--folds 0`."""
     if folding.folds == 0:
@@ -161,7 +121,7 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
         folds = _make_folds(data, count, folding.seed)
     data = replace(data, folds=folds)
     if data.times is not None:
-        return data, notices + late_classes(data)
+        return data, notices + _late_classes(data)
     return data, notices + _rare_classes(data, len(folds.names))
 
 
@@ -170,7 +130,7 @@ def _too_few(data: Predictions, available: int, count: int) -> str:
     if data.times is None:
         unit = "row" if data.groups is None else "group"
         return f"{counted(available, unit)} cannot fill {count} folds. {way_out}"
-    times = len(period_starts(replace(data, groups=None)))
+    times = len(_period_starts(replace(data, groups=None)))
     if times > count and not (data.per and data.per.stands_in):
         return (
             f"The groups of {Flag('--group')} overlap in time, so no folds can both keep them "
@@ -185,7 +145,7 @@ def _too_few(data: Predictions, available: int, count: int) -> str:
 def _most_folds(data: Predictions) -> int:
     """The most folds that the rows could fill."""
     if data.times is not None:
-        return len(period_starts(data)) - 1
+        return len(_period_starts(data)) - 1
     counted_rows = data.drop_zero_weights()
     return len(counted_rows) if counted_rows.groups is None else len(np.unique(counted_rows.groups))
 
@@ -193,7 +153,7 @@ def _most_folds(data: Predictions) -> int:
 def _make_folds(data: Predictions, count: int, seed: int) -> Categories:
     """Deal out shuffled rows, or whole groups, class by class, so that the folds are alike."""
     if data.times is not None:
-        return time_blocks(data, count + 1)
+        return _time_blocks(data, count + 1)
     deal = _deal_rows if data.groups is None else partial(_deal_groups, data.groups)
     return Categories(deal(_strata(data), count, seed), tuple(map(str, range(count))))
 
@@ -291,3 +251,50 @@ def _rare_classes(data: Predictions, folds: int) -> list[Notice]:
         "scores are unsteady."
     )
     return [Notice("rare_class", message)]
+
+
+def _period_starts(data: Predictions) -> Array:
+    """The times at which a block may begin: all of them, less those that would split a group."""
+    data = data.drop_zero_weights()
+    assert data.times is not None
+    times = np.unique(data.times)
+    if data.groups is None:
+        return times
+    ends = np.zeros(data.groups.max() + 1, times.dtype)
+    np.maximum.at(ends, data.groups, data.times)
+    reach = np.zeros(times[-1] + 1, times.dtype)
+    np.maximum.at(reach, data.times, ends[data.groups])
+    busy_until = np.maximum.accumulate(reach[times])
+    starts = times[np.r_[True, busy_until[:-1] < times[1:]]]
+    # Groups of --per that run side by side, as shops do, cannot stay whole and need not.
+    side_by_side = data.per and data.per.stands_in and len(starts) < len(np.unique(data.groups))
+    return times if side_by_side else starts
+
+
+def _time_blocks(data: Predictions, count: int) -> Categories:
+    """Blocks with like numbers of periods. Block 0 is the earliest."""
+    assert data.times is not None
+    cuts = [block[0] for block in np.array_split(_period_starts(data), count)[1:]]
+    codes = np.searchsorted(cuts, data.times, side="right").astype(np.int16)
+    return Categories(codes, tuple(map(str, range(count))))
+
+
+def _late_classes(data: Predictions) -> list[Notice]:
+    """Tell of the classes that the first block lacks, as the first fit cannot learn them."""
+    assert data.folds
+    if not data.labels:
+        return []
+
+    def classes(rows: Predictions) -> Array:
+        truth = rows.drop_zero_weights().truth
+        return np.flatnonzero(truth.sum(axis=0)) if data.task == MULTILABEL else truth
+
+    late = np.setdiff1d(classes(data), classes(data.take(np.flatnonzero(data.folds.codes == 0))))
+    if not len(late):
+        return []
+    message = (
+        f"The first block of time has no row of {listed(data.labels[at] for at in late)}, so "
+        f"the earliest fold is fitted without any and may score badly. Fewer {Flag('--folds')} "
+        "make longer blocks."
+    )
+    return [Notice("late_class", message)]

@@ -23,11 +23,7 @@ class StepPerTarget(Step):
     @property
     def member_weights(self) -> Mapping[str, float]:
         """Each member's mean weight over the targets."""
-        shares: defaultdict[str, float] = defaultdict(float)
-        for step in self.targets.values():
-            for name, weight in step.member_weights.items():
-                shares[name] += weight / len(self.targets)
-        return dict(shares)
+        return _mean_weights(self.targets)
 
     def apply(self, data: Predictions) -> Output:
         steps = enumerate(self.targets[name] for name in data.targets)
@@ -58,7 +54,10 @@ def for_each_target(blender: Fitter) -> Fitter:
 
 @dataclass(frozen=True)
 class StepPerClass(Step):
-    """Stored under the kind of its parts. Classes are renormalised; labels are independent."""
+    """A step for each class or label, stored under the kind of those steps.
+
+    The outputs for classes are scaled to sum to 1. Those for labels are left as they are.
+    """
 
     parts: Mapping[str, Step]
 
@@ -75,11 +74,7 @@ class StepPerClass(Step):
     @property
     def member_weights(self) -> Mapping[str, float]:
         """Each member's mean weight over the classes."""
-        shares: defaultdict[str, float] = defaultdict(float)
-        for part in self.parts.values():
-            for name, weight in part.member_weights.items():
-                shares[name] += weight / len(self.parts)
-        return dict(shares)
+        return _mean_weights(self.parts)
 
     def in_words(self, most: int = 8) -> str:
         return f"{self.kind} for each class"
@@ -101,3 +96,11 @@ class StepPerClass(Step):
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": self.kind, "per_class": as_json(self.parts)}
+
+
+def _mean_weights(steps: Mapping[str, Step]) -> dict[str, float]:
+    means: defaultdict[str, float] = defaultdict(float)
+    for step in steps.values():
+        for name, weight in step.member_weights.items():
+            means[name] += weight / len(steps)
+    return dict(means)

@@ -26,7 +26,7 @@ def test_the_robust_means_slopes_are_those_of_its_loss(absolute):
     point = np.array([0.2, 0.3, 0.5, -0.4])
 
     def loss(at):
-        return robust_mean._log_loss(errors, shares, at[:-1], at[-1], absolute)
+        return robust_mean._log_of_error(errors, shares, at[:-1], at[-1], absolute)
 
     expected = approx_fprime(point, lambda at: loss(at)[0])
     assert np.append(*loss(point)[1:]) == pytest.approx(expected, abs=1e-5)

@@ -7,7 +7,7 @@ import pytest
 
 from evalkit.metrics import REGISTRY, Scorer, parse_metric
 from evalkit.predictions import Output, Predictions, softmax
-from evalkit.steps.blends import scorer
+from evalkit.steps.blends import tangents
 from evalkit.steps.blends.scorer import BlendScorer
 from evalkit.steps.blends.selection import SelectionOptions, selector
 
@@ -40,10 +40,10 @@ def members(task, count=MEMBERS):
 
 def assert_same_path(data, name, method, monkeypatch):
     fitter = selector(method, SelectionOptions(parse_metric(name), tolerance=0))
-    assert scorer.has_tangents(data, parse_metric(name))
-    monkeypatch.setattr(scorer, "_LEADERS", 1)
+    assert tangents.has_tangents(data, parse_metric(name))
+    monkeypatch.setattr(tangents, "_LEADERS", 1)
     quick = fitter.fit(data)
-    monkeypatch.setattr(scorer, "FEWEST_MEMBERS", np.inf)
+    monkeypatch.setattr(tangents, "FEWEST_MEMBERS", np.inf)
     full = fitter.fit(data)
     assert quick.steps == full.steps
     assert [move.member for move in quick.explored] == [move.member for move in full.explored]
@@ -94,7 +94,7 @@ def test_odd_members_change_no_step(oddity, method, monkeypatch):
 @pytest.mark.parametrize(("name", "task"), CASES)
 def test_no_blend_beats_its_ceiling_as_the_tangent_moves(name, task, share):
     data, metric = members(task, 20), parse_metric(name)
-    bounds, base = scorer.Tangents(data, metric), 0.1 + data.models["m0"].scores / 2
+    bounds, base = tangents.Tangents(data, metric), 0.1 + data.models["m0"].scores / 2
     for moved_by in list(data.models.values())[:4]:
         base = base + 0.02 * moved_by.scores
         ceilings = bounds.ceilings(base, base, share, list(data.models))

@@ -5,12 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalkit.predictions import ORDINAL, Array, Predictions
+from evalkit.predictions import ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.blends.signed import BlendRows, stacked
+from evalkit.steps.blends.ridge import Linear, from_logs, to_logs
+from evalkit.steps.blends.signed import BlendRows, in_blocks
 
 _PILED_UP = 0.02
 """An extreme that this share of the rows have, and at least ten, is a limit of the truth."""
+LARGEST = 1e150
+"""Values are held within this, so that their squares are finite."""
+_LEEWAY = 2.0
+"""A member may always go this many radii from the middle of its fitted range."""
+_FLAT = 1e-3
+"""A member hardly varies if its standard deviation is under this share of the truth's."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,7 @@ class TruthLimits:
     low: float | None
     high: float | None
     firm: bool
-    """If not, a limit gives way in the rows where most members are beyond it."""
+    """A limit that is not firm gives way in the rows where most members are beyond it."""
 
     def __post_init__(self) -> None:
         if self.low is not None and self.high is not None and self.low > self.high:
@@ -56,18 +63,9 @@ def fit_truth_limits(data: Predictions) -> TruthLimits:
     return TruthLimits(low, high, firm=came_near or piled != [None, None])
 
 
-LARGEST = 1e150
-"""Values are held within this, so that their squares are finite."""
-_LEEWAY = 2.0
-_FLAT = 1e-3
-_WIDTHS = (40, 100)
-_ROWS_A_MEMBER = 20
-_NARROWING_ROWS = 4_000
-
-
 @dataclass(frozen=True)
 class MemberRange:
-    """How one model's predictions are read."""
+    """The range in which a member was fitted, and its map to the truth's scale."""
 
     __pydantic_config__ = Step.__pydantic_config__
 
@@ -90,7 +88,7 @@ def check_members(members: Mapping[str, MemberRange], weights: Mapping[str, floa
 
 
 def read_members(members: Sequence[MemberRange], scores: Array) -> Array:
-    """The scores, a line a member, on the truth's scale and within reach of their fitted ranges.
+    """Put scores of (members, rows) on the truth's scale, and near their fitted ranges.
 
     A member may go twice as many radii from its middle as most witnesses do, and always two. So
     the blend follows a level that has moved, and does not follow one member that has broken.
@@ -111,14 +109,14 @@ def members_as_given(sample: BlendRows) -> list[MemberRange]:
     """Each member with its range, and on its own scale."""
     low, high = sample.scores.min(axis=0), sample.scores.max(axis=0)
     radii = np.where(high > low, (high - low) / 2, 1)
-    columns = ((low + high) / 2, radii, _witnesses(_likeness(sample)[0]))
+    columns = ((low + high) / 2, radii, _witnesses(_likeness_to_truth(sample)[0]))
     rows = zip(*(each.tolist() for each in columns), strict=True)
     return [MemberRange(middle, radius, witness, 1.0, 0.0) for middle, radius, witness in rows]
 
 
 def fit_members(sample: BlendRows) -> list[MemberRange]:
     """Each member with its range, and with a map to the truth's scale if it is on another."""
-    correlations, ratios = _likeness(sample)
+    correlations, ratios = _likeness_to_truth(sample)
     slopes = correlations / np.where(ratios > 0, ratios, 1)
     intercepts = sample.mean(sample.truth) - slopes * sample.mean(sample.scores)
     # Medians, because a member that is only now and then far off is on the right scale.
@@ -139,39 +137,17 @@ def fit_members(sample: BlendRows) -> list[MemberRange]:
 
 def without_flat_members(sample: BlendRows) -> BlendRows:
     """Drop members that hardly vary and say little: any weight that mattered would be huge."""
-    correlations, ratios = _likeness(sample)
+    correlations, ratios = _likeness_to_truth(sample)
     flat = (ratios < _FLAT) & ~_witnesses(correlations)
     return sample.of_members(np.flatnonzero(~flat)) if flat.any() else sample
 
 
-def narrowed(data: Predictions, seed: int) -> Predictions:
-    """Of a wide pool, the members that a greedy search adds first to their plain mean."""
-    most = int(np.clip(len(data) // _ROWS_A_MEMBER, *_WIDTHS))
-    if len(names := list(data.models)) <= most:
-        return data
-    rows = some_rows(data, _NARROWING_ROWS, seed)
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
-    sample = BlendRows(tuple(names), stacked(rows, names), rows.true_values(), weights)
-    errors = (read_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(weights)
-    costs, kept = np.square(errors).sum(axis=1), []
-    for _ in range(most):
-        kept.append(at := int(costs.argmin()))
-        costs += 2 * (errors @ errors[at])
-        costs[at] = np.inf
-    return replace(data, models={names[at]: data.models[names[at]] for at in sorted(kept)})
-
-
-def some_rows(data: Predictions, most: int, seed: int) -> Predictions:
-    if len(data) <= most:
-        return data
-    return data.take(np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False)))
-
-
 def _witnesses(correlations: Array) -> Array:
+    """Which members follow the truth at least half as closely as the best one does."""
     return np.abs(correlations) >= np.abs(correlations).max() / 2
 
 
-def _likeness(sample: BlendRows) -> tuple[Array, Array]:
+def _likeness_to_truth(sample: BlendRows) -> tuple[Array, Array]:
     """Each member's correlation with the truth, and its standard deviation over the truth's."""
     truth = sample.truth - sample.mean(sample.truth)
     members = (sample.scores - sample.mean(sample.scores)) * (np.ptp(sample.scores, axis=0) > 0)
@@ -179,3 +155,32 @@ def _likeness(sample: BlendRows) -> tuple[Array, Array]:
     spreads = np.sqrt(sample.mean(members**2))
     covariances = sample.mean(members * (truth / spread)[:, None])
     return covariances / np.where(spreads > 0, spreads, 1), spreads / spread
+
+
+@dataclass(frozen=True)
+class BoundedLinear(Linear):
+    """A weighted sum that neither a broken member nor its own intercept can lead far off."""
+
+    kind = "bounded-linear"
+    members: Mapping[str, MemberRange]
+    limits: TruthLimits
+
+    def __post_init__(self) -> None:
+        check_members(self.members, self.weights)
+
+    def apply(self, data: Predictions) -> Output:
+        members = [self.members[name] for name in self.weights]
+
+        def blend(scores: Array) -> Array:
+            read = read_members(members, (to_logs(scores) if self.log1p else scores).T)
+            values = self.combine(read.T)
+            return self.limits.hold(from_logs(values) if self.log1p else values, scores)
+
+        return Output(in_blocks(data, self.weights, blend))
+
+
+def bounded(line: Linear, sample: BlendRows, data: Predictions) -> BoundedLinear:
+    """The line that was fitted on this sample of the data, within the ranges of both."""
+    members = dict(zip(sample.names, members_as_given(sample), strict=True))
+    limits = fit_truth_limits(data.drop_zero_weights())
+    return BoundedLinear(line.weights, line.intercept, line.log1p, members, limits)

@@ -1,6 +1,7 @@
-"""Take each row's median of three unlike fits, and lean toward one as far as held-out rows ask.
+"""The default blend of numbers: the median of a robust mean, that mean with trees, and a ridge fit.
 
-Each fit fails in its own way on rows unlike the fitted ones, and a median ignores that one.
+Each fit fails in its own way on rows unlike the fitted ones, and a median ignores the one that
+fails. The blend leans from the median toward a single fit only as far as held-out rows support.
 """
 
 from collections.abc import Mapping
@@ -17,16 +18,14 @@ from evalkit.steps.blends.bounds import (
     check_members,
     fit_members,
     fit_truth_limits,
-    narrowed,
     read_members,
-    some_rows,
     without_flat_members,
 )
 from evalkit.steps.blends.ridge import Bend, fit_linear, from_logs, to_logs
 from evalkit.steps.blends.robust_mean import RobustMean, fit_robust_mean
 from evalkit.steps.blends.signed import BlendRows, SignedBlend, draw_sample, in_blocks, mix, stacked
 from evalkit.steps.blends.trees import Disagreement, fit_disagreement
-from evalkit.steps.folds import splits, with_inner_folds
+from evalkit.steps.folds import splits, with_reused_folds
 
 _USUAL_LEVELS = (0.005, 0.03, 0.97, 0.995)
 _ROBUST_ROWS = 8_000
@@ -35,6 +34,10 @@ _TRIAL_ROWS = 16_000
 _JUDGED_ROWS = 6_000
 _MOST_INNER_FOLDS = 5
 _SERIAL_CORRELATION = 0.3
+_MEMBER_LIMITS = (40, 100)
+"""The limit on members grows with the rows, from the first of these to the second."""
+_ROWS_A_MEMBER = 20
+_NARROWING_ROWS = 4_000
 _LEANS = np.linspace(0, 1, 11)
 
 
@@ -75,7 +78,7 @@ class Shares:
 
 @dataclass(frozen=True)
 class Consensus(SignedBlend):
-    """`weights` sums it up for readers: they hold where the members agree, corrections aside."""
+    """`weights` is only a summary: the slopes where members agree, without the corrections."""
 
     kind = "consensus"
     members: Mapping[str, MemberRange]
@@ -112,7 +115,7 @@ class Consensus(SignedBlend):
         return Output(in_blocks(data, self.members, blend))
 
     def estimates(self, scores: Array) -> Array:
-        """A line for each estimate, in the order of `Shares`."""
+        """An array of (estimates, rows), with the estimates in the order of `Shares`."""
         scores = to_logs(scores) if self.log1p else scores
         members = read_members(list(self.members.values()), scores.T)
         robust = corrected = self.robust.at(members)
@@ -124,7 +127,7 @@ class Consensus(SignedBlend):
 
 
 def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> Consensus:
-    data = narrowed(data.drop_zero_weights(), seed)
+    data = _with_fewer_members(data.drop_zero_weights(), seed)
     limits = fit_truth_limits(data)
     transform = to_logs if log1p else np.asarray
 
@@ -132,10 +135,10 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
         sample = without_flat_members(draw_sample(rows, seed, transform))
         members = fit_members(sample)
         sample = replace(sample, scores=read_members(members, sample.scores.T).T)
-        robust = fit_robust_mean(_thinned(sample, _ROBUST_ROWS, seed), absolute)
+        robust = fit_robust_mean(_subsample(sample, _ROBUST_ROWS, seed), absolute)
         trees = None
         if shares.median or shares.corrected:
-            fewer = _thinned(sample, _TREE_ROWS, seed)
+            fewer = _subsample(sample, _TREE_ROWS, seed)
             trees = fit_disagreement(fewer, robust.at(fewer.scores.T), absolute, seed)
         named = dict(zip(sample.names, members, strict=True))
         signed = _fit_signed(sample, absolute)
@@ -146,7 +149,7 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
         }
         return Consensus(weights, named, log1p, robust, trees, signed, shares, limits)
 
-    trial = _in_trial_folds(some_rows(data, _TRIAL_ROWS, seed), seed)
+    trial = _in_trial_folds(_random_rows(data, _TRIAL_ROWS, seed), seed)
     ends = transform(np.array(limits.ends))
     errors: list[Array] = []
     judged: list[Array] = []
@@ -159,17 +162,39 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
     if not judged:
         return fit(data, Shares())
     weights = np.ones(len(trial)) if trial.weights is None else trial.weights / trial.weights.max()
-    return fit(data, _earned_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute))
+    return fit(data, _fit_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute))
+
+
+def _with_fewer_members(data: Predictions, seed: int) -> Predictions:
+    """If the members are too many, keep those that a greedy search adds first to their mean."""
+    most = int(np.clip(len(data) // _ROWS_A_MEMBER, *_MEMBER_LIMITS))
+    if len(names := list(data.models)) <= most:
+        return data
+    rows = _random_rows(data, _NARROWING_ROWS, seed)
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
+    sample = BlendRows(tuple(names), stacked(rows, names), rows.true_values(), weights)
+    errors = (read_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(weights)
+    costs, kept = np.square(errors).sum(axis=1), []
+    for _ in range(most):
+        kept.append(at := int(costs.argmin()))
+        costs += 2 * (errors @ errors[at])
+        costs[at] = np.inf
+    return replace(data, models={names[at]: data.models[names[at]] for at in sorted(kept)})
+
+
+def _random_rows(data: Predictions, most: int, seed: int) -> Predictions:
+    if len(data) <= most:
+        return data
+    return data.take(np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False)))
 
 
 def _in_trial_folds(data: Predictions, seed: int) -> Predictions:
-    """The rows in the folds on which the fits earn their shares."""
+    """The rows, in the inner folds that decide each fit's share of the output."""
     if data.times is None and data.groups is None and _neighbours_err_alike(data):
         # Shuffled folds would reward a fit for recalling the errors of a row's neighbours.
         runs = np.arange(len(data)) * _MOST_INNER_FOLDS // len(data)
         return replace(data, folds=Categories(runs, tuple(map(str, range(_MOST_INNER_FOLDS)))))
-    # The outer folds that remain serve again if their number suits, as they may be spans of time.
-    return data if 3 <= len(splits(data)) <= _MOST_INNER_FOLDS else with_inner_folds(data, seed)
+    return with_reused_folds(data, _MOST_INNER_FOLDS, seed)
 
 
 def _neighbours_err_alike(data: Predictions) -> bool:
@@ -182,7 +207,7 @@ def _neighbours_err_alike(data: Predictions) -> bool:
     return bool(np.mean(sides[1:] * sides[:-1]) > max(_SERIAL_CORRELATION, 4 / len(data) ** 0.5))
 
 
-def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
+def _fit_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
     """Lean from the median toward each fit in turn, by its gain less half a standard error."""
     errors, weights = errors / (np.abs(errors).max() or 1), weights / weights.sum()
     shares, *fits = np.eye(len(errors))
@@ -191,9 +216,11 @@ def _earned_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
         losses = np.abs(tried @ errors) ** (1 if absolute else 2)
         changes = losses - losses[0]
         means = changes @ weights
-        doubts = np.sqrt(np.square(changes - means[:, None]) @ weights**2)
+        standard_errors = np.sqrt(np.square(changes - means[:, None]) @ weights**2)
         # A lean must gain more than rounding does.
-        shares = tried[(means + doubts / 2 + 1e-9 * _LEANS * (losses[0] @ weights)).argmin()]
+        shares = tried[
+            (means + standard_errors / 2 + 1e-9 * _LEANS * (losses[0] @ weights)).argmin()
+        ]
     return Shares(*shares.round(6).tolist())
 
 
@@ -209,7 +236,7 @@ def _fit_signed(sample: BlendRows, absolute: bool) -> SignedFit:
     return SignedFit(tuple(line.weights.values()), line.intercept, bend, levels, reach)
 
 
-def _thinned(sample: BlendRows, most: int, seed: int) -> BlendRows:
+def _subsample(sample: BlendRows, most: int, seed: int) -> BlendRows:
     """About `most` rows. Those where some member errs most all stay, as they set its weight."""
     if len(sample.truth) <= most:
         return sample

@@ -8,8 +8,7 @@ import numpy as np
 from evalkit.metrics import Metric
 from evalkit.predictions import MULTILABEL, Array, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
-from evalkit.steps.blends.bounded_linear import bounded
-from evalkit.steps.blends.bounds import without_flat_members
+from evalkit.steps.blends.bounds import bounded, without_flat_members
 from evalkit.steps.blends.consensus import fit_consensus
 from evalkit.steps.blends.pool import fit_log_linear, fit_pool
 from evalkit.steps.blends.ridge import fit_linear, to_logs
@@ -20,7 +19,7 @@ from evalkit.steps.per_column import StepPerClass
 def has_known_loss(metric: Metric, data: Predictions) -> bool:
     """Whether a loss that the linear blends minimise serves the metric."""
     if data.per and metric.per_row is None and not metric.compares_rows:
-        return False  # Neither weighing the groups nor levelling them gives this metric's mean.
+        return False  # No weights or centring of the groups make a loss match this metric.
     if data.has_class_scores():
         return metric.built_in
     return metric.blend_loss not in (None, "roughly_absolute")
@@ -29,21 +28,22 @@ def has_known_loss(metric: Metric, data: Predictions) -> bool:
 def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
     """The pool for class scores, and the consensus for numbers.
 
-    Only a straight blend orders a group's rows alike at any level, so levelled rows get that.
+    If only the order within each group counts, the blend is linear: no other kind keeps that
+    order when a whole group moves up or down.
     """
-    bends = not ignores_levels(metric, data)
+    may_bend = not ignores_levels(metric, data)
 
     def learn(rows: Predictions) -> Step:
         varying = (np.ptp(output.scores) > 0 for output in rows.models.values())
-        if bends and not rows.has_class_scores() and any(varying):
+        if may_bend and not rows.has_class_scores() and any(varying):
             return fit_consensus(_weighted(rows, metric), *_loss_of(metric), seed)
         sample = _sample(rows, metric, seed)
         if not rows.has_class_scores():
             return _straight_blend(sample, rows, metric)
-        return fit_pool(sample, rows) if bends else fit_log_linear(sample, rows)[0]
+        return fit_pool(sample, rows) if may_bend else fit_log_linear(sample, rows)[0]
 
     name = "pool" if data.has_class_scores() else "consensus"
-    return one_step(name if bends else "linear", _by_label(learn))
+    return one_step(name if may_bend else "linear", _by_label(learn))
 
 
 def shrinking_blends(

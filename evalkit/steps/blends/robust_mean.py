@@ -31,7 +31,7 @@ class RobustMean:
             raise ValueError("a robust mean's weights and scale must be positive")
 
     def at(self, members: Array) -> Array:
-        """`members` has a line a member."""
+        """`members` is an array of (members, rows)."""
         weights = np.array(self.weights)[:, None]
         centre = total(weights * members)
         for _ in range(_ROUNDS):
@@ -55,14 +55,14 @@ def fit_robust_mean(sample: BlendRows, absolute: bool) -> RobustMean:
     count, errors = len(sample.names), sample.scores - sample.truth[:, None]
     sizes = sample.mean(np.abs(errors)) if absolute else np.sqrt(sample.mean(errors**2))
     unit = float(max(sizes.min(), 1e-9 * sizes.max())) or 1.0
-    # Moving all members moves their robust mean alike, so that of the errors is its error.
+    # A shift of all members shifts their robust mean alike, so it can be taken of the errors.
     errors = np.ascontiguousarray(errors.T / unit)
     shares, ridge = sample.weights / sample.weights.sum(), _RIDGE / sample.weights.sum()
 
     def objective(point: Array) -> tuple[float, Array]:
         votes = point[:-1].sum()
         weights = point[:-1] / votes
-        loss, by_weight, by_scale = _log_loss(errors, shares, weights, point[-1], absolute)
+        loss, by_weight, by_scale = _log_of_error(errors, shares, weights, point[-1], absolute)
         by_weight += 2 * ridge * weights
         # Only the votes' proportions matter, so a penalty holds their sum near 1.
         by_vote = (by_weight - by_weight @ weights) / votes + 2 * (votes - 1)
@@ -81,7 +81,7 @@ def fit_robust_mean(sample: BlendRows, absolute: bool) -> RobustMean:
     return RobustMean(tuple(weights.tolist()), float(unit * np.exp(point[-1])))
 
 
-def _log_loss(
+def _log_of_error(
     errors: Array, shares: Array, weights: Array, log_scale: float, absolute: bool
 ) -> tuple[float, Array, float]:
     """The logarithm of the robust mean's error, and its slopes in the weights and the log scale."""

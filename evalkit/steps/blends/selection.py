@@ -19,11 +19,10 @@ from evalkit.steps.blends.mean import Blend
 from evalkit.steps.blends.scorer import (
     BlendScorer,
     SumTree,
-    Tangents,
     better,
-    has_tangents,
     sums_without_one,
 )
+from evalkit.steps.blends.tangents import Tangents, has_tangents
 from evalkit.steps.crossfit import best_of, share_of
 
 CARUANA_STEPS = 25

@@ -101,8 +101,17 @@ def declared(options: type) -> Sequence[Declared]:
 
 
 def part(options: object, group: Callable[..., Group]) -> Group:
-    """One group of a command's options, checked, and free of the data that the others hold."""
+    """Copy one group out of a command's options, and check its values.
+
+    The copy holds none of the user's tables, so it is cheap to keep or to send to a worker.
+    """
     return group(**{entry.name: getattr(options, entry.name) for entry in declared(group)})
+
+
+def check_groups(options: object, *groups: Callable[..., object]) -> None:
+    """Refuse bad values in these groups of options now, before any slow reading or training."""
+    for group in groups:
+        part(options, group)
 
 
 def each(given: Names | None) -> list[str]:

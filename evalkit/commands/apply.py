@@ -9,7 +9,6 @@ import numpy as np
 from evalkit.commands.curves import curves_of_output
 from evalkit.commands.frames import (
     frame_of,
-    like_sample,
     output_columns,
     region_columns,
     top_classes,
@@ -19,6 +18,7 @@ from evalkit.commands.options import ApplyOptions
 from evalkit.commands.public import takes
 from evalkit.commands.recipe import Recipe
 from evalkit.commands.result import Result, result_fields
+from evalkit.commands.submission import like_sample
 from evalkit.errors import InputError, listed, quoted
 from evalkit.files import protect
 from evalkit.findings import Notice
@@ -40,30 +40,6 @@ if TYPE_CHECKING:
     from evalkit.report.document import Document
 
 
-def shifts(expects: Expectations, data: Predictions) -> Shifts:
-    """The furthest moved column of each input that has moved, the furthest first."""
-    found = []
-    for model, known in expects.distributions.items():
-        if move := largest_movement(known, data.models[model].scores, expects.headings):
-            old = move.before
-            column = old.column or ("largest in the row" if expects.class_columns else "")
-            found.append(Shift(model, column, move.psi, old.mean, move.mean, old.sd, move.sd))
-    return Shifts(sorted(found, key=lambda shift: -shift.psi))
-
-
-def shift_notice(moved: Shifts) -> Notice:
-    worst = moved.entries[0]
-    where = quoted(worst.model) + (f" ({worst.column})" if worst.column else "")
-    return Notice(
-        "shifted_input",
-        f"The predictions of {listed(shift.model for shift in moved.entries)} have moved since the "
-        f"fit, so the recipe may not suit them. For {where}, the mean went from "
-        f"{worst.mean_before:.4g} to {worst.mean_now:.4g}, and the standard deviation from "
-        f"{worst.sd_before:.4g} to {worst.sd_now:.4g}. Check the model and the scale, or fit again "
-        "on rows like these.",
-    )
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Applied(Result):
     """The result of `apply` or `blend`. Its rows, `to_frame()`, are the new predictions."""
@@ -78,6 +54,50 @@ class Applied(Result):
 
         document = super()._document(most_rows)
         return replace(document, tables=[*document.tables, first_rows(self._frame)])
+
+
+@takes(ApplyOptions)
+def apply(options: ApplyOptions) -> Applied:
+    """Run a recipe's steps on predictions that need no truth. Members are found by name.
+
+    `like` is a sample submission whose header and order of ids the output takes. Raises InputError
+    on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> fit = evalkit.threshold(y_true=["no", "yes"] * 25, y_pred=[0.1, 0.3] * 25)
+        >>> evalkit.apply(fit.recipe, y_pred=[0.35, 0.05]).to_frame()["y_pred"].tolist()
+        ['yes', 'no']
+    """
+    if options.top is not None and options.top < 1:
+        raise InputError(f"{Flag('--top')} must be 1 or more, not {options.top}.")
+    if options.scores and (options.top or options.like is not None):
+        raise InputError(
+            f"{Flag('--scores')} adds a column to the decisions, and {Flag('--top')} and "
+            f"{Flag('--like')} write other columns. Run apply once for each."
+        )
+    given = only_match(options.recipe, "The recipe")
+    recipe = given if isinstance(given, Recipe) else Recipe.load(given)
+    for path in recipe._files:
+        protect(path)
+    like, ids = options.like, options.id or recipe._expects.id
+    sample = None if like is None else Submission.read(like, part(options, FileFormat), ids)
+    reading = _read(recipe, options, [c.name for c in sample.ids] if sample else [])
+    return apply_recipe(recipe, reading, sample, options.top, options.scores)
+
+
+def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
+    """`ids` names further columns that may be the id."""
+    columns = Columns(
+        y_pred=options.y_pred,
+        proba=options.proba,
+        labels=options.labels,
+        scale=options.scale,
+        id=options.id,
+        model=options.model,
+    )
+    layout = part(options, FileFormat)
+    return read_for_recipe(options.predictions, columns, layout, recipe._expects, ids)
 
 
 def apply_recipe(
@@ -131,45 +151,25 @@ def _score_columns(data: Predictions, output: Output) -> dict[str, Array]:
     return {"score": scores if scores.ndim == 1 else scores[np.arange(len(scores)), decisions]}
 
 
-@takes(ApplyOptions)
-def apply(options: ApplyOptions) -> Applied:
-    """Run a recipe's steps on predictions that need no truth. Members are found by name.
-
-    `like` is a sample submission whose header and order of ids the output takes. Raises InputError
-    on bad input.
-
-    Example:
-        >>> import evalkit
-        >>> fit = evalkit.threshold(y_true=["no", "yes"] * 25, y_pred=[0.1, 0.3] * 25)
-        >>> evalkit.apply(fit.recipe, y_pred=[0.35, 0.05]).to_frame()["y_pred"].tolist()
-        ['yes', 'no']
-    """
-    if options.top is not None and options.top < 1:
-        raise InputError(f"{Flag('--top')} must be 1 or more, not {options.top}.")
-    if options.scores and (options.top or options.like is not None):
-        raise InputError(
-            f"{Flag('--scores')} adds a column to the decisions, and {Flag('--top')} and "
-            f"{Flag('--like')} write other columns. Run apply once for each."
-        )
-    given = only_match(options.recipe, "The recipe")
-    recipe = given if isinstance(given, Recipe) else Recipe.load(given)
-    for path in recipe._files:
-        protect(path)
-    like, ids = options.like, options.id or recipe._expects.id
-    sample = None if like is None else Submission.read(like, part(options, FileFormat), ids)
-    reading = _read(recipe, options, [c.name for c in sample.ids] if sample else [])
-    return apply_recipe(recipe, reading, sample, options.top, options.scores)
+def shifts(expects: Expectations, data: Predictions) -> Shifts:
+    """The furthest moved column of each input that has moved, the furthest first."""
+    found = []
+    for model, known in expects.distributions.items():
+        if move := largest_movement(known, data.models[model].scores, expects.headings):
+            old = move.before
+            column = old.column or ("largest in the row" if expects.class_columns else "")
+            found.append(Shift(model, column, move.psi, old.mean, move.mean, old.sd, move.sd))
+    return Shifts(sorted(found, key=lambda shift: -shift.psi))
 
 
-def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
-    """`ids` names further columns that may be the id."""
-    columns = Columns(
-        y_pred=options.y_pred,
-        proba=options.proba,
-        labels=options.labels,
-        scale=options.scale,
-        id=options.id,
-        model=options.model,
+def shift_notice(moved: Shifts) -> Notice:
+    worst = moved.entries[0]
+    where = quoted(worst.model) + (f" ({worst.column})" if worst.column else "")
+    return Notice(
+        "shifted_input",
+        f"The predictions of {listed(shift.model for shift in moved.entries)} have moved since the "
+        f"fit, so the recipe may not suit them. For {where}, the mean went from "
+        f"{worst.mean_before:.4g} to {worst.mean_now:.4g}, and the standard deviation from "
+        f"{worst.sd_before:.4g} to {worst.sd_now:.4g}. Check the model and the scale, or fit again "
+        "on rows like these.",
     )
-    layout = part(options, FileFormat)
-    return read_for_recipe(options.predictions, columns, layout, recipe._expects, ids)

@@ -34,6 +34,25 @@ _UNRELATED = 0.2
 """A rank correlation that two models of one target exceed."""
 
 
+@takes(BlendOptions)
+def blend(options: BlendOptions) -> Applied:
+    """Take the weighted mean of submissions, with rows matched by id and columns by name.
+
+    `to_frame()` has the first one's header and order. Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> blended = evalkit.blend({"a": [0.0, 4.0], "b": [4.0, 8.0]}, weights={"a": 3, "b": 1})
+        >>> blended.to_frame()["y_pred"].tolist()
+        [1.0, 5.0]
+    """
+    space = one_of(options.space, SPACES, "--space")
+    weights = parse_amounts(options.weights, "--weights", "a=3,b=1")
+    columns = Columns(y_pred=options.y_pred, id=options.id)
+    files = read_blend_files(options.predictions, columns, part(options, FileFormat))
+    return blend_files(files, weights, space)
+
+
 def _ranks(column: Column) -> Array:
     """Ranks from 1/n to 1. Ties share their mean rank, so the rows' order does not matter."""
     import pandas as pd
@@ -252,22 +271,3 @@ def _notes(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator
 def _spans_differ(profiles: Sequence[Profile]) -> bool:
     spans = [profile.high - profile.low for profile in profiles]
     return 0 < 10 * min(spans) <= max(spans)
-
-
-@takes(BlendOptions)
-def blend(options: BlendOptions) -> Applied:
-    """Take the weighted mean of submissions, with rows matched by id and columns by name.
-
-    `to_frame()` has the first one's header and order. Raises InputError on bad input.
-
-    Example:
-        >>> import evalkit
-        >>> blended = evalkit.blend({"a": [0.0, 4.0], "b": [4.0, 8.0]}, weights={"a": 3, "b": 1})
-        >>> blended.to_frame()["y_pred"].tolist()
-        [1.0, 5.0]
-    """
-    space = one_of(options.space, SPACES, "--space")
-    weights = parse_amounts(options.weights, "--weights", "a=3,b=1")
-    columns = Columns(y_pred=options.y_pred, id=options.id)
-    files = read_blend_files(options.predictions, columns, part(options, FileFormat))
-    return blend_files(files, weights, space)

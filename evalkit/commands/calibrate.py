@@ -15,7 +15,7 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, distinct, parse_metrics
 from evalkit.metrics.regions import REGION_METRICS
-from evalkit.options import Covering, Folding, Rates, part
+from evalkit.options import Covering, Folding, Rates, check_groups, part
 from evalkit.predictions import BINARY
 from evalkit.reading import Reading, ReadRequirements
 from evalkit.sections import Reliability
@@ -28,7 +28,43 @@ from evalkit.steps.calibration.prior import Prior, fit_prior
 _ALWAYS_SHOWN = "logloss,brier,ece,auc"
 
 
-def calibration_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:
+@takes(CalibrateOptions)
+def calibrate(options: CalibrateOptions) -> FitResult:
+    """Fit a calibrator, or a stack of several models, and judge it on held-out folds.
+
+    `prior` moves the output to another base rate: the positive class's, or one for each class.
+    `coverage` adds sets of classes or, for predicted numbers, intervals. Raises InputError on
+    bad input.
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [0, 0, 0, 1, 0, 1, 1, 1] * 25, ([0.01] * 4 + [0.99] * 4) * 25
+        >>> fit = evalkit.calibrate(y_true=y, y_pred=p, method="platt")
+        >>> fit.recipe.predict([0.01, 0.99]).round(2).tolist()
+        [0.25, 0.75]
+    """
+    method = one_of(options.method, calibration.CHOICES, "--method")
+    check_groups(options, Folding, Covering)
+    named = parse_metrics(options.metrics)
+    asked = named or parse_metrics("logloss")
+    rules = parse_rules(options.require, "--require", [*asked, *REGION_METRICS])
+    covers = options.coverage is not None
+    if covers and options.prior is not None:
+        raise InputError(
+            f"{Flag('--coverage')} holds for rows drawn like these, and {Flag('--prior')} is for "
+            "rows with another base rate. Leave out one of the two."
+        )
+    # Metrics of probabilities would rule out a regression, which --coverage takes too.
+    may_be_numbers = covers and method in ("auto", "none")
+    metrics = named + metrics_to_score(rules) if may_be_numbers else _reported_metrics(asked, rules)
+    needs = ReadRequirements(metrics, fitting=True, raw_scores=True)
+    reading = read_predictions(options, needs)
+    if may_be_numbers and not reading.data.has_class_scores():
+        return _fit_intervals(reading, options, method, named, rules)
+    return _fit_calibrator(reading, options, method, asked, rules)
+
+
+def _reported_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:
     """Every metric to report. The first must judge probabilities."""
     of_own_scores = asked[0].function and asked[0].needs != "decisions"
     if asked[0].needs != "probabilities" and not of_own_scores:
@@ -39,16 +75,32 @@ def calibration_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:
     return distinct(asked + parse_metrics(_ALWAYS_SHOWN) + metrics_to_score(rules))
 
 
-def fit_calibrator(
-    reading: Reading,
-    method: str,
-    prior: Rates | None,
-    asked: list[Metric],
-    rules: list[Rule],
-    folding: Folding,
-    covering: Covering,
+def _fit_intervals(
+    reading: Reading, options: CalibrateOptions, method: str, asked: list[Metric], rules: list[Rule]
 ) -> FitResult:
-    job = Fitting("calibrate", reading, calibration_metrics(asked, rules), folding)
+    """Predicted numbers have no calibrator, so they only get their intervals."""
+    folding, covering = part(options, Folding), part(options, Covering)
+    asked = asked or parse_metrics("rmse")
+    job = Fitting("calibrate", reading, distinct(asked + metrics_to_score(rules)), folding)
+    check_coverable(job.data, covering, rules)
+    models = job.data.models
+    if len(models) > 1 and method != "none":
+        raise InputError(
+            f"calibrate gives intervals to one model, and there are {len(models)}: "
+            f"{listed(models)}. Pick one with {Flag('--y-pred')}, or blend them with `evalkit "
+            "tune`."
+        )
+    fitter = mean_of_all("none") if len(models) > 1 else NOTHING
+    selected = job.select(fitter)
+    regions = fit_regions(fitter, selected, covering, folding.seed)
+    return job.result(selected, job.baseline(fitter), asked=asked, rules=rules, regions=regions)
+
+
+def _fit_calibrator(
+    reading: Reading, options: CalibrateOptions, method: str, asked: list[Metric], rules: list[Rule]
+) -> FitResult:
+    folding, covering, prior = part(options, Folding), part(options, Covering), options.prior
+    job = Fitting("calibrate", reading, _reported_metrics(asked, rules), folding)
     data, seed = job.data, folding.seed
     check_coverable(data, covering, rules)
     if method != "none":
@@ -91,31 +143,6 @@ def fit_calibrator(
     )
 
 
-def fit_intervals(
-    reading: Reading,
-    method: str,
-    asked: list[Metric],
-    rules: list[Rule],
-    folding: Folding,
-    covering: Covering,
-) -> FitResult:
-    """Predicted numbers have no calibrator, so they only get their intervals."""
-    asked = asked or parse_metrics("rmse")
-    job = Fitting("calibrate", reading, distinct(asked + metrics_to_score(rules)), folding)
-    check_coverable(job.data, covering, rules)
-    models = job.data.models
-    if len(models) > 1 and method != "none":
-        raise InputError(
-            f"calibrate gives intervals to one model, and there are {len(models)}: "
-            f"{listed(models)}. Pick one with {Flag('--y-pred')}, or blend them with `evalkit "
-            "tune`."
-        )
-    fitter = mean_of_all("none") if len(models) > 1 else NOTHING
-    selected = job.select(fitter)
-    regions = fit_regions(fitter, selected, covering, folding.seed)
-    return job.result(selected, job.baseline(fitter), asked=asked, rules=rules, regions=regions)
-
-
 def _prior(given: Rates, reading: Reading) -> Prior:
     data = reading.data
     rate = to_number(str(given))
@@ -128,41 +155,3 @@ def _prior(given: Rates, reading: Reading) -> Prior:
             f"{Flag('--positive')}."
         )
     return fit_prior(data, {data.labels[-1]: rate})
-
-
-@takes(CalibrateOptions)
-def calibrate(options: CalibrateOptions) -> FitResult:
-    """Fit a calibrator, or a stack of several models, and judge it on held-out folds.
-
-    `prior` moves the output to another base rate: the positive class's, or one for each class.
-    `coverage` adds sets of classes or, for predicted numbers, intervals. Raises InputError on
-    bad input.
-
-    Example:
-        >>> import evalkit
-        >>> y, p = [0, 0, 0, 1, 0, 1, 1, 1] * 25, ([0.01] * 4 + [0.99] * 4) * 25
-        >>> fit = evalkit.calibrate(y_true=y, y_pred=p, method="platt")
-        >>> fit.recipe.predict([0.01, 0.99]).round(2).tolist()
-        [0.25, 0.75]
-    """
-    method = one_of(options.method, calibration.CHOICES, "--method")
-    folding, covering = part(options, Folding), part(options, Covering)
-    named = parse_metrics(options.metrics)
-    asked = named or parse_metrics("logloss")
-    rules = parse_rules(options.require, "--require", [*asked, *REGION_METRICS])
-    covers = covering.coverage is not None
-    if covers and options.prior is not None:
-        raise InputError(
-            f"{Flag('--coverage')} holds for rows drawn like these, and {Flag('--prior')} is for "
-            "rows with another base rate. Leave out one of the two."
-        )
-    # Metrics of probabilities would rule out a regression, which --coverage takes too.
-    may_be_numbers = covers and method in ("auto", "none")
-    metrics = (
-        named + metrics_to_score(rules) if may_be_numbers else calibration_metrics(asked, rules)
-    )
-    needs = ReadRequirements(metrics, fitting=True, raw_scores=True)
-    reading = read_predictions(options, needs)
-    if may_be_numbers and not reading.data.has_class_scores():
-        return fit_intervals(reading, method, named, rules, folding, covering)
-    return fit_calibrator(reading, method, options.prior, asked, rules, folding, covering)

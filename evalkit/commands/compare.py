@@ -7,6 +7,10 @@ from itertools import chain
 import numpy as np
 
 from evalkit.choices import model_named
+from evalkit.commands.blind_spots import (
+    blind_spot,
+    loose_margins,
+)
 from evalkit.commands.cautions import (
     FEW_UNITS,
     both_ways,
@@ -15,12 +19,8 @@ from evalkit.commands.cautions import (
     without_tie_rule,
 )
 from evalkit.commands.curves import benefit_curves
-from evalkit.commands.inputs import (
-    cost_metrics,
-    read_predictions,
-    scoring_requirements,
-    usual_metrics,
-)
+from evalkit.commands.default_metrics import usual_metrics
+from evalkit.commands.inputs import cost_metrics, read_predictions, scoring_requirements
 from evalkit.commands.options import CompareOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import Result, measured_rows, result_fields
@@ -29,7 +29,7 @@ from evalkit.findings import Comparison, Gate, Notice, Row, Slice, slice_name
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct, named_metric, parse_metrics
 from evalkit.options import Amounts, Uncertainty, part, slicings
-from evalkit.predictions import BINARY, MULTILABEL, RANKING, REGRESSION, Array, Predictions
+from evalkit.predictions import RANKING, REGRESSION, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading
 from evalkit.stats.calibration_error import withheld
@@ -48,73 +48,29 @@ from evalkit.stats.resampling import units
 from evalkit.stats.slices import sliced
 from evalkit.stats.verdicts import Trial, drop_gates, trial, verdicts
 
-_FEWEST_TO_SHUFFLE = 20
-_HANDFUL = 5
-
-
-def blind_spot(model: Scorer, baseline: Scorer, metric: Metric) -> str | None:
-    """Why the metric would call these two alike whatever their skill, if it would."""
-    pair, data = (model, baseline), model.data
-    if any(scorer.measure(metric).undefined for scorer in pair):
-        return None
-    if metric.needs == "decisions":
-        usual = _sole_decision(baseline)
-        if usual is not None and usual == _sole_decision(model):
-            if data.task not in (BINARY, MULTILABEL) or model.output.decisions is not None:
-                return "both models give all rows, or nearly all, the same class"
-            side = "lies under" if usual else "reaches"
-            return (
-                f"next to no score of either {side} the cut {data.threshold:g}; set "
-                f"{Flag('--threshold')}"
-            )
-    if metric.compares_rows and not any(_scores_vary(scorer) for scorer in pair):
-        return "each model gives every row the same score"
-    if metric.direction == "higher" and model.value(metric) == baseline.value(metric) == 0:
-        return "both models score 0"
-    return None
-
-
-def _scores_vary(scorer: Scorer) -> bool:
-    scores = scorer.output.scores
-    return scores is None or bool(np.ptp(scores, axis=0).any())
-
-
-def _sole_decision(scorer: Scorer) -> int | None:
-    """The class that a model gives to all rows but a handful, where the truth varies far more."""
-    usual, others = _commonest(scorer.data.decisions(scorer.output))
-    idle = others < _HANDFUL and 10 * others < _commonest(scorer.data.truth)[1]
-    return usual if idle else None
-
-
-def _commonest(classes: Array) -> tuple[int, int]:
-    """The commonest class, and how many entries have another."""
-    if classes.ndim == 1:
-        sizes = np.bincount(classes)
-    else:
-        ones = int(classes.sum())
-        sizes = np.array([classes.shape[0] * classes.shape[1] - ones, ones])
-    return int(sizes.argmax()), int(sizes.sum() - sizes.max())
-
-
-def loose_margins(
-    name: str, baseline: Scorer, metrics: Sequence[Metric], margins: Mapping[str, float]
-) -> Iterator[Notice]:
-    """Warn of a margin that exceeds all that the baseline has over its own shuffled rows."""
-    data = baseline.data
-    if not margins or data.task == RANKING or len(data) < _FEWEST_TO_SHUFFLE:
-        return
-    shuffled = Scorer(data, baseline.output.take(np.random.default_rng(0).permutation(len(data))))
-    for metric in (metric for metric in metrics if metric.name in margins):
-        real, chance = baseline.value(metric), shuffled.value(metric)
-        if metric.sign * (real - chance) <= margins[metric.name]:
-            yield Notice(
-                "loose_gate",
-                f"{name} has {metric.name} {real:.4g}, and {chance:.4g} with its rows shuffled, so "
-                f"a margin of {margins[metric.name]:g} cannot keep out a model with no skill.",
-            )
-
-
 _BASELINE_NAMES = ("baseline", "prod", "production", "champion", "control", "old")
+
+
+@dataclass(frozen=True)
+class _ComparePlan:
+    """The options of `compare`, with the metrics, rules and margins that they name parsed."""
+
+    options: CompareOptions
+    asked: list[Metric]
+    gated: list[Metric]
+    """The metrics that a margin or a rule judges."""
+    rules: Sequence[Rule]
+    margins: dict[str, float]
+    uncertainty: Uncertainty
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return distinct(self.asked + self.gated)
+
+    @property
+    def ranked(self) -> list[Metric]:
+        """The metrics that get a verdict. A user's function with no direction only serves rules."""
+        return [each for each in self.metrics if each.direction != "none" or not each.function]
 
 
 @dataclass
@@ -125,89 +81,54 @@ class _Examined:
     trials: list[Trial] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     small_sets: int = 0
+    """How many of the tested sets of rows were too small for a reliable interval."""
 
 
-def compare_models(
-    reading: Reading,
-    baseline: str | None,
-    asked: list[Metric],
-    gated: list[Metric],
-    rules: Sequence[Rule],
-    margins: dict[str, float],
-    strict: bool,
-    by: list[list[str]],
-    uncertainty: Uncertainty,
-) -> Result:
-    data, level = reading.data, uncertainty.level
-    baseline = _baseline(baseline, list(data.models))
-    chosen = distinct(asked + gated)
+@takes(CompareOptions)
+def compare(options: CompareOptions) -> Result:
+    """Compare each model with the baseline on the same rows, overall and by slice.
 
-    def gates_of(found: _Examined) -> tuple[Gate, ...]:
-        return drop_gates(found.trials, level, margins, strict) + judge(rules, found.rows)
+    The baseline is the model called baseline, prod, production, champion, control or old, or else
+    the first.
 
-    found = _examine(data, baseline, chosen, rules, margins, by, uncertainty)
-    gates = gates_of(found)
-    if gates and (unordered := without_tie_rule(data)):
-        again = _examine(unordered, baseline, chosen, rules, margins, by, uncertainty)
-        gates = both_ways(gates, gates_of(again))
-    comparisons = tuple(map(_without_false_certainty, verdicts(found.trials, level, margins)))
-    cautions = _cautions(comparisons, found.small_sets, strict)
-    # The margins' gates come first, in their order.
-    passed = {m: margins[m] for m, gate in zip(margins, gates, strict=False) if gate.passed}
-    excused = _excused_drops(found.trials, passed)
-    notices = [*found.notices, *inverted_scores(found.rows, chosen), *cautions, *excused]
-    return Result(
-        **result_fields("compare", reading, chosen, notices),
-        results=tuple(found.rows),
-        comparisons=comparisons,
-        gates=gates,
-        sections=tuple(gap_sections(rules, found.rows)),
-        baseline=baseline,
-        level=level,
-        _asked=tuple(metric.name for metric in asked),
-        _curves=lambda: list(benefit_curves(data, chosen)),
-    )
+    `max_drop`, such as {"auc": 0.005}, fails a gate when a drop is significantly larger than that;
+    with `strict`, unless it is shown to be smaller. Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> models = {"prod": [1, 0, 1, 0] * 50, "new": [1, 0, 0, 0] * 50}
+        >>> result = evalkit.compare(y_true=[1, 0, 1, 0] * 50, y_pred=models, max_drop={"f1": 0.01})
+        >>> result.comparisons[0].verdict, result.passed
+        ('worse', False)
+    """
+    plan = _plan(options)
+    needs = scoring_requirements(options, plan.asked + plan.gated, bool(plan.gated), resampled=True)
+    reading = read_predictions(options, needs)
+    if not plan.asked:
+        usual, _ = usual_metrics(reading, options.threshold is not None)
+        plan = replace(plan, asked=usual[:1])
+    return _compare_models(reading, plan)
 
 
-def _examine(
-    data: Predictions,
-    baseline: str,
-    metrics: Sequence[Metric],
-    rules: Sequence[Rule],
-    margins: Mapping[str, float],
-    by: list[list[str]],
-    uncertainty: Uncertainty,
-) -> _Examined:
-    found, parts = _Examined(), sliced(data, by)
-    with_interval = with_intervals(rules)
-    # A user's function with no direction is only here for a rule, and gets no verdict.
-    ranked = [metric for metric in metrics if metric.direction != "none" or not metric.function]
-    # What all rows cannot compare, by model and metric, no slice can either.
-    blind: dict[tuple[str, str], str | None] = {}
-    for where, in_slice in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
-        in_slice = in_slice.drop_zero_weights()
-        scorers = {name: Scorer(in_slice, output) for name, output in in_slice.models.items()}
-        for name, scorer in scorers.items():
-            found.rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
-            if where is None:
-                found.notices += scorer.caveats(metrics, name)
-                found.notices += tie_notices(name, scorer, metrics)
-                for m in ranked if name != baseline else ():
-                    blind[name, m.name] = withheld(m) or blind_spot(scorer, scorers[baseline], m)
-        if where is None:
-            on_all_rows = scorers
-            found.notices += loose_margins(baseline, scorers[baseline], metrics, margins)
-        trials = list(
-            _trials(scorers, on_all_rows, baseline, ranked, margins, where, blind, uncertainty)
+def _plan(options: CompareOptions) -> _ComparePlan:
+    priced = cost_metrics(options.cost)
+    asked = parse_metrics(options.metrics, priced)
+    guarded, margins = _parse_margins(options.max_drop, asked + priced)
+    asked = distinct((asked or guarded) + priced)
+    if options.strict and not margins:
+        raise InputError(
+            f"{Flag('--strict')} needs a margin to hold to, such as "
+            f"{Flag('--max-drop', 'auc=0.005')}."
         )
-        found.small_sets += (
-            any(each.difference for each in trials) and evidence(in_slice) < FEW_UNITS
-        )
-        found.trials += trials
-    return found
+    # A function's direction may just have been forgotten, and a drop always needs one.
+    for metric in [metric for metric in asked if metric.function] + guarded:
+        metric.require_direction()
+    rules = parse_rules(options.require, "--require", asked + guarded, fitting=False)
+    gated = guarded + [rule.metric for rule in rules]
+    return _ComparePlan(options, asked, gated, rules, margins, part(options, Uncertainty))
 
 
-def parse_margins(
+def _parse_margins(
     given: Amounts | None, asked: Sequence[Metric]
 ) -> tuple[list[Metric], dict[str, float]]:
     """The metrics that have a margin, and the margins by name."""
@@ -230,6 +151,38 @@ def parse_margins(
     return metrics, margins
 
 
+def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
+    data, level, margins = reading.data, plan.uncertainty.level, plan.margins
+    baseline = _baseline(plan.options.baseline, list(data.models))
+    chosen, rules, strict = plan.metrics, plan.rules, plan.options.strict
+
+    def gates_of(found: _Examined) -> tuple[Gate, ...]:
+        return drop_gates(found.trials, level, margins, strict) + judge(rules, found.rows)
+
+    found = _examine(data, baseline, plan)
+    gates = gates_of(found)
+    if gates and (unordered := without_tie_rule(data)):
+        again = _examine(unordered, baseline, plan)
+        gates = both_ways(gates, gates_of(again))
+    comparisons = tuple(map(_without_false_certainty, verdicts(found.trials, level, margins)))
+    cautions = _cautions(comparisons, found.small_sets, strict)
+    # The margins' gates come first, in their order.
+    passed = {m: margins[m] for m, gate in zip(margins, gates, strict=False) if gate.passed}
+    excused = _excused_drops(found.trials, passed)
+    notices = [*found.notices, *inverted_scores(found.rows, chosen), *cautions, *excused]
+    return Result(
+        **result_fields("compare", reading, chosen, notices),
+        results=tuple(found.rows),
+        comparisons=comparisons,
+        gates=gates,
+        sections=tuple(gap_sections(rules, found.rows)),
+        baseline=baseline,
+        level=level,
+        _asked=tuple(metric.name for metric in plan.asked),
+        _curves=lambda: list(benefit_curves(data, chosen)),
+    )
+
+
 def _baseline(name: str | None, models: list[str]) -> str:
     if len(models) < 2:
         raise InputError(
@@ -242,16 +195,42 @@ def _baseline(name: str | None, models: list[str]) -> str:
     return next(named, models[0])
 
 
+def _examine(data: Predictions, baseline: str, plan: _ComparePlan) -> _Examined:
+    metrics, rules, margins, uncertainty = plan.metrics, plan.rules, plan.margins, plan.uncertainty
+    found, parts = _Examined(), sliced(data, slicings(plan.options.by))
+    with_interval = with_intervals(rules)
+    # A model and metric that cannot be compared on all rows are not compared in slices either.
+    blind: dict[tuple[str, str], str | None] = {}
+    for where, in_slice in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
+        in_slice = in_slice.drop_zero_weights()
+        scorers = {name: Scorer(in_slice, output) for name, output in in_slice.models.items()}
+        for name, scorer in scorers.items():
+            found.rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
+            if where is None:
+                found.notices += scorer.caveats(metrics, name)
+                found.notices += tie_notices(name, scorer, metrics)
+                for m in plan.ranked if name != baseline else ():
+                    blind[name, m.name] = withheld(m) or blind_spot(scorer, scorers[baseline], m)
+        if where is None:
+            on_all_rows = scorers
+            found.notices += loose_margins(baseline, scorers[baseline], metrics, margins)
+        trials = list(_trials(scorers, on_all_rows, baseline, where, blind, plan))
+        found.small_sets += (
+            any(each.difference for each in trials) and evidence(in_slice) < FEW_UNITS
+        )
+        found.trials += trials
+    return found
+
+
 def _trials(
     scorers: Mapping[str, Scorer],
     on_all_rows: Mapping[str, Scorer],
     baseline: str,
-    metrics: Sequence[Metric],
-    margins: Mapping[str, float],
     where: Slice,
     blind: Mapping[tuple[str, str], str | None],
-    uncertainty: Uncertainty,
+    plan: _ComparePlan,
 ) -> Iterator[Trial]:
+    metrics, margins, uncertainty = plan.ranked, plan.margins, plan.uncertainty
     reference = scorers[baseline]
     data = reference.data
     count = units(data)
@@ -308,23 +287,6 @@ def _without_false_certainty(comparison: Comparison) -> Comparison:
     return replace(comparison, low=None, high=None, detectable=None)
 
 
-def _excused_drops(trials: Sequence[Trial], passed: Mapping[str, float]) -> Iterator[Notice]:
-    """A drop over the margin passes if an equal model could show it by chance."""
-    for each in (each for each in trials if each.metric.name in passed and each.tested):
-        name, drop = each.metric.name, -each.metric.sign * (each.comparison.difference or 0)
-        where = each.comparison.slice
-        vast = each.tested and each.tested.drops.method == BEYOND_NOISE
-        # Equal models often exceed a margin of 0, or any margin in some slice.
-        if drop > passed[name] and (vast or (passed[name] > 0 and where is None)):
-            place, flaw = (f" in {slice_name(where)}", "few") if where else ("", "noisy")
-            yield Notice(
-                "excused_drop",
-                f"{each.comparison.model} is worse on {name}{place} by {drop:.4g}, over the "
-                f"margin of {passed[name]:g}. It passes only because these rows are too {flaw} to "
-                f"prove that. {Flag('--strict')} would fail it.",
-            )
-
-
 def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) -> Iterator[Notice]:
     for c in comparisons:
         if c.undefined and c.slice is None and c.difference is not None:
@@ -353,42 +315,18 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
         yield Notice("few_rows", f"{where}, {few} make intervals rough.")
 
 
-@takes(CompareOptions)
-def compare(options: CompareOptions) -> Result:
-    """Compare each model with the baseline on the same rows, overall and by slice.
-
-    The baseline is the model called baseline, prod, production, champion, control or old, or else
-    the first.
-
-    `max_drop`, such as {"auc": 0.005}, fails a gate when a drop is significantly larger than that;
-    with `strict`, unless it is shown to be smaller. Raises InputError on bad input.
-
-    Example:
-        >>> import evalkit
-        >>> models = {"prod": [1, 0, 1, 0] * 50, "new": [1, 0, 0, 0] * 50}
-        >>> result = evalkit.compare(y_true=[1, 0, 1, 0] * 50, y_pred=models, max_drop={"f1": 0.01})
-        >>> result.comparisons[0].verdict, result.passed
-        ('worse', False)
-    """
-    priced = cost_metrics(options.cost)
-    asked = parse_metrics(options.metrics, priced)
-    guarded, margins = parse_margins(options.max_drop, asked + priced)
-    asked = distinct((asked or guarded) + priced)
-    if options.strict and not margins:
-        raise InputError(
-            f"{Flag('--strict')} needs a margin to hold to, such as "
-            f"{Flag('--max-drop', 'auc=0.005')}."
-        )
-    # A function's direction may just have been forgotten, and a drop always needs one.
-    for metric in [metric for metric in asked if metric.function] + guarded:
-        metric.require_direction()
-    rules = parse_rules(options.require, "--require", asked + guarded, fitting=False)
-    gated = guarded + [rule.metric for rule in rules]
-    uncertainty = part(options, Uncertainty)
-    needs = scoring_requirements(options, asked + gated, bool(gated), resampled=True)
-    reading = read_predictions(options, needs)
-    asked = asked or usual_metrics(reading, options.threshold is not None)[0][:1]
-    baseline, by = options.baseline, slicings(options.by)
-    return compare_models(
-        reading, baseline, asked, gated, rules, margins, options.strict, by, uncertainty
-    )
+def _excused_drops(trials: Sequence[Trial], passed: Mapping[str, float]) -> Iterator[Notice]:
+    """A drop over the margin passes if an equal model could show it by chance."""
+    for each in (each for each in trials if each.metric.name in passed and each.tested):
+        name, drop = each.metric.name, -each.metric.sign * (each.comparison.difference or 0)
+        where = each.comparison.slice
+        vast = each.tested and each.tested.drops.method == BEYOND_NOISE
+        # Equal models often exceed a margin of 0, or any margin in some slice.
+        if drop > passed[name] and (vast or (passed[name] > 0 and where is None)):
+            place, flaw = (f" in {slice_name(where)}", "few") if where else ("", "noisy")
+            yield Notice(
+                "excused_drop",
+                f"{each.comparison.model} is worse on {name}{place} by {drop:.4g}, over the "
+                f"margin of {passed[name]:g}. It passes only because these rows are too {flaw} to "
+                f"prove that. {Flag('--strict')} would fail it.",
+            )

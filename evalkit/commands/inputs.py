@@ -5,19 +5,17 @@ from dataclasses import replace
 from numbers import Number
 from typing import Any
 
-import numpy as np
-
 from evalkit.commands.options import (
     CalibrateOptions,
     CompareOptions,
+    PruneOptions,
     ScoreOptions,
     ThresholdOptions,
     TuneOptions,
 )
 from evalkit.errors import InputError, listed, quoted
-from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.metrics import USUAL, Metric, parse_metric, parse_metrics
+from evalkit.metrics import Metric
 from evalkit.metrics.cost import Price, cost_metric, row_prices
 from evalkit.metrics.decisions import CELLS
 from evalkit.metrics.registry import Extra
@@ -32,16 +30,9 @@ from evalkit.options import (
     split_names,
 )
 from evalkit.predictions import (
-    BINARY,
-    MULTICLASS,
-    MULTILABEL,
-    ORDINAL,
-    REGRESSION,
-    Output,
     Predictions,
 )
 from evalkit.reading import Reading, ReadRequirements, read
-from evalkit.schema import Model
 from evalkit.stats.gates import parse_amounts, to_number
 
 _EXAMPLE = "prod=0.25,new=0.4"
@@ -116,95 +107,8 @@ def _price(given: Any) -> Price | None:
     return to_number(text)
 
 
-_OF_DECISIONS = {
-    BINARY: "f1,precision,recall",
-    ORDINAL: "qwk,accuracy",
-    MULTICLASS: "f1_macro,accuracy",
-    MULTILABEL: "f1_macro,f1_micro",
-}
-
-
-def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metric], list[Notice]]:
-    """The task's usual set, less the metrics that no model can honestly give."""
-    data, notices = reading.data, []
-    models = reading.schema.models
-    uncut = [model for model in models if not cut_given and has_no_cut(model, data)]
-    usual = [
-        metric
-        for metric in parse_metrics(USUAL[data.task])
-        if any(_suits(metric, model, data) for model in models)
-        if not (uncut and metric.needs == "decisions")
-    ]
-    if data.task == BINARY and reading.positive is None:
-        usual = [metric for metric in usual if not metric.needs_positive]
-        message = (
-            f"Name the positive class with {Flag('--positive')} to get precision, recall and F1 "
-            "too."
-        )
-        notices.append(Notice("no_positive", message))
-    raw = [name for name, output in data.models.items() if _is_raw(output, data)]
-    if raw:
-        cuts = f", and {Flag('--threshold')} those that need a cut" if uncut else ""
-        message = (
-            f"The scores of {listed(raw, show=str)} are not probabilities. {Flag('--scale')} "
-            f"logit or {Flag('--scale')} percent adds the metrics that need those{cuts}."
-        )
-        notices.append(Notice("raw_scores", message))
-    return usual, notices
-
-
-def has_no_cut(model: Model, data: Predictions) -> bool:
-    cuts = data.task in (BINARY, MULTILABEL)
-    return cuts and model.scale == "raw" and not model.label_beside_score
-
-
-def _is_raw(output: Output, data: Predictions) -> bool:
-    return _scores_classes(output, data) and not output.probabilities
-
-
-def _scores_classes(output: Output, data: Predictions) -> bool:
-    if output.scores is None or not data.labels:
-        return False
-    return data.task != ORDINAL or output.scores.ndim == 2
-
-
-def _suits(metric: Metric, model: Model, data: Predictions) -> bool:
-    output = data.models[model.name]
-    if metric.needs in ("scores", "probabilities"):
-        graded = _scores_classes(output, data) and not model.hard
-        return graded and (output.probabilities or metric.needs == "scores")
-    return metric.needs != "values" or not _is_raw(output, data)
-
-
-def decision_metrics(task: str) -> list[Metric]:
-    """What a decision rule is tuned for, and then what else is shown of it."""
-    if task not in _OF_DECISIONS:
-        raise InputError(
-            f"A {task} task has no classes to cut. For grades, pass {Flag('--task', 'ordinal')}."
-        )
-    return parse_metrics(_OF_DECISIONS[task])
-
-
-def proper_loss(metric: Metric) -> Metric:
-    """What to fit on. Flat probabilities win a metric such as ECE, so log loss stands in for it."""
-    # Log loss, Brier and net benefit, the means over rows, are all won by true probabilities.
-    improper = metric.needs == "probabilities" and metric.per_row is None
-    return parse_metric("logloss") if improper and not metric.function else metric
-
-
-def loss_for(data: Predictions) -> Metric:
-    """What members are judged on by default: a smooth loss, unless they are labels or raw."""
-    outputs = data.models.values()
-    if data.has_only_votes():
-        return parse_metric("accuracy")
-    if all(output.probabilities for output in outputs):
-        return parse_metric("logloss")
-    numeric = data.task in (REGRESSION, ORDINAL) and all(np.ndim(o.scores) < 2 for o in outputs)
-    return parse_metric("rmse" if numeric or data.targets else "auc")
-
-
 def read_predictions(
-    options: CalibrateOptions | CompareOptions | ThresholdOptions | TuneOptions,
+    options: CalibrateOptions | CompareOptions | PruneOptions | ThresholdOptions | TuneOptions,
     needs: ReadRequirements,
 ) -> Reading:
     needs = replace(needs, gated=needs.gated or bool(each(options.require)))

@@ -1,6 +1,6 @@
 """Which members earn their place? Load or train an ensemble's members, and select among them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from evalkit.choices import one_of
+from evalkit.commands.default_metrics import loss_for
 from evalkit.commands.fitting.contributions import ablations, members_to_ablate
 from evalkit.commands.fitting.ensemble import METHODS, check_blendable, search_sections
 from evalkit.commands.fitting.leaking_folds import refuse_leaking_folds
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.frames import context_columns, frame_of, output_columns
-from evalkit.commands.inputs import loss_for
+from evalkit.commands.inputs import read_predictions
 from evalkit.commands.options import PruneOptions, Training, is_yaml, refuse_without_yaml
 from evalkit.commands.public import takes
 from evalkit.commands.result import facts_of
@@ -21,9 +22,9 @@ from evalkit.errors import InputError, counted, listed
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
-from evalkit.options import Columns, FileFormat, Folding, Names, part, split_names
+from evalkit.options import Columns, Folding, check_groups, part, split_names
 from evalkit.predictions import Array, Predictions
-from evalkit.reading import Input, Inputs, Reading, ReadRequirements, read
+from evalkit.reading import Input, Inputs, Reading, ReadRequirements
 from evalkit.sections import BestRounds
 from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps.base import Fit, Fitter
@@ -71,43 +72,35 @@ class Ensemble(NamedTuple):
     trained: "Trained | None" = None
 
 
-def load_members(
-    predictions: Inputs,
-    data: "Input | None",
-    asked: list[Metric],
-    require: Names | None,
-    training: Training,
-    folding: Folding,
-    columns: Columns,
-    layout: FileFormat,
-) -> Ensemble:
-    """Read stored predictions or, given a YAML file and a table, train the members."""
-    if pair := _models_and_data(predictions, data):
-        from evalkit.scale.processes import LocalWorkers
-        from evalkit.training import FIT_FUNCTION
+@takes(PruneOptions)
+def prune(options: PruneOptions) -> PruneResult:
+    """Select the members of a soft-voting ensemble, and judge the selection on held-out folds.
 
-        with LocalWorkers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
-            from evalkit.commands.train_members import train_members
+    Takes out-of-fold predictions, or the path of a models.yaml and the `data` to train its members
+    on. `tolerance` takes the smallest ensemble within that much of the best. Raises InputError on
+    bad input.
 
-            return Ensemble(
-                *train_members(*pair, asked, require, workers, training, folding, columns, layout)
-            )
-    refuse_without_yaml(vars(training).items())
-    rules = parse_rules(require, "--require", asked)
-    needs = ReadRequirements(
-        asked + [rule.metric for rule in rules], fitting=True, gated=bool(rules)
+    Example:
+        >>> import evalkit
+        >>> members = {"low": [0, 1, 2] * 20, "high": [2, 3, 4] * 20, "wild": [9, 0, 5] * 20}
+        >>> fit = evalkit.prune(y_true=[1, 2, 3] * 20, y_pred=members, metrics="rmse")
+        >>> fit.steps[0]["weights"]
+        {'low': 0.5, 'high': 0.5}
+    """
+    method = one_of(options.method, METHODS, "--method")
+    check_groups(options, Folding, Training, Columns)
+    asked = parse_metrics(options.metrics)
+    # Made now, with a stand-in metric, so that a bad option is refused before any training.
+    search = SelectionOptions(
+        parse_metric("logloss"), options.tolerance, options.max_size, options.seed
     )
-    reading = read(predictions, columns, layout, needs)
-    return Ensemble(reading, asked or [loss_for(reading.data)], rules)
+    return _select_members(_load_members(options, asked), options, method, search)
 
 
-def select_members(
-    members: Ensemble,
-    method: str,
-    search: selection.SelectionOptions,
-    folding: Folding,
-    ablate: Sequence[str] = (),
+def _select_members(
+    members: Ensemble, options: PruneOptions, method: str, search: SelectionOptions
 ) -> PruneResult:
+    folding = part(options, Folding)
     reading, asked, rules, new_rows, trained = members
     job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
     if method == "linear":
@@ -115,7 +108,7 @@ def select_members(
     about_scales = check_blendable(job.data, asked[0])
     job.notices += [] if method == "linear" else about_scales
     search = replace(search, metric=job.loss, whole=job.data)
-    ablated = members_to_ablate(ablate, job.data)
+    ablated = members_to_ablate(split_names(options.ablate), job.data)
     chooser = for_each_target(_never_undefined(selection.selector(method, search), job.loss))
     selected = job.select(chooser)
     job.notices += _over_size(selected.fit, search.max_size)
@@ -146,27 +139,6 @@ def select_members(
     )
 
 
-def _without_table(reading: Reading) -> Reading:
-    """A result must not keep the rows that the members were trained on."""
-    return replace(reading, features=None, id_columns=())
-
-
-def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:
-    """The YAML file and the table, if the members are to be trained."""
-    given = expanded(predictions) + ([] if data is None else expanded(data))
-    files = [Path(each) for each in given if is_yaml(each)]
-    tables = [each for each in given if not is_yaml(each)]
-    if not files and data is None:
-        return None
-    if len(files) != 1 or len(tables) != 1 or isinstance(tables[0], Mapping):
-        raise InputError(
-            "Training takes one YAML file and one data file, as in `evalkit prune models.yaml "
-            f"data.csv`, not {counted(len(files), 'YAML file')} and "
-            f"{counted(len(tables), 'data file')}."
-        )
-    return files[0], tables[0]
-
-
 def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:
     """A search that sees only undefined values has nothing to go by, as when a few members drag
     every mean below RMSLE's range. It then starts again from the members that have a value."""
@@ -195,6 +167,47 @@ def _over_size(fit: Fit, max_size: int | None) -> list[Notice]:
     return [Notice("size_per_target", message)]
 
 
+def _without_table(reading: Reading) -> Reading:
+    """A result must not keep the rows that the members were trained on."""
+    return replace(reading, features=None, id_columns=())
+
+
+def _load_members(options: PruneOptions, asked: list[Metric]) -> Ensemble:
+    """Read stored predictions or, given a YAML file and a table, train the members."""
+    training = part(options, Training)
+    if pair := _models_and_data(options.predictions, options.data):
+        from evalkit.scale.processes import LocalWorkers
+        from evalkit.training import FIT_FUNCTION
+
+        with LocalWorkers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
+            from evalkit.commands.train_members import train_members
+
+            return Ensemble(*train_members(*pair, options, asked, workers))
+    refuse_without_yaml(vars(training).items())
+    rules = parse_rules(options.require, "--require", asked)
+    needs = ReadRequirements(
+        asked + [rule.metric for rule in rules], fitting=True, gated=bool(rules)
+    )
+    reading = read_predictions(options, needs)
+    return Ensemble(reading, asked or [loss_for(reading.data)], rules)
+
+
+def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:
+    """The YAML file and the table, if the members are to be trained."""
+    given = expanded(predictions) + ([] if data is None else expanded(data))
+    files = [Path(each) for each in given if is_yaml(each)]
+    tables = [each for each in given if not is_yaml(each)]
+    if not files and data is None:
+        return None
+    if len(files) != 1 or len(tables) != 1 or isinstance(tables[0], Mapping):
+        raise InputError(
+            "Training takes one YAML file and one data file, as in `evalkit prune models.yaml "
+            f"data.csv`, not {counted(len(files), 'YAML file')} and "
+            f"{counted(len(tables), 'data file')}."
+        )
+    return files[0], tables[0]
+
+
 def _member_columns(reading: Reading) -> dict[str, Array]:
     if tuple(map(label_key, reading.data.labels[::-1])) in EVIDENT_PAIRS:
         # After --positive 0, a lone column would be read back as the probability of 1.
@@ -207,39 +220,3 @@ def _member_columns(reading: Reading) -> dict[str, Array]:
             raise InputError(f"Two members would write the column {listed(shared)}. Rename one.")
         columns |= own
     return columns
-
-
-@takes(PruneOptions)
-def prune(options: PruneOptions) -> PruneResult:
-    """Select the members of a soft-voting ensemble, and judge the selection on held-out folds.
-
-    Takes out-of-fold predictions, or the path of a models.yaml and the `data` to train its members
-    on. `tolerance` takes the smallest ensemble within that much of the best. Raises InputError on
-    bad input.
-
-    Example:
-        >>> import evalkit
-        >>> members = {"low": [0, 1, 2] * 20, "high": [2, 3, 4] * 20, "wild": [9, 0, 5] * 20}
-        >>> fit = evalkit.prune(y_true=[1, 2, 3] * 20, y_pred=members, metrics="rmse")
-        >>> fit.steps[0]["weights"]
-        {'low': 0.5, 'high': 0.5}
-    """
-    method, folding = one_of(options.method, METHODS, "--method"), part(options, Folding)
-    training = part(options, Training)
-    asked = parse_metrics(options.metrics)
-    # Made now, with a stand-in metric, so that a bad option is refused before any training.
-    search = SelectionOptions(
-        parse_metric("logloss"), options.tolerance, options.max_size, options.seed
-    )
-    columns, layout = part(options, Columns), part(options, FileFormat)
-    members = load_members(
-        options.predictions,
-        options.data,
-        asked,
-        options.require,
-        training,
-        folding,
-        columns,
-        layout,
-    )
-    return select_members(members, method, search, folding, split_names(options.ablate))

@@ -1,6 +1,6 @@
 """How good are these predictions?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evalkit.commands.cautions import (
@@ -15,8 +15,8 @@ from evalkit.commands.options import ScoreOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import Result, measured_rows
 from evalkit.commands.score_plan import ScorePlan
-from evalkit.findings import Notice, Row
-from evalkit.metrics import Scorer, distinct
+from evalkit.findings import Curve, Notice, Row
+from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.predictions import Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading, read, sources_of
@@ -75,16 +75,20 @@ def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:
     result = replace(
         plan.result(reading, rows, caveats, sections, cautions),
         rows=max(map(len, rows_by_model)),
-        _curves=lambda: [
-            c
-            for own in rows_by_model
-            for c in (*curves_of_scores(own), *benefit_curves(own, metrics))
-        ],
+        _curves=lambda: _curves(rows_by_model, metrics),
     )
     if plan.rules and (unordered := without_tie_rule(data)):
         again = judge(plan.rules, _gated_rows(reading, unordered, plan))
         return replace(result, gates=both_ways(result.gates, again))
     return result
+
+
+def _curves(rows_by_model: Sequence[Predictions], metrics: Sequence[Metric]) -> list[Curve]:
+    return [
+        curve
+        for data in rows_by_model
+        for curve in (*curves_of_scores(data), *benefit_curves(data, metrics))
+    ]
 
 
 def _gated_rows(reading: Reading, data: Predictions, plan: ScorePlan) -> list[Row]:

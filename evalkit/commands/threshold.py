@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from evalkit.choices import one_of
+from evalkit.commands.default_metrics import decision_metrics
 from evalkit.commands.fitting.decision_options import (
     DecisionOptions,
     check_constraints,
     search_notices,
 )
 from evalkit.commands.fitting.run import FitResult, Fitting
-from evalkit.commands.inputs import decision_metrics, read_predictions
+from evalkit.commands.inputs import read_predictions
 from evalkit.commands.options import ThresholdOptions
 from evalkit.commands.public import takes
 from evalkit.errors import InputError, listed
@@ -20,7 +21,33 @@ from evalkit.reading import Reading, ReadRequirements
 from evalkit.steps import decisions
 
 
-def tune_decisions(
+@takes(ThresholdOptions)
+def threshold(options: ThresholdOptions) -> FitResult:
+    """Tune one model's decisions for the first metric, and judge that on held-out folds.
+
+    That is a threshold (binary), one for each label (multilabel), cut points (ordinal) or class
+    multipliers (multiclass). Raises InputError on bad input.
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [0, 0, 1, 1] * 25, [0.1, 0.2, 0.3, 0.4] * 25
+        >>> fit = evalkit.threshold(y_true=y, y_pred=p, metrics="f1")
+        >>> fit.value("f1"), fit.recipe.predict([0.15, 0.35]).tolist()
+        (1.0, [0, 1])
+    """
+    method, folding = one_of(options.method, decisions.METHODS, "--method"), part(options, Folding)
+    decision = DecisionOptions.parse(
+        options.metrics, options.require, options.subject_to, options.confidence, options.cost
+    )
+    if decision.asked:
+        # Before any reading, this refuses a metric that no threshold changes.
+        decision.goal(decision.asked[0])
+    needs = ReadRequirements(decision.mentioned, fitting=True, cuts=True)
+    reading = read_predictions(options, needs)
+    return _tune_decisions(reading, method, decision, folding)
+
+
+def _tune_decisions(
     reading: Reading, method: str, options: DecisionOptions, folding: Folding
 ) -> FitResult:
     usual, models = decision_metrics(reading.data.task), reading.data.models
@@ -56,29 +83,3 @@ def tune_decisions(
         constraints=goal.constraints,
     )
     return replace(result, exact=method == "exact" and solvable, short_of_exact=shortfall)
-
-
-@takes(ThresholdOptions)
-def threshold(options: ThresholdOptions) -> FitResult:
-    """Tune one model's decisions for the first metric, and judge that on held-out folds.
-
-    That is a threshold (binary), one for each label (multilabel), cut points (ordinal) or class
-    multipliers (multiclass). Raises InputError on bad input.
-
-    Example:
-        >>> import evalkit
-        >>> y, p = [0, 0, 1, 1] * 25, [0.1, 0.2, 0.3, 0.4] * 25
-        >>> fit = evalkit.threshold(y_true=y, y_pred=p, metrics="f1")
-        >>> fit.value("f1"), fit.recipe.predict([0.15, 0.35]).tolist()
-        (1.0, [0, 1])
-    """
-    method, folding = one_of(options.method, decisions.METHODS, "--method"), part(options, Folding)
-    decision = DecisionOptions.parse(
-        options.metrics, options.require, options.subject_to, options.confidence, options.cost
-    )
-    if decision.asked:
-        # Before any reading, this refuses a metric that no threshold changes.
-        decision.goal(decision.asked[0])
-    needs = ReadRequirements(decision.mentioned, fitting=True, cuts=True)
-    reading = read_predictions(options, needs)
-    return tune_decisions(reading, method, decision, folding)

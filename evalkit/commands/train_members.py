@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from evalkit.commands.options import Training
+from evalkit.commands.options import PruneOptions, Training
 from evalkit.errors import InputError, counted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric
-from evalkit.options import Columns, FileFormat, Folding, Names, each, split_names
+from evalkit.options import Columns, FileFormat, Folding, each, part, split_names
 from evalkit.reading import Input, Reading, ReadRequirements
 from evalkit.reading.training import read_test_table, read_training_table
 from evalkit.scale.processes import LocalWorkers
@@ -22,17 +22,11 @@ from evalkit.training.fit.task import TrainingData
 
 
 def train_members(
-    models: Path,
-    data: Input,
-    asked: list[Metric],
-    require: Names | None,
-    workers: LocalWorkers,
-    training: Training,
-    folding: Folding,
-    columns: Columns,
-    layout: FileFormat,
+    models: Path, data: Input, options: PruneOptions, asked: list[Metric], workers: LocalWorkers
 ) -> tuple[Reading, list[Metric], list[Rule], Reading | None, Trained]:
     """Returns out-of-fold predictions, metrics, gates, the new rows' predictions and the fits."""
+    training, folding = part(options, Training), part(options, Folding)
+    columns, layout = part(options, Columns), part(options, FileFormat)
     if each(columns.y_pred) or each(columns.proba):
         raise InputError(
             f"{Flag('--y-pred')} and {Flag('--proba')} pick stored predictions. With {models}, "
@@ -40,7 +34,7 @@ def train_members(
         )
     config = read_config(models, split_names(training.allow_import))
     asked = asked or config.metrics
-    rules = parse_rules(require, "--require", asked)
+    rules = parse_rules(options.require, "--require", asked)
     gated = [rule.metric for rule in rules]
     needs = ReadRequirements([*asked, *gated, *config.watched_functions], fitting=True)
     examples, new = _read(data, config, columns, layout, needs), None

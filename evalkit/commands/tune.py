@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evalkit.commands.default_metrics import decision_metrics, loss_for
 from evalkit.commands.fitting.best_single import member_of, only_member
 from evalkit.commands.fitting.conformal import check_coverable, fit_regions
 from evalkit.commands.fitting.contributions import ablations, members_to_ablate
@@ -25,7 +26,7 @@ from evalkit.commands.fitting.stages import (
     choose_stages,
     metric_for_members,
 )
-from evalkit.commands.inputs import decision_metrics, loss_for, read_predictions
+from evalkit.commands.inputs import read_predictions
 from evalkit.commands.options import TuneOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import facts_of
@@ -41,166 +42,7 @@ from evalkit.steps import decisions
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.blends.mean import mean_of_all
 
-
-def ladder(
-    best_single: FittedMethod, selected: FittedMethod, stages: Sequence[str], metric: Metric
-) -> Ladder:
-    """A rung for each stage that changes the recipe's output."""
-    prefixes = [_first_stages(selected, count) for count in range(1, len(stages) + 1)]
-    rungs: list[tuple[str, str, FittedMethod]] = []
-    for stage, fit, before, after in zip(
-        stages, selected.fit.stages, [best_single, *prefixes], prefixes, strict=False
-    ):
-        if not _same_output(before, after):
-            rungs.append((stage, fit.method, after))
-        elif rungs:
-            # Some folds may have used a stage that the recipe leaves out, which must still count.
-            rungs[-1] = (*rungs[-1][:2], after)
-
-    value = best_single.held_out.measure(metric).value
-    scores = [StageScore(best_single.name, member_of(best_single), value, None)]
-    for stage, method, reached in rungs:
-        previous, value = value, reached.held_out.measure(metric).value
-        change = None if value is None or previous is None else value - previous
-        scores.append(StageScore(stage, method, value, change))
-    return Ladder(scores)
-
-
-def _same_output(before: FittedMethod, after: FittedMethod) -> bool:
-    data, old, new = after.data, before.in_sample, after.in_sample
-    if new.decisions is None:
-        return np.array_equal(old.scores, new.scores)
-    has_default = old.probabilities or not data.has_class_scores()
-    return has_default and np.array_equal(data.decisions(old), new.decisions)
-
-
-def _first_stages(chain: FittedMethod, count: int) -> FittedMethod:
-    if count == len(chain.fit.stages):
-        return chain
-
-    def shortened(fit: Fit) -> Fit:
-        return Fit(fit.method, tuple(step for stage in fit.stages[:count] for step in stage.steps))
-
-    folds = [replace(fold, fit=shortened(fold.fit)) for fold in chain.folds]
-    return FittedMethod(chain.name, CANDIDATE, chain.data, shortened(chain.fit), folds)
-
-
 _NO_COVERAGE = Covering()
-
-
-def tune_chain(
-    reading: Reading,
-    methods: StageMethods,
-    options: DecisionOptions,
-    folding: Folding,
-    covering: Covering = _NO_COVERAGE,
-    ablate: Sequence[str] = (),
-) -> FitResult:
-    threshold = methods.threshold
-    tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
-    if tuned and not options.asked:
-        options = replace(options, asked=decision_metrics(reading.data.task)[:1])
-    if not options.asked and reading.data.has_only_votes():
-        options = replace(options, asked=[loss_for(reading.data)])
-    asked = options.asked or [loss_for(reading.data)]
-    job = Fitting("tune", reading, distinct(asked + options.mentioned), folding)
-    methods, about_folds = safe_methods(methods, reading.data)
-    job.notices += about_folds
-    data, metric, seed = job.data, asked[0], folding.seed
-    check_coverable(data, covering, options.rules)
-    goal = options.goal(metric) if options.decides or tuned else None
-
-    member_metric = metric_for_members(job, options)
-    stages = choose_stages(job, methods, asked, member_metric, goal)
-    ablated = members_to_ablate(ablate, data)
-    tuned_chain = chain_stages(job, stages, methods)
-    selected = job.select(tuned_chain)
-
-    # A member on its own is not calibrated, so a search finds its cut.
-    cut = stages.get("decide")
-    if goal and threshold != "none":
-        cut = decisions.decider("exact", data, goal)
-    doing_nothing = [mean_of_all()] + ([decisions.untuned(data)] if goal else [])
-    baseline = job.baseline(chain("mean" if len(data.models) > 1 else "as given", doing_nothing))
-    has_probabilities = any(output.probabilities for output in data.models.values())
-    best_single = job.best_single(
-        job.loss if has_probabilities else member_metric, cut if len(data.models) > 1 else None
-    )
-
-    if "blend" in stages and not methods.blend:
-        single = only_member(member_of(best_single), member_metric)
-        stand_ins = [
-            (baseline, _stand_in(stages, methods, doing_nothing, bool(options.constraints))),
-            (best_single, _stand_in(stages, methods, [single, cut] if cut else [single])),
-        ]
-        blend, replaced = selected, []
-        for rival, simpler in stand_ins:
-            if _loses(job, selected, rival):
-                simpler_chain = chain(tuned_chain.name, list(simpler.values()))
-                if _trails(selected, other := job.select(simpler_chain), metric):
-                    replaced = [_replaced(blend, rival, metric)]
-                    stages, tuned_chain, selected = simpler, simpler_chain, other
-        job.notices += replaced
-
-    if goal:
-        method = threshold if threshold in decisions.METHODS else "exact"
-        job.notices += check_constraints(goal, method, selected)
-        job.notices += search_notices(selected.fit.stages[-1].method, data, goal)
-    sections: list[Section[Any]] = [ladder(best_single, selected, list(stages), metric)]
-    tested = dict(ablations(ablated, tuned_chain, selected, metric, seed))
-    if "blend" in stages or len(data.models) > 1:
-        sections += search_sections(selected, tested)
-    result = job.result(
-        selected,
-        baseline,
-        best_single=best_single,
-        asked=asked,
-        rules=options.rules,
-        constraints=options.constraints,
-        sections=sections,
-        regions=fit_regions(tuned_chain, selected, covering, seed),
-    )
-    return replace(result, blend_metric=facts_of(member_metric)) if "blend" in stages else result
-
-
-def _stand_in(
-    stages: Mapping[str, Fitter],
-    methods: StageMethods,
-    rival: Sequence[Fitter],
-    keep_rule: bool = False,
-) -> dict[str, Fitter]:
-    """A rival's blend and rule as stages. Those that the user asked for stay as they are."""
-    blend, *rule = rival
-    simpler = {"blend": blend}
-    if methods.calibrate and "calibrate" in stages:
-        simpler["calibrate"] = stages["calibrate"]
-    if rule:
-        simpler["decide"] = stages["decide"] if methods.threshold or keep_rule else rule[0]
-    return simpler
-
-
-def _trails(method: FittedMethod, rival: FittedMethod, metric: Metric) -> bool:
-    """Whether the rival has the better held-out value, by however little."""
-    ours, theirs = (each.held_out.measure(metric).value for each in (method, rival))
-    return ours is not None and theirs is not None and metric.sign * (ours - theirs) < 0
-
-
-def _loses(job: Fitting, method: FittedMethod, rival: FittedMethod) -> bool:
-    """Whether the report would call the method worse than the rival."""
-    if not job.data.folds or not _trails(method, rival, job.metrics[0]):
-        return False
-    return gains_over([rival], method, job.metrics[0], job.loss, job.seed)[0].verdict == "worse"
-
-
-def _replaced(blend: FittedMethod, rival: FittedMethod, metric: Metric) -> Notice:
-    name = quoted(member_of(rival)) + " alone" if rival.name == BEST_SINGLE else "the mean of all"
-    ours, theirs = (each.held_out.measure(metric).value for each in (blend, rival))
-    message = (
-        f"On held-out folds the blend was worse than {name} ({metric.name} {ours:.4g} against "
-        f"{theirs:.4g}), so the recipe takes that instead. A method named with {Flag('--blend')} "
-        "is kept."
-    )
-    return Notice("blend_replaced", message)
 
 
 @takes(TuneOptions)
@@ -235,3 +77,162 @@ def tune(options: TuneOptions) -> FitResult:
     )
     reading = read_predictions(options, needs)
     return tune_chain(reading, methods, decision, folding, covering, split_names(options.ablate))
+
+
+def tune_chain(
+    reading: Reading,
+    methods: StageMethods,
+    options: DecisionOptions,
+    folding: Folding,
+    covering: Covering = _NO_COVERAGE,
+    ablate: Sequence[str] = (),
+) -> FitResult:
+    """Fit and judge the chain on rows that are already read. The estimators start here."""
+    threshold = methods.threshold
+    tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
+    if tuned and not options.asked:
+        options = replace(options, asked=decision_metrics(reading.data.task)[:1])
+    if not options.asked and reading.data.has_only_votes():
+        options = replace(options, asked=[loss_for(reading.data)])
+    asked = options.asked or [loss_for(reading.data)]
+    job = Fitting("tune", reading, distinct(asked + options.mentioned), folding)
+    methods, about_folds = safe_methods(methods, reading.data)
+    job.notices += about_folds
+    data, metric, seed = job.data, asked[0], folding.seed
+    check_coverable(data, covering, options.rules)
+    goal = options.goal(metric) if options.decides or tuned else None
+
+    member_metric = metric_for_members(job, options)
+    stages = choose_stages(job, methods, asked, member_metric, goal)
+    ablated = members_to_ablate(ablate, data)
+    tuned_chain = chain_stages(job, stages, methods)
+    selected = job.select(tuned_chain)
+
+    # A member on its own is not calibrated, so a search finds its cut.
+    cut = stages.get("decide")
+    if goal and threshold != "none":
+        cut = decisions.decider("exact", data, goal)
+    doing_nothing = [mean_of_all()] + ([decisions.untuned(data)] if goal else [])
+    baseline = job.baseline(chain("mean" if len(data.models) > 1 else "as given", doing_nothing))
+    has_probabilities = any(output.probabilities for output in data.models.values())
+    best_single = job.best_single(
+        job.loss if has_probabilities else member_metric, cut if len(data.models) > 1 else None
+    )
+
+    if "blend" in stages and not methods.blend:
+        single = only_member(member_of(best_single), member_metric)
+        fallbacks = [
+            (baseline, _stages_of_rival(stages, methods, doing_nothing, bool(options.constraints))),
+            (best_single, _stages_of_rival(stages, methods, [single, cut] if cut else [single])),
+        ]
+        blend, replaced = selected, []
+        for rival, simpler in fallbacks:
+            if _loses(job, selected, rival):
+                simpler_chain = chain(tuned_chain.name, list(simpler.values()))
+                if _trails(selected, other := job.select(simpler_chain), metric):
+                    replaced = [_replacement_notice(blend, rival, metric)]
+                    stages, tuned_chain, selected = simpler, simpler_chain, other
+        job.notices += replaced
+
+    if goal:
+        method = threshold if threshold in decisions.METHODS else "exact"
+        job.notices += check_constraints(goal, method, selected)
+        job.notices += search_notices(selected.fit.stages[-1].method, data, goal)
+    sections: list[Section[Any]] = [_ladder(best_single, selected, list(stages), metric)]
+    tested = dict(ablations(ablated, tuned_chain, selected, metric, seed))
+    if "blend" in stages or len(data.models) > 1:
+        sections += search_sections(selected, tested)
+    result = job.result(
+        selected,
+        baseline,
+        best_single=best_single,
+        asked=asked,
+        rules=options.rules,
+        constraints=options.constraints,
+        sections=sections,
+        regions=fit_regions(tuned_chain, selected, covering, seed),
+    )
+    return replace(result, blend_metric=facts_of(member_metric)) if "blend" in stages else result
+
+
+def _stages_of_rival(
+    stages: Mapping[str, Fitter],
+    methods: StageMethods,
+    rival: Sequence[Fitter],
+    keep_rule: bool = False,
+) -> dict[str, Fitter]:
+    """A rival's blend and rule as stages. Those that the user asked for stay as they are."""
+    blend, *rule = rival
+    simpler = {"blend": blend}
+    if methods.calibrate and "calibrate" in stages:
+        simpler["calibrate"] = stages["calibrate"]
+    if rule:
+        simpler["decide"] = stages["decide"] if methods.threshold or keep_rule else rule[0]
+    return simpler
+
+
+def _loses(job: Fitting, method: FittedMethod, rival: FittedMethod) -> bool:
+    """Whether the report would call the method worse than the rival."""
+    if not job.data.folds or not _trails(method, rival, job.metrics[0]):
+        return False
+    return gains_over([rival], method, job.metrics[0], job.loss, job.seed)[0].verdict == "worse"
+
+
+def _trails(method: FittedMethod, rival: FittedMethod, metric: Metric) -> bool:
+    """Whether the rival has the better held-out value, by however little."""
+    ours, theirs = (each.held_out.measure(metric).value for each in (method, rival))
+    return ours is not None and theirs is not None and metric.sign * (ours - theirs) < 0
+
+
+def _replacement_notice(blend: FittedMethod, rival: FittedMethod, metric: Metric) -> Notice:
+    name = quoted(member_of(rival)) + " alone" if rival.name == BEST_SINGLE else "the mean of all"
+    ours, theirs = (each.held_out.measure(metric).value for each in (blend, rival))
+    message = (
+        f"On held-out folds the blend was worse than {name} ({metric.name} {ours:.4g} against "
+        f"{theirs:.4g}), so the recipe takes that instead. A method named with {Flag('--blend')} "
+        "is kept."
+    )
+    return Notice("blend_replaced", message)
+
+
+def _ladder(
+    best_single: FittedMethod, selected: FittedMethod, stages: Sequence[str], metric: Metric
+) -> Ladder:
+    """The best member's held-out value, then the value after each stage that changes the output."""
+    prefixes = [_first_stages(selected, count) for count in range(1, len(stages) + 1)]
+    rungs: list[tuple[str, str, FittedMethod]] = []
+    for stage, fit, before, after in zip(
+        stages, selected.fit.stages, [best_single, *prefixes], prefixes, strict=False
+    ):
+        if not _same_output(before, after):
+            rungs.append((stage, fit.method, after))
+        elif rungs:
+            # Some folds may have used a stage that the recipe leaves out, which must still count.
+            rungs[-1] = (*rungs[-1][:2], after)
+
+    value = best_single.held_out.measure(metric).value
+    scores = [StageScore(best_single.name, member_of(best_single), value, None)]
+    for stage, method, reached in rungs:
+        previous, value = value, reached.held_out.measure(metric).value
+        change = None if value is None or previous is None else value - previous
+        scores.append(StageScore(stage, method, value, change))
+    return Ladder(scores)
+
+
+def _first_stages(chain: FittedMethod, count: int) -> FittedMethod:
+    if count == len(chain.fit.stages):
+        return chain
+
+    def shortened(fit: Fit) -> Fit:
+        return Fit(fit.method, tuple(step for stage in fit.stages[:count] for step in stage.steps))
+
+    folds = [replace(fold, fit=shortened(fold.fit)) for fold in chain.folds]
+    return FittedMethod(chain.name, CANDIDATE, chain.data, shortened(chain.fit), folds)
+
+
+def _same_output(before: FittedMethod, after: FittedMethod) -> bool:
+    data, old, new = after.data, before.in_sample, after.in_sample
+    if new.decisions is None:
+        return np.array_equal(old.scores, new.scores)
+    has_default = old.probabilities or not data.has_class_scores()
+    return has_default and np.array_equal(data.decisions(old), new.decisions)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from evalkit.commands.curves import benefit_curves, curves_of_fit
+from evalkit.commands.default_metrics import has_no_cut, proper_loss
 from evalkit.commands.fitting import claims
 from evalkit.commands.fitting.best_single import find_best_single, member_of
 from evalkit.commands.fitting.conformal import Regions
@@ -21,7 +22,7 @@ from evalkit.commands.frames import (
     output_columns,
     with_regions,
 )
-from evalkit.commands.inputs import check_penalties, has_no_cut, proper_loss
+from evalkit.commands.inputs import check_penalties
 from evalkit.commands.recipe import Recipe, expectations
 from evalkit.commands.result import Result, measured_rows, result_fields
 from evalkit.errors import InputError, counted, listed, quoted
@@ -164,8 +165,10 @@ class Fitting:
         if data.folds:
             gains = gains_over(rivals, selected, self.metrics[0], self.loss, self.seed)
         if self.metrics[0].needs == "decisions":
-            gains, doubts = self._doubt_rule(selected, rivals, gains, constraints)
-            notices += doubts
+            gains, warnings = self._withhold_gain_of_constant_rule(
+                selected, rivals, gains, constraints
+            )
+            notices += warnings
         if constraints:
             shown = (row for row in rows if row.basis in (basis, GIVEN))
             sections = [*sections, Breaches(claims.breaches(constraints, shown))]
@@ -183,7 +186,7 @@ class Fitting:
             comparisons=tuple(gains[:1]),
             against_best_single=gains[1] if len(gains) > 1 else None,
             method=selected.fit.method,
-            sections=(Folds(list(self._folds(selected, rivals))), *sections),
+            sections=(Folds(list(self._fold_scores(selected, rivals))), *sections),
             recipe=Recipe(expectations(reading, steps, self.metrics[0]), steps),
             _best=member_of(best_single) if best_single else None,
             _asked=tuple(metric.name for metric in asked),
@@ -213,7 +216,9 @@ class Fitting:
 
         return [row for rows in thread_map(rows_of, data.models, len(data)) for row in rows]
 
-    def _folds(self, selected: FittedMethod, rivals: list[FittedMethod]) -> Iterator[FoldScore]:
+    def _fold_scores(
+        self, selected: FittedMethod, rivals: list[FittedMethod]
+    ) -> Iterator[FoldScore]:
         metric = self.metrics[0]
         outputs = {str(at): method.output for at, method in enumerate([selected, *rivals])}
         every = replace(self.scored, models=outputs)
@@ -227,14 +232,14 @@ class Fitting:
 
         return thread_map(score, zip(selected.folds, splits(every), strict=True), len(every))
 
-    def _doubt_rule(
+    def _withhold_gain_of_constant_rule(
         self,
         selected: FittedMethod,
         rivals: Sequence[FittedMethod],
         gains: list[Comparison],
         constraints: Sequence[Rule],
     ) -> tuple[list[Comparison], list[Notice]]:
-        """A decision rule gains nothing by beating the baseline, unless the scores are why."""
+        """Call no gain real if the decision rule could have made it without the scores."""
         fitted = self.data.only(selected.in_sample).drop_zero_weights()
         notices, reason = list(claims.constant_labels(fitted)), None
         if does := claims.constant_rule(fitted):

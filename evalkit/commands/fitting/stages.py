@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.choices import one_of
+from evalkit.commands.default_metrics import loss_for
 from evalkit.commands.fitting.decision_options import (
     DecisionOptions,
 )
 from evalkit.commands.fitting.ensemble import METHODS, check_blendable
 from evalkit.commands.fitting.run import Fitting
-from evalkit.commands.inputs import loss_for
 from evalkit.errors import InputError
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric

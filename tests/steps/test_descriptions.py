@@ -2,6 +2,7 @@
 
 import pytest
 
+import evalkit
 from evalkit.steps.blends.mean import Blend
 from evalkit.steps.blends.ridge import Linear
 from evalkit.steps.calibration.common import Link
@@ -12,6 +13,7 @@ from evalkit.steps.decisions.cuts import Cuts
 from evalkit.steps.decisions.labels import Thresholds
 from evalkit.steps.decisions.multipliers import Multipliers
 from evalkit.steps.per_column import StepPerClass
+from tests import builders
 
 
 @pytest.mark.parametrize(
@@ -37,3 +39,9 @@ def test_a_step_is_described_in_a_line(step, text):
 def test_only_a_weighted_mean_has_member_weights():
     assert Blend({"a": 0.25, "b": 0.75}).member_weights == {"a": 0.25, "b": 0.75}
     assert Threshold(0.5).member_weights == {}
+
+
+def test_expected_cuts_of_grades_have_few_digits():
+    fit = evalkit.threshold(builders.ordinal(), metrics="qwk", method="expected", folds=0)
+    cuts = fit.steps[-1]["cuts"]
+    assert list(cuts) == [round(cut, 5) for cut in cuts]

@@ -144,3 +144,12 @@ def test_members_that_were_trained_in_balance_are_brought_to_the_base_rate():
     members = {name: expit(truth + generator.normal(size=1000) - 0.5) for name in "abc"}
     recipe = evalkit.tune(y_true=truth, y_pred=members, folds=0).recipe
     assert recipe.predict(members).mean() == pytest.approx(truth.mean(), rel=0.1)
+
+
+def test_a_blend_for_the_order_within_groups_is_not_carried_off_by_one_wild_member():
+    frame = builders.regression(models=SEVERAL)
+    frame["shop"] = np.arange(len(frame)) % 8
+    recipe = evalkit.tune(frame, per="shop", metrics="pearson", folds=0).recipe
+    usual, reach = frame.y_true.mean(), np.ptp(frame.y_true)
+    said = recipe.predict({"a": [1e9, -1e9], "b": [usual] * 2, "c": [usual] * 2})
+    assert np.abs(said - usual).max() < 10 * reach

@@ -179,8 +179,7 @@ class BoundedLinear(Linear):
         return Output(in_blocks(data, self.weights, blend))
 
 
-def bounded(line: Linear, sample: BlendRows, data: Predictions) -> BoundedLinear:
-    """The line that was fitted on this sample of the data, within the ranges of both."""
+def bounded(line: Linear, sample: BlendRows, limits: TruthLimits) -> BoundedLinear:
+    """The line, with its members held near their ranges in the sample."""
     members = dict(zip(sample.names, members_as_given(sample), strict=True))
-    limits = fit_truth_limits(data.drop_zero_weights())
     return BoundedLinear(line.weights, line.intercept, line.log1p, members, limits)

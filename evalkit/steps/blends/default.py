@@ -8,11 +8,17 @@ import numpy as np
 from evalkit.metrics import Metric
 from evalkit.predictions import MULTILABEL, Array, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
-from evalkit.steps.blends.bounds import bounded, without_flat_members
+from evalkit.steps.blends.bounds import TruthLimits, bounded, fit_truth_limits, without_flat_members
 from evalkit.steps.blends.consensus import fit_consensus
 from evalkit.steps.blends.pool import fit_log_linear, fit_pool
 from evalkit.steps.blends.ridge import fit_linear, to_logs
-from evalkit.steps.blends.signed import BlendRows, draw_sample, ignores_levels, without_levels
+from evalkit.steps.blends.signed import (
+    BlendRows,
+    draw_sample,
+    ignores_levels,
+    stacked,
+    without_levels,
+)
 from evalkit.steps.per_column import StepPerClass
 
 
@@ -123,5 +129,11 @@ def _loss_of(metric: Metric) -> tuple[bool, bool]:
 
 def _straight_blend(sample: BlendRows, data: Predictions, metric: Metric) -> Step:
     line = fit_linear(sample, *_loss_of(metric), bend=False)[0]
-    # Levelled rows have other ranges than the real ones, and only their order counts.
-    return line if ignores_levels(metric, data) else bounded(line, sample, data)
+    data = data.drop_zero_weights()
+    if not ignores_levels(metric, data):
+        return bounded(line, sample, fit_truth_limits(data))
+    # The sample was centred by group, so the ranges come from the real rows. The output gets no
+    # limits, because they would tie rows whose order counts.
+    scores = stacked(data, sample.names)
+    real = BlendRows(sample.names, scores, data.true_values(), np.ones(len(data)))
+    return bounded(line, real, TruthLimits(None, None, firm=True))

@@ -3,6 +3,7 @@
 A search on the labels overfits a few hundred positives, and these rules cannot.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -100,7 +101,7 @@ def _expected_cut(chances: Array, weights: Array | None, goal: Goal) -> float:
 
 
 def _label_cuts(data: Predictions, goal: Goal) -> Step:
-    """A sum of one term a label gets a cut for each. Any other metric gets one for all."""
+    """A cut for each label if the metric is a mean over labels, and otherwise one cut for all."""
     chances, own = data.output.scores, labels.for_one_label(goal)
     if goal.metric.by_class:
         found = [_expected_cut(column, data.weights, own) for column in chances.T]
@@ -130,7 +131,7 @@ def _merit(metric: Metric, cells: Array) -> Array:
 
 
 def _slopes(metric: Metric, cells: Array) -> tuple[Array, Array]:
-    """What saying a class earns for each unit of its probability, and what it costs regardless."""
+    """For each class, the gain of choosing it per unit of probability, and its fixed cost."""
     nudge, classes = 1e-7 * cells.sum(), cells.shape[1]
     # A mistake adds a false alarm to one class and a miss to another, so both are nudged at once.
     moves = np.zeros((3, classes, 3, classes))
@@ -165,7 +166,7 @@ def _class_gains(data: Predictions, metric: Metric) -> Step:
 
 
 def _stretched_cuts(data: Predictions, qwk: Metric) -> Step:
-    """QWK wants predictions as spread out as the truth, so cuts shrink to the mean by QWK."""
+    """Move the rounding cuts toward the mean by a factor of QWK, so more rows get outer grades."""
     step, kappa = cuts.untuned(data), 1.0
     pair = np.stack([data.true_values(), data.values(data.output)])
     mean, centre = np.average(pair, axis=1, weights=data.weights)
@@ -177,4 +178,6 @@ def _stretched_cuts(data: Predictions, qwk: Metric) -> Step:
     for _ in range(20):
         step = replace(step, cuts=tuple((centre + kappa * offsets).tolist()))
         kappa = float(np.fmax(Scorer(data, step.apply(data)).value(qwk), 0.05))
-    return step
+    # Digits below about a ten-thousandth of the scores' standard deviation say nothing.
+    digits = 4 - math.floor(math.log10(spread) / 2) if 0 < spread < math.inf else 17
+    return replace(step, cuts=tuple(round(cut, digits) for cut in step.cuts))

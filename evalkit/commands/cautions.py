@@ -79,7 +79,7 @@ def tie_notices(model: str, scorer: Scorer, metrics: Sequence[Metric]) -> Iterat
             )
 
 
-def both_ways(gates: Sequence[Gate], unordered: Sequence[Gate]) -> tuple[Gate, ...]:
+def failing_on_tie_order(gates: Sequence[Gate], unordered: Sequence[Gate]) -> tuple[Gate, ...]:
     """Fail each gate that passes only with the ties in their order."""
     return tuple(
         replace(other, failures=tuple(f"{f} over all orders of ties" for f in other.failures))

@@ -13,7 +13,7 @@ from evalkit.commands.blind_spots import (
 )
 from evalkit.commands.cautions import (
     FEW_UNITS,
-    both_ways,
+    failing_on_tie_order,
     inverted_scores,
     tie_notices,
     without_tie_rule,
@@ -163,7 +163,7 @@ def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
     gates = gates_of(found)
     if gates and (unordered := without_tie_rule(data)):
         again = _examine(unordered, baseline, plan)
-        gates = both_ways(gates, gates_of(again))
+        gates = failing_on_tie_order(gates, gates_of(again))
     comparisons = tuple(map(_without_false_certainty, verdicts(found.trials, level, margins)))
     cautions = _cautions(comparisons, found.small_sets, strict)
     # The margins' gates come first, in their order.

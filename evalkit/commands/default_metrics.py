@@ -18,7 +18,7 @@ from evalkit.predictions import (
 from evalkit.reading import Reading
 from evalkit.schema import Model
 
-_OF_DECISIONS = {
+_DECISION_METRICS = {
     BINARY: "f1,precision,recall",
     ORDINAL: "qwk,accuracy",
     MULTICLASS: "f1_macro,accuracy",
@@ -60,16 +60,6 @@ def has_no_cut(model: Model, data: Predictions) -> bool:
     return cuts and model.scale == "raw" and not model.label_beside_score
 
 
-def _is_raw(output: Output, data: Predictions) -> bool:
-    return _scores_classes(output, data) and not output.probabilities
-
-
-def _scores_classes(output: Output, data: Predictions) -> bool:
-    if output.scores is None or not data.labels:
-        return False
-    return data.task != ORDINAL or output.scores.ndim == 2
-
-
 def _suits(metric: Metric, model: Model, data: Predictions) -> bool:
     output = data.models[model.name]
     if metric.needs in ("scores", "probabilities"):
@@ -78,13 +68,23 @@ def _suits(metric: Metric, model: Model, data: Predictions) -> bool:
     return metric.needs != "values" or not _is_raw(output, data)
 
 
+def _scores_classes(output: Output, data: Predictions) -> bool:
+    if output.scores is None or not data.labels:
+        return False
+    return data.task != ORDINAL or output.scores.ndim == 2
+
+
+def _is_raw(output: Output, data: Predictions) -> bool:
+    return _scores_classes(output, data) and not output.probabilities
+
+
 def decision_metrics(task: str) -> list[Metric]:
     """What a decision rule is tuned for, and then what else is shown of it."""
-    if task not in _OF_DECISIONS:
+    if task not in _DECISION_METRICS:
         raise InputError(
             f"A {task} task has no classes to cut. For grades, pass {Flag('--task', 'ordinal')}."
         )
-    return parse_metrics(_OF_DECISIONS[task])
+    return parse_metrics(_DECISION_METRICS[task])
 
 
 def proper_loss(metric: Metric) -> Metric:

@@ -1,4 +1,4 @@
-"""Predictions as the DataFrames that get written: plain, as top classes, or as a submission."""
+"""Predictions as the DataFrames that get written: scores, labels, top classes or sets."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""From a command's options to what it reads and measures: cuts, prices and the usual metrics."""
+"""From a command's options to what it reads, with the cuts and prices that apply to it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -37,6 +37,32 @@ from evalkit.stats.gates import parse_amounts, to_number
 
 _EXAMPLE = "prod=0.25,new=0.4"
 
+_WRONG_AND_RIGHT = (("fp", "tn"), ("fn", "tp"))
+_NO_PENALTY = "must make some mistake cost more than the right decision."
+
+
+def read_predictions(
+    options: CalibrateOptions | CompareOptions | PruneOptions | ThresholdOptions | TuneOptions,
+    needs: ReadRequirements,
+) -> Reading:
+    needs = replace(needs, gated=needs.gated or bool(each(options.require)))
+    return read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
+
+
+def scoring_requirements(
+    options: ScoreOptions | CompareOptions, metrics: Sequence[Metric], gated: bool, resampled: bool
+) -> ReadRequirements:
+    """What must be read to judge predictions as they are, with nothing fitted."""
+    return ReadRequirements(
+        metrics,
+        by=slice_columns(options.by),
+        query=options.query,
+        item=options.item,
+        threshold=parse_threshold(options.threshold),
+        gated=gated,
+        resampled=resampled,
+    )
+
 
 def parse_threshold(given: Rates | None) -> float | dict[str, float] | None:
     """One cut for all models, or a cut for each by its name."""
@@ -49,10 +75,6 @@ def parse_threshold(given: Rates | None) -> float | dict[str, float] | None:
             f"{Flag('--threshold')} takes a number, or one for each model, as in {_EXAMPLE}; it "
             f"is {quoted(str(given))}."
         ) from None
-
-
-_WRONG_AND_RIGHT = (("fp", "tn"), ("fn", "tp"))
-_NO_PENALTY = "must make some mistake cost more than the right decision."
 
 
 def cost_metrics(cost: Costs | None) -> list[Metric]:
@@ -77,15 +99,6 @@ def cost_metrics(cost: Costs | None) -> list[Metric]:
     return [metric]
 
 
-def check_penalties(metric: Metric, data: Predictions) -> None:
-    """Refuse columns of prices under which the cheapest rule is to be wrong."""
-    prices, positive = row_prices(metric), data.truth == 1
-    if prices and not (prices.of_rows(data, ~positive) > prices.of_rows(data, positive)).any():
-        raise InputError(
-            f"{Flag('--cost')} {_NO_PENALTY} In these rows none does: a negative price is a gain."
-        )
-
-
 def _pairs(cost: Costs | None) -> list[tuple[Any, Any]]:
     if isinstance(cost, Mapping):
         return list(cost.items())
@@ -107,24 +120,10 @@ def _price(given: Any) -> Price | None:
     return to_number(text)
 
 
-def read_predictions(
-    options: CalibrateOptions | CompareOptions | PruneOptions | ThresholdOptions | TuneOptions,
-    needs: ReadRequirements,
-) -> Reading:
-    needs = replace(needs, gated=needs.gated or bool(each(options.require)))
-    return read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
-
-
-def scoring_requirements(
-    options: ScoreOptions | CompareOptions, metrics: Sequence[Metric], gated: bool, resampled: bool
-) -> ReadRequirements:
-    """What must be read to judge predictions as they are, with nothing fitted."""
-    return ReadRequirements(
-        metrics,
-        by=slice_columns(options.by),
-        query=options.query,
-        item=options.item,
-        threshold=parse_threshold(options.threshold),
-        gated=gated,
-        resampled=resampled,
-    )
+def check_penalties(metric: Metric, data: Predictions) -> None:
+    """Refuse columns of prices under which the cheapest rule is to be wrong."""
+    prices, positive = row_prices(metric), data.truth == 1
+    if prices and not (prices.of_rows(data, ~positive) > prices.of_rows(data, positive)).any():
+        raise InputError(
+            f"{Flag('--cost')} {_NO_PENALTY} In these rows none does: a negative price is a gain."
+        )

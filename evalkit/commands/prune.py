@@ -9,9 +9,14 @@ import numpy as np
 
 from evalkit.choices import one_of
 from evalkit.commands.default_metrics import loss_for
-from evalkit.commands.fitting.contributions import ablations, members_to_ablate
-from evalkit.commands.fitting.ensemble import METHODS, check_blendable, search_sections
 from evalkit.commands.fitting.leaking_folds import refuse_leaking_folds
+from evalkit.commands.fitting.members import (
+    METHODS,
+    ablations,
+    check_blendable,
+    members_to_ablate,
+    search_sections,
+)
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.frames import context_columns, frame_of, output_columns
 from evalkit.commands.inputs import read_predictions

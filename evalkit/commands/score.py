@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evalkit.commands.cautions import (
-    both_ways,
+    failing_on_tie_order,
     interval_cautions,
     tie_notices,
     without_tie_rule,
@@ -79,7 +79,7 @@ def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:
     )
     if plan.rules and (unordered := without_tie_rule(data)):
         again = judge(plan.rules, _gated_rows(reading, unordered, plan))
-        return replace(result, gates=both_ways(result.gates, again))
+        return replace(result, gates=failing_on_tie_order(result.gates, again))
     return result
 
 

@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 
 from evalkit.commands.default_metrics import decision_metrics, loss_for
-from evalkit.commands.fitting.best_single import member_of, only_member
+from evalkit.commands.fitting.claims import gains_over
 from evalkit.commands.fitting.conformal import check_coverable, fit_regions
-from evalkit.commands.fitting.contributions import ablations, members_to_ablate
 from evalkit.commands.fitting.decision_options import (
     DecisionOptions,
     check_constraints,
     search_notices,
 )
-from evalkit.commands.fitting.ensemble import search_sections
-from evalkit.commands.fitting.fitted_method import FittedMethod
-from evalkit.commands.fitting.gains import gains_over
 from evalkit.commands.fitting.leaking_folds import safe_methods
+from evalkit.commands.fitting.members import ablations, members_to_ablate, search_sections
+from evalkit.commands.fitting.methods import FittedMethod, member_of, only_member
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.fitting.stages import (
     StageMethods,

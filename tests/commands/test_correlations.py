@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import evalkit
-from evalkit.commands.fitting import ensemble as module
+from evalkit.commands.fitting import members as module
 from evalkit.predictions import MULTICLASS, REGRESSION, Output, Predictions
 from evalkit.report.charts import charts_of
 from evalkit.report.layouts.ensemble import members

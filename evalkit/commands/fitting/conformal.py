@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalkit.commands.fitting.fitted_method import FittedMethod
+from evalkit.commands.fitting.methods import FittedMethod
 from evalkit.commands.result import measured_rows
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import CROSS_FITTED, IN_SAMPLE, SELECTED, Notice, Row

@@ -11,11 +11,20 @@ import numpy as np
 
 from evalkit.commands.curves import benefit_curves, curves_of_fit
 from evalkit.commands.default_metrics import has_no_cut, proper_loss
-from evalkit.commands.fitting import claims
-from evalkit.commands.fitting.best_single import find_best_single, member_of
+from evalkit.commands.fitting.claims import (
+    LEVEL,
+    breaches,
+    constant_labels,
+    constant_rule,
+    gains_over,
+    idle_steps,
+    inverted_models,
+    unbeaten_constant,
+    untried_steps,
+    withheld,
+)
 from evalkit.commands.fitting.conformal import Regions
-from evalkit.commands.fitting.fitted_method import FittedMethod
-from evalkit.commands.fitting.gains import LEVEL, gains_over
+from evalkit.commands.fitting.methods import FittedMethod, find_best_single, member_of
 from evalkit.commands.frames import (
     context_columns,
     frame_of,
@@ -157,9 +166,9 @@ class Fitting:
         basis = CROSS_FITTED if data.folds else IN_SAMPLE
         judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
         steps, fitted = selected.fit.steps + afterwards, data.drop_zero_weights()
-        notices = [*self.notices, *selected.fit.notices, *claims.inverted_models(fitted)]
-        notices += claims.idle_steps(steps, fitted)
-        notices += claims.untried_steps(selected.fit.steps, selected.folds)
+        notices = [*self.notices, *selected.fit.notices, *inverted_models(fitted)]
+        notices += idle_steps(steps, fitted)
+        notices += untried_steps(selected.fit.steps, selected.folds)
         rivals = [baseline, *singles] if len(data.models) > 1 else [baseline]
         gains: list[Comparison] = []
         if data.folds:
@@ -171,7 +180,7 @@ class Fitting:
             notices += warnings
         if constraints:
             shown = (row for row in rows if row.basis in (basis, GIVEN))
-            sections = [*sections, Breaches(claims.breaches(constraints, shown))]
+            sections = [*sections, Breaches(breaches(constraints, shown))]
         for method in (selected, baseline):
             notices += method.held_out.whole.caveats(self.metrics, method.name)
         metrics, output = self.metrics, selected.output
@@ -241,26 +250,24 @@ class Fitting:
     ) -> tuple[list[Comparison], list[Notice]]:
         """Call no gain real if the decision rule could have made it without the scores."""
         fitted = self.data.only(selected.in_sample).drop_zero_weights()
-        notices, reason = list(claims.constant_labels(fitted)), None
-        if does := claims.constant_rule(fitted):
+        notices, reason = list(constant_labels(fitted)), None
+        if does := constant_rule(fitted):
             reason = f"the rule {does}"
             notices = [Notice("constant_rule", f"The rule {does}: it makes no use of the scores.")]
         elif any(gain.verdict == "better" for gain in gains):
-            if claims.inverted_models(fitted):
+            if inverted_models(fitted):
                 reason = "the scores rank worse than chance"
-            elif does := claims.unbeaten_constant(
+            elif does := unbeaten_constant(
                 selected.held_out, self.metrics[0], constraints, LEVEL, self.seed
             ):
                 reason = f"a rule that {does} does as well, within noise"
                 notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))
         if reason:
-            gains = [g if g.verdict == "worse" else claims.withheld(g, reason) for g in gains]
+            gains = [g if g.verdict == "worse" else withheld(g, reason) for g in gains]
         elif self.uncut:
             # A rival that was fitted in folds has a cut of its own.
             gains = [
-                gain
-                if rival.folds
-                else claims.withheld(gain, "0.5 is no natural cut of raw scores")
+                gain if rival.folds else withheld(gain, "0.5 is no natural cut of raw scores")
                 for rival, gain in zip(rivals, gains, strict=False)
             ]
         return gains, notices

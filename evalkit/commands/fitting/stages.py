@@ -11,7 +11,7 @@ from evalkit.commands.default_metrics import loss_for
 from evalkit.commands.fitting.decision_options import (
     DecisionOptions,
 )
-from evalkit.commands.fitting.ensemble import METHODS, check_blendable
+from evalkit.commands.fitting.members import METHODS, check_blendable
 from evalkit.commands.fitting.run import Fitting
 from evalkit.errors import InputError
 from evalkit.flags import Flag

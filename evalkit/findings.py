@@ -72,7 +72,7 @@ class Spread:
 
     column: str
     groups: int
-    """Those that have a value, and so make up the mean."""
+    """How many groups have a value, and so make up the mean."""
     undefined: int
     sd: float | None
 
@@ -157,13 +157,13 @@ class Curve:
 
     kind: str
     name: str
-    """The model or the metric that it is of."""
+    """The model or the metric that the curve shows."""
     x: Sequence[float]
     y: Sequence[float]
     weights: Sequence[float] = ()
     """The rows behind each point, where they differ."""
     label: str | None = None
-    """The class or the rows that it is of, if not all."""
+    """The class or the subset of rows that the curve shows. None means all of them."""
     target: str | None = None
 
 

@@ -152,7 +152,7 @@ def _score_columns(data: Predictions, output: Output) -> dict[str, Array]:
 
 
 def shifts(expects: Expectations, data: Predictions) -> Shifts:
-    """The furthest moved column of each input that has moved, the furthest first."""
+    """For each input that has shifted since the fit, its most shifted column, largest first."""
     found = []
     for model, known in expects.distributions.items():
         if move := largest_movement(known, data.models[model].scores, expects.headings):

@@ -24,14 +24,14 @@ from evalkit.tables.names import name_key
 from evalkit.tables.profile import Profile, within_unit
 
 _CERTAIN = 1e-6
-"""How near to 0 or 1 a probability of just that is taken to be, as its logit is infinite."""
+"""A probability of exactly 0 or 1 has an infinite logit, so it is moved inwards by this much."""
 _FEW_CLASSES = 20
 _LABEL_WORDS = ("label", "class", "category")
 _FAR_OFF_UNIT = 3
-"""A regression on a target from 0 to 1 overshoots, but not as far as this."""
+"""Predictions of a target from 0 to 1 may stray outside that range, but not this far."""
 _FEWEST_TO_COMPARE = 30
 _UNRELATED = 0.2
-"""A rank correlation that two models of one target exceed."""
+"""Two models of the same target are expected to have a higher rank correlation than this."""
 
 
 @takes(BlendOptions)
@@ -175,7 +175,7 @@ def _mean(members: Sequence[Array], shares: Sequence[float]) -> Array:
 
 
 def _doubts(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator[Doubt]:
-    """The files may hold something whose mean is no prediction."""
+    """Check for values, such as class labels, whose mean would not be a prediction."""
     if classes:
         return
     for copies in predictions:

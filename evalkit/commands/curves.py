@@ -51,7 +51,7 @@ from evalkit.stats.gates import Rule
 
 LINE_POINTS = 200
 _BINS = 40
-# An axis cannot span much more than this.
+# Larger values would overflow when a chart works out the span of its axis.
 _LARGEST = 1e300
 
 

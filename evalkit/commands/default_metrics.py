@@ -79,7 +79,7 @@ def _is_raw(output: Output, data: Predictions) -> bool:
 
 
 def decision_metrics(task: str) -> list[Metric]:
-    """What a decision rule is tuned for, and then what else is shown of it."""
+    """The default metrics of a decision rule. It is tuned for the first, and all are shown."""
     if task not in _DECISION_METRICS:
         raise InputError(
             f"A {task} task has no classes to cut. For grades, pass {Flag('--task', 'ordinal')}."

@@ -25,7 +25,7 @@ def depth_of(metric: Metric, data: Predictions) -> int | None:
 
 
 def top_classes(data: Predictions, output: Output, count: int) -> Array:
-    """Text such as "b a c". A tie goes to the earlier class, as it does in the metrics."""
+    """Each row's best classes, as in "b a c". The earlier class wins a tie, as in metrics."""
     scores = output.scores
     if data.task == BINARY:
         scores = np.stack([float(output.probabilities) - scores, scores], axis=1)
@@ -103,7 +103,7 @@ def with_regions(columns: dict[str, Array], reading: Reading, output: Output) ->
 
 
 def _set_texts(members: Array, labels: tuple[str, ...]) -> Array:
-    """Such as "a c", or a JSON list if any class has a space of its own."""
+    """Each row's set as text such as "a c", or as a JSON list if any class name has a space."""
     packed = np.ascontiguousarray(np.packbits(members, axis=1))
     # Many rows have the same set, so the text of each different set is made only once.
     keys = packed.view(f"V{packed.shape[1]}").ravel()

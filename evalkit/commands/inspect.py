@@ -26,13 +26,13 @@ class Inspection(Reportable):
     """The result of `inspect`. `to_frame()` has a row for each column."""
 
     task: str | None
-    """None if the reading was refused before it came that far."""
+    """This is None if the input was refused before it could be worked out."""
     rows: int | None
     columns: tuple[ColumnRole, ...]
     doubts: tuple[Doubt, ...]
     notices: tuple[Notice, ...]
     flags: tuple[str, ...]
-    """The words that, added to the command, name what was inferred."""
+    """The command-line arguments that would state explicitly all that was inferred."""
     refusal: str | None
     """Why `score` would refuse the input, doubts aside."""
     _ways_out: Sequence[Sequence[str]] = field(default=(), compare=False)

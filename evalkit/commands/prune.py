@@ -53,7 +53,7 @@ class PruneResult(FitResult):
     _members: Reading = field(repr=False, compare=False)
     _new_rows: Reading | None = field(repr=False, compare=False)
     _cached: tuple[int, int] | None = field(repr=False, compare=False)
-    """The fits that came from the cache, and all fits. They vary, so no JSON report has them."""
+    """How many fits came from the cache, and out of how many. This varies, so JSON omits it."""
 
     def oof(self) -> "pd.DataFrame":
         """Each row's id, truth and fold, and every member's out-of-fold prediction."""
@@ -71,7 +71,7 @@ class Ensemble(NamedTuple):
     reading: Reading
     """The members' out-of-fold predictions."""
     metrics: list[Metric]
-    """Those asked for, or else the YAML file's, or else the default."""
+    """The metrics asked for, or else the YAML file's, or else the default."""
     rules: list[Rule]
     new_rows: Reading | None = None
     trained: "Trained | None" = None

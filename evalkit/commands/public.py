@@ -1,4 +1,4 @@
-"""Make a public function of one that takes its options as one object."""
+"""Turn a function of one options object into a public function with a keyword for each option."""
 
 import inspect
 import math
@@ -68,7 +68,7 @@ def type_name(kind: Any) -> str:
 
 
 def docstring(function: Callable[..., Any], parameters: Sequence[Described]) -> str:
-    """The function's own, with a line on each parameter before its example."""
+    """The function's docstring, with a line on each parameter added before its example."""
     about, heading, example = inspect.cleandoc(function.__doc__ or "").partition("\n\nExample:")
     lines = (f"    {p.name} ({p.annotation}): {meaning}" for p, _, meaning in parameters)
     return "\n".join([about, "", "Args:", *lines]) + heading + example
@@ -150,7 +150,7 @@ def takes(
                     )
             refuse_positional_arrays(values)
             arguments = defaults | dict(zip(positional, values, strict=False)) | keywords
-            # A job on files alone is the command's, and so are its messages and its JSON report.
+            # A call that is given only files gets the same messages and JSON as the command.
             in_memory = any(holds_data(arguments.get(name)) for name in _MAY_HOLD_DATA)
             with with_python_names(arguments if in_memory else {}):
                 return _run(function, options(*values, **keywords))

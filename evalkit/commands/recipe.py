@@ -82,7 +82,7 @@ class Recipe(StoredRecipe, Reportable):
     """Steps fitted on all rows. `evalkit.apply(recipe, predictions)` replays them."""
 
     _files: tuple[Path, ...] = field(default=(), compare=False)
-    """Those that it was fitted on or loaded from, which nothing may be saved over."""
+    """The files that the recipe was fitted on or loaded from. Nothing may be saved over them."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

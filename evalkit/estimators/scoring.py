@@ -94,7 +94,7 @@ class MetricScorer:
         return request
 
     def _accept_sample_weight(self) -> bool:
-        """A search with several scorers asks this of each, when routing is off."""
+        """scikit-learn calls this on each scorer of a search when metadata routing is off."""
         return True
 
     @property

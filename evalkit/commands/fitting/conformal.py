@@ -42,7 +42,7 @@ def metrics_to_score(rules: Sequence[Rule]) -> list[Metric]:
 
 
 def check_rules(rules: Sequence[Rule], measured: Sequence[Metric]) -> None:
-    """A rule on a value that will not be measured would pass unjudged."""
+    """Refuse a rule on a value that will not be measured, because it would pass unjudged."""
     for rule in rules:
         if rule.metric in REGION_METRICS and rule.metric not in measured:
             name = rule.metric.name
@@ -61,7 +61,7 @@ def coverage_rows(model: str, data: Predictions, basis: str) -> list[Row]:
 
 
 def coverage_section(data: Predictions) -> CoverageByPart:
-    """The promise is for all rows together, and this shows where it falls short."""
+    """Coverage within parts of the rows, since it is only guaranteed for all rows together."""
     data = replace(data.drop_zero_weights().with_equal_groups(), per=None)
 
     def entry(label: str, part: Predictions) -> PartCoverage:
@@ -102,7 +102,7 @@ class Regions:
 
 
 def check_coverable(data: Predictions, wanted: Covering, rules: Sequence[Rule]) -> None:
-    """Refuse what no fit could mend, before any is made."""
+    """Before any fitting, refuse a request for coverage that these rows or rules cannot serve."""
     check_rules(rules, [] if wanted.coverage is None else metrics_for(data))
     if wanted.coverage is None:
         return

@@ -61,7 +61,7 @@ class DecisionOptions:
 
 
 def _with_slack(rule: Rule) -> Rule:
-    """Sums over many weights drift, which must not decide whether a bound is met exactly."""
+    """Loosen the bound slightly, so that rounding in sums of weights cannot break it."""
     slack = _DRIFT * abs(rule.bound)
     return replace(rule, bound=rule.bound + (slack if rule.symbol in ("<=", ">") else -slack))
 

@@ -35,7 +35,7 @@ def _why_folds_leak(data: Predictions) -> str | None:
 
 
 def refuse_leaking_folds(data: Predictions, fit: str) -> None:
-    """`fit` names what would be fitted with weights of either sign."""
+    """Refuse folds that leak the truth. `fit` names the signed fit for the message."""
     if reason := _why_folds_leak(data):
         raise InputError(
             f"{reason}, so {fit} would look far better than it is. Train the members in 5 or 10 "

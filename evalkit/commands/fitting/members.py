@@ -166,7 +166,7 @@ def _blend_in_words(blend: Step, data: Predictions) -> str:
 
 
 _NUDGE = 0.02
-"""In standard deviations of the member: small for a curve, yet it crosses a tree's splits."""
+"""How far a member is nudged, in its standard deviations: enough to cross a tree's splits."""
 _FEWEST_ROWS, _MOST_ROWS = 16, 4000
 # Every member's nudge reads every member, so the rows shrink as the square of their number.
 _MOST_CELLS = 2**21
@@ -198,7 +198,7 @@ def _sample(data: Predictions, most: int) -> Predictions:
 
 
 def _spanning(data: Predictions, scores: Array, most: int) -> Predictions:
-    """Rows at even ranks of the output. Slopes vary most with it, so these few stand for all."""
+    """Sample rows evenly by the rank of their output, which is what slopes vary with most."""
     if len(data) <= most:
         return data
     order = np.argsort(scores.reshape(len(data), -1).max(axis=1), kind="stable")

@@ -47,7 +47,7 @@ class StageMethods(NamedTuple):
 
 
 def metric_for_members(job: Fitting, options: DecisionOptions) -> Metric:
-    """Members are never judged at a fixed cut, nor raw scores as probabilities."""
+    """The metric to select members by. It uses no fixed cut, and suits their kind of scores."""
     raw = not all(output.probabilities for output in job.data.models.values())
     unsuited = options.decides or (raw and job.metrics[0].needs == "probabilities")
     return loss_for(job.data) if unsuited else job.loss
@@ -111,7 +111,7 @@ def _blend_stage(method: str | None, data: Predictions, search: SelectionOptions
 def _calibration_matters(
     metrics: Sequence[Metric], data: Predictions, threshold: str | None
 ) -> bool:
-    """A rising map changes no ranking, and nothing that a tuned threshold would not undo."""
+    """Whether calibration can change a result. It keeps rankings, and a tuned cut undoes it."""
     undone = threshold not in ("none", "expected") and data.task != MULTICLASS
     decides = metrics[0].needs == "decisions" and not undone
     return data.has_class_scores() and (decides or any(m.needs == "probabilities" for m in metrics))
@@ -141,7 +141,7 @@ def _calibration_stage(
         return None
     metric = metric if metric.needs == "probabilities" else parse_metric("logloss")
     if method is None:
-        # The blend already is a second level.
+        # The blend is already a model on top of the members, so none is stacked on it.
         names = calibration.auto_candidates(data, stackers=False)
         return calibration.automatic(names, data, metric, seed)
     return calibration.calibrator(method, data, metric, seed)

@@ -87,3 +87,15 @@ def test_no_calibrator_reverses_a_mean_that_the_prior_leads():
     assert honest(evalkit.tune(frame, y_pred=BOTH, blend="none"), "logloss") > 0.6
     with pytest.raises(InputError, match="a calibrator that reverses"):
         evalkit.tune(frame, y_pred=BOTH, calibrate="platt")
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_the_mean_of_all_other_rows_is_dropped_without_a_fold_column(classes):
+    generator = np.random.default_rng(0)
+    truth = generator.integers(2, size=60) if classes else generator.normal(size=60)
+    members = {
+        "others": (truth.sum() - truth) / 59 + generator.normal(0, 0.002, 60),
+        "weak": 1 / (1 + np.exp(generator.normal(size=60) - truth)),
+    }
+    recipe = evalkit.tune(y_true=truth, y_pred=members).recipe
+    assert recipe._expects.inputs == ("weak",)

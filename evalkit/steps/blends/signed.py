@@ -174,7 +174,8 @@ def _distinct_members(sample: BlendRows, data: Predictions) -> Array:
     raw score."""
     members = len(sample.names)
     varies = np.ptp(sample.scores, axis=0).reshape(-1, members).max(axis=0) > 0
-    varying = np.flatnonzero(varies & ~_mirrors_its_fold(sample, data))
+    leaks = _mirrors_its_fold(sample, data) | _mirrors_its_row(sample, data)
+    varying = np.flatnonzero(varies & ~leaks)
     if not len(varying):
         return np.arange(1)
     is_raw = [not data.models[sample.names[at]].probabilities for at in varying]
@@ -205,6 +206,31 @@ def _mirrors_its_fold(sample: BlendRows, data: Predictions) -> Array:
         if (centred * pulls).sum() < 0:
             between = sum(np.bincount(codes, row) ** 2 @ (1 / sizes) for row in centred)
             found[at] = between > _BETWEEN_FOLDS * (centred**2).sum()
+    return found
+
+
+@np.errstate(all="ignore")
+def _mirrors_its_row(sample: BlendRows, data: Predictions) -> Array:
+    """Which members are the mean truth of all other rows, which needs no fold column to be seen.
+
+    Such a member lies at the truth's mean, and falls by 1/(n - 1) as its own row's truth rises.
+    """
+    count, members = len(sample.truth), len(sample.names)
+    truth = data.indicators() if sample.scores.ndim == 3 else sample.truth
+    truth = np.asarray(truth, float).reshape(count, -1)
+    centred_truth = truth - truth.mean(axis=0)
+    variation = np.square(centred_truth).sum()
+    found = np.zeros(members, bool)
+    for at in range(members):
+        scores = sample.scores[..., at].reshape(count, -1)
+        centred = scores - (level := scores.mean(axis=0))
+        slope = (centred * centred_truth).sum() / variation
+        # The sample may be a small part of the n rows, so the slope can be well under 1/count.
+        if 0.05 < -slope * count < 1.5:
+            correlation = slope * np.sqrt(variation / np.square(centred).sum())
+            standard_error = np.sqrt(variation) / count
+            offset = np.linalg.norm(level - truth.mean(axis=0))
+            found[at] = correlation < -0.8 and offset < 4 * standard_error
     return found
 
 

@@ -92,7 +92,7 @@ def fit_disagreement(
     residuals, usual = (sample.truth - centre) / spread, error / sample.mean(spread)
     generator, trees = np.random.default_rng(seed), []
     for _ in range(rounds):
-        # A row counts by its spread: its square, as in the squared loss, would let a few rule.
+        # Rows are weighted by their spread. Its square would let a few rows decide the tree.
         masses = weights * spread
         if absolute:
             masses /= np.maximum(np.abs(residuals), _SMOOTHING * usual)

@@ -55,7 +55,7 @@ def untuned_cut(data: Predictions) -> float:
 def threshold_candidates(
     data: Predictions, merit: Callable[[Counts], Array], outside: Array | None = None
 ) -> CutCandidates:
-    """The confusion counts at every distinct score, from one sort. `outside` is a Window's."""
+    """Score every cut from one sort. `outside` has the counts of rows that a Window left out."""
     levels, weight, positives = by_score(data.output.scores, data.truth, data.weights)
     tn, tp, fn, fp = cells = np.empty((4, len(levels) + 1))
     weight -= positives

@@ -62,8 +62,8 @@ class Goal:
         """As `on_counts`, for one threshold, whose sweep can add up each row's price too."""
         return all(map(can_sweep, self._metrics))
 
-    def share(self, part: Predictions, whole: Predictions) -> "Goal":
-        """The goal for a fit on part of the rows, which gets its share of each limit on a count."""
+    def scaled_to(self, part: Predictions, whole: Predictions) -> "Goal":
+        """The goal with limits on a count, such as fp<=100, scaled to the size of the part."""
         shared = (
             replace(rule, bound=rule.bound * share_of(rule.metric, part, whole))
             for rule in self.constraints

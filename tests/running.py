@@ -1,6 +1,6 @@
 from typer.testing import CliRunner
 
-from evalkit.cli import app
+from evalkit.cli import build_app
 
 
 def invoke(arguments, **options):
@@ -8,4 +8,4 @@ def invoke(arguments, **options):
     runner = CliRunner()
     # Click 8.1, beneath an old Typer, would merge the two streams.
     runner.mix_stderr = False
-    return runner.invoke(app, arguments, **options)
+    return runner.invoke(build_app(arguments), arguments, **options)

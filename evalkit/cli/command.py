@@ -4,13 +4,13 @@ import errno
 import inspect
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
-from evalkit.cli.spelling import as_parameter, is_argument, place_in_help
+from evalkit.cli.spelling import as_parameter, is_argument, place_in_help, read_plain_line
 from evalkit.cli.streams import print_commands, print_message, showing_progress
 from evalkit.errors import InputError
 from evalkit.options import Audit, Declared, Names, Option, declared
@@ -49,10 +49,16 @@ def _entries(function: CommandFunction) -> dict[str, Declared]:
     return flat
 
 
-def as_command(
-    function: CommandFunction, every: Mapping[str, CommandFunction]
-) -> Callable[..., None]:
-    """A command that fills the function's options. A config file may speak to `every` command."""
+def add_command(
+    app: typer.Typer,
+    function: CommandFunction,
+    every: Mapping[str, CommandFunction],
+    words: Sequence[str] = (),
+) -> None:
+    """Add a command that fills the function's options from `words`, the rest of the line.
+
+    `every` holds all the commands, since a config file may have settings for any of them.
+    """
 
     def run(given: dict[str, Any]) -> bool | None:
         filled = {
@@ -74,18 +80,25 @@ def as_command(
         with configured(given["config"], function.__name__, known, typed) as values:
             return run(given | {options[key].name: value for key, value in values.items()})
 
-    def command(context: typer.Context, **parsed: Any) -> None:
-        # Omitted options are left to their declared defaults, as Typer's stand-ins vary by release.
-        given = {name: value for name, value in parsed.items() if _was_typed(context, name)}
+    def run_and_exit(given: dict[str, Any]) -> None:
         chosen = run_configured if "config" in given else run
         raise typer.Exit(_exit_code(lambda: chosen(given)))
 
-    in_order = sorted(_entries(function).values(), key=place_in_help)
-    parameters = [inspect.signature(command).parameters["context"], *map(as_parameter, in_order)]
+    entries = sorted(_entries(function).values(), key=place_in_help)
+    if plain := read_plain_line(entries, words):
+        unparsed = {"allow_extra_args": True, "ignore_unknown_options": True}
+        app.command(function.__name__, context_settings=unparsed)(lambda: run_and_exit(plain))
+        return
+
+    def command(context: typer.Context, **parsed: Any) -> None:
+        # Omitted options are left to their declared defaults, as Typer's stand-ins vary by release.
+        run_and_exit({name: value for name, value in parsed.items() if _was_typed(context, name)})
+
+    parameters = [inspect.signature(command).parameters["context"], *map(as_parameter, entries)]
     command.__name__, command.__doc__ = function.__name__, function.__doc__
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+    app.command()(command)
 
 
 def _was_typed(context: Any, name: str) -> bool:

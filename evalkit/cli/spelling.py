@@ -1,11 +1,10 @@
-"""How the command line takes a declared option."""
+"""Turn declared options into Typer's parameters, and read the lines that need no conversion."""
 
 import inspect
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import MISSING
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any
 
 import typer
 
@@ -40,7 +39,9 @@ def as_parameter(entry: Declared) -> inspect.Parameter:
     name, _, option, default, panel = entry
     if is_argument(entry):
         default = inspect.Parameter.empty
-        spelling = typer.Argument(metavar=option.placeholder, help=option.help, show_default=False)
+        # Typer adds its own dots to an argument that repeats.
+        metavar = option.placeholder and option.placeholder.removesuffix("...")
+        spelling = typer.Argument(metavar=metavar, help=option.help, show_default=False)
     else:
         spelling = typer.Option(
             *entry.flags,
@@ -55,20 +56,31 @@ def as_parameter(entry: Declared) -> inspect.Parameter:
     )
 
 
-def convert_only_if_needed(command: Any, context: Any) -> None:
-    """Let text and defaults pass as they are.
+def read_plain_line(entries: Collection[Declared], words: Sequence[str]) -> dict[str, Any] | None:
+    """The values in a line of only files and `--flag text` pairs, or None for any other line.
 
-    Typer loads pydantic for the first value that it converts, which is a fifth of a small run.
+    Typer loads pydantic even to pass text on unchanged, which adds a quarter to a small run.
+    Numbers, switches, `--help` and every mistake are left to Typer.
     """
-    hints = get_type_hints(command.callback)
-    texts = {name for name, kind in hints.items() if kind in (str, list[str])}
-    for parameter in command.get_params(context):
-        parameter.process_value = partial(_processed, parameter, texts)
-
-
-def _processed(parameter: Any, texts: Collection[str], context: Any, value: Any) -> Any:
-    if value is parameter.default and not parameter.required:
-        return () if parameter.multiple else value
-    if parameter.name in texts and isinstance(value, str | list | tuple) and len(value) > 0:
-        return value
-    return type(parameter).process_value(parameter, context, value)
+    arguments = [entry for entry in entries if is_argument(entry)]
+    if [typed_as(entry) for entry in arguments] != [list[str]]:
+        return None
+    files = arguments[0].name
+    text_options = {
+        flag: entry
+        for entry in entries
+        if not is_argument(entry) and typed_as(entry) in (str, list[str])
+        for flag in entry.flags
+    }
+    given: dict[str, Any] = {}
+    remaining = iter(words)
+    for word in remaining:
+        if not word.startswith("-"):
+            given.setdefault(files, []).append(word)
+            continue
+        entry, value = text_options.get(word), next(remaining, None)
+        if entry is None or value is None or value.startswith("-"):
+            return None
+        repeats = typed_as(entry) is not str
+        given[entry.name] = [*given.get(entry.name, ()), value] if repeats else value
+    return given if files in given else None

@@ -139,7 +139,9 @@ with tidy_on_signals(), writing(pathlib.Path("out.csv")):
 
 
 def test_usage_shows_arguments_plainly(run):
-    assert "apply [OPTIONS] RECIPE FILES... " in run("apply", "--help").stdout
+    usage = run("apply", "--help").stdout.replace("{", "").replace("}", "")
+    assert "apply [OPTIONS] RECIPE FILES" in usage
+    assert "...." not in usage
 
 
 def test_a_folder_that_cannot_be_written_is_refused_before_the_work(tmp_path, monkeypatch):

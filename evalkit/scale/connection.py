@@ -39,7 +39,7 @@ _SETTINGS = {
 @contextmanager
 def connect(scheduler: str) -> Iterator["Workers"]:
     """Connect to the scheduler at an address, or start one here for 'local'."""
-    require_extra("cluster", "--scheduler", "distributed")
+    require_extra("cluster", str(Flag("--scheduler")), "distributed")
     match = _ADDRESS.fullmatch(scheduler)
     if scheduler != LOCAL and not (match and 0 < int(match["port"]) < 2**16):
         raise ClusterError(

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, PredefinedSplit, cross_val_predict
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import TargetEncoder
 
 from evalkit import InputError
+from evalkit.steps.folds import splits
 
 NB = "{class: GaussianNB}"
 PIPE = f"{{class: Pipeline, params: {{steps: [[s, {{class: StandardScaler}}], [m, {NB}]]}}}}"
@@ -128,19 +129,27 @@ def test_an_svc_gives_a_column_a_class(train, table, member):
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "continuous"])
-def test_target_encoding_is_scikit_learns_on_the_folds_of_kfold(train, kind):
+def test_target_encoding_is_scikit_learns_on_the_same_folds(train, kind, monkeypatch):
+    inner = []
+
+    def recorded(data):
+        inner.append(splits(data))
+        return inner[-1]
+
+    monkeypatch.setattr("evalkit.training.fit.preprocessing.splits", recorded)
     shops, towns, y = np.random.default_rng(0).integers(40, size=(3, 360))
     names = pd.DataFrame({"shop": shops, "town": towns}).map("n{}".format)
     names.iloc[0] = "unseen"
     y = {"binary": y % 2, "multiclass": y % 3, "continuous": y / 7}[kind]
     model = Ridge() if kind == "continuous" else GaussianNB()
     table = names.assign(y=y, fold=np.arange(360) // 180)
-    found = train(table, f"class: {type(model).__name__}", seed=7).oof().iloc[:180, 2:]
+    found = train(table, f"class: {type(model).__name__}", seed=7, jobs=1).oof().iloc[:180, 2:]
 
     new, known, y = names[:180], names[180:], y[180:]
     encoder = TargetEncoder(target_type=kind)
     encoded = np.empty_like(encoder.fit(known, y).transform(known))
-    for rest, held in KFold(5, shuffle=True, random_state=7).split(known):
+    assert len(inner[0]) == 5
+    for rest, held in ((fold.training_rows(), fold.held_out) for fold in inner[0]):
         encoded[held] = encoder.fit(known.iloc[rest], y[rest]).transform(known.iloc[held])
     predict = getattr(model.fit(encoded, y), "predict_proba", model.predict)
     expected = predict(encoder.fit(known, y).transform(new)).reshape(180, -1)

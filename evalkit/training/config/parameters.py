@@ -60,7 +60,7 @@ _FILES = "it reads or writes files"
 _NETWORK = "it trains over a network"
 _STOPPING = "it needs rows to watch: use the member's own key `early_stopping`"
 _REFUSED = {
-    "sklearn": {"memory": "it loads pickles: use --cache"},
+    "sklearn": {"memory": "it loads pickles, and evalkit has a cache of its own"},
     "lightgbm": {
         **dict.fromkeys(("machines", "num_machines", "machine_list_filename"), _NETWORK),
         **dict.fromkeys(("output_model", "snapshot_freq", "config"), _FILES),

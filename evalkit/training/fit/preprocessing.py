@@ -11,13 +11,12 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
-from evalkit.predictions import Array, Categories, Predictions
-from evalkit.steps.folds import DEFAULT_FOLDS, Split, splits, with_inner_folds
+from evalkit.predictions import Array, Predictions
+from evalkit.steps.folds import Split, splits, with_inner_folds
 
 
 class TargetMeans(BaseEstimator):  # type: ignore[misc]
@@ -147,19 +146,11 @@ def _target_encoder(data: Predictions, classes: int, seed: int) -> Any:
     """A cross-fitted encoder: no row is encoded with its own target, or with its group's."""
     # The earliest rows need a code too, so these folds ignore time. All are training rows.
     data = replace(data, times=None)
-    by_group = [] if data.groups is None else splits(with_inner_folds(data, seed))
-    # A single group cannot be split, so then its rows are.
-    return TargetMeans(by_group or splits(_in_shuffled_folds(data, seed)), classes)
-
-
-def _in_shuffled_folds(data: Predictions, seed: int) -> Predictions:
-    """The data in KFold's folds. Any others would change the predictions that a seed gives."""
-    codes = np.empty(len(data), np.int16)
-    for fold, (_, rows) in enumerate(
-        KFold(DEFAULT_FOLDS, shuffle=True, random_state=seed).split(codes)
-    ):
-        codes[rows] = fold
-    return replace(data, folds=Categories(codes, tuple(map(str, range(DEFAULT_FOLDS)))))
+    folds = splits(with_inner_folds(data, seed))
+    if not folds:
+        # There is only one group, or one row with any weight, so split the rows themselves.
+        folds = splits(with_inner_folds(replace(data, groups=None, weights=None), seed))
+    return TargetMeans(folds, classes)
 
 
 def text_features(features: pd.DataFrame) -> list[str]:

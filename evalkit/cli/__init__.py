@@ -36,7 +36,9 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
         name="evalkit",
         # A command's options are shown in Rich's panels. The list of commands needs none.
         rich_markup_mode="rich" if chosen else None,
+        # These options cannot follow a command, and converting their defaults loads pydantic.
         add_completion=not chosen,
+        add_help_option=not chosen,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
         epilog="Exit codes: 0 done, 1 a gate failed, 2 bad input or usage, 3 a fault in evalkit.",

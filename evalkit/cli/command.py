@@ -87,7 +87,8 @@ def add_command(
     entries = sorted(_entries(function).values(), key=place_in_help)
     if plain := read_plain_line(entries, words):
         unparsed = {"allow_extra_args": True, "ignore_unknown_options": True}
-        app.command(function.__name__, context_settings=unparsed)(lambda: run_and_exit(plain))
+        register = app.command(function.__name__, context_settings=unparsed, add_help_option=False)
+        register(lambda: run_and_exit(plain))
         return
 
     def command(context: typer.Context, **parsed: Any) -> None:

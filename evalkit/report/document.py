@@ -80,6 +80,11 @@ class Document:
     provenance: Provenance | None = None
 
     @property
+    def input_lines(self) -> list[str]:
+        """What every format says about the input, after the answer."""
+        return [line for line in (self.facts, self.columns) if line]
+
+    @property
     def failed(self) -> list[Gate]:
         """Every format shows these before the answer."""
         return [gate for gate in self.gates if not gate.passed]

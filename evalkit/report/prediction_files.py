@@ -5,20 +5,25 @@ import gzip
 import io
 import json
 import lzma
+import math
+import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
-from evalkit.errors import InputError, require_extra
+from evalkit import limits
+from evalkit.errors import InputError, quoted, require_extra
 from evalkit.files import writing
-from evalkit.report.render.workbook import to_workbook
+from evalkit.report.document import harmless
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +67,7 @@ def _npy(frame: "pd.DataFrame", stream: BinaryIO) -> None:
 
 
 def _workbook(frame: "pd.DataFrame", stream: BinaryIO) -> None:
-    stream.write(to_workbook(frame))
+    stream.write(_workbook_bytes(frame))
 
 
 _FORMATS: dict[str, Callable[["pd.DataFrame", BinaryIO], None]] = {
@@ -148,3 +153,51 @@ def frame_writer(path: Path) -> Callable[["pd.DataFrame"], None]:
             _FORMATS.get(suffix, _delimited)(frame, stream)
 
     return write
+
+
+# These are Excel's own limits.
+_EXCEL_ROWS, _EXCEL_COLUMNS, _CHARACTERS, _DIGITS = 1_048_576, 16_384, 32_767, 15
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def _workbook_bytes(frame: "pd.DataFrame") -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.packaging.custom import StringProperty
+    from openpyxl.writer.excel import ExcelWriter
+
+    rows, columns = len(frame) + 1, len(frame.columns)
+    if rows > _EXCEL_ROWS or columns > _EXCEL_COLUMNS or rows * columns > limits.WORKBOOK_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} columns are too many for a workbook, whose limits are "
+            f"{_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and "
+            f"{limits.WORKBOOK_CELLS:,} cells. Write .csv."
+        )
+    book = Workbook()
+    sheet, values = book.active, frame.astype(object).where(frame.notna(), None)
+    for row, cells in enumerate(chain([frame.columns], values.itertuples(index=False)), 1):
+        for column, value in enumerate(cells, 1):
+            if value is not None:
+                cell = sheet.cell(row, column)
+                cell.value, cell.data_type = _workbook_cell(value)
+    # A second sheet would be taken for data, so these go among the file's properties.
+    for name, text in frame.attrs.get("properties", ()):
+        book.custom_doc_props.append(StringProperty(harmless(name), harmless(text)))
+    # With no trace of the clock, every run gives the same bytes.
+    book.properties.created = book.properties.modified = datetime(1980, 1, 1)
+    dated, undated = io.BytesIO(), io.BytesIO()
+    ExcelWriter(book, zipfile.ZipFile(dated, "w")).save()
+    with zipfile.ZipFile(dated) as parts, zipfile.ZipFile(undated, "w") as archive:
+        for name in parts.namelist():
+            archive.writestr(zipfile.ZipInfo(name), parts.read(name), zipfile.ZIP_DEFLATED)
+    return undated.getvalue()
+
+
+def _workbook_cell(value: Any) -> tuple[str, str]:
+    """A cell's text and type. Left to itself, openpyxl rounds numbers and makes '=1' a formula."""
+    text = str(value)
+    whole = type(value) is int and len(text) <= _DIGITS
+    if whole or (isinstance(value, float) and math.isfinite(value)):
+        return text, "n"
+    if len(text) > _CHARACTERS or _NOT_XML.search(text):
+        raise InputError(f"A workbook's cell cannot hold {quoted(text)}. Write .csv.")
+    return text, "s"

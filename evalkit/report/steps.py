@@ -20,12 +20,12 @@ def describe_steps(steps: Steps, most: int = 8) -> str:
 
 
 def describe_recipe(steps: Steps, effects: Mapping[str, float] | None = None) -> str:
-    """With `effects`, a blend is told by those, and not by its coefficients."""
+    """The steps in words. Given `effects`, a blend lists those in place of its coefficients."""
     return "; then ".join(_with_kind(step, effects) for step in steps) or "no change"
 
 
 def _with_kind(step: FittedStep, effects: Mapping[str, float] | None) -> str:
-    """Among other steps, a bare list of members needs its kind in front."""
+    """A step in words, starting with its kind if it would be only a list of members."""
     if effects and step.inputs and not are_weights(effects, step):
         largest = sorted(step.inputs, key=lambda name: -abs(effects[name]))
         shown = (f"{name} {_short(effects[name], effects[largest[0]])}" for name in largest)
@@ -72,8 +72,8 @@ def class_values(step: FittedStep) -> dict[str, Mapping[str, float]]:
     return {}
 
 
-def by_class(steps: Steps) -> dict[str, Mapping[str, float]]:
-    """The steps' `class_values`, except where all classes share them: a description says that."""
+def values_by_class(steps: Steps) -> dict[str, Mapping[str, float]]:
+    """The steps' `class_values`, leaving out those that are equal for all classes."""
     found: dict[str, Mapping[str, float]] = {}
     for fields in map(class_values, steps):
         if any(len(set(values.values())) > 1 for values in fields.values()):
@@ -81,7 +81,7 @@ def by_class(steps: Steps) -> dict[str, Mapping[str, float]]:
     return found
 
 
-def rule_of(step: FittedStep) -> str:
+def describe_class_rule(step: FittedStep) -> str:
     """How the values of `by_class` pick a row's class."""
     less = ", less its cost," if "costs" in class_values(step) else ""
     factor = step.kind.removesuffix("s")

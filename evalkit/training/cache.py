@@ -114,7 +114,7 @@ class Cache:
                 facts = json.loads(stored["facts"].item())
                 intact = facts.pop("check") == _digest(path.name, stored["scores"])
                 return FitOutcome(stored["scores"], **facts) if intact else None
-        except Exception:  # whatever is wrong with it, fitting again mends it
+        except Exception:  # Whatever is wrong with the file, fitting again replaces it.
             return None
 
     def save(self, task: FitTask, outcome: FitOutcome) -> None:

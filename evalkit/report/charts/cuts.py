@@ -22,7 +22,7 @@ from evalkit.report.charts.base import (
 )
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import spread
-from evalkit.report.steps import Steps, by_class, class_values, cut_points
+from evalkit.report.steps import Steps, class_values, cut_points, values_by_class
 from evalkit.sections import Folds
 
 _MOST_FOLDS = 20
@@ -37,7 +37,7 @@ def decision(result: Findings) -> Iterator[Chart]:
         yield _sweep(result, sweeps, of_kind(curves, "broken"))
     if cut_points(result._steps) and (spreads := of_kind(curves, "spread")):
         yield with_cuts(result, "Scores by true class", spreads)
-    for kind, values in by_class(result._steps).items():
+    for kind, values in values_by_class(result._steps).items():
         yield _by_class(result, kind, values)
 
 

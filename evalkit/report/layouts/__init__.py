@@ -27,7 +27,7 @@ _LAYOUTS: dict[str, Callable[[Findings], tuple[list[str], list[TextTable]]]] = {
 
 
 def document_of(result: Findings, most_rows: int | None = None, whole: str = "--json") -> Document:
-    """`whole` is where the reader finds what was cut."""
+    """Long tables are cut at `most_rows`, with a note that `whole` has all the rows."""
     if result.command == "metrics":
         return describe.metrics_document(list(result._metrics.values()), result.task)
     answer, tables = _LAYOUTS[result.command](result)
@@ -43,7 +43,7 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
     if len(tables) > MOST_TABLES:
         note = f"The first {MOST_TABLES} of {len(tables):,} tables. {whole} has them all."
         shown[-1] = shown[-1].noting(note)
-    facts, columns = _facts(result), _columns(result.read)
+    facts, columns = _facts(result), _columns_read(result.read)
     return Document(answer, facts, shown, result.gates, result.notices, columns, result._provenance)
 
 
@@ -62,16 +62,18 @@ def _with_legends(
         yield table.noting(", ".join(fresh), first=True) if fresh else table
 
 
-def _columns(read: ColumnsRead) -> str:
+def _columns_read(read: ColumnsRead) -> str:
     predictions = dict.fromkeys(name for names in read.models.values() for name in names)
     parts = {"truth": read.truth, "prediction" + "s" * (len(predictions) > 1): [*predictions]}
     parts |= {"weight": each(read.weight), "group": each(read.group)}
     return " · ".join(
-        f"{part}: {listed(map(_name, names), 4, str)}" for part, names in parts.items() if names
+        f"{part}: {listed(map(_short_name, names), 4, str)}"
+        for part, names in parts.items()
+        if names
     )
 
 
-def _name(column: str) -> str:
+def _short_name(column: str) -> str:
     return f"{column[:37]}..." if len(column) > 40 else column or "(unnamed)"
 
 
@@ -99,15 +101,17 @@ def _facts(result: Findings) -> str:
 
 
 def _decision_facts(result: Findings) -> Iterator[str]:
-    """A value of decisions means nothing without its cut, nor a cost without its prices."""
+    """The thresholds and prices used, without which a metric such as F1 cannot be read."""
     if len(cuts := set(result.thresholds.values())) == 1:
-        yield f"cut at {_in_full(*cuts)}"
+        yield f"cut at {_unrounded(*cuts)}"
     elif cuts:
-        pairs = (f"{_name(model)}={_in_full(cut)}" for model, cut in result.thresholds.items())
+        pairs = (
+            f"{_short_name(model)}={_unrounded(cut)}" for model, cut in result.thresholds.items()
+        )
         yield f"cut at {listed(pairs, _MOST_CUTS, str)}"
-    if prices := [f"{cell}={_in_full(price)}" for cell, price in result.prices.items()]:
+    if prices := [f"{cell}={_unrounded(price)}" for cell, price in result.prices.items()]:
         yield f"cost {','.join(prices)}"
 
 
-def _in_full(value: float | str) -> str:
-    return _name(value) if isinstance(value, str) else str(value).removesuffix(".0")
+def _unrounded(value: float | str) -> str:
+    return _short_name(value) if isinstance(value, str) else str(value).removesuffix(".0")

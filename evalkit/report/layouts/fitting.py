@@ -40,7 +40,12 @@ from evalkit.report.layouts.ensemble import (
 )
 from evalkit.report.layouts.score import undefined_notes
 from evalkit.report.layouts.shared import CellsByHeading, tabulate
-from evalkit.report.steps import by_class, describe_recipe, describe_steps, rule_of
+from evalkit.report.steps import (
+    describe_class_rule,
+    describe_recipe,
+    describe_steps,
+    values_by_class,
+)
 from evalkit.sections import (
     Breaches,
     CoverageByClass,
@@ -87,7 +92,7 @@ _NO_USE = ("constant_rule", "inverted_scores")
 
 def threshold(result: Findings) -> Layout:
     verdict = f"Use {describe_steps(result._steps, 50)}"
-    if fields := by_class(result._steps):
+    if fields := values_by_class(result._steps):
         verdict = f"Use the {' and '.join(fields)} below"
     if any(notice.code in _NO_USE for notice in result.notices) and result.task != "multilabel":
         verdict = f"No useful rule: the search found {describe_steps(result._steps)}"
@@ -272,14 +277,14 @@ def method_name(result: Findings, role: str, name: str) -> str:
 
 def _per_class(result: Findings) -> Iterator[TextTable]:
     for step in result._steps:
-        if not (fields := by_class([step])):
+        if not (fields := values_by_class([step])):
             continue
         columns = {class_noun(result): [Cell(label) for label in fields[step.kind]]}
         for name, values in fields.items():
             texts = _aligned([repr(float(value)) for value in values.values()])
             columns[name.removesuffix("s")] = [numeric(text) for text in texts]
         body = list(zip(*columns.values(), strict=True))
-        rule = [] if result.task == "multilabel" else [rule_of(step)]
+        rule = [] if result.task == "multilabel" else [describe_class_rule(step)]
         yield TextTable(step.kind.capitalize(), list(columns), body, rule)
 
 

@@ -83,7 +83,7 @@ def _opening(document: Document) -> Iterator[str]:
     verdict, *rest = document.answer
     yield f'<p class="verdict"><b>{escaped(verdict)}</b></p>'
     yield from map(_paragraph, rest)
-    yield _paragraph(" · ".join(filter(None, (document.facts, document.columns))), "aside")
+    yield _paragraph(" · ".join(document.input_lines), "aside")
     for gate in document.passed:
         yield f'<div class="box pass"><b>PASS</b> {escaped(gate.rule)}</div>'
     if notes := [f"<p><b>Note:</b> {escaped(each.message)}</p>" for each in document.notices]:

@@ -185,7 +185,7 @@ def _document_lines(document: Document, screen: Screen) -> Iterator[str]:
         yield from prose(line, "" if at else "bold")
     for gate in document.passed:
         yield from prose(f"PASS {gate.rule}", "good", hanging="  ")
-    for line in filter(None, (document.facts, document.columns)):
+    for line in document.input_lines:
         yield from prose(line, "faint")
     for table in document.tables:
         yield ""

@@ -23,7 +23,8 @@ def table(header, rows):
 def option_row(option):
     names = ", ".join(f"`{name}`" for name in option.opts) if option.opts[0][0] == "-" else ""
     default = f" Default: `{option.default}`." if option.default not in (None, False, ()) else ""
-    value = f"`{option.metavar}`" if option.metavar else ""
+    dots = "..." if option.nargs == -1 else ""
+    value = f"`{option.metavar}{dots}`" if option.metavar else ""
     return [f"{names} {value}".strip(), option.help.replace("*", "\\*") + default]
 
 

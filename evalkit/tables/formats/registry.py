@@ -34,17 +34,17 @@ def _is_trec(content: Content, fields: int, shape: str) -> bool:
 
 
 _BINARY: Formats = {
-    "parquet.ParquetTable": lambda content: content.starts_with(rb"PAR1\x15"),
-    "feather.FeatherTable": lambda content: content.starts_with(rb"ARROW1\0\0|\xff{4}"),
+    "arrow_files.ParquetTable": lambda content: content.starts_with(rb"PAR1\x15"),
+    "arrow_files.FeatherTable": lambda content: content.starts_with(rb"ARROW1\0\0|\xff{4}"),
     "npy.NpyTable": lambda content: content.starts_with(rb"\x93NUMPY"),
     "workbook.WorkbookTable": lambda content: "xl/workbook.xml" in members(content),
 }
 _TEXT: Formats = {
     "json_records.open_json": lambda content: _text_starts(content, r'\s*(\{\s*"|\[\s*[{\]])'),
-    "trec.RunTable": lambda content: _is_trec(content, 6, r"\S+ [Qq]?0 \S+ \d+ \S+ \S+"),
-    "trec.JudgementTable": lambda content: _is_trec(content, 4, r"\S+ [Qq]?[\d.]+ \S+ -?\d+"),
-    "trec.BeirTable": lambda content: _text_starts(content, r"query-id\tcorpus-id\tscore[\r\n]"),
-    "weka.DistributionTable": lambda content: _text_starts(
+    "spelt.RunTable": lambda content: _is_trec(content, 6, r"\S+ [Qq]?0 \S+ \d+ \S+ \S+"),
+    "spelt.JudgementTable": lambda content: _is_trec(content, 4, r"\S+ [Qq]?[\d.]+ \S+ -?\d+"),
+    "spelt.BeirTable": lambda content: _text_starts(content, r"query-id\tcorpus-id\tscore[\r\n]"),
+    "spelt.DistributionTable": lambda content: _text_starts(
         content, r"(\s*===.*===)?\s*inst#,actual,predicted,error,distribution[,\r\n]"
     ),
 }

@@ -10,10 +10,10 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, each
+from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.checks.pairing import differences, pair_rows
-from evalkit.reading.checks.strays import check_cells
-from evalkit.reading.infer import conventions
+from evalkit.reading.infer import column_names
 from evalkit.reading.infer.models import named_after_files
 from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
 from evalkit.reading.pipeline import open_rows
@@ -27,7 +27,7 @@ from evalkit.tables.names import is_unnamed, looks_like_id, name_key
 from evalkit.tables.profile import Profile
 from evalkit.tables.source import Inputs, sources_of
 
-_NEVER_BLENDED = ("y_true", *conventions.ROLES["fold"])
+_NEVER_BLENDED = ("y_true", *column_names.ROLES["fold"])
 
 Copies = Sequence[Column]
 """One column as each file has it, with the rows in the first file's order."""

@@ -7,12 +7,12 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, MULTILABEL, REGRESSION
 from evalkit.reading.checks import marks, notices
-from evalkit.reading.checks.strays import check_cells
+from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer import groups, stages
+from evalkit.reading.infer.by_position import refuse_rankings, with_fixed_parts
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
-from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
 from evalkit.reading.infer.model_columns import about_columns
 from evalkit.reading.infer.models import find_models
 from evalkit.reading.infer.roles import assign_roles, likely_names
@@ -89,9 +89,9 @@ def infer(
     classes, models = _classes(job, models, columns, needs, task, lists)
     if needs.threshold is not None and task not in (BINARY, MULTILABEL):
         raise InputError(f"{Flag('--threshold')} is for binary and multilabel tasks, not {task}.")
-    asker = probabilities_for(needs)
+    needed_by = probabilities_for(needs)
     found.models = models = list(
-        settle_encodings(job, models, task, classes, needs, lists, asker, stated=columns.scale)
+        settle_encodings(job, models, task, classes, needs, lists, needed_by, stated=columns.scale)
     )
     found.note(groups.doubt_unused_weights(job, models))
     found.note(groups.assign_group(job, models, columns, needs, task))
@@ -99,7 +99,7 @@ def infer(
         stages.schema_of(job, task, classes, models, required, needs),
         stacked_by=columns.model,
         lists=lists,
-        probabilities_for=asker,
+        probabilities_for=needed_by,
         scores_only=needs.fitting or needs.threshold is not None,
     )
     found.note(marks.check_marks(job, schema, given_labels(columns), stated))

@@ -8,12 +8,12 @@ from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION
-from evalkit.reading.checks.strays import check_cells
+from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.fitted_inputs import about_scales, about_stand_in, on_scales, stated_scales
 from evalkit.reading.infer import stages
+from evalkit.reading.infer.by_position import refuse_rankings, with_fitted_order
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.encodings import settle_encodings
-from evalkit.reading.infer.fixed import refuse_rankings, with_fitted_order
 from evalkit.reading.infer.models import find_models, named_after_files
 from evalkit.reading.infer.roles import assign_known_id, assign_roles, is_row_number, likely_names
 from evalkit.reading.infer.stages import Inference
@@ -57,13 +57,13 @@ def read_for_recipe(
     found.note(check_cells(job, stages.places_of(models)))
     required = stages.settle_rows(found, job, models, needs)
 
-    task, classes, asker = expects.task, recipe_classes(expects), "the recipe"
+    task, classes, needed_by = expects.task, recipe_classes(expects), "the recipe"
     models = check_members(job, models, expects)
     stated = stated_scales(job, models, columns.scale, expects)
     models = [*on_scales(models, stated, expects)]
-    models = [*settle_encodings(job, models, task, classes, needs, False, asker, expects.raw)]
+    models = [*settle_encodings(job, models, task, classes, needs, False, needed_by, expects.raw)]
     schema = stages.schema_of(job, task, classes, models, required, needs)
-    schema = replace(schema, stacked_by=columns.model, probabilities_for=asker)
+    schema = replace(schema, stacked_by=columns.model, probabilities_for=needed_by)
     reading = reading_of(rows, schema, (), keep_ids=True)
     found.note(about_scales(job, models, reading.data, stated, expects))
     if stand_in is not None:

@@ -15,11 +15,11 @@ from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING
 from evalkit.reading import leaks
 from evalkit.reading.checks import marks
 from evalkit.reading.checks import notices as checks
-from evalkit.reading.checks.strays import check_cells
+from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import groups, stages
+from evalkit.reading.infer.by_position import refuse_rankings, with_fixed_parts
 from evalkit.reading.infer.classes import given_labels, settle_classes
-from evalkit.reading.infer.fixed import refuse_rankings, with_fixed_parts
 from evalkit.reading.infer.roles import (
     assign_known_id,
     assign_roles,

@@ -14,7 +14,7 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence
-from evalkit.reading.infer import conventions
+from evalkit.reading.infer import column_names
 from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.request import ReadRequirements
@@ -123,7 +123,7 @@ def _is_flag(table: Table, at: int) -> bool:
 
 def _names_parts(table: Table, at: int) -> bool:
     """Whether a column of any name starts with nothing but words such as train and test."""
-    if len(table.header) > _COLUMNS_TO_TRY or conventions.read_name(table.header[at]).predicts:
+    if len(table.header) > _COLUMNS_TO_TRY or column_names.read_name(table.header[at]).predicts:
         return False
     return table.preview(at).wordy and all(map(_is_part, {*table.preview(at).cells}))
 
@@ -169,7 +169,7 @@ def spare_choosers(job: JobRoles) -> JobRoles:
         table = roles.table
         where = {table.find(condition.column) for condition in conditions_of(table.layout.where)}
         for at, name in enumerate(table.header):
-            if at in where and at not in roles.truth and not conventions.read_name(name).predicts:
+            if at in where and at not in roles.truth and not column_names.read_name(name).predicts:
                 roles.left_out[at] = f"{Flag('--where')} chooses rows by it"
             elif at not in roles.truth and _is_flag(table, at):
                 roles.left_out[at] = "its name says that it marks training rows"

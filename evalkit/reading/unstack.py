@@ -16,7 +16,7 @@ from evalkit.options import Columns, each, split_names
 from evalkit.predictions import DEFAULT_THRESHOLD, Array
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.ids import id_codes
-from evalkit.reading.infer import conventions
+from evalkit.reading.infer import column_names
 from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.stacks import (
     crossing_the_id,
@@ -322,7 +322,7 @@ def _loose_keys(stack: _Stack, columns: Columns, alone: bool) -> Iterator[list[i
         free = [
             at
             for at in _free_columns(stack, columns)
-            if not conventions.read_name(header[at]).predicts
+            if not column_names.read_name(header[at]).predicts
         ]
         yield from ([at] for at in free)
         if len(free) > 1:

@@ -9,7 +9,7 @@ import pytest
 
 import evalkit
 from tests import running
-from tests.reading.test_conventions import (
+from tests.reading.infer.test_conventions import (
     AUC,
     MAE,
     age,

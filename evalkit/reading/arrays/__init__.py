@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalkit.reading.arrays.arguments import (
-    sorted_out,
+    arrays_from_first_argument,
     table_alone,
     tables_extended,
     with_aligned_truth,
@@ -15,7 +15,7 @@ def as_tables(asked: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments to replace, so that the request has tables and names in place of arrays."""
     if asked.get("data") is not None:
         return tables_extended(asked, "data")
-    changes = sorted_out(asked)
+    changes = arrays_from_first_argument(asked)
     given = {**asked, **changes}
     alone = given["predictions"] is None
     changes |= table_alone(given) if alone else tables_extended(given, "predictions")

@@ -149,7 +149,7 @@ def refuse_positional_arrays(values: tuple[Any, ...]) -> None:
         )
 
 
-def sorted_out(given: Mapping[str, Any]) -> dict[str, Any]:
+def arrays_from_first_argument(given: Mapping[str, Any]) -> dict[str, Any]:
     """The arrays are the predictions or, with the truth among them, the columns of a table."""
     first = given["predictions"]
     arrays = _arrays_in(first)

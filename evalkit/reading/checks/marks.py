@@ -12,9 +12,9 @@ from evalkit.errors import InputError, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import REGRESSION, Array
+from evalkit.reading.checks.cells import refuse_stray_words
 from evalkit.reading.checks.labels import check_labels, leaving_out, missing_words
 from evalkit.reading.checks.scales import LOGIT_NAME
-from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Classes, Key, Model, Schema

@@ -12,7 +12,7 @@ from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.conventions import CLASS_PREFIXES, TEXT_CLASS_PREFIXES, read_name
+from evalkit.reading.infer.column_names import CLASS_PREFIXES, TEXT_CLASS_PREFIXES, read_name
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key
 from evalkit.tables.column import Column

@@ -8,7 +8,7 @@ from evalkit.flags import Flag
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames
-from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.infer.model_columns import class_shares, is_negated
 from evalkit.schema import Key, Model
 from evalkit.tables.labels import evident_pair, in_order

@@ -10,8 +10,8 @@ from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
 from evalkit.options import Columns, split_names
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, RANKING, Array
+from evalkit.reading.checks.cells import refuse_stray_words
 from evalkit.reading.checks.labels import numbering_shift
-from evalkit.reading.checks.strays import refuse_stray_words
 from evalkit.reading.evidence import Field
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
@@ -87,9 +87,9 @@ def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
     find = class_finder(known)
     for field in fields:
         others = ((key, texts[0]) for key, texts in field.labels.items() if key not in main)
-        if strays := [key for key, text in others if find(text) not in main]:
+        if odd_labels := [key for key, text in others if find(text) not in main]:
             way_out = several
-            if field.labels[strays[0]][0].casefold() in MISSING_WORDS:
+            if field.labels[odd_labels[0]][0].casefold() in MISSING_WORDS:
                 way_out = (
                     f"If it marks a missing value, name it with {Flag('--na')} and add "
                     f"{Flag('--drop-missing')}."
@@ -101,15 +101,15 @@ def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
                 )
             elif field is not truth and field.profile.numeric:
                 way_out += f" For scores, set {Flag('--threshold')}."
-            elif field.labels.keys() == BINARY_WITH_TIES or strays == [-ONE]:
+            elif field.labels.keys() == BINARY_WITH_TIES or odd_labels == [-ONE]:
                 way_out = (
                     "If it marks a tie or an unlabelled row, leave those out with "
-                    f"{Flag('--na', quoted(f'{field.name}={known[strays[0]]}'))} "
+                    f"{Flag('--na', quoted(f'{field.name}={known[odd_labels[0]]}'))} "
                     f"{Flag('--drop-missing')}."
                 )
             field.refuse_labels(
                 f"{{}} is a third class in a binary task, beside {first} and {second}. {way_out}",
-                *strays,
+                *odd_labels,
             )
     raise InputError(f"A binary task has two classes, not {listed(known.values())}. {several}")
 

@@ -22,7 +22,7 @@ from evalkit.predictions import (
 from evalkit.reading.checks.scales import LOGIT_NAME, score_fields
 from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.infer.models import FLAGGED
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
@@ -115,11 +115,11 @@ def settle_encodings(
     classes: Classes,
     needs: ReadRequirements,
     lists: bool,
-    asker: str | None,
+    needed_by: str | None,
     raw: Collection[str] | None = None,
     stated: str | None = None,
 ) -> Iterator[Model]:
-    """`asker` names what needs probabilities, if anything does, and `stated` is --scale.
+    """`needed_by` names what needs probabilities, if anything does, and `stated` is --scale.
 
     A recipe's inputs come with their scales. It passes `raw`, those that it reads as they are.
     """
@@ -139,7 +139,9 @@ def settle_encodings(
     votes = blended and task in (BINARY, MULTICLASS)
     for model in models:
         if model.name in scales:
-            yield _on_scale(job, model, scales[model.name], task, needs, asker, len(models) == 1)
+            yield _on_scale(
+                job, model, scales[model.name], task, needs, needed_by, len(models) == 1
+            )
         elif model in scored:
             as_is = model.name in (raw or ()) or model.scale in ("raw", "margin")
             scale = model.scale or ("raw" if as_is else "probability")
@@ -183,7 +185,7 @@ def _on_scale(
     scale: str,
     task: str,
     needs: ReadRequirements,
-    asker: str | None,
+    needed_by: str | None,
     alone: bool,
 ) -> Model:
     """Scores that must be probabilities are declared so, and `convert` refuses any that is not."""
@@ -194,7 +196,7 @@ def _on_scale(
     only_ranked = needs.first("ranking") and not needs.first("probabilities")
     if scale == "probability" and only_ranked and task not in (BINARY, MULTILABEL):
         scale = scale if sums_to_one(job, model) else "raw"
-    if asker and scale in ("raw", "margin"):
+    if needed_by and scale in ("raw", "margin"):
         scale = "probability"
     # A tuned cut is told in the file's own units, which is how --threshold takes it.
     tunes_cut = needs.fitting and needs.cuts and not needs.raw_scores and alone and one_a_class
@@ -202,7 +204,7 @@ def _on_scale(
     saturates = scale == "logit" and task in (BINARY, MULTILABEL) and not needs.fitting
     saturates = saturates and any(max(p.high, -p.low) > _LARGEST_LOGIT for p in profiles)
     as_is = scale in ("raw", "margin") or (
-        scale in MIDPOINTS and not asker and (tunes_cut or (saturates and bool(needs.metrics)))
+        scale in MIDPOINTS and not needed_by and (tunes_cut or (saturates and bool(needs.metrics)))
     )
     cut = MIDPOINTS.get(scale) if as_is else DEFAULT_THRESHOLD
     return replace(

@@ -10,8 +10,8 @@ from evalkit.predictions import REGRESSION, Array
 from evalkit.reading.convert.context import codes_of_groups
 from evalkit.reading.evidence import Field
 from evalkit.reading.ids import id_codes
-from evalkit.reading.infer import conventions
-from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer import column_names
+from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Model
@@ -55,7 +55,7 @@ def doubt_unused_weights(job: JobRoles, models: Sequence[Model]) -> Iterator[Dou
 def _is_feature(field: Field) -> bool:
     name, key = field.name, name_key(field.name)
     describes_row = is_unnamed(name) or looks_like_id(name) or read_name(name).kinds
-    return not (describes_row or conventions.FOLD_OR_TIME.fullmatch(key)) and field.holds_numbers
+    return not (describes_row or column_names.FOLD_OR_TIME.fullmatch(key)) and field.holds_numbers
 
 
 def group_candidates(roles: TableRoles, needs: ReadRequirements) -> list[int]:
@@ -73,11 +73,11 @@ def group_candidates(roles: TableRoles, needs: ReadRequirements) -> list[int]:
 
 def _names_units(name: str) -> bool:
     key = name_key(name)
-    if key in ("group", "groups", *conventions.OBSERVATIONS):
+    if key in ("group", "groups", *column_names.OBSERVATIONS):
         return True
     # R's X numbers the rows of the file, and pred_idx numbers a class.
     about_rows = key != "x" and not read_name(name).predicts
-    period = conventions.FOLD_OR_TIME.fullmatch(key.rpartition("_")[0])
+    period = column_names.FOLD_OR_TIME.fullmatch(key.rpartition("_")[0])
     return looks_like_id(name) and about_rows and not period
 
 
@@ -157,4 +157,4 @@ def _varies_within(group: Column, *columns: Column) -> bool:
 
 
 def _names_no_resample(column: Column) -> Array:
-    return ~column.matching(f"(?i:{conventions.RESAMPLE.pattern})")
+    return ~column.matching(f"(?i:{column_names.RESAMPLE.pattern})")

@@ -7,7 +7,7 @@ from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames
-from evalkit.reading.infer.conventions import OWN_LABELS, read_name
+from evalkit.reading.infer.column_names import OWN_LABELS, read_name
 from evalkit.reading.infer.model_columns import is_of_true_class
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Model

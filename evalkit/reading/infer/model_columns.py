@@ -12,15 +12,15 @@ from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.bystanders import derived_from, describes_rows, is_copy_of_truth
 from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
-from evalkit.reading.infer.conventions import (
+from evalkit.reading.infer.column_names import (
     EARLIER,
     SIDE_OUTPUT,
     SPREADS,
     names_prediction,
     read_name,
 )
+from evalkit.reading.infer.non_models import derived_from, describes_rows, is_copy_of_truth
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Model
 from evalkit.tables.labels import evident_pair

@@ -11,7 +11,7 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.bystanders import describes_rows
+from evalkit.reading.infer.by_position import given_models, models_by_position
 from evalkit.reading.infer.class_columns import (
     ClassNames,
     find_class_columns,
@@ -26,8 +26,7 @@ from evalkit.reading.infer.class_order import (
     of_negative_class,
 )
 from evalkit.reading.infer.classes import given_labels
-from evalkit.reading.infer.conventions import names_prediction, read_name
-from evalkit.reading.infer.fixed import given_models, models_by_position
+from evalkit.reading.infer.column_names import names_prediction, read_name
 from evalkit.reading.infer.label_and_score import (
     join_labels_and_scores,
     paired,
@@ -35,6 +34,7 @@ from evalkit.reading.infer.label_and_score import (
     with_confidence,
 )
 from evalkit.reading.infer.model_columns import Shortlist, choose_columns, is_further_model
+from evalkit.reading.infer.non_models import describes_rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Key, Model
 from evalkit.tables.names import name_key, names_from_paths

@@ -3,7 +3,7 @@
 import re
 
 from evalkit.options import Columns, each
-from evalkit.reading.infer.conventions import read_name
+from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY
 from evalkit.tables.numbers import rough_numbers
 from evalkit.tables.table import Table

@@ -7,7 +7,7 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.ids import id_names
-from evalkit.reading.infer import conventions
+from evalkit.reading.infer import column_names
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Banding, Place
@@ -27,7 +27,7 @@ def likely_names(columns: Columns, needs: ReadRequirements, known: Iterable[str]
         *each(columns.id),
         *split_names(columns.id),
         *each(columns.model),
-        *conventions.NEVER_MODELS,
+        *column_names.NEVER_MODELS,
         *known,
     ]
     return {name_key(str(name)) for name in names}
@@ -45,7 +45,7 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         for at, heading in enumerate(roles.table.header):
             if is_unnamed(heading):
                 roles.left_out[at] = "it has no name, like an index that a library wrote"
-            elif name_key(heading) in conventions.NEVER_MODELS:
+            elif name_key(heading) in column_names.NEVER_MODELS:
                 roles.left_out[at] = "its name says that it describes the rows"
         assign_id(roles, columns)
     for role, name in _flagged_roles(columns, needs).items():
@@ -55,8 +55,10 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         for roles, position in _holders(tables, banding.column if banding else name, "--by"):
             roles.slices[name] = position
     for name, metric in needs.extras.items():
-        asker = f"the parameter {name} of {metric.name}" if metric.function else f"--{metric.name}"
-        for roles, position in _holders(tables, name, asker):
+        needed_by = (
+            f"the parameter {name} of {metric.name}" if metric.function else f"--{metric.name}"
+        )
+        for roles, position in _holders(tables, name, needed_by):
             roles.extras[name] = position
     return JobRoles(tables[0], tables)
 
@@ -117,7 +119,7 @@ def _assign_role(tables: Sequence[TableRoles], role: str, name: str | None) -> N
     for roles in tables:
         if role in ("query", "item") and name is not None and role not in roles.by_role:
             raise roles.table.lacks(str(name), f"for {Flag(f'--{role}')}")
-        for usual in conventions.ROLES.get(role, ()) if name is None else ():
+        for usual in column_names.ROLES.get(role, ()) if name is None else ():
             if (at := roles.table.find(usual, as_typed=False)) is not None:
                 roles.by_role.setdefault(role, at)
 

@@ -9,7 +9,7 @@ from evalkit.options import Columns, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence, Field
 from evalkit.reading.ids import id_names
-from evalkit.reading.infer import conventions
+from evalkit.reading.infer import column_names
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import TableRoles
 from evalkit.tables.arrow import pc, text_column, to_numpy
@@ -157,10 +157,10 @@ def _has_cell(column: Column, cell: str) -> Array:
 
 
 def _may_name_models(field: Field) -> bool:
-    if _NEVER_MODELS.fullmatch(name_key(field.name)) or conventions.read_name(field.name).kind:
+    if _NEVER_MODELS.fullmatch(name_key(field.name)) or column_names.read_name(field.name).kind:
         return False
     first = field.preview.cells[0]
-    repeats = _DATE.fullmatch(first) or conventions.RESAMPLE.fullmatch(name_key(first))
+    repeats = _DATE.fullmatch(first) or column_names.RESAMPLE.fullmatch(name_key(first))
     return not repeats and field.preview.few_values
 
 

@@ -12,8 +12,8 @@ from evalkit.flags import Flag
 from evalkit.options import Names
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, REGRESSION
 from evalkit.reading.checks import pairing
+from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.checks.gaps import settle_gaps
-from evalkit.reading.checks.strays import check_cells
 from evalkit.reading.infer.groups import group_candidates
 from evalkit.reading.infer.roles import slice_bands
 from evalkit.reading.infer.stacks import id_to_count

@@ -14,9 +14,8 @@ from evalkit.options import Columns, each
 from evalkit.reading.checks.pairing import differences
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.bystanders import describes_rows
 from evalkit.reading.infer.class_columns import ClassNames, find_class_columns
-from evalkit.reading.infer.conventions import (
+from evalkit.reading.infer.column_names import (
     EARLIER,
     RESCALED,
     TRUTH_STANDS_BEFORE,
@@ -24,6 +23,7 @@ from evalkit.reading.infer.conventions import (
     read_name,
 )
 from evalkit.reading.infer.model_columns import BY_FORM, choose_columns
+from evalkit.reading.infer.non_models import describes_rows
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY, beats_chance, shares_classes
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key

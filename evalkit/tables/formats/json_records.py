@@ -17,7 +17,7 @@ from evalkit.tables.arrow import to_numpy
 from evalkit.tables.formats.in_memory import StreamTable
 from evalkit.tables.formats.records import BadRecord, naming_the_file, text_lines
 from evalkit.tables.formats.scans import occurs
-from evalkit.tables.formats.spelt import NumberedRow, SpeltTable
+from evalkit.tables.formats.text_records import NumberedRow, TextRecordsTable
 from evalkit.tables.names import BOM
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, Table
@@ -93,7 +93,7 @@ def _first_types(content: Content) -> Any:
     return pa.schema(types) if types and all(t is not None for t in types.values()) else None
 
 
-class JsonTable(SpeltTable):
+class JsonTable(TextRecordsTable):
     """Any JSON records, read one at a time."""
 
     omits_gaps = True

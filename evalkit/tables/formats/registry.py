@@ -41,10 +41,14 @@ _BINARY: Formats = {
 }
 _TEXT: Formats = {
     "json_records.open_json": lambda content: _text_starts(content, r'\s*(\{\s*"|\[\s*[{\]])'),
-    "spelt.RunTable": lambda content: _is_trec(content, 6, r"\S+ [Qq]?0 \S+ \d+ \S+ \S+"),
-    "spelt.JudgementTable": lambda content: _is_trec(content, 4, r"\S+ [Qq]?[\d.]+ \S+ -?\d+"),
-    "spelt.BeirTable": lambda content: _text_starts(content, r"query-id\tcorpus-id\tscore[\r\n]"),
-    "spelt.DistributionTable": lambda content: _text_starts(
+    "text_records.RunTable": lambda content: _is_trec(content, 6, r"\S+ [Qq]?0 \S+ \d+ \S+ \S+"),
+    "text_records.JudgementTable": lambda content: _is_trec(
+        content, 4, r"\S+ [Qq]?[\d.]+ \S+ -?\d+"
+    ),
+    "text_records.BeirTable": lambda content: _text_starts(
+        content, r"query-id\tcorpus-id\tscore[\r\n]"
+    ),
+    "text_records.DistributionTable": lambda content: _text_starts(
         content, r"(\s*===.*===)?\s*inst#,actual,predicted,error,distribution[,\r\n]"
     ),
 }

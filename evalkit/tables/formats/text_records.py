@@ -27,8 +27,8 @@ NumberedRow = tuple[int, Mapping[str, Any]]
 """The line that a row starts on, and its cells by column."""
 
 
-class SpeltTable(TypedTable):
-    """A column that a row lacks is empty there."""
+class TextRecordsTable(TypedTable):
+    """A table built from records of text. A record that lacks a column has an empty cell there."""
 
     def __init__(self, name: str, rows: Iterable[NumberedRow], layout: FileFormat) -> None:
         self.name, self._lines = name, array("q")
@@ -86,7 +86,7 @@ class SpeltTable(TypedTable):
 _QUERY_AND_ITEM = {"query": 0, "item": 1}
 
 
-class RunTable(SpeltTable):
+class RunTable(TextRecordsTable):
     """The score alone orders a query's items, so the rank and the run's tag are left out."""
 
     fixed_roles = _QUERY_AND_ITEM
@@ -96,7 +96,7 @@ class RunTable(SpeltTable):
         super().__init__(content.name, rows, layout)
 
 
-class JudgementTable(SpeltTable):
+class JudgementTable(TextRecordsTable):
     fixed_roles = _QUERY_AND_ITEM
 
     def __init__(self, content: Content, layout: FileFormat, expected: Collection[str]) -> None:

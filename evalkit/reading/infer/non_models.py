@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from evalkit.errors import quoted
 from evalkit.reading.evidence import Field
-from evalkit.reading.infer import conventions, relations
-from evalkit.reading.infer.conventions import CENTRES, read_name
+from evalkit.reading.infer import column_names, relations
+from evalkit.reading.infer.column_names import CENTRES, read_name
 from evalkit.tables.names import looks_like_id, name_key
 
 _COLUMNS_FOR_UNNAMED_ERRORS = 12
@@ -19,13 +19,13 @@ def describes_rows(field: Field) -> str | None:
         return None
     if looks_like_id(field.name) and not field.holds_fractions:
         return "named as an id"
-    if key in conventions.COUNTERS and field.holds_numbers and relations.counts_rows(field):
+    if key in column_names.COUNTERS and field.holds_numbers and relations.counts_rows(field):
         return "counts the rows"
-    if conventions.FOLD_OR_TIME.fullmatch(key) and not field.holds_fractions:
+    if column_names.FOLD_OR_TIME.fullmatch(key) and not field.holds_fractions:
         return "named as a fold or a time"
-    if key in conventions.TIMES:
+    if key in column_names.TIMES:
         return "named as a time"
-    if conventions.TUNING_PARAMETER.fullmatch(key):
+    if column_names.TUNING_PARAMETER.fullmatch(key):
         return "named as a tuning parameter"
     return None
 

@@ -86,9 +86,11 @@ def refuse_stray_words(fields: Sequence[Field], vouched: Iterable[Key], way_out:
         return
     # Words in just one row are a typing slip, or a row of units.
     lone = fields[0].evidence.count(_has_any, words, *(field.place for field in fields)) == 1
-    strays = words if lone else [word for word in words if _is_error_value(word)]
-    for field in fields if strays else ():
-        field.refuse_labels(f"{{}} is not a number, as the other labels are. {way_out}", *strays)
+    odd_labels = words if lone else [word for word in words if _is_error_value(word)]
+    for field in fields if odd_labels else ():
+        field.refuse_labels(
+            f"{{}} is not a number, as the other labels are. {way_out}", *odd_labels
+        )
 
 
 def _is_error_value(word: str) -> bool:

@@ -194,7 +194,7 @@ def _rankings(name: str, data: Predictions) -> Iterator[Curve]:
 
 def _operating_points(data: Predictions) -> tuple[Array, Array, Array] | None:
     """False positive rate, recall and precision at each cut, from the highest down."""
-    from evalkit.steps.pooling import by_score
+    from evalkit.steps.sorted_scores import by_score
 
     _, weight, positives = by_score(data.output.scores, data.truth, data.weights)
     hits, alarms = positives[::-1].cumsum(), (weight - positives)[::-1].cumsum()
@@ -278,7 +278,7 @@ _THRESHOLDS = 200
 
 def benefit_curves(data: Predictions, metrics: Sequence[Metric]) -> Iterator[Curve]:
     """Each model's curves, on all rows together."""
-    from evalkit.steps.pooling import by_score
+    from evalkit.steps.sorted_scores import by_score
 
     shares, thresholds = _arguments(metrics, "gain", "lift"), _arguments(metrics, "net_benefit")
     if not (shares or thresholds):

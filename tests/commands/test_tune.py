@@ -7,7 +7,7 @@ import pytest
 import evalkit
 from evalkit import parallel
 from evalkit.report.layouts import fitting
-from evalkit.steps.blends import signed
+from evalkit.steps.blends import sample
 from tests import builders
 from tests.builders import honest, value
 from tests.commands.jobs import SEVERAL
@@ -62,7 +62,7 @@ def test_the_sample_of_a_long_file_is_fair_to_rows_that_were_made_from_the_same_
 
 
 def test_the_sample_of_a_long_file_keeps_a_members_wild_prediction(monkeypatch):
-    monkeypatch.setattr(signed, "MOST_ROWS", 500)
+    monkeypatch.setattr(sample, "MOST_ROWS", 500)
     truth, first, second = np.random.default_rng(0).normal(size=(3, 20_000))
     frame = pd.DataFrame({"y_true": truth, "a": truth + first / 2, "b": truth + second})
     frame.loc[7, "a"] = 1e4

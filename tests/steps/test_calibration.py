@@ -15,7 +15,7 @@ from evalkit.steps import calibration
 from evalkit.steps.calibration import stacking
 from evalkit.steps.calibration.common import Link, fit_logistic
 from evalkit.steps.calibration.prior import fit_prior
-from evalkit.steps.pooling import by_score
+from evalkit.steps.sorted_scores import by_score
 from tests.builders import predictions
 
 GENERATOR = np.random.default_rng(0)

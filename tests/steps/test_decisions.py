@@ -185,4 +185,4 @@ def test_confidence_keeps_enough_positives_to_hold_on_new_data():
         scores = np.where(truth, generator.random(300), generator.random(300) ** 4)
         true_recalls.append(1 - reached(predictions("binary", truth, scores), goal)[1].threshold)
     assert np.mean(np.array(true_recalls) >= 0.9) >= 0.93
-    assert goal.on(predictions("binary", truth, scores)).constraints[0].bound == 0.96
+    assert goal.tightened_for(predictions("binary", truth, scores)).constraints[0].bound == 0.96

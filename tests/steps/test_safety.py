@@ -13,7 +13,7 @@ import evalkit
 from evalkit import Recipe
 from evalkit.predictions import Output
 from evalkit.steps.base import apply_steps
-from evalkit.steps.blends import signed
+from evalkit.steps.blends import sample
 from tests import builders
 from tests.commands.jobs import JOBS, SEVERAL
 
@@ -130,7 +130,7 @@ def test_a_member_that_hardly_varied_cannot_take_over_a_pool(usual, later):
 
 @pytest.mark.parametrize("blend", [None, "linear"])
 def test_a_sample_of_the_rows_keeps_a_rare_base_rate(blend, monkeypatch):
-    monkeypatch.setattr(signed, "MOST_ROWS", 8000)
+    monkeypatch.setattr(sample, "MOST_ROWS", 8000)
     generator = np.random.default_rng(0)
     truth = generator.random(100_000) < 0.003
     members = {name: expit(2 * truth + generator.normal(size=len(truth)) - 4) for name in "ab"}

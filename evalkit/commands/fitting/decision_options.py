@@ -70,7 +70,7 @@ def check_constraints(goal: Goal, method: str, selected: FittedMethod) -> Iterat
     """Refuse constraints that the fit could not meet; tell of those that held only in sample."""
     data = selected.data.only(selected.in_sample).drop_zero_weights()
     scorer = Scorer(data, data.output)
-    rules = goal.on(data).constraints
+    rules = goal.tightened_for(data).constraints
     if not all(rule.holds(scorer.value(rule.metric)) for rule in rules):
         uncut = apply_steps(selected.fit.steps[:-1], selected.data)
         scores = selected.data.only(uncut).drop_zero_weights()

@@ -21,8 +21,8 @@ from evalkit.steps import calibration, decisions
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.blends.default import flexible_blend, has_known_loss
 from evalkit.steps.blends.mean import mean_of_all
+from evalkit.steps.blends.sample import ignores_levels
 from evalkit.steps.blends.selection import SelectionOptions, selector
-from evalkit.steps.blends.signed import ignores_levels
 from evalkit.steps.crossfit import best_of
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.per_column import for_each_target

@@ -8,7 +8,8 @@ import numpy as np
 from evalkit.predictions import ORDINAL, Array, Output, Predictions
 from evalkit.steps.base import Step
 from evalkit.steps.blends.ridge import Linear, from_logs, to_logs
-from evalkit.steps.blends.signed import BlendRows, in_blocks
+from evalkit.steps.blends.sample import BlendRows
+from evalkit.steps.blends.signed import in_blocks
 
 _PILED_UP = 0.02
 """An extreme that this share of the rows have, and at least ten, is a limit of the truth."""

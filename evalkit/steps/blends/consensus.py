@@ -23,7 +23,8 @@ from evalkit.steps.blends.bounds import (
 )
 from evalkit.steps.blends.ridge import Bend, fit_linear, from_logs, to_logs
 from evalkit.steps.blends.robust_mean import RobustMean, fit_robust_mean
-from evalkit.steps.blends.signed import BlendRows, SignedBlend, draw_sample, in_blocks, mix, stacked
+from evalkit.steps.blends.sample import BlendRows, draw_sample
+from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, stacked
 from evalkit.steps.blends.trees import Disagreement, fit_disagreement
 from evalkit.steps.folds import splits, with_reused_folds
 

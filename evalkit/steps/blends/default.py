@@ -12,13 +12,8 @@ from evalkit.steps.blends.bounds import TruthLimits, bounded, fit_truth_limits, 
 from evalkit.steps.blends.consensus import fit_consensus
 from evalkit.steps.blends.pool import fit_log_linear, fit_pool
 from evalkit.steps.blends.ridge import fit_linear, to_logs
-from evalkit.steps.blends.signed import (
-    BlendRows,
-    draw_sample,
-    ignores_levels,
-    stacked,
-    without_levels,
-)
+from evalkit.steps.blends.sample import BlendRows, draw_sample, ignores_levels, without_levels
+from evalkit.steps.blends.signed import stacked
 from evalkit.steps.per_column import StepPerClass
 
 

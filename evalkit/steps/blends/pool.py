@@ -13,7 +13,8 @@ import numpy as np
 from evalkit.errors import listed
 from evalkit.predictions import Array, Output, Predictions, sigmoid, softmax
 from evalkit.steps.base import Step
-from evalkit.steps.blends.signed import BlendRows, SignedBlend, in_blocks, mix, nonnegative_minimum
+from evalkit.steps.blends.sample import BlendRows
+from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, nonnegative_minimum
 from evalkit.steps.blends.vote import Vote, fit_vote
 from evalkit.steps.logistic import LogisticProblem, Solution, log_odds, to_probabilities
 

@@ -8,7 +8,8 @@ import numpy as np
 from evalkit.parallel import row_blocks
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps.base import Step
-from evalkit.steps.blends.signed import BlendRows, SignedBlend, in_blocks, mix, nonnegative_minimum
+from evalkit.steps.blends.sample import BlendRows
+from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, nonnegative_minimum
 
 # A ridge is in units of the errors' variance, against a summed loss.
 _RIDGES = np.logspace(-3, 4, 29)

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.predictions import Array
 from evalkit.steps.base import Step
-from evalkit.steps.blends.signed import BlendRows
+from evalkit.steps.blends.sample import BlendRows
 
 _ROUNDS = 4
 _RIDGE = 20.0

@@ -10,7 +10,7 @@ import numpy as np
 from evalkit.predictions import Array
 from evalkit.steps.base import Step
 from evalkit.steps.blends.robust_mean import total
-from evalkit.steps.blends.signed import BlendRows
+from evalkit.steps.blends.sample import BlendRows
 
 _DEPTH = 3
 _BINS = 16

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.predictions import Array, Output, Predictions
-from evalkit.steps.blends.signed import BlendRows, SignedBlend, in_blocks, mix
+from evalkit.steps.blends.sample import BlendRows
+from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix
 from evalkit.steps.logistic import LogisticProblem, to_probabilities
 
 _WEIGHT_RIDGE = 15.0

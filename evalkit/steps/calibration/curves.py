@@ -18,7 +18,7 @@ from evalkit.steps.calibration.common import (
     row_weights,
     sample,
 )
-from evalkit.steps.pooling import isotonic_blocks
+from evalkit.steps.sorted_scores import isotonic_blocks
 
 _FEW_ROWS = 10_000
 

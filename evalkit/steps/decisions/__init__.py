@@ -46,7 +46,11 @@ def decider(method: str, data: Predictions, goal: Goal) -> Fitter:
     if method == "expected":
         return _expected(data, goal)
     learn = _decider_for(data, goal).fit
-    return one_step(method, lambda rows: learn(rows, goal.scaled_to(rows, data).on(rows), method))
+
+    def fit(rows: Predictions) -> Step:
+        return learn(rows, goal.scaled_to(rows, data).tightened_for(rows), method)
+
+    return one_step(method, fit)
 
 
 def _expected(data: Predictions, goal: Goal) -> Fitter:

@@ -20,7 +20,7 @@ from evalkit.steps.decisions.cut_search import (
 )
 from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.decisions.window import can_narrow, window
-from evalkit.steps.pooling import by_score
+from evalkit.steps.sorted_scores import by_score
 
 # Places scored at once: the formula's temporary arrays then stay in the processor's cache.
 _CHUNK = 1 << 15

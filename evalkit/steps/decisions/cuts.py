@@ -16,7 +16,7 @@ from evalkit.steps.decisions.cut_search import (
     short_decimal,
 )
 from evalkit.steps.decisions.goal import Goal
-from evalkit.steps.pooling import isotonic_blocks
+from evalkit.steps.sorted_scores import isotonic_blocks
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class Goal:
         )
         return replace(self, constraints=tuple(shared))
 
-    def on(self, data: Predictions) -> "Goal":
+    def tightened_for(self, data: Predictions) -> "Goal":
         """The goal with each bound tightened to what these rows must show for the confidence."""
         if self.confidence is None:
             return self

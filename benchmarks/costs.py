@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.simulate import print_table, scorers
-from evalkit.commands.inputs import cost_metrics
+from evalkit.commands.costs import cost_metrics
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, Output, Predictions
 from evalkit.stats.intervals import intervals

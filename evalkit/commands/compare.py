@@ -18,9 +18,10 @@ from evalkit.commands.cautions import (
     tie_notices,
     without_tie_rule,
 )
+from evalkit.commands.costs import cost_metrics
 from evalkit.commands.curves import benefit_curves
 from evalkit.commands.default_metrics import usual_metrics
-from evalkit.commands.inputs import cost_metrics, read_predictions, scoring_requirements
+from evalkit.commands.inputs import read_predictions, scoring_requirements
 from evalkit.commands.options import CompareOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import Result, measured_rows, result_fields

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from evalkit.commands.cautions import inverted_scores
+from evalkit.commands.costs import cost_metrics
 from evalkit.commands.default_metrics import usual_metrics
-from evalkit.commands.inputs import cost_metrics, scoring_requirements
+from evalkit.commands.inputs import scoring_requirements
 from evalkit.commands.options import ScoreOptions
 from evalkit.commands.result import Result, result_fields
 from evalkit.findings import Notice, Row, Section

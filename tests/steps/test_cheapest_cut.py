@@ -5,8 +5,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from evalkit.commands.costs import cost_metrics
 from evalkit.commands.fitting.decision_options import DecisionOptions
-from evalkit.commands.inputs import cost_metrics
 from evalkit.metrics import parse_metric
 from evalkit.predictions import BINARY, Grouping, Output, Predictions
 from evalkit.stats.gates import parse_rules

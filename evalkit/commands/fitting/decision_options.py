@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from evalkit.commands.costs import cost_metrics
 from evalkit.commands.fitting.conformal import metrics_to_score
 from evalkit.commands.fitting.methods import FittedMethod
-from evalkit.commands.inputs import cost_metrics
 from evalkit.errors import InputError
 from evalkit.findings import Notice
 from evalkit.flags import Flag

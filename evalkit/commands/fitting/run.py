@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from evalkit.commands.costs import check_penalties
 from evalkit.commands.curves import benefit_curves, curves_of_fit
 from evalkit.commands.default_metrics import has_no_cut, proper_loss
 from evalkit.commands.fitting.claims import (
@@ -31,7 +32,6 @@ from evalkit.commands.frames import (
     output_columns,
     with_regions,
 )
-from evalkit.commands.inputs import check_penalties
 from evalkit.commands.recipe import Recipe, expectations
 from evalkit.commands.result import Result, measured_rows, result_fields
 from evalkit.errors import InputError, counted, listed, quoted

@@ -36,9 +36,7 @@ def threshold(options: ThresholdOptions) -> FitResult:
         (1.0, [0, 1])
     """
     method, folding = one_of(options.method, decisions.METHODS, "--method"), part(options, Folding)
-    decision = DecisionOptions.parse(
-        options.metrics, options.require, options.subject_to, options.confidence, options.cost
-    )
+    decision = DecisionOptions.of(options)
     if decision.asked:
         # Before any reading, this refuses a metric that no threshold changes.
         decision.goal(decision.asked[0])

@@ -61,14 +61,7 @@ def tune(options: TuneOptions) -> FitResult:
     """
     methods = StageMethods.parse(options.blend, options.calibrate, options.threshold)
     folding, covering = part(options, Folding), part(options, Covering)
-    decision = DecisionOptions.parse(
-        options.metrics,
-        options.require,
-        options.subject_to,
-        options.confidence,
-        options.cost,
-        REGION_METRICS,
-    )
+    decision = DecisionOptions.of(options, REGION_METRICS)
     cuts = decision.decides or bool(decision.constraints)
     needs = ReadRequirements(
         decision.mentioned, fitting=True, raw_scores=methods.calibrate != "none", cuts=cuts

@@ -257,7 +257,7 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         return scores[:, np.argsort(self._classes)]
 
     def _options(self) -> DecisionOptions:
-        options = DecisionOptions.parse(self.metric, None, self.subject_to, None, self.cost)
+        options = DecisionOptions.parse(self.metric, subject_to=self.subject_to, cost=self.cost)
         # With log loss among its metrics, `tune` calibrates even where no decision would change.
         asked = distinct([*options.asked, parse_metric("logloss")])
         asked[0].require_direction()
@@ -328,7 +328,7 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
         return tags
 
     def _options(self) -> DecisionOptions:
-        options = DecisionOptions.parse(self.metric or "rmse", None, None, None, None)
+        options = DecisionOptions.parse(self.metric or "rmse")
         metric = options.asked[0]
         metric.require_direction()
         if metric.needs not in ("values", "decisions"):

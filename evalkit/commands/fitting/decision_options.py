@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from evalkit.commands.costs import cost_metrics
 from evalkit.commands.fitting.conformal import metrics_to_score
 from evalkit.commands.fitting.methods import FittedMethod
+from evalkit.commands.options import ThresholdOptions, TuneOptions
 from evalkit.errors import InputError
 from evalkit.findings import Notice
 from evalkit.flags import Flag
@@ -31,13 +32,26 @@ class DecisionOptions:
     confidence: float | None
 
     @classmethod
+    def of(
+        cls, options: ThresholdOptions | TuneOptions, gated: Sequence[Metric] = ()
+    ) -> "DecisionOptions":
+        return cls.parse(
+            options.metrics,
+            options.require,
+            options.subject_to,
+            options.confidence,
+            options.cost,
+            gated,
+        )
+
+    @classmethod
     def parse(
         cls,
         metrics: MetricNames | None,
-        require: Names | None,
-        subject_to: Names | None,
-        confidence: float | None,
-        cost: Costs | None,
+        require: Names | None = None,
+        subject_to: Names | None = None,
+        confidence: float | None = None,
+        cost: Costs | None = None,
         gated: Sequence[Metric] = (),
     ) -> "DecisionOptions":
         """`gated` are further metrics that only gates may name."""

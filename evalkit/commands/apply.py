@@ -26,8 +26,8 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, part
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
-from evalkit.reading.new_rows import read_for_recipe
-from evalkit.reading.submission import Submission
+from evalkit.reading.inputs.new_rows import read_for_recipe
+from evalkit.reading.inputs.submission import Submission
 from evalkit.sections import Shift, Shifts
 from evalkit.stats.shift import largest_movement
 from evalkit.steps.base import apply_steps

@@ -16,7 +16,7 @@ from evalkit.findings import ColumnsRead, Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, part
 from evalkit.predictions import MULTICLASS, Array, sigmoid, softmax
-from evalkit.reading.blend_files import BlendFiles, Copies, read_blend_files
+from evalkit.reading.inputs.blend_files import BlendFiles, Copies, read_blend_files
 from evalkit.stats.gates import parse_amounts
 from evalkit.steps.blends.mean import Blend
 from evalkit.tables.column import Column

@@ -18,7 +18,7 @@ from evalkit.options import Columns, FileFormat, Labels, Names
 from evalkit.predictions import BINARY, Array
 from evalkit.reading import Reading
 from evalkit.reading.arrays import as_tables
-from evalkit.reading.new_rows import read_for_recipe
+from evalkit.reading.inputs.new_rows import read_for_recipe
 from evalkit.schema import Model, Schema
 from evalkit.stats.shift import distributions
 from evalkit.steps.base import Step, apply_steps

@@ -9,7 +9,7 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
-from evalkit.reading.submission import Submission
+from evalkit.reading.inputs.submission import Submission
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,7 +11,7 @@ from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric
 from evalkit.options import Columns, FileFormat, Folding, each, part, split_names
 from evalkit.reading import Input, Reading, ReadRequirements
-from evalkit.reading.training import read_test_table, read_training_table
+from evalkit.reading.inputs.training import read_test_table, read_training_table
 from evalkit.scale.processes import LocalWorkers
 from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps.folds import assign_folds, held_out_rows

@@ -27,7 +27,7 @@ from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.infer.roles import likely_names
 from evalkit.reading.infer.stacks import named_stack, unnamed_stack
 from evalkit.reading.infer.stages import Inference
-from evalkit.reading.labelled import infer
+from evalkit.reading.inputs.labelled import infer
 from evalkit.reading.pipeline import check_unmatched
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import check_conditions, conditions_of, ignored_columns

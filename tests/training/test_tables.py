@@ -9,7 +9,7 @@ from evalkit import InputError
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import Predictions
 from evalkit.reading import ReadRequirements
-from evalkit.reading.training import FeatureChoice, read_training_table
+from evalkit.reading.inputs.training import FeatureChoice, read_training_table
 from evalkit.training.fit.preprocessing import preprocessor
 
 LR = "name: m, class: LogisticRegression"

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalkit.errors import InputError, quoted
 from evalkit.metrics import Metric, distinct
 from evalkit.options import split_names
-from evalkit.reading.training import FeatureChoice
+from evalkit.reading.inputs.training import FeatureChoice
 from evalkit.tables.names import is_unnamed, name_key
 from evalkit.training.config.blueprints import Blueprint, settings_in
 from evalkit.training.config.estimators import positional_parameter

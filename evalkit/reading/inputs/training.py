@@ -12,7 +12,6 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, RANKING, REGRESSION
-from evalkit.reading import leaks
 from evalkit.reading.checks import marks
 from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.cells import check_cells
@@ -29,6 +28,7 @@ from evalkit.reading.infer.roles import (
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.infer.task import checked, own_tasks, stated_task
 from evalkit.reading.infer.truth import mark_named_truth
+from evalkit.reading.inputs import leaks
 from evalkit.reading.pipeline import Reading, all_sources, open_rows, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows

@@ -9,7 +9,6 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION
 from evalkit.reading.checks.cells import check_cells
-from evalkit.reading.fitted_inputs import about_scales, about_stand_in, on_scales, stated_scales
 from evalkit.reading.infer import stages
 from evalkit.reading.infer.by_position import refuse_rankings, with_fitted_order
 from evalkit.reading.infer.class_columns import ClassNames
@@ -17,6 +16,12 @@ from evalkit.reading.infer.encodings import settle_encodings
 from evalkit.reading.infer.models import find_models, named_after_files
 from evalkit.reading.infer.roles import assign_known_id, assign_roles, is_row_number, likely_names
 from evalkit.reading.infer.stages import Inference
+from evalkit.reading.inputs.fitted_inputs import (
+    about_scales,
+    about_stand_in,
+    on_scales,
+    stated_scales,
+)
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles

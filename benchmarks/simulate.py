@@ -17,7 +17,7 @@ from evalkit.metrics import Scorer, parse_metric
 from evalkit.metrics.registry import REGISTRY
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, REGRESSION, TASKS
-from evalkit.stats.calibration_error import is_binned, withheld
+from evalkit.stats.calibration_error import is_binned, why_no_interval
 from evalkit.stats.intervals import intervals
 from evalkit.stats.paired import differences
 
@@ -64,7 +64,7 @@ def every_metric(names=None):
 
 
 def metrics_of(task, setting, names):
-    sound = [metric for metric in every_metric(names) if not withheld(metric)]
+    sound = [metric for metric in every_metric(names) if not why_no_interval(metric)]
     if setting.rare:
         return [
             m for m in sound if task == BINARY and task in m.tasks and REGRESSION not in m.tasks
@@ -121,7 +121,10 @@ def coverage_rows(shares, settings, names):
     for metric in every_metric(names):
         found = [shares.get((metric.name, title)) for title in settings]
         cells = ["" if share is None else marked(share) for share in found]
-        yield [f"`{metric.name}`", *(["withheld"] * len(cells) if withheld(metric) else cells)]
+        yield [
+            f"`{metric.name}`",
+            *(["withheld"] * len(cells) if why_no_interval(metric) else cells),
+        ]
 
 
 def print_table(header, rows):

@@ -33,8 +33,8 @@ from evalkit.options import Amounts, Uncertainty, part, slicings
 from evalkit.predictions import RANKING, REGRESSION, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading
-from evalkit.stats.calibration_error import withheld
-from evalkit.stats.drops import BEYOND_NOISE, FEWEST_FOR_AN_ERROR, lost_value, tested
+from evalkit.stats.calibration_error import why_no_interval
+from evalkit.stats.drops import BEYOND_NOISE, FEWEST_FOR_AN_ERROR, lost_value, run_drop_test
 from evalkit.stats.gates import (
     Rule,
     gap_sections,
@@ -43,11 +43,11 @@ from evalkit.stats.gates import (
     parse_rules,
     with_intervals,
 )
-from evalkit.stats.intervals import evidence
+from evalkit.stats.intervals import limiting_units
 from evalkit.stats.paired import differences
 from evalkit.stats.resampling import units
 from evalkit.stats.slices import sliced
-from evalkit.stats.verdicts import Trial, drop_gates, trial, verdicts
+from evalkit.stats.verdicts import Matchup, drop_gates, matchup_of, verdicts
 
 _BASELINE_NAMES = ("baseline", "prod", "production", "champion", "control", "old")
 
@@ -79,7 +79,7 @@ class _Examined:
     """The values and the tests, on all rows and in every slice."""
 
     rows: list[Row] = field(default_factory=list)
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[Matchup] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     small_sets: int = 0
     """How many of the tested sets of rows were too small for a reliable interval."""
@@ -211,13 +211,15 @@ def _examine(data: Predictions, baseline: str, plan: _ComparePlan) -> _Examined:
                 found.notices += scorer.caveats(metrics, name)
                 found.notices += tie_notices(name, scorer, metrics)
                 for m in plan.ranked if name != baseline else ():
-                    blind[name, m.name] = withheld(m) or blind_spot(scorer, scorers[baseline], m)
+                    blind[name, m.name] = why_no_interval(m) or blind_spot(
+                        scorer, scorers[baseline], m
+                    )
         if where is None:
             on_all_rows = scorers
             found.notices += loose_margins(baseline, scorers[baseline], metrics, margins)
         trials = list(_trials(scorers, on_all_rows, baseline, where, blind, plan))
         found.small_sets += (
-            any(each.difference for each in trials) and evidence(in_slice) < FEW_UNITS
+            any(each.difference for each in trials) and limiting_units(in_slice) < FEW_UNITS
         )
         found.trials += trials
     return found
@@ -230,7 +232,7 @@ def _trials(
     where: Slice,
     blind: Mapping[tuple[str, str], str | None],
     plan: _ComparePlan,
-) -> Iterator[Trial]:
+) -> Iterator[Matchup]:
     metrics, margins, uncertainty = plan.ranked, plan.margins, plan.uncertainty
     reference = scorers[baseline]
     data = reference.data
@@ -253,17 +255,17 @@ def _trials(
                 difference=None if undefined else scorer.value(metric) - reference.value(metric),
             )
             difference = found.get(metric.name)
-            made = trial(untested, metric, difference, undefined or barred[metric.name] or "")
+            made = matchup_of(untested, metric, difference, undefined or barred[metric.name] or "")
             if not barred[metric.name] and (lost := lost_value(scorer, reference, metric)):
                 reason = undefined or f"in some group, {metric.undefined or 'it has no value'}"
-                made = Trial(
+                made = Matchup(
                     replace(untested, difference=None, undefined=reason), metric, tested=lost
                 )
             elif difference and (made.difference or lone):
                 pair, whole = (scorer, reference), (on_all_rows[name], on_all_rows[baseline])
                 margin = margins.get(metric.name, 0)
                 made = replace(
-                    made, tested=tested(pair, whole, metric, difference, margin, uncertainty)
+                    made, tested=run_drop_test(pair, whole, metric, difference, margin, uncertainty)
                 )
             if where and count < FEWEST_FOR_AN_ERROR:
                 made = replace(made, unproven="it is too small to prove that there is no drop")
@@ -275,7 +277,7 @@ def _trials(
 def _could_be_chance(model: Scorer, baseline: Scorer) -> bool:
     """Whether a difference may fail to vary by luck. Equal scores of many values are no luck."""
     data, scores = model.data, model.output.scores
-    if evidence(data) >= FEW_UNITS:
+    if limiting_units(data) >= FEW_UNITS:
         return False
     if data.task == RANKING or scores is None:
         return True
@@ -316,7 +318,7 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
         yield Notice("few_rows", f"{where}, {few} make intervals rough.")
 
 
-def _excused_drops(trials: Sequence[Trial], passed: Mapping[str, float]) -> Iterator[Notice]:
+def _excused_drops(trials: Sequence[Matchup], passed: Mapping[str, float]) -> Iterator[Notice]:
     """A drop over the margin passes if an equal model could show it by chance."""
     for each in (each for each in trials if each.metric.name in passed and each.tested):
         name, drop = each.metric.name, -each.metric.sign * (each.comparison.difference or 0)

@@ -15,7 +15,7 @@ from evalkit.reading.inputs.training import read_test_table, read_training_table
 from evalkit.scale.processes import LocalWorkers
 from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps.folds import assign_folds, held_out_rows
-from evalkit.training.checks import about_features, about_new_rows, checked_members
+from evalkit.training.checks import checked_members, feature_notices, new_row_notices
 from evalkit.training.config.models_file import Config, read_config
 from evalkit.training.ensemble import Executor, Trained, fit_on_same_code, run_locally, train
 from evalkit.training.fit.task import TrainingData
@@ -42,7 +42,7 @@ def train_members(
         new = read_test_table(training.test, layout, examples.schema)
     asked = asked or [parse_metric("logloss" if config.classifies else "rmse")]
     members, notices = checked_members(config, examples, asked[0])
-    notices += about_features(examples.features)
+    notices += feature_notices(examples.features)
 
     # --folds 0 skips cross-fitting the selection. Members are always judged out of fold.
     rows, about_folds = assign_folds(examples.data, replace(folding, folds=folding.folds or None))
@@ -56,7 +56,7 @@ def train_members(
     notices = [*predicted.notices, *notices, *about_folds, *trained.notices]
     new_rows = None
     if new:
-        notices += [*new.notices, *about_new_rows(new.features, examples.features)]
+        notices += [*new.notices, *new_row_notices(new.features, examples.features)]
         new_rows = replace(new, data=replace(new.data, models=trained.of_new_rows))
     rows = replace(predicted.data, models=trained.out_of_fold)
     return replace(predicted, data=rows, notices=tuple(notices)), asked, rules, new_rows, trained

@@ -15,13 +15,13 @@ from sklearn.utils.multiclass import type_of_target
 
 from evalkit.commands.public import takes
 from evalkit.errors import InputError
-from evalkit.estimators.truth import Truth, of_classes, of_grades, of_numbers, positions
+from evalkit.estimators.truth import Truth, class_truth, graded_truth, numeric_truth, positions
 from evalkit.metrics import Metric, Scorer, parse_metric, parse_metrics
 from evalkit.metrics.custom import own_metric
 from evalkit.metrics.own_function import OwnFunction
 from evalkit.options import Label, Option
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
-from evalkit.reading.infer.task import checked
+from evalkit.reading.infer.task import checked_task
 from evalkit.training.fit.preprocessing import nested_estimators
 
 
@@ -107,13 +107,13 @@ class MetricScorer:
         # A fitted CatBoostRegressor has an empty list of classes.
         known = known if known is not None and len(known) else None
         if metric.needs == "values" and (known is None or not metric.function):
-            truth = of_numbers(y, [metric])
+            truth = numeric_truth(y, [metric])
             return truth, Output(_finite(estimator.predict(X)).reshape(truth.data.truth.shape))
         if known is None:
             return self._of_regressor(_finite(estimator.predict(X)).ravel(), y, metric)
         if type_of_target(y) == "multilabel-indicator":
             return _of_several_labels(estimator, X, y, metric)
-        truth = of_classes(y, [metric], self._positive, self._labels, known)
+        truth = class_truth(y, [metric], self._positive, self._labels, known)
         if metric.needs == "decisions":
             decided = positions(np.ravel(estimator.predict(X)), truth.classes)
             return truth, Output(None, decided.astype(truth.data.truth.dtype))
@@ -122,7 +122,7 @@ class MetricScorer:
     def _of_regressor(self, values: Array, y: Any, metric: Metric) -> tuple[Truth, Output]:
         # Whole predictions are grades, even those that no row of this fold has.
         graded = metric.needs == "decisions" and not (values % 1).any()
-        truth = of_grades(y, [metric], self._labels, values if graded else ())
+        truth = graded_truth(y, [metric], self._labels, values if graded else ())
         if self._positive not in (None, 1):
             raise InputError("To a regressor the positive class is 1. Leave out positive.")
         if metric.needs == "probabilities" or (
@@ -156,7 +156,7 @@ def _of_several_labels(estimator: Any, X: Any, y: Any, metric: Metric) -> tuple[
         return (np.asarray(matrix.toarray() if issparse(matrix) else matrix) > 0).view(np.int8)
 
     names = tuple(map(str, range(np.shape(y)[1])))
-    data = Predictions(checked(MULTILABEL, [metric]), indicators(y), {}, names)
+    data = Predictions(checked_task(MULTILABEL, [metric]), indicators(y), {}, names)
     truth = Truth(data, np.arange(len(names)))
     if metric.needs == "decisions":
         return truth, Output(None, indicators(estimator.predict(X)))

@@ -15,7 +15,7 @@ from evalkit.metrics import Metric
 from evalkit.options import Label
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, REGRESSION, Array, Predictions
 from evalkit.reading.infer.classes import graded_classes
-from evalkit.reading.infer.task import allowed_tasks, checked
+from evalkit.reading.infer.task import allowed_tasks, checked_task
 from evalkit.tables.labels import evident_pair, label_key
 
 
@@ -47,18 +47,18 @@ class Truth:
         return replace(self, data=replace(self.data, weights=weights, extras=extras))
 
 
-def of_numbers(y: Any, metrics: Sequence[Metric]) -> Truth:
+def numeric_truth(y: Any, metrics: Sequence[Metric]) -> Truth:
     """A regression of one target, or of several."""
     values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
     targets: tuple[str, ...] = ()
     if values.ndim == 2 and values.shape[1] > 1:
         targets = tuple(map(str, getattr(y, "columns", range(values.shape[1]))))
     values = values if targets else values.ravel()
-    data = Predictions(checked(REGRESSION, metrics), values, {}, targets=targets)
+    data = Predictions(checked_task(REGRESSION, metrics), values, {}, targets=targets)
     return Truth(data, np.arange(0))
 
 
-def of_classes(
+def class_truth(
     y: Any,
     metrics: Sequence[Metric],
     positive: Label | None,
@@ -76,12 +76,12 @@ def of_classes(
     if len(classes) < 2:
         raise InputError(f"y has only one class, {quoted(str(classes[0]))}, and two are needed.")
     if len(classes) == 2:
-        return _truth(checked(BINARY, metrics), y, _positive_last(classes, positive, metrics))
+        return _truth(checked_task(BINARY, metrics), y, _positive_last(classes, positive, metrics))
     if positive is not None:
         raise InputError(f"positive is for two classes, and there are {len(classes)}.")
     allowed = allowed_tasks(metrics)
     if MULTICLASS in allowed or ORDINAL not in allowed:
-        return _truth(checked(MULTICLASS, metrics), y, classes)
+        return _truth(checked_task(MULTICLASS, metrics), y, classes)
     spellings = {label_key(name): str(name) for name in classes}
     with with_python_names({"labels": labels}):
         graded = graded_classes(spellings, {} if labels is None else spellings, False)
@@ -89,7 +89,7 @@ def of_classes(
     return _truth(ORDINAL, y, ordered, np.array(graded.grades))
 
 
-def of_grades(
+def graded_truth(
     y: Any, metrics: Sequence[Metric], labels: Sequence[Label] | None, known: Any = ()
 ) -> Truth:
     """A regressor's task under a metric of classes: its values lie on the scale of the grades."""
@@ -103,11 +103,11 @@ def of_grades(
     if len(unlisted := np.setdiff1d(y, seen)):
         raise InputError(f"labels must name each grade. It lacks {listed(map(str, unlisted))}.")
     if np.isin(seen, (0, 1)).all():
-        return _truth(checked(BINARY, metrics), y, np.array([0, 1]))
+        return _truth(checked_task(BINARY, metrics), y, np.array([0, 1]))
     spellings = {label_key(grade): f"{grade:g}" for grade in seen}
     grades = np.array(graded_classes(spellings, {}, fill_gaps=labels is None).grades)
     classes = grades if (grades % 1).any() else grades.astype(int)
-    return _truth(checked(ORDINAL, metrics), y, classes, grades)
+    return _truth(checked_task(ORDINAL, metrics), y, classes, grades)
 
 
 def positions(values: Any, classes: Array) -> Array:

@@ -23,7 +23,7 @@ from evalkit.commands.fitting.decision_options import DecisionOptions
 from evalkit.commands.fitting.stages import StageMethods
 from evalkit.commands.tune import tune_chain
 from evalkit.errors import InputError, listed, quoted
-from evalkit.estimators.truth import Truth, of_classes, of_grades, of_numbers
+from evalkit.estimators.truth import Truth, class_truth, graded_truth, numeric_truth
 from evalkit.estimators.tuning import out_of_fold, with_splits
 from evalkit.flags import with_python_names
 from evalkit.metrics import Metric, distinct, parse_metric
@@ -266,7 +266,7 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         return replace(options, asked=asked)
 
     def _truth(self, y: Any, metrics: Sequence[Metric]) -> Truth:
-        return of_classes(y, metrics, self.positive, self.labels)
+        return class_truth(y, metrics, self.positive, self.labels)
 
 
 class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
@@ -337,5 +337,5 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
 
     def _truth(self, y: Any, metrics: Sequence[Metric]) -> Truth:
         if metrics[0].needs == "decisions":
-            return of_grades(y, metrics, self.labels)
-        return of_numbers(y, metrics)
+            return graded_truth(y, metrics, self.labels)
+        return numeric_truth(y, metrics)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.metrics.own_function import MetricFunction, OwnFunction, innermost
+from evalkit.metrics.own_function import MetricFunction, OwnFunction, undecorated
 from evalkit.metrics.registry import Extra, Metric, Need
 from evalkit.metrics.summaries.calls import Calls
 from evalkit.predictions import RANKING, TASKS
@@ -47,7 +47,7 @@ def with_facts(function: MetricFunction, **facts: str | None) -> MetricFunction:
 def own_metric(given: MetricFunction) -> Metric:
     """The metric for a function, or for one that has been loaded by name."""
     own = given if isinstance(given, OwnFunction) else OwnFunction(given, _name(given), None)
-    facts, inner = _facts(own.function), innermost(own.function)
+    facts, inner = _facts(own.function), undecorated(own.function)
     name = facts.get("name", own.name)
     by_name = (way for end, way in _DIRECTIONS.items() if name.casefold().endswith(end))
     of_library = str(getattr(inner, "__module__", "")).startswith("sklearn.")
@@ -77,6 +77,6 @@ def _facts(function: MetricFunction) -> dict[str, Any]:
 
 def _name(function: MetricFunction) -> str:
     """A lambda is called `lambda`, and an object goes by its class."""
-    inner = innermost(function)
+    inner = undecorated(function)
     own = getattr(inner, "__name__", type(inner).__name__).strip("<>")
     return _facts(function).get("name", own)

@@ -15,7 +15,7 @@ from evalkit.metrics.own_function import (
     Origin,
     OwnFunction,
     describe_fault,
-    run_aside,
+    run_quietly,
 )
 from evalkit.provenance import note_code
 
@@ -93,7 +93,7 @@ def _loaded(
 ) -> ModuleType:
     try:
         with _searching(folders):
-            return run_aside(load)
+            return run_quietly(load)
     except (Exception, SystemExit) as error:
         raise InputError(f"Cannot load {home}{describe_fault(error, file)}.") from error
 

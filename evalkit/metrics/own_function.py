@@ -67,11 +67,11 @@ class OwnFunction:
         keywords = {name: _read_only(values) for name, values in given.items()}
         first = () if self._by_keyword else (keywords.pop("y_true"), keywords.pop("y_pred"))
         try:
-            value = run_aside(partial(self.function, *first, **keywords))
+            value = run_quietly(partial(self.function, *first, **keywords))
             if (number := _as_number(value)) is not None:
                 return number
         except (Exception, SystemExit) as error:
-            code = getattr(innermost(self.function), "__code__", None)
+            code = getattr(undecorated(self.function), "__code__", None)
             raise InputError(
                 f"The metric {self.name} failed on {counted(len(truth), 'row')}"
                 f"{describe_fault(error, code and code.co_filename)}.{_advice(error)}"
@@ -99,13 +99,13 @@ class OwnFunction:
         return OwnFunction, (by_value, self.name, None)
 
 
-def innermost(function: MetricFunction) -> MetricFunction:
+def undecorated(function: MetricFunction) -> MetricFunction:
     """What is left without decorators and partial arguments."""
     function = inspect.unwrap(function)
-    return innermost(function.func) if isinstance(function, partial) else function
+    return undecorated(function.func) if isinstance(function, partial) else function
 
 
-def run_aside(work: Callable[[], Any]) -> Any:
+def run_quietly(work: Callable[[], Any]) -> Any:
     """What users' code prints must not mix with a report, nor a warning come once a resample."""
     with _ONE_CALL_AT_A_TIME, redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
         return work()

@@ -15,7 +15,7 @@ from evalkit.reading.convert.predictions import convert
 from evalkit.reading.ids import Ids
 from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.rows import Rows
-from evalkit.reading.selection import conditions_of, selected
+from evalkit.reading.selection import conditions_of, select_rows_and_columns
 from evalkit.schema import Schema
 from evalkit.tables.names import name_key
 from evalkit.tables.opening import open_table
@@ -92,7 +92,7 @@ def open_rows(
         raise InputError("Standard input ('-') can be read only once.")
     names = {*names, *(name_key(condition.column) for condition in conditions_of(layout.where))}
     rows = Rows([open_table(source, layout, names) for source in sources], sources)
-    return selected(rows, layout.where, layout.ignore, key)
+    return select_rows_and_columns(rows, layout.where, layout.ignore, key)
 
 
 def check_unmatched(layout: FileFormat) -> None:

@@ -109,7 +109,7 @@ def _mask(table: Table, condition: Condition) -> Array | None:
     return None if at is None else condition.met_in(Column(table, at))
 
 
-def narrowed(rows: Rows, conditions: Sequence[Condition], key: Names | None) -> Rows | None:
+def filter_rows(rows: Rows, conditions: Sequence[Condition], key: Names | None) -> Rows | None:
     """The rows that meet every condition, or None if a table would have none.
 
     A table without a condition's column loses the rows that one with it does. `key` names the
@@ -190,12 +190,14 @@ def _named(table: Table, name: str) -> list[int]:
     return [at for at, heading in enumerate(table.header) if heading == tidy(name)]
 
 
-def selected(rows: Rows, where: Names | None, ignore: Names | None, key: Names | None) -> Rows:
+def select_rows_and_columns(
+    rows: Rows, where: Names | None, ignore: Names | None, key: Names | None
+) -> Rows:
     """The rows are chosen first, so that one column may serve both options."""
     hidden = ignored_columns(rows.tables, ignore)
     if conditions := conditions_of(where):
         rows.notices += check_conditions(rows, conditions)
-        if (found := narrowed(rows, conditions, key)) is None:
+        if (found := filter_rows(rows, conditions, key)) is None:
             raise no_rows_left(conditions)
         rows = found
     pairs = zip(rows.tables, hidden, strict=True)

@@ -19,7 +19,7 @@ from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
-from evalkit.reading.selection import Condition, conditions_of, narrowed, rows_by_value
+from evalkit.reading.selection import Condition, conditions_of, filter_rows, rows_by_value
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Place
 from evalkit.tables.column import Column
@@ -55,7 +55,7 @@ class TrainingRows(NamedTuple):
 
 def without_training_rows(rows: Rows, columns: Columns, needs: ReadRequirements) -> Rows:
     found = find_training_rows(rows, columns, needs)
-    if not (found and (others := narrowed(rows, [found.others], needs.query or columns.id))):
+    if not (found and (others := filter_rows(rows, [found.others], needs.query or columns.id))):
         return rows
     others.notices.append(found.notice)
     return others
@@ -163,7 +163,7 @@ def _has_truth(truth: Column, is_text: bool, mark: Column, others: Condition) ->
     return others.met_in(mark) & np.logical_not(False if gaps is None else gaps)
 
 
-def spare_choosers(job: JobRoles) -> JobRoles:
+def without_filter_columns(job: JobRoles) -> JobRoles:
     """A column that chooses rows is no model, unless its name says that it is a prediction."""
     for roles in job.all:
         table = roles.table

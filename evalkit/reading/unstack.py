@@ -14,13 +14,13 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import DEFAULT_THRESHOLD, Array
-from evalkit.reading.checks.pairing import differences
+from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.ids import id_codes
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.stacks import (
-    crossing_the_id,
-    id_of,
+    columns_crossed_with_id,
+    likely_id_columns,
     named_like_models,
     surely_names_models,
 )
@@ -100,7 +100,7 @@ class _Stack:
         pairs = zip(
             self.columns(self.roles.truth), self.columns(self.roles.truth, first), strict=True
         )
-        return not any(differences(*pair).any() for pair in pairs)
+        return not any(differing_rows(*pair).any() for pair in pairs)
 
     def has_same_truths(self) -> bool:
         """Whether the models have the same truths in some order, which a constant does not show."""
@@ -124,7 +124,7 @@ class _Stack:
         first, *others = (self.columns(self.roles.truth, rows) for rows in parts)
         pairs = (pair for other in others for pair in zip(first, other, strict=True))
         same_size = len({*map(len, parts)}) == 1
-        return same_size and not any(differences(*pair).any() for pair in pairs)
+        return same_size and not any(differing_rows(*pair).any() for pair in pairs)
 
     def agrees_in_order(self) -> bool:
         """Whether the models have the same truth row for row, which a constant does not show."""
@@ -163,13 +163,15 @@ def doubt_unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) 
     tables = [TableRoles(rows, n) for n in range(columns.truth is not None, len(rows.tables))]
     for roles in tables[:1] if isinstance(tables[0].table, ModelRows) else tables:
         small = roles.table.small or is_directory(roles.source)
-        for field in crossing_the_id(roles, columns, needs, small):
+        for field in columns_crossed_with_id(roles, columns, needs, small):
             job = with_truth(assign_roles(rows, columns, needs), columns, needs)
             own = next(other for other in job.all if other.number == roles.number)
             stack = _Stack.of(
                 own if columns.truth is None else replace(own, truth=[]), field.place.position
             )
-            if stack.position not in own.truth and stack.is_keyed_by(id_of(roles, columns)):
+            if stack.position not in own.truth and stack.is_keyed_by(
+                likely_id_columns(roles, columns)
+            ):
                 cause = "Every id comes once, with the same truth, for each of"
                 return [_doubt(stack, cause, columns.model is None, needs)]
     return []
@@ -385,7 +387,7 @@ def as_one_model(needs: ReadRequirements, column: str) -> ReadRequirements:
     return replace(needs, by=[*needs.by, column], threshold=cut)
 
 
-def named_apart(reading: Reading, column: str, needs: ReadRequirements) -> Reading:
+def split_by_model_name(reading: Reading, column: str, needs: ReadRequirements) -> Reading:
     """Give what was read as one model each of the names in the column."""
     data, schema = reading.data, reading.schema
     codes, values = data.slices[column].codes, data.slices[column].names

@@ -72,7 +72,7 @@ def _pieces(word: str, room: int) -> Iterator[str]:
             yield from piece
 
 
-def in_parts(
+def split_to_fit(
     keys: list[TextColumn], others: Iterable[TextColumn], fits: Callable[[list[TextColumn]], bool]
 ) -> list[list[TextColumn]]:
     """Split a wide table's columns into parts that fit. Each part starts with the keys."""

@@ -21,7 +21,7 @@ _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 @dataclass(frozen=True)
-class Run:
+class SortedRun:
     """Rising scores of one shard's positive, or negative, rows."""
 
     scores: Array
@@ -31,7 +31,7 @@ class Run:
     """The weight of the higher scores that were cut off."""
 
     @classmethod
-    def sorting(cls, scores: Array, weights: Array | None) -> "Run":
+    def sorting(cls, scores: Array, weights: Array | None) -> "SortedRun":
         if weights is None:
             scores = np.sort(scores)
         else:
@@ -46,16 +46,18 @@ class Run:
             scores, weights = scores[starts], np.add.reduceat(each, starts)
         return cls(scores, weights, total)
 
-    def between(self, low: float, high: float) -> "Run":
+    def between(self, low: float, high: float) -> "SortedRun":
         start, end = np.searchsorted(self.scores, (low, high))
         # The part is copied, so that the whole run can be freed.
         scores = self.scores[start:end].copy()
         if self.weights is None:
-            return Run(scores, None, self.total, float(len(self.scores) - end))
-        return Run(scores, self.weights[start:end].copy(), self.total, self.weights[end:].sum())
+            return SortedRun(scores, None, self.total, float(len(self.scores) - end))
+        return SortedRun(
+            scores, self.weights[start:end].copy(), self.total, self.weights[end:].sum()
+        )
 
 
-Runs = list[tuple[Run, Run]]
+Runs = list[tuple[SortedRun, SortedRun]]
 """The positives and the negatives of each class."""
 
 
@@ -69,8 +71,10 @@ class Scores(dict[Hashable, Runs]):
 
 
 def sorted_runs(data: Predictions, output: Output) -> Runs:
-    def run(scores: Array, chosen: Array) -> Run:
-        return Run.sorting(scores[chosen], None if data.weights is None else data.weights[chosen])
+    def run(scores: Array, chosen: Array) -> SortedRun:
+        return SortedRun.sorting(
+            scores[chosen], None if data.weights is None else data.weights[chosen]
+        )
 
     return [(run(scores, own), run(scores, ~own)) for scores, own in one_against_rest(data, output)]
 
@@ -127,7 +131,7 @@ def _edges(sample: Array, count: int) -> Array:
     )
 
 
-def cut(scores: Scores, ranges: Sequence[Range]) -> Scores:
+def split_by_range(scores: Scores, ranges: Sequence[Range]) -> Scores:
     """One shard's part of one task, keyed by the place of each range in it."""
     return Scores(
         {
@@ -144,7 +148,7 @@ def cut(scores: Scores, ranges: Sequence[Range]) -> Scores:
 
 
 @dataclass(frozen=True)
-class Share:
+class RangeTerm:
     """What a range adds to a metric. The formulas are a constant plus a sum, or a maximum."""
 
     constant: float
@@ -152,9 +156,9 @@ class Share:
     undefined_classes: int
 
 
-def shares(
+def range_terms(
     metrics: Sequence[Metric], ranges: Sequence[Range], *parts: Scores
-) -> list[dict[str, Share]]:
+) -> list[dict[str, RangeTerm]]:
     """What each of a task's ranges adds to each metric, given every shard's part of it."""
     found = []
     for at in range(len(ranges)):
@@ -164,18 +168,20 @@ def shares(
     return found
 
 
-def _shares(metrics: Sequence[Metric], classes: list[RankCounts]) -> Iterator[tuple[str, Share]]:
+def _shares(
+    metrics: Sequence[Metric], classes: list[RankCounts]
+) -> Iterator[tuple[str, RangeTerm]]:
     none = np.zeros(0)
     blockless = [replace(counts, positives=none, tied=none, above=none) for counts in classes]
     for metric in metrics:
         constant = float(metric.of(blockless))
         undefined = sum(not np.isfinite(metric.of([counts])) for counts in blockless)
-        yield metric.name, Share(constant, float(metric.of(classes)) - constant, undefined)
+        yield metric.name, RangeTerm(constant, float(metric.of(classes)) - constant, undefined)
 
 
-def _counts(pairs: Sequence[tuple[Run, Run]]) -> RankCounts:
+def _counts(pairs: Sequence[tuple[SortedRun, SortedRun]]) -> RankCounts:
     positives, negatives = zip(*pairs, strict=True)
-    runs: tuple[Run, ...] = positives + negatives
+    runs: tuple[SortedRun, ...] = positives + negatives
     scores = np.concatenate([run.scores for run in runs])
     positive = np.zeros(len(scores), bool)
     positive[: sum(len(run.scores) for run in positives)] = True
@@ -193,7 +199,7 @@ def _counts(pairs: Sequence[tuple[Run, Run]]) -> RankCounts:
     )
 
 
-def combined(metric: Metric, parts: Sequence[Share]) -> float:
+def combined(metric: Metric, parts: Sequence[RangeTerm]) -> float:
     """A metric's value, from the shares of all its ranges."""
     added = [part.added for part in parts]
     return math.fsum([parts[0].constant, *([max(added)] if metric.is_maximum else added)])

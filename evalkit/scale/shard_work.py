@@ -14,7 +14,7 @@ from evalkit.predictions import BINARY, Array, Predictions, Unavailable
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.rows import Rows
 from evalkit.scale.ranges import Scores, SpacedScores, sorted_runs
-from evalkit.scale.survey import Answers, Pass
+from evalkit.scale.survey import Answers, ShardRequest
 from evalkit.schema import Schema
 from evalkit.stats.slices import sliced
 
@@ -112,11 +112,11 @@ class ShardTotals:
     samples: dict[Hashable, SpacedScores] = field(default_factory=dict)
 
 
-def total_shard(work: tuple[Pass, Plan], number: int) -> ShardTotals:
+def total_shard(work: tuple[ShardRequest, Plan], number: int) -> ShardTotals:
     return score_shard(work, number)[0]
 
 
-def score_shard(work: tuple[Pass, Plan], number: int) -> tuple[ShardTotals, Scores]:
+def score_shard(work: tuple[ShardRequest, Plan], number: int) -> tuple[ShardTotals, Scores]:
     """The totals, and the sorted scores that stay behind."""
     (survey_pass, plan), scores = work, Scores()
     table, passed_over = survey_pass.open(number)

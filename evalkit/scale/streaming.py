@@ -34,7 +34,7 @@ from evalkit.reading.selection import check_conditions, conditions_of, ignored_c
 from evalkit.reading.training_rows import find_training_rows
 from evalkit.scale import ranges
 from evalkit.scale.processes import InProcess
-from evalkit.scale.ranges import Share, SpacedScores
+from evalkit.scale.ranges import RangeTerm, SpacedScores
 from evalkit.scale.shard_work import (
     Plan,
     ShardTotals,
@@ -44,7 +44,7 @@ from evalkit.scale.shard_work import (
     score_shard,
     total_shard,
 )
-from evalkit.scale.survey import Choice, NeedsAllRows, Pass, Survey, add_answers
+from evalkit.scale.survey import NeedsAllRows, ShardRequest, ShardSelection, Survey, add_answers
 from evalkit.schema import Schema
 from evalkit.tables.directory import open_directory
 from evalkit.tables.labels import name_order
@@ -79,7 +79,7 @@ class Merged:
     left_out: int = 0
     tallies: dict[TallyKey, Tally] = field(default_factory=lambda: defaultdict(Tally))
     samples: dict[Hashable, list[SpacedScores]] = field(default_factory=lambda: defaultdict(list))
-    shares: dict[Hashable, list[dict[str, Share]]] = field(
+    shares: dict[Hashable, list[dict[str, RangeTerm]]] = field(
         default_factory=lambda: defaultdict(list)
     )
 
@@ -174,12 +174,12 @@ class Stream:
         check_unmatched(layout)
         directory = open_directory(source.origin, layout, likely_names(self.columns, self.needs))
         surveyed = partial(Survey, directory, source, self.workers or InProcess())
-        whole, conditions = surveyed(Choice()), conditions_of(layout.where)
+        whole, conditions = surveyed(ShardSelection()), conditions_of(layout.where)
         (hidden,) = ignored_columns(whole.tables, layout.ignore)
         notices = check_conditions(whole, conditions)
-        survey = surveyed(Choice(conditions, hidden))
+        survey = surveyed(ShardSelection(conditions, hidden))
         if training := find_training_rows(survey, self.columns, self.needs):
-            survey = surveyed(Choice([*conditions, training.others], hidden))
+            survey = surveyed(ShardSelection([*conditions, training.others], hidden))
             notices.append(training.notice)
         return survey, notices
 
@@ -205,7 +205,7 @@ class Stream:
             schema, self.slicings, added, ranked, models, matrix, ranges.SCORES_A_TASK
         )
 
-    def _score(self, survey: Survey, work: Pass, reading: Reading, plan: Plan) -> Merged:
+    def _score(self, survey: Survey, work: ShardRequest, reading: Reading, plan: Plan) -> Merged:
         merged, numbers = Merged(reading), range(len(survey.directory.shards))
 
         def add_all(outcomes: Iterator[ShardTotals]) -> None:
@@ -219,7 +219,9 @@ class Stream:
         sent, scores = self.workers.map_and_keep(score_shard, (work, plan), numbers)
         add_all(sent)
         tasks = [] if merged.refusal else ranges.divide(merged.samples, plan.scores_a_task)
-        outcomes = self.workers.exchange(scores, ranges.cut, ranges.shares, plan.ranked, tasks)
+        outcomes = self.workers.exchange(
+            scores, ranges.split_by_range, ranges.range_terms, plan.ranked, tasks
+        )
         for task, shares in zip(tasks, track(outcomes, "Ranking scores", len(tasks)), strict=True):
             for span, share in zip(task, shares, strict=True):
                 merged.shares[span.key].append(share)

@@ -29,7 +29,7 @@ class NeedsAllRows(Exception):
 
 
 @dataclass(frozen=True)
-class Choice:
+class ShardSelection:
     """The rows and columns that are read of every shard."""
 
     conditions: Sequence[Condition] = ()
@@ -45,12 +45,12 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Pass:
+class ShardRequest:
     """What to fetch from every shard, and what to ask of it."""
 
     directory: Directory
     source: Source
-    choice: Choice
+    choice: ShardSelection
     forms: Mapping[int, Form]
     keeps_empty_rows: bool
     questions: Sequence[Question] = ()
@@ -82,7 +82,7 @@ class Pass:
         return found
 
 
-def _answer_shard(work: Pass, number: int) -> Answers:
+def _answer_shard(work: ShardRequest, number: int) -> Answers:
     return work.answers(table) if (table := work.open(number)[0]) is not None else {}
 
 
@@ -95,11 +95,11 @@ def add_answers(total: Answers, more: Answers) -> None:
             total[question] = answer if isinstance(answer, InputError) else total[question] + answer
 
 
-def _head(directory: Directory, source: Source, choice: Choice) -> Table:
+def _head(directory: Directory, source: Source, choice: ShardSelection) -> Table:
     """A table with the header and the first cells of what is chosen, and no other rows."""
     shown = [at for at in range(len(directory.header)) if at not in choice.hidden]
     cells = [[] if choice.conditions else directory.first_cells[at] for at in shown]
-    work = Pass(directory, source, choice, {}, keeps_empty_rows=False)
+    work = ShardRequest(directory, source, choice, {}, keeps_empty_rows=False)
     for number in range(len(directory.shards)) if choice.conditions else ():
         if (room := SAMPLE_ROWS - len(cells[0])) and (table := work.open(number)[0]) is not None:
             table.fetch(dict.fromkeys(range(len(shown)), "text"))
@@ -115,16 +115,16 @@ class Survey(Evidence):
     """A question that no pass has answered yet costs another pass over the shards."""
 
     def __init__(
-        self, directory: Directory, source: Source, engine: Engine, choice: Choice
+        self, directory: Directory, source: Source, engine: Engine, choice: ShardSelection
     ) -> None:
         super().__init__([_head(directory, source, choice)], [source])
         self.directory, self.engine, self.choice = directory, engine, choice
         self.gathered: Answers = {}
         self.forms: dict[int, Form] = {}
 
-    def next_pass(self, questions: Iterable[Question] = ()) -> Pass:
+    def next_pass(self, questions: Iterable[Question] = ()) -> ShardRequest:
         keeps_empty_rows = self.tables[0].keeps_empty_rows
-        return Pass(
+        return ShardRequest(
             self.directory, self.sources[0], self.choice, self.forms, keeps_empty_rows, [*questions]
         )
 

@@ -24,14 +24,16 @@ def is_binned(metric: Metric) -> bool:
     return metric.summary is ReliabilityBins
 
 
-def withheld(metric: Metric) -> str | None:
+def why_no_interval(metric: Metric) -> str | None:
     """Why the metric gets neither an interval nor a test, if it does not."""
     if (metric.part or metric).summary is ScoreLevels:
         return f"noise inflates {metric.name}, so that no interval covers it; use ece or brier"
     return None
 
 
-def reaches(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> tuple[float, float]:
+def bin_noise_margins(
+    scorer: Scorer, metric: Metric, uncertainty: Uncertainty
+) -> tuple[float, float]:
     """How far below and above the measured value the true one may be.
 
     Noise adds at most the sum of its sizes in the bins. It takes away at most a signed sum, which

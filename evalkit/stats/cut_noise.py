@@ -16,7 +16,7 @@ from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import resample
 
 
-def inflation(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> float:
+def ks_inflation(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> float:
     """What noise may have added to KS: the most that resampling moves any cut's gap.
 
     The largest of many noisy gaps runs high, so no resample of a useless model comes near 0.
@@ -29,7 +29,7 @@ def inflation(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> float
     return float(np.quantile(defined, uncertainty.level, method="higher")) if len(defined) else 1.0
 
 
-def one_row(metric: Metric, data: Predictions) -> float:
+def effect_of_one_positive(metric: Metric, data: Predictions) -> float:
     """For gain and lift, what one more positive among the top rows would add; otherwise 0.
 
     A few top rows may all be of one class, and then no resample shows that others could differ.
@@ -98,7 +98,7 @@ def paired_error(
     if prices := row_prices(metric.part or metric):
         return max(error, _error_of_any_disagreement(prices, *pair))
     if not metric.is_maximum:
-        return math.hypot(error, *(one_row(metric, scorer.data) for scorer in pair))
+        return math.hypot(error, *(effect_of_one_positive(metric, scorer.data) for scorer in pair))
     # Noise inflates both values, and only the part that they share cancels.
-    first, second = (inflation(scorer, metric, uncertainty) for scorer in pair)
+    first, second = (ks_inflation(scorer, metric, uncertainty) for scorer in pair)
     return error + abs(first - second) / quantile((1 + uncertainty.level) / 2)

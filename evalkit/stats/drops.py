@@ -20,7 +20,7 @@ from evalkit.metrics.summaries.moments import Pairs
 from evalkit.options import Uncertainty
 from evalkit.predictions import REGRESSION, Array, Output, Predictions
 from evalkit.stats.distributions import upper_tail
-from evalkit.stats.methods import chances
+from evalkit.stats.methods import sampling_errors
 from evalkit.stats.paired import Difference, differences
 from evalkit.stats.resampling import units
 
@@ -41,7 +41,7 @@ class PValue(NamedTuple):
     """The name of the test, unless it is the plain one that goes with the interval."""
 
 
-class Tested(NamedTuple):
+class DropTest(NamedTuple):
     differs: PValue
     """The test of the hypothesis that the two models are equal."""
     drops: PValue
@@ -58,19 +58,19 @@ class _Losses(NamedTuple):
 _NO_EVIDENCE = PValue(1.0)
 
 
-def tested(
+def run_drop_test(
     pair: Sequence[Scorer],
     on_all_rows: Sequence[Scorer],
     metric: Metric,
     found: Difference,
     margin: float,
     uncertainty: Uncertainty,
-) -> Tested:
+) -> DropTest:
     """Test the difference of a pair, which is a model and its baseline."""
     sign = -1 if metric.direction == "lower" else 1
     drop = -sign * found.value
     if drop == 0:
-        return Tested(_NO_EVIDENCE, _NO_EVIDENCE)
+        return DropTest(_NO_EVIDENCE, _NO_EVIDENCE)
     # A gain is tested as the baseline's drop, so that the two models are treated alike.
     step = 1 if drop > 0 else -1
     worse, better = pair[::step]
@@ -78,11 +78,11 @@ def tested(
     test = test or _test_of_values(worse, better, metric, found, uncertainty)
     differs = test(0)
     if drop <= margin:
-        return Tested(differs, _NO_EVIDENCE)
-    return Tested(differs, test(margin) if margin else differs)
+        return DropTest(differs, _NO_EVIDENCE)
+    return DropTest(differs, test(margin) if margin else differs)
 
 
-def lost_value(model: Scorer, baseline: Scorer, metric: Metric) -> Tested | None:
+def lost_value(model: Scorer, baseline: Scorer, metric: Metric) -> DropTest | None:
     """The test of a model that has no value where its baseline has one, if that is so."""
     if metric.direction == "none" or baseline.measure(metric).undefined:
         return None
@@ -98,7 +98,7 @@ def lost_value(model: Scorer, baseline: Scorer, metric: Metric) -> Tested | None
         says = data.decisions if metric.needs == "decisions" else data.values
         differ = (says(model.output) != says(baseline.output)).reshape(len(data), -1).sum(axis=1)
         p = _p_of_equal_signs(np.count_nonzero(_sums_by_unit(np.ravel(differ), data.groups)))
-    return Tested(*[PValue(p, NO_VALUE)] * 2)
+    return DropTest(*[PValue(p, NO_VALUE)] * 2)
 
 
 def _test_of_losses(
@@ -277,7 +277,9 @@ def _test_of_values(
     again = _paired_test(tame, better, metric, replace(tamed, value=least))
     # On few rows even a clipped value widens the paired error, so the better model's own standard
     # error is used if that is smaller.
-    own = chances([better], [over_parts(metric, better.data)], uncertainty)[metric.name].error
+    own = sampling_errors([better], [over_parts(metric, better.data)], uncertainty)[
+        metric.name
+    ].error
     noise = min((error for error in (tamed.error, own) if error > 0), default=0)
 
     def with_wild_rows(margin: float) -> PValue:

@@ -19,7 +19,7 @@ from evalkit.metrics import Metric, distinct, named_metric
 from evalkit.options import Amounts, Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.sections import Gap, GapAndRatio, Gaps
-from evalkit.stats.calibration_error import withheld
+from evalkit.stats.calibration_error import why_no_interval
 from evalkit.stats.scopes import Scope, parse_scope, split_rules
 
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -237,7 +237,7 @@ def _gate_on_values(rule: Rule, rows: Sequence[Row]) -> Gate:
         row = judged[at]
         where = f"{row.model} on {slice_name(row.slice)}" if row.slice else row.model
         if np.isnan(values[at]):
-            reason = row.undefined or withheld(rule.metric) or "these rows give no interval"
+            reason = row.undefined or why_no_interval(rule.metric) or "these rows give no interval"
             return f"{where}: {rule.subject} is undefined ({reason})"
         return f"{where}: {rule.subject} is {_shown(values[at], rule)}"
 

@@ -32,12 +32,12 @@ def by_unit(derivatives: Array, data: Predictions) -> Array:
     return found if data.groups is None else np.bincount(data.groups, found)
 
 
-def error_of(influence: Array, count: int) -> float:
+def standard_error(influence: Array, count: int) -> float:
     """What the bootstrap's error tends to, for `count` independent units."""
     return math.sqrt((influence**2).sum() * count / (count - 1))
 
 
-def shape_of(influence: Array) -> tuple[float, float]:
+def skew_and_effective_units(influence: Array) -> tuple[float, float]:
     """The skewness of the value, and about how many units carry its error."""
     with np.errstate(all="ignore"):
         scaled = influence / np.abs(influence).max()

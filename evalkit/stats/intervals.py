@@ -12,7 +12,7 @@ from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, MULTICLASS, ORDINAL, Predictions
 from evalkit.stats import calibration_error, cut_noise
 from evalkit.stats.distributions import quantile
-from evalkit.stats.methods import ROUNDING, WILSON, Chance, chances, reaches
+from evalkit.stats.methods import ROUNDING, WILSON, SamplingError, sampling_errors, skewed_margins
 from evalkit.stats.resampling import units
 
 
@@ -28,16 +28,18 @@ def intervals(
 ) -> dict[str, Interval]:
     """For each metric that is defined, its interval or the reason why it has none."""
     metrics = [over_parts(m, scorer.data) for m in metrics if math.isfinite(scorer.value(m))]
-    unsound = {m.name: reason for m in metrics if (reason := calibration_error.withheld(m))}
+    unsound = {m.name: reason for m in metrics if (reason := calibration_error.why_no_interval(m))}
     metrics = [metric for metric in metrics if metric.name not in unsound]
-    found = chances([scorer], metrics, uncertainty)
+    found = sampling_errors([scorer], metrics, uncertainty)
     return {
         **{name: Interval(None, None, reason) for name, reason in unsound.items()},
         **{m.name: _interval(scorer, m, found[m.name], uncertainty) for m in metrics},
     }
 
 
-def _interval(scorer: Scorer, metric: Metric, chance: Chance, uncertainty: Uncertainty) -> Interval:
+def _interval(
+    scorer: Scorer, metric: Metric, chance: SamplingError, uncertainty: Uncertainty
+) -> Interval:
     if chance.withheld:
         return Interval(None, None, chance.withheld)
     value, t = scorer.value(metric), quantile((1 + uncertainty.level) / 2, chance.freedom)
@@ -45,12 +47,12 @@ def _interval(scorer: Scorer, metric: Metric, chance: Chance, uncertainty: Uncer
         successes, trials = map(float, metric.proportion(scorer.totals(metric)))
         low, high = wilson(successes / trials, trials, t)
     elif chance.method == calibration_error.METHOD:
-        below, above = calibration_error.reaches(scorer, metric, uncertainty)
+        below, above = calibration_error.bin_noise_margins(scorer, metric, uncertainty)
         low, high = max(value - below, 0.0), min(value + above, 1.0)
     else:
         low, high = _from_error(value, chance, t, metric, scorer)
         if metric.is_maximum:
-            low = max(min(value - cut_noise.inflation(scorer, metric, uncertainty), low), 0.0)
+            low = max(min(value - cut_noise.ks_inflation(scorer, metric, uncertainty), low), 0.0)
         if chance.few_of_class and metric.compares_rows and metric.needs == "scores":
             # A few rows may all happen to rank well, so they count as no more than so many trials.
             least, span = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
@@ -70,16 +72,16 @@ def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
 
 
 def _from_error(
-    value: float, chance: Chance, t: float, metric: Metric, scorer: Scorer
+    value: float, chance: SamplingError, t: float, metric: Metric, scorer: Scorer
 ) -> tuple[float, float]:
     """Each end allows for a long tail, and for one more of the rows that could pull it furthest."""
-    error = math.hypot(chance.error, cut_noise.one_row(metric, scorer.data))
+    error = math.hypot(chance.error, cut_noise.effect_of_one_positive(metric, scorer.data))
     (low, _), (_, high) = (
         _bounded_interval(value + pull, math.hypot(error, pull), t, metric, scorer)
         for pull in cut_noise.extreme_rows(metric, scorer.data)
     )
     # Bending to the bounds lengthens one side too, so the two allowances are not added.
-    down, up = reaches(t, chance.skew)
+    down, up = skewed_margins(t, chance.skew)
     if chance.skew < 0:
         floor = metric.least(scorer.data) if metric.least else metric.bounds[0]
         low = min(low, max(value - down * error, floor))
@@ -141,10 +143,10 @@ def _trials(scorer: Scorer, metric: Metric) -> float:
     if each_class and data.task in (MULTICLASS, ORDINAL) and metric.needs != "values":
         sizes = np.bincount(data.truth)
         return min(units(data), int(sizes[sizes > 0].min() * np.count_nonzero(sizes)))
-    return evidence(data)
+    return limiting_units(data)
 
 
-def evidence(data: Predictions) -> int:
+def limiting_units(data: Predictions) -> int:
     """The independent units that limit what the rows can show: of the rarer class, if binary."""
     if data.task != BINARY:
         return units(data)

@@ -14,7 +14,7 @@ from evalkit.predictions import BINARY, Array
 from evalkit.stats import calibration_error, cut_noise, influence
 from evalkit.stats.resampling import (
     class_units,
-    is_plain,
+    is_independent_and_unweighted,
     resample,
     scarce_class,
     units,
@@ -35,7 +35,7 @@ FEW_OF_A_CLASS = 30
 _FEWEST_CARRIERS, _FEWEST_PAIRED_CARRIERS = 100, 30
 
 
-class Chance(NamedTuple):
+class SamplingError(NamedTuple):
     """How a value varies by chance. Exact methods and `bin_noise` need no standard error."""
 
     method: str
@@ -49,12 +49,12 @@ class Chance(NamedTuple):
     """The units of the rarest class that the metric rests on, if they are few."""
 
 
-def chances(
+def sampling_errors(
     scorers: Sequence[Scorer],
     metrics: Sequence[Metric],
     uncertainty: Uncertainty,
     linearise: bool = False,
-) -> dict[str, Chance]:
+) -> dict[str, SamplingError]:
     """For one scorer's values, or for the first's minus the second's. All must be defined.
 
     With `linearise`, a mean over rows is never resampled, however few they are.
@@ -73,32 +73,34 @@ def chances(
     return found
 
 
-def _choose(scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bool) -> Chance:
+def _choose(
+    scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bool
+) -> SamplingError:
     """The quickest sound method. `count` is the number of units that the value rests on."""
     data, paired = scorers[0].data, len(scorers) > 1
     bootstrap, unit = ("bootstrap", "row") if data.groups is None else ("group_bootstrap", "group")
     if reason := scarce_class(data, metric):
-        return Chance(bootstrap, withheld=reason)
-    if is_plain(data) and (metric.marks_rows if paired else metric.proportion):
-        return Chance(MCNEMAR if paired else WILSON)
+        return SamplingError(bootstrap, withheld=reason)
+    if is_independent_and_unweighted(data) and (metric.marks_rows if paired else metric.proportion):
+        return SamplingError(MCNEMAR if paired else WILSON)
     if count < 2:
-        return Chance(bootstrap, withheld=f"too few {unit}s to resample")
+        return SamplingError(bootstrap, withheld=f"too few {unit}s to resample")
     # Only the rarest class's units tell how a metric that rests on it varies.
     of_class = class_units(data, metric)
     freedom: float = min(count, of_class or count) - 1
     # A class that is in most of the groups is not what limits them.
     limit = FEW_OF_A_CLASS if data.groups is None else min(FEW_OF_A_CLASS, count / 2)
     few = of_class if of_class and of_class < limit else None
-    if metric.placements and data.task == BINARY and is_plain(data):
+    if metric.placements and data.task == BINARY and is_independent_and_unweighted(data):
         placements = _contrast([metric.placements(scorer, metric) for scorer in scorers])
         error = influence.delong_error(placements, data.truth)
-        return Chance(DELONG, error, freedom if few else math.inf, few_of_class=few)
+        return SamplingError(DELONG, error, freedom if few else math.inf, few_of_class=few)
     if calibration_error.is_binned(metric):
-        return Chance(calibration_error.METHOD)
+        return SamplingError(calibration_error.METHOD)
     effects = [influence.of_units(scorer, metric) for scorer in scorers]
     if len(known := [each for each in effects if each is not None]) < len(scorers):
-        return Chance(bootstrap, freedom=freedom, resampled=True, few_of_class=few)
-    skew, carriers = influence.shape_of(effect := _contrast(known))
+        return SamplingError(bootstrap, freedom=freedom, resampled=True, few_of_class=few)
+    skew, carriers = influence.skew_and_effective_units(effect := _contrast(known))
     if not paired and of_class is None and 0 < carriers < count:
         # Satterthwaite's count: an error that a few units carry is itself unsure.
         freedom = min(freedom, 2 / (1 / carriers - 1 / count))
@@ -112,8 +114,8 @@ def _choose(scorers: Sequence[Scorer], metric: Metric, count: int, linearise: bo
             and (of_class or count) >= _FEWEST_CARRIERS
         )
     if first_order:
-        return Chance(DELTA, influence.error_of(effect, count), freedom, skew)
-    return Chance(bootstrap, freedom=freedom, skew=skew, resampled=True, few_of_class=few)
+        return SamplingError(DELTA, influence.standard_error(effect, count), freedom, skew)
+    return SamplingError(bootstrap, freedom=freedom, skew=skew, resampled=True, few_of_class=few)
 
 
 def _contrast(values: Sequence[Array]) -> Array:
@@ -131,7 +133,7 @@ def _bootstrap_error(draws: Array, count: int) -> float:
     return float((defined / scale).std(ddof=1)) * scale * math.sqrt(count / (count - 1))
 
 
-def reaches(t: float, skew: float) -> tuple[float, float]:
+def skewed_margins(t: float, skew: float) -> tuple[float, float]:
     """How many standard errors an interval reaches down and up.
 
     A sample that lacks its share of a long tail has both a low value and a small error. So that
@@ -142,7 +144,7 @@ def reaches(t: float, skew: float) -> tuple[float, float]:
 
 
 def unskewed(errors: float, skew: float) -> float:
-    """The t at which `reaches` goes up by so many standard errors."""
+    """The t at which `skewed_margins` goes up by so many standard errors."""
     if skew <= 0:
         return errors
     rest = max(errors - skew / 6, 0)

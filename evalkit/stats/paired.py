@@ -13,9 +13,16 @@ from evalkit.options import Uncertainty
 from evalkit.predictions import Array
 from evalkit.stats import calibration_error, cut_noise
 from evalkit.stats.distributions import quantile, upper_tail
-from evalkit.stats.intervals import evidence
-from evalkit.stats.methods import MCNEMAR, ROUNDING, Chance, chances, reaches, unskewed
-from evalkit.stats.resampling import draws_cells
+from evalkit.stats.intervals import limiting_units
+from evalkit.stats.methods import (
+    MCNEMAR,
+    ROUNDING,
+    SamplingError,
+    sampling_errors,
+    skewed_margins,
+    unskewed,
+)
+from evalkit.stats.resampling import resamples_by_cell
 
 _POWER = 0.8
 _MOST_RESAMPLED_VALUES = 10_000_000
@@ -39,7 +46,7 @@ class Difference:
     """Why there is no error, if there is none."""
 
     def interval(self, level: float) -> tuple[float, float]:
-        down, up = reaches(quantile((1 + level) / 2, self.freedom), self.skew)
+        down, up = skewed_margins(quantile((1 + level) / 2, self.freedom), self.skew)
         return self.value - down * self.error, self.value + up * self.error
 
     def widened(self, *errors: float) -> "Difference":
@@ -75,7 +82,7 @@ def difference(
     model: Scorer, baseline: Scorer, metric: Metric, uncertainty: Uncertainty
 ) -> Difference | None:
     """One metric's difference, by the quickest sound method. None if a value is undefined."""
-    if not draws_cells(metric, model.data):
+    if not resamples_by_cell(metric, model.data):
         affordable = max(_MOST_RESAMPLED_VALUES // model.data.truth.size, _FEWEST_RESAMPLES)
         if metric.function:
             affordable = min(affordable, _RESAMPLES_OF_A_FUNCTION)
@@ -99,7 +106,7 @@ def differences(
     pair = (model, baseline)
     gaps = {metric.name: model.value(metric) - baseline.value(metric) for metric in metrics}
     metrics = [over_parts(m, model.data) for m in metrics if math.isfinite(gaps[m.name])]
-    chosen = chances(pair, metrics, uncertainty, linearise)
+    chosen = sampling_errors(pair, metrics, uncertainty, linearise)
     found = {
         m.name: _difference(gaps[m.name], chosen[m.name], pair, m, uncertainty) for m in metrics
     }
@@ -110,7 +117,7 @@ def differences(
 
 def _difference(
     gap: float,
-    chance: Chance,
+    chance: SamplingError,
     pair: tuple[Scorer, Scorer],
     metric: Metric,
     uncertainty: Uncertainty,
@@ -135,7 +142,8 @@ def _binned_error(
 ) -> float:
     """The error that spans one model's being overrated while the other is underrated."""
     (our_below, our_above), (their_below, their_above) = (
-        calibration_error.reaches(scorer, metric, uncertainty) for scorer in (model, baseline)
+        calibration_error.bin_noise_margins(scorer, metric, uncertainty)
+        for scorer in (model, baseline)
     )
     reach = max(math.hypot(our_below, their_above), math.hypot(our_above, their_below))
     return reach / quantile((1 + uncertainty.level) / 2)
@@ -151,9 +159,9 @@ def _unvarying(
     at_bound = any(scorer.value(metric) in metric.bounds for scorer in (model, baseline))
     coarse = metric.needs in ("decisions", "ranking") or (metric.needs == "scores" and at_bound)
     if coarse and math.isfinite(metric.bounds[1]):
-        return replace(found, error=math.sqrt(2) / (evidence(data) + 2))
+        return replace(found, error=math.sqrt(2) / (limiting_units(data) + 2))
     # With no spread to go by, the sign test is left: every unit leans the same way.
-    p = 1.0 if abs(found.value) <= noise else min(1.0, 0.5 ** (evidence(data) - 1))
+    p = 1.0 if abs(found.value) <= noise else min(1.0, 0.5 ** (limiting_units(data) - 1))
     return replace(found, error=0.0, exact_p=p)
 
 

@@ -76,7 +76,7 @@ def scarce_class(data: Predictions, metric: Metric) -> str | None:
     return f"only {counted(count, unit)} of {which} class" if count < FEWEST_OF_A_CLASS else None
 
 
-def is_plain(data: Predictions) -> bool:
+def is_independent_and_unweighted(data: Predictions) -> bool:
     """Whether the rows are independent and unweighted, as the closed formulas assume."""
     return data.weights is None and data.groups is None
 
@@ -86,7 +86,7 @@ def resample(
 ) -> dict[str, Array]:
     """Each metric's values as (models, resamples). All the models see the same resamples."""
     data = scorers[0].data
-    by_cells = [m for m in metrics if draws_cells(m, data)]
+    by_cells = [m for m in metrics if resamples_by_cell(m, data)]
     by_rows = [metric for metric in metrics if metric not in by_cells]
     values: dict[str, Array] = {}
     for chosen, sampler in ((by_cells, _cell_sampler), (by_rows, _row_sampler)):
@@ -116,9 +116,13 @@ def _evaluate(
     return {metric.name: values[at] for at, metric in enumerate(metrics)}
 
 
-def draws_cells(metric: Metric, data: Predictions) -> bool:
+def resamples_by_cell(metric: Metric, data: Predictions) -> bool:
     """Whether a resample is a draw over a few cells, and so costs the same for any rows."""
-    return metric.summary is Confusion and data.task != MULTILABEL and is_plain(data)
+    return (
+        metric.summary is Confusion
+        and data.task != MULTILABEL
+        and is_independent_and_unweighted(data)
+    )
 
 
 def _cell_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:
@@ -165,7 +169,11 @@ def _row_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Total
     groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
     size = len(data) if groups is None else int(groups.max()) + 1
     # A lone summary with cells can count the draws there, and skip the rows.
-    cells = summaries[0].cells() if len(summaries) == 1 and is_plain(data) else None
+    cells = (
+        summaries[0].cells()
+        if len(summaries) == 1 and is_independent_and_unweighted(data)
+        else None
+    )
 
     def totals(generator: np.random.Generator, count: int) -> list[Any]:
         drawn = generator.integers(size, size=(count, size))

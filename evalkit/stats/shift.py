@@ -93,7 +93,9 @@ def largest_movement(
     return max(filter(None, moves), key=lambda move: move.psi, default=None)
 
 
-def too_confined(known: tuple[InputDistribution, ...], low: float, high: float, rows: int) -> bool:
+def is_implausibly_narrow(
+    known: tuple[InputDistribution, ...], low: float, high: float, rows: int
+) -> bool:
     """Whether so many rows, if drawn like the known ones, would hardly all lie in this range."""
 
     def most_within(column: InputDistribution) -> float:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from evalkit.findings import Comparison, Gate, Slice, slice_name
 from evalkit.metrics import Metric
-from evalkit.stats.calibration_error import withheld
-from evalkit.stats.drops import NO_VALUE, PValue, Tested
+from evalkit.stats.calibration_error import why_no_interval
+from evalkit.stats.drops import NO_VALUE, DropTest, PValue
 from evalkit.stats.paired import Difference, holm
 
 _VERDICTS = {
@@ -22,7 +22,7 @@ _SHARES = {"all rows": 1.0, "slices": 0.8}
 
 
 @dataclass(frozen=True)
-class Trial:
+class Matchup:
     """One model against the baseline, on one metric and slice."""
 
     comparison: Comparison
@@ -31,7 +31,7 @@ class Trial:
     difference: Difference | None = None
     unproven: str | None = None
     """Why the difference, though it stands, cannot satisfy a strict gate."""
-    tested: Tested | None = None
+    tested: DropTest | None = None
     """A test may stand where there is no interval, as on a single wild row."""
 
     @property
@@ -40,21 +40,25 @@ class Trial:
         return "all rows" if self.comparison.slice is None else "slices"
 
 
-def trial(blank: Comparison, metric: Metric, found: Difference | None, undefined: str) -> Trial:
+def matchup_of(
+    blank: Comparison, metric: Metric, found: Difference | None, undefined: str
+) -> Matchup:
     """`undefined` is the reason to give if there is no difference."""
     if found is None:
-        return Trial(replace(blank, undefined=undefined), metric)
+        return Matchup(replace(blank, undefined=undefined), metric)
     blank = replace(blank, difference=found.value)
-    if reason := withheld(metric):
-        return Trial(replace(blank, undefined=reason), metric)
+    if reason := why_no_interval(metric):
+        return Matchup(replace(blank, undefined=reason), metric)
     if not math.isfinite(found.error):
-        return Trial(replace(blank, undefined=found.withheld or "too few rows to resample"), metric)
+        return Matchup(
+            replace(blank, undefined=found.withheld or "too few rows to resample"), metric
+        )
     plain = PValue(found.p)
-    return Trial(blank, metric, found, tested=Tested(plain, plain))
+    return Matchup(blank, metric, found, tested=DropTest(plain, plain))
 
 
 def verdicts(
-    trials: Sequence[Trial], level: float, margins: Mapping[str, float]
+    trials: Sequence[Matchup], level: float, margins: Mapping[str, float]
 ) -> tuple[Comparison, ...]:
     judged = [trial for trial in trials if trial.tested]
     tests = Counter(trial.family for trial in judged)
@@ -95,7 +99,7 @@ def verdicts(
     return tuple(comparisons)
 
 
-def _corrected(trials: Sequence[Trial], findings: Sequence[PValue | None]) -> list[float]:
+def _corrected(trials: Sequence[Matchup], findings: Sequence[PValue | None]) -> list[float]:
     """Holm's correction within each family. A trial with no finding gets 1.
 
     The p-values are two-sided, so each family has half of the allowance on false drops.
@@ -108,14 +112,14 @@ def _corrected(trials: Sequence[Trial], findings: Sequence[PValue | None]) -> li
     return [adjusted.get(at, 1.0) for at in range(len(trials))]
 
 
-def _drops(trials: Sequence[Trial], margins: Mapping[str, float]) -> list[float]:
+def _drops(trials: Sequence[Matchup], margins: Mapping[str, float]) -> list[float]:
     """Each trial's corrected p-value against a drop of at most its margin."""
     gated = [t.tested.drops if t.tested and t.metric.name in margins else None for t in trials]
     return _corrected(trials, gated)
 
 
 def drop_gates(
-    trials: Sequence[Trial], level: float, margins: Mapping[str, float], strict: bool
+    trials: Sequence[Matchup], level: float, margins: Mapping[str, float], strict: bool
 ) -> tuple[Gate, ...]:
     """A gate for each margin: no drop shown to exceed it or, if strict, all shown to be less."""
     gated = [trial for trial in trials if trial.metric.name in margins]

@@ -167,7 +167,7 @@ def _from_list(given: Sequence[Any]) -> Any:
     return np.array(given, object) if array.dtype.kind == "U" else array
 
 
-def lined_up(blocks: Sequence[Block]) -> list[Block]:
+def aligned_by_index(blocks: Sequence[Block]) -> list[Block]:
     """The blocks in the row order of the first that has an index."""
     first = blocks[0]
     if not len(first):

@@ -51,7 +51,7 @@ def _joined(pieces: list[Array]) -> Array:
     return joined
 
 
-def shared(array: Any) -> Array:
+def to_numpy_view(array: Any) -> Array:
     """As `to_numpy` of chunked numbers, but read-only and in the same memory where that can be."""
     if array.num_chunks != 1 or array.null_count:
         return to_numpy(array)

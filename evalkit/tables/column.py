@@ -118,7 +118,7 @@ class Column:
             return self.values()
         if self.has_words and (faulty := self.in_use(parsed.spread(parsed.faulty))).any():
             if parsed.ambiguous:
-                self.fail(faulty, two_readings())
+                self.fail(faulty, ambiguous_number_problem())
             if re.match(r"-?\d+ days\b", self.cell(int(faulty.argmax()))):
                 self.fail(
                     faulty,
@@ -247,6 +247,6 @@ class Column:
         return per_row if self.rows is None else per_row[self.rows]
 
 
-def two_readings() -> str:
+def ambiguous_number_problem() -> str:
     """The fault of a cell such as 1,200, in a column that does not show its decimal mark."""
     return f"{{}} could have decimals or thousands. Pass {Flag('--decimal', quoted('.'))} or ','."

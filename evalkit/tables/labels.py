@@ -29,7 +29,7 @@ def label_key(label: object, decimal: str | None = None) -> Key:
     return _WORDS.get(text.casefold(), text)
 
 
-def look_of(name: str) -> str:
+def look_alike_key(name: str) -> str:
     """What names share that differ only in case, width, spacing or a final point."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return " ".join(plain.removesuffix(".").split()) or name
@@ -38,7 +38,7 @@ def look_of(name: str) -> str:
 def _by_look(names: Iterable[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name in names:
-        found.setdefault(look_of(name), []).append(name)
+        found.setdefault(look_alike_key(name), []).append(name)
     return found
 
 
@@ -46,7 +46,7 @@ def look_alikes(names: Iterable[str]) -> list[list[str]]:
     return [alike for alike in _by_look(names).values() if len(alike) > 1]
 
 
-def spelt_apart(texts: Iterable[str]) -> list[str]:
+def distinct_code_spellings(texts: Iterable[str]) -> list[str]:
     """The spellings of a label that may be different codes: 01 and 1, but not 1.0 or True."""
     texts = sorted(texts, key=lambda text: (len(text), text))
     digits = (text for text in texts[::-1] if re.fullmatch(r"[0-9][0-9.,]*", text))
@@ -62,7 +62,7 @@ def class_finder(classes: Collection[Key], decimal: str | None = None) -> Callab
         key = text if text in classes else label_key(text, decimal)
         if key in classes or not isinstance(key, str):
             return key
-        alike = by_look.get(look_of(key), ())
+        alike = by_look.get(look_alike_key(key), ())
         return alike[0] if len(alike) == 1 else key
 
     return find

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.predictions import Array
-from evalkit.tables.arrow import any_of, from_numpy, matches, pc, shared, take, to_numpy
+from evalkit.tables.arrow import any_of, from_numpy, matches, pc, take, to_numpy, to_numpy_view
 
 MISSING_WORDS = ("", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none")
 """Missing among numbers; among text labels only the first is."""
@@ -95,7 +95,7 @@ def _rough_number(cell: str, mark: str | None) -> float | None:
     return float(re.sub(_grouping(mark), "", cell).replace(",", ".").replace(_MINUS, "-"))
 
 
-def needing(mark: str) -> str:
+def pattern_needing_mark(mark: str) -> str:
     """A pattern for the numbers that the other decimal mark would not explain."""
     leading, group = "[1-9][0-9]{0,2}", f"{_grouping(mark)}[0-9]{{3}}"
     shapes = (
@@ -111,7 +111,9 @@ def needing(mark: str) -> str:
 def needed_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks without which some cell would be no number."""
     cells = {cell.replace(_MINUS, "-") for cell in cells if len(cell) <= 400}
-    return {m for m in _OTHER_MARK if any(map(re.compile(needing(m)).fullmatch, cells))}
+    return {
+        m for m in _OTHER_MARK if any(map(re.compile(pattern_needing_mark(m)).fullmatch, cells))
+    }
 
 
 def parse_numbers(
@@ -172,7 +174,7 @@ def as_float64(array: Any) -> Any:
         return array.cast(pa.float64(), safe=False)
     if array.null_count:
         return _through_text(array)
-    narrow, wide = shared(array), np.empty(len(array))
+    narrow, wide = to_numpy_view(array), np.empty(len(array))
     for start in range(0, len(array), _RUN_ROWS):
         wide[start : start + _RUN_ROWS] = _shortest(narrow[start : start + _RUN_ROWS])
     return pa.chunked_array([from_numpy(wide)])

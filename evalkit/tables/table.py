@@ -15,7 +15,7 @@ from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
 from evalkit.options import FileFormat, Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import shared
+from evalkit.tables.arrow import to_numpy_view
 from evalkit.tables.names import is_unnamed, name_key, tidy
 from evalkit.tables.numbers import (
     MISSING_WORDS,
@@ -286,9 +286,9 @@ def refuse_too_wide(name: str, columns: int) -> None:
 
 def _unpack(array: Any) -> Array | Strings:
     if pa.types.is_floating(array.type):
-        return shared(array)
+        return to_numpy_view(array)
     if pa.types.is_dictionary(array.type):
         array = array.unify_dictionaries() if array.num_chunks > 1 else array
         indices = pa.chunked_array([chunk.indices for chunk in array.chunks])
-        return Strings(array.chunk(0).dictionary, shared(indices))
+        return Strings(array.chunk(0).dictionary, to_numpy_view(indices))
     return Strings(array.combine_chunks())

@@ -13,7 +13,7 @@ from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
 from evalkit.predictions import BINARY, REGRESSION, Output
 from evalkit.reading import Reading
-from evalkit.reading.infer.task import checked
+from evalkit.reading.infer.task import checked_task
 from evalkit.tables.names import name_key
 from evalkit.training.config.blueprints import Blueprint, Builder, settings_in
 from evalkit.training.config.estimators import errors_at, positional_parameter
@@ -82,7 +82,7 @@ def _check_positions(estimator: Blueprint, importer: Importer, text: Sequence[st
 def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
     """A built-in metric that is undefined for perfect predictions is undefined for any."""
     data = reading.data.drop_zero_weights()
-    checked(data.task, [metric])
+    checked_task(data.task, [metric])
     metric.require_direction()
     if metric.needs_positive and data.task == BINARY and reading.positive is None:
         raise InputError(
@@ -96,14 +96,14 @@ def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
         raise InputError(f"{metric.name} is undefined here: {reason}. Choose another metric.")
 
 
-def about_features(features: pd.DataFrame) -> Iterator[Notice]:
+def feature_notices(features: pd.DataFrame) -> Iterator[Notice]:
     if constant := [name for name, column in features.items() if column.nunique(dropna=False) < 2]:
         yield Notice(
             "constant_feature", f"The same in every row, so of no use: {listed(constant)}."
         )
 
 
-def about_new_rows(new: pd.DataFrame, known: pd.DataFrame) -> Iterator[Notice]:
+def new_row_notices(new: pd.DataFrame, known: pd.DataFrame) -> Iterator[Notice]:
     unseen = {
         name: rows
         for name in text_features(known)

@@ -16,7 +16,7 @@ from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions
 from evalkit.sections import Breach
 from evalkit.stats.gates import Rule
 from evalkit.stats.paired import Difference
-from evalkit.stats.verdicts import trial, verdicts
+from evalkit.stats.verdicts import matchup_of, verdicts
 from evalkit.steps.base import Step, apply_steps
 from evalkit.steps.crossfit import Fold, HeldOut
 
@@ -84,7 +84,7 @@ def _with_verdict(blank: Comparison, metric: Metric, found: Difference, choices:
     The best of several is often the luckiest, even if every fold agrees on it. That can only hide
     a gain, so Bonferroni's correction moves the hopeful end alone.
     """
-    trials = [trial(blank, metric, found, "")]
+    trials = [matchup_of(blank, metric, found, "")]
     (plain,), (wide,) = (verdicts(trials, 1 - (1 - LEVEL) / each, {}) for each in (1, choices))
     low, high = (plain.low, wide.high) if metric.sign > 0 else (wide.low, plain.high)
     if plain.verdict == "worse" and plain.p is not None:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalkit.reading.arrays.arguments import (
+    add_arrays_to_tables,
+    arrays_as_table,
     arrays_from_first_argument,
-    table_alone,
-    tables_extended,
     with_aligned_truth,
 )
 
@@ -14,9 +14,9 @@ from evalkit.reading.arrays.arguments import (
 def as_tables(asked: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments to replace, so that the request has tables and names in place of arrays."""
     if asked.get("data") is not None:
-        return tables_extended(asked, "data")
+        return add_arrays_to_tables(asked, "data")
     changes = arrays_from_first_argument(asked)
     given = {**asked, **changes}
     alone = given["predictions"] is None
-    changes |= table_alone(given) if alone else tables_extended(given, "predictions")
+    changes |= arrays_as_table(given) if alone else add_arrays_to_tables(given, "predictions")
     return changes | with_aligned_truth(asked, given | changes)

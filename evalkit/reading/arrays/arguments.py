@@ -12,12 +12,12 @@ from evalkit.reading.arrays.columns import ArrayColumns, Parts
 from evalkit.tables.arrays import (
     Arrays,
     Block,
+    aligned_by_index,
     as_frame,
     block_of,
     header_of,
     is_array,
     is_pandas,
-    lined_up,
 )
 from evalkit.tables.source import Source, sources_of
 
@@ -27,7 +27,7 @@ ARRAY_ARGUMENTS = (
 )
 
 
-def table_alone(given: Mapping[str, Any]) -> dict[str, Any]:
+def arrays_as_table(given: Mapping[str, Any]) -> dict[str, Any]:
     """Gather arrays that came with no table. A list then holds data, not names of columns."""
     named = {name: given[name] for name in ARRAY_ARGUMENTS if given.get(name) is not None}
     if not named.keys() & {"y_pred", "proba"}:
@@ -50,7 +50,7 @@ def table_alone(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"predictions": Source(arrays), **names}
 
 
-def tables_extended(given: Mapping[str, Any], holder: str) -> dict[str, Any]:
+def add_arrays_to_tables(given: Mapping[str, Any], holder: str) -> dict[str, Any]:
     """Add the arrays to each table in the argument `holder`."""
     candidates = [name for name in ARRAY_ARGUMENTS if _may_be_data(given.get(name), name)]
     prices = _price_arrays(given)
@@ -113,7 +113,7 @@ def _gathered(
     if frame is not None:
         index = frame.index if is_pandas(frame) else None
         blocks.insert(0, Block("the table", [range(len(frame))], index=index))
-    lined = dict(zip(blocks, lined_up(blocks), strict=True))
+    lined = dict(zip(blocks, aligned_by_index(blocks), strict=True))
     parts = {name: [(key, lined.get(b, b)) for key, b in own] for name, own in parts.items()}
     table = ArrayColumns(frame)
     names = table.add_arguments(parts, given)
@@ -154,7 +154,7 @@ def arrays_from_first_argument(given: Mapping[str, Any]) -> dict[str, Any]:
     first = given["predictions"]
     arrays = _arrays_in(first)
     if isinstance(first, Mapping) and arrays and _names_truth(first, given.get("y_true")):
-        blocks = lined_up([block_of(values, repr(name)) for name, values in arrays.items()])
+        blocks = aligned_by_index([block_of(values, repr(name)) for name, values in arrays.items()])
         table = ArrayColumns()
         for name, block in zip(arrays, blocks, strict=True):
             table.add_table_column(name, block)
@@ -181,7 +181,10 @@ def blend_tables(given: Mapping[str, Any]) -> dict[str, Any]:
     if not (by_keyword or has_ids) and all(map(is_pandas, models.values())):
         return {"predictions": _aligned(models)}
     blocks = [block_of(values, repr(name)) for name, values in models.items()]
-    blocks, tables = lined_up(blocks + ([block_of(given["id"], "id")] if has_ids else [])), {}
+    blocks, tables = (
+        aligned_by_index(blocks + ([block_of(given["id"], "id")] if has_ids else [])),
+        {},
+    )
     for name, block in zip(models, blocks, strict=False):
         table = ArrayColumns()
         ids = table.add("id", blocks[-1]) if has_ids else None
@@ -206,7 +209,7 @@ def with_aligned_truth(asked: Mapping[str, Any], given: Mapping[str, Any]) -> di
     if truth.ndim == getattr(first, "ndim", 1) == 2:
         return {}
     rows = Block("y_pred", [first.index], index=first.index)
-    lined_up([rows, block_of(truth, "truth")])
+    aligned_by_index([rows, block_of(truth, "truth")])
     return {} if truth.index.equals(first.index) else {"truth": truth.loc[first.index]}
 
 
@@ -236,6 +239,6 @@ def _names_truth(columns: Mapping[str, Any], y_true: Any) -> bool:
 
 
 def _aligned(series: Mapping[str, Any]) -> dict[str, Any]:
-    lined_up([block_of(values, repr(name)) for name, values in series.items()])
+    aligned_by_index([block_of(values, repr(name)) for name, values in series.items()])
     index = next(iter(series.values())).index
     return {name: s if s.index.equals(index) else s.loc[index] for name, s in series.items()}

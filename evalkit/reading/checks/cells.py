@@ -15,7 +15,7 @@ from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Key, Place
 from evalkit.tables.arrow import any_of
-from evalkit.tables.column import Column, two_readings
+from evalkit.tables.column import Column, ambiguous_number_problem
 from evalkit.tables.names import BOM
 from evalkit.tables.numbers import number_pattern
 
@@ -63,7 +63,7 @@ def _check_points(scored: Sequence[Field]) -> Iterator[Notice]:
     for field in pointed:
         # 950 beside 1.200 is how thousands look, and three decimals do not.
         if evidence.count(Column.matching, field.place, "[^.]*[0-9]"):
-            field.refuse(two_readings(), Column.matching, _POINT_GROUPS)
+            field.refuse(ambiguous_number_problem(), Column.matching, _POINT_GROUPS)
     yield Doubt(
         "decimal_points",
         f"{table.name}: every point in {listed(field.name for field in pointed)} has three "

@@ -13,7 +13,7 @@ from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Key, Schema
 from evalkit.tables.column import Column
-from evalkit.tables.labels import class_finder, in_order, look_alikes, spelt_apart
+from evalkit.tables.labels import class_finder, distinct_code_spellings, in_order, look_alikes
 from evalkit.tables.numbers import MISSING_WORDS
 from evalkit.tables.profile import LabelProfile
 
@@ -64,14 +64,14 @@ def check_labels(
                 f"{field.where} has {listed(words)}, which the truth never has. If it marks a "
                 f"missing prediction, name it with {Flag('--na')}. As a class, it counts as a "
                 "wrong answer.",
-                ways_out=[leaving_out(field, *words)],
+                ways_out=[flags_to_drop_marks(field, *words)],
             )
     if unseen:
         names = listed(sorted(unseen.values()))
         yield Notice("unseen_class", f"Predicted, but never the truth: {names}.")
 
 
-def leaving_out(field: Field, *marks: object) -> list[str]:
+def flags_to_drop_marks(field: Field, *marks: object) -> list[str]:
     """The arguments that leave out the rows with one of these values."""
     flags = (word for mark in marks for word in ("--na", f"{field.name}={mark}"))
     return [*flags, "--drop-missing"]
@@ -95,7 +95,8 @@ def missing_words(labels: Iterable[Key]) -> list[str]:
 def _about_twins(truth: Field, true: Spelt, schema: Schema) -> Iterator[Doubt]:
     """The truth's own classes that are nearly one: cat and Cat, or 1.1 and 1.10."""
     spelt = {
-        key: spelt_apart(true.get(key, [name])) for key, name in schema.classes.spellings.items()
+        key: distinct_code_spellings(true.get(key, [name]))
+        for key, name in schema.classes.spellings.items()
     }
     keys = in_order(spelt)
     apart = [text for key in keys for text in spelt[key]]

@@ -13,7 +13,7 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import REGRESSION, Array
 from evalkit.reading.checks.cells import refuse_stray_words
-from evalkit.reading.checks.labels import check_labels, leaving_out, missing_words
+from evalkit.reading.checks.labels import check_labels, flags_to_drop_marks, missing_words
 from evalkit.reading.checks.scales import LOGIT_NAME
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
@@ -53,7 +53,7 @@ def _doubt(truth: Field, mark: Key, cause: str, *other_ways: list[str]) -> Doubt
         "marked_truth",
         f"{truth.where} has {quoted(mark)}, {cause}. If it marks rows that are unlabelled or tied, "
         f"leave them out with {_leave_out(truth, mark)}.",
-        ways_out=[leaving_out(truth, mark), *other_ways],
+        ways_out=[flags_to_drop_marks(truth, mark), *other_ways],
     )
 
 

@@ -12,8 +12,8 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, RANKING, Array
 from evalkit.reading.checks.marks import is_one_hot
-from evalkit.reading.checks.pairing import differences
-from evalkit.reading.checks.scales import about_scales
+from evalkit.reading.checks.pairing import differing_rows
+from evalkit.reading.checks.scales import scale_notices
 from evalkit.reading.evidence import Field
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
@@ -24,7 +24,7 @@ from evalkit.tables.dates import bands
 from evalkit.tables.labels import look_alikes, name_order
 
 
-def about_slices(job: JobRoles, schema: Schema) -> Iterator[Notice]:
+def slice_notices(job: JobRoles, schema: Schema) -> Iterator[Notice]:
     evidence = job.evidence
     for name, place in schema.slices.items():
         if banding := schema.bands.get(name):
@@ -69,18 +69,18 @@ def _slice_cells(column: Column) -> Counter[str]:
 _ROWS_TO_TELL = 10
 
 
-def about_input(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
+def input_notices(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
     if schema.role("query"):
         yield from _about_runs(job, schema)
     elif schema.lists:
         yield from _about_lists(job, schema)
     elif len(job.truth) > 1 and not schema.targets:
         yield from _about_indicators(job, schema)
-    yield from about_scales(job, schema, needs)
+    yield from scale_notices(job, schema, needs)
     for model in schema.models:
         if not (schema.role("query") or (schema.lists and model.holds_labels)):
             yield from _about_model(job, model, schema, needs)
-    yield from about_slices(job, schema)
+    yield from slice_notices(job, schema)
     _refuse_no_weight(job, schema)
 
 
@@ -166,7 +166,7 @@ def _count_overlap(first: Column, other: Column) -> tuple[int, int, int]:
 
 def _differs_at_all(model: Column, truth: Column) -> Array:
     """On timestamps, a real model's errors are within float32's rounding, so none is excused."""
-    return differences(model, truth, exact=True)
+    return differing_rows(model, truth, exact=True)
 
 
 def _about_model(

@@ -184,7 +184,7 @@ def refuse_differing_copies(
 
 
 def _refuse_unequal(first: Column, other: Column, what: str, way_out: str) -> None:
-    if (differs := differences(first, other)).any():
+    if (differs := differing_rows(first, other)).any():
         row = int(differs.argmax())
         other.fail(
             row,
@@ -193,7 +193,7 @@ def _refuse_unequal(first: Column, other: Column, what: str, way_out: str) -> No
         )
 
 
-def differences(first: Column, other: Column, exact: bool = False) -> Array:
+def differing_rows(first: Column, other: Column, exact: bool = False) -> Array:
     """A mask of the rows in which two columns hold another number or another label."""
     if not (first.has_words or other.has_words):
         ours, theirs = first.values(), other.values()

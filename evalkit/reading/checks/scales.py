@@ -31,7 +31,7 @@ def score_fields(job: JobRoles, model: Model, task: str) -> list[Field]:
     return [field for field in fields if task != MULTILABEL or field.profile.numeric]
 
 
-def about_scales(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
+def scale_notices(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
     scored = [model for model in schema.models if model.scale and not model.confidence]
     for scale, meaning in _READ_AS.items():
         if names := [model.name for model in scored if model.scale == scale]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
 
 
-def with_fixed_parts(
+def with_implied_columns(
     evidence: Evidence, columns: Columns, needs: ReadRequirements
 ) -> tuple[Columns, ReadRequirements]:
     """The options as if the user had named the columns that need no naming."""
@@ -55,7 +55,7 @@ def with_fitted_order(evidence: Evidence, columns: Columns, recipe: "Expectation
     return columns
 
 
-def goes_by_place(name: str) -> bool:
+def is_positional_name(name: str) -> bool:
     """Whether a column's name was made up from its place in an array."""
     return bool(re.fullmatch(r"#\d+|.*\[\d+\]", name))
 
@@ -70,7 +70,7 @@ def usual_order(labels: Sequence[str]) -> Sequence[str]:
 
 def _order_when_fitted(recipe: "Expectations") -> Sequence[str] | None:
     for source in recipe.sources.values():
-        if len(source.by_class) > 1 and all(map(goes_by_place, source.by_class.values())):
+        if len(source.by_class) > 1 and all(map(is_positional_name, source.by_class.values())):
             return list(source.by_class)
     return usual_order(recipe.labels) or None
 

@@ -87,7 +87,7 @@ def _refuse_other_order(truth: Field, named: Mapping[Key, Field], classes: Class
         )
 
 
-def of_negative_class(scores: Field, truth: Field, classes: ClassNames) -> Model | None:
+def as_negative_class_score(scores: Field, truth: Field, classes: ClassNames) -> Model | None:
     """`prob_not_fraud` is that of class 0, but `prob_no_show` may well be that of class 1."""
     pair = evident_pair(classes.keys)
     if not (pair and is_negated(scores) and read_name(scores.name).scores):

@@ -24,11 +24,11 @@ from evalkit.tables.labels import (
     all_numbers,
     all_whole,
     class_finder,
+    distinct_code_spellings,
     evident_pair,
     in_order,
     label_key,
-    look_of,
-    spelt_apart,
+    look_alike_key,
     without_position,
 )
 from evalkit.tables.numbers import MISSING_WORDS
@@ -141,7 +141,12 @@ def given_labels(columns: Columns) -> Spellings:
     for text in texts:
         by_key.setdefault(label_key(text), []).append(text)
     # Two spellings of one number, as 1.1 and 1.10 are, can only be told apart as text.
-    codes = {text for alike in by_key.values() if len(spelt_apart(alike)) > 1 for text in alike}
+    codes = {
+        text
+        for alike in by_key.values()
+        if len(distinct_code_spellings(alike)) > 1
+        for text in alike
+    }
     spellings = {text if text in codes else label_key(text): text for text in texts}
     if len(spellings) < len(texts) or len(texts) == 1:
         raise InputError(
@@ -289,7 +294,7 @@ def _with_predicted(known: Spellings, predicted: Spellings) -> Spellings:
     find, further = class_finder(known), dict[Key, Key]()
     for key in in_order(predicted):
         if key not in known and find(predicted[key]) not in known:
-            further.setdefault(look_of(key) if isinstance(key, str) else key, key)
+            further.setdefault(look_alike_key(key) if isinstance(key, str) else key, key)
     return known | {key: predicted[key] for key in further.values()}
 
 

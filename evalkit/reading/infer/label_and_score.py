@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from evalkit.reading.checks.pairing import differences
+from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames
@@ -53,7 +53,7 @@ def _with_score(
     scores.sort(key=lambda field: (read_name(field.name).stem != stem, field.place not in found))
     for field in scores[: relations.COLUMNS_TO_TRY]:
         if _names_agree(label, field, classes):
-            pair = paired(label, field, classes, read_name(field.name).stem == stem)
+            pair = as_label_with_score(label, field, classes, read_name(field.name).stem == stem)
         else:
             pair = _as_exact_cut(label, field)
         if pair:
@@ -98,7 +98,7 @@ def predicted_labels(
 def _is_copy(field: Field, truth: Field | None) -> bool:
     if truth is None or truth.place.table != field.place.table:
         return False
-    return not field.evidence.count(differences, field.place, truth.place)
+    return not field.evidence.count(differing_rows, field.place, truth.place)
 
 
 def _may_be_score_of(label: Field, scores: Field) -> bool:
@@ -117,7 +117,9 @@ def _names_agree(label: Field, scores: Field, classes: ClassNames) -> bool:
     return name.stem <= known or (name.kind == "probability" and not own)
 
 
-def paired(label: Field, scores: Field, classes: ClassNames, vouched: bool = False) -> Model | None:
+def as_label_with_score(
+    label: Field, scores: Field, classes: ClassNames, vouched: bool = False
+) -> Model | None:
     """The two as one model, if the label is one cut of the score or the score its confidence.
 
     Where their names or flags have `vouched` for the pair, the label need only follow the score.
@@ -161,7 +163,7 @@ def _as_confidence(roles: TableRoles, model: Model, classes: ClassNames) -> Mode
         return None
     for label in predicted_labels(roles, classes):
         agree = _may_be_score_of(label, scores) and _names_agree(label, scores, classes)
-        pair = paired(label, scores, classes) if agree else None
+        pair = as_label_with_score(label, scores, classes) if agree else None
         if pair and pair.confidence:
             return replace(pair, name=model.name)
     return None

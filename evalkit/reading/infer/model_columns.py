@@ -236,7 +236,7 @@ def _drop_side_outputs(shortlist: Shortlist, truth: Field) -> None:
 
     def counts_rows(field: Field) -> bool:
         unnamed = not read_name(field.name).predicts and field.holds_numbers
-        return unnamed and relations.counts_rows(field) and not relations.counts_rows(truth)
+        return unnamed and relations.is_row_counter(field) and not relations.is_row_counter(truth)
 
     shortlist.drop_unless_all(counts_rows, "counts the rows")
     shortlist.drop_unless_all(is_quantile_or_runner_up, "a quantile or a second choice")
@@ -384,7 +384,7 @@ def _is_score_alone(field: Field) -> bool:
     return name.kind == "probability" or _is_mere_score(field)
 
 
-def about_columns(
+def column_choice_notices(
     job: JobRoles, models: Sequence[Model], columns: Columns, gated: bool
 ) -> list[Notice]:
     told = [*_what_was_taken(job, models, columns)]

@@ -21,15 +21,15 @@ from evalkit.reading.infer.class_columns import (
     sum_to_one,
 )
 from evalkit.reading.infer.class_order import (
+    as_negative_class_score,
     in_order_of_label,
     in_unnamed_class_columns,
-    of_negative_class,
 )
 from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.infer.column_names import names_prediction, read_name
 from evalkit.reading.infer.label_and_score import (
+    as_label_with_score,
     join_labels_and_scores,
-    paired,
     predicted_labels,
     with_confidence,
 )
@@ -201,7 +201,7 @@ def _with_scores(
     names_no_class = len(proba) == 1 and classes.split(table.header[proba[0]]) is None
     positive, label = classes.positive(columns.positive), roles.field((singles or proba)[0])
     pair = (
-        paired(label, roles.field(proba[0]), classes, vouched=True)
+        as_label_with_score(label, roles.field(proba[0]), classes, vouched=True)
         if names_no_class and label.has_labels
         else None
     )
@@ -416,7 +416,7 @@ def _among_the_rest(search: _Search) -> list[Model]:
         if classes is None:
             _refuse_class_columns_as_values(roles, truth)
         elif (model := in_unnamed_class_columns(fields, truth, classes)) or (
-            len(fields) == 1 and (model := of_negative_class(fields[0], truth, classes))
+            len(fields) == 1 and (model := as_negative_class_score(fields[0], truth, classes))
         ):
             return [model]
     return [roles.model(f.place.position, not names_prediction(f.name, header)) for f in fields]

@@ -19,7 +19,7 @@ def describes_rows(field: Field) -> str | None:
         return None
     if looks_like_id(field.name) and not field.holds_fractions:
         return "named as an id"
-    if key in column_names.COUNTERS and field.holds_numbers and relations.counts_rows(field):
+    if key in column_names.COUNTERS and field.holds_numbers and relations.is_row_counter(field):
         return "counts the rows"
     if column_names.FOLD_OR_TIME.fullmatch(key) and not field.holds_fractions:
         return "named as a fold or a time"

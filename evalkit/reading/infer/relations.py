@@ -256,7 +256,7 @@ def tracks(truth: Field, predicted: Field, closely: bool = False) -> bool:
     return bool(squared_error <= 9 * true or abs(means[1] - means[0]) <= 0.25 * abs(means[0]))
 
 
-def is_of_kind(field: Field, prediction: Field) -> bool:
+def could_be_truth_of(field: Field, prediction: Field) -> bool:
     """Whether a column holds what the prediction could be of: the same classes, or the scale."""
     labels = holds_labels(prediction) and holds_labels(field) and shares_classes(field, prediction)
     if labels and (field.holds_text or len(field.labels) <= 2 * len(prediction.labels)):
@@ -476,7 +476,7 @@ def beats_chance(predicted: Field, truth: Field) -> bool:
     return tracks(truth, predicted, closely=True)
 
 
-def counts_rows(field: Field) -> bool:
+def is_row_counter(field: Field) -> bool:
     """Whether a column runs 0, 1, 2 or 1, 2, 3 and so on, in any order."""
     values = field.profile
     runs = values.whole and values.low in (0, 1) and values.high - values.low + 1 == values.numbers

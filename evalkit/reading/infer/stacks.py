@@ -51,7 +51,7 @@ def unnamed_stack(
     evidence: Evidence, columns: Columns, needs: ReadRequirements, small: bool
 ) -> str | None:
     """As `named_stack`, for a column that only its figures point to."""
-    fields = crossing_the_id(TableRoles(evidence, 0), columns, needs, small)
+    fields = columns_crossed_with_id(TableRoles(evidence, 0), columns, needs, small)
     return fields[0].name if fields else None
 
 
@@ -92,7 +92,7 @@ def named_like_models(roles: TableRoles, columns: Columns, needs: ReadRequiremen
     return found
 
 
-def id_of(roles: TableRoles, columns: Columns) -> list[int]:
+def likely_id_columns(roles: TableRoles, columns: Columns) -> list[int]:
     table = roles.table
     if columns.id is not None:
         return [at for at in map(table.find, id_names(table, columns.id)) if at is not None]
@@ -112,7 +112,11 @@ def _suspects(
     whether sorted or shuffled, the ids rise only within one model.
     """
     table = roles.table
-    if needs.query or len(table.header) > _COLUMNS_TO_TRY or not (ids := id_of(roles, columns)):
+    if (
+        needs.query
+        or len(table.header) > _COLUMNS_TO_TRY
+        or not (ids := likely_id_columns(roles, columns))
+    ):
         return [], []
     thorough = small or needs.gated or needs.fitting or needs.resampled
     thorough = thorough or not _rise(table.preview(ids[0]).cells)
@@ -130,7 +134,7 @@ def id_to_count(roles: TableRoles, needs: ReadRequirements) -> list[int]:
     return ids if any(field.place.position not in roles.truth for field in fields) else []
 
 
-def crossing_the_id(
+def columns_crossed_with_id(
     roles: TableRoles, columns: Columns, needs: ReadRequirements, small: bool
 ) -> list[Field]:
     """The suspects that have as many values as the first id has rows, all as often."""

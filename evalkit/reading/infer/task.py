@@ -53,12 +53,12 @@ def stated_task(columns: Columns, needs: ReadRequirements, truth_columns: int) -
                 f"Several {Flag('--y-true')} columns mean labels, one-hot classes or regression, "
                 f"not {task}. Name one."
             )
-        return task and checked(task, needs.metrics)
+        return task and checked_task(task, needs.metrics)
     if task:
-        return checked(task, needs.metrics)
+        return checked_task(task, needs.metrics)
     allowed = allowed_tasks(needs.metrics)
     of_classes = columns.labels is not None or columns.positive is not None
-    if own_tasks(needs) == {REGRESSION} and not (needs.cuts or of_classes):
+    if native_tasks_of_metrics(needs) == {REGRESSION} and not (needs.cuts or of_classes):
         return REGRESSION
     if len(allowed) == 1:
         return allowed[0]
@@ -71,7 +71,7 @@ def task_of_several(truth: Sequence[Field], needs: ReadRequirements) -> str:
     allowed = allowed_tasks(needs.metrics)
     if not numbers and MULTILABEL not in allowed and MULTICLASS in allowed and is_one_hot(truth):
         return MULTICLASS
-    return checked(REGRESSION if numbers else MULTILABEL, needs.metrics)
+    return checked_task(REGRESSION if numbers else MULTILABEL, needs.metrics)
 
 
 def _are_rival_classes(job: JobRoles, models: Sequence[Model], needs: ReadRequirements) -> bool:
@@ -85,7 +85,7 @@ def _are_rival_classes(job: JobRoles, models: Sequence[Model], needs: ReadRequir
     return all(each[0].holds_numbers and fields_sum_to_one(each) for each in fields)
 
 
-def own_tasks(needs: ReadRequirements) -> set[str]:
+def native_tasks_of_metrics(needs: ReadRequirements) -> set[str]:
     """The tasks that the metrics were made for, as opposed to those that they also suit."""
     return {metric.tasks[0] for metric in needs.metrics if not metric.function}
 
@@ -95,7 +95,7 @@ def truth_in_lists(
 ) -> bool:
     if len(job.truth) != 1 or needs.query:
         return False
-    ranks = task == RANKING or (task is None and RANKING in own_tasks(needs))
+    ranks = task == RANKING or (task is None and RANKING in native_tasks_of_metrics(needs))
     return task == MULTILABEL or (ranks and not any(model.by_class for model in models))
 
 
@@ -141,7 +141,7 @@ def settle_task(
 ) -> str:
     """The stated task, or else the likeliest among those that the metrics allow."""
     if lists or needs.query:
-        return checked(stated or RANKING, needs.metrics)
+        return checked_task(stated or RANKING, needs.metrics)
     if stated == MULTILABEL and columns.task is None and _are_rival_classes(job, models, needs):
         return MULTICLASS
     # Ranking without lists ranks a row's classes, so the data still have to name the task.
@@ -149,7 +149,9 @@ def settle_task(
         return str(stated)
     allowed = allowed_tasks(needs.metrics)
     likely = _likely_tasks(job, models, {*given_labels(columns)}, needs)
-    return checked(next((task for task in likely if task in allowed), likely[0]), needs.metrics)
+    return checked_task(
+        next((task for task in likely if task in allowed), likely[0]), needs.metrics
+    )
 
 
 def _likely_tasks(
@@ -159,7 +161,7 @@ def _likely_tasks(
     (truth,), by_class = job.truth, {key for model in models for key in model.by_class}
     singles = [job.field(model.single) for model in models if model.single]
     continuous = any(field.profile.fractional for field in singles)
-    graded, values = ORDINAL in own_tasks(needs), truth.profile
+    graded, values = ORDINAL in native_tasks_of_metrics(needs), truth.profile
 
     if truth.few_values:
         find = class_finder(given)
@@ -244,7 +246,7 @@ def _count_values(only_hits: bool, truth: Column, predicted: Column) -> Counter[
     return Counter(dict(zip(found.tolist(), counts.tolist(), strict=True)))
 
 
-def checked(task: str, metrics: Sequence[Metric]) -> str:
+def checked_task(task: str, metrics: Sequence[Metric]) -> str:
     """The task, once every metric is known to suit it."""
     for metric in metrics:
         if task not in metric.tasks:

@@ -11,7 +11,7 @@ from itertools import permutations, product
 from evalkit.errors import InputError, listed, quoted
 from evalkit.flags import Flag
 from evalkit.options import Columns, each
-from evalkit.reading.checks.pairing import differences
+from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames, find_class_columns
@@ -224,7 +224,7 @@ class TruthSearch:
         if self.of_ranking or len(self.plainly_named) > COLUMNS_TO_TRY:
             return []
         plain = [f for f in self.plainly_named if not read_name(f.name).names_method]
-        plain = [f for f in plain if not (f.holds_numbers and relations.counts_rows(f))]
+        plain = [f for f in plain if not (f.holds_numbers and relations.is_row_counter(f))]
         # The classes of a truth may head the columns of their probabilities.
         headed = [field for field in plain if self._heads_class_columns(field)]
         models = [f for f in self.labels or self.predictions if not read_name(f.name).qualified][:5]
@@ -232,7 +232,7 @@ class TruthSearch:
             return headed if len(headed) == 1 else []
         models = models or self._probabilities_named_after_methods()
         made = self.predictions or models
-        alike = [f for f in plain if any(relations.is_of_kind(f, model) for model in models)]
+        alike = [f for f in plain if any(relations.could_be_truth_of(f, model) for model in models)]
         alike = [f for f in alike if self.predictions or relations.holds_labels(f)]
         alike = [f for f in alike if not any(_restates(f, model) for model in made)]
         alike = self._without_twins(alike)
@@ -403,7 +403,7 @@ def _restates(field: Field, prediction: Field) -> bool:
 
 
 def _say_the_same(field: Field, other: Field) -> bool:
-    if not field.evidence.count(differences, field.place, other.place):
+    if not field.evidence.count(differing_rows, field.place, other.place):
         return True
     if read_name(field.name).stem & RESCALED and field.holds_fractions:
         return relations.is_copy_of(field, other)

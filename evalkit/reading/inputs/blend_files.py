@@ -12,7 +12,7 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, each
 from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.checks.gaps import settle_gaps
-from evalkit.reading.checks.pairing import differences, pair_rows
+from evalkit.reading.checks.pairing import differing_rows, pair_rows
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.models import named_after_files
 from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
@@ -193,12 +193,12 @@ def _refuse_shuffled_frames(unkeyed: Sequence[TableRoles]) -> None:
 
 def _predictions(candidates: Sequence[Copies]) -> list[Copies]:
     """A column that all files agree on describes the rows, unless it is a class's probability."""
-    differing = [c for c in candidates if any(differences(c[0], other).any() for other in c[1:])]
+    differing = [c for c in candidates if any(differing_rows(c[0], other).any() for other in c[1:])]
     for first, *others in differing:
         if name_key(first.name) in _NEVER_BLENDED or _is_key(first):
-            other = next(other for other in others if differences(first, other).any())
+            other = next(other for other in others if differing_rows(first, other).any())
             other.fail(
-                differences(first, other),
+                differing_rows(first, other),
                 f"{{}} differs from that row of {first.table.name}, and is no prediction. Check "
                 "that the files describe the same rows, or name the columns to blend with "
                 f"{Flag('--y-pred')}.",

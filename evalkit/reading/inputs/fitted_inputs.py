@@ -13,7 +13,7 @@ from evalkit.reading.checks.scales import score_fields
 from evalkit.reading.infer.encodings import apparent_scale, checked_scale
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Model
-from evalkit.stats.shift import largest_movement, too_confined
+from evalkit.stats.shift import is_implausibly_narrow, largest_movement
 
 if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
@@ -52,7 +52,7 @@ def stated_scales(
     return {model.name: given for model in [*filter(is_meant, scored)] or scored}
 
 
-def on_scales(
+def with_recipe_scales(
     models: Sequence[Model], stated: Mapping[str, str], expects: "Expectations"
 ) -> Iterator[Model]:
     """Each model is on the recipe's scale, unless --scale says how to make its probabilities."""
@@ -71,7 +71,7 @@ def _has_scale(model: Model, expects: "Expectations") -> bool:
     return bool(scores) and expects.task != REGRESSION
 
 
-def about_scales(
+def recipe_scale_doubts(
     job: JobRoles,
     models: Sequence[Model],
     data: Predictions,
@@ -112,9 +112,11 @@ def _other_scale(
         if not known:
             return "probability"
         if model.name in expects.raw:
-            unlike = too_confined(known, min(scores.min(), 0), max(scores.max(), 1), len(data))
+            unlike = is_implausibly_narrow(
+                known, min(scores.min(), 0), max(scores.max(), 1), len(data)
+            )
         else:
-            unlike = too_confined(known, scores.min(), scores.max(), len(data))
+            unlike = is_implausibly_narrow(known, scores.min(), scores.max(), len(data))
             unlike = unlike or _has_moved(model.name, data, expects)
         return "probability" if unlike else None
     low, high = min(p.low for p in profiles), max(p.high for p in profiles)
@@ -131,7 +133,7 @@ def _has_moved(name: str, data: Predictions, expects: "Expectations") -> bool:
     return largest_movement(known, data.models[name].scores, expects.headings) is not None
 
 
-def about_stand_in(name: str, named: bool, data: Predictions, expects: "Expectations") -> Notice:
+def stand_in_notice(name: str, named: bool, data: Predictions, expects: "Expectations") -> Notice:
     """The recipe's only input was absent, and the only model, `name`, was taken for it."""
     (wanted,) = expects.inputs
     if named or len(data) < _FEWEST_ROWS or not _has_moved(wanted, data, expects):

@@ -10,10 +10,10 @@ from evalkit.reading.checks import marks, notices
 from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer import groups, stages
-from evalkit.reading.infer.by_position import refuse_rankings, with_fixed_parts
+from evalkit.reading.infer.by_position import refuse_rankings, with_implied_columns
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
-from evalkit.reading.infer.model_columns import about_columns
+from evalkit.reading.infer.model_columns import column_choice_notices
 from evalkit.reading.infer.models import find_models
 from evalkit.reading.infer.roles import assign_roles, likely_names
 from evalkit.reading.infer.stages import Inference
@@ -28,9 +28,9 @@ from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
-from evalkit.reading.training_rows import spare_choosers, without_training_rows
+from evalkit.reading.training_rows import without_filter_columns, without_training_rows
 from evalkit.reading.unmatched import with_negatives
-from evalkit.reading.unstack import as_one_model, doubt_unnamed_stacks, named_apart, unstack
+from evalkit.reading.unstack import as_one_model, doubt_unnamed_stacks, split_by_model_name, unstack
 from evalkit.schema import Classes, Model, Schema
 from evalkit.tables.source import Inputs
 
@@ -51,7 +51,7 @@ def read(
     schema = infer(rows, unstacked, as_one_model(needs, apart) if apart else needs, found)
     found.note(doubt_unnamed_stacks(rows, replace(columns, model=unstacked.model or apart), needs))
     reading = reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
-    return named_apart(reading, apart, needs) if apart else reading
+    return split_by_model_name(reading, apart, needs) if apart else reading
 
 
 def infer(
@@ -60,9 +60,9 @@ def infer(
     """What the tables' columns mean. What the user should be told about that goes to `found`."""
     if needs.fitting:
         refuse_rankings(evidence)
-    columns, needs = with_fixed_parts(evidence, columns, needs)
+    columns, needs = with_implied_columns(evidence, columns, needs)
     found.job = assign_roles(evidence, columns, needs)
-    found.job = job = spare_choosers(with_truth(found.job, columns, needs))
+    found.job = job = without_filter_columns(with_truth(found.job, columns, needs))
     groups.assign_weights(job, columns)
     stated = stated_task(columns, needs, len(job.truth))
     stages.fetch_in_one_pass(
@@ -76,7 +76,7 @@ def infer(
         stated = stated or task_of_several(job.truth, needs)
     marks.refuse_ignore_mark(job, stated or columns.task, given_labels(columns))
     found.models = models = _find_models(job, columns, needs, stated)
-    found.note(about_columns(job, models, columns, needs.gated))
+    found.note(column_choice_notices(job, models, columns, needs.gated))
 
     lists = truth_in_lists(job, models, needs, stated)
     for roles in job.all:
@@ -103,7 +103,7 @@ def infer(
         scores_only=needs.fitting or needs.threshold is not None,
     )
     found.note(marks.check_marks(job, schema, given_labels(columns), stated))
-    found.note(notices.about_input(job, schema, needs))
+    found.note(notices.input_notices(job, schema, needs))
     return schema
 
 

@@ -51,7 +51,7 @@ _REASONS = {
 
 
 @dataclass(frozen=True)
-class Suspects:
+class UnvouchedFeatures:
     """The features that the user has not vouched for."""
 
     features: pd.DataFrame
@@ -258,7 +258,7 @@ def _orders_target(column: pd.Series, data: Predictions) -> bool:
     return bool(abs(ranks.corr().iloc[0, 1]) >= _AGREEMENT)
 
 
-def about_drift(candidates: Sequence[Column], data: Predictions, flags: Columns) -> list[Notice]:
+def drift_notices(candidates: Sequence[Column], data: Predictions, flags: Columns) -> list[Notice]:
     """A doubt about the first date among these columns along which the target drifts."""
     if data.times is not None:
         return []

@@ -17,10 +17,10 @@ from evalkit.reading.infer.models import find_models, named_after_files
 from evalkit.reading.infer.roles import assign_known_id, assign_roles, is_row_number, likely_names
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.inputs.fitted_inputs import (
-    about_scales,
-    about_stand_in,
-    on_scales,
+    recipe_scale_doubts,
+    stand_in_notice,
     stated_scales,
+    with_recipe_scales,
 )
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
@@ -65,17 +65,17 @@ def read_for_recipe(
     task, classes, needed_by = expects.task, recipe_classes(expects), "the recipe"
     models = check_members(job, models, expects)
     stated = stated_scales(job, models, columns.scale, expects)
-    models = [*on_scales(models, stated, expects)]
+    models = [*with_recipe_scales(models, stated, expects)]
     models = [*settle_encodings(job, models, task, classes, needs, False, needed_by, expects.raw)]
     schema = stages.schema_of(job, task, classes, models, required, needs)
     schema = replace(schema, stacked_by=columns.model, probabilities_for=needed_by)
     reading = reading_of(rows, schema, (), keep_ids=True)
-    found.note(about_scales(job, models, reading.data, stated, expects))
+    found.note(recipe_scale_doubts(job, models, reading.data, stated, expects))
     if stand_in is not None:
         table = job.anchor.table
         bare = table.positional or (bool(table.given_models) and stand_in == "y_pred")
         chosen = bare or bool(each(columns.y_pred) or each(columns.proba))
-        found.note([about_stand_in(stand_in, chosen, reading.data, expects)])
+        found.note([stand_in_notice(stand_in, chosen, reading.data, expects)])
     return replace(reading, notices=tuple(found.notices))
 
 

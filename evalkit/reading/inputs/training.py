@@ -17,7 +17,7 @@ from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import groups, stages
-from evalkit.reading.infer.by_position import refuse_rankings, with_fixed_parts
+from evalkit.reading.infer.by_position import refuse_rankings, with_implied_columns
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.roles import (
     assign_known_id,
@@ -26,7 +26,7 @@ from evalkit.reading.infer.roles import (
     likely_names,
 )
 from evalkit.reading.infer.stages import Inference
-from evalkit.reading.infer.task import checked, own_tasks, stated_task
+from evalkit.reading.infer.task import checked_task, native_tasks_of_metrics, stated_task
 from evalkit.reading.infer.truth import mark_named_truth
 from evalkit.reading.inputs import leaks
 from evalkit.reading.pipeline import Reading, all_sources, open_rows, reading_of
@@ -98,7 +98,7 @@ def read_training_table(
     found = Inference(layout.accept)
     rows = open_rows(all_sources(data, columns), layout, likely_names(columns, needs))
     refuse_rankings(rows)
-    columns, needs = with_fixed_parts(rows, columns, needs)
+    columns, needs = with_implied_columns(rows, columns, needs)
     job = _with_target(assign_roles(rows, columns, needs), columns)
     groups.assign_weights(job, columns)
     # The members have a say in the task too, so a metric that does not suit them is refused later.
@@ -115,9 +115,9 @@ def read_training_table(
     features, about_features = _settle_features(job, _without_group(job, places, choice), choice)
     schema = replace(stages.schema_of(job, task, classes, [], required, needs), features=features)
     found.note([*about_features, *marks.check_marks(job, schema, given_labels(columns), stated)])
-    found.note(checks.about_input(job, schema, needs))
+    found.note(checks.input_notices(job, schema, needs))
     reading = _without_leaks(_with_features(rows, schema, found), job.predictions[0], choice, found)
-    found.note(leaks.about_drift(_other_columns(rows, job), reading.data, columns))
+    found.note(leaks.drift_notices(_other_columns(rows, job), reading.data, columns))
     return replace(reading, notices=tuple(found.notices))
 
 
@@ -187,7 +187,7 @@ def _without_leaks(
     schema, kept = reading.schema, _selected(roles, choice.keep, "keep")
     stated = _selected(roles, choice.categorical, "categorical")
     places = {f.name: f.place for f in schema.features if f.place.position not in kept}
-    suspects = leaks.Suspects(
+    suspects = leaks.UnvouchedFeatures(
         reading.features[list(places)],
         reading.data,
         target=schema.truth[0].name,
@@ -329,12 +329,12 @@ def _training_task(
                 f"{metric.name} judges classes, and the members are regressors. Use classifiers, "
                 "or a metric such as rmse."
             )
-    return checked(task, needs.metrics)
+    return checked_task(task, needs.metrics)
 
 
 def _likely_task(truth: Field, columns: Columns, needs: ReadRequirements, classify: bool) -> str:
     if not classify:
-        return ORDINAL if ORDINAL in own_tasks(needs) else REGRESSION
+        return ORDINAL if ORDINAL in native_tasks_of_metrics(needs) else REGRESSION
     if len({*truth.labels, *given_labels(columns)}) <= 2:
         return BINARY
-    return ORDINAL if own_tasks(needs) & {ORDINAL, REGRESSION} else MULTICLASS
+    return ORDINAL if native_tasks_of_metrics(needs) & {ORDINAL, REGRESSION} else MULTICLASS

@@ -26,5 +26,5 @@ def charts_of(result: Findings) -> list[Chart]:
     charts[1:1] = rows.by_target(result)
     # `score` places them itself, so that its slices stay in --plot.
     if result.command != "score":
-        charts[1:1] = scores.asked_for(result)
+        charts[1:1] = scores.requested_charts(result)
     return charts

@@ -45,7 +45,7 @@ def axis_name(metric: str, direction: str | None) -> str:
     return f"{metric} ({direction} is better)" if direction in ("higher", "lower") else metric
 
 
-def of_kind(curves: Iterable[Curve], kind: str) -> list[Curve]:
+def curves_of_kind(curves: Iterable[Curve], kind: str) -> list[Curve]:
     return [curve for curve in curves if curve.kind == kind and curve.x]
 
 

@@ -17,8 +17,8 @@ from evalkit.report.charts.base import (
     Chart,
     LegendKey,
     axis_name,
+    curves_of_kind,
     legend,
-    of_kind,
 )
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.charts.scores import spread
@@ -33,9 +33,9 @@ _FOLD_MARK: dict[str, Any] = {"color": SECOND, "linestyle": "", "marker": "|", "
 
 def decision(result: Findings) -> Iterator[Chart]:
     curves = result._curves()
-    if sweeps := of_kind(curves, "sweep"):
-        yield _sweep(result, sweeps, of_kind(curves, "broken"))
-    if cut_points(result._steps) and (spreads := of_kind(curves, "spread")):
+    if sweeps := curves_of_kind(curves, "sweep"):
+        yield _sweep(result, sweeps, curves_of_kind(curves, "broken"))
+    if cut_points(result._steps) and (spreads := curves_of_kind(curves, "spread")):
         yield with_cuts(result, "Scores by true class", spreads)
     for kind, values in values_by_class(result._steps).items():
         yield _by_class(result, kind, values)

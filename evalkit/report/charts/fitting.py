@@ -15,8 +15,8 @@ from evalkit.report.charts.base import (
     PALE,
     Chart,
     axis_name,
+    curves_of_kind,
     guide,
-    of_kind,
 )
 from evalkit.report.charts.cuts import decision, with_cuts
 from evalkit.report.charts.ensemble import ablations, correlations, search, weights
@@ -28,7 +28,7 @@ from evalkit.report.layouts.fitting import (
     basis_name,
     coverage_of,
     method_name,
-    only_covers,
+    only_adds_intervals,
     ranked_methods,
     rival_on_fold,
     rival_row,
@@ -48,7 +48,7 @@ def threshold(result: Findings) -> Iterator[Chart]:
 
 def calibrate(result: Findings) -> Iterator[Chart]:
     yield from _coverage(result)
-    if only_covers(result):
+    if only_adds_intervals(result):
         return
     lines = []
     for stage in Reliability.STAGES:
@@ -57,7 +57,7 @@ def calibrate(result: Findings) -> Iterator[Chart]:
             lines.append((stage, Curve("reliability", stage, predicted, observed, rows)))
     if lines:
         yield reliability(lines, result.task, [GREY, ACCENT][-len(lines) :])
-    yield from map(_mapping, of_kind(result._curves(), "mapping"))
+    yield from map(_mapping, curves_of_kind(result._curves(), "mapping"))
     yield from _methods(result)
     yield from _folds(result)
 
@@ -173,9 +173,9 @@ def _ladder(result: Findings) -> Chart:
 
 def apply(result: Findings) -> Iterator[Chart]:
     curves = result._curves()
-    if spreads := of_kind(curves, "spread"):
+    if spreads := curves_of_kind(curves, "spread"):
         yield with_cuts(result, "The new scores", spreads)
-    for tally in of_kind(curves, "tally"):
+    for tally in curves_of_kind(curves, "tally"):
         rows = dict(zip(result.labels, tally.y, strict=True))
         names = sorted(rows, key=lambda name: -rows[name]) if len(rows) > MOST_ROWS else list(rows)
         given = [rows[name] for name in names]

@@ -12,9 +12,9 @@ from evalkit.report.charts.base import (
     SECOND,
     Chart,
     LegendKey,
+    curves_of_kind,
     guide,
     legend,
-    of_kind,
 )
 
 _RESIDUAL = "truth minus prediction"
@@ -22,11 +22,11 @@ _RESIDUAL = "truth minus prediction"
 
 def regression(curves: Sequence[Curve], suffix: str) -> Iterator[Chart]:
     """The charts of one model's errors, from its curves."""
-    if samples := of_kind(curves, "sample"):
+    if samples := curves_of_kind(curves, "sample"):
         yield _against_truth(samples, suffix)
-    if samples := of_kind(curves, "residuals"):
-        yield _residuals(samples, of_kind(curves, "bias"), suffix)
-    for errors in of_kind(curves, "errors"):
+    if samples := curves_of_kind(curves, "residuals"):
+        yield _residuals(samples, curves_of_kind(curves, "bias"), suffix)
+    for errors in curves_of_kind(curves, "errors"):
         yield _errors(errors, suffix)
 
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from evalkit.findings import Curve, Findings, Row, is_band, slice_name, slicing_of
 from evalkit.report.cells import best_first, class_noun, interval_name, number, value_of
 from evalkit.report.charts import classes, scores
-from evalkit.report.charts.base import COLOURS, Chart, axis_name, of_kind
+from evalkit.report.charts.base import COLOURS, Chart, axis_name, curves_of_kind
 from evalkit.report.charts.residuals import regression
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.score import ranked_models
@@ -26,10 +26,10 @@ def score(result: Findings) -> Iterator[Chart]:
     suffix = f": {clipped(models[0], 20)}" if len(models) > 1 else ""
     lines = list(_lines(result, curves, models))
     decisions = list(_decisions(result, own, models[0], suffix))
-    spreads = of_kind(own, "spread")
+    spreads = curves_of_kind(own, "spread")
     spread = [scores.spread(f"Scores by true class{suffix}", spreads)] if spreads else []
     charts = [
-        *scores.asked_for(result, models),
+        *scores.requested_charts(result, models),
         *lines,
         *decisions,
         *spread,
@@ -64,7 +64,7 @@ def _lines(result: Findings, curves: Sequence[Curve], models: Sequence[str]) -> 
     alone, averaged = len(models) == 1, result.task != "binary"
 
     def of_models(kind: str) -> dict[str, Curve]:
-        found = {curve.name: curve for curve in of_kind(curves, kind) if curve.label is None}
+        found = {curve.name: curve for curve in curves_of_kind(curves, kind) if curve.label is None}
         return {name: found[name] for name in models[: len(COLOURS)] if name in found}
 
     def named(kind: str, metric: str = "", short: str = "") -> scores.NamedCurves:
@@ -76,7 +76,9 @@ def _lines(result: Findings, curves: Sequence[Curve], models: Sequence[str]) -> 
         return entries
 
     def by_class(kind: str) -> list[Curve]:
-        return [curve for curve in of_kind(curves, kind) if alone and curve.label is not None]
+        return [
+            curve for curve in curves_of_kind(curves, kind) if alone and curve.label is not None
+        ]
 
     charts = []
     if lines := named("roc", "auc", "AUC"):
@@ -95,7 +97,7 @@ def _decisions(result: Findings, own: Sequence[Curve], model: str, suffix: str) 
     """The confusion and F1 charts, from the curves or, if there are none, from the sections."""
     cells = {
         (int(true), int(guess)): rows
-        for curve in of_kind(own, "confusion")
+        for curve in curves_of_kind(own, "confusion")
         for guess, true, rows in zip(curve.x, curve.y, curve.weights, strict=True)
     } or {
         (true, guess): rows
@@ -106,7 +108,7 @@ def _decisions(result: Findings, own: Sequence[Curve], model: str, suffix: str) 
     }
     f1 = {
         result.labels[int(at)]: value
-        for curve in of_kind(own, "f1")
+        for curve in curves_of_kind(own, "f1")
         for at, value in zip(curve.x, curve.y, strict=True)
     } or {
         entry.label: entry.f1

@@ -19,9 +19,9 @@ from evalkit.report.charts.base import (
     PALE,
     Chart,
     LegendKey,
+    curves_of_kind,
     guide,
     legend,
-    of_kind,
     unit_square,
 )
 from evalkit.report.wrapping import clipped
@@ -136,14 +136,14 @@ MarkedLines = Sequence[tuple[Curve, Curve]]
 """Each model's line, and the points on it that were asked for."""
 
 
-def asked_for(result: Findings, order: Sequence[str] = ()) -> Iterator[Chart]:
+def requested_charts(result: Findings, order: Sequence[str] = ()) -> Iterator[Chart]:
     """Without an `order`, the models come in that of their curves."""
     if not any(name.startswith(("gain@", "lift@", "net_benefit@")) for name in result.directions):
         return
     curves = result._curves()
     pooled = " All groups are pooled." * any(row.per for row in result.results)
     for kind in ("gains", "benefit"):
-        found = {(curve.name, curve.label): curve for curve in of_kind(curves, kind)}
+        found = {(curve.name, curve.label): curve for curve in curves_of_kind(curves, kind)}
         models = [n for n in order or dict.fromkeys(n for n, _ in found) if (n, None) in found]
         lines = [(found[name, None], found[name, "asked"]) for name in models[: len(COLOURS)]]
         if not lines:
@@ -151,7 +151,7 @@ def asked_for(result: Findings, order: Sequence[str] = ()) -> Iterator[Chart]:
         chart = (
             _gains(lines)
             if kind == "gains"
-            else _decisions(lines, *of_kind(curves, "treat_all")[:1])
+            else _decisions(lines, *curves_of_kind(curves, "treat_all")[:1])
         )
         some = f" ({len(lines)} of {len(models):,} models)" * (len(lines) < len(models))
         yield replace(chart, title=chart.title + some, caption=chart.caption + pooled)

@@ -105,7 +105,7 @@ def threshold(result: Findings) -> Layout:
 
 def calibrate(result: Findings) -> Layout:
     verdict = f"Use {describe_steps(result._steps)}"
-    if only_covers(result):
+    if only_adds_intervals(result):
         return [verdict], []
     if result.method == "none" and not coverage_of(result):
         verdict = "Leave the probabilities as they are"
@@ -139,7 +139,7 @@ def coverage_of(result: Findings) -> CoverageByPart | None:
     return next((each for each in result.sections if isinstance(each, CoverageByPart)), None)
 
 
-def only_covers(result: Findings) -> bool:
+def only_adds_intervals(result: Findings) -> bool:
     """Whether `calibrate` gave intervals to numbers, which it otherwise leaves as they are."""
     return isinstance(coverage_of(result), CoverageByPrediction | CoverageByTarget)
 

@@ -15,7 +15,7 @@ from evalkit.report.document import TextTable, harmless
 from evalkit.report.layouts import document_of
 from evalkit.report.layouts.shared import full_tables
 from evalkit.report.render.html import table_html, within_budget
-from evalkit.report.wrapping import cell_len, in_parts
+from evalkit.report.wrapping import cell_len, split_to_fit
 
 # A printed page cannot scroll, and holds this many characters across.
 _TABLE_WIDTH = 110
@@ -74,6 +74,8 @@ def _parts(table: TextTable) -> Iterator[TextTable]:
 
     keys, widths = list(range(table.keys)), list(map(width, range(len(table.header))))
     others = range(table.keys, len(widths))
-    for part in in_parts(keys, others, lambda part: sum(widths[at] for at in part) <= _TABLE_WIDTH):
+    for part in split_to_fit(
+        keys, others, lambda part: sum(widths[at] for at in part) <= _TABLE_WIDTH
+    ):
         rows = [[row[at] for at in part] for row in table.rows]
         yield replace(table, header=[table.header[at] for at in part], rows=rows)

@@ -10,7 +10,7 @@ from evalkit.report.cells import MARKS, first_failures
 from evalkit.report.document import Cell, Document, TextTable
 from evalkit.report.layouts.shared import brief_lines
 from evalkit.report.render.screen import Screen
-from evalkit.report.wrapping import cell_len, clipped, in_parts, words, wrapped
+from evalkit.report.wrapping import cell_len, clipped, split_to_fit, words, wrapped
 
 _GAP = "  "
 _PIPED_WIDTH = 120
@@ -78,7 +78,7 @@ def table_lines(table: TextTable, screen: Screen) -> Iterator[str]:
     if any(_least_width([*keys, column]) > room for column in others):
         yield from _stacked(keys, others, room, screen)
         return
-    for at, part in enumerate(in_parts(keys, others, lambda p: _least_width(p) <= room)):
+    for at, part in enumerate(split_to_fit(keys, others, lambda p: _least_width(p) <= room)):
         if at:
             yield ""
         yield from _drawn(part, room, screen)

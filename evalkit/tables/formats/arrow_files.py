@@ -35,7 +35,7 @@ def _range_indexes(index: list[Any], stored: list[str], rows: int) -> Iterator[t
                 yield values, str(level["name"])
 
 
-def counting(values: range) -> Any:
+def range_column(values: range) -> Any:
     return pa.chunked_array([from_numpy(np.arange(values.start, values.stop, values.step))])
 
 
@@ -57,11 +57,11 @@ class ParquetTable(TypedTable):
         # Arrow selects by name, and returns the columns that share one in the file's order.
         found = {name: iter(table.schema.get_all_field_indices(name)) for name in wanted}
         columns = {at: table[next(found[name])] for at, name in enumerate(names) if name in found}
-        return [counting(p) if isinstance(p, range) else columns[p] for p in places]
+        return [range_column(p) if isinstance(p, range) else columns[p] for p in places]
 
     def first_values(self, position: int) -> Any:
         place = self._places[position]
-        return counting(place[:SAMPLE_ROWS]) if isinstance(place, range) else self._first[place]
+        return range_column(place[:SAMPLE_ROWS]) if isinstance(place, range) else self._first[place]
 
     @cached_property
     def _first(self) -> Any:
@@ -88,7 +88,9 @@ class FeatherTable(TypedTable):
             columns = saved_columns(table.schema, len(table))
         except (pa.ArrowException, OSError, ValueError) as error:
             raise InputError(f"{content.name} is a damaged Arrow file: {error}") from None
-        self._columns = [counting(at) if isinstance(at, range) else table[at] for at, _ in columns]
+        self._columns = [
+            range_column(at) if isinstance(at, range) else table[at] for at, _ in columns
+        ]
         super().__init__(content.name, [name for _, name in columns], layout, len(table))
 
     def arrays(self, positions: Sequence[int]) -> list[Any]:

@@ -25,9 +25,9 @@ from evalkit.tables.formats.records import (
     refuse_swallowed_rows,
     text_lines,
 )
-from evalkit.tables.formats.scans import count_quotes, mentions, occurs
+from evalkit.tables.formats.scans import count_quotes, has_pattern, may_have_word
 from evalkit.tables.names import BOM
-from evalkit.tables.numbers import needing, possible_marks
+from evalkit.tables.numbers import pattern_needing_mark, possible_marks
 from evalkit.tables.preview import Form
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Table
@@ -82,7 +82,7 @@ class DelimitedTable(Table):
         return [row.cells[position] if position < len(row.cells) else "" for row in rows]
 
     def may_mention(self, words: Sequence[str]) -> bool:
-        return mentions(self.content, self._start, words)
+        return may_have_word(self.content, self._start, words)
 
     def marks_needed(self) -> set[str]:
         marks = super().marks_needed()
@@ -98,8 +98,8 @@ class DelimitedTable(Table):
         if in_quotes and not self._quote_count:
             return False
         edge, quote = rf"[\r\n\x{ord(self.dialect.sep):02x}]", '"' if in_quotes else '"?'
-        cell = f"{edge} *{quote}(?:{needing(mark)}){quote} *{edge}"
-        return occurs(self.content, self._start - 1, cell, mark.encode())
+        cell = f"{edge} *{quote}(?:{pattern_needing_mark(mark)}){quote} *{edge}"
+        return has_pattern(self.content, self._start - 1, cell, mark.encode())
 
     def locate(self, row: int) -> str:
         record = next(islice(self._rows(), row, None), None)

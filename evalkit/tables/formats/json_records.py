@@ -16,7 +16,7 @@ from evalkit.options import FileFormat
 from evalkit.tables.arrow import to_numpy
 from evalkit.tables.formats.in_memory import StreamTable
 from evalkit.tables.formats.records import BadRecord, naming_the_file, text_lines
-from evalkit.tables.formats.scans import occurs
+from evalkit.tables.formats.scans import has_pattern
 from evalkit.tables.formats.text_records import NumberedRow, TextRecordsTable
 from evalkit.tables.names import BOM
 from evalkit.tables.source import Content
@@ -64,7 +64,7 @@ def _parsed_by_arrow(content: Content) -> Any:
     try:
         schema = _first_types(content)
         # Arrow takes a line such as `null` for a row, or crashes on it.
-        if schema is None or occurs(content, 0, r"[}\r\n]\s*null", b"nul"):
+        if schema is None or has_pattern(content, 0, r"[}\r\n]\s*null", b"nul"):
             return None
         options = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
         with content.open_native() as stream:

@@ -49,7 +49,7 @@ def _is_text(block: bytearray) -> bool:
     return True
 
 
-def occurs(content: Content, start: int, pattern: str, needed: bytes) -> bool:
+def has_pattern(content: Content, start: int, pattern: str, needed: bytes) -> bool:
     """Whether the pattern matches anywhere. Blocks that lack one of the `needed` bytes cannot."""
 
     def found(block: bytearray, _: int) -> int:
@@ -62,7 +62,7 @@ def occurs(content: Content, start: int, pattern: str, needed: bytes) -> bool:
     return _sum_over_blocks(content, start, found) > 0
 
 
-def mentions(content: Content, start: int, words: Sequence[str]) -> bool:
+def may_have_word(content: Content, start: int, words: Sequence[str]) -> bool:
     """Whether one of the words may stand by itself in the text, in any letter case."""
     pattern = rf"(?i)(^|[^a-z])(grand|sub)?({'|'.join(words)})s?([^a-z]|$)"
 

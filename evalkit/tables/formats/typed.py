@@ -12,8 +12,8 @@ import pyarrow as pa
 from evalkit import limits
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.tables.arrow import from_numpy, matches, pc, shared, text_column
-from evalkit.tables.numbers import as_float64, needing, possible_marks
+from evalkit.tables.arrow import from_numpy, matches, pc, text_column, to_numpy_view
+from evalkit.tables.numbers import as_float64, pattern_needing_mark, possible_marks
 from evalkit.tables.preview import Form, Preview
 from evalkit.tables.table import SMALL_ROWS, EmptyTable, Table
 
@@ -65,7 +65,7 @@ class TypedTable(Table):
         if any("," in cell or "." in cell for cells in numeric.values() for cell in cells):
             for column in self.arrays([at for at, cells in numeric.items() if cells]):
                 text = pc.utf8_trim_whitespace(_as_text(column))
-                marks |= {mark for mark in ".," if matches(text, needing(mark)).any()}
+                marks |= {mark for mark in ".," if matches(text, pattern_needing_mark(mark)).any()}
         return marks
 
     def _preview(self, position: int) -> Preview:
@@ -73,7 +73,7 @@ class TypedTable(Table):
         first = self._first_values(position)
         if _is_number(first) and not (first.null_count or self.layout.na or self.layout.decimal):
             wide = as_float64(first) if pa.types.is_floating(first.type) else first
-            numbers = shared(wide).astype(float).tolist()
+            numbers = to_numpy_view(wide).astype(float).tolist()
             # An integer that a float cannot hold is told from its neighbour only as text.
             if sum(map(abs, numbers)) < 2**53:
                 spell = partial(as_cells, first)
@@ -106,8 +106,11 @@ def _in_form(array: Any, form: Form) -> Any:
     if array.null_count or pa.types.is_float16(array.type):
         return _as_text(array).dictionary_encode()
     if pa.types.is_boolean(array.type):
-        return _counted(shared(array.cast(pa.uint8())), ("False", "True").__getitem__)
-    if pa.types.is_integer(array.type) and (coded := _counted(shared(array), str)) is not None:
+        return _counted(to_numpy_view(array.cast(pa.uint8())), ("False", "True").__getitem__)
+    if (
+        pa.types.is_integer(array.type)
+        and (coded := _counted(to_numpy_view(array), str)) is not None
+    ):
         return coded
     if not _is_number(array):
         return _as_text(array).dictionary_encode()

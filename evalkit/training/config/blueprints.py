@@ -13,8 +13,8 @@ from evalkit.training.config.imports import LIBRARIES, Importer
 from evalkit.training.config.parameters import (
     THREADS,
     VERBOSITY,
-    as_taken,
-    is_respelt,
+    coerced_value,
+    has_renamed_penalty,
     is_strength,
     is_svc,
     known_parameters,
@@ -92,7 +92,7 @@ class Builder:
         params = with_fixed_settings(kind, self.build(value.params), self.seed)
         if library_of(kind) == "catboost":
             params = _without_class_names(params)
-        if is_respelt(kind):
+        if has_renamed_penalty(kind):
             params = with_current_names(params)
         params = {name: self._translated(kind, name, each) for name, each in params.items()}
         for name in {"param_grid", "param_distributions"}.intersection(params):
@@ -103,7 +103,7 @@ class Builder:
         return kind(**params)
 
     def _translated(self, kind: type, name: str, value: Any) -> Any:
-        return self._by_class_number(kind, name, as_taken(kind, name, value))
+        return self._by_class_number(kind, name, coerced_value(kind, name, value))
 
     def _by_class_number(self, kind: type, name: str, value: Any) -> Any:
         """A parameter's value in the estimator's terms, if it speaks of the user's classes."""
@@ -172,7 +172,11 @@ class Builder:
             if isinstance(values, list | tuple):
                 values = [self._translated(owner, last, value) for value in values]
                 owners = map(type, space[path]) if path in space else [owner]
-                if last == "C" and all(map(is_respelt, owners)) and all(map(is_strength, values)):
+                if (
+                    last == "C"
+                    and all(map(has_renamed_penalty, owners))
+                    and all(map(is_strength, values))
+                ):
                     name, values = f"{path}{joint}alpha", [1 / value for value in values]
             if last not in THREADS + VERBOSITY:
                 found[name] = values

@@ -26,7 +26,7 @@ from evalkit.metrics.own_code import (
     names_code,
     split_reference,
 )
-from evalkit.metrics.own_function import innermost
+from evalkit.metrics.own_function import undecorated
 from evalkit.provenance import note_code
 
 LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
@@ -86,7 +86,7 @@ class Importer:
         own = load_function(f"{file or home}:{name}", self.folders)
         assert own.origin
         permitted = (own.origin.module, *_FUNCTION_MODULES, *self.allowed)
-        _require_origin(text, innermost(own.function), permitted)
+        _require_origin(text, undecorated(own.function), permitted)
         return own_metric(own)
 
     def load_class(self, path: str) -> Any:

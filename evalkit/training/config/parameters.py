@@ -13,12 +13,12 @@ from sklearn.linear_model import LogisticRegression
 RESPELT = ("C", "penalty")
 
 
-def is_respelt(kind: type) -> bool:
+def has_renamed_penalty(kind: type) -> bool:
     return kind is LogisticRegression and hasattr(kind(), "alpha")
 
 
 def with_current_names(params: dict[str, Any]) -> dict[str, Any]:
-    """The parameters of a class that `is_respelt`. What cannot be translated is left to it."""
+    """Translate the old names of the penalty. What cannot be translated is left to the class."""
     params = dict(params)
     if is_strength(params.get("C")) and "alpha" not in params:
         params["alpha"] = 1 / params.pop("C")
@@ -104,7 +104,7 @@ def known_parameters(kind: type) -> list[str] | None:
         return [*names, *_XGBOOST_NATIVE]
     if is_svc(kind):
         return [*names, "probability"]
-    if is_respelt(kind):
+    if has_renamed_penalty(kind):
         return [*names, *RESPELT]
     signature = inspect.signature(kind).parameters.values()
     return None if any(p.kind == p.VAR_KEYWORD for p in signature) else names
@@ -121,7 +121,7 @@ def refusal(kind: type, parameter: str) -> str | None:
     return _REFUSED.get(library_of(kind), {}).get(main_name(kind, parameter))
 
 
-def as_taken(kind: type, name: str, value: Any) -> Any:
+def coerced_value(kind: type, name: str, value: Any) -> Any:
     """A parameter's value in the form that the estimator needs."""
     if name == "decision_function_shape" and value == "ovo":
         # An SVC is fitted alike either way, but calibration needs a column a class, not a pair.

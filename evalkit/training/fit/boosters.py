@@ -17,7 +17,7 @@ from evalkit.training.config.objectives import Derivatives, Objective, median
 from evalkit.training.config.parameters import booster_kind
 
 
-def set_aside(data: Predictions, seed: int) -> Array:
+def early_stopping_rows(data: Predictions, seed: int) -> Array:
     """A mask of one row in five, with even classes and whole groups; or of the latest rows."""
     if not (folds := splits(with_inner_folds(data, seed))):
         units = "rows or groups" if data.times is None else "earlier times"

@@ -13,7 +13,7 @@ from evalkit.training.config.blueprints import Builder, ImportedFunction
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member
 from evalkit.training.config.objectives import Objective
-from evalkit.training.fit.boosters import Boosting, EarlyStopper, Predict, set_aside
+from evalkit.training.fit.boosters import Boosting, EarlyStopper, Predict, early_stopping_rows
 from evalkit.training.fit.calibration import Train
 from evalkit.training.fit.estimator import Encoding, fit_estimator
 from evalkit.training.fit.preprocessing import preprocessor
@@ -50,7 +50,7 @@ class MemberFit:
             return lambda new: encoding.output(np.ones((len(new), 1))).scores
         aside = np.zeros(len(self.data), bool)
         if member.stopping:
-            aside = set_aside(self.data, self.seed)
+            aside = early_stopping_rows(self.data, self.seed)
         rows = np.flatnonzero(~aside)
         features, data = self.features.iloc[rows], self.data.take(rows)
 

@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.special import expit
 
 import evalkit
-from evalkit.stats.methods import reaches
+from evalkit.stats.methods import skewed_margins
 
 
 def scores(generator, rows, slope=1, shift=0):
@@ -37,7 +37,7 @@ def test_a_gains_interval_counts_the_rows_and_the_refitting():
     error = rows + sqrt(5 - 1) * refitting
     assert gain.high - gain.difference == pytest.approx(stats.t.ppf(0.975, 59) * error)
     # The hopeful end allows for six members, and the losses' skew lengthens it a little more.
-    reach, _ = reaches(stats.t.ppf(1 - 0.025 / 6, 59), stats.skew(ours - theirs) / sqrt(60))
+    reach, _ = skewed_margins(stats.t.ppf(1 - 0.025 / 6, 59), stats.skew(ours - theirs) / sqrt(60))
     assert gain.difference - gain.low == pytest.approx(reach * error, rel=0.01)
 
 

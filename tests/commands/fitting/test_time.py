@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 import evalkit
 from evalkit import InputError
 from evalkit.predictions import REGRESSION, Predictions
-from evalkit.training.fit.boosters import set_aside
+from evalkit.training.fit.boosters import early_stopping_rows
 
 DAYS, CHANGED_FROM = 24, 8
 
@@ -208,4 +208,4 @@ def test_later_labels_change_no_earlier_member_output(tmp_path):
 def test_early_stopping_watches_the_latest_rows():
     times = table().day.to_numpy()
     data = Predictions(REGRESSION, np.zeros(len(times)), {}, times=times)
-    assert (set_aside(data, 0) == (times >= 20)).all()
+    assert (early_stopping_rows(data, 0) == (times >= 20)).all()

@@ -16,8 +16,8 @@ def test_a_word_is_found_wherever_the_blocks_end(word):
     for before in range(0, 200, 3):
         text = f"mean\n{'1' * before},{word},{'2' * (200 - before)}"
         content = Content("rows", text.encode())
-        assert scans.mentions(content, 5, ["total", "합계"])
-        assert not scans.mentions(content, 5, ["mean"])
+        assert scans.may_have_word(content, 5, ["total", "합계"])
+        assert not scans.may_have_word(content, 5, ["mean"])
 
 
 def test_each_byte_is_counted_once():

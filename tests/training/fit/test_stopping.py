@@ -8,7 +8,7 @@ from xgboost import XGBRegressor
 
 from evalkit import InputError
 from evalkit.predictions import BINARY, REGRESSION, Predictions
-from evalkit.training.fit.boosters import set_aside
+from evalkit.training.fit.boosters import early_stopping_rows
 
 BOOSTERS = {
     "LGBM": (LGBMRegressor, "n_estimators", {"min_child_samples": 3, "verbose": -1}),
@@ -29,7 +29,7 @@ def test_it_keeps_the_round_that_refitting_every_length_finds(train, amounts, li
     features, truth = amounts[["a", "b"]].to_numpy(), amounts["y"].to_numpy()
     held_out = (amounts["fold"] == 0).to_numpy()
     x, y = features[~held_out], truth[~held_out]
-    aside = set_aside(Predictions(REGRESSION, y, {}), seed=0)
+    aside = early_stopping_rows(Predictions(REGRESSION, y, {}), seed=0)
     models, errors = [], []
     while not errors or len(errors) - 1 - np.argmin(errors) < 3:
         models.append(kind(**params, **{limit: len(models) + 1}).fit(x[~aside], y[~aside]))
@@ -66,11 +66,13 @@ def test_the_held_out_fold_changes_nothing(train, table):
 
 def test_the_watched_rows_are_whole_groups_and_spare_a_lone_class():
     groups = np.arange(60) // 3
-    aside = set_aside(Predictions(BINARY, groups % 2, {}, ("0", "1"), groups=groups), seed=0)
+    aside = early_stopping_rows(
+        Predictions(BINARY, groups % 2, {}, ("0", "1"), groups=groups), seed=0
+    )
     assert aside.sum() == 12
     assert not set(groups[aside]) & set(groups[~aside])
     lone = np.r_[0, np.ones(20, int)]
-    assert not set_aside(Predictions(BINARY, lone, {}, ("0", "1")), seed=0)[0]
+    assert not early_stopping_rows(Predictions(BINARY, lone, {}, ("0", "1")), seed=0)[0]
 
 
 def test_a_metric_that_stands_still_does_not_stop_a_model_that_improves(train, table, said):

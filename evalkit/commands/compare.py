@@ -34,7 +34,12 @@ from evalkit.predictions import RANKING, REGRESSION, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading
 from evalkit.stats.calibration_error import why_no_interval
-from evalkit.stats.drops import BEYOND_NOISE, FEWEST_FOR_AN_ERROR, lost_value, run_drop_test
+from evalkit.stats.drops import (
+    BEYOND_NOISE,
+    FEWEST_UNITS_FOR_T_TEST,
+    lost_value_test,
+    run_drop_test,
+)
 from evalkit.stats.gates import (
     Rule,
     gap_sections,
@@ -256,7 +261,7 @@ def _trials(
             )
             difference = found.get(metric.name)
             made = matchup_of(untested, metric, difference, undefined or barred[metric.name] or "")
-            if not barred[metric.name] and (lost := lost_value(scorer, reference, metric)):
+            if not barred[metric.name] and (lost := lost_value_test(scorer, reference, metric)):
                 reason = undefined or f"in some group, {metric.undefined or 'it has no value'}"
                 made = Matchup(
                     replace(untested, difference=None, undefined=reason), metric, tested=lost
@@ -267,7 +272,7 @@ def _trials(
                 made = replace(
                     made, tested=run_drop_test(pair, whole, metric, difference, margin, uncertainty)
                 )
-            if where and count < FEWEST_FOR_AN_ERROR:
+            if where and count < FEWEST_UNITS_FOR_T_TEST:
                 made = replace(made, unproven="it is too small to prove that there is no drop")
             elif difference and difference.error == 0 and _could_be_chance(scorer, reference):
                 made = replace(made, unproven="the rows are few, and the difference never varies")

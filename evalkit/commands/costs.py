@@ -67,7 +67,7 @@ def _price(given: Any) -> Price | None:
     return to_number(text)
 
 
-def check_penalties(metric: Metric, data: Predictions) -> None:
+def refuse_prices_that_reward_errors(metric: Metric, data: Predictions) -> None:
     """Refuse columns of prices under which the cheapest rule is to be wrong."""
     prices, positive = row_prices(metric), data.truth == 1
     if prices and not (prices.of_rows(data, ~positive) > prices.of_rows(data, positive)).any():

@@ -38,7 +38,7 @@ from evalkit.steps.blends.mean import mean_of_all
 from evalkit.steps.blends.selection import SelectionOptions
 from evalkit.steps.per_column import for_each_target
 from evalkit.tables.labels import EVIDENT_PAIRS, label_key
-from evalkit.tables.source import expanded
+from evalkit.tables.source import expand_globs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -199,7 +199,7 @@ def _load_members(options: PruneOptions, asked: list[Metric]) -> Ensemble:
 
 def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:
     """The YAML file and the table, if the members are to be trained."""
-    given = expanded(predictions) + ([] if data is None else expanded(data))
+    given = expand_globs(predictions) + ([] if data is None else expand_globs(data))
     files = [Path(each) for each in given if is_yaml(each)]
     tables = [each for each in given if not is_yaml(each)]
     if not files and data is None:

@@ -19,7 +19,7 @@ from evalkit.metrics.scoring import caveat_notices
 from evalkit.predictions import BINARY
 from evalkit.reading import Reading
 from evalkit.scale.shard_work import TallyKey
-from evalkit.scale.streaming import Merged, Stream, refuse_unmergeable
+from evalkit.scale.streaming import MergedShards, ShardScorer, refuse_unmergeable
 from evalkit.scale.survey import NeedsAllRows
 from evalkit.stats.gates import with_intervals
 from evalkit.tables.source import Source
@@ -39,7 +39,7 @@ def score_shards(sources: list[Source], plan: ScorePlan) -> Result | None:
         ) from None
 
 
-def _merge(sources: list[Source], plan: ScorePlan) -> Merged:
+def _merge(sources: list[Source], plan: ScorePlan) -> MergedShards:
     scheduler = plan.options.scheduler
     _refuse_whole_table_options(sources, plan)
     refuse_unmergeable(plan.needs.metrics, on_cluster=scheduler is not None)
@@ -53,7 +53,7 @@ def _merge(sources: list[Source], plan: ScorePlan) -> Merged:
         metrics = [*plan.metrics(reading), parse_metric(COUNTED_BY)]
         return metrics, has_matrix(reading.data, plan.options.confusion)
 
-    stream = Stream(plan.columns, plan.needs, plan.slicings, wanted)
+    stream = ShardScorer(plan.columns, plan.needs, plan.slicings, wanted)
     if scheduler is None:
         return stream.run(source, plan.layout)
     from evalkit.scale.connection import connect
@@ -81,7 +81,7 @@ def _refuse_whole_table_options(sources: list[Source], plan: ScorePlan) -> None:
             raise NeedsAllRows(str(what))
 
 
-def _result(merged: Merged, plan: ScorePlan) -> Result:
+def _result(merged: MergedShards, plan: ScorePlan) -> Result:
     reading, metrics = merged.reading, plan.metrics(merged.reading)
     overall = [TallyKey((), model) for model in reading.data.models]
     caveats = [
@@ -100,7 +100,7 @@ def _result(merged: Merged, plan: ScorePlan) -> Result:
     return replace(result, rows=merged.rows)
 
 
-def _rows(merged: Merged, plan: ScorePlan) -> Iterator[Row]:
+def _rows(merged: MergedShards, plan: ScorePlan) -> Iterator[Row]:
     metrics = plan.metrics(merged.reading)
     binary = merged.reading.data.task == BINARY
     for where in [(), *merged.slices(plan.slicings)]:

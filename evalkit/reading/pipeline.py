@@ -22,7 +22,7 @@ from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of
 
 MODEL_OF_ROW = "model of row"
-"""The key, among the data's extras, of the number that `Reading.own_rows` gives each model."""
+"""The key, among the data's extras, of the number that `Reading.model_numbers` gives each model."""
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,15 @@ class Reading:
     time: Mapping[str, Any] = field(default_factory=dict)
     """The column of --time, if there is one, in the same form as the id's."""
     rows_left_out: int = 0
-    own_rows: Mapping[str, int] = field(default_factory=dict)
+    model_numbers: Mapping[str, int] = field(default_factory=dict)
     """The number that marks each model's rows, if stacked models do not have the same ones."""
 
     def by_model(self, data: Predictions) -> Iterator[Predictions]:
         """Some of the rows: whole if the models share them, and else each model with its own."""
-        if not self.own_rows:
+        if not self.model_numbers:
             yield data
         cuts = self.schema.threshold
-        for name, number in self.own_rows.items():
+        for name, number in self.model_numbers.items():
             if len(rows := np.flatnonzero(data.extras[MODEL_OF_ROW] == number)):
                 cut = cuts[name] if isinstance(cuts, Mapping) else cuts
                 yield replace(data, models={name: data.models[name]}, threshold=cut).take(rows)

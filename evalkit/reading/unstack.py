@@ -420,5 +420,5 @@ def split_by_model_name(reading: Reading, column: str, needs: ReadRequirements) 
         reading,
         data=replace(data, models=outputs, extras={**data.extras, MODEL_OF_ROW: codes}),
         schema=replace(schema, models=renamed, threshold=cuts, stacked_by=column),
-        own_rows={name: number for name, (number, _) in models.items()},
+        model_numbers={name: number for name, (number, _) in models.items()},
     )

@@ -15,8 +15,8 @@ from evalkit.metrics import Metric
 from evalkit.metrics.summaries.ranks import RankCounts, Ranking, one_against_rest, run_starts
 from evalkit.predictions import Array, Output, Predictions
 
-SCORES_A_TASK = 2_000_000
-_SAMPLES_A_TASK = 500
+SCORES_PER_TASK = 2_000_000
+_SAMPLES_PER_TASK = 500
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
@@ -87,8 +87,8 @@ class SpacedScores:
     size: int
 
     @classmethod
-    def of(cls, classes: Runs, shard: int, scores_a_task: int) -> "SpacedScores":
-        step = max(scores_a_task // _SAMPLES_A_TASK, 1)
+    def of(cls, classes: Runs, shard: int, scores_per_task: int) -> "SpacedScores":
+        step = max(scores_per_task // _SAMPLES_PER_TASK, 1)
         # Shards start at different places, or small ones would all give their lowest score.
         start = int(shard * _GOLDEN_RATIO % 1 * step)
         return cls(
@@ -106,19 +106,21 @@ class Range:
     high: Array
 
 
-def divide(samples: Mapping[Hashable, list[SpacedScores]], scores_a_task: int) -> list[list[Range]]:
+def divide(
+    samples: Mapping[Hashable, list[SpacedScores]], scores_per_task: int
+) -> list[list[Range]]:
     """The ranges of each task. Small slices share a task."""
     tasks: list[list[Range]] = []
     room = 0
     for key, parts in samples.items():
         size = sum(part.size for part in parts)
-        count = math.ceil(size / scores_a_task)
+        count = math.ceil(size / scores_per_task)
         by_class = zip(*(part.scores for part in parts), strict=True)
         edges = np.array([_edges(np.concatenate(scores), count) for scores in by_class])
         for low, high in pairwise(edges.T):
             if room < size // count:
                 tasks.append([])
-                room = scores_a_task
+                room = scores_per_task
             tasks[-1].append(Range(key, low, high))
             room -= size // count
     return tasks

@@ -96,7 +96,7 @@ class Plan:
     ranked_models: Sequence[str]
     """The models with the scores that the `ranked` metrics need."""
     matrix: bool
-    scores_a_task: int
+    scores_per_task: int
 
 
 @dataclass
@@ -137,7 +137,7 @@ def score_shard(work: tuple[ShardRequest, Plan], number: int) -> tuple[ShardTota
             totals.tallies[key] = Tally.of(scorer, plan.added, overall, overall and plan.matrix)
             if name in plan.ranked_models and len(data):
                 scores[key] = sorted_runs(data, output)
-                totals.samples[key] = SpacedScores.of(scores[key], number, plan.scores_a_task)
+                totals.samples[key] = SpacedScores.of(scores[key], number, plan.scores_per_task)
     return totals, scores
 
 

@@ -69,7 +69,7 @@ def refuse_unmergeable(metrics: Iterable[Metric], on_cluster: bool) -> None:
 
 
 @dataclass
-class Merged:
+class MergedShards:
     """A whole directory's findings."""
 
     reading: Reading
@@ -131,7 +131,7 @@ class Merged:
 
 
 @dataclass(frozen=True)
-class Stream:
+class ShardScorer:
     columns: Columns
     needs: ReadRequirements
     slicings: Sequence[Sequence[str]]
@@ -139,7 +139,7 @@ class Stream:
     """The metrics to total, and whether a confusion matrix is needed. Both depend on the task."""
     workers: "Workers | None" = None
 
-    def run(self, source: Source, layout: FileFormat) -> Merged:
+    def run(self, source: Source, layout: FileFormat) -> MergedShards:
         """Score under the Schema of the first rows, and again if the whole has another."""
         survey, about_rows = self._survey(source, layout)
         _refuse_stack(named_stack(survey, self.columns, self.needs))
@@ -202,11 +202,13 @@ class Stream:
         ranked = [metric for metric in metrics if metric.summary is Ranks]
         models = [name for name in data.models if ranked and not _why_no_scores(data, name)]
         return reading, Plan(
-            schema, self.slicings, added, ranked, models, matrix, ranges.SCORES_A_TASK
+            schema, self.slicings, added, ranked, models, matrix, ranges.SCORES_PER_TASK
         )
 
-    def _score(self, survey: Survey, work: ShardRequest, reading: Reading, plan: Plan) -> Merged:
-        merged, numbers = Merged(reading), range(len(survey.directory.shards))
+    def _score(
+        self, survey: Survey, work: ShardRequest, reading: Reading, plan: Plan
+    ) -> MergedShards:
+        merged, numbers = MergedShards(reading), range(len(survey.directory.shards))
 
         def add_all(outcomes: Iterator[ShardTotals]) -> None:
             for totals in track(outcomes, "Scoring shards", len(numbers)):
@@ -218,7 +220,7 @@ class Stream:
             return merged
         sent, scores = self.workers.map_and_keep(score_shard, (work, plan), numbers)
         add_all(sent)
-        tasks = [] if merged.refusal else ranges.divide(merged.samples, plan.scores_a_task)
+        tasks = [] if merged.refusal else ranges.divide(merged.samples, plan.scores_per_task)
         outcomes = self.workers.exchange(
             scores, ranges.split_by_range, ranges.range_terms, plan.ranked, tasks
         )

@@ -24,7 +24,7 @@ from evalkit.stats.methods import sampling_errors
 from evalkit.stats.paired import Difference, differences
 from evalkit.stats.resampling import units
 
-FEWEST_FOR_AN_ERROR = 20
+FEWEST_UNITS_FOR_T_TEST = 20
 """Fewer rows, or groups, get an exact test."""
 NO_VALUE, BEYOND_NOISE = "no_value", "beyond_noise"
 _FEWEST_FOR_SIGNS_ALONE = 12
@@ -82,7 +82,7 @@ def run_drop_test(
     return DropTest(differs, test(margin) if margin else differs)
 
 
-def lost_value(model: Scorer, baseline: Scorer, metric: Metric) -> DropTest | None:
+def lost_value_test(model: Scorer, baseline: Scorer, metric: Metric) -> DropTest | None:
     """The test of a model that has no value where its baseline has one, if that is so."""
     if metric.direction == "none" or baseline.measure(metric).undefined:
         return None
@@ -117,7 +117,7 @@ def _test_of_losses(
     def test(margin: float) -> PValue:
         allowed = margin and _share_allowed(worse, better, metric, margin) * abs(total)
         excess = (np.sign(total) * harm - allowed * ours.weights / ours.weights.sum())[kept]
-        paired = _sign_flips(excess) if len(excess) < FEWEST_FOR_AN_ERROR else _capped_t(excess)
+        paired = _sign_flips(excess) if len(excess) < FEWEST_UNITS_FOR_T_TEST else _capped_t(excess)
         if worse.data.task != REGRESSION or metric.direction == "none":
             return paired
         by_size = _against_better_losses(excess.sum(), theirs, overall, metric)
@@ -305,7 +305,7 @@ def _paired_test(
     worse: Scorer, better: Scorer, metric: Metric, found: Difference
 ) -> Callable[[float], PValue]:
     data, drop = worse.data, abs(found.value)
-    if found.exact_p is None and units(data) < FEWEST_FOR_AN_ERROR and _can_swap(data):
+    if found.exact_p is None and units(data) < FEWEST_UNITS_FOR_T_TEST and _can_swap(data):
         return partial(_p_among_swaps, _swapped_differences(worse, better, metric), drop)
     if not math.isfinite(found.error):
         return lambda margin: _NO_EVIDENCE

@@ -49,7 +49,7 @@ def sources_of(inputs: Inputs) -> list[Source]:
     if isinstance(inputs, Mapping):
         found = [_named(str(name), given) for name, given in inputs.items()]
     else:
-        found = [_source(given) for given in expanded(inputs)]
+        found = [_source(given) for given in expand_globs(inputs)]
         if len(found) > 1:
             # A DataFrame has no path to go by, so it goes by its place.
             found = [
@@ -74,7 +74,7 @@ def source_of(given: Input, flag: str) -> Source:
     return _source(only_match(given, flag))
 
 
-def expanded(inputs: Any) -> list[Any]:
+def expand_globs(inputs: Any) -> list[Any]:
     """The inputs, with each glob replaced by its matches, since not every shell does that."""
     inputs = inputs if isinstance(inputs, list | tuple) else [inputs]
     return [match for given in inputs for match in _matches(given) or [given]]
@@ -212,7 +212,7 @@ def content_of(path: Path) -> Content:
         raise InputError(f"Cannot read {path}: {reason}.") from None
 
 
-def members(content: Content) -> list[str]:
+def zip_names(content: Content) -> list[str]:
     """The names in a zip archive; none if it is damaged, or something else."""
     if content.starts_with(rb"PK\x03\x04"):
         with suppress(*_DAMAGE), content.open() as stream, zipfile.ZipFile(stream) as archive:

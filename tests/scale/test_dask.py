@@ -43,7 +43,7 @@ def running(processes):
 @pytest.fixture
 def cluster(running, monkeypatch):
     # Several ranges of scores, and no second look at a small table.
-    monkeypatch.setattr(ranges, "SCORES_A_TASK", 200)
+    monkeypatch.setattr(ranges, "SCORES_PER_TASK", 200)
     monkeypatch.setattr(survey, "SMALL_ROWS", 0)
     running.staff(2)
     return running

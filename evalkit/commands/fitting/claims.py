@@ -20,7 +20,7 @@ from evalkit.stats.verdicts import matchup_of, verdicts
 from evalkit.steps.base import Step, apply_steps
 from evalkit.steps.crossfit import Fold, HeldOut
 
-LEVEL = 0.95
+CONFIDENCE_LEVEL = 0.95
 # Beyond this, the disagreement of cuts and choices stops shrinking as fast as folds are added.
 _MOST_FOLDS = 10
 _FEWEST_OF_A_CLASS = 5
@@ -57,12 +57,12 @@ def gains_over(
         gain = _with_verdict(blank, metric, found, choices)
         if gain.low is not None and gain.low == gain.high:
             how = "all change alike" if gain.difference else "score the same either way"
-            return withheld(gain, f"the held-out rows {how}, which gives no interval")
+            return as_inconclusive(gain, f"the held-out rows {how}, which gives no interval")
         if scarce := _scarce_class(ours.whole.data):
-            return withheld(gain, scarce)
+            return as_inconclusive(gain, scarce)
         flattered = gain.verdict == "better" and loss.name != metric.name
         if flattered and ours.whole.value(loss) > theirs.whole.value(loss):
-            return withheld(gain, f"{loss.name} is worse")
+            return as_inconclusive(gain, f"{loss.name} is worse")
         return gain
 
     return list(map(gain_over, rivals))
@@ -85,14 +85,16 @@ def _with_verdict(blank: Comparison, metric: Metric, found: Difference, choices:
     a gain, so Bonferroni's correction moves the hopeful end alone.
     """
     trials = [matchup_of(blank, metric, found, "")]
-    (plain,), (wide,) = (verdicts(trials, 1 - (1 - LEVEL) / each, {}) for each in (1, choices))
+    (plain,), (wide,) = (
+        verdicts(trials, 1 - (1 - CONFIDENCE_LEVEL) / each, {}) for each in (1, choices)
+    )
     low, high = (plain.low, wide.high) if metric.sign > 0 else (wide.low, plain.high)
     if plain.verdict == "worse" and plain.p is not None:
         plain = replace(plain, verdict=wide.verdict, p_adjusted=min(plain.p * choices, 1.0))
     return replace(plain, low=low, high=high)
 
 
-def withheld(gain: Comparison, reason: str) -> Comparison:
+def as_inconclusive(gain: Comparison, reason: str) -> Comparison:
     """Keep the difference, but drop its interval, its verdict and any p-value below 1."""
     p = gain.p if gain.p == 1 else None
     unsure = replace(gain, low=None, high=None, detectable=None, p=p, p_adjusted=p)

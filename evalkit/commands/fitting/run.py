@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from evalkit.commands.costs import check_penalties
+from evalkit.commands.costs import refuse_prices_that_reward_errors
 from evalkit.commands.curves import benefit_curves, curves_of_fit
 from evalkit.commands.default_metrics import has_no_cut, proper_loss
 from evalkit.commands.fitting.claims import (
-    LEVEL,
+    CONFIDENCE_LEVEL,
+    as_inconclusive,
     breaches,
     constant_labels,
     constant_rule,
@@ -22,7 +23,6 @@ from evalkit.commands.fitting.claims import (
     inverted_models,
     unbeaten_constant,
     untried_steps,
-    withheld,
 )
 from evalkit.commands.fitting.conformal import Regions
 from evalkit.commands.fitting.methods import FittedMethod, find_best_single, member_of
@@ -93,7 +93,7 @@ class Fitting:
     ) -> None:
         metrics[0].require_direction()
         _check_fittable(reading.data)
-        check_penalties(metrics[0], reading.data)
+        refuse_prices_that_reward_errors(metrics[0], reading.data)
         self.data, self.notices = assign_folds(reading.data, folding)
         self.command, self.seed, self.loss = command, folding.seed, proper_loss(metrics[0])
         self.metrics = distinct([*metrics, self.loss])
@@ -258,16 +258,18 @@ class Fitting:
             if inverted_models(fitted):
                 reason = "the scores rank worse than chance"
             elif does := unbeaten_constant(
-                selected.held_out, self.metrics[0], constraints, LEVEL, self.seed
+                selected.held_out, self.metrics[0], constraints, CONFIDENCE_LEVEL, self.seed
             ):
                 reason = f"a rule that {does} does as well, within noise"
                 notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))
         if reason:
-            gains = [g if g.verdict == "worse" else withheld(g, reason) for g in gains]
+            gains = [g if g.verdict == "worse" else as_inconclusive(g, reason) for g in gains]
         elif self.uncut:
             # A rival that was fitted in folds has a cut of its own.
             gains = [
-                gain if rival.folds else withheld(gain, "0.5 is no natural cut of raw scores")
+                gain
+                if rival.folds
+                else as_inconclusive(gain, "0.5 is no natural cut of raw scores")
                 for rival, gain in zip(rivals, gains, strict=False)
             ]
         return gains, notices

@@ -128,7 +128,7 @@ def _suspects(
     ]
 
 
-def id_to_count(roles: TableRoles, needs: ReadRequirements) -> list[int]:
+def id_columns_for_stack_search(roles: TableRoles, needs: ReadRequirements) -> list[int]:
     """The column that the search for unnamed models will read, so that it needs no pass."""
     ids, fields = _suspects(roles, Columns(), needs, roles.table.small)
     return ids if any(field.place.position not in roles.truth for field in fields) else []

@@ -16,7 +16,7 @@ from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.infer.groups import group_candidates
 from evalkit.reading.infer.roles import slice_bands
-from evalkit.reading.infer.stacks import id_to_count
+from evalkit.reading.infer.stacks import id_columns_for_stack_search
 from evalkit.reading.infer.task import may_be_classes
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -106,7 +106,7 @@ def column_forms(
     for role, at in (*roles.by_role.items(), *(("id", at) for at in roles.further_ids)):
         if role != "id" or reads_ids:
             forms.setdefault(at, _ROLE_FORMS.get(role, "text"))
-    for at in (*group_candidates(roles, needs), *id_to_count(roles, needs)):
+    for at in (*group_candidates(roles, needs), *id_columns_for_stack_search(roles, needs)):
         forms.setdefault(at, "text")
     return forms
 

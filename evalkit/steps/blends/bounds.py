@@ -88,7 +88,7 @@ def check_members(members: Mapping[str, MemberRange], weights: Mapping[str, floa
         raise ValueError("the members need a witness, and each a positive radius")
 
 
-def read_members(members: Sequence[MemberRange], scores: Array) -> Array:
+def rescale_members(members: Sequence[MemberRange], scores: Array) -> Array:
     """Put scores of (members, rows) on the truth's scale, and near their fitted ranges.
 
     A member may go twice as many radii from its middle as most witnesses do, and always two. So
@@ -173,7 +173,7 @@ class BoundedLinear(Linear):
         members = [self.members[name] for name in self.weights]
 
         def blend(scores: Array) -> Array:
-            read = read_members(members, (to_logs(scores) if self.log1p else scores).T)
+            read = rescale_members(members, (to_logs(scores) if self.log1p else scores).T)
             values = self.combine(read.T)
             return self.limits.hold(from_logs(values) if self.log1p else values, scores)
 

@@ -18,7 +18,7 @@ from evalkit.steps.blends.bounds import (
     check_members,
     fit_members,
     fit_truth_limits,
-    read_members,
+    rescale_members,
     without_flat_members,
 )
 from evalkit.steps.blends.ridge import Bend, fit_linear, from_logs, to_logs
@@ -118,7 +118,7 @@ class Consensus(SignedBlend):
     def estimates(self, scores: Array) -> Array:
         """An array of (estimates, rows), with the estimates in the order of `Shares`."""
         scores = to_logs(scores) if self.log1p else scores
-        members = read_members(list(self.members.values()), scores.T)
+        members = rescale_members(list(self.members.values()), scores.T)
         robust = corrected = self.robust.at(members)
         if self.disagreement:
             corrected = robust + self.disagreement.at(members, robust)
@@ -135,7 +135,7 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
     def fit(rows: Predictions, shares: Shares) -> Consensus:
         sample = without_flat_members(draw_sample(rows, seed, transform))
         members = fit_members(sample)
-        sample = replace(sample, scores=read_members(members, sample.scores.T).T)
+        sample = replace(sample, scores=rescale_members(members, sample.scores.T).T)
         robust = fit_robust_mean(_subsample(sample, _ROBUST_ROWS, seed), absolute)
         trees = None
         if shares.median or shares.corrected:
@@ -174,7 +174,9 @@ def _with_fewer_members(data: Predictions, seed: int) -> Predictions:
     rows = _random_rows(data, _NARROWING_ROWS, seed)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
     sample = BlendRows(tuple(names), stacked(rows, names), rows.true_values(), weights)
-    errors = (read_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(weights)
+    errors = (rescale_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(
+        weights
+    )
     costs, kept = np.square(errors).sum(axis=1), []
     for _ in range(most):
         kept.append(at := int(costs.argmin()))

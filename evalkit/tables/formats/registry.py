@@ -6,7 +6,7 @@ from importlib import import_module
 
 from evalkit.options import FileFormat
 from evalkit.tables.formats.delimited import DelimitedTable
-from evalkit.tables.source import Content, members, unpacked
+from evalkit.tables.source import Content, unpacked, zip_names
 from evalkit.tables.table import Table
 
 Reader = Callable[[Content, FileFormat, Collection[str]], Table]
@@ -37,7 +37,7 @@ _BINARY: Formats = {
     "arrow_files.ParquetTable": lambda content: content.starts_with(rb"PAR1\x15"),
     "arrow_files.FeatherTable": lambda content: content.starts_with(rb"ARROW1\0\0|\xff{4}"),
     "npy.NpyTable": lambda content: content.starts_with(rb"\x93NUMPY"),
-    "workbook.WorkbookTable": lambda content: "xl/workbook.xml" in members(content),
+    "workbook.WorkbookTable": lambda content: "xl/workbook.xml" in zip_names(content),
 }
 _TEXT: Formats = {
     "json_records.open_json": lambda content: _text_starts(content, r'\s*(\{\s*"|\[\s*[{\]])'),

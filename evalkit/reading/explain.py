@@ -15,8 +15,6 @@ _WHY = {
     "fold": "it holds the folds that fits are judged on",
     "weight": "it weighs the rows",
     "group": "rows with one value stay together in intervals, tests and new folds",
-    "per": "--per names it",
-    "time": "--time names it",
     "query": "it names what is ranked for",
     "item": "it names what is ranked",
 }
@@ -31,7 +29,7 @@ class ColumnRole(NamedTuple):
 
 
 def column_roles(found: Inference, schema: Schema | None) -> Iterator[ColumnRole]:
-    """`schema` is None if the reading was refused."""
+    """Each column's role and the reason for it. `schema` is None if the reading was refused."""
     assert found.job is not None
     stacked_by, listed = schema and schema.stacked_by, False
     for roles in found.job.all:
@@ -53,14 +51,15 @@ def _role(
     place = roles.place(at)
     for model in models:
         if place in model.places:
-            why = [_holding(model, place), model.reason]
-            return "prediction", "; ".join(filter(None, why)), model.name
+            reasons = [_holding(model, place), model.reason]
+            return "prediction", "; ".join(filter(None, reasons)), model.name
     if at in roles.truth:
         return "truth", roles.truth_reason or "an option or its name says so", None
     # An id that repeats is the group too, and that is the more telling of the two.
     for role in sorted(roles.by_role, key=lambda role: role == "id"):
         if at == roles.by_role[role] or (role == "id" and at in roles.ids):
-            return role, _WHY[role], None
+            why = f"{Flag(f'--{role}')} names it" if role in ("per", "time") else _WHY[role]
+            return role, why, None
     if at in roles.slices.values():
         return "slice", f"{Flag('--by')} names it", None
     if at in roles.extras.values():

@@ -183,10 +183,11 @@ def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
     there += " that can be held out" * held_out
     if count >= needed:
         there += f", but so unequal that together they weigh less than {needed:,} of the heaviest"
+    or_pooled = f", or leave out {Flag('--per-class')}" if whose else ""
     return (
         f"{Flag('--coverage', step.coverage)} needs at least "
         f"{counted(needed, unit)}{' of each class' * bool(whose)}, and there {there}. Add "
-        f"{unit}s, or ask for less coverage{', or leave out --per-class' * bool(whose)}."
+        f"{unit}s, or ask for less coverage{or_pooled}."
     )
 
 

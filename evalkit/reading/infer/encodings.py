@@ -23,7 +23,7 @@ from evalkit.reading.checks.scales import LOGIT_NAME, score_fields
 from evalkit.reading.convert.outputs import rows_off_one
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.column_names import read_name
-from evalkit.reading.infer.models import FLAGGED
+from evalkit.reading.infer.models import flagged_reason
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Classes, Model
@@ -251,7 +251,7 @@ def _refuse_unused_scores(job: JobRoles, model: Model, needs: ReadRequirements) 
     unused = [name for name, n in names if n.scores and (n.kind == "probability" or not n.stem)]
     if (
         unused
-        and model.reason != FLAGGED
+        and model.reason != flagged_reason()
         and (needs.fitting or needs.first("scores", "probabilities"))
     ):
         raise InputError(

@@ -39,7 +39,10 @@ from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Key, Model
 from evalkit.tables.names import name_key, names_from_paths
 
-FLAGGED = "named by --y-pred or --proba"
+
+def flagged_reason() -> str:
+    """The `reason` of a model whose columns the user named."""
+    return f"named by {Flag('--y-pred')} or {Flag('--proba')}"
 
 
 def find_models(
@@ -76,7 +79,7 @@ def _reason(model: Model, flagged: bool) -> str:
     if model.confidence:
         return "a predicted label and the confidence in it"
     if flagged:
-        return FLAGGED
+        return flagged_reason()
     if model.label_beside_score:
         return "a predicted label and the scores that it follows"
     if model.by_class:

@@ -52,13 +52,16 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         _assign_role(tables, role, name)
     for name in needs.by:
         banding = _banding(tables, name)
-        for roles, position in _holders(tables, banding.column if banding else name, "--by"):
+        column = banding.column if banding else name
+        for roles, position in _tables_with_column(tables, column, Flag("--by")):
             roles.slices[name] = position
     for name, metric in needs.extras.items():
         needed_by = (
-            f"the parameter {name} of {metric.name}" if metric.function else f"--{metric.name}"
+            f"the parameter {name} of {metric.name}"
+            if metric.function
+            else Flag(f"--{metric.name}")
         )
-        for roles, position in _holders(tables, name, needed_by):
+        for roles, position in _tables_with_column(tables, name, needed_by):
             roles.extras[name] = position
     return JobRoles(tables[0], tables)
 
@@ -68,7 +71,7 @@ def check_na_columns(job: JobRoles) -> None:
     for given in map(str, each(job.anchor.table.layout.na)):
         column, equals, _ = given.partition("=")
         if column and equals:
-            _holders(job.all, column, "--na")
+            _tables_with_column(job.all, column, Flag("--na"))
 
 
 def _banding(tables: Sequence[TableRoles], name: str) -> Banding | None:
@@ -76,7 +79,7 @@ def _banding(tables: Sequence[TableRoles], name: str) -> Banding | None:
     column = name.rpartition("@")[0]
     if not column or any(roles.table.find(name) is not None for roles in tables):
         return None
-    _holders(tables, column.strip(), "--by")
+    _tables_with_column(tables, column.strip(), Flag("--by"))
     return parse_banding(name)
 
 
@@ -94,10 +97,13 @@ def is_row_number(roles: TableRoles, position: int) -> bool:
     return looks_like_id(roles.table.header[position]) and not roles.field(position).holds_fractions
 
 
-def _holders(tables: Sequence[TableRoles], name: str, flag: str) -> list[tuple[TableRoles, int]]:
+def _tables_with_column(
+    tables: Sequence[TableRoles], name: str, needed_by: Flag | str
+) -> list[tuple[TableRoles, int]]:
+    """Each table that has the column, with its position there. Refuses a name that none has."""
     found = [(roles, at) for roles in tables if (at := roles.table.find(name)) is not None]
     if not found:
-        raise tables[0].table.lacks(name, f"for {Flag(flag)}")
+        raise tables[0].table.lacks(name, f"for {needed_by}")
     return found
 
 
@@ -106,7 +112,7 @@ def assign_id(roles: TableRoles, columns: Columns) -> None:
         _assign_role([roles], "id", None)
     elif names := id_names(roles.table, columns.id):
         roles.by_role["id"], *roles.further_ids = (
-            _holders([roles], n, "--id")[0][1] for n in names
+            _tables_with_column([roles], n, Flag("--id"))[0][1] for n in names
         )
     else:
         raise InputError(f"{Flag('--id')} needs a column's name.")
@@ -114,7 +120,7 @@ def assign_id(roles: TableRoles, columns: Columns) -> None:
 
 def _assign_role(tables: Sequence[TableRoles], role: str, name: str | None) -> None:
     if name is not None:
-        for roles, position in _holders(tables, str(name), f"--{role}"):
+        for roles, position in _tables_with_column(tables, str(name), Flag(f"--{role}")):
             roles.by_role[role] = position
     for roles in tables:
         if role in ("query", "item") and name is not None and role not in roles.by_role:

@@ -45,6 +45,7 @@ def score(options: ScoreOptions) -> Result:
     if options.scheduler is not None or all(map(is_directory, sources)):
         from evalkit.commands.score_shards import score_shards
 
+        # There is no result if the job needs all rows at once, and then they are read whole.
         if result := score_shards(sources, plan):
             return result
     return score_in_memory(read(sources, plan.columns, plan.layout, plan.needs), plan)
@@ -52,46 +53,49 @@ def score(options: ScoreOptions) -> Result:
 
 def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:
     data, metrics, uncertainty = reading.data, plan.metrics(reading), plan.uncertainty
-    parts, with_interval = sliced(data, plan.slicings), plan.metrics_with_interval(reading)
+    parts, interval_metrics = sliced(data, plan.slicings), plan.metrics_with_interval(reading)
     by_class = plan.has_class_tables(reading)
     matrix = by_class and has_matrix(data, plan.options.confusion)
 
     rows: list[Row] = []
-    caveats: list[Notice] = []
+    metric_notices: list[Notice] = []
     counts = {}
     for name, scorer in _scorers(reading, data):
-        rows += measured_rows(name, scorer, metrics, None, uncertainty, with_interval)
-        caveats += scorer.caveats(metrics, name)
-        caveats += tie_notices(name, scorer, metrics)
+        rows += measured_rows(name, scorer, metrics, None, uncertainty, interval_metrics)
+        metric_notices += scorer.caveats(metrics, name)
+        metric_notices += tie_notices(name, scorer, metrics)
         if by_class:
             counts[name] = ClassCounts.of(scorer, matrix)
     for where, in_slice in track(parts, "Scoring slices", len(parts)):
         for name, scorer in _scorers(reading, in_slice):
-            rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
+            rows += measured_rows(name, scorer, metrics, where, uncertainty, interval_metrics)
 
-    rows_by_model = [*reading.by_model(data)]
+    data_by_model = [*reading.by_model(data)]
     sections = class_tables(data, counts) if by_class else []
-    cautions = interval_cautions(data, parts, with_interval, rows) if with_interval else ()
-    result = replace(
-        plan.result(reading, rows, caveats, sections, cautions),
-        rows=max(map(len, rows_by_model)),
-        _curves=lambda: _curves(rows_by_model, metrics),
+    interval_notices = (
+        interval_cautions(data, parts, interval_metrics, rows) if interval_metrics else ()
     )
+    result = replace(
+        plan.result(reading, rows, metric_notices, sections, interval_notices),
+        rows=max(map(len, data_by_model)),
+        _curves=lambda: _curves(data_by_model, metrics),
+    )
+    # A gate must not pass only because of the order in which tied items were ranked.
     if plan.rules and (unordered := without_tie_rule(data)):
-        again = judge(plan.rules, _gated_rows(reading, unordered, plan))
-        return replace(result, gates=failing_on_tie_order(result.gates, again))
+        gates_without_tie_rule = judge(plan.rules, _results_for_gates(reading, unordered, plan))
+        return replace(result, gates=failing_on_tie_order(result.gates, gates_without_tie_rule))
     return result
 
 
-def _curves(rows_by_model: Sequence[Predictions], metrics: Sequence[Metric]) -> list[Curve]:
+def _curves(data_by_model: Sequence[Predictions], metrics: Sequence[Metric]) -> list[Curve]:
     return [
         curve
-        for data in rows_by_model
+        for data in data_by_model
         for curve in (*curves_of_scores(data), *benefit_curves(data, metrics))
     ]
 
 
-def _gated_rows(reading: Reading, data: Predictions, plan: ScorePlan) -> list[Row]:
+def _results_for_gates(reading: Reading, data: Predictions, plan: ScorePlan) -> list[Row]:
     metrics = distinct([rule.metric for rule in plan.rules])
     with_interval = with_intervals(plan.rules)
     return [
@@ -103,6 +107,6 @@ def _gated_rows(reading: Reading, data: Predictions, plan: ScorePlan) -> list[Ro
 
 
 def _scorers(reading: Reading, data: Predictions) -> Iterator[tuple[str, Scorer]]:
-    for own in reading.by_model(data):
-        counted = own.drop_zero_weights()
-        yield from ((name, Scorer(counted, output)) for name, output in counted.models.items())
+    for model_data in reading.by_model(data):
+        weighted = model_data.drop_zero_weights()
+        yield from ((name, Scorer(weighted, output)) for name, output in weighted.models.items())

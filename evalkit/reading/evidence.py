@@ -31,14 +31,18 @@ RowTest = Callable[..., Array]
 
 
 class Question(NamedTuple):
+    """A function to call on columns. It is hashable, so that its answer can be kept."""
+
     measure: Callable[..., Any]
     arguments: tuple[Hashable, ...]
-    """The measure gets a Column for each Place among these."""
+    """Each Place among these is replaced by its Column before `measure` is called."""
     without_gaps_in: tuple[Required, ...]
     """Rows with a gap in one of these columns do not count."""
 
 
 class Evidence(ABC):
+    """Answers questions about a job's tables, whether they are in memory or in shards."""
+
     def __init__(self, tables: Sequence[Table], sources: Sequence[Source]) -> None:
         self.tables, self.sources = tables, sources
         self.answers: dict[Question, Any] = {}
@@ -57,14 +61,14 @@ class Evidence(ABC):
 
     @abstractmethod
     def ask_if_small(self, measure: Callable[..., Answer], *arguments: Hashable) -> Answer | None:
-        """Apply a measure whose answers do not add up, if whole columns cost little."""
+        """Call a function that needs whole columns, or return None if they are costly to read."""
 
     def leave_out_gaps(self, required: Sequence[Required]) -> None:
         """From now on, rows with a gap in one of these columns do not count."""
         self.without_gaps_in = tuple(required)
 
     def ask(self, measure: Callable[..., Answer], *arguments: Hashable) -> Answer:
-        """`measure` must be a module's own function, so that it can be sent to a worker."""
+        """Answer a question once. `measure` must be defined at module level, to reach a worker."""
         question = Question(measure, arguments, self.without_gaps_in)
         if question not in self.answers:
             self.answers[question] = self.answer(question)
@@ -74,7 +78,7 @@ class Evidence(ABC):
         return self.ask(_count, test, *arguments)
 
     def refuse(self, problem: str, test: RowTest, place: Place, *arguments: Hashable) -> None:
-        """Refuse the first cell that the test marks, if any. `{}` stands for the cell."""
+        """Raise at the first cell that the test marks, with its text for `{}` in `problem`."""
         self.ask(_refuse, problem, test, place, *arguments)
 
 
@@ -109,15 +113,17 @@ class Field:
 
     @property
     def where(self) -> str:
-        """How a message starts that is about the whole column."""
+        """The file and the column, as the start of a message."""
         return f"{self.table.name}, column {quoted(self.name)}"
 
     @property
     def preview(self) -> Preview:
+        """Facts about the first rows only, which cost no pass over the table."""
         return self.table.preview(self.place.position)
 
     @property
     def profile(self) -> Profile:
+        """Facts about all rows."""
         return self.evidence.ask(Profile.of, self.place)
 
     @property
@@ -153,7 +159,7 @@ class Field:
 
     @cached_property
     def labels(self) -> Mapping[Key, list[str]]:
-        """Each label with its spellings. Among numbers, NA and its like are no labels."""
+        """Each label with its spellings, such as 1 and 1.0. A numeric column's NA is left out."""
         found = self.evidence.ask(LabelProfile.of, self.place)
         if found.count > limits.CLASSES:
             raise InputError(f"{self.where}: {found.count:,} {TOO_MANY_CLASSES}")

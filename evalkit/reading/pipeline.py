@@ -1,4 +1,4 @@
-"""The two ends of every reading: open the tables and, once they have a Schema, convert the rows."""
+"""Open the tables before their Schema is inferred, and convert their rows afterwards."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,30 +22,32 @@ from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of
 
 MODEL_OF_ROW = "model of row"
-"""The key, among the data's extras, of the number that `Reading.model_numbers` gives each model."""
+"""The key, in the data's extras, of the array that gives the number of each row's model."""
 
 
 @dataclass(frozen=True)
 class Reading:
+    """An input as it was read: the values, the Schema that explains them, and any notices."""
+
     data: Predictions
     schema: Schema
     notices: tuple[Notice, ...] = ()
     features: Any = None
-    """A DataFrame of floats and categories, if the table is to train on or to predict."""
+    """The features of a training or test table, as a DataFrame of floats and categories."""
     ids: Mapping[str, Any] = field(default_factory=dict)
-    """Each column of the id, as Arrow strings as typed or as a DataFrame's own values."""
+    """Each column of the id, unchanged: a file's text as Arrow strings, or a DataFrame's values."""
     id_columns: Ids = ()
-    """Kept for rows without a truth, which may have to be matched to a sample submission."""
+    """The ids of rows without a truth, kept to match them to the sample submission of --like."""
     index: Any = None
     """The rows' index, if they came from a DataFrame."""
     time: Mapping[str, Any] = field(default_factory=dict)
     """The column of --time, if there is one, in the same form as the id's."""
     rows_left_out: int = 0
     model_numbers: Mapping[str, int] = field(default_factory=dict)
-    """The number that marks each model's rows, if stacked models do not have the same ones."""
+    """Each model's number under MODEL_OF_ROW. It is empty if all models have the same rows."""
 
     def by_model(self, data: Predictions) -> Iterator[Predictions]:
-        """Some of the rows: whole if the models share them, and else each model with its own."""
+        """Yield `data` once if the models share their rows, or else each model with its own."""
         if not self.model_numbers:
             yield data
         cuts = self.schema.threshold
@@ -75,6 +77,7 @@ class Reading:
 
     @property
     def positive(self) -> str | None:
+        """The label of the positive class, if the task is binary and that is known."""
         known = self.data.task == BINARY and self.schema.classes.positive_known
         return self.data.labels[1] if known else None
 
@@ -82,10 +85,10 @@ class Reading:
 def open_rows(
     sources: list[Source], layout: FileFormat, names: Collection[str], key: Names | None = None
 ) -> Rows:
-    """The rows and columns that --where and --ignore leave.
+    """Open the tables, and keep the rows and columns that --where and --ignore leave.
 
-    `names` holds the keys of the columns that a header is likely to have, and `key` the columns
-    that tie the tables' rows together, if the user named them.
+    `names` are the `name_key`s of likely columns, which tell a header from a title above it. `key`
+    names the columns on which the tables are joined, if the user gave them.
     """
     check_unmatched(layout)
     if sum(str(source.path) == "-" for source in sources) > 1:
@@ -103,7 +106,7 @@ def check_unmatched(layout: FileFormat) -> None:
 
 
 def all_sources(inputs: Inputs, columns: Columns) -> list[Source]:
-    """The inputs, after the truth's file if there is one."""
+    """The truth's file first, if there is one, and then the inputs."""
     truth = [] if columns.truth is None else [source_of(columns.truth, "--truth")]
     return [*(replace(source, model="truth") for source in truth), *sources_of(inputs)]
 
@@ -115,7 +118,7 @@ def open_predictions(
     names: Collection[str],
     query: str | None = None,
 ) -> Rows:
-    """The tables, with bare values in place of any that were saved as a program prints them."""
+    """Open the tables, with printed cells such as `[0.3]` unwrapped to their bare values."""
     rows = open_rows(all_sources(inputs, columns), layout, names, query or columns.id)
     return rows.with_tables([unwrapped(table, columns) for table in rows.tables])
 
@@ -143,19 +146,23 @@ def _with_ids(reading: Reading, rows: Rows) -> Reading:
 
 
 def _detached(data: Predictions) -> Predictions:
-    """Copy the caller's arrays, which may have been reused by the time that a result draws them."""
+    """Copy views of the caller's arrays, which may change before a result's curves are drawn."""
 
-    def own(values: Any) -> Any:
-        lent = isinstance(values, np.ndarray) and values.dtype == float and not values.flags.owndata
-        return values.copy(order="K") if lent else values
+    def copied(values: Any) -> Any:
+        is_view = (
+            isinstance(values, np.ndarray) and values.dtype == float and not values.flags.owndata
+        )
+        return values.copy(order="K") if is_view else values
 
     return replace(
         data,
-        truth=own(data.truth),
+        truth=copied(data.truth),
         models={
-            name: replace(output, scores=own(output.scores), confidence=own(output.confidence))
+            name: replace(
+                output, scores=copied(output.scores), confidence=copied(output.confidence)
+            )
             for name, output in data.models.items()
         },
-        weights=own(data.weights),
-        extras={name: own(values) for name, values in data.extras.items()},
+        weights=copied(data.weights),
+        extras={name: copied(values) for name, values in data.extras.items()},
     )

@@ -55,10 +55,11 @@ if TYPE_CHECKING:
     from evalkit.scale.cluster import Workers
 
 _SMALL_BYTES = 4_000_000
-"""A directory that is no larger costs little to read once more."""
+"""Up to this size, reading a directory a second time costs little."""
 
 
 def refuse_unmergeable(metrics: Iterable[Metric], on_cluster: bool) -> None:
+    """Raise NeedsAllRows for metrics that shards cannot give, so that the caller can read all."""
     names = [
         metric.name
         for metric in metrics
@@ -75,13 +76,16 @@ class MergedShards:
     reading: Reading
     """The Schema and the notices of the whole directory, with none of its rows."""
     refusal: InputError | None = None
+    """The first shard's error. It is raised only once the Schema is known to be right."""
     rows: int = 0
     left_out: int = 0
     tallies: dict[TallyKey, Tally] = field(default_factory=lambda: defaultdict(Tally))
     samples: dict[Hashable, list[SpacedScores]] = field(default_factory=lambda: defaultdict(list))
+    """Evenly spaced scores from each shard, by which scores are divided into ranges for ranking."""
     shares: dict[Hashable, list[dict[str, RangeTerm]]] = field(
         default_factory=lambda: defaultdict(list)
     )
+    """What each range of scores adds to each metric of ranks."""
 
     def add(self, totals: ShardTotals) -> None:
         self.refusal = self.refusal or totals.refusal
@@ -106,6 +110,7 @@ class MergedShards:
         return measurement(metric, ranges.combined(metric, shares))
 
     def caveat_count(self, key: TallyKey, metric: Metric) -> int:
+        """The count in the metric's caveat, such as that of classes for which it is undefined."""
         if key in self.shares and not metric.summary.adds_up and self.reading.data.task != BINARY:
             return self.shares[key][0][metric.name].undefined_classes
         return self.tallies[key].caveats.get(metric.name, 0)
@@ -113,14 +118,16 @@ class MergedShards:
     def slices(self, slicings: Sequence[Sequence[str]]) -> list[Where]:
         """The slices, ordered as for one table: by slicing, then by each column's values."""
         order = [list(names) for names in slicings]
-        # Bands between edges have an order that their names do not show.
+        # Bands such as those of age@18/65 sort by their edges, and not by their names.
         columns = self.reading.data.slices.items()
-        places = {(by, name): at for by, known in columns for at, name in enumerate(known.names)}
+        band_order = {
+            (by, name): at for by, known in columns for at, name in enumerate(known.names)
+        }
         return sorted(
             {key.where for key in self.tallies if key.where},
             key=lambda where: (
                 order.index([*dict(where)]),
-                [(places.get(value, math.inf), name_order(value[1])) for value in where],
+                [(band_order.get(value, math.inf), name_order(value[1])) for value in where],
             ),
         )
 
@@ -140,17 +147,19 @@ class ShardScorer:
     workers: "Workers | None" = None
 
     def run(self, source: Source, layout: FileFormat) -> MergedShards:
-        """Score under the Schema of the first rows, and again if the whole has another."""
-        survey, about_rows = self._survey(source, layout)
+        """Score under the Schema that the first rows suggest, and again if all rows differ."""
+        survey, row_notices = self._survey(source, layout)
         _refuse_stack(named_stack(survey, self.columns, self.needs))
         if unwrapped(survey.tables[0], self.columns) is not survey.tables[0]:
             raise NeedsAllRows("predictions saved as lists, vectors or percentages")
         first = Rows.first_of(survey)
         guess = merged = None
         with suppress(InputError):
+            # The guess accepts every doubt, because only all rows can settle one.
             guess = self._plan(survey, infer(first, self.columns, self.needs, Inference([*DOUBTS])))
         small = sum(shard.path.stat().st_size for shard in survey.directory.shards) <= _SMALL_BYTES
-        # Asked of the first rows, its questions are answered in the pass that scores the shards.
+        # This call only records its questions, so that the pass that scores the shards answers them
+        # too.
         unnamed_stack(first, self.columns, self.needs, small)
         (table,) = first.tables
         assert isinstance(table, FirstRows)
@@ -165,7 +174,7 @@ class ShardScorer:
             merged = self._score(survey, survey.next_pass(), *self._plan(survey, schema))
         if merged.refusal:
             raise merged.refusal
-        notices = (*about_rows, *found.notices)
+        notices = (*row_notices, *found.notices)
         reading = replace(merged.reading, notices=notices, rows_left_out=merged.left_out)
         return replace(merged, reading=reading)
 
@@ -173,13 +182,13 @@ class ShardScorer:
         """The rows and columns that --where and --ignore leave, less any training rows."""
         check_unmatched(layout)
         directory = open_directory(source.origin, layout, likely_names(self.columns, self.needs))
-        surveyed = partial(Survey, directory, source, self.workers or InProcess())
-        whole, conditions = surveyed(ShardSelection()), conditions_of(layout.where)
+        survey_of = partial(Survey, directory, source, self.workers or InProcess())
+        whole, conditions = survey_of(ShardSelection()), conditions_of(layout.where)
         (hidden,) = ignored_columns(whole.tables, layout.ignore)
         notices = check_conditions(whole, conditions)
-        survey = surveyed(ShardSelection(conditions, hidden))
+        survey = survey_of(ShardSelection(conditions, hidden))
         if training := find_training_rows(survey, self.columns, self.needs):
-            survey = surveyed(ShardSelection([*conditions, training.others], hidden))
+            survey = survey_of(ShardSelection([*conditions, training.others], hidden))
             notices.append(training.notice)
         return survey, notices
 
@@ -198,11 +207,11 @@ class ShardScorer:
         reading = Reading(convert(no_rows, schema), schema)
         (metrics, matrix), data = self.wanted(reading), reading.data
         refuse_unmergeable(metrics, on_cluster=self.workers is not None)
-        added = distinct([metric for metric in metrics if metric.summary.adds_up])
+        additive = distinct([metric for metric in metrics if metric.summary.adds_up])
         ranked = [metric for metric in metrics if metric.summary is Ranks]
         models = [name for name in data.models if ranked and not _why_no_scores(data, name)]
         return reading, Plan(
-            schema, self.slicings, added, ranked, models, matrix, ranges.SCORES_PER_TASK
+            schema, self.slicings, additive, ranked, models, matrix, ranges.SCORES_PER_TASK
         )
 
     def _score(
@@ -218,6 +227,8 @@ class ShardScorer:
         if not (self.workers and plan.ranked_models):
             add_all(survey.engine.map(total_shard, (work, plan), numbers))
             return merged
+        # Workers send back their totals and keep their scores, which they then exchange by range of
+        # score, so that each range is ranked in one place.
         sent, scores = self.workers.map_and_keep(score_shard, (work, plan), numbers)
         add_all(sent)
         tasks = [] if merged.refusal else ranges.divide(merged.samples, plan.scores_per_task)

@@ -1,8 +1,9 @@
-"""Test whether a model is worse than its baseline, so that a larger error never helps it pass.
+"""Test whether a model is worse than its baseline, so that an outlier cannot hide the drop.
 
 One huge loss widens a standard error as fast as it moves the mean, so a plain paired test passes
 the model that has it. The tests here cap such a loss, or judge it by the other model's noise. Their
-p-values are two-sided, like the plain test's. A unit is an independent row, or a group of rows.
+p-values are two-sided, like the plain test's. A unit is an independent row, or a group of rows. The
+excess is how much more a unit loses under the worse model, beyond what the margin allows.
 """
 
 import math
@@ -27,9 +28,10 @@ from evalkit.stats.resampling import units
 FEWEST_UNITS_FOR_T_TEST = 20
 """Fewer rows, or groups, get an exact test."""
 NO_VALUE, BEYOND_NOISE = "no_value", "beyond_noise"
+"""Values of `PValue.method`."""
 _FEWEST_FOR_SIGNS_ALONE = 12
 _MOST_FLIPS = 1 << 13
-_MOST_FLIPS_OF_A_FUNCTION = 1 << 8
+_MOST_FLIPS_FOR_CUSTOM_METRIC = 1 << 8
 # An equal model with heavy-tailed errors can by chance be this many times as noisy.
 _NOISE_ALLOWANCE = 8
 _ROUNDING = 1e-12
@@ -66,7 +68,11 @@ def run_drop_test(
     margin: float,
     uncertainty: Uncertainty,
 ) -> DropTest:
-    """Test the difference of a pair, which is a model and its baseline."""
+    """Test whether a model differs from its baseline, and whether it is worse by over `margin`.
+
+    `pair` is the model and the baseline on one slice, `on_all_rows` the same two without slicing,
+    and `found` their measured difference.
+    """
     sign = -1 if metric.direction == "lower" else 1
     drop = -sign * found.value
     if drop == 0:
@@ -83,21 +89,25 @@ def run_drop_test(
 
 
 def lost_value_test(model: Scorer, baseline: Scorer, metric: Metric) -> DropTest | None:
-    """The test of a model that has no value where its baseline has one, if that is so."""
+    """Test a model whose metric is undefined where its baseline's is not. Otherwise None."""
     if metric.direction == "none" or baseline.measure(metric).undefined:
         return None
-    data, by_chance = model.data, metric.needs == "decisions" or metric.compares_rows
+    data, may_be_luck = model.data, metric.needs == "decisions" or metric.compares_rows
     ours, theirs = model.groups(metric), baseline.groups(metric)
-    lost_groups = ours and theirs and ours.undefined > theirs.undefined and not by_chance
+    lost_groups = ours and theirs and ours.undefined > theirs.undefined and not may_be_luck
     if not (model.measure(metric).undefined or lost_groups):
         return None
     p = 0.0
-    if by_chance:
+    if may_be_luck:
         # On few rows an equally good model can be constant by luck, if every row on which the two
         # differ happens to fall the same way.
-        says = data.decisions if metric.needs == "decisions" else data.values
-        differ = (says(model.output) != says(baseline.output)).reshape(len(data), -1).sum(axis=1)
-        p = _p_of_equal_signs(np.count_nonzero(_sums_by_unit(np.ravel(differ), data.groups)))
+        predicted = data.decisions if metric.needs == "decisions" else data.values
+        differ = (
+            (predicted(model.output) != predicted(baseline.output))
+            .reshape(len(data), -1)
+            .sum(axis=1)
+        )
+        p = _p_all_same_sign(np.count_nonzero(_sums_by_unit(np.ravel(differ), data.groups)))
     return DropTest(*[PValue(p, NO_VALUE)] * 2)
 
 
@@ -105,37 +115,48 @@ def _test_of_losses(
     worse: Scorer, better: Scorer, overall: Scorer, metric: Metric
 ) -> Callable[[float], PValue] | None:
     """The test for a metric that rests on a sum of losses. A larger loss never raises its p."""
-    ours, theirs = _losses(worse, metric), _losses(better, metric)
-    if ours is None or theirs is None or not np.array_equal(ours.weights, theirs.weights):
+    worse_losses, better_losses = _losses(worse, metric), _losses(better, metric)
+    if (
+        worse_losses is None
+        or better_losses is None
+        or not np.array_equal(worse_losses.weights, better_losses.weights)
+    ):
         return None
-    harm = ours.sums - theirs.sums
-    harm[np.abs(harm) <= _ROUNDING * np.abs(theirs.sums)] = 0
+    harm = worse_losses.sums - better_losses.sums
+    harm[np.abs(harm) <= _ROUNDING * np.abs(better_losses.sums)] = 0
     if not (total := harm.sum()):
         return lambda margin: _NO_EVIDENCE
-    kept = ours.weights > 0
+    kept = worse_losses.weights > 0
 
     def test(margin: float) -> PValue:
         allowed = margin and _share_allowed(worse, better, metric, margin) * abs(total)
-        excess = (np.sign(total) * harm - allowed * ours.weights / ours.weights.sum())[kept]
+        excess = (
+            np.sign(total) * harm - allowed * worse_losses.weights / worse_losses.weights.sum()
+        )[kept]
         paired = _sign_flips(excess) if len(excess) < FEWEST_UNITS_FOR_T_TEST else _capped_t(excess)
         if worse.data.task != REGRESSION or metric.direction == "none":
             return paired
-        by_size = _against_better_losses(excess.sum(), theirs, overall, metric)
+        by_magnitude = _against_better_losses(excess.sum(), better_losses, overall, metric)
         if len(excess) < _FEWEST_FOR_SIGNS_ALONE:
-            by_size = _joined_with_signs(by_size, paired)
-        return _smallest_p(paired, by_size)
+            by_magnitude = _joined_with_signs(by_magnitude, paired)
+        return _smallest_p(paired, by_magnitude)
 
     return test
 
 
 def _losses(scorer: Scorer, metric: Metric) -> _Losses | None:
+    """Each unit's loss, or None if the metric does not rest on a sum of losses.
+
+    Under --per, each of its groups counts once, by its distance from the metric's best value. The
+    units over which losses are summed are still those of `data.groups`.
+    """
     data, groups = scorer.data, scorer.data.groups
     weights = np.ones(len(data)) if data.weights is None else data.weights
-    if parts := scorer.groups(metric):
+    if per_groups := scorer.groups(metric):
         best = metric.bounds[metric.direction == "higher"]
         values, weights = np.zeros((2, len(data)))
-        values[parts.rows] = parts.values - (best if math.isfinite(best) else 0)
-        weights[parts.rows] = 1
+        values[per_groups.rows] = per_groups.values - (best if math.isfinite(best) else 0)
+        weights[per_groups.rows] = 1
     elif isinstance(summary := scorer.summary(over_parts(metric, data)), RowMeans):
         values = summary.values
         weights = weights if summary.counted is None else weights * summary.counted
@@ -155,14 +176,14 @@ def _sums_by_unit(values: Array, groups: Array | None) -> Array:
 
 
 def _share_allowed(worse: Scorer, better: Scorer, metric: Metric, margin: float) -> float:
-    """How much of the rise in the sum of losses would just use up the margin."""
+    """The fraction of the rise in total loss that would move the metric by exactly `margin`."""
     start, metric = better.value(metric), over_parts(metric, better.data)
     if metric.summary is not RowMeans:
         return margin / abs(worse.value(metric) - start)
     totals = better.totals(metric)
     rise = worse.totals(metric).total - totals.total
     # A metric such as RMSE is not linear in the sum, so bisect. Do it in logarithms, because one
-    # huge loss can make the share tiny.
+    # huge loss can make the share tiny. exp(-700) is near the smallest float.
     low, high = -700.0, 0.0
     for _ in range(50):
         middle = (low + high) / 2
@@ -172,10 +193,10 @@ def _share_allowed(worse: Scorer, better: Scorer, metric: Metric, margin: float)
 
 
 def _capped_t(excess: Array) -> PValue:
-    """The largest t statistic that the rows reach if their losses may be lowered.
+    """A paired t test, with large values capped where that makes t largest.
 
-    A loss above Σx²/Σx adds more to the error than to the mean, so that is the cap. Ordinary rows
-    lie under it, and get the plain paired t test.
+    A loss above Σx²/Σx adds more to the standard error than to the mean, so that is the cap.
+    Ordinary rows lie under it, and get the plain paired t test.
     """
     if excess.sum() <= 0:
         return _NO_EVIDENCE
@@ -184,12 +205,12 @@ def _capped_t(excess: Array) -> PValue:
     total = scaled.sum()
     spread = max(count * np.square(scaled).sum() - total**2, 0) / (count - 1)
     p = 2 * upper_tail(total / math.sqrt(spread), count - 1) if spread else 0.0
-    p = max(p, _p_of_equal_signs(np.count_nonzero(excess > 0)))
+    p = max(p, _p_all_same_sign(np.count_nonzero(excess > 0)))
     return PValue(p, "capped" if cap < excess.max() else None)
 
 
 def _cap(excess: Array) -> float:
-    """The c that is Σx²/Σx of the values under it, or the largest value if that is less."""
+    """Solve c = Σx²/Σx, with both sums over the values up to c. It is at most the largest value."""
     largest = float(excess.max())
     if np.square(excess / largest).sum() >= excess.sum() / largest:
         return largest
@@ -201,7 +222,7 @@ def _cap(excess: Array) -> float:
     return float(squares[at] / sums[at]) if sums[at] > 0 else float(rising[at + 1])
 
 
-def _p_of_equal_signs(count: SupportsInt) -> float:
+def _p_all_same_sign(count: SupportsInt) -> float:
     return min(1.0, 2 * 0.5 ** int(count))
 
 
@@ -215,7 +236,10 @@ def _flips(count: int, most: int = _MOST_FLIPS) -> Array:
 
 
 def _sign_flips(excess: Array) -> PValue:
-    """Flipping some signs gives as large a sum exactly if those values add up to 0 or less."""
+    """The exact permutation test that flips the signs of the values.
+
+    A flip gives a sum at least as large just when the flipped values add up to 0 or less.
+    """
     half = len(excess) // 2
     # Each subset's sum is a sum from each half, so only the halves' subsets need listing.
     left, right = ((_flips(len(part)) * part).sum(axis=1) for part in np.split(excess, [half]))
@@ -225,9 +249,9 @@ def _sign_flips(excess: Array) -> PValue:
 
 
 def _against_better_losses(excess: float, own: _Losses, overall: Scorer, metric: Metric) -> PValue:
-    """Judge the excess by the better model's losses alone, which no wild row of the other moves.
+    """Compare the excess with the better model's noise, which the other's outliers cannot move.
 
-    A few rows may be lucky, so their noise is taken to be no less than that of all rows.
+    A small slice may be quiet by luck, so its noise is taken to be at least that of all rows.
     """
     noise = np.linalg.norm(own.sums)
     if excess <= _NOISE_ALLOWANCE * noise or (every := _losses(overall, metric)) is None:
@@ -267,30 +291,35 @@ def _test_of_values(
 ) -> Callable[[float], PValue]:
     """The test for any other metric. It is repeated with far-off predictions clipped to range."""
     test = _paired_test(worse, better, metric, found)
-    tame = _within_range(worse, better)
-    tamed = tame and differences(tame, better, [metric], uncertainty).get(metric.name)
+    clipped = _within_range(worse, better)
+    clipped_difference = clipped and differences(clipped, better, [metric], uncertainty).get(
+        metric.name
+    )
     drop = worse.value(metric) - better.value(metric)
-    if not (tame and tamed and math.isfinite(tamed.error)):
+    if not (clipped and clipped_difference and math.isfinite(clipped_difference.error)):
         return test
     # If clipping makes the drop larger, the unclipped drop is the one that is tested.
-    least = min(abs(drop), max(math.copysign(1, drop) * tamed.value, 0))
-    again = _paired_test(tame, better, metric, replace(tamed, value=least))
+    smaller_drop = min(abs(drop), max(math.copysign(1, drop) * clipped_difference.value, 0))
+    clipped_test = _paired_test(
+        clipped, better, metric, replace(clipped_difference, value=smaller_drop)
+    )
     # On few rows even a clipped value widens the paired error, so the better model's own standard
     # error is used if that is smaller.
-    own = sampling_errors([better], [over_parts(metric, better.data)], uncertainty)[
-        metric.name
-    ].error
-    noise = min((error for error in (tamed.error, own) if error > 0), default=0)
+    alone = sampling_errors([better], [over_parts(metric, better.data)], uncertainty)
+    own_error = alone[metric.name].error
+    noise = min((error for error in (clipped_difference.error, own_error) if error > 0), default=0)
 
-    def with_wild_rows(margin: float) -> PValue:
-        by_size = _beyond_noise(abs(drop) - margin, noise, 2) if noise else _NO_EVIDENCE
-        return _smallest_p(test(margin), PValue(again(margin).p, "capped"), by_size)
+    def with_outliers(margin: float) -> PValue:
+        by_magnitude = (
+            _beyond_noise(abs(drop) - margin, noise, freedom=2) if noise else _NO_EVIDENCE
+        )
+        return _smallest_p(test(margin), PValue(clipped_test(margin).p, "capped"), by_magnitude)
 
-    return with_wild_rows
+    return with_outliers
 
 
 def _within_range(model: Scorer, other: Scorer) -> Scorer | None:
-    """The model held to the range of the truth and the other, if it lies far outside that."""
+    """Clip a model to the range of the truth and the other model. None if no score is far out."""
     data, scores = model.data, model.output.scores
     if data.task != REGRESSION:
         return None
@@ -313,15 +342,15 @@ def _paired_test(
 
 
 def _can_swap(data: Predictions) -> bool:
-    """Rows cannot change places under --per, which scores whole groups, or in a sparse truth."""
+    """Whether the models' predictions can be swapped by unit: not under --per or a sparse truth."""
     return data.per is None and isinstance(data.truth, np.ndarray)
 
 
 def _swapped_differences(model: Scorer, other: Scorer, metric: Metric) -> Array:
-    """The size of the difference, for each choice of units in which the two change places."""
+    """The absolute difference in the metric, for each way to swap the two models' predictions."""
     data, rows = model.data, np.arange(len(model.data))
     unit = rows if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
-    most = _MOST_FLIPS_OF_A_FUNCTION if metric.function else _MOST_FLIPS
+    most = _MOST_FLIPS_FOR_CUSTOM_METRIC if metric.function else _MOST_FLIPS
     # Large groups get fewer choices, which bounds the memory.
     flips = _flips(int(unit.max()) + 1, min(most, max((1 << 21) // len(rows), 256)))
     stacked = Scorer(data.take(np.tile(rows, 2)), _stacked(data, model.output, other.output))

@@ -35,7 +35,7 @@ Inputs: TypeAlias = "Input | Source | Sequence[Input | Source] | Mapping[str, In
 @dataclass(frozen=True)
 class Source:
     origin: Any
-    """A path, a DataFrame, a Series, an Arrow table, an array or Arrays."""
+    """A path, a DataFrame, a Series, an Arrow table, an array, or `Arrays` given by keyword."""
     model: str | None = None
     """The name that the user gave to its model."""
 
@@ -51,7 +51,7 @@ def sources_of(inputs: Inputs) -> list[Source]:
     else:
         found = [_source(given) for given in expand_globs(inputs)]
         if len(found) > 1:
-            # A DataFrame has no path to go by, so it goes by its place.
+            # Inputs in memory have no file name, so their models are named 1, 2 and so on.
             found = [
                 s if s.path else Source(s.origin, s.model or str(n)) for n, s in enumerate(found, 1)
             ]
@@ -89,7 +89,7 @@ def natural_order(path: Path) -> list[tuple[list[str | int], str]]:
 
 
 def _is_glob(given: Any) -> bool:
-    """A file that has the very name is no glob."""
+    """Whether a path is a pattern. One that exists is taken literally, even with * in its name."""
     if not isinstance(given, str | os.PathLike):
         return False
     path = os.fspath(given)
@@ -97,7 +97,8 @@ def _is_glob(given: Any) -> bool:
 
 
 def _matches(given: Any) -> list[Path]:
-    found = glob.glob(os.fspath(given)) if _is_glob(given) else []  # noqa: PTH207 (as a shell)
+    # Unlike Path.glob, this takes absolute patterns and skips hidden files, as a shell does.
+    found = glob.glob(os.fspath(given)) if _is_glob(given) else []  # noqa: PTH207
     return sorted(map(Path, found), key=natural_order)
 
 
@@ -116,7 +117,8 @@ def _named(name: str, given: Any) -> Source:
 def _source(given: Any) -> Source:
     if isinstance(given, Source):
         return given
-    if isinstance(given, str) and not os.path.exists(given):  # noqa: PTH110 (never raises)
+    # Path.exists would raise for some text, such as a name that is too long.
+    if isinstance(given, str) and not os.path.exists(given):  # noqa: PTH110
         name, _, path = given.partition("=")
         if name and path and os.sep not in name:
             return _named(name, path)
@@ -152,7 +154,7 @@ class Content:
         return self.stored.open("rb") if isinstance(self.stored, Path) else io.BytesIO(self.stored)
 
     def open_native(self) -> Any:
-        """A stream that Arrow reads without the interpreter."""
+        """A stream that Arrow's threads can read without holding the GIL."""
         if isinstance(self.stored, Path):
             return pa.OSFile(os.fsencode(self.stored))
         return pa.BufferReader(self.stored)
@@ -191,7 +193,7 @@ class Content:
 
 
 def content_of(path: Path) -> Content:
-    """The bytes at a path, which is known to open; `-` is standard input."""
+    """The bytes at a path, or an InputError if it cannot be opened. `-` is standard input."""
     if str(path) == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("'-' reads standard input, but nothing is piped in.")
     try:
@@ -213,15 +215,19 @@ def content_of(path: Path) -> Content:
 
 
 def zip_names(content: Content) -> list[str]:
-    """The names in a zip archive; none if it is damaged, or something else."""
+    """The names in a zip archive. The list is empty if it is damaged or is no zip."""
     if content.starts_with(rb"PK\x03\x04"):
-        with suppress(*_DAMAGE), content.open() as stream, zipfile.ZipFile(stream) as archive:
+        with (
+            suppress(*_UNPACK_ERRORS),
+            content.open() as stream,
+            zipfile.ZipFile(stream) as archive,
+        ):
             return archive.namelist()
     return []
 
 
 def _only_file(names: Iterable[str]) -> str:
-    """macOS packs a file's attributes beside it, under a name that starts with `._`."""
+    """The one file in an archive, apart from the `._` files of attributes that macOS adds."""
     files = [name for name in names if not re.search(r"/$|__MACOSX|(^|/)\._", name)]
     if len(files) != 1:
         raise ValueError("it is an archive of several files; save one as CSV, .xlsx or .npy")
@@ -267,7 +273,7 @@ _CODECS: dict[bytes, Callable[[bytes], bytes]] = {
     rb"\x04\x22\x4d\x18": _arrow_codec("lz4"),
 }
 _TAR = rb"(?s).{257}ustar(\x0000|  \x00)"
-_DAMAGE = (
+_UNPACK_ERRORS = (
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
@@ -280,13 +286,13 @@ _DAMAGE = (
 
 
 def unpacked(content: Content) -> Content:
-    """The content itself if it is not compressed."""
+    """The content, decompressed and taken out of its tar archive where that is needed."""
     unpack = next((codec for start, codec in _CODECS.items() if content.starts_with(start)), None)
     try:
         if unpack:
             content = Content(content.name, unpack(content.read()))
         if content.starts_with(_TAR):
             content = Content(content.name, _from_tar(content.read()))
-    except _DAMAGE as error:
+    except _UNPACK_ERRORS as error:
         raise InputError(f"Cannot read {content.name}: {error}.") from None
     return content

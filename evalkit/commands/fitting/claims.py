@@ -21,15 +21,17 @@ from evalkit.steps.base import Step, apply_steps
 from evalkit.steps.crossfit import Fold, HeldOut
 
 CONFIDENCE_LEVEL = 0.95
-# Beyond this, the disagreement of cuts and choices stops shrinking as fast as folds are added.
-_MOST_FOLDS = 10
+# `_fit_error` scales by at most this many folds. Thresholds and choices of members jump from fold
+# to fold however many there are, so a larger factor would overstate their error.
+_MOST_JACKKNIFE_FOLDS = 10
 _FEWEST_OF_A_CLASS = 5
 
 # A check runs on this many rows first, and on all rows only if it finds something there.
 _SAMPLE_ROWS = 10_000
 # With more classes than this, the sample is smaller, because each row holds so many scores.
 _MANY_CLASSES = 100
-# A step is idle if it moves no probability, and the log loss, by more than these.
+# A step is idle if it changes each probability by at most the first of these, and the log loss by
+# at most the second.
 _IDLE_MOVE, _IDLE_LOSS = 1e-3, 1e-4
 
 
@@ -51,7 +53,8 @@ def gains_over(
             return replace(blank, undefined=undefined or "")
         found = found.widened(rival.refitting_error(metric, uncertainty))
         if found.error and fit_error:
-            # The rows that mislead the fit also judge it, so the two errors may add up in full.
+            # Both errors come from the same rows and may be fully correlated, so they are added as
+            # they are, and not as squares.
             found = replace(found, error=found.error + fit_error, exact_p=None)
         choices = len(rival.data.models) if rival.name == BEST_SINGLE else 1
         gain = _with_verdict(blank, metric, found, choices)
@@ -60,8 +63,8 @@ def gains_over(
             return as_inconclusive(gain, f"the held-out rows {how}, which gives no interval")
         if scarce := _scarce_class(ours.whole.data):
             return as_inconclusive(gain, scarce)
-        flattered = gain.verdict == "better" and loss.name != metric.name
-        if flattered and ours.whole.value(loss) > theirs.whole.value(loss):
+        won_on_unfitted_metric = gain.verdict == "better" and loss.name != metric.name
+        if won_on_unfitted_metric and ours.whole.value(loss) > theirs.whole.value(loss):
             return as_inconclusive(gain, f"{loss.name} is worse")
         return gain
 
@@ -69,29 +72,34 @@ def gains_over(
 
 
 def _fit_error(method: FittedMethod, metric: Metric, uncertainty: Uncertainty) -> float:
-    """The jackknife's standard error for the fit itself.
+    """The standard error that comes from fitting on these rows and not others, by the jackknife.
 
-    A fit without one of K folds strays from the fit on all rows by only 1 / (K - 1) of the variance
-    with which that strays from the ideal. Fits on earlier times alone stray by more than all of it.
+    The fits of K folds share most of their rows, so they differ from the fit on all rows by only 1
+    / (K - 1) of its variance, and are scaled up by that. Fits on earlier times alone already differ
+    by more than the whole variance, so they are not scaled.
     """
-    folds = 2 if method.data.times is not None else min(len(method.folds), _MOST_FOLDS)
+    folds = 2 if method.data.times is not None else min(len(method.folds), _MOST_JACKKNIFE_FOLDS)
     return math.sqrt(max(folds - 1, 1)) * method.refitting_error(metric, uncertainty)
 
 
 def _with_verdict(blank: Comparison, metric: Metric, found: Difference, choices: int) -> Comparison:
-    """The interval and verdict against a rival that was the best of so many choices.
+    """Add the interval and the verdict, against a rival that was the best of `choices` models.
 
-    The best of several is often the luckiest, even if every fold agrees on it. That can only hide
-    a gain, so Bonferroni's correction moves the hopeful end alone.
+    The best of several is often the luckiest, even if every fold agrees on it. Its luck can only
+    hide a gain, so Bonferroni's correction widens only the end that favours the fit.
     """
-    trials = [matchup_of(blank, metric, found, "")]
-    (plain,), (wide,) = (
-        verdicts(trials, 1 - (1 - CONFIDENCE_LEVEL) / each, {}) for each in (1, choices)
+    matchups = [matchup_of(blank, metric, found, undefined="")]
+    (uncorrected,), (corrected,) = (
+        verdicts(matchups, 1 - (1 - CONFIDENCE_LEVEL) / tests, margins={}) for tests in (1, choices)
     )
-    low, high = (plain.low, wide.high) if metric.sign > 0 else (wide.low, plain.high)
-    if plain.verdict == "worse" and plain.p is not None:
-        plain = replace(plain, verdict=wide.verdict, p_adjusted=min(plain.p * choices, 1.0))
-    return replace(plain, low=low, high=high)
+    low, high = (
+        (uncorrected.low, corrected.high) if metric.sign > 0 else (corrected.low, uncorrected.high)
+    )
+    if uncorrected.verdict == "worse" and uncorrected.p is not None:
+        uncorrected = replace(
+            uncorrected, verdict=corrected.verdict, p_adjusted=min(uncorrected.p * choices, 1.0)
+        )
+    return replace(uncorrected, low=low, high=high)
 
 
 def as_inconclusive(gain: Comparison, reason: str) -> Comparison:
@@ -102,7 +110,11 @@ def as_inconclusive(gain: Comparison, reason: str) -> Comparison:
 
 
 def _scarce_class(data: Predictions) -> str | None:
-    """A binary fit learns from both classes, even where the metric is a mean over all rows."""
+    """The reason to claim no gain, if a binary class has too few held-out rows.
+
+    This holds even for a metric that is a mean over all rows, since the fit learns from both
+    classes.
+    """
     if data.task != BINARY:
         return None
     rows = int(np.bincount(data.truth, minlength=2).min())
@@ -138,7 +150,7 @@ def inverted_models(data: Predictions) -> list[Notice]:
 def idle_steps(steps: Sequence[Step], data: Predictions) -> list[Notice]:
     """A notice for each step from probabilities to probabilities that leaves them as they were."""
     logloss = parse_metric("logloss")
-    # Calibrators keep about one row's worth of probability away from 0 and 1.
+    # Calibrators clip at about 1 / rows from 0 and 1, so a change of that size does not count.
     negligible = max(_IDLE_MOVE, 1 / len(data))
 
     def check(rows: Predictions) -> list[Notice]:
@@ -163,7 +175,7 @@ def idle_steps(steps: Sequence[Step], data: Predictions) -> list[Notice]:
 
 
 def untried_steps(steps: Sequence[Step], folds: Sequence[Fold]) -> Iterator[Notice]:
-    """Tell of a stage that the fit on all rows took, and that every fold's fit left out."""
+    """Warn if the fit on all rows has a step that no fold's fit had, and so was never tested."""
     tried = {step.kind for fold in folds for step in fold.fit.steps}
     untried = [step.kind for step in steps if step.kind not in tried]
     if folds and untried and all(len(fold.fit.steps) < len(steps) for fold in folds):
@@ -203,15 +215,15 @@ def constant_labels(fitted: Predictions) -> Iterator[Notice]:
 def unbeaten_constant(
     ours: HeldOut, metric: Metric, constraints: Sequence[Rule], level: float, seed: int
 ) -> str | None:
-    """A rule that ignores the scores, meets the constraints and is not shown to do worse."""
+    """Describe a constant decision that meets the constraints and is not clearly beaten, if any."""
     data = ours.whole.data
     yes_or_no = data.task in (BINARY, MULTILABEL)
     for decision in (0, 1) if yes_or_no else (int(np.bincount(data.truth, data.weights).argmax()),):
         same = np.full(data.truth.shape, decision, np.int8 if yes_or_no else np.intp)
-        blind = HeldOut(data, Output(decisions=same))
-        if not all(rule.holds(blind.whole.value(rule.metric)) for rule in constraints):
+        constant = HeldOut(data, Output(decisions=same))
+        if not all(rule.holds(constant.whole.value(rule.metric)) for rule in constraints):
             continue
-        lead = ours.minus(blind, metric, Uncertainty(seed=seed))
+        lead = ours.minus(constant, metric, Uncertainty(seed=seed))
         if lead and min(metric.sign * end for end in lead.interval(level)) <= 0:
             return _constant_decision_in_words(data, decision)
     return None

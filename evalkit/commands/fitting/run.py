@@ -1,4 +1,4 @@
-"""What the fitting jobs share: cross-fit a method, and report it against doing nothing."""
+"""What the fitting commands share: judge a method on held-out folds, against a baseline."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -81,12 +81,17 @@ class FitResult(Result):
         return replace(self, _files=files, recipe=replace(self.recipe, _files=files))
 
     def __getstate__(self) -> dict[str, Any]:
-        # Only the output is kept, and not every model's rows from which it is made.
+        # Pickle the finished frame, not the function that holds every model's rows. The frame's
+        # `copy` method stands in for that function.
         return super().__getstate__() | {"_predictions": self._predictions().copy}
 
 
 class Fitting:
-    """One run of a fitting job. The first metric is the one judged, and `loss` the one fitted."""
+    """One run of a fitting command.
+
+    The first metric decides the verdict. Fits optimise `loss`, which is the same metric unless
+    flattened probabilities could win it.
+    """
 
     def __init__(
         self, command: str, reading: Reading, metrics: Sequence[Metric], folding: Folding
@@ -120,6 +125,7 @@ class Fitting:
             self.notices.append(Notice("in_sample", message))
 
     def select(self, fitter: Fitter) -> FittedMethod:
+        """Cross-fit the method that the command will report and save."""
         return FittedMethod(fitter.name, SELECTED, self.data, *cross_fit(fitter, self.data))
 
     def baseline(self, fitter: Fitter) -> FittedMethod:
@@ -138,7 +144,7 @@ class Fitting:
         )
 
     def best_single(self, metric: Metric, cut: Fitter | None = None) -> FittedMethod:
-        """The one model that a user would take instead. A `cut` decides, and is cross-fitted."""
+        """The best model on its own. `cut`, if given, fits the decision rule in each fold."""
         return find_best_single(self.data, metric, self.metrics[0], cut)
 
     def result(
@@ -155,7 +161,12 @@ class Fitting:
         afterwards: tuple[Step, ...] = (),
         regions: Regions | None = None,
     ) -> FitResult:
-        """`afterwards` are steps that go in the recipe and the output, but are not scored."""
+        """Report the selected method beside its rivals, with gates, notices and the recipe.
+
+        `asked` are the metrics that the user named, `rules` the gates, and `constraints` the limits
+        that the fit had to keep. `afterwards` are steps that go in the recipe and the output, but
+        are not scored. `regions` are the intervals or sets of --coverage.
+        """
         data, reading = self.data, self.reading
         rows_of = partial(FittedMethod.rows, metrics=self.metrics)
         rows = [*chain(*thread_map(rows_of, (selected, baseline), len(data)))]
@@ -215,6 +226,7 @@ class Fitting:
         return [*fitted, *benefit_curves(held_out, self.metrics)]
 
     def _input_rows(self) -> list[Row]:
+        """Each input model's own results, if there are several or `prune` is to list them."""
         data = self.scored.drop_zero_weights()
         if len(data.models) == 1 and self.command != "prune":
             return []
@@ -248,24 +260,27 @@ class Fitting:
         gains: list[Comparison],
         constraints: Sequence[Rule],
     ) -> tuple[list[Comparison], list[Notice]]:
-        """Call no gain real if the decision rule could have made it without the scores."""
-        fitted = self.data.only(selected.in_sample).drop_zero_weights()
-        notices, reason = list(constant_labels(fitted)), None
-        if does := constant_rule(fitted):
-            reason = f"the rule {does}"
-            notices = [Notice("constant_rule", f"The rule {does}: it makes no use of the scores.")]
+        """Mark gains as inconclusive if a rule that ignores the scores would do as well."""
+        decided = self.data.only(selected.in_sample).drop_zero_weights()
+        notices, reason = list(constant_labels(decided)), None
+        if in_words := constant_rule(decided):
+            reason = f"the rule {in_words}"
+            notices = [
+                Notice("constant_rule", f"The rule {in_words}: it makes no use of the scores.")
+            ]
         elif any(gain.verdict == "better" for gain in gains):
-            if inverted_models(fitted):
+            if inverted_models(decided):
                 reason = "the scores rank worse than chance"
-            elif does := unbeaten_constant(
+            elif in_words := unbeaten_constant(
                 selected.held_out, self.metrics[0], constraints, CONFIDENCE_LEVEL, self.seed
             ):
-                reason = f"a rule that {does} does as well, within noise"
+                reason = f"a rule that {in_words} does as well, within noise"
                 notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))
         if reason:
             gains = [g if g.verdict == "worse" else as_inconclusive(g, reason) for g in gains]
         elif self.uncut:
-            # A rival that was fitted in folds has a cut of its own.
+            # Only a cross-fitted rival has learnt its threshold. Any other cuts raw scores at 0.5,
+            # which is too easy to beat.
             gains = [
                 gain
                 if rival.folds

@@ -1,4 +1,4 @@
-"""The stages of inference that predictions, a recipe's inputs and training tables all need."""
+"""The stages of inferring a Schema that predictions, new rows and training tables share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -34,13 +34,17 @@ class Inference:
     """What the stages have found so far, which `inspect` shows even if a later one refuses."""
 
     accept: Names | None
+    """The codes of the doubts that the user has accepted."""
     job: JobRoles | None = None
     models: Sequence[Model] = ()
     task: str | None = None
     notices: list[Notice] = field(default_factory=list)
 
     def note(self, found: Iterable[Notice]) -> None:
-        """A doubt is refused at once, since the next stage might blame one of its effects."""
+        """Record notices, and raise if one is a doubt that is not accepted.
+
+        Raising at once keeps a later stage from blaming a mere effect of the doubt's cause.
+        """
         self.notices += refuse_doubts(found, self.accept)
 
 
@@ -51,7 +55,10 @@ def fetch_in_one_pass(
     needs: ReadRequirements,
     task: str | None,
 ) -> None:
-    """Try the search for models on the first rows, and fetch every column that it asks about."""
+    """Find the models on the first rows, then fetch every column that this used in one pass.
+
+    `search` finds the models' columns, and `in_lists` says whether their cells hold lists.
+    """
     # Models that came as arrays need no search.
     if all(roles.table.given_models for roles in job.all):
         return
@@ -63,12 +70,13 @@ def fetch_in_one_pass(
     for roles in first.all:
         assert isinstance(roles.table, FirstRows)
         forms, asked = column_forms(first, roles, guess, needs, task, lists), roles.table.asked
-        # A row of nothing but empty lists is a row all the same.
+        # If every column is in use, a row of empty cells is a row of empty lists, and must be kept.
         if lists and len(forms) == len(roles.table.header):
             roles.table.whole.keeps_empty_rows = True
         labels = {at: asked[at] for at in roles.truth if asked.get(at) == "coded"}
         job.evidence.prefetch(roles.number, asked | forms | labels)
-    # A row that is no observation would mislead the real search, so it is refused first.
+    # Rows that are not data, such as a repeated header, would mislead the search on all rows, so
+    # they are refused first.
     check_cells(job, places_of(guess))
 
 
@@ -85,16 +93,18 @@ def column_forms(
     lists: bool = False,
 ) -> dict[int, Form]:
     """The columns of one table that will be read, each in the form that the task will ask for."""
-    table, of_classes = roles.table, may_be_classes(job, needs, task)
-    many_labels = of_classes and task != BINARY and needs.first("decisions") is not None
+    table, maybe_classes = roles.table, may_be_classes(job, needs, task)
+    maybe_multiclass = maybe_classes and task != BINARY and needs.first("decisions") is not None
     forms: dict[int, Form] = {}
     for at in (*roles.truth, *roles.predicting(models)):
         preview = table.preview(at)
-        if preview.numeric and not of_classes:
+        if preview.numeric and not maybe_classes:
             forms[at] = "number"
         else:
             forms[at] = (
-                "coded" if at in roles.truth or (many_labels and preview.whole) else preview.form
+                "coded"
+                if at in roles.truth or (maybe_multiclass and preview.whole)
+                else preview.form
             )
     by_class = (p for model in models for p in model.by_class.values() if p.table == roles.number)
     forms |= {p.position: "number" for p in by_class if table.preview(p.position).numeric}
@@ -119,7 +129,10 @@ def settle_rows(
     lists: bool = False,
     truth_file: bool = False,
 ) -> tuple[Required, ...]:
-    """Pair the tables' rows and deal with gaps. Returns the columns in which a gap costs a row."""
+    """Pair the tables' rows, and refuse or drop those with missing values.
+
+    Returns the columns in which a missing value drops its row.
+    """
     if not needs.query:
         found.note(pairing.pair_rows(job, models))
     required = _required(job, models, needs, lists)
@@ -132,7 +145,7 @@ def settle_rows(
 def _required(
     job: JobRoles, models: Sequence[Model], needs: ReadRequirements, lists: bool
 ) -> tuple[Required, ...]:
-    """Lists may be empty."""
+    """The columns that must have a value in every row. Lists are exempt, as they may be empty."""
     found = [
         Required(place, False)
         for model in models
@@ -143,14 +156,14 @@ def _required(
         holders = [job.anchor] if needs.query else job.all
         truths = (roles.field(at) for roles in holders for at in roles.truth)
         found += [Required(field.place, field.holds_text) for field in truths]
-        named = not all(field.profile.numeric for field in job.truth)
+        truth_is_text = not all(field.profile.numeric for field in job.truth)
         for column in (job.field(model.single) for model in models if model.single):
-            # Where None is a class, a model may well say so in every row.
-            is_text = column.holds_text or (named and not column.profile.numeric)
+            # Beside a truth of text, "None" may be a class, even if a model predicts nothing else.
+            is_text = column.holds_text or (truth_is_text and not column.profile.numeric)
             found.append(Required(column.place, is_text))
     for role in ("weight", "group", "per", "fold"):
         for column in map(job.field, job.playing(role)[:1]):
-            # Outside a fit, folds matter only once --na has named the rows that are in none.
+            # Outside a fit, a row needs a fold only if --na names a value of the fold column.
             if role != "fold" or needs.fitting or column.has_own_na:
                 found.append(Required(column.place, role in ("group", "per") or column.holds_text))
     found += [Required(place, False) for place in job.playing("time")[:1] if needs.fitting]
@@ -205,7 +218,7 @@ def schema_of(
 
 
 def _roles(job: JobRoles, needs: ReadRequirements) -> dict[str, tuple[Place, ...]]:
-    """Outside a fit there are no folds, and a time is only a period whose rows stay together."""
+    """The columns of each role. Outside a fit, folds are unused and time only groups resamples."""
     roles = {role: places for role in _ROLES if (places := job.playing(role))}
     if not needs.fitting:
         roles.pop("fold", None)

@@ -1,7 +1,9 @@
-"""The default blend of numbers: the median of a robust mean, that mean with trees, and a ridge fit.
+"""The default blend for regression: the median of three fits.
 
-Each fit fails in its own way on rows unlike the fitted ones, and a median ignores the one that
-fails. The blend leans from the median toward a single fit only as far as held-out rows support.
+They are a robust mean, the same mean corrected by trees, and a ridge fit whose weights may be
+negative. Each fails in its own way on rows unlike the fitted ones, and a median ignores the one
+that fails. The blend moves from the median toward a single fit only as far as held-out rows
+support.
 """
 
 from collections.abc import Mapping
@@ -28,23 +30,23 @@ from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, stacked
 from evalkit.steps.blends.trees import Disagreement, fit_disagreement
 from evalkit.steps.folds import splits, with_reused_folds
 
-_USUAL_LEVELS = (0.005, 0.03, 0.97, 0.995)
+_TAPER_QUANTILES = (0.005, 0.03, 0.97, 0.995)
 _ROBUST_ROWS = 8_000
 _TREE_ROWS = 16_000
-_TRIAL_ROWS = 16_000
-_JUDGED_ROWS = 6_000
+_INNER_FOLD_ROWS = 16_000
+_VALIDATION_ROWS = 6_000
 _MOST_INNER_FOLDS = 5
 _SERIAL_CORRELATION = 0.3
 _MEMBER_LIMITS = (40, 100)
 """The limit on members grows with the rows, from the first of these to the second."""
-_ROWS_A_MEMBER = 20
-_NARROWING_ROWS = 4_000
-_LEANS = np.linspace(0, 1, 11)
+_ROWS_PER_MEMBER = 20
+_PRESELECTION_ROWS = 4_000
+_MIX_FRACTIONS = np.linspace(0, 1, 11)
 
 
 @dataclass(frozen=True)
 class SignedFit:
-    """A weighted sum of either sign, and its smooth correction."""
+    """The ridge fit: a weighted sum whose weights may be negative, plus a smooth correction."""
 
     __pydantic_config__ = Step.__pydantic_config__
 
@@ -52,10 +54,13 @@ class SignedFit:
     intercept: float
     bend: Bend | None
     levels: tuple[float, float, float, float]
-    """The bend counts fully where the sum is between the inner two, and not at all past the outer
-    two. What a few extreme rows taught would do harm if their level became the usual one."""
+    """Four values of the sum, across which the correction (`bend`) fades in and out.
+
+    It counts fully between the inner two and not at all past the outer two. Few fitted rows lie out
+    there, and what they taught would do harm if new rows moved that way.
+    """
     reach: float
-    """The largest correction that a fitted row got. Between repeated rows a bend can swing far."""
+    """A cap on the correction: the largest on a fitted row. Between such rows it can overshoot."""
 
     def at(self, members: Array) -> Array:
         straight = mix(members.T, self.weights) + self.intercept
@@ -79,7 +84,10 @@ class Shares:
 
 @dataclass(frozen=True)
 class Consensus(SignedBlend):
-    """`weights` is only a summary: the slopes where members agree, without the corrections."""
+    """Mixes the three fits and their median by `shares`.
+
+    `weights` is only for reports: it holds the slopes where members agree, without the corrections.
+    """
 
     kind = "consensus"
     members: Mapping[str, MemberRange]
@@ -150,12 +158,12 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
         }
         return Consensus(weights, named, log1p, robust, trees, signed, shares, limits)
 
-    trial = _in_trial_folds(_random_rows(data, _TRIAL_ROWS, seed), seed)
+    trial = _in_inner_folds(_random_rows(data, _INNER_FOLD_ROWS, seed), seed)
     ends = transform(np.array(limits.ends))
     errors: list[Array] = []
     judged: list[Array] = []
     for split in reversed(splits(trial)):
-        if sum(map(len, judged)) < _JUDGED_ROWS and len(rows := split.training_rows()):
+        if sum(map(len, judged)) < _VALIDATION_ROWS and len(rows := split.training_rows()):
             step, held_out = fit(trial.take(rows), Shares()), trial.take(split.held_out)
             estimates = step.estimates(stacked(held_out, step.members)).clip(*ends)
             errors.append(estimates - transform(held_out.true_values()))
@@ -167,11 +175,11 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
 
 
 def _with_fewer_members(data: Predictions, seed: int) -> Predictions:
-    """If the members are too many, keep those that a greedy search adds first to their mean."""
-    most = int(np.clip(len(data) // _ROWS_A_MEMBER, *_MEMBER_LIMITS))
+    """If the members are too many, greedily keep those whose mean has the least squared error."""
+    most = int(np.clip(len(data) // _ROWS_PER_MEMBER, *_MEMBER_LIMITS))
     if len(names := list(data.models)) <= most:
         return data
-    rows = _random_rows(data, _NARROWING_ROWS, seed)
+    rows = _random_rows(data, _PRESELECTION_ROWS, seed)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
     sample = BlendRows(tuple(names), stacked(rows, names), rows.true_values(), weights)
     errors = (rescale_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(
@@ -191,16 +199,16 @@ def _random_rows(data: Predictions, most: int, seed: int) -> Predictions:
     return data.take(np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False)))
 
 
-def _in_trial_folds(data: Predictions, seed: int) -> Predictions:
+def _in_inner_folds(data: Predictions, seed: int) -> Predictions:
     """The rows, in the inner folds that decide each fit's share of the output."""
-    if data.times is None and data.groups is None and _neighbours_err_alike(data):
+    if data.times is None and data.groups is None and _errors_are_autocorrelated(data):
         # Shuffled folds would reward a fit for recalling the errors of a row's neighbours.
         runs = np.arange(len(data)) * _MOST_INNER_FOLDS // len(data)
         return replace(data, folds=Categories(runs, tuple(map(str, range(_MOST_INNER_FOLDS)))))
     return with_reused_folds(data, _MOST_INNER_FOLDS, seed)
 
 
-def _neighbours_err_alike(data: Predictions) -> bool:
+def _errors_are_autocorrelated(data: Predictions) -> bool:
     """Whether the rows seem to be in order of time. Rows that are sorted by the truth are not."""
     truth = data.true_values()
     if (truth[1:] >= truth[:-1]).all() or (truth[1:] <= truth[:-1]).all():
@@ -211,18 +219,21 @@ def _neighbours_err_alike(data: Predictions) -> bool:
 
 
 def _fit_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
-    """Lean from the median toward each fit in turn, by its gain less half a standard error."""
+    """Start at the median, and mix in each fit in turn as far as it lowers the loss.
+
+    Each mix is charged half a standard error, so that noise alone seldom moves the blend.
+    """
     errors, weights = errors / (np.abs(errors).max() or 1), weights / weights.sum()
     shares, *fits = np.eye(len(errors))
-    for alone in fits:
-        tried = shares + _LEANS[:, None] * (alone - shares)
+    for only_this_fit in fits:
+        tried = shares + _MIX_FRACTIONS[:, None] * (only_this_fit - shares)
         losses = np.abs(tried @ errors) ** (1 if absolute else 2)
         changes = losses - losses[0]
         means = changes @ weights
         standard_errors = np.sqrt(np.square(changes - means[:, None]) @ weights**2)
-        # A lean must gain more than rounding does.
+        # The last term keeps a gain that is mere rounding from moving the blend.
         shares = tried[
-            (means + standard_errors / 2 + 1e-9 * _LEANS * (losses[0] @ weights)).argmin()
+            (means + standard_errors / 2 + 1e-9 * _MIX_FRACTIONS * (losses[0] @ weights)).argmin()
         ]
     return Shares(*shares.round(6).tolist())
 
@@ -230,9 +241,9 @@ def _fit_shares(errors: Array, weights: Array, absolute: bool) -> Shares:
 def _fit_signed(sample: BlendRows, absolute: bool) -> SignedFit:
     line, bend = fit_linear(sample, absolute, log1p=False, bend=True)
     rare_low, low, high, rare_high = np.quantile(
-        line.combine(sample.scores), _USUAL_LEVELS, weights=sample.weights, method="inverted_cdf"
+        line.combine(sample.scores), _TAPER_QUANTILES, weights=sample.weights, method="inverted_cdf"
     ).tolist()
-    # Where many rows share the lowest or the highest level, that level is a usual one.
+    # Widen the levels a little, so that many rows tied at an extreme keep their correction.
     margin = 1e-6 * (rare_high - rare_low)
     levels = (rare_low - 2 * margin, low - margin, high + margin, rare_high + 2 * margin)
     reach = float(np.abs(bend.at(sample.scores)).max()) if bend else 0.0
@@ -240,14 +251,19 @@ def _fit_signed(sample: BlendRows, absolute: bool) -> SignedFit:
 
 
 def _subsample(sample: BlendRows, most: int, seed: int) -> BlendRows:
-    """About `most` rows. Those where some member errs most all stay, as they set its weight."""
+    """Keep the rows with the largest errors, and a reweighted sample of the rest: `most` in all.
+
+    The largest errors are what sets a member's weight, so sampling must not lose them.
+    """
     if len(sample.truth) <= most:
         return sample
     worst = np.abs(sample.scores - sample.truth[:, None]).max(axis=1)
     order = np.argsort(-worst, kind="stable")
-    wild, tame = order[: most // 8], order[most // 8 :]
-    drawn = np.random.default_rng(seed).choice(tame, most - len(wild), replace=False)
-    rows = np.concatenate([wild, drawn])
-    weights = sample.weights[rows] * np.repeat([1, len(tame) / len(drawn)], [len(wild), len(drawn)])
+    outliers, ordinary = order[: most // 8], order[most // 8 :]
+    drawn = np.random.default_rng(seed).choice(ordinary, most - len(outliers), replace=False)
+    rows = np.concatenate([outliers, drawn])
+    weights = sample.weights[rows] * np.repeat(
+        [1, len(ordinary) / len(drawn)], [len(outliers), len(drawn)]
+    )
     weights *= sample.weights.sum() / weights.sum() * most / len(order)
     return BlendRows(sample.names, sample.scores.T[:, rows].T, sample.truth[rows], weights)

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -37,9 +38,16 @@ _TYPES: dict[frozenset[type], Any] = {
 
 def open_json(content: Content, layout: FileFormat, expected: Collection[str]) -> Table:
     parsed = _parsed_by_arrow(content)
-    if parsed is None:
-        return JsonTable(content, layout)
-    return JsonLinesTable(content, parsed, layout)
+    if parsed is not None:
+        return JsonLinesTable(content, parsed, layout)
+    if content.starts_with(rb"\s*\{"):
+        from evalkit.tables.formats.nested_json import NestedLinesTable, NotLines
+
+        with suppress(NotLines):
+            # One line may be a whole table in another layout, which the general reader knows.
+            if len(table := NestedLinesTable(content, layout, expected)) > 1:
+                return table
+    return JsonTable(content, layout)
 
 
 class JsonLinesTable(StreamTable):

@@ -56,7 +56,7 @@ def has_pattern(content: Content, start: int, pattern: str, needed: bytes) -> bo
         if not all(byte in block for byte in needed):
             return 0
         ending = b"\n" * (len(block) < _BLOCK_BYTES + _OVERLAP)
-        text = _one_string(block + ending).view(pa.large_binary())
+        text = one_string(block + ending).view(pa.large_binary())
         return pc.match_substring_regex(text, pattern).true_count
 
     return _sum_over_blocks(content, start, found) > 0
@@ -74,12 +74,12 @@ def may_have_word(content: Content, start: int, words: Sequence[str]) -> bool:
         if not any(all(map(has, word.encode())) for word in words):
             return 0
         text = block if highest < 128 else block.decode(errors="replace").encode()
-        return pc.match_substring_regex(_one_string(text), pattern).true_count
+        return pc.match_substring_regex(one_string(text), pattern).true_count
 
     return _sum_over_blocks(content, start, found) > 0
 
 
-def _one_string(text: bytes | bytearray) -> Any:
+def one_string(text: bytes | bytearray) -> Any:
     offsets = from_numpy(np.array([0, len(text)], np.int64)).buffers()[1]
     return pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(text)])
 

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
@@ -38,20 +38,29 @@ class TextRecordsTable(TypedTable):
         while batch := list(islice(rows, _BATCH_ROWS)):
             lines, records = zip(*batch, strict=True)
             self._lines.extend(lines)
-            keys |= (own := dict.fromkeys(chain.from_iterable(records)))
-            refuse_too_wide(name, len(keys))
-            self._batches.append((len(batch), {key: self._chunk(records, key) for key in own}))
+            own = dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, records))))
+            refuse_too_wide(name, len(keys | own))
+            chunks = self._chunks(records, own)
+            keys |= dict.fromkeys(chunks)
+            self._batches.append((len(batch), chunks))
         self._keys = list(keys)
         super().__init__(name, self._keys, layout, len(self._lines))
+
+    def _chunks(self, records: Sequence[Mapping[str, Any]], keys: Collection[str]) -> Any:
+        """What is kept of a batch of records, by column."""
+        return {key: self._chunk(records, key) for key in keys}
 
     def _chunk(self, records: Sequence[Mapping[str, Any]], key: str) -> Any:
         cells = [c if type(c := record.get(key)) is str else spell(c) for record in records]
         if len(longest := max(cells, key=len)) > limits.CELL_CHARACTERS:
-            raise InputError(
-                f"{self.locate(cells.index(longest) - len(cells))}: a cell is over the limit of "
-                f"{limits.CELL_CHARACTERS:,} characters. Remove its column."
-            )
+            self._refuse_long_cell(cells.index(longest) - len(cells))
         return text_column(cells).chunk(0)
+
+    def _refuse_long_cell(self, row: int) -> NoReturn:
+        raise InputError(
+            f"{self.locate(row)}: a cell is over the limit of {limits.CELL_CHARACTERS:,} "
+            "characters. Remove its column."
+        )
 
     def _column(self, position: int, batches: int | None = None) -> Any:
         key = self._keys[position]

@@ -35,7 +35,7 @@ class Rows(Evidence):
         self._columns: dict[Place, Column] = {}
 
     def with_tables(self, tables: Sequence[Table], sources: Sequence[Source] = ()) -> "Rows":
-        """Other tables in place of these, which go on with the account of what was left out."""
+        """New Rows over other tables, which keep the notices and the count of rows left out."""
         rows = Rows(tables, sources or self.sources)
         rows.left_out, rows.notices = self.left_out, [*self.notices]
         return rows

@@ -38,7 +38,7 @@ class Condition(NamedTuple):
         return f"{self.column}{'!=' if self.negated else '='}{','.join(self.values)}"
 
     def keys(self, decimal: str | None) -> list[str]:
-        """Each value as a slice would spell it, and then all as one value that has commas."""
+        """The values to match, spelt as slices are. The last is all of them with their commas."""
         texts = text_column([text.strip() for text in (*self.values, ",".join(self.values))])
         return [*map(tidy, as_group_keys(texts.chunk(0), decimal).to_pylist())]
 
@@ -131,7 +131,7 @@ def filter_rows(rows: Rows, conditions: Sequence[Condition], key: Names | None) 
 
 
 def _following(table: Table, holder: Table, kept: Array, key: Names | None) -> Array:
-    """The rows of a table that remain when only `kept` remain of the holder."""
+    """A mask of the rows of `table` that match the `kept` rows of `holder`, by id or position."""
     if "query" in holder.fixed_roles and key is None:
         key = holder.header[holder.fixed_roles["query"]]
     ids = sorted(filter(looks_like_id, holder.header), key=lambda name: name.casefold() != "id")
@@ -152,7 +152,7 @@ def _following(table: Table, holder: Table, kept: Array, key: Names | None) -> A
 
 
 def refuse_shuffled_frames(tables: Sequence[Table]) -> None:
-    """pandas would align these by their indexes, and pairing by position would differ from that."""
+    """Refuse frames whose indexes differ only in order, as pandas users expect them aligned."""
     indexed = [(table.name, own) for table in tables if (own := table.index_of(None)) is not None]
     for (first, ours), (other, theirs) in pairwise(indexed):
         if not ours.equals(theirs) and {*ours} == {*theirs}:

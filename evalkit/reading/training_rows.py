@@ -116,7 +116,7 @@ def _possible_marks(evidence: Evidence) -> Iterator[Place]:
 
 def _is_flag(table: Table, at: int) -> bool:
     if (key := name_key(table.header[at])) == "train":
-        # With numbers, it is as likely to be the column of a class, beside bus and car.
+        # A numeric column called `train` may be the score of a class, beside `bus` and `car`.
         return {cell.casefold() for cell in table.preview(at).cells} <= {"true", "false"}
     return bool(_IS_TRAINING.fullmatch(key) or _IS_HELD_OUT.fullmatch(key))
 
@@ -148,7 +148,10 @@ def _training_values(key: str, counts: Mapping[str, int], is_flag: bool) -> tupl
 def _leaves_a_truth(
     evidence: Evidence, columns: Columns, needs: ReadRequirements, mark: Place, others: Condition
 ) -> bool:
-    """Without a truth in the other rows, the marked ones hold out-of-fold predictions."""
+    """Whether the rows not marked as training have a truth.
+
+    If they have none, the marked rows hold out-of-fold predictions, and are the ones to score.
+    """
     with suppress(InputError):
         job = with_truth(assign_roles(evidence, columns, needs), columns, needs)
         truth = job.truth[0]

@@ -41,7 +41,7 @@ _KEYS_TO_TRY = 20
 class Unstacked(NamedTuple):
     rows: Rows
     columns: Columns
-    """With the column that names the models, and the id that their rows turned out to have."""
+    """The options, completed with the column that names the models and the id that was found."""
     notices: tuple[Notice, ...] = ()
     apart: str | None = None
     """The column that names the models, if they stay in one table because their rows differ."""
@@ -108,7 +108,7 @@ class _Stack:
         return found is not None and found[1] > 1
 
     def shares_truths(self) -> bool:
-        """Whether the two largest parts have much the same truths, as cars' prices do not."""
+        """Whether the two largest parts have much the same truths, as models of one dataset do."""
         codes = id_codes(self.columns(self.roles.truth))
         largest = sorted(self.parts.values(), key=len)[-2:]
         counts = [np.bincount(codes[rows], minlength=codes.max() + 1) for rows in largest]
@@ -157,8 +157,8 @@ def unstack(rows: Rows, columns: Columns, needs: ReadRequirements) -> Unstacked:
 
 
 def doubt_unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) -> list[Doubt]:
-    """Every id comes once for each value of a column whose name does not say what it is."""
-    # Rows that a gap has cost still count here.
+    """Doubt a column that may name stacked models: every id comes once for each of its values."""
+    # Start from all rows again, so that those dropped for a missing value count too.
     rows = rows.with_tables(rows.tables)
     tables = [TableRoles(rows, n) for n in range(columns.truth is not None, len(rows.tables))]
     for roles in tables[:1] if isinstance(tables[0].table, ModelRows) else tables:
@@ -252,7 +252,7 @@ def _likeliest(
             if stack.overlaps_on(key) and stack.has_one_truth_for(key):
                 return stack, key, True
     for stack in stacks:
-        # With one id and two truths, the join has a better message than any figure.
+        # If an id has two different truths, go on to the join, whose error points at the row.
         clash = bool(stack.roles.ids) and stack.overlaps_on(stack.roles.ids)
         sure = surely_names_models(stack.name) or not stack.roles.ids
         if stated or (alone and sure and not (clash or needs.query) and stack.has_same_truths()):

@@ -70,7 +70,8 @@ def add_arrays_to_tables(given: Mapping[str, Any], holder: str) -> dict[str, Any
             raise InputError("These frames differ in their columns. Put the arrays in each.")
         names |= found
         sources[at] = replace(source, origin=arrays) if arrays.columns else source
-    # A stream has been read by now, but the path of a YAML file must stay a path.
+    # A stream can be read only once, so its table replaces the argument. A path, such as that of a
+    # YAML file, must stay as it was given.
     return names if any(source.path for source in sources) else {holder: sources, **names}
 
 
@@ -135,7 +136,7 @@ def _parts(argument: str, given: Any) -> Parts:
 
 
 def refuse_positional_arrays(values: tuple[Any, ...]) -> None:
-    """scikit-learn's metrics take the truth and the predictions by position."""
+    """Explain the mistake in `score(y, p)`, which is how scikit-learn's metrics are called."""
 
     def holds_values(given: Any) -> bool:
         # A list of text that repeats a word holds classes: no file or metric is named twice.
@@ -197,7 +198,7 @@ def blend_tables(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_aligned_truth(asked: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Unless ids join them, a Series and its `truth` are paired by their indexes."""
+    """Reorder a pandas `truth` to the index of the predictions, unless an id will join them."""
     truth: Any = given.get("truth")
     first: Any = given["predictions"]
     if not is_pandas(truth) or asked["id"] is not None or any(truth.index.names):

@@ -24,7 +24,7 @@ _NAME_THEM = "Name the columns, as in pd.DataFrame(p, columns=model.classes_)"
 
 
 def refuse_doubtful_order(truth: Block, model: Block, labels: Sequence[str]) -> None:
-    """scikit-learn sorts classes that are text as text, whatever they stand for."""
+    """Refuse unnamed class columns whose order is in doubt: as text, "10" sorts before "2"."""
     if not model.wide or model.names or not _may_be_text(truth.columns[0]):
         return
     classes = np.asarray(truth.columns[0])
@@ -139,7 +139,10 @@ class ArrayColumns:
         return name
 
     def _is_in_frame(self, block: Block) -> bool:
-        """Given as weight=frame.w, a column must not stay behind as a model or a feature."""
+        """Whether an argument is the frame's own column, as in weight=frame.w.
+
+        Such a column must not also be taken for a model or a feature.
+        """
         if not (is_pandas(self.frame) and block.names and block.index is not None):
             return False
         pairs = zip(block.names, block.columns, strict=True)
@@ -220,7 +223,7 @@ def _lists_joined(block: Block, given: Mapping[str, Any]) -> Block:
 
 
 def _one_hot(truth: Block, models: Sequence[Block], task: str | None) -> Array | None:
-    """Each row's class, if the truth marks one a row and the predictions share one out too."""
+    """Each row's class, if the truth is one-hot and the task or the models imply one a row."""
     of_classes = task in (BINARY, MULTICLASS, ORDINAL)
     if not of_classes and (task is not None or not models or not all(map(_of_one_class, models))):
         return None

@@ -39,7 +39,8 @@ def check_cells(job: JobRoles, values: Sequence[Place]) -> list[Notice]:
 
 def _refuse_repeated_header(roles: TableRoles, field: Field) -> None:
     if field.profile.words and roles.evidence.count(_is_own_name, field.place):
-        # A class may have its column's name, so among text another cell must bear it out.
+        # A class may be spelt like its column's name, so in a column of text a second cell of the
+        # row must repeat its header too.
         named = (roles.place(at) for at, name in enumerate(roles.table.header[:3]) if name)
         others = [] if field.profile.numeric else [p for p in named if p != field.place]
         if others or field.profile.numeric:
@@ -61,7 +62,8 @@ def _check_points(scored: Sequence[Field]) -> Iterator[Notice]:
     if not pointed or any(evidence.count(_needs_point, field.place) for field in scored):
         return
     for field in pointed:
-        # 950 beside 1.200 is how thousands look, and three decimals do not.
+        # A number with no point, such as 950 beside 1.200, suggests that the point groups
+        # thousands.
         if evidence.count(Column.matching, field.place, "[^.]*[0-9]"):
             field.refuse(ambiguous_number_problem(), Column.matching, _POINT_GROUPS)
     yield Doubt(
@@ -78,7 +80,10 @@ def _needs_point(column: Column) -> Array:
 
 
 def refuse_stray_words(fields: Sequence[Field], vouched: Iterable[Key], way_out: str) -> None:
-    """Among numbered labels, a word is one only if it is `vouched` for or in several rows."""
+    """Refuse words among numeric labels that seem to be slips, unless they are `vouched` for.
+
+    A word seems a slip if it is an error value such as #DIV/0!, or if only one row has any.
+    """
     if not fields[0].profile.numeric:
         return
     found = {key for field in fields for key in field.labels if isinstance(key, str)}

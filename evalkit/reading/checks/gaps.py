@@ -23,7 +23,7 @@ def settle_gaps(
     groups = [list(required)]
     if job.playing("query"):
         groups = [[r for r in required if r.place.table == roles.number] for roles in job.all]
-    notices: list[Notice] = [*_about_unmatched_truth(job, required)] if gated else []
+    notices: list[Notice] = [*_unmatched_truth_doubts(job, required)] if gated else []
     for group in filter(None, groups):
         places, kinds = zip(*group, strict=True)
         rows, lost, *by_column = evidence.ask(_count_gaps, kinds, *places)
@@ -42,16 +42,16 @@ def settle_gaps(
         message = f"Left out {counts} for a missing value in {listed(names)}."
         notices.append(Notice("dropped_rows", message))
         if gated:
-            notices += _about_dropped_predictions(job, models, group)
+            notices += _missing_prediction_doubts(job, models, group)
     if drop:
         evidence.leave_out_gaps(required)
     return notices
 
 
-def _about_dropped_predictions(
+def _missing_prediction_doubts(
     job: JobRoles, models: Sequence[Model], required: Sequence[Required]
 ) -> list[Doubt]:
-    """A model must not pass a gate by failing to answer on its hardest rows."""
+    """Doubt dropping rows that lack only a prediction: they may be the model's hardest."""
     predicted = {place for model in models for place in model.places}
     others = [needed for needed in required if needed.place not in predicted]
     lost, anyway = (
@@ -63,8 +63,8 @@ def _about_dropped_predictions(
     return _dropped_predictions(lost - anyway)
 
 
-def _about_unmatched_truth(job: JobRoles, required: Sequence[Required]) -> list[Doubt]:
-    """The same for ids that a model lacks. An id whose truth has not arrived costs nothing."""
+def _unmatched_truth_doubts(job: JobRoles, required: Sequence[Required]) -> list[Doubt]:
+    """Doubt dropping labelled ids that a model lacks, which could let it pass a gate."""
     rows, lost = job.evidence, 0
     if not isinstance(rows, Rows):
         return []
@@ -90,7 +90,7 @@ def _gaps(kinds: Sequence[bool], columns: Sequence[Column]) -> Iterator[Array | 
 
 
 def _count_gaps(kinds: Sequence[bool], *columns: Column) -> Array:
-    """The number of rows, of those with any gap, and of each column's gaps."""
+    """Counts of all rows, of the rows with any gap, and then of each column's gaps."""
     gaps = list(_gaps(kinds, columns))
     lost = np.logical_or.reduce([gap for gap in gaps if gap is not None]).sum()
     return np.array([columns[0].size, lost, *(0 if gap is None else gap.sum() for gap in gaps)])
@@ -106,7 +106,7 @@ def _refuse_first_gap(way_out: str, kinds: Sequence[bool], *columns: Column) -> 
 
 
 def _refuse_gaps_in_a_feature(job: JobRoles, guessed: Sequence[Model]) -> None:
-    """A column that is only guessed to be a model must not cost a likelier one its rows."""
+    """Refuse to drop rows for the gaps of a guessed model that looks more like a feature."""
     fields = [job.field(model.places[0]) for model in guessed]
     truth = job.truth[0].profile if job.truth else None
     if len(fields) < 2 or truth is None:

@@ -148,7 +148,7 @@ def _suspects(truth: Field, schema: Schema, third: Key | None) -> Iterator[Key]:
     values, count, classes = truth.profile, truth.evidence.count, schema.classes.labels
     if not values.numeric:
         words = missing_words(truth.labels) if classes else []
-        # A table to train on has no model to vouch for None, which is an ordinary class.
+        # "None" is an ordinary class in a training table, where no model can show otherwise.
         yield from (word for word in words if schema.models or word.casefold() != "none")
         return
     if third in BINARY_WITH_TIES and classes:
@@ -240,7 +240,7 @@ def _check_folds(job: JobRoles, schema: Schema) -> None:
 
 
 def _refuse_unfilled(fold: Field, scores: list[Field]) -> None:
-    """Out-of-fold arrays start as one value, which the rows that are in no fold then keep."""
+    """Refuse rows in no fold whose scores all still hold an out-of-fold array's starting value."""
     first, places = scores[0].profile, [field.place for field in scores]
     if not first.numeric or first.low == first.high:
         return

@@ -113,7 +113,7 @@ def _about_lists(job: JobRoles, schema: Schema) -> Iterator[Notice]:
 
 
 def _no_hits(model: Model, truth: Field) -> Notice:
-    """In a few rows a model may well miss everything. In many, the items are spelt otherwise."""
+    """Report a model with no hit. Over many rows it is a doubt, as the spelling is likely off."""
     kind = Doubt if truth.profile.rows >= _ROWS_TO_TELL else Notice
     message = f"{model.name} has no hit in any row: none of its items is in the truth."
     return kind("no_hits", f"{message} Spell the items alike in both.")
@@ -165,7 +165,7 @@ def _count_overlap(first: Column, other: Column) -> tuple[int, int, int]:
 
 
 def _differs_at_all(model: Column, truth: Column) -> Array:
-    """On timestamps, a real model's errors are within float32's rounding, so none is excused."""
+    """Compare exactly, since on timestamps a real model's errors are within float32's rounding."""
     return differing_rows(model, truth, exact=True)
 
 

@@ -24,7 +24,8 @@ from evalkit.tables.views import ModelRows
 
 _COLUMNS_TO_COMPARE = 20
 _OWN_TO_A_MODEL = re.compile(r"(.*_)?(rank|decile|quintile|quartile|quantile|percentile|bin)s?")
-"""Each model orders the rows its own way, so these hold the same cells in other rows."""
+"""Columns that each model fills from its own scores, so that they say nothing of the rows' order.
+"""
 
 
 def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
@@ -63,7 +64,10 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
 
 
 def _lined_up_by_index(job: JobRoles) -> bool:
-    """Beside a Series, indexes must agree. Those of frames alone may have been reset."""
+    """Whether pandas indexes show that all tables line up. Indexes that differ are refused.
+
+    This applies only if some input is a Series, because a frame's index may have been reset.
+    """
     origins = [source.origin for source in job.evidence.sources]
     if not any(is_pandas(origin) and origin.ndim == 1 for origin in origins):
         return False
@@ -105,7 +109,7 @@ def _describing(roles: TableRoles, models: Sequence[Model]) -> dict[str, Place]:
 
 
 def _is_id(name: str) -> bool:
-    """An index does not count, because it may have been reset."""
+    """Whether a name is that of a real id. An index is none, because it may have been reset."""
     return looks_like_id(name) and name.casefold().endswith("id")
 
 
@@ -133,7 +137,8 @@ def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
             else "To join them, name that column id in both"
         )
         theirs.fail(differs, f"{where}, so the files are not in the same order. {way_out}.")
-    # A flag for each model's own top tenth also has the same cells, but in much the same rows.
+    # A 0/1 column that marks each model's top tenth has the same cells too, but differs in few
+    # rows. It does not show another order.
     if same_cells and (differs.mean() > 1 / 3 or len(ours.keys.unique()) > 2):
         theirs.fail(
             differs,

@@ -26,7 +26,7 @@ _READ_AS = {
 
 
 def score_fields(job: JobRoles, model: Model, task: str) -> list[Field]:
-    """A label's column may hold yes and no, which are on no scale."""
+    """A model's columns of scores, less any multilabel column of words such as yes and no."""
     fields = map(job.field, model.score_places)
     return [field for field in fields if task != MULTILABEL or field.profile.numeric]
 

@@ -139,7 +139,8 @@ def _check_labelled_rows(
         if not len(names := np.array(blocks.labels[1::2], dtype=object)):
             return
         summaries = blocks.summaries()
-    # A class or a slice may be called Average, so all the rows with one label must bear it out.
+    # A class or a slice may be called Average, so a label is refused only if all its rows sum up
+    # other rows.
     if totals := sorted({*names} - {*names[~summaries]}):
         labels.refuse(_REMOVE, Column.matching, any_of(totals))
     if is_id and labels.profile.numeric and (words := {*names} - {"ALL"}):
@@ -219,7 +220,7 @@ def _largest(rows: Array) -> Array:
 
 
 def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
-    """A row of totals need not have a label."""
+    """Doubt the largest rows if they are sums of the others, since totals may have no label."""
     with np.errstate(all="ignore"):
         found = figures[0].evidence.ask(_LargestRows.of, *(field.place for field in figures))
         totals, nearly = found.totals(), found.nearly_total(times_larger=5)
@@ -236,7 +237,10 @@ def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
 
 
 def _check_row_of_means(roles: TableRoles, figures: Sequence[Field]) -> Iterator[Doubt]:
-    """The middle row of a series may hold the means too, so only the one nameless row counts."""
+    """Doubt the only row with no name, if it holds the means of the others.
+
+    A named row is let pass, because the middle row of a series may hold the means too.
+    """
     places = [field.place for field in figures]
     # Among very many rows, one more that holds the means moves no value.
     if not roles.evidence.ask_if_small(_has_row_of_means, *places):

@@ -52,7 +52,7 @@ def codes_of_groups(column: Column) -> Array:
 
 
 def _with_per(data: Predictions, column: Column) -> Predictions:
-    """Folds and resamples keep whole the larger groups, of --per or of --group."""
+    """Add the groups of --per. Where --group is given too, the larger groups are kept whole."""
     codes, groups = column.group_codes(), data.groups
     if groups is None or _lie_within(groups, codes):
         groups = codes
@@ -66,7 +66,7 @@ def _with_per(data: Predictions, column: Column) -> Predictions:
 
 
 def _with_periods(data: Predictions, periods: Array) -> Predictions:
-    """Resamples draw whole times, unless the groups are fewer or a group of --per spans times."""
+    """Resample by period, unless there are no more groups than periods or --per spans them."""
     others = len(data) if data.groups is None else len(np.unique(data.groups))
     if periods.max(initial=0) + 1 >= others or (
         data.per and not _lie_within(data.per.codes, periods)

@@ -130,7 +130,7 @@ def _label_scores(column: Column, schema: Schema, model: Model) -> Array:
 
 
 def as_probabilities(scores: Array, scale: str) -> Array:
-    """Several columns are rival classes."""
+    """Convert scores from their scale. Several columns are taken as classes that sum to 1."""
     if scale == "percent":
         return scores / 100
     if scale == "logit":

@@ -43,7 +43,7 @@ def convert(rows: Rows, schema: Schema) -> Predictions:
 def _with_cuts(data: Predictions, schema: Schema) -> Predictions:
     """Where one cut does not serve all models of a kind, each carries its own decisions."""
     for model in (m for m in schema.models if m.saturates and m.cut is None):
-        # The probability of a huge cut rounds to 1, as those of the logits near it do.
+        # Huge logits all round to a probability of 1, so they are cut before they are converted.
         output, cut = data.models[model.name], _cut(replace(model, probabilities=False), schema)
         decided = replace(output, decisions=(data.class_scores(output) >= cut).view(np.int8))
         data = replace(data, models={**data.models, model.name: decided})

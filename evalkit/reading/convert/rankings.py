@@ -177,7 +177,7 @@ def _ranked_rows(
 
 
 def _scores(rows: Rows, model: Model) -> Array:
-    """Higher is better."""
+    """A model's scores, with ranks negated so that higher is always better."""
     values = rows.column(model.places[0]).numbers()
     return -values if model.scale == "rank" else values
 

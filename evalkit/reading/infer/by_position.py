@@ -48,7 +48,7 @@ def refuse_rankings(evidence: Evidence) -> None:
 
 
 def with_fitted_order(evidence: Evidence, columns: Columns, recipe: "Expectations") -> Columns:
-    """An array's columns are of the classes in the order of the fit, unless --labels says not."""
+    """Give an array's columns the classes in the order of the fit, unless --labels names them."""
     by_place = (t.positional or any(m.positional for m in t.given_models) for t in evidence.tables)
     if columns.labels is None and any(by_place):
         return replace(columns, labels=_order_when_fitted(recipe))

@@ -134,7 +134,10 @@ def find_class_columns(roles: TableRoles, classes: ClassNames) -> dict[str, Clas
 def _numbered_by_position(
     roles: TableRoles, group: ClassColumns, classes: ClassNames
 ) -> ClassColumns | None:
-    """The columns 0 and 1 for the classes 1 and 2 are named by position, so 1 is not class 1."""
+    """Handle class columns that are numbered by position, such as 0 and 1 for classes 1 and 2.
+
+    A predicted label may show which class each column is of. Without one, they are refused.
+    """
     by_position = group.keys() == {*range(len(classes.keys))} != {*classes.keys}
     if not (by_position and classes.numbered and len(group) > 1):
         return None

@@ -49,7 +49,7 @@ def binary_classes(
         other = f"not {next(iter(known.values()))}"
         known = {other: other} | known
     if positive is None:
-        # People save the column of the class that they care about.
+        # If only one class has a column of scores, that class is likely the positive one.
         lone = {key for model in models if len(model.by_class) == 1 for key in model.by_class}
         positive = evident[1] if evident else lone.pop() if len(lone) == 1 else None
     keys = sorted(known, key=lambda key: key == positive)
@@ -71,7 +71,7 @@ def _find_positive(text: str, known: Spellings) -> Key:
 
 
 def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
-    """The intended classes are taken to be 0 and 1, or else the truth's two commonest."""
+    """Refuse a third class. The intended two are 0 and 1, or else the truth's two commonest."""
     truth = fields[0]
     counts: Counter[str] = truth.evidence.ask(cell_counts, truth.place)
 

@@ -29,7 +29,7 @@ _METHODS = re.compile(
 """A word that makes a column a model without `pred`, if it holds what a prediction would."""
 
 _CONTENDERS = re.compile(r"(.*_)?baseline|old|new|prod|champion|challenger|candidate|ours|model_.+")
-"""Whole names that say the same."""
+"""Whole names, such as `baseline` and `champion`, that make a column a model as a method's does."""
 
 FOLD_OR_TIME = re.compile(
     r"(.*_)?(k?fold|year|quarter|month|week|day|weekday|hour|minute|date|timestamp|epoch|seed"
@@ -71,7 +71,7 @@ SIDE_OUTPUT = re.compile(
 """A model's second choice, or a quantile other than the median."""
 
 EARLIER = frozenset({"lag", "prev", "previous", "last", "prior"})
-"""A forecast follows such a column closely, though it is not the truth."""
+"""Words for an earlier value, which a forecast follows closely though it is not the truth."""
 
 SPREADS = "std sd se var variance uncertainty unc interval threshold margin entropy"
 """Words for how sure a model is. Of a rare class, such figures rise with the truth too."""
@@ -80,7 +80,7 @@ RESCALED = frozenset({"log", "ln", "scaled", "norm", "normalized", "normalised"}
 """Of two columns that say the same, the one with such a word was made from the other."""
 
 CENTRES = ("mean", "median")
-"""A model's name may have these where its bounds have lo and hi."""
+"""Words that a point prediction's name may have where those of its bounds have lo and hi."""
 
 WORDS = {
     "error": "error err residual resid diff difference delta ae ape mae mape mse rmse loss",

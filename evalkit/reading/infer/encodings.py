@@ -45,7 +45,7 @@ def checked_scale(given: str | None) -> str | None:
 
 
 def apparent_scale(job: JobRoles, model: Model, task: str) -> str:
-    """What a model's figures show, or else its columns' names. Nothing shows `raw`."""
+    """The scale that a model's values or column names suggest, or `raw` if they suggest none."""
     fields = score_fields(job, model, task)
     if all(field.profile.within_unit for field in fields):
         return "probability"
@@ -83,7 +83,11 @@ def _count_other_sums(scale: str, *columns: Column) -> int:
 
 
 def with_stated_scale(apparent: Mapping[str, str], stated: str | None) -> dict[str, str]:
-    """Among several models, --scale speaks of those whose scale is least evident."""
+    """Each model's scale once --scale is applied.
+
+    It applies to the raw models; if there are none, to those that are not probabilities; else to
+    all.
+    """
     if stated is None:
         return dict(apparent)
     unknown = [name for name, scale in apparent.items() if scale == "raw" and stated != "raw"]
@@ -92,7 +96,7 @@ def with_stated_scale(apparent: Mapping[str, str], stated: str | None) -> dict[s
 
 
 def is_rank(scores: Field) -> bool:
-    """`page_rank` and `rank_score` are scores all the same, as their fractions show."""
+    """Whether a column holds ranks. `rank_score`, or a `page_rank` with fractions, holds scores."""
     plain = scores.name.casefold() in ("rank", "position")
     counts = plain or not scores.profile.has_fractions
     named = _RANK.fullmatch(scores.name) and "score" not in scores.name.casefold()
@@ -190,7 +194,7 @@ def _on_scale(
 ) -> Model:
     """Scores that must be probabilities are declared so, and `convert` refuses any that is not."""
     profiles = [field.profile for field in score_fields(job, model, task)]
-    # Two logits make one by their difference, and two percentages do not.
+    # The logits of two classes reduce to one score, their difference. Two percentages do not.
     one_score = len(model.score_places) == 1 or (task == BINARY and scale == "logit")
     one_a_class = task == MULTILABEL or one_score
     only_ranked = needs.first("ranking") and not needs.first("probabilities")

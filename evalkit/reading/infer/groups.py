@@ -27,7 +27,7 @@ _SAMPLE_WEIGHTS = ("sample_weight", "sample_weights", "sampleweight")
 
 
 def assign_weights(job: JobRoles, columns: Columns) -> None:
-    """A column called sample_weight can mean nothing else."""
+    """Take a column such as sample_weight for the weights, since it can mean nothing else."""
     for roles in job.all if columns.weight is None else ():
         for at, name in enumerate(roles.table.header):
             if name_key(name) in _SAMPLE_WEIGHTS and at not in roles.truth:
@@ -35,7 +35,7 @@ def assign_weights(job: JobRoles, columns: Columns) -> None:
 
 
 def doubt_unused_weights(job: JobRoles, models: Sequence[Model]) -> Iterator[Doubt]:
-    """A column called weight may be in kilograms, which other unused features make likely."""
+    """Doubt an unused column called weight, unless other features suggest it is in kilograms."""
     if job.playing("weight"):
         return
     for roles in job.all:

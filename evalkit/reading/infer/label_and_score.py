@@ -70,7 +70,7 @@ def _as_exact_cut(label: Field, scores: Field) -> Model | None:
 
 
 def _in_place_of_parts(whole: Model, models: list[Model]) -> list[Model]:
-    """Where none of its parts was a model, nothing changes."""
+    """Put a joined model in place of the models that it is made of, if there are any."""
     parts = [model for model in models if {*model.places} <= {*whole.places}]
     if not parts:
         return models
@@ -110,7 +110,10 @@ def _may_be_score_of(label: Field, scores: Field) -> bool:
 
 
 def _names_agree(label: Field, scores: Field, classes: ClassNames) -> bool:
-    """A probability may have any other words in its name. A mere `score` may not."""
+    """Whether the score's name has no subject beyond the label's or a class's.
+
+    Beside a label whose name has no subject, a probability may be called anything.
+    """
     name, own = read_name(scores.name), read_name(label.name).stem
     subjects = [*classes.shown.values()] if len(classes.keys) <= 2 else []
     known = own.union(*(read_name(subject).stem for subject in subjects))
@@ -137,10 +140,12 @@ def as_label_with_score(
         # No score reached the cut, so the scores are those of the class that was never predicted.
         unseen = next(iter(keys - label.labels.keys()), None)
         above = unseen if scores.profile.within_unit and scores.profile.high < 0.5 else None
-        # Or else the cut was so low that every score of the positive class passed it.
+        # If that makes them the negative class's scores, the cut may instead have been so low that
+        # every row passed it. The truth shows which.
         if evident and above == evident[0] and classes.truth:
             above = relations.favoured_class(classes.truth, scores) or above
-    # A model that is always surer of the common class only seems to be cut the wrong way round.
+    # A confidence that is always higher for the common class looks like a score of the negative
+    # class, and is more likely than one.
     if confident and (above is None or (evident and above == evident[0])):
         return as_confidence
     if above is None and relations.is_confidence_in(scores, label):

@@ -138,7 +138,7 @@ def is_negated(field: Field) -> bool:
 
 
 def is_of_true_class(field: Field) -> bool:
-    """`prob_true_class` was worked out from the truth, so it is no prediction."""
+    """Whether a column, such as `prob_true_class`, is a score that was picked by the truth."""
     name = read_name(field.name)
     return name.scores and "truth" in name.kinds
 
@@ -169,7 +169,10 @@ def _say_which_model(named: Sequence[Field]) -> bool:
 def _keep_named_and_their_like(
     shortlist: Shortlist, named: Sequence[Field], truth: Field, classes: ClassNames | None
 ) -> None:
-    """`ARIMA` beside `LSTM_Predicted` is a model too, unlike `Open` beside `Predicted_Close`."""
+    """Keep the columns that are named as predictions, and others that look like further models.
+
+    `ARIMA` beside `LSTM_Predicted` is a model too, unlike `Open` beside `Predicted_Close`.
+    """
     binary = _has_two_classes(truth, classes)
     further = [f for f in shortlist.fields if is_further_model(f, truth, classes)]
     scores = [f for f in shortlist.fields if _is_mere_score(f) and _stem(f) and binary]
@@ -283,7 +286,7 @@ def _keep_probabilities_and_labels(
 
 
 def _keep_on_scale(shortlist: Shortlist, truth: Field) -> None:
-    """The truth is amounts, or more than two numbered classes."""
+    """Drop the columns that are not on the scale of a truth of amounts or of numbered classes."""
     if not truth.profile.numeric or len(shortlist.fields) < 2:
         return
     shortlist.drop_unless_all(lambda f: relations.is_off_scale(f, truth), OFF_SCALE)
@@ -313,7 +316,7 @@ def _has_two_classes(truth: Field, classes: ClassNames | None) -> bool:
 
 
 def _has_values(field: Field, classes: ClassNames | None) -> bool:
-    """A model that failed on most rows is still a model, whose bad cells are then refused."""
+    """Whether a column has numbers or classes, even if a model failed on most of its rows."""
     values = field.profile
     if values.numeric or (values.has_fractions and 10 * values.numbers >= values.words):
         return True
@@ -321,7 +324,7 @@ def _has_values(field: Field, classes: ClassNames | None) -> bool:
 
 
 def _is_another_truth(field: Field, truth: Field) -> bool:
-    """In another file, rows cannot be compared yet, so the name or the totals must show a copy."""
+    """Whether a column is a truth too. In another file, only its name or its totals can tell."""
     name = read_name(field.name)
     if name.kind == "truth":
         return True

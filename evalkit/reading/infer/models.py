@@ -69,7 +69,7 @@ def _in_each_table(
         if classes and not flagged:
             _refuse_lone_confidence(roles, models, classes)
         used = {*roles.predicting(models)}
-        # A rehearsal shares the old dictionary, which must stay as it is.
+        # The trial run on the first rows shares the old dictionary, so it is replaced, not changed.
         ruled_out = {at: why for at, why in search.left_out.items() if at not in used}
         roles.left_out = roles.left_out | ruled_out
         yield [replace(model, reason=_reason(model, bool(flagged))) for model in models]
@@ -230,7 +230,7 @@ def _with_scores(
 
 
 def _by_figures(search: _Search, classes: ClassNames, positions: Sequence[int]) -> Model | None:
-    """Flagged columns that are not named after the classes get them as unflagged ones do."""
+    """Match flagged columns to classes by their values, where their names do not say."""
     fields = [*map(search.roles.field, positions)]
     with suppress(InputError):
         if classes.truth and not given_labels(search.columns):

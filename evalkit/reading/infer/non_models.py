@@ -56,7 +56,7 @@ def derived_from(field: Field, truth: Field | None, others: Sequence[Field]) -> 
 
 
 def is_copy_of_truth(field: Field, truth: Field) -> bool:
-    """Unless its name makes it a prediction, which may well be perfect."""
+    """Whether a column repeats the truth. One named as a prediction may just be perfect."""
     name = read_name(field.name)
     return not (name.predicts or name.names_method) and relations.is_copy_of(field, truth)
 

@@ -1,4 +1,4 @@
-"""How two or three columns relate in their figures. This is what bears a name out."""
+"""How the values of two or three columns relate, which confirms what their names suggest."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -186,7 +186,7 @@ def _agreement(truth: Field, predicted: Field) -> tuple[float, int]:
 
 
 def _is_clear(association: float, rows: float) -> bool:
-    """Three standard errors from none, or else so strong that a small table may show it."""
+    """Whether a relation is three standard errors from none, or strong enough for any table."""
     return association * sqrt(rows) >= 3 or association >= 0.4
 
 

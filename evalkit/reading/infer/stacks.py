@@ -23,7 +23,7 @@ _NAMES = (
     *("system", "method", "run", "arm", "arch", "architecture", "backbone", "wflow"),
     *("version", "variant", "checkpoint", "ckpt", "config"),
 )
-"""The earlier are the likelier. All but the sure ones are often features too."""
+"""Names of a column that names models, likeliest first. Most may be those of features too."""
 _MODEL_COLUMN = re.compile(
     rf"\.?({'|'.join(_NAMES)})s?(_?(name|id|type|desc))?|\w+_(version|variant|checkpoint)"
 )
@@ -40,7 +40,7 @@ _COLUMNS_TO_TRY = 100
 
 
 def named_stack(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> str | None:
-    """The column of a lone table that may name models. To be sure takes all its rows at once."""
+    """A column whose name suggests that it names stacked models. Only all rows can confirm it."""
     if columns.model is not None:
         return columns.model
     fields = named_like_models(TableRoles(evidence, 0), columns, needs)
@@ -50,7 +50,7 @@ def named_stack(evidence: Evidence, columns: Columns, needs: ReadRequirements) -
 def unnamed_stack(
     evidence: Evidence, columns: Columns, needs: ReadRequirements, small: bool
 ) -> str | None:
-    """As `named_stack`, for a column that only its figures point to."""
+    """A column whose values suggest that it names stacked models, though its name does not."""
     fields = columns_crossed_with_id(TableRoles(evidence, 0), columns, needs, small)
     return fields[0].name if fields else None
 
@@ -106,10 +106,10 @@ def likely_id_columns(roles: TableRoles, columns: Columns) -> list[int]:
 def _suspects(
     roles: TableRoles, columns: Columns, needs: ReadRequirements, small: bool
 ) -> tuple[list[int], list[Field]]:
-    """The id, and the columns of any name that it may come once for each value of.
+    """The id's columns, and the columns that could name stacked models whatever they are called.
 
-    A plain score of a big table spares a column that varies while the first ids rise. In a stack,
-    whether sorted or shuffled, the ids rise only within one model.
+    To save time, a plain score of a big table skips a column that varies while the first ids rise.
+    In a stack, whether sorted or shuffled, the ids rise only within one model.
     """
     table = roles.table
     if (
@@ -129,7 +129,7 @@ def _suspects(
 
 
 def id_columns_for_stack_search(roles: TableRoles, needs: ReadRequirements) -> list[int]:
-    """The column that the search for unnamed models will read, so that it needs no pass."""
+    """The id's columns, if the search for stacked models will read them, to fetch them early."""
     ids, fields = _suspects(roles, Columns(), needs, roles.table.small)
     return ids if any(field.place.position not in roles.truth for field in fields) else []
 
@@ -137,7 +137,7 @@ def id_columns_for_stack_search(roles: TableRoles, needs: ReadRequirements) -> l
 def columns_crossed_with_id(
     roles: TableRoles, columns: Columns, needs: ReadRequirements, small: bool
 ) -> list[Field]:
-    """The suspects that have as many values as the first id has rows, all as often."""
+    """The possible model columns whose values are equally common, one for each row of an id."""
     ids, fields = _suspects(roles, columns, needs, small)
     if not fields:
         return []

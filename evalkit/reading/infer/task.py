@@ -176,7 +176,7 @@ def _likely_tasks(
         if len(classes) == 2 or evident:
             return [BINARY, MULTICLASS, ORDINAL]
         if classes == BINARY_WITH_TIES and continuous and not (graded or by_class or given):
-            # The refusal of a third class then points at the tie.
+            # As a binary task this is refused for its third class, in an error that points at 0.5.
             return [BINARY] if needs.cuts else [REGRESSION, BINARY]
     if needs.fitting and len(models) > 1 and not graded and _name_classes(truth, singles):
         # Nothing says that the classes have an order, so their numbers must not be averaged.
@@ -225,7 +225,10 @@ def _few_classes(fields: Sequence[Field]) -> bool:
 
 
 def _mostly_matches(truth: Field, predicted: Field) -> bool:
-    """Counts are seldom hit exactly, but for their commonest value, which is often 0."""
+    """Whether most predictions equal the truth, as with classes and seldom with counts.
+
+    The commonest value is also set aside, because a count such as 0 is often hit exactly.
+    """
     evidence, places = truth.evidence, (truth.place, predicted.place)
     if 2 * evidence.count(_is_match, *places) <= truth.profile.rows:
         return False

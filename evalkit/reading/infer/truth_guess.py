@@ -93,7 +93,10 @@ class TruthSearch:
         return [field for field in tried if any(beats_chance(f, field) for f in foremost)]
 
     def _is_strongly_named(self, field: Field) -> bool:
-        """In `actual_price` beside `predicted_price`, the rest of the name is accounted for."""
+        """Whether a name says truth and no more, or adds only what a prediction's name has too.
+
+        An example is `actual_price` beside `predicted_price`.
+        """
         name = read_name(field.name)
         if name.kind != "truth" or describes_rows(field) == "counts the rows":
             return False
@@ -123,7 +126,8 @@ class TruthSearch:
                 f for f in (*self.others, *self.predictions) if kind in read_name(f.name).kinds
             ]
             for mark in marks[:5]:
-                # An error cannot tell the truth from the prediction, but `stack_residual` can.
+                # An error's values cannot show which column is the model, but a name such as
+                # `stack_residual` can.
                 own = models or [f for f in others if _is_model_of(f, mark)][:5]
                 rest = (field for field in others if field not in own)
                 found += [f for f in rest if any(fits(mark, f, model) for model in own)]
@@ -162,7 +166,7 @@ class TruthSearch:
         rivals = self._without_twins(self._suited_names())
         if self.of_ranking:
             return rivals
-        # Beside a `y` of amounts that the model follows, a `target` of words says what they are of.
+        # If the model follows a numeric `y`, a `target` of text only names what is measured.
         amounts = [f for f in rivals if f.holds_numbers and not f.profile.within_unit]
         if len(rivals) > 1 and self.clearly_predicted(amounts):
             rivals = [field for field in rivals if not field.holds_text]
@@ -180,9 +184,10 @@ class TruthSearch:
         return any(beats_chance(field, truth) for field in rest if not _say_the_same(field, truth))
 
     def _better_predicted(self, truth: Field) -> list[Field]:
-        """A `y` may be a coordinate, and a `class` a ticket's, if the model follows something else.
+        """The columns that the model follows, where the one named like a truth may be none.
 
-        Beside a `Forecast`, a `Target` may be a goal, which the forecast follows too.
+        A `y` may be a coordinate, and a `class` that of a ticket. Beside a `Forecast`, a `Target`
+        may be a goal, which the forecast follows too.
         """
         if not self.predictions or read_name(truth.name).stem:
             return []
@@ -246,7 +251,7 @@ class TruthSearch:
         return alike if alone and self.labels and self.clearly_predicted(alike) else []
 
     def _probabilities_named_after_methods(self) -> list[Field]:
-        """Beside `lgbm` and `xgb`, a column of two classes cannot be one more such model."""
+        """Columns of probabilities such as `lgbm`, if no column is named as a prediction."""
         methods = (field for field in self.plainly_named if read_name(field.name).names_method)
         return [] if self.predictions else [*filter(relations.holds_probabilities, methods)][:5]
 
@@ -263,7 +268,10 @@ class TruthSearch:
         return not (subject and subject in siblings)
 
     def _heads_class_columns(self, field: Field) -> bool:
-        """Any dummy has the classes 0 and 1, and the likeliest class is the model's decision."""
+        """Whether a column's classes name columns of probabilities, which suggests it is the truth.
+
+        Classes of 0 and 1 prove nothing, and a column of the likeliest class is a prediction.
+        """
         if not relations.holds_labels(field) or not (len(field.labels) > 2 or field.holds_text):
             return False
         groups = class_columns_of(self.roles, field)
@@ -360,7 +368,7 @@ def _class_names(field: Field) -> ClassNames:
 
 
 def _picked(roles: TableRoles, names: list[str]) -> list[Field]:
-    """A flag may also name a model by its prefix, which picks no column yet."""
+    """The columns that a flag names. There are none yet if it names a model by its prefix."""
     try:
         return [*map(roles.field, roles.table.select(names, "", roles.reserved))]
     except InputError:
@@ -377,7 +385,7 @@ def _is_predicted_score(field: Field, header: Sequence[str]) -> bool:
 
 
 def _is_about_a_prediction(field: Field) -> bool:
-    """`count` and `trip_time` may be what is predicted, but not `lower`, `correct` or `lag_1`."""
+    """Whether a name is that of an error, a bound or a lag, such as `correct` or `lag_1`."""
     name = read_name(field.name)
     derived = name.kinds & {"error", "correct", "bound"} or name.stem & EARLIER
     return bool(derived)
@@ -391,7 +399,7 @@ def _is_model_of(field: Field, mark: Field) -> bool:
 
 
 def _is_number_named_gold(field: Field) -> bool:
-    """It may be the price of the metal."""
+    """Whether `gold` holds fractions, and so may be the metal's price and not a gold standard."""
     return name_key(field.name) == "gold" and field.holds_fractions
 
 
@@ -478,7 +486,7 @@ def _flags_for_labels(
     own = [[field for field in fields if field.holds_fractions] or fields for fields in own]
     if any(len(fields) != 1 for fields in own) or len({fields[0] for fields in own}) < len(own):
         return []
-    # Of more than were compared, some would be left out.
+    # Only so many columns were compared, so the list of labels could be incomplete.
     if len(truths) >= relations.COLUMNS_TO_TRY:
         return []
     predictions = ",".join(fields[0].name for fields in own)

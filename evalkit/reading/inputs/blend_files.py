@@ -77,7 +77,7 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
 
 
 def _is_blank(column: Column) -> bool:
-    """A separator at the end of each line makes such a column."""
+    """Whether a column has no name and no value, as when each line ends in a separator."""
     return is_unnamed(column.name) and Profile.of(column).gaps == column.size
 
 
@@ -119,7 +119,7 @@ def _match_columns(
     first, offered = tables[0], [_offered(roles, columns) for roles in tables]
     if all(len(own) == 1 for own in offered):
         names = [roles.table.header[at] for roles, (at,) in zip(tables, offered, strict=True)]
-        return [[at for (at,) in offered]], _about_lone_names(tables, names)
+        return [[at for (at,) in offered]], _differing_name_notices(tables, names)
     matched: list[list[int]] = [[] for _ in offered[0]]
     for roles, own in zip(tables, offered, strict=True):
         for positions, at in zip(matched, offered[0], strict=True):
@@ -129,8 +129,11 @@ def _match_columns(
     return matched, []
 
 
-def _about_lone_names(tables: Sequence[TableRoles], names: Sequence[str]) -> list[Notice]:
-    """Files with one prediction each may call it what they like, but a number is a lost row."""
+def _differing_name_notices(tables: Sequence[TableRoles], names: Sequence[str]) -> list[Notice]:
+    """Note that the files name their one prediction differently, or refuse a numeric name.
+
+    A number as a name suggests that the file has no header, and would lose its first row.
+    """
     if len({*map(name_key, names)}) == 1:
         return []
     for roles, name in zip(tables, names, strict=True):
@@ -192,7 +195,7 @@ def _refuse_shuffled_frames(unkeyed: Sequence[TableRoles]) -> None:
 
 
 def _predictions(candidates: Sequence[Copies]) -> list[Copies]:
-    """A column that all files agree on describes the rows, unless it is a class's probability."""
+    """The columns to blend: those in which the files differ, or all of a set of classes."""
     differing = [c for c in candidates if any(differing_rows(c[0], other).any() for other in c[1:])]
     for first, *others in differing:
         if name_key(first.name) in _NEVER_BLENDED or _is_key(first):

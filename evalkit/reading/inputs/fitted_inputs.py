@@ -34,7 +34,7 @@ _IN_WORDS = {
 def stated_scales(
     job: JobRoles, models: Sequence[Model], given: str | None, expects: "Expectations"
 ) -> dict[str, str]:
-    """The models that --scale speaks of. Of several, it spares those that are as when fitted."""
+    """The models that --scale applies to. Among several, those on their fitted scale are exempt."""
     if (given := checked_scale(given)) is None:
         return {}
     scored = [model for model in models if _has_scale(model, expects)]

@@ -23,14 +23,14 @@ _FEWEST_ROWS = 20
 _FEWEST_OF_A_CLASS = 5
 _NEARLY_ALL = 0.95
 _EXPECTED_REPEATS = 10
-"""Amounts this dense would repeat this often, so whole numbers that never do are a counter."""
+"""Whole numbers that never repeat are a counter, if chance would give this many repeats."""
 _FEWEST_STEPS = 5
 _AGREEMENT = 0.999
 _SMOOTH_BEND = 0.25
 """Along a smooth curve, most steps differ from the next by less than this share."""
 _GLANCE = 100
 _MOST_ROWS = 50_000
-"""Features that give the target away show it on this many rows."""
+"""This many rows are enough to show that a feature gives the target away."""
 
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?|\d\d?[-/. ]\w+[-/. ]\d\d|[A-Za-z]{3,9} \d\d?, \d{4}).*")
 _DATE_WORDS = {"date", "datetime", "timestamp", "ds"}
@@ -159,7 +159,7 @@ def _is_copy(column: pd.Series, data: Predictions) -> bool:
 
 
 def _is_as_close(values: Array, truth: Array) -> bool:
-    """Large amounts that hardly vary agree in their first digits, and are no copies for that."""
+    """Whether values match the truth to within a tiny share of its spread, and not of its size."""
     return bool(np.abs(values - truth).max() <= (1 - _AGREEMENT) * truth.std())
 
 

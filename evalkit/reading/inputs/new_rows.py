@@ -82,7 +82,7 @@ def read_for_recipe(
 def _assign_remembered(
     roles: TableRoles, columns: Columns, expects: "Expectations", known_ids: Sequence[Sequence[str]]
 ) -> None:
-    """New rows keep their id, and a truth that they happen to have is no prediction."""
+    """Find the id that the recipe remembers, and rule out its truth's column as a prediction."""
     if columns.id is None:
         assign_known_id(roles, known_ids)
     table, flagged = roles.table, each(columns.y_pred) or each(columns.proba)
@@ -105,7 +105,7 @@ def _class_names(expects: "Expectations") -> ClassNames:
 
 
 def _as_plain_score(model: Model, classes: ClassNames) -> Model:
-    """A recipe without sources was fitted on columns that held just what their names say."""
+    """Read a model as one plain score, as a recipe that records no sources expects."""
     if model.confidence:
         return Model(model.name, model.confidence)
     lone = model.places[0] if model.by_class and len(model.places) == 1 else None
@@ -182,7 +182,7 @@ def _as_remembered(roles: TableRoles, expects: "Expectations") -> list[Model]:
 
 
 def _as_when_fitted(columns: Columns, job: JobRoles, expects: "Expectations") -> Columns:
-    """Where every table has the columns that the recipe was fitted on, they are the ones."""
+    """Take the columns that the recipe was fitted on as predictions, if every table has them."""
     tables = [roles.table for roles in job.all]
     lacking = any(table.find(name) is None for table in tables for name in expects.columns)
     # y_pred may hold decisions beside class columns, which the usual search sorts out.

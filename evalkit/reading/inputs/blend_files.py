@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
 from evalkit.reading.pipeline import open_rows
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
+from evalkit.reading.selection import refuse_shuffled_frames
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Model, Required
 from evalkit.tables.column import Column
@@ -168,7 +168,7 @@ def _position(roles: TableRoles, name: str, holder: TableRoles) -> int:
 
 
 def _pair_rows(job: JobRoles, matched: Sequence[Sequence[int]]) -> list[Notice]:
-    _refuse_shuffled_frames([roles for roles in job.all if not roles.ids])
+    refuse_shuffled_frames([roles.table for roles in job.all if not roles.ids])
     models: list[Model] = []
     for roles, positions in zip(job.all, zip(*matched, strict=True), strict=True):
         previews = {at: roles.table.preview(at) for at in positions}
@@ -178,20 +178,6 @@ def _pair_rows(job: JobRoles, matched: Sequence[Sequence[int]]) -> list[Notice]:
         likely = (at for at in positions if at == positions[-1] or (at and previews[at].fractional))
         models += map(roles.model, likely)
     return [*check_cells(job, [model.places[0] for model in models]), *pair_rows(job, models)]
-
-
-def _refuse_shuffled_frames(unkeyed: Sequence[TableRoles]) -> None:
-    """pandas would align these by their indexes, and pairing by position would differ from that."""
-    frames = [roles.table for roles in unkeyed if roles.table.index_of(None) is not None]
-    for first, other in pairwise(frames):
-        ours, theirs = first.index_of(None), other.index_of(None)
-        if ours is None or theirs is None:
-            continue
-        if not ours.equals(theirs) and {*ours} == {*theirs}:
-            raise InputError(
-                f"The index of {other.name} is that of {first.name} in another order. To join on "
-                "it, name it id. To pair rows by position, use reset_index(drop=True)."
-            )
 
 
 def _predictions(candidates: Sequence[Copies]) -> list[Copies]:

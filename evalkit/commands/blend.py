@@ -138,7 +138,7 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
         method=space,
         notices=(
             *files.notices,
-            *_doubts(used, space, files.classes),
+            *_averaging_doubts(used, space, files.classes),
             *_notes(used, space, files.classes),
         ),
         inputs=tuple(files.names),
@@ -174,7 +174,7 @@ def _mean(members: Sequence[Array], shares: Sequence[float]) -> Array:
     return np.average(values, axis=0, weights=shares).clip(values.min(axis=0), values.max(axis=0))
 
 
-def _doubts(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator[Doubt]:
+def _averaging_doubts(predictions: Sequence[Copies], space: str, classes: bool) -> Iterator[Doubt]:
     """Check for values, such as class labels, whose mean would not be a prediction."""
     if classes:
         return

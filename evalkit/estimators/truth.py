@@ -122,7 +122,7 @@ def _truth(task: str, y: Array, classes: Array, grades: Array | None = None) -> 
 
 
 def _positive_last(classes: Array, positive: Label | None, metrics: Sequence[Metric]) -> Array:
-    """Where no value can depend on which class is positive, their order stays."""
+    """The two classes with the positive one last, or as given if no metric depends on that."""
     first, second = (quoted(str(name)) for name in classes)
     keys = [label_key(name) for name in classes]
     if positive is not None:

@@ -14,7 +14,8 @@ from evalkit.predictions import RANKING, TASKS
 
 _FACTS = "_evalkit_facts"
 _DIRECTIONS = {"_score": "higher", "_error": "lower", "_loss": "lower"}
-# To a user a regression's predictions are scores too, so that word must rule out no task.
+# Users call a regression's predictions scores too, so "scores" maps to a need that suits every
+# task.
 NEEDS: dict[str, Need] = {
     "scores": "values",
     "probabilities": "probabilities",
@@ -34,7 +35,7 @@ _SCIKIT_LEARN = dict.fromkeys(
 
 
 def with_facts(function: MetricFunction, **facts: str | None) -> MetricFunction:
-    """A wrapper carries the facts, since the function may be a library's."""
+    """Wrap a function and put the facts on the wrapper, so that a library's is left unchanged."""
 
     @wraps(function, updated=())
     def metric(*values: Any, **keywords: Any) -> Any:

@@ -106,7 +106,10 @@ def undecorated(function: MetricFunction) -> MetricFunction:
 
 
 def run_quietly(work: Callable[[], Any]) -> Any:
-    """What users' code prints must not mix with a report, nor a warning come once a resample."""
+    """Run users' code with its prints sent to stderr and its warnings ignored.
+
+    Prints would mix with the report, and a warning would repeat for every resample.
+    """
     with _ONE_CALL_AT_A_TIME, redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
         return work()
 

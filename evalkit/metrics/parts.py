@@ -22,7 +22,7 @@ def over_parts(metric: Metric, data: Predictions) -> Metric:
 
 
 def _wrapped(metric: Metric, summary: "type[MeanOverTargets | MeanOverGroups]") -> Metric:
-    """The shortcuts that rest on the metric's own summary do not hold for the mean."""
+    """The metric as a mean over parts, without the shortcuts that need its own summary."""
     reason = metric.undefined and f"{summary.where}, {metric.undefined}"
     if summary is MeanOverGroups and metric.no_skill is not None:
         reason = f"{summary.where}, the truth is constant"

@@ -34,7 +34,7 @@ def _delimited(frame: "pd.DataFrame", stream: BinaryIO, sep: str = ",") -> None:
 
 
 def _records(frame: "pd.DataFrame") -> Iterator[bytes]:
-    """pandas' own JSON would round numbers to 15 digits."""
+    """Each row as a JSON object. pandas' own writer would round numbers to 15 digits."""
     for batch in pa.Table.from_pandas(frame, preserve_index=False).to_batches(10_000):
         for record in batch.to_pylist():
             yield json.dumps(record, ensure_ascii=False, default=str).encode()

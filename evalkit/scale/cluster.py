@@ -51,7 +51,7 @@ def _mismatch(
 
 
 def _versions(report: dict[str, Any]) -> dict[str, str | None]:
-    """Python's patch releases are all alike to a pickle."""
+    """The versions to compare. Python's patch number is left out, as it never affects a pickle."""
     packages = report["packages"]
     return packages | {"python": ".".join(packages["python"].split(".")[:2])}
 

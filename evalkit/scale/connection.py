@@ -143,7 +143,10 @@ def _local_cluster() -> Iterator[str]:
 
 
 def _start_worker(address: str, scratch: str) -> "subprocess.Popen[bytes]":
-    """LocalCluster's own workers would run the caller's script again, and alter its environment."""
+    """Start a Dask worker by its command line.
+
+    LocalCluster's own workers would run the caller's script again, and alter its environment.
+    """
     command = [sys.executable, "-P", "-m", "distributed.cli.dask_worker", address, "--no-nanny"]
     command += ["--host", _LOOPBACK, "--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0"]
     command += ["--nthreads", "1", "--local-directory", scratch, "--death-timeout", "30"]

@@ -21,7 +21,7 @@ from evalkit.stats.slices import sliced
 
 @dataclass(frozen=True)
 class Tally:
-    """Everything is keyed by the name of a metric."""
+    """One model's totals on one slice, which add up over shards. Mappings go by metric name."""
 
     rows: int = 0
     totals: Mapping[str, Any] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class Tally:
     caveats: Mapping[str, int] = field(default_factory=dict)
     matrix: Array | None = None
     positives: int = 0
-    """It counts only in a binary task."""
+    """The number of positive rows, in a binary task."""
 
     @classmethod
     def of(cls, scorer: Scorer, metrics: Sequence[Metric], caveats: bool, matrix: bool) -> "Tally":

@@ -36,8 +36,8 @@ def bin_noise_margins(
 ) -> tuple[float, float]:
     """How far below and above the measured value the true one may be.
 
-    Noise adds at most the sum of its sizes in the bins. It takes away at most a signed sum, which
-    is normal.
+    Noise can raise the value by the sum of its absolute sizes in the bins. It can lower the value
+    only by a signed sum, which is normally distributed.
     """
     data, level = scorer.data, uncertainty.level
     spreads = _spreads(scorer, metric)

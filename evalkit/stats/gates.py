@@ -112,12 +112,12 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
         )
     rule = Rule(text, named_metric(name, extra), match[2], bound, of, scope)
     _refuse_if_always_met(rule, flag)
-    _refuse_if_helped_by_wild_rows(rule)
+    _refuse_if_helped_by_outliers(rule)
     return rule
 
 
-def _refuse_if_helped_by_wild_rows(rule: Rule) -> None:
-    """One wild prediction stretches an interval both ways, and so improves its better end."""
+def _refuse_if_helped_by_outliers(rule: Rule) -> None:
+    """Refuse a gate on an interval's better end, which a single outlier could improve."""
     metric, hopeful = rule.metric, ("high", "higher") if rule.is_floor else ("low", "lower")
     if metric.needs == "values" and (rule.of, metric.direction) == hopeful:
         raise InputError(
@@ -128,11 +128,11 @@ def _refuse_if_helped_by_wild_rows(rule: Rule) -> None:
 
 
 def _refuse_if_always_met(rule: Rule, flag: str) -> None:
-    """Such a bound is nearly always a percentage that was typed for a share."""
+    """Refuse a bound that no value can miss. It is nearly always 5 typed for 0.05."""
     low, high = rule.metric.bounds
     low, high = {_GAP: (0, high - low), _RATIO: (0, 1)}.get(rule.of or "", (low, high))
     worst = low if rule.is_floor else high
-    # A search may be left free by a bound at the very end of the range, but a gate may not.
+    # A constraint at the very end of the range, such as recall>=0, is let pass. A gate is not.
     if rule.holds(worst) and (flag == "--require" or rule.bound != worst):
         raise InputError(
             f"Nothing can miss {Flag(flag)} {quoted(rule.text, 200)}, as {rule.subject} lies "

@@ -54,7 +54,8 @@ def _interval(
         if metric.is_maximum:
             low = max(min(value - cut_noise.ks_inflation(scorer, metric, uncertainty), low), 0.0)
         if chance.few_of_class and metric.compares_rows and metric.needs == "scores":
-            # A few rows may all happen to rank well, so they count as no more than so many trials.
+            # A rare class's few rows may all rank well by luck, so the interval is at least as wide
+            # as Wilson's for that many trials.
             least, span = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
             z = quantile((1 + uncertainty.level) / 2)
             ends = wilson((value - least) / span, chance.few_of_class, z)
@@ -80,7 +81,8 @@ def _from_error(
         _bounded_interval(value + pull, math.hypot(error, pull), t, metric, scorer)
         for pull in cut_noise.extreme_rows(metric, scorer.data)
     )
-    # Bending to the bounds lengthens one side too, so the two allowances are not added.
+    # Respecting the metric's bounds already lengthens one side, so the allowance for skew is an
+    # alternative to that, and is not added to it.
     down, up = skewed_margins(t, chance.skew)
     if chance.skew < 0:
         floor = metric.least(scorer.data) if metric.least else metric.bounds[0]

@@ -144,7 +144,7 @@ def skewed_margins(t: float, skew: float) -> tuple[float, float]:
 
 
 def unskewed(errors: float, skew: float) -> float:
-    """The t at which `skewed_margins` goes up by so many standard errors."""
+    """The inverse of `skewed_margins`: the t whose upper margin is `errors` standard errors."""
     if skew <= 0:
         return errors
     rest = max(errors - skew / 6, 0)

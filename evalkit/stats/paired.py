@@ -140,7 +140,10 @@ def _difference(
 def _binned_error(
     model: Scorer, baseline: Scorer, metric: Metric, uncertainty: Uncertainty
 ) -> float:
-    """The error that spans one model's being overrated while the other is underrated."""
+    """The standard error of a difference in a binned metric, such as ECE.
+
+    It allows for one model being measured too high while the other is measured too low.
+    """
     (our_below, our_above), (their_below, their_above) = (
         calibration_error.bin_noise_margins(scorer, metric, uncertainty)
         for scorer in (model, baseline)
@@ -152,7 +155,10 @@ def _binned_error(
 def _unvarying(
     found: Difference, model: Scorer, baseline: Scorer, metric: Metric, noise: float
 ) -> Difference:
-    """Two models that agree on these rows, or are both perfect on them, may not be on others."""
+    """Give an error or a p-value to a difference that does not vary over these rows.
+
+    Two models that agree here, or are both perfect here, may still differ on other rows.
+    """
     data = model.data
     if metric.is_count:
         return replace(found, error=math.sqrt(2) * cut_noise.row_weight(data))

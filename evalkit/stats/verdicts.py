@@ -17,8 +17,8 @@ _VERDICTS = {
     "none": ("lower", "higher"),
 }
 """For each direction, the words for a fall and for a rise."""
-_SHARES = {"all rows": 1.0, "slices": 0.8}
-"""How much of its allowance each family spends. The rest is room for tests that are not exact."""
+_FALSE_ALARM_SHARES = {"all rows": 1.0, "slices": 0.8}
+"""The share of the false-alarm rate that each family uses. The rest allows for inexact tests."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ def verdicts(
     for trial, *adjusted in zip(trials, differs, _drops(trials, margins), strict=True):
         comparison, found = trial.comparison, trial.difference
         if trial.tested:
-            # A gate corrects for its own tests alone, and what it fails must be called worse.
+            # A gate's p-value is corrected for fewer tests, so it may be the smaller. If the gate
+            # fails, that p-value is used, so that the verdict says "worse" too.
             p_adjusted = min(adjusted) if adjusted[1] <= 1 - level else adjusted[0]
             fall, rise = _VERDICTS[trial.metric.direction]
             verdict = rise if (comparison.difference or 0) > 0 else fall
@@ -88,7 +89,7 @@ def verdicts(
             margin = margins.get(trial.metric.name)
             # Holm's first step, which a lone real drop must pass, divides by the family's size.
             size = (tests if margin is None else gated)[trial.family]
-            alpha = (1 - level) * _SHARES[trial.family] / size
+            alpha = (1 - level) * _FALSE_ALARM_SHARES[trial.family] / size
             comparison = replace(
                 comparison,
                 low=max(low, -widest),
@@ -107,7 +108,7 @@ def _corrected(trials: Sequence[Matchup], findings: Sequence[PValue | None]) -> 
     adjusted: dict[int, float] = {}
     for family in {trial.family for trial in trials}:
         own = {at: f.p for at, f in enumerate(findings) if f and trials[at].family == family}
-        scaled = [p / _SHARES[family] for p in own.values()]
+        scaled = [p / _FALSE_ALARM_SHARES[family] for p in own.values()]
         adjusted.update(zip(own, holm(scaled) if own else (), strict=True))
     return [adjusted.get(at, 1.0) for at in range(len(trials))]
 

@@ -47,7 +47,7 @@ class Arrays:
 
 
 def is_array(given: Any) -> bool:
-    """NumPy's scalars have the protocol too, and its strings are names."""
+    """Whether a value has an array protocol. NumPy's scalars and strings do not count."""
     if given is None or isinstance(given, str | np.generic | os.PathLike):
         return False
     return any(hasattr(type(given), protocol) for protocol in _PROTOCOLS)
@@ -129,7 +129,7 @@ def block_of(given: Any, argument: str) -> Block:
 
 
 def _is_matrix(values: Any) -> bool:
-    """A Polars Array of floats is what a two-dimensional array becomes."""
+    """Whether a column is fixed-size lists of floats, as Polars stores a 2-D array."""
     rows_alike = pa.types.is_fixed_size_list(values.type) and not values.null_count
     return rows_alike and pa.types.is_floating(values.type.value_type)
 

@@ -147,7 +147,7 @@ class Column:
         return values
 
     def refuse_over(self, limit: int, problem: str) -> None:
-        """Hold the number of different cells to a limit. The problem follows that number."""
+        """Refuse more distinct cells than the limit. `problem` follows their count."""
         if (count := self.distinct_cells) > limit:
             raise InputError(f"{self.table.name}, column {quoted(self.name)}: {count:,} {problem}")
 

@@ -252,7 +252,7 @@ class Table(ABC):
     def lacks(
         self, name: str, purpose: str, way_out: str = "", never: Collection[str] = ()
     ) -> InputError:
-        """`never` holds the columns that must not be offered in its place."""
+        """The error for a missing column. It suggests a near name, but none of those in `never`."""
         names = [cell for cell in self.header if cell]
         near = suggestion(name, (other for other in names if other not in never))
         if len(self.header) == 1:

@@ -80,7 +80,7 @@ def _check_positions(estimator: Blueprint, importer: Importer, text: Sequence[st
 
 
 def _check_metric(metric: Metric, reading: Reading, classifies: bool) -> None:
-    """A built-in metric that is undefined for perfect predictions is undefined for any."""
+    """Refuse a metric that cannot judge these rows, such as one undefined for a perfect model."""
     data = reading.data.drop_zero_weights()
     checked_task(data.task, [metric])
     metric.require_direction()

@@ -103,7 +103,7 @@ def _needs_numbered_classes(estimator: Any) -> bool:
 
 @contextmanager
 def _naming(member: str) -> Iterator[None]:
-    """A member's error keeps its type and its traceback, as callers in Python expect."""
+    """Add the member's name to any error, which keeps its type and its traceback."""
     try:
         yield
     except Exception as error:

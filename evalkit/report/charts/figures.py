@@ -184,7 +184,7 @@ def _styled(salt: str) -> Iterator[None]:
 @contextmanager
 def _quietly() -> Iterator[None]:
     with warnings.catch_warnings():
-        # Missing glyphs are reported once, in plain words. Constant data is nobody's fault.
+        # Missing glyphs are reported elsewhere, once. Constant or huge data needs no warning.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         warnings.filterwarnings("ignore", "Attempting to set identical")
         warnings.filterwarnings("ignore", "overflow encountered", RuntimeWarning)

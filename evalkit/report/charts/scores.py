@@ -179,7 +179,7 @@ def _decisions(lines: MarkedLines, treat_all: Curve) -> Chart:
         keys.append((axes.plot(treat_all.x, treat_all.y, color=GREY, lw=1)[0], "treat all"))
         keys.append((axes.axhline(0, color=INK, lw=0.9, linestyle=":"), "treat none"))
         legend(axes, keys, "best")
-        # Treating all falls without limit, and only what is near 0 or above it matters.
+        # The "treat all" line falls without limit, so the axis stops a little below 0.
         most = treat_all.y[0] or 0.01
         least = min(-0.2 * most, *(1.2 * y for _, asked in lines for y in asked.y))
         axes.set(ylim=(least, 1.08 * most), xlabel="threshold probability", ylabel="net benefit")

@@ -83,7 +83,7 @@ def _per_class(entries: Sequence[ClassScore], noun: str, suffix: str) -> TextTab
 _MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.
 _MOST_ACROSS = 4
-# The worst of smaller slices is mostly the unluckiest, so the headline passes over them.
+# The headline names no slice with fewer rows, since a small slice is often worst by luck.
 _SMALLEST_NAMED_SLICE = 30
 
 ByMetric = dict[str, Row]

@@ -113,7 +113,7 @@ def _drawn(columns: Sequence[_Column], room: int, screen: Screen) -> Iterator[st
     padded = [c.padded(w, screen) for c, w in zip(columns, _widths(columns, room), strict=True)]
     blanks = [" " * width for width, _ in padded]
     for at, row in enumerate(zip(*(cells for _, cells in padded), strict=True)):
-        # Headings stand on the rule, and other cells hang from their first line.
+        # A wrapped heading is aligned at the bottom, and any other wrapped cell at the top.
         lines = list(zip_longest(*(cell if at else cell[::-1] for cell in row)))
         for line in lines if at else lines[::-1]:
             yield _GAP.join(x or blank for x, blank in zip(line, blanks, strict=True)).rstrip(" ")

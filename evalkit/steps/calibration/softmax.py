@@ -15,7 +15,8 @@ from evalkit.steps.calibration.common import Settings, row_weights, sample
 # The temperature stays within a factor of e^7 of the scores' own scale.
 _LOG_RANGE = 7.0
 _CURVATURE_ROWS = 4000
-# Curvature costs the square of the coefficients that it covers. These are those of 20 classes.
+# The most coefficients whose curvature is found together, as its cost grows with their square. A
+# model of 20 classes has this many.
 _JOINT_COEFFICIENTS = 420
 
 
@@ -93,7 +94,10 @@ def fit_temperature(data: Predictions, settings: Settings) -> Temperature:
 
 
 def _best_log_cooling(blocks: list[_Block], log_cooling: float) -> float:
-    """Newton's method within a shrinking bracket. Log loss is convex in 1 / temperature."""
+    """The log of 1 / temperature with the least log loss, which is convex in 1 / temperature.
+
+    It is found by Newton's method within a shrinking bracket.
+    """
     low, high = -_LOG_RANGE, _LOG_RANGE
     weight = sum(block.weights.sum() for block in blocks)
     while high - low > 1e-7:

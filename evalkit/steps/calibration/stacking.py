@@ -198,7 +198,7 @@ def _drawn_by_weight(data: Predictions, seed: int) -> Predictions:
 
 
 def _base_logit(data: Predictions) -> float:
-    """For rows of one class: Laplace's rule of succession."""
+    """The logit of the base rate, smoothed by Laplace's rule to stay finite for one class."""
     return float(logit(np.array((data.truth.sum() + 1) / (len(data) + 2))))
 
 

@@ -31,7 +31,8 @@ class Dialect:
         """How well this reading explains the lines: more is better."""
         width = len(self.header.cells)
         regular = sum(len(row.cells) == width for row in self.sample) / max(len(self.sample), 1)
-        # Decimal commas part the rows evenly too, but leave the true header over as a title.
+        # Splitting at decimal commas gives even rows too, but makes the real header look like a
+        # title, so fewer titles win.
         return self.known_names, width > 1 and regular >= 0.5, regular, -len(self.titles), width
 
 
@@ -83,7 +84,7 @@ def _read_as(lines: Sequence[str], sep: str, expected: Collection[str]) -> Diale
         return sum(map(bool, map(str.strip, record.cells)))
 
     def known_names(record: Record) -> int:
-        # A column may be called 1, but so is many a cell.
+        # Only cells with a letter count, since a name such as 1 is a common value too.
         return len({*map(name_key, filter(_LETTER.search, record.cells))}.intersection(expected))
 
     usual_filled = Counter(map(filled, rows[::-1])).most_common(1)[0][0]
@@ -98,7 +99,8 @@ def _read_as(lines: Sequence[str], sep: str, expected: Collection[str]) -> Diale
 
     def likeness_to_header(position: int) -> tuple[int, bool, int]:
         names = known_names(top[position])
-        # Idaho's ID is a known name too, so a row of data never displaces a possible header.
+        # A cell may match a known name by chance, as the state code ID does, so a row of data never
+        # displaces a possible header.
         if names and position > first_full and _is_data(top[position], rows[first_full + 1 :]):
             names = 0
         return names, full(top[position]), -position

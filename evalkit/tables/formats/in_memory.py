@@ -71,7 +71,7 @@ def _as_text(series: Any) -> Any:
 
 
 def _marks_training(index: Any, level: int) -> bool:
-    """`pd.concat({"train": a, "test": b})` keeps each row's part in the index alone."""
+    """Whether an index level marks training rows, as after `pd.concat({"train": a, ...})`."""
     if index.nlevels == 1 and (index.name is None or index.dtype.kind != "O"):
         return False
     parts = index.unique(level)

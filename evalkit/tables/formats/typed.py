@@ -157,7 +157,7 @@ def _as_text(array: Any) -> Any:
         try:
             array = array.cast(text)
         except pa.ArrowInvalid:
-            # This machine does not know the zone. The instants are stored in UTC.
+            # The time zone is not installed, so use UTC, in which the instants are stored.
             array = array.cast(pa.timestamp(array.type.unit)).cast(text)
         # Arrow spells out every digit of the unit, and a date as its midnight.
         array = pc.replace_substring_regex(array, r"( 00:00:00)?(\.0+)?$", "")

@@ -185,7 +185,8 @@ def _mark_uncomputed(
     for row, column in formulas:
         if (row, column) in valueless and not (valueless[row, column] and column in computed):
             sheet.faults.setdefault(column, {})[row] = _UNCOMPUTED
-            # As a number, the column is read and refused where text would be passed over.
+            # A stand-in number keeps the column numeric, so that it is read and its fault is
+            # raised. A column of text could be ignored in silence.
             sheet.rows.setdefault(row, {})[column] = "0"
 
 

@@ -127,7 +127,7 @@ class Builder:
         return value
 
     def _from_sorted(self, values: list[Any]) -> list[Any]:
-        """The libraries list classes sorted; here the positive one comes last."""
+        """Reorder values from the libraries' sorted classes to ours, with the positive last."""
         ordered = in_order(map(label_key, self.labels))
         return [values[ordered.index(key)] for key in self._keys]
 
@@ -184,7 +184,7 @@ class Builder:
 
 
 def _without_class_names(params: dict[str, Any]) -> dict[str, Any]:
-    """CatBoost is given numbered classes, so their names only say which weight is whose."""
+    """Key CatBoost's `class_weights` by its `class_names`, and drop those: it is given numbers."""
     params = dict(params)
     names, weights = params.pop("class_names", None), params.get("class_weights")
     if names and isinstance(weights, list):

@@ -32,7 +32,8 @@ _VALUE_HINTS = (
     (r"(?i)yes|no|on|off", " Write true or false."),
 )
 _NAMED_PARTS = ("steps", "estimators", "transformer_list", "transformers")
-# scikit-learn's defaults. Until it has one, a stack does not show that it can predict.
+# These are scikit-learn's default final estimators. A stack needs one set before it shows that it
+# can predict.
 _FINAL_ESTIMATORS = {"StackingClassifier": "LogisticRegression", "StackingRegressor": "RidgeCV"}
 
 

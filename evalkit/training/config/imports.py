@@ -239,5 +239,5 @@ def _dotted_path(name: str) -> str:
 
 
 def _nearest(name: str, known: list[str]) -> str:
-    """In names as short as SVC and SVR, swapped letters are the likelier slip."""
+    """Suggest a known name, preferring one with the same letters: SCV means SVC, not SVR."""
     return suggestion(name, [other for other in known if sorted(other) == sorted(name)] or known)

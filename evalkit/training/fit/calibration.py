@@ -63,7 +63,7 @@ def calibrated(train: Train, method: str, data: Predictions, seed: int) -> Train
 
 
 def _with_every_class(rows: Array, target: Array) -> Array:
-    """Every fit needs every class, even one with a single row."""
+    """The rows, and those of any class that they lack, since every fit needs every class."""
     return np.union1d(rows, np.flatnonzero(~np.isin(target, target[rows])))
 
 

@@ -67,7 +67,7 @@ class PruneResult(FitResult):
         return frame_of(self._new_rows, _member_columns(self._new_rows))
 
 
-class Ensemble(NamedTuple):
+class LoadedMembers(NamedTuple):
     reading: Reading
     """The members' out-of-fold predictions."""
     metrics: list[Metric]
@@ -103,7 +103,7 @@ def prune(options: PruneOptions) -> PruneResult:
 
 
 def _select_members(
-    members: Ensemble, options: PruneOptions, method: str, search: SelectionOptions
+    members: LoadedMembers, options: PruneOptions, method: str, search: SelectionOptions
 ) -> PruneResult:
     folding = part(options, Folding)
     reading, asked, rules, new_rows, trained = members
@@ -177,7 +177,7 @@ def _without_table(reading: Reading) -> Reading:
     return replace(reading, features=None, id_columns=())
 
 
-def _load_members(options: PruneOptions, asked: list[Metric]) -> Ensemble:
+def _load_members(options: PruneOptions, asked: list[Metric]) -> LoadedMembers:
     """Read stored predictions or, given a YAML file and a table, train the members."""
     training = part(options, Training)
     if pair := _models_and_data(options.predictions, options.data):
@@ -187,14 +187,14 @@ def _load_members(options: PruneOptions, asked: list[Metric]) -> Ensemble:
         with LocalWorkers(FIT_FUNCTION, 1 if training.scheduler else training.jobs) as workers:
             from evalkit.commands.train_members import train_members
 
-            return Ensemble(*train_members(*pair, options, asked, workers))
+            return LoadedMembers(*train_members(*pair, options, asked, workers))
     refuse_without_yaml(vars(training).items())
     rules = parse_rules(options.require, "--require", asked)
     needs = ReadRequirements(
         asked + [rule.metric for rule in rules], fitting=True, gated=bool(rules)
     )
     reading = read_predictions(options, needs)
-    return Ensemble(reading, asked or [loss_for(reading.data)], rules)
+    return LoadedMembers(reading, asked or [loss_for(reading.data)], rules)
 
 
 def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:

@@ -4,7 +4,8 @@ An option is a dataclass field: `name: Annotated[type, Option(...)] = default`. 
 makes both the command's flag and the function's keyword.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from inspect import get_annotations
@@ -121,10 +122,14 @@ def each(given: Names | None) -> list[str]:
     return [given] if isinstance(given, str | int | float) else list(given)
 
 
-def split_names(given: Names | None) -> list[str]:
-    """The values of a repeatable option that also takes commas."""
-    parts = (part.strip() for value in each(given) for part in str(value).split(","))
-    return [part for part in parts if part]
+def split_names(given: Names | None, whole: Iterable[str] = ()) -> list[str]:
+    """The values of a repeatable option that also takes commas. No name in `whole` is split."""
+    kept = "".join(f"{re.escape(name)}|" for name in whole if "," in name)
+    texts = map(str, each(given))
+    split = (
+        re.findall(f"(?i)(?:{kept}[^,])+", text) if kept else text.split(",") for text in texts
+    )
+    return [bare for parts in split for part in parts if (bare := part.strip())]
 
 
 Scale = Annotated[
@@ -200,6 +205,21 @@ class Columns:
                 "out one of them. If the folds are numbered in order of time, name that column "
                 f"with {Flag('--time')}."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Values:
+    """Marks or scores that each example has already, in place of a truth and predictions."""
+
+    PANEL = "Values for each example"
+
+    value: Annotated[
+        Names | None,
+        Option("Marks or scores with no truth: each column's mean is a metric.", "COLS"),
+    ] = None
+    lower: Annotated[
+        Names | None, Option("Values that are better lower, as a loss or a latency is.", "COLS")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,8 @@ ORDINAL = "ordinal"
 MULTILABEL = "multilabel"
 RANKING = "ranking"
 TASKS = (REGRESSION, BINARY, MULTICLASS, ORDINAL, MULTILABEL, RANKING)
+VALUES = "values"
+"""Each example has its marks or scores, and there is no truth. No metric of TASKS suits it."""
 
 DEFAULT_THRESHOLD = 0.5
 # A batch of groups is small enough for the processor's cache.
@@ -40,6 +42,7 @@ class Output:
     | ordinal    | (n,) on the grade scale or (n, classes) | (n,) class numbers  |
     | multilabel | (n, labels)                             | (n, labels) 0 or 1  |
     | ranking    | sparse (n, ranks): relevance at a rank  |                     |
+    | values     | (n, value_names)                        |                     |
     """
 
     scores: Any = None
@@ -161,6 +164,8 @@ class Predictions:
     """Each row's place among the different times, if fits may learn only from earlier rows."""
     targets: tuple[str, ...] = ()
     """The names of a regression's several targets. Truth and scores are then (n, targets)."""
+    value_names: tuple[str, ...] = ()
+    """In the task `values`, what each column of the scores holds. A row is then a question."""
     extras: Mapping[str, Array] = field(default_factory=dict)
     """The further columns that metrics asked for by name, as floats or as text."""
 

@@ -50,7 +50,10 @@ class Classes:
 
 @dataclass(frozen=True)
 class Model:
-    """Where one model's predictions are: in a single column, in a column a class, or both."""
+    """Where one model's predictions are: in a single column, in a column a class, or both.
+
+    Values for each example are in `by_class`, under the names of their metrics.
+    """
 
     name: str
     single: Place | None = None
@@ -144,6 +147,11 @@ class Schema:
     """Decisions are to be made from the scores, even where a file has its own."""
     threshold: float | Mapping[str, float]
     """One cut for all models, or a cut for each by its name."""
+
+    words: Mapping[Place, tuple[tuple[str, float], ...]] = field(default_factory=dict)
+    """For each column of values, what its words count as: pass is 1."""
+    pass_at: tuple[int, ...] = ()
+    """Each k for which the metrics need pass@k."""
 
     def role(self, role: str) -> Place | None:
         """The column from the first table that has it."""

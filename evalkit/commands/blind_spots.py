@@ -7,7 +7,7 @@ import numpy as np
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
-from evalkit.predictions import BINARY, MULTILABEL, RANKING, Array
+from evalkit.predictions import BINARY, MULTILABEL, RANKING, VALUES, Array
 
 _FEWEST_TO_SHUFFLE = 20
 _HANDFUL = 5
@@ -62,7 +62,7 @@ def loose_margins(
 ) -> Iterator[Notice]:
     """Warn of a margin that exceeds all that the baseline has over its own shuffled rows."""
     data = baseline.data
-    if not margins or data.task == RANKING or len(data) < _FEWEST_TO_SHUFFLE:
+    if not margins or data.task in (RANKING, VALUES) or len(data) < _FEWEST_TO_SHUFFLE:
         return
     shuffled = Scorer(data, baseline.output.take(np.random.default_rng(0).permutation(len(data))))
     for metric in (metric for metric in metrics if metric.name in margins):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -21,7 +22,7 @@ from evalkit.commands.cautions import (
 from evalkit.commands.costs import cost_metrics
 from evalkit.commands.curves import benefit_curves
 from evalkit.commands.default_metrics import usual_metrics
-from evalkit.commands.inputs import read_predictions, scoring_requirements
+from evalkit.commands.inputs import plan_and_read, scoring_requirements
 from evalkit.commands.options import CompareOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import Result, measured_rows, result_fields
@@ -30,9 +31,9 @@ from evalkit.findings import Comparison, Gate, Notice, Row, Slice, slice_name
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct, named_metric, parse_metrics
 from evalkit.options import Amounts, Uncertainty, part, slicings
-from evalkit.predictions import RANKING, REGRESSION, Predictions
+from evalkit.predictions import RANKING, REGRESSION, VALUES, Predictions
 from evalkit.progress import track
-from evalkit.reading import Reading
+from evalkit.reading import Reading, ReadRequirements
 from evalkit.stats.calibration_error import why_no_interval
 from evalkit.stats.drops import (
     BEYOND_NOISE,
@@ -68,6 +69,7 @@ class _ComparePlan:
     rules: Sequence[Rule]
     margins: dict[str, float]
     uncertainty: Uncertainty
+    needs: ReadRequirements
 
     @property
     def metrics(self) -> list[Metric]:
@@ -107,19 +109,17 @@ def compare(options: CompareOptions) -> Result:
         >>> result.comparisons[0].verdict, result.passed
         ('worse', False)
     """
-    plan = _plan(options)
-    needs = scoring_requirements(options, plan.asked + plan.gated, bool(plan.gated), resampled=True)
-    reading = read_predictions(options, needs)
+    plan, reading = plan_and_read(options, partial(_plan, options))
     if not plan.asked:
         usual, _ = usual_metrics(reading, options.threshold is not None)
         plan = replace(plan, asked=usual[:1])
     return _compare_models(reading, plan)
 
 
-def _plan(options: CompareOptions) -> _ComparePlan:
+def _plan(options: CompareOptions, offered: Sequence[Metric]) -> _ComparePlan:
     priced = cost_metrics(options.cost)
-    asked = parse_metrics(options.metrics, priced)
-    guarded, margins = _parse_margins(options.max_drop, asked + priced)
+    asked = parse_metrics(options.metrics, [*offered, *priced]) or [*offered]
+    guarded, margins = _parse_margins(options.max_drop, [*offered, *asked, *priced])
     asked = distinct((asked or guarded) + priced)
     if options.strict and not margins:
         raise InputError(
@@ -129,16 +129,17 @@ def _plan(options: CompareOptions) -> _ComparePlan:
     # A function's direction may just have been forgotten, and a drop always needs one.
     for metric in [metric for metric in asked if metric.function] + guarded:
         metric.require_direction()
-    rules = parse_rules(options.require, "--require", asked + guarded, fitting=False)
+    rules = parse_rules(options.require, "--require", [*offered, *asked, *guarded], fitting=False)
     gated = guarded + [rule.metric for rule in rules]
-    return _ComparePlan(options, asked, gated, rules, margins, part(options, Uncertainty))
+    needs = scoring_requirements(options, asked + gated, bool(gated), True, offered)
+    return _ComparePlan(options, asked, gated, rules, margins, part(options, Uncertainty), needs)
 
 
 def _parse_margins(
     given: Amounts | None, asked: Sequence[Metric]
 ) -> tuple[list[Metric], dict[str, float]]:
     """The metrics that have a margin, and the margins by name."""
-    amounts = parse_amounts(given, "--max-drop", "auc=0.005")
+    amounts = parse_amounts(given, "--max-drop", "auc=0.005", [m.name for m in asked])
     if min(amounts.values(), default=0) < 0:
         raise InputError(f"{Flag('--max-drop')} takes how much worse a metric may get: 0 or more.")
     metrics = [named_metric(name, asked) for name in amounts]
@@ -159,7 +160,7 @@ def _parse_margins(
 
 def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
     data, level, margins = reading.data, plan.uncertainty.level, plan.margins
-    baseline = _baseline(plan.options.baseline, list(data.models))
+    baseline = _baseline(plan.options.baseline, data)
     chosen, rules, strict = plan.metrics, plan.rules, plan.options.strict
 
     def gates_of(found: _Examined) -> tuple[Gate, ...]:
@@ -189,11 +190,14 @@ def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
     )
 
 
-def _baseline(name: str | None, models: list[str]) -> str:
-    if len(models) < 2:
+def _baseline(name: str | None, data: Predictions) -> str:
+    if len(models := list(data.models)) < 2:
+        other_way = f"two columns with {Flag('--y-pred')}"
+        if data.task == VALUES:
+            other_way = f"name the column that tells the models apart with {Flag('--model')}"
         raise InputError(
             f"There is only one model, {quoted(models[0])}, and nothing to compare it with. Give "
-            f"two files, or two columns with {Flag('--y-pred')}."
+            f"two files, or {other_way}."
         )
     if name is not None:
         return model_named(name, models, "--baseline")

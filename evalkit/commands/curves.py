@@ -42,6 +42,7 @@ from evalkit.predictions import (
     ORDINAL,
     RANKING,
     REGRESSION,
+    VALUES,
     Array,
     Output,
     Predictions,
@@ -116,6 +117,8 @@ _DEPTHS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100)
 
 def curves_of_scores(data: Predictions) -> list[Curve]:
     """Each model's curves, as far as its task and its kind of output allow."""
+    if data.task == VALUES:
+        return []
     if data.targets:
         drawn = enumerate(data.targets[:_DRAWN_TARGETS])
         return [

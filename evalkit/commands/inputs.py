@@ -1,6 +1,7 @@
 """Read a command's predictions as its options say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from evalkit.commands.options import (
@@ -22,22 +23,72 @@ from evalkit.options import (
     part,
     slice_columns,
 )
+from evalkit.predictions import VALUES
 from evalkit.reading import Reading, ReadRequirements, read
+from evalkit.reading.infer.column_names import is_harness_log
+from evalkit.reading.infer.stages import Inference
+from evalkit.reading.infer.truth import HarnessLog
+from evalkit.reading.request import Plan
+from evalkit.reading.rows import Rows
 from evalkit.stats.gates import parse_amounts
 
 _CUTS_EXAMPLE = "prod=0.25,new=0.4"
 
 
 def read_predictions(
-    options: CalibrateOptions | CompareOptions | PruneOptions | ThresholdOptions | TuneOptions,
+    options: CalibrateOptions | PruneOptions | ThresholdOptions | TuneOptions,
     needs: ReadRequirements,
 ) -> Reading:
     needs = replace(needs, gated=needs.gated or bool(each(options.require)))
     return read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
 
 
+def asks_for_values(options: ScoreOptions | CompareOptions) -> bool:
+    named = each(options.value) or each(options.lower)
+    return bool(named) or str(options.task).casefold() == VALUES
+
+
+def plan_and_read(
+    options: ScoreOptions | CompareOptions,
+    plan_with: Callable[[Sequence[Metric]], Plan],
+    found: Inference | None = None,
+) -> tuple[Plan, Reading]:
+    """`plan_with` takes the metrics that the input itself offers, as columns of values do."""
+    found, rows = found or Inference(options.accept), None
+    if not asks_for_values(options):
+        try:
+            plan = plan_with(())
+        except InputError:
+            # A metric that evalkit does not know may be one of a log's.
+            if (rows := _open_if_logs(options)) is None:
+                raise
+        else:
+            columns, layout = part(options, Columns), part(options, FileFormat)
+            try:
+                return plan, read(options.predictions, columns, layout, plan.needs, found)
+            except HarnessLog as log:
+                rows = log.evidence if isinstance(log.evidence, Rows) else None
+    from evalkit.commands.values import plan_and_read_values
+
+    return plan_and_read_values(options, plan_with, found, rows)
+
+
+def _open_if_logs(options: ScoreOptions | CompareOptions) -> Rows | None:
+    from evalkit.commands.values import open_values
+
+    with suppress(InputError):
+        if not (each(options.y_pred) or each(options.proba)):
+            rows = open_values(options)
+            return rows if any(is_harness_log(table.header) for table in rows.tables) else None
+    return None
+
+
 def scoring_requirements(
-    options: ScoreOptions | CompareOptions, metrics: Sequence[Metric], gated: bool, resampled: bool
+    options: ScoreOptions | CompareOptions,
+    metrics: Sequence[Metric],
+    gated: bool,
+    resampled: bool,
+    offered: Sequence[Metric],
 ) -> ReadRequirements:
     """What must be read to judge predictions as they are, with nothing fitted."""
     return ReadRequirements(
@@ -48,6 +99,7 @@ def scoring_requirements(
         threshold=parse_threshold(options.threshold),
         gated=gated,
         resampled=resampled,
+        values=[metric.name for metric in offered],
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from evalkit.commands.inputs import plan_and_read
 from evalkit.commands.options import ScoreOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import Reportable
@@ -11,7 +12,7 @@ from evalkit.commands.score_plan import ScorePlan
 from evalkit.doubts import DOUBTS, Doubt, accepted_codes
 from evalkit.errors import InputError
 from evalkit.findings import REPORT_VERSION, Findings, Notice
-from evalkit.reading import read
+from evalkit.metrics import Metric
 from evalkit.reading.explain import ColumnRole, column_roles, pinning_flags
 from evalkit.reading.infer.stages import Inference
 
@@ -79,11 +80,15 @@ def inspect(options: ScoreOptions) -> Inspection:
         >>> [column.role for column in evalkit.inspect(frame).columns]
         ['truth', 'prediction']
     """
-    plan, found = ScorePlan.of(options), Inference([*DOUBTS])
+
+    def plan_with(offered: Sequence[Metric]) -> ScorePlan:
+        plan = ScorePlan.of(options, offered)
+        return replace(plan, needs=replace(plan.needs, resampled=True))
+
+    found = Inference([*DOUBTS])
     reading = refusal = None
     try:
-        needs = replace(plan.needs, resampled=True)
-        reading = read(options.predictions, plan.columns, plan.layout, needs, found)
+        _, reading = plan_and_read(options, plan_with, found)
     except InputError as error:
         if found.job is None:
             raise

@@ -33,6 +33,7 @@ from evalkit.options import (
     Scale,
     Tables,
     Uncertainty,
+    Values,
 )
 
 if TYPE_CHECKING:
@@ -194,7 +195,7 @@ CALIBRATORS = (
 
 
 @dataclass(frozen=True)
-class ScoreOptions(Audit, FileFormat, Uncertainty, Columns):
+class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
@@ -212,7 +213,7 @@ class ScoreOptions(Audit, FileFormat, Uncertainty, Columns):
 
 
 @dataclass(frozen=True)
-class CompareOptions(Audit, FileFormat, Uncertainty, Columns):
+class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY

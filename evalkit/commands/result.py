@@ -18,7 +18,7 @@ from evalkit.files import check_outputs, write_atomically
 from evalkit.findings import ColumnsRead, Findings, MetricFacts, Notice, Row, Slice, finite
 from evalkit.metrics import Metric, Scorer
 from evalkit.options import Uncertainty
-from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, TASKS
+from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, TASKS, VALUES
 from evalkit.reading import Reading
 from evalkit.schema import Schema
 from evalkit.stats.intervals import intervals
@@ -132,7 +132,7 @@ def facts_of(metric: Metric) -> MetricFacts:
     return MetricFacts(
         metric.name,
         metric.direction,
-        [task for task in TASKS if task in metric.tasks],
+        [task for task in (*TASKS, VALUES) if task in metric.tasks],
         finite(metric.bounds[0]),
         finite(metric.bounds[1]),
         metric.definition,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from evalkit.commands.cautions import (
     failing_on_tie_order,
@@ -11,6 +12,7 @@ from evalkit.commands.cautions import (
 )
 from evalkit.commands.class_tables import ClassCounts, class_tables, has_matrix
 from evalkit.commands.curves import benefit_curves, curves_of_scores
+from evalkit.commands.inputs import plan_and_read
 from evalkit.commands.options import ScoreOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import Result, measured_rows
@@ -19,7 +21,7 @@ from evalkit.findings import Curve, Notice, Row
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.predictions import Predictions
 from evalkit.progress import track
-from evalkit.reading import Reading, read, sources_of
+from evalkit.reading import Reading, sources_of
 from evalkit.stats.gates import judge, with_intervals
 from evalkit.stats.slices import sliced
 from evalkit.tables.opening import is_directory
@@ -29,7 +31,10 @@ from evalkit.tables.opening import is_directory
 def score(options: ScoreOptions) -> Result:
     """Score each model, on all rows and on each slice of `by`.
 
-    With no `metrics`, the task's usual set is used. `require` takes gates such as "auc>=0.9",
+    With no `metrics`, the task's usual set is used. `value` names marks or scores that each example
+    has already, and needs no truth.
+
+    `require` takes gates such as "auc>=0.9",
     whose outcome is `Result.passed`. A directory is one table, and is read a shard at a time where
     the metrics allow; `scheduler`, a Dask address or "local", has a cluster do that. Raises
     InputError on bad input.
@@ -41,14 +46,17 @@ def score(options: ScoreOptions) -> Result:
         >>> result.value("auc"), result.passed
         (0.75, False)
     """
-    plan, sources = ScorePlan.of(options), sources_of(options.predictions)
+    sources = sources_of(options.predictions)
     if options.scheduler is not None or all(map(is_directory, sources)):
         from evalkit.commands.score_shards import score_shards
 
         # There is no result if the job needs all rows at once, and then they are read whole.
-        if result := score_shards(sources, plan):
+        if result := score_shards(sources, options):
             return result
-    return score_in_memory(read(sources, plan.columns, plan.layout, plan.needs), plan)
+    # A stream can be read only once, and `sources` holds it now.
+    options = replace(options, predictions=sources)
+    plan, reading = plan_and_read(options, partial(ScorePlan.of, options))
+    return score_in_memory(reading, plan)
 
 
 def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:

@@ -31,14 +31,15 @@ class ScorePlan:
     slicings: Sequence[Sequence[str]]
 
     @classmethod
-    def of(cls, options: ScoreOptions) -> Self:
+    def of(cls, options: ScoreOptions, offered: Sequence[Metric] = ()) -> Self:
+        """`offered` holds the metrics of the input's own values, which are then the only ones."""
         priced = cost_metrics(options.cost)
-        asked = distinct(parse_metrics(options.metrics, priced) + priced)
-        rules = parse_rules(options.require, "--require", asked, fitting=False)
+        asked = distinct(parse_metrics(options.metrics, [*offered, *priced]) + priced) or [*offered]
+        rules = parse_rules(options.require, "--require", [*offered, *asked], fitting=False)
         gated = [rule.metric for rule in rules]
         uncertainty = part(options, Uncertainty)
         resampled = options.interval or bool(with_intervals(rules))
-        needs = scoring_requirements(options, asked + gated, bool(rules), resampled)
+        needs = scoring_requirements(options, asked + gated, bool(rules), resampled, offered)
         needs = replace(needs, confusion=options.confusion, own_rows=True)
         columns, layout = part(options, Columns), part(options, FileFormat)
         return cls(options, asked, rules, uncertainty, needs, columns, layout, slicings(options.by))

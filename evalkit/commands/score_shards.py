@@ -9,6 +9,8 @@ from evalkit.commands.class_tables import (
     class_tables,
     has_matrix,
 )
+from evalkit.commands.inputs import asks_for_values
+from evalkit.commands.options import ScoreOptions
 from evalkit.commands.result import Result
 from evalkit.commands.score_plan import ScorePlan
 from evalkit.errors import InputError
@@ -25,12 +27,15 @@ from evalkit.stats.gates import with_intervals
 from evalkit.tables.source import Source
 
 
-def score_shards(sources: list[Source], plan: ScorePlan) -> Result | None:
+def score_shards(sources: list[Source], options: ScoreOptions) -> Result | None:
     """Returns None if all rows are needed at once. With a scheduler, that is an error."""
     try:
+        if asks_for_values(options):
+            raise NeedsAllRows("values for each example")
+        plan = ScorePlan.of(options)
         return _result(_merge(sources, plan), plan)
     except NeedsAllRows as what:
-        if plan.options.scheduler is None:
+        if options.scheduler is None:
             return None
         raise InputError(
             f"{Flag('--scheduler')} works a shard at a time, and all rows are needed at once for "

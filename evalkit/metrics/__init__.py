@@ -13,6 +13,7 @@ from evalkit.metrics.own_code import load_function, names_code
 from evalkit.metrics.registry import REGISTRY, Metric, parse_metric
 from evalkit.metrics.scoring import Measurement, Scorer
 from evalkit.options import MetricNames, each, split_names
+from evalkit.predictions import VALUES
 
 __all__ = [
     "REGISTRY",
@@ -42,15 +43,23 @@ USUAL = {
 def parse_metrics(names: MetricNames | None, extra: Iterable[Metric] = ()) -> list[Metric]:
     """The metrics of an option. They may name code, which is then run."""
     extra = tuple(extra)
+    whole = [metric.name for metric in extra]
     entries: list[Any] = [names] if callable(names) else each(names)  # type: ignore[arg-type]
     apart = (
-        one for given in entries for one in ([given] if callable(given) else split_names(given))
+        one
+        for given in entries
+        for one in ([given] if callable(given) else split_names(given, whole))
     )
     return distinct(named_metric(given, extra) for given in apart)
 
 
 def named_metric(given: str | Callable[..., Any], extra: Iterable[Metric] = ()) -> Metric:
     """The metric for a name, a function, or `own.py:function`, whose file is then run."""
+    extra = tuple(extra)
+    if offered := [metric for metric in extra if VALUES in metric.tasks]:
+        from evalkit.metrics.values import value_metric
+
+        return value_metric(str(getattr(given, "__name__", given)), offered)
     if callable(given):
         return own_metric(given)
     if names_code(given):

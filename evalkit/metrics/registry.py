@@ -105,6 +105,8 @@ class Metric:
     """Whether it grows with the rows, where other metrics are rates or means."""
     marks_rows: bool = False
     """Whether it is the share of the rows that it counts which were decided rightly, or wrongly."""
+    averages_marks: bool = False
+    """Whether it is a mean of values that were each 0 or 1, and so varies as a proportion does."""
     is_share_flagged: bool = False
     """Whether it is the share of all rows that reach the cut, whatever their truth."""
     rewards_corrections: bool = False
@@ -252,6 +254,10 @@ def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
                 f"The metric cost needs prices, such as {Flag('--cost', 'fp=5,fn=amount')}"
                 ", which score, "
                 "compare, threshold and tune take."
+            )
+        if name.rstrip("_") == "pass" and at:
+            raise InputError(
+                f"{quoted(text)} needs each sample's mark. Name its column with {Flag('--value')}."
             )
         if "." in name and name.replace(".", "_").isidentifier():
             module, _, function = text.strip().rpartition(".")

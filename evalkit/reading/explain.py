@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evalkit.flags import Flag
-from evalkit.predictions import BINARY, MULTILABEL
+from evalkit.predictions import BINARY, MULTILABEL, VALUES
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Model, Place, Schema
@@ -34,7 +34,7 @@ def column_roles(found: Inference, schema: Schema | None) -> Iterator[ColumnRole
     stacked_by, listed = schema and schema.stacked_by, False
     for roles in found.job.all:
         for at, name in enumerate(roles.table.header):
-            role, why, model = _role(roles, at, found.models, schema is not None)
+            role, why, model = _role(roles, at, found.models, found.task, schema is not None)
             if name == stacked_by:
                 role, why, listed = "model", _WHY["model"], True
             elif role == "group" and schema and not schema.role("group"):
@@ -46,10 +46,12 @@ def column_roles(found: Inference, schema: Schema | None) -> Iterator[ColumnRole
 
 
 def _role(
-    roles: TableRoles, at: int, models: Sequence[Model], finished: bool
+    roles: TableRoles, at: int, models: Sequence[Model], task: str | None, finished: bool
 ) -> tuple[str, str, str | None]:
     place = roles.place(at)
     for model in models:
+        if place in model.places and task == VALUES:
+            return "value", model.reason, model.name
         if place in model.places:
             reasons = [_holding(model, place), model.reason]
             return "prediction", "; ".join(filter(None, reasons)), model.name
@@ -85,7 +87,10 @@ def pinning_flags(found: Inference, schema: Schema) -> Iterator[str]:
         yield from ("--task", schema.task)
         return
     yield from _flag("--y-true", schema.truth)
-    yield from _model_flags(job, schema)
+    if schema.task == VALUES:
+        yield from _flag("--value", schema.models[0].places)
+    else:
+        yield from _model_flags(job, schema)
     if schema.stacked_by:
         yield from ("--model", schema.stacked_by)
     if all(roles.ids for roles in job.all):

@@ -50,7 +50,7 @@ def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
 
     `ways_out` holds the values of --unmatched that a refusal may offer.
     """
-    _refuse_gaps([*wanted, *offered])
+    refuse_missing_ids([*wanted, *offered])
     ours, theirs = id_text(wanted), id_text(offered)
     _refuse_repeats(wanted)
     if ours.equals(theirs):
@@ -73,7 +73,7 @@ def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
 def common_rows(tables: Sequence[Ids]) -> tuple[list[Array], int]:
     """Each table's rows with an id that all have, in one order, and the count of other ids."""
     for ids in tables:
-        _refuse_gaps(ids)
+        refuse_missing_ids(ids)
         _refuse_repeats(ids)
     texts = [id_text(ids) for ids in tables]
     found = [to_numpy(pc.index_in(texts[0], text)) for text in texts]
@@ -86,7 +86,7 @@ def common_rows(tables: Sequence[Ids]) -> tuple[list[Array], int]:
     return [rows[common].astype(np.int64) for rows in found], every - int(common.sum())
 
 
-def _refuse_gaps(ids: Ids) -> None:
+def refuse_missing_ids(ids: Ids) -> None:
     for column in ids:
         if (absent := column.missing(is_text=True)) is not None:
             column.fail(absent, "the id is missing. Fill it in, or remove the row.")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 from evalkit.errors import InputError
 from evalkit.flags import Flag
@@ -31,6 +32,8 @@ class ReadRequirements:
     """The job makes intervals or tests, so it matters which rows belong together."""
     own_rows: bool = False
     """The job judges each model alone, so stacked models need not have the same rows."""
+    values: Sequence[str] = ()
+    """The columns that hold a value for each example. With any, there is no truth."""
 
     def __post_init__(self) -> None:
         if isinstance(self.threshold, float) and not math.isfinite(self.threshold):
@@ -51,3 +54,12 @@ class ReadRequirements:
     def first(self, *kinds: str) -> Metric | None:
         """The first metric that needs one of these kinds of prediction."""
         return next((metric for metric in self.metrics if metric.needs in kinds), None)
+
+
+class _HasNeeds(Protocol):
+    @property
+    def needs(self) -> ReadRequirements: ...
+
+
+Plan = TypeVar("Plan", bound=_HasNeeds)
+"""What a command derives from its options, among which is what it needs read."""

@@ -21,6 +21,8 @@ class TableRoles:
     by_role: dict[str, int] = field(default_factory=dict)
     """The id, fold, weight, group, query and item, where present."""
     group_inferred: bool = False
+    no_groups: set[int] = field(default_factory=set)
+    """The id-like columns that are known to tie no rows together."""
     further_ids: list[int] = field(default_factory=list)
     """The other columns of an id that has several."""
     slices: dict[str, int] = field(default_factory=dict)

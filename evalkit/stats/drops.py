@@ -21,7 +21,7 @@ from evalkit.metrics.summaries.moments import Pairs
 from evalkit.options import Uncertainty
 from evalkit.predictions import REGRESSION, Array, Output, Predictions
 from evalkit.stats.distributions import upper_tail
-from evalkit.stats.methods import sampling_errors
+from evalkit.stats.methods import MCNEMAR, sampling_errors
 from evalkit.stats.paired import Difference, differences
 from evalkit.stats.resampling import units
 
@@ -80,7 +80,9 @@ def run_drop_test(
     # A gain is tested as the baseline's drop, so that the two models are treated alike.
     step = 1 if drop > 0 else -1
     worse, better = pair[::step]
-    test = _test_of_losses(worse, better, on_all_rows[::step][1], metric)
+    # Marks have an exact test, and none of them can be wild.
+    exact = found.method == MCNEMAR
+    test = None if exact else _test_of_losses(worse, better, on_all_rows[::step][1], metric)
     test = test or _test_of_values(worse, better, metric, found, uncertainty)
     differs = test(0)
     if drop <= margin:

@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
@@ -60,7 +61,8 @@ def parse_rules(
     given: Names | None, flag: str, extra: Sequence[Metric] = (), fitting: bool = True
 ) -> list[Rule]:
     """A fit has one value of each metric, so its rules take no slices, models or intervals."""
-    rules = [_parse(text, flag, extra) for text in _entries(given, flag, split_rules)]
+    split = partial(split_rules, names=[metric.name for metric in extra if "," in metric.name])
+    rules = [_parse(text, flag, extra) for text in _entries(given, flag, split)]
     for rule in rules if fitting else ():
         if reason := _why_not_in_a_fit(rule, flag):
             raise InputError(
@@ -92,7 +94,9 @@ def _entries(
 
 
 def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
-    match = re.fullmatch(r"(?s)([^<>=]+)(>=|<=|>|<)\s*(\S+)\s*(.*)", text)
+    # A column of values may have any name, such as `score>3`.
+    odd = "".join(f"{re.escape(m.name)}|" for m in extra if re.search("[<>=]", m.name))
+    match = re.fullmatch(rf"(?s)((?:{odd}[^<>=])+)(>=|<=|>|<)\s*(\S+)\s*(.*)", text)
     bound = to_number(match[3]) if match else None
     if match is None or bound is None:
         raise InputError(
@@ -101,7 +105,7 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
         )
     name, of, scope = match[1], None, parse_scope(match[4], text)
     call = re.fullmatch(r"(\w+)\s*\((.+)\)\s*", name)
-    if call and name.strip() not in (metric.name for metric in extra):
+    if call and name.strip().casefold() not in (metric.name.casefold() for metric in extra):
         name, of = (
             call[2],
             one_of(call[1], (*_ENDS, *_BETWEEN_SLICES), "The word before a rule's bracket"),
@@ -119,7 +123,8 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
 def _refuse_if_helped_by_outliers(rule: Rule) -> None:
     """Refuse a gate on an interval's better end, which a single outlier could improve."""
     metric, hopeful = rule.metric, ("high", "higher") if rule.is_floor else ("low", "lower")
-    if metric.needs == "values" and (rule.of, metric.direction) == hopeful:
+    unbounded = metric.needs == "values" and not metric.averages_marks
+    if unbounded and (rule.of, metric.direction) == hopeful:
         raise InputError(
             f"{quoted(rule.text, 200)} judges the better end of the interval, so one wild "
             f"prediction would help a model to pass. Bound {metric.name} itself, or "
@@ -140,13 +145,15 @@ def _refuse_if_always_met(rule: Rule, flag: str) -> None:
         )
 
 
-def parse_amounts(given: Amounts | None, flag: str, example: str) -> dict[str, float]:
-    """Pairs such as `fp=1,fn=5`."""
+def parse_amounts(
+    given: Amounts | None, flag: str, example: str, names: Sequence[str] = ()
+) -> dict[str, float]:
+    """Pairs such as `fp=1,fn=5`. A comma in one of the `names` parts nothing."""
     amounts: dict[str, float] = {}
     if isinstance(given, Mapping):
         pairs = [f"{name}={amount}" for name, amount in given.items()]
     else:
-        pairs = _entries(given, flag)
+        pairs = _entries(given, flag, partial(split_names, whole=names))
     for text in pairs:
         name, _, number = (part.strip() for part in text.rpartition("="))
         amount = to_number(number)

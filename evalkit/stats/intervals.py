@@ -127,7 +127,7 @@ def _unit_interval(
         # A perfect score does not vary in resamples, yet few rows prove little.
         return wilson(rate, _trials(scorer, metric), z)
     spread = rate * (1 - rate)
-    if metric.needs == "decisions" and error > 1e-100:
+    if (metric.needs == "decisions" or metric.averages_marks) and error > 1e-100:
         # As a proportion of the number of trials that would give this error. For ratios of
         # small counts the logit scale is too wide.
         return wilson(rate, spread / error**2, z)
@@ -138,7 +138,7 @@ def _unit_interval(
 def _trials(scorer: Scorer, metric: Metric) -> float:
     """How many independent chances to go wrong a metric had."""
     data = scorer.data
-    if metric.proportion:
+    if metric.proportion and not metric.averages_marks:
         counts = scorer.totals(metric)
         return max(units(data) * float(metric.proportion(counts)[1] / counts.total), 1)
     each_class = metric.by_class or metric.compares_rows or metric.rests_on == "every_class"

@@ -164,7 +164,7 @@ def _unvarying(
         return replace(found, error=math.sqrt(2) * cut_noise.row_weight(data))
     at_bound = any(scorer.value(metric) in metric.bounds for scorer in (model, baseline))
     coarse = metric.needs in ("decisions", "ranking") or (metric.needs == "scores" and at_bound)
-    if coarse and math.isfinite(metric.bounds[1]):
+    if (coarse or metric.averages_marks) and math.isfinite(metric.bounds[1]):
         return replace(found, error=math.sqrt(2) / (limiting_units(data) + 2))
     # With no spread to go by, the sign test is left: every unit leans the same way.
     p = 1.0 if abs(found.value) <= noise else min(1.0, 0.5 ** (limiting_units(data) - 1))
@@ -205,6 +205,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def _mistakes(scorer: Scorer, metric: Metric) -> Array:
     """For each row that the metric counts, whether it was decided wrongly."""
+    if metric.averages_marks and metric.per_row:
+        return metric.per_row(scorer.data, scorer.output) == 0
     truth = scorer.data.truth
     wrong = scorer.data.decisions(scorer.output) != truth
     if metric.counted_class is not None:

@@ -82,10 +82,13 @@ def _every_value(rows: Sequence[Row], name: str) -> list[str]:
     return list(dict.fromkeys(value for row in rows for value in _values(row, name)))
 
 
-def split_rules(text: str) -> list[str]:
-    """Commas part rules. After `where`, a comma does so only if another rule follows it."""
+def split_rules(text: str, names: Sequence[str] = ()) -> list[str]:
+    """Commas part rules. After `where`, a comma does so only if another rule follows it.
+
+    A comma in one of the metrics' `names` parts nothing.
+    """
     rules: list[str] = []
-    for piece in _split(text, re.compile(",")):
+    for piece in _split(text, re.compile(","), names):
         if rules and _WHERE.search(rules[-1]) and not _STARTS_A_RULE.match(piece):
             rules[-1] += f",{piece}"
         else:
@@ -118,8 +121,10 @@ def parse_scope(text: str, rule: str) -> Scope:
     return Scope(any(match.group(1, 2, 4)), tuple(conditions.items()))
 
 
-def _split(text: str, separator: re.Pattern[str]) -> list[str]:
-    """Split the text, but never inside a value that is in quotes."""
+def _split(text: str, separator: re.Pattern[str], names: Sequence[str] = ()) -> list[str]:
+    """Split the text, but never inside a value that is in quotes, or one of the names."""
     masked = _QUOTED_VALUE.sub(lambda value: "_" * len(value[0]), text)
+    for name in names:
+        masked = masked.replace(name, "_" * len(name))
     cuts = [0, *(end for match in separator.finditer(masked) for end in match.span()), len(text)]
     return [text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)]

@@ -7,7 +7,14 @@ import numpy as np
 
 from evalkit.errors import InputError
 from evalkit.flags import Flag
-from evalkit.predictions import DEFAULT_THRESHOLD, MULTILABEL, REGRESSION, Array, Predictions
+from evalkit.predictions import (
+    DEFAULT_THRESHOLD,
+    MULTILABEL,
+    REGRESSION,
+    VALUES,
+    Array,
+    Predictions,
+)
 from evalkit.reading.convert.context import with_context
 from evalkit.reading.convert.outputs import (
     as_probabilities,
@@ -22,6 +29,10 @@ from evalkit.schema import Model, Schema
 
 def convert(rows: Rows, schema: Schema) -> Predictions:
     rows.leave_out_gaps(schema.required)
+    if schema.task == VALUES:
+        from evalkit.reading.convert.values import convert_values
+
+        return convert_values(rows, schema)
     # Lists and runs are held in SciPy's sparse arrays, which take long to import.
     if schema.role("query"):
         from evalkit.reading.convert.rankings import convert_runs

@@ -191,3 +191,12 @@ def names_prediction(name: str, header: Iterable[str]) -> bool:
     if name_key(name) == "response":
         return not {"row_ids", "truth"}.isdisjoint(map(name_key, header))
     return read_name(name).predicts
+
+
+def is_harness_log(header: Iterable[str]) -> bool:
+    """Whether these are the fields that lm-evaluation-harness writes with --log_samples."""
+    names = {*header}
+    return "doc_id" in names and (
+        "filtered_resps" in names
+        or ("metrics" in names and not names.isdisjoint(("filter", "doc_hash", "resps", "target")))
+    )

@@ -6,7 +6,7 @@ from evalkit.doubts import Doubt
 from evalkit.errors import counted, quoted
 from evalkit.findings import Notice
 from evalkit.options import Columns
-from evalkit.predictions import REGRESSION, Array
+from evalkit.predictions import REGRESSION, VALUES, Array
 from evalkit.reading.convert.context import codes_of_groups
 from evalkit.reading.evidence import Field
 from evalkit.reading.ids import id_codes
@@ -119,7 +119,8 @@ def _unused_candidates(
     # An id of several columns that repeats is kept whole by any one of them.
     if len(roles.ids) > 1 and roles.evidence.ask(_repeats, *map(roles.place, roles.ids)):
         candidates += roles.ids
-    return [at for at in dict.fromkeys(candidates) if at not in roles.predicting(models)]
+    unfit = roles.no_groups.union(roles.predicting(models))
+    return [at for at in dict.fromkeys(candidates) if at not in unfit]
 
 
 def _count_groups(field: Field, truth: Sequence[Field], task: str) -> int:
@@ -131,8 +132,10 @@ def _count_groups(field: Field, truth: Sequence[Field], task: str) -> int:
     if not field.evidence.count(_names_no_resample, field.place):
         return 0
     # A column such as class_id only spells the truth another way.
-    spells_truth = task != REGRESSION and not ask(_varies_within, field.place, *places)
-    return 0 if spells_truth and count <= ask(_count_values, *places) else count
+    spells_truth = task not in (REGRESSION, VALUES) and not ask(
+        _varies_within, field.place, *places
+    )
+    return 0 if spells_truth and count <= ask(count_values, *places) else count
 
 
 def _count_repeating_values(column: Column) -> int:
@@ -144,16 +147,16 @@ def _count_repeating_values(column: Column) -> int:
     return 0 if count == column.size else count - gaps
 
 
-def _count_values(*columns: Column) -> int:
+def count_values(*columns: Column) -> int:
     return int(id_codes(columns).max()) + 1
 
 
 def _repeats(*columns: Column) -> bool:
-    return _count_values(*columns) < columns[0].size
+    return count_values(*columns) < columns[0].size
 
 
 def _varies_within(group: Column, *columns: Column) -> bool:
-    return _count_values(group, *columns) > _count_values(group)
+    return count_values(group, *columns) > count_values(group)
 
 
 def _names_no_resample(column: Column) -> Array:

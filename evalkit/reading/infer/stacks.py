@@ -29,6 +29,7 @@ _MODEL_COLUMN = re.compile(
 )
 _NEVER_MODELS = re.compile(
     r"(.*_|\.)?(rep(eat|etition|licate|licat(e|ion))?|seed|epoch|k?fold|resample|iter(ation)?|trial"
+    r"|attempt|try|completion|generation|rollout"
     r"|sample|draw|rank|position|item|date(time)?|time(stamp)?|ds|year|quarter|month|week|day|hour"
     r"|period|step|horizon|lead|cutoff|visit|quantile)s?(_?(id|idx|index|no|num(ber)?|level))?"
     r"|id\d"
@@ -58,7 +59,7 @@ def unnamed_stack(
 def _unclaimed(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[int]:
     flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold, columns.model)
     claims = [*flags, columns.weight, columns.group, columns.per, needs.query, needs.item]
-    claims += [columns.time, needs.by_columns, list(needs.extras)]
+    claims += [columns.time, needs.by_columns, list(needs.extras), needs.values]
     claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
     return [at for at, name in enumerate(roles.table.header) if name_key(name) not in claimed]
 

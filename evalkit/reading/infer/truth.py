@@ -8,6 +8,8 @@ from evalkit.errors import InputError
 from evalkit.flags import Flag
 from evalkit.options import Columns, each
 from evalkit.predictions import MULTILABEL, RANKING
+from evalkit.reading.evidence import Evidence
+from evalkit.reading.infer.column_names import is_harness_log
 from evalkit.reading.infer.roles import check_na_columns
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -15,9 +17,30 @@ from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.tables.names import looks_like_id, name_key
 
 
+class HarnessLog(InputError):
+    """A refusal for a job that needs a truth. `score` and `compare` read the values instead."""
+
+    evidence: Evidence | None = None
+
+
+def _refuse_harness_log(job: JobRoles, columns: Columns) -> None:
+    """A log's `target` is no truth of any column, unless the user names that column."""
+    logs = [roles.table for roles in job.all if is_harness_log(roles.table.header)]
+    if logs and not (each(columns.y_pred) or each(columns.proba)):
+        refusal = HarnessLog(
+            f"{logs[0].name} is a log of lm-evaluation-harness. It has a value for each example, "
+            "and no predictions to fit on. `evalkit score` and `evalkit compare` read it."
+        )
+        refusal.evidence = job.evidence
+        raise refusal
+
+
 def with_truth(job: JobRoles, columns: Columns, needs: ReadRequirements) -> JobRoles:
     """Mark the truth in every table that has all of it. The first of those is the anchor."""
     check_na_columns(job)
+    if needs.values:
+        return job
+    _refuse_harness_log(job, columns)
     tables = job.all
     candidates = tables[:1] if columns.truth is not None else tables
     failure = mark_named_truth(tables, columns)
@@ -31,7 +54,7 @@ def with_truth(job: JobRoles, columns: Columns, needs: ReadRequirements) -> JobR
         return JobRoles(anchor, tables[columns.truth is not None :])
     from evalkit.reading.infer.truth_guess import no_truth
 
-    raise failure or no_truth(tables, columns)
+    raise failure or no_truth(tables, columns, needs.fitting)
 
 
 def mark_named_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError | None:

@@ -17,6 +17,7 @@ from evalkit.reading.infer import relations
 from evalkit.reading.infer.class_columns import ClassNames, find_class_columns
 from evalkit.reading.infer.column_names import (
     EARLIER,
+    FOLD_OR_TIME,
     RESCALED,
     TRUTH_STANDS_BEFORE,
     names_prediction,
@@ -420,6 +421,7 @@ def _say_the_same(field: Field, other: Field) -> bool:
     return recoded and relations.are_twins(field, other)
 
 
+_COLUMNS_TO_OFFER = 50
 _MOST_WAYS = 5
 
 
@@ -433,7 +435,7 @@ def several_truths(search: TruthSearch, rivals: Sequence[Field], columns: Column
     )
 
 
-def no_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError:
+def no_truth(tables: Sequence[TableRoles], columns: Columns, fitting: bool = False) -> InputError:
     roles = tables[0]
     if roles.table.fixed_roles and "y_pred" in roles.table.header:
         return InputError(
@@ -471,6 +473,15 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError:
                 f"predictions. Name it with {Flag('--y-true')}, and them with {Flag('--y-pred')}."
             )
             ways_out = [["--y-true", named[0].name, "--y-pred", "COLUMN"]]
+        elif columns.truth is None and (values := _possible_values(roles)):
+            way_out += f" If {listed(values, 3)} already scores each example, "
+            if fitting:
+                way_out += "there is nothing to fit: `score` and `compare` take it with "
+                way_out += f"{Flag('--value')}."
+            else:
+                way_out += f"pass {Flag('--value')}."
+                by_value = ["--value", ",".join(values[:3])]
+                ways_out.insert(len(ways_out) if search.predictions else 0, by_value)
     predictions = [name for name in roles.table.header if read_name(name).predicts]
     lacking = roles.table.lacks("y_true", "for the truth", way_out, never=predictions)
     return InputError(str(lacking), ways_out)
@@ -514,3 +525,16 @@ def _named_by_predictions(solution: TableRoles, submission: TableRoles) -> list[
     # Beside a prediction of another name, the shared columns are copies of features.
     copies = len(shared) < len(filled) or any(read_name(field.name).predicts for field in given)
     return [] if copies else shared
+
+
+def _possible_values(roles: TableRoles) -> list[str]:
+    """The columns that may hold a mark or a score for each example."""
+    marks = {"true", "false", "pass", "fail", "passed", "failed", "yes", "no", "c", "i", "p", ""}
+    fields = (roles.field(at) for at in roles.free[:_COLUMNS_TO_OFFER])
+    return [
+        field.name
+        for field in fields
+        if read_name(field.name).kind in (None, "score") and not looks_like_id(field.name)
+        if not FOLD_OR_TIME.fullmatch(name_key(field.name))
+        if field.preview.numeric or {""} != {*map(str.casefold, field.preview.cells)} <= marks
+    ]

@@ -43,7 +43,7 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
     if len(tables) > MOST_TABLES:
         note = f"The first {MOST_TABLES} of {len(tables):,} tables. {whole} has them all."
         shown[-1] = shown[-1].noting(note)
-    facts, columns = _facts(result), _columns_read(result.read)
+    facts, columns = _facts(result), _columns_read(result.read, result.task)
     return Document(answer, facts, shown, result.gates, result.notices, columns, result._provenance)
 
 
@@ -62,9 +62,10 @@ def _with_legends(
         yield table.noting(", ".join(fresh), first=True) if fresh else table
 
 
-def _columns_read(read: ColumnsRead) -> str:
+def _columns_read(read: ColumnsRead, task: str) -> str:
     predictions = dict.fromkeys(name for names in read.models.values() for name in names)
-    parts = {"truth": read.truth, "prediction" + "s" * (len(predictions) > 1): [*predictions]}
+    noun = "value" if task == "values" else "prediction"
+    parts = {"truth": read.truth, noun + "s" * (len(predictions) > 1): [*predictions]}
     parts |= {"weight": each(read.weight), "group": each(read.group)}
     return " · ".join(
         f"{part}: {listed(map(_short_name, names), 4, str)}"

@@ -1,0 +1,73 @@
+"""Values as Predictions: a row for each question, and a column for each metric."""
+
+import numpy as np
+
+from evalkit.errors import counted
+from evalkit.flags import Flag
+from evalkit.metrics.values import pass_at
+from evalkit.predictions import VALUES, Array, Output, Predictions
+from evalkit.reading.convert.context import with_context
+from evalkit.reading.convert.marks import value_numbers
+from evalkit.reading.convert.questions import Questions
+from evalkit.reading.rows import Rows
+from evalkit.schema import Model, Place, Schema
+from evalkit.tables.column import Column
+
+
+def convert_values(rows: Rows, schema: Schema) -> Predictions:
+    outputs = {model.name: _output(rows, schema, model) for model in schema.models}
+    first = schema.models[0]
+    names = (*map(str, first.by_class), *(f"pass@{k}" for k in schema.pass_at))
+    truth = np.empty((rows.column(first.places[0]).size, 0))
+    data = Predictions(VALUES, truth, outputs, value_names=names)
+    return with_context(data, rows.column, schema)
+
+
+def _output(rows: Rows, schema: Schema, model: Model) -> Output:
+    columns = [_means(rows, schema, place) for place in model.places]
+    columns += [_pass_at(k, rows, schema, model.places[0]) for k in schema.pass_at]
+    return Output(np.stack(columns).T)
+
+
+def _means(rows: Rows, schema: Schema, place: Place) -> Array:
+    column = rows.column(place)
+    if not isinstance(table := column.table, Questions):
+        return value_numbers(column, schema.words[place])
+    return column.in_use(table.sums(place.position)) / column.in_use(table.counts)
+
+
+def samples_of(rows: Rows, schema: Schema, place: Place) -> tuple[Column, Array]:
+    """The column before its samples were averaged, and its numbers."""
+    column = rows.column(place)
+    if not isinstance(table := column.table, Questions):
+        return column, value_numbers(column, schema.words[place])
+    kept = np.flatnonzero(table.complete)
+    return Column(table.whole, place.position, kept), table.samples[place.position][kept]
+
+
+def _pass_at(k: int, rows: Rows, schema: Schema, place: Place) -> Array:
+    sampled, numbers = samples_of(rows, schema, place)
+    if (odd := (numbers != 0) & (numbers != 1)).any():
+        sampled.fail(
+            odd,
+            f"{{}} is neither a pass nor a fail. pass@{k} needs marks of 0 and 1 in the first "
+            f"column of {Flag('--value')}.",
+        )
+    column = rows.column(place)
+    if isinstance(table := column.table, Questions):
+        samples, passes = column.in_use(table.counts), column.in_use(table.sums(place.position))
+    else:
+        samples, passes = np.ones(column.size, np.int64), numbers
+    if (few := samples < k).any():
+        way_out = f"Take a k up to {samples.min():,}, or draw more samples."
+        if samples.max() == 1:
+            way_out = f"Samples are rows that share an id, which {Flag('--id')} names."
+        named = next((own for own in schema.ids if own.table == place.table), None)
+        row = int(few.argmax())
+        rows.column(named or place).fail(
+            row,
+            f"{'the question {}' if named else 'this question'} has "
+            f"{counted(int(samples[row]), 'sample')}, and pass@{k} needs at least {k:,} of each. "
+            + way_out,
+        )
+    return pass_at(k, samples, passes) if len(samples) else np.empty(0)

@@ -1,0 +1,232 @@
+"""Read values for each example, which come with no truth, to score or to compare them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from evalkit.doubts import Doubt
+from evalkit.errors import InputError, quoted
+from evalkit.findings import Notice
+from evalkit.flags import Flag
+from evalkit.metrics import Metric
+from evalkit.metrics.values import mean_of_column, perplexity_of_column, with_range
+from evalkit.options import Columns, Names
+from evalkit.predictions import VALUES
+from evalkit.reading.checks.cells import check_cells
+from evalkit.reading.convert.marks import Words, words_of
+from evalkit.reading.convert.questions import Questions
+from evalkit.reading.convert.values import samples_of
+from evalkit.reading.evidence import Evidence
+from evalkit.reading.infer import groups, stages
+from evalkit.reading.infer.column_names import is_harness_log
+from evalkit.reading.infer.models import named_after_files
+from evalkit.reading.infer.roles import assign_roles, check_na_columns
+from evalkit.reading.infer.stages import Inference
+from evalkit.reading.pipeline import Reading, reading_of
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.rows import Rows
+from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.reading.training_rows import without_training_rows
+from evalkit.reading.unstack import (
+    as_one_model,
+    doubt_unnamed_stacks,
+    split_by_model_name,
+    unstack,
+)
+from evalkit.reading.values import harness, samples
+from evalkit.reading.values.columns import (
+    assign_question_id,
+    better_lower,
+    named_values,
+    stacked_models,
+)
+from evalkit.schema import Classes, Model, Place, Schema
+from evalkit.tables.names import names_from_paths
+from evalkit.tables.preview import Form
+
+
+def value_metrics(
+    evidence: Evidence, columns: Columns, value: Names | None, lower: Names | None, found: Inference
+) -> list[Metric]:
+    """The mean of each column that `value` names or, without it, that the logs have."""
+    found.task, found.job = VALUES, assign_roles(evidence, Columns(), ReadRequirements())
+    first = assign_roles(evidence, columns, ReadRequirements()).anchor
+    logs = [table for table in evidence.tables if is_harness_log(table.header)]
+    if value is not None:
+        names = named_values(first, value)
+        named = [name for name in names if all(log.find(name) is not None for log in logs)]
+        if pooled := [name for name in named if any(harness.is_pooled(log, name) for log in logs)]:
+            raise InputError(f"{logs[0].name}: {harness.about_pooled(pooled)}")
+    elif logs:
+        names, notices = harness.logged_values(logs)
+        found.note(notices)
+    else:
+        raise InputError(
+            f"Name the columns that hold each example's values with {Flag('--value')}."
+        )
+    lowered = better_lower(names, lower)
+    return [
+        perplexity_of_column(name)
+        if logs and name == harness.LOG_LIKELIHOOD and _is_never_positive(first, name)
+        else mean_of_column(name, name in lowered)
+        for name in names
+    ]
+
+
+def _is_never_positive(roles: TableRoles, name: str) -> bool:
+    return (at := roles.table.find(name)) is not None and roles.field(at).profile.high <= 0
+
+
+def read_values(
+    rows: Rows,
+    columns: Columns,
+    needs: ReadRequirements,
+    offered: Sequence[Metric],
+    found: Inference,
+) -> tuple[Reading, list[Metric]]:
+    """The reading, and the `offered` metrics with what their values have shown."""
+    rows = rows.with_tables(rows.tables, harness.named_after_folders(rows.sources))
+    _fetch_in_one_pass(assign_roles(rows, columns, needs), needs)
+    rows = without_training_rows(rows, columns, needs)
+    found.job = job = _roles(rows, columns, needs)
+    if columns.id is None and len(job.ids) == len(job.all):
+        columns = replace(columns, id=[place.name for place in job.ids[0]])
+    if columns.model is None and (stack := stacked_models(job, columns, needs)):
+        columns = replace(columns, model=stack)
+        message = f"Took the column {quoted(stack)} to name models that are stacked in rows."
+        found.note([Notice("stacked_models", message)])
+    rows, columns, about_stacks, apart = unstack(rows, columns, needs)
+    found.note(doubt for doubt in about_stacks if isinstance(doubt, Doubt))
+    own_needs = as_one_model(needs, apart) if apart else needs
+
+    found.job = job = _roles(rows, columns, own_needs)
+    if any(is_harness_log(table.header) for table in rows.tables):
+        found.note(harness.doubt_filters(job))
+    else:
+        found.note(doubt_unnamed_stacks(rows, columns, needs))
+    words = _settle_columns(job, columns, own_needs, found)
+    rows, job = _as_questions(rows, job, words, apart, needs, found)
+    schema = _schema(job, words, columns, own_needs, found)
+    _refuse_other_documents(job)
+    reading = reading_of(rows, schema, found.notices, keep_ids=False)
+    metrics = [_with_range(metric, at, rows, reading) for at, metric in enumerate(offered)]
+    return split_by_model_name(reading, apart, needs) if apart else reading, metrics
+
+
+def infer_values(
+    evidence: Evidence, columns: Columns, needs: ReadRequirements, found: Inference
+) -> Schema:
+    """For one table in which no id comes twice, so that it can be read a shard at a time."""
+    found.job = job = assign_roles(evidence, columns, needs)
+    _fetch_in_one_pass(job, needs)
+    return _schema(job, _settle_columns(job, columns, needs, found), columns, needs, found)
+
+
+def _roles(rows: Rows, columns: Columns, needs: ReadRequirements) -> JobRoles:
+    job = assign_roles(rows, columns, needs)
+    if columns.id is None:
+        assign_question_id(job, sampled=bool(_pass_at(needs)))
+    return job
+
+
+def _pass_at(needs: ReadRequirements) -> tuple[int, ...]:
+    return tuple(sorted({int(k) for metric in needs.metrics for k in metric.arguments}))
+
+
+def _fetch_in_one_pass(job: JobRoles, needs: ReadRequirements) -> None:
+    for roles in job.all:
+        table = roles.table
+        forms: dict[int, Form] = dict.fromkeys(groups.group_candidates(roles, needs), "text")
+        forms |= dict.fromkeys(roles.with_role, "text")
+        forms |= dict.fromkeys(roles.slices.values(), "coded")
+        for at in map(table.find, needs.values):
+            if at is not None:
+                forms[at] = table.preview(at).form
+        job.evidence.prefetch(roles.number, forms)
+
+
+def _settle_columns(
+    job: JobRoles, columns: Columns, needs: ReadRequirements, found: Inference
+) -> dict[Place, Words]:
+    """Find each table's values, and give what the words among them mean."""
+    check_na_columns(job)
+    groups.assign_weights(job, columns)
+    found.models = named_after_files(job, [[_model(roles, needs.values)] for roles in job.all])
+    places = stages.places_of(found.models)
+    found.note(check_cells(job, places))
+    return {place: words_of(job.field(place)) for place in places}
+
+
+def _model(roles: TableRoles, names: Sequence[str]) -> Model:
+    table, places = roles.table, {}
+    for name in names:
+        if (at := table.find(name)) is None:
+            raise table.lacks(name, f"for {Flag('--value')}")
+        if at in roles.ids:
+            raise InputError(f"{table.name}: {quoted(name)} is the id, so it cannot be a value.")
+        places[name] = roles.place(at)
+    called = names_from_paths([table.name])[0] if roles.source.path else ""
+    return Model(called or "model", by_class={**places}, reason="its mean is a metric")
+
+
+def _as_questions(
+    rows: Rows,
+    job: JobRoles,
+    words: Mapping[Place, Words],
+    model_column: str | None,
+    needs: ReadRequirements,
+    found: Inference,
+) -> tuple[Rows, JobRoles]:
+    """Average the samples. With a `model_column`, each model in it has questions of its own."""
+    tables, sampled = list(rows.tables), []
+    for roles in job.all:
+        own = {place.position: each for place, each in words.items() if place.table == roles.number}
+        key = [*roles.ids, *([roles.slices[model_column]] if model_column else [])]
+        if (questions := samples.questions_of(roles, own, key)) is not None:
+            tables[roles.number] = questions
+            sampled.append(questions)
+    if not sampled:
+        return rows, job
+    found.note(samples.about_samples(sampled, [place.name for place in job.ids[0]], needs.gated))
+    rows = rows.with_tables(tables)
+    rows.left_out += max(map(samples.dropped_samples, sampled))
+    return rows, job.backed_by(rows)
+
+
+def _schema(
+    job: JobRoles,
+    words: Mapping[Place, Words],
+    columns: Columns,
+    needs: ReadRequirements,
+    found: Inference,
+) -> Schema:
+    found.job, models = job, found.models
+    required = stages.settle_rows(found, job, models, needs)
+    found.note(groups.doubt_unused_weights(job, models))
+    _rule_out_sample_numbers(job, needs)
+    found.note(groups.assign_group(job, models, columns, needs, VALUES))
+    schema = stages.schema_of(job, VALUES, Classes(), models, required, needs)
+    return replace(schema, stacked_by=columns.model, words=words, pass_at=_pass_at(needs))
+
+
+def _rule_out_sample_numbers(job: JobRoles, needs: ReadRequirements) -> None:
+    """The id, and a column that varies among a question's samples, are no groups of questions."""
+    for roles in job.all:
+        roles.no_groups = {*roles.ids}
+        if isinstance(table := roles.table, Questions):
+            candidates = groups.group_candidates(roles, needs)
+            roles.no_groups |= {at for at in candidates if samples.varies_among_samples(table, at)}
+
+
+def _refuse_other_documents(job: JobRoles) -> None:
+    hashed = [r.place(at) for r in job.all if (at := harness.hash_column(r)) is not None]
+    for other in hashed[1:]:
+        job.evidence.ask(harness.refuse_other_documents, hashed[0], other)
+
+
+def _with_range(metric: Metric, at: int, rows: Rows, reading: Reading) -> Metric:
+    schema = reading.schema
+    sampled = [samples_of(rows, schema, model.places[at])[1] for model in schema.models]
+    means = [output.scores[:, at] for output in reading.data.models.values()]
+    low, high = min(own.min() for own in means), max(own.max() for own in means)
+    marks, unaveraged = (all(((v == 0) | (v == 1)).all() for v in own) for own in (sampled, means))
+    return with_range(metric, low, high, marks, averaged=not unaveraged)

@@ -1,0 +1,92 @@
+"""Which columns hold the values and the ids, and which way each value is better."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.flags import Flag
+from evalkit.options import Columns, Names, each, split_names
+from evalkit.reading.infer.groups import FEWEST_GROUPS, count_values
+from evalkit.reading.infer.stacks import named_like_models, surely_names_models
+from evalkit.reading.request import ReadRequirements
+from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.tables.names import name_key
+
+_BETTER_LOWER = re.compile(
+    r"(log)?loss(es)?|(error|err|cost|(run|wall)?time|duration)s?|(latenc|perplexit)(y|ies)"
+    r"|wer|cer|ppl|nll|mae|r?mse|brier"
+)
+_NEGATED = re.compile(r"\b((no|without) \w+|neg .+|(on|in|within) time|\w+ free)\b")
+_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
+
+_QUESTION_IDS = (
+    *("doc_id", "question_id", "problem_id", "task_id", "example_id", "prompt_id"),
+    *("instance_id", "qid"),
+)
+"""What benchmarks call the id of a question. The earlier are the likelier."""
+
+
+def named_values(roles: TableRoles, value: Names) -> list[str]:
+    """The columns that --value names, as the table spells them."""
+    found = roles.table.select(value, "--value", roles.reserved)
+    if not found:
+        raise InputError(f"{Flag('--value')} needs a column's name.")
+    return [roles.table.header[at] for at in found]
+
+
+def better_lower(names: Sequence[str], lower: Names | None) -> set[str]:
+    """The values whose name says so, and those that --lower names."""
+    found = set(filter(_says_lower, names))
+    keys = {name: name_key(name) for name in names}
+    for given in map(str, each(lower)):
+        for pattern in [given] if name_key(given) in keys.values() else split_names(given):
+            wanted = name_key(pattern)
+            matches = {n for n, key in keys.items() if key == wanted or fnmatchcase(key, wanted)}
+            if not matches:
+                raise InputError(
+                    f"{Flag('--lower')} names {quoted(pattern)}, which is not among the values, "
+                    f"{listed(names)}.{suggestion(pattern, names)}"
+                )
+            found |= matches
+    return found
+
+
+def _says_lower(name: str) -> bool:
+    """Whole words count, so `answer` has no wer. In `error_free` and `on_time`, 1 is good."""
+    words = " ".join(_WORD.findall(name)).casefold()
+    return any(map(_BETTER_LOWER.fullmatch, _NEGATED.sub("", words).split()))
+
+
+def assign_question_id(job: JobRoles, sampled: bool) -> None:
+    """Without a column called id, one such as task_id names the questions.
+
+    A few values that repeat are kinds of question, unless a metric needs `sampled` questions.
+    """
+    if any(roles.ids for roles in job.all):
+        return
+    for name in _QUESTION_IDS:
+        found = [(roles, roles.table.find(name, as_typed=False)) for roles in job.all]
+        held = [(roles, at) for roles, at in found if at is not None and at in roles.free]
+        if len(held) < len(found):
+            continue
+        first = held[0][0].field(held[0][1])
+        count = job.evidence.ask(count_values, first.place)
+        if sampled or count >= min(FEWEST_GROUPS, len(first.table)):
+            for roles, at in held:
+                roles.by_role["id"] = at
+            return
+
+
+def stacked_models(job: JobRoles, columns: Columns, needs: ReadRequirements) -> str | None:
+    """The column that names models in rows, whose answers must not be averaged as samples."""
+    for roles in job.all:
+        for field in named_like_models(roles, columns, needs):
+            if not (ids := [*map(roles.place, roles.ids)]):
+                if surely_names_models(field.name):
+                    return field.name
+                continue
+            with_model = job.evidence.ask(count_values, *ids, field.place)
+            if with_model > job.evidence.ask(count_values, *ids):
+                return field.name
+    return None

@@ -1,0 +1,95 @@
+"""Rows that share an id are samples of one question. Each table is brought to a row a question."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from evalkit.doubts import Doubt
+from evalkit.errors import counted, listed, quoted
+from evalkit.findings import Notice
+from evalkit.flags import Flag
+from evalkit.reading.checks.pairing import differing_rows
+from evalkit.reading.convert.marks import Words, value_numbers
+from evalkit.reading.convert.questions import Questions
+from evalkit.reading.ids import id_codes, id_text, refuse_missing_ids
+from evalkit.reading.table_roles import TableRoles
+from evalkit.reading.values.harness import hash_column, refuse_other_documents
+from evalkit.tables.arrow import surely_distinct
+from evalkit.tables.column import Column
+
+
+def questions_of(
+    roles: TableRoles, words: Mapping[int, Words], key: Sequence[int]
+) -> Questions | None:
+    """None if no value of the key comes twice. `words` has an entry for each value column."""
+    ids = [Column(roles.table, at) for at in key]
+    if not roles.ids or surely_distinct(id_text(ids)):
+        return None
+    refuse_missing_ids(ids)
+    codes = id_codes(ids)
+    if codes.max() + 1 == len(codes):
+        return None
+    values = {at: value_numbers(Column(roles.table, at), own) for at, own in words.items()}
+    if not roles.table.layout.drop_missing:
+        for at, numbers in values.items():
+            if (gaps := np.isnan(numbers)).any():
+                Column(roles.table, at).fail(
+                    gaps,
+                    "the value is missing. Fill it in, or leave out such rows with "
+                    f"{Flag('--drop-missing')}.",
+                )
+    questions = Questions(roles.table, codes, values)
+    _refuse_unlike_samples(roles, questions)
+    return questions
+
+
+def _refuse_unlike_samples(roles: TableRoles, questions: Questions) -> None:
+    """A question has one document, one slice, one weight and one group."""
+    if (at := hash_column(roles)) is not None:
+        refuse_other_documents(*questions.beside_first(at))
+    ids = [roles.table.header[at] for at in roles.ids]
+    # Folds matter only to a fit.
+    describing = {at for role, at in roles.by_role.items() if role != "fold"}
+    for at in sorted(describing.union(roles.slices.values()) - {*roles.ids}):
+        first, column = questions.beside_first(at)
+        if (differs := differing_rows(first, column)).any():
+            row = int(differs.argmax())
+            finer = ["--id", ",".join([*ids, column.name])]
+            column.fail(
+                row,
+                f"{{}} differs from {quoted(first.cell(row))} in {first.locate(row)}, which has "
+                f"the same {listed(ids)}. Samples of one question are averaged, so they must "
+                "agree. Add the column to the id and, if these are one question, keep it whole "
+                f"with {Flag('--group')}.",
+                [[*finer, "--group", ids[0]], finer],
+            )
+
+
+def about_samples(tables: Sequence[Questions], ids: Sequence[str], gated: bool) -> Iterator[Notice]:
+    counts = np.concatenate([table.counts[table.counts > 0] for table in tables] + [[]])
+    if len(counts):
+        fewest, most = int(counts.min()), int(counts.max())
+        each = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+        yield Notice(
+            "averaged_samples",
+            f"Rows with one {listed(ids)} are samples of one question, {each} of each, and were "
+            "averaged first. From here on, a row is a question.",
+        )
+    if lost := sum(map(dropped_samples, tables)):
+        yield Notice("dropped_rows", f"Left out {counted(lost, 'sample')} for a missing value.")
+        if gated:
+            yield Doubt(
+                "dropped_predictions",
+                f"A value is missing in {counted(lost, 'sample')}, and the gate would judge only "
+                "the others, which may be the better ones. Fill in what counts when a model gives "
+                "no answer.",
+            )
+
+
+def dropped_samples(table: Questions) -> int:
+    """The samples with a gap, but for those that stand for a question with no other."""
+    return int((~table.complete).sum() - (table.counts == 0).sum())
+
+
+def varies_among_samples(questions: Questions, position: int) -> bool:
+    return bool(differing_rows(*questions.beside_first(position)).any())

@@ -77,6 +77,14 @@ class Spread:
     sd: float | None
 
 
+@dataclass(frozen=True)
+class Runs:
+    """How a metric varies over the runs of one model."""
+
+    count: int
+    sd: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Row:
     """One value of one metric. `value` is None when it does not exist, and `undefined` says why."""
@@ -94,6 +102,8 @@ class Row:
     interval: str | None = None
     """The method behind `low` and `high`."""
     per: Spread | None = None
+    runs: Runs | None = None
+    """Set where `value` is the mean over several runs."""
     targets: Mapping[str, float | None] | None = None
     """Each target's value, where `value` is the mean over several."""
     positives: int | None = None
@@ -398,16 +408,17 @@ class Findings:
 
 
 def flattened(row: Mapping[str, Any]) -> dict[str, Any]:
-    """A report's row for a table: `per` and `targets` become columns such as `per_sd`."""
-    nested = [name for name in ("per", "targets") if name in row]
+    """A report's row for a table: `per`, `runs` and `targets` become columns such as `per_sd`."""
+    nested = [name for name in ("per", "runs", "targets") if name in row]
     columns = {f"{name}_{key}": value for name in nested for key, value in row[name].items()}
     return {name: value for name, value in row.items() if name not in nested} | columns
 
 
 def _plain(entry: Row | Comparison) -> dict[str, Any]:
     plain = {**vars(entry), "slice": entry.slice and dict(entry.slice)}
-    if per := plain.pop("per", None):
-        plain["per"] = asdict(per)
+    for name in ("per", "runs"):
+        if spread := plain.pop(name, None):
+            plain[name] = asdict(spread)
     if targets := plain.pop("targets", None):
         plain["targets"] = dict(targets)
     return plain

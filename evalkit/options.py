@@ -180,6 +180,10 @@ class Columns:
         str | None,
         Option("Work out each metric within these groups, then take the mean.", "COL", panel=ROWS),
     ] = None
+    strata: Annotated[
+        str | None,
+        Option("As --per, for fixed groups: intervals draw rows within each.", "COL", panel=ROWS),
+    ] = None
     time: Annotated[
         str | None,
         Option(
@@ -199,6 +203,11 @@ class Columns:
     scale: Scale = None
 
     def __post_init__(self) -> None:
+        if self.per is not None and self.strata is not None:
+            raise InputError(
+                f"{Flag('--per')} and {Flag('--strata')} both take a mean over groups, so give "
+                "one: the first if the groups are a sample of many, the second if they are fixed."
+            )
         if self.time is not None and self.fold is not None:
             raise InputError(
                 f"{Flag('--time')} makes its own folds, so it takes no {Flag('--fold')}. Leave "

@@ -61,6 +61,8 @@ class Output:
     booleans that say which classes are in each row's set."""
     logits: Array | None = None
     """What the probabilities were made from, where those round to 0 or 1 and lose their order."""
+    runs: tuple["Output", ...] = ()
+    """Each run's output, if the model has several. The other fields are then the first run's."""
 
     def take(self, rows: Array | slice) -> "Output":
         scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
@@ -73,6 +75,7 @@ class Output:
             self.unordered and self.unordered.take(rows),
             _take(self.region, rows),
             _take(self.logits, rows),
+            tuple(run.take(rows) for run in self.runs),
         )
 
 
@@ -104,12 +107,14 @@ class Categories:
 
 @dataclass(frozen=True)
 class Grouping:
-    """The groups of --per: a metric is worked out within each, and then averaged."""
+    """The groups of --per or --strata: a metric is worked out within each, and then averaged."""
 
     column: str
     codes: Array
     stands_in: bool = True
     """Whether these serve as the groups that stay whole only because no others were named."""
+    fixed: bool = False
+    """Whether they are strata, which new rows would fall in too, and not a sample of groups."""
 
     def take(self, rows: Array | slice) -> "Grouping":
         return replace(self, codes=self.codes[rows])
@@ -185,6 +190,10 @@ class Predictions:
             slices={name: column.take(rows) for name, column in self.slices.items()},
             extras={name: values[rows] for name, values in self.extras.items()},
         )
+
+    @property
+    def stratified(self) -> bool:
+        return self.per is not None and self.per.fixed
 
     def drop_zero_weights(self) -> "Predictions":
         """The same data without the rows of weight 0, which count for nothing."""

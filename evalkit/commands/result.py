@@ -124,6 +124,7 @@ def measured_rows(
             interval=None if low is None else method,
             no_interval=method if low is None else None,
             per=scorer.spread(metric),
+            runs=scorer.run_spread(metric),
             targets=scorer.by_target(metric),
         )
 

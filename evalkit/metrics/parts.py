@@ -1,7 +1,8 @@
-"""Any metric as a mean over parts: over several targets, and over the groups of --per."""
+"""Any metric as a mean over parts: over several targets, and over groups or strata."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,15 @@ def over_parts(metric: Metric, data: Predictions) -> Metric:
         return metric
     if data.targets:
         metric = _wrapped(metric, MeanOverTargets)
-    return _wrapped(metric, MeanOverGroups) if data.per else metric
+    if data.per is None:
+        return metric
+    return _wrapped(metric, MeanOverStrata if data.per.fixed else MeanOverGroups)
 
 
 def _wrapped(metric: Metric, summary: "type[MeanOverTargets | MeanOverGroups]") -> Metric:
     """The metric as a mean over parts, without the shortcuts that need its own summary."""
     reason = metric.undefined and f"{summary.where}, {metric.undefined}"
-    if summary is MeanOverGroups and metric.no_skill is not None:
+    if issubclass(summary, MeanOverGroups) and metric.no_skill is not None:
         reason = f"{summary.where}, the truth is constant"
     return replace(
         metric,
@@ -94,6 +97,43 @@ class MeanOverGroups(Summary):
     def spread(self) -> Spread:
         sd = finite(self.values.std(ddof=1)) if len(self.values) > 1 else None
         return Spread(self.column, len(self.values), self.undefined, sd)
+
+
+class MeanOverStrata(MeanOverGroups):
+    """The same mean, where other weights apply to the rows within each stratum."""
+
+    where = "in every stratum"
+
+    def __init__(self, data: Predictions, output: Output, metric: Metric) -> None:
+        super().__init__(data, output, metric)
+        self._data, self._metric = replace(data.only(output), slices={}), metric
+
+    @cached_property
+    def strata(self) -> list[tuple[Array, Predictions]]:
+        """The row numbers and the data of each stratum that has a value."""
+        assert self._data.per
+        codes, plain = self._data.per.codes, replace(self._data, per=None)
+        members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
+        return [(members[code], plain.take(members[code])) for code in np.sort(codes[self.rows])]
+
+    @cached_property
+    def _summaries(self) -> list[tuple[Array, Summary, float]]:
+        assert self._data.per
+        values = self.values[np.argsort(self._data.per.codes[self.rows])]
+        return [
+            (rows, self._metric.prepare(own, own.output), value)
+            for (rows, own), value in zip(self.strata, values, strict=True)
+        ]
+
+    def totals(self, weights: Array | None) -> Array:
+        if weights is None or weights is self._data.weights:
+            return self.values.sum() / np.float64(len(self.values))
+        total = np.zeros(weights.shape[:-1])
+        for rows, summary, own in self._summaries:
+            values = self._metric.of(summary.totals(weights.take(rows, axis=-1)))
+            # Leaving out a stratum that lost its value would add the spread between the strata.
+            total += np.where(np.isfinite(values), values, own)
+        return total / len(self.values)
 
 
 def _group_values(data: Predictions, metric: Metric) -> tuple[Array, Array]:

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalkit.errors import counted
-from evalkit.findings import Notice, Spread
-from evalkit.metrics.parts import MeanOverGroups, over_parts
+from evalkit.findings import Notice, Runs, Spread, finite
+from evalkit.metrics.parts import MeanOverGroups, MeanOverStrata, over_parts
 from evalkit.metrics.registry import Metric
 from evalkit.metrics.summaries.base import Summary
-from evalkit.predictions import Output, Predictions, Unavailable
+from evalkit.predictions import Array, Output, Predictions, Unavailable
 
 
 class Measurement(NamedTuple):
@@ -29,14 +30,25 @@ def measurement(metric: Metric, value: float) -> Measurement:
 
 
 class Scorer:
-    """Measures one model on one set of rows, as a mean over their targets and groups, if any."""
+    """Measures one model on one set of rows, as a mean over any targets, groups and runs.
+
+    A summary and its totals are of a single run, so code that reads them goes through `runs`.
+    """
 
     def __init__(self, data: Predictions, output: Output) -> None:
         self.data, self.output = data, output
         self._summaries: dict[tuple[Any, ...], Summary] = {}
         self._totals: dict[tuple[Any, ...], Any] = {}
+        self._runs = [Scorer(data, run) for run in output.runs]
+
+    @property
+    def runs(self) -> "list[Scorer]":
+        """A scorer for each run. Most models have one."""
+        return self._runs or [self]
 
     def summary(self, metric: Metric) -> Summary:
+        if self._runs:
+            return self._runs[0].summary(metric)
         if metric.plan not in self._summaries:
             self._summaries[metric.plan] = metric.prepare(self.data, self.output)
         return self._summaries[metric.plan]
@@ -53,11 +65,29 @@ class Scorer:
             return Measurement(None, "there are no rows")
         if self.data.weights is not None and not self.data.weights.any():
             return Measurement(None, "every row has weight 0")
+        if self._runs:
+            return self._mean_of_runs(metric)
         metric = over_parts(metric, self.data)
         try:
             return measurement(metric, float(metric.of(self.totals(metric))))
         except Unavailable as reason:
             return Measurement(None, str(reason))
+
+    def _mean_of_runs(self, metric: Metric) -> Measurement:
+        found = [run.measure(metric) for run in self._runs]
+        values = [each.value for each in found if each.value is not None]
+        if len(values) == len(found):
+            return measurement(metric, sum(sorted(values)) / len(values))
+        at, reason = next((at, m.undefined) for at, m in enumerate(found, 1) if m.undefined)
+        return Measurement(None, f"in run {at}, {reason}" if values else reason)
+
+    def run_spread(self, metric: Metric) -> Runs | None:
+        if not self._runs:
+            return None
+        # Measured from the first run, equal values have a spread of exactly 0.
+        gaps = np.array([run.value(metric) for run in self._runs]) - self._runs[0].value(metric)
+        sd = math.hypot(*(gaps - gaps.mean())) / math.sqrt(len(gaps) - 1)
+        return Runs(len(gaps), finite(sd))
 
     def value(self, metric: Metric) -> float:
         """The value, or NaN."""
@@ -75,24 +105,35 @@ class Scorer:
         assert isinstance(summary, MeanOverGroups)
         return summary
 
+    def strata(self, metric: Metric) -> "list[tuple[Array, Scorer]]":
+        """The row numbers and a scorer of each stratum in which the metric has a value."""
+        summary = self.groups(metric)
+        assert isinstance(summary, MeanOverStrata)
+        return [(rows, Scorer(own, own.output)) for rows, own in summary.strata]
+
     def spread(self, metric: Metric) -> Spread | None:
         if not self.data.per:
             return None
-        if groups := self.groups(metric):
-            return groups.spread()
+        if spreads := [groups.spread() for run in self.runs if (groups := run.groups(metric))]:
+            sds = [each.sd for each in spreads if each.sd is not None]
+            fewest = min(spreads, key=lambda each: each.groups)
+            return replace(fewest, sd=sum(sds) / len(sds) if sds else None)
         return Spread(self.data.per.column, 0, len(np.unique(self.data.per.codes)), None)
 
     def by_target(self, metric: Metric) -> dict[str, float | None] | None:
         """Each target's own value, if there are several."""
-        data = self.data.only(self.output)
-        parts = {name: data.one_target(at) for at, name in enumerate(data.targets)}
-        values = {name: Scorer(p, p.output).measure(metric).value for name, p in parts.items()}
+        values = {}
+        for at, name in enumerate(self.data.targets):
+            runs = [self.data.only(run.output).one_target(at) for run in self.runs]
+            values[name] = finite(sum(Scorer(r, r.output).value(metric) for r in runs) / len(runs))
         return values or None
 
     def caveat_count(self, metric: Metric) -> int:
         """How many rows or classes the metric clipped or left out."""
         if metric.caveat is None:
             return 0
+        if self._runs:
+            return max(run.caveat_count(metric) for run in self._runs)
         data = self.data.only(self.output).drop_zero_weights()
         if not len(data):
             return 0

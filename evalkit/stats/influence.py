@@ -12,6 +12,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.influence import of_rows
 from evalkit.metrics.parts import MeanOverGroups
 from evalkit.predictions import Array, Predictions
+from evalkit.stats import strata
 
 
 def of_units(scorer: Scorer, metric: Metric) -> Array | None:
@@ -23,7 +24,7 @@ def of_units(scorer: Scorer, metric: Metric) -> Array | None:
         shifts = (groups.values - groups.values.mean()) / len(groups.values)
         return np.bincount(units[groups.rows], shifts, units.max() + 1)
     with np.errstate(all="ignore"):
-        found = of_rows(scorer, metric)
+        found = (strata.influence if scorer.data.stratified else of_rows)(scorer, metric)
     return None if found is None else by_unit(found, scorer.data)
 
 

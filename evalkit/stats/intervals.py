@@ -14,6 +14,7 @@ from evalkit.stats import calibration_error, cut_noise
 from evalkit.stats.distributions import quantile
 from evalkit.stats.methods import ROUNDING, WILSON, SamplingError, sampling_errors, skewed_margins
 from evalkit.stats.resampling import units
+from evalkit.stats.runs import with_spread
 
 
 class Interval(NamedTuple):
@@ -47,12 +48,14 @@ def _interval(
         successes, trials = map(float, metric.proportion(scorer.totals(metric)))
         low, high = wilson(successes / trials, trials, t)
     elif chance.method == calibration_error.METHOD:
-        below, above = calibration_error.bin_noise_margins(scorer, metric, uncertainty)
+        margins = [calibration_error.bin_noise_margins(r, metric, uncertainty) for r in scorer.runs]
+        below, above = np.mean(margins, axis=0).tolist()
         low, high = max(value - below, 0.0), min(value + above, 1.0)
     else:
         low, high = _from_error(value, chance, t, metric, scorer)
         if metric.is_maximum:
-            low = max(min(value - cut_noise.ks_inflation(scorer, metric, uncertainty), low), 0.0)
+            inflation = max(cut_noise.ks_inflation(run, metric, uncertainty) for run in scorer.runs)
+            low = max(min(value - inflation, low), 0.0)
         if chance.few_of_class and metric.compares_rows and metric.needs == "scores":
             # A rare class's few rows may all rank well by luck, so the interval is at least as wide
             # as Wilson's for that many trials.
@@ -60,9 +63,25 @@ def _interval(
             z = quantile((1 + uncertainty.level) / 2)
             ends = wilson((value - least) / span, chance.few_of_class, z)
             low, high = min(low, least + span * ends[0]), max(high, least + span * ends[1])
+    if scorer.output.runs:
+        low, high = _across_runs(low, high, chance.freedom, scorer, metric, uncertainty.level)
     if not high - low > ROUNDING * abs(value):
         return Interval(None, None, "resamples show no spread, which does not make a value certain")
     return Interval(low, high, chance.method)
+
+
+def _across_runs(
+    low: float, high: float, freedom: float, scorer: Scorer, metric: Metric, level: float
+) -> tuple[float, float]:
+    """Widen each side of the rows' interval, as if it were so many of their standard errors."""
+    value, share = scorer.value(metric), (1 + level) / 2
+
+    def widened(reach: float) -> float:
+        error, degrees = with_spread(reach / quantile(share, freedom), freedom, [scorer], metric)
+        return max(reach, error * quantile(share, degrees))
+
+    least, most = metric.bounds
+    return max(value - widened(value - low), least), min(value + widened(high - value), most)
 
 
 def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:

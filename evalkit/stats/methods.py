@@ -11,7 +11,7 @@ from evalkit.metrics.parts import MeanOverGroups
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, Array
-from evalkit.stats import calibration_error, cut_noise, influence
+from evalkit.stats import calibration_error, cut_noise, influence, strata
 from evalkit.stats.resampling import (
     class_units,
     is_independent_and_unweighted,
@@ -57,18 +57,20 @@ def sampling_errors(
 ) -> dict[str, SamplingError]:
     """For one scorer's values, or for the first's minus the second's. All must be defined.
 
-    With `linearise`, a mean over rows is never resampled, however few they are.
+    With `linearise`, a mean over rows is never resampled, however few they are. Of a model with
+    several runs, this is the error over rows of their mean.
     """
     all_units = units(scorers[0].data)
     counts = {m.name: min(units_behind(s, m, all_units) for s in scorers) for m in metrics}
     found = {m.name: _choose(scorers, m, counts[m.name], linearise) for m in metrics}
     resampled = [metric for metric in metrics if found[metric.name].resampled]
-    draws = resample(scorers, resampled, uncertainty)
+    draws = resample(_runs(scorers), resampled, uncertainty)
     for metric in resampled:
         chance = found[metric.name]
-        error = _bootstrap_error(_contrast(list(draws[metric.name])), counts[metric.name])
+        error = _bootstrap_error(_contrast(scorers, [*draws[metric.name]]), counts[metric.name])
         reason = None if math.isfinite(error) else "most resamples have no value"
-        error = math.hypot(error, cut_noise.unseen_decisions(scorers, metric, chance.few_of_class))
+        firsts = [scorer.runs[0] for scorer in scorers]
+        error = math.hypot(error, cut_noise.unseen_decisions(firsts, metric, chance.few_of_class))
         found[metric.name] = chance._replace(error=error, withheld=reason)
     return found
 
@@ -81,31 +83,39 @@ def _choose(
     bootstrap, unit = ("bootstrap", "row") if data.groups is None else ("group_bootstrap", "group")
     if reason := scarce_class(data, metric):
         return SamplingError(bootstrap, withheld=reason)
-    if is_independent_and_unweighted(data) and (metric.marks_rows if paired else metric.proportion):
+    runs = _runs(scorers)
+    counts_marks = len(runs) == len(scorers) and is_independent_and_unweighted(data)
+    if counts_marks and (metric.marks_rows if paired else metric.proportion):
         return SamplingError(MCNEMAR if paired else WILSON)
     if count < 2:
         return SamplingError(bootstrap, withheld=f"too few {unit}s to resample")
     # Only the rarest class's units tell how a metric that rests on it varies.
     of_class = class_units(data, metric)
     freedom: float = min(count, of_class or count) - 1
+    if data.stratified:
+        if not (within := strata.freedom(data)):
+            return SamplingError(bootstrap, withheld=f"a stratum has only one {unit}")
+        freedom = min(freedom, within)
     # A class that is in most of the groups is not what limits them.
     limit = FEW_OF_A_CLASS if data.groups is None else min(FEW_OF_A_CLASS, count / 2)
     few = of_class if of_class and of_class < limit else None
     if metric.placements and data.task == BINARY and is_independent_and_unweighted(data):
-        placements = _contrast([metric.placements(scorer, metric) for scorer in scorers])
+        placements = _contrast(scorers, [metric.placements(run, metric) for run in runs])
         error = influence.delong_error(placements, data.truth)
         return SamplingError(DELONG, error, freedom if few else math.inf, few_of_class=few)
     if calibration_error.is_binned(metric):
         return SamplingError(calibration_error.METHOD)
-    effects = [influence.of_units(scorer, metric) for scorer in scorers]
-    if len(known := [each for each in effects if each is not None]) < len(scorers):
+    effects = [influence.of_units(run, metric) for run in runs]
+    if len(known := [each for each in effects if each is not None]) < len(runs):
         return SamplingError(bootstrap, freedom=freedom, resampled=True, few_of_class=few)
-    skew, carriers = influence.skew_and_effective_units(effect := _contrast(known))
+    skew, carriers = influence.skew_and_effective_units(effect := _contrast(scorers, known))
     if not paired and of_class is None and 0 < carriers < count:
         # Satterthwaite's count: an error that a few units carry is itself unsure.
         freedom = min(freedom, 2 / (1 / carriers - 1 / count))
     if metric.summary is MeanOverGroups:
         first_order = count >= FEWEST_GROUPS
+    elif data.stratified and metric.part and metric.part.summary is RowMeans:
+        first_order = True
     else:
         # If a few units carry the error, as a rare class or an outlier may, first order is rough.
         first_order = (linearise and metric.summary is RowMeans) or (
@@ -118,9 +128,17 @@ def _choose(
     return SamplingError(bootstrap, freedom=freedom, skew=skew, resampled=True, few_of_class=few)
 
 
-def _contrast(values: Sequence[Array]) -> Array:
+def _runs(scorers: Sequence[Scorer]) -> list[Scorer]:
+    return [run for scorer in scorers for run in scorer.runs]
+
+
+def _contrast(scorers: Sequence[Scorer], of_runs: Sequence[Array]) -> Array:
+    """The mean over the first scorer's runs, less that over the second's if there is one."""
+    count = len(scorers[0].runs)
     with np.errstate(invalid="ignore"):
-        return values[0] if len(values) == 1 else values[0] - values[1]
+        sides = filter(None, (of_runs[:count], of_runs[count:]))
+        first, *second = (side[0] if len(side) == 1 else np.mean(side, axis=0) for side in sides)
+        return first - second[0] if second else first
 
 
 def _bootstrap_error(draws: Array, count: int) -> float:

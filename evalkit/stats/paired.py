@@ -23,6 +23,7 @@ from evalkit.stats.methods import (
     unskewed,
 )
 from evalkit.stats.resampling import resamples_by_cell
+from evalkit.stats.runs import with_spread
 
 _POWER = 0.8
 _MOST_RESAMPLED_VALUES = 10_000_000
@@ -44,6 +45,8 @@ class Difference:
     skew: float = 0.0
     withheld: str | None = None
     """Why there is no error, if there is none."""
+    of_rows: "Difference | None" = None
+    """The same before the spread of the runs was counted, if it was."""
 
     def interval(self, level: float) -> tuple[float, float]:
         down, up = skewed_margins(quantile((1 + level) / 2, self.freedom), self.skew)
@@ -110,9 +113,19 @@ def differences(
     found = {
         m.name: _difference(gaps[m.name], chosen[m.name], pair, m, uncertainty) for m in metrics
     }
-    if _same_output(model, baseline):
+    if len(model.runs) == len(baseline.runs) and all(map(_same_output, model.runs, baseline.runs)):
         return {name: replace(each, error=0.0, withheld=None) for name, each in found.items()}
-    return found
+    return {m.name: _across_runs(found[m.name], pair, m) for m in metrics}
+
+
+def _across_runs(found: Difference, pair: Sequence[Scorer], metric: Metric) -> Difference:
+    if found.withheld or not any(scorer.output.runs for scorer in pair):
+        return found
+    error, freedom = with_spread(found.error, found.freedom, pair, metric)
+    if error == found.error:
+        return found
+    skew = found.skew * (found.error / error) ** 3
+    return Difference(found.value, error, found.method, freedom, skew=skew, of_rows=found)
 
 
 def _difference(
@@ -126,10 +139,12 @@ def _difference(
         return Difference(gap, math.nan, chance.method, withheld=chance.withheld)
     if chance.method == MCNEMAR:
         return _mcnemar(gap, *(_mistakes(scorer, metric) for scorer in pair))
+    # The allowances for noise are much the same in every run.
+    firsts = pair[0].runs[0], pair[1].runs[0]
     if chance.method == calibration_error.METHOD:
-        error = _binned_error(*pair, metric, uncertainty)
+        error = _binned_error(*firsts, metric, uncertainty)
     else:
-        error = cut_noise.paired_error(chance.error, pair, metric, uncertainty)
+        error = cut_noise.paired_error(chance.error, firsts, metric, uncertainty)
     found = Difference(gap, error, chance.method, chance.freedom, skew=chance.skew)
     noise = ROUNDING * max(abs(scorer.value(metric)) for scorer in pair)
     if error <= noise:

@@ -18,6 +18,7 @@ from evalkit.options import Uncertainty
 from evalkit.parallel import thread_map
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, Predictions
 from evalkit.progress import track
+from evalkit.stats import strata
 
 FEWEST_OF_A_CLASS = 5
 """With fewer rows of a class that a metric rests on, there is no interval and no test."""
@@ -35,6 +36,8 @@ def units(data: Predictions) -> int:
 
 def units_behind(scorer: Scorer, metric: Metric, all_units: int) -> int:
     """The units that a value rests on: with --per, only those in which the metric is defined."""
+    if scorer.data.stratified:
+        return all_units
     groups, of_rows = scorer.groups(metric), scorer.data.groups
     return all_units if groups is None or of_rows is None else len(np.unique(of_rows[groups.rows]))
 
@@ -78,7 +81,7 @@ def scarce_class(data: Predictions, metric: Metric) -> str | None:
 
 def is_independent_and_unweighted(data: Predictions) -> bool:
     """Whether the rows are independent and unweighted, as the closed formulas assume."""
-    return data.weights is None and data.groups is None
+    return data.weights is None and data.groups is None and data.per is None
 
 
 def resample(
@@ -174,12 +177,19 @@ def _row_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Total
         if len(summaries) == 1 and is_independent_and_unweighted(data)
         else None
     )
+    stratum_of = strata.of_units(data) if data.stratified else None
+    within_strata, scale = (None, None) if stratum_of is None else strata.draws(stratum_of)
 
     def totals(generator: np.random.Generator, count: int) -> list[Any]:
-        drawn = generator.integers(size, size=(count, size))
+        if within_strata:
+            drawn = within_strata(generator, count)
+        else:
+            drawn = generator.integers(size, size=(count, size))
         if cells:
             return [summaries[0].cell_totals(_occurrences(cells[0].take(drawn), cells[1]))]
         weights = _occurrences(drawn, size)
+        if scale is not None:
+            weights *= scale
         if groups is not None:
             weights = weights[:, groups]
         if data.weights is not None:

@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 
 
 Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
-Inputs: TypeAlias = "Input | Source | Sequence[Input | Source] | Mapping[str, Input]"
+Inputs: TypeAlias = (
+    "Input | Source | Sequence[Input | Source] | Mapping[str, Input | Sequence[Input]]"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Source:
     """A path, a DataFrame, a Series, an Arrow table, an array, or `Arrays` given by keyword."""
     model: str | None = None
     """The name that the user gave to its model."""
+    run: int | None = None
+    """Its place, from 1, if several sources were given under that name."""
 
     @property
     def path(self) -> Path | None:
@@ -47,13 +51,13 @@ class Source:
 def sources_of(inputs: Inputs) -> list[Source]:
     """The sources in an API argument or on a command line, where `NAME=path` names a model."""
     if isinstance(inputs, Mapping):
-        found = [_named(str(name), given) for name, given in inputs.items()]
+        found = [each for name, given in inputs.items() for each in _named(str(name), given)]
     else:
-        found = [_source(given) for given in expand_globs(inputs)]
+        found = [each for given in expand_globs(inputs) for each in _sources(given)]
         if len(found) > 1:
             # Inputs in memory have no file name, so their models are named 1, 2 and so on.
             found = [
-                s if s.path else Source(s.origin, s.model or str(n)) for n, s in enumerate(found, 1)
+                s if s.path else replace(s, model=s.model or str(n)) for n, s in enumerate(found, 1)
             ]
     if not found:
         raise InputError("There is nothing to read. Name a file of predictions.")
@@ -71,7 +75,23 @@ def holds_data(given: Any) -> bool:
 
 def source_of(given: Input, flag: str) -> Source:
     """The source in an argument that takes only one."""
-    return _source(only_match(given, flag))
+    first, *others = sources = _sources(only_match(given, flag))
+    if others:
+        paths = listed(source.origin for source in sources)
+        raise InputError(f"{Flag(flag)} takes one file, and {given} matches {paths}.")
+    return first
+
+
+def lists_runs(given: Any) -> bool:
+    """Whether a dict's value is a list of files or frames, and not a model's predictions."""
+    if not isinstance(given, list | tuple) or not given:
+        return False
+    if not all(isinstance(each, str) for each in given):
+        first = given[0]
+        return isinstance(first, os.PathLike) or is_pandas(first) or hasattr(first, "columns")
+    # Labels are text too, but they repeat, and no file is named after them.
+    files = (os.path.isfile(each) or _matches(each) for each in given[:10])  # noqa: PTH113
+    return any(files) and 2 * len({*given}) >= len(given)
 
 
 def expand_globs(inputs: Any) -> list[Any]:
@@ -110,19 +130,25 @@ def only_match(given: Any, flag: str) -> Any:
     return matches[0] if matches else given
 
 
-def _named(name: str, given: Any) -> Source:
-    return Source(_origin(only_match(given, f"The name {quoted(name)}")), name)
+def _named(name: str, given: Any) -> list[Source]:
+    """Several files or frames under one name are the runs of that model."""
+    origins = [*map(_origin, expand_globs(given))]
+    paths = [os.path.realpath(origin) for origin in origins if isinstance(origin, Path)]
+    if not origins or len({*paths}) < len(paths):
+        raise InputError(f"Give {quoted(name)} one file or more, and each of them once.")
+    several = len(origins) > 1
+    return [Source(origin, name, run if several else None) for run, origin in enumerate(origins, 1)]
 
 
-def _source(given: Any) -> Source:
+def _sources(given: Any) -> list[Source]:
     if isinstance(given, Source):
-        return given
+        return [given]
     # Path.exists would raise for some text, such as a name that is too long.
     if isinstance(given, str) and not os.path.exists(given):  # noqa: PTH110
         name, _, path = given.partition("=")
         if name and path and os.sep not in name:
             return _named(name, path)
-    return Source(_origin(given))
+    return [Source(_origin(given))]
 
 
 def _origin(given: Any) -> Any:

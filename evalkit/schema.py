@@ -1,7 +1,8 @@
 """What the columns of a job's tables mean. A Schema holds no rows."""
 
+import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
@@ -104,6 +105,21 @@ class Banding(NamedTuple):
     """Some dates end in their year, so only the whole column tells the day from the month."""
 
 
+@dataclass(frozen=True)
+class ValueKind:
+    """What a column of values shows. Those of several models, or of a table's parts, add up."""
+
+    negative: bool = False
+    positive: bool = False
+    graded: bool = False
+    """Some sample is neither 0 nor 1."""
+    between: bool = False
+    """Some question's mean is neither 0 nor 1."""
+
+    def __add__(self, other: "ValueKind") -> "ValueKind":
+        return ValueKind(*map(operator.or_, astuple(self), astuple(other)))
+
+
 class Feature(NamedTuple):
     """A column to train on, under the name that the training table gave it."""
 
@@ -150,6 +166,7 @@ class Schema:
 
     words: Mapping[Place, tuple[tuple[str, float], ...]] = field(default_factory=dict)
     """For each column of values, what its words count as: pass is 1."""
+    value_kinds: Mapping[str, ValueKind] = field(default_factory=dict)
     pass_at: tuple[int, ...] = ()
     """Each k for which the metrics need pass@k."""
 

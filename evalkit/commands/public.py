@@ -124,7 +124,7 @@ def _plain(value: Any) -> Any:
 Options = TypeVar("Options")
 Returned = TypeVar("Returned")
 
-_MAY_HOLD_DATA = ("predictions", "data", "y_pred", "proba")
+_MAY_HOLD_DATA = ("predictions", "data", "y_pred", "proba", "value")
 
 
 def takes(

@@ -20,20 +20,20 @@ from evalkit.metrics import Metric, parse_metric
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.predictions import BINARY
 from evalkit.reading import Reading
+from evalkit.reading.infer.truth import HarnessLog
 from evalkit.scale.shard_work import TallyKey
 from evalkit.scale.streaming import MergedShards, ShardScorer, refuse_unmergeable
 from evalkit.scale.survey import NeedsAllRows
 from evalkit.stats.gates import with_intervals
 from evalkit.tables.source import Source
 
+_LOGS = "logs of lm-evaluation-harness"
+
 
 def score_shards(sources: list[Source], options: ScoreOptions) -> Result | None:
     """Returns None if all rows are needed at once. With a scheduler, that is an error."""
     try:
-        if asks_for_values(options):
-            raise NeedsAllRows("values for each example")
-        plan = ScorePlan.of(options)
-        return _result(_merge(sources, plan), plan)
+        return (_score_values if asks_for_values(options) else _score_predictions)(sources, options)
     except NeedsAllRows as what:
         if options.scheduler is None:
             return None
@@ -42,6 +42,33 @@ def score_shards(sources: list[Source], options: ScoreOptions) -> Result | None:
             f"{what}. Do without that, or leave out {Flag('--scheduler')} to read the whole table "
             "into memory."
         ) from None
+
+
+def _score_predictions(sources: list[Source], options: ScoreOptions) -> Result | None:
+    try:
+        plan = ScorePlan.of(options)
+    except InputError:
+        # The metrics may be those of logs. If not, reading whole refuses them in the same words.
+        if options.scheduler is None:
+            return None
+        raise
+    try:
+        return _result(_merge(sources, plan), plan)
+    except HarnessLog:
+        raise NeedsAllRows(_LOGS) from None
+
+
+def _score_values(sources: list[Source], options: ScoreOptions) -> Result:
+    from evalkit.commands.values import as_read, offered_by_header
+
+    _refuse_unshared_input(sources)
+    if (offered := offered_by_header(options)) is None:
+        raise NeedsAllRows(_LOGS)
+    plan = ScorePlan.of(options, offered)
+    if sampled := [metric.name for metric in plan.needs.metrics if metric.arguments]:
+        raise NeedsAllRows(sampled[0])
+    merged = _merge(sources, plan)
+    return _result(merged, ScorePlan.of(options, as_read(offered, merged.reading)))
 
 
 def _merge(sources: list[Source], plan: ScorePlan) -> MergedShards:
@@ -67,15 +94,19 @@ def _merge(sources: list[Source], plan: ScorePlan) -> MergedShards:
         return replace(stream, workers=workers).run(source, plan.layout)
 
 
-def _refuse_whole_table_options(sources: list[Source], plan: ScorePlan) -> None:
-    first, *others = sources
+def _refuse_unshared_input(sources: list[Source]) -> None:
+    first = sources[0]
     if first.path is None or str(first.path) == "-" or first.path.is_fifo():
         raise InputError(
             f"{Flag('--scheduler')} needs a directory or a file that the workers can read, and "
             "not a DataFrame or a pipe."
         )
+
+
+def _refuse_whole_table_options(sources: list[Source], plan: ScorePlan) -> None:
+    _refuse_unshared_input(sources)
     for what, given in {
-        "joining several inputs": others,
+        "joining several inputs": sources[1:],
         Flag("--truth"): plan.columns.truth is not None,
         Flag("--query"): plan.needs.query or plan.needs.item,
         Flag("--interval"): plan.options.interval,

@@ -12,6 +12,7 @@ from evalkit.flags import Flag
 from evalkit.metrics.registry import UNIT, Metric
 from evalkit.metrics.summaries.means import Mean, RowMeans
 from evalkit.predictions import VALUES, Array, Output, Predictions
+from evalkit.schema import ValueKind
 
 
 @dataclass(frozen=True)
@@ -108,18 +109,15 @@ def pass_at(k: int, samples: Array, passes: Array) -> Array:
     return np.array(chances)[kind_of]
 
 
-def with_range(metric: Metric, low: float, high: float, marks: bool, averaged: bool) -> Metric:
-    """Add what the values of all models show. `marks` says that each sample is 0 or 1.
-
-    `averaged` says that some question's mean lies between those.
-    """
+def of_kind(metric: Metric, kind: ValueKind) -> Metric:
+    """Add the facts that the values have shown: marks have bounds, and exact methods."""
     if metric.formula is not _mean:
         return metric
-    if not marks:
-        return replace(metric, least=_zero if low >= 0 else None)
+    if kind.graded:
+        return replace(metric, least=None if kind.negative else _zero)
     # A column of nothing but zeros may as well be a count or a cost, which has no upper bound.
-    bounds = UNIT if high > 0 or metric.direction == "higher" else (0.0, math.inf)
+    bounds = UNIT if kind.positive or metric.direction == "higher" else (0.0, math.inf)
     metric = replace(metric, bounds=bounds, averages_marks=True)
-    if averaged:
+    if kind.between:
         return metric
     return replace(metric, proportion=_successes_and_trials, marks_rows=True)

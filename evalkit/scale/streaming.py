@@ -27,7 +27,8 @@ from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.infer.roles import likely_names
 from evalkit.reading.infer.stacks import named_stack, unnamed_stack
 from evalkit.reading.infer.stages import Inference
-from evalkit.reading.inputs.labelled import infer
+from evalkit.reading.inputs import labelled
+from evalkit.reading.inputs.values import infer_values, repeating_id
 from evalkit.reading.pipeline import check_unmatched
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import check_conditions, conditions_of, ignored_columns
@@ -152,7 +153,7 @@ class ShardScorer:
         _refuse_stack(named_stack(survey, self.columns, self.needs))
         if unwrapped(survey.tables[0], self.columns) is not survey.tables[0]:
             raise NeedsAllRows("predictions saved as lists, vectors or percentages")
-        first = Rows.first_of(survey)
+        first, infer = Rows.first_of(survey), infer_values if self.needs.values else labelled.infer
         guess = merged = None
         with suppress(InputError):
             # The guess accepts every doubt, because only all rows can settle one.
@@ -167,6 +168,8 @@ class ShardScorer:
         if guess:
             merged = self._score(survey, survey.next_pass(first.answers), *guess)
 
+        if self.needs.values and (name := repeating_id(survey, self.columns, self.needs)):
+            raise NeedsAllRows(f"samples of one question, as {quoted(name)} repeats")
         _refuse_stack(unnamed_stack(survey, self.columns, self.needs, small))
         found = Inference(layout.accept)
         schema = infer(survey, self.columns, self.needs, found)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.errors import InputError
-from evalkit.options import each
+from evalkit.options import each, split_names
 from evalkit.reading.arrays.columns import ArrayColumns, Parts
 from evalkit.tables.arrays import (
     Arrays,
@@ -22,7 +22,7 @@ from evalkit.tables.arrays import (
 from evalkit.tables.source import Source, sources_of
 
 ARRAY_ARGUMENTS = (
-    *("y_true", "y_pred", "proba", "id", "fold", "weight", "group"),
+    *("y_true", "y_pred", "proba", "value", "id", "fold", "weight", "group"),
     *("per", "time", "query", "item", "model", "by"),
 )
 
@@ -30,12 +30,16 @@ ARRAY_ARGUMENTS = (
 def arrays_as_table(given: Mapping[str, Any]) -> dict[str, Any]:
     """Gather arrays that came with no table. A list then holds data, not names of columns."""
     named = {name: given[name] for name in ARRAY_ARGUMENTS if given.get(name) is not None}
-    if not named.keys() & {"y_pred", "proba"}:
+    if not named.keys() & {"y_pred", "proba", "value"}:
         raise InputError(
             "There are no predictions. Give a file or a frame first, or arrays by keyword, as in "
             "y_true=y, y_pred=p."
         )
-    if "y_true" in given and "y_true" not in named and given["truth"] is None:
+    if (
+        "y_true" in given
+        and named.keys().isdisjoint(("y_true", "value"))
+        and given["truth"] is None
+    ):
         raise InputError("There is no truth. Pass it as y_true.")
     data = {name: values for name, values in named.items() if not isinstance(values, str)}
     for name, column in named.items():
@@ -46,8 +50,22 @@ def arrays_as_table(given: Mapping[str, Any]) -> dict[str, Any]:
                 f"{name}={column!r} names a column, but there is no table. Give a file or a "
                 "frame first, or pass the column's values."
             )
+    if isinstance(data.get("value"), Mapping):
+        return _table_for_each_model(data, given)
     arrays, names = _gathered(data | _price_arrays(given), given, None)
     return {"predictions": Source(arrays), **names}
+
+
+def _table_for_each_model(data: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A dict of values is by model, as one of predictions is. Each has an array, or several."""
+    sources, names = [], dict[str, Any]()
+    for model, values in data["value"].items():
+        several = isinstance(values, Mapping) or np.ndim(values) > 1
+        own = values if several else {"value": values}
+        arrays, found = _gathered({**data, "value": own}, given, None)
+        sources.append(Source(arrays, str(model)))
+        names = found | names
+    return {"predictions": sources, **names}
 
 
 def add_arrays_to_tables(given: Mapping[str, Any], holder: str) -> dict[str, Any]:
@@ -154,7 +172,17 @@ def arrays_from_first_argument(given: Mapping[str, Any]) -> dict[str, Any]:
     """The arrays are the predictions or, with the truth among them, the columns of a table."""
     first = given["predictions"]
     arrays = _arrays_in(first)
-    if isinstance(first, Mapping) and arrays and _names_truth(first, given.get("y_true")):
+    value = each(given["value"]) if isinstance(given.get("value"), str | list | tuple) else []
+    names_values = bool(arrays and value) and not arrays.keys().isdisjoint(
+        split_names(value, arrays)
+    )
+    if arrays and len(value) == 1 and not names_values:
+        return {"predictions": None, "value": {m: {value[0]: own} for m, own in arrays.items()}}
+    if (
+        isinstance(first, Mapping)
+        and arrays
+        and (names_values or _names_truth(first, given.get("y_true")))
+    ):
         blocks = aligned_by_index([block_of(values, repr(name)) for name, values in arrays.items()])
         table = ArrayColumns()
         for name, block in zip(arrays, blocks, strict=True):

@@ -107,8 +107,10 @@ class ArrayColumns:
                 cells = (cell for cell, _ in blocks)
                 columns = (Extra(name, numeric=True) for name in found)
                 names[argument] = {**given["cost"], **dict(zip(cells, columns, strict=True))}
-            elif argument == "id" or len(found) == 1:
-                names[argument] = found if argument == "id" else found[0]
+            elif argument in ("id", "value"):
+                names[argument] = found
+            elif len(found) == 1:
+                names[argument] = found[0]
             else:
                 raise InputError(f"{argument} takes one value a row, and has {len(found):,}.")
         return names
@@ -118,7 +120,7 @@ class ArrayColumns:
         if self._is_in_frame(block):
             return list(block.names)
         own = [key] if key and not block.wide else block.names
-        if not own or argument not in ("by", "id", "time", "per", "y_true", "cost"):
+        if not own or argument not in ("by", "id", "time", "per", "y_true", "cost", "value"):
             own = [argument] * len(block.columns)
         own = [f"{argument}_{n}" if n != argument and name_key(n) in _ROLES else n for n in own]
         return [self._put(n, values) for n, values in zip(own, block.columns, strict=True)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
-from evalkit.tables.arrow import pc, take, trimmed
+from evalkit.tables.arrow import pc, take, to_numpy, trimmed
 from evalkit.tables.column import Column
 
 _RIGHT = "true t yes y pass passed correct right success solved resolved ok ✓ ✔ ✅"
@@ -62,7 +62,7 @@ def value_numbers(column: Column, words: Words) -> Array:
     coded = pc.utf8_lower(trimmed(cells.values)).dictionary_encode()
     meanings = dict(words)
     known = np.array([meanings.get(word, np.nan) for word in coded.dictionary.to_pylist()])
-    marks = column.in_use(cells.spread(known[np.from_dlpack(coded.indices)]))
+    marks = column.in_use(cells.spread(known[to_numpy(coded.indices)]))
     is_word = column.in_use(parsed.spread(parsed.faulty))
     if (unknown := is_word & np.isnan(marks)).any():
         column.fail(unknown, f"{{}} is not a number. {way_out}.")

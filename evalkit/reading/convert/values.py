@@ -7,10 +7,10 @@ from evalkit.flags import Flag
 from evalkit.metrics.values import pass_at
 from evalkit.predictions import VALUES, Array, Output, Predictions
 from evalkit.reading.convert.context import with_context
-from evalkit.reading.convert.marks import value_numbers
+from evalkit.reading.convert.marks import Words, value_numbers
 from evalkit.reading.convert.questions import Questions
 from evalkit.reading.rows import Rows
-from evalkit.schema import Model, Place, Schema
+from evalkit.schema import Model, Place, Schema, ValueKind
 from evalkit.tables.column import Column
 
 
@@ -24,29 +24,35 @@ def convert_values(rows: Rows, schema: Schema) -> Predictions:
 
 
 def _output(rows: Rows, schema: Schema, model: Model) -> Output:
-    columns = [_means(rows, schema, place) for place in model.places]
-    columns += [_pass_at(k, rows, schema, model.places[0]) for k in schema.pass_at]
+    first = model.places[0]
+    columns = [_means(rows.column(place), schema.words[place]) for place in model.places]
+    columns += [_pass_at(k, rows, schema, first) for k in schema.pass_at]
     return Output(np.stack(columns).T)
 
 
-def _means(rows: Rows, schema: Schema, place: Place) -> Array:
-    column = rows.column(place)
+def _means(column: Column, words: Words) -> Array:
     if not isinstance(table := column.table, Questions):
-        return value_numbers(column, schema.words[place])
-    return column.in_use(table.sums(place.position)) / column.in_use(table.counts)
+        return value_numbers(column, words)
+    return column.in_use(table.sums(column.position)) / column.in_use(table.counts)
 
 
-def samples_of(rows: Rows, schema: Schema, place: Place) -> tuple[Column, Array]:
+def _samples(column: Column, words: Words) -> tuple[Column, Array]:
     """The column before its samples were averaged, and its numbers."""
-    column = rows.column(place)
     if not isinstance(table := column.table, Questions):
-        return column, value_numbers(column, schema.words[place])
+        return column, value_numbers(column, words)
     kept = np.flatnonzero(table.complete)
-    return Column(table.whole, place.position, kept), table.samples[place.position][kept]
+    return Column(table.whole, column.position, kept), table.samples[column.position][kept]
+
+
+def value_kind(column: Column, words: Words) -> ValueKind:
+    samples, means = _samples(column, words)[1], _means(column, words)
+    signs = (means < 0, means > 0)
+    unmarked = ((each != 0) & (each != 1) for each in (samples, means))
+    return ValueKind(*(bool(mask.any()) for mask in (*signs, *unmarked)))
 
 
 def _pass_at(k: int, rows: Rows, schema: Schema, place: Place) -> Array:
-    sampled, numbers = samples_of(rows, schema, place)
+    sampled, numbers = _samples(rows.column(place), schema.words[place])
     if (odd := (numbers != 0) & (numbers != 1)).any():
         sampled.fail(
             odd,

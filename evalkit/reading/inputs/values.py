@@ -1,21 +1,25 @@
 """Read values for each example, which come with no truth, to score or to compare them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric
-from evalkit.metrics.values import mean_of_column, perplexity_of_column, with_range
+from evalkit.metrics.values import mean_of_column, perplexity_of_column
 from evalkit.options import Columns, Names
 from evalkit.predictions import VALUES
 from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.convert.marks import Words, words_of
 from evalkit.reading.convert.questions import Questions
-from evalkit.reading.convert.values import samples_of
+from evalkit.reading.convert.values import value_kind
 from evalkit.reading.evidence import Evidence
+from evalkit.reading.ids import id_text
 from evalkit.reading.infer import groups, stages
 from evalkit.reading.infer.column_names import is_harness_log
 from evalkit.reading.infer.models import named_after_files
@@ -37,9 +41,11 @@ from evalkit.reading.values.columns import (
     assign_question_id,
     better_lower,
     named_values,
+    question_ids,
     stacked_models,
 )
-from evalkit.schema import Classes, Model, Place, Schema
+from evalkit.schema import Classes, Key, Model, Place, Schema, ValueKind
+from evalkit.tables.column import Column
 from evalkit.tables.names import names_from_paths
 from evalkit.tables.preview import Form
 
@@ -80,10 +86,9 @@ def read_values(
     rows: Rows,
     columns: Columns,
     needs: ReadRequirements,
-    offered: Sequence[Metric],
     found: Inference,
-) -> tuple[Reading, list[Metric]]:
-    """The reading, and the `offered` metrics with what their values have shown."""
+) -> Reading:
+    """Read the columns `needs.values`, with a row for each question."""
     rows = rows.with_tables(rows.tables, harness.named_after_folders(rows.sources))
     _fetch_in_one_pass(assign_roles(rows, columns, needs), needs)
     rows = without_training_rows(rows, columns, needs)
@@ -108,17 +113,37 @@ def read_values(
     schema = _schema(job, words, columns, own_needs, found)
     _refuse_other_documents(job)
     reading = reading_of(rows, schema, found.notices, keep_ids=False)
-    metrics = [_with_range(metric, at, rows, reading) for at, metric in enumerate(offered)]
-    return split_by_model_name(reading, apart, needs) if apart else reading, metrics
+    return split_by_model_name(reading, apart, needs) if apart else reading
 
 
 def infer_values(
     evidence: Evidence, columns: Columns, needs: ReadRequirements, found: Inference
 ) -> Schema:
-    """For one table in which no id comes twice, so that it can be read a shard at a time."""
-    found.job = job = assign_roles(evidence, columns, needs)
+    """For one table that is read a shard at a time. That holds only if `repeating_id` is None."""
+    found.job = job = _roles_in_shards(evidence, columns, needs)
     _fetch_in_one_pass(job, needs)
+    job.evidence.ask(_id_parts, *map(job.anchor.place, job.anchor.ids))
     return _schema(job, _settle_columns(job, columns, needs, found), columns, needs, found)
+
+
+def repeating_id(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> str | None:
+    """The id of a table in shards, if some rows may be samples of one question."""
+    roles = _roles_in_shards(evidence, columns, needs).anchor
+    parts = evidence.ask(_id_parts, *map(roles.place, roles.ids))
+    ids = pa.chunked_array(parts, pa.large_string())
+    return roles.table.header[roles.ids[0]] if len(ids.unique()) < len(ids) else None
+
+
+def _id_parts(*ids: Column) -> list[Any]:
+    """The ids, in a list so that those of the shards add up."""
+    return [id_text(ids).cast(pa.large_string())] if ids else []
+
+
+def _roles_in_shards(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> JobRoles:
+    job = assign_roles(evidence, columns, needs)
+    if not job.ids and (found := next(question_ids(job), None)):
+        job.anchor.by_role["id"] = found[0]
+    return job
 
 
 def _roles(rows: Rows, columns: Columns, needs: ReadRequirements) -> JobRoles:
@@ -157,7 +182,7 @@ def _settle_columns(
 
 
 def _model(roles: TableRoles, names: Sequence[str]) -> Model:
-    table, places = roles.table, {}
+    table, places = roles.table, dict[Key, Place]()
     for name in names:
         if (at := table.find(name)) is None:
             raise table.lacks(name, f"for {Flag('--value')}")
@@ -165,7 +190,7 @@ def _model(roles: TableRoles, names: Sequence[str]) -> Model:
             raise InputError(f"{table.name}: {quoted(name)} is the id, so it cannot be a value.")
         places[name] = roles.place(at)
     called = names_from_paths([table.name])[0] if roles.source.path else ""
-    return Model(called or "model", by_class={**places}, reason="its mean is a metric")
+    return Model(called or "model", by_class=places, reason="its mean is a metric")
 
 
 def _as_questions(
@@ -205,7 +230,10 @@ def _schema(
     _rule_out_sample_numbers(job, needs)
     found.note(groups.assign_group(job, models, columns, needs, VALUES))
     schema = stages.schema_of(job, VALUES, Classes(), models, required, needs)
-    return replace(schema, stacked_by=columns.model, words=words, pass_at=_pass_at(needs))
+    kinds = {name: _kind(job, (m.by_class[name] for m in models), words) for name in needs.values}
+    return replace(
+        schema, stacked_by=columns.model, words=words, value_kinds=kinds, pass_at=_pass_at(needs)
+    )
 
 
 def _rule_out_sample_numbers(job: JobRoles, needs: ReadRequirements) -> None:
@@ -223,10 +251,5 @@ def _refuse_other_documents(job: JobRoles) -> None:
         job.evidence.ask(harness.refuse_other_documents, hashed[0], other)
 
 
-def _with_range(metric: Metric, at: int, rows: Rows, reading: Reading) -> Metric:
-    schema = reading.schema
-    sampled = [samples_of(rows, schema, model.places[at])[1] for model in schema.models]
-    means = [output.scores[:, at] for output in reading.data.models.values()]
-    low, high = min(own.min() for own in means), max(own.max() for own in means)
-    marks, unaveraged = (all(((v == 0) | (v == 1)).all() for v in own) for own in (sampled, means))
-    return with_range(metric, low, high, marks, averaged=not unaveraged)
+def _kind(job: JobRoles, places: Iterable[Place], words: Mapping[Place, Words]) -> ValueKind:
+    return sum((job.evidence.ask(value_kind, place, words[place]) for place in places), ValueKind())

@@ -1,7 +1,7 @@
 """Which columns hold the values and the ids, and which way each value is better."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from evalkit.errors import InputError, listed, quoted, suggestion
@@ -65,17 +65,22 @@ def assign_question_id(job: JobRoles, sampled: bool) -> None:
     """
     if any(roles.ids for roles in job.all):
         return
-    for name in _QUESTION_IDS:
-        found = [(roles, roles.table.find(name, as_typed=False)) for roles in job.all]
-        held = [(roles, at) for roles, at in found if at is not None and at in roles.free]
-        if len(held) < len(found):
-            continue
-        first = held[0][0].field(held[0][1])
+    for positions in question_ids(job):
+        first = job.anchor.field(positions[0])
         count = job.evidence.ask(count_values, first.place)
         if sampled or count >= min(FEWEST_GROUPS, len(first.table)):
-            for roles, at in held:
+            for roles, at in zip(job.all, positions, strict=True):
                 roles.by_role["id"] = at
             return
+
+
+def question_ids(job: JobRoles) -> Iterator[list[int]]:
+    """For each usual name of a question's id that all tables have, its position in each."""
+    for name in _QUESTION_IDS:
+        found = ((roles, roles.table.find(name, as_typed=False)) for roles in job.all)
+        positions = [at for roles, at in found if at is not None and at in roles.free]
+        if len(positions) == len(job.all):
+            yield positions
 
 
 def stacked_models(job: JobRoles, columns: Columns, needs: ReadRequirements) -> str | None:

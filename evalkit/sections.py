@@ -23,6 +23,10 @@ class Confusions(Section[ConfusionMatrix]):
         return first | super().to_dict() if len(self.entries) > 1 else first
 
 
+MOST_SHOWN_CLASSES = 40
+"""Of more classes, a report for people shows only the worst."""
+
+
 class ClassScore(NamedTuple):
     model: str
     label: str

@@ -1,7 +1,7 @@
 """Metrics of ranked lists. Class scores count as a ranking of the classes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -134,6 +134,43 @@ def ndcg(data: Predictions, output: Output, k: float = math.inf) -> Array:
     return (
         _predicted_hits(data, output, k).discounted_gain() / _ideal_hits(data, k).discounted_gain()
     )
+
+
+@row_metric("ndcg_exp", parameter=OPTIONAL_DEPTH, leaves_out=_NOTHING_RELEVANT, **LISTS)
+def exponential_ndcg(data: Predictions, output: Output, k: float = math.inf) -> Array:
+    """As ndcg, with the gain 2^relevance - 1, which LightGBM and XGBoost report."""
+    if data.task != RANKING:
+        return ndcg(data, output, k)
+    ideal = _ideal_hits(data)
+    highest = ideal.per_row(ideal.gain * ideal.first)
+
+    def gains(relevances: Any) -> Any:
+        """In units of the best item's power of 2, so that no relevance overflows."""
+        raised = relevances.tocsr().astype(float)
+        top = np.repeat(highest, np.diff(raised.indptr))
+        raised.data = -np.exp2(raised.data - top) * np.expm1(-math.log(2) * raised.data)
+        return raised
+
+    judged = replace(data, truth=gains(data.truth))
+    return ndcg(judged, replace(output, scores=gains(output.scores)), k)
+
+
+@row_metric(
+    "accuracy",
+    parameter=DEPTH,
+    aliases=("top_k_accuracy", "top_k_accuracy_score", "acc", "hit_rate"),
+    **LISTS | {"tasks": (RANKING, MULTICLASS, ORDINAL)},
+)
+def top_k_accuracy(data: Predictions, output: Output, k: int) -> Array:
+    """Share of rows with the true class, or a relevant item, in the top k. Classes that tie for
+    the last places share them."""
+    if data.task == RANKING:
+        hits = _predicted_hits(data, output, k)
+        return hits.per_row(hits.first)
+    scores = data.class_scores(output)
+    own = np.take_along_axis(scores, data.truth[:, None], axis=1)
+    above, level = (scores > own).sum(axis=1), (scores == own).sum(axis=1)
+    return ((k - above) / level).clip(0, 1)
 
 
 @row_metric("precision", parameter=DEPTH, **LISTS)

@@ -61,6 +61,15 @@ class GivenModel(NamedTuple):
     """Whether only the columns' order says which class each is of."""
 
 
+class ListColumn(NamedTuple):
+    """A column of lists of scores, which has been spread over a column for each value."""
+
+    name: str
+    positions: Sequence[int]
+    shares: bool
+    """Whether each list sums to 1."""
+
+
 class Table(ABC):
     keeps_empty_rows = False
     """Set before the first fetch where cells are lists, which may well be empty."""
@@ -78,6 +87,11 @@ class Table(ABC):
     """The columns whose role the format itself settles, such as a TREC run's query and item."""
 
     given_models: Sequence[GivenModel] = ()
+
+    lists: Sequence[ListColumn] = ()
+
+    class_names: Sequence[str] = ()
+    """The classes in the order of a list's values, if the file saves them."""
 
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat) -> None:
         self.name, self.layout = name, layout
@@ -120,6 +134,10 @@ class Table(ABC):
 
     def own_values(self, position: int, rows: Array | None) -> Any:
         """A DataFrame's column in its own type; else None."""
+        return None
+
+    def matrix(self, position: int) -> Array | None:
+        """A column whose cells are stored as equally long lists of floats; else None."""
         return None
 
     def is_partition(self, position: int) -> bool:

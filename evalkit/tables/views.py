@@ -11,9 +11,12 @@ from evalkit.errors import InputError
 from evalkit.options import Names, each
 from evalkit.predictions import Array
 from evalkit.tables.arrow import coded_column, from_numpy, pc, take, text_column, to_numpy
+from evalkit.tables.formats.npy import in_arrow
+from evalkit.tables.formats.typed import in_form
+from evalkit.tables.matrices import columns_of
 from evalkit.tables.numbers import Numbers
 from evalkit.tables.preview import Form, Preview
-from evalkit.tables.table import SAMPLE_ROWS, Strings, Table
+from evalkit.tables.table import SAMPLE_ROWS, ListColumn, Strings, Table
 
 
 class FirstRows(Table):
@@ -23,6 +26,7 @@ class FirstRows(Table):
         super().__init__(whole.name, whole.header, whole.layout)
         self.whole, self.decimal, self.semicolons = whole, whole.decimal, whole.semicolons
         self.positional, self.given_models = whole.positional, whole.given_models
+        self.lists, self.class_names = whole.lists, whole.class_names
         self.asked: dict[int, Form] = {}
 
     def __len__(self) -> int:
@@ -78,7 +82,7 @@ class Subset(Table):
         super().__init__(whole.name, [whole.header[at] for at in self._kept], whole.layout)
         self.whole, self.rows = whole, rows
         self.decimal, self.semicolons = whole.decimal, whole.semicolons
-        self.positional = whole.positional
+        self.positional, self.class_names = whole.positional, whole.class_names
         moved = {at: position for position, at in enumerate(self._kept)}
         self.fixed_roles = {
             role: moved[at] for role, at in whole.fixed_roles.items() if at in moved
@@ -87,6 +91,11 @@ class Subset(Table):
             model._replace(positions=left)
             for model in whole.given_models
             if (left := [moved[at] for at in model.positions if at in moved])
+        ]
+        self.lists = [
+            column._replace(positions=[moved[at] for at in column.positions])
+            for column in whole.lists
+            if moved.keys() >= {*column.positions}
         ]
         for name, (at, *_) in whole._positions.items():
             if at in moved:
@@ -131,6 +140,10 @@ class Subset(Table):
             return pa.chunked_array([from_numpy(cells[rows])])
         text = pa.chunked_array([_text(self.whole.strings(at), rows)])
         return text.dictionary_encode() if form == "coded" else text
+
+    def matrix(self, position: int) -> Array | None:
+        found = self.whole.matrix(self._kept[position])
+        return found if found is None or self.rows is None else found[self.rows]
 
     def _in_whole(self, rows: Array | None) -> Array | None:
         if self.rows is None or rows is None:
@@ -185,6 +198,8 @@ class Wrapping(NamedTuple):
     pattern: str
     replacement: str = " "
     width: int = 1
+    shares: bool = False
+    """Whether a cell's values sum to 1."""
 
     def values_in(self, cell: str) -> list[str]:
         return re.sub(self.pattern, self.replacement, cell).split()
@@ -200,22 +215,44 @@ class Unwrapped(Table):
         super().__init__(whole.name, header, whole.layout)
         self.whole, self.wrappings = whole, wrappings
         self.decimal, self.semicolons = whole.decimal, whole.semicolons
+        self.class_names = whole.class_names
+        self.lists = [
+            ListColumn(whole.header[at], range(start, start + widths[at]), wrappings[at].shares)
+            for start, (at, item) in enumerate(self._origins)
+            if item == 0 and widths[at] > 1
+        ]
+        self._first_values = {
+            at: [*map(wrapping.values_in, whole.first_cells(at))]
+            for at, wrapping in wrappings.items()
+        }
+        self._matrices: dict[int, Array | None] = {}
 
     def first_cells(self, position: int) -> list[str]:
         at, item = self._origins[position]
-        cells = self.whole.first_cells(at)
         if at not in self.wrappings:
-            return cells
-        return ["".join(self.wrappings[at].values_in(cell)[item : item + 1]) for cell in cells]
+            return self.whole.first_cells(at)
+        return [values[item] if item < len(values) else "" for values in self._first_values[at]]
+
+    def _stored_columns(self, at: int) -> Array | None:
+        """The values of a list as a row each, if the format stores them as numbers."""
+        if at not in self._matrices:
+            width = self.wrappings[at].width if at in self.wrappings else 1
+            matrix = self.whole.matrix(at) if width > 1 else None
+            self._matrices[at] = None if matrix is None else columns_of(matrix)
+        return self._matrices[at]
 
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         self.whole.keeps_empty_rows = self.keeps_empty_rows
         wanted = {self._origins[position][0]: form for position, form in forms.items()}
+        stored = {at: found for at in wanted if (found := self._stored_columns(at)) is not None}
+        wanted = {at: form for at, form in wanted.items() if at not in stored}
         wrapped = wanted.keys() & self.wrappings.keys()
-        arrays = self.whole.read(wanted | dict.fromkeys(wrapped, "text"))
+        arrays = self.whole.read(wanted | dict.fromkeys(wrapped, "text")) if wanted else {}
         values = {at: self._values(at, arrays[at].combine_chunks()) for at in wrapped}
 
         def column(at: int, item: int, form: Form) -> Any:
+            if at in stored:
+                return in_form(in_arrow(stored[at][item]), form)
             if at not in wrapped:
                 return arrays[at]
             own = np.arange(item, len(values[at]), self.wrappings[at].width)
@@ -226,7 +263,7 @@ class Unwrapped(Table):
 
     def _values(self, at: int, text: Any) -> Any:
         """The values of all cells, one cell after another."""
-        pattern, replacement, width = self.wrappings[at]
+        pattern, replacement, width, shares = self.wrappings[at]
         text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, pattern, replacement))
         if width == 1:
             return text
@@ -235,7 +272,7 @@ class Unwrapped(Table):
         for row in np.flatnonzero(to_numpy(pc.list_value_length(lists)) != width)[:1]:
             raise InputError(
                 f"{self.whole.locate_cell(int(row), at)}: this is not a list of {width} "
-                "probabilities, as the first cells are."
+                f"{'probabilities' if shares else 'scores'}, as the first cells are."
             )
         return pc.list_flatten(lists)
 
@@ -247,10 +284,6 @@ class Unwrapped(Table):
 
     def is_partition(self, position: int) -> bool:
         return self.whole.is_partition(self._origins[position][0])
-
-    def is_item(self, position: int) -> bool:
-        at, _ = self._origins[position]
-        return at in self.wrappings and self.wrappings[at].width > 1
 
     def locate(self, row: int) -> str:
         return self.whole.locate(row)
@@ -271,4 +304,4 @@ class Unwrapped(Table):
 
 def is_item_of_list(table: Table, position: int) -> bool:
     """Whether a column is one place in a list, so that its number is no class's name."""
-    return isinstance(table, Unwrapped) and table.is_item(position)
+    return any(position in column.positions for column in table.lists)

@@ -309,10 +309,25 @@ def of_lists(per_list):
     )
 
 
+def top_k_accuracy(case, k):
+    if case.task == "ranking":
+        return of_lists(lambda top, ideal, k: any(top))(case, k)
+    # The true class is as likely to take any of the ranks that its score has.
+    ranks = (
+        [rank for rank, score in enumerate(sorted(row, reverse=True), 1) if score == row[true]]
+        for true, row in zip(case.truth, case.scores, strict=True)
+    )
+    return case.mean([average([rank <= k for rank in own]) for own in ranks])
+
+
 RANKING_ORACLES = {
     "map@k": of_lists(lambda top, ideal, k: ratio(precisions(top), min(len(ideal), k))),
     "map_trec@k": of_lists(lambda top, ideal, k: precisions(top) / max(len(ideal), 1)),
     "ndcg@k": of_lists(lambda top, ideal, k: ratio(dcg(top), dcg(ideal[:k]))),
+    "ndcg_exp@k": of_lists(
+        lambda top, ideal, k: ratio(dcg(2**g - 1 for g in top), dcg(2**g - 1 for g in ideal[:k]))
+    ),
+    "accuracy@k": top_k_accuracy,
     "precision@k": of_lists(lambda top, ideal, k: len(hit_ranks(top)) / k),
     "recall@k": of_lists(lambda top, ideal, k: ratio(len(hit_ranks(top)), len(ideal))),
     "mrr@k": of_lists(lambda top, ideal, k: 1 / min(hit_ranks(top), default=math.inf)),

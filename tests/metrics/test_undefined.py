@@ -72,7 +72,7 @@ UNDEFINED = [
     ),
     ("f1_samples", NO_LABELS, "every row has no true and no predicted label"),
     (
-        "map@3 ndcg@3 recall@3",
+        "map@3 ndcg@3 ndcg_exp@3 recall@3",
         scorer_for("ranking", [{}, {}], [["a"], []]),
         "every row has no relevant item",
     ),

@@ -11,10 +11,11 @@ from evalkit.options import Columns, each
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
 from evalkit.reading.infer.classes import given_labels
+from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key, Model, Place
-from evalkit.tables.labels import label_key
+from evalkit.tables.labels import ZERO, label_key
 
 if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
@@ -38,7 +39,16 @@ def with_implied_columns(
         else:
             first.rename(labels if len(labels) == width else [f"y_true_{n}" for n in range(width)])
         columns = replace(columns, y_true=columns.y_true or first.header)
+    elif not columns.y_true and (parts := _parts_of_truth(first.header)):
+        columns = replace(columns, y_true=parts)
     return columns, needs
+
+
+def _parts_of_truth(header: Sequence[str]) -> list[str]:
+    """The columns of one matrix of labels or targets: labels[0], labels[1] and so on."""
+    parts = [name for name in header if name.endswith("]") and is_positional_name(name)]
+    parts = [name for name in parts if read_name(name).kind in ("truth", "weak truth")]
+    return parts if len({name.rpartition("[")[0] for name in parts}) == 1 < len(parts) else []
 
 
 def refuse_rankings(evidence: Evidence) -> None:
@@ -124,9 +134,18 @@ def given_models(roles: TableRoles, columns: Columns, classes: ClassNames | None
 def _by_place(
     roles: TableRoles, positions: Sequence[int], has: str, columns: Columns, classes: ClassNames
 ) -> dict[Key, Place]:
-    order = classes.keys if classes.multilabel else [*given_labels(columns)] or _sorted(classes)
     width = len(roles.table.header) if roles.table.positional else len(positions)
-    if not len(order) == len(positions) == width:
+    order = classes_in_order(width if width == len(positions) else 0, has, columns, classes)
+    return {key: roles.place(at) for key, at in zip(order, positions, strict=True)}
+
+
+def classes_in_order(width: int, has: str, columns: Columns, classes: ClassNames) -> list[Key]:
+    """The class of each of so many columns that have no names. `has` begins the refusal."""
+    order = classes.keys if classes.multilabel else [*given_labels(columns)] or _sorted(classes)
+    counts = not (classes.multilabel or given_labels(columns)) and len(order) < width
+    if counts and _counts_from_zero(order, width):
+        return [label_key(str(number)) for number in range(width)]
+    if len(order) != width:
         way_out = (
             ""
             if classes.multilabel
@@ -134,7 +153,15 @@ def _by_place(
         )
         names = listed(classes.shown.get(key, key) for key in order)
         raise InputError(f"{has}, and needs one for each of {names}.{way_out}")
-    return {key: roles.place(at) for key, at in zip(order, positions, strict=True)}
+    return order
+
+
+def _counts_from_zero(found: Sequence[Key], width: int) -> bool:
+    """Whether the truth numbers the columns, and its rows merely lack some of the classes.
+
+    Without a 0 it might count from 1. Beside 0 and 1 alone, the columns might be several models.
+    """
+    return len(found) > 2 and ZERO in found and {*found} <= {*range(width)}
 
 
 def _sorted(classes: ClassNames) -> list[Key]:

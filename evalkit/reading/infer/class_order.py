@@ -59,14 +59,15 @@ def in_order_of_label(
     Spark, for one, numbers the classes from the commonest down. `fields` are the class columns.
     """
     named = dict(zip(model.by_class, fields, strict=True))
-    if len(named) < 2 or not classes.numbered:
+    in_list = is_item_of_list(fields[0].table, fields[0].place.position)
+    if len(named) < 2 or not (classes.numbered or in_list):
         return model
     if any(relations.is_decided_by(label, named) for label in labels):
         return model
     for label in labels:
         if by_class := relations.classes_by_label(label, fields, [*named]):
             return replace(model, by_class={key: field.place for key, field in by_class.items()})
-    if classes.truth and is_item_of_list(fields[0].table, fields[0].place.position):
+    if classes.truth and in_list:
         _refuse_other_order(classes.truth, named, classes)
     return model
 

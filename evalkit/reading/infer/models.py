@@ -62,7 +62,12 @@ def _in_each_table(
             continue
         search = _Search(roles, job, columns, classes, lists, {})
         find = _flagged if flagged else _unflagged
-        models = models_by_position(roles, columns, classes) or find(search)
+        models = models_by_position(roles, columns, classes)
+        if classes and roles.table.lists and not lists:
+            from evalkit.reading.infer.list_columns import models_in_lists
+
+            models = models_in_lists(roles, columns, classes)
+        models = models or find(search)
         if classes and not (classes.multilabel or lists):
             join = with_confidence if flagged or not job.truth else join_labels_and_scores
             models = join(roles, models, classes)

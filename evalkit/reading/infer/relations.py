@@ -118,6 +118,17 @@ def order_that_suits(truth: Field, columns: Sequence[Field]) -> list[Key] | None
     return order if len({*order}) == len(order) else None
 
 
+def first_class_number(truth: Field, columns: Sequence[Field]) -> int | None:
+    """Whether the truth numbers the columns from 0 or from 1, if the highest ones clearly say."""
+    if not in_one_table(truth, columns[0]):
+        return None
+    pairs = truth.evidence.ask(_highest_columns, truth.place, *(f.place for f in columns))
+    from_0, from_1 = (sum(pairs[at + first, at] for at in range(len(columns))) for first in (0, 1))
+    if abs(from_0 - from_1) <= 4 * (from_0 + from_1) ** 0.5:
+        return None
+    return int(from_1 > from_0)
+
+
 def _highest_columns(labels: Column, *columns: Column) -> Counter[tuple[Key, int]]:
     """How many rows have each label with each column as the highest. Ties do not count."""
     scores = np.stack([column.values() for column in columns], axis=1)

@@ -316,7 +316,9 @@ class TruthSearch:
         Some column must clearly beat chance, and all that would be models must look like models.
         Beside a weak name such as `target`, no column may look like a feature at all.
         """
-        if self.predictions or self.of_ranking or class_columns_of(self.roles, truth):
+        if self.predictions or self.of_ranking or self.roles.table.lists:
+            return True
+        if class_columns_of(self.roles, truth):
             return True
         self._refuse_label_in_a_predictions_place(truth)
         classes = _class_names(truth) if relations.holds_labels(truth) else None

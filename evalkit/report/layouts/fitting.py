@@ -39,7 +39,7 @@ from evalkit.report.layouts.ensemble import (
     path,
 )
 from evalkit.report.layouts.score import undefined_notes
-from evalkit.report.layouts.shared import CellsByHeading, tabulate
+from evalkit.report.layouts.shared import CellsByHeading, by_class, tabulate
 from evalkit.report.steps import (
     describe_class_rule,
     describe_recipe,
@@ -82,6 +82,8 @@ def by_part(result: Findings, section: CoverageByPart) -> TextTable:
         "coverage": lambda entry: entry.coverage,
         "set_size" if isinstance(section, CoverageByClass) else "width": lambda entry: entry.size,
     }
+    if isinstance(section, CoverageByClass):
+        return by_class(title(result, section), section.entries, columns, "coverage")
     return tabulate(title(result, section), section.entries, columns)
 
 

@@ -21,7 +21,7 @@ from evalkit.report.cells import (
     with_arrow,
 )
 from evalkit.report.document import MOST_ROWS, Cell, TextTable
-from evalkit.report.layouts.shared import CellsByHeading, tabulate
+from evalkit.report.layouts.shared import CellsByHeading, by_class, tabulate
 from evalkit.report.wrapping import clipped
 from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, PerClass
 
@@ -60,9 +60,6 @@ def _confusion(matrix: ConfusionMatrix, suffix: str) -> TextTable:
 
 def _per_class(entries: Sequence[ClassScore], noun: str, suffix: str) -> TextTable:
     title = f"By {noun}{suffix}"
-    if len(entries) > _MOST_MATRIX_CLASSES:
-        title += ", worst f1 first"
-        entries = sorted(entries, key=lambda entry: (entry.f1 is None, entry.f1))
     columns: CellsByHeading[ClassScore] = {
         noun: lambda entry: entry.label,
         "rows": lambda entry: numeric(count(entry.support)),
@@ -77,7 +74,7 @@ def _per_class(entries: Sequence[ClassScore], noun: str, suffix: str) -> TextTab
         for name, reason in reasons.items()
         if any(getattr(entry, name) is None for entry in entries)
     ]
-    return tabulate(title, entries, columns, notes)
+    return by_class(title, entries, columns, "f1", notes)
 
 
 _MOST_UNSORTED_SLICES = 20

@@ -10,6 +10,7 @@ from evalkit.findings import Entry, Section
 from evalkit.provenance import Provenance
 from evalkit.report.cells import count, number, numeric
 from evalkit.report.document import Cell, TextTable
+from evalkit.sections import MOST_SHOWN_CLASSES
 
 CellsByHeading = Mapping[str, Callable[[Entry], Cell | str | float | None]]
 """For each heading, what an entry shows under it. A plain value is written as its type suits."""
@@ -20,6 +21,28 @@ def tabulate(
 ) -> TextTable:
     rows = [[_cell(shown(entry)) for shown in columns.values()] for entry in entries]
     return TextTable(title, list(columns), rows, notes)
+
+
+_MOST_UNSORTED_CLASSES = 20
+_WORST_CLASSES = 10
+
+
+def by_class(
+    title: str,
+    entries: Sequence[Entry],
+    columns: CellsByHeading[Entry],
+    field: str,
+    notes: Sequence[str] = (),
+) -> TextTable:
+    """A row a class. Of many, those lowest in the field come first, and of very many, alone."""
+    if len(entries) > _MOST_UNSORTED_CLASSES:
+        value = attrgetter(field)
+        title += f", worst {field} first"
+        entries = sorted(entries, key=lambda entry: (value(entry) is None, value(entry)))
+    if len(entries) > MOST_SHOWN_CLASSES:
+        notes = [f"The worst {_WORST_CLASSES} of {len(entries):,}. --json has them all.", *notes]
+        entries = entries[:_WORST_CLASSES]
+    return tabulate(title, entries, columns, notes)
 
 
 def section_table(section: Section[Any]) -> TextTable:

@@ -12,6 +12,7 @@ from evalkit.options import FileFormat
 from evalkit.predictions import Array
 from evalkit.tables.arrow import from_numpy, text_column
 from evalkit.tables.formats.typed import TypedTable, spell
+from evalkit.tables.matrices import columns_of
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, refuse_too_wide
 
@@ -29,7 +30,7 @@ class ArrayTable(TypedTable):
         else:
             array = array[:, None] if array.ndim == 1 else array
             refuse_too_wide(name, array.shape[1])
-            self.positional, self._columns = True, list(array.T)
+            self.positional, self._columns = True, list(columns_of(array))
             header = (
                 [f"#{at}" for at in range(array.shape[1])] if array.shape[1] != 1 else ["y_pred"]
             )
@@ -54,13 +55,17 @@ class NpyTable(ArrayTable):
         except (ValueError, EOFError, MemoryError, OverflowError, SyntaxError, TokenError) as error:
             if "allow_pickle=False" not in str(error):
                 raise InputError(f"{content.name} is a damaged NumPy file: {error}") from None
-            raise InputError(
-                f"{content.name} holds Python objects, and a pickle is never loaded, as it can "
-                "run code. Save array.astype(float) or array.astype(str)."
-            ) from None
+            raise pickle_refusal(content.name) from None
         if spare:
             raise InputError(f"{content.name} goes on after its first array. Save them as one.")
         super().__init__(array, content.name, layout)
+
+
+def pickle_refusal(name: str) -> InputError:
+    return InputError(
+        f"{name} holds Python objects, and a pickle is never loaded, as it can run code. Save "
+        "array.astype(float) or array.astype(str)."
+    )
 
 
 def in_arrow(values: Array) -> Any:

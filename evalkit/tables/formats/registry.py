@@ -37,6 +37,7 @@ _BINARY: Formats = {
     "arrow_files.ParquetTable": lambda content: content.starts_with(rb"PAR1\x15"),
     "arrow_files.FeatherTable": lambda content: content.starts_with(rb"ARROW1\0\0|\xff{4}"),
     "npy.NpyTable": lambda content: content.starts_with(rb"\x93NUMPY"),
+    "npz.NpzTable": lambda content: {name[-4:] for name in zip_names(content)} == {".npy"},
     "workbook.WorkbookTable": lambda content: "xl/workbook.xml" in zip_names(content),
 }
 _TEXT: Formats = {

@@ -12,7 +12,7 @@ import pyarrow as pa
 from evalkit import limits
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.tables.arrow import from_numpy, matches, pc, text_column, to_numpy_view
+from evalkit.tables.arrow import from_numpy, matches, pc, text_column, to_numpy, to_numpy_view
 from evalkit.tables.numbers import as_float64, pattern_needing_mark, possible_marks
 from evalkit.tables.preview import Form, Preview
 from evalkit.tables.table import SMALL_ROWS, EmptyTable, Table
@@ -85,9 +85,19 @@ class TypedTable(Table):
             self._firsts[position] = self.first_values(position)
         return self._firsts[position]
 
+    def matrix(self, position: int) -> Array | None:
+        if not _is_list_of_floats(self._first_values(position).type):
+            return None
+        (lists,) = self.arrays([position])
+        sizes = to_numpy(pc.list_value_length(lists))
+        if not (_is_list_of_floats(lists.type) and (sizes == sizes[0]).all()):
+            return None
+        items = pc.list_flatten(lists)
+        return None if items.null_count else to_numpy_view(items).reshape(len(lists), -1)
+
     def read(self, forms: Mapping[int, Form]) -> dict[int, Any]:
         arrays = self.arrays(list(forms))
-        return {at: _in_form(a, form) for (at, form), a in zip(forms.items(), arrays, strict=True)}
+        return {at: in_form(a, form) for (at, form), a in zip(forms.items(), arrays, strict=True)}
 
 
 def _is_number(array: Any) -> bool:
@@ -98,7 +108,11 @@ def _is_list(kind: Any) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
-def _in_form(array: Any, form: Form) -> Any:
+def _is_list_of_floats(kind: Any) -> bool:
+    return _is_list(kind) and pa.types.is_floating(kind.value_type)
+
+
+def in_form(array: Any, form: Form) -> Any:
     if form == "number" and _is_number(array):
         return as_float64(array)
     if form != "coded":
@@ -143,8 +157,10 @@ def _as_text(array: Any) -> Any:
     text = pa.large_string()
     if pa.types.is_dictionary(array.type) and pa.types.is_primitive(array.type.value_type):
         array = array.cast(array.type.value_type)
-    if _is_list(array.type) and pa.types.is_float32(array.type.value_type):
-        array = array.cast(pa.large_list(text))
+    if _is_list_of_floats(array.type) and not pc.list_flatten(array).null_count:
+        if pa.types.is_float16(array.type.value_type):
+            array = array.cast(pa.large_list(pa.float32()))
+        array = pc.binary_join(array.cast(pa.large_list(text)), text_column([" "])[0])
     if pa.types.is_boolean(array.type):
         array = text_column(["False", "True"]).take(array.cast(pa.uint8()))
     elif pa.types.is_floating(array.type):

@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from sklearn.metrics import log_loss
+
+import evalkit
+from evalkit.errors import InputError
+
+ROWS = 400
+TRUTH = np.arange(ROWS) % 4
+LOGITS = np.random.default_rng(0).normal(0, 1.5, (ROWS, 4)) + 2 * np.eye(4)[TRUTH]
+SHARES = softmax(LOGITS, axis=1)
+NAMES = np.array(["dog", "cat", "fox", "ant"])
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name="a.npz", /, **arrays):
+        np.savez_compressed(tmp_path / name, **arrays)
+        return tmp_path / name
+
+    return save
+
+
+def value(source, metric="logloss", **options):
+    (row,) = evalkit.score(source, metric, **options).results
+    return row.value
+
+
+CLUTTER = {"classes": NAMES, "features": LOGITS[::-1], "loss": np.ones(7), "epoch": 3}
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"probs": SHARES.astype(np.float16), "label_ids": TRUTH[:, None]},
+        {"logits": LOGITS, "targets": np.eye(4)[TRUTH]},
+        {"logits": LOGITS, "y": NAMES[TRUTH], "labels": NAMES},
+        {"logits": LOGITS, "probs": SHARES, "preds": LOGITS.argmax(1), "labels": TRUTH, **CLUTTER},
+        {"logits": LOGITS, "labels": TRUTH, "settings": np.array([{}] * ROWS)},
+        {"y_true": NAMES[TRUTH], **dict(zip(NAMES, SHARES.T, strict=True))},
+    ],
+    ids=",".join,
+)
+def test_an_archive_needs_no_flag(saved, arrays):
+    assert value(saved(**arrays)) == pytest.approx(log_loss(TRUTH, SHARES), abs=1e-3)
+
+
+def test_an_archive_may_be_the_truth(saved):
+    found = value(saved(outputs=LOGITS), truth=saved("y.npz", labels=TRUTH), scale="logit")
+    assert found == pytest.approx(log_loss(TRUTH, SHARES))
+
+
+@pytest.mark.parametrize(("absent", "first"), [(0, 0), (2, 0), (3, 1)])
+def test_a_numbered_truth_may_lack_a_class(saved, absent, first):
+    rows = absent != TRUTH
+    found = value(saved(logits=LOGITS[rows], labels=TRUTH[rows] + first))
+    assert found == pytest.approx(log_loss(TRUTH[rows], SHARES[rows], labels=range(4)))
+
+
+def test_a_matrix_of_targets_is_several_truths(saved):
+    assert value(saved(preds=LOGITS, targets=LOGITS + 0.5), "mae") == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "problem"),
+    [
+        ({"logits": LOGITS.astype(object), "labels": TRUTH}, "pickle is never loaded"),
+        ({"logits": LOGITS, "labels": TRUTH[1:]}, "'logits' has 400, 'labels' has 399"),
+        ({"logits": np.stack([LOGITS] * 2, 1), "labels": TRUTH}, r"shape \(400, 2, 4\)"),
+        ({"logits": LOGITS, "labels": NAMES[TRUTH]}, "another order than the classes"),
+    ],
+)
+def test_a_faulty_archive_is_refused(saved, arrays, problem):
+    with pytest.raises(InputError, match=problem):
+        value(saved(**arrays))
+
+
+def test_a_list_of_logits_is_the_same_in_every_format(tmp_path):
+    frame = pd.DataFrame({"label": TRUTH, "logits": list(LOGITS)})
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    found = [value(source) for source in (frame, *tmp_path.iterdir())]
+    assert found == pytest.approx([log_loss(TRUTH, SHARES)] * 3)
+
+
+def test_a_short_list_is_refused_at_its_row():
+    frame = pd.DataFrame({"label": TRUTH, "logits": [*LOGITS[:5], LOGITS[5, :3], *LOGITS[6:]]})
+    with pytest.raises(InputError, match=r"index '5'.*not a list of 4 scores"):
+        value(frame)
+
+
+def test_many_classes_show_the_worst_and_keep_all(saved):
+    truth = np.arange(240) % 120
+    logits = np.eye(120, dtype=np.float32)[np.where(truth == 77, 78, truth)] * np.float32(np.pi)
+    result = evalkit.score(saved(logits=logits, labels=truth))
+    assert len(result.to_dict()["per_class"]) == 120
+    lines = str(result).splitlines()
+    assert len(lines) < 45
+    assert next(line for line in lines if line[:3] in ("77 ", "0  ")).startswith("77")

@@ -322,8 +322,10 @@ def sigmoid(logits: Array) -> Array:
 
 
 def softmax(logits: Array) -> Array:
-    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return raised / raised.sum(axis=1, keepdims=True)
+    # One array serves every step, as new memory for many classes costs more than the arithmetic.
+    raised = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=float)
+    np.exp(raised, out=raised)
+    return np.divide(raised, raised.sum(axis=1, keepdims=True), out=raised)
 
 
 def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:

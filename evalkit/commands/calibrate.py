@@ -107,6 +107,7 @@ def _fit_calibrator(
         check_calibration_folds(reading.data, stacks=len(data.models) > 1)
     if raw := [name for name, output in data.models.items() if not output.probabilities]:
         message = f"The scores of {listed(raw)} leave 0 to 1, so they are taken as raw scores."
+        message += f" If they are logits, {Flag('--scale', 'logit')} also scores them as given."
         job.notices.append(Notice("raw_scores", message))
     shift = () if prior is None else (_prior(prior, reading),)
     fitter = calibration.calibrator(method, data, job.loss, seed)

@@ -159,6 +159,9 @@ def exponential_ndcg(data: Predictions, output: Output, k: float = math.inf) -> 
     "accuracy",
     parameter=DEPTH,
     aliases=("top_k_accuracy", "top_k_accuracy_score", "acc", "hit_rate"),
+    proportion=lambda totals: (totals.total, totals.weight),
+    marks_rows=True,
+    averages_marks=True,
     **LISTS | {"tasks": (RANKING, MULTICLASS, ORDINAL)},
 )
 def top_k_accuracy(data: Predictions, output: Output, k: int) -> Array:

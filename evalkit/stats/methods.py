@@ -85,7 +85,7 @@ def _choose(
         return SamplingError(bootstrap, withheld=reason)
     runs = _runs(scorers)
     counts_marks = len(runs) == len(scorers) and is_independent_and_unweighted(data)
-    if counts_marks and (metric.marks_rows if paired else metric.proportion):
+    if counts_marks and (_marks_rows(scorers, metric) if paired else metric.proportion):
         return SamplingError(MCNEMAR if paired else WILSON)
     if count < 2:
         return SamplingError(bootstrap, withheld=f"too few {unit}s to resample")
@@ -130,6 +130,14 @@ def _choose(
 
 def _runs(scorers: Sequence[Scorer]) -> list[Scorer]:
     return [run for scorer in scorers for run in scorer.runs]
+
+
+def _marks_rows(scorers: Sequence[Scorer], metric: Metric) -> bool:
+    """Whether each row is plainly right or wrong. A tie in a ranking earns part of a mark."""
+    if not (metric.marks_rows and metric.needs == "ranking" and metric.per_row):
+        return metric.marks_rows
+    marks = (metric.per_row(s.data, s.output, *metric.arguments) for s in scorers)
+    return all(np.isin(each, (0, 1)).all() for each in marks)
 
 
 def _contrast(scorers: Sequence[Scorer], of_runs: Sequence[Array]) -> Array:

@@ -221,7 +221,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def _mistakes(scorer: Scorer, metric: Metric) -> Array:
     """For each row that the metric counts, whether it was decided wrongly."""
     if metric.averages_marks and metric.per_row:
-        return metric.per_row(scorer.data, scorer.output) == 0
+        return metric.per_row(scorer.data, scorer.output, *metric.arguments) == 0
     truth = scorer.data.truth
     wrong = scorer.data.decisions(scorer.output) != truth
     if metric.counted_class is not None:

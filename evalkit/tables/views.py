@@ -204,6 +204,11 @@ class Wrapping(NamedTuple):
     def values_in(self, cell: str) -> list[str]:
         return re.sub(self.pattern, self.replacement, cell).split()
 
+    def by_place(self, cells: Sequence[str]) -> list[tuple[str, ...]]:
+        """For each place in a list, the value that each cell has there, or ''."""
+        lists = ((self.values_in(cell) + [""] * self.width)[: self.width] for cell in cells)
+        return [*zip(*lists, strict=True)]
+
 
 class Unwrapped(Table):
     """A column `probs` of two values a cell becomes `probs_0` and `probs_1`."""
@@ -222,8 +227,7 @@ class Unwrapped(Table):
             if item == 0 and widths[at] > 1
         ]
         self._first_values = {
-            at: [*map(wrapping.values_in, whole.first_cells(at))]
-            for at, wrapping in wrappings.items()
+            at: wrapping.by_place(whole.first_cells(at)) for at, wrapping in wrappings.items()
         }
         self._matrices: dict[int, Array | None] = {}
 
@@ -231,7 +235,7 @@ class Unwrapped(Table):
         at, item = self._origins[position]
         if at not in self.wrappings:
             return self.whole.first_cells(at)
-        return [values[item] if item < len(values) else "" for values in self._first_values[at]]
+        return [*self._first_values[at][item]]
 
     def _stored_columns(self, at: int) -> Array | None:
         """The values of a list as a row each, if the format stores them as numbers."""

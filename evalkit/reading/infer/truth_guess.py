@@ -29,6 +29,7 @@ from evalkit.reading.infer.relations import COLUMNS_TO_TRY, beats_chance, shares
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key
 from evalkit.tables.names import looks_like_id, name_key
+from evalkit.tables.views import is_item_of_list
 
 _COLUMNS_FOR_ANY_ERROR = 12
 """Without the help of names, columns are tried in threes only in a table as narrow as this."""
@@ -381,7 +382,7 @@ def _picked(roles: TableRoles, names: list[str]) -> list[Field]:
 def _is_predicted_score(field: Field, header: Sequence[str]) -> bool:
     """Beside `predicted_score`, a `score` that is no probability is what was predicted."""
     name = read_name(field.name)
-    if name.kinds != {"score"}:
+    if name.kinds != {"score"} or is_item_of_list(field.table, field.place.position):
         return False
     its_prediction = name._replace(kinds=name.kinds | {"prediction"})
     return its_prediction in map(read_name, header) and not field.profile.within_unit

@@ -31,6 +31,7 @@ DOUBTS = {
     "renamed_input": "`apply` or `blend` gets a model of another name, and with unlike values",
     "averaged_labels": "`blend` gets whole numbers that may be classes",
     "mixed_scales": "`blend` gets files on different scales, such as shares and percentages",
+    "unrelated_runs": "files to be averaged under one name have no id, and unrelated values",
     "groups_split": "a fit's fold column splits the groups of `--per`, and there are 20 or more",
     "drifting_target": "in training, the target drifts along a date",
     "leaking_feature": "in training, a feature may give the target away",

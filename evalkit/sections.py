@@ -100,6 +100,29 @@ class Gaps(Section[Gap | GapAndRatio]):
     title = "Gaps between slices"
 
 
+class Standing(NamedTuple):
+    """A model's place on all rows. One whose value is undefined has none."""
+
+    model: str
+    metric: str
+    rank: int | None = None
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    difference: float | None = None
+    """Its value less the best model's."""
+    p_adjusted: float | None = None
+    tied_with_best: bool | None = None
+    """Whether it is the best or cannot be told from it. None if the rows allow no test."""
+
+
+class Leaderboard(Section[Standing]):
+    """For each metric in turn, the models from the best down."""
+
+    name = "leaderboard"
+    FEWEST_MODELS = 3
+
+
 class ReliabilityBin(NamedTuple):
     stage: str
     """Either "before" or "after" calibration."""

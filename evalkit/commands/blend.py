@@ -53,20 +53,20 @@ def blend(options: BlendOptions) -> Applied:
     return blend_files(files, weights, space)
 
 
-def _ranks(column: Column) -> Array:
+def _ranks(values: Array) -> Array:
     """Ranks from 1/n to 1. Ties share their mean rank, so the rows' order does not matter."""
     import pandas as pd
 
-    return pd.Series(column.numbers()).rank(pct=True).to_numpy()
+    return pd.Series(values).rank(pct=True).to_numpy()
 
 
-def _log1p(column: Column) -> Array:
+def _above_minus_one(column: Column) -> Array:
     values = column.numbers()
     if (values <= -1).any():
         column.fail(
             values <= -1, f"{{}} has no log(1 + x). Clip it, or use {Flag('--space', 'mean')}."
         )
-    return np.log1p(values)
+    return values
 
 
 def _probabilities(column: Column) -> Array:
@@ -87,34 +87,40 @@ def _logs(probabilities: Array) -> Array:
         return np.maximum(np.log(probabilities), min(np.log(_CERTAIN), np.log(smallest) - 1))
 
 
-def _logits(column: Column) -> Array:
-    probabilities = _probabilities(column)
+def _logits(probabilities: Array) -> Array:
     return _logs(probabilities) - _logs(1 - probabilities)
 
 
 class _Space(NamedTuple):
-    there: Callable[[Column], Array]
+    read: Callable[[Column], Array]
+    there: Callable[[Array], Array] = np.asarray
     back: Callable[[Array], Array] = np.asarray
     """Takes the means, as (rows, columns)."""
 
 
 SPACES = {
     "mean": _Space(Column.numbers),
-    "rank": _Space(_ranks),
-    "logit": _Space(_logits, sigmoid),
-    "log": _Space(_log1p, np.expm1),
+    "rank": _Space(Column.numbers, _ranks),
+    "logit": _Space(_probabilities, _logits, sigmoid),
+    "log": _Space(_above_minus_one, np.log1p, np.expm1),
 }
-_CLASS_LOGITS = _Space(lambda column: _logs(_probabilities(column)), softmax)
+_CLASS_LOGITS = _Space(_probabilities, _logs, softmax)
 
 
 def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> Applied:
     import pandas as pd
 
-    step = Blend.of(_checked(weights, files.names), files.names)
-    used = [[c[files.names.index(name)] for name in step.weights] for c in files.predictions]
-    there, back = _CLASS_LOGITS if space == "logit" and files.classes else SPACES[space]
-    shares = list(step.weights.values())
-    means = back(np.column_stack([_mean([*map(there, copies)], shares) for copies in used]))
+    names = [*dict.fromkeys(files.names)]
+    step = Blend.of(_checked(weights, names), names)
+    runs = [[at for at, own in enumerate(files.names) if own == name] for name in step.weights]
+    used = [[copies[at] for own in runs for at in own] for copies in files.predictions]
+    read, there, back = _CLASS_LOGITS if space == "logit" and files.classes else SPACES[space]
+
+    def mean_of_models(copies: Copies) -> Array:
+        members = [there(np.mean([read(copies[at]) for at in own], axis=0)) for own in runs]
+        return _mean(members, list(step.weights.values()))
+
+    means = back(np.column_stack([*map(mean_of_models, files.predictions)]))
     blended = {c[0].position: mean for c, mean in zip(files.predictions, means.T, strict=True)}
 
     first = files.layout[0]
@@ -141,7 +147,7 @@ def blend_files(files: BlendFiles, weights: Mapping[str, float], space: str) -> 
             *_averaging_doubts(used, space, files.classes),
             *_notes(used, space, files.classes),
         ),
-        inputs=tuple(files.names),
+        inputs=tuple(names),
         columns=tuple(header),
         _frame=frame.set_axis(header, axis=1),
     )
@@ -247,7 +253,7 @@ def _renamed_and_opposed(copies: Copies) -> Column | None:
     first, *others = copies
     for other in others if first.size >= _FEWEST_TO_COMPARE else ():
         if name_key(other.name) != name_key(first.name):
-            ours, theirs = _ranks(first), _ranks(other)
+            ours, theirs = _ranks(first.numbers()), _ranks(other.numbers())
             if np.cov(ours, theirs)[0, 1] < _UNRELATED * ours.std() * theirs.std():
                 return other
     return None

@@ -15,6 +15,9 @@ _HANDFUL = 5
 
 def blind_spot(model: Scorer, baseline: Scorer, metric: Metric) -> str | None:
     """Why the metric would call these two alike whatever their skill, if it would."""
+    if model.output.runs or baseline.output.runs:
+        reasons = [blind_spot(a, b, metric) for a in model.runs for b in baseline.runs]
+        return reasons[0] if all(reasons) else None
     pair, data = (model, baseline), model.data
     if any(scorer.measure(metric).undefined for scorer in pair):
         return None

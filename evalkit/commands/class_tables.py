@@ -1,6 +1,7 @@
 """The confusion matrix and the per-class table of `score`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,10 +28,19 @@ class ClassCounts(NamedTuple):
 
     @classmethod
     def of(cls, scorer: Scorer, matrix: bool) -> "ClassCounts":
+        if scorer.output.runs:
+            return cls._mean([cls.of(run, matrix) for run in scorer.runs])
         metric = parse_metric(COUNTED_BY)
         summary = scorer.summary(metric)
         assert isinstance(summary, Confusion)
         return cls(scorer.totals(metric), summary.matrix(scorer.data.weights) if matrix else None)
+
+    @classmethod
+    def _mean(cls, runs: Sequence["ClassCounts"]) -> "ClassCounts":
+        tp, fp, fn = np.mean([(own.tp, own.fp, own.fn) for own, _ in runs], axis=0)
+        matrices = [matrix for _, matrix in runs if matrix is not None]
+        counts = replace(runs[0].counts, tp=tp, fp=fp, fn=fn)
+        return cls(counts, np.mean(matrices, axis=0) if matrices else None)
 
 
 def has_matrix(data: Predictions, demanded: bool) -> bool:
@@ -50,7 +60,8 @@ def has_matrix(data: Predictions, demanded: bool) -> bool:
 
 
 def class_tables(data: Predictions, models: Mapping[str, ClassCounts]) -> list[Section[Any]]:
-    cell_type = int if data.weights is None else float
+    whole = data.weights is None and not any(output.runs for output in data.models.values())
+    cell_type = int if whole else float
     matrices = [
         ConfusionMatrix(name, list(data.labels), matrix.astype(cell_type).tolist())
         for name, (_, matrix) in models.items()

@@ -34,6 +34,7 @@ from evalkit.options import Amounts, Uncertainty, part, slicings
 from evalkit.predictions import RANKING, REGRESSION, VALUES, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading, ReadRequirements
+from evalkit.sections import Leaderboard
 from evalkit.stats.calibration_error import why_no_interval
 from evalkit.stats.drops import (
     BEYOND_NOISE,
@@ -50,6 +51,7 @@ from evalkit.stats.gates import (
     with_intervals,
 )
 from evalkit.stats.intervals import limiting_units
+from evalkit.stats.leaderboard import leaderboard
 from evalkit.stats.paired import differences
 from evalkit.stats.resampling import units
 from evalkit.stats.slices import sliced
@@ -88,6 +90,8 @@ class _Examined:
     rows: list[Row] = field(default_factory=list)
     trials: list[Matchup] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    scorers: Mapping[str, Scorer] = field(default_factory=dict)
+    """Each model on all rows."""
     small_sets: int = 0
     """How many of the tested sets of rows were too small for a reliable interval."""
 
@@ -177,12 +181,13 @@ def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
     passed = {m: margins[m] for m, gate in zip(margins, gates, strict=False) if gate.passed}
     excused = _excused_drops(found.trials, passed)
     notices = [*found.notices, *inverted_scores(found.rows, chosen), *cautions, *excused]
+    board = leaderboard(found.scorers, _on_leaderboard(data, plan), found.rows, plan.uncertainty)
     return Result(
         **result_fields("compare", reading, chosen, notices),
         results=tuple(found.rows),
         comparisons=comparisons,
         gates=gates,
-        sections=tuple(gap_sections(rules, found.rows)),
+        sections=(*board, *gap_sections(rules, found.rows)),
         baseline=baseline,
         level=level,
         _asked=tuple(metric.name for metric in plan.asked),
@@ -205,14 +210,18 @@ def _baseline(name: str | None, data: Predictions) -> str:
     return next(named, models[0])
 
 
+def _on_leaderboard(data: Predictions, plan: _ComparePlan) -> list[Metric]:
+    return plan.ranked[:1] if len(data.models) >= Leaderboard.FEWEST_MODELS else []
+
+
 def _examine(data: Predictions, baseline: str, plan: _ComparePlan) -> _Examined:
     metrics, rules, margins, uncertainty = plan.metrics, plan.rules, plan.margins, plan.uncertainty
     found, parts = _Examined(), sliced(data, slicings(plan.options.by))
-    with_interval = with_intervals(rules)
     # A model and metric that cannot be compared on all rows are not compared in slices either.
     blind: dict[tuple[str, str], str | None] = {}
     for where, in_slice in track(chain([(None, data)], parts), "Comparing", len(parts) + 1):
         in_slice = in_slice.drop_zero_weights()
+        with_interval = distinct(with_intervals(rules) + _on_leaderboard(data, plan) * (not where))
         scorers = {name: Scorer(in_slice, output) for name, output in in_slice.models.items()}
         for name, scorer in scorers.items():
             found.rows += measured_rows(name, scorer, metrics, where, uncertainty, with_interval)
@@ -224,9 +233,9 @@ def _examine(data: Predictions, baseline: str, plan: _ComparePlan) -> _Examined:
                         scorer, scorers[baseline], m
                     )
         if where is None:
-            on_all_rows = scorers
+            found.scorers = scorers
             found.notices += loose_margins(baseline, scorers[baseline], metrics, margins)
-        trials = list(_trials(scorers, on_all_rows, baseline, where, blind, plan))
+        trials = list(_trials(scorers, found.scorers, baseline, where, blind, plan))
         found.small_sets += (
             any(each.difference for each in trials) and limiting_units(in_slice) < FEW_UNITS
         )
@@ -336,9 +345,10 @@ def _excused_drops(trials: Sequence[Matchup], passed: Mapping[str, float]) -> It
         # Equal models often exceed a margin of 0, or any margin in some slice.
         if drop > passed[name] and (vast or (passed[name] > 0 and where is None)):
             place, flaw = (f" in {slice_name(where)}", "few") if where else ("", "noisy")
+            evidence = "runs or rows" if each.difference and each.difference.of_rows else "rows"
             yield Notice(
                 "excused_drop",
                 f"{each.comparison.model} is worse on {name}{place} by {drop:.4g}, over the "
-                f"margin of {passed[name]:g}. It passes only because these rows are too {flaw} to "
-                f"prove that. {Flag('--strict')} would fail it.",
+                f"margin of {passed[name]:g}. It passes only because these {evidence} are too "
+                f"{flaw} to prove that. {Flag('--strict')} would fail it.",
             )

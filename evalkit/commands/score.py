@@ -22,6 +22,7 @@ from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.predictions import Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading, sources_of
+from evalkit.sections import Leaderboard
 from evalkit.stats.gates import judge, with_intervals
 from evalkit.stats.slices import sliced
 from evalkit.tables.opening import is_directory
@@ -68,7 +69,8 @@ def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:
     rows: list[Row] = []
     metric_notices: list[Notice] = []
     counts = {}
-    for name, scorer in _scorers(reading, data):
+    scorers = dict(_scorers(reading, data))
+    for name, scorer in scorers.items():
         rows += measured_rows(name, scorer, metrics, None, uncertainty, interval_metrics)
         metric_notices += scorer.caveats(metrics, name)
         metric_notices += tie_notices(name, scorer, metrics)
@@ -80,6 +82,14 @@ def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:
 
     data_by_model = [*reading.by_model(data)]
     sections = class_tables(data, counts) if by_class else []
+    if (
+        plan.options.interval
+        and len(scorers) >= Leaderboard.FEWEST_MODELS
+        and not reading.model_numbers
+    ):
+        from evalkit.stats.leaderboard import leaderboard
+
+        sections += leaderboard(scorers, plan.asked or metrics[:1], rows, uncertainty)
     interval_notices = (
         interval_cautions(data, parts, interval_metrics, rows) if interval_metrics else ()
     )

@@ -112,6 +112,7 @@ def _refuse_whole_table_options(sources: list[Source], plan: ScorePlan) -> None:
         Flag("--interval"): plan.options.interval,
         "a rule on low() or high()": with_intervals(plan.rules),
         Flag("--per"): plan.columns.per,
+        Flag("--strata"): plan.columns.strata,
     }.items():
         if given:
             raise NeedsAllRows(str(what))

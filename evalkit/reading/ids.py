@@ -70,6 +70,17 @@ def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
     return to_numpy(found)
 
 
+def refuse_parts(model: str, first: Ids, second: Ids) -> None:
+    """Files under one name that share no id are parts of a table, and no runs."""
+    ours, theirs = id_text(first), id_text(second)
+    if len(ours) and not ours.equals(theirs) and not to_numpy(pc.is_in(ours, theirs)).any():
+        raise InputError(
+            f"{first[0].table.name} and {second[0].table.name} share no id, so they are not runs "
+            f"of {quoted(model)} on the same rows. To read parts of one table, such as out-of-fold "
+            f"predictions, put them in a directory and give {model}=DIRECTORY."
+        )
+
+
 def common_rows(tables: Sequence[Ids]) -> tuple[list[Array], int]:
     """Each table's rows with an id that all have, in one order, and the count of other ids."""
     for ids in tables:

@@ -124,7 +124,16 @@ def open_predictions(
 
 
 def reading_of(rows: Rows, schema: Schema, notices: Iterable[Notice], keep_ids: bool) -> Reading:
-    data = convert(rows, schema)
+    """A job that keeps the ids makes one prediction a row, and gets the mean of any runs."""
+    if any(source.run for source in rows.sources):
+        from evalkit.reading import runs
+
+        data = runs.convert_with_runs(rows, schema)
+        if keep_ids:
+            notices = [*notices, *runs.about_averages(data, schema)]
+            data, schema = runs.averaged(data, schema)
+    else:
+        data = convert(rows, schema)
     if not all(source.path for source in rows.sources):
         data = _detached(data)
     reading = Reading(data, schema, (*rows.notices, *notices), rows_left_out=rows.left_out)

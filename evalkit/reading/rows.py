@@ -1,6 +1,7 @@
 """Tables in memory, and which of their rows are in use."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from evalkit.errors import counted
 from evalkit.findings import Notice
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Answer, Evidence, Question
-from evalkit.reading.ids import common_rows, match_ids
+from evalkit.reading.ids import common_rows, match_ids, refuse_parts
 from evalkit.schema import Place, Required
 from evalkit.tables.column import Column
 from evalkit.tables.preview import Form
@@ -68,6 +69,12 @@ class Rows(Evidence):
 
     def join(self, ids: Sequence[Sequence[Place]]) -> None:
         self.joined = True
+        for first, second in pairwise(ids):
+            ours, theirs = self.sources[first[0].table], self.sources[second[0].table]
+            if ours.run and theirs.run and ours.model == theirs.model:
+                refuse_parts(
+                    str(ours.model), [*map(self.column, first)], [*map(self.column, second)]
+                )
         if len(ids) > 1 and self.tables[0].layout.unmatched == "drop":
             self._keep_common_ids(ids)
             return

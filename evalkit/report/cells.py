@@ -9,7 +9,7 @@ from evalkit.findings import Findings, Gate, Row
 from evalkit.report.document import Cell, Tone
 
 ARROWS = {"higher": "↑", "lower": "↓"}
-MARKS: dict[Tone, str] = {"best": "*", "worst": "!"}
+MARKS: dict[Tone, str] = {"best": "*", "tied": "=", "worst": "!"}
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
 _MOST_FAILURES = 5
 
@@ -60,9 +60,16 @@ def span(low: float | None, high: float | None, sign: str = "") -> str:
     return "" if low is None else f"{number(low, sign)} to {number(high, sign)}"
 
 
-def deviation(row: Row) -> str:
-    """The standard deviation over the groups of --per, if there is one."""
-    return number(row.per.sd) if row.per and row.per.sd is not None else ""
+def spreads(row: Row) -> dict[str, str]:
+    """The standard deviations that a value has, over groups and over runs, by their headings."""
+    found = {"sd": row.per, "sd of runs": row.runs}
+    return {name: number(own.sd) for name, own in found.items() if own and own.sd is not None}
+
+
+def p_value(value: float) -> str:
+    places = max(decimals(3), 1)
+    least = 10.0**-places
+    return f"<{least:.{places}f}" if value < least else f"{value:.{places}f}"
 
 
 def remarks(*parts: tuple[str, str]) -> str:

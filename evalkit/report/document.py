@@ -12,7 +12,7 @@ MOST_ROWS = 100
 """A longer table is cut, and says so. JSON and CSV hold everything."""
 MOST_TABLES = 40
 
-Tone = Literal["plain", "best", "worst", "good", "bad", "faint", "chart"]
+Tone = Literal["plain", "best", "tied", "worst", "good", "bad", "faint", "chart"]
 
 # Control characters, and those that reorder or hide the text around them.
 _HARMFUL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -16,11 +16,13 @@ import numpy as np
 
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
-from evalkit.metrics.summaries.means import AbsoluteErrors, RowMeans
-from evalkit.metrics.summaries.moments import Pairs
+from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
 from evalkit.predictions import REGRESSION, Array, Output, Predictions
+from evalkit.stats import strata
 from evalkit.stats.distributions import upper_tail
+from evalkit.stats.losses import Harm, Losses, harm_of, losses_of, sums_by_unit
+from evalkit.stats.lowering import Lowered, least_p
 from evalkit.stats.methods import MCNEMAR, sampling_errors
 from evalkit.stats.paired import Difference, differences
 from evalkit.stats.resampling import units
@@ -28,6 +30,7 @@ from evalkit.stats.resampling import units
 FEWEST_UNITS_FOR_T_TEST = 20
 """Fewer rows, or groups, get an exact test."""
 NO_VALUE, BEYOND_NOISE = "no_value", "beyond_noise"
+CAPPED_RUNS = "capped_runs"
 """Values of `PValue.method`."""
 _FEWEST_FOR_SIGNS_ALONE = 12
 _MOST_FLIPS = 1 << 13
@@ -48,13 +51,6 @@ class DropTest(NamedTuple):
     """The test of the hypothesis that the two models are equal."""
     drops: PValue
     """The test of the hypothesis that the model is worse by no more than the margin."""
-
-
-class _Losses(NamedTuple):
-    """The weighted loss and the weight of each independent row or group."""
-
-    sums: Array
-    weights: Array
 
 
 _NO_EVIDENCE = PValue(1.0)
@@ -80,9 +76,21 @@ def run_drop_test(
     # A gain is tested as the baseline's drop, so that the two models are treated alike.
     step = 1 if drop > 0 else -1
     worse, better = pair[::step]
-    # Marks have an exact test, and none of them can be wild.
-    exact = found.method == MCNEMAR
-    test = None if exact else _test_of_losses(worse, better, on_all_rows[::step][1], metric)
+    overall = on_all_rows[::step][1]
+    if worse.output.runs or better.output.runs:
+        # Capping is for gates alone. It would call a model worse for merely varying more.
+        differs = PValue(found.p) if math.isfinite(found.error) else _NO_EVIDENCE
+        if drop <= margin:
+            return DropTest(differs, _NO_EVIDENCE)
+        drops = _test_of_parts(worse, better, overall, metric, margin)
+        drops = drops or _test_of_runs(worse, better, metric, found, margin, uncertainty)
+        return DropTest(differs, drops._replace(method=drops.method or CAPPED_RUNS))
+    if worse.data.stratified and (in_strata := _test_of_parts(worse, better, overall, metric, 0)):
+        beyond = _test_of_parts(worse, better, overall, metric, margin) if margin else in_strata
+        return DropTest(in_strata, beyond if beyond and drop > margin else _NO_EVIDENCE)
+    # Marks have an exact test, and none of them can be wild. Losses do not add up across strata.
+    plain = found.method == MCNEMAR or worse.data.stratified
+    test = None if plain else _test_of_losses(worse, better, overall, metric)
     test = test or _test_of_values(worse, better, metric, found, uncertainty)
     differs = test(0)
     if drop <= margin:
@@ -94,6 +102,7 @@ def lost_value_test(model: Scorer, baseline: Scorer, metric: Metric) -> DropTest
     """Test a model whose metric is undefined where its baseline's is not. Otherwise None."""
     if metric.direction == "none" or baseline.measure(metric).undefined:
         return None
+    model = min(model.runs, key=lambda run: not run.measure(metric).undefined)
     data, may_be_luck = model.data, metric.needs == "decisions" or metric.compares_rows
     ours, theirs = model.groups(metric), baseline.groups(metric)
     lost_groups = ours and theirs and ours.undefined > theirs.undefined and not may_be_luck
@@ -109,15 +118,67 @@ def lost_value_test(model: Scorer, baseline: Scorer, metric: Metric) -> DropTest
             .reshape(len(data), -1)
             .sum(axis=1)
         )
-        p = _p_all_same_sign(np.count_nonzero(_sums_by_unit(np.ravel(differ), data.groups)))
+        p = _p_all_same_sign(np.count_nonzero(sums_by_unit(np.ravel(differ), data.groups)))
     return DropTest(*[PValue(p, NO_VALUE)] * 2)
+
+
+def _test_of_parts(
+    worse: Scorer, better: Scorer, overall: Scorer, metric: Metric, margin: float
+) -> PValue | None:
+    """The test of a sum of losses that has runs or strata. A larger loss never raises its p."""
+    if (harm := harm_of(worse, better, metric, margin)) is None:
+        return None
+    baseline_runs = np.array([run.value(metric) for run in better.runs])
+    excess, p = np.concatenate(harm.of_units), 1.0
+    if min(map(len, harm.of_units)) > 1:
+        freedom = strata.freedom(worse.data) if worse.data.stratified else len(excess) - 1
+        p = least_p(Lowered.of(harm.of_units, freedom), harm.of_runs, baseline_runs)
+    paired = PValue(max(p, _p_all_same_sign(np.count_nonzero(excess > 0))))
+    if worse.data.task != REGRESSION or metric.direction == "none":
+        return paired
+    return _smallest_p(paired, _against_better_runs(harm, baseline_runs, overall, metric))
+
+
+def _against_better_runs(harm: Harm, values: Array, overall: Scorer, metric: Metric) -> PValue:
+    """As `_against_better_losses`, where the spread of the better model's runs is noise too."""
+    excess, own = float(harm.of_runs.mean()), harm.of_baseline
+    noise = float(np.linalg.norm(own))
+    if excess <= _NOISE_ALLOWANCE * noise or not (every := harm_of(overall, overall, metric, 0)):
+        return _NO_EVIDENCE
+    usual = np.linalg.norm(every.of_baseline) * math.sqrt(len(every.of_baseline) / len(own))
+    freedom = (_effective_count(own) * _effective_count(every.of_baseline)) ** 0.25
+    return _beyond_noise(excess, math.hypot(max(noise, float(usual)), values.std()), freedom)
+
+
+def _test_of_runs(
+    worse: Scorer,
+    better: Scorer,
+    metric: Metric,
+    found: Difference,
+    margin: float,
+    uncertainty: Uncertainty,
+) -> PValue:
+    """The test of any other metric, in which the worst runs are capped."""
+    rows = found.of_rows or found
+    if not math.isfinite(error := rows.error):
+        return _NO_EVIDENCE
+    sign = -1 if metric.direction == "lower" else 1
+    runs = sorted(worse.runs, key=lambda run: -sign * run.value(metric))
+    excess = np.array([sign * (better.value(metric) - run.value(metric)) - margin for run in runs])
+    if len(runs) > 1:
+        # A ruined run widens the error over rows as well, so that of the others may stand for it.
+        rest = Scorer(worse.data, replace(runs[0].output, runs=tuple(r.output for r in runs[:-1])))
+        without = differences(rest, better, [metric], uncertainty)[metric.name]
+        error = min(error, (without.of_rows or without).error or error)
+    baseline_runs = np.array([run.value(metric) for run in better.runs])
+    return PValue(least_p(Lowered.fixed(excess.mean(), error, rows.freedom), excess, baseline_runs))
 
 
 def _test_of_losses(
     worse: Scorer, better: Scorer, overall: Scorer, metric: Metric
 ) -> Callable[[float], PValue] | None:
     """The test for a metric that rests on a sum of losses. A larger loss never raises its p."""
-    worse_losses, better_losses = _losses(worse, metric), _losses(better, metric)
+    worse_losses, better_losses = losses_of(worse, metric), losses_of(better, metric)
     if (
         worse_losses is None
         or better_losses is None
@@ -144,37 +205,6 @@ def _test_of_losses(
         return _smallest_p(paired, by_magnitude)
 
     return test
-
-
-def _losses(scorer: Scorer, metric: Metric) -> _Losses | None:
-    """Each unit's loss, or None if the metric does not rest on a sum of losses.
-
-    Under --per, each of its groups counts once, by its distance from the metric's best value. The
-    units over which losses are summed are still those of `data.groups`.
-    """
-    data, groups = scorer.data, scorer.data.groups
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    if per_groups := scorer.groups(metric):
-        best = metric.bounds[metric.direction == "higher"]
-        values, weights = np.zeros((2, len(data)))
-        values[per_groups.rows] = per_groups.values - (best if math.isfinite(best) else 0)
-        weights[per_groups.rows] = 1
-    elif isinstance(summary := scorer.summary(over_parts(metric, data)), RowMeans):
-        values = summary.values
-        weights = weights if summary.counted is None else weights * summary.counted
-    elif isinstance(summary, AbsoluteErrors):
-        values = summary.terms[0]
-    elif isinstance(summary, Pairs) and not metric.compares_rows:
-        values = (data.true_values() - data.values(scorer.output)) ** 2
-    else:
-        return None
-    return _Losses(_sums_by_unit(values * weights, groups), _sums_by_unit(weights, groups))
-
-
-def _sums_by_unit(values: Array, groups: Array | None) -> Array:
-    if groups is None:
-        return values
-    return np.bincount(np.unique(groups, return_inverse=True)[1], values)
 
 
 def _share_allowed(worse: Scorer, better: Scorer, metric: Metric, margin: float) -> float:
@@ -250,13 +280,13 @@ def _sign_flips(excess: Array) -> PValue:
     return PValue(min(1.0, 2 * int(as_large) / 2 ** len(excess)), "sign_flips")
 
 
-def _against_better_losses(excess: float, own: _Losses, overall: Scorer, metric: Metric) -> PValue:
+def _against_better_losses(excess: float, own: Losses, overall: Scorer, metric: Metric) -> PValue:
     """Compare the excess with the better model's noise, which the other's outliers cannot move.
 
     A small slice may be quiet by luck, so its noise is taken to be at least that of all rows.
     """
     noise = np.linalg.norm(own.sums)
-    if excess <= _NOISE_ALLOWANCE * noise or (every := _losses(overall, metric)) is None:
+    if excess <= _NOISE_ALLOWANCE * noise or (every := losses_of(overall, metric)) is None:
         return _NO_EVIDENCE
     usual = np.linalg.norm(every.sums) / np.linalg.norm(every.weights)
     # If a few losses make up most of the noise, allow a heavier tail: fewer degrees of freedom.

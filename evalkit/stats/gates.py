@@ -48,6 +48,11 @@ class Rule:
     def is_floor(self) -> bool:
         return self.symbol.startswith(">")
 
+    @property
+    def judges_better_end(self) -> bool:
+        better = ("high", "higher") if self.is_floor else ("low", "lower")
+        return (self.of, self.metric.direction) == better
+
     def holds(self, values: Array | float, scale: float = 0) -> Array:
         """Whether each value meets the rule. An undefined value (NaN) never does.
 
@@ -122,14 +127,16 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
 
 def _refuse_if_helped_by_outliers(rule: Rule) -> None:
     """Refuse a gate on an interval's better end, which a single outlier could improve."""
-    metric, hopeful = rule.metric, ("high", "higher") if rule.is_floor else ("low", "lower")
-    unbounded = metric.needs == "values" and not metric.averages_marks
-    if unbounded and (rule.of, metric.direction) == hopeful:
-        raise InputError(
-            f"{quoted(rule.text, 200)} judges the better end of the interval, so one wild "
-            f"prediction would help a model to pass. Bound {metric.name} itself, or "
-            f"{_ENDS[not rule.is_floor]}({metric.name})."
-        )
+    if rule.judges_better_end and rule.metric.needs == "values" and not rule.metric.averages_marks:
+        raise _helped_by(rule, "one wild prediction")
+
+
+def _helped_by(rule: Rule, damage: str) -> InputError:
+    name = rule.metric.name
+    return InputError(
+        f"{quoted(rule.text, 200)} judges the better end of the interval, so {damage} would help "
+        f"a model to pass. Bound {name} itself, or {_ENDS[not rule.is_floor]}({name})."
+    )
 
 
 def _refuse_if_always_met(rule: Rule, flag: str) -> None:
@@ -238,6 +245,8 @@ def _gaps(rule: Rule, rows: Sequence[Row]) -> Iterator[MeasuredGap]:
 
 def _gate_on_values(rule: Rule, rows: Sequence[Row]) -> Gate:
     judged = _in_scope(rule, rows)
+    if rule.judges_better_end and any(row.runs for row in judged):
+        raise _helped_by(rule, "one ruined run")
     values = np.array([getattr(row, rule.of or "value") for row in judged], dtype=float)
 
     def in_words(at: int) -> str:

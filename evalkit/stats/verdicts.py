@@ -75,12 +75,14 @@ def verdicts(
             verdict = rise if (comparison.difference or 0) > 0 else fall
             if trial.tested.differs.method == NO_VALUE:
                 verdict = "worse"
+            by_gate = adjusted[1] <= 1 - level < adjusted[0]
+            test = trial.tested.drops if by_gate else trial.tested.differs
             comparison = replace(
                 comparison,
                 p=trial.tested.differs.p,
                 p_adjusted=p_adjusted,
                 verdict=verdict if p_adjusted <= 1 - level else "inconclusive",
-                method=trial.tested.differs.method or (found.method if found else None),
+                method=test.method or (found.method if found else None),
             )
         if found:
             low, high = found.interval(level)

@@ -19,11 +19,11 @@ from evalkit.tables.arrays import (
     is_array,
     is_pandas,
 )
-from evalkit.tables.source import Source, sources_of
+from evalkit.tables.source import Source, lists_runs, sources_of
 
 ARRAY_ARGUMENTS = (
     *("y_true", "y_pred", "proba", "value", "id", "fold", "weight", "group"),
-    *("per", "time", "query", "item", "model", "by"),
+    *("per", "strata", "time", "query", "item", "model", "by"),
 )
 
 
@@ -253,7 +253,7 @@ def _is_values(given: Any) -> bool:
 
 def _arrays_in(given: Any) -> dict[str, Any]:
     """The arrays of a dict, or those of a list by their place. Tables and files give none."""
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping) and not any(map(lists_runs, given.values())):
         if any(isinstance(each, list | tuple) or _is_values(each) for each in given.values()):
             return {str(name): values for name, values in given.items()}
     elif isinstance(given, list | tuple) and given and is_array(given[0]):

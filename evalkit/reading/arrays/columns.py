@@ -120,7 +120,16 @@ class ArrayColumns:
         if self._is_in_frame(block):
             return list(block.names)
         own = [key] if key and not block.wide else block.names
-        if not own or argument not in ("by", "id", "time", "per", "y_true", "cost", "value"):
+        if not own or argument not in (
+            "by",
+            "id",
+            "time",
+            "per",
+            "strata",
+            "y_true",
+            "cost",
+            "value",
+        ):
             own = [argument] * len(block.columns)
         own = [f"{argument}_{n}" if n != argument and name_key(n) in _ROLES else n for n in own]
         return [self._put(n, values) for n, values in zip(own, block.columns, strict=True)]

@@ -168,17 +168,17 @@ def refuse_differing_copies(
                 way_out = predicted if truth_file else same_rows
                 job.evidence.ask(_refuse_unequal, truth.place, roles.place(at), "truth", way_out)
     ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
-    ways_out["per"] = ways_out["time"] = same_rows
+    ways_out["per"] = ways_out["strata"] = ways_out["time"] = same_rows
     stacked = [roles for roles in job.all if isinstance(roles.table, ModelRows)]
-    if stacked and not fitting:
-        # Stacked runs often draw their own folds, which only a fit would use.
+    if (stacked or any(roles.source.run for roles in job.all)) and not fitting:
+        # Runs often draw their own folds, which only a fit would use.
         del ways_out["fold"]
     for name in stacked[0].slices if stacked else ():
         first, *others = (s.place(s.slices[name]) for s in stacked if name in s.slices)
         for other in others:
             job.evidence.ask(_refuse_unequal, first, other, "slice", "Models share their slices.")
     shared = [
-        (job.playing(role), {"per": "group"}.get(role, role), way_out)
+        (job.playing(role), {"per": "group", "strata": "stratum"}.get(role, role), way_out)
         for role, way_out in ways_out.items()
     ]
     extras = dict.fromkeys(name for roles in job.all for name in roles.extras)

@@ -38,6 +38,9 @@ def with_context(
     )
     if per := schema.role("per"):
         data = _with_per(data, column(per))
+    if strata := schema.role("strata"):
+        codes = column(strata).group_codes()
+        data = replace(data, per=Grouping(strata.name, codes, stands_in=False, fixed=True))
     period = schema.role("period")
     return _with_periods(data, codes_of_groups(column(period))) if period else data
 
@@ -69,7 +72,7 @@ def _with_periods(data: Predictions, periods: Array) -> Predictions:
     """Resample by period, unless there are no more groups than periods or --per spans them."""
     others = len(data) if data.groups is None else len(np.unique(data.groups))
     if periods.max(initial=0) + 1 >= others or (
-        data.per and not _lie_within(data.per.codes, periods)
+        data.per and not data.per.fixed and not _lie_within(data.per.codes, periods)
     ):
         return data
     return replace(data, groups=periods)

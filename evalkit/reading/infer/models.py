@@ -118,8 +118,9 @@ def named_after_files(job: JobRoles, found: Sequence[list[Model]]) -> list[Model
     ]
     for place in (place for model in models for place in model.places):
         job.field(place).table.refuse_twin(place.position)
-    for name, count in Counter(model.name for model in models).items():
-        if count > 1:
+    runs = [(model.name, job.evidence.sources[model.places[0].table].run) for model in models]
+    for (name, run), count in Counter(runs).items():
+        if count > 1 or (run and (name, None) in runs):
             raise InputError(
                 f"Two models are called {quoted(name)}. Give each file once, or name them, as in "
                 "old=a.csv new=b.csv."

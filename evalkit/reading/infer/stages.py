@@ -25,8 +25,13 @@ from evalkit.schema import Classes, Model, Place, Required, Schema
 from evalkit.tables.preview import Form
 from evalkit.tables.views import FirstRows
 
-_ROLES = ("fold", "weight", "group", "per", "time", "query", "item")
-_ROLE_FORMS: dict[str, Form] = {"weight": "number", "fold": "coded", "per": "coded"}
+_ROLES = ("fold", "weight", "group", "per", "strata", "time", "query", "item")
+_ROLE_FORMS: dict[str, Form] = {
+    "weight": "number",
+    "fold": "coded",
+    "per": "coded",
+    "strata": "coded",
+}
 
 
 @dataclass
@@ -161,11 +166,12 @@ def _required(
             # Beside a truth of text, "None" may be a class, even if a model predicts nothing else.
             is_text = column.holds_text or (truth_is_text and not column.profile.numeric)
             found.append(Required(column.place, is_text))
-    for role in ("weight", "group", "per", "fold"):
+    for role in ("weight", "group", "per", "strata", "fold"):
         for column in map(job.field, job.playing(role)[:1]):
             # Outside a fit, a row needs a fold only if --na names a value of the fold column.
             if role != "fold" or needs.fitting or column.has_own_na:
-                found.append(Required(column.place, role in ("group", "per") or column.holds_text))
+                is_text = role in ("group", "per", "strata") or column.holds_text
+                found.append(Required(column.place, is_text))
     found += [Required(place, False) for place in job.playing("time")[:1] if needs.fitting]
     found += [Required(p, True) for role in ("query", "item") for p in job.playing(role)]
     return (*found, *_extras(job, needs).values())

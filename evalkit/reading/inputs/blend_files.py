@@ -1,5 +1,6 @@
 """Line up files that have no truth and no recipe: their rows by id, and their columns by name."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
 from evalkit.reading.pipeline import open_rows
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
+from evalkit.reading.runs import averaged_notice, doubt_other_rows
 from evalkit.reading.selection import refuse_shuffled_frames
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Model, Required
@@ -36,6 +38,7 @@ Copies = Sequence[Column]
 @dataclass(frozen=True)
 class BlendFiles:
     names: list[str]
+    """Each file's model. The runs of one model share its name."""
     ids: list[str]
     layout: list[Column]
     """The first file's columns, less any that has neither a name nor a value."""
@@ -73,6 +76,11 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
         notices.append(Notice("copied_columns", message))
     ids = [whole[at].name for at in first.ids]
     kept = [column for column in whole if not _is_blank(column)]
+    runs = {name: count for name, count in Counter(names).items() if count > 1}
+    for name in runs if not ids else ():
+        own = [column.numbers() for column, n in zip(chosen[-1], names, strict=True) if n == name]
+        notices += doubt_other_rows(name, own)
+    notices += [averaged_notice(runs)] if runs else []
     return BlendFiles(names, ids, kept, chosen, _are_classes(chosen), notices)
 
 

@@ -70,6 +70,7 @@ def read_for_recipe(
     schema = stages.schema_of(job, task, classes, models, required, needs)
     schema = replace(schema, stacked_by=columns.model, probabilities_for=needed_by)
     reading = reading_of(rows, schema, (), keep_ids=True)
+    found.note(n for n in reading.notices if n not in rows.notices)
     found.note(recipe_scale_doubts(job, models, reading.data, stated, expects))
     if stand_in is not None:
         table = job.anchor.table
@@ -132,21 +133,22 @@ def find_members(
         if classes and not (named or expects.sources):
             models = [_as_plain_score(model, classes) for model in models]
     by_path = _names_in_paths(job, models, (*expects.inputs, *expects.unused))
-    members = {}
+    members: dict[str, list[Model]] = {}
     for name in expects.inputs:
         found = [*_with_name(name, models, by_path, expects)]
         if not (named or expects.class_columns) and len(job.all) == 1:
             found += _own_column(name, models, job)
         if found:
-            members[name] = replace(found[0], name=name)
+            runs = [model for model in models if model.name == found[0].name]
+            members[name] = [replace(run, name=name) for run in (runs if runs[1:] else found[:1])]
     absent = [name for name in expects.inputs if name not in members]
     if not absent:
-        return [*members.values()], None
-    if len(expects.inputs) == len(models) == 1:
-        (model,), (name,) = models, absent
+        return [run for runs in members.values() for run in runs], None
+    offered = [*dict.fromkeys(model.name for model in models)]
+    if len(expects.inputs) == len(offered) == 1:
+        model, (name,) = models[0], absent
         if named or by_path.get(model.name, model.name) not in expects.unused:
-            return [replace(model, name=name)], model.name
-    offered = [model.name for model in models]
+            return [replace(run, name=name) for run in models], model.name
     unknown = [name for name in offered if name not in (*expects.inputs, *expects.unused)]
     way_out = (
         f"Name each array, as in {{{quoted(absent[0])}: values}}."
@@ -203,7 +205,7 @@ def _with_name(
     free = [model for model in models if model.name not in (*expects.inputs, *expects.unused)]
     alike = [model for model in free if name_key(model.name) == name_key(name)]
     for found in (alike, [model for model in free if by_path.get(model.name) == name]):
-        yield from found if len(found) == 1 else ()
+        yield from found if len({model.name for model in found}) == 1 else ()
 
 
 def _own_column(name: str, models: Sequence[Model], job: JobRoles) -> list[Model]:

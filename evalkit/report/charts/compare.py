@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from evalkit.findings import Comparison, Findings, slice_name
 from evalkit.report.cells import interval_name, number
 from evalkit.report.charts.base import BAD, GOOD, GREY, INK, Chart, axis_name
+from evalkit.report.charts.leaderboard import leaderboard
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.compare import (
     drops_first,
@@ -16,6 +17,7 @@ from evalkit.report.layouts.compare import (
     verdict_reason,
 )
 from evalkit.report.wrapping import clipped
+from evalkit.sections import Leaderboard
 
 _COLOURS = {"better": GOOD, "worse": BAD}
 _MOST_FORESTS = 8
@@ -24,6 +26,8 @@ _LONGEST_REASON = 44
 
 def compare(result: Findings) -> Iterator[Chart]:
     """A row for each slice of one model or, with no slices, for each model."""
+    if result.entries(Leaderboard):
+        yield leaderboard(result)
     sliced = any(comparison.slice for comparison in result.comparisons)
     groups: dict[tuple[str, str | None], list[Comparison]] = {}
     for c in result.comparisons:

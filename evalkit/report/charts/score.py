@@ -8,11 +8,12 @@ from evalkit.findings import Curve, Findings, Row, is_band, slice_name, slicing_
 from evalkit.report.cells import best_first, class_noun, interval_name, number, value_of
 from evalkit.report.charts import classes, scores
 from evalkit.report.charts.base import COLOURS, Chart, axis_name, curves_of_kind
+from evalkit.report.charts.leaderboard import leaderboard
 from evalkit.report.charts.residuals import regression
 from evalkit.report.charts.rows import MOST_ROWS, Dot, dots
 from evalkit.report.layouts.score import ranked_models
 from evalkit.report.wrapping import clipped
-from evalkit.sections import Confusions, PerClass
+from evalkit.sections import Confusions, Leaderboard, PerClass
 
 _MOST_SLICED_MODELS = 4
 _MOST_SLICINGS = 4
@@ -38,9 +39,13 @@ def score(result: Findings) -> Iterator[Chart]:
     if result.task in ("multiclass", "ordinal"):
         charts = [*decisions, *spread, *lines]
     slicings = list(_slicings(result, models[:_MOST_SLICED_MODELS]))
+    if any(row.runs for row in ranked):
+        charts = [replace(chart, title=f"{chart.title} (first run)") for chart in charts]
+    if result.entries(Leaderboard):
+        charts.insert(0, leaderboard(result))
     # A few bare values read as well in the table, or in the lines' legends.
-    if len(models) > (1 if result.level else 2) or not (charts or slicings):
-        charts.insert(0 if len(models) > 3 else len(charts), _leaderboard(result, ranked))
+    elif len(models) > (1 if result.level else 2) or not (charts or slicings):
+        charts.insert(0 if len(models) > 3 else len(charts), _by_model(result, ranked))
     # Slices were asked for, so they come early enough to be in --plot.
     yield from (*charts[:3], *slicings, *charts[3:])
 
@@ -60,7 +65,8 @@ def _errors(curves: Sequence[Curve], suffix: str) -> list[Chart]:
 
 def _lines(result: Findings, curves: Sequence[Curve], models: Sequence[str]) -> Iterator[Chart]:
     """The charts with a line for each of the best models."""
-    values = result._overall
+    # A line is of one run, so the mean of several would not describe it.
+    values = {(r.model, r.metric): r.value for r in result.results if not (r.slice or r.runs)}
     alone, averaged = len(models) == 1, result.task != "binary"
 
     def of_models(kind: str) -> dict[str, Curve]:
@@ -129,7 +135,7 @@ def _intervals(result: Findings) -> str:
     return f" Lines are {interval_name(result)}s." if result.level else ""
 
 
-def _leaderboard(result: Findings, ranked: Sequence[Row]) -> Chart:
+def _by_model(result: Findings, ranked: Sequence[Row]) -> Chart:
     metric, direction = result.first_metric
     return dots(
         f"{metric} by model",

@@ -8,16 +8,18 @@ from typing import NamedTuple
 from evalkit.errors import counted
 from evalkit.findings import Comparison, Findings, Row, Slice, is_band, slice_name, slicing_of
 from evalkit.report.cells import (
-    decimals,
     forest,
     interval_name,
     number,
     numeric,
+    p_value,
+    remarks,
     span,
     value_of,
     with_arrow,
 )
 from evalkit.report.document import MOST_ROWS, Cell, TextTable, Tone
+from evalkit.report.layouts import leaderboard
 from evalkit.report.layouts.shared import CellsByHeading, tabulate
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
@@ -39,6 +41,7 @@ _MANY_TESTS = _Reason(
 _TESTS = {
     "sign_flips": _Reason("exact test", "on so few rows it decides, and an interval is rough"),
     "capped": _Reason("wild rows", "they widen the interval, so the test caps them"),
+    "capped_runs": _Reason("worst runs", "they widen the interval, so the gate caps them"),
     "beyond_noise": _Reason(
         "beyond noise", "wild rows widen the interval, but the drop dwarfs the baseline's noise"
     ),
@@ -64,7 +67,10 @@ def compare(result: Findings) -> tuple[list[str], list[TextTable]]:
             title, slices = f"{title}, clearest changes first", drops_first(slices)
         tables += [_changes(result, title, by_slice, slices)] if slices else []
     tables.append(_evidence([c for group in groups.values() for c in group]))
-    return _answer(ranked, values, result.directions), tables
+    answer = _answer(ranked, values, result.directions)
+    if leaderboard.standings(result):
+        return answer + leaderboard.answer(result), [leaderboard.table(result), *tables]
+    return answer, tables
 
 
 def _slice_columns(result: Findings) -> CellsByHeading[Comparison]:
@@ -96,8 +102,15 @@ def _on_all_rows(
     """A table of models for each metric or, for a lone candidate, one table of its metrics."""
     baseline, metrics = overall[0].baseline, dict.fromkeys(c.metric for c in overall)
 
+    sds = {
+        (row.model, row.metric): f"sd {number(row.runs.sd)}"
+        for row in result.results
+        if row.runs and row.runs.sd is not None and row.slice is None
+    }
+
     def value(model: str, metric: str) -> Cell:
-        return numeric(value_of(metric, values[model, metric]))
+        sd = sds.get((model, metric))
+        return replace(numeric(value_of(metric, values[model, metric])), beneath=sd or "")
 
     if len(overall) == len(metrics) > 1:
         by_metric: CellsByHeading[Comparison] = {
@@ -109,7 +122,8 @@ def _on_all_rows(
         return
     for metric in metrics:
         title = f"{with_arrow(metric, result.directions)} against {baseline}"
-        title += f" ({value(baseline, metric).text})"
+        theirs = value(baseline, metric)
+        title += f" ({remarks(('', theirs.text), ('', theirs.beneath))})"
         by_model: CellsByHeading[Comparison] = {
             "model": lambda c: c.model,
             metric: lambda c: value(c.model, c.metric),
@@ -239,7 +253,7 @@ def _evidence(comparisons: Sequence[Comparison]) -> TextTable:
     keys = [key for key, name in names.items() if len(set(map(name, judged))) > 1] or ["model"]
     columns: CellsByHeading[Comparison] = {
         **{key: names[key] for key in keys},
-        "p": lambda c: numeric(_p_value(c.p_adjusted or 0)),
+        "p": lambda c: numeric(p_value(c.p_adjusted or 0)),
         "detectable": lambda c: c.detectable,
         "method": lambda c: Cell(c.method or "", "faint"),
     }
@@ -253,9 +267,3 @@ def _evidence(comparisons: Sequence[Comparison]) -> TextTable:
             )
         notes.append(f"Verdicts and p are Holm-corrected for {tests}; intervals are not.")
     return replace(tabulate("Evidence", judged, columns, notes), keys=len(keys))
-
-
-def _p_value(value: float) -> str:
-    places = max(decimals(3), 1)
-    least = 10.0**-places
-    return f"<{least:.{places}f}" if value < least else f"{value:.{places}f}"

@@ -20,13 +20,13 @@ from evalkit.report.cells import (
     class_noun,
     count,
     decimals,
-    deviation,
     extreme,
     marked,
     number,
     numeric,
     signed_bar,
     span,
+    spreads,
     with_arrow,
 )
 from evalkit.report.document import Cell, TextTable
@@ -178,7 +178,7 @@ def rival_on_fold(fold: FoldScore) -> float | None:
 def _outcome(result: Findings) -> list[str]:
     """The value, and its gain over what a user would do instead."""
     selected, rival = ranked_methods(result)[0], rival_row(result)
-    value = number(selected.value) + (f" (sd {sd})" if (sd := deviation(selected)) else "")
+    value = number(selected.value) + (f" (sd {sd})" if (sd := spreads(selected).get("sd")) else "")
     lines = [f"{selected.metric} {value} {basis_name(result)}, against {_rival(result, rival)}."]
     if broken := _broken(result, selected.role, selected.model):
         lines[0] += f" There it breaks {broken}."

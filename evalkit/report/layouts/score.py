@@ -10,20 +10,21 @@ from evalkit.report.cells import (
     best_first,
     class_noun,
     count,
-    deviation,
     extreme,
     interval_name,
     marked,
     numeric,
     remarks,
     span,
+    spreads,
     value_of,
     with_arrow,
 )
 from evalkit.report.document import MOST_ROWS, Cell, TextTable
+from evalkit.report.layouts import leaderboard
 from evalkit.report.layouts.shared import CellsByHeading, by_class, tabulate
 from evalkit.report.wrapping import clipped
-from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, PerClass
+from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, Leaderboard, PerClass
 
 _MOST_MATRIX_CLASSES = 20
 
@@ -96,7 +97,7 @@ def score(result: Findings) -> tuple[list[str], list[TextTable]]:
             slices = by_slice[row.model].setdefault(slicing_of(row.slice), {})
             slices.setdefault(slice_name(row.slice), {})[row.metric] = row
     several = len(overall) > 1
-    tables = [_models(result, overall) if several else _one_model(result, *overall.values())]
+    tables = _models(result, overall) if several else [_one_model(result, *overall.values())]
     for model, slicings in by_slice.items():
         for columns, slices in slicings.items():
             title = f"By {' and '.join(columns)}" + (f": {model}" if several else "")
@@ -119,7 +120,7 @@ def _answer(result: Findings) -> list[str]:
         whose = "every model" if len(rows) > 1 else top.model
         return [f"{metric} is undefined for {whose}: {top.undefined}"]
     value = value_of(metric, top.value)
-    if aside := remarks(("sd", deviation(top)), (interval_name(result), span(top.low, top.high))):
+    if aside := remarks(*spreads(top).items(), (interval_name(result), span(top.low, top.high))):
         value += f" ({aside})"
     tied = [row.model for row in rows if row.value == top.value]
     if len(rows) == 1:
@@ -131,6 +132,7 @@ def _answer(result: Findings) -> list[str]:
         lines = [f"{len(tied)} models tie on {metric}: {value}"]
     else:
         lines = [f"{top.model} is the best of {len(rows)} on {metric}: {value}"]
+    lines += leaderboard.answer(result) if leaderboard.standings(result) else []
     sliced = [r for r in result.results if r.slice and (r.model, r.metric) == (top.model, metric)]
     large = [row for row in sliced if row.n >= _SMALLEST_NAMED_SLICE]
     worst = extreme((row.value for row in large), direction, best=False)
@@ -150,8 +152,10 @@ def _one_model(result: Findings, rows: ByMetric) -> TextTable:
         "value": lambda row: numeric(value_of(row.metric, row.value)),
     }
     if any(row.per for row in rows.values()):
-        columns["sd"] = lambda row: numeric(deviation(row))
+        columns["sd"] = lambda row: numeric(spreads(row).get("sd", ""))
         columns["groups"] = lambda row: numeric(count(row.per.groups if row.per else 0))
+    if any(row.runs for row in rows.values()):
+        columns["sd of runs"] = lambda row: numeric(spreads(row).get("sd of runs", ""))
     if result.level:
         columns[interval_name(result)] = lambda row: numeric(span(row.low, row.high))
         columns["method"] = lambda row: Cell(row.interval or "", "faint")
@@ -164,14 +168,22 @@ def _rises_to_one(metric: MetricFacts) -> bool:
     return metric.direction == "higher" and metric.high == 1
 
 
-def _models(result: Findings, overall: Mapping[str, ByMetric]) -> TextTable:
-    table = _grid(result, "", overall, sliced=False)
+def _models(result: Findings, overall: Mapping[str, ByMetric]) -> list[TextTable]:
+    tables = [leaderboard.table(result)] if leaderboard.standings(result) else []
+    if not tables or len(result.directions) > 1:
+        tables.append(_grid(result, "All metrics" if tables else "", overall, sliced=False))
+    else:
+        rows = [row for by_metric in overall.values() for row in by_metric.values()]
+        notes = [*tables[0].notes, *undefined_notes(rows, lambda row: row.model)]
+        tables = [replace(tables[0], notes=notes, failed=result._broke_a_gate(rows))]
     metrics_of: dict[str, dict[str, None]] = {}
     for row in result.results:
         if row.interval and row.slice is None:
             metrics_of.setdefault(row.interval, {})[row.metric] = None
     methods = "; ".join(f"{how} for {', '.join(names)}" for how, names in metrics_of.items())
-    return table.noting(f"{interval_name(result)}s: {methods}.") if methods else table
+    if methods:
+        tables[-1] = tables[-1].noting(f"{interval_name(result)}s: {methods}.")
+    return tables
 
 
 def _slices(result: Findings, title: str, slices: Mapping[str, ByMetric]) -> TextTable:
@@ -192,19 +204,27 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
         lines.append(("rows", [numeric(count(row.n)) for row in firsts]))
         if firsts[0].positives is not None:
             lines.append(("positives", [numeric(count(row.positives or 0)) for row in firsts]))
+    board = () if sliced else result.entries(Leaderboard)
+    # With only one metric tested, the lack of a mark under the others would mislead.
+    marks_ties = len({entry.metric for entry in board}) > 1
+    tied = {(entry.model, entry.metric) for entry in board if marks_ties and entry.tied_with_best}
     for metric, direction in result.directions.items():
         rows = [by_metric[metric] for by_metric in named.values()]
         target = extreme((row.value for row in rows), direction, best=not sliced)
         cells = [marked(metric, row.value, target, "worst" if sliced else "best") for row in rows]
+        for at, row in enumerate(rows):
+            if (row.model, metric) in tied and cells[at].tone == "plain":
+                cells[at] = replace(cells[at], tone="tied")
         spans = [span(row.low, row.high) for row in rows]
-        deviations = [deviation(row) for row in rows]
+        sds = [spreads(row) for row in rows]
+        beside = {name: [own.get(name, "") for own in sds] for some in sds for name in some}
         if len(result.directions) > 1:
             asides = (
-                remarks(("sd", sd), ("", ends)) for sd, ends in zip(deviations, spans, strict=True)
+                remarks(*own.items(), ("", ends)) for own, ends in zip(sds, spans, strict=True)
             )
             cells = [replace(cell, beneath=text) for cell, text in zip(cells, asides, strict=True)]
         lines.append((with_arrow(metric, result.directions), cells))
-        for name, texts in (("sd", deviations), (interval_name(result), spans)):
+        for name, texts in (*beside.items(), (interval_name(result), spans)):
             if len(result.directions) == 1 and any(texts):
                 lines.append((name, [numeric(text, "faint") for text in texts]))
     everything = [row for by_metric in named.values() for row in by_metric.values()]

@@ -9,6 +9,7 @@ from evalkit.report.document import harmless
 _STYLES = {
     "bold": "bold",
     "best": "bold green",
+    "tied": "bold",
     "worst": "bold red",
     "good": "green",
     "bad": "red",

@@ -1,8 +1,10 @@
 """Make the probabilities true: fit a calibrator, and judge it against the scores as given."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from evalkit.choices import one_of
+from evalkit.commands.class_tables import many_classes
 from evalkit.commands.curves import reliability
 from evalkit.commands.fitting.conformal import check_coverable, fit_regions, metrics_to_score
 from evalkit.commands.fitting.leaking_folds import check_calibration_folds
@@ -131,6 +133,7 @@ def _fit_calibrator(
     )
     bins = reliability(job.scored, baseline.output, "before")
     bins += reliability(job.scored, selected.output, "after")
+    calibrated = replace(job.scored, models={selected.name: selected.output})
     return job.result(
         selected,
         baseline,
@@ -138,7 +141,7 @@ def _fit_calibrator(
         best_single=job.best_single(job.loss) if len(data.models) > 1 else None,
         asked=asked,
         rules=rules,
-        sections=[Reliability(bins)],
+        sections=[Reliability(bins), *many_classes(calibrated)],
         afterwards=shift,
         regions=fit_regions(fitter, selected, covering, seed),
     )

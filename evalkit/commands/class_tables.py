@@ -1,4 +1,4 @@
-"""The confusion matrix and the per-class table of `score`."""
+"""The confusion matrix and the per-class tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,8 +13,8 @@ from evalkit.flags import Flag
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.metrics.decisions import PER_CLASS
 from evalkit.metrics.summaries.confusion import Confusion, Counts
-from evalkit.predictions import MULTILABEL, Array, Predictions
-from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, PerClass
+from evalkit.predictions import MULTICLASS, MULTILABEL, Array, Predictions
+from evalkit.sections import MOST_SHOWN_CLASSES, ClassScore, ConfusionMatrix, Confusions, PerClass
 
 COUNTED_BY = "accuracy"
 """A metric whose totals are the counts in the class tables."""
@@ -73,6 +73,15 @@ def class_tables(data: Predictions, models: Mapping[str, ClassCounts]) -> list[S
         for entry in per_class(name, counts, data.labels)
     ]
     return [Confusions(matrices), PerClass(scores)] if matrices else [PerClass(scores)]
+
+
+def many_classes(data: Predictions) -> list[Section[Any]]:
+    """Each model's values by class, where the classes are too many to look through by hand."""
+    if data.task != MULTICLASS or len(data.labels) <= MOST_SHOWN_CLASSES:
+        return []
+    data = data.drop_zero_weights()
+    counts = {name: ClassCounts.of(Scorer(data, out), False) for name, out in data.models.items()}
+    return class_tables(data, counts)
 
 
 def per_class(model: str, counts: Counts, labels: Sequence[str]) -> list[ClassScore]:

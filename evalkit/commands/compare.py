@@ -19,6 +19,7 @@ from evalkit.commands.cautions import (
     tie_notices,
     without_tie_rule,
 )
+from evalkit.commands.class_tables import many_classes
 from evalkit.commands.costs import cost_metrics
 from evalkit.commands.curves import benefit_curves
 from evalkit.commands.default_metrics import usual_metrics
@@ -187,7 +188,7 @@ def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
         results=tuple(found.rows),
         comparisons=comparisons,
         gates=gates,
-        sections=(*board, *gap_sections(rules, found.rows)),
+        sections=(*board, *gap_sections(rules, found.rows), *many_classes(data)),
         baseline=baseline,
         level=level,
         _asked=tuple(metric.name for metric in plan.asked),

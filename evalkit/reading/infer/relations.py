@@ -129,6 +129,23 @@ def first_class_number(truth: Field, columns: Sequence[Field]) -> int | None:
     return int(from_1 > from_0)
 
 
+def suits_another_order(truth: Field, by_class: dict[Key, Field]) -> bool:
+    """Whether the highest column would be right far more often if the columns swapped classes."""
+    fields = [*by_class.values()]
+    if len(fields) <= 2 or not in_one_table(truth, fields[0]):
+        return False
+    pairs = truth.evidence.ask(_highest_columns, truth.place, *(f.place for f in fields))
+    as_given = sum(pairs[key, at] for at, key in enumerate(by_class))
+    classes, columns, at_best = set(), set(), 0
+    for (key, at), rows in sorted(pairs.items(), key=lambda pair: (-pair[1], str(pair[0]))):
+        if key not in classes and at not in columns:
+            classes.add(key)
+            columns.add(at)
+            # Any class can be matched with a column for a row or two by chance.
+            at_best += max(rows - 2, 0)
+    return at_best >= ROWS_TO_PROVE and at_best > max(3 * as_given, truth.profile.rows / 4)
+
+
 def _highest_columns(labels: Column, *columns: Column) -> Counter[tuple[Key, int]]:
     """How many rows have each label with each column as the highest. Ties do not count."""
     scores = np.stack([column.values() for column in columns], axis=1)

@@ -20,6 +20,7 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import MOST_ROWS, Cell, TextTable, Tone
 from evalkit.report.layouts import leaderboard
+from evalkit.report.layouts.many_classes import class_changes
 from evalkit.report.layouts.shared import CellsByHeading, tabulate
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
@@ -66,6 +67,7 @@ def compare(result: Findings) -> tuple[list[str], list[TextTable]]:
         if len(slices) > (MOST_ROWS if banded else _MOST_UNSORTED_SLICES):
             title, slices = f"{title}, clearest changes first", drops_first(slices)
         tables += [_changes(result, title, by_slice, slices)] if slices else []
+    tables += class_changes(result)
     tables.append(_evidence([c for group in groups.values() for c in group]))
     answer = _answer(ranked, values, result.directions)
     if leaderboard.standings(result):

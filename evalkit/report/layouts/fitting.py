@@ -38,6 +38,7 @@ from evalkit.report.layouts.ensemble import (
     members,
     path,
 )
+from evalkit.report.layouts.many_classes import worst_classes
 from evalkit.report.layouts.score import undefined_notes
 from evalkit.report.layouts.shared import CellsByHeading, by_class, tabulate
 from evalkit.report.steps import (
@@ -111,7 +112,8 @@ def calibrate(result: Findings) -> Layout:
         return [verdict], []
     if result.method == "none" and not coverage_of(result):
         verdict = "Leave the probabilities as they are"
-    return [verdict, *_outcome(result)], [_methods(result), _reliability(result), _folds(result)]
+    lines = [verdict, *_outcome(result), *worst_classes(result)]
+    return lines, [_methods(result), _reliability(result), _folds(result)]
 
 
 def prune(result: Findings) -> Layout:

@@ -99,3 +99,17 @@ def test_many_classes_show_the_worst_and_keep_all(saved):
     lines = str(result).splitlines()
     assert len(lines) < 45
     assert next(line for line in lines if line[:3] in ("77 ", "0  ")).startswith("77")
+
+
+def test_compare_names_the_class_that_dropped_most():
+    truth = np.arange(200) % 50
+    models = {"old": truth, "new": np.where(truth == 7, 8, truth)}
+    text = str(evalkit.compare(y_true=truth, y_pred=models, metrics="accuracy"))
+    assert text.partition("by class")[2].splitlines()[3].split()[:2] == ["7", "new"]
+
+
+def test_many_named_classes_in_another_order_are_refused(saved):
+    truth = np.arange(700) % 70
+    names = np.array([f"c{number}" for number in range(70)])
+    with pytest.raises(InputError, match="another order"):
+        value(saved(logits=np.eye(70)[truth] * np.pi, labels=names[truth]))

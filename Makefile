@@ -46,6 +46,7 @@ simulate: .venv/.dev ## Check the coverage of intervals and the gate's false ala
 	$(BIN)/python -m benchmarks.gates
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.gains
 	$(BIN)/python -m benchmarks.costs
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.values
 	$(BIN)/python -m benchmarks.conformal
 
 samples: .venv/.base

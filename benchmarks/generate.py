@@ -81,6 +81,37 @@ def features(rows, count):
     return columns | {"y": target, "fold": np.arange(rows) % 10}
 
 
+def examples(rows, model):
+    """Scores for each example. Models share the examples, and each has them in its own order."""
+    own, ease = np.random.default_rng(model), RANDOM.normal(size=rows)
+    order = own.permutation(rows)
+    return {"id": order, "rouge": expit(ease + own.normal(size=rows))[order]}
+
+
+def harness_log(rows, model):
+    """As lm-evaluation-harness logs a question with four choices: about 4 KB of JSON each."""
+    own, words = np.random.default_rng(model), np.array([f"word{at}" for at in range(5000)])
+    questions = [" ".join(RANDOM.choice(words, 72)) for _ in range(rows)]
+    choices = [f"choice {letter}" for letter in "ABCD"]
+    answers = [[[str(x), "False"] for x in row] for row in -own.exponential(size=(rows, 4))]
+    hashes = [RANDOM.bytes(32).hex() for _ in range(rows)]
+    return {
+        "doc_id": np.arange(rows),
+        "doc": [{"question": question, "choices": choices} for question in questions],
+        "target": RANDOM.integers(4, size=rows),
+        "arguments": [
+            {f"gen_args_{at}": {"arg_0": question, "arg_1": c} for at, c in enumerate(choices)}
+            for question in questions
+        ],
+        "resps": [[[answer] for answer in row] for row in answers],
+        "filtered_resps": answers,
+        "filter": ["none"] * rows,
+        "metrics": [["acc"]] * rows,
+        **dict.fromkeys(("doc_hash", "prompt_hash", "target_hash"), hashes),
+        "acc": 1.0 * (RANDOM.normal(size=rows) + own.normal(size=rows) > 0),
+    }
+
+
 UNQUOTED = pa.csv.WriteOptions(quoting_style="none", quoting_header="none")
 WRITERS = {
     ".csv": lambda table, path: pa.csv.write_csv(table, path, UNQUOTED),

@@ -14,6 +14,7 @@ HERE = Path(__file__).parent
 # Apart, because AutoGluon pins an older pandas, and pandas starts slower beside pyarrow.
 ENVIRONMENTS = {
     "sklearn": ["pandas", "scikit-learn"],
+    "scipy": ["pandas", "scipy"],
     "rapidstats": ["polars", "pyarrow", "rapidstats"],
     "autogluon": ["autogluon.core==1.6.3"],
     # AutoGluon's temperature scaling needs PyTorch, which the races of speed can do without.
@@ -27,7 +28,7 @@ def value_within(tolerance):
 
 def same_interval(row, theirs):
     """The ends are random, so they need only be near."""
-    low, _, high = theirs
+    low, *_, high = theirs
     return max(abs(row["low"] - low), abs(row["high"] - high)) < (high - low) / 8
 
 
@@ -44,7 +45,8 @@ class Race(NamedTuple):
     snippet: str
     """Its first word names its environment."""
     agrees: object = value_within(1e-12)
-    """Given evalkit's first result and the peer's answer."""
+    """Given evalkit's first comparison, or else its first result, and the peer's answer."""
+    second_file: tuple = ()
 
 
 SMALL, LARGE = ("binary", 10_000), ("binary", 10_000_000)
@@ -95,6 +97,26 @@ RACES = [
         "prune ../benchmarks/models.yaml {}",
         "sklearn_voting",
     ),
+    Race(
+        "paired test of two files of 1 million values",
+        "pandas + SciPy",
+        0.50,
+        ("examples", 1_000_000, 1),
+        "compare {} {} --value rouge",
+        "scipy_paired",
+        same_interval,
+        ("examples", 1_000_000, 2),
+    ),
+    Race(
+        "paired test of two harness logs of 200 MB",
+        "pandas + SciPy",
+        0.50,
+        ("harness_log", 50_000, 1, "jsonl"),
+        "compare {} {}",
+        "scipy_paired_logs",
+        same_interval,
+        ("harness_log", 50_000, 2, "jsonl"),
+    ),
     Race("`evalkit --help`", "the first row's peer", 0.15, SMALL, "--help", "sklearn_auc", None),
 ]
 
@@ -112,18 +134,19 @@ def python_of(environment):
 
 
 def run(race, rounds):
-    file = data(*race.file)
-    ours = [EVALKIT, *race.arguments.format(file).split()]
-    theirs = [python_of(race.snippet.partition("_")[0]), HERE / "snippets.py", race.snippet, file]
+    files = [data(*file) for file in (race.file, race.second_file) if file]
+    ours = [EVALKIT, *race.arguments.format(*files).split()]
+    theirs = [python_of(race.snippet.partition("_")[0]), HERE / "snippets.py", race.snippet, *files]
     # Untimed: it checks the answer, and warms the file and bytecode caches.
     checked = timed(*ours, *(["--json"] if race.agrees else []))
     pairs = [(timed(*ours), timed(*theirs)) for _ in range(rounds)]
     if race.agrees:
-        row, answer = json.loads(checked.output)["results"][0], json.loads(pairs[0][1].output)
+        report, answer = json.loads(checked.output), json.loads(pairs[0][1].output)
+        row = report["comparisons" if report["command"] == "compare" else "results"][0]
         if not race.agrees(row, answer):
             raise SystemExit(f"{race.work}: evalkit gives {row}, and {race.peer} {answer}")
     floor = median(
-        timed(sys.executable, HERE / "snippets.py", "parse_only", file).seconds
+        timed(sys.executable, HERE / "snippets.py", "parse_only", *files).seconds
         for _ in range(rounds)
     )
     ratio = median(a.seconds / b.seconds for a, b in pairs)

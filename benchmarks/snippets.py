@@ -89,12 +89,32 @@ def sklearn_voting(path):
     return best
 
 
-def parse_only(path):
-    """The floor: Arrow reads the file, and nothing else happens."""
-    import pyarrow.csv
+def scipy_paired(*paths):
+    import pandas as pd
+    from scipy.stats import ttest_rel
 
-    return pyarrow.csv.read_csv(path).num_rows
+    both = pd.merge(*map(pd.read_csv, paths), on="id")
+    return list(ttest_rel(both.rouge_y, both.rouge_x).confidence_interval())
+
+
+def scipy_paired_logs(*paths):
+    import pandas as pd
+    from scipy.stats import ttest_rel
+
+    logs = (pd.read_json(path, lines=True)[["doc_id", "acc"]] for path in paths)
+    both = pd.merge(*logs, on="doc_id")
+    return list(ttest_rel(both.acc_y, both.acc_x).confidence_interval())
+
+
+def parse_only(*paths):
+    """The floor: Arrow reads the files, and nothing else happens."""
+    if paths[0].endswith(".jsonl"):
+        from pyarrow.json import read_json as read
+    else:
+        from pyarrow.csv import read_csv as read
+
+    return sum(read(path).num_rows for path in paths)
 
 
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](sys.argv[2])))
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

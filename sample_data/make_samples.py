@@ -1,5 +1,7 @@
 """Write the sample files, most from the datasets of scikit-learn. See README.md here."""
 
+import hashlib
+import json
 from pathlib import Path
 
 import numpy as np
@@ -195,8 +197,54 @@ def churn():
     save("churn.csv", columns)
 
 
+def answers():
+    """Synthetic: two language models' marks on 300 questions, and how long each answer took."""
+    random, rows = np.random.default_rng(0), 300
+    subjects = np.repeat(["history", "law", "maths"], rows // 3)
+    ease = random.normal(0.5, 3, rows)
+    for name, gain, seconds in (("prod", 0, 0), ("new", 1.5 * (subjects != "law"), 0.1)):
+        columns = {
+            "id": range(rows),
+            "subject": subjects,
+            "correct": random.random(rows) < expit(ease + gain),
+            "latency": random.lognormal(seconds, 0.4, rows).round(2),
+        }
+        save(f"answers/{name}.csv", columns)
+
+
+def code_samples():
+    """Synthetic: ten attempts at each of 60 programming problems."""
+    random, problems, attempts = np.random.default_rng(0), 60, 10
+    passed = random.random((problems, attempts)) < random.beta(0.5, 1, (problems, 1))
+    ids = np.repeat([f"problem/{at}" for at in range(problems)], attempts)
+    save("answers/code.csv", {"task_id": ids, "passed": passed.ravel()})
+
+
+def harness_logs():
+    """Synthetic: 80 sums for each of two models, laid out as lm-evaluation-harness logs them."""
+    random = np.random.default_rng(0)
+    sums, ease = random.integers(10, 99, (80, 2)).tolist(), random.normal(0, 3, 80)
+    for model, skill in (("small", 0), ("large", 2)):
+        lines = []
+        for at, (a, b) in enumerate(sums):
+            right, doc = random.random() < expit(ease[at] + skill), {"question": f"{a} + {b} ="}
+            record = {
+                "doc_id": at,
+                "doc": doc,
+                "target": str(a + b),
+                "filtered_resps": [str(a + b + (0 if right else 10))],
+                "filter": "none",
+                "metrics": ["exact_match"],
+                "doc_hash": hashlib.sha256(json.dumps(doc).encode()).hexdigest()[:16],
+                "exact_match": float(right),
+            }
+            lines.append(json.dumps(record) + "\n")
+        (HERE / "answers" / f"samples_{model}.jsonl").write_text("".join(lines), newline="\n")
+
+
 if __name__ == "__main__":
     (HERE / "eights").mkdir(exist_ok=True)
+    (HERE / "answers").mkdir(exist_ok=True)
     tumours()
     eights()
     digit_classes()
@@ -207,3 +255,6 @@ if __name__ == "__main__":
     stocks()
     payments()
     churn()
+    answers()
+    code_samples()
+    harness_logs()

@@ -182,7 +182,7 @@ def test_inspect_shows_the_values_and_pins_them(old):
 
 
 def test_scores_with_no_truth_point_to_value(old):
-    with pytest.raises(InputError, match="already scores each example, pass value"):
+    with pytest.raises(InputError, match="as in 'acc', 'latency', pass value"):
         evalkit.score(old)
     with pytest.raises(InputError, match="there is nothing to fit"):
         evalkit.calibrate(old)

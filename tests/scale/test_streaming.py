@@ -111,7 +111,7 @@ def streamed():
 
     def score(folder, **options):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(import_module("evalkit.commands.score"), "read", refuse)
+            patch.setattr(import_module("evalkit.commands.inputs"), "read", refuse)
             patch.setattr(survey, "SMALL_ROWS", 0)
             return evalkit.score(folder, **options)
 

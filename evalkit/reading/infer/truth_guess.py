@@ -477,7 +477,7 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns, fitting: bool = Fal
             )
             ways_out = [["--y-true", named[0].name, "--y-pred", "COLUMN"]]
         elif columns.truth is None and (values := _possible_values(roles)):
-            way_out += f" If {listed(values, 3)} already scores each example, "
+            way_out += f" If each example is scored already, as in {listed(values, 3)}, "
             if fitting:
                 way_out += "there is nothing to fit: `score` and `compare` take it with "
                 way_out += f"{Flag('--value')}."
@@ -538,6 +538,6 @@ def _possible_values(roles: TableRoles) -> list[str]:
         field.name
         for field in fields
         if read_name(field.name).kind in (None, "score") and not looks_like_id(field.name)
-        if not FOLD_OR_TIME.fullmatch(name_key(field.name))
+        if any(map(str.isalpha, field.name)) and not FOLD_OR_TIME.fullmatch(name_key(field.name))
         if field.preview.numeric or {""} != {*map(str.casefold, field.preview.cells)} <= marks
     ]

@@ -25,6 +25,7 @@ _QUESTION_IDS = (
     *("instance_id", "qid"),
 )
 """What benchmarks call the id of a question. The earlier are the likelier."""
+_MAY_NAME_KINDS = ("task_id", "prompt_id")
 
 
 def named_values(roles: TableRoles, value: Names) -> list[str]:
@@ -61,14 +62,16 @@ def _says_lower(name: str) -> bool:
 def assign_question_id(job: JobRoles, sampled: bool) -> None:
     """Without a column called id, one such as task_id names the questions.
 
-    A few values that repeat are kinds of question, unless a metric needs `sampled` questions.
+    A few task_ids that repeat are kinds of question, unless a metric needs `sampled` questions.
     """
     if any(roles.ids for roles in job.all):
         return
     for positions in question_ids(job):
         first = job.anchor.field(positions[0])
-        count = job.evidence.ask(count_values, first.place)
-        if sampled or count >= min(FEWEST_GROUPS, len(first.table)):
+        sure = sampled or name_key(first.name) not in _MAY_NAME_KINDS
+        if sure or job.evidence.ask(count_values, first.place) >= min(
+            FEWEST_GROUPS, len(first.table)
+        ):
             for roles, at in zip(job.all, positions, strict=True):
                 roles.by_role["id"] = at
             return

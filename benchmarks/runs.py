@@ -5,7 +5,6 @@ It prints the table of runs and strata in docs/intervals.md.
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -30,6 +29,8 @@ class Setting(NamedTuple):
     spread: float = 0
     """The standard deviation of a run's skill."""
     strata: tuple[int, ...] = (200,)
+    single_baseline: bool = False
+    """Whether the baseline is one file, which is just as good as the mean of all possible runs."""
 
     @property
     def skills(self):
@@ -43,6 +44,8 @@ SETTINGS = {
         for runs in (2, 3, 5)
         for size, spread in (("small", 0.03), ("large", 0.25))
     },
+    "3 runs against one file, small spread": Setting(3, 0.03, single_baseline=True),
+    "3 runs against one file, large spread": Setting(3, 0.25, single_baseline=True),
     "strata of 200, 50 and 15 rows": Setting(strata=(200, 50, 15)),
     "20 strata of 8 rows": Setting(strata=(8,) * 20),
     "3 runs, 4 strata of 50 rows": Setting(3, 0.1, (50,) * 4),
@@ -53,23 +56,23 @@ def equal_models(generator, name, setting):
     stratum = np.repeat(np.arange(len(setting.strata)), setting.strata)
     truth, shared = np.arange(len(stratum)) % 2, generator.normal(size=len(stratum))
 
-    def run():
+    def run(skill):
         noise = np.sqrt(SHARED) * shared + np.sqrt(1 - SHARED) * generator.normal(size=len(truth))
-        skill = setting.skills[stratum] + setting.spread * generator.normal()
         if name == "mae":
             return Output(truth + skill * noise)
         return Output(decisions=truth ^ (noise > skill))
 
     def model():
-        runs = tuple(run() for _ in range(setting.runs))
-        return replace(runs[0], runs=runs) if runs[1:] else runs[0]
+        luck = setting.spread * generator.normal(size=setting.runs)
+        return Output.of_runs([run(setting.skills[stratum] + own) for own in luck])
 
     per = Grouping("stratum", stratum, stands_in=False, fixed=True) if stratum.any() else None
     if name == "mae":
         data = Predictions(REGRESSION, truth.astype(float), {}, per=per)
     else:
         data = Predictions(BINARY, truth, {}, ("0", "1"), per=per)
-    return Scorer(data, model()), Scorer(data, model())
+    usual = setting.skills[stratum] / (1 if name == "mae" else np.hypot(1, setting.spread))
+    return Scorer(data, model()), Scorer(data, run(usual) if setting.single_baseline else model())
 
 
 def true_value(name, setting):

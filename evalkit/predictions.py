@@ -64,6 +64,10 @@ class Output:
     runs: tuple["Output", ...] = ()
     """Each run's output, if the model has several. The other fields are then the first run's."""
 
+    @staticmethod
+    def of_runs(runs: "Sequence[Output]") -> "Output":
+        return replace(runs[0], runs=tuple(runs)) if len(runs) > 1 else runs[0]
+
     def take(self, rows: Array | slice) -> "Output":
         scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
         return Output(

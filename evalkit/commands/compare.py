@@ -282,7 +282,7 @@ def _trials(
                 )
             elif difference and (made.difference or lone):
                 pair, whole = (scorer, reference), (on_all_rows[name], on_all_rows[baseline])
-                margin = margins.get(metric.name, 0)
+                margin = margins.get(metric.name, np.inf)
                 made = replace(
                     made, tested=run_drop_test(pair, whole, metric, difference, margin, uncertainty)
                 )

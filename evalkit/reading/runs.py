@@ -60,7 +60,7 @@ def _gathered(runs: Sequence[Output]) -> Output:
     unordered = (
         _gathered([replace(r.unordered or r, unordered=None) for r in runs]) if tied else None
     )
-    return replace(runs[0], runs=tuple(runs), unordered=unordered)
+    return replace(Output.of_runs(runs), unordered=unordered)
 
 
 def averaged(data: Predictions, schema: Schema) -> tuple[Predictions, Schema]:

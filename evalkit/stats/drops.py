@@ -86,8 +86,10 @@ def run_drop_test(
         drops = drops or _test_of_runs(worse, better, metric, found, margin, uncertainty)
         return DropTest(differs, drops._replace(method=drops.method or CAPPED_RUNS))
     if worse.data.stratified and (in_strata := _test_of_parts(worse, better, overall, metric, 0)):
-        beyond = _test_of_parts(worse, better, overall, metric, margin) if margin else in_strata
-        return DropTest(in_strata, beyond if beyond and drop > margin else _NO_EVIDENCE)
+        if drop <= margin:
+            return DropTest(in_strata, _NO_EVIDENCE)
+        beyond = _test_of_parts(worse, better, overall, metric, margin) if margin else None
+        return DropTest(in_strata, beyond or in_strata)
     # Marks have an exact test, and none of them can be wild. Losses do not add up across strata.
     plain = found.method == MCNEMAR or worse.data.stratified
     test = None if plain else _test_of_losses(worse, better, overall, metric)
@@ -167,7 +169,7 @@ def _test_of_runs(
     excess = np.array([sign * (better.value(metric) - run.value(metric)) - margin for run in runs])
     if len(runs) > 1:
         # A ruined run widens the error over rows as well, so that of the others may stand for it.
-        rest = Scorer(worse.data, replace(runs[0].output, runs=tuple(r.output for r in runs[:-1])))
+        rest = Scorer(worse.data, Output.of_runs([run.output for run in runs[:-1]]))
         without = differences(rest, better, [metric], uncertainty)[metric.name]
         error = min(error, (without.of_rows or without).error or error)
     baseline_runs = np.array([run.value(metric) for run in better.runs])

@@ -81,6 +81,11 @@ def test_a_ruined_run_never_turns_a_fail_into_a_pass(metric, old):
         assert (result.passed, result.comparisons[0].verdict) == (False, "worse")
 
 
+def test_two_runs_are_enough_for_a_gate():
+    models = {"old": scores(1), "new": scores(3, 4, start=1)}
+    assert not evalkit.compare(models, max_drop={"auc": 0.01}).passed
+
+
 def test_the_better_end_of_an_interval_over_runs_is_no_gate():
     with pytest.raises(InputError, match="one ruined run"):
         evalkit.score({"a": scores(1, 2)}, require="high(auc)>=0.9")

@@ -97,9 +97,8 @@ def _facts(result: Findings) -> str:
     if first and (per := first.per):
         facts.append(f"mean over {counted(per.groups + per.undefined, 'group')} of {per.column}")
     if runs := {row.model: row.runs.count for row in result.results if row.runs}:
-        alike = len({*runs.values()}) == 1 and len(runs) == len(result.read.models)
-        counts = (f"{count} runs of {_short_name(model)}" for model, count in runs.items())
-        facts.append(f"mean of {f'{max(runs.values())} runs' if alike else listed(counts, 4, str)}")
+        counts = sorted({runs.get(model, 1) for model in result.read.models})
+        facts.append(f"mean of {' or '.join(map(str, counts))} runs")
     if folds := result.entries(Folds):
         facts.append(counted(len(folds), "fold"))
     return " · ".join([*facts, *_decision_facts(result)])

@@ -70,9 +70,12 @@ def table(result: Findings) -> TextTable:
         ),
         interval_name(result): lambda e: numeric(span(e.low, e.high)),
         **{name: spread(name) for row in rows.values() for name in spreads(row)},
+        "runs": lambda e: numeric(str(runs.count if (runs := rows[e.model].runs) else 1)),
         "vs best": lambda e: numeric(number(e.difference, "+") if e.difference else ""),
         "p": lambda e: numeric("" if e.p_adjusted is None else p_value(e.p_adjusted)),
     }
+    if len({row.runs and row.runs.count for row in rows.values()}) == 1:
+        del columns["runs"]
     notes = [tie_meaning(result)]
     if unjudged := [entry.model for entry in entries if entry.tied_with_best is None]:
         notes.append(f"These rows cannot test {listed(unjudged, 4, str)} against the best.")

@@ -219,6 +219,8 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
         sds = [spreads(row) for row in rows]
         beside = {name: [own.get(name, "") for own in sds] for some in sds for name in some}
         if len(result.directions) > 1:
+            if len(beside) == 1:
+                sds = [{"sd": text} for texts in beside.values() for text in texts]
             asides = (
                 remarks(*own.items(), ("", ends)) for own, ends in zip(sds, spans, strict=True)
             )

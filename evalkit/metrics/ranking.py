@@ -162,7 +162,9 @@ def exponential_ndcg(data: Predictions, output: Output, k: float = math.inf) -> 
     proportion=lambda totals: (totals.total, totals.weight),
     marks_rows=True,
     averages_marks=True,
-    **LISTS | {"tasks": (RANKING, MULTICLASS, ORDINAL)},
+    needs="ranking",
+    direction="higher",
+    tasks=(RANKING, MULTICLASS, ORDINAL),
 )
 def top_k_accuracy(data: Predictions, output: Output, k: int) -> Array:
     """Share of rows with the true class, or a relevant item, in the top k. Classes that tie for

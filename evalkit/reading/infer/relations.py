@@ -123,7 +123,9 @@ def first_class_number(truth: Field, columns: Sequence[Field]) -> int | None:
     if not in_one_table(truth, columns[0]):
         return None
     pairs = truth.evidence.ask(_highest_columns, truth.place, *(f.place for f in columns))
-    from_0, from_1 = (sum(pairs[at + first, at] for at in range(len(columns))) for first in (0, 1))
+    from_0, from_1 = (
+        sum(rows for (key, at), rows in pairs.items() if key == at + first) for first in (0, 1)
+    )
     if abs(from_0 - from_1) <= 4 * (from_0 + from_1) ** 0.5:
         return None
     return int(from_1 > from_0)

@@ -202,6 +202,10 @@ class TruthSearch:
 
     def _suits(self, truth: Field) -> bool:
         """Whether the predictions are of the same classes, or on the same scale."""
+        widths = [len(column.positions) for column in self.roles.table.lists]
+        classes = widths and truth.has_labels and not truth.holds_fractions
+        if classes and 2 < len(truth.labels) <= max(widths):
+            return True
         predictions = self.named_after(truth) or self.predictions
         if labels := [field for field in self.labels if field in predictions]:
             counts = [field for field in labels if field.profile.numeric and len(field.labels) > 2]

@@ -212,6 +212,20 @@ def answers():
         save(f"answers/{name}.csv", columns)
 
 
+def seeds():
+    """Synthetic: three models, each trained with three seeds, and their marks on 200 questions."""
+    random, subjects = (
+        np.random.default_rng(0),
+        np.repeat(["history", "law", "maths"], [120, 50, 30]),
+    )
+    ease = random.normal(0, 3, len(subjects)) + 2 * (subjects == "history")
+    for model, skill in (("small", -1.5), ("medium", 0), ("large", 0.3)):
+        for seed in (1, 2, 3):
+            right = random.random(len(ease)) < expit(ease + random.normal(skill, 0.15))
+            columns = {"id": range(len(ease)), "subject": subjects, "correct": right.astype(int)}
+            save(f"seeds/{model}_{seed}.csv", columns)
+
+
 def code_samples():
     """Synthetic: ten attempts at each of 60 programming problems."""
     random, problems, attempts = np.random.default_rng(0), 60, 10
@@ -245,6 +259,7 @@ def harness_logs():
 if __name__ == "__main__":
     (HERE / "eights").mkdir(exist_ok=True)
     (HERE / "answers").mkdir(exist_ok=True)
+    (HERE / "seeds").mkdir(exist_ok=True)
     tumours()
     eights()
     digit_classes()
@@ -256,5 +271,6 @@ if __name__ == "__main__":
     payments()
     churn()
     answers()
+    seeds()
     code_samples()
     harness_logs()

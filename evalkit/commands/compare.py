@@ -180,7 +180,7 @@ def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
     cautions = _cautions(comparisons, found.small_sets, strict)
     # The margins' gates come first, in their order.
     passed = {m: margins[m] for m, gate in zip(margins, gates, strict=False) if gate.passed}
-    excused = _excused_drops(found.trials, passed)
+    excused = _excused_drops(found.trials, passed, level)
     notices = [*found.notices, *inverted_scores(found.rows, chosen), *cautions, *excused]
     board = leaderboard(found.scorers, _on_leaderboard(data, plan), found.rows, plan.uncertainty)
     return Result(
@@ -337,16 +337,21 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
         yield Notice("few_rows", f"{where}, {few} make intervals rough.")
 
 
-def _excused_drops(trials: Sequence[Matchup], passed: Mapping[str, float]) -> Iterator[Notice]:
+def _excused_drops(
+    trials: Sequence[Matchup], passed: Mapping[str, float], level: float
+) -> Iterator[Notice]:
     """A drop over the margin passes if an equal model could show it by chance."""
     for each in (each for each in trials if each.metric.name in passed and each.tested):
         name, drop = each.metric.name, -each.metric.sign * (each.comparison.difference or 0)
         where = each.comparison.slice
         vast = each.tested and each.tested.drops.method == BEYOND_NOISE
         # Equal models often exceed a margin of 0, or any margin in some slice.
-        if drop > passed[name] and (vast or (passed[name] > 0 and where is None)):
+        # The gate of runs is more cautious than their verdict, which may so be "worse" in a pass.
+        of_runs = bool(each.difference and each.difference.of_rows)
+        shown = of_runs and each.tested and each.tested.differs.p <= 1 - level
+        if drop > passed[name] and (vast or ((passed[name] > 0 or shown) and where is None)):
             place, flaw = (f" in {slice_name(where)}", "few") if where else ("", "noisy")
-            evidence = "runs or rows" if each.difference and each.difference.of_rows else "rows"
+            evidence = "runs or rows" if of_runs else "rows"
             yield Notice(
                 "excused_drop",
                 f"{each.comparison.model} is worse on {name}{place} by {drop:.4g}, over the "

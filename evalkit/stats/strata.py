@@ -20,9 +20,11 @@ def of_units(data: Predictions) -> Array | None:
 
 
 def freedom(data: Predictions) -> float:
-    """Satterthwaite's degrees of freedom, if units vary alike. It is 0 if a stratum has only one.
+    """The degrees of freedom of the error, or 0 if a stratum has only one unit.
 
-    Every stratum counts the same, so the smallest carry most of the error.
+    Every stratum counts the same, so the smallest carry most of the error. Satterthwaite's count
+    for units that vary alike is halved, as the smallest strata may well vary most. Their observed
+    variances are not used, because a wild row would then lower the count and help a model to pass.
     """
     if (strata := of_units(data)) is None:
         return np.inf
@@ -30,7 +32,7 @@ def freedom(data: Predictions) -> float:
     sizes = sizes[sizes > 0]
     if sizes.min() < 2:
         return 0.0
-    return float((1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1)).sum())
+    return float((1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1)).sum()) / 2
 
 
 def influence(scorer: Scorer, metric: Metric) -> Array | None:

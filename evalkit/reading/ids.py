@@ -10,7 +10,7 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.flags import Flag
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import pc, surely_distinct, text_column, to_numpy
+from evalkit.tables.arrow import has_empty, one_to_one, pc, surely_distinct, text_column, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.table import Table
 
@@ -52,9 +52,12 @@ def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
     """
     refuse_missing_ids([*wanted, *offered])
     ours, theirs = id_text(wanted), id_text(offered)
-    _refuse_repeats(wanted)
     if ours.equals(theirs):
+        _refuse_repeats(wanted)
         return np.arange(len(ours))
+    if (rows := one_to_one(ours, theirs)) is not None:
+        return rows
+    _refuse_repeats(wanted)
     _refuse_repeats(offered)
     found = pc.index_in(ours, theirs)
     if found.null_count or len(ours) != len(theirs):
@@ -99,7 +102,8 @@ def common_rows(tables: Sequence[Ids]) -> tuple[list[Array], int]:
 
 def refuse_missing_ids(ids: Ids) -> None:
     for column in ids:
-        if (absent := column.missing(is_text=True)) is not None:
+        may_lack = has_empty(column.keys) or column.table.na_words(column.position)
+        if may_lack and (absent := column.missing(is_text=True)) is not None:
             column.fail(absent, "the id is missing. Fill it in, or remove the row.")
 
 

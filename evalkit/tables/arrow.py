@@ -135,8 +135,47 @@ def has_any_byte(text: Any, wanted: bytes) -> bool:
     return any(byte in run for run in runs for byte in wanted)
 
 
+def has_empty(text: Any) -> bool:
+    return not np.diff(_parts(text)[0]).all()
+
+
 def surely_distinct(text: Any) -> bool:
     """True only if no string comes twice. Strings that are alike at both ends leave it in doubt."""
+    keys = _all_keys(text)
+    # Row numbers have rising keys, and need no sort.
+    if _rise(keys):
+        return True
+    keys.sort()
+    return _rise(keys)
+
+
+def one_to_one(wanted: Any, offered: Any) -> Array | None:
+    """Where each wanted string is among those offered, found by sorting numbers.
+
+    None unless both surely hold the same strings, each once.
+    """
+    texts = (wanted, offered)
+    if len(wanted) != len(offered) or not len(wanted):
+        return None
+    ours, theirs = map(_all_keys, texts)
+    our_order, their_order = thread_map(np.argsort, (ours, theirs), 8 * len(ours))
+    rising = ours[our_order]
+    if not (_rise(rising) and np.array_equal(rising, theirs[their_order])):
+        return None
+    found = np.empty_like(our_order)
+    found[our_order] = their_order
+    exact = all(
+        np.diff(at).max() <= _WORD and cells[at[0] : at[-1]].all()
+        for at, cells in map(_parts, texts)
+    )
+    return found if exact or take(offered, found).equals(wanted) else None
+
+
+def _rise(keys: Array) -> bool:
+    return bool((keys[1:] > keys[:-1]).all())
+
+
+def _all_keys(text: Any) -> Array:
     offsets, content = _parts(text)
     keys = np.empty(len(text), np.uint64)
 
@@ -145,11 +184,7 @@ def surely_distinct(text: Any) -> bool:
         keys[at : at + _RUN_ROWS] = _keys(run - run[0], content[run[0] : run[-1]])
 
     list(thread_map(fill, range(0, len(text), _RUN_ROWS), len(text)))
-    # Row numbers have rising keys, and need no sort.
-    if (keys[1:] > keys[:-1]).all():
-        return True
-    keys.sort()
-    return bool((keys[1:] > keys[:-1]).all())
+    return keys
 
 
 def _keys(offsets: Array, content: Array) -> Array:

@@ -45,10 +45,17 @@ def _samples(column: Column, words: Words) -> tuple[Column, Array]:
 
 
 def value_kind(column: Column, words: Words) -> ValueKind:
-    samples, means = _samples(column, words)[1], _means(column, words)
-    signs = (means < 0, means > 0)
-    unmarked = ((each != 0) & (each != 1) for each in (samples, means))
-    return ValueKind(*(bool(mask.any()) for mask in (*signs, *unmarked)))
+    means = _means(column, words)
+    between = graded = _has_other_than_marks(means)
+    if isinstance(column.table, Questions):
+        graded = _has_other_than_marks(_samples(column, words)[1])
+    low, high = means.min(initial=0), means.max(initial=0)
+    return ValueKind(bool(low < 0), bool(high > 0), graded, between)
+
+
+def _has_other_than_marks(numbers: Array) -> bool:
+    # The first values usually settle it.
+    return any(((part != 0) & (part != 1)).any() for part in (numbers[:100], numbers))
 
 
 def _pass_at(k: int, rows: Rows, schema: Schema, place: Place) -> Array:

@@ -206,7 +206,7 @@ def _as_questions(
     for roles in job.all:
         own = {place.position: each for place, each in words.items() if place.table == roles.number}
         key = [*roles.ids, *([roles.slices[model_column]] if model_column else [])]
-        if (questions := samples.questions_of(roles, own, key)) is not None:
+        if (questions := samples.questions_of(rows, roles, own, key)) is not None:
             tables[roles.number] = questions
             sampled.append(questions)
     if not sampled:

@@ -12,6 +12,7 @@ from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.convert.marks import Words, value_numbers
 from evalkit.reading.convert.questions import Questions
 from evalkit.reading.ids import id_codes, id_text, refuse_missing_ids
+from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import TableRoles
 from evalkit.reading.values.harness import hash_column, refuse_other_documents
 from evalkit.tables.arrow import surely_distinct
@@ -19,10 +20,10 @@ from evalkit.tables.column import Column
 
 
 def questions_of(
-    roles: TableRoles, words: Mapping[int, Words], key: Sequence[int]
+    rows: Rows, roles: TableRoles, words: Mapping[int, Words], key: Sequence[int]
 ) -> Questions | None:
     """None if no value of the key comes twice. `words` has an entry for each value column."""
-    ids = [Column(roles.table, at) for at in key]
+    ids = [rows.column(roles.place(at)) for at in key]
     if not roles.ids or surely_distinct(id_text(ids)):
         return None
     refuse_missing_ids(ids)

@@ -257,7 +257,7 @@ def _trials(
     data = reference.data
     count = units(data)
     # One row gives no interval, but a predicted number can be wild enough to judge without one.
-    lone = count == 1 and data.task == REGRESSION
+    lone = count == 1 and data.task in (REGRESSION, VALUES)
     others = [(name, scorer) for name, scorer in scorers.items() if name != baseline]
     for name, scorer in track(others, "Comparing", len(others)):
         barred = {m.name: blind[name, m.name] for m in metrics}

@@ -152,6 +152,8 @@ def _leaves_a_truth(
 
     If they have none, the marked rows hold out-of-fold predictions, and are the ones to score.
     """
+    if needs.values:
+        return True
     with suppress(InputError):
         job = with_truth(assign_roles(evidence, columns, needs), columns, needs)
         truth = job.truth[0]

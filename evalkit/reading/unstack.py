@@ -172,7 +172,8 @@ def doubt_unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) 
             if stack.position not in own.truth and stack.is_keyed_by(
                 likely_id_columns(roles, columns)
             ):
-                cause = "Every id comes once, with the same truth, for each of"
+                truth = "" if needs.values else ", with the same truth,"
+                cause = f"Every id comes once{truth} for each of"
                 return [_doubt(stack, cause, columns.model is None, needs)]
     return []
 
@@ -184,7 +185,7 @@ def _doubt(stack: _Stack, cause: str, may_name_models: bool, needs: ReadRequirem
         "of none."
     )
     ways_out = [["--model", stack.name]] if may_name_models else []
-    if needs.own_rows:
+    if needs.own_rows and not needs.values:
         ways_out.append(["--by", stack.name])
     return Doubt(
         "pooled_models",

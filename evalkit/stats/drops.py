@@ -18,7 +18,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.options import Uncertainty
-from evalkit.predictions import REGRESSION, Array, Output, Predictions
+from evalkit.predictions import REGRESSION, VALUES, Array, Output, Predictions
 from evalkit.stats import strata
 from evalkit.stats.distributions import upper_tail
 from evalkit.stats.losses import Harm, Losses, harm_of, losses_of, sums_by_unit
@@ -199,7 +199,7 @@ def _test_of_losses(
             np.sign(total) * harm - allowed * worse_losses.weights / worse_losses.weights.sum()
         )[kept]
         paired = _sign_flips(excess) if len(excess) < FEWEST_UNITS_FOR_T_TEST else _capped_t(excess)
-        if worse.data.task != REGRESSION or metric.direction == "none":
+        if not may_be_wild(overall, metric) or metric.direction == "none":
             return paired
         by_magnitude = _against_better_losses(excess.sum(), better_losses, overall, metric)
         if len(excess) < _FEWEST_FOR_SIGNS_ALONE:
@@ -207,6 +207,13 @@ def _test_of_losses(
         return _smallest_p(paired, by_magnitude)
 
     return test
+
+
+def may_be_wild(scorer: Scorer, metric: Metric) -> bool:
+    """Whether one row can be off by any amount, and the scorer's own rows give that a scale."""
+    if scorer.data.task == VALUES:
+        return not metric.averages_marks and scorer.value(metric) != 0
+    return scorer.data.task == REGRESSION
 
 
 def _share_allowed(worse: Scorer, better: Scorer, metric: Metric, margin: float) -> float:

@@ -109,6 +109,21 @@ def test_gates_take_any_columns_name(name, old):
     assert [gate.passed for gate in result.gates] == [True, True, False]
 
 
+def test_a_few_wild_values_fail_a_gate(old):
+    slow = old.assign(latency=np.where(old.id < 3, 1e4, old.latency))
+    assert not evalkit.compare([old, slow], value="latency", max_drop="latency=0.5").passed
+
+
+def test_a_gate_doubts_questions_that_a_model_skipped(old, new):
+    with pytest.raises(InputError, match="A value is missing in 3 rows"):
+        evalkit.compare([old, new[3:]], value="acc", unmatched="drop", max_drop="acc=0.1")
+
+
+def test_training_rows_are_left_out(old):
+    result = evalkit.score(old.assign(split=np.where(old.id < 50, "train", "test")), value="acc")
+    assert result.value("acc") == old.acc[50:].mean()
+
+
 def test_a_margin_that_marks_cannot_miss_is_refused(old, new):
     with pytest.raises(InputError, match="No model can fail"):
         evalkit.compare([old, new], value="acc", max_drop="acc=2")

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from evalkit.tables.arrow import surely_distinct, trimmed
+from evalkit.tables.arrow import one_to_one, surely_distinct, trimmed
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
@@ -24,3 +24,11 @@ def test_usual_ids_are_told_apart_across_runs(pattern):
 @pytest.mark.parametrize("cell", ["7", " 7", "7\t", "\N{NO-BREAK SPACE}7", "a b", ""])
 def test_trimmed(cell):
     assert trimmed(pa.array([cell])).to_pylist() == [cell.strip()]
+
+
+def test_strings_are_matched_by_number_only_where_that_is_sure():
+    long = ["a" * 8 + middle + "z" * 8 for middle in "12"]
+    for cells in (["7", "07", "12"], ["question/1000", "question/2", "x"]):
+        assert one_to_one(pa.array(cells), pa.array(cells[::-1])).tolist() == [2, 1, 0]
+    for ours, theirs in (("ab", "ac"), ("aab", "aba"), (long[:1], long[1:]), (["\0a"], ["a"])):
+        assert one_to_one(pa.array([*ours]), pa.array([*theirs])) is None

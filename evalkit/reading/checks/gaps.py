@@ -60,7 +60,7 @@ def _missing_prediction_doubts(
         else 0
         for own in (required, others)
     )
-    return _dropped_predictions(lost - anyway)
+    return _dropped_predictions(job, lost - anyway)
 
 
 def _unmatched_truth_doubts(job: JobRoles, required: Sequence[Required]) -> list[Doubt]:
@@ -70,17 +70,20 @@ def _unmatched_truth_doubts(job: JobRoles, required: Sequence[Required]) -> list
         return []
     as_text = any(r.is_text for r in required if r.place in [f.place for f in job.truth])
     for roles in job.all:
-        if roles.truth and len(own := rows.unmatched.get(roles.number, np.empty(0))):
+        own = rows.unmatched.get(roles.number, np.empty(0))
+        if not job.truth:
+            lost = max(lost, len(own))
+        elif roles.truth and len(own):
             blank = Column(roles.table, roles.truth[0], own).missing(as_text)
             lost = max(lost, len(own) - (0 if blank is None else int(blank.sum())))
-    return _dropped_predictions(lost)
+    return _dropped_predictions(job, lost)
 
 
-def _dropped_predictions(count: int) -> list[Doubt]:
+def _dropped_predictions(job: JobRoles, count: int) -> list[Doubt]:
+    what = "A prediction is missing in {} with a truth" if job.truth else "A value is missing in {}"
     message = (
-        f"A prediction is missing in {counted(count, 'row')} with a truth, and the gate would "
-        "judge only the others, which may be the easier ones. Fill in what is used when a model "
-        "gives no answer."
+        f"{what.format(counted(count, 'row'))}, and the gate would judge only the others, which "
+        "may be the easier ones. Fill in what is used when a model gives no answer."
     )
     return [Doubt("dropped_predictions", message)] if count else []
 

@@ -132,6 +132,9 @@ def _last_digit(figures: Array) -> Array:
 def _check_labelled_rows(
     labels: Field, pattern: str, figures: Sequence[Field], is_id: bool
 ) -> Iterator[Notice]:
+    # Objects and lists are no labels, and may be most of a file.
+    if all(cell.startswith(("{", "[")) for cell in labels.preview.cells):
+        return
     if (labels.preview.fractional and labels not in figures) or not labels.profile.words:
         return
     with np.errstate(all="ignore"):

@@ -177,7 +177,9 @@ def _settle_columns(
     groups.assign_weights(job, columns)
     found.models = named_after_files(job, [[_model(roles, needs.values)] for roles in job.all])
     places = stages.places_of(found.models)
-    found.note(check_cells(job, places))
+    # A program wrote every row of a log, so none is a title or a total.
+    if not all(is_harness_log(roles.table.header) for roles in job.all):
+        found.note(check_cells(job, places))
     return {place: words_of(job.field(place)) for place in places}
 
 

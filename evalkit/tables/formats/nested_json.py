@@ -146,7 +146,7 @@ def _records(content: Content) -> Iterator[tuple[int, Mapping[str, Any]]]:
                 raise NotLines
             try:
                 fields = _fields_of(line)
-            except (ValueError, RecursionError):
+            except (msgspec.DecodeError, RecursionError):
                 if line.isspace():
                     continue
                 line, fields = _mended(line)
@@ -179,7 +179,7 @@ def _mended(line: bytes) -> tuple[bytes, dict[str, Any]]:
             # A model's answer may end in half of a surrogate pair.
             line = _HALF_PAIR.sub(lambda found: found[1] or b"?", line)
             fields = _fields_of(line)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, RecursionError):
         raise NotLines from None
     # A stand-in is turned back in values alone, so a key must hold none.
     keys = "".join(fields).encode()

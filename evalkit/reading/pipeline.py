@@ -129,6 +129,7 @@ def reading_of(rows: Rows, schema: Schema, notices: Iterable[Notice], keep_ids: 
         from evalkit.reading import runs
 
         data = runs.convert_with_runs(rows, schema)
+        notices = [*notices, *runs.about_shared_files(rows)]
         if keep_ids:
             notices = [*notices, *runs.about_averages(data, schema)]
             data, schema = runs.averaged(data, schema)

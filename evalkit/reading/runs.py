@@ -13,6 +13,8 @@ from evalkit.predictions import Array, Output, Predictions
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.rows import Rows
 from evalkit.schema import Model, Schema
+from evalkit.tables.source import Source
+from evalkit.tables.views import ModelRows
 
 _FEWEST_TO_COMPARE = 30
 _UNRELATED = 0.2
@@ -100,6 +102,27 @@ def doubt_other_rows(name: str, runs: Sequence[Array]) -> Iterator[Doubt]:
                 f"The files of {quoted(name)} have no id, and their predictions do not rise "
                 "together, so they may be of different rows. To read parts of one table, such as "
                 f"out-of-fold predictions, put them in a directory and give {name}=DIRECTORY.",
+            )
+            return
+
+
+def about_shared_files(rows: Rows) -> Iterator[Notice]:
+    """A glob such as lgb_*.csv also matches the files of lgb_tuned."""
+    owners: dict[object, Source] = {}
+    for source, table in zip(rows.sources, rows.tables, strict=True):
+        first = owners.setdefault(source.path, source)
+        stacked = isinstance(table, ModelRows)
+        if (
+            source.path
+            and not stacked
+            and first.model != source.model
+            and (first.run or source.run)
+        ):
+            name = quoted(str(first.model if first.run else source.model))
+            yield Notice(
+                "shared_runs",
+                f"{source.path} counts as a run of {name}, and is given a second time too. Check "
+                "that the glob matches only that model's runs.",
             )
             return
 

@@ -21,12 +21,14 @@ def test_a_glob_is_expanded_in_natural_order_unless_it_is_a_name(write):
     assert [s.path.name for s in sources_of("*[0-9].csv")] == ["m2.csv", "m10.csv"]
     assert [s.path.name for s in sources_of("m[2].csv")] == ["m[2].csv"]
     assert [(s.model, s.path.name) for s in sources_of("a=m1*")] == [("a", "m10.csv")]
-    for arguments in ({"predictions": "a=m*"}, {"predictions": "m2.csv", "truth": "m*"}):
+    assert [(s.model, s.run) for s in sources_of("a=m*[0-9].csv")] == [("a", 1), ("a", 2)]
+    for truth in ("m*", "a=m*"):
         with pytest.raises(InputError, match="takes one file"):
-            evalkit.score(**arguments)
+            evalkit.score("m2.csv", truth=truth)
     with pytest.raises(InputError, match="none matches"):
         evalkit.score(Path("z*.csv"))
     assert "is an input" in running.invoke(["tune", "m*.csv", "-o", "m2.csv"]).stderr
+    assert "is an input" in running.invoke(["blend", "a=m*.csv", "-o", "m10.csv"]).stderr
 
 
 def test_a_glob_may_name_the_recipe(write):

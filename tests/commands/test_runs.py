@@ -103,6 +103,11 @@ def test_runs_must_have_the_same_rows(tmp_path):
         evalkit.blend({"a": bare})
 
 
+def test_a_glob_that_catches_another_models_files_is_pointed_out(tmp_path):
+    globs = [saved(tmp_path, name, amounts(1, 2)) for name in ("a", "a_tuned")]
+    assert "shared_runs" in [notice.code for notice in evalkit.score(globs, "mae").notices]
+
+
 def test_fits_apply_and_blend_take_the_mean_of_a_members_files():
     *runs, other = scores(1, 1.5, 2)
     mean = runs[0].assign(y_pred=(runs[0].y_pred + runs[1].y_pred) / 2)

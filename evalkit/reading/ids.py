@@ -10,7 +10,7 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.flags import Flag
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import has_empty, one_to_one, pc, surely_distinct, text_column, to_numpy
+from evalkit.tables.arrow import SortedKeys, has_empty, pc, surely_distinct, text_column, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.table import Table
 
@@ -35,6 +35,10 @@ def id_text(ids: Ids) -> Any:
     return pc.binary_join_element_wise(*(c.keys.cast(separator.type) for c in ids), separator)
 
 
+def sorted_ids(ids: Ids) -> SortedKeys:
+    return ids[0].sorted_keys if len(ids) == 1 else SortedKeys(id_text(ids))
+
+
 def id_codes(ids: Ids) -> Array:
     """A number for each different id, counting up from 0 in the order of the rows."""
     return to_numpy(id_text(ids).dictionary_encode().indices)
@@ -55,7 +59,7 @@ def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
     if ours.equals(theirs):
         _refuse_repeats(wanted)
         return np.arange(len(ours))
-    if (rows := one_to_one(ours, theirs)) is not None:
+    if (rows := sorted_ids(wanted).places_in(sorted_ids(offered))) is not None:
         return rows
     _refuse_repeats(wanted)
     _refuse_repeats(offered)

@@ -6,6 +6,7 @@ takes longer than scoring a million rows.
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -136,7 +137,7 @@ def has_any_byte(text: Any, wanted: bytes) -> bool:
 
 
 def has_empty(text: Any) -> bool:
-    return not np.diff(_parts(text)[0]).all()
+    return not _rise(_parts(text)[0])
 
 
 def surely_distinct(text: Any) -> bool:
@@ -149,26 +150,54 @@ def surely_distinct(text: Any) -> bool:
     return _rise(keys)
 
 
-def one_to_one(wanted: Any, offered: Any) -> Array | None:
-    """Where each wanted string is among those offered, found by sorting numbers.
+class SortedKeys:
+    """Strings sorted by a number made from each, which is several times quicker than hashing them.
 
-    None unless both surely hold the same strings, each once.
+    Two arrays that hold the same strings, each once, get the same order.
     """
-    texts = (wanted, offered)
-    if len(wanted) != len(offered) or not len(wanted):
-        return None
-    ours, theirs = map(_all_keys, texts)
-    our_order, their_order = thread_map(np.argsort, (ours, theirs), 8 * len(ours))
-    rising = ours[our_order]
-    if not (_rise(rising) and np.array_equal(rising, theirs[their_order])):
-        return None
-    found = np.empty_like(our_order)
-    found[our_order] = their_order
-    exact = all(
-        np.diff(at).max() <= _WORD and cells[at[0] : at[-1]].all()
-        for at, cells in map(_parts, texts)
-    )
-    return found if exact or take(offered, found).equals(wanted) else None
+
+    def __init__(self, text: Any) -> None:
+        self.text, self._keys = text, _all_keys(text)
+
+    @cached_property
+    def surely_distinct(self) -> bool:
+        return _rise(self._keys) or self._sorted is not None
+
+    @cached_property
+    def _sorted(self) -> tuple[Array, Array] | None:
+        """The rows in order, and their keys. None if a key comes twice."""
+        # Sorting scrambled keys with the row numbers packed in is much faster than argsort.
+        keys, bits = self._keys, np.uint64(len(self._keys).bit_length())
+        row_bits = (np.uint64(1) << bits) - np.uint64(1)
+        packed = keys * _ODD_MIXER
+        packed &= ~row_bits
+        packed |= np.arange(len(keys), dtype=np.uint64)
+        packed.sort()
+        rows = (packed & row_bits).view(np.int64)
+        packed >>= bits
+        tied = np.flatnonzero(packed[1:] == packed[:-1])
+        if not len(tied):
+            return rows, keys[rows]
+        if (keys[rows[tied]] == keys[rows[tied + 1]]).any():
+            return None
+        rows = np.argsort(keys)
+        return (rows, keys[rows]) if _rise(keys[rows]) else None
+
+    def places_in(self, other: "SortedKeys") -> Array | None:
+        """Where the other has each string. None unless both surely have the same ones, once."""
+        ours, theirs = self._sorted, other._sorted
+        if not (ours and theirs and np.array_equal(ours[1], theirs[1])):
+            return None
+        found = np.empty_like(ours[0])
+        found[ours[0]] = theirs[0]
+        exact = _keys_are_exact(self.text) and _keys_are_exact(other.text)
+        return found if exact or take(other.text, found).equals(self.text) else None
+
+
+def _keys_are_exact(text: Any) -> bool:
+    offsets, content = _parts(text)
+    short = np.diff(offsets).max(initial=0) <= _WORD
+    return bool(short and content[offsets[0] : offsets[-1]].min(initial=1))
 
 
 def _rise(keys: Array) -> bool:

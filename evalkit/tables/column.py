@@ -13,7 +13,7 @@ from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
-from evalkit.tables.arrow import any_of, matches, pc, take, to_numpy, trimmed
+from evalkit.tables.arrow import SortedKeys, any_of, matches, pc, take, to_numpy, trimmed
 from evalkit.tables.keys import as_group_keys, as_keys
 from evalkit.tables.labels import class_finder, in_order, label_key, name_order
 from evalkit.tables.names import tidy
@@ -231,6 +231,10 @@ class Column:
     def keys(self) -> Any:
         """The cells as Arrow strings, in which one id or group has one spelling."""
         return as_keys(self.text(), self.table.decimal)
+
+    @cached_property
+    def sorted_keys(self) -> SortedKeys:
+        return SortedKeys(self.keys)
 
     def text_codes(self) -> Array:
         """A number for each different key."""

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from evalkit.tables.arrow import one_to_one, surely_distinct, trimmed
+from evalkit.tables.arrow import SortedKeys, surely_distinct, trimmed
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
@@ -27,6 +27,9 @@ def test_trimmed(cell):
 
 
 def test_strings_are_matched_by_number_only_where_that_is_sure():
+    def one_to_one(ours, theirs):
+        return SortedKeys(ours).places_in(SortedKeys(theirs))
+
     long = ["a" * 8 + middle + "z" * 8 for middle in "12"]
     for cells in (["7", "07", "12"], ["question/1000", "question/2", "x"]):
         assert one_to_one(pa.array(cells), pa.array(cells[::-1])).tolist() == [2, 1, 0]

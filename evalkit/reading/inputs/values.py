@@ -13,6 +13,7 @@ from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.metrics.values import mean_of_column, perplexity_of_column
 from evalkit.options import Columns, Names
+from evalkit.parallel import thread_map
 from evalkit.predictions import VALUES
 from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.convert.marks import Words, words_of
@@ -48,6 +49,7 @@ from evalkit.schema import Classes, Key, Model, Place, Schema, ValueKind
 from evalkit.tables.column import Column
 from evalkit.tables.names import names_from_paths
 from evalkit.tables.preview import Form
+from evalkit.tables.views import Subset
 
 
 def value_metrics(
@@ -204,14 +206,17 @@ def _as_questions(
     found: Inference,
 ) -> tuple[Rows, JobRoles]:
     """Average the samples. With a `model_column`, each model in it has questions of its own."""
-    tables, sampled = list(rows.tables), []
-    for roles in job.all:
+
+    def questions_in(roles: TableRoles) -> Questions | None:
         own = {place.position: each for place, each in words.items() if place.table == roles.number}
         key = [*roles.ids, *([roles.slices[model_column]] if model_column else [])]
-        if (questions := samples.questions_of(rows, roles, own, key)) is not None:
-            tables[roles.number] = questions
-            sampled.append(questions)
-    if not sampled:
+        return samples.questions_of(rows, roles, own, key)
+
+    # Stacked models share one table, whose columns are fetched by one thread at a time.
+    apart = not any(isinstance(table, Subset) for table in rows.tables)
+    each = [*thread_map(questions_in, job.all, len(job.anchor.table) * apart)]
+    tables = [own if q is None else q for q, own in zip(each, rows.tables, strict=True)]
+    if not (sampled := [questions for questions in each if questions is not None]):
         return rows, job
     found.note(samples.about_samples(sampled, [place.name for place in job.ids[0]], needs.gated))
     rows = rows.with_tables(tables)

@@ -11,11 +11,10 @@ from evalkit.flags import Flag
 from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.convert.marks import Words, value_numbers
 from evalkit.reading.convert.questions import Questions
-from evalkit.reading.ids import id_codes, id_text, refuse_missing_ids
+from evalkit.reading.ids import id_codes, refuse_missing_ids, sorted_ids
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import TableRoles
 from evalkit.reading.values.harness import hash_column, refuse_other_documents
-from evalkit.tables.arrow import surely_distinct
 from evalkit.tables.column import Column
 
 
@@ -24,7 +23,7 @@ def questions_of(
 ) -> Questions | None:
     """None if no value of the key comes twice. `words` has an entry for each value column."""
     ids = [rows.column(roles.place(at)) for at in key]
-    if not roles.ids or surely_distinct(id_text(ids)):
+    if not roles.ids or sorted_ids(ids).surely_distinct:
         return None
     refuse_missing_ids(ids)
     codes = id_codes(ids)

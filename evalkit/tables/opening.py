@@ -20,7 +20,7 @@ from evalkit.tables.table import Table
 def open_table(source: Source, layout: FileFormat, expected: Collection[str]) -> Table:
     """`expected` holds the keys of column names that the table is likely to have."""
     if source.path is None:
-        return _in_memory(source.origin, source.model, layout, expected)
+        return _in_memory(source.origin, source, layout, expected)
     if is_directory(source):
         from evalkit.tables.directory import ShardedTable, open_directory
 
@@ -31,11 +31,12 @@ def open_table(source: Source, layout: FileFormat, expected: Collection[str]) ->
 
 
 def _in_memory(
-    origin: Any, model: str | None, layout: FileFormat, expected: Collection[str]
+    origin: Any, source: Source, layout: FileFormat, expected: Collection[str]
 ) -> TypedTable:
-    called = f" {model!r}" if model else ""
+    model, run = source.model, f" (run {source.run})" if source.run else ""
+    called = f" {model!r}{run}" if model else ""
     if isinstance(origin, Arrays):
-        frame = None if origin.frame is None else _in_memory(origin.frame, model, layout, expected)
+        frame = None if origin.frame is None else _in_memory(origin.frame, source, layout, expected)
         return ArgumentTable(origin, frame, f"the input{called}", layout)
     if is_pandas(origin):
         frame = as_frame(origin, "y_true" if model == "truth" else "y_pred")

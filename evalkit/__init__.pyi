@@ -158,6 +158,7 @@ def calibrate(
     weight: str | Sequence[Any] | ArrayLike | None = None,
     group: str | Sequence[Any] | ArrayLike | None = None,
     per: str | Sequence[Any] | ArrayLike | None = None,
+    strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
@@ -202,6 +203,7 @@ def calibrate(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
+        strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
@@ -248,11 +250,14 @@ def compare(
     weight: str | Sequence[Any] | ArrayLike | None = None,
     group: str | Sequence[Any] | ArrayLike | None = None,
     per: str | Sequence[Any] | ArrayLike | None = None,
+    strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
     scale: str | None = None,
+    value: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    lower: str | Sequence[str] | None = None,
     level: float = 0.95,
     resamples: int = 1000,
     seed: int = 0,
@@ -298,11 +303,14 @@ def compare(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
+        strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
         scale: What the scores are: probability, percent, logit or raw.
+        value: Marks or scores with no truth: each column's mean is a metric. Or pass the values.
+        lower: Values that are better lower, as a loss or a latency is.
         level: Confidence level.
         resamples: Bootstrap resamples.
         seed: Seed of every random draw.
@@ -377,11 +385,14 @@ def inspect(
     weight: str | Sequence[Any] | ArrayLike | None = None,
     group: str | Sequence[Any] | ArrayLike | None = None,
     per: str | Sequence[Any] | ArrayLike | None = None,
+    strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
     scale: str | None = None,
+    value: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    lower: str | Sequence[str] | None = None,
     level: float = 0.95,
     resamples: int = 1000,
     seed: int = 0,
@@ -423,11 +434,14 @@ def inspect(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
+        strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
         scale: What the scores are: probability, percent, logit or raw.
+        value: Marks or scores with no truth: each column's mean is a metric. Or pass the values.
+        lower: Values that are better lower, as a loss or a latency is.
         level: Confidence level.
         resamples: Bootstrap resamples.
         seed: Seed of every random draw.
@@ -493,6 +507,7 @@ def prune(
     weight: str | Sequence[Any] | ArrayLike | None = None,
     group: str | Sequence[Any] | ArrayLike | None = None,
     per: str | Sequence[Any] | ArrayLike | None = None,
+    strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
@@ -542,6 +557,7 @@ def prune(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
+        strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
@@ -588,11 +604,14 @@ def score(
     weight: str | Sequence[Any] | ArrayLike | None = None,
     group: str | Sequence[Any] | ArrayLike | None = None,
     per: str | Sequence[Any] | ArrayLike | None = None,
+    strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
     scale: str | None = None,
+    value: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    lower: str | Sequence[str] | None = None,
     level: float = 0.95,
     resamples: int = 1000,
     seed: int = 0,
@@ -612,7 +631,10 @@ def score(
 ) -> Result:
     """Score each model, on all rows and on each slice of `by`.
 
-    With no `metrics`, the task's usual set is used. `require` takes gates such as "auc>=0.9",
+    With no `metrics`, the task's usual set is used. `value` names marks or scores that each example
+    has already, and needs no truth.
+
+    `require` takes gates such as "auc>=0.9",
     whose outcome is `Result.passed`. A directory is one table, and is read a shard at a time where
     the metrics allow; `scheduler`, a Dask address or "local", has a cluster do that. Raises
     InputError on bad input.
@@ -637,11 +659,14 @@ def score(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
+        strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
         scale: What the scores are: probability, percent, logit or raw.
+        value: Marks or scores with no truth: each column's mean is a metric. Or pass the values.
+        lower: Values that are better lower, as a loss or a latency is.
         level: Confidence level.
         resamples: Bootstrap resamples.
         seed: Seed of every random draw.
@@ -715,6 +740,7 @@ def threshold(
     weight: str | Sequence[Any] | ArrayLike | None = None,
     group: str | Sequence[Any] | ArrayLike | None = None,
     per: str | Sequence[Any] | ArrayLike | None = None,
+    strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
@@ -757,6 +783,7 @@ def threshold(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
+        strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
@@ -809,6 +836,7 @@ def tune(
     weight: str | Sequence[Any] | ArrayLike | None = None,
     group: str | Sequence[Any] | ArrayLike | None = None,
     per: str | Sequence[Any] | ArrayLike | None = None,
+    strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
@@ -857,6 +885,7 @@ def tune(
         weight: Row weights. Or pass the values.
         group: Rows that belong together: never split, resampled whole. Or pass the values.
         per: Work out each metric within these groups, then take the mean. Or pass the values.
+        strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.

@@ -195,9 +195,10 @@ def _test_of_losses(
 
     def test(margin: float) -> PValue:
         allowed = margin and _share_allowed(worse, better, metric, margin) * abs(total)
-        excess = (
-            np.sign(total) * harm - allowed * worse_losses.weights / worse_losses.weights.sum()
-        )[kept]
+        excess = np.sign(total) * harm
+        if allowed:
+            excess -= allowed * worse_losses.weights / worse_losses.weights.sum()
+        excess = excess if kept.all() else excess[kept]
         paired = _sign_flips(excess) if len(excess) < FEWEST_UNITS_FOR_T_TEST else _capped_t(excess)
         if not may_be_wild(overall, metric) or metric.direction == "none":
             return paired

@@ -171,13 +171,14 @@ class SortedKeys:
         row_bits = (np.uint64(1) << bits) - np.uint64(1)
         packed = keys * _ODD_MIXER
         packed &= ~row_bits
-        packed |= np.arange(len(keys), dtype=np.uint64)
+        numbers = np.arange(len(keys), dtype=np.uint64)
+        packed |= numbers
         packed.sort()
-        rows = (packed & row_bits).view(np.int64)
+        rows = np.bitwise_and(packed, row_bits, out=numbers).view(np.int64)
         packed >>= bits
         tied = np.flatnonzero(packed[1:] == packed[:-1])
         if not len(tied):
-            return rows, keys[rows]
+            return rows, keys.take(rows, out=packed, mode="clip")
         if (keys[rows[tied]] == keys[rows[tied + 1]]).any():
             return None
         rows = np.argsort(keys)

@@ -1,8 +1,8 @@
 """Read values for each example, which come with no truth, to score or to compare them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -49,7 +49,10 @@ from evalkit.schema import Classes, Key, Model, Place, Schema, ValueKind
 from evalkit.tables.column import Column
 from evalkit.tables.names import names_from_paths
 from evalkit.tables.preview import Form
+from evalkit.tables.table import SMALL_ROWS
 from evalkit.tables.views import Subset
+
+Outcome = TypeVar("Outcome")
 
 
 def value_metrics(
@@ -160,7 +163,7 @@ def _pass_at(needs: ReadRequirements) -> tuple[int, ...]:
 
 
 def _fetch_in_one_pass(job: JobRoles, needs: ReadRequirements) -> None:
-    for roles in job.all:
+    def fetch(roles: TableRoles) -> None:
         table = roles.table
         forms: dict[int, Form] = dict.fromkeys(groups.group_candidates(roles, needs), "text")
         forms |= dict.fromkeys(roles.with_role, "text")
@@ -169,6 +172,14 @@ def _fetch_in_one_pass(job: JobRoles, needs: ReadRequirements) -> None:
             if at is not None:
                 forms[at] = table.preview(at).form
         job.evidence.prefetch(roles.number, forms)
+
+    _for_each_table(job, fetch)
+
+
+def _for_each_table(job: JobRoles, work: Callable[[TableRoles], Outcome]) -> list[Outcome]:
+    """Files are worked on side by side. Views may share one table, which is for one thread."""
+    files = all(roles.source.path and not isinstance(roles.table, Subset) for roles in job.all)
+    return [*thread_map(work, job.all, SMALL_ROWS * files)]
 
 
 def _settle_columns(
@@ -212,9 +223,7 @@ def _as_questions(
         key = [*roles.ids, *([roles.slices[model_column]] if model_column else [])]
         return samples.questions_of(rows, roles, own, key)
 
-    # Stacked models share one table, whose columns are fetched by one thread at a time.
-    apart = not any(isinstance(table, Subset) for table in rows.tables)
-    each = [*thread_map(questions_in, job.all, len(job.anchor.table) * apart)]
+    each = _for_each_table(job, questions_in)
     tables = [own if q is None else q for q, own in zip(each, rows.tables, strict=True)]
     if not (sampled := [questions for questions in each if questions is not None]):
         return rows, job

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
+from scipy.special import expit, ndtri, softmax
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -256,10 +256,72 @@ def harness_logs():
         (HERE / "answers" / f"samples_{model}.jsonl").write_text("".join(lines), newline="\n")
 
 
+def store_sales():
+    """Synthetic: ten stores' daily sales, and two models' forecasts for the week after each cutoff.
+
+    Both models are too sure of themselves, and one store's sales jump without warning.
+    """
+    random, stores, past, weeks = np.random.default_rng(0), 10, 56, 13
+    days = pd.date_range("2024-01-01", periods=past + 7 * weeks)
+    weekly = np.array([0.85, 0.8, 0.9, 1, 1.2, 1.35, 0.9])[days.weekday]
+    level = np.geomspace(30, 900, stores)[random.permutation(stores), None]
+    level = level * np.exp(random.normal(0, 0.04, (stores, len(days))).cumsum(axis=1))
+    level[3, past + 60 :] *= 1.5
+    sales = (level * weekly * random.lognormal(0, 0.05, level.shape)).round().astype(int)
+    table = pd.DataFrame(
+        {
+            "unique_id": np.repeat([f"store_{at + 1:02}" for at in range(stores)], len(days)),
+            "ds": np.tile(days, stores),
+            "day": np.tile(range(len(days)), stores),
+            "y": sales.ravel(),
+        }
+    )
+    save("forecasts/history.csv", table[table.day < past].drop(columns="day"))
+
+    ahead = np.arange(7 * weeks) % 7 + 1
+    cutoffs = np.arange(past, len(days)) - ahead
+    table = table[table.day >= past].drop(columns="day")
+    table.insert(2, "cutoff", np.tile(days[cutoffs], stores))
+    for model, noise, sureness in (("ETS", 0.07, 0.028), ("LGBM", 0.06, 0.018)):
+        point = level[:, cutoffs] * weekly[past:] * random.lognormal(0, noise, (stores, len(ahead)))
+        table[model] = point.ravel().round(1)
+        for side, share in (("lo", 95), ("lo", 80), ("hi", 80), ("hi", 95)):
+            reach = ndtri(0.5 + share / 200) * sureness * np.sqrt(ahead + 6)
+            bound = point * np.exp(reach if side == "hi" else -reach)
+            table[f"{model}-{side}-{share}"] = bound.ravel().round(1)
+    latest = table.cutoff == table.cutoff.max()
+    save("forecasts/backtest.csv", table[~latest])
+    save("forecasts/next_week.csv", table[latest].drop(columns="y"))
+
+
+def forecast_hub():
+    """Synthetic: two teams' quantiles of weekly admissions, laid out as a hubverse hub has them."""
+    random, levels = np.random.default_rng(0), [0.05, 0.25, 0.5, 0.75, 0.95]
+    weeks = pd.date_range("2024-01-06", periods=12, freq="7D")
+    wave = 1 + 3 * np.exp(-(((np.arange(len(weeks)) - 5) / 3) ** 2))
+    observed, forecasts = [], []
+    for location, size in (("north", 40), ("south", 150), ("west", 90)):
+        admitted = random.poisson(size * wave)
+        observed += [(location, *pair) for pair in zip(weeks, admitted, strict=True)]
+        for team, noise in (("delta", 0.08), ("sigma", 0.16)):
+            for made, horizon in np.ndindex(len(weeks) - 2, 2):
+                due, spread = made + horizon + 1, np.sqrt(horizon + 1)
+                centre = size * wave[due] * random.lognormal(0, noise * spread)
+                task = (team, weeks[made], location, horizon + 1, weeks[due], "quantile")
+                values = centre * np.exp(0.11 * spread * ndtri(levels))
+                forecasts += [(*task, *pair) for pair in zip(levels, values.round(1), strict=True)]
+    task = ["model_id", "reference_date", "location", "horizon", "target_end_date"]
+    output = ["output_type", "output_type_id", "value"]
+    save("forecasts/hub.csv", pd.DataFrame(forecasts, columns=task + output))
+    truth = pd.DataFrame(observed, columns=["location", "target_end_date", "observation"])
+    save("forecasts/hub_truth.csv", truth)
+
+
 if __name__ == "__main__":
     (HERE / "eights").mkdir(exist_ok=True)
     (HERE / "answers").mkdir(exist_ok=True)
     (HERE / "seeds").mkdir(exist_ok=True)
+    (HERE / "forecasts").mkdir(exist_ok=True)
     tumours()
     eights()
     digit_classes()
@@ -274,3 +336,5 @@ if __name__ == "__main__":
     seeds()
     code_samples()
     harness_logs()
+    store_sales()
+    forecast_hub()

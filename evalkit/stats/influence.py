@@ -41,10 +41,12 @@ def standard_error(influence: Array, count: int) -> float:
 def skew_and_effective_units(influence: Array) -> tuple[float, float]:
     """The skewness of the value, and about how many units carry its error."""
     with np.errstate(all="ignore"):
-        scaled = influence / np.abs(influence).max()
+        scaled = influence / max(influence.max(), -influence.min())
         squares = scaled**2
         total = squares.sum()
-        skew, carriers = (squares * scaled).sum() / total**1.5, total**2 / (squares**2).sum()
+        # Each power overwrites an array that is no longer needed.
+        skew = np.multiply(squares, scaled, out=scaled).sum() / total**1.5
+        carriers = total**2 / np.square(squares, out=squares).sum()
     return (float(skew), float(carriers)) if np.isfinite(skew) else (0.0, 0.0)
 
 

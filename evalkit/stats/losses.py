@@ -28,7 +28,7 @@ def losses_of(scorer: Scorer, metric: Metric) -> Losses | None:
     units over which losses are summed are still those of `data.groups`.
     """
     data, groups = scorer.data, scorer.data.groups
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = np.broadcast_to(1.0, len(data)) if data.weights is None else data.weights
     if per_groups := scorer.groups(metric):
         best = metric.bounds[metric.direction == "higher"]
         values, weights = np.zeros((2, len(data)))

@@ -27,7 +27,7 @@ def _output(rows: Rows, schema: Schema, model: Model) -> Output:
     first = model.places[0]
     columns = [_means(rows.column(place), schema.words[place]) for place in model.places]
     columns += [_pass_at(k, rows, schema, first) for k in schema.pass_at]
-    return Output(np.stack(columns).T)
+    return Output(np.stack(columns).T if len(columns) > 1 else columns[0][:, None])
 
 
 def _means(column: Column, words: Words) -> Array:

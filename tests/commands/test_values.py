@@ -207,3 +207,13 @@ def test_scores_with_no_truth_point_to_value(old):
 def test_options_of_predictions_are_refused(option, old):
     with pytest.raises(InputError, match="with no truth or prediction"):
         evalkit.score(old, value="acc", **option)
+
+
+def test_a_sample_id_names_the_questions_unless_it_repeats():
+    marks = pd.DataFrame(
+        {"sample_id": [f"t.{n}" for n in range(40)], "correct": [1] * 15 + [0] * 25}
+    )
+    (same,) = evalkit.compare({"a": marks, "b": marks[::-1]}, value="correct").comparisons
+    assert same.p == 1
+    numbered = marks.assign(sample_id=[0] * 30 + [1] * 10)
+    assert evalkit.score(numbered, value="correct").value("correct") == 15 / 40

@@ -7,11 +7,13 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.flags import Flag
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
+from evalkit.reading.infer.by_position import is_positional_name
 from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.infer.model_columns import class_shares, is_negated
+from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Key, Model
-from evalkit.tables.labels import evident_pair, in_order
+from evalkit.tables.labels import all_numbers, evident_pair, in_order
 from evalkit.tables.views import is_item_of_list
 
 
@@ -29,7 +31,8 @@ def in_unnamed_class_columns(
     for label in (field for field in fields if field not in shares and classes.are_in(field)):
         if by_class := relations.classes_by_label(label, shares, keys):
             return _of_columns(label.name, by_class, label)
-    order, pair = relations.order_that_suits(truth, shares), evident_pair(keys)
+    comparable, pair = relations.in_one_table(truth, shares[0]), evident_pair(keys)
+    order = relations.order_that_suits(truth, shares) if comparable else None
     if len(shares) == 2 and pair and sum(map(is_negated, shares)) == 1:
         by_name = [*pair] if is_negated(shares[0]) else [*pair][::-1]
         order = by_name if order in (None, by_name) else None
@@ -67,25 +70,42 @@ def in_order_of_label(
     for label in labels:
         if by_class := relations.classes_by_label(label, fields, [*named]):
             return replace(model, by_class={key: field.place for key, field in by_class.items()})
-    if classes.truth and in_list:
-        _refuse_other_order(classes.truth, named, classes)
     return model
 
 
-def _refuse_other_order(truth: Field, named: Mapping[Key, Field], classes: ClassNames) -> None:
-    """A list names no classes, so sorted order is assumed only if the truth suggests no other."""
+def refuse_other_order(job: JobRoles, models: Sequence[Model]) -> None:
+    """Lists and arrays name no classes, so their sorted order holds only if the truth agrees.
+
+    The rows must be paired by now, as the truth may be in another file.
+    """
+    for model in (model for model in models if len(model.by_class) > 1 and not model.single):
+        (truth,), named = job.truth, {key: job.field(at) for key, at in model.by_class.items()}
+        first, numbered = next(iter(named.values())), all_numbers([*named])
+        in_list = is_item_of_list(first.table, first.place.position)
+        many_names = len(named) > 2 and not numbered
+        if not (in_list or (many_names and is_positional_name(first.name))):
+            continue
+        if not many_names and len(named) > relations.COLUMNS_TO_TRY:
+            continue
+        if truth.profile.rows < relations.ROWS_TO_PROVE or relations.mostly_right(truth, named):
+            continue
+        order = relations.order_that_suits(truth, [*named.values()])
+        if order and order != [*named] and {*order} == {*named}:
+            raise _in_other_order(truth, named, [order, [*named]])
+        if not order and many_names and relations.suits_another_order(truth, named):
+            raise _in_other_order(truth, named, [])
+
+
+def _in_other_order(
+    truth: Field, named: Mapping[Key, Field], orders: Sequence[Sequence[Key]]
+) -> InputError:
     fields = [*named.values()]
-    order = relations.order_that_suits(truth, fields)
-    if order and order != [*named] and truth.profile.rows >= relations.ROWS_TO_PROVE:
-        raise InputError(
-            f"{truth.table.name}: the list in {listed(f.name for f in fields)} seems to stand "
-            "in another order than the classes. Give the class of each value with "
-            f"{Flag('--labels')}.",
-            [
-                ["--proba", ",".join(f.name for f in fields), "--labels", ",".join(shown)]
-                for shown in ([classes.shown[key] for key in keys] for keys in (order, named))
-            ],
-        )
+    return InputError(
+        f"{fields[0].table.name}: the scores in {listed(field.name for field in fields)} seem to "
+        "stand in another order than the classes. Give the class of each, in their order, with "
+        f"{Flag('--labels')}.",
+        [["--labels", ",".join(truth.labels[key][0] for key in keys)] for keys in orders],
+    )
 
 
 def as_negative_class_score(scores: Field, truth: Field, classes: ClassNames) -> Model | None:

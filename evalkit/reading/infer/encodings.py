@@ -29,6 +29,7 @@ from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Classes, Model
 from evalkit.tables.column import Column
 from evalkit.tables.labels import ONE, all_numbers
+from evalkit.tables.views import is_item_of_list
 
 SCALES = ("probability", "percent", "logit", "raw")
 """What --scale takes. Only names and figures show the others: log, margin and rank."""
@@ -36,6 +37,7 @@ MIDPOINTS = {"percent": 50.0, "logit": 0.0, "margin": 0.0}
 """The score that favours neither class."""
 
 _MARGIN = re.compile(r"(?i)margins?(?![a-z])|decision[\W_]?(func|score|value)")
+_OUTPUTS = re.compile(r"(?i)(.*_)?outputs?_\d+")
 _PERCENT = re.compile(r"(?i)%|percent(?!ile)|(?<![a-z])pct(?![a-z])")
 _RANK = re.compile(r"(?i)(.*[\W_])?(rank(ing)?|position)|rank[\W_].*")
 
@@ -58,12 +60,22 @@ def apparent_scale(job: JobRoles, model: Model, task: str) -> str:
             return scale
     if _all_named(fields, LOGIT_NAME) and not (could_be_percent and high > 50):
         return "logit"
+    if low < 0 and _is_output_of_network(job, fields[0]):
+        return "logit"
     if could_be_percent and _all_named(fields, _PERCENT):
         return "percent"
     # Of two raw class columns the larger wins, so their difference is a margin.
     if (rivals and task == BINARY) or (not rivals and _all_named(fields, _MARGIN)):
         return "margin"
     return "raw"
+
+
+def _is_output_of_network(job: JobRoles, first: Field) -> bool:
+    """Logits are `outputs` in torch, and `predictions` beside a Hugging Face `label_ids`."""
+    if not is_item_of_list(first.table, first.place.position):
+        return False
+    of_trainer = first.name == "predictions_0" and any("label_ids" in f.name for f in job.truth)
+    return of_trainer or bool(_OUTPUTS.fullmatch(first.name))
 
 
 def _all_named(fields: Sequence[Field], pattern: re.Pattern[str]) -> bool:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalkit.errors import InputError, quoted
-from evalkit.flags import Flag
+from evalkit.errors import quoted
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.by_position import classes_in_order
@@ -12,7 +11,7 @@ from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.class_order import in_order_of_label
 from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.infer.label_and_score import predicted_labels
-from evalkit.reading.infer.relations import first_class_number, suits_another_order
+from evalkit.reading.infer.relations import first_class_number
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key, Model
 from evalkit.tables.labels import label_key
@@ -20,10 +19,12 @@ from evalkit.tables.table import ListColumn
 
 
 def models_in_lists(roles: TableRoles, columns: Columns, classes: ClassNames) -> list[Model]:
-    """There are none where the lists hold a probability a class: the usual search reads those."""
+    """There are none where the usual search can match a list of probabilities to the classes."""
     lists, label = _chosen(roles, columns)
     evident = all(each.shares and len(each.positions) == len(classes.keys) for each in lists)
-    if not lists or (evident and not (roles.table.class_names or classes.multilabel)):
+    stated = roles.table.class_names or classes.multilabel or given_labels(columns)
+    apart = classes.truth and classes.truth.place.table != roles.number
+    if not lists or (evident and not (stated or apart)):
         return []
     models = [_model(roles, each, columns, classes) for each in lists]
     if label is None or classes.multilabel or len(models) > 1:
@@ -58,14 +59,7 @@ def _model(roles: TableRoles, column: ListColumn, columns: Columns, classes: Cla
     model = Model(column.name, by_class=dict(zip(order, places, strict=True)))
     if stated or given_labels(columns) or classes.multilabel or not classes.truth:
         return model
-    model = in_order_of_label(model, fields, [*predicted_labels(roles, classes)], classes)
-    by_class = {key: roles.field(place.position) for key, place in model.by_class.items()}
-    if not classes.numbered and suits_another_order(classes.truth, by_class):
-        raise InputError(
-            f"{has}, which seem to stand in another order than the classes' sorted one. Give the "
-            f"class of each value with {Flag('--labels')}."
-        )
-    return model
+    return in_order_of_label(model, fields, [*predicted_labels(roles, classes)], classes)
 
 
 def _numbered(fields: Sequence[Field], classes: ClassNames) -> list[Key] | None:

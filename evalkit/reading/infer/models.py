@@ -63,7 +63,7 @@ def _in_each_table(
         search = _Search(roles, job, columns, classes, lists, {})
         find = _flagged if flagged else _unflagged
         models = models_by_position(roles, columns, classes)
-        if classes and roles.table.lists and not lists:
+        if classes and roles.table.lists and not (lists and _may_list_items(roles, classes)):
             from evalkit.reading.infer.list_columns import models_in_lists
 
             models = models_in_lists(roles, columns, classes)
@@ -78,6 +78,11 @@ def _in_each_table(
         ruled_out = {at: why for at, why in search.left_out.items() if at not in used}
         roles.left_out = roles.left_out | ruled_out
         yield [replace(model, reason=_reason(model, bool(flagged))) for model in models]
+
+
+def _may_list_items(roles: TableRoles, classes: ClassNames) -> bool:
+    """A truth with no more distinct cells than a row has scores holds a class in each."""
+    return not classes.truth or any(len(classes.keys) > len(c.positions) for c in roles.table.lists)
 
 
 def _reason(model: Model, flagged: bool) -> str:

@@ -107,8 +107,6 @@ def order_that_suits(truth: Field, columns: Sequence[Field]) -> list[Key] | None
     """The class of each column, if each clearly rises with a class of its own."""
     if len(columns) != len(truth.labels) or len(columns) > COLUMNS_TO_TRY:
         return None
-    if not in_one_table(truth, columns[0]):
-        return None
     order = []
     for column in columns:
         rising = {key: _jointly(truth, column, key)[3] for key in truth.labels}
@@ -131,12 +129,18 @@ def first_class_number(truth: Field, columns: Sequence[Field]) -> int | None:
     return int(from_1 > from_0)
 
 
+def mostly_right(truth: Field, by_class: dict[Key, Field]) -> bool:
+    """Whether each class's own column is the highest in most of that class's rows."""
+    pairs = truth.evidence.ask(_highest_columns, truth.place, *(f.place for f in by_class.values()))
+    own, lead = {key: at for at, key in enumerate(by_class)}, dict.fromkeys(truth.labels, 0)
+    for (key, at), rows in pairs.items():
+        lead[key] += rows if own.get(key) == at else -rows
+    return all(rows > 0 for rows in lead.values())
+
+
 def suits_another_order(truth: Field, by_class: dict[Key, Field]) -> bool:
     """Whether the highest column would be right far more often if the columns swapped classes."""
-    fields = [*by_class.values()]
-    if len(fields) <= 2 or not in_one_table(truth, fields[0]):
-        return False
-    pairs = truth.evidence.ask(_highest_columns, truth.place, *(f.place for f in fields))
+    pairs = truth.evidence.ask(_highest_columns, truth.place, *(f.place for f in by_class.values()))
     as_given = sum(pairs[key, at] for at, key in enumerate(by_class))
     classes, columns, at_best = set(), set(), 0
     for (key, at), rows in sorted(pairs.items(), key=lambda pair: (-pair[1], str(pair[0]))):

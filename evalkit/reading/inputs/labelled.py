@@ -11,6 +11,7 @@ from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer import groups, stages
 from evalkit.reading.infer.by_position import refuse_rankings, with_implied_columns
+from evalkit.reading.infer.class_order import refuse_other_order
 from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
 from evalkit.reading.infer.model_columns import column_choice_notices
@@ -84,6 +85,8 @@ def infer(
         evidence.prefetch(roles.number, forms)
     found.note(check_cells(job, stages.places_of(models)))
     required = stages.settle_rows(found, job, models, needs, lists, columns.truth is not None)
+    if len(job.truth) == 1 and not (lists or needs.query or given_labels(columns)):
+        refuse_other_order(job, models)
 
     found.task = task = settle_task(job, models, columns, needs, stated, lists)
     classes, models = _classes(job, models, columns, needs, task, lists)

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
 from evalkit.options import Columns, Names, each, split_names
+from evalkit.reading.evidence import Field
 from evalkit.reading.infer.groups import FEWEST_GROUPS, count_values
 from evalkit.reading.infer.stacks import named_like_models, surely_names_models
 from evalkit.reading.request import ReadRequirements
@@ -22,7 +23,7 @@ _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 
 _QUESTION_IDS = (
     *("doc_id", "question_id", "problem_id", "task_id", "example_id", "prompt_id"),
-    *("instance_id", "qid"),
+    *("instance_id", "qid", "sample_id"),
 )
 """What benchmarks call the id of a question. The earlier are the likelier."""
 _MAY_NAME_KINDS = ("task_id", "prompt_id")
@@ -60,21 +61,25 @@ def _says_lower(name: str) -> bool:
 
 
 def assign_question_id(job: JobRoles, sampled: bool) -> None:
-    """Without a column called id, one such as task_id names the questions.
-
-    A few task_ids that repeat are kinds of question, unless a metric needs `sampled` questions.
-    """
+    """Without a column called id, one such as task_id names the questions."""
     if any(roles.ids for roles in job.all):
         return
     for positions in question_ids(job):
-        first = job.anchor.field(positions[0])
-        sure = sampled or name_key(first.name) not in _MAY_NAME_KINDS
-        if sure or job.evidence.ask(count_values, first.place) >= min(
-            FEWEST_GROUPS, len(first.table)
-        ):
+        if _names_questions(job.anchor.field(positions[0]), sampled):
             for roles, at in zip(job.all, positions, strict=True):
                 roles.by_role["id"] = at
             return
+
+
+def _names_questions(field: Field, sampled: bool) -> bool:
+    """A few task_ids that repeat are kinds of question, unless a metric needs `sampled` ones."""
+    name, rows = name_key(field.name), len(field.table)
+    if name == "sample_id":
+        # Where it repeats, it may as well number each question's samples.
+        return field.evidence.ask(count_values, field.place) == rows
+    if sampled or name not in _MAY_NAME_KINDS:
+        return True
+    return field.evidence.ask(count_values, field.place) >= min(FEWEST_GROUPS, rows)
 
 
 def question_ids(job: JobRoles) -> Iterator[list[int]]:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, top_k_accuracy_score
 
 import evalkit
 from evalkit.errors import InputError
@@ -35,6 +35,8 @@ CLUTTER = {"classes": NAMES, "features": LOGITS[::-1], "loss": np.ones(7), "epoc
     "arrays",
     [
         {"probs": SHARES.astype(np.float16), "label_ids": TRUTH[:, None]},
+        {"predictions": LOGITS, "label_ids": TRUTH},
+        {"val_outputs": LOGITS, "targets": TRUTH},
         {"logits": LOGITS, "targets": np.eye(4)[TRUTH]},
         {"logits": LOGITS, "y": NAMES[TRUTH], "labels": NAMES},
         {"logits": LOGITS, "probs": SHARES, "preds": LOGITS.argmax(1), "labels": TRUTH, **CLUTTER},
@@ -113,3 +115,30 @@ def test_many_named_classes_in_another_order_are_refused(saved):
     names = np.array([f"c{number}" for number in range(70)])
     with pytest.raises(InputError, match="another order"):
         value(saved(logits=np.eye(70)[truth] * np.pi, labels=names[truth]))
+
+
+@pytest.mark.parametrize("form", ["logits", "probs", "array"])
+@pytest.mark.parametrize("names", [NAMES, np.array(["ant", "cat", "fox", "dog"])], ids=",".join)
+def test_the_order_of_classes_is_held_against_a_truth_in_another_file(form, names):
+    truth, given = pd.DataFrame({"id": range(ROWS), "label": names[TRUTH]}), SHARES
+    if form != "array":
+        scores = list(LOGITS if form == "logits" else SHARES)
+        given = pd.DataFrame({"id": range(ROWS), form: scores})[::-1]
+    with pytest.raises(InputError, match="another order") as refusal:
+        value(given, truth=truth)
+    assert ",".join(names) in refusal.value._ways_out[0]
+    wanted = pytest.approx(log_loss(TRUTH, SHARES))
+    assert value(given, truth=truth, labels=[*names]) == wanted
+    assert value(given, truth=truth.assign(label=np.sort(names)[TRUTH])) == wanted
+
+
+@pytest.mark.parametrize("key", ["logits", "predictions", "scores"])
+@pytest.mark.parametrize("labels", [TRUTH, np.sort(NAMES)[TRUTH]], ids=["numbers", "names"])
+def test_top_k_reads_a_list_under_any_name(saved, key, labels):
+    found = value(saved(**{key: LOGITS, "labels": labels}), "accuracy@2")
+    assert found == pytest.approx(top_k_accuracy_score(TRUTH, LOGITS, k=2))
+
+
+def test_scores_that_no_network_is_known_to_have_made_stay_raw(saved):
+    with pytest.raises(InputError, match="not a probability"):
+        value(saved(scores=LOGITS, labels=TRUTH))

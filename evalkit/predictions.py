@@ -1,6 +1,6 @@
 """Validated truth and predictions, as arrays that slice together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,49 @@ class Unavailable(Exception):
     """A model's output lacks what a metric needs. The message is why the value is undefined."""
 
 
+def quantile_level(level: float) -> float:
+    """A level without the noise of arithmetic, so that (1 - 0.8) / 2 is 0.1."""
+    return round(level, 10)
+
+
+def central_levels(coverage: float) -> tuple[float, float]:
+    """The levels of the two quantiles that have this share of the truths between them."""
+    return quantile_level((1 - coverage) / 2), quantile_level((1 + coverage) / 2)
+
+
+def central_coverages(levels: Collection[float]) -> tuple[float, ...]:
+    """What each pair of levels around the median promises to cover, in rising order."""
+    promised = (quantile_level(1 - 2 * level) for level in levels if level < 0.5)
+    return tuple(sorted(c for c in promised if central_levels(c)[1] in levels))
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """A model's quantiles of each row's truth, as they were given: they may cross."""
+
+    levels: tuple[float, ...]
+    """Rising, each from `quantile_level`."""
+    values: Array
+    """(n, levels)."""
+
+    def take(self, rows: Array | slice) -> "Quantiles":
+        return Quantiles(self.levels, self.values[rows])
+
+    @property
+    def coverages(self) -> tuple[float, ...]:
+        return central_coverages(self.levels)
+
+    def at(self, level: float) -> Array:
+        if quantile_level(level) not in self.levels:
+            raise Unavailable(f"the model has no quantile at {level:g}")
+        return self.values[:, self.levels.index(quantile_level(level))]
+
+    def interval(self, coverage: float) -> tuple[Array, Array]:
+        """The low and high ends of the central interval that promises this coverage."""
+        low, high = central_levels(coverage)
+        return self.at(low), self.at(high)
+
+
 @dataclass(frozen=True)
 class Output:
     """What one model says of each row: scores, decisions, or both.
@@ -58,11 +101,14 @@ class Output:
     """For a ranking whose ties were ordered by name: the same with its ties in no order."""
     region: Any = None
     """From a conformal step: intervals, with their two ends on a last axis, or (n, classes)
-    booleans that say which classes are in each row's set."""
+    booleans that say which classes are in each row's set. From a file: bounds of no stated
+    level."""
     logits: Array | None = None
     """What the probabilities were made from, where those round to 0 or 1 and lose their order."""
     runs: tuple["Output", ...] = ()
     """Each run's output, if the model has several. The other fields are then the first run's."""
+    quantiles: Quantiles | None = None
+    """Of a regression. The scores are the point prediction, or else the median, or else None."""
 
     @staticmethod
     def of_runs(runs: "Sequence[Output]") -> "Output":
@@ -80,6 +126,7 @@ class Output:
             _take(self.region, rows),
             _take(self.logits, rows),
             tuple(run.take(rows) for run in self.runs),
+            self.quantiles and self.quantiles.take(rows),
         )
 
 
@@ -268,6 +315,8 @@ class Predictions:
     def values(self, output: Output) -> Array:
         """A model's predictions as numbers; the expected grade, given class probabilities."""
         if output.scores is None:
+            if output.decisions is None:
+                raise Unavailable("the model has no point prediction and no median")
             return self.scale[output.decisions]
         if output.scores.ndim == 1 or self.targets:
             return output.scores
@@ -352,11 +401,16 @@ def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:
             ordered[rows] = piece
         return ordered
 
+    first, quantiles = outputs[0].quantiles, None
+    values = scatter([output.quantiles.values if output.quantiles else None for output in outputs])
+    if first and values is not None:
+        quantiles = Quantiles(first.levels, values)
     return Output(
         scatter([output.scores for output in outputs]),
         scatter([output.decisions for output in outputs]),
         all(output.probabilities for output in outputs),
         region=scatter([output.region for output in outputs]),
+        quantiles=quantiles,
     )
 
 

@@ -61,6 +61,10 @@ class Model:
     by_class: Mapping[Key, Place] = field(default_factory=dict)
     confidence: Place | None = None
     """The probability of the label in the single column, whichever class that is."""
+    quantiles: Mapping[float, Place] = field(default_factory=dict)
+    """By rising level. The single column is the point prediction, or else the median, or None."""
+    bounds: tuple[Place, ...] = ()
+    """The low and high ends of an interval whose level the file does not state."""
     inferred: bool = False
     """It was taken for a model only because nothing else claimed its columns."""
     holds_labels: bool = False
@@ -82,16 +86,25 @@ class Model:
 
     @property
     def places(self) -> list[Place]:
+        return [*self.point_places, *(p for p in self.spread_places if p != self.single)]
+
+    @property
+    def point_places(self) -> list[Place]:
         return [*filter(None, [self.single, self.confidence]), *self.by_class.values()]
 
     @property
+    def spread_places(self) -> list[Place]:
+        """The columns of its quantiles or bounds."""
+        return [*self.quantiles.values(), *self.bounds]
+
+    @property
     def label_beside_score(self) -> bool:
-        return self.single is not None and len(self.places) > 1
+        return self.single is not None and len(self.point_places) > 1
 
     @property
     def score_places(self) -> list[Place]:
         """Any other column outranks the single one, which then holds the decisions."""
-        return [*self.by_class.values()] or self.places[-1:]
+        return [*self.by_class.values()] or self.point_places[-1:]
 
 
 class Banding(NamedTuple):

@@ -15,6 +15,7 @@ from evalkit.predictions import (
     REGRESSION,
     Array,
     Output,
+    Quantiles,
     sigmoid,
     softmax,
 )
@@ -53,6 +54,12 @@ def model_output(rows: Rows, schema: Schema, model: Model) -> Output:
     elif single and schema.task == BINARY:
         decisions = (single.numbers() >= DEFAULT_THRESHOLD).view(np.int8)
     output = Output(scores, decisions, model.probabilities)
+    if model.spread_places:
+        spread = stack_targets([rows.column(place) for place in model.spread_places])
+        if model.quantiles:
+            output = replace(output, quantiles=Quantiles(tuple(model.quantiles), spread))
+        else:
+            output = replace(output, region=spread)
     if model.saturates:
         as_given = replace(model, probabilities=False, saturates=False)
         output = replace(output, logits=model_output(rows, schema, as_given).scores)

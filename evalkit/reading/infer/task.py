@@ -163,6 +163,8 @@ def _likely_tasks(
     continuous = any(field.profile.fractional for field in singles)
     graded, values = ORDINAL in native_tasks_of_metrics(needs), truth.profile
 
+    if any(model.spread_places for model in models) and not (graded or needs.cuts or given):
+        return [REGRESSION, ORDINAL, MULTICLASS]
     if truth.few_values:
         find = class_finder(given)
         true = (

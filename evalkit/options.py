@@ -192,6 +192,19 @@ class Columns:
             panel=ROWS,
         ),
     ] = None
+    series: Annotated[
+        str | None,
+        Option("Names each forecast's series (default: unique_id or item_id).", "COL", panel=ROWS),
+    ] = None
+    history: Annotated[
+        OneTable | None,
+        Option(
+            "The series' earlier values, which give mase and rmsse their scale.",
+            "FILE",
+            python_help="A file or a frame of the series' earlier values, for mase and rmsse.",
+            panel=ROWS,
+        ),
+    ] = None
     task: Annotated[
         str | None,
         Option("regression, binary, multiclass, ordinal, multilabel or ranking.", "TASK"),
@@ -311,10 +324,15 @@ class Folding:
         int | None,
         Option("Number of folds (default: the fold column, else 5). 0 skips cross-fitting.", "K"),
     ] = None
+    gap: Annotated[
+        int, Option("With --time, leave the last N times before each fold out of its fit.", "N")
+    ] = 0
     seed: Seed = 0
 
     def __post_init__(self) -> None:
         _check_seed(self.seed)
+        if self.gap < 0:
+            raise InputError(f"{Flag('--gap')} is a number of times, 0 or more, not {self.gap}.")
         if self.folds and not 2 <= self.folds <= limits.FOLDS:
             raise InputError(
                 f"{Flag('--folds')} must be from 2 to {limits.FOLDS:,}, or 0 to skip "

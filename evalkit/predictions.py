@@ -192,6 +192,33 @@ class Grouping:
 
 
 @dataclass(frozen=True)
+class Series:
+    """Which series each row forecasts, and for when. With no `column`, all rows are one series."""
+
+    column: str | None
+    codes: Array
+    """Positions in `names`, of which some may go unused."""
+    names: tuple[str, ...]
+    named: bool = False
+    """Whether --series named the column, as opposed to its having a usual name."""
+    times: Array | None = None
+    """As datetime64 or as floats. None if there is no such column, or it cannot be read."""
+    cutoffs: Array | None = None
+    """The last time that each row's forecast had seen, in the same form."""
+    scales: Mapping[tuple[int, int], Array] = field(default_factory=dict)
+    """For each (power, m), the mean |y(t) - y(t - m)| ** power in the history before each row."""
+
+    def take(self, rows: Array | slice) -> "Series":
+        return replace(
+            self,
+            codes=self.codes[rows],
+            times=_take(self.times, rows),
+            cutoffs=_take(self.cutoffs, rows),
+            scales={key: values[rows] for key, values in self.scales.items()},
+        )
+
+
+@dataclass(frozen=True)
 class Predictions:
     """The truth, each model's output, and whatever else is known about the rows.
 
@@ -218,6 +245,9 @@ class Predictions:
     per: Grouping | None = None
     times: Array | None = None
     """Each row's place among the different times, if fits may learn only from earlier rows."""
+    gap: int = 0
+    """How many of those times, just before a fold, its fit must leave out."""
+    series: Series | None = None
     targets: tuple[str, ...] = ()
     """The names of a regression's several targets. Truth and scores are then (n, targets)."""
     value_names: tuple[str, ...] = ()
@@ -237,6 +267,7 @@ class Predictions:
             groups=_take(self.groups, rows),
             folds=self.folds and self.folds.take(rows),
             times=_take(self.times, rows),
+            series=self.series and self.series.take(rows),
             per=self.per and self.per.take(rows),
             slices={name: column.take(rows) for name, column in self.slices.items()},
             extras={name: values[rows] for name, values in self.extras.items()},

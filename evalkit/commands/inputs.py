@@ -17,6 +17,7 @@ from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.options import (
     Columns,
+    Covering,
     FileFormat,
     Rates,
     each,
@@ -39,7 +40,8 @@ def read_predictions(
     options: CalibrateOptions | PruneOptions | ThresholdOptions | TuneOptions,
     needs: ReadRequirements,
 ) -> Reading:
-    needs = replace(needs, gated=needs.gated or bool(each(options.require)))
+    covers = isinstance(options, Covering) and options.coverage is not None
+    needs = replace(needs, gated=needs.gated or bool(each(options.require)), within_series=covers)
     return read(options.predictions, part(options, Columns), part(options, FileFormat), needs)
 
 

@@ -60,10 +60,7 @@ def _role(
     # An id that repeats is the group too, and that is the more telling of the two.
     for role in sorted(roles.by_role, key=lambda role: role == "id"):
         if at == roles.by_role[role] or (role == "id" and at in roles.ids):
-            why = (
-                f"{Flag(f'--{role}')} names it" if role in ("per", "strata", "time") else _WHY[role]
-            )
-            return role, why, None
+            return role, _WHY.get(role) or f"{Flag(f'--{role}')} names it", None
     if at in roles.slices.values():
         return "slice", f"{Flag('--by')} names it", None
     if at in roles.extras.values():

@@ -14,6 +14,7 @@ from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.ids import Ids
 from evalkit.reading.infer.printed import unwrapped
+from evalkit.reading.infer.series import CUTOFF, SERIES, WHEN
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import conditions_of, select_rows_and_columns
 from evalkit.schema import Schema
@@ -41,7 +42,7 @@ class Reading:
     index: Any = None
     """The rows' index, if they came from a DataFrame."""
     time: Mapping[str, Any] = field(default_factory=dict)
-    """The column of --time, if there is one, in the same form as the id's."""
+    """The column of --time, and a forecast's series, time and cutoff, in the form of the id's."""
     rows_left_out: int = 0
     model_numbers: Mapping[str, int] = field(default_factory=dict)
     """Each model's number under MODEL_OF_ROW. It is empty if all models have the same rows."""
@@ -143,7 +144,7 @@ def reading_of(rows: Rows, schema: Schema, notices: Iterable[Notice], keep_ids: 
 
 def _with_ids(reading: Reading, rows: Rows) -> Reading:
     """Keep the index, id and time as given, so that a job can write them beside its predictions."""
-    anchor, time = reading.schema.anchor, reading.schema.role("time")
+    anchor, times = reading.schema.anchor, map(reading.schema.role, (SERIES, WHEN, CUTOFF, "time"))
     index = rows.tables[anchor].index_of(rows.in_use[anchor])
     ids = [rows.column(place) for place in reading.schema.ids]
     return replace(
@@ -151,7 +152,7 @@ def _with_ids(reading: Reading, rows: Rows) -> Reading:
         index=index,
         ids={column.name: column.as_given() for column in ids},
         id_columns=() if reading.schema.truth else ids,
-        time={time.name: rows.column(time).as_given()} if time else {},
+        time={place.name: rows.column(place).as_given() for place in times if place},
     )
 
 

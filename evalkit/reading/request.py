@@ -32,6 +32,8 @@ class ReadRequirements:
     """The job makes intervals or tests, so it matters which rows belong together."""
     own_rows: bool = False
     """The job judges each model alone, so stacked models need not have the same rows."""
+    within_series: bool = False
+    """The job may fit each series apart, so its folds must not keep a named series whole."""
     values: Sequence[str] = ()
     """The columns that hold a value for each example. With any, there is no truth."""
 

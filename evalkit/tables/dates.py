@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 from decimal import ROUND_CEILING, Context, Decimal
 from itertools import pairwise
@@ -26,18 +27,36 @@ _HAS_YEAR = re.compile(r"\d{4}|\d[ /.-]\w+[ /.-]\d\d(?![\d:])|[a-z] \d\d?, \d\d(
 _NUMBERED = re.compile(
     r"(?i)(?!(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))([^\W\d]+[ #-]?)(\d{1,18})"
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?")
+_INSTANT = "datetime64[us]"
 _USE_ISO = "Write dates as 2025-03-04, with the year first."
 
 
 def time_order(column: Column) -> Array:
     """Each row's place among the different times, from 0."""
+    return np.unique(moments(column), return_inverse=True)[1]
+
+
+def moments(column: Column) -> Array:
+    """Each row's time: a float for a number or a numbered period, and else a datetime64."""
+    if (plain := _iso_dates(column)) is not None:
+        return plain
     if np.isnan(column.values()).mean() < 0.5:
-        times = column.numbers()
-    elif (counts := _numbered_periods(column)) is not None:
-        times = counts
-    else:
-        times = dates(column)
-    return np.unique(times, return_inverse=True)[1]
+        return column.numbers()
+    counts = _numbered_periods(column)
+    return dates(column).astype(_INSTANT) if counts is None else counts.astype(float)
+
+
+def _iso_dates(column: Column) -> Array | None:
+    """The usual spelling needs no pandas, which takes longer to load than most files to score."""
+    if not _ISO.fullmatch(next(iter(column.table.preview(column.position).cells), "")):
+        return None
+    cells = column.table.cells(column.position, "coded")
+    texts = cells.values.to_pylist()
+    if all(map(_ISO.fullmatch, texts)) and not column.table.na_words(column.position):
+        with suppress(ValueError):
+            return column.in_use(cells.spread(np.array(texts, _INSTANT)))
+    return None
 
 
 def _numbered_periods(column: Column) -> Array | None:

@@ -23,7 +23,7 @@ from evalkit.tables.source import Source, lists_runs, sources_of
 
 ARRAY_ARGUMENTS = (
     *("y_true", "y_pred", "proba", "value", "id", "fold", "weight", "group"),
-    *("per", "strata", "time", "query", "item", "model", "by"),
+    *("per", "strata", "time", "series", "query", "item", "model", "by"),
 )
 
 

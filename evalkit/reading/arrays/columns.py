@@ -124,6 +124,7 @@ class ArrayColumns:
             "by",
             "id",
             "time",
+            "series",
             "per",
             "strata",
             "y_true",

@@ -168,7 +168,7 @@ def refuse_differing_copies(
                 way_out = predicted if truth_file else same_rows
                 job.evidence.ask(_refuse_unequal, truth.place, roles.place(at), "truth", way_out)
     ways_out = {"fold": "Models must be trained on the same folds.", "weight": same_rows}
-    ways_out["per"] = ways_out["strata"] = ways_out["time"] = same_rows
+    ways_out["per"] = ways_out["strata"] = ways_out["time"] = ways_out["series"] = same_rows
     stacked = [roles for roles in job.all if isinstance(roles.table, ModelRows)]
     if (stacked or any(roles.source.run for roles in job.all)) and not fitting:
         # Runs often draw their own folds, which only a fit would use.

@@ -8,6 +8,7 @@ import numpy as np
 from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
 from evalkit.predictions import Array, Grouping, Predictions
+from evalkit.reading.convert.series import series_of
 from evalkit.schema import Place, Schema
 from evalkit.tables.column import Column
 from evalkit.tables.dates import bands, time_order
@@ -25,6 +26,7 @@ def with_context(
         groups_inferred=schema.group_inferred,
         folds=column(fold).labels.categories() if fold else None,
         times=time_order(column(time)) if time else None,
+        series=series_of(column, schema, len(data)),
         slices={
             name: bands(column(place), schema.bands[name], weights)
             if name in schema.bands

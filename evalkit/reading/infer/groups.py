@@ -14,7 +14,7 @@ from evalkit.reading.infer import column_names
 from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.schema import Model
+from evalkit.schema import Model, Place
 from evalkit.tables.arrow import surely_distinct
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
@@ -22,7 +22,7 @@ from evalkit.tables.names import is_unnamed, looks_like_id, name_key
 FEWEST_GROUPS = 20
 """Fewer values are fixed kinds of row, such as three stores, and no sample of units."""
 
-_UNITS = {"group", "per", "time", "query"}
+_UNITS = {"group", "per", "time", "series", "query"}
 _SAMPLE_WEIGHTS = ("sample_weight", "sample_weights", "sampleweight")
 
 
@@ -85,7 +85,10 @@ def assign_group(
     job: JobRoles, models: Sequence[Model], columns: Columns, needs: ReadRequirements, task: str
 ) -> Iterator[Notice]:
     """Of the id-like columns that repeat, the one with the fewest values gives the groups."""
-    if not (needs.resampled or needs.fitting) or any(map(job.playing, _UNITS)):
+    if not (needs.resampled or needs.fitting) or any(map(job.playing, _UNITS - {"series"})):
+        return
+    if series := job.playing("series"):
+        _group_by_series(job, series[0], needs)
         return
     repeating = [
         (count, roles, at)
@@ -110,6 +113,14 @@ def assign_group(
                 each.by_role.pop("fold", None)
             message += f" New folds replace {quoted(folds[0].name)}, which parts such rows."
     yield Notice("grouped_rows", message)
+
+
+def _group_by_series(job: JobRoles, series: Place, needs: ReadRequirements) -> None:
+    """Series are the units, unless they are too few to fill folds or are each to be fitted."""
+    fewest = FEWEST_GROUPS if needs.fitting else 2
+    if not needs.within_series and job.evidence.ask(_count_repeating_values, series) >= fewest:
+        roles = next(roles for roles in job.all if roles.number == series.table)
+        roles.by_role["group"], roles.group_inferred = series.position, True
 
 
 def _unused_candidates(

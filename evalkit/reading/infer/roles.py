@@ -34,7 +34,7 @@ def likely_names(columns: Columns, needs: ReadRequirements, known: Iterable[str]
 
 
 def _flagged_roles(columns: Columns, needs: ReadRequirements) -> dict[str, str | None]:
-    roles = ("fold", "weight", "group", "per", "strata", "time")
+    roles = ("fold", "weight", "group", "per", "strata", "time", "series")
     named = {role: getattr(columns, role) for role in roles}
     return named | {"query": needs.query, "item": needs.item}
 

@@ -59,7 +59,8 @@ def unnamed_stack(
 def _unclaimed(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[int]:
     flags = (columns.y_true, columns.y_pred, columns.proba, columns.id, columns.fold, columns.model)
     claims = [*flags, columns.weight, columns.group, columns.per, needs.query, needs.item]
-    claims += [columns.strata, columns.time, needs.by_columns, list(needs.extras), needs.values]
+    claims += [columns.strata, columns.time, columns.series]
+    claims += [needs.by_columns, list(needs.extras), needs.values]
     claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
     return [at for at, name in enumerate(roles.table.header) if name_key(name) not in claimed]
 

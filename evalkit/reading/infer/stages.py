@@ -16,6 +16,7 @@ from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.infer.groups import group_candidates
 from evalkit.reading.infer.roles import slice_bands
+from evalkit.reading.infer.series import forecast_columns, forecast_roles
 from evalkit.reading.infer.stacks import id_columns_for_stack_search
 from evalkit.reading.infer.task import may_be_classes
 from evalkit.reading.request import ReadRequirements
@@ -25,12 +26,13 @@ from evalkit.schema import Classes, Model, Place, Required, Schema
 from evalkit.tables.preview import Form
 from evalkit.tables.views import FirstRows
 
-_ROLES = ("fold", "weight", "group", "per", "strata", "time", "query", "item")
+_ROLES = ("fold", "weight", "group", "per", "strata", "time", "series", "query", "item")
 _ROLE_FORMS: dict[str, Form] = {
     "weight": "number",
     "fold": "coded",
     "per": "coded",
     "strata": "coded",
+    "series": "coded",
 }
 
 
@@ -117,6 +119,7 @@ def column_forms(
         forms = dict.fromkeys(forms, "text")
     forms = {at: table.preview(at).form for at in roles.extras.values()} | forms
     forms |= dict.fromkeys(roles.slices.values(), "coded")
+    forms = dict.fromkeys(forecast_columns(roles, needs).values(), "coded") | forms
     reads_ids = len(job.all) > 1 or needs.fitting or not job.truth
     for role, at in (*roles.by_role.items(), *(("id", at) for at in roles.further_ids)):
         if role != "id" or reads_ids:
@@ -166,11 +169,11 @@ def _required(
             # Beside a truth of text, "None" may be a class, even if a model predicts nothing else.
             is_text = column.holds_text or (truth_is_text and not column.profile.numeric)
             found.append(Required(column.place, is_text))
-    for role in ("weight", "group", "per", "strata", "fold"):
+    for role in ("weight", "group", "per", "strata", "series", "fold"):
         for column in map(job.field, job.playing(role)[:1]):
             # Outside a fit, a row needs a fold only if --na names a value of the fold column.
             if role != "fold" or needs.fitting or column.has_own_na:
-                is_text = role in ("group", "per", "strata") or column.holds_text
+                is_text = role in ("group", "per", "strata", "series") or column.holds_text
                 found.append(Required(column.place, is_text))
     found += [Required(place, False) for place in job.playing("time")[:1] if needs.fitting]
     found += [Required(p, True) for role in ("query", "item") for p in job.playing(role)]
@@ -230,7 +233,7 @@ def _roles(job: JobRoles, needs: ReadRequirements) -> dict[str, tuple[Place, ...
         roles.pop("fold", None)
         if (times := roles.pop("time", None)) and needs.resampled:
             roles["period"] = times
-    return roles
+    return roles | forecast_roles(job, needs)
 
 
 def _threshold(models: Sequence[Model], needs: ReadRequirements) -> float | Mapping[str, float]:

@@ -154,6 +154,10 @@ class Columns:
     proba: Annotated[Names | None, Option("One model, with a column a class or label.", "COLS")] = (
         None
     )
+    quantiles: Annotated[
+        Names | Mapping[float, str] | None,
+        Option("One model's quantiles, as in 0.1=low,0.9=high.", "LEVEL=COL"),
+    ] = None
     truth: Annotated[
         OneTable | None,
         Option(

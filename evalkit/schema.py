@@ -104,7 +104,7 @@ class Model:
     @property
     def score_places(self) -> list[Place]:
         """Any other column outranks the single one, which then holds the decisions."""
-        return [*self.by_class.values()] or self.point_places[-1:]
+        return [*self.by_class.values()] or self.point_places[-1:] or self.spread_places
 
 
 class Banding(NamedTuple):

@@ -70,6 +70,12 @@ SIDE_OUTPUT = re.compile(
 )
 """A model's second choice, or a quantile other than the median."""
 
+MAY_BE_QUANTILE = re.compile(
+    r"(?i)(?<![a-z])(q|p|quantile|percentile)[\W_]?\d|0?[.,]\d|\d ?%"
+    r"|lower|upper|(?<![a-z])(lo|hi|low|high|lwr|upr|lb|ub)(?![a-z])|(?-i:Low|High)"
+)
+"""A quick test, which spares most tables the search for quantiles and bounds."""
+
 EARLIER = frozenset({"lag", "prev", "previous", "last", "prior"})
 """Words for an earlier value, which a forecast follows closely though it is not the truth."""
 

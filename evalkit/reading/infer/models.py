@@ -1,7 +1,7 @@
 """Find each model's columns, and name the models."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from string import digits
@@ -26,7 +26,7 @@ from evalkit.reading.infer.class_order import (
     in_unnamed_class_columns,
 )
 from evalkit.reading.infer.classes import given_labels
-from evalkit.reading.infer.column_names import names_prediction, read_name
+from evalkit.reading.infer.column_names import MAY_BE_QUANTILE, names_prediction, read_name
 from evalkit.reading.infer.label_and_score import (
     as_label_with_score,
     join_labels_and_scores,
@@ -67,7 +67,7 @@ def _in_each_table(
             from evalkit.reading.infer.list_columns import models_in_lists
 
             models = models_in_lists(roles, columns, classes)
-        models = models or find(search)
+        models = models or _with_any_quantiles(search, find)
         if classes and not (classes.multilabel or lists):
             join = with_confidence if flagged or not job.truth else join_labels_and_scores
             models = join(roles, models, classes)
@@ -90,6 +90,8 @@ def _reason(model: Model, flagged: bool) -> str:
         return "a predicted label and the confidence in it"
     if flagged:
         return flagged_reason()
+    if model.spread_places:
+        return model.reason
     if model.label_beside_score:
         return "a predicted label and the scores that it follows"
     if model.by_class:
@@ -159,6 +161,21 @@ class _Search:
     def named_like_truth(self) -> list[int]:
         """Outside the truth file, a column with the truth's name may be the prediction."""
         return self.roles.truth if self.columns.truth is not None else []
+
+
+def _with_any_quantiles(search: _Search, find: Callable[[_Search], list[Model]]) -> list[Model]:
+    """What `find` finds, once the columns of quantiles and bounds have gone to their models."""
+    roles, columns = search.roles, search.columns
+    hinted = sum(bool(MAY_BE_QUANTILE.search(name)) for name in roles.table.header) > 1
+    if not (hinted or columns.quantiles) or search.lists or "query" in roles.by_role:
+        return find(search)
+    from evalkit.reading.infer.quantiles import models_with_quantiles
+
+    def find_without(hidden: Mapping[int, str], y_pred: Sequence[str]) -> list[Model]:
+        rest = replace(roles, left_out={**roles.left_out, **hidden})
+        return find(replace(search, roles=rest, columns=replace(columns, y_pred=y_pred or None)))
+
+    return models_with_quantiles(roles, columns, search.classes, find_without) or find(search)
 
 
 def _in_class_columns(roles: TableRoles, group: Mapping[Key, int], name: str = "y_pred") -> Model:

@@ -206,7 +206,7 @@ def _unstack(
     stacks, key, differ, doubts = {}, None, False, []
     for roles in job.predictions:
         if roles.number in tried:
-            roles.table.fetch(dict.fromkeys(range(len(roles.table.header)), "text"))
+            roles.table.fetch_together(range(len(roles.table.header)))
         candidates = []
         for at in tried.get(roles.number, ()):
             if stated and at in (*roles.truth, *roles.ids, *roles.slices.values()):

@@ -29,6 +29,7 @@ from evalkit.reading.infer.stacks import named_stack, unnamed_stack
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.inputs import labelled
 from evalkit.reading.inputs.values import infer_values, repeating_id
+from evalkit.reading.long_form import level_column
 from evalkit.reading.pipeline import check_unmatched
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import check_conditions, conditions_of, ignored_columns
@@ -150,6 +151,8 @@ class ShardScorer:
     def run(self, source: Source, layout: FileFormat) -> MergedShards:
         """Score under the Schema that the first rows suggest, and again if all rows differ."""
         survey, row_notices = self._survey(source, layout)
+        if level_column(survey.tables[0]) is not None:
+            raise NeedsAllRows("forecasts with a row for each quantile")
         _refuse_stack(named_stack(survey, self.columns, self.needs))
         if unwrapped(survey.tables[0], self.columns) is not survey.tables[0]:
             raise NeedsAllRows("predictions saved as lists, vectors or percentages")

@@ -15,7 +15,7 @@ from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
 from evalkit.options import FileFormat, Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import to_numpy_view
+from evalkit.tables.arrow import take, to_numpy_view
 from evalkit.tables.names import is_unnamed, name_key, tidy
 from evalkit.tables.numbers import (
     MISSING_WORDS,
@@ -50,6 +50,11 @@ class Strings:
 
     def spread(self, per_value: Array) -> Array:
         return per_value if self.codes is None else per_value[self.codes]
+
+    def at(self, rows: Array) -> Any:
+        """The cells of some rows, as Arrow strings."""
+        found = take(self.values, rows if self.codes is None else self.codes[rows])
+        return found.cast(pa.large_string())
 
 
 class GivenModel(NamedTuple):
@@ -92,6 +97,9 @@ class Table(ABC):
 
     class_names: Sequence[str] = ()
     """The classes in the order of a list's values, if the file saves them."""
+
+    absent_from_model: Mapping[str, Sequence[str]] = {}
+    """For some of the models stacked in the rows, the columns that hold nothing of theirs."""
 
     def __init__(self, name: str, header: Sequence[str], layout: FileFormat) -> None:
         self.name, self.layout = name, layout
@@ -178,6 +186,19 @@ class Table(ABC):
         """Fetch the columns that are not yet here in any form."""
         here = {at for at, _ in self._fetched}
         self.fetch({at: form for at, form in forms.items() if at not in here})
+
+    def fetch_together(self, positions: Sequence[int]) -> None:
+        """Have these columns at hand as text, which serves any later need without another pass."""
+        self.prefetch(dict.fromkeys(positions, "text"))
+
+    def fetched_numbers(self, position: int) -> Array | None:
+        """A column that was fetched as numbers, and had nothing else."""
+        cells = self._fetched.get((position, "number"))
+        return cells if isinstance(cells, np.ndarray) else None
+
+    def cells_at(self, position: int, rows: Array) -> list[str]:
+        """The cells of a few rows, as text."""
+        return self.strings(position).at(rows).to_pylist()
 
     def cells(self, position: int, form: Form) -> Any:
         self.fetch({position: form})

@@ -116,8 +116,8 @@ class Subset(Table):
         if len(early := first[first < len(cells)]) >= min(len(first), _ENOUGH_FIRST_ROWS):
             return [cells[row] for row in early]
         # The rows start further down, and one pass over the file serves every column.
-        self.whole.prefetch(dict.fromkeys(self._kept, "text"))
-        return _text(self.whole.strings(self._kept[position]), first).to_pylist()
+        self.whole.fetch_together(self._kept)
+        return self.whole.cells_at(self._kept[position], first)
 
     def _preview(self, position: int) -> Preview:
         if self.rows is None:
@@ -138,7 +138,7 @@ class Subset(Table):
         cells = self.whole._fetched.get((at, form))
         if isinstance(cells, np.ndarray):
             return pa.chunked_array([from_numpy(cells[rows])])
-        text = pa.chunked_array([_text(self.whole.strings(at), rows)])
+        text = pa.chunked_array([self.whole.strings(at).at(rows)])
         return text.dictionary_encode() if form == "coded" else text
 
     def matrix(self, position: int) -> Array | None:
@@ -174,7 +174,8 @@ class ModelRows(Subset):
     """The rows of one of the models that a table stacks, less the column that names them."""
 
     def __init__(self, whole: Table, position: int, model: str, rows: Array) -> None:
-        super().__init__(whole, rows, [position])
+        absent = whole.absent_from_model.get(model, ())
+        super().__init__(whole, rows, [position, *map(whole.header.index, absent)])
         self.name = f"{whole.name} ({whole.header[position]}={model})"
 
 
@@ -185,11 +186,6 @@ def some_rows(table: Table, kept: Array) -> Table:
     if isinstance(table, Unwrapped):
         return Unwrapped(some_rows(table.whole, kept), table.wrappings)
     return Subset(table, np.flatnonzero(kept))
-
-
-def _text(cells: Strings, rows: Array) -> Any:
-    found = take(cells.values, rows if cells.codes is None else cells.codes[rows])
-    return found.cast(pa.large_string())
 
 
 class Wrapping(NamedTuple):

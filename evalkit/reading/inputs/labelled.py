@@ -26,6 +26,7 @@ from evalkit.reading.infer.task import (
     truth_in_lists,
 )
 from evalkit.reading.infer.truth import with_truth
+from evalkit.reading.long_form import with_a_row_a_forecast
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
@@ -46,6 +47,7 @@ def read(
     """Pass `found` to see how far inference came, should it refuse."""
     found = found or Inference(layout.accept)
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs), needs.query)
+    rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows = with_negatives(without_training_rows(rows, columns, needs), columns, needs)
     rows, unstacked, about_stacks, apart = unstack(rows, columns, needs)
     found.note(about_stacks)

@@ -13,7 +13,7 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, each, split_names
-from evalkit.predictions import DEFAULT_THRESHOLD, Array
+from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Quantiles
 from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.ids import id_codes
 from evalkit.reading.infer import column_names
@@ -29,6 +29,7 @@ from evalkit.reading.pipeline import MODEL_OF_ROW, Reading
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.schema import Model
 from evalkit.tables.column import Column
 from evalkit.tables.names import looks_like_id, name_key, names_from_paths
 from evalkit.tables.opening import is_directory
@@ -388,8 +389,13 @@ def as_one_model(needs: ReadRequirements, column: str) -> ReadRequirements:
     return replace(needs, by=[*needs.by, column], threshold=cut)
 
 
-def split_by_model_name(reading: Reading, column: str, needs: ReadRequirements) -> Reading:
-    """Give what was read as one model each of the names in the column."""
+def split_by_model_name(
+    reading: Reading, column: str, needs: ReadRequirements, absent: Mapping[str, Sequence[str]]
+) -> Reading:
+    """Give what was read as one model each of the names in the column.
+
+    `absent` has, for some of those names, the columns of quantiles that are not theirs.
+    """
     data, schema = reading.data, reading.schema
     codes, values = data.slices[column].codes, data.slices[column].names
     numbers = codes[np.sort(np.unique(codes, return_index=True)[1])].tolist()
@@ -415,11 +421,25 @@ def split_by_model_name(reading: Reading, column: str, needs: ReadRequirements) 
         data = replace(data, groups=None)
         schema = replace(schema, roles={r: at for r, at in schema.roles.items() if r != "group"})
         reading = replace(reading, notices=tuple(n for n in reading.notices if n not in guessed))
-    outputs = {name: data.models[model.name] for name, (_, model) in models.items()}
-    renamed = tuple(replace(model, name=name) for name, (_, model) in models.items())
+    own = {
+        name: _without_columns(model, data.models[model.name], absent.get(values[n], ()))
+        for name, (n, model) in models.items()
+    }
+    outputs = {name: output for name, (_, output) in own.items()}
+    renamed = tuple(replace(model, name=name) for name, (model, _) in own.items())
     return replace(
         reading,
         data=replace(data, models=outputs, extras={**data.extras, MODEL_OF_ROW: codes}),
         schema=replace(schema, models=renamed, threshold=cuts, stacked_by=column),
         model_numbers={name: number for name, (number, _) in models.items()},
     )
+
+
+def _without_columns(model: Model, output: Output, absent: Sequence[str]) -> tuple[Model, Output]:
+    if not absent or output.quantiles is None:
+        return model, output
+    kept = {level: place for level, place in model.quantiles.items() if place.name not in absent}
+    values = output.quantiles.values[:, [level in kept for level in output.quantiles.levels]]
+    if model.single and model.single.name in absent:
+        model, output = replace(model, single=None), replace(output, scores=None)
+    return replace(model, quantiles=kept), replace(output, quantiles=Quantiles((*kept,), values))

@@ -54,7 +54,9 @@ def read(
     schema = infer(rows, unstacked, as_one_model(needs, apart) if apart else needs, found)
     found.note(doubt_unnamed_stacks(rows, replace(columns, model=unstacked.model or apart), needs))
     reading = reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
-    return split_by_model_name(reading, apart, needs) if apart else reading
+    if not apart:
+        return reading
+    return split_by_model_name(reading, apart, needs, rows.tables[0].absent_from_model)
 
 
 def infer(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -290,7 +291,7 @@ def _with_stand_ins(grid: Array) -> Array:
     """
     grid = grid.copy()
     for ordered in (grid, grid[::-1]):
-        for previous, own in zip(ordered, ordered[1:], strict=False):
+        for previous, own in pairwise(ordered):
             np.copyto(own, previous, where=own < 0)
     return grid
 

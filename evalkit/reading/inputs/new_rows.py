@@ -22,6 +22,7 @@ from evalkit.reading.inputs.fitted_inputs import (
     stated_scales,
     with_recipe_scales,
 )
+from evalkit.reading.long_form import with_a_row_a_forecast
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
@@ -48,6 +49,7 @@ def read_for_recipe(
     known = (*known_ids[0], *other_id, *expects.inputs, *expects.columns)
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs, known))
     refuse_rankings(rows)
+    rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows, columns, _ = unstack_new_rows(rows, columns, expects.model)
     columns = with_fitted_order(rows, columns, expects)
     job = assign_roles(rows, columns, needs)

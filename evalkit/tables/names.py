@@ -10,7 +10,7 @@ BOM = "\ufeff"
 
 _SUFFIXES = re.compile(
     r"(\.(csv|tsv|txt|parquet|pq|jsonl?|ndjson|np[yz]|arrows?|feather|ipc|xls[xm]|trec|run"
-    r"|gz|bz2|xz|zst|lz4|zip|tar|tgz))+$",
+    r"|eval|gz|bz2|xz|zst|lz4|zip|tar|tgz))+$",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"(?:[^\s/\\_.\-]|(?<=\d)\.(?=\d))+")

@@ -38,9 +38,13 @@ _BINARY: Formats = {
     "arrow_files.FeatherTable": lambda content: content.starts_with(rb"ARROW1\0\0|\xff{4}"),
     "npy.NpyTable": lambda content: content.starts_with(rb"\x93NUMPY"),
     "npz.NpzTable": lambda content: {name[-4:] for name in zip_names(content)} == {".npy"},
+    "inspect_log.InspectTable": lambda content: "_journal/start.json" in zip_names(content),
     "workbook.WorkbookTable": lambda content: "xl/workbook.xml" in zip_names(content),
 }
 _TEXT: Formats = {
+    "inspect_log.InspectTable": lambda content: _text_starts(
+        content, r'\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":\s*\{'
+    ),
     "json_records.open_json": lambda content: _text_starts(content, r'\s*(\{\s*"|\[\s*[{\]])'),
     "text_records.RunTable": lambda content: _is_trec(content, 6, r"\S+ [Qq]?0 \S+ \d+ \S+ \S+"),
     "text_records.JudgementTable": lambda content: _is_trec(

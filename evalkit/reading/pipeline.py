@@ -96,6 +96,10 @@ def open_rows(
         raise InputError("Standard input ('-') can be read only once.")
     names = {*names, *(name_key(condition.column) for condition in conditions_of(layout.where))}
     rows = Rows([open_table(source, layout, names) for source in sources], sources)
+    if any(source.run for source in sources):
+        from evalkit.reading.parts import with_parts_stacked
+
+        rows = with_parts_stacked(rows, layout, names, key)
     return select_rows_and_columns(rows, layout.where, layout.ignore, key)
 
 

@@ -103,6 +103,12 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
     shards = _shards_of(path)
     for shard in shards:
         note_read(shard.name, shard.path)
+    return directory_of(str(path), shards, layout, expected)
+
+
+def directory_of(
+    name: str, shards: Sequence[Shard], layout: FileFormat, expected: Collection[str]
+) -> Directory:
     header: list[str] = []
     cells: list[list[str]] = []
     traits: dict[str, Any] = {}
@@ -114,13 +120,13 @@ def open_directory(path: Path, layout: FileFormat, expected: Collection[str]) ->
         if not header:
             keys = (key for key in shard.partition if table.find(key) is None)
             header = [*map(tidy, shard.columns)] or [*table.header, *keys]
-            cells, traits = [[] for _ in header], {name: getattr(table, name) for name in _TRAITS}
+            cells, traits = [[] for _ in header], {key: getattr(table, key) for key in _TRAITS}
         for column, first in zip(cells, ShardRows(shard, table, header).first_cells(), strict=True):
             column += first[:room]
     if not header:
         why = "no shard has a row" if shards else "it holds no shards"
-        raise InputError(f"{path} is empty: {why}. Names that start with _ or . are passed over.")
-    directory = Directory(str(path), shards, layout, expected, header, cells, **traits)
+        raise InputError(f"{name} is empty: {why}. Names that start with _ or . are passed over.")
+    directory = Directory(name, shards, layout, expected, header, cells, **traits)
     return replace(directory, decimal=layout.decimal or _decimal_of(directory))
 
 

@@ -95,9 +95,9 @@ def test_runs_must_have_the_same_rows(tmp_path):
     first, second = amounts(1, 2)
     with pytest.raises(InputError, match=r"a_1\.csv, which lacks 1 id"):
         evalkit.score(saved(tmp_path, "a", [first, second[1:]]))
-    parts = saved(tmp_path, "b", [first[:150], second[150:]])
+    mixed = saved(tmp_path, "b", [first[:150], first[150:], second])
     with pytest.raises(InputError, match="share no id"):
-        evalkit.tune([parts, f"c={tmp_path}/a_0.csv"], "mae")
+        evalkit.score(mixed, "mae")
     bare = [pd.DataFrame({"y_pred": half}) for half in np.split(AMOUNT, 2)]
     with pytest.raises(InputError, match="different rows"):
         evalkit.blend({"a": bare})
@@ -126,3 +126,26 @@ def test_fits_apply_and_blend_take_the_mean_of_a_members_files():
 def test_values_of_each_run_may_leave_the_range_of_the_first():
     runs = [pd.DataFrame({"id": range(ROWS), "score": LABEL * times}) for times in (1, 5)]
     assert evalkit.score({"a": runs}, value="score").value("score") == 1.5
+
+
+def test_files_that_share_no_id_are_parts_of_one_table(tmp_path):
+    first, second = amounts(1, 2)
+    parts = saved(tmp_path, "a", [first[fold::3] for fold in range(3)])
+    result = evalkit.score(parts, "mae")
+    assert result.value("mae") == pytest.approx(evalkit.score(first, "mae").value("mae"))
+    assert "stacked_parts" in [notice.code for notice in result.notices]
+    halves = saved(tmp_path, "b", [second[150:], second[:150]])
+    apart, whole = evalkit.blend([parts, halves]), evalkit.blend({"a": first, "b": second})
+    apart = apart.to_frame().astype(float).sort_values("id")
+    np.testing.assert_allclose(apart, whole.to_frame().astype(float))
+
+
+def test_the_worst_slice_says_whose_it_is_after_a_line_about_others():
+    marks = pd.DataFrame({"id": range(ROWS), "ok": LABEL, "half": np.arange(ROWS) % 2})
+    result = evalkit.score(
+        {"a": marks.assign(ok=marks.id > 0), "b": marks, "c": marks},
+        value="ok",
+        by="half",
+        interval=True,
+    )
+    assert "The worst slice of a" in str(result)

@@ -49,11 +49,11 @@ class BlendFiles:
 
 
 def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> BlendFiles:
-    sources = sources_of(inputs)
-    if len(sources) < 2:
+    likely = likely_names(columns, ReadRequirements())
+    rows = open_rows(sources_of(inputs), layout, likely, columns.id)
+    if len(rows.tables) < 2:
         raise InputError("A blend needs two files or more, with one model in each.")
-    rows = open_rows(sources, layout, likely_names(columns, ReadRequirements()))
-    every = [TableRoles(rows, number) for number in range(len(sources))]
+    every = [TableRoles(rows, number) for number in range(len(rows.tables))]
     job, first = JobRoles(every[0], every), every[0]
     names = [model.name for model in named_after_files(job, [[s.model(0)] for s in every])]
     for roles in every:
@@ -81,7 +81,7 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
         own = [column.numbers() for column, n in zip(chosen[-1], names, strict=True) if n == name]
         notices += doubt_other_rows(name, own)
     notices += [averaged_notice(runs)] if runs else []
-    return BlendFiles(names, ids, kept, chosen, _are_classes(chosen), notices)
+    return BlendFiles(names, ids, kept, chosen, _are_classes(chosen), [*rows.notices, *notices])
 
 
 def _is_blank(column: Column) -> bool:

@@ -138,7 +138,8 @@ def _answer(result: Findings) -> list[str]:
     worst = extreme((row.value for row in large), direction, best=False)
     if worst is not None:
         row = next(row for row in large if row.value == worst)
-        whose = f"The worst slice of {top.model}" if len(tied) > 1 else "Its worst slice"
+        unclear = len(tied) > 1 or len(lines) > 1
+        whose = f"The worst slice of {top.model}" if unclear else "Its worst slice"
         if len(large) < len(sliced):
             whose += f" with {_SMALLEST_NAMED_SLICE} rows or more"
         where = f"{slice_name(row.slice)} ({counted(row.n, 'row')})"

@@ -13,6 +13,7 @@ from evalkit.reading.ids import id_text
 from evalkit.reading.rows import Rows
 from evalkit.tables.column import Column
 from evalkit.tables.directory import Shard, ShardedTable, directory_of
+from evalkit.tables.source import Source
 from evalkit.tables.table import Table
 
 
@@ -20,7 +21,7 @@ def with_parts_stacked(
     rows: Rows, layout: FileFormat, names: Collection[str], key: Names | None
 ) -> Rows:
     """`key` names the columns of the id, if the user gave them."""
-    tables, sources, notices = [], [], []
+    tables, sources, notices = list[Table](), list[Source](), []
     given = zip(rows.sources, rows.tables, strict=True)
     for model, pairs in groupby(given, lambda pair: pair[0].run and pair[0].model):
         own, opened = zip(*pairs, strict=True)

@@ -142,13 +142,18 @@ def suits_another_order(truth: Field, by_class: dict[Key, Field]) -> bool:
     """Whether the highest column would be right far more often if the columns swapped classes."""
     pairs = truth.evidence.ask(_highest_columns, truth.place, *(f.place for f in by_class.values()))
     as_given = sum(pairs[key, at] for at, key in enumerate(by_class))
-    classes, columns, at_best = set(), set(), 0
+    in_class, on_top = Counter[Key](), Counter[int]()
+    for (key, at), rows in pairs.items():
+        in_class[key] += rows
+        on_top[at] += rows
+    classes, columns, at_best = set(), set(), 0.0
     for (key, at), rows in sorted(pairs.items(), key=lambda pair: (-pair[1], str(pair[0]))):
         if key not in classes and at not in columns:
             classes.add(key)
             columns.add(at)
-            # Any class can be matched with a column for a row or two by chance.
-            at_best += max(rows - 2, 0)
+            # A column that is often the highest meets a common class by chance, and any other
+            # pair meets in a row or two.
+            at_best += max(rows - in_class[key] * on_top[at] / pairs.total() - 2, 0)
     return at_best >= ROWS_TO_PROVE and at_best > max(3 * as_given, truth.profile.rows / 4)
 
 

@@ -118,7 +118,7 @@ def read_values(
     schema = _schema(job, words, columns, own_needs, found)
     _refuse_other_documents(job)
     reading = reading_of(rows, schema, found.notices, keep_ids=False)
-    return split_by_model_name(reading, apart, needs) if apart else reading
+    return split_by_model_name(reading, apart, needs, absent={}) if apart else reading
 
 
 def infer_values(

@@ -142,3 +142,9 @@ def test_top_k_reads_a_list_under_any_name(saved, key, labels):
 def test_scores_that_no_network_is_known_to_have_made_stay_raw(saved):
     with pytest.raises(InputError, match="not a probability"):
         value(saved(scores=LOGITS, labels=TRUTH))
+
+
+def test_a_model_that_always_names_a_rare_class_is_scored_and_not_refused(saved):
+    labels = np.sort(NAMES)[np.where(np.arange(ROWS) < 40, TRUTH, 0)]
+    logits = LOGITS[::-1] + np.array([0, 0, 30, 0])
+    assert value(saved(logits=logits, labels=labels), "accuracy") == 10 / ROWS

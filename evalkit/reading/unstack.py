@@ -121,6 +121,13 @@ class _Stack:
         alone, with_model = (id_codes(self.columns(key)) for key in (ids, [*ids, self.position]))
         return bool(with_model.max() > alone.max())
 
+    def has_same_ids(self) -> bool:
+        """Whether every model has every id, however often."""
+        if not self.roles.ids:
+            return False
+        codes = id_codes(self.columns(self.roles.ids))
+        return all(len(np.unique(codes[rows])) == codes.max() + 1 for rows in self.parts.values())
+
     def truth_agrees(self, parts: Sequence[Array]) -> bool:
         first, *others = (self.columns(self.roles.truth, rows) for rows in parts)
         pairs = (pair for other in others for pair in zip(first, other, strict=True))
@@ -258,7 +265,8 @@ def _likeliest(
         clash = bool(stack.roles.ids) and stack.overlaps_on(stack.roles.ids)
         sure = surely_names_models(stack.name) or not stack.roles.ids
         if stated or (alone and sure and not (clash or needs.query) and stack.has_same_truths()):
-            return stack, None, not clash
+            # Samples of a question are averaged, so their number may differ between models.
+            return stack, None, not (clash or (needs.values and stack.has_same_ids()))
     return None
 
 

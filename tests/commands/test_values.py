@@ -221,9 +221,12 @@ def test_a_sample_id_names_the_questions_unless_it_repeats():
 
 def test_stacked_models_may_each_have_several_samples_a_question():
     turns = pd.DataFrame({"question_id": np.arange(ROWS) // 2, "score": np.arange(ROWS) % 7})
+    turns["turn"] = 1 + np.arange(ROWS) % 2
     stacked = pd.concat([turns.assign(model="x"), turns.assign(model="y", score=turns.score + 1)])
     wanted = {"x": turns.score.mean(), "y": turns.score.mean() + 1}
     for command in (evalkit.score, evalkit.compare):
         rows = command(stacked, value="score").results
         assert {row.model: row.value for row in rows} == pytest.approx(wanted)
         assert {row.n for row in rows} == {ROWS // 2}
+    three = pd.concat([stacked, turns[1:].assign(model="z")])
+    assert "vs best" in str(evalkit.score(three, value="score", interval=True))

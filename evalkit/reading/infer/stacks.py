@@ -29,7 +29,7 @@ _MODEL_COLUMN = re.compile(
 )
 _NEVER_MODELS = re.compile(
     r"(.*_|\.)?(rep(eat|etition|licate|licat(e|ion))?|seed|epoch|k?fold|resample|iter(ation)?|trial"
-    r"|attempt|try|completion|generation|rollout"
+    r"|attempt|try|completion|generation|rollout|turn"
     r"|sample|draw|rank|position|item|date(time)?|time(stamp)?|ds|year|quarter|month|week|day|hour"
     r"|period|step|horizon|lead|cutoff|visit|quantile)s?(_?(id|idx|index|no|num(ber)?|level))?"
     r"|id\d"

@@ -191,6 +191,8 @@ class MetricFacts:
     undefined: str | None
     aliases: list[str]
     needs: str
+    promised: float | None = None
+    """The value that a sound model would have, as 0.8 is for coverage@0.8."""
     """The kind of prediction that it judges, such as "scores"."""
 
 

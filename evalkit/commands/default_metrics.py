@@ -1,5 +1,7 @@
 """The metrics that a command shows or fits for when the user names none."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evalkit.errors import InputError, listed
@@ -14,6 +16,7 @@ from evalkit.predictions import (
     REGRESSION,
     Output,
     Predictions,
+    central_coverages,
 )
 from evalkit.reading import Reading
 from evalkit.schema import Model
@@ -24,6 +27,9 @@ _DECISION_METRICS = {
     MULTICLASS: "f1_macro,accuracy",
     MULTILABEL: "f1_macro,f1_micro",
 }
+_MOST_INTERVALS = 3
+_USUAL_COVERAGES = (0.5, 0.9, 0.8, 0.95)
+"""Of a model's many intervals, the first two of these are shown."""
 
 
 def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metric], list[Notice]]:
@@ -37,6 +43,11 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
         if any(_suits(metric, model, data) for model in models)
         if not (uncut and metric.needs == "decisions")
     ]
+    if any(model.spread_places for model in models):
+        usual = _with_quantile_metrics(usual, models)
+        if len({(*model.quantiles,) for model in models if model.quantiles}) > 1:
+            message = "The models have different levels, so wis, a mean over levels, is left out."
+            notices.append(Notice("unlike_levels", message))
     if data.task == BINARY and reading.positive is None:
         usual = [metric for metric in usual if not metric.needs_positive]
         message = (
@@ -53,6 +64,25 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
         )
         notices.append(Notice("raw_scores", message))
     return usual, notices
+
+
+def _with_quantile_metrics(of_point: list[Metric], models: Sequence[Model]) -> list[Metric]:
+    """Add the metrics of quantiles and bounds. They lead if no model has a point of its own."""
+    levels = {(*model.quantiles,) for model in models if model.quantiles}
+    coverages = sorted({c for own in levels for c in central_coverages(own)})
+    if len(coverages) > _MOST_INTERVALS:
+        usual = [c for c in _USUAL_COVERAGES if c in coverages]
+        coverages = sorted(usual[:2]) or coverages[-2:]
+    names = ["wis"] * (len(levels) == 1)
+    names += [f"{name}@{c}" for c in coverages for name in ("interval_score", "coverage", "width")]
+    if any(model.bounds for model in models):
+        names += ["coverage", "width"]
+    if len(levels) > 1 and not coverages:
+        names += [f"pinball@{q}" for q in sorted({q for own in levels for q in own})]
+    added = parse_metrics(names)
+    if all(model.single in (None, *model.spread_places) for model in models):
+        return added + of_point * any(model.single for model in models)
+    return of_point + added
 
 
 def has_no_cut(model: Model, data: Predictions) -> bool:

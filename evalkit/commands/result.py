@@ -140,6 +140,7 @@ def facts_of(metric: Metric) -> MetricFacts:
         metric.undefined or None,
         list(metric.aliases),
         metric.needs,
+        metric.arguments[0] if metric.promises and metric.arguments else None,
     )
 
 

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from evalkit.metrics import regression, decisions, scores, validation, ranking  # noqa: F401  # isort: skip
+from evalkit.metrics import regression, regions, decisions, scores, validation, ranking  # noqa: F401  # isort: skip
 from evalkit.errors import InputError
 from evalkit.metrics.custom import own_metric
 from evalkit.metrics.own_code import load_function, names_code

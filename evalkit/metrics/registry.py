@@ -125,6 +125,11 @@ class Metric:
     """A value so far under chance that the wrong class was probably taken for positive."""
     caveat: Caveat | None = None
     extras: tuple[Extra, ...] = ()
+    levels: Callable[..., tuple[float, ...]] | None = None
+    """For a metric that reads quantiles or bounds: its arguments to the levels that it needs.
+    There are none if it takes whichever a model has."""
+    promises: bool = False
+    """Whether its argument is the value that a sound model would have."""
     least: Callable[[Predictions], float] | None = None
     """The lower bound on given rows, where it depends on them."""
     prices: tuple[tuple[str, float | str], ...] = ()

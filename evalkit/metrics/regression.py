@@ -188,9 +188,17 @@ def spearman(moments: Moments) -> Array:
     parameter=Parameter("q", "a quantile from 0 to 1", lambda q: 0 <= q <= 1, share=True),
     needs_positive=True,
     aliases=("mean_pinball_loss",),
+    levels=lambda q: (q,),
     **ERROR,
 )
 def pinball(data: Predictions, output: Output, q: float) -> Array:
-    """Mean of max(q(y - p), (1 - q)(p - y))."""
-    shortfall = data.true_values() - data.values(output)
+    """Mean of max(q(y - p), (1 - q)(p - y)). Of a model with quantiles, p is the one at q."""
+    # The point prediction stands in for a median that the model lacks.
+    if output.quantiles and (q != 0.5 or q in output.quantiles.levels):
+        return pinball_loss(data.true_values(), output.quantiles.at(q), q)
+    return pinball_loss(data.true_values(), data.values(output), q)
+
+
+def pinball_loss(truth: Array, predicted: Array, q: float) -> Array:
+    shortfall = truth - predicted
     return np.maximum(q * shortfall, (q - 1) * shortfall)

@@ -80,6 +80,10 @@ def input_notices(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Ite
     for model in schema.models:
         if not (schema.role("query") or (schema.lists and model.holds_labels)):
             yield from _about_model(job, model, schema, needs)
+    if any(m.levels for m in needs.metrics) or any(m.spread_places for m in schema.models):
+        from evalkit.reading.checks.quantiles import quantile_notices
+
+        yield from quantile_notices(job, schema, needs)
     yield from slice_notices(job, schema)
     _refuse_no_weight(job, schema)
 

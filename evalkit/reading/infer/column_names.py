@@ -70,11 +70,10 @@ SIDE_OUTPUT = re.compile(
 )
 """A model's second choice, or a quantile other than the median."""
 
-MAY_BE_QUANTILE = re.compile(
+_MAY_BE_QUANTILE = re.compile(
     r"(?i)(?<![a-z])(q|p|quantile|percentile)[\W_]?\d|0?[.,]\d|\d ?%"
     r"|lower|upper|(?<![a-z])(lo|hi|low|high|lwr|upr|lb|ub)(?![a-z])|(?-i:Low|High)"
 )
-"""A quick test, which spares most tables the search for quantiles and bounds."""
 
 EARLIER = frozenset({"lag", "prev", "previous", "last", "prior"})
 """Words for an earlier value, which a forecast follows closely though it is not the truth."""
@@ -197,6 +196,11 @@ def names_prediction(name: str, header: Iterable[str]) -> bool:
     if name_key(name) == "response":
         return not {"row_ids", "truth"}.isdisjoint(map(name_key, header))
     return read_name(name).predicts
+
+
+def may_have_quantiles(header: Iterable[str]) -> bool:
+    """A quick test, which spares most tables the search for quantiles and bounds."""
+    return sum(bool(_MAY_BE_QUANTILE.search(name)) for name in header) > 1
 
 
 def is_harness_log(header: Iterable[str]) -> bool:

@@ -26,7 +26,7 @@ from evalkit.reading.infer.class_order import (
     in_unnamed_class_columns,
 )
 from evalkit.reading.infer.classes import given_labels
-from evalkit.reading.infer.column_names import MAY_BE_QUANTILE, names_prediction, read_name
+from evalkit.reading.infer.column_names import may_have_quantiles, names_prediction, read_name
 from evalkit.reading.infer.label_and_score import (
     as_label_with_score,
     join_labels_and_scores,
@@ -166,8 +166,8 @@ class _Search:
 def _with_any_quantiles(search: _Search, find: Callable[[_Search], list[Model]]) -> list[Model]:
     """What `find` finds, once the columns of quantiles and bounds have gone to their models."""
     roles, columns = search.roles, search.columns
-    hinted = sum(bool(MAY_BE_QUANTILE.search(name)) for name in roles.table.header) > 1
-    if not (hinted or columns.quantiles) or search.lists or "query" in roles.by_role:
+    hinted = columns.quantiles or may_have_quantiles(roles.table.header)
+    if not hinted or search.lists or "query" in roles.by_role:
         return find(search)
     from evalkit.reading.infer.quantiles import models_with_quantiles
 

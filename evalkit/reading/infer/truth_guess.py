@@ -20,6 +20,7 @@ from evalkit.reading.infer.column_names import (
     FOLD_OR_TIME,
     RESCALED,
     TRUTH_STANDS_BEFORE,
+    may_have_quantiles,
     names_prediction,
     read_name,
 )
@@ -45,7 +46,9 @@ class TruthSearch:
         flagged = [*_picked(roles, each(columns.y_pred)), *_picked(roles, each(columns.proba))]
         named = [field for field in free if names_prediction(field.name, header)]
         named = [field for field in named if not _is_predicted_score(field, header)]
-        taken = {*flagged, *named}
+        quantiles, middles = _quantile_columns(roles, columns)
+        taken = {*flagged, *named, *quantiles}
+        named = [*dict.fromkeys([*middles, *named])]
         self.predictions = (flagged or named)[:COLUMNS_TO_TRY]
         self.others = [field for field in free if field not in taken]
         # A column called label that only restates a score is the model's own decision.
@@ -381,6 +384,25 @@ def _picked(roles: TableRoles, names: list[str]) -> list[Field]:
         return [*map(roles.field, roles.table.select(names, "", roles.reserved))]
     except InputError:
         return []
+
+
+def _quantile_columns(roles: TableRoles, columns: Columns) -> tuple[list[Field], list[Field]]:
+    """The columns of quantiles, and the middle one of each model that has no point prediction."""
+    if columns.quantiles:
+        from evalkit.reading.infer.quantile_names import stated_quantiles
+
+        stated = _picked(roles, [*stated_quantiles(columns).values()])
+        return stated, stated[len(stated) // 2 :][:1]
+    if not may_have_quantiles(roles.table.header):
+        return [], []
+    from evalkit.reading.infer.quantiles import named_spreads
+
+    models = [model for model in named_spreads(roles) if model.quantiles]
+    # Named sets such as income_p25 and income_p75 may be features.
+    own = (m for m in models if not (m.name or m.single) or read_name(m.name).names_method)
+    middles = [m.spread_places[len(m.quantiles) // 2] for m in own if not m.single]
+    places = [place for model in models for place in model.spread_places]
+    return [roles.field(p.position) for p in places], [roles.field(p.position) for p in middles]
 
 
 def _is_predicted_score(field: Field, header: Sequence[str]) -> bool:

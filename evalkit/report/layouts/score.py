@@ -125,13 +125,14 @@ def _answer(result: Findings) -> list[str]:
     tied = [row.model for row in rows if row.value == top.value]
     if len(rows) == 1:
         lines = [f"{top.model}: {metric} {value}"]
-    elif direction == "none":
+    elif direction == "none" or result._metrics[metric].promised:
         values = [row.value for row in rows if row.value is not None]
         lines = [f"{len(rows)} models have {metric} from {span(min(values), max(values))}"]
     elif len(tied) > 1:
         lines = [f"{len(tied)} models tie on {metric}: {value}"]
     else:
         lines = [f"{top.model} is the best of {len(rows)} on {metric}: {value}"]
+    lines += _promises(result, top.model)
     lines += leaderboard.answer(result) if leaderboard.standings(result) else []
     sliced = [r for r in result.results if r.slice and (r.model, r.metric) == (top.model, metric)]
     large = [row for row in sliced if row.n >= _SMALLEST_NAMED_SLICE]
@@ -145,6 +146,17 @@ def _answer(result: Findings) -> list[str]:
         where = f"{slice_name(row.slice)} ({counted(row.n, 'row')})"
         lines.append(f"{whose} is {where}: {value_of(metric, worst)}.")
     return lines
+
+
+def _promises(result: Findings, model: str) -> list[str]:
+    """What a model's intervals promised to cover, against what they did."""
+    kept = [
+        f"{100 * promised:g}% and covered {row.value:.1%}"
+        for row in result.results
+        if row.slice is None and row.model == model and row.value is not None
+        if (promised := result._metrics[row.metric].promised)
+    ]
+    return [f"The intervals of {model} promised {'; '.join(kept)}."] if kept else []
 
 
 def _one_model(result: Findings, rows: ByMetric) -> TextTable:

@@ -114,6 +114,26 @@ class Output:
     def of_runs(runs: "Sequence[Output]") -> "Output":
         return replace(runs[0], runs=tuple(runs)) if len(runs) > 1 else runs[0]
 
+    def quantiles_at(self, levels: Sequence[float]) -> Quantiles:
+        if self.quantiles is None:
+            raise Unavailable("the model has no quantiles")
+        columns = [self.quantiles.at(level) for level in levels]
+        return Quantiles(tuple(levels), np.stack(columns, axis=1))
+
+    def without_spread(self) -> "Output":
+        """The same without its quantiles or bounds."""
+        return replace(self, quantiles=None, region=None)
+
+    def with_point(self) -> "Output":
+        """Where there is no point prediction, the middle of the innermost bounds stands in."""
+        if self.scores is not None or self.decisions is not None:
+            return self
+        if self.quantiles is None:
+            return replace(self, scores=self.region.mean(axis=1))
+        above = int(np.searchsorted(self.quantiles.levels, 0.5))
+        inner = self.quantiles.values[:, max(above - 1, 0) : above + 1]
+        return replace(self, scores=inner.mean(axis=1))
+
     def take(self, rows: Array | slice) -> "Output":
         scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
         return Output(

@@ -134,6 +134,21 @@ class Output:
         inner = self.quantiles.values[:, max(above - 1, 0) : above + 1]
         return replace(self, scores=inner.mean(axis=1))
 
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return self.quantiles.levels if self.quantiles else ()
+
+    @property
+    def spread(self) -> Array | None:
+        """A regression's quantiles, or else its bounds, as a column each."""
+        return self.quantiles.values if self.quantiles else self.region
+
+    def with_spread(self, spread: Array | None) -> "Output":
+        """The same output with other values for its quantiles or bounds, or with none."""
+        if self.quantiles and spread is not None:
+            return replace(self, quantiles=Quantiles(self.levels, spread))
+        return replace(self, quantiles=None, region=spread)
+
     def take(self, rows: Array | slice) -> "Output":
         scores, decisions = _take(self.scores, rows), _take(self.decisions, rows)
         return Output(

@@ -83,13 +83,22 @@ def averaged(data: Predictions, schema: Schema) -> tuple[Predictions, Schema]:
 def _mean(name: str, output: Output) -> Output:
     if not output.runs:
         return output
-    scores = [run.scores for run in output.runs]
+    if len({(run.levels, np.shape(run.spread)) for run in output.runs}) > 1:
+        raise InputError(
+            f"The files of {quoted(name)} do not all hold the same quantiles, so they have no "
+            "mean. Save them alike, or give each file a name of its own."
+        )
+    scores, spreads = [run.scores for run in output.runs], [run.spread for run in output.runs]
+    spread = None if output.spread is None else np.mean(np.array(spreads), axis=0)
+    mean = Output(probabilities=output.probabilities, quantiles=output.quantiles)
+    if spread is not None and all(own is None for own in scores):
+        return mean.with_spread(spread)
     if not all(isinstance(own, np.ndarray) and own.shape == scores[0].shape for own in scores):
         raise InputError(
             f"The files of {quoted(name)} do not all hold the same scores, and labels have no "
             "mean. Give their probabilities, or give each file a name of its own."
         )
-    return Output(np.mean(scores, axis=0), probabilities=output.probabilities)
+    return replace(mean, scores=np.mean(scores, axis=0)).with_spread(spread)
 
 
 def doubt_other_rows(name: str, runs: Sequence[Array]) -> Iterator[Doubt]:

@@ -333,7 +333,7 @@ def _test_of_values(
 ) -> Callable[[float], PValue]:
     """The test for any other metric. It is repeated with far-off predictions clipped to range."""
     test = _paired_test(worse, better, metric, found)
-    clipped = _within_range(worse, better)
+    clipped = _within_range(worse, better, metric)
     clipped_difference = clipped and differences(clipped, better, [metric], uncertainty).get(
         metric.name
     )
@@ -360,23 +360,36 @@ def _test_of_values(
     return with_outliers
 
 
-def _within_range(model: Scorer, other: Scorer) -> Scorer | None:
+def _within_range(model: Scorer, other: Scorer, metric: Metric) -> Scorer | None:
     """Clip a model to the range of the truth and the other model. None if no score is far out."""
-    data, scores = model.data, model.output.scores
+    data, output = model.data, model.output
     if data.task != REGRESSION:
         return None
-    low = np.minimum(data.truth, other.output.scores).min(axis=0)
-    high = np.maximum(data.truth, other.output.scores).max(axis=0)
-    if np.all((scores >= 2 * low - high) & (scores <= 2 * high - low)):
+
+    def read(own: Output) -> list[Array]:
+        spread = own.spread.T if metric.levels and own.spread is not None else []
+        return [*spread] if own.scores is None else [own.scores, *spread]
+
+    known = [data.truth, *read(other.output)]
+    low = np.min([each.min(axis=0) for each in known], axis=0)
+    high = np.max([each.max(axis=0) for each in known], axis=0)
+    if all(np.all((own >= 2 * low - high) & (own <= 2 * high - low)) for own in read(output)):
         return None
-    return Scorer(data, replace(model.output, scores=scores.clip(low, high)))
+    scores = None if output.scores is None else output.scores.clip(low, high)
+    spread = None if output.spread is None else output.spread.clip(low, high)
+    return Scorer(data, replace(output, scores=scores).with_spread(spread))
 
 
 def _paired_test(
     worse: Scorer, better: Scorer, metric: Metric, found: Difference
 ) -> Callable[[float], PValue]:
     data, drop = worse.data, abs(found.value)
-    if found.exact_p is None and units(data) < FEWEST_UNITS_FOR_T_TEST and _can_swap(data):
+    few = found.exact_p is None and units(data) < FEWEST_UNITS_FOR_T_TEST
+    if (
+        few
+        and _can_swap(data)
+        and (not metric.levels or _spread_alike(worse.output, better.output))
+    ):
         return partial(_p_among_swaps, _swapped_differences(worse, better, metric), drop)
     if not math.isfinite(found.error):
         return lambda margin: _NO_EVIDENCE
@@ -386,6 +399,10 @@ def _paired_test(
 def _can_swap(data: Predictions) -> bool:
     """Whether the models' predictions can be swapped by unit: not under --per or a sparse truth."""
     return data.per is None and isinstance(data.truth, np.ndarray)
+
+
+def _spread_alike(first: Output, second: Output) -> bool:
+    return first.levels == second.levels and np.shape(first.spread) == np.shape(second.spread)
 
 
 def _swapped_differences(model: Scorer, other: Scorer, metric: Metric) -> Array:
@@ -414,11 +431,15 @@ def _stacked(data: Predictions, first: Output, second: Output) -> Output:
         return None if ours is None or theirs is None else np.concatenate([ours, theirs])
 
     alike = np.ndim(first.scores) == np.ndim(second.scores)
-    return Output(
+    stacked = Output(
         both(first.scores, second.scores) if alike else None,
         both(data.decisions(first), data.decisions(second)) if data.task != REGRESSION else None,
         first.probabilities and second.probabilities,
         confidence=both(first.confidence, second.confidence),
+        quantiles=first.quantiles,
+    )
+    return stacked.with_spread(
+        both(first.spread, second.spread) if _spread_alike(first, second) else None
     )
 
 

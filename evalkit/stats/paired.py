@@ -194,6 +194,8 @@ def _same_output(model: Scorer, baseline: Scorer) -> bool:
     ours, theirs, data = model.output, baseline.output, model.data
     if not same(ours.scores, theirs.scores) or not same(ours.ties, theirs.ties):
         return False
+    if not (same(ours.levels, theirs.levels) and same(ours.spread, theirs.spread)):
+        return False
     undecided = ours.decisions is None and theirs.decisions is None
     return undecided or same(data.decisions(ours), data.decisions(theirs))
 

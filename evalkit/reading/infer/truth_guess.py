@@ -559,7 +559,8 @@ def _named_by_predictions(solution: TableRoles, submission: TableRoles) -> list[
 def _possible_values(roles: TableRoles) -> list[str]:
     """The columns that may hold a mark or a score for each example."""
     marks = {"true", "false", "pass", "fail", "passed", "failed", "yes", "no", "c", "i", "p", ""}
-    fields = (roles.field(at) for at in roles.free[:_COLUMNS_TO_OFFER])
+    first = roles.free[:_COLUMNS_TO_OFFER]
+    fields = (roles.field(at) for at in first if not is_item_of_list(roles.table, at))
     return [
         field.name
         for field in fields

@@ -148,3 +148,8 @@ def test_a_model_that_always_names_a_rare_class_is_scored_and_not_refused(saved)
     labels = np.sort(NAMES)[np.where(np.arange(ROWS) < 40, TRUTH, 0)]
     logits = LOGITS[::-1] + np.array([0, 0, 30, 0])
     assert value(saved(logits=logits, labels=labels), "accuracy") == 10 / ROWS
+
+
+def test_the_scores_of_classes_are_not_offered_as_values(saved):
+    with pytest.raises(InputError, match=r"scored already, as in 'arr_1', pass"):
+        value(saved(arr_0=LOGITS, arr_1=TRUTH))

@@ -240,8 +240,6 @@ class Series:
     """As datetime64 or as floats. None if there is no such column, or it cannot be read."""
     cutoffs: Array | None = None
     """The last time that each row's forecast had seen, in the same form."""
-    scales: Mapping[tuple[int, int], Array] = field(default_factory=dict)
-    """For each (power, m), the mean |y(t) - y(t - m)| ** power in the history before each row."""
 
     def take(self, rows: Array | slice) -> "Series":
         return replace(
@@ -249,8 +247,20 @@ class Series:
             codes=self.codes[rows],
             times=_take(self.times, rows),
             cutoffs=_take(self.cutoffs, rows),
-            scales={key: values[rows] for key, values in self.scales.items()},
         )
+
+
+@dataclass(frozen=True)
+class History:
+    """How much each row's series moved before its forecast was made."""
+
+    forecasts: Array
+    """A number for each pair of a series and a cutoff."""
+    scales: Mapping[tuple[int, int], Array]
+    """For each (power, m), the mean |y(t) - y(t - m)| ** power, or 0 if there is none."""
+
+    def take(self, rows: Array | slice) -> "History":
+        return History(self.forecasts[rows], {key: own[rows] for key, own in self.scales.items()})
 
 
 @dataclass(frozen=True)
@@ -283,6 +293,7 @@ class Predictions:
     gap: int = 0
     """How many of those times, just before a fold, its fit must leave out."""
     series: Series | None = None
+    history: History | None = None
     targets: tuple[str, ...] = ()
     """The names of a regression's several targets. Truth and scores are then (n, targets)."""
     value_names: tuple[str, ...] = ()
@@ -303,6 +314,7 @@ class Predictions:
             folds=self.folds and self.folds.take(rows),
             times=_take(self.times, rows),
             series=self.series and self.series.take(rows),
+            history=self.history and self.history.take(rows),
             per=self.per and self.per.take(rows),
             slices={name: column.take(rows) for name, column in self.slices.items()},
             extras={name: values[rows] for name, values in self.extras.items()},

@@ -48,6 +48,8 @@ def usual_metrics(reading: Reading, cut_given: bool = False) -> tuple[list[Metri
         if len({(*model.quantiles,) for model in models if model.quantiles}) > 1:
             message = "The models have different levels, so wis, a mean over levels, is left out."
             notices.append(Notice("unlike_levels", message))
+    if data.history and (1, 1) in data.history.scales and "mae" in (m.name for m in usual):
+        usual.append(parse_metric("mase@1"))
     if data.task == BINARY and reading.positive is None:
         usual = [metric for metric in usual if not metric.needs_positive]
         message = (

@@ -17,9 +17,11 @@ from evalkit.errors import InputError
 from evalkit.findings import Row
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric
+from evalkit.metrics.parts import over_parts
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.predictions import BINARY
 from evalkit.reading import Reading
+from evalkit.reading.infer.series import HORIZON
 from evalkit.reading.infer.truth import HarnessLog
 from evalkit.scale.shard_work import TallyKey
 from evalkit.scale.streaming import MergedShards, ShardScorer, refuse_unmergeable
@@ -80,6 +82,10 @@ def _merge(sources: list[Source], plan: ScorePlan) -> MergedShards:
     def wanted(reading: Reading) -> tuple[list[Metric], bool]:
         if reading.data.targets:
             raise NeedsAllRows("several targets")
+        if HORIZON in reading.schema.roles:
+            raise NeedsAllRows(str(Flag("--by", HORIZON)))
+        judged = [over_parts(metric, reading.data) for metric in plan.metrics(reading)]
+        refuse_unmergeable(judged, on_cluster=scheduler is not None)
         if not plan.has_class_tables(reading):
             return plan.metrics(reading), False
         metrics = [*plan.metrics(reading), parse_metric(COUNTED_BY)]
@@ -108,6 +114,7 @@ def _refuse_whole_table_options(sources: list[Source], plan: ScorePlan) -> None:
     for what, given in {
         "joining several inputs": sources[1:],
         Flag("--truth"): plan.columns.truth is not None,
+        Flag("--history"): plan.columns.history is not None,
         Flag("--query"): plan.needs.query or plan.needs.item,
         Flag("--interval"): plan.options.interval,
         "a rule on low() or high()": with_intervals(plan.rules),

@@ -21,7 +21,7 @@ from evalkit.reading.rows import Rows
 
 _OF_PREDICTIONS = (
     *("y_true", "y_pred", "proba", "truth", "positive", "labels", "scale"),
-    *("threshold", "cost", "confusion", "query", "item"),
+    *("threshold", "cost", "confusion", "query", "item", "history"),
 )
 
 

@@ -37,7 +37,9 @@ def with_splits(
         return data, splits(data)
     found_splits = given_splits(data, list(check_cv(cv).split(X, y, groups)))
     if all(split.training_rows().max() < split.held_out.min() for split in found_splits):
-        data = replace(data, times=np.arange(len(data)))
+        # The splitter's own gap, as TimeSeriesSplit has, holds for the folds of tuning too.
+        gap = min(split.held_out.min() - split.training_rows().max() - 1 for split in found_splits)
+        data = replace(data, times=np.arange(len(data)), gap=int(gap))
     return data, found_splits
 
 

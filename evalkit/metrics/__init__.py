@@ -6,7 +6,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from evalkit.metrics import regression, regions, decisions, scores, validation, ranking  # noqa: F401  # isort: skip
+from evalkit.metrics import regression, amounts, scaled, regions  # noqa: F401  # isort: skip
+from evalkit.metrics import decisions, scores, validation, ranking  # noqa: F401  # isort: skip
 from evalkit.errors import InputError
 from evalkit.metrics.custom import own_metric
 from evalkit.metrics.own_code import load_function, names_code

@@ -10,13 +10,15 @@ import numpy as np
 from evalkit.findings import Spread, finite
 from evalkit.metrics.registry import Metric
 from evalkit.metrics.summaries.base import GroupBatch, Summary, weighted_sum
-from evalkit.predictions import Array, Output, Predictions
+from evalkit.predictions import REGRESSION, Array, Output, Predictions
 
 
 def over_parts(metric: Metric, data: Predictions) -> Metric:
     """The metric as these rows are to be judged by it. It keeps its name, range and direction."""
     if metric.part:
         return metric
+    if data.task == REGRESSION:
+        metric = metric.in_regression or metric
     if data.targets:
         metric = _wrapped(metric, MeanOverTargets)
     if data.per is None:

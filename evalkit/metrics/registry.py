@@ -125,6 +125,10 @@ class Metric:
     """A value so far under chance that the wrong class was probably taken for positive."""
     caveat: Caveat | None = None
     extras: tuple[Extra, ...] = ()
+    history_power: int = 0
+    """For an error that is scaled by its series' history, the power of the changes there."""
+    in_regression: "Metric | None" = None
+    """What its name means for a regression, where that takes another summary."""
     levels: Callable[..., tuple[float, ...]] | None = None
     """For a metric that reads quantiles or bounds: its arguments to the levels that it needs.
     There are none if it takes whichever a model has."""

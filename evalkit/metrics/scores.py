@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalkit import limits
-from evalkit.metrics import influence
+from evalkit.metrics import amounts, influence
 from evalkit.metrics.registry import (
     NON_NEGATIVE,
     SIGNED_UNIT,
@@ -27,7 +27,16 @@ from evalkit.metrics.summaries.ranks import (
     one_against_rest,
 )
 from evalkit.parallel import row_blocks
-from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, Output, Predictions
+from evalkit.predictions import (
+    BINARY,
+    MULTICLASS,
+    MULTILABEL,
+    ORDINAL,
+    REGRESSION,
+    Array,
+    Output,
+    Predictions,
+)
 
 EPSILON = float(np.finfo(float).eps)
 CLASS_TASKS = (BINARY, MULTICLASS, ORDINAL, MULTILABEL)
@@ -92,9 +101,18 @@ def auc_ovo(pairwise: PairwiseWins) -> Array:
     return np.where(met, pairwise.wins / pairs, 0).sum(axis=(-2, -1)) / met.sum(axis=(-2, -1))
 
 
-@metric("gini", Ranks, tasks=CLASS_TASKS, bounds=SIGNED_UNIT, inverted_below=-0.2, **WHOLE_AREA)
+@metric(
+    "gini",
+    Ranks,
+    tasks=(*CLASS_TASKS, REGRESSION),
+    bounds=SIGNED_UNIT,
+    inverted_below=-0.2,
+    in_regression=amounts.GINI,
+    **WHOLE_AREA,
+)
 def gini(classes: list[RankCounts]) -> Array:
-    """2 AUC - 1."""
+    """2 AUC - 1. For an amount, the normalised Gini: that of the truth in order of the predictions,
+    over that in its own order. Tied predictions share their mean rank."""
     return 2 * auc(classes) - 1
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 from evalkit.errors import InputError
@@ -32,6 +32,8 @@ class ReadRequirements:
     """The job makes intervals or tests, so it matters which rows belong together."""
     own_rows: bool = False
     """The job judges each model alone, so stacked models need not have the same rows."""
+    history: bool = False
+    """The series' earlier values were given, so the rows are forecasts."""
     within_series: bool = False
     """The job may fit each series apart, so its folds must not keep a named series whole."""
     values: Sequence[str] = ()
@@ -52,6 +54,19 @@ class ReadRequirements:
     def extras(self) -> dict[str, Metric]:
         """Each further column that the metrics read, with a metric that does."""
         return {extra.name: metric for metric in self.metrics for extra in metric.extras}
+
+    @property
+    def scaled(self) -> list[Metric]:
+        """The metrics that need the series' history."""
+        return [metric for metric in self.metrics if metric.history_power]
+
+    def given_history(self, history: object) -> "ReadRequirements":
+        if history is None and self.scaled:
+            raise InputError(
+                f"{self.scaled[0].name} scales each series by its earlier values. Give the table "
+                f"that the models learnt from with {Flag('--history')}."
+            )
+        return replace(self, history=history is not None)
 
     def first(self, *kinds: str) -> Metric | None:
         """The first metric that needs one of these kinds of prediction."""

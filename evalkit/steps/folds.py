@@ -34,7 +34,7 @@ class Split:
     """The only rows to learn from, if the user's own splitter chose them."""
 
     def training_rows(self) -> Array:
-        """All other rows, or all earlier ones, less those of weight 0.
+        """All other rows, or all earlier ones up to the gap, less those of weight 0.
 
         They are found on demand, as each fold has most rows.
         """
@@ -44,7 +44,7 @@ class Split:
         if self._offered is not None:
             allowed &= np.isin(np.arange(len(allowed)), self._offered)
         if times is not None:
-            allowed &= times < times[self.held_out].min()
+            allowed &= times < times[self.held_out].min() - self._data.gap
         return np.flatnonzero(allowed)
 
 
@@ -91,7 +91,17 @@ def with_inner_folds(data: Predictions, seed: int) -> Predictions:
     """The data in new folds, for use within one fit. It has none if the rows are too few."""
     count = min(DEFAULT_FOLDS, _most_folds(data))
     fewest = 2 if data.times is None else 1
-    return replace(data, folds=_make_folds(data, count, seed) if count >= fewest else None)
+    folds = _make_folds(data, count, seed) if count >= fewest else None
+    if folds and data.gap:
+        # A block that the gap leaves nothing to learn from joins the first.
+        starved = [int(split.name) for split in _starved(replace(data, folds=folds))]
+        codes = np.maximum(folds.codes - len(starved), 0)
+        folds = Categories(codes, folds.names[: count + 1 - len(starved)]) if codes.any() else None
+    return replace(data, folds=folds)
+
+
+def _starved(data: Predictions) -> list[Split]:
+    return [split for split in splits(data) if not len(split.training_rows())]
 
 
 def with_reused_folds(data: Predictions, most: int, seed: int) -> Predictions:
@@ -99,11 +109,19 @@ def with_reused_folds(data: Predictions, most: int, seed: int) -> Predictions:
 
     Otherwise it gets new inner folds.
     """
-    return data if 3 <= len(splits(data)) <= most else with_inner_folds(data, seed)
+    reusable = 3 <= len(splits(data)) <= most and not (data.gap and _starved(data))
+    return data if reusable else with_inner_folds(data, seed)
 
 
 def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list[Notice]]:
     """The data with the folds to cross-fit on, or with none for `--folds 0`."""
+    if folding.gap:
+        if data.times is None:
+            raise InputError(
+                f"{Flag('--gap')} is for folds in order of time. Name the column of dates or "
+                f"periods with {Flag('--time')}."
+            )
+        data = replace(data, gap=folding.gap)
     if folding.folds == 0:
         return replace(data, folds=None), []
     notices = []
@@ -121,6 +139,12 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
         folds = _make_folds(data, count, folding.seed)
     data = replace(data, folds=folds)
     if data.times is not None:
+        if data.gap and _starved(data):
+            first = counted(len(np.unique(data.times[folds.codes == 0])), "time")
+            raise InputError(
+                f"{Flag('--gap', data.gap)} leaves the first fold nothing to learn from, with only "
+                f"{first} before it. Pass a smaller gap, or fewer {Flag('--folds')}."
+            )
         return data, notices + _late_classes(data)
     return data, notices + _rare_classes(data, len(folds.names))
 
@@ -289,7 +313,7 @@ def _late_classes(data: Predictions) -> list[Notice]:
         truth = rows.drop_zero_weights().truth
         return np.flatnonzero(truth.sum(axis=0)) if data.task == MULTILABEL else truth
 
-    late = np.setdiff1d(classes(data), classes(data.take(np.flatnonzero(data.folds.codes == 0))))
+    late = np.setdiff1d(classes(data), classes(data.take(splits(data)[0].training_rows())))
     if not len(late):
         return []
     message = (

@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import ROUND_CEILING, Context, Decimal
@@ -37,14 +37,17 @@ def time_order(column: Column) -> Array:
     return np.unique(moments(column), return_inverse=True)[1]
 
 
-def moments(column: Column) -> Array:
-    """Each row's time: a float for a number or a numbered period, and else a datetime64."""
+def moments(column: Column, beside: Sequence[Column] = ()) -> Array:
+    """Each row's time: a float for a number or a numbered period, and else a datetime64.
+
+    The columns `beside` it tell the day from the month, where its own cells do not.
+    """
     if (plain := _iso_dates(column)) is not None:
         return plain
     if np.isnan(column.values()).mean() < 0.5:
         return column.numbers()
     counts = _numbered_periods(column)
-    return dates(column).astype(_INSTANT) if counts is None else counts.astype(float)
+    return dates(column, beside).astype(_INSTANT) if counts is None else counts.astype(float)
 
 
 def _iso_dates(column: Column) -> Array | None:
@@ -73,13 +76,13 @@ def _numbered_periods(column: Column) -> Array | None:
     return numbers
 
 
-def dates(column: Column) -> Array:
+def dates(column: Column, beside: Sequence[Column] = ()) -> Array:
     """The cells as datetime64, with offsets moved to UTC and NaT where a cell is missing."""
     import pandas as pd
 
     cells = column.text().dictionary_encode()
     texts, codes = cells.dictionary.to_pylist(), to_numpy(cells.indices)
-    month_first = _month_first(column, texts, codes)
+    month_first = _month_first(column, texts, codes, beside)
     with warnings.catch_warnings(action="ignore"):
         parsed = pd.to_datetime(
             [text if _HAS_YEAR.search(text) else None for text in month_first],
@@ -99,7 +102,17 @@ def ends_in_year(column: Column) -> Array:
     return column.matching(r"(.*[^\d:./-])?\d\d?[/.-] ?\d\d?[/.-] ?\d\d.*")
 
 
-def _month_first(column: Column, texts: list[str], codes: Array) -> list[str]:
+def _largest_parts(columns: Sequence[Column]) -> tuple[int, int]:
+    """Over the dates that end in their year, the largest first number and the largest second."""
+    texts = (text for column in columns for text in column.text().unique().to_pylist())
+    found = [(int(m[1]), int(m[3])) for m in map(_YEAR_LAST.search, texts) if m]
+    first, second = np.max(found or [(0, 0)], axis=0)
+    return first, second
+
+
+def _month_first(
+    column: Column, texts: list[str], codes: Array, beside: Sequence[Column]
+) -> list[str]:
     """The texts with the month before the day, so that the parser need not guess cell by cell."""
     matches = [_YEAR_LAST.search(text) for text in texts]
     if not any(matches):
@@ -112,7 +125,11 @@ def _month_first(column: Column, texts: list[str], codes: Array) -> list[str]:
         return texts
     # Nobody writes the month first with dots.
     if not (first > 12).any() and (unclear := (first != second) & (dotted == 0)).any():
-        column.fail(unclear, f"{{}} could have the day or the month first. {_USE_ISO}")
+        day_first, month_first = (largest > 12 for largest in _largest_parts(beside))
+        if day_first == month_first:
+            column.fail(unclear, f"{{}} could have the day or the month first. {_USE_ISO}")
+        if month_first:
+            return texts
     if year.max() <= 31 and (unclear := (first != year) & (dotted == 0)).any():
         column.fail(unclear, f"{{}} could have the day or the year first. {_USE_ISO}")
     return [_YEAR_LAST.sub(r"\3/\1/\4", text) for text in texts]

@@ -98,6 +98,7 @@ class Cache:
         self.folder, self.inputs, data = folder, inputs, inputs.data
         self._common = _digest(
             [_own_code(), *map(version, _BASE_LIBRARIES), inputs.seed, data.task, data.labels],
+            [data.gap],
             *(data.truth, data.grades, data.weights, data.groups, data.times),
             data.per and data.per.codes,
             _frame_digest(inputs.features),

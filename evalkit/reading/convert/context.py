@@ -9,6 +9,7 @@ from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
 from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.reading.convert.series import series_of
+from evalkit.reading.infer.series import HORIZON
 from evalkit.schema import Place, Schema
 from evalkit.tables.column import Column
 from evalkit.tables.dates import bands, time_order
@@ -38,6 +39,11 @@ def with_context(
             for name, (place, is_text) in schema.extras.items()
         },
     )
+    if HORIZON in schema.roles and data.series:
+        from evalkit.reading.horizons import horizon_slices
+
+        names, steps = (place.name for place in schema.roles[HORIZON]), horizon_slices(data.series)
+        data = replace(data, slices={**data.slices, **dict.fromkeys(names, steps)})
     if per := schema.role("per"):
         data = _with_per(data, column(per))
     if strata := schema.role("strata"):

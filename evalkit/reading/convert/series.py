@@ -1,13 +1,12 @@
 """Each row's series, time and cutoff."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Series
-from evalkit.reading.infer.series import CUTOFF, SERIES, WHEN
+from evalkit.reading.infer.series import CUTOFF, HORIZON, SERIES, WHEN
 from evalkit.schema import Place, Schema
 from evalkit.tables.arrow import to_numpy, trimmed
 from evalkit.tables.column import Column
@@ -20,13 +19,20 @@ def series_of(column: Callable[[Place], Column], schema: Schema, rows: int) -> S
     if not (named or when):
         return None
     codes, names = series_codes(column(named)) if named else (np.zeros(rows, np.int32), ("",))
+    dated, times = [place for place in (when, cutoff) if place], dict[Place | None, Array]()
+    try:
+        times |= zip(dated, complete_moments([*map(column, dated)]), strict=True)
+    except InputError:
+        # Times that cannot be read stop only the jobs that count on them.
+        if HORIZON in schema.roles:
+            raise
     return Series(
         column=named.name if named else None,
         codes=codes,
         names=names,
         named="series" in schema.roles,
-        times=_moments_if_clear(column(when)) if when else None,
-        cutoffs=_moments_if_clear(column(cutoff)) if cutoff else None,
+        times=times.get(when),
+        cutoffs=times.get(cutoff),
     )
 
 
@@ -38,8 +44,17 @@ def series_codes(column: Column) -> tuple[Array, tuple[str, ...]]:
     return codes, tuple(keys.dictionary.to_pylist())
 
 
-def _moments_if_clear(column: Column) -> Array | None:
-    """Times that cannot be read stop only the jobs that count on them, which read them again."""
-    with suppress(InputError):
-        return moments(column)
-    return None
+def complete_moments(columns: Sequence[Column]) -> list[Array]:
+    """The times of columns that are to be compared, which must be of one kind and have no gaps."""
+    found = [moments(column, columns) for column in columns]
+    for column, times in zip(columns, found, strict=True):
+        if (gaps := np.isnan(times)).any():
+            column.fail(gaps, "the time is missing. Fill it in, or remove the row.")
+        if times.dtype.kind != found[0].dtype.kind and len(times):
+            first = columns[0]
+            column.fail(
+                0,
+                f"{{}} cannot be compared with {quoted(first.cell(0))} ({first.locate(0)}, column "
+                f"{quoted(first.name)}). Write both as dates, or both as numbers.",
+            )
+    return found

@@ -12,6 +12,7 @@ from evalkit.reading.evidence import Field
 from evalkit.reading.ids import id_codes
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.column_names import read_name
+from evalkit.reading.infer.series import SERIES, forecast_roles
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Model, Place
@@ -87,7 +88,8 @@ def assign_group(
     """Of the id-like columns that repeat, the one with the fewest values gives the groups."""
     if not (needs.resampled or needs.fitting) or any(map(job.playing, _UNITS - {"series"})):
         return
-    if series := job.playing("series"):
+    usual = forecast_roles(job, needs).get(SERIES) if needs.history else None
+    if series := job.playing("series") or usual:
         _group_by_series(job, series[0], needs)
         return
     repeating = [
@@ -118,7 +120,8 @@ def assign_group(
 def _group_by_series(job: JobRoles, series: Place, needs: ReadRequirements) -> None:
     """Series are the units, unless they are too few to fill folds or are each to be fitted."""
     fewest = FEWEST_GROUPS if needs.fitting else 2
-    if not needs.within_series and job.evidence.ask(_count_repeating_values, series) >= fewest:
+    fitted_apart = needs.within_series and job.playing("series")
+    if not fitted_apart and job.evidence.ask(_count_repeating_values, series) >= fewest:
         roles = next(roles for roles in job.all if roles.number == series.table)
         roles.by_role["group"], roles.group_inferred = series.position, True
 

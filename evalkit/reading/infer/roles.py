@@ -8,6 +8,7 @@ from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.ids import id_names
 from evalkit.reading.infer import column_names
+from evalkit.reading.infer.series import counts_horizons
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Banding, Place
@@ -51,7 +52,7 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         assign_id(roles, columns)
     for role, name in _flagged_roles(columns, needs).items():
         _assign_role(tables, role, name)
-    for name in needs.by:
+    for name in (name for name in needs.by if not counts_horizons(tables, name, needs)):
         banding = _banding(tables, name)
         column = banding.column if banding else name
         for roles, position in _tables_with_column(tables, column, Flag("--by")):

@@ -1,14 +1,19 @@
 """Find the columns that say which series a row belongs to, and for when it was forecast."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from evalkit.flags import Flag
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Place
+from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
 
 SERIES, WHEN, CUTOFF = "series of row", "time of row", "cutoff"
 """Roles in the Schema. The roles `series` and `time` are there only if an option named them."""
+
+HORIZON = "horizon"
+"""The slices that need no column. As a role, it is the cutoff under the name given to --by."""
 
 SERIES_NAMES = ("unique_id", "item_id")
 TIME_NAMES = (
@@ -42,13 +47,29 @@ def forecast_columns(roles: TableRoles, needs: ReadRequirements) -> dict[str, in
     # Ratings have items and timestamps too.
     dated_series = {SERIES, WHEN} <= columns.keys() and first_of(table, ["user_id"]) is None
     usual = dated_series or first_of(table, ["ds"]) is not None
-    return columns if "series" in roles.by_role or (usual and not needs.query) else {}
+    asked = "series" in roles.by_role or needs.history or HORIZON in map(name_key, needs.by)
+    return columns if asked or (usual and not needs.query) else {}
+
+
+def counts_horizons(tables: Sequence[TableRoles], name: str, needs: ReadRequirements) -> bool:
+    """Whether --by means the steps after the cutoff by this name, for want of such a column."""
+    if name_key(name) != HORIZON or any(roles.table.find(name) is not None for roles in tables):
+        return False
+    found = {role for roles in tables for role in forecast_columns(roles, needs)}
+    for role, usual in ((CUTOFF, CUTOFF_NAMES[0]), (WHEN, TIME_NAMES[0])):
+        if role not in found:
+            purpose = f"for {Flag('--by', name)}, which counts the steps from cutoff to ds"
+            raise tables[0].table.lacks(usual, purpose)
+    return True
 
 
 def forecast_roles(job: JobRoles, needs: ReadRequirements) -> dict[str, tuple[Place, ...]]:
     """Each of those columns, from the first table that has it."""
-    return {
+    found: dict[str, tuple[Place, ...]] = {
         role: (roles.place(at),)
         for roles in reversed(job.all)
         for role, at in forecast_columns(roles, needs).items()
     }
+    if names := [name for name in needs.by if counts_horizons(job.all, name, needs)]:
+        found[HORIZON] = tuple(found[CUTOFF][0]._replace(name=name) for name in names)
+    return found

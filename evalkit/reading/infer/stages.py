@@ -198,8 +198,10 @@ def schema_of(
     needs: ReadRequirements,
 ) -> Schema:
     slices = {
-        name: next(roles.place(roles.slices[name]) for roles in job.all if name in roles.slices)
+        name: roles.place(roles.slices[name])
         for name in needs.by
+        for roles in reversed(job.all)
+        if name in roles.slices
     }
     ignored = (
         roles.table.header[at]

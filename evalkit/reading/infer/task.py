@@ -200,7 +200,7 @@ def _likely_tasks(
     if values.fractional:
         return [REGRESSION, MULTICLASS, BINARY]
     if needs.first("scores", "probabilities"):
-        return [BINARY]
+        return [REGRESSION] if REGRESSION in allowed_tasks(needs.metrics) else [BINARY]
     if continuous:
         return [REGRESSION, ORDINAL]
     if _few_classes([truth, *singles]):

@@ -45,7 +45,7 @@ def read(
     found: Inference | None = None,
 ) -> Reading:
     """Pass `found` to see how far inference came, should it refuse."""
-    found = found or Inference(layout.accept)
+    found, needs = found or Inference(layout.accept), needs.given_history(columns.history)
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs), needs.query)
     rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows = with_negatives(without_training_rows(rows, columns, needs), columns, needs)
@@ -54,6 +54,10 @@ def read(
     schema = infer(rows, unstacked, as_one_model(needs, apart) if apart else needs, found)
     found.note(doubt_unnamed_stacks(rows, replace(columns, model=unstacked.model or apart), needs))
     reading = reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
+    if columns.history is not None:
+        from evalkit.reading.history import with_history
+
+        reading = with_history(reading, rows, columns.history, layout, needs)
     if not apart:
         return reading
     return split_by_model_name(reading, apart, needs, rows.tables[0].absent_from_model)

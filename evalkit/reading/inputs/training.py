@@ -16,6 +16,7 @@ from evalkit.reading.checks import marks
 from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.evidence import Field
+from evalkit.reading.history import with_history
 from evalkit.reading.infer import groups, stages
 from evalkit.reading.infer.by_position import refuse_rankings, with_implied_columns
 from evalkit.reading.infer.classes import given_labels, settle_classes
@@ -95,7 +96,7 @@ def read_training_table(
         raise InputError(
             f"{Flag('--model')} splits stored predictions, and this table is to train on."
         )
-    found = Inference(layout.accept)
+    found, needs = Inference(layout.accept), needs.given_history(columns.history)
     rows = open_rows(all_sources(data, columns), layout, likely_names(columns, needs))
     refuse_rankings(rows)
     columns, needs = with_implied_columns(rows, columns, needs)
@@ -117,6 +118,8 @@ def read_training_table(
     found.note([*about_features, *marks.check_marks(job, schema, given_labels(columns), stated)])
     found.note(checks.input_notices(job, schema, needs))
     reading = _without_leaks(_with_features(rows, schema, found), job.predictions[0], choice, found)
+    if columns.history is not None:
+        reading = with_history(reading, rows, columns.history, layout, needs)
     found.note(leaks.drift_notices(_other_columns(rows, job), reading.data, columns))
     return replace(reading, notices=tuple(found.notices))
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.metrics import Metric
+from evalkit.metrics.scaled import row_shares
 from evalkit.predictions import MULTILABEL, Array, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
 from evalkit.steps.blends.bounds import TruthLimits, bounded, fit_truth_limits, without_flat_members
@@ -109,6 +110,10 @@ def _sample(data: Predictions, metric: Metric, seed: int) -> BlendRows:
 def _weighted(data: Predictions, metric: Metric) -> Predictions:
     """The rows, weighted as the metric counts them."""
     data = data.with_equal_groups()
+    if metric.history_power:
+        shares = row_shares(data, metric.history_power, int(metric.arguments[0]))
+        shares = shares if data.weights is None else shares * data.weights
+        return replace(data, weights=shares / shares.mean()) if shares.any() else data
     if metric.blend_loss != "relative" or data.has_class_scores() or not data.true_values().all():
         return data
     # A percentage error is an absolute error that is weighted by one over the truth.

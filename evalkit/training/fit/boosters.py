@@ -29,6 +29,16 @@ def early_stopping_rows(data: Predictions, seed: int) -> Array:
     return aside
 
 
+def rows_to_train_on(data: Predictions, aside: Array) -> Array:
+    """The rows that are not set aside, less the gap before those that are."""
+    kept = ~aside
+    if data.gap and data.times is not None and aside.any():
+        kept &= data.times < data.times[aside].min() - data.gap
+        if data.labels:
+            kept |= ~aside & ~np.isin(data.truth, data.truth[kept])
+    return np.flatnonzero(kept)
+
+
 @dataclass
 class EarlyStopper:
     """Scores each boosting round on the rows set aside, and remembers the best round."""

@@ -13,7 +13,13 @@ from evalkit.training.config.blueprints import Builder, ImportedFunction
 from evalkit.training.config.imports import Importer
 from evalkit.training.config.members import Member
 from evalkit.training.config.objectives import Objective
-from evalkit.training.fit.boosters import Boosting, EarlyStopper, Predict, early_stopping_rows
+from evalkit.training.fit.boosters import (
+    Boosting,
+    EarlyStopper,
+    Predict,
+    early_stopping_rows,
+    rows_to_train_on,
+)
 from evalkit.training.fit.calibration import Train
 from evalkit.training.fit.estimator import Encoding, fit_estimator
 from evalkit.training.fit.preprocessing import preprocessor
@@ -51,7 +57,7 @@ class MemberFit:
         aside = np.zeros(len(self.data), bool)
         if member.stopping:
             aside = early_stopping_rows(self.data, self.seed)
-        rows = np.flatnonzero(~aside)
+        rows = rows_to_train_on(self.data, aside)
         features, data = self.features.iloc[rows], self.data.take(rows)
 
         prepare = preprocessor(

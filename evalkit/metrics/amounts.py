@@ -1,0 +1,99 @@
+"""Metrics of counts and amounts, such as claims or sales: deviances, and the normalised Gini."""
+
+import numpy as np
+
+from evalkit.metrics.registry import SIGNED_UNIT, Metric, Parameter, row_metric
+from evalkit.metrics.regression import ERROR
+from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.metrics.summaries.means import Ratio
+from evalkit.predictions import REGRESSION, Array, Output, Predictions
+
+_DEVIANCE = {**ERROR, "needs_positive": True}
+
+
+@row_metric(
+    "poisson",
+    undefined="a truth is below 0, or a prediction is 0 or less",
+    aliases=("mean_poisson_deviance", "poisson_deviance"),
+    **_DEVIANCE,
+)
+def poisson(data: Predictions, output: Output) -> Array:
+    """Poisson deviance: the mean of 2(y log(y / p) - y + p)."""
+    return tweedie(data, output, 1)
+
+
+@row_metric(
+    "gamma",
+    undefined="a truth or prediction is 0 or less",
+    aliases=("mean_gamma_deviance", "gamma_deviance"),
+    **_DEVIANCE,
+)
+def gamma(data: Predictions, output: Output) -> Array:
+    """Gamma deviance: the mean of 2(log(p / y) + y / p - 1)."""
+    return tweedie(data, output, 2)
+
+
+@row_metric(
+    "tweedie",
+    parameter=Parameter("p", "a power such as 1.5, not between 0 and 1", lambda p: not 0 < p < 1),
+    undefined="a prediction is 0 or less, or a truth is below 0, or is 0 at a power of 2 or more",
+    aliases=("mean_tweedie_deviance", "tweedie_deviance"),
+    **_DEVIANCE,
+)
+def tweedie(data: Predictions, output: Output, power: float) -> Array:
+    """Mean Tweedie deviance of that power: 0 is mse, 1 is poisson and 2 is gamma."""
+    y, p = np.asarray(data.true_values(), float), np.asarray(data.values(output), float)
+    if power == 0:
+        return (y - p) ** 2
+    if power == 1:
+        half = y * np.log(np.where(y > 0, y / p, 1)) - y + p
+    elif power == 2:
+        half = np.log(p / y) + y / p - 1
+    else:
+        one, two = 1 - power, 2 - power
+        half = np.maximum(y, 0) ** two / (one * two) - y * p**one / one + p**two / two
+    possible = (p > 0) & ((power < 0) | (y > 0) | ((y == 0) & (power < 2)))
+    return np.where(possible, 2 * half, np.nan)
+
+
+class LorenzAreas(Summary):
+    """Twice the area between the diagonal and the Lorenz curve, by prediction and by truth.
+
+    Up to a factor that the two share, each is the covariance of the truth with the mid-ranks.
+    """
+
+    def __init__(self, data: Predictions, output: Output) -> None:
+        true = data.true_values()
+        self.amounts = true - true.min()
+        self.ranks = [np.unique(v, return_inverse=True)[1] for v in (data.values(output), true)]
+
+    def totals(self, weights: Array | None) -> Ratio:
+        half = total_weight(weights, len(self.amounts))[..., None] / 2
+        amounts = self.amounts if weights is None else self.amounts * weights
+
+        def area(ranks: Array) -> Array:
+            tied, sums = (tally(ranks, each, ranks.max() + 1) for each in (weights, amounts))
+            found = weighted_sum(tied.cumsum(axis=-1) - tied / 2 - half, sums)
+            # Rounding must not give an area to rows that are all tied.
+            return np.where(np.count_nonzero(tied, axis=-1) > 1, found, 0)
+
+        return Ratio(*map(area, self.ranks))
+
+
+def _normalised_gini(areas: Ratio) -> Array:
+    return np.where(areas.bottom > 0, areas.value, np.nan)
+
+
+GINI = Metric(
+    "gini",
+    "The Gini of the truth in order of the predictions, over that in its own order.",
+    _normalised_gini,
+    LorenzAreas,
+    needs="values",
+    tasks=(REGRESSION,),
+    direction="higher",
+    bounds=SIGNED_UNIT,
+    undefined="the truth is constant",
+    compares_rows=True,
+)
+"""What `gini` means for a regression. On a truth of 0 and 1, it equals 2 AUC - 1."""

@@ -252,6 +252,8 @@ def spreads(name: str, data: Predictions) -> Iterator[Curve]:
 
 def _of_numbers(name: str, data: Predictions) -> Iterator[Curve]:
     predicted, truth = data.output.scores, data.truth
+    if predicted is None:
+        return
     residuals = truth - predicted
     groups: dict[str | None, Array] = {None: np.arange(len(data))}
     if len(data) > _SAMPLE_POINTS:

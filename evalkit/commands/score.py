@@ -106,10 +106,16 @@ def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:
 
 
 def _curves(data_by_model: Sequence[Predictions], metrics: Sequence[Metric]) -> list[Curve]:
+    from evalkit.commands.forecast_curves import forecast_curves
+
     return [
         curve
         for data in data_by_model
-        for curve in (*curves_of_scores(data), *benefit_curves(data, metrics))
+        for curve in (
+            *curves_of_scores(data),
+            *benefit_curves(data, metrics),
+            *forecast_curves(data, metrics),
+        )
     ]
 
 

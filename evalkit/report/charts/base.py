@@ -49,7 +49,7 @@ def curves_of_kind(curves: Iterable[Curve], kind: str) -> list[Curve]:
     return [curve for curve in curves if curve.kind == kind and curve.x]
 
 
-def legend(axes: Axes, keys: Sequence[LegendKey], corner: Any = None) -> None:
+def legend(axes: Axes, keys: Sequence[LegendKey], corner: Any = None, columns: int = 0) -> None:
     """Put a legend in a corner of the plot, or else under it."""
     if not keys:
         return
@@ -66,7 +66,7 @@ def legend(axes: Axes, keys: Sequence[LegendKey], corner: Any = None) -> None:
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             bbox_transform=under,
-            ncols=max(1, min(len(keys), 54 // (max(map(cell_len, texts)) + 5))),
+            ncols=columns or max(1, min(len(keys), 54 // (max(map(cell_len, texts)) + 5))),
             frameon=False,
         )
     for entry, text in zip(drawn.get_texts(), texts, strict=True):

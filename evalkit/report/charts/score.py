@@ -1,12 +1,12 @@
 """The charts of `score`, as the task and the models' outputs allow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
 from evalkit.findings import Curve, Findings, Row, is_band, slice_name, slicing_of
 from evalkit.report.cells import best_first, class_noun, interval_name, number, value_of
-from evalkit.report.charts import classes, scores
+from evalkit.report.charts import classes, forecasts, scores
 from evalkit.report.charts.base import COLOURS, Chart, axis_name, curves_of_kind
 from evalkit.report.charts.leaderboard import leaderboard
 from evalkit.report.charts.residuals import regression
@@ -29,7 +29,11 @@ def score(result: Findings) -> Iterator[Chart]:
     decisions = list(_decisions(result, own, models[0], suffix))
     spreads = curves_of_kind(own, "spread")
     spread = [scores.spread(f"Scores by true class{suffix}", spreads)] if spreads else []
+    of_forecasts = list(forecasts.by_model(curves, models))
+    fans = list(forecasts.fans(own, suffix))
     charts = [
+        *of_forecasts,
+        *fans,
         *scores.requested_charts(result, models),
         *lines,
         *decisions,
@@ -38,7 +42,9 @@ def score(result: Findings) -> Iterator[Chart]:
     ]
     if result.task in ("multiclass", "ordinal"):
         charts = [*decisions, *spread, *lines]
-    slicings = list(_slicings(result, models[:_MOST_SLICED_MODELS]))
+    # The line by horizon says all that its slices would, unless those have intervals.
+    drawn = {(c.label, ("horizon",)) for c in curves_of_kind(curves, "horizon") if not result.level}
+    slicings = list(_slicings(result, models[:_MOST_SLICED_MODELS], drawn))
     if any(row.runs for row in ranked):
         charts = [replace(chart, title=f"{chart.title} (first run)") for chart in charts]
     if result.entries(Leaderboard):
@@ -47,7 +53,8 @@ def score(result: Findings) -> Iterator[Chart]:
     elif len(models) > (1 if result.level else 2) or not (charts or slicings):
         charts.insert(0 if len(models) > 3 else len(charts), _by_model(result, ranked))
     # Slices were asked for, so they come early enough to be in --plot.
-    yield from (*charts[:3], *slicings, *charts[3:])
+    early = 2 if fans else 3
+    yield from (*charts[:early], *slicings, *charts[early:])
 
 
 def _errors(curves: Sequence[Curve], suffix: str) -> list[Chart]:
@@ -148,7 +155,8 @@ def _by_model(result: Findings, ranked: Sequence[Row]) -> Chart:
     )
 
 
-def _slicings(result: Findings, models: Sequence[str]) -> Iterator[Chart]:
+def _slicings(result: Findings, models: Sequence[str], drawn: Container[object]) -> Iterator[Chart]:
+    """`drawn` has the pairs of a metric and a slicing that another chart shows."""
     metric, direction = result.first_metric
     found: dict[tuple[str, ...], dict[str, dict[str, Row]]] = {}
     for row in result.results:
@@ -156,6 +164,8 @@ def _slicings(result: Findings, models: Sequence[str]) -> Iterator[Chart]:
             slices = found.setdefault(slicing_of(row.slice), {})
             slices.setdefault(slice_name(row.slice), {})[row.model] = row
     for columns, slices in list(found.items())[:_MOST_SLICINGS]:
+        if (metric, columns) in drawn:
+            continue
         values = {name: rows[models[0]].value for name, rows in slices.items()}
         names = best_first(slices, values.get, direction, reverse=True)
         banded = is_band(slices[names[0]][models[0]].slice) and len(names) <= MOST_ROWS

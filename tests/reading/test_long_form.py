@@ -199,7 +199,7 @@ def test_a_band_of_the_score_is_no_level(name, others):
 
 def test_a_recipe_is_fitted_on_a_long_table_and_applied_to_one():
     long = forecasts()
-    recipe = evalkit.tune(saved(long), metric="wis").recipe
+    recipe = evalkit.tune(saved(long), metrics="wis").recipe
     new = long.drop(columns="observed")
     names = ["location", "target_end_date", "horizon"]
     first, second = (

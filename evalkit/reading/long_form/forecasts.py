@@ -73,6 +73,7 @@ class Forecasts:
     """Each row's position in `levels`."""
     levels: Array
     naming: Sequence[Column]
+    by_order: bool
 
     @classmethod
     def of(cls, naming: Sequence[Column], levels: Array, by_order: bool) -> "Forecasts":
@@ -84,7 +85,7 @@ class Forecasts:
             order, turns = np.argsort(alike, kind="stable"), np.empty(len(alike), np.int64)
             turns[order] = np.arange(len(alike)) - np.searchsorted(alike[order], alike[order])
             codes.append(turns)
-        return cls(numbered(codes, len(steps)), steps, distinct, naming)
+        return cls(numbered(codes, len(steps)), steps, distinct, naming, by_order)
 
     @cached_property
     def firsts(self) -> Array:
@@ -98,9 +99,9 @@ class Forecasts:
 
     @cached_property
     def grid(self) -> Array:
-        """For each level and forecast, its first row, or -1."""
+        """For each level and forecast, its row, or -1."""
         grid = np.full((len(self.levels), len(self.firsts)), -1)
-        grid[self.steps[::-1], self.numbers[::-1]] = np.arange(len(self.steps))[::-1]
+        grid[self.steps, self.numbers] = np.arange(len(self.steps))
         return grid
 
     @cached_property
@@ -113,10 +114,21 @@ class Forecasts:
         first = cells[self.firsts][self.numbers]
         return (cells != first) & ~(np.isnan(cells) & np.isnan(first))
 
-    def rise_with_level(self, values: Column) -> bool:
-        """Whether the values behave as quantiles do, of which only a few may cross."""
-        steps = np.diff(np.where(self.grid < 0, np.nan, values.values()[self.grid]), axis=0)
-        return bool((steps > 0).sum() > 3 * (steps < 0).sum())
+    def look_like_quantiles(self, values: Column, truth: Sequence[Column], models: Array) -> bool:
+        """A `quantile` may be a band of the score, and a `tau` or an `alpha` a model's setting."""
+        filled = 0 if self.sparse else len(self.steps) - self.repeats
+        if filled < 1.5 * len(self.firsts):
+            return False
+        cells = np.where(self.grid < 0, np.nan, values.values()[self.grid])
+        steps = np.diff(cells, axis=0)
+        if (steps > 0).sum() <= 3 * (steps < 0).sum():
+            return False
+        other_truths = max((self.varies(column).mean() for column in truth), default=0)
+        # Bands do not overlap. Such values, or rows that nothing names, must fit without a fault.
+        banded = (np.fmax.reduce(cells[:-1], axis=1) <= np.fmin.reduce(cells[1:], axis=1)).all()
+        if banded or self.by_order:
+            return not (other_truths or self.repeats or self.gaps(models).any())
+        return bool(other_truths < 0.1 and self.repeats <= filled)
 
     def _name(self, row: int) -> str:
         return f"the forecast for {described(self.naming, row)}" if self.naming else "this forecast"
@@ -124,7 +136,8 @@ class Forecasts:
     def refuse_repeats(self, level: Column) -> None:
         if not self.repeats:
             return
-        earlier = self.grid[self.steps, self.numbers]
+        cells = numbered([self.numbers, self.steps], len(self.steps))
+        earlier = first_rows(cells)[cells]
         row = int((earlier != np.arange(len(earlier))).argmax())
         line = level.locate(int(earlier[row])).rpartition(", ")[2]
         level.fail(
@@ -151,8 +164,11 @@ class Forecasts:
         has[self.steps, models] = True
         return has
 
+    def gaps(self, models: Array) -> Array:
+        """A mask of the places in the grid that should have had a row."""
+        return self.levels_by_model(models)[:, models[self.firsts]] & (self.grid < 0)
+
     def lacking_a_level(self, gaps: Array, level: Column) -> InputError:
-        """`gaps` marks the places in the grid that should have had a row."""
         short = gaps.any(axis=0)
         number = int(short.argmax())
         row, step = int(self.firsts[number]), int(gaps[:, number].argmax())

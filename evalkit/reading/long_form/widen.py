@@ -10,7 +10,7 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, each
-from evalkit.predictions import Array
+from evalkit.predictions import Array, Categories
 from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.ids import first_repeat, id_names
 from evalkit.reading.infer.column_names import NEVER_MODELS
@@ -138,7 +138,11 @@ def _wide(table: Table, columns: Columns, needs: ReadRequirements) -> _Wide | No
             f"or leave out such rows with {Flag('--where')}.",
         )
     forecasts = _forecasts(table, rows, parts, levels)
-    if not sure and not _look_like_quantiles(forecasts, Column(table, parts.values[0], rows)):
+    values, *truth = (Column(table, at, rows) for at in (parts.values[0], *parts.truth))
+    stack = Categories(np.zeros(level.size, np.int32), ("",))
+    if parts.model is not None:
+        stack = Column(table, parts.model, rows).categories()
+    if not (sure or forecasts.look_like_quantiles(values, truth, stack.codes)):
         return None
     if forecasts.sparse:
         raise InputError(
@@ -147,7 +151,7 @@ def _wide(table: Table, columns: Columns, needs: ReadRequirements) -> _Wide | No
             f"column differs between the rows of one forecast, name it with {Flag('--ignore')}."
         )
     forecasts.refuse_repeats(level)
-    wide = _gather(level, parts, forecasts, columns, points)
+    wide = _gather(level, parts, forecasts, stack, columns, points)
     wide.notices[:0] = notices
     return wide
 
@@ -206,19 +210,13 @@ def _forecasts(table: Table, rows: Array | None, parts: Parts, levels: Array) ->
     return Forecasts.of([*naming, *truth], levels, by_order=True)
 
 
-def _look_like_quantiles(forecasts: Forecasts, values: Column) -> bool:
-    """A `quantile` may be a band of the score, and a `tau` or an `alpha` a model's setting."""
-    if forecasts.sparse or len(forecasts.levels) < 2:
-        return False
-    filled = len(forecasts.steps) - forecasts.repeats
-    mostly_once = forecasts.repeats <= 2 * filled
-    return (
-        mostly_once and filled >= 1.5 * len(forecasts.firsts) and forecasts.rise_with_level(values)
-    )
-
-
 def _gather(
-    level: Column, parts: Parts, forecasts: Forecasts, columns: Columns, points: bool
+    level: Column,
+    parts: Parts,
+    forecasts: Forecasts,
+    stack: Categories,
+    columns: Columns,
+    points: bool,
 ) -> _Wide:
     table, in_table = level.table, level.in_use(np.arange(len(level.table)))
 
@@ -233,10 +231,8 @@ def _gather(
     named = [column.position for column in forecasts.naming if column.position not in parts.truth]
     carried = {*named, *parts.measures, *parts.values} - varying - {*values}
 
-    stack = None if parts.model is None else long(parts.model).categories()
-    models = np.zeros(level.size, np.int32) if stack is None else stack.codes
-    has, grid = forecasts.levels_by_model(models), forecasts.grid
-    gaps = has[:, models[forecasts.firsts]] & (grid < 0)
+    models, names = stack.codes, stack.names
+    has, gaps, grid = forecasts.levels_by_model(models), forecasts.gaps(models), forecasts.grid
     kept = ~gaps.any(axis=0)
     if not (kept.all() or (table.layout.drop_missing and kept.any())):
         raise forecasts.lacking_a_level(gaps, level)
@@ -250,7 +246,6 @@ def _gather(
         return f"{prefix}q{np.format_float_positional(share)}"
 
     firsts = in_table[forecasts.firsts]
-    names = () if stack is None else stack.names
     wide = _Wide(
         table,
         describing=[Column(table, at, firsts) for at in sorted(carried)],

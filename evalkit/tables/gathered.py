@@ -70,6 +70,3 @@ class Gathered(Table):
     def own_values(self, position: int, rows: Array | None) -> Any:
         table, at, own = self._origin(position, rows)
         return table.own_values(at, own)
-
-    def may_mention(self, words: Sequence[str]) -> bool:
-        return any(table.may_mention(words) for table in {column.table for column in self.columns})

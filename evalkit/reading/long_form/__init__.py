@@ -10,8 +10,10 @@ from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
 
 SURE_LEVELS = ("output_type_id", "quantile_level", "quantile_levels", ".quantile_levels")
-LEVELS = (*SURE_LEVELS, "quantile", "quantiles", ".quantile", "percentile", "tau", "q", "level")
-LEVELS += ("alpha", "prob_level", "probability_level")
+LEVELS = (
+    *SURE_LEVELS,
+    *("quantile", "quantiles", ".quantile", "percentile", "tau", "q", "level", "alpha"),
+)
 """Names of a column of levels, likeliest first. The rows must bear out all but the sure ones."""
 
 

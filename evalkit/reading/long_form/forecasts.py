@@ -177,7 +177,7 @@ class Forecasts:
         return InputError(
             f"{level.locate(row)}: {self._name(row)} has no row with {level.name} {absent}, as "
             f"another has in {other}. A model needs the same levels throughout, and "
-            f"{short.sum():,} of {len(short):,} forecasts lack some. Add the rows, choose levels "
+            f"{short.sum():,} of {short.size:,} forecasts lack some. Add the rows, choose levels "
             f"or targets with {Flag('--where')}, or leave out those forecasts.",
             [["--drop-missing"]],
         )

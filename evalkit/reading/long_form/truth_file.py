@@ -31,8 +31,10 @@ class Observations:
     @classmethod
     def of(cls, table: Table, columns: Columns) -> "Observations":
         table.prefetch(dict.fromkeys(range(len(table.header)), "text"))
-        found = truth_columns(table, columns) or [table.find("value")]
-        if len(found) > 1 or found[0] is None:
+        found = truth_columns(table, columns) or [
+            at for at, name in enumerate(table.header) if name_key(name) == "value"
+        ]
+        if len(found) != 1:
             raise InputError(
                 f"Which column of {table.name} is the truth? Name it with {Flag('--y-true')}. It "
                 f"has {listed(table.header, 12)}."

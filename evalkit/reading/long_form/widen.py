@@ -23,6 +23,7 @@ from evalkit.reading.rows import Rows
 from evalkit.tables.column import Column
 from evalkit.tables.gathered import Gathered
 from evalkit.tables.names import name_key
+from evalkit.tables.preview import Form
 from evalkit.tables.table import Table
 
 _POINT_TYPES = ("mean", "median", "point")
@@ -123,9 +124,8 @@ def _wide(table: Table, columns: Columns, needs: ReadRequirements) -> _Wide | No
         return None
     parts.require_values(table)
     coded = (at, type_column(table), *parts.naming, *parts.truth, *parts.measures)
-    table.fetch(
-        {p: "coded" for p in coded if p is not None} | dict.fromkeys(parts.values, "number")
-    )
+    forms: dict[int, Form] = {p: "coded" for p in coded if p is not None}
+    table.fetch(forms | dict.fromkeys(parts.values, "number"))
     rows, points, notices = _rows_of_one_type(table)
     level = Column(table, at, rows)
     levels = np.full(level.size, 0.5) if points else levels_of(level)
@@ -233,7 +233,7 @@ def _gather(
 
     models, names = stack.codes, stack.names
     has, gaps, grid = forecasts.levels_by_model(models), forecasts.gaps(models), forecasts.grid
-    kept = ~gaps.any(axis=0)
+    kept = gaps.sum(axis=0) == 0
     if not (kept.all() or (table.layout.drop_missing and kept.any())):
         raise forecasts.lacking_a_level(gaps, level)
     if not has.all():

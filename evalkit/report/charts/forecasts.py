@@ -134,8 +134,9 @@ def _fan(axes: Axes, lines: Mapping[str, Curve]) -> Iterator[LegendKey]:
     axes.margins(x=0.02)
     axes.locator_params(axis="y", nbins=5)
     if truth.kind == "dated_fan":
-        locator = AutoDateLocator(minticks=2, maxticks=5)
+        locator = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        dates = ConciseDateFormatter(locator)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(dates)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))

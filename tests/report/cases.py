@@ -64,6 +64,7 @@ CASES = {
     "multilabel": lambda: _multilabel(evalkit.score),
     "ordinal": lambda: evalkit.score(SAMPLES / "grades.csv", task="ordinal"),
     "regression": lambda: evalkit.score(regression()),
+    "forecasts": lambda: evalkit.score(SAMPLES / "forecasts" / "backtest.csv"),
     "ranking": _ranking,
     "no curves": lambda: replace(result("binary"), _curves=tuple),
     "threshold": lambda: evalkit.threshold(SAMPLES / "oof.csv"),

@@ -1,7 +1,7 @@
 """Seeded rows of every task, with two models, for the simulation."""
 
 import numpy as np
-from scipy.special import expit, ndtr, softmax
+from scipy.special import expit, ndtr, ndtri, softmax
 
 from evalkit.predictions import (
     BINARY,
@@ -12,6 +12,7 @@ from evalkit.predictions import (
     REGRESSION,
     Output,
     Predictions,
+    Quantiles,
 )
 from evalkit.reading.convert.rankings import Judgements
 
@@ -19,6 +20,13 @@ GROUP_SIZE = 5
 ITEMS = 8
 INTERCEPTS = {0: 0, 0.1: -3.42, 0.05: -4.45}
 """For each share of positive rows that `rare` may ask for, the intercept that gives it."""
+
+
+def with_quantiles(centres):
+    """Normal quantiles, a little wider for larger values, so that the width varies too."""
+    levels = (0.1, 0.25, 0.5, 0.75, 0.9)
+    values = centres[:, None] * (1 + ndtri(levels) / 20)
+    return Output(centres, quantiles=Quantiles(levels, values))
 
 
 def draw(generator, task, rows, grouped=False, rare=0, group_size=1):
@@ -53,7 +61,7 @@ def draw(generator, task, rows, grouped=False, rare=0, group_size=1):
         outputs = models(logits, chances(lambda each: softmax(each, axis=1)))
     elif task == REGRESSION:
         signal, labels = 20 + 2 * normal(), ()
-        truth, outputs = signal + normal(), models(signal, Output)
+        truth, outputs = signal + normal(), models(signal, with_quantiles)
     else:
         assert task == RANKING, task
         signal, labels = normal(ITEMS), ()

@@ -59,6 +59,8 @@ def every_metric(names=None):
             yield entry
             continue
         usual = (entry.parameter.default, *([3] if entry.parameter.whole else [2, 0.25]))
+        if entry.levels and entry.parameter.optional:
+            usual = (0.8,)
         argument = next(each for each in usual if each and entry.parameter.valid(each))
         yield parse_metric(f"{entry.name}@{argument}")
 

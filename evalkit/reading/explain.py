@@ -70,6 +70,13 @@ def _role(
 
 
 def _holding(model: Model, place: Place) -> str:
+    for level, own in model.quantiles.items():
+        if own == place:
+            return f"the quantile at {level:g}" + ", and the point prediction" * (
+                own == model.single
+            )
+    if place in model.bounds:
+        return f"the {'low' if place == model.bounds[0] else 'high'} bound, of no stated level"
     if place == model.confidence:
         return "the confidence in the predicted label"
     for label, own in model.by_class.items():
@@ -131,6 +138,8 @@ def _model_flags(job: JobRoles, schema: Schema) -> list[str]:
 
 
 def _flags_of_table(models: Sequence[Model], task: str) -> list[str]:
+    if any(model.spread_places for model in models):
+        return _quantile_flags(models)
     if all(len(model.places) == 1 and not model.by_class for model in models):
         return _flag("--y-pred", [model.places[0] for model in models])
     labels = [model.single for model in models if model.single]
@@ -143,3 +152,20 @@ def _flags_of_table(models: Sequence[Model], task: str) -> list[str]:
     if not labels and all(len(model.by_class) > 1 for model in models):
         return ["--y-pred", ",".join(model.name for model in models)]
     return []
+
+
+def _quantile_flags(models: Sequence[Model]) -> list[str]:
+    """A model brings its quantiles along when --y-pred names it, or its point prediction."""
+    from evalkit.reading.infer.quantile_names import shared_model
+
+    points = [m.single for m in models if m.single and m.single not in m.quantiles.values()]
+    if len(models) == 1 and (quantiles := models[0].quantiles):
+        pairs = [place._replace(name=f"{q}={place.name}") for q, place in quantiles.items()]
+        return _flag("--y-pred", points) + _flag("--quantiles", pairs)
+    named = [
+        m.places[0]
+        if m.single in points
+        else m.places[0]._replace(name=shared_model(p.name for p in m.spread_places) or "y_pred")
+        for m in models
+    ]
+    return _flag("--y-pred", named)

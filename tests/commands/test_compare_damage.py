@@ -29,6 +29,7 @@ def with_a_direction(task):
         if (
             entry.direction != "none"
             and task in entry.tasks
+            and (entry.slope or not entry.levels)
             and (task == REGRESSION or REGRESSION not in entry.tasks)
         ):
             wanted = entry.parameter

@@ -11,7 +11,15 @@ from evalkit.metrics import REGISTRY
 from tests import builders
 from tests.builders import codes, value
 
-ARGUMENTS = {"@f": "@0.5", "@q": "@0.9", "@t": "@0.2", "@bins": "", "@b": "@2", "@k": "@2"}
+ARGUMENTS = {
+    "@c": "@0.8",
+    "@f": "@0.5",
+    "@q": "@0.9",
+    "@t": "@0.2",
+    "@bins": "",
+    "@b": "@2",
+    "@k": "@2",
+}
 
 
 def spelt(signature):
@@ -35,6 +43,9 @@ def test_every_metric_gets_an_interval_round_its_value(task, extras):
     frame = (ranking if task == "ranking" else getattr(builders, task))(120)
     frame = frame.assign(w=np.arange(120) % 4, g=np.arange(120) // 3)
     names = [spelt(name) for name, metric in REGISTRY.items() if task in metric.tasks]
+    if task == "regression":
+        reach = np.abs(frame.y_true - frame.y_pred).median() * np.linspace(0.5, 2, 120)
+        frame = frame.assign(q10=frame.y_pred - reach, q90=frame.y_pred + reach)
     if task == "ordinal":
         names = [
             spelt(n)

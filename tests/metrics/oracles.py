@@ -15,6 +15,7 @@ from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 
 from evalkit.predictions import BINARY, MULTILABEL
+from tests.metrics.samples import OFFSETS
 
 
 def varies(values):
@@ -54,6 +55,20 @@ def correlation(function, case):
     return function(repeated(case, case.true_values), repeated(case, case.values)).statistic
 
 
+def pinball(case, q):
+    predicted = case.values + (OFFSETS[q] if case.layout.offers("quantiles") else 0)
+    return sk.mean_pinball_loss(case.true_values, predicted, sample_weight=case.weights, alpha=q)
+
+
+def of_interval(function, case, c=0.5):
+    ends = (case.values + OFFSETS[level] for level in (0.5 - c / 2, 0.5 + c / 2))
+    return case.mean([*map(function, case.true_values, *ends)])
+
+
+def wis(case):
+    return 2 * np.mean([pinball(case, q) for q in OFFSETS])
+
+
 REGRESSION_ORACLES = {
     "rmse": partial(of_values, sk.root_mean_squared_error),
     "mse": partial(of_values, sk.mean_squared_error),
@@ -69,7 +84,12 @@ REGRESSION_ORACLES = {
     "r2": lambda case: of_values(sk.r2_score, case) if varies(case.true_values) else None,
     "pearson": partial(correlation, stats.pearsonr),
     "spearman": partial(correlation, stats.spearmanr),
-    "pinball@q": lambda case, q: of_values(sk.mean_pinball_loss, case, alpha=q),
+    "pinball@q": pinball,
+    "coverage@c": partial(of_interval, lambda y, low, high: low <= y <= high),
+    "width@c": partial(of_interval, lambda y, low, high: high - low),
+    "interval_score@c": lambda case, c=0.5: 4 * (pinball(case, 0.25) + pinball(case, 0.75)),
+    "wis": wis,
+    "wql": lambda case: ratio(wis(case), case.mean(abs(case.true_values))),
 }
 
 

@@ -16,11 +16,22 @@ from evalkit.predictions import (
     REGRESSION,
     Output,
     Predictions,
+    Quantiles,
 )
 
-ARGUMENTS = {"f": (0.1, 0.5), "q": (0.25,), "t": (0.25,), "b": (2,), "bins": (4, 15), "k": (2, 50)}
+ARGUMENTS = {
+    "c": (0.5,),
+    "f": (0.1, 0.5),
+    "q": (0.25,),
+    "t": (0.25,),
+    "b": (2,),
+    "bins": (4, 15),
+    "k": (2, 50),
+}
 # Sixteenths are exact in binary, so ties are real, and they land on the threshold and bin edges.
 STEPS = 16
+OFFSETS = {0.25: -0.5, 0.5: 0.25, 0.75: 0.75}
+"""How far each quantile lies from the point prediction."""
 
 
 class Row(NamedTuple):
@@ -53,6 +64,7 @@ ALL = "values decisions scores probabilities ranking"
 GAPPED = (1, 2, 5, 9)
 LAYOUTS = (
     Layout("regression", REGRESSION, "values"),
+    Layout("quantiles", REGRESSION, "values quantiles"),
     Layout("binary", BINARY, ALL, 2),
     Layout("binary_raw", BINARY, "values decisions scores", 2),
     Layout("multiclass", MULTICLASS, ALL, 3),
@@ -80,8 +92,13 @@ def declared_metrics(layout):
     return [parse_metric(name) for entry in entries for name in spellings(entry)]
 
 
+def need_of(metric):
+    """Pinball loss reads a quantile if there is one, and does without."""
+    return "quantiles" if metric.levels and not metric.slope else metric.needs
+
+
 def available_metrics(layout):
-    return [metric for metric in declared_metrics(layout) if layout.offers(metric.needs)]
+    return [metric for metric in declared_metrics(layout) if layout.offers(need_of(metric))]
 
 
 @dataclass(frozen=True)
@@ -110,6 +127,9 @@ class Sample:
                 None if decisions[0] is None else matrix(np.array(decisions, dtype=np.int8)),
                 layout.offers("probabilities"),
             )
+            if layout.offers("quantiles"):
+                values = output.scores[:, None] + [*OFFSETS.values()]
+                output = replace(output, quantiles=Quantiles(tuple(OFFSETS), values))
             truth = matrix(np.array(truth, dtype=float if layout.task == REGRESSION else np.int8))
         labels = tuple(map(str, layout.scale))
         grades = layout.grades and np.array(layout.grades, dtype=float)

@@ -10,6 +10,7 @@ from tests.metrics.samples import (
     LAYOUTS,
     available_metrics,
     declared_metrics,
+    need_of,
     random_sample,
     spellings,
 )
@@ -54,7 +55,8 @@ def test_a_metric_lacks_its_input_exactly_when_its_declared_need_is_unmet(layout
     data = random_sample(layout, 8, np.random.default_rng(0)).predictions()
     scorer = Scorer(data, data.output)
     lacking = ("the model gives no score for each class", "the scores are not probabilities")
+    lacking += ("the model has no quantiles or bounds",)
     for metric in declared_metrics(layout):
         lacks = scorer.measure(metric).undefined in lacking
-        assert lacks != layout.offers(metric.needs), metric.name
+        assert lacks != layout.offers(need_of(metric)), metric.name
         assert not (lacks and scorer.caveats([metric], "model")), metric.name

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from evalkit.metrics import REGISTRY, Measurement, Scorer, parse_metric
+from evalkit.predictions import Output
 from tests.metrics.builders import notices, scorer_for, value
 from tests.metrics.samples import LAYOUTS, declared_metrics, random_sample
 
@@ -12,6 +13,7 @@ NO_LABELS = scorer_for("sparse_multilabel", [[0] * 5], decisions=[[0] * 5])
 ALL_NEGATIVE = scorer_for("binary", [0, 0], [0.1, 0.2])
 ALL_POSITIVE = scorer_for("binary", [1, 1], [0.9, 0.8])
 CONSTANT_TRUTH = scorer_for("regression", [0.1, 0.1, 0.1], [1, 2, 3])
+ENDLESS = Scorer(CONSTANT_TRUTH.data, Output(region=np.array([[-np.inf, np.inf]] * 3)))
 
 UNDEFINED = [
     ("auc auc_ovo gini pauc@0.1 youden ks", ALL_NEGATIVE, "the truth has only one class"),
@@ -22,6 +24,8 @@ UNDEFINED = [
     ("npv", ALL_POSITIVE, "no row is predicted negative"),
     ("f1 fbeta@2", ALL_NEGATIVE, "no row is positive or predicted positive"),
     ("kappa qwk", ALL_POSITIVE, "truth and predictions are all one class"),
+    ("wql", scorer_for("quantiles", [0, 0], [0, 1]), "every truth is 0"),
+    ("width", ENDLESS, "an interval has no ends"),
     ("wape", scorer_for("regression", [0, 0], [0, 1]), "every truth is 0"),
     *[
         (

@@ -158,6 +158,8 @@ def test_every_metric_that_adds_up_streams(tmp_path, streamed, task, frame, opti
         for metric in REGISTRY.values()
         if metric.summary.adds_up and task in metric.tasks
     ]
+    if task == "regression":
+        frame = frame.assign(q25=frame.y_pred - 1, q75=frame.y_pred + 2)
     options = {**options, "metrics": names, "task": task}
     shards = write_shards(tmp_path / "shards", frame, [100, 350, 600])
     assert_same(streamed(shards, **options), in_one_file(tmp_path, frame, **options))

@@ -7,6 +7,7 @@ from evalkit.reading.arrays.arguments import (
     add_arrays_to_tables,
     arrays_as_table,
     arrays_from_first_argument,
+    quantiles_by_level,
     with_aligned_truth,
 )
 
@@ -16,6 +17,7 @@ def as_tables(asked: Mapping[str, Any]) -> dict[str, Any]:
     if asked.get("data") is not None:
         return add_arrays_to_tables(asked, "data")
     changes = arrays_from_first_argument(asked)
+    changes |= quantiles_by_level({**asked, **changes})
     given = {**asked, **changes}
     alone = given["predictions"] is None
     changes |= arrays_as_table(given) if alone else add_arrays_to_tables(given, "predictions")

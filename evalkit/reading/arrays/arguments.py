@@ -22,15 +22,29 @@ from evalkit.tables.arrays import (
 from evalkit.tables.source import Source, lists_runs, sources_of
 
 ARRAY_ARGUMENTS = (
-    *("y_true", "y_pred", "proba", "value", "id", "fold", "weight", "group"),
+    *("y_true", "y_pred", "proba", "quantiles", "value", "id", "fold", "weight", "group"),
     *("per", "strata", "time", "series", "query", "item", "model", "by"),
 )
+
+
+def quantiles_by_level(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A list of levels names the columns of a matrix, as in y_pred=q, quantiles=[0.1, 0.9]."""
+    levels = given.get("quantiles")
+    if not _is_values(levels) or given["y_pred"] is None:
+        return {}
+    columns = block_of(given["y_pred"], "y_pred").columns if _is_values(given["y_pred"]) else []
+    if np.ndim(levels) != 1 or not len(columns) == len(levels) == len({*levels}):
+        raise InputError(
+            "A list for quantiles gives a different level for each column of the array y_pred. "
+            "Or give each level its values, as in quantiles={0.1: low, 0.9: high}."
+        )
+    return {"y_pred": None, "quantiles": dict(zip(map(str, levels), columns, strict=True))}
 
 
 def arrays_as_table(given: Mapping[str, Any]) -> dict[str, Any]:
     """Gather arrays that came with no table. A list then holds data, not names of columns."""
     named = {name: given[name] for name in ARRAY_ARGUMENTS if given.get(name) is not None}
-    if not named.keys() & {"y_pred", "proba", "value"}:
+    if not named.keys() & {"y_pred", "proba", "quantiles", "value"}:
         raise InputError(
             "There are no predictions. Give a file or a frame first, or arrays by keyword, as in "
             "y_true=y, y_pred=p."
@@ -101,6 +115,8 @@ def _price_arrays(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _may_be_data(given: Any, argument: str) -> bool:
+    if argument == "quantiles" and isinstance(given, Mapping):
+        return not all(isinstance(column, str) for column in given.values())
     if not isinstance(given, list | tuple):
         return isinstance(given, Mapping) or is_array(given)
     repeats = len(given) > 2 and 2 * len({*map(str, given[:100])}) <= len(given[:100])

@@ -98,6 +98,8 @@ class ArrayColumns:
                 refuse_doubtful_order(truth_column, model, _listed(given["labels"]))
         if labels or scores:
             names |= self._add_predictions(labels, scores, len(names.get("y_true", ())) > 1)
+        if quantiles := parts.pop("quantiles", ()):
+            names["quantiles"] = self._add_quantiles(quantiles)
         for argument, blocks in parts.items():
             added = [[b] if isinstance(b, str) else self.add(argument, b, k) for k, b in blocks]
             found = [name for columns in added for name in columns]
@@ -202,6 +204,22 @@ class ArrayColumns:
         for key, block in parts:
             self._add_model("y_pred" if key is None else key, block)
         return names
+
+    def _add_quantiles(self, parts: Parts) -> list[str]:
+        """Entries for --quantiles. The levels are a dict's keys, or head a frame's columns."""
+        entries = []
+        for key, block in parts:
+            levels = block.names if key is None else [key]
+            if len(levels or ()) != len(block.columns):
+                raise InputError(
+                    "quantiles takes one value a row for each level, as in "
+                    "quantiles={0.1: low, 0.9: high}."
+                )
+            own = self._is_in_frame(block)
+            for at, level in enumerate(levels):
+                name = block.names[at] if own else self._put(f"q{level}", block.columns[at])
+                entries.append(f"{level}={name}")
+        return entries
 
     def _add_model(self, name: str, block: Block) -> None:
         if name in self.models:

@@ -57,10 +57,10 @@ def _in_each_table(
 ) -> Iterator[list[Model]]:
     flagged = each(columns.y_pred) or each(columns.proba)
     for roles in job.predictions:
-        if roles.table.given_models:
-            yield given_models(roles, columns, classes)
-            continue
         search = _Search(roles, job, columns, classes, lists, {})
+        if roles.table.given_models:
+            yield _with_any_quantiles(search, _given) if columns.quantiles else _given(search)
+            continue
         find = _flagged if flagged else _unflagged
         models = models_by_position(roles, columns, classes)
         if classes and roles.table.lists and not (lists and _may_list_items(roles, classes)):
@@ -161,6 +161,10 @@ class _Search:
     def named_like_truth(self) -> list[int]:
         """Outside the truth file, a column with the truth's name may be the prediction."""
         return self.roles.truth if self.columns.truth is not None else []
+
+
+def _given(search: _Search) -> list[Model]:
+    return given_models(search.roles, search.columns, search.classes)
 
 
 def _with_any_quantiles(search: _Search, find: Callable[[_Search], list[Model]]) -> list[Model]:

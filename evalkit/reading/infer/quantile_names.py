@@ -1,13 +1,15 @@
 """What the columns of quantiles and bounds are called."""
 
 import re
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
-from evalkit.options import Columns, split_names
+from evalkit.options import Columns, each
 from evalkit.predictions import central_levels, quantile_level
+from evalkit.tables.names import name_key
 
 _LOW, _HIGH = "lower|low|lo|lwr|lb", "upper|high|hi|upr|ub"
 _SIDE = rf"(?:(?P<low>{_LOW})|{_HIGH})(?:[\W_]?(?:bound|limit|ci|pi))?"
@@ -28,6 +30,8 @@ _LETTERED = _among_words(rf"(?P<letter>quantile|percentile|q|p)[ _=-]?{_NUMBER}%
 _BARE = _among_words(r"(?<!\d[.,])(?P<number>0[.,]\d+|\d\d?(?:\.\d+)?(?=%))%?")
 _BOUND = _among_words(rf"(?:[cp]i[\W_]?)?{_SIDE}")
 _MEDIAN = _among_words("median")
+_ENTRIES = re.compile(r",(?=[^,]*=)")
+"""A comma that no level follows is part of a column's name."""
 
 
 class QuantileName(NamedTuple):
@@ -63,6 +67,12 @@ def quantile_name(header: str) -> QuantileName | None:
     return None
 
 
+def shared_model(headers: Iterable[str]) -> str:
+    """The model that all of these columns are named after, or ''."""
+    models = [name.model if (name := quantile_name(header)) else "" for header in headers]
+    return models[0] if len({*map(name_key, models)}) == 1 else ""
+
+
 def _model(found: re.Match[str]) -> str:
     return "_".join(filter(None, (found["before"].strip(_GAPS), found["after"].strip(_GAPS))))
 
@@ -80,10 +90,10 @@ def _share(digits: str) -> float | None:
 def stated_quantiles(columns: Columns) -> dict[float, str]:
     """The column that --quantiles names for each level, by rising level."""
     given = columns.quantiles
-    if isinstance(given, dict):
+    if isinstance(given, Mapping):
         entries = [f"{level}={name}" for level, name in given.items()]
     else:
-        entries = split_names(given)  # type: ignore[arg-type]
+        entries = [part for text in each(given) for part in _ENTRIES.split(str(text))]
     stated: dict[float, str] = {}
     for entry in entries:
         text, _, name = (part.strip() for part in entry.partition("="))

@@ -12,7 +12,14 @@ from evalkit.predictions import REGRESSION, Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.class_columns import ClassNames, fields_sum_to_one
 from evalkit.reading.infer.column_names import read_name
-from evalkit.reading.infer.quantile_names import QuantileName, quantile_name, stated_quantiles
+from evalkit.reading.infer.model_columns import LIKE_A_MODEL
+from evalkit.reading.infer.quantile_names import (
+    QuantileName,
+    quantile_name,
+    shared_model,
+    stated_quantiles,
+)
+from evalkit.reading.infer.relations import follows_closely
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Model, Place
 from evalkit.tables.column import Column
@@ -167,7 +174,7 @@ def _hidden(spreads: Sequence[Model]) -> dict[int, str]:
 
 
 def _with_point(spread: Model, point: Model | None) -> Model:
-    if point:
+    if point and point.single != spread.single:
         return replace(spread, name=point.name, single=point.single, inferred=point.inferred)
     name = spread.name or (spread.single.name if spread.single else _UNNAMED)
     return replace(spread, name=name, single=spread.single or spread.quantiles.get(0.5))
@@ -191,10 +198,18 @@ def _together(roles: TableRoles, spreads: Sequence[Model], points: Sequence[Mode
             models.append(_with_point(spread, None))
     if not models:
         return []
-    if not any(model.single in found for model in models):
-        # With no prediction to hold them against, any numbers would have passed for a model.
-        rest = [point for point in rest if _is_named_as_model(point)]
+    if not any(spread.name for spread in spreads) or found.keys().isdisjoint(taken):
+        # A table that names no models is unlikely to hold rivals under names that say nothing.
+        features = [point for point in rest if not _could_be_rival(roles, point)]
+        roles.left_out = roles.left_out | dict.fromkeys(roles.predicting(features), LIKE_A_MODEL)
+        rest = [point for point in rest if point not in features]
     return sorted([*models, *rest], key=lambda model: model.places[0].position)
+
+
+def _could_be_rival(roles: TableRoles, model: Model) -> bool:
+    field = roles.field(model.places[0].position)
+    followed = (follows_closely(field, roles.field(at)) for at in roles.truth)
+    return _is_named_as_model(model) or any(followed)
 
 
 def _is_named_as_model(model: Model) -> bool:
@@ -257,9 +272,11 @@ def _stated(roles: TableRoles, columns: Columns, find: FindPoints) -> Model:
                 "each level one column of predictions."
             )
         quantiles[level] = roles.place(at)
-    spread = Model("", quantiles=quantiles, reason=f"named by {Flag('--quantiles')}")
     hidden = {place.position: "a quantile" for place in quantiles.values()}
-    if each(columns.y_pred) or each(columns.proba):
+    name = shared_model(place.name for place in quantiles.values())
+    single = _point_called(replace(roles, left_out=roles.left_out | hidden), name_key(name))
+    spread = Model(name, single, quantiles=quantiles, reason=f"named by {Flag('--quantiles')}")
+    if each(columns.y_pred) or each(columns.proba) or table.given_models:
         point, *rivals = find(hidden, each(columns.y_pred))
         if rivals or point.by_class:
             raise InputError(
@@ -271,6 +288,4 @@ def _stated(roles: TableRoles, columns: Columns, find: FindPoints) -> Model:
     points: list[Model] = []
     with suppress(InputError):
         points = find(hidden, ())
-    if (single := _point_called(roles, "")) and single.position not in hidden:
-        return _with_point(replace(spread, single=single), None)
-    return _with_point(spread, _owner(roles, spread, points))
+    return _with_point(spread, None if single else _owner(roles, spread, points))

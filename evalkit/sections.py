@@ -278,5 +278,9 @@ class CoverageByTarget(CoverageByPart):
     name, part = "coverage_by_target", "target"
 
 
+class CoverageBySeries(CoverageByPart):
+    name, part = "coverage_by_series", "series"
+
+
 class CoverageByPrediction(CoverageByPart):
     name, part = "coverage_by_prediction", "prediction"

@@ -1,6 +1,6 @@
 """Replay a recipe on new predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from evalkit.commands.frames import (
 )
 from evalkit.commands.options import ApplyOptions
 from evalkit.commands.public import takes
-from evalkit.commands.recipe import Recipe
+from evalkit.commands.recipe import Recipe, check_series
 from evalkit.commands.result import Result, result_fields
 from evalkit.commands.submission import like_sample
 from evalkit.errors import InputError, listed, quoted
@@ -30,7 +30,8 @@ from evalkit.reading.inputs.new_rows import read_for_recipe
 from evalkit.reading.inputs.submission import Submission
 from evalkit.sections import Shift, Shifts
 from evalkit.stats.shift import largest_movement
-from evalkit.steps.base import apply_steps
+from evalkit.steps.base import Step, apply_steps
+from evalkit.steps.conformal import Conformal
 from evalkit.steps.recipe import Expectations
 from evalkit.tables.source import only_match
 
@@ -104,7 +105,9 @@ def apply_recipe(
     recipe: Recipe, reading: Reading, sample: Submission | None, top: int | None, scores: bool
 ) -> Applied:
     data, notices = reading.data, list[Notice]()
+    check_series(recipe._expects, data)
     output = apply_steps(recipe._steps, data)
+    notices += _unseen_series(recipe._steps, data)
     decides = output.decisions is not None
     regions = region_columns(data, output)
     if sample:
@@ -141,6 +144,18 @@ def apply_recipe(
         _frame=frame,
         _curves=lambda: curves_of_output(reading.data, output),
     )
+
+
+def _unseen_series(steps: Sequence[Step], data: Predictions) -> Iterator[Notice]:
+    for step in steps:
+        if isinstance(step, Conformal) and (known := step.by_series) and data.series:
+            names = (data.series.names[code] for code in np.unique(data.series.codes))
+            if unseen := [name for name in names if name not in known.factors]:
+                yield Notice(
+                    "unseen_series",
+                    f"The fit never saw the series {listed(unseen)}, so the intervals there are "
+                    "as wide as those of the least predictable series that it did see.",
+                )
 
 
 def _score_columns(data: Predictions, output: Output) -> dict[str, Array]:

@@ -6,7 +6,12 @@ from dataclasses import replace
 from evalkit.choices import one_of
 from evalkit.commands.class_tables import many_classes
 from evalkit.commands.curves import reliability
-from evalkit.commands.fitting.conformal import check_coverable, fit_regions, metrics_to_score
+from evalkit.commands.fitting.conformal import (
+    check_coverable,
+    fit_regions,
+    metrics_to_score,
+    of_intervals,
+)
 from evalkit.commands.fitting.leaking_folds import check_calibration_folds
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.inputs import read_predictions
@@ -59,7 +64,8 @@ def calibrate(options: CalibrateOptions) -> FitResult:
     # Metrics of probabilities would rule out a regression, which --coverage takes too.
     may_be_numbers = covers and method in ("auto", "none")
     metrics = named + metrics_to_score(rules) if may_be_numbers else _reported_metrics(asked, rules)
-    needs = ReadRequirements(metrics, fitting=True, raw_scores=True)
+    later = of_intervals(metrics, part(options, Covering))
+    needs = ReadRequirements([m for m in metrics if m not in later], fitting=True, raw_scores=True)
     reading = read_predictions(options, needs)
     if may_be_numbers and not reading.data.has_class_scores():
         return _fit_intervals(reading, options, method, named, rules)
@@ -83,7 +89,10 @@ def _fit_intervals(
     """Predicted numbers have no calibrator, so they only get their intervals."""
     folding, covering = part(options, Folding), part(options, Covering)
     asked = asked or parse_metrics("rmse")
-    job = Fitting("calibrate", reading, distinct(asked + metrics_to_score(rules)), folding)
+    wanted = distinct(asked + metrics_to_score(rules))
+    later, alone = of_intervals(wanted, covering), len(reading.data.models) == 1
+    metrics = [m for m in wanted if m not in later] or parse_metrics("rmse")
+    job = Fitting("calibrate", reading, metrics, folding, keeps_spread=alone)
     check_coverable(job.data, covering, rules)
     models = job.data.models
     if len(models) > 1 and method != "none":
@@ -94,7 +103,7 @@ def _fit_intervals(
         )
     fitter = mean_of_all("none") if len(models) > 1 else NOTHING
     selected = job.select(fitter)
-    regions = fit_regions(fitter, selected, covering, folding.seed)
+    regions = fit_regions(fitter, selected, covering, folding.seed, later)
     return job.result(selected, job.baseline(fitter), asked=asked, rules=rules, regions=regions)
 
 

@@ -79,9 +79,15 @@ def output_columns(reading: Reading, output: Output, model: str | None = None) -
 
 
 def region_columns(data: Predictions, output: Output) -> dict[str, Array]:
-    """After a conformal step: `set`, or `low` and `high`, which several targets have each."""
+    """After a conformal step: `set`, or `low` and `high`, which several targets have each.
+
+    Otherwise any quantiles, as q10 or, if some level is under 1%, as q0.1.
+    """
     if (region := output.region) is None:
-        return {}
+        if (quantiles := output.quantiles) is None:
+            return {}
+        unit = 100 if quantiles.levels[0] >= 0.01 else 1
+        return {f"q{unit * level:.10g}": quantiles.at(level) for level in quantiles.levels}
     if region.dtype == bool:
         return {"set": _set_texts(region, data.labels)}
     if not data.targets:
@@ -95,6 +101,10 @@ def region_columns(data: Predictions, output: Output) -> dict[str, Array]:
 
 def with_regions(columns: dict[str, Array], reading: Reading, output: Output) -> dict[str, Array]:
     added = region_columns(reading.data, output)
+    has_point = any(model.point_places for model in reading.schema.models)
+    if output.quantiles and output.region is None and not has_point:
+        # No model gave a point or a median, and the middle that stood in for one is no forecast.
+        columns = {name: values for name, values in columns.items() if name != "y_pred"}
     if taken := added.keys() & {*columns, *reading.ids, *reading.time}:
         raise InputError(
             f"{Flag('--coverage')} would write a second column {listed(taken)}. Rename it."

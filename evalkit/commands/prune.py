@@ -17,6 +17,7 @@ from evalkit.commands.fitting.members import (
     members_to_ablate,
     search_sections,
 )
+from evalkit.commands.fitting.quantile_blend import blend_quantiles, quantile_metrics
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.frames import context_columns, frame_of, output_columns
 from evalkit.commands.inputs import read_predictions
@@ -27,7 +28,7 @@ from evalkit.errors import InputError, counted, listed
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct, parse_metric, parse_metrics
-from evalkit.options import Columns, Folding, check_groups, part, split_names
+from evalkit.options import Columns, Covering, Folding, check_groups, part, split_names
 from evalkit.predictions import Array, Predictions
 from evalkit.reading import Input, Inputs, Reading, ReadRequirements
 from evalkit.sections import BestRounds
@@ -35,6 +36,7 @@ from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps.base import Fit, Fitter
 from evalkit.steps.blends import selection
 from evalkit.steps.blends.mean import mean_of_all
+from evalkit.steps.blends.quantiles import quantile_selector
 from evalkit.steps.blends.selection import SelectionOptions
 from evalkit.steps.per_column import for_each_target
 from evalkit.tables.labels import EVIDENT_PAIRS, label_key
@@ -107,6 +109,11 @@ def _select_members(
 ) -> PruneResult:
     folding = part(options, Folding)
     reading, asked, rules, new_rows, trained = members
+    if of_quantiles := quantile_metrics(asked, reading.data):
+        fitter = quantile_selector(method, replace(search, metric=of_quantiles[0]))
+        ablate = split_names(options.ablate)
+        fit = blend_quantiles("prune", reading, fitter, asked, rules, folding, Covering(), ablate)
+        return PruneResult(**vars(fit), _members=reading, _new_rows=None, _cached=None)
     job = Fitting("prune", reading, distinct(asked + [rule.metric for rule in rules]), folding)
     if method == "linear":
         refuse_leaking_folds(reading.data, "a linear blend")
@@ -194,7 +201,8 @@ def _load_members(options: PruneOptions, asked: list[Metric]) -> LoadedMembers:
         asked + [rule.metric for rule in rules], fitting=True, gated=bool(rules)
     )
     reading = read_predictions(options, needs)
-    return LoadedMembers(reading, asked or [loss_for(reading.data)], rules)
+    asked = asked or quantile_metrics(asked, reading.data) or [loss_for(reading.data)]
+    return LoadedMembers(reading, asked, rules)
 
 
 def _models_and_data(predictions: Inputs, data: "Input | None") -> tuple[Path, Any] | None:

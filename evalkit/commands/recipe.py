@@ -9,19 +9,20 @@ from typing import Any, Self
 
 from evalkit.commands.frames import depth_of, output_array
 from evalkit.commands.result import Reportable
-from evalkit.errors import InputError
+from evalkit.errors import InputError, quoted
 from evalkit.files import check_outputs, protect, write_atomically
 from evalkit.findings import Findings
-from evalkit.flags import with_python_names
+from evalkit.flags import Flag, with_python_names
 from evalkit.metrics import Metric
 from evalkit.options import Columns, FileFormat, Labels, Names
-from evalkit.predictions import BINARY, Array
+from evalkit.predictions import BINARY, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.arrays import as_tables
 from evalkit.reading.inputs.new_rows import read_for_recipe
 from evalkit.schema import Model, Schema
 from evalkit.stats.shift import distributions
 from evalkit.steps.base import Step, apply_steps
+from evalkit.steps.conformal import Conformal
 from evalkit.steps.recipe import Expectations, InputColumns, StoredRecipe
 from evalkit.tables.labels import label_key
 from evalkit.tables.names import name_key
@@ -40,6 +41,8 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
     as_scores = list(map(label_key, data.labels)) == [0, 1]
     scales = {n: "probability" if out.probabilities else "raw" for n, out in data.models.items()}
     scales |= {model.name: model.scale for model in schema.models if model.scale}
+    levels, bounds = (steps[0].quantiles_read, steps[0].reads_bounds) if steps else ((), False)
+    by_series = any(isinstance(step, Conformal) and step.by_series for step in steps)
     return Expectations(
         task=data.task,  # type: ignore[arg-type]
         labels=data.labels,
@@ -51,7 +54,7 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
         scales={name: scales[name] for name in inputs},  # type: ignore[misc]
         class_columns=data.models[inputs[0]].scores.ndim == 2,
         labelled=tuple(name for name in inputs if name in labelled and not as_scores),
-        columns=origins.pop() if len(origins) == 1 else (),
+        columns=origins.pop() if len(origins) == 1 and not (levels or bounds) else (),
         truth=tuple(place.name for place in schema.truth if name_key(place.name) not in predicting),
         id=ids[0] if len(ids) == 1 else ids or None,
         model=schema.stacked_by,
@@ -62,19 +65,39 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
             name: distributions(data.models[name].scores, data.labels or data.targets)
             for name in inputs
         },
+        levels=levels,
+        spread_columns={
+            model.name: _spread_columns(model, levels)
+            for model in schema.models
+            if model.name in inputs and (levels or bounds)
+        },
+        series=data.series.column if data.series and by_series else None,
     )
 
 
 def _score_columns(model: Model, schema: Schema) -> tuple[str, ...]:
     """One column, or one for each class in order."""
     by_class = [model.by_class[key] for key in schema.classes.order if key in model.by_class]
-    return tuple(place.name for place in by_class or model.places[-1:])
+    return tuple(place.name for place in by_class or model.point_places[-1:])
 
 
 def _source(model: Model, schema: Schema) -> InputColumns:
     by_class = {schema.classes.spellings[key]: place.name for key, place in model.by_class.items()}
     column = model.single.name if model.single and not by_class else None
     return InputColumns(column, by_class, model.confidence.name if model.confidence else None)
+
+
+def _spread_columns(model: Model, levels: Sequence[float]) -> tuple[str, ...]:
+    return tuple(place.name for place in [model.quantiles[q] for q in levels] or model.bounds)
+
+
+def check_series(expects: Expectations, data: Predictions) -> None:
+    """Without their series, all rows would silently get the width of an unknown one."""
+    if expects.series and not (data.series and data.series.named):
+        raise InputError(
+            f"The recipe's widths go by series, and the input has no column "
+            f"{quoted(expects.series)} to name each row's. Add it, or rename the one that does."
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,11 +127,35 @@ class Recipe(StoredRecipe, Reportable):
         what the scores are, if not what they were then. `accept` names doubts that were checked.
         """
         with with_python_names({"labels": labels, "scale": scale, "accept": accept}):
-            return self._predict(predictions, labels, scale, accept)
+            return output_array(*self._replay(predictions, labels, scale, accept)).copy()
 
-    def _predict(
+    def predict_interval(self, predictions: Any, *, accept: Names | None = None) -> Array:
+        """Each row's low and high end, on a last axis, from a recipe fitted with `coverage`.
+
+        A recipe that reads a series or a model's own bounds needs a table with those columns.
+        """
+        with with_python_names({"accept": accept}):
+            reading, output = self._replay(predictions, None, None, accept)
+            if output.region is None or output.region.dtype == bool:
+                raise InputError(
+                    f"This recipe gives no intervals. Fit numbers with {Flag('--coverage')}."
+                )
+            check_series(self._expects, reading.data)
+        return output.region
+
+    def predict_quantiles(
+        self, predictions: Any, *, accept: Names | None = None
+    ) -> dict[float, Array]:
+        """The blended quantiles by level, from a table that has those of the members."""
+        with with_python_names({"accept": accept}):
+            quantiles = self._replay(predictions, None, None, accept)[1].quantiles
+        if quantiles is None:
+            raise InputError("This recipe gives no quantiles. Tune one for a metric such as wis.")
+        return {level: quantiles.at(level) for level in quantiles.levels}
+
+    def _replay(
         self, predictions: Any, labels: Labels | None, scale: str | None, accept: Names | None
-    ) -> Array:
+    ) -> tuple[Reading, Output]:
         # A list is data here, where `apply` would take it for a list of files.
         holder = "y_pred" if isinstance(predictions, list | tuple) else "predictions"
         given = {"predictions": None, "y_pred": None, "labels": labels, holder: predictions}
@@ -122,7 +169,7 @@ class Recipe(StoredRecipe, Reportable):
                 "A lone column called 0 would be read as the score of the class 0. Pass the "
                 "positive class's scores as an array."
             )
-        return output_array(reading, apply_steps(self._steps, reading.data)).copy()
+        return reading, apply_steps(self._steps, reading.data)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recipe as JSON, whatever the name ends in, for `Recipe.load` and `apply`.

@@ -8,7 +8,7 @@ import numpy as np
 
 from evalkit.commands.default_metrics import decision_metrics, loss_for
 from evalkit.commands.fitting.claims import gains_over
-from evalkit.commands.fitting.conformal import check_coverable, fit_regions
+from evalkit.commands.fitting.conformal import check_coverable, fit_regions, of_intervals
 from evalkit.commands.fitting.decision_options import (
     DecisionOptions,
     check_constraints,
@@ -17,6 +17,7 @@ from evalkit.commands.fitting.decision_options import (
 from evalkit.commands.fitting.leaking_folds import safe_methods
 from evalkit.commands.fitting.members import ablations, members_to_ablate, search_sections
 from evalkit.commands.fitting.methods import FittedMethod, member_of, only_member
+from evalkit.commands.fitting.quantile_blend import blend_quantiles, quantile_metrics
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.fitting.stages import (
     StageMethods,
@@ -28,7 +29,7 @@ from evalkit.commands.inputs import read_predictions
 from evalkit.commands.options import TuneOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import facts_of
-from evalkit.errors import quoted
+from evalkit.errors import InputError, quoted
 from evalkit.findings import BEST_SINGLE, CANDIDATE, Notice, Section
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, distinct
@@ -39,6 +40,8 @@ from evalkit.sections import Ladder, StageScore
 from evalkit.steps import decisions
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.blends.mean import mean_of_all
+from evalkit.steps.blends.quantiles import quantile_blender
+from evalkit.steps.blends.selection import SelectionOptions
 
 _NO_COVERAGE = Covering()
 
@@ -67,7 +70,18 @@ def tune(options: TuneOptions) -> FitResult:
         decision.mentioned, fitting=True, raw_scores=methods.calibrate != "none", cuts=cuts
     )
     reading = read_predictions(options, needs)
-    return tune_chain(reading, methods, decision, folding, covering, split_names(options.ablate))
+    ablate = split_names(options.ablate)
+    if asked := quantile_metrics(decision.asked, reading.data):
+        if decision.constraints or {methods.calibrate, methods.threshold} - {None, "none"}:
+            raise InputError(
+                f"Quantiles are only blended. Leave out {Flag('--calibrate')}, "
+                f"{Flag('--threshold')} and {Flag('--subject-to')}."
+            )
+        search = SelectionOptions(asked[0], seed=folding.seed)
+        fitter = quantile_blender(methods.blend, search)
+        rules = decision.rules
+        return blend_quantiles("tune", reading, fitter, asked, rules, folding, covering, ablate)
+    return tune_chain(reading, methods, decision, folding, covering, ablate)
 
 
 def tune_chain(
@@ -86,7 +100,12 @@ def tune_chain(
     if not options.asked and reading.data.has_only_votes():
         options = replace(options, asked=[loss_for(reading.data)])
     asked = options.asked or [loss_for(reading.data)]
-    job = Fitting("tune", reading, distinct(asked + options.mentioned), folding)
+    # A lone model that nothing changes keeps its own bounds, for --coverage to repair.
+    repairs = covering.coverage is not None and len(reading.data.models) == 1 and not tuned
+    repairs &= methods.blend != "linear"
+    later = of_intervals([each for each in options.mentioned if each != asked[0]], covering)
+    metrics = [each for each in distinct(asked + options.mentioned) if each not in later]
+    job = Fitting("tune", reading, metrics, folding, keeps_spread=repairs)
     methods, about_folds = safe_methods(methods, reading.data)
     job.notices += about_folds
     data, metric, seed = job.data, asked[0], folding.seed
@@ -141,7 +160,7 @@ def tune_chain(
         rules=options.rules,
         constraints=options.constraints,
         sections=sections,
-        regions=fit_regions(tuned_chain, selected, covering, seed),
+        regions=fit_regions(tuned_chain, selected, covering, seed, later),
     )
     return replace(result, blend_metric=facts_of(member_metric)) if "blend" in stages else result
 

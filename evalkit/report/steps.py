@@ -11,6 +11,7 @@ Steps = Sequence[FittedStep]
 _NOUNS = {
     "anchored-pool": "pool",
     "bounded-linear": "linear",
+    "quantile-blend": "quantiles",
     "per-target": "a blend for each target",
 }
 

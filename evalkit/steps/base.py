@@ -38,6 +38,16 @@ class Step(ABC):
         """Each model's weight, if the step is a weighted mean of models."""
         return {}
 
+    @property
+    def quantiles_read(self) -> tuple[float, ...]:
+        """The levels that it needs of each model that it reads."""
+        return ()
+
+    @property
+    def reads_bounds(self) -> bool:
+        """Whether it needs the model's bounds, which state no level."""
+        return False
+
     def to_dict(self) -> dict[str, Any]:
         return {"kind": self.kind, **as_json(self)}
 

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from evalkit.errors import listed
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.stats.resampling import units
 from evalkit.steps.base import Step
+
+if TYPE_CHECKING:
+    from evalkit.steps.intervals.spreads import BySeries
 
 # One bound never covers the classes quite alike, and a bound for each makes the sets larger.
 _SLACK = 0.05
@@ -24,37 +27,63 @@ class Conformal(Step):
     """It adds a region to the output, and leaves the scores and decisions as they are."""
 
     coverage: float
-    bounds: tuple[float, ...]
-    """The largest miss that the region allows: one for all, or one for each class or target."""
 
     def __post_init__(self) -> None:
-        if not 0 < self.coverage < 1 or min(self.bounds, default=-1) < 0:
-            raise ValueError("coverage must be between 0 and 1, and the bounds 0 or more")
+        if not 0 < self.coverage < 1:
+            raise ValueError("coverage must be between 0 and 1")
 
     @abstractmethod
     def region(self, data: Predictions) -> Array: ...
+
+    @property
+    @abstractmethod
+    def unbounded(self) -> bool:
+        """Whether the rows were too few for some bound, which then covers everything."""
+
+    @property
+    def by_series(self) -> "BySeries | None":
+        """The factors of the series, if the region goes by them."""
+        return None
 
     def apply(self, data: Predictions) -> Output:
         return replace(data.output, region=self.region(data))
 
 
 @dataclass(frozen=True)
-class ConformalInterval(Conformal):
+class Bounded(Conformal):
+    bounds: tuple[float, ...]
+    """The largest miss that the region allows: one for all, or one for each class or target."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if min(self.bounds, default=-1) < 0:
+            raise ValueError("the bounds must be 0 or more")
+
+    @property
+    def unbounded(self) -> bool:
+        return math.inf in self.bounds
+
+    def check_targets(self, data: Predictions) -> None:
+        if data.has_class_scores() or len(self.bounds) != max(len(data.targets), 1):
+            raise ValueError("an interval is for numbers, with a bound for each target")
+
+
+@dataclass(frozen=True)
+class ConformalInterval(Bounded):
     kind = "interval"
 
     def region(self, data: Predictions) -> Array:
-        if data.has_class_scores() or len(self.bounds) != max(len(data.targets), 1):
-            raise ValueError("an interval is for numbers, with a bound for each target")
+        self.check_targets(data)
         values, bounds = data.output.scores, np.array(self.bounds)
         return np.stack([values - bounds, values + bounds], axis=-1)
 
     def in_words(self, most: int = 8) -> str:
-        reach = listed(self.bounds, min(most, 3), "±{:.4g}".format)
+        reach = plus_or_minus(self.bounds, most)
         return f"{self.kind} {reach} for {percent(self.coverage)} coverage"
 
 
 @dataclass(frozen=True)
-class ClassSet(Conformal):
+class ClassSet(Bounded):
     kind = "set"
 
     floors: tuple[float, ...] = ()
@@ -92,6 +121,10 @@ class ClassSet(Conformal):
         return f"{self.kind} of the classes with p >= {floor:.4g}, {aim}"
 
 
+def plus_or_minus(bounds: Iterable[float], most: int) -> str:
+    return listed(bounds, min(most, 3), "±{:.4g}".format)
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
@@ -102,23 +135,18 @@ def units_needed(coverage: float) -> int:
     return math.ceil(share / (1 - share))
 
 
-def fit_conformal(data: Predictions, coverage: float, per_class: bool | None) -> Conformal:
+def fit_class_set(data: Predictions, coverage: float, per_class: bool | None) -> ClassSet:
     """Learn from outputs that were not fitted on these rows. Too few give an infinite bound.
 
     With `per_class` None, each class has its own bound if one for all leaves a class clearly
     short, and every class has enough rows.
     """
     data = data.drop_zero_weights().with_equal_groups()
-    if not data.has_class_scores():
-        targets = [data.one_target(at) for at in range(len(data.targets))] or [data]
-        return ConformalInterval(
-            coverage, tuple(_half_width(target, coverage) for target in targets)
-        )
     chances = _true_class_probabilities(data)
     rows = replace(data, models={})
 
     def fitted(parts: Iterable[Any]) -> ClassSet:
-        floors = tuple(-_bound(-chances[at], rows.take(at), coverage) for at in parts)
+        floors = tuple(-conformal_bound(-chances[at], rows.take(at), coverage) for at in parts)
         return ClassSet(coverage, tuple(1 - floor for floor in floors), floors)
 
     classes = (data.truth == at for at in range(len(data.labels)))
@@ -127,28 +155,34 @@ def fit_conformal(data: Predictions, coverage: float, per_class: bool | None) ->
     shared = fitted([slice(None)])
     if per_class is None and short_classes(shared, data):
         separate = fitted(classes)
-        return shared if math.inf in separate.bounds else separate
+        return shared if separate.unbounded else separate
     return shared
 
 
 def short_classes(step: Conformal, data: Predictions) -> dict[str, float]:
     """The coverage of each class that falls short by more than a slack, and more than chance."""
-    from scipy.special import betainc
-
     data = data.drop_zero_weights().with_equal_groups()
     covered = step.region(data)[np.arange(len(data)), data.truth.astype(int)]
-    tolerable = step.coverage - min(_SLACK, (1 - step.coverage) / 2)
     rows, short = replace(data, models={}), {}
     for at in np.unique(data.truth):
         own = data.truth == at
         part = rows.take(own)
-        share, count = float(np.average(covered[own], weights=part.weights)), units(part)
-        if share < tolerable:
-            # This is the binomial chance of so few covered, for counts that need not be whole.
-            chance = betainc(count * (1 - share), count * share + 1, 1 - tolerable)
-            if chance < _FALSE_ALARMS / len(data.labels):
-                short[data.labels[int(at)]] = share
+        share = float(np.average(covered[own], weights=part.weights))
+        if is_clearly_short(share, units(part), step.coverage, len(data.labels)):
+            short[data.labels[int(at)]] = share
     return short
+
+
+def is_clearly_short(share: float, count: int, coverage: float, parts: int) -> bool:
+    """Whether one of several parts, with this `share` of its `count` covered, is short of it."""
+    tolerable = coverage - min(_SLACK, (1 - coverage) / 2)
+    if share >= tolerable:
+        return False
+    from scipy.special import betainc
+
+    # This is the binomial chance of so few covered, for counts that need not be whole.
+    chance = betainc(count * (1 - share), count * share + 1, 1 - tolerable)
+    return bool(chance < _FALSE_ALARMS / parts)
 
 
 def _true_class_probabilities(data: Predictions) -> Array:
@@ -158,18 +192,7 @@ def _true_class_probabilities(data: Predictions) -> Array:
     return chances[np.arange(len(data)), data.truth]
 
 
-def _half_width(data: Predictions, coverage: float) -> float:
-    truth, values = data.true_values(), data.output.scores
-    misses = np.abs(truth - values)
-    bound = _bound(misses, data, coverage)
-    # In floats p + |y - p| can fall just short of y, which would lose every row tied at the bound.
-    truth, values = truth[misses <= bound], values[misses <= bound]
-    while (gap := np.maximum(values - bound - truth, truth - (values + bound)).max(initial=0)) > 0:
-        bound = max(bound + float(gap), math.nextafter(bound, math.inf))
-    return bound
-
-
-def _bound(misses: Array, data: Predictions, coverage: float) -> float:
+def conformal_bound(misses: Array, data: Predictions, coverage: float) -> float:
     """The k-th smallest of n misses, where k is (n + 1) times the coverage, rounded up.
 
     The 1 stands for the next row, which may miss by any amount. With weights or groups, rows count

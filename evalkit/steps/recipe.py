@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -18,8 +18,10 @@ from evalkit.predictions import (
     MULTILABEL,
     ORDINAL,
     REGRESSION,
+    Array,
     Output,
     Predictions,
+    Quantiles,
 )
 from evalkit.provenance import note_read
 from evalkit.stats.shift import InputDistribution
@@ -82,6 +84,17 @@ class Expectations:
     distributions: dict[str, tuple[InputDistribution, ...]] = field(default_factory=dict)
     """What each input's predictions were like, so that `apply` can tell when they have moved."""
 
+    levels: tuple[float, ...] = ()
+    """The quantiles that the steps need of each input."""
+    spread_columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each input's column for each of those levels or, with no levels, for its two bounds."""
+    series: str | None = None
+    """The column that names each row's series, if the widths go by it."""
+
+    @property
+    def reads_bounds(self) -> bool:
+        return bool(self.spread_columns) and not self.levels
+
     @property
     def headings(self) -> tuple[str, ...]:
         """What an input's several columns are named after."""
@@ -103,6 +116,9 @@ class Expectations:
             raise ValueError(f"class_columns does not suit a {self.task} task")
         if self.top is not None and not 1 <= self.top <= count:
             raise ValueError("top must be from 1 to the number of classes")
+        counts = {name: len(columns) for name, columns in self.spread_columns.items()}
+        if (counts or self.levels) and counts != dict.fromkeys(self.inputs, len(self.levels) or 2):
+            raise ValueError("each input needs a column for each level, or for two bounds")
         if not self.inputs:
             raise ValueError("it names no input")
         unscaled = {name for name, scale in self.scales.items() if scale in ("raw", "margin")}
@@ -111,6 +127,16 @@ class Expectations:
         described = {each.column for known in self.distributions.values() for each in known}
         if self.distributions.keys() - self.inputs or described - {None, *self.headings}:
             raise ValueError("the distributions do not fit its inputs and classes")
+
+    def output_of(self, name: str, scores: Array) -> Output:
+        """An input with these scores, whose quantiles or bounds all coincide with them."""
+        output = Output(scores, None, name not in self.raw)
+        if self.levels:
+            values = np.stack([scores] * len(self.levels), axis=1)
+            return replace(output, quantiles=Quantiles(self.levels, values))
+        return (
+            replace(output, region=np.stack([scores] * 2, axis=1)) if self.reads_bounds else output
+        )
 
     def predictions(self, models: dict[str, Output]) -> Predictions:
         """Unlabelled rows of this task."""
@@ -211,9 +237,7 @@ def _check_steps_fit(expects: Expectations, steps: Sequence[Step]) -> None:
     """Apply the steps to dummy rows, as valid steps may still not fit the classes or each other."""
     classes = len(expects.headings)
     scores = np.full((3, classes), 1 / classes) if expects.class_columns else np.full(3, 0.5)
-    data = expects.predictions(
-        {name: Output(scores, None, name not in expects.raw) for name in expects.inputs}
-    )
+    data = expects.predictions({name: expects.output_of(name, scores) for name in expects.inputs})
     try:
         output = apply_steps(steps, data)
         if output.decisions is None:

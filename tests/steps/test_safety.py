@@ -11,7 +11,6 @@ from scipy.special import expit
 
 import evalkit
 from evalkit import Recipe
-from evalkit.predictions import Output
 from evalkit.steps.base import apply_steps
 from evalkit.steps.blends import sample
 from tests import builders
@@ -35,7 +34,11 @@ def odd_rows(expects):
         if chances and expects.class_columns and expects.task != "multilabel":
             scores[scores.sum(axis=1) == 0, 0] = 1
             scores /= scores.sum(axis=1, keepdims=True)
-        models[name] = Output(scores, None, chances)
+        models[name] = output = expects.output_of(name, scores)
+        # Quantiles and bounds are odd too, and cross.
+        for spread in (output.quantiles and output.quantiles.values, output.region):
+            if spread is not None:
+                spread[len(values) :] = generator.choice(values, spread[len(values) :].shape)
     return expects.predictions(models)
 
 
@@ -50,8 +53,12 @@ def check_on_odd_rows(recipe):
                 assert output.scores.sum(axis=1) == pytest.approx(1)
         if output.decisions is not None:
             assert set(np.unique(output.decisions)) <= set(range(len(data.labels)))
-        if output.region is not None:
-            assert not np.isnan(output.region).any()
+    if output.region is not None and output.region.dtype != bool:
+        assert np.isfinite(output.region).all()
+        assert (np.diff(output.region) >= 0).all()
+    elif output.quantiles is not None:
+        assert np.isfinite(output.quantiles.values).all()
+        assert (np.diff(output.quantiles.values) >= 0).all()
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)

@@ -1,39 +1,44 @@
 """Fit the conformal step of --coverage on held-out outputs, and measure it on other rows."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evalkit.commands.fitting.coverage_parts import coverage_sections, metrics_for
 from evalkit.commands.fitting.methods import FittedMethod
 from evalkit.commands.result import measured_rows
 from evalkit.errors import InputError, counted, listed, quoted
-from evalkit.findings import CROSS_FITTED, IN_SAMPLE, SELECTED, Notice, Row
+from evalkit.findings import BASELINE, CROSS_FITTED, IN_SAMPLE, SELECTED, Notice, Row
 from evalkit.flags import Flag
-from evalkit.metrics import Metric, Scorer
-from evalkit.metrics.regions import COVERAGE, REGION_METRICS, SET_SIZE, WIDTH
+from evalkit.metrics import Metric, Scorer, distinct
+from evalkit.metrics.regions import REGION_METRICS
 from evalkit.options import Covering
-from evalkit.predictions import MULTILABEL, Array, Categories, Output, Predictions, reassemble
-from evalkit.sections import (
-    CoverageByClass,
-    CoverageByPart,
-    CoverageByPrediction,
-    CoverageByTarget,
-    PartCoverage,
+from evalkit.predictions import (
+    MULTILABEL,
+    Output,
+    Predictions,
+    Quantiles,
+    central_levels,
+    reassemble,
 )
+from evalkit.sections import CoverageByPart, CoverageBySeries
 from evalkit.stats.gates import Rule
 from evalkit.stats.resampling import units
 from evalkit.steps.base import Fit, Fitter
-from evalkit.steps.conformal import Conformal, fit_conformal, percent, short_classes, units_needed
+from evalkit.steps.conformal import (
+    ClassSet,
+    Conformal,
+    fit_class_set,
+    is_clearly_short,
+    percent,
+    short_classes,
+    units_needed,
+)
 from evalkit.steps.crossfit import Fold, fit_folds, pooled
 from evalkit.steps.folds import DEFAULT_FOLDS, held_out_part, splits, with_inner_folds
-
-_BANDS = 5
-
-
-def metrics_for(data: Predictions) -> list[Metric]:
-    return [COVERAGE, SET_SIZE if data.has_class_scores() else WIDTH]
+from evalkit.steps.intervals.fit import fit_interval
+from evalkit.steps.intervals.steps import RepairedBounds, own_bounds
 
 
 def metrics_to_score(rules: Sequence[Rule]) -> list[Metric]:
@@ -54,38 +59,20 @@ def check_rules(rules: Sequence[Rule], measured: Sequence[Metric]) -> None:
             raise InputError(f"These predictions have a {measured[1].name}, and no {name}.")
 
 
-def coverage_rows(model: str, data: Predictions, basis: str) -> list[Row]:
+def of_intervals(metrics: Sequence[Metric], wanted: Covering) -> list[Metric]:
+    """The metrics of quantiles or bounds, which under --coverage must judge the new intervals."""
+    return [m for m in metrics if m.levels is not None and wanted.coverage is not None]
+
+
+def _region_rows(
+    model: str, data: Predictions, metrics: Sequence[Metric], coverage: float
+) -> list[Row]:
+    """An interval counts as the two quantiles that promise this coverage."""
     data = data.drop_zero_weights()
-    rows = measured_rows(model, Scorer(data, data.output), metrics_for(data))
-    return [replace(row, role=SELECTED, basis=basis) for row in rows]
-
-
-def coverage_section(data: Predictions) -> CoverageByPart:
-    """Coverage within parts of the rows, since it is only guaranteed for all rows together."""
-    data = replace(data.drop_zero_weights().with_equal_groups(), per=None)
-
-    def entry(label: str, part: Predictions) -> PartCoverage:
-        scorer = Scorer(part, part.output)
-        return PartCoverage(label, len(part), *(scorer.measure(m).value for m in metrics_for(data)))
-
-    if data.targets:
-        targets = enumerate(data.targets)
-        return CoverageByTarget([entry(name, data.one_target(at)) for at, name in targets])
-    by_class = data.has_class_scores()
-    parts = Categories(data.truth, data.labels) if by_class else _bands(data.output.scores)
-    entries = [entry(label, data.take(rows)) for label, rows in parts.members().items()]
-    return CoverageByClass(entries) if by_class else CoverageByPrediction(entries)
-
-
-def _bands(values: Array) -> Categories:
-    """Ranges with about as many rows each, named after their ends."""
-    starts = np.unique(np.quantile(values, np.arange(_BANDS) / _BANDS, method="lower"))
-    ends = [*starts[1:], values.max()]
-    for digits in range(4, 18):
-        names = [f"{a:.{digits}g} to {b:.{digits}g}" for a, b in zip(starts, ends, strict=True)]
-        if len(set(names)) == len(names):
-            break
-    return Categories(np.searchsorted(starts, values, side="right") - 1, tuple(names))
+    output = data.output
+    if not data.has_class_scores() and not data.targets:
+        output = replace(output, quantiles=Quantiles(central_levels(coverage), output.region))
+    return list(measured_rows(model, Scorer(data, output), metrics))
 
 
 @dataclass(frozen=True)
@@ -97,8 +84,19 @@ class Regions:
     """The selected method's cross-fitted output, with each row's region."""
     metrics: list[Metric]
     rows: list[Row]
-    section: CoverageByPart
+    sections: list[CoverageByPart]
     notices: list[Notice]
+
+    def rows_before(self, baseline: FittedMethod, basis: str) -> list[Row]:
+        """The same metrics of the model's own bounds, if the step repairs those."""
+        if not isinstance(self.step, RepairedBounds):
+            return []
+        data = held_out_part(baseline.data)
+        given = data.output if len(data.models) == 1 else baseline.output
+        ends = np.stack(own_bounds(given, self.step.levels), axis=1)
+        data = data.only(replace(given, region=ends))
+        rows = _region_rows(baseline.name, data, self.metrics, self.step.coverage)
+        return [replace(row, role=BASELINE, basis=basis) for row in rows]
 
 
 def check_coverable(data: Predictions, wanted: Covering, rules: Sequence[Rule]) -> None:
@@ -118,9 +116,12 @@ def check_coverable(data: Predictions, wanted: Covering, rules: Sequence[Rule]) 
 
 
 def fit_regions(
-    fitter: Fitter, selected: FittedMethod, wanted: Covering, seed: int
+    fitter: Fitter, selected: FittedMethod, wanted: Covering, seed: int, also: Sequence[Metric] = ()
 ) -> Regions | None:
-    """Each fold's bound comes from folds within its training rows, so it never saw that fold."""
+    """Each fold's bound comes from folds within its training rows, so it never saw that fold.
+
+    `also` are further metrics to measure on the intervals.
+    """
     if wanted.coverage is None:
         return None
     # By way of its text, a NumPy float32 keeps the digits that were typed.
@@ -134,26 +135,41 @@ def fit_regions(
 
     unseen = _unseen(fitter, data, selected.fit, seed, selected.folds)
     per_class = wanted.per_class or (False if wanted.one_bound else None)
-    step = fit_conformal(unseen, coverage, per_class)
-    if math.inf in step.bounds:
+
+    def learn(rows: Predictions) -> Conformal:
+        if data.has_class_scores():
+            return fit_class_set(rows, coverage, per_class)
+        return fit_interval(rows, coverage, wanted.one_bound, seed)
+
+    step = learn(unseen)
+    if step.unbounded:
         raise InputError(_too_few(step, unseen.drop_zero_weights(), len(unseen) < len(data)))
     fitted = data.only(selected.in_sample)
     output = step.apply(fitted)
-    rows = coverage_rows(selected.name, data.only(output), IN_SAMPLE)
+    metrics = distinct([*metrics_for(data), *also])
+
+    def rows_of(part: Predictions, basis: str) -> list[Row]:
+        found = _region_rows(selected.name, part, metrics, coverage)
+        return [replace(row, role=SELECTED, basis=basis) for row in found]
+
+    rows = rows_of(data.only(output), IN_SAMPLE)
 
     parts, short = [], []
     for fold, split in zip(selected.folds, splits(data), strict=True):
         others = _unseen(fitter, data.take(split.training_rows()), fold.fit, seed)
-        own, held_out = fit_conformal(others, coverage, per_class), data.take(fold.rows)
+        own, held_out = learn(others), data.take(fold.rows)
         parts.append((fold.rows, own.apply(held_out.only(fold.fit.apply(held_out)))))
-        short += [fold.name] if math.inf in own.bounds else []
+        short += [fold.name] if own.unbounded else []
     judged = held_out_part(data).only(reassemble(parts) if parts else output)
-    rows += coverage_rows(selected.name, judged, CROSS_FITTED) if parts else []
-    by_class = data.has_class_scores() and len(step.bounds) > 1
+    rows += rows_of(judged, CROSS_FITTED) if parts else []
+    by_class = isinstance(step, ClassSet) and len(step.bounds) > 1
     notices = list(_notices(judged, coverage, by_class, short))
-    if data.has_class_scores() and per_class is None:
+    if isinstance(step, ClassSet) and per_class is None:
         notices += _choice_notices(step, unseen)
-    return Regions(step, judged.output, metrics_for(data), rows, coverage_section(judged), notices)
+    sections = coverage_sections(judged)
+    if data.series and not (step.by_series or wanted.one_bound):
+        notices += _unlike_series(sections, coverage, data.series.column)
+    return Regions(step, judged.output, metrics, rows, sections, notices)
 
 
 def _unseen(
@@ -173,7 +189,7 @@ def _unseen(
 
 def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
     needed, whose = units_needed(step.coverage), ""
-    if data.has_class_scores() and len(step.bounds) > 1:
+    if isinstance(step, ClassSet) and len(step.bounds) > 1:
         sizes = np.bincount(data.truth, minlength=len(data.labels))
         rarest = int(np.where(np.isinf(step.bounds), sizes, np.inf).argmin())
         whose, data = f" of {quoted(data.labels[rarest])}", data.take(data.truth == rarest)
@@ -191,9 +207,9 @@ def _too_few(step: Conformal, data: Predictions, held_out: bool) -> str:
     )
 
 
-def _choice_notices(step: Conformal, unseen: Predictions) -> Iterator[Notice]:
+def _choice_notices(step: ClassSet, unseen: Predictions) -> Iterator[Notice]:
     """Say why each class has its own bound, or why one that needs it has none."""
-    short = short_classes(fit_conformal(unseen, step.coverage, per_class=False), unseen)
+    short = short_classes(fit_class_set(unseen, step.coverage, per_class=False), unseen)
     if not short:
         return
     label = min(short, key=short.__getitem__)
@@ -210,6 +226,23 @@ def _choice_notices(step: Conformal, unseen: Predictions) -> Iterator[Notice]:
             "coverage_class_short",
             f"The sets cover only {cause}. A bound for each class would mend that, but needs "
             f"at least {needed} of every class.",
+        )
+
+
+def _unlike_series(
+    sections: Sequence[CoverageByPart], coverage: float, column: str | None
+) -> Iterator[Notice]:
+    """Point to --series where a series that shares its width with others is left clearly short."""
+    parts = [
+        part for each in sections if isinstance(each, CoverageBySeries) for part in each.entries
+    ]
+    short = [p for p in parts if is_clearly_short(p.coverage or 0, p.n, coverage, len(parts))]
+    if short and len(parts) > 1:
+        worst = min(short, key=lambda part: part.coverage or 0)
+        yield Notice(
+            "coverage_series_short",
+            f"The intervals cover only {worst.coverage:.0%} of the series {quoted(worst.label)}. "
+            f"{Flag('--series', column)} gives each series its own width.",
         )
 
 

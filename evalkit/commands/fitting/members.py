@@ -182,6 +182,8 @@ def _effects(steps: Sequence[Step], data: Predictions) -> Mapping[str, float]:
     first, *later = steps
     members = {name: data.models[name] for name in first.inputs or data.models}
     data = replace(data, models=members)
+    if first.quantiles_read:
+        return first.member_weights
     if not isinstance(first, Blend):
         return _slopes(steps, data) or first.member_weights
     # By the chain rule, one slope serves all the members of a weighted mean.

@@ -94,8 +94,19 @@ class Fitting:
     """
 
     def __init__(
-        self, command: str, reading: Reading, metrics: Sequence[Metric], folding: Folding
+        self,
+        command: str,
+        reading: Reading,
+        metrics: Sequence[Metric],
+        folding: Folding,
+        keeps_spread: bool = False,
     ) -> None:
+        """`keeps_spread` is for a fit that reads the models' own quantiles or bounds."""
+        models = {
+            name: output.with_point() if keeps_spread else output.without_spread()
+            for name, output in reading.data.models.items()
+        }
+        reading = replace(reading, data=replace(reading.data, models=models))
         metrics[0].require_direction()
         _check_fittable(reading.data)
         refuse_prices_that_reward_errors(metrics[0], reading.data)
@@ -173,8 +184,8 @@ class Fitting:
         singles = [best_single] if best_single else []
         rows += chain(*map(rows_of, chain(singles, candidates)))
         rows += self._input_rows()
-        rows += regions.rows if regions else []
         basis = CROSS_FITTED if data.folds else IN_SAMPLE
+        rows += [*regions.rows, *regions.rows_before(baseline, basis)] if regions else []
         judged = [row for row in rows if row.role == SELECTED and row.basis == basis]
         steps, fitted = selected.fit.steps + afterwards, data.drop_zero_weights()
         notices = [*self.notices, *selected.fit.notices, *inverted_models(fitted)]
@@ -197,7 +208,7 @@ class Fitting:
         metrics, output = self.metrics, selected.output
         if regions:
             steps, output = (*steps, regions.step), regions.output
-            metrics, sections = distinct(metrics + regions.metrics), [*sections, regions.section]
+            metrics, sections = distinct(metrics + regions.metrics), [*sections, *regions.sections]
             notices += regions.notices
         return FitResult(
             **result_fields(self.command, reading, metrics, notices, steps),
@@ -305,6 +316,11 @@ def _check_fittable(data: Predictions) -> None:
             f"Every row's truth is {quoted(data.labels[truth[0]])}. Fitting needs two classes."
         )
     for name, output in data.models.items():
+        if output.scores is None and output.decisions is None:
+            raise InputError(
+                f"{quoted(name)} has no point prediction and no median. To blend its quantiles, "
+                f"name a metric of them, as in {Flag('--metric', 'wis')}."
+            )
         if output.scores is None:
             raise InputError(f"{quoted(name)} holds class labels. Fitting needs scores.")
     shapes = {output.scores.shape: name for name, output in data.models.items()}

@@ -46,12 +46,14 @@ def read_for_recipe(
     """The recipe supplies the task, the classes and the models. `other_id` may be the id too."""
     needs, found = ReadRequirements(), Inference(layout.accept)
     known_ids = [each(expects.id), other_id]
-    known = (*known_ids[0], *other_id, *expects.inputs, *expects.columns)
+    known = (*known_ids[0], *other_id, *expects.inputs, *expects.columns, *each(expects.series))
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs, known))
     refuse_rankings(rows)
     rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows, columns, _ = unstack_new_rows(rows, columns, expects.model)
     columns = with_fitted_order(rows, columns, expects)
+    if expects.series and any(table.find(expects.series) is not None for table in rows.tables):
+        columns = replace(columns, series=expects.series)
     job = assign_roles(rows, columns, needs)
     for roles in job.all:
         _assign_remembered(roles, columns, expects, known_ids)
@@ -72,6 +74,9 @@ def read_for_recipe(
     schema = stages.schema_of(job, task, classes, models, required, needs)
     schema = replace(schema, stacked_by=columns.model, probabilities_for=needed_by)
     reading = reading_of(rows, schema, (), keep_ids=True)
+    if expects.spread_columns:
+        outputs = {name: output.with_point() for name, output in reading.data.models.items()}
+        reading = replace(reading, data=replace(reading.data, models=outputs))
     found.note(n for n in reading.notices if n not in rows.notices)
     found.note(recipe_scale_doubts(job, models, reading.data, stated, expects))
     if stand_in is not None:
@@ -168,19 +173,24 @@ def _as_remembered(roles: TableRoles, expects: "Expectations") -> list[Model]:
     find, models = roles.table.find, dict[tuple[str, ...], Model]()
     for name, source in expects.sources.items():
         names = (*filter(None, (source.column, source.confidence)), *source.by_class.values())
+        spread = expects.spread_columns.get(name, ())
+        names = tuple(dict.fromkeys((*names, *spread)))
         places = {each: roles.place(at) for each in names if (at := find(each)) is not None}
         if source.confidence in places and source.column not in places:
             purpose = f"to say what {quoted(source.confidence)} is the confidence in"
             raise roles.table.lacks(str(source.column), purpose)
         if len(places) == len(names):
+            ends = tuple(places[column] for column in spread)
             models[names] = Model(
                 name.rpartition(":")[2] if len(roles.evidence.tables) > 1 else name,
                 places.get(source.column or ""),
                 {label_key(label): places[column] for label, column in source.by_class.items()},
                 places.get(source.confidence or ""),
+                quantiles=dict(zip(expects.levels, ends, strict=False)),
+                bounds=ends if expects.reads_bounds else (),
             )
     # Members that came from a file each share their columns, so this table could be any of them.
-    sources = [*expects.sources.values()]
+    sources = [(own, expects.spread_columns.get(name)) for name, own in expects.sources.items()]
     shared = len(sources) > 1 and all(source == sources[0] for source in sources)
     return [replace(m, name=m.places[0].name) if shared else m for m in models.values()]
 
@@ -269,8 +279,29 @@ def check_members(job: JobRoles, models: Sequence[Model], expects: "Expectations
         replace(m, single=None)
         if m.by_class
         else replace(m, holds_labels=m.name in expects.labelled or bool(m.confidence))
-        for m in models
+        for m in (_with_needed_spread(job, model, expects) for model in models)
     ]
+
+
+def _with_needed_spread(job: JobRoles, model: Model, expects: "Expectations") -> Model:
+    """The model with only the quantiles or bounds that the steps read. It must have those."""
+    absent = [f"{level:g}" for level in expects.levels if level not in model.quantiles]
+    wanted = ""
+    if absent:
+        wanted = f"the quantile{'s' * (len(absent) > 1)} at {listed(absent, show=str)}"
+    elif expects.reads_bounds and not model.bounds:
+        wanted = "the low and high bounds"
+    elif not (expects.spread_columns or model.point_places):
+        wanted = "a point prediction"
+    if wanted:
+        source = expects.sources.get(model.name)
+        known = expects.spread_columns.get(model.name) or (source and each(source.column))
+        raise InputError(
+            f"{job.field(model.places[0]).table.name}: the recipe needs {wanted} of the model "
+            f"{quoted(model.name)}." + (f" It was fitted on {listed(known)}." if known else "")
+        )
+    quantiles = {level: model.quantiles[level] for level in expects.levels}
+    return replace(model, quantiles=quantiles, bounds=model.bounds if expects.reads_bounds else ())
 
 
 def _scores_positive(expects: "Expectations") -> bool:

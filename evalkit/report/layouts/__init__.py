@@ -32,9 +32,9 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
         return describe.metrics_document(list(result._metrics.values()), result.task)
     answer, tables = _LAYOUTS[result.command](result)
     tables[1:1] = targets.by_target(result)
-    if section := fitting.coverage_of(result):
+    if sections := fitting.coverages_of(result):
         answer.insert(1, fitting.outcome(result))
-        tables.insert(1, fitting.by_part(result, section))
+        tables[1:1] = [fitting.by_part(result, section) for section in sections]
     tables += [section_table(section) for section in result.sections if section.title]
     tables = [table.shortened(most_rows or MOST_ROWS, whole) for table in tables if table.rows]
     if any(table.failed for table in tables[MOST_TABLES:]):

@@ -52,6 +52,7 @@ from evalkit.sections import (
     CoverageByClass,
     CoverageByPart,
     CoverageByPrediction,
+    CoverageBySeries,
     CoverageByTarget,
     Folds,
     FoldScore,
@@ -63,13 +64,24 @@ from evalkit.sections import (
 
 
 def outcome(result: Findings) -> str:
-    basis = honest_basis(result)
-    values = {r.metric: r.value for r in result.results if (r.role, r.basis) == (SELECTED, basis)}
-    size = "set_size" if "set_size" in values else "width"
-    return (
-        f"coverage {number(values['coverage'])} {basis_name(result)}, with a mean {size} of "
-        f"{number(values[size])}."
-    )
+    """The coverage and size of the regions, and those of any bounds that they repair."""
+    basis, values = honest_basis(result), {(r.role, r.basis, r.metric): r for r in result.results}
+    size = "set_size" if (SELECTED, basis, "set_size") in values else "width"
+
+    def shown(role: str, basis: str, metric: str) -> str:
+        return number(values[role, basis, metric].value)
+
+    text = f"coverage {shown(SELECTED, basis, 'coverage')} {basis_name(result)}"
+    if values[SELECTED, basis, size].value is None:
+        text += ", some of which had too few rows to set a bound. The recipe's intervals have"
+        basis, before = IN_SAMPLE, None
+    else:
+        text, before = text + ", with", values.get((BASELINE, basis, size))
+    text += f" a mean {size} of {shown(SELECTED, basis, size)}."
+    if before and (BASELINE, basis, "coverage") in values:
+        covered = shown(BASELINE, basis, "coverage")
+        text += f" Before: coverage {covered}, with a mean {size} of {number(before.value)}."
+    return text
 
 
 def title(result: Findings, section: CoverageByPart) -> str:
@@ -85,7 +97,10 @@ def by_part(result: Findings, section: CoverageByPart) -> TextTable:
     }
     if isinstance(section, CoverageByClass):
         return by_class(title(result, section), section.entries, columns, "coverage")
-    return tabulate(title(result, section), section.entries, columns)
+    entries = section.entries
+    if isinstance(section, CoverageBySeries):
+        entries = sorted(entries, key=lambda entry: entry.coverage or 0)
+    return tabulate(title(result, section), entries, columns)
 
 
 Layout = tuple[list[str], list[TextTable]]
@@ -139,8 +154,12 @@ def worth_applying(result: Findings) -> bool:
     return bool(result._steps) and not any(notice.code in _NO_USE for notice in result.notices)
 
 
+def coverages_of(result: Findings) -> list[CoverageByPart]:
+    return [each for each in result.sections if isinstance(each, CoverageByPart)]
+
+
 def coverage_of(result: Findings) -> CoverageByPart | None:
-    return next((each for each in result.sections if isinstance(each, CoverageByPart)), None)
+    return next(iter(coverages_of(result)), None)
 
 
 def only_adds_intervals(result: Findings) -> bool:
@@ -246,9 +265,8 @@ def _methods(result: Findings) -> TextTable:
     methods = [(row.role, row.model) for row in ranked_methods(result)]
     columns = {"method": [Cell(method_name(result, *method)) for method in methods]}
     broken = {method: rules for method in methods if (rules := _broken(result, *method))}
-    shared = {row.metric for row in fitted if row.role == BASELINE}
     for metric, direction in result.directions.items():
-        if metric not in shared:
+        if any((*method, metric, basis) not in values for method in methods):
             continue
         honest = {method: values[*method, metric, basis] for method in methods}
         best = extreme((x for method, x in honest.items() if method not in broken), direction)

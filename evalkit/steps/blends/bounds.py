@@ -11,7 +11,7 @@ from evalkit.steps.blends.ridge import Linear, from_logs, to_logs
 from evalkit.steps.blends.sample import BlendRows
 from evalkit.steps.blends.signed import in_blocks
 
-_PILED_UP = 0.02
+_PILED_UP, _FEWEST_AT_A_LIMIT = 0.02, 10
 """An extreme that this share of the rows have, and at least ten, is a limit of the truth."""
 LARGEST = 1e150
 """Values are held within this, so that their squares are finite."""
@@ -49,19 +49,36 @@ class TruthLimits:
         return held
 
 
+NO_LIMITS = TruthLimits(None, None, firm=False)
+
+
 def fit_truth_limits(data: Predictions) -> TruthLimits:
     """The ends of a scale of grades, an extreme at which rows pile up, or a 0 that none crosses."""
     if data.task == ORDINAL and data.grades is not None:
         return TruthLimits(float(data.grades.min()), float(data.grades.max()), firm=True)
     truth = data.true_values()
     least, most = float(truth.min()), float(truth.max())
-    pile = max(_PILED_UP * len(truth), 10) if least < most else np.inf
+    pile = max(_PILED_UP * len(truth), _FEWEST_AT_A_LIMIT) if least < most else np.inf
     piled = [end if np.count_nonzero(truth == end) >= pile else None for end in (least, most)]
     low = 0.0 if piled[0] is None and least >= 0 else piled[0]
     high = 0.0 if piled[1] is None and least < 0 >= most else piled[1]
     # A truth that never came near 0 may yet cross it, as a summer's temperatures do in winter.
     came_near = min(abs(least), abs(most)) < abs(float(truth.mean())) / 2
     return TruthLimits(low, high, firm=came_near or piled != [None, None])
+
+
+def fit_limits_of_ends(data: Predictions, values: Array) -> TruthLimits:
+    """The limits of an interval around `values`, or of quantiles. Shares also end at 1 or 100."""
+    limits, truth = fit_truth_limits(data), data.true_values()
+    if limits.high is None and limits.low is not None and limits.low >= 0:
+        top = 1.0 if truth.max() <= 1 else 100.0
+        # Had as many errors gone up as went down, these rows would have passed the top.
+        stopped = np.count_nonzero(2 * values - truth > top) >= _FEWEST_AT_A_LIMIT
+        if top / 2 < truth.max() <= top and (stopped or top == 1):
+            limits = TruthLimits(limits.low, top, limits.firm and bool(stopped))
+    # Predictions that crossed a limit, where no truth followed them, say nothing against it.
+    crossed = (values != values.clip(*limits.ends)).any()
+    return replace(limits, firm=limits.firm or bool(crossed))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ would otherwise break ties between rows, and one vast member would wipe out the 
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -14,7 +15,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.summaries.base import tally
 from evalkit.metrics.summaries.ranks import RankCounts, Ranks
 from evalkit.parallel import thread_map
-from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.predictions import BINARY, Array, Output, Predictions, Quantiles
 
 _EMPTY_SUM = np.zeros(())
 # A change that is only rounding is no gain.
@@ -38,12 +39,19 @@ class BlendScorer:
         if sorts:
             # With each class's rows together, splitting a candidate by class is a plain copy.
             data = data.take(np.argsort(data.truth, kind="stable"))
+        spreads = {name: o.quantiles for name, o in data.models.items() if o.quantiles}
+        self.levels = next(iter(spreads.values())).levels if spreads and metric.levels else ()
+        if self.levels:
+            # A member's quantiles are summed as its scores would be, a column a level.
+            data = replace(data, models={name: Output(q.values) for name, q in spreads.items()})
         self.data, self.metric = data, metric
         self._screens = sorts and len(data) >= SCREENED_ROWS and not metric.is_maximum
         self._negatives = int((data.truth == 0).sum()) if sorts else 0
         self._probabilities = all(output.probabilities for output in data.models.values())
 
     def merit(self, output: Output) -> float:
+        if self.levels:
+            output = Output(quantiles=Quantiles(self.levels, output.scores))
         return float(self.metric.merit(Scorer(self.data, output).value(self.metric)))
 
     def best(

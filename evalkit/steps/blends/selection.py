@@ -84,9 +84,8 @@ class MemberSearch(BlendScorer):
         self.options = options
         self.scores = {name: output.scores for name, output in self.data.models.items()}
         self.max_size = min(options.max_size or len(self.scores), len(self.scores))
-        self.tangents = (
-            Tangents(self.data, self.metric) if has_tangents(data, self.metric) else None
-        )
+        sloped = not self.levels and has_tangents(data, self.metric)
+        self.tangents = Tangents(self.data, self.metric) if sloped else None
 
     def scored(self, action: str, member: str | None, votes: Mapping[str, float]) -> Ensemble:
         """Score the votes exactly as their blend will be applied."""

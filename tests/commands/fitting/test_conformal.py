@@ -19,7 +19,7 @@ def missing_by(misses, **more):
 
 
 def bound(frame, coverage, **options):
-    (step,) = evalkit.calibrate(frame, coverage=coverage, folds=0, **options).steps
+    (step,) = evalkit.calibrate(frame, coverage=coverage, folds=0, one_bound=True, **options).steps
     return step["bounds"][0]
 
 
@@ -171,7 +171,7 @@ def test_folds_too_small_for_a_bound_say_so():
 
 def test_in_time_each_bound_comes_from_earlier_rows():
     frame = missing_by(np.arange(120), day=np.arange(120))
-    result = evalkit.calibrate(frame, coverage=0.9, time="day")
+    result = evalkit.calibrate(frame, coverage=0.9, time="day", one_bound=True)
     assert honest(result, "coverage") == 0
     assert "coverage_over_time" in codes(result)
 
@@ -179,7 +179,7 @@ def test_in_time_each_bound_comes_from_earlier_rows():
 def test_each_target_has_its_own_interval():
     frame = missing_by(np.arange(19)).set_axis(["a", "pred_a"], axis=1)
     frame = frame.assign(b=frame.pred_a + 0.25, pred_b=frame.pred_a)
-    result = evalkit.calibrate(frame, y_true="a,b", coverage=0.9)
+    result = evalkit.calibrate(frame, y_true="a,b", coverage=0.9, one_bound=True)
     applied = evalkit.apply(result.recipe, frame).to_frame()
     assert set(applied.high_a - applied.low_a) == {34}
     assert set(applied.high_b - applied.low_b) == {0.5}

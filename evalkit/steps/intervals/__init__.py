@@ -1,0 +1,1 @@
+"""Conformal intervals of numbers, whose widths follow the size of the error."""

@@ -82,9 +82,19 @@ def _with_quantile_metrics(of_point: list[Metric], models: Sequence[Model]) -> l
     if len(levels) > 1 and not coverages:
         names += [f"pinball@{q}" for q in sorted({q for own in levels for q in own})]
     added = parse_metrics(names)
-    if all(model.single in (None, *model.spread_places) for model in models):
-        return added + of_point * any(model.single for model in models)
-    return of_point + added
+    of_point = of_point * any(model.single for model in models)
+    own_point = any(model.single not in (None, *model.spread_places) for model in models)
+
+    def lacking(metric: Metric) -> int:
+        if metric.levels is None:
+            return sum(model.single is None for model in models)
+        needed = {*metric.levels(*metric.arguments)}
+        return sum(not (m.spread_places and needed <= m.quantiles.keys()) for m in models)
+
+    # The first metric ranks the models, so it is one that the most of them have.
+    usual = of_point + added if own_point else added + of_point
+    first = min(usual, key=lacking)
+    return [first, *(metric for metric in usual if metric is not first)]
 
 
 def has_no_cut(model: Model, data: Predictions) -> bool:

@@ -40,7 +40,7 @@ class ScorePlan:
         uncertainty = part(options, Uncertainty)
         resampled = options.interval or bool(with_intervals(rules))
         needs = scoring_requirements(options, asked + gated, bool(rules), resampled, offered)
-        needs = replace(needs, confusion=options.confusion, own_rows=True)
+        needs = replace(needs, confusion=options.confusion, usual=not asked, own_rows=True)
         columns, layout = part(options, Columns), part(options, FileFormat)
         return cls(options, asked, rules, uncertainty, needs, columns, layout, slicings(options.by))
 

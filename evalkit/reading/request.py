@@ -26,6 +26,8 @@ class ReadRequirements:
     """One cut for all models, or a cut for each by its name."""
     confusion: bool = False
     """The job shows a table of decisions, whichever metrics it has."""
+    usual: bool = False
+    """The job shows the usual metrics of whatever it reads, besides `metrics`."""
     gated: bool = False
     """A gate will judge the result, so nothing that could fail it may be left out on a guess."""
     resampled: bool = False
@@ -67,6 +69,12 @@ class ReadRequirements:
                 f"that the models learnt from with {Flag('--history')}."
             )
         return replace(self, history=history is not None)
+
+    @property
+    def point_only(self) -> bool:
+        """Whether nothing will read a quantile or a bound."""
+        judged = self.metrics and not (self.fitting or self.usual)
+        return bool(judged) and not any(metric.levels for metric in self.metrics)
 
     def first(self, *kinds: str) -> Metric | None:
         """The first metric that needs one of these kinds of prediction."""

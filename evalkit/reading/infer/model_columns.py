@@ -401,7 +401,7 @@ def column_choice_notices(
 def _what_was_taken(job: JobRoles, models: Sequence[Model], columns: Columns) -> Iterator[Notice]:
     """Wherever neither a flag nor the names y_true and y_pred said so."""
     inferred = [model for model in models if model.inferred]
-    if names := dict.fromkeys(place.name for model in inferred for place in model.places):
+    if names := dict.fromkeys(place.name for model in inferred for place in model.point_places):
         taken = "the predictions" if 1 in (len(names), len(inferred)) else "models"
         yield Notice(
             "inferred_models",

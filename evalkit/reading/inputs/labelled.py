@@ -122,7 +122,11 @@ def _find_models(
     job: JobRoles, columns: Columns, needs: ReadRequirements, task: str | None
 ) -> list[Model]:
     names = class_names(job, columns, needs, task)
-    return find_models(job, columns, names, truth_in_lists(job, [], needs, task))
+    models = find_models(job, columns, names, truth_in_lists(job, [], needs, task))
+    if needs.point_only:
+        # A gap in a bound must not cost a metric of the point its row.
+        return [replace(m, quantiles={}, bounds=()) if m.single else m for m in models]
+    return models
 
 
 def _classes(

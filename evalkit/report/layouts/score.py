@@ -83,6 +83,7 @@ _MOST_UNSORTED_SLICES = 20
 _MOST_ACROSS = 4
 # The headline names no slice with fewer rows, since a small slice is often worst by luck.
 _SMALLEST_NAMED_SLICE = 30
+_MOST_ALIKE_NOTES = 3
 
 ByMetric = dict[str, Row]
 
@@ -224,6 +225,9 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
     for metric, direction in result.directions.items():
         rows = [by_metric[metric] for by_metric in named.values()]
         target = extreme((row.value for row in rows), direction, best=not sliced)
+        if result._metrics[metric].promised and not sliced:
+            # An interval that covers more than it promises is too wide, and not the best.
+            target = None
         cells = [marked(metric, row.value, target, "worst" if sliced else "best") for row in rows]
         for at, row in enumerate(rows):
             if (row.model, metric) in tied and cells[at].tone == "plain":
@@ -258,11 +262,17 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
 
 def undefined_notes(rows: Iterable[Row], who: Callable[[Row], str] | None = None) -> Iterator[str]:
     """Why values or intervals are missing. `who` names the rows that a sentence is about."""
-    names: dict[tuple[str, str], dict[str, None]] = {}
+    names: dict[tuple[str, str, str], dict[str, None]] = {}
     for row in rows:
         if reason := row.undefined or row.no_interval:
-            lack = f"{row.metric} {'is undefined' if row.undefined else 'has no interval'}"
-            names.setdefault((lack, reason), {})[who(row) if who else ""] = None
-    for (lack, reason), found in names.items():
+            lack = "is undefined" if row.undefined else "has no interval"
+            names.setdefault((row.metric, lack, reason), {})[who(row) if who else ""] = None
+    alike: dict[tuple[str, str, str], list[str]] = {}
+    for (metric, lack, reason), found in names.items():
         whose = f" for {listed(found, 3, str)}" if who else ""
-        yield f"{lack}{whose}: {reason}."
+        alike.setdefault((lack, whose, reason), []).append(metric)
+    for (lack, whose, reason), metrics in alike.items():
+        if len(metrics) > _MOST_ALIKE_NOTES:
+            yield f"Each of {listed(metrics, 3, str)} {lack}{whose}: {reason}."
+        else:
+            yield from (f"{metric} {lack}{whose}: {reason}." for metric in metrics)

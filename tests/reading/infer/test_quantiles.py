@@ -171,3 +171,21 @@ def test_a_gate_sees_worse_bounds_around_the_same_point(metric, rows):
     old = table("y=y q10=l q50=p q90=h")[:rows]
     files = {"old": old, "new": old.assign(q10=old.q10 + 30, q90=old.q90 + 30)}
     assert not evalkit.compare(files, max_drop={metric: 0}, resamples=100).passed
+
+
+def test_a_metric_of_the_point_never_reads_the_bounds():
+    frame = table("y=y ETS=p ETS-lo-80=l ETS-hi-80=h")
+    frame.loc[3, "ETS-lo-80"] = np.nan
+    (row,) = evalkit.score(frame, "mae", drop_missing=True).results
+    assert row.n == 120
+    with pytest.raises(InputError, match="ETS-lo-80"):
+        evalkit.score(frame, "coverage")
+
+
+def test_models_with_other_levels_are_ranked_on_what_they_share():
+    result = evalkit.score(
+        {"a": table("y=y q10=l q50=p q90=h"), "b": table("y=y q5=l q50=r q95=h")}
+    )
+    assert result.results[0].metric == "rmse"
+    assert values(result)["b", "coverage@0.8"] is None
+    assert values(result)["b", "coverage@0.9"] == pytest.approx(INSIDE)

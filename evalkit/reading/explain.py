@@ -56,7 +56,8 @@ def _role(
             reasons = [_holding(model, place), model.reason]
             return "prediction", "; ".join(filter(None, reasons)), model.name
     if at in roles.truth:
-        return "truth", roles.truth_reason or "an option or its name says so", None
+        reason = "" if roles.table.reshaped else roles.truth_reason
+        return "truth", reason or "an option or its name says so", None
     # An id that repeats is the group too, and that is the more telling of the two.
     for role in sorted(roles.by_role, key=lambda role: role == "id"):
         if at == roles.by_role[role] or (role == "id" and at in roles.ids):
@@ -89,7 +90,7 @@ def pinning_flags(found: Inference, schema: Schema) -> Iterator[str]:
     """The words that give this reading with nothing left to guess, as far as flags can say it."""
     job = found.job
     assert job is not None
-    if any(roles.table.positional or roles.table.fixed_roles for roles in job.all):
+    if any(t.positional or t.fixed_roles or t.reshaped for t in job.evidence.tables):
         yield from ("--task", schema.task)
         return
     yield from _flag("--y-true", schema.truth)

@@ -16,6 +16,8 @@ from evalkit.tables.table import SAMPLE_ROWS, Table
 class Gathered(Table):
     """Each cell keeps its own place in messages. A row's place is that of its first cell."""
 
+    reshaped = True
+
     def __init__(self, whole: Table, columns: Sequence[tuple[str, Column]]) -> None:
         super().__init__(whole.name, [name for name, _ in columns], whole.layout)
         self.columns = [column for _, column in columns]

@@ -98,6 +98,9 @@ class Table(ABC):
     class_names: Sequence[str] = ()
     """The classes in the order of a list's values, if the file saves them."""
 
+    reshaped = False
+    """Whether the columns were made from other rows and columns, so that no option names them."""
+
     absent_from_model: Mapping[str, Sequence[str]] = {}
     """For some of the models stacked in the rows, the columns that hold nothing of theirs."""
 

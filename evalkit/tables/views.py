@@ -83,6 +83,7 @@ class Subset(Table):
         self.whole, self.rows = whole, rows
         self.decimal, self.semicolons = whole.decimal, whole.semicolons
         self.positional, self.class_names = whole.positional, whole.class_names
+        self.reshaped = whole.reshaped
         moved = {at: position for position, at in enumerate(self._kept)}
         self.fixed_roles = {
             role: moved[at] for role, at in whole.fixed_roles.items() if at in moved

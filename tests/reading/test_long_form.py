@@ -108,9 +108,8 @@ def test_each_model_keeps_its_own_levels(same_forecasts):
     result = score(long)
     assert [row.value for row in result.results] == pytest.approx([wis(long), wis(long, "b")])
     assert "different_levels" in codes(result)
-    for metric in ("mae", "coverage@0.5"):
-        with pytest.raises(InputError, match="'b'"):
-            evalkit.score("p.csv", metrics=metric)
+    rows = evalkit.score("p.csv", metrics="mae,coverage@0.5").results
+    assert [row.model for row in rows if row.value is None] == ["b", "b"]
 
 
 def test_other_output_types_are_left_out_or_chosen():

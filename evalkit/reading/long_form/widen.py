@@ -161,6 +161,11 @@ def _has_other_part(table: Table, at: int, columns: Columns, needs: ReadRequirem
     flags = (columns.y_true, columns.y_pred, columns.proba, columns.model, columns.per)
     named = [name for given in (*flags, needs.by_columns) for name in each(given)]
     own = name_key(table.header[at]) in {name_key(str(name)) for name in named}
+    if own and columns.truth is not None and name_key(table.header[at]) in SURE_LEVELS:
+        raise InputError(
+            f"{table.name}: {quoted(table.header[at])} holds the levels of each forecast, so no "
+            f"option can use it. To judge one level, use {Flag('--metric', 'pinball@0.9')}."
+        )
     return own or bool(needs.query or needs.values or each(columns.proba))
 
 
@@ -267,9 +272,9 @@ def _gather(
     )
     if wide.absent:
         message = (
-            f"Each model is scored at its own levels, and {listed(wide.absent)} lack some that "
-            "others have. To compare wis or wql on equal terms, choose the levels with "
-            f"{Flag('--where', f'{level.name}=...')}."
+            f"Each model is scored at its own levels, and some are absent from "
+            f"{listed(wide.absent)}. To compare wis or wql on equal terms, choose among those of "
+            f"{quoted(level.name)} with {Flag('--where')}."
         )
         wide.notices.append(Notice("different_levels", message))
     if not kept.all():

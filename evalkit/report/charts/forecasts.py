@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from evalkit.findings import Curve
 from evalkit.report.charts.base import (
@@ -27,7 +27,8 @@ from evalkit.report.charts.base import (
 from evalkit.report.wrapping import clipped
 
 _MOST_MARKERS = 30
-_BETWEEN_PANELS = 0.065
+_MOST_TIMES_ABREAST = 30
+_BETWEEN_COLUMNS, _BETWEEN_ROWS = 0.065, 0.14
 
 
 def by_model(curves: Sequence[Curve], models: Sequence[str]) -> Iterator[Chart]:
@@ -87,19 +88,23 @@ def _by_horizon(lines: Mapping[int, Curve]) -> Chart:
 
 
 def fans(curves: Sequence[Curve], suffix: str) -> Iterator[Chart]:
-    """One model's worst series side by side, from its curves."""
+    """One model's worst series, from its curves."""
     series: dict[str, dict[str, Curve]] = {}
     for curve in (*curves_of_kind(curves, "fan"), *curves_of_kind(curves, "dated_fan")):
         series.setdefault(curve.target or "", {})[curve.label or ""] = curve
     if not series:
         return
+    # A long series needs the whole width.
+    stacked = max(len(lines["truth"].x) for lines in series.values()) > _MOST_TIMES_ABREAST
 
     def draw(axes: Axes) -> None:
         axes.set_axis_off()
-        step, keys = (1 + _BETWEEN_PANELS) / len(series), dict[str, LegendKey]()
+        gap, keys = _BETWEEN_ROWS if stacked else _BETWEEN_COLUMNS, dict[str, LegendKey]()
+        step = (1 + gap) / len(series)
         for at, (name, lines) in enumerate(series.items()):
-            panel = axes.inset_axes((at * step, 0, step - _BETWEEN_PANELS, 1))
-            keys |= {key[1]: key for key in _fan(panel, lines)}
+            in_row = (0, 1 + gap - (at + 1) * step, 1, step - gap)
+            panel = axes.inset_axes(in_row if stacked else (at * step, 0, step - gap, 1))
+            keys |= {key[1]: key for key in _fan(panel, lines, 9 if stacked else 5)}
             off = f"off by {lines['truth'].weights[0]:.1%}"
             heading = f"{clipped(name, 20)}, {off}" if name else off
             panel.set_title(heading, loc="left", fontsize="medium")
@@ -110,10 +115,11 @@ def fans(curves: Sequence[Curve], suffix: str) -> Iterator[Chart]:
         "several forecasts, one is drawn: the nearest, if horizons are known."
     )
     title = "Worst series for their size" if len(series) > 1 else "Forecast and truth"
-    yield Chart(title + suffix, caption, draw, height=3.4, wide=True)
+    height = max(3.4, 1 + 1.65 * len(series) * stacked)
+    yield Chart(title + suffix, caption, draw, height=height, wide=True)
 
 
-def _fan(axes: Axes, lines: Mapping[str, Curve]) -> Iterator[LegendKey]:
+def _fan(axes: Axes, lines: Mapping[str, Curve], ticks: int) -> Iterator[LegendKey]:
     truth = lines["truth"]
     (line,) = axes.plot(truth.x, truth.y, color=INK, linewidth=1, marker="o", ms=2, zorder=4)
     yield line, "truth"
@@ -132,11 +138,14 @@ def _fan(axes: Axes, lines: Mapping[str, Curve]) -> Iterator[LegendKey]:
             (marks,) = axes.plot(*zip(*missed, strict=True), "o", color=BAD, ms=3.5, zorder=5)
             yield marks, f"outside {shares[-1]}".strip()
     axes.margins(x=0.02)
-    axes.locator_params(axis="y", nbins=5)
+    axes.locator_params(axis="y", nbins=4)
+    # Long numbers would run into the next panel.
+    if max(map(abs, axes.get_ylim())) >= 1e4:
+        axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     if truth.kind == "dated_fan":
-        locator = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
+        locator = AutoDateLocator(minticks=2, maxticks=ticks)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
         dates = ConciseDateFormatter(locator)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_formatter(dates)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(ticks - 1, integer=True))

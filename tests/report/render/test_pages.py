@@ -28,6 +28,11 @@ TITLES = {
     "multilabel": [*RANKED, "f1 by label"],
     "ordinal": ["Confusion matrix", "Scores by true class"],
     "regression": ["Truth against prediction", "Residuals", "Spread of the residuals"],
+    "forecasts": [
+        "Coverage of the intervals",
+        "rmse by horizon",
+        "Worst series for their size: LGBM",
+    ],
     "ranking": ["ndcg by depth", "recall by depth"],
     "no curves": ["Confusion matrix"],
     "threshold": ["f1 along the threshold, in sample", "Scores by true class", FOLDS],

@@ -148,9 +148,9 @@ def apply_recipe(
 
 def _unseen_series(steps: Sequence[Step], data: Predictions) -> Iterator[Notice]:
     for step in steps:
-        if isinstance(step, Conformal) and (known := step.by_series) and data.series:
+        if isinstance(step, Conformal) and (known := step.known_series) and data.series:
             names = (data.series.names[code] for code in np.unique(data.series.codes))
-            if unseen := [name for name in names if name not in known.factors]:
+            if unseen := [name for name in names if name not in known]:
                 yield Notice(
                     "unseen_series",
                     f"The fit never saw the series {listed(unseen)}, so the intervals there are "

@@ -42,7 +42,7 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
     scales = {n: "probability" if out.probabilities else "raw" for n, out in data.models.items()}
     scales |= {model.name: model.scale for model in schema.models if model.scale}
     levels, bounds = (steps[0].quantiles_read, steps[0].reads_bounds) if steps else ((), False)
-    by_series = any(isinstance(step, Conformal) and step.by_series for step in steps)
+    by_series = any(isinstance(step, Conformal) and step.known_series for step in steps)
     return Expectations(
         task=data.task,  # type: ignore[arg-type]
         labels=data.labels,

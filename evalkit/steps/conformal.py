@@ -2,10 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from evalkit.errors import listed
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.stats.resampling import units
 from evalkit.steps.base import Step
-
-if TYPE_CHECKING:
-    from evalkit.steps.intervals.spreads import BySeries
 
 # One bound never covers the classes quite alike, and a bound for each makes the sets larger.
 _SLACK = 0.05
@@ -41,9 +38,9 @@ class Conformal(Step):
         """Whether the rows were too few for some bound, which then covers everything."""
 
     @property
-    def by_series(self) -> "BySeries | None":
-        """The factors of the series, if the region goes by them."""
-        return None
+    def known_series(self) -> Collection[str]:
+        """The series that have a width of their own."""
+        return ()
 
     def apply(self, data: Predictions) -> Output:
         return replace(data.output, region=self.region(data))

@@ -167,7 +167,7 @@ def fit_regions(
     if isinstance(step, ClassSet) and per_class is None:
         notices += _choice_notices(step, unseen)
     sections = coverage_sections(judged)
-    if data.series and not (step.by_series or wanted.one_bound):
+    if data.series and not (step.known_series or wanted.one_bound):
         notices += _unlike_series(sections, coverage, data.series.column)
     return Regions(step, judged.output, metrics, rows, sections, notices)
 

@@ -1,5 +1,6 @@
 """The steps that add an interval: around the prediction, or from a model's own bounds."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,12 +42,12 @@ class ScaledInterval(Bounded):
         return np.stack(ends, axis=1) if data.targets else ends[0]
 
     @property
-    def by_series(self) -> BySeries | None:
-        return self.shapes[0].by_series
+    def known_series(self) -> Collection[str]:
+        return by_series.factors if (by_series := self.shapes[0].by_series) else ()
 
     def in_words(self, most: int = 8) -> str:
         follows = ["the prediction's size"] * any(shape.by_size for shape in self.shapes)
-        follows += ["series"] * bool(self.by_series)
+        follows += ["series"] * bool(self.known_series)
         reach = f"by {' and by '.join(follows)}" if follows else plus_or_minus(self.bounds, most)
         limits = _limits_in_words(self.shapes[0].limits) if len(self.shapes) == 1 else ""
         return f"interval {reach}{limits} for {percent(self.coverage)} coverage"
@@ -80,8 +81,8 @@ class RepairedBounds(Conformal):
         return _held(low, high, self.limits, middle)
 
     @property
-    def by_series(self) -> BySeries | None:
-        return self.series
+    def known_series(self) -> Collection[str]:
+        return self.series.factors if self.series else ()
 
     @property
     def quantiles_read(self) -> tuple[float, ...]:

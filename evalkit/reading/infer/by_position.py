@@ -11,7 +11,7 @@ from evalkit.options import Columns, each
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
 from evalkit.reading.infer.classes import given_labels
-from evalkit.reading.infer.column_names import read_name
+from evalkit.reading.infer.column_names import may_have_quantiles, read_name
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key, Model, Place
@@ -115,10 +115,16 @@ def given_models(roles: TableRoles, columns: Columns, classes: ClassNames | None
         if len(positions) == 1 and not (classes and classes.multilabel):
             models.append(Model(name, roles.place(positions[0])))
             continue
+        if not positional and may_have_quantiles(table.header[at] for at in positions):
+            from evalkit.reading.infer.quantiles import model_in_columns
+
+            if model := model_in_columns(roles, positions, columns, classes):
+                models.append(replace(model, name=name))
+                continue
         if classes is None:
             raise InputError(
                 f"{has}, but the truth is one number a row. Pass several models as a dict, as in "
-                "y_pred={'a': a, 'b': b}."
+                "y_pred={'a': a, 'b': b}, or the columns' levels, as in quantiles=[0.1, 0.9]."
             )
         if positional or len(positions) == 1:
             by_class = _by_place(roles, positions, has, columns, classes)

@@ -56,6 +56,15 @@ def models_with_quantiles(
     return _together(roles, spreads, points)
 
 
+def model_in_columns(
+    roles: TableRoles, positions: Sequence[int], columns: Columns, classes: ClassNames | None
+) -> Model | None:
+    """The model with quantiles or bounds that has exactly these columns, if there is one."""
+    spreads = named_spreads(roles, classes) if _may_be_amounts(roles, columns, classes) else ()
+    whole = (spread for spread in spreads if {*roles.predicting([spread])} == {*positions})
+    return next((_with_point(spread, None) for spread in whole), None)
+
+
 def _may_be_amounts(roles: TableRoles, columns: Columns, classes: ClassNames | None) -> bool:
     if classes is None:
         return len(roles.truth) < 2

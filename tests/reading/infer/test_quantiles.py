@@ -126,6 +126,7 @@ def test_small_counts_with_quantiles_are_amounts():
         {"y_true": Y, "y_pred": np.c_[LOW, P, HIGH], "quantiles": [0.1, 0.5, 0.9]},
         {"y_true": Y, "quantiles": pd.DataFrame({0.1: LOW, 0.9: HIGH})},
         {"y_true": Y, "y_pred": table("q10=l q90=h")},
+        {"y_true": Y, "y_pred": {"y_pred": table("q10=l mean=p q90=h")}},
         {"predictions": table("y=y a=l b=h"), "quantiles": {0.1: "a", 0.9: "b"}},
         {"predictions": table("y=y a=l b=h"), "quantiles": "10%=a, 90%=b"},
         {"predictions": table("y_true=y y_pred=p"), "quantiles": {0.1: LOW, 0.9: HIGH}},

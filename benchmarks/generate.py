@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet
-from scipy.special import expit, softmax
+from scipy.special import expit, ndtri, softmax
 
 RANDOM = np.random.default_rng(0)
 
@@ -110,6 +110,31 @@ def harness_log(rows, model):
         **dict.fromkeys(("doc_hash", "prompt_hash", "target_hash"), hashes),
         "acc": 1.0 * (RANDOM.normal(size=rows) + own.normal(size=rows) > 0),
     }
+
+
+def _sales(series, days):
+    """Daily sales of series of many sizes, and their means. Day 0 is the first to be forecast."""
+    means = np.repeat(np.random.default_rng(1).lognormal(2, 1, series), len(days))
+    return means, {
+        "unique_id": np.repeat([f"item_{at:05}" for at in range(series)], len(days)),
+        "ds": np.tile(np.datetime64("2025-01-01") + days, series),
+        "y": RANDOM.poisson(means),
+    }
+
+
+def history(series, days):
+    return _sales(series, np.arange(-days, 0))[1]
+
+
+def forecasts(series, days):
+    means, columns = _sales(series, np.arange(days))
+    return columns | {"ETS": means * RANDOM.lognormal(0, 0.1, len(means))}
+
+
+def quantile_forecasts(series, days):
+    columns = forecasts(series, days)
+    point = columns.pop("ETS")
+    return columns | {f"q{q}": point + ndtri(q / 100) * point**0.5 for q in range(10, 100, 10)}
 
 
 UNQUOTED = pa.csv.WriteOptions(quoting_style="none", quoting_header="none")

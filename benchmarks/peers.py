@@ -16,6 +16,7 @@ ENVIRONMENTS = {
     "sklearn": ["pandas", "scikit-learn"],
     "scipy": ["pandas", "scipy"],
     "rapidstats": ["polars", "pyarrow", "rapidstats"],
+    "utilsforecast": ["utilsforecast", "polars", "pyarrow"],
     "autogluon": ["autogluon.core==1.6.3"],
     # AutoGluon's temperature scaling needs PyTorch, which the races of speed can do without.
     "autogluon_torch": ["autogluon.core==1.6.3", "torch==2.13.0"],
@@ -51,6 +52,7 @@ class Race(NamedTuple):
 
 SMALL, LARGE = ("binary", 10_000), ("binary", 10_000_000)
 SKLEARN = "pandas + scikit-learn"
+UTILSFORECAST = {"pandas + utilsforecast": "", "Polars + utilsforecast": "_polars"}
 RACES = [
     Race("AUC, 10,000 rows", SKLEARN, 0.45, SMALL, "score {} -m auc", "sklearn_auc"),
     Race("AUC, 10 million rows", SKLEARN, 0.30, LARGE, "score {} -m auc", "sklearn_auc"),
@@ -116,6 +118,29 @@ RACES = [
         "scipy_paired_logs",
         same_interval,
         ("harness_log", 50_000, 2, "jsonl"),
+    ),
+    *(
+        Race(
+            "`mase@7`, 30,000 series, 28 days ahead of 100",
+            peer,
+            0.50,
+            ("forecasts", 30_000, 28),
+            "score {} --history {} -m mase@7",
+            f"utilsforecast_mase{ending}",
+            second_file=("history", 30_000, 100),
+        )
+        for peer, ending in UTILSFORECAST.items()
+    ),
+    *(
+        Race(
+            "`wis` of 9 quantiles, 30,000 series, 28 days ahead",
+            peer,
+            0.50,
+            ("quantile_forecasts", 30_000, 28),
+            "score {} -m wis",
+            f"utilsforecast_wis{ending}",
+        )
+        for peer, ending in UTILSFORECAST.items()
     ),
     Race("`evalkit --help`", "the first row's peer", 0.15, SMALL, "--help", "sklearn_auc", None),
 ]

@@ -5,6 +5,7 @@ They run in environments of their own, and each imports only what it uses.
 
 import json
 import sys
+from importlib import import_module
 
 
 def sklearn_auc(path):
@@ -104,6 +105,30 @@ def scipy_paired_logs(*paths):
     logs = (pd.read_json(path, lines=True)[["doc_id", "acc"]] for path in paths)
     both = pd.merge(*logs, on="doc_id")
     return list(ttest_rel(both.acc_y, both.acc_x).confidence_interval())
+
+
+def utilsforecast_mase(*paths, library="pandas"):
+    from utilsforecast.losses import mase
+
+    forecasts, history = map(import_module(library).read_csv, paths)
+    return float(mase(forecasts, ["ETS"], 7, history)["ETS"].mean())
+
+
+def utilsforecast_wis(path, library="pandas"):
+    import numpy as np
+    from utilsforecast.losses import mqloss
+
+    levels, frame = np.arange(10, 100, 10), import_module(library).read_csv(path)
+    losses = mqloss(frame, {"ETS": [f"q{level}" for level in levels]}, levels / 100)
+    return 2 * float(losses["ETS"].mean())
+
+
+def utilsforecast_mase_polars(*paths):
+    return utilsforecast_mase(*paths, library="polars")
+
+
+def utilsforecast_wis_polars(path):
+    return utilsforecast_wis(path, library="polars")
 
 
 def parse_only(*paths):

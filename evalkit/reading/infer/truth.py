@@ -9,7 +9,7 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, each
 from evalkit.predictions import MULTILABEL, RANKING
 from evalkit.reading.evidence import Evidence
-from evalkit.reading.infer.column_names import is_harness_log
+from evalkit.reading.infer.column_names import is_harness_log, read_name
 from evalkit.reading.infer.roles import check_na_columns
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -81,6 +81,8 @@ def _find_name(
     """The truth's name, and the reason for it."""
     if columns.truth is not None and (name := _solution_column(tables[0], tables[1])):
         return name, "the truth file's column that the predictions are for"
+    if any(map(_is_nixtla_table, candidates)):
+        return "y", "called y, beside unique_id and ds"
     for roles in candidates:
         # The search is tried on the first rows, so that one pass fetches all that it will ask for.
         first_rows = Rows.first_of(roles.evidence)
@@ -90,6 +92,16 @@ def _find_name(
         if found := _search(roles, columns, needs):
             return found
     return None
+
+
+def _is_nixtla_table(roles: TableRoles) -> bool:
+    """There `y` is the truth however poor the forecasts, unless another column claims to be."""
+    header = roles.table.header
+    return (
+        {"unique_id", "ds"} <= {*map(name_key, header)}
+        and roles.table.find("y", as_typed=False) in roles.free
+        and not any(read_name(name).kind == "truth" for name in header)
+    )
 
 
 def _search(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> tuple[str, str] | None:

@@ -435,10 +435,16 @@ def split_by_model_name(
     }
     outputs = {name: output for name, (_, output) in own.items()}
     renamed = tuple(replace(model, name=name) for name, (model, _) in own.items())
+    about_levels: list[Notice] = []
+    if absent:
+        from evalkit.reading.checks.quantiles import about_unlike_levels
+
+        about_levels += about_unlike_levels(renamed, needs)
     return replace(
         reading,
         data=replace(data, models=outputs, extras={**data.extras, MODEL_OF_ROW: codes}),
         schema=replace(schema, models=renamed, threshold=cuts, stacked_by=column),
+        notices=(*reading.notices, *about_levels),
         model_numbers={name: number for name, (number, _) in models.items()},
     )
 

@@ -107,7 +107,7 @@ def test_each_model_keeps_its_own_levels(same_forecasts):
     long = long if same_forecasts else long.query("model == 'a' or horizon == 1")
     result = score(long)
     assert [row.value for row in result.results] == pytest.approx([wis(long), wis(long, "b")])
-    assert "different_levels" in codes(result)
+    assert "unlike_levels" in codes(result)
     rows = evalkit.score("p.csv", metrics="mae,coverage@0.5").results
     assert [row.model for row in rows if row.value is None] == ["b", "b"]
 

@@ -39,6 +39,10 @@ def quantile_notices(job: JobRoles, schema: Schema, needs: ReadRequirements) -> 
                 f"The {what} of {model.name} cross in {counted(rows, 'row')}: a lower one lies "
                 "above a higher one. They are scored as given.",
             )
+    yield from about_unlike_levels(models, needs)
+
+
+def about_unlike_levels(models: Sequence[Model], needs: ReadRequirements) -> Iterator[Notice]:
     of_all = [m.name for m in needs.metrics if m.levels and not m.levels(*m.arguments)]
     if of_all and len({(*m.quantiles,) for m in models if m.spread_places}) > 1:
         yield Notice(

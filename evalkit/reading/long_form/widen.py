@@ -270,13 +270,6 @@ def _gather(
             if not own.all()
         },
     )
-    if wide.absent:
-        message = (
-            f"Each model is scored at its own levels, and some are absent from "
-            f"{listed(wide.absent)}. To compare wis or wql on equal terms, choose among those of "
-            f"{quoted(level.name)} with {Flag('--where')}."
-        )
-        wide.notices.append(Notice("different_levels", message))
     if not kept.all():
         wide.keep(kept)
         message = f"Left out {counted((~kept).sum(), 'forecast')} with a level missing."

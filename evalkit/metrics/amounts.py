@@ -8,7 +8,7 @@ from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighte
 from evalkit.metrics.summaries.means import Ratio
 from evalkit.predictions import REGRESSION, Array, Output, Predictions
 
-_DEVIANCE = {**ERROR, "needs_positive": True}
+_DEVIANCE = {**ERROR, "tasks": (REGRESSION,)}
 
 
 @row_metric(

@@ -14,7 +14,7 @@ from scipy import optimize, special, stats
 from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 
-from evalkit.predictions import BINARY, MULTILABEL
+from evalkit.predictions import BINARY, MULTILABEL, REGRESSION
 from tests.metrics.samples import OFFSETS
 
 
@@ -69,7 +69,26 @@ def wis(case):
     return 2 * np.mean([pinball(case, q) for q in OFFSETS])
 
 
+def deviance(case, power):
+    try:
+        return of_values(sk.mean_tweedie_deviance, case, power=power)
+    except ValueError:
+        return None
+
+
+def gini_of_amounts(case):
+    """Over all pairs of rows, the gap in the truth with the sign of the gap in the order."""
+    y, pairs = case.true_values, np.outer(case.weights, case.weights)
+    found, best = (
+        (pairs * (y[:, None] - y) * np.sign(v[:, None] - v)).sum() for v in (case.values, y)
+    )
+    return found / best if best else None
+
+
 REGRESSION_ORACLES = {
+    "poisson": partial(deviance, power=1),
+    "gamma": partial(deviance, power=2),
+    "tweedie@p": deviance,
     "rmse": partial(of_values, sk.root_mean_squared_error),
     "mse": partial(of_values, sk.mean_squared_error),
     "rmsle": rmsle,
@@ -183,6 +202,8 @@ def auc(case, max_fpr=None):
 
 
 def gini(case):
+    if case.task == REGRESSION:
+        return gini_of_amounts(case)
     area = auc(case)
     return None if area is None else 2 * area - 1
 

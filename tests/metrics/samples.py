@@ -21,6 +21,7 @@ from evalkit.predictions import (
 
 ARGUMENTS = {
     "c": (0.5,),
+    "p": (-1, 0, 1.5, 3),
     "f": (0.1, 0.5),
     "q": (0.25,),
     "t": (0.25,),
@@ -79,6 +80,10 @@ LAYOUTS = (
 LAYOUT = {layout.name: layout for layout in LAYOUTS}
 
 
+# The scaled errors need a history, and a row's weight is no count of rows to them.
+OF_ROWS_ALONE = {key: entry for key, entry in REGISTRY.items() if not entry.history_power}
+
+
 def spellings(entry):
     """The names under which a registered metric is tried."""
     if entry.parameter is None:
@@ -88,8 +93,14 @@ def spellings(entry):
 
 
 def declared_metrics(layout):
-    entries = [entry for entry in REGISTRY.values() if layout.task in entry.tasks]
-    return [parse_metric(name) for entry in entries for name in spellings(entry)]
+    entries = [entry for entry in OF_ROWS_ALONE.values() if layout.task in entry.tasks]
+    if layout.task == REGRESSION:
+        entries = [entry.in_regression or entry for entry in entries]
+    return [
+        parse_metric(name) if entry.parameter else entry
+        for entry in entries
+        for name in spellings(entry)
+    ]
 
 
 def need_of(metric):

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from evalkit.metrics import REGISTRY, Scorer
+from evalkit.metrics import Scorer
 from tests.metrics.oracles import ORACLES
 from tests.metrics.plain import Plain
 from tests.metrics.samples import (
     LAYOUTS,
+    OF_ROWS_ALONE,
     available_metrics,
     declared_metrics,
     need_of,
@@ -15,16 +16,16 @@ from tests.metrics.samples import (
     spellings,
 )
 
-SIGNATURES = {name: key for key, entry in REGISTRY.items() for name in spellings(entry)}
+SIGNATURES = {name: key for key, entry in OF_ROWS_ALONE.items() for name in spellings(entry)}
 each_layout = pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: layout.name)
 
 
 def test_every_metric_has_an_oracle():
-    assert set(REGISTRY) == set(ORACLES)
+    assert set(OF_ROWS_ALONE) == set(ORACLES)
 
 
 def test_every_declared_task_is_tried():
-    declared = {(key, task) for key, entry in REGISTRY.items() for task in entry.tasks}
+    declared = {(key, task) for key, entry in OF_ROWS_ALONE.items() for task in entry.tasks}
     tried = {(SIGNATURES[m.name], each.task) for each in LAYOUTS for m in available_metrics(each)}
     assert tried == declared
 

@@ -1,10 +1,12 @@
 """Values that do not exist, and what is left out of those that do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from evalkit.metrics import REGISTRY, Measurement, Scorer, parse_metric
-from evalkit.predictions import Output
+from evalkit.predictions import History, Output
 from tests.metrics.builders import notices, scorer_for, value
 from tests.metrics.samples import LAYOUTS, declared_metrics, random_sample
 
@@ -14,6 +16,8 @@ ALL_NEGATIVE = scorer_for("binary", [0, 0], [0.1, 0.2])
 ALL_POSITIVE = scorer_for("binary", [1, 1], [0.9, 0.8])
 CONSTANT_TRUTH = scorer_for("regression", [0.1, 0.1, 0.1], [1, 2, 3])
 ENDLESS = Scorer(CONSTANT_TRUTH.data, Output(region=np.array([[-np.inf, np.inf]] * 3)))
+NO_SCALES = History(np.zeros(3, int), {(1, 1): np.zeros(3), (2, 1): np.zeros(3)})
+FLAT = Scorer(replace(CONSTANT_TRUTH.data, history=NO_SCALES), CONSTANT_TRUTH.output)
 
 UNDEFINED = [
     ("auc auc_ovo gini pauc@0.1 youden ks", ALL_NEGATIVE, "the truth has only one class"),
@@ -52,7 +56,14 @@ UNDEFINED = [
             ([0, 1, 0, 1, 0], [0, 0.1, 0.2, 0.3, 0.4]),
         ]
     ],
-    ("r2", CONSTANT_TRUTH, "the truth is constant"),
+    *[
+        (name, scorer_for("regression", *rows), parse_metric(name).undefined)
+        for name in ("poisson", "gamma", "tweedie@1.5")
+        for rows in [([1, 0], [1, 0]), ([1, -1], [1, 1])]
+    ],
+    ("mase rmsse", FLAT, "each series' history is flat, or has no two values a season apart"),
+    ("mase rmsse", CONSTANT_TRUTH, "the series have no history"),
+    ("r2 gini", CONSTANT_TRUTH, "the truth is constant"),
     (
         "r2",
         scorer_for("regression", [7, 0.1, 0.1, 0.1], [0, 1, 2, 3], weights=[0, 0.3, 0.7, 1.1]),

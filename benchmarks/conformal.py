@@ -1,6 +1,6 @@
 """A seeded simulation: how often the intervals and sets of --coverage hold the truth of new rows.
 
-`make simulate` runs it, and `python -m benchmarks.conformal` runs it alone. It prints the table
+`make simulate` runs it, and `python -m benchmarks.conformal` runs it alone. It prints the tables
 of docs/conformal.md.
 """
 
@@ -15,6 +15,8 @@ import pandas as pd
 from scipy.special import expit, logit, softmax
 
 import evalkit
+from benchmarks import widths
+from benchmarks.peers import python_of
 from benchmarks.populations import draw
 from benchmarks.simulate import print_table
 from evalkit.predictions import BINARY, MULTICLASS, REGRESSION
@@ -123,6 +125,9 @@ def main():
     header = ["output", "rows", "new rows covered", "standard error", "5th percentile", "reported"]
     with ProcessPoolExecutor(given.jobs) as pool:
         print_table([*header, "size"], pool.map(partial(measured, fits=given.fits), CASES))
+        python_of("mapie")  # It is installed once, before the workers need it.
+        cases = pool.map(partial(widths.measured, count=given.fits // 4), widths.CASES)
+        print_table(widths.HEADER, [line for lines in cases for line in lines])
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ ENVIRONMENTS = {
     "scipy": ["pandas", "scipy"],
     "rapidstats": ["polars", "pyarrow", "rapidstats"],
     "utilsforecast": ["utilsforecast", "polars", "pyarrow"],
+    "mapie": ["pandas", "mapie==1.6.0"],
     "autogluon": ["autogluon.core==1.6.3"],
     # AutoGluon's temperature scaling needs PyTorch, which the races of speed can do without.
     "autogluon_torch": ["autogluon.core==1.6.3", "torch==2.13.0"],

@@ -19,7 +19,7 @@ from evalkit.commands.fitting.members import (
 )
 from evalkit.commands.fitting.quantile_blend import blend_quantiles, quantile_metrics
 from evalkit.commands.fitting.run import FitResult, Fitting
-from evalkit.commands.frames import context_columns, frame_of, output_columns
+from evalkit.commands.frames import context_columns, frame_of, output_columns, region_columns
 from evalkit.commands.inputs import read_predictions
 from evalkit.commands.options import PruneOptions, Training, is_yaml, refuse_without_yaml
 from evalkit.commands.public import takes
@@ -228,7 +228,8 @@ def _member_columns(reading: Reading) -> dict[str, Array]:
         reading = replace(reading, schema=replace(reading.schema, classes=classes))
     columns: dict[str, Array] = {}
     for name, output in reading.data.models.items():
-        own = output_columns(reading, output, name)
+        own = {} if output.scores is None else output_columns(reading, output, name)
+        own |= {f"{name}_{end}": x for end, x in region_columns(reading.data, output).items()}
         if shared := own.keys() & columns.keys():
             raise InputError(f"Two members would write the column {listed(shared)}. Rename one.")
         columns |= own

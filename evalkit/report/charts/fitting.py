@@ -26,7 +26,7 @@ from evalkit.report.document import harmless
 from evalkit.report.layouts.applied import stages
 from evalkit.report.layouts.fitting import (
     basis_name,
-    coverage_of,
+    coverages_of,
     method_name,
     only_adds_intervals,
     ranked_methods,
@@ -36,7 +36,7 @@ from evalkit.report.layouts.fitting import (
     title,
 )
 from evalkit.report.wrapping import clipped, wrapped
-from evalkit.sections import Folds, Ladder, Reliability
+from evalkit.sections import CoverageByPart, Folds, Ladder, Reliability
 from evalkit.steps.conformal import Conformal
 
 
@@ -85,8 +85,10 @@ def tune(result: Findings) -> Iterator[Chart]:
 
 
 def _coverage(result: Findings) -> Iterator[Chart]:
-    if not (section := coverage_of(result)):
-        return
+    return (_coverage_by_part(result, section) for section in coverages_of(result))
+
+
+def _coverage_by_part(result: Findings, section: CoverageByPart) -> Chart:
     parts = list(section.entries)
     if len(parts) > MOST_ROWS:
         parts.sort(key=lambda part: part.coverage or 0)
@@ -96,7 +98,7 @@ def _coverage(result: Findings) -> Iterator[Chart]:
             if isinstance(step, Conformal):
                 axes.axvline(step.coverage, color=GREY, linewidth=0.9)
 
-    yield dots(
+    return dots(
         title(result, section),
         "The line is the coverage that was asked for.",
         [part.label for part in parts],

@@ -124,11 +124,25 @@ def threshold(result: Findings) -> Layout:
 def calibrate(result: Findings) -> Layout:
     verdict = f"Use {describe_steps(result._steps)}"
     if only_adds_intervals(result):
-        return [verdict], []
+        return [verdict], [_before_and_after(result)]
     if result.method == "none" and not coverage_of(result):
         verdict = "Leave the probabilities as they are"
     lines = [verdict, *_outcome(result), *worst_classes(result)]
     return lines, [_methods(result), _reliability(result), _folds(result)]
+
+
+def _before_and_after(result: Findings) -> TextTable:
+    """The metrics that were named, unless they are only those of the headline and the default."""
+    rows = [row for row in result.results if row.basis == honest_basis(result)]
+    before = {row.metric: row.value for row in rows if row.role == BASELINE}
+    named = set(result._asked).difference(("rmse", "coverage", "width"))
+    columns: CellsByHeading[Row] = {
+        "metric": lambda row: with_arrow(row.metric, result.directions),
+        "before": lambda row: numeric(number(before[row.metric]) if row.metric in before else ""),
+        "after": lambda row: row.value,
+    }
+    shown = [row for row in rows if row.role == SELECTED and row.metric in named]
+    return tabulate(basis_name(result).capitalize(), shown, columns)
 
 
 def prune(result: Findings) -> Layout:

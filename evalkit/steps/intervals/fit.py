@@ -69,14 +69,15 @@ def _shape(data: Predictions, width: float, coverage: float, seed: int) -> tuple
     def spreads(by_size: bool, series: Series | None) -> Array:
         """Each row's spread, from a fit on the other folds."""
         found = np.ones(len(data))
-        for own in folds:
-            every = np.ones(len(data))
+        for own in folds if by_size or series else ():
+            rest, left = ~own, misses[~own]
             if by_size:
-                every = fit_by_size(values[~own], misses[~own], coverage).of(values)
+                line = fit_by_size(values[rest], left, coverage)
+                found[own] = line.of(values[own])
+                left = left / line.of(values[rest]) if series else left
             if series:
-                factors, _ = series_factors(series.take(~own), (misses / every)[~own], coverage)
-                every *= factors[series.codes]
-            found[own] = every[own]
+                factors, _ = series_factors(series.take(rest), left, coverage)
+                found[own] *= factors[series.codes[own]]
         return found
 
     def reach(spread: Array) -> Array:

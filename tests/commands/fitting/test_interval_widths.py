@@ -132,6 +132,14 @@ def test_own_bounds_keep_their_shape_and_are_reported_before_and_after(command):
         evalkit.apply(result.recipe, frame[["y_pred"]])
 
 
+def test_a_named_metric_of_intervals_judges_the_repaired_ones():
+    frame, metric = with_bounds(level(np.ones(200)), 0.5), "interval_score@0.9"
+    result = evalkit.calibrate(frame, metric, coverage=0.9)
+    after = evalkit.score(result.predictions(), metric, quantiles="0.05=low,0.95=high")
+    values = [f"{each.value(metric):.4f}" for each in (evalkit.score(frame, metric), after)]
+    assert [metric, "↓", *values] in map(str.split, str(result).splitlines())
+
+
 def test_a_headline_gives_the_recipes_width_where_folds_have_none():
     headline = str(evalkit.calibrate(level(np.ones(10)), coverage=0.9)).split("regression")[0]
     assert "undefined" not in headline

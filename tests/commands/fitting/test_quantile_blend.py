@@ -54,6 +54,7 @@ def test_prune_drops_the_weak_member_and_then_needs_none_of_its_columns():
     frame = forecasts(noise=(3, 3, 40), percents=(10, 90))
     result = evalkit.prune(frame)
     assert result.steps[0]["weights"] == {"a": 0.5, "b": 0.5}
+    assert result.oof()[list(frame)].equals(frame)
     applied = evalkit.apply(result.recipe, frame.drop(columns=["c_q10", "c_q90"])).to_frame()
     assert list(applied) == ["q10", "q90"]
     assert applied.q10.to_numpy() == pytest.approx((frame.a_q10 + frame.b_q10) / 2)

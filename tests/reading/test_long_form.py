@@ -68,6 +68,9 @@ LAYOUTS = {
     "a team a model": lambda t: t.assign(team=t.model.str.upper()),
     "no names": lambda t: t[["model", "observed", "quantile_level", "predicted"]],
     "fractions name it": lambda t: t.assign(lat=t.pop("location").astype(int) + 0.5),
+    "unforecast weeks": lambda t: pd.concat(
+        [observations(t).set_axis(t.columns[[1, 2, 4]], axis=1), t]
+    ),
     "hubverse": lambda t: hubverse(t).assign(oracle_value=t.observed, target="admissions"),
 }
 

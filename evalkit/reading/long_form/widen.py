@@ -127,6 +127,10 @@ def _wide(table: Table, columns: Columns, needs: ReadRequirements) -> _Wide | No
     forms: dict[int, Form] = {p: "coded" for p in coded if p is not None}
     table.fetch(forms | dict.fromkeys(parts.values, "number"))
     rows, points, notices = _rows_of_one_type(table)
+    if not points and (blank := _without_forecast(table, rows, at, parts.values)) is not None:
+        rows = np.flatnonzero(~blank) if rows is None else rows[~blank]
+        message = f"Left out {counted(blank.sum(), 'row')} with neither a level nor a value."
+        notices.append(Notice("dropped_rows", message))
     level = Column(table, at, rows)
     levels = np.full(level.size, 0.5) if points else levels_of(level)
     if (odd := ~((levels > 0) & (levels < 1))).any():
@@ -191,6 +195,18 @@ def _rows_of_one_type(table: Table) -> tuple[Array | None, bool, list[Notice]]:
     if chosen == "quantile" and points:
         message += f" To score the points, pass {Flag('--where', f'{column}={points[0]}')}."
     return types[chosen], chosen != "quantile", [Notice("other_output_types", message)]
+
+
+def _without_forecast(
+    table: Table, rows: Array | None, level: int, values: Sequence[int]
+) -> Array | None:
+    """A mask of the observations that nobody forecast, which an outer join leaves in a table."""
+    blank = None
+    for at in (*values, level):
+        if (gaps := Column(table, at, rows).missing(is_text=False)) is None:
+            return None
+        blank = gaps if blank is None else blank & gaps
+    return blank if blank is not None and blank.any() and not blank.all() else None
 
 
 def _forecasts(table: Table, rows: Array | None, parts: Parts, levels: Array) -> Forecasts:

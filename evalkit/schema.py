@@ -12,6 +12,12 @@ Key = Decimal | str
 Spellings = dict[Key, str]
 """Each label with the text that stands for it in reports."""
 
+SERIES, WHEN, CUTOFF = "series of row", "time of row", "cutoff"
+"""A forecast's columns, as roles. `series` and `time` are roles only if an option named them."""
+
+HORIZON = "horizon"
+"""The slices that need no column. As a role, it is the cutoff under the name given to --by."""
+
 
 class Place(NamedTuple):
     """A column, by the number of its table and its position there."""

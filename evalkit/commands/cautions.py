@@ -8,7 +8,7 @@ from evalkit.errors import counted
 from evalkit.findings import Gate, Notice, Row, slice_name
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer
-from evalkit.predictions import Predictions
+from evalkit.predictions import REGRESSION, Predictions
 from evalkit.stats.methods import WILSON
 from evalkit.stats.resampling import units
 from evalkit.stats.slices import Slices
@@ -41,8 +41,10 @@ def interval_cautions(
         yield Notice("no_interval", f"No interval for {counted(count, 'value')}: {reason}.")
 
 
-def inverted_scores(rows: Iterable[Row], metrics: Iterable[Metric]) -> Iterator[Notice]:
+def inverted_scores(rows: Iterable[Row], metrics: Iterable[Metric], task: str) -> Iterator[Notice]:
     """An AUC far below a coin's usually means that the wrong class is taken for positive."""
+    if task == REGRESSION:
+        return
     floors = {m.name: m.inverted_below for m in metrics if m.inverted_below is not None}
     for row in rows:
         overall = row.slice is None and row.role in ("input", "baseline")

@@ -181,7 +181,12 @@ def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
     # The margins' gates come first, in their order.
     passed = {m: margins[m] for m, gate in zip(margins, gates, strict=False) if gate.passed}
     excused = _excused_drops(found.trials, passed, level)
-    notices = [*found.notices, *inverted_scores(found.rows, chosen), *cautions, *excused]
+    notices = [
+        *found.notices,
+        *inverted_scores(found.rows, chosen, reading.data.task),
+        *cautions,
+        *excused,
+    ]
     board = leaderboard(found.scorers, _on_leaderboard(data, plan), found.rows, plan.uncertainty)
     return Result(
         **result_fields("compare", reading, chosen, notices),

@@ -68,7 +68,12 @@ class ScorePlan:
         """Judge the gates on the measured rows, and put the report together."""
         shown, advice = self._shown_metrics(reading)
         metrics = self.metrics(reading)
-        notices = [*advice, *caveats, *inverted_scores(rows, metrics), *interval_cautions]
+        notices = [
+            *advice,
+            *caveats,
+            *inverted_scores(rows, metrics, reading.data.task),
+            *interval_cautions,
+        ]
         return Result(
             **result_fields("score", reading, metrics, notices),
             results=tuple(rows),

@@ -21,11 +21,11 @@ from evalkit.metrics.parts import over_parts
 from evalkit.metrics.scoring import caveat_notices
 from evalkit.predictions import BINARY
 from evalkit.reading import Reading
-from evalkit.reading.infer.series import HORIZON
 from evalkit.reading.infer.truth import HarnessLog
 from evalkit.scale.shard_work import TallyKey
 from evalkit.scale.streaming import MergedShards, ShardScorer, refuse_unmergeable
 from evalkit.scale.survey import NeedsAllRows
+from evalkit.schema import HORIZON
 from evalkit.stats.gates import with_intervals
 from evalkit.tables.source import Source
 

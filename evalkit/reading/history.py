@@ -10,10 +10,11 @@ from evalkit.flags import Flag
 from evalkit.options import FileFormat, OneTable
 from evalkit.predictions import REGRESSION, Array, History, Series
 from evalkit.reading.convert.series import complete_moments, series_codes
-from evalkit.reading.infer.series import CUTOFF, SERIES, SERIES_NAMES, TIME_NAMES, WHEN, first_of
+from evalkit.reading.infer.series import SERIES_NAMES, TIME_NAMES, first_of
 from evalkit.reading.pipeline import Reading, open_rows
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
+from evalkit.schema import CUTOFF, SERIES, WHEN
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, name_key
 from evalkit.tables.source import source_of
@@ -66,7 +67,7 @@ def _open(
     if WHEN in own and WHEN not in found:
         raise table.lacks(own[WHEN].name, _PURPOSE)
     value = _value_column(table, truth, {*found.values()})
-    table.prefetch({value: "number"} | dict.fromkeys(found.values(), "coded"))
+    table.prefetch({at: "number" if at == value else "coded" for at in (value, *found.values())})
     return {role: Column(table, at) for role, at in found.items()}, Column(table, value)
 
 

@@ -14,10 +14,9 @@ from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.ids import Ids
 from evalkit.reading.infer.printed import unwrapped
-from evalkit.reading.infer.series import CUTOFF, SERIES, WHEN
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import conditions_of, select_rows_and_columns
-from evalkit.schema import Schema
+from evalkit.schema import CUTOFF, SERIES, WHEN, Schema
 from evalkit.tables.names import name_key
 from evalkit.tables.opening import open_table
 from evalkit.tables.source import Inputs, Source, source_of, sources_of

@@ -142,7 +142,7 @@ def inverted_models(data: Predictions) -> list[Notice]:
     def check(rows: Predictions) -> list[Notice]:
         values = {name: Scorer(rows, out).measure(auc).value for name, out in rows.models.items()}
         found = (Row(model=k, metric=auc.name, n=len(rows), value=x) for k, x in values.items())
-        return list(inverted_scores(found, [auc]))
+        return list(inverted_scores(found, [auc], BINARY))
 
     return _check_sample_then_all(check, data)
 

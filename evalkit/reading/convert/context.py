@@ -9,8 +9,7 @@ from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
 from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.reading.convert.series import series_of
-from evalkit.reading.infer.series import HORIZON
-from evalkit.schema import Place, Schema
+from evalkit.schema import HORIZON, Place, Schema
 from evalkit.tables.column import Column
 from evalkit.tables.dates import bands, time_order
 

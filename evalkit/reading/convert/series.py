@@ -6,8 +6,7 @@ import numpy as np
 
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Series
-from evalkit.reading.infer.series import CUTOFF, HORIZON, SERIES, WHEN
-from evalkit.schema import Place, Schema
+from evalkit.schema import CUTOFF, HORIZON, SERIES, WHEN, Place, Schema
 from evalkit.tables.arrow import to_numpy, trimmed
 from evalkit.tables.column import Column
 from evalkit.tables.dates import moments

@@ -12,10 +12,10 @@ from evalkit.reading.evidence import Field
 from evalkit.reading.ids import id_codes
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.column_names import read_name
-from evalkit.reading.infer.series import SERIES, forecast_roles
+from evalkit.reading.infer.series import forecast_roles
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.schema import Model, Place
+from evalkit.schema import SERIES, Model, Place
 from evalkit.tables.arrow import surely_distinct
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key

@@ -5,15 +5,9 @@ from collections.abc import Iterable, Sequence
 from evalkit.flags import Flag
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.schema import Place
+from evalkit.schema import CUTOFF, HORIZON, SERIES, WHEN, Place
 from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
-
-SERIES, WHEN, CUTOFF = "series of row", "time of row", "cutoff"
-"""Roles in the Schema. The roles `series` and `time` are there only if an option named them."""
-
-HORIZON = "horizon"
-"""The slices that need no column. As a role, it is the cutoff under the name given to --by."""
 
 SERIES_NAMES = ("unique_id", "item_id")
 TIME_NAMES = (

@@ -119,7 +119,8 @@ def column_forms(
         forms = dict.fromkeys(forms, "text")
     forms = {at: table.preview(at).form for at in roles.extras.values()} | forms
     forms |= dict.fromkeys(roles.slices.values(), "coded")
-    forms = dict.fromkeys(forecast_columns(roles, needs).values(), "coded") | forms
+    for at in forecast_columns(roles, needs).values():
+        forms.setdefault(at, "coded")
     reads_ids = len(job.all) > 1 or needs.fitting or not job.truth
     for role, at in (*roles.by_role.items(), *(("id", at) for at in roles.further_ids)):
         if role != "id" or reads_ids:

@@ -62,7 +62,7 @@ def _in_each_table(
             yield _with_any_quantiles(search, _given) if columns.quantiles else _given(search)
             continue
         find = _flagged if flagged else _unflagged
-        models = models_by_position(roles, columns, classes)
+        models = [] if columns.quantiles else models_by_position(roles, columns, classes)
         if classes and roles.table.lists and not (lists and _may_list_items(roles, classes)):
             from evalkit.reading.infer.list_columns import models_in_lists
 

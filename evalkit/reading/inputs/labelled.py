@@ -97,6 +97,14 @@ def infer(
         refuse_other_order(job, models)
 
     found.task = task = settle_task(job, models, columns, needs, stated, lists)
+    if task != REGRESSION or len(job.truth) > 1:
+        if columns.quantiles or not all(model.point_places for model in models):
+            raise InputError(
+                f"Quantiles and bounds are for one truth of numbers, and this task is {task}"
+                f"{' of several targets' * (task == REGRESSION)}. Name a point prediction with "
+                f"{Flag('--y-pred')}, or see {Flag('--task')} and {Flag('--y-true')}."
+            )
+        models = _points_of(models)
     classes, models = _classes(job, models, columns, needs, task, lists)
     if needs.threshold is not None and task not in (BINARY, MULTILABEL):
         raise InputError(f"{Flag('--threshold')} is for binary and multilabel tasks, not {task}.")
@@ -123,10 +131,12 @@ def _find_models(
 ) -> list[Model]:
     names = class_names(job, columns, needs, task)
     models = find_models(job, columns, names, truth_in_lists(job, [], needs, task))
-    if needs.point_only:
-        # A gap in a bound must not cost a metric of the point its row.
-        return [replace(m, quantiles={}, bounds=()) if m.single else m for m in models]
-    return models
+    # A gap in a bound must not cost a metric of the point its row.
+    return _points_of(models) if needs.point_only else models
+
+
+def _points_of(models: list[Model]) -> list[Model]:
+    return [replace(m, quantiles={}, bounds=()) if m.single else m for m in models]
 
 
 def _classes(

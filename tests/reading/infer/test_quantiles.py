@@ -190,3 +190,9 @@ def test_models_with_other_levels_are_ranked_on_what_they_share():
     assert result.results[0].metric == "rmse"
     assert values(result)["b", "coverage@0.8"] is None
     assert values(result)["b", "coverage@0.9"] == pytest.approx(INSIDE)
+
+
+def test_stated_quantiles_of_classes_are_refused():
+    frame = table("y_true=y a=l b=h").floordiv(15)
+    with pytest.raises(InputError, match="for one truth of numbers"):
+        evalkit.score(frame, "qwk", quantiles="0.1=a,0.9=b")

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 
 class AsGiven(RegressorMixin, BaseEstimator):
-    """A fitted model whose prediction is the first feature."""
+    """A fitted model whose first feature is the logarithm of its prediction."""
 
     fitted_ = True
 
@@ -21,13 +21,13 @@ class AsGiven(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, features):
-        return np.asarray(features)[:, 0]
+        return np.exp(np.asarray(features)[:, 0])
 
 
 def ends(rows, score, coverage):
-    """A model of the residuals gets the prediction, its logarithm and the series."""
+    """A model of the residuals gets the logarithm of the prediction, and the series."""
     series = [pd.get_dummies(rows.series)] if "series" in rows else []
-    features = np.column_stack([rows.y_pred, np.log(rows.y_pred), *series])
+    features = np.column_stack([np.log(rows.y_pred), *series])
     mapie = SplitConformalRegressor(AsGiven(), coverage, score)
     mapie.conformalize(features[~rows.new], rows.y_true[~rows.new])
     return mapie.predict_interval(features[rows.new])[1][..., 0]

@@ -356,7 +356,7 @@ class Covering:
     ] = None
     per_class: Annotated[bool, Option("Hold the coverage for each class.")] = False
     one_bound: Annotated[
-        bool, Option("Keep one bound for all classes, even if it leaves a class short.")
+        bool, Option("Keep one bound for all rows and classes, even if some fall short.")
     ] = False
 
     def __post_init__(self) -> None:

@@ -73,8 +73,8 @@ def _with_quantile_metrics(of_point: list[Metric], models: Sequence[Model]) -> l
     levels = {(*model.quantiles,) for model in models if model.quantiles}
     coverages = sorted({c for own in levels for c in central_coverages(own)})
     if len(coverages) > _MOST_INTERVALS:
-        usual = [c for c in _USUAL_COVERAGES if c in coverages]
-        coverages = sorted(usual[:2]) or coverages[-2:]
+        common = [c for c in _USUAL_COVERAGES if c in coverages]
+        coverages = sorted(common[:2]) or coverages[-2:]
     names = ["wis"] * (len(levels) == 1)
     names += [f"{name}@{c}" for c in coverages for name in ("interval_score", "coverage", "width")]
     if any(model.bounds for model in models):

@@ -367,8 +367,8 @@ def _within_range(model: Scorer, other: Scorer, metric: Metric) -> Scorer | None
         return None
 
     def read(own: Output) -> list[Array]:
-        spread = own.spread.T if metric.levels and own.spread is not None else []
-        return [*spread] if own.scores is None else [own.scores, *spread]
+        spread = [*own.spread.T] if metric.levels and own.spread is not None else []
+        return spread if own.scores is None else [own.scores, *spread]
 
     known = [data.truth, *read(other.output)]
     low = np.min([each.min(axis=0) for each in known], axis=0)
@@ -402,7 +402,7 @@ def _can_swap(data: Predictions) -> bool:
 
 
 def _spread_alike(first: Output, second: Output) -> bool:
-    return first.levels == second.levels and np.shape(first.spread) == np.shape(second.spread)
+    return first.levels == second.levels and (first.spread is None) == (second.spread is None)
 
 
 def _swapped_differences(model: Scorer, other: Scorer, metric: Metric) -> Array:

@@ -29,7 +29,7 @@ ARRAY_ARGUMENTS = (
 
 def quantiles_by_level(given: Mapping[str, Any]) -> dict[str, Any]:
     """A list of levels names the columns of a matrix, as in y_pred=q, quantiles=[0.1, 0.9]."""
-    levels = given.get("quantiles")
+    levels: Any = given.get("quantiles")
     if not _is_values(levels) or given["y_pred"] is None:
         return {}
     columns = block_of(given["y_pred"], "y_pred").columns if _is_values(given["y_pred"]) else []

@@ -262,7 +262,7 @@ def _chosen(
     named = {point.single for point in points}
     free = [s for s in spreads if named.isdisjoint(s.spread_places)]
     owned = {s.single: s for s in free if s.single}
-    owned |= {p.single: s for s in free if not s.single and (p := _owner(roles, s, points))}
+    owned |= {p.places[0]: s for s in free if not s.single and (p := _owner(roles, s, points))}
     models = [_with_point(owned[p.single], p) if p.single in owned else p for p in points]
     models += [whole[name_key(name)] for name in by_name]
     order = {name_key(name): at for at, name in enumerate(wanted)}

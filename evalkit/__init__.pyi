@@ -147,10 +147,12 @@ def calibrate(
     per_class: bool = False,
     one_bound: bool = False,
     folds: int | None = None,
+    gap: int = 0,
     seed: int = 0,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    quantiles: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
@@ -160,6 +162,8 @@ def calibrate(
     per: str | Sequence[Any] | ArrayLike | None = None,
     strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
+    history: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
@@ -190,12 +194,14 @@ def calibrate(
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         coverage: Give each row an interval or a set that holds the truth this often.
         per_class: Hold the coverage for each class.
-        one_bound: Keep one bound for all classes, even if it leaves a class short.
+        one_bound: Keep one bound for all rows and classes, even if some fall short.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
+        gap: With `time`, leave the last N times before each fold out of its fit.
         seed: Seed of every random draw.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
         proba: One model, with a column a class or label. Or pass the values.
+        quantiles: One model's quantiles, as in 0.1=low,0.9=high. Or pass the values.
         truth: A file or a frame that holds the truth, joined on the id.
         id: Row id, of one column or more (default: id). Or pass the values.
         model: Names each row's model, if they are stacked. Or pass the values.
@@ -205,6 +211,8 @@ def calibrate(
         per: Work out each metric within these groups, then take the mean. Or pass the values.
         strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
+        series: Names each forecast's series (default: unique_id or item_id). Or pass the values.
+        history: A file or a frame of the series' earlier values, for mase and rmsse.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -243,6 +251,7 @@ def compare(
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    quantiles: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
@@ -252,6 +261,8 @@ def compare(
     per: str | Sequence[Any] | ArrayLike | None = None,
     strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
+    history: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
@@ -296,6 +307,7 @@ def compare(
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
         proba: One model, with a column a class or label. Or pass the values.
+        quantiles: One model's quantiles, as in 0.1=low,0.9=high. Or pass the values.
         truth: A file or a frame that holds the truth, joined on the id.
         id: Row id, of one column or more (default: id). Or pass the values.
         model: Names each row's model, if they are stacked. Or pass the values.
@@ -305,6 +317,8 @@ def compare(
         per: Work out each metric within these groups, then take the mean. Or pass the values.
         strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
+        series: Names each forecast's series (default: unique_id or item_id). Or pass the values.
+        history: A file or a frame of the series' earlier values, for mase and rmsse.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -378,6 +392,7 @@ def inspect(
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    quantiles: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
@@ -387,6 +402,8 @@ def inspect(
     per: str | Sequence[Any] | ArrayLike | None = None,
     strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
+    history: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
@@ -427,6 +444,7 @@ def inspect(
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
         proba: One model, with a column a class or label. Or pass the values.
+        quantiles: One model's quantiles, as in 0.1=low,0.9=high. Or pass the values.
         truth: A file or a frame that holds the truth, joined on the id.
         id: Row id, of one column or more (default: id). Or pass the values.
         model: Names each row's model, if they are stacked. Or pass the values.
@@ -436,6 +454,8 @@ def inspect(
         per: Work out each metric within these groups, then take the mean. Or pass the values.
         strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
+        series: Names each forecast's series (default: unique_id or item_id). Or pass the values.
+        history: A file or a frame of the series' earlier values, for mase and rmsse.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -496,10 +516,12 @@ def prune(
     allow_import: str | Sequence[str] | None = None,
     scheduler: str | None = None,
     folds: int | None = None,
+    gap: int = 0,
     seed: int = 0,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    quantiles: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
@@ -509,6 +531,8 @@ def prune(
     per: str | Sequence[Any] | ArrayLike | None = None,
     strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
+    history: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
@@ -546,10 +570,12 @@ def prune(
         allow_import: Let the YAML file load code from these packages or files.
         scheduler: Fit on this Dask cluster, or 'local'.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
+        gap: With `time`, leave the last N times before each fold out of its fit.
         seed: Seed of every random draw.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
         proba: One model, with a column a class or label. Or pass the values.
+        quantiles: One model's quantiles, as in 0.1=low,0.9=high. Or pass the values.
         truth: A file or a frame that holds the truth, joined on the id.
         id: Row id, of one column or more (default: id). Or pass the values.
         model: Names each row's model, if they are stacked. Or pass the values.
@@ -559,6 +585,8 @@ def prune(
         per: Work out each metric within these groups, then take the mean. Or pass the values.
         strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
+        series: Names each forecast's series (default: unique_id or item_id). Or pass the values.
+        history: A file or a frame of the series' earlier values, for mase and rmsse.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -597,6 +625,7 @@ def score(
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    quantiles: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
@@ -606,6 +635,8 @@ def score(
     per: str | Sequence[Any] | ArrayLike | None = None,
     strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
+    history: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
@@ -652,6 +683,7 @@ def score(
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
         proba: One model, with a column a class or label. Or pass the values.
+        quantiles: One model's quantiles, as in 0.1=low,0.9=high. Or pass the values.
         truth: A file or a frame that holds the truth, joined on the id.
         id: Row id, of one column or more (default: id). Or pass the values.
         model: Names each row's model, if they are stacked. Or pass the values.
@@ -661,6 +693,8 @@ def score(
         per: Work out each metric within these groups, then take the mean. Or pass the values.
         strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
+        series: Names each forecast's series (default: unique_id or item_id). Or pass the values.
+        history: A file or a frame of the series' earlier values, for mase and rmsse.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -729,10 +763,12 @@ def threshold(
     cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
     require: str | Sequence[str] | None = None,
     folds: int | None = None,
+    gap: int = 0,
     seed: int = 0,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    quantiles: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
@@ -742,6 +778,8 @@ def threshold(
     per: str | Sequence[Any] | ArrayLike | None = None,
     strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
+    history: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
@@ -772,10 +810,12 @@ def threshold(
         cost: Minimise the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
+        gap: With `time`, leave the last N times before each fold out of its fit.
         seed: Seed of every random draw.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
         proba: One model, with a column a class or label. Or pass the values.
+        quantiles: One model's quantiles, as in 0.1=low,0.9=high. Or pass the values.
         truth: A file or a frame that holds the truth, joined on the id.
         id: Row id, of one column or more (default: id). Or pass the values.
         model: Names each row's model, if they are stacked. Or pass the values.
@@ -785,6 +825,8 @@ def threshold(
         per: Work out each metric within these groups, then take the mean. Or pass the values.
         strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
+        series: Names each forecast's series (default: unique_id or item_id). Or pass the values.
+        history: A file or a frame of the series' earlier values, for mase and rmsse.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.
@@ -825,10 +867,12 @@ def tune(
     per_class: bool = False,
     one_bound: bool = False,
     folds: int | None = None,
+    gap: int = 0,
     seed: int = 0,
     y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    quantiles: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
@@ -838,6 +882,8 @@ def tune(
     per: str | Sequence[Any] | ArrayLike | None = None,
     strata: str | Sequence[Any] | ArrayLike | None = None,
     time: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
+    history: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
     task: str | None = None,
     positive: str | int | float | bool | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
@@ -872,12 +918,14 @@ def tune(
         require: Gates, such as 'auc>=0.9'. The result's `passed` says if all held.
         coverage: Give each row an interval or a set that holds the truth this often.
         per_class: Hold the coverage for each class.
-        one_bound: Keep one bound for all classes, even if it leaves a class short.
+        one_bound: Keep one bound for all rows and classes, even if some fall short.
         folds: Number of folds (default: the fold column, else 5). 0 skips cross-fitting.
+        gap: With `time`, leave the last N times before each fold out of its fit.
         seed: Seed of every random draw.
         y_true: Truth column (default: y_true). Several: labels or targets. Or pass the values.
         y_pred: One model a column: names or a glob (default: y_pred). Or pass the values.
         proba: One model, with a column a class or label. Or pass the values.
+        quantiles: One model's quantiles, as in 0.1=low,0.9=high. Or pass the values.
         truth: A file or a frame that holds the truth, joined on the id.
         id: Row id, of one column or more (default: id). Or pass the values.
         model: Names each row's model, if they are stacked. Or pass the values.
@@ -887,6 +935,8 @@ def tune(
         per: Work out each metric within these groups, then take the mean. Or pass the values.
         strata: As `per`, for fixed groups: intervals draw rows within each. Or pass the values.
         time: Dates or eras: folds learn from earlier ones; intervals draw whole ones. Or pass the values.
+        series: Names each forecast's series (default: unique_id or item_id). Or pass the values.
+        history: A file or a frame of the series' earlier values, for mase and rmsse.
         task: regression, binary, multiclass, ordinal, multilabel or ranking.
         positive: The positive class of a binary task.
         labels: All classes, in order.

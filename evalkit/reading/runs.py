@@ -83,7 +83,7 @@ def averaged(data: Predictions, schema: Schema) -> tuple[Predictions, Schema]:
 def _mean(name: str, output: Output) -> Output:
     if not output.runs:
         return output
-    if len({(run.levels, np.shape(run.spread)) for run in output.runs}) > 1:
+    if len({(run.levels, run.spread is None) for run in output.runs}) > 1:
         raise InputError(
             f"The files of {quoted(name)} do not all hold the same quantiles, so they have no "
             "mean. Save them alike, or give each file a name of its own."

@@ -196,3 +196,10 @@ def test_stated_quantiles_of_classes_are_refused():
     frame = table("y_true=y a=l b=h").floordiv(15)
     with pytest.raises(InputError, match="for one truth of numbers"):
         evalkit.score(frame, "qwk", quantiles="0.1=a,0.9=b")
+
+
+@pytest.mark.parametrize("metric", ["wis", "wql", "interval_score@0.8", "width@0.8", "pinball@0.9"])
+def test_a_wild_quantile_rescues_no_model(metric):
+    old = table("y=y q10=l q90=h")
+    new = old.assign(q10=LOW - 9, q90=np.where(np.arange(120) == 5, 1e9, HIGH + 9))
+    assert not evalkit.compare({"old": old, "new": new}, max_drop={metric: 0}, resamples=100).passed

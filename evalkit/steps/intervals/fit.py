@@ -99,6 +99,8 @@ def _shape(data: Predictions, width: float, coverage: float, seed: int) -> tuple
     left = misses / line.of(values) if line else misses
     by_series = fit_by_series(data.series, left, coverage) if data.series else None
     bound = conformal_bound(misses / spread, data, coverage) * _ROUNDING
+    if by_series:
+        bound *= _drift(spread, by_series.of(data.series) * (line.of(values) if line else 1.0))
     return bound, Shape(line, by_series, limits)
 
 
@@ -122,12 +124,23 @@ def _repair(data: Predictions, coverage: float, seed: int) -> RepairedBounds:
             factors, _ = series_factors(series.take(~own), ratios[~own], coverage)
             spread[own] *= factors[series.codes[own]]
     stretch = conformal_bound(misses / spread, data, coverage) * _ROUNDING
+    if by_series:
+        stretch *= _drift(spread, by_series.of(series) * np.maximum(half, least))
     if series or (
         len(data) >= _FEWEST_ROWS
         and _gain(stretch * spread, half + margin, misses, data, coverage) > _CLEAR
     ):
         return RepairedBounds(coverage, levels, 0.0, stretch, least, by_series, limits)
     return moved
+
+
+def _drift(held_out: Array, final: Array | float) -> float:
+    """How much wider the folds' spreads are than those of the fit on all rows.
+
+    A fold knows less of a short series, and allows for that. A bound that was set on its spreads
+    would be too small for the final ones.
+    """
+    return float(np.exp(np.log(held_out / final).mean()))
 
 
 def _margin(low: Array, high: Array, data: Predictions, coverage: float) -> float:

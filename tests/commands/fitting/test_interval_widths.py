@@ -90,6 +90,13 @@ def test_short_series_that_are_alike_get_like_widths():
     assert found.max() < 1.5 * found.min()
 
 
+@pytest.mark.parametrize("rows", [1, 2])
+def test_series_of_a_row_or_two_are_still_covered(rows):
+    frame = shops(sizes := np.geomspace(1, 8, 1000), rows)
+    new = level(np.repeat(sizes, 4), seed=1, shop=np.repeat(frame.shop.unique(), 4))
+    assert 0.88 < covered(recipe_of(frame, series="shop"), new).mean() < 0.95
+
+
 def test_series_that_are_also_the_groups_still_get_their_coverage():
     frame = shops(np.geomspace(1, 9, 40), 25)
     assert 0.88 < covered(recipe_of(frame, series="shop", group="shop"), frame).mean() < 0.96

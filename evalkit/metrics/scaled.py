@@ -62,6 +62,20 @@ class ScaledErrors(Summary):
         values, weight = self.of_forecasts(weights)
         return Ratio(weighted_sum(values, weight), weight.sum(axis=-1))
 
+    def adds_over(self, groups: Array | None) -> bool:
+        """Whether the value is a sum over these units. A root needs all of its forecast's rows."""
+        if self.power == 1 or groups is None:
+            return self.power == 1
+        homes = np.empty(self.count, groups.dtype)
+        homes[self.forecasts] = groups
+        return bool((homes[self.forecasts] == groups).all())
+
+    def row_losses(self, weights: Array | None) -> Array:
+        """Values whose mean, weighted by `parts` too, is the metric."""
+        if self.power == 1:
+            return self.errors / np.where(self.parts > 0, self.parts, 1)
+        return self.of_forecasts(weights)[0][self.forecasts]
+
 
 class ScaledSquares(ScaledErrors):
     power = 2

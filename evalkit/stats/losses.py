@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
+from evalkit.metrics.scaled import ScaledErrors
 from evalkit.metrics.summaries.means import AbsoluteErrors, RowMeans
 from evalkit.metrics.summaries.moments import Pairs
 from evalkit.predictions import Array
@@ -39,6 +40,8 @@ def losses_of(scorer: Scorer, metric: Metric) -> Losses | None:
         weights = weights if summary.counted is None else weights * summary.counted
     elif isinstance(summary, AbsoluteErrors):
         values = summary.terms[0]
+    elif isinstance(summary, ScaledErrors) and summary.adds_over(groups):
+        values, weights = summary.row_losses(data.weights), weights * summary.parts
     elif isinstance(summary, Pairs) and not metric.compares_rows:
         values = (data.true_values() - data.values(scorer.output)) ** 2
     else:

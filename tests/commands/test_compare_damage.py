@@ -30,7 +30,7 @@ def with_a_direction(task):
             entry.direction != "none"
             and task in entry.tasks
             and (entry.slope or not entry.levels)
-            and (task == REGRESSION or REGRESSION not in entry.tasks)
+            and (task == REGRESSION or REGRESSION not in entry.tasks or entry.in_regression)
         ):
             wanted = entry.parameter
             usual = wanted and next(n for n in (wanted.default, 3, 0.25) if n and wanted.valid(n))
@@ -69,11 +69,12 @@ def wild(frame, rows, size):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_wild_or_constant_numbers_rescue_no_model(layout):
     metrics, frame = list(with_a_direction(REGRESSION)), numbers(len(layout))
-    before = failed(frame, metrics, **LAYOUTS[layout])
+    options = {**LAYOUTS[layout], "history": numbers(0)[["y_true"]]}
+    before = failed(frame, metrics, **options)
     assert len(before) >= len(metrics) - 1
     damaged = [wild(frame, rows, size) for rows in ([5], [7, 90, 200]) for size in (300, 1e9)]
     for worse in (*damaged, frame.assign(new=50.0)):
-        assert failed(worse, metrics, **LAYOUTS[layout]) >= before
+        assert failed(worse, metrics, **options) >= before
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -19,6 +19,8 @@ ARGUMENTS = {
     "@bins": "",
     "@b": "@2",
     "@k": "@2",
+    "@m": "@2",
+    "@p": "@1.5",
 }
 
 
@@ -46,6 +48,7 @@ def test_every_metric_gets_an_interval_round_its_value(task, extras):
     if task == "regression":
         reach = np.abs(frame.y_true - frame.y_pred).median() * np.linspace(0.5, 2, 120)
         frame = frame.assign(q10=frame.y_pred - reach, q90=frame.y_pred + reach)
+        extras = {**extras, "history": frame[["y_true"]]}
     if task == "ordinal":
         names = [
             spelt(n)

@@ -173,3 +173,12 @@ def test_a_blend_for_mase_serves_the_small_series_too():
     assert list(blended) == ["unique_id", "ds", "cutoff", "y_pred"]
     value = mase(forecasts.assign(ETS=blended.y_pred), whole)
     assert value < 1.05 * mase(forecasts, whole)
+
+
+@pytest.mark.parametrize("name", ["mase@1", "rmsse@1"])
+def test_a_wild_forecast_of_a_small_series_hides_no_drop(name):
+    whole, forecasts = tables(sizes=np.geomspace(1, 1e5, 30), cutoffs=(12, 30))
+    forecasts["Theta"] = forecasts.y + 2 * (forecasts.Theta - forecasts.y)
+    forecasts.loc[0, "Theta"] = forecasts.y.max()
+    options = {"y_pred": "ETS,Theta", "history": whole, "max_drop": {name: 0.01}}
+    assert not evalkit.compare(forecasts, **options).passed

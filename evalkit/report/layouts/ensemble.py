@@ -38,7 +38,9 @@ _WEIGHTED_SUMS = ("blend", "linear", "bounded-linear", "log-linear")
 
 
 def member_count(result: Findings) -> int:
-    return len(result.read.models) or 1
+    # Members that were trained were read from no column, but each has its own results.
+    trained = {row.model for row in result.results if row.role == INPUT}
+    return len(result.read.models) or len(trained) or 1
 
 
 def effects_of(result: Findings) -> dict[str, float]:

@@ -251,7 +251,9 @@ class ThresholdOptions(Audit, FileFormat, Columns, Folding):
     predictions: Files = None
     metrics: MetricsToOptimise = None
     _: KW_ONLY
-    method: Annotated[str, Option("exact, grid, nelder-mead or expected.", "NAME")] = "exact"
+    method: Annotated[str, Option("exact, grid, nelder-mead, expected or by-row.", "NAME")] = (
+        "exact"
+    )
     subject_to: SubjectTo = None
     confidence: Confidence = None
     cost: Cost = None

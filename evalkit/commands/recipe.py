@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -72,6 +72,7 @@ def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Exp
             if model.name in inputs and (levels or bounds)
         },
         series=data.series.column if data.series and by_series else None,
+        prices=tuple(name for step in steps for name in step.columns_read),
     )
 
 
@@ -159,8 +160,13 @@ class Recipe(StoredRecipe, Reportable):
         # A list is data here, where `apply` would take it for a list of files.
         holder = "y_pred" if isinstance(predictions, list | tuple) else "predictions"
         given = {"predictions": None, "y_pred": None, "labels": labels, holder: predictions}
+        if isinstance(predictions, Mapping):
+            # A dict is by model, but for the prices, which become plain columns.
+            prices = {k: v for k, v in predictions.items() if k in self._expects.prices}
+            models = {k: v for k, v in predictions.items() if k not in prices}
+            given |= {holder: models, "cost": prices}
         given |= as_tables(given)
-        tables = given.pop("predictions")
+        tables, _ = given.pop("predictions"), given.pop("cost", None)
         columns, layout = Columns(**given, scale=scale), FileFormat(accept=accept)
         reading = read_for_recipe(tables, columns, layout, self._expects)
         names = [[place.name for place in model.places] for model in reading.schema.models]

@@ -37,7 +37,7 @@ from evalkit.metrics.regions import REGION_METRICS
 from evalkit.options import Covering, Folding, part, split_names
 from evalkit.reading import Reading, ReadRequirements
 from evalkit.sections import Ladder, StageScore
-from evalkit.steps import decisions
+from evalkit.steps import calibration, decisions
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.blends.mean import mean_of_all
 from evalkit.steps.blends.quantiles import quantile_blender
@@ -176,6 +176,8 @@ def _stages_of_rival(
     simpler = {"blend": blend}
     if methods.calibrate and "calibrate" in stages:
         simpler["calibrate"] = stages["calibrate"]
+    elif methods.threshold == decisions.BY_ROW and not methods.calibrate:
+        simpler["calibrate"] = calibration.SMOOTH
     if rule:
         simpler["decide"] = stages["decide"] if methods.threshold or keep_rule else rule[0]
     return simpler

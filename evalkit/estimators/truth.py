@@ -40,11 +40,19 @@ class Truth:
             if name not in getattr(features, "columns", ()):
                 raise InputError(f"{metric} takes {quoted(name)}, which is not a column of X.")
         extras = {name: np.asarray(features[name]) for name in wanted}
-        for extra in (extra for metric in metrics for extra in metric.extras if extra.numeric):
-            extras[extra.name] = check_array(
-                extras[extra.name], ensure_2d=False, dtype=np.float64, input_name=extra.name
-            )
+        numeric = [extra.name for metric in metrics for extra in metric.extras if extra.numeric]
+        extras |= prices_in(features, numeric)
         return replace(self, data=replace(self.data, weights=weights, extras=extras))
+
+
+def prices_in(features: Any, names: Sequence[str]) -> dict[str, Array]:
+    """These columns of X, which must hold numbers."""
+    if absent := [name for name in names if name not in getattr(features, "columns", ())]:
+        raise InputError(f"The decision goes by the prices in {listed(absent)}, which X lacks.")
+    return {
+        name: check_array(features[name], ensure_2d=False, dtype=np.float64, input_name=name)
+        for name in names
+    }
 
 
 def numeric_truth(y: Any, metrics: Sequence[Metric]) -> Truth:

@@ -23,7 +23,7 @@ from evalkit.commands.fitting.decision_options import DecisionOptions
 from evalkit.commands.fitting.stages import StageMethods
 from evalkit.commands.tune import tune_chain
 from evalkit.errors import InputError, listed, quoted
-from evalkit.estimators.truth import Truth, class_truth, graded_truth, numeric_truth
+from evalkit.estimators.truth import Truth, class_truth, graded_truth, numeric_truth, prices_in
 from evalkit.estimators.tuning import out_of_fold, with_splits
 from evalkit.flags import with_python_names
 from evalkit.metrics import Metric, distinct, parse_metric
@@ -150,7 +150,8 @@ class _Tuned(_BaseComposition):  # type: ignore[misc]
     def _output(self, X: Any, decide: bool = True) -> Output:
         check_is_fitted(self)
         recipe, (X,) = self.result_.recipe, indexable(X)
-        data = recipe._expects.predictions({kept.name: kept.output(X) for kept in self._kept})
+        models = {kept.name: kept.output(X) for kept in self._kept}
+        data = recipe._expects.predictions(models, prices_in(X, recipe._expects.prices))
         output = apply_steps(recipe._steps, data)
         # A decision is always a recipe's last step.
         return (

@@ -40,6 +40,8 @@ class ReadRequirements:
     """The job may fit each series apart, so its folds must not keep a named series whole."""
     values: Sequence[str] = ()
     """The columns that hold a value for each example. With any, there is no truth."""
+    prices: Sequence[str] = ()
+    """The columns of prices that a recipe decides by."""
 
     def __post_init__(self) -> None:
         if isinstance(self.threshold, float) and not math.isfinite(self.threshold):
@@ -53,9 +55,16 @@ class ReadRequirements:
         return [*self.by, *(name.rpartition("@")[0] for name in self.by if "@" in name)]
 
     @property
-    def extras(self) -> dict[str, Metric]:
-        """Each further column that the metrics read, with a metric that does."""
-        return {extra.name: metric for metric in self.metrics for extra in metric.extras}
+    def extras(self) -> dict[str, Flag | str]:
+        """Each further column that is read, with what needs it."""
+        of_metrics = {
+            extra.name: f"the parameter {extra.name} of {metric.name}"
+            if metric.function
+            else Flag(f"--{metric.name}")
+            for metric in self.metrics
+            for extra in metric.extras
+        }
+        return of_metrics | dict.fromkeys(self.prices, "the recipe, which decides by its prices")
 
     @property
     def scaled(self) -> list[Metric]:

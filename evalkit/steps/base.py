@@ -48,6 +48,11 @@ class Step(ABC):
         """Whether it needs the model's bounds, which state no level."""
         return False
 
+    @property
+    def columns_read(self) -> tuple[str, ...]:
+        """The further columns of numbers that it finds in `Predictions.extras`."""
+        return ()
+
     def to_dict(self) -> dict[str, Any]:
         return {"kind": self.kind, **as_json(self)}
 

@@ -90,6 +90,8 @@ class Expectations:
     """Each input's column for each of those levels or, with no levels, for its two bounds."""
     series: str | None = None
     """The column that names each row's series, if the widths go by it."""
+    prices: tuple[str, ...] = ()
+    """The columns that hold each row's prices, if the decision goes by them."""
 
     @property
     def reads_bounds(self) -> bool:
@@ -138,12 +140,16 @@ class Expectations:
             replace(output, region=np.stack([scores] * 2, axis=1)) if self.reads_bounds else output
         )
 
-    def predictions(self, models: dict[str, Output]) -> Predictions:
+    def predictions(
+        self, models: dict[str, Output], prices: dict[str, Array] | None = None
+    ) -> Predictions:
         """Unlabelled rows of this task."""
         rows = len(next(iter(models.values())).scores)
         grades = None if self.grades is None else np.array(self.grades)
         truth = np.empty((rows, 0))
-        return Predictions(self.task, truth, models, self.labels, grades, targets=self.targets)
+        return Predictions(
+            self.task, truth, models, self.labels, grades, targets=self.targets, extras=prices or {}
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -237,7 +243,8 @@ def _check_steps_fit(expects: Expectations, steps: Sequence[Step]) -> None:
     """Apply the steps to dummy rows, as valid steps may still not fit the classes or each other."""
     classes = len(expects.headings)
     scores = np.full((3, classes), 1 / classes) if expects.class_columns else np.full(3, 0.5)
-    data = expects.predictions({name: expects.output_of(name, scores) for name in expects.inputs})
+    models = {name: expects.output_of(name, scores) for name in expects.inputs}
+    data = expects.predictions(models, dict.fromkeys(expects.prices, np.ones(3)))
     try:
         output = apply_steps(steps, data)
         if output.decisions is None:

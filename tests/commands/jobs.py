@@ -38,8 +38,9 @@ JOBS = [
     *(
         Job("threshold", task, None, {"method": method})
         for task in ("binary", "ordinal", "multiclass", "multilabel")
-        for method in decisions.METHODS
+        for method in decisions.METHODS_OF_ANY_TASK
     ),
+    Job("threshold", "binary", None, {"method": "by-row", "cost": "fp=1,fn=3"}),
     Job("threshold", "binary", None, {"subject_to": "recall>=0.7", "confidence": 0.8}),
     *(Job("calibrate", "binary", None, {"method": method}) for method in calibration.METHODS),
     *(Job("calibrate", "multiclass", None, {"method": m}) for m in ("platt", "matrix", "auto")),

@@ -39,7 +39,8 @@ def odd_rows(expects):
         for spread in (output.quantiles and output.quantiles.values, output.region):
             if spread is not None:
                 spread[len(values) :] = generator.choice(values, spread[len(values) :].shape)
-    return expects.predictions(models)
+    prices = {name: generator.choice(ODD_NUMBERS, 200) for name in expects.prices}
+    return expects.predictions(models, prices)
 
 
 def check_on_odd_rows(recipe):

@@ -12,10 +12,11 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct, parse_metrics
 from evalkit.options import Costs, MetricNames, Names
-from evalkit.predictions import Predictions
+from evalkit.predictions import Output, Predictions
 from evalkit.stats.gates import Rule, parse_rules
 from evalkit.steps import decisions
 from evalkit.steps.base import apply_steps
+from evalkit.steps.decisions.by_row import ByRow
 from evalkit.steps.decisions.goal import Goal, has_exact_bound
 from evalkit.steps.decisions.labels import sweeps_every_cut
 
@@ -83,12 +84,13 @@ def _with_slack(rule: Rule) -> Rule:
 def check_constraints(goal: Goal, method: str, selected: FittedMethod) -> Iterator[Notice]:
     """Refuse constraints that the fit could not meet; tell of those that held only in sample."""
     data = selected.data.only(selected.in_sample).drop_zero_weights()
-    scorer = Scorer(data, data.output)
-    rules = goal.tightened_for(data).constraints
-    if not all(rule.holds(scorer.value(rule.metric)) for rule in rules):
+    tightened = goal.tightened_for(data)
+    if not tightened.is_met_by(data, data.output):
         uncut = apply_steps(selected.fit.steps[:-1], selected.data)
         scores = selected.data.only(uncut).drop_zero_weights()
-        raise InputError(_unreachable(goal, rules, method, scores))
+        if isinstance(last := selected.fit.steps[-1], ByRow):
+            method, scores = "exact", scores.only(Output(last.savings(scores)))
+        raise InputError(_unreachable(goal, tightened.constraints, method, scores))
     for rule in goal.constraints if selected.folds else ():
         value = selected.held_out.measure(rule.metric).value
         if value is None or not rule.holds(value):

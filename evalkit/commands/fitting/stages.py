@@ -16,7 +16,7 @@ from evalkit.commands.fitting.run import Fitting
 from evalkit.errors import InputError
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, parse_metric
-from evalkit.predictions import MULTICLASS, Predictions
+from evalkit.predictions import BINARY, MULTICLASS, Predictions
 from evalkit.steps import calibration, decisions
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.blends.default import flexible_blend, has_known_loss
@@ -76,7 +76,9 @@ def choose_stages(
     calibrated = linear and not ignores_levels(member_metric, data)
 
     stages = {"blend": for_each_target(_blend_stage(blend, data, search)) if blends else None}
-    if calibrate or (not calibrated and _calibration_matters(asked, data, threshold)):
+    if threshold == decisions.BY_ROW and not (calibrate or calibrated) and data.task == BINARY:
+        stages["calibrate"] = calibration.SMOOTH
+    elif calibrate or (not calibrated and _calibration_matters(asked, data, threshold)):
         blended = data.only(mean_of_all().fit(data).apply(data)) if blends else data
         if linear:
             blended = blended.only(replace(blended.output, probabilities=True))

@@ -57,12 +57,7 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
         column = banding.column if banding else name
         for roles, position in _tables_with_column(tables, column, Flag("--by")):
             roles.slices[name] = position
-    for name, metric in needs.extras.items():
-        needed_by = (
-            f"the parameter {name} of {metric.name}"
-            if metric.function
-            else Flag(f"--{metric.name}")
-        )
+    for name, needed_by in needs.extras.items():
         for roles, position in _tables_with_column(tables, name, needed_by):
             roles.extras[name] = position
     return JobRoles(tables[0], tables)

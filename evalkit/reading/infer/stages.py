@@ -183,6 +183,7 @@ def _required(
 
 def _extras(job: JobRoles, needs: ReadRequirements) -> dict[str, Required]:
     numeric = {extra.name for metric in needs.metrics for extra in metric.extras if extra.numeric}
+    numeric.update(needs.prices)
     fields = {name: job.field(job.holding(name)[0]) for name in needs.extras}
     return {
         name: Required(field.place, name not in numeric and field.holds_text)

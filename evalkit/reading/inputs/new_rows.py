@@ -44,7 +44,7 @@ def read_for_recipe(
     other_id: Sequence[str] = (),
 ) -> Reading:
     """The recipe supplies the task, the classes and the models. `other_id` may be the id too."""
-    needs, found = ReadRequirements(), Inference(layout.accept)
+    needs, found = ReadRequirements(prices=expects.prices), Inference(layout.accept)
     known_ids = [each(expects.id), other_id]
     known = (*known_ids[0], *other_id, *expects.inputs, *expects.columns, *each(expects.series))
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs, known))

@@ -33,7 +33,7 @@ _FOLD_MARK: dict[str, Any] = {"color": SECOND, "linestyle": "", "marker": "|", "
 
 def decision(result: Findings) -> Iterator[Chart]:
     curves = result._curves()
-    if sweeps := curves_of_kind(curves, "sweep"):
+    if cut_points(result._steps) and (sweeps := curves_of_kind(curves, "sweep")):
         yield _sweep(result, sweeps, curves_of_kind(curves, "broken"))
     if cut_points(result._steps) and (spreads := curves_of_kind(curves, "spread")):
         yield with_cuts(result, "Scores by true class", spreads)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from evalkit import limits
 from evalkit.errors import InputError, listed
 from evalkit.flags import Flag
-from evalkit.metrics import Metric
+from evalkit.metrics import Metric, parse_metric
 from evalkit.predictions import BINARY, MULTILABEL, Predictions
-from evalkit.steps.base import NOTHING, Fitter, Step, one_step
+from evalkit.steps.base import NOTHING, Fit, Fitter, Step, one_step
 from evalkit.steps.blends.mean import mean_of_all
 from evalkit.steps.calibration import curves, prior, softmax, stacking  # noqa: F401
 from evalkit.steps.calibration.common import Settings
@@ -72,6 +72,15 @@ def calibrator(method: str, data: Predictions, metric: Metric, seed: int) -> Fit
         )
 
     return one_step(method, learn)
+
+
+def _fit_smooth(data: Predictions) -> Fit:
+    method = "beta" if data.output.probabilities else "platt"
+    return calibrator(method, data, parse_metric("logloss"), seed=0).fit(data)
+
+
+SMOOTH = Fitter("smooth", _fit_smooth)
+"""For a rule that multiplies small probabilities by large prices, which a staircase would blur."""
 
 
 def automatic(names: list[str], data: Predictions, metric: Metric, seed: int) -> Fitter:

@@ -9,9 +9,12 @@ from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Predict
 from evalkit.steps.base import Fitter, Step, one_step
 from evalkit.steps.crossfit import best_of
 from evalkit.steps.decisions import binary, cuts, expected, labels, multipliers
+from evalkit.steps.decisions.by_row import by_row_decider
 from evalkit.steps.decisions.goal import Goal
 
-METHODS = ("exact", "grid", "nelder-mead", "expected")
+BY_ROW = "by-row"
+METHODS_OF_ANY_TASK = ("exact", "grid", "nelder-mead", "expected")
+METHODS = (*METHODS_OF_ANY_TASK, BY_ROW)
 
 
 class _Decider(NamedTuple):
@@ -45,6 +48,8 @@ def decider(method: str, data: Predictions, goal: Goal) -> Fitter:
     """The fitter for a name in METHODS. A limit on a count is meant for all of `data`."""
     if method == "expected":
         return _expected(data, goal)
+    if method == BY_ROW:
+        return by_row_decider(data, goal)
     learn = _decider_for(data, goal).fit
 
     def fit(rows: Predictions) -> Step:

@@ -107,6 +107,11 @@ class Goal:
                     f"reachable is {rule.metric.name}{best}."
                 )
 
+    def is_met_by(self, data: Predictions, output: Output) -> bool:
+        """Whether these decisions keep every constraint."""
+        scorer = Scorer(data, output)
+        return all(rule.holds(scorer.value(rule.metric)) for rule in self.constraints)
+
     def merits(self, counts: Counts) -> Array:
         return self.merits_from(lambda metric: metric.of(counts))
 

@@ -111,7 +111,7 @@ def test_exact_cuts_equal_trying_every_assignment(seed):
     assert step.labels == (1, 2, 3, 5)
 
 
-@pytest.mark.parametrize("method", decisions.METHODS)
+@pytest.mark.parametrize("method", decisions.METHODS_OF_ANY_TASK)
 @pytest.mark.parametrize("name", ["qwk", "accuracy", "f1_macro"])
 def test_cuts_beat_rounding_of_shrunk_scores(method, name):
     generator = np.random.default_rng(0)

@@ -332,7 +332,13 @@ class Predictions:
 
     def only(self, output: Output) -> "Predictions":
         """The same rows with one model."""
-        return replace(self, models={"y_pred": output})
+        return self.with_models({"y_pred": output})
+
+    def with_models(self, models: Mapping[str, Output]) -> "Predictions":
+        # `replace` takes longer than most steps do on one row.
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), models=models)
+        return twin
 
     @property
     def output(self) -> Output:
@@ -448,8 +454,13 @@ class Predictions:
         return (self.scale[:-1] + self.scale[1:]) / 2
 
 
+def clipped(values: Array, low: Array | float, high: Array | float) -> Array:
+    """As `np.clip`, whose checks take several times longer than a row's arithmetic."""
+    return np.minimum(np.maximum(values, low), high)
+
+
 def sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-logits.clip(-700, 700)))
+    return 1 / (1 + np.exp(-clipped(logits, -700.0, 700.0)))
 
 
 def softmax(logits: Array) -> Array:
@@ -457,6 +468,15 @@ def softmax(logits: Array) -> Array:
     raised = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=float)
     np.exp(raised, out=raised)
     return np.divide(raised, raised.sum(axis=1, keepdims=True), out=raised)
+
+
+def as_probabilities(scores: Array, scale: str) -> Array:
+    """Convert scores from their scale. Several columns are taken as classes that sum to 1."""
+    if scale == "percent":
+        return scores / 100
+    if scale == "logit":
+        return softmax(scores) if scores.ndim == 2 else sigmoid(scores)
+    return softmax(scores) if scale == "log" and scores.ndim == 2 else scores
 
 
 def reassemble(parts: Sequence[tuple[Array, Output]]) -> Output:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from evalkit.errors import InputError, listed, quoted
 from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.predictions import BINARY, MULTILABEL, REGRESSION, Array, Output, Predictions
-from evalkit.reading import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from evalkit.reading import Reading
 
 
 def depth_of(metric: Metric, data: Predictions) -> int | None:
@@ -44,6 +46,7 @@ def top_classes(data: Predictions, output: Output, count: int) -> Array:
     return np.array([" ".join(row) for row in names.tolist()], dtype=object)
 
 
+@lru_cache(maxsize=64)
 def label_values(labels: tuple[str, ...]) -> Array:
     """The labels as integers or booleans where those would be written the same; else as text."""
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
@@ -53,20 +56,21 @@ def label_values(labels: tuple[str, ...]) -> Array:
     return np.array(labels, dtype=object)
 
 
-def output_array(reading: Reading, output: Output) -> Array:
+def output_array(data: Predictions, positive: str | None, output: Output) -> Array:
     """Labels, or scores with a column a class unless one class is the positive one."""
-    data = reading.data
     values = output.scores if output.decisions is None else output.decisions
     if output.decisions is not None and data.task != MULTILABEL:
         return label_values(data.labels)[values]
-    if data.task == BINARY and reading.positive is None:
+    if data.task == BINARY and positive is None:
         return np.stack([float(output.probabilities) - values, values], axis=1)
     return values
 
 
-def output_columns(reading: Reading, output: Output, model: str | None = None) -> dict[str, Array]:
+def output_columns(
+    reading: "Reading", output: Output, model: str | None = None
+) -> dict[str, Array]:
     """`y_pred`, or a column a class. A `model`'s name takes its place, or prefixes the classes."""
-    data, values = reading.data, output_array(reading, output)
+    data, values = reading.data, output_array(reading.data, reading.positive, output)
     if values.ndim == 1:
         return {model or "y_pred": values}
     # A prediction of the target y_true_0 must not be taken for its truth.
@@ -99,7 +103,7 @@ def region_columns(data: Predictions, output: Output) -> dict[str, Array]:
     }
 
 
-def with_regions(columns: dict[str, Array], reading: Reading, output: Output) -> dict[str, Array]:
+def with_regions(columns: dict[str, Array], reading: "Reading", output: Output) -> dict[str, Array]:
     added = region_columns(reading.data, output)
     has_point = any(model.point_places for model in reading.schema.models)
     if output.quantiles and output.region is None and not has_point:
@@ -138,7 +142,7 @@ def context_columns(data: Predictions) -> dict[str, Array]:
     return columns
 
 
-def frame_of(reading: Reading, columns: dict[str, Any]) -> "pd.DataFrame":
+def frame_of(reading: "Reading", columns: dict[str, Any]) -> "pd.DataFrame":
     """The id and the time, if there are any, and then the columns."""
     import pandas as pd
 

@@ -4,10 +4,12 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from evalkit.commands.frames import depth_of, output_array
+from evalkit.commands.plain_numbers import PlainNumbers
 from evalkit.commands.result import Reportable
 from evalkit.errors import InputError, quoted
 from evalkit.files import check_outputs, protect, write_atomically
@@ -16,9 +18,6 @@ from evalkit.flags import Flag, with_python_names
 from evalkit.metrics import Metric
 from evalkit.options import Columns, FileFormat, Labels, Names
 from evalkit.predictions import BINARY, Array, Output, Predictions
-from evalkit.reading import Reading
-from evalkit.reading.arrays import as_tables
-from evalkit.reading.inputs.new_rows import read_for_recipe
 from evalkit.schema import Model, Schema
 from evalkit.stats.shift import distributions
 from evalkit.steps.base import Step, apply_steps
@@ -27,8 +26,11 @@ from evalkit.steps.recipe import Expectations, InputColumns, StoredRecipe
 from evalkit.tables.labels import label_key
 from evalkit.tables.names import name_key
 
+if TYPE_CHECKING:
+    from evalkit.reading import Reading
 
-def expectations(reading: Reading, steps: Sequence[Step], metric: Metric) -> Expectations:
+
+def expectations(reading: "Reading", steps: Sequence[Step], metric: Metric) -> Expectations:
     data = reading.data.drop_zero_weights()
     inputs = (steps and steps[0].inputs) or tuple(data.models)
     schema, ids = reading.schema, reading.id_names
@@ -101,6 +103,13 @@ def check_series(expects: Expectations, data: Predictions) -> None:
         )
 
 
+def _handed_back(values: Array, one_row: bool) -> Any:
+    """An array of the caller's own or, for one row, its value in Python's own type."""
+    if one_row and values.ndim == 1:
+        return values.item()
+    return (values[0] if one_row else values).copy()
+
+
 @dataclass(frozen=True, repr=False)
 class Recipe(StoredRecipe, Reportable):
     """Steps fitted on all rows. `evalkit.apply(recipe, predictions)` replays them."""
@@ -121,42 +130,77 @@ class Recipe(StoredRecipe, Reportable):
         labels: Labels | None = None,
         scale: str | None = None,
         accept: Names | None = None,
-    ) -> Array:
+    ) -> Any:
         """The new predictions as an array, from an array, a dict of them by model, or a table.
 
-        `labels` gives the class of each column, if their order is not as when fitted, and `scale`
-        what the scores are, if not what they were then. `accept` names doubts that were checked.
+        One row, as a number or a dict of numbers, gives one value. `labels` gives the class of each
+        column, if their order is not as when fitted, and `scale` what the scores are, if not what
+        they were then. `accept` names doubts that were checked.
         """
-        with with_python_names({"labels": labels, "scale": scale, "accept": accept}):
-            return output_array(*self._replay(predictions, labels, scale, accept)).copy()
+        data, output, one_row = self._replay(predictions, labels, scale, accept)
+        return _handed_back(output_array(data, self._expects.positive, output), one_row)
+
+    def predict_proba(
+        self,
+        predictions: Any,
+        *,
+        labels: Labels | None = None,
+        scale: str | None = None,
+        accept: Names | None = None,
+    ) -> Any:
+        """As `predict`, but the scores before the cut: blended and calibrated, if the recipe is."""
+        data, output, one_row = self._replay(predictions, labels, scale, accept)
+        if output.scores is None:
+            raise InputError("These predictions are class labels, which have no scores.")
+        uncut = Output(output.scores, None, output.probabilities)
+        return _handed_back(output_array(data, self._expects.positive, uncut), one_row)
 
     def predict_interval(self, predictions: Any, *, accept: Names | None = None) -> Array:
         """Each row's low and high end, on a last axis, from a recipe fitted with `coverage`.
 
-        A recipe that reads a series or a model's own bounds needs a table with those columns.
+        A recipe that reads a series or a model's own bounds needs those columns too.
         """
-        with with_python_names({"accept": accept}):
-            reading, output = self._replay(predictions, None, None, accept)
-            if output.region is None or output.region.dtype == bool:
-                raise InputError(
-                    f"This recipe gives no intervals. Fit numbers with {Flag('--coverage')}."
-                )
-            check_series(self._expects, reading.data)
-        return output.region
+        data, output, one_row = self._replay(predictions, None, None, accept)
+        if output.region is None or output.region.dtype == bool:
+            raise InputError(
+                f"This recipe gives no intervals. Fit numbers with {Flag('--coverage')}."
+            )
+        check_series(self._expects, data)
+        return _handed_back(output.region, one_row)
 
     def predict_quantiles(
         self, predictions: Any, *, accept: Names | None = None
-    ) -> dict[float, Array]:
-        """The blended quantiles by level, from a table that has those of the members."""
-        with with_python_names({"accept": accept}):
-            quantiles = self._replay(predictions, None, None, accept)[1].quantiles
-        if quantiles is None:
+    ) -> dict[float, Any]:
+        """The blended quantiles by level, from a table or a row that has those of the members."""
+        _, output, one_row = self._replay(predictions, None, None, accept)
+        if (quantiles := output.quantiles) is None:
             raise InputError("This recipe gives no quantiles. Tune one for a metric such as wis.")
-        return {level: quantiles.at(level) for level in quantiles.levels}
+        return {level: _handed_back(quantiles.at(level), one_row) for level in quantiles.levels}
+
+    @cached_property
+    def _plain(self) -> PlainNumbers:
+        return PlainNumbers(self._expects)
 
     def _replay(
         self, predictions: Any, labels: Labels | None, scale: str | None, accept: Names | None
-    ) -> tuple[Reading, Output]:
+    ) -> tuple[Predictions, Output, bool]:
+        """The rows, the steps' output, and whether the caller gave a single row."""
+        plain, one_row = self._plain, self._plain.is_one_row(predictions)
+        as_fitted = labels is None and scale is None and accept is None
+        data = plain.read(predictions, one_row) if as_fitted else None
+        if data is None:
+            given = plain.as_batch(predictions) if one_row else predictions
+            with with_python_names({"labels": labels, "scale": scale, "accept": accept}):
+                data = self._read_as_table(given, labels, scale, accept)
+        return data, apply_steps(self._steps, data), one_row
+
+    def _read_as_table(
+        self, predictions: Any, labels: Labels | None, scale: str | None, accept: Names | None
+    ) -> Predictions:
+        # These load Arrow, which a service that passes plain numbers never needs.
+        from evalkit.reading.arrays import as_tables
+        from evalkit.reading.inputs.new_rows import read_for_recipe
+
         # A list is data here, where `apply` would take it for a list of files.
         holder = "y_pred" if isinstance(predictions, list | tuple) else "predictions"
         given = {"predictions": None, "y_pred": None, "labels": labels, holder: predictions}
@@ -175,7 +219,7 @@ class Recipe(StoredRecipe, Reportable):
                 "A lone column called 0 would be read as the score of the class 0. Pass the "
                 "positive class's scores as an array."
             )
-        return reading, apply_steps(self._steps, reading.data)
+        return reading.data
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recipe as JSON, whatever the name ends in, for `Recipe.load` and `apply`.

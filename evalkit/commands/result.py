@@ -19,7 +19,6 @@ from evalkit.findings import ColumnsRead, Findings, MetricFacts, Notice, Row, Sl
 from evalkit.metrics import Metric, Scorer
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, TASKS, VALUES
-from evalkit.reading import Reading
 from evalkit.schema import Schema
 from evalkit.stats.intervals import intervals
 from evalkit.steps.base import Step
@@ -27,6 +26,7 @@ from evalkit.steps.base import Step
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from evalkit.reading import Reading
     from evalkit.report.document import Document
 
 
@@ -144,7 +144,7 @@ def facts_of(metric: Metric) -> MetricFacts:
     )
 
 
-def _columns_read(reading: Reading) -> ColumnsRead:
+def _columns_read(reading: "Reading") -> ColumnsRead:
     schema = reading.schema
     fold, group, weight = map(schema.role, ("fold", "group", "weight"))
     return ColumnsRead(
@@ -168,7 +168,7 @@ def _given_cuts(schema: Schema) -> dict[str, float]:
 
 def result_fields(
     command: str,
-    reading: Reading,
+    reading: "Reading",
     metrics: Sequence[Metric],
     notices: Iterable[Notice],
     steps: Sequence[Step] = (),

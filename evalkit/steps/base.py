@@ -68,6 +68,8 @@ def step_class(kind: str) -> type[Step] | None:
         package = importlib.import_module("evalkit.steps")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
+            if kind in STEP_KINDS:
+                break
     return STEP_KINDS.get(kind)
 
 
@@ -85,9 +87,9 @@ def as_json(value: Any) -> Any:
 
 
 def apply_steps(steps: Sequence[Step], data: Predictions) -> Output:
-    for step in steps:
+    for step in steps[:-1]:
         data = data.only(step.apply(data))
-    return data.output
+    return steps[-1].apply(data) if steps else data.output
 
 
 class Move(NamedTuple):

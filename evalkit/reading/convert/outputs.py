@@ -16,8 +16,7 @@ from evalkit.predictions import (
     Array,
     Output,
     Quantiles,
-    sigmoid,
-    softmax,
+    as_probabilities,
 )
 from evalkit.reading.rows import Rows
 from evalkit.schema import Classes, Key, Model, Schema
@@ -134,15 +133,6 @@ def _label_scores(column: Column, schema: Schema, model: Model) -> Array:
     if column.has_words and column.labels.spellings.keys() <= _SWITCHES.keys():
         return indicator(column).astype(float)
     return _on_scale(column.numbers(), [column], schema, model)
-
-
-def as_probabilities(scores: Array, scale: str) -> Array:
-    """Convert scores from their scale. Several columns are taken as classes that sum to 1."""
-    if scale == "percent":
-        return scores / 100
-    if scale == "logit":
-        return softmax(scores) if scores.ndim == 2 else sigmoid(scores)
-    return softmax(scores) if scale == "log" and scores.ndim == 2 else scores
 
 
 def _on_scale(scores: Array, columns: Sequence[Column], schema: Schema, model: Model) -> Array:

@@ -14,10 +14,10 @@ from evalkit.predictions import (
     VALUES,
     Array,
     Predictions,
+    as_probabilities,
 )
 from evalkit.reading.convert.context import with_context
 from evalkit.reading.convert.outputs import (
-    as_probabilities,
     class_numbers,
     indicator,
     model_output,

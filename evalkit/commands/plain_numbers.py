@@ -1,0 +1,277 @@
+"""A short way from numbers in memory to a recipe's Predictions, which loads no table library.
+
+It takes only what is plainly right, and has no errors of its own. Anything else goes to the reader
+of tables, which reads it or says what is wrong. So one row and a file are held to the same rules.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evalkit.predictions import (
+    BINARY,
+    MULTICLASS,
+    MULTILABEL,
+    REGRESSION,
+    Array,
+    Output,
+    Predictions,
+    Quantiles,
+    Series,
+    as_probabilities,
+)
+from evalkit.steps.recipe import Expectations
+
+_NUMBERS = (float, int, np.floating, np.integer)
+_SEQUENCES = (list, tuple, np.ndarray)
+_LIKE_A_PATH = re.compile(r"[*/\\=\0]|\.[A-Za-z]\w*$|^-$")
+_SORTED_PAIRS = (("0", "1"), ("-1", "1"), ("False", "True"), ("no", "yes"))
+_LARGEST = 1e100
+_NEARLY_ONE = 1e-3
+
+
+class _NotPlain(Exception):
+    """The reader of tables must judge this input."""
+
+
+class PlainNumbers:
+    """Reads for one recipe. It never changes once made, so threads may share it."""
+
+    def __init__(self, expects: Expectations) -> None:
+        self.expects = expects
+        self._columns = _own_columns(expects)
+        shared = Counter(column for own in self._columns.values() for column in own)
+        self._flat = max(shared.values(), default=0) == 1
+        self._by_place = _has_plain_order(expects)
+        self._unclear = {name for name in expects.inputs if _is_unclear(expects, name)}
+        self._one_row = expects.predictions({"": Output(np.zeros(1))})
+        # The values that an input can take as they are, if it is one score that needs no scaling.
+        self._ranges = {
+            name: (-_LARGEST, _LARGEST) if name in expects.raw else (0, 1)
+            for name, scale in expects.scales.items()
+            if (name in expects.raw or scale == "probability")
+            and name not in (*self._unclear, *expects.labelled)
+            and not (expects.class_columns or expects.spread_columns)
+        }
+
+    def is_one_row(self, given: Any) -> bool:
+        """Whether this is a number, a row of class scores, or a dict of such."""
+        name = self.expects.inputs[0]
+        if isinstance(given, dict | Mapping):
+            for key in (name, *self.expects.inputs, *self._columns[name], *given):
+                if key in given:
+                    name, given = key, given[key]
+                    break
+            if isinstance(given, dict):
+                return bool(given) and all(map(_is_cell, given.values()))
+        if not isinstance(given, _SEQUENCES) or getattr(given, "ndim", 1) == 0:
+            return _is_cell(given)
+        is_model = name in self.expects.inputs or name not in self._columns[self.expects.inputs[0]]
+        by_class = self.expects.class_columns and is_model and name not in self.expects.labelled
+        return by_class and len(given) == len(self.expects.headings) and _is_cell(given[0])
+
+    def read(self, given: Any, one_row: bool) -> Predictions | None:
+        """None unless the input is numbers that are plainly right."""
+        expects = self.expects
+        if not isinstance(given, dict):
+            given = {expects.inputs[0]: given}
+        try:
+            models = {name: self._output(name, given, one_row) for name in expects.inputs}
+            prices = {name: _numbers(given[name], one_row) for name in expects.prices}
+            series = (
+                _series(expects.series, given[expects.series], one_row) if expects.series else None
+            )
+        except (_NotPlain, KeyError):
+            return None
+        if one_row:
+            data = self._one_row.with_models(models)
+        else:
+            arrays = [*(output.scores for output in models.values()), *prices.values()]
+            if len({*map(len, [*arrays, series.codes] if series else arrays)}) > 1:
+                return None
+            data = expects.predictions(models)
+        return replace(data, extras=prices, series=series) if prices or series else data
+
+    def as_batch(self, row: Any) -> Any:
+        """One row in a form that the reader of tables takes."""
+        import pandas as pd
+
+        def batch(values: Any) -> Any:
+            if isinstance(values, Mapping):
+                return pd.DataFrame([values])
+            return [values.tolist() if isinstance(values, np.ndarray) else values]
+
+        expects = self.expects
+        by_column = expects.class_columns or expects.spread_columns or expects.series
+        if not isinstance(row, Mapping) or (by_column and all(map(_is_cell, row.values()))):
+            return batch(row)
+        needed = {name: row[name] for name in (*expects.inputs, *expects.prices) if name in row}
+        complete = len(needed) == len(expects.inputs) + len(expects.prices)
+        return {name: batch(values) for name, values in (needed if complete else row).items()}
+
+    def _output(self, name: str, given: dict[Any, Any], one_row: bool) -> Output:
+        expects, own = self.expects, given.get(name)
+        if one_row and isinstance(own, float) and (ends := self._ranges.get(name)):
+            if not ends[0] <= own <= ends[1]:
+                raise _NotPlain
+            return Output(np.array([own]), None, ends[0] == 0)
+        if name in self._unclear:
+            raise _NotPlain
+        if name in expects.labelled:
+            return self._votes([own] if one_row else own)
+        cells = own if isinstance(own, dict) else given if self._flat else {}
+        if expects.spread_columns:
+            return self._with_spread(name, cells, one_row)
+        if expects.class_columns and (own is None or cells is own):
+            named = expects.headings if cells is own else ()
+            columns = named if named and named[0] in cells else self._columns[name]
+            return self._on_scale(name, _stacked(cells, columns, one_row))
+        by_class = expects.class_columns or (
+            expects.task == BINARY and not one_row and getattr(own, "ndim", 1) == 2
+        )
+        if by_class and not self._by_place:
+            raise _NotPlain
+        return self._on_scale(name, _numbers(own, one_row, len(expects.headings) * by_class))
+
+    def _on_scale(self, name: str, scores: Array) -> Output:
+        expects, scale = self.expects, self.expects.scales[name]
+        pair = expects.task == BINARY and scores.ndim == 2
+        scored = expects.task == BINARY or (expects.class_columns and expects.task != REGRESSION)
+        if scored and len(scores) > 1 and _may_have_changed(scale, scores):
+            raise _NotPlain
+        if name in expects.raw:
+            return Output(scores[:, 1] - scores[:, 0] if pair else scores)
+        apart = expects.task == MULTILABEL
+        scores = as_probabilities(scores.ravel() if apart else scores, scale).reshape(scores.shape)
+        if scores.min() < 0 or scores.max() > 1:
+            raise _NotPlain
+        if scores.ndim == 2 and not apart:
+            sums = scores.sum(axis=1, keepdims=True)
+            if (gap := (gaps := np.abs(sums - 1)).max()) > _NEARLY_ONE:
+                raise _NotPlain
+            if gap > 1e-12:
+                scores = scores / np.where(gaps > 1e-12, sums, 1)
+        return Output(scores[:, 1].copy() if pair else scores, None, True)
+
+    def _votes(self, said: Any) -> Output:
+        """A probability of 1 for the class that each row names."""
+        labels, task = self.expects.labels, self.expects.task
+        if task not in (BINARY, MULTICLASS) or type(said) not in _SEQUENCES or np.ndim(said) != 1:
+            raise _NotPlain
+        votes = np.array(said).astype(str)[:, None] == np.array(labels)
+        if not (len(votes) and votes.any(axis=1).all()):
+            raise _NotPlain
+        return Output((votes[:, 1] if task == BINARY else votes).astype(float), None, True)
+
+    def _with_spread(self, name: str, cells: dict[Any, Any], one_row: bool) -> Output:
+        expects, columns = self.expects, self.expects.spread_columns[name]
+        point = expects.sources[name].column
+        values = _stacked(cells, (*columns, *filter(None, [point])), one_row)
+        scores, spread = values[:, -1] if point else None, values[:, : len(columns)]
+        if expects.levels:
+            return Output(scores, quantiles=Quantiles(expects.levels, spread)).with_point()
+        return Output(scores, region=spread).with_point()
+
+
+def _is_cell(value: Any) -> bool:
+    """Whether this is one value, as opposed to an array, a table or the name of a file."""
+    if isinstance(value, str):
+        return not (_LIKE_A_PATH.search(value) or os.access(value, os.F_OK))
+    return value is None or np.isscalar(value) or getattr(value, "shape", None) == ()
+
+
+def _numbers(values: Any, one_row: bool, width: int = 0) -> Array:
+    """A copy as floats, of (rows,) or else of (rows, width)."""
+    if type(values) not in _SEQUENCES and not (one_row and isinstance(values, _NUMBERS)):
+        raise _NotPlain
+    try:
+        array = np.array([values] if one_row else values, order="C")
+    except ValueError:
+        raise _NotPlain from None
+    shaped = array.ndim and array.size and array.shape[1:] == ((width,) if width else ())
+    if not shaped or array.dtype.kind not in "fiu":
+        raise _NotPlain
+    array = array.astype(float, copy=False)
+    # NaN fails this comparison too.
+    if not np.abs(array).max() <= _LARGEST:
+        raise _NotPlain
+    return array
+
+
+def _stacked(cells: dict[Any, Any], columns: Sequence[str], one_row: bool) -> Array:
+    if not columns:
+        raise _NotPlain
+    if one_row:
+        return _numbers([cells[column] for column in columns], True, len(columns))
+    parts = [_numbers(cells[column], False) for column in columns]
+    if len({*map(len, parts)}) > 1:
+        raise _NotPlain
+    return np.stack(parts, axis=1)
+
+
+def _series(column: str, given: Any, one_row: bool) -> Series:
+    cells = [given] if one_row else given
+    if type(cells) not in _SEQUENCES:
+        raise _NotPlain
+    codes: dict[str, int] = {}
+    for cell in cells:
+        if not isinstance(cell, str | int | np.integer) or isinstance(cell, bool):
+            raise _NotPlain
+        codes.setdefault(str(cell), len(codes))
+    if not all(name and name == name.strip() and name.isascii() for name in codes):
+        raise _NotPlain
+    return Series(column, np.array([codes[str(cell)] for cell in cells]), tuple(codes), named=True)
+
+
+def _may_have_changed(scale: str, scores: Array) -> bool:
+    """Whether the range suggests another scale, which the reader of tables may doubt."""
+    if scale == "probability":
+        return False
+    low, high = scores.min(), scores.max()
+    if scale == "percent":
+        return bool(high <= 1.01 or low < 0 or high > 100)
+    return bool(low >= -0.01 and (high <= 1.01 or 10 < high <= 100))
+
+
+def _own_columns(expects: Expectations) -> dict[str, tuple[str, ...]]:
+    """The columns that held each input's classes, in their order, or its quantiles or bounds."""
+    found = {}
+    for name in expects.inputs:
+        by_class = source.by_class if (source := expects.sources.get(name)) else {}
+        columns = tuple(by_class[label] for label in expects.headings if label in by_class)
+        if not source:
+            # An older recipe has no sources, and its columns had the usual names.
+            prefix = "proba" if name == "y_pred" else name
+            columns = expects.columns or tuple(f"{prefix}_{label}" for label in expects.headings)
+        complete = expects.class_columns and len(columns) == len(expects.headings)
+        found[name] = expects.spread_columns.get(name) or (columns if complete else ())
+    return found
+
+
+def _has_plain_order(expects: Expectations) -> bool:
+    """Whether an array's columns are surely in the order of the recipe's classes."""
+    labels = expects.labels
+    for source in expects.sources.values():
+        if any(name.startswith("#") or name.endswith("]") for name in source.by_class.values()):
+            return tuple(source.by_class) == expects.headings
+    return len(labels) != 2 or labels in _SORTED_PAIRS
+
+
+def _is_unclear(expects: Expectations, name: str) -> bool:
+    """Whether only a column's name can tell what the input's numbers mean."""
+    source = expects.sources.get(name)
+    if source and source.confidence:
+        return True
+    if expects.task != BINARY or name in expects.labelled:
+        return False
+    if expects.positive is None:
+        return True
+    if source:
+        return bool(source.by_class) and expects.positive not in source.by_class
+    lone = expects.columns[0] if len(expects.columns) == 1 else ""
+    return expects.labels[0].casefold() in lone.casefold()

@@ -87,7 +87,10 @@ number_rows = st.lists(st.tuples(numbers, numbers, names), max_size=8)
 
 
 def read_back(path, **columns):
-    return read(path, Columns(**columns), FileFormat(), ReadRequirements(by=["note"])).data
+    # Hypothesis also draws the constants of whichever modules are loaded, so its examples depend on
+    # the other tests, and a truth may be -99. Here that is a number like any other.
+    layout = FileFormat(accept="marked_truth")
+    return read(path, Columns(**columns), layout, ReadRequirements(by=["note"])).data
 
 
 @seeded

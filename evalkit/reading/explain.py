@@ -7,7 +7,8 @@ from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, VALUES
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.schema import Model, Place, Schema
+from evalkit.schema import CUTOFF, SERIES, WHEN, Model, Place, Schema
+from evalkit.tables.names import name_key
 
 _WHY = {
     "id": "it names the rows",
@@ -17,6 +18,11 @@ _WHY = {
     "group": "rows with one value stay together in intervals, tests and new folds",
     "query": "it names what is ranked for",
     "item": "it names what is ranked",
+}
+_OF_FORECASTS = {
+    SERIES: ("series", "it names each forecast's series"),
+    WHEN: ("time", "it says which time each forecast is for"),
+    CUTOFF: ("cutoff", "it says when each forecast was made"),
 }
 
 
@@ -32,6 +38,11 @@ def column_roles(found: Inference, schema: Schema | None) -> Iterator[ColumnRole
     """Each column's role and the reason for it. `schema` is None if the reading was refused."""
     assert found.job is not None
     stacked_by, listed = schema and schema.stacked_by, False
+    of_forecasts = {
+        name_key(place.name): words
+        for role, words in _OF_FORECASTS.items()
+        if schema and (place := schema.role(role))
+    }
     for roles in found.job.all:
         for at, name in enumerate(roles.table.header):
             role, why, model = _role(roles, at, found.models, found.task, schema is not None)
@@ -39,6 +50,8 @@ def column_roles(found: Inference, schema: Schema | None) -> Iterator[ColumnRole
                 role, why, listed = "model", _WHY["model"], True
             elif role == "group" and schema and not schema.role("group"):
                 role, why = "id", _WHY["id"]
+            elif role == "ignored":
+                role, why = of_forecasts.get(name_key(name), (role, why))
             yield ColumnRole(name, role, why, roles.table.name, model)
     if stacked_by and not listed:
         table = found.job.predictions[0].source.path or "the input"

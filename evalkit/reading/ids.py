@@ -49,6 +49,11 @@ def shown_id(ids: Ids, row: int) -> str:
     return cells if len(ids) == 1 else f"({cells})"
 
 
+def described(columns: Sequence[Column], row: int) -> str:
+    """A row by its cells, as in location='DE', horizon='1'."""
+    return ", ".join(f"{column.name}={quoted(column.cell(row))}" for column in columns)
+
+
 def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
     """For each wanted id, the row that has it. The two must match one to one.
 

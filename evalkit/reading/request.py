@@ -83,7 +83,12 @@ class ReadRequirements:
     def point_only(self) -> bool:
         """Whether nothing will read a quantile or a bound."""
         judged = self.metrics and not (self.fitting or self.usual)
-        return bool(judged) and not any(metric.levels for metric in self.metrics)
+        return bool(judged) and not self.reads_levels
+
+    @property
+    def reads_levels(self) -> bool:
+        """Whether a metric that was asked for reads a quantile or a bound."""
+        return any(metric.levels for metric in self.metrics)
 
     def first(self, *kinds: str) -> Metric | None:
         """The first metric that needs one of these kinds of prediction."""

@@ -83,6 +83,14 @@ class Rows(Evidence):
             wanted, offered = ([*map(self.column, places)] for places in (ids[0], own))
             self.in_use[own[0].table] = match_ids(wanted, offered, ways_out)
 
+    def line_up(self, in_use: Mapping[int, Array], lost: int) -> None:
+        """Use these rows of each table, which correspond one to one."""
+        self.joined, self.left_out = True, self.left_out + lost
+        for number, rows in in_use.items():
+            if not np.array_equal(rows, np.arange(len(self.tables[number]))):
+                self.in_use[number] = rows
+                self.answers.clear()
+
     def _keep_common_ids(self, ids: Sequence[Sequence[Place]]) -> None:
         sizes = [self.column(places[0]).size for places in ids]
         matched, lost = common_rows([[*map(self.column, places)] for places in ids])

@@ -15,6 +15,7 @@ TIME_NAMES = (
     *("hour", "day", "week", "month", "quarter", "year", "t"),
 )
 CUTOFF_NAMES = ("cutoff", "cutoff_date", "origin", "origin_date", "forecast_origin")
+_DATES_OF_ISSUE = (*CUTOFF_NAMES, "reference_date", "forecast_date")
 
 
 def first_of(table: Table, names: Iterable[str]) -> int | None:
@@ -23,7 +24,17 @@ def first_of(table: Table, names: Iterable[str]) -> int | None:
 
 
 def series_column(roles: TableRoles) -> int | None:
-    return roles.by_role.get("series", first_of(roles.table, SERIES_NAMES))
+    of_hub = first_of(roles.table, ["target_end_date"]) is not None
+    usual = (*SERIES_NAMES, "location") if of_hub else SERIES_NAMES
+    return roles.by_role.get("series", first_of(roles.table, usual))
+
+
+def _time_column(roles: TableRoles) -> int | None:
+    """--time may go by cutoff or by month, and neither is the time that a forecast is for."""
+    table, named = roles.table, roles.by_role.get("time")
+    of_issue = named is None or name_key(table.header[named]) in _DATES_OF_ISSUE
+    usual = first_of(table, TIME_NAMES if of_issue else ("ds", "target_end_date"))
+    return named if usual is None else usual
 
 
 def forecast_columns(roles: TableRoles, needs: ReadRequirements) -> dict[str, int]:
@@ -34,7 +45,7 @@ def forecast_columns(roles: TableRoles, needs: ReadRequirements) -> dict[str, in
     table = roles.table
     found = {
         SERIES: series_column(roles),
-        WHEN: roles.by_role.get("time", first_of(table, TIME_NAMES)),
+        WHEN: _time_column(roles),
         CUTOFF: first_of(table, CUTOFF_NAMES),
     }
     columns = {role: at for role, at in found.items() if at is not None and at not in roles.truth}
@@ -43,6 +54,11 @@ def forecast_columns(roles: TableRoles, needs: ReadRequirements) -> dict[str, in
     usual = dated_series or first_of(table, ["ds"]) is not None
     asked = "series" in roles.by_role or needs.history or HORIZON in map(name_key, needs.by)
     return columns if asked or (usual and not needs.query) else {}
+
+
+def has_dated_series(roles: TableRoles) -> bool:
+    """Whether a series and a time name the rows, so that the series alone is no id."""
+    return {SERIES, WHEN} <= forecast_columns(roles, ReadRequirements()).keys()
 
 
 def counts_horizons(tables: Sequence[TableRoles], name: str, needs: ReadRequirements) -> bool:

@@ -143,7 +143,7 @@ def settle_rows(
     Returns the columns in which a missing value drops its row.
     """
     if not needs.query:
-        found.note(pairing.pair_rows(job, models))
+        found.note(pairing.pair_rows(job, models, needs))
     required = _required(job, models, needs, lists)
     found.note(settle_gaps(job, models, required, needs.gated))
     if not needs.query:

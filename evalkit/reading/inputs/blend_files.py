@@ -16,6 +16,7 @@ from evalkit.reading.checks.pairing import differing_rows, pair_rows
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.models import named_after_files
 from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
+from evalkit.reading.infer.series import has_dated_series
 from evalkit.reading.pipeline import open_rows
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -99,7 +100,7 @@ def _find_id(roles: TableRoles, first: TableRoles, columns: Columns) -> None:
     """A submission calls its id anything, so a first column whose cells could be ids will do."""
     assign_id(roles, columns)
     table = roles.table
-    if roles.ids or len(table.header) == 1 or table.positional:
+    if roles.ids or len(table.header) == 1 or table.positional or has_dated_series(roles):
         return
     predicted = table.select(each(columns.y_pred), "--y-pred")
     others = [at for at in roles.free if at not in predicted]
@@ -185,7 +186,8 @@ def _pair_rows(job: JobRoles, matched: Sequence[Sequence[int]]) -> list[Notice]:
         # Any other column may be a key, which would show that the rows are in another order.
         likely = (at for at in positions if at == positions[-1] or (at and previews[at].fractional))
         models += map(roles.model, likely)
-    return [*check_cells(job, [model.places[0] for model in models]), *pair_rows(job, models)]
+    checked = [*check_cells(job, [model.places[0] for model in models])]
+    return checked + pair_rows(job, models, ReadRequirements())
 
 
 def _predictions(candidates: Sequence[Copies]) -> list[Copies]:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from evalkit.errors import InputError
+from evalkit.errors import InputError, listed
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat
 from evalkit.predictions import BINARY, MULTILABEL, REGRESSION
@@ -92,6 +93,8 @@ def infer(
         forms = stages.column_forms(job, roles, models, needs, stated, lists)
         evidence.prefetch(roles.number, forms)
     found.note(check_cells(job, stages.places_of(models)))
+    if not (job.anchor.table.layout.drop_missing or columns.quantiles or needs.reads_levels):
+        found.models = models = _without_gapped_bounds(job, models, found)
     required = stages.settle_rows(found, job, models, needs, lists, columns.truth is not None)
     if len(job.truth) == 1 and not (lists or needs.query or given_labels(columns)):
         refuse_other_order(job, models)
@@ -133,6 +136,22 @@ def _find_models(
     models = find_models(job, columns, names, truth_in_lists(job, [], needs, task))
     # A gap in a bound must not cost a metric of the point its row.
     return _points_of(models) if needs.point_only else models
+
+
+def _without_gapped_bounds(job: JobRoles, models: list[Model], found: Inference) -> list[Model]:
+    """Nobody asked for the bounds, so a gap in one must not stop the point from being judged."""
+    kept = []
+    for model in models:
+        spread = (job.field(place) for place in model.places[1:] if place in model.spread_places)
+        gapped = [field.name for field in spread if model.single and field.profile.gaps]
+        if gapped:
+            message = (
+                f"Only the point prediction of {model.name} is used, as a value is missing in "
+                f"{listed(gapped)}. {Flag('--drop-missing')} leaves out those rows instead."
+            )
+            found.note([Notice("gaps_in_bounds", message)])
+        kept += _points_of([model]) if gapped else [model]
+    return kept
 
 
 def _points_of(models: list[Model]) -> list[Model]:

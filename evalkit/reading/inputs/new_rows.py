@@ -15,6 +15,7 @@ from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.encodings import settle_encodings
 from evalkit.reading.infer.models import find_models, named_after_files
 from evalkit.reading.infer.roles import assign_known_id, assign_roles, is_row_number, likely_names
+from evalkit.reading.infer.series import has_dated_series
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.inputs.fitted_inputs import (
     recipe_scale_doubts,
@@ -53,7 +54,7 @@ def read_for_recipe(
     rows, columns, _ = unstack_new_rows(rows, columns, expects.model)
     columns = with_fitted_order(rows, columns, expects)
     if expects.series and any(table.find(expects.series) is not None for table in rows.tables):
-        columns = replace(columns, series=expects.series)
+        columns = replace(columns, series=columns.series or expects.series)
     job = assign_roles(rows, columns, needs)
     for roles in job.all:
         _assign_remembered(roles, columns, expects, known_ids)
@@ -97,7 +98,7 @@ def _assign_remembered(
     for at in map(table.find, ("y_true", *(() if flagged else expects.truth))):
         if at is not None:
             roles.left_out[at] = "it held the truth when the recipe was fitted"
-    if "id" not in roles.by_role:
+    if "id" not in roles.by_role and not (roles.evidence.tables[1:] and has_dated_series(roles)):
         alike = [at for at in roles.free if is_row_number(roles, at)]
         if len(alike) == 1 and table.header[alike[0]] not in (*expects.inputs, *expects.columns):
             roles.by_role["id"] = alike[0]

@@ -10,6 +10,7 @@ import numpy as np
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.flags import Flag
 from evalkit.predictions import Array
+from evalkit.reading.ids import described
 from evalkit.tables.arrow import from_numpy, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.numbers import rough_numbers
@@ -57,11 +58,6 @@ def _in_order(values: Array) -> Array:
 def first_rows(numbers: Array) -> Array:
     """The first row of each number, where they count up in the order of the rows."""
     return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
-
-
-def described(columns: Sequence[Column], row: int) -> str:
-    """A row by its cells, as in location='DE', horizon='1'."""
-    return ", ".join(f"{column.name}={quoted(column.cell(row))}" for column in columns)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from evalkit.flags import Flag
 from evalkit.options import Columns
 from evalkit.predictions import Array
 from evalkit.reading.checks.pairing import differing_rows
-from evalkit.reading.ids import id_names, id_text
-from evalkit.reading.long_form.forecasts import described
+from evalkit.reading.ids import described, id_names, id_text
 from evalkit.reading.long_form.parts import output_types, truth_columns
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column

@@ -799,12 +799,13 @@ def threshold(
     """Tune one model's decisions for the first metric, and judge that on held-out folds.
 
     That is a threshold (binary), one for each label (multilabel), cut points (ordinal) or class
-    multipliers (multiclass). Raises InputError on bad input.
+    multipliers (multiclass). `method="by-row"` calibrates, and flags each row for which that is
+    cheaper at its own prices in `cost`. Raises InputError on bad input.
 
     Args:
         predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
         metrics: The metric to optimise, then others to report.
-        method: exact, grid, nelder-mead or expected.
+        method: exact, grid, nelder-mead, expected or by-row.
         subject_to: A constraint on the decisions, such as 'recall>=0.9'.
         confidence: How sure a limit on recall, specificity, fnr, fpr or flag_rate is to hold.
         cost: Minimise the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.

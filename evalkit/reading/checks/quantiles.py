@@ -29,7 +29,8 @@ _MOST_LEVELS = 30
 def quantile_notices(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
     models = schema.models
     for metric in needs.metrics if schema.task == REGRESSION else ():
-        if all(reasons := [_lack(model, metric) for model in models]):
+        # A table to train on has no models yet.
+        if models and all(reasons := [_lack(model, metric) for model in models]):
             raise _refusal(job, models, metric, reasons[0])
     for model in models:
         if model.spread_places and (rows := job.evidence.count(_cross, *model.spread_places)):

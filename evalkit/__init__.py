@@ -54,6 +54,7 @@ __all__ = [
     "calibrate",
     "compare",
     "custom_metric",
+    "export",
     "inspect",
     "list_metrics",
     "prune",

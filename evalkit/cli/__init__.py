@@ -18,6 +18,7 @@ _COMMANDS = {
         commands.prune,
         commands.tune,
         commands.apply,
+        commands.export,
         commands.blend,
         commands.compare,
         commands.inspect,

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import evalkit
-from evalkit.cli.output import FitOutput, Format, OutputOptions, show, write_frame
+from evalkit.cli.output import Configured, FitOutput, Format, OutputOptions, show, write_frame
 from evalkit.cli.streams import print_message, print_result
 from evalkit.commands.options import (
     ApplyOptions,
     BlendOptions,
     CalibrateOptions,
     CompareOptions,
+    ExportOptions,
     ListOptions,
     PruneOptions,
     ScoreOptions,
@@ -25,6 +26,7 @@ from evalkit.commands.options import (
     refuse_without_yaml,
 )
 from evalkit.errors import InputError, counted, listed
+from evalkit.files import guarding_inputs, protect, write_atomically
 from evalkit.options import Option, part
 
 if TYPE_CHECKING:
@@ -183,6 +185,30 @@ def apply(destination: Destination, output: OutputOptions, options: ApplyOptions
       evalkit apply recipe.json test.csv --like sample_submission.csv
     """
     _predict(lambda: evalkit.apply(**vars(options)), destination, output)
+
+
+def export(destination: Destination, settings: Configured, options: ExportOptions) -> None:
+    """Write a recipe as SQL.
+
+    One SELECT on a table of predictions, with the columns and values of apply. Needs the extra sql.
+
+    \b
+    Examples:
+      evalkit export recipe.json --dialect postgres --table live -o recipe.sql
+      evalkit export recipe.json --dialect bigquery --table ml.live --column y_pred=score
+    """
+    from evalkit.commands.export import query_and_columns
+
+    path = None if str(destination.output) == "-" else destination.output
+    with guarding_inputs([path] if path else []):
+        for config in settings.config or ():
+            protect(config)
+        query, read = query_and_columns(options)
+    if path:
+        write_atomically(path, query)
+        print_message("note", f"Wrote the query to {path}. It reads the columns {listed(read)}.")
+    else:
+        print_result(query)
 
 
 def blend(destination: Destination, output: OutputOptions, options: BlendOptions) -> None:

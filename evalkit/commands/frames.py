@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -73,13 +74,21 @@ def output_columns(
     data, values = reading.data, output_array(reading.data, reading.positive, output)
     if values.ndim == 1:
         return {model or "y_pred": values}
+    names = class_column_names(data, [*reading.id_names, *reading.time], model)
+    return {name: values[:, at] for at, name in enumerate(names)}
+
+
+def class_column_names(
+    data: Predictions, keys: Iterable[str], model: str | None = None
+) -> list[str]:
+    """A name for each class or target, which keeps clear of the columns that name a row."""
     # A prediction of the target y_true_0 must not be taken for its truth.
     names = data.labels or [target.removeprefix("y_true_") for target in data.targets]
-    roles = {"id", "fold", "weight", "sample_weight", "y_true", *reading.id_names, *reading.time}
+    roles = {"id", "fold", "weight", "sample_weight", "y_true", *keys}
     clash = roles.intersection(names)
     clash |= set(data.targets).difference(names)
     prefix = f"{model}_" if model else "y_pred_" if clash else ""
-    return {prefix + name: values[:, at] for at, name in enumerate(names)}
+    return [prefix + name for name in names]
 
 
 def region_columns(data: Predictions, output: Output) -> dict[str, Array]:

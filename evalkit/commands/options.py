@@ -5,7 +5,7 @@ A command has the fields of its class and of the groups that the class extends. 
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
@@ -334,6 +334,33 @@ class ApplyOptions(Audit, FileFormat):
     id: Annotated[Names | None, Option("Row id (default: as when fitted, or id).", "COLS")] = None
     model: Annotated[
         str | None, Option("Names each row's model (default: as when fitted).", "COL")
+    ] = None
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    recipe: Annotated[
+        "Recipe | str | PathLike[str]",
+        Option(
+            "A file written by --save.",
+            "RECIPE",
+            python_help="A fit's `recipe`, or the path of a saved one.",
+        ),
+    ]
+    _: KW_ONLY
+    dialect: Annotated[
+        str | None, Option("duckdb, postgres, sqlite, bigquery, snowflake or spark.", "NAME")
+    ] = None
+    table: Annotated[
+        str | None, Option("The table or view of predictions, as in live or ml.live.", "NAME")
+    ] = None
+    scores: Annotated[bool, Option("Add the score behind each decision.")] = False
+    id: Annotated[
+        Names | None, Option("The columns to pass on (default: the id, series and time).", "COLS")
+    ] = None
+    column: Annotated[
+        Names | Mapping[str, str] | None,
+        Option("Read NAME from this column of the table.", "NAME=COLUMN", repeatable=True),
     ] = None
 
 

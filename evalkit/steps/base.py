@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from evalkit.errors import listed
+from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
 from evalkit.predictions import Output, Predictions
 
@@ -27,6 +27,13 @@ class Step(ABC):
     @abstractmethod
     def apply(self, data: Predictions) -> Output:
         """Make the step's output for these rows. It must never read the truth."""
+
+    def expression(self, data: Predictions) -> Output:
+        """What `apply` does, on one row of Terms (see `terms.py`), for `export`."""
+        raise InputError(
+            f"A step of the kind {quoted(self.kind)} cannot be written as SQL. Fit the recipe with "
+            "another method, or run it with `evalkit apply`."
+        )
 
     @property
     def inputs(self) -> tuple[str, ...] | None:

@@ -12,6 +12,7 @@ import numpy as np
 from evalkit.errors import listed
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.stats.resampling import units
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 
 # One bound never covers the classes quite alike, and a bound for each makes the sets larger.
@@ -32,6 +33,9 @@ class Conformal(Step):
     @abstractmethod
     def region(self, data: Predictions) -> Array: ...
 
+    @abstractmethod
+    def region_terms(self, data: Predictions) -> Array: ...
+
     @property
     @abstractmethod
     def unbounded(self) -> bool:
@@ -44,6 +48,9 @@ class Conformal(Step):
 
     def apply(self, data: Predictions) -> Output:
         return replace(data.output, region=self.region(data))
+
+    def expression(self, data: Predictions) -> Output:
+        return replace(data.output, region=self.region_terms(data))
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,9 @@ class ConformalInterval(Bounded):
         self.check_targets(data)
         values, bounds = data.output.scores, np.array(self.bounds)
         return np.stack([values - bounds, values + bounds], axis=-1)
+
+    def region_terms(self, data: Predictions) -> Array:
+        return self.region(data)
 
     def in_words(self, most: int = 8) -> str:
         reach = plus_or_minus(self.bounds, most)
@@ -109,6 +119,14 @@ class ClassSet(Bounded):
         if self.floors:
             return chances >= np.array(self.floors)
         return 1 - chances <= np.array(self.bounds)
+
+    def region_terms(self, data: Predictions) -> Array:
+        chances = data.output.scores
+        if data.task == BINARY:
+            chances = np.stack([1 - chances, chances], axis=1)
+        if self.floors:
+            return terms.at_least(chances, np.array(self.floors))
+        return terms.at_least(np.array(self.bounds), 1 - chances)
 
     def in_words(self, most: int = 8) -> str:
         floor, *others = self.floors or [1 - bound for bound in self.bounds]

@@ -6,6 +6,7 @@ import numpy as np
 
 from evalkit.parallel import row_blocks
 from evalkit.predictions import Array, sigmoid, softmax
+from evalkit.steps import terms
 
 _FLOOR = 1e-4
 """This is added before a logarithm, so that a member that says 0 or 1 cannot outvote the rest."""
@@ -21,6 +22,13 @@ def log_odds(probabilities: Array) -> Array:
     if probabilities.ndim == 2:
         return np.log((probabilities + _FLOOR) / (1 + _FLOOR - probabilities))
     logs = np.log(probabilities + _FLOOR)
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+def log_odds_terms(probabilities: Array) -> Array:
+    if probabilities.ndim == 2:
+        return terms.log((probabilities + _FLOOR) / (1 + _FLOOR - probabilities))
+    logs = terms.log(probabilities + _FLOOR)
     return logs - logs.mean(axis=1, keepdims=True)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit.errors import listed
 from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Fit, Fitter, Step, as_json
 
 
@@ -28,6 +29,10 @@ class StepPerTarget(Step):
     def apply(self, data: Predictions) -> Output:
         steps = enumerate(self.targets[name] for name in data.targets)
         return Output(np.stack([step.apply(data.one_target(at)).scores for at, step in steps], 1))
+
+    def expression(self, data: Predictions) -> Output:
+        steps = enumerate(self.targets[name] for name in data.targets)
+        return Output(np.stack([s.expression(data.one_target(at)).scores for at, s in steps], 1))
 
     def to_dict(self) -> dict[str, Any]:
         blends = {name: step.to_dict() for name, step in self.targets.items()}
@@ -92,6 +97,14 @@ class StepPerClass(Step):
         if data.task != MULTILABEL:
             scores = np.maximum(scores, np.finfo(float).tiny)
             scores /= scores.sum(axis=1, keepdims=True)
+        return Output(scores, probabilities=True)
+
+    def expression(self, data: Predictions) -> Output:
+        parts = enumerate(self.parts[label] for label in data.labels)
+        scores = np.stack([part.expression(data.one_class(at)).scores for at, part in parts], 1)
+        if data.task != MULTILABEL:
+            scores = terms.maximum(scores, np.finfo(float).tiny)
+            scores = scores / scores.sum(axis=1, keepdims=True)
         return Output(scores, probabilities=True)
 
     def to_dict(self) -> dict[str, Any]:

@@ -90,6 +90,8 @@ class Expectations:
     """Each input's column for each of those levels or, with no levels, for its two bounds."""
     series: str | None = None
     """The column that names each row's series, if the widths go by it."""
+    forecast_columns: tuple[str, ...] = ()
+    """A forecast's series, time and cutoff, which a query passes on as `apply` does."""
     prices: tuple[str, ...] = ()
     """The columns that hold each row's prices, if the decision goes by them."""
 

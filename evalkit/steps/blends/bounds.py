@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalkit.predictions import ORDINAL, Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step
-from evalkit.steps.blends.ridge import Linear, from_logs, to_logs
+from evalkit.steps.blends.ridge import Linear, from_log_terms, from_logs, to_log_terms, to_logs
 from evalkit.steps.blends.sample import BlendRows
 from evalkit.steps.blends.signed import in_blocks
 
@@ -47,6 +48,13 @@ class TruthLimits:
             freed = moved[beyond.mean(axis=1) > 0.5]
             held[freed] = values[freed]
         return held
+
+    def hold_terms(self, values: Array, scores: Array) -> Array:
+        held = terms.clip(values, *self.ends)
+        if self.firm or (self.low is None and self.high is None):
+            return held
+        beyond = terms.where(terms.equal(terms.clip(scores, *self.ends), scores), 0.0, 1.0)
+        return terms.where(terms.above(beyond.mean(axis=1), 0.5), values, held)
 
 
 NO_LIMITS = TruthLimits(None, None, firm=False)
@@ -123,6 +131,17 @@ def rescale_members(members: Sequence[MemberRange], scores: Array) -> Array:
     return np.clip(slope * scores + intercept, -LARGEST, LARGEST)
 
 
+def rescale_member_terms(members: Sequence[MemberRange], scores: Array) -> Array:
+    middle, radius, witness, slope, intercept = np.array(
+        [(m.middle, m.radius, m.witness, m.slope, m.intercept) for m in members]
+    ).T[..., None]
+    scores = terms.clip(scores, -LARGEST, LARGEST)
+    shown = terms.sort((abs(scores - middle) / radius)[witness[:, 0] > 0], axis=0)
+    reach = _LEEWAY * radius * terms.maximum(shown[(len(shown) - 1) // 2], 1)
+    scores = terms.clip(scores, middle - reach, middle + reach)
+    return terms.clip(slope * scores + intercept, -LARGEST, LARGEST)
+
+
 def members_as_given(sample: BlendRows) -> list[MemberRange]:
     """Each member with its range, and on its own scale."""
     low, high = sample.scores.min(axis=0), sample.scores.max(axis=0)
@@ -195,6 +214,14 @@ class BoundedLinear(Linear):
             return self.limits.hold(from_logs(values) if self.log1p else values, scores)
 
         return Output(in_blocks(data, self.weights, blend))
+
+    def expression(self, data: Predictions) -> Output:
+        members = [self.members[name] for name in self.weights]
+        scores = terms.members(data, self.weights)
+        read = rescale_member_terms(members, (to_log_terms(scores) if self.log1p else scores).T)
+        values = self.combine_terms(read.T)
+        values = from_log_terms(values) if self.log1p else values
+        return Output(self.limits.hold_terms(values, scores))
 
 
 def bounded(line: Linear, sample: BlendRows, limits: TruthLimits) -> BoundedLinear:

@@ -13,6 +13,7 @@ import numpy as np
 
 from evalkit.errors import listed
 from evalkit.predictions import Array, Categories, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.bounds import (
     MemberRange,
@@ -20,10 +21,18 @@ from evalkit.steps.blends.bounds import (
     check_members,
     fit_members,
     fit_truth_limits,
+    rescale_member_terms,
     rescale_members,
     without_flat_members,
 )
-from evalkit.steps.blends.ridge import Bend, fit_linear, from_logs, to_logs
+from evalkit.steps.blends.ridge import (
+    Bend,
+    fit_linear,
+    from_log_terms,
+    from_logs,
+    to_log_terms,
+    to_logs,
+)
 from evalkit.steps.blends.robust_mean import RobustMean, fit_robust_mean
 from evalkit.steps.blends.sample import BlendRows, draw_sample
 from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, stacked
@@ -68,6 +77,13 @@ class SignedFit:
             return straight
         correction = self.bend.at(members.T).clip(-self.reach, self.reach)
         return straight + np.interp(straight, self.levels, (0, 1, 1, 0)) * correction
+
+    def expression(self, members: Array) -> Array:
+        straight = terms.mix(members.T, self.weights) + self.intercept
+        if self.bend is None:
+            return straight
+        correction = terms.clip(self.bend.expression(members.T), -self.reach, self.reach)
+        return straight + terms.interpolate(straight, self.levels, (0, 1, 1, 0)) * correction
 
 
 @dataclass(frozen=True)
@@ -122,6 +138,19 @@ class Consensus(SignedBlend):
             return self.limits.hold(from_logs(values) if self.log1p else values, scores)
 
         return Output(in_blocks(data, self.members, blend))
+
+    def expression(self, data: Predictions) -> Output:
+        scores = terms.members(data, self.members)
+        read = to_log_terms(scores) if self.log1p else scores
+        members = rescale_member_terms(list(self.members.values()), read.T)
+        robust = corrected = self.robust.expression(members)
+        if self.disagreement:
+            corrected = robust + self.disagreement.expression(members, robust)
+        signed = self.signed.expression(members)
+        median = terms.median(np.stack([robust, corrected, signed], axis=1))
+        values = terms.mix(np.stack([median, robust, corrected, signed], 1), astuple(self.shares))
+        values = from_log_terms(values) if self.log1p else values
+        return Output(self.limits.hold_terms(values, scores))
 
     def estimates(self, scores: Array) -> Array:
         """An array of (estimates, rows), with the estimates in the order of `Shares`."""

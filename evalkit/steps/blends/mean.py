@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.errors import listed
 from evalkit.predictions import Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Fitter, Step, one_step
 
 
@@ -45,6 +46,12 @@ class Blend(Step):
             scores /= len(outputs)
         probabilities = all(output.probabilities for output in outputs)
         return Output(np.minimum(scores, 1) if probabilities else scores, None, probabilities)
+
+    def expression(self, data: Predictions) -> Output:
+        members, weights = terms.members(data, self.weights), self.weights.values()
+        scores = members.mean(axis=-1) if len(set(weights)) == 1 else terms.mix(members, weights)
+        probabilities = all(data.models[name].probabilities for name in self.weights)
+        return Output(terms.minimum(scores, 1) if probabilities else scores, None, probabilities)
 
 
 def mean_of_all(name: str = "mean") -> Fitter:

@@ -12,11 +12,18 @@ import numpy as np
 
 from evalkit.errors import listed
 from evalkit.predictions import Array, Output, Predictions, sigmoid, softmax
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.sample import BlendRows
 from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, nonnegative_minimum
 from evalkit.steps.blends.vote import Vote, fit_vote
-from evalkit.steps.logistic import LogisticProblem, Solution, log_odds, to_probabilities
+from evalkit.steps.logistic import (
+    LogisticProblem,
+    Solution,
+    log_odds,
+    log_odds_terms,
+    to_probabilities,
+)
 
 
 class _Caution(NamedTuple):
@@ -80,6 +87,12 @@ class LogLinear(SignedBlend):
 
         return Output(in_blocks(data, self.weights, blend), probabilities=True)
 
+    def expression(self, data: Predictions) -> Output:
+        raw = [name in self.raw for name in self.weights]
+        logits = _logit_terms(terms.members(data, self.weights), raw)
+        pooled = terms.mix(logits, self.weights.values()) + np.squeeze(self.intercepts)
+        return Output(terms.probabilities(pooled), probabilities=True)
+
 
 @dataclass(frozen=True)
 class _BentPool(SignedBlend):
@@ -105,6 +118,13 @@ class _BentPool(SignedBlend):
             logits += np.einsum("nk,ck->nc", voted, np.array(self.matrix))
         return logits + np.squeeze(self.intercepts)
 
+    def _pooled_terms(self, chances: Array, logs: Array, voted: Array) -> Array:
+        roots = terms.sqrt(chances) - (terms.sqrt(1 - chances) if chances.ndim == 2 else 0)
+        logits = terms.mix(logs, self.weights.values()) + terms.mix(roots, self.roots)
+        if self.matrix:
+            logits = logits + np.stack([terms.mix(voted, line) for line in self.matrix], axis=1)
+        return logits + np.squeeze(self.intercepts)
+
 
 @dataclass(frozen=True)
 class Pool(_BentPool):
@@ -125,6 +145,14 @@ class Pool(_BentPool):
             return to_probabilities(logits)
 
         return Output(in_blocks(data, self.weights, blend), probabilities=True)
+
+    def expression(self, data: Predictions) -> Output:
+        scores, raw = terms.members(data, self.weights), [scale.raw for scale in self.scales]
+        chances = _calibrated_terms(_logit_terms(scores, raw), self.scales)
+        voted = terms.mix(logs := log_odds_terms(chances), self.vote)
+        logits = self._pooled_terms(chances, logs, voted)
+        logits = logits + self.vote_weight * (_log_odds_of_mean_terms(chances, self.vote) - voted)
+        return Output(terms.probabilities(logits), probabilities=True)
 
 
 @dataclass(frozen=True)
@@ -219,9 +247,36 @@ class AnchoredPool(_BentPool):
 
         return Output(in_blocks(data, self.weights, blend), probabilities=True)
 
+    def expression(self, data: Predictions) -> Output:
+        scores, raw = terms.members(data, self.weights), [scale.raw for scale in self.scales]
+        logits, classes = _logit_terms(scores, raw), scores.ndim == 3
+        if classes and any(raw):
+            logits = logits - logits.mean(axis=1, keepdims=True)
+        held = terms.clip(logits, np.array(self.lowest), np.array(self.highest))
+        chances = _calibrated_terms(held, self.scales)
+        strayed = abs(held - logits).sum(axis=1, keepdims=True) if classes else abs(held - logits)
+        scores = terms.where(terms.above(strayed, 0), _member_probability_terms(held), scores)
+        mean = _log_odds_of_mean_terms(_given(scores, chances, raw), self.anchor.shares)
+        anchor = self.anchor.slope * mean + np.squeeze(self.anchor.biases)
+
+        voted = terms.mix(logs := log_odds_terms(chances), self.vote)
+        of_row = of_class = terms.mix(abs(logs - voted[..., None]), self.vote)
+        if classes:
+            of_row = (terms.mix(chances, self.vote) * of_class).sum(axis=1, keepdims=True)
+        damped, shifted = _Spreads(voted, of_class, of_row).terms(self.dissent.usual)
+        pooled = self._pooled_terms(chances, logs, voted) + self.anchor_weight * anchor
+        pooled = pooled + (self.dissent.damping * damped + self.dissent.shift * shifted)
+        hedged = (1 - self.hedge) * terms.probabilities(pooled)
+        hedged = hedged + self.hedge * terms.probabilities(anchor)
+        return Output(terms.minimum(hedged, 1), probabilities=True)
+
 
 def _as_logits(scores: Array, raw: list[bool]) -> Array:
     return np.where(raw, scores, log_odds(scores.clip(0, 1))) if any(raw) else log_odds(scores)
+
+
+def _logit_terms(scores: Array, raw: list[bool]) -> Array:
+    return np.where(raw, scores, log_odds_terms(scores))
 
 
 def _centred_logits(scores: Array, raw: list[bool]) -> Array:
@@ -236,8 +291,17 @@ def _calibrated(logits: Array, scales: tuple[MemberScale, ...]) -> Array:
     return _probabilities_of_members(logits)
 
 
+def _calibrated_terms(logits: Array, scales: tuple[MemberScale, ...]) -> Array:
+    biases = np.column_stack([scale.biases for scale in scales])
+    return _member_probability_terms(logits * [scale.slope for scale in scales] + biases)
+
+
 def _probabilities_of_members(logits: Array) -> Array:
     return sigmoid(logits) if logits.ndim == 2 else softmax(logits)
+
+
+def _member_probability_terms(logits: Array) -> Array:
+    return terms.sigmoid(logits) if logits.ndim == 2 else terms.softmax(logits)
 
 
 def _given(scores: Array, chances: Array, raw: list[bool]) -> Array:
@@ -251,6 +315,10 @@ def _roots(chances: Array) -> Array:
 
 def _log_odds_of_mean(chances: Array, shares: tuple[float, ...]) -> Array:
     return log_odds(mix(chances, shares).clip(0, 1)[..., None])[..., 0]
+
+
+def _log_odds_of_mean_terms(chances: Array, shares: tuple[float, ...]) -> Array:
+    return log_odds_terms(terms.clip(terms.mix(chances, shares), 0, 1)[..., None])[..., 0]
 
 
 def _caution(sample: BlendRows) -> _Caution:

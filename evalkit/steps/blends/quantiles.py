@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit.errors import InputError, listed
 from evalkit.predictions import Array, Output, Predictions, Quantiles
+from evalkit.steps import terms
 from evalkit.steps.base import Fit, Fitter, one_step
 from evalkit.steps.blends.bounds import LARGEST, NO_LIMITS, TruthLimits, fit_limits_of_ends
 from evalkit.steps.blends.mean import Blend
@@ -47,6 +48,22 @@ class QuantileBlend(Blend):
         if self.shifts:
             values = np.sort(values + np.array(self.shifts) * _spans(values)[:, None])
         held = [self.limits.hold(each, point[:, None]) for each in (point, *values.T)]
+        quantiles = Quantiles(self.levels, np.stack(held[1:], axis=1))
+        return Output(quantiles.at(0.5) if 0.5 in self.levels else held[0], quantiles=quantiles)
+
+    def expression(self, data: Predictions) -> Output:
+        def pool(members: list[Array]) -> Array:
+            stacked = terms.clip(np.stack(members, axis=-1), -LARGEST, LARGEST)
+            if self.median:
+                return terms.median(stacked)
+            return terms.mix(stacked, self.weights.values())
+
+        members = [data.models[name] for name in self.weights]
+        point = pool([member.scores for member in members])
+        values = terms.sort(pool([m.quantiles_at(self.levels).values for m in members]))
+        if self.shifts:
+            values = terms.sort(values + np.array(self.shifts) * _spans(values)[:, None])
+        held = [self.limits.hold_terms(each, point[:, None]) for each in (point, *values.T)]
         quantiles = Quantiles(self.levels, np.stack(held[1:], axis=1))
         return Output(quantiles.at(0.5) if 0.5 in self.levels else held[0], quantiles=quantiles)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.parallel import row_blocks
 from evalkit.predictions import Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.sample import BlendRows
 from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, nonnegative_minimum
@@ -32,6 +33,14 @@ def from_logs(logs: Array) -> Array:
     return np.expm1(logs.clip(0, 700))
 
 
+def to_log_terms(values: Array) -> Array:
+    return terms.log(1 + terms.maximum(values, 0))
+
+
+def from_log_terms(logs: Array) -> Array:
+    return terms.exp(terms.clip(logs, 0, 700)) - 1
+
+
 @dataclass(frozen=True)
 class Linear(SignedBlend):
     """The weighted sum of the members, plus the intercept."""
@@ -51,8 +60,16 @@ class Linear(SignedBlend):
         logs = in_blocks(data, self.weights, lambda scores: self.combine(to_logs(scores)))
         return Output(from_logs(logs))
 
+    def expression(self, data: Predictions) -> Output:
+        scores = terms.members(data, self.weights)
+        values = self.combine_terms(to_log_terms(scores) if self.log1p else scores)
+        return Output(from_log_terms(values) if self.log1p else values)
+
     def combine(self, scores: Array) -> Array:
         return mix(scores, self.weights.values()) + self.intercept
+
+    def combine_terms(self, scores: Array) -> Array:
+        return terms.mix(scores, self.weights.values()) + self.intercept
 
 
 @dataclass(frozen=True)
@@ -83,6 +100,17 @@ class Bend:
             self.level + seen @ self.slopes + bumps
         )
 
+    def expression(self, scores: Array) -> Array:
+        axes = zip(*self.axes, strict=True)
+        place = np.stack([terms.mix(scores, axis) for axis in axes], axis=1) - self.origin
+        seen = terms.clip(place, np.array(self.low), np.array(self.high))
+        gaps = seen[:, None] - np.array(self.centres)
+        bumps = terms.mix(terms.exp(-0.5 * (gaps * gaps).sum(axis=2)), self.heights)
+        # The correction has faded to 0 long before this cap, which keeps the square finite.
+        outside = terms.minimum(abs(place - seen), 100)
+        fade = terms.exp(-(outside * outside).sum(axis=1))
+        return fade * (self.level + terms.mix(seen, self.slopes) + bumps)
+
 
 @dataclass(frozen=True)
 class BentLinear(Linear):
@@ -96,6 +124,9 @@ class BentLinear(Linear):
 
     def combine(self, scores: Array) -> Array:
         return super().combine(scores) + self.bend.at(scores)
+
+    def combine_terms(self, scores: Array) -> Array:
+        return super().combine_terms(scores) + self.bend.expression(scores)
 
 
 def _bumps(places: Array, centres: Array) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.predictions import Array
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.sample import BlendRows
 
@@ -38,6 +39,15 @@ class RobustMean:
             gaps = members - centre
             pulls = weights / np.sqrt(np.square(gaps) + max(self.scale**2, 1e-300))
             centre = centre + total(pulls * gaps) / total(pulls)
+        return centre
+
+    def expression(self, members: Array) -> Array:
+        weights = np.array(self.weights)[:, None]
+        centre = (weights * members).sum(axis=0)
+        for _ in range(_ROUNDS):
+            gaps = members - centre
+            pulls = weights / terms.sqrt(gaps * gaps + max(self.scale**2, 1e-300))
+            centre = centre + (pulls * gaps).sum(axis=0) / pulls.sum(axis=0)
         return centre
 
 

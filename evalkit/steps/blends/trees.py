@@ -3,11 +3,13 @@
 They see gaps between members and never the level, so they still hold when the level moves.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from evalkit.predictions import Array
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.robust_mean import total
 from evalkit.steps.blends.sample import BlendRows
@@ -45,6 +47,13 @@ class SymmetricTree:
             leaf += leaf + (features[feature] > threshold)
         return np.take(self.leaves, leaf)
 
+    def expression(self, features: Array, depth: int = 0, leaf: int = 0) -> Array:
+        if depth == len(self.features):
+            return terms.row(self.leaves[leaf])
+        no, yes = (self.expression(features, depth + 1, 2 * leaf + answer) for answer in (0, 1))
+        test = terms.above(features[self.features[depth]], self.thresholds[depth])
+        return terms.where(test, yes, no)
+
 
 @dataclass(frozen=True)
 class Disagreement:
@@ -63,14 +72,19 @@ class Disagreement:
         sums = sum(tree.at(features) for tree in self.trees)
         return np.minimum(features[-1], self.widest) * sums
 
+    def expression(self, members: Array, centre: Array) -> Array:
+        features = _features(members - centre, self.floor, terms.sort)
+        sums = sum(tree.expression(features) for tree in self.trees)
+        return terms.minimum(features[-1], self.widest) * sums
 
-def _features(gaps: Array, floor: float) -> Array:
+
+def _features(gaps: Array, floor: float, sort: Callable[..., Array] = np.sort) -> Array:
     """In units of the spread: each gap, five of their quantiles, their mean. Last, the spread."""
     count = len(gaps)
     spread = total(np.abs(gaps)) / count + floor
     gaps = gaps / spread
     ranks = [0, count // 4, count // 2, count - 1 - count // 4, count - 1]
-    return np.vstack([gaps, np.sort(gaps, axis=0)[ranks], total(gaps) / count, spread])
+    return np.vstack([gaps, sort(gaps, axis=0)[ranks], total(gaps) / count, spread])
 
 
 def fit_disagreement(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.predictions import Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.blends.sample import BlendRows
 from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix
 from evalkit.steps.logistic import LogisticProblem, to_probabilities
@@ -32,6 +33,10 @@ class Vote(SignedBlend):
             return to_probabilities(mix(named, self.weights.values()) + self.intercepts)
 
         return Output(in_blocks(data, self.weights, count), probabilities=True)
+
+    def expression(self, data: Predictions) -> Output:
+        votes = terms.mix(terms.members(data, self.weights), self.weights.values())
+        return Output(terms.probabilities(votes + self.intercepts), probabilities=True)
 
 
 def fit_vote(sample: BlendRows, bias_column: Array) -> Vote:

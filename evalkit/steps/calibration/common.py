@@ -8,6 +8,7 @@ import numpy as np
 from evalkit.metrics import Metric
 from evalkit.metrics.scores import EPSILON
 from evalkit.predictions import Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.logistic import LogisticProblem
 
@@ -46,6 +47,9 @@ class Link:
     def apply(self, scores: Array) -> Array:
         return ((logit(scores) if self.logit else scores) - self.centre) / self.spread
 
+    def expression(self, scores: Array) -> Array:
+        return ((logit_terms(scores) if self.logit else scores) - self.centre) / self.spread
+
 
 def _centre_and_spread(values: Array, weights: Array | None) -> tuple[float, float]:
     reach = float(np.ptp(values))
@@ -60,6 +64,11 @@ def _centre_and_spread(values: Array, weights: Array | None) -> tuple[float, flo
 def logit(probabilities: Array) -> Array:
     clipped = probabilities.clip(EPSILON, 1 - EPSILON)
     return np.log(clipped / (1 - clipped))
+
+
+def logit_terms(probabilities: Array) -> Array:
+    clipped = terms.clip(probabilities, EPSILON, 1 - EPSILON)
+    return terms.log(clipped / (1 - clipped))
 
 
 def row_weights(data: Predictions) -> Array:

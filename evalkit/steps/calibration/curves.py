@@ -10,6 +10,7 @@ from evalkit.metrics import Scorer
 from evalkit.metrics.scores import EPSILON
 from evalkit.metrics.summaries.means import RowMeans
 from evalkit.predictions import BINARY, Array, Output, Predictions, sigmoid
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import (
     Link,
@@ -27,10 +28,16 @@ class CalibrationCurve(Step):
     @abstractmethod
     def map(self, scores: Array) -> Array: ...
 
+    @abstractmethod
+    def map_terms(self, scores: Array) -> Array: ...
+
     def apply(self, data: Predictions) -> Output:
         if data.task != BINARY:
             raise ValueError(f"{self.kind} maps the score of one class")
         return Output(self.map(data.output.scores), probabilities=True)
+
+    def expression(self, data: Predictions) -> Output:
+        return Output(self.map_terms(data.output.scores), probabilities=True)
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,9 @@ class Platt(CalibrationCurve):
 
     def map(self, scores: Array) -> Array:
         return sigmoid(self.slope * self.link.apply(scores) + self.intercept)
+
+    def map_terms(self, scores: Array) -> Array:
+        return terms.sigmoid(self.slope * self.link.expression(scores) + self.intercept)
 
 
 def fit_platt(data: Predictions, settings: Settings) -> Platt:
@@ -66,6 +76,10 @@ class Beta(CalibrationCurve):
     def map(self, scores: Array) -> Array:
         rising, falling = _beta_features(scores)
         return sigmoid(self.a * rising + self.b * falling + self.c)
+
+    def map_terms(self, scores: Array) -> Array:
+        clipped = terms.clip(scores, EPSILON, 1 - EPSILON)
+        return terms.sigmoid(self.a * terms.log(clipped) - self.b * terms.log(1 - clipped) + self.c)
 
 
 def _beta_features(probabilities: Array) -> Array:
@@ -95,6 +109,12 @@ class Power(CalibrationCurve):
     def map(self, scores: Array) -> Array:
         return scores**self.exponent
 
+    def map_terms(self, scores: Array) -> Array:
+        # PostgreSQL raises an error where a power would round to 0.
+        least = 1e-290 ** (1 / self.exponent)
+        raised = terms.power(terms.maximum(scores, least), self.exponent)
+        return terms.where(terms.above(scores, least), raised, 0.0)
+
 
 def fit_power(data: Predictions, settings: Settings) -> CalibrationCurve:
     return _search(data, settings, Power, np.geomspace(1 / 64, 64, 9))
@@ -113,6 +133,9 @@ class Clip(CalibrationCurve):
 
     def map(self, scores: Array) -> Array:
         return scores.clip(self.margin, 1 - self.margin)
+
+    def map_terms(self, scores: Array) -> Array:
+        return terms.clip(scores, self.margin, 1 - self.margin)
 
 
 def fit_clip(data: Predictions, settings: Settings) -> CalibrationCurve:
@@ -175,6 +198,9 @@ class Isotonic(CalibrationCurve):
 
     def map(self, scores: Array) -> Array:
         return np.take(self.values, np.searchsorted(self.edges, scores, side="right"))
+
+    def map_terms(self, scores: Array) -> Array:
+        return terms.staircase(scores, self.edges, self.values)
 
 
 def fit_isotonic(data: Predictions, settings: Settings) -> Isotonic:

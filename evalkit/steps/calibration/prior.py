@@ -8,9 +8,10 @@ import numpy as np
 from evalkit.errors import InputError, listed
 from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions, sigmoid, softmax
+from evalkit.steps import terms
 from evalkit.steps.base import Step
-from evalkit.steps.calibration.common import logit
-from evalkit.steps.calibration.softmax import class_logits
+from evalkit.steps.calibration.common import logit, logit_terms
+from evalkit.steps.calibration.softmax import class_logit_terms, class_logits
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,15 @@ class Prior(Step):
         if data.task == MULTILABEL:
             return Output(sigmoid(logit(data.output.scores) + shifts), probabilities=True)
         return Output(softmax(class_logits(data).T + shifts), probabilities=True)
+
+    def expression(self, data: Predictions) -> Output:
+        binary = data.task == BINARY
+        shifts = np.array([self.shifts[label] for label in data.labels[binary:]])
+        if binary or data.task == MULTILABEL:
+            scores = terms.sigmoid(logit_terms(data.output.scores) + shifts)
+        else:
+            scores = terms.softmax(class_logit_terms(data) + shifts)
+        return Output(scores, probabilities=True)
 
 
 def fit_prior(data: Predictions, rates: Mapping[str, float]) -> Prior:

@@ -9,6 +9,7 @@ import numpy as np
 from evalkit.metrics.scores import EPSILON
 from evalkit.parallel import row_blocks
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions, softmax
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import Settings, row_weights, sample
 
@@ -42,9 +43,17 @@ class Temperature(Step):
             np.add(raised.T, self.smoothing / len(raised), out=cooled[rows])
         return cooled
 
+    def distribution_terms(self, data: Predictions) -> Array:
+        cooled = terms.softmax(class_logit_terms(data) / self.temperature)
+        return cooled * (1 - self.smoothing) + self.smoothing / cooled.shape[1]
+
     def apply(self, data: Predictions) -> Output:
         scores = self.distribution(data)
         return Output(scores[:, 1].copy() if data.task == BINARY else scores, probabilities=True)
+
+    def expression(self, data: Predictions) -> Output:
+        scores = self.distribution_terms(data)
+        return Output(scores[:, 1] if data.task == BINARY else scores, probabilities=True)
 
 
 def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np.float64) -> Array:
@@ -63,6 +72,14 @@ def class_logits(data: Predictions, rows: slice = np.s_[:], precision: type = np
     floored = scores.astype(precision, order=order)
     # NumPy's clip takes half the time of its maximum with a constant.
     return np.log(floored.clip(EPSILON, np.inf, out=floored), out=floored)
+
+
+def class_logit_terms(data: Predictions) -> Array:
+    """As `class_logits`, but as (rows, classes)."""
+    scores, probabilities = data.output.scores, data.output.probabilities
+    if data.task == BINARY:
+        scores = np.stack([1 - scores if probabilities else terms.row(0.0), scores], axis=1)
+    return terms.log(terms.maximum(scores, EPSILON)) if probabilities else scores
 
 
 class _Block(NamedTuple):
@@ -143,6 +160,11 @@ class Matrix(Temperature):
     def distribution(self, data: Predictions) -> Array:
         logs = np.log(super().distribution(data))
         return softmax(np.einsum("nj,kj->nk", logs, np.array(self.matrix)) + self.bias)
+
+    def distribution_terms(self, data: Predictions) -> Array:
+        logs = terms.log(super().distribution_terms(data))
+        logits = np.stack([terms.mix(logs, line) for line in self.matrix], axis=1)
+        return terms.softmax(logits + self.bias)
 
 
 def fit_matrix(data: Predictions, settings: Settings) -> Matrix:

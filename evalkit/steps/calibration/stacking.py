@@ -11,6 +11,7 @@ import numpy as np
 
 from evalkit.parallel import one_native_thread
 from evalkit.predictions import Array, Output, Predictions, sigmoid
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import (
     Link,
@@ -35,6 +36,9 @@ class Stack(Step):
     def margin(self, features: Array) -> Array:
         """Each row's logit without the intercept, from features of shape (models, rows)."""
 
+    @abstractmethod
+    def margin_terms(self, features: Array) -> Array: ...
+
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(self.links)
@@ -45,6 +49,11 @@ class Stack(Step):
     def apply(self, data: Predictions) -> Output:
         logits = self.margin(_features(self.links, data)) + self.intercept
         return Output(sigmoid(logits), probabilities=True)
+
+    def expression(self, data: Predictions) -> Output:
+        features = [link.expression(data.models[name].scores) for name, link in self.links.items()]
+        logits = self.margin_terms(np.stack(features)) + self.intercept
+        return Output(terms.sigmoid(logits), probabilities=True)
 
 
 def _features(links: Mapping[str, Link], data: Predictions) -> Array:
@@ -71,6 +80,9 @@ class LogisticStack(Stack):
 
     def margin(self, features: Array) -> Array:
         return _combine(self.coefficients, features)
+
+    def margin_terms(self, features: Array) -> Array:
+        return terms.mix(features.T, self.coefficients)
 
 
 def fit_logistic_stack(data: Predictions, settings: Settings) -> LogisticStack:
@@ -109,6 +121,14 @@ class Tree:
                 below[at] = np.where(goes_left, below[self.left[at]], below[self.right[at]])
         return below[0]
 
+    def expression(self, features: Array) -> Array:
+        below = [terms.row(value) for value in self.value]
+        for at in reversed(range(len(below))):
+            if self.left[at]:
+                goes_right = terms.above(features[self.feature[at]], self.split[at])
+                below[at] = terms.where(goes_right, below[self.right[at]], below[self.left[at]])
+        return below[0]
+
 
 @dataclass(frozen=True)
 class TreeStack(Stack):
@@ -117,6 +137,9 @@ class TreeStack(Stack):
 
     def margin(self, features: Array) -> Array:
         return sum((tree.predict(features) for tree in self.trees), np.zeros(features.shape[1]))
+
+    def margin_terms(self, features: Array) -> Array:
+        return sum((tree.expression(features) for tree in self.trees), terms.row(0.0))
 
 
 def fit_tree_stack(data: Predictions, settings: Settings) -> TreeStack:
@@ -161,6 +184,11 @@ class NeuralStack(Stack):
         units = zip(self.hidden_weights, self.hidden_biases, strict=True)
         hidden = [np.tanh(_combine(weights, features) + bias) for weights, bias in units]
         return _combine(self.output_weights, np.reshape(hidden, (-1, features.shape[1])))
+
+    def margin_terms(self, features: Array) -> Array:
+        sums = (features.T[:, None] * np.array(self.hidden_weights)).sum(axis=2)
+        tanh = 2 * terms.sigmoid(2 * (sums + self.hidden_biases)) - 1
+        return terms.mix(tanh, self.output_weights)
 
 
 def fit_neural_stack(data: Predictions, settings: Settings) -> NeuralStack:

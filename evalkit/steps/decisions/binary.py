@@ -10,6 +10,7 @@ from evalkit.metrics import Metric
 from evalkit.metrics.cost import Prices, row_prices
 from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.cut_search import (
     UNBOUNDED,
@@ -39,6 +40,11 @@ class Threshold(Step):
             raise ValueError("a threshold is for a binary task")
         output = data.output
         decisions = (output.scores >= self.threshold).view(np.int8)
+        return Output(output.scores, decisions, output.probabilities)
+
+    def expression(self, data: Predictions) -> Output:
+        output = data.output
+        decisions = terms.where(terms.at_least(output.scores, self.threshold), 1, 0)
         return Output(output.scores, decisions, output.probabilities)
 
 

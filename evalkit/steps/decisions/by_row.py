@@ -7,6 +7,7 @@ import numpy as np
 from evalkit.errors import InputError
 from evalkit.flags import Flag
 from evalkit.predictions import BINARY, Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Fitter, Step, one_step
 from evalkit.steps.decisions.binary import fit_threshold
 from evalkit.steps.decisions.goal import Goal
@@ -47,6 +48,10 @@ class ByRow(Step):
         if data.task != BINARY or not data.output.probabilities:
             raise ValueError("by-row takes the probability of one class")
         return Output(data.output.scores, (self.savings(data) > self.margin).view(np.int8), True)
+
+    def expression(self, data: Predictions) -> Output:
+        decisions = terms.where(terms.above(self.savings(data), self.margin), 1, 0)
+        return Output(data.output.scores, decisions, True)
 
 
 def _penalty(wrong: float | str, right: float | str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from evalkit.errors import listed
 from evalkit.metrics.summaries.confusion import Counts
 from evalkit.predictions import Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.decisions.cut_search import (
     Ascent,
@@ -39,6 +40,13 @@ class Cuts(Step):
             raise ValueError("the cuts are for other grades")
         output = data.output
         decisions = np.searchsorted(self.cuts, data.values(output), side="right")
+        return Output(output.scores, decisions, output.probabilities)
+
+    def expression(self, data: Predictions) -> Output:
+        output, values = data.output, data.output.scores
+        if values.ndim == 2:
+            values = terms.mix(terms.distribution(data), data.scale)
+        decisions = terms.staircase(values, self.cuts, range(len(self.labels)))
         return Output(output.scores, decisions, output.probabilities)
 
 

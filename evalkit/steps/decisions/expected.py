@@ -14,6 +14,7 @@ from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.cost import row_prices
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.decisions import binary, cuts, labels, multipliers
 from evalkit.steps.decisions.goal import Goal
@@ -40,6 +41,12 @@ class Gains(Step):
         output = data.output
         gains, costs = ([by[label] for label in data.labels] for by in (self.gains, self.costs))
         decisions = (data.distribution(output) * gains - costs).argmax(axis=1)
+        return Output(output.scores, decisions, output.probabilities)
+
+    def expression(self, data: Predictions) -> Output:
+        output = data.output
+        gains, costs = ([by[label] for label in data.labels] for by in (self.gains, self.costs))
+        decisions = terms.argmax(terms.distribution(data) * gains - costs)
         return Output(output.scores, decisions, output.probabilities)
 
 

@@ -11,6 +11,7 @@ from evalkit.metrics.summaries.base import tally
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.metrics.summaries.means import Mean, RowMeans
 from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step, values_in_words
 from evalkit.steps.decisions.binary import best_cut, threshold_candidates, untuned_cut
 from evalkit.steps.decisions.cut_search import (
@@ -40,6 +41,11 @@ class Thresholds(Step):
         output = data.output
         decisions = output.scores >= [self.thresholds[label] for label in data.labels]
         return Output(output.scores, decisions.view(np.int8), output.probabilities)
+
+    def expression(self, data: Predictions) -> Output:
+        output, cuts = data.output, np.array([self.thresholds[label] for label in data.labels])
+        decisions = terms.where(terms.at_least(output.scores, cuts), 1, 0)
+        return Output(output.scores, decisions, output.probabilities)
 
 
 def untuned(data: Predictions) -> Thresholds:

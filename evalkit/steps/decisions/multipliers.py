@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.predictions import MULTICLASS, ORDINAL, Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step, values_in_words
 from evalkit.steps.decisions.cut_search import (
     UNIT,
@@ -40,6 +41,11 @@ class Multipliers(Step):
         output = data.output
         boosted = _probabilities(data) * [self.multipliers[label] for label in data.labels]
         return Output(output.scores, boosted.argmax(axis=1), output.probabilities)
+
+    def expression(self, data: Predictions) -> Output:
+        output = data.output
+        boosted = terms.distribution(data) * [self.multipliers[label] for label in data.labels]
+        return Output(output.scores, terms.argmax(boosted), output.probabilities)
 
 
 def _probabilities(data: Predictions) -> Array:

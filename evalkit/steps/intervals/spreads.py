@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from evalkit.predictions import Array, Series
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 
 _MOST_BANDS = 16
@@ -43,6 +44,13 @@ class BySize:
             np.interp(values, self.predictions, self.spreads)
             + self.below * np.maximum(self.predictions[0] - values, 0)
             + self.above * np.maximum(values - self.predictions[-1], 0)
+        )
+
+    def expression(self, values: Array) -> Array:
+        return (
+            terms.interpolate(values, self.predictions, self.spreads)
+            + self.below * terms.maximum(self.predictions[0] - values, 0)
+            + self.above * terms.maximum(values - self.predictions[-1], 0)
         )
 
 
@@ -101,6 +109,13 @@ class BySeries:
             return self.unseen
         factors = np.array([self.factors.get(name, self.unseen) for name in series.names])
         return factors[series.codes]
+
+    def expression(self, series: Series | None) -> Array:
+        """The series' `codes` hold the term for the row's name."""
+        assert series
+        name = series.codes.item()
+        known = ((terms.Term("=", name, each), factor) for each, factor in self.factors.items())
+        return terms.first_of(known, self.unseen)
 
 
 def series_factors(series: Series, misses: Array, coverage: float) -> tuple[Array, float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.predictions import Array, Output, Predictions
+from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.bounds import LARGEST, TruthLimits
 from evalkit.steps.conformal import Bounded, Conformal, percent, plus_or_minus
@@ -28,6 +29,12 @@ class Shape:
         reach = reach * (self.by_series.of(data.series) if self.by_series else 1.0)
         return _held(values - reach, values + reach, self.limits, values)
 
+    def end_terms(self, data: Predictions, bound: float) -> Array:
+        values = terms.clip(data.output.scores, -LARGEST, LARGEST)
+        reach = bound * (self.by_size.expression(values) if self.by_size else 1.0)
+        reach = reach * (self.by_series.expression(data.series) if self.by_series else 1.0)
+        return _held_terms(values - reach, values + reach, self.limits, values)
+
 
 @dataclass(frozen=True)
 class ScaledInterval(Bounded):
@@ -39,6 +46,12 @@ class ScaledInterval(Bounded):
         targets = [data.one_target(at) for at in range(len(data.targets))] or [data]
         pairs = zip(targets, self.shapes, self.bounds, strict=True)
         ends = [shape.ends(target, bound) for target, shape, bound in pairs]
+        return np.stack(ends, axis=1) if data.targets else ends[0]
+
+    def region_terms(self, data: Predictions) -> Array:
+        targets = [data.one_target(at) for at in range(len(data.targets))] or [data]
+        pairs = zip(targets, self.shapes, self.bounds, strict=True)
+        ends = [shape.end_terms(target, bound) for target, shape, bound in pairs]
         return np.stack(ends, axis=1) if data.targets else ends[0]
 
     @property
@@ -80,6 +93,16 @@ class RepairedBounds(Conformal):
         low, high = np.minimum(low - move, middle), np.maximum(high + move, middle)
         return _held(low, high, self.limits, middle)
 
+    def region_terms(self, data: Predictions) -> Array:
+        output = data.output
+        ends = output.region if self.levels is None else output.quantiles_at(self.levels).values
+        low, high = terms.sort(terms.clip(ends, -LARGEST, LARGEST)).T
+        half, middle = (high - low) / 2, (high + low) / 2
+        factor = self.series.expression(data.series) if self.series else 1.0
+        move = self.stretch * factor * terms.maximum(half, self.least) - half + self.margin
+        low, high = terms.minimum(low - move, middle), terms.maximum(high + move, middle)
+        return _held_terms(low, high, self.limits, middle)
+
     @property
     def known_series(self) -> Collection[str]:
         return self.series.factors if self.series else ()
@@ -115,6 +138,10 @@ def own_bounds(output: Output, levels: tuple[float, float] | None) -> tuple[Arra
 
 def _held(low: Array, high: Array, limits: TruthLimits, middle: Array) -> Array:
     return np.stack([limits.hold(end, middle[:, None]) for end in (low, high)], axis=-1)
+
+
+def _held_terms(low: Array, high: Array, limits: TruthLimits, middle: Array) -> Array:
+    return np.stack([limits.hold_terms(end, middle[:, None]) for end in (low, high)], axis=-1)
 
 
 def _limits_in_words(limits: TruthLimits) -> str:

@@ -37,6 +37,7 @@ lint: .venv/.dev
 bench: .venv/.dev ## Time evalkit against its peers, which are installed under .bench
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.calls
+	$(BIN)/python -m benchmarks.serving
 
 quality: .venv/.dev ## Measure tune's test error beside AutoGluon's
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.quality

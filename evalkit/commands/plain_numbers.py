@@ -8,6 +8,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -33,6 +34,8 @@ _LIKE_A_PATH = re.compile(r"[*/\\=\0]|\.[A-Za-z]\w*$|^-$")
 _SORTED_PAIRS = (("0", "1"), ("-1", "1"), ("False", "True"), ("no", "yes"))
 _LARGEST = 1e100
 _NEARLY_ONE = 1e-3
+_MOST_THROUGH_TEXT = 10_000
+"""For more float32 values than this, the reader of tables is far quicker."""
 
 
 class _NotPlain(Exception):
@@ -62,7 +65,9 @@ class PlainNumbers:
     def is_one_row(self, given: Any) -> bool:
         """Whether this is a number, a row of class scores, or a dict of such."""
         name = self.expects.inputs[0]
-        if isinstance(given, dict | Mapping):
+        if isinstance(given.get(name) if type(given) is dict else given, float):
+            return True
+        if isinstance(given, Mapping):
             for key in (name, *self.expects.inputs, *self._columns[name], *given):
                 if key in given:
                     name, given = key, given[key]
@@ -97,8 +102,20 @@ class PlainNumbers:
             data = expects.predictions(models)
         return replace(data, extras=prices, series=series) if prices or series else data
 
-    def as_batch(self, row: Any) -> Any:
-        """One row in a form that the reader of tables takes."""
+    def for_tables(self, given: Any, one_row: bool) -> Any:
+        """The input in a form that the reader of tables takes."""
+        if one_row:
+            return self._as_batch(given)
+        spread = self.expects.spread_columns.get(self.expects.inputs[0], ())
+        if spread and isinstance(given, dict) and spread[0] in given:
+            import pandas as pd
+
+            # Its keys name columns, where those of a dict usually name models.
+            with suppress(ValueError):
+                return pd.DataFrame(given)
+        return given
+
+    def _as_batch(self, row: Any) -> Any:
         import pandas as pd
 
         def batch(values: Any) -> Any:
@@ -182,11 +199,14 @@ def _is_cell(value: Any) -> bool:
     """Whether this is one value, as opposed to an array, a table or the name of a file."""
     if isinstance(value, str):
         return not (_LIKE_A_PATH.search(value) or os.access(value, os.F_OK))
-    return value is None or np.isscalar(value) or getattr(value, "shape", None) == ()
+    missing = value is None or type(value).__name__ == "NAType"
+    return missing or np.isscalar(value) or getattr(value, "shape", None) == ()
 
 
 def _numbers(values: Any, one_row: bool, width: int = 0) -> Array:
     """A copy as floats, of (rows,) or else of (rows, width)."""
+    if one_row and not width and isinstance(values, float) and abs(values) <= _LARGEST:
+        return np.array([values])
     if type(values) not in _SEQUENCES and not (one_row and isinstance(values, _NUMBERS)):
         raise _NotPlain
     try:
@@ -196,6 +216,11 @@ def _numbers(values: Any, one_row: bool, width: int = 0) -> Array:
     shaped = array.ndim and array.size and array.shape[1:] == ((width,) if width else ())
     if not shaped or array.dtype.kind not in "fiu":
         raise _NotPlain
+    if array.dtype.kind == "f" and array.itemsize < 8:
+        # As in a table, a float32 is the decimal that it prints as, so 0.7 reaches a cut of 0.7.
+        if array.size > _MOST_THROUGH_TEXT:
+            raise _NotPlain
+        array = array.astype(str)
     array = array.astype(float, copy=False)
     # NaN fails this comparison too.
     if not np.abs(array).max() <= _LARGEST:

@@ -8,10 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from evalkit.commands.frames import depth_of, output_array
 from evalkit.commands.plain_numbers import PlainNumbers
 from evalkit.commands.result import Reportable
-from evalkit.errors import InputError, quoted
+from evalkit.errors import InputError, listed, quoted
 from evalkit.files import check_outputs, protect, write_atomically
 from evalkit.findings import Findings
 from evalkit.flags import Flag, with_python_names
@@ -190,7 +192,7 @@ class Recipe(StoredRecipe, Reportable):
         as_fitted = labels is None and scale is None and accept is None
         data = plain.read(predictions, one_row) if as_fitted else None
         if data is None:
-            given = plain.as_batch(predictions) if one_row else predictions
+            given = plain.for_tables(predictions, one_row)
             with with_python_names({"labels": labels, "scale": scale, "accept": accept}):
                 data = self._read_as_table(given, labels, scale, accept)
         return data, apply_steps(self._steps, data), one_row
@@ -209,6 +211,11 @@ class Recipe(StoredRecipe, Reportable):
             # A dict is by model, but for the prices, which become plain columns.
             prices = {k: v for k, v in predictions.items() if k in self._expects.prices}
             models = {k: v for k, v in predictions.items() if k not in prices}
+            if prices and not (models and all(map(np.ndim, prices.values()))):
+                raise InputError(
+                    f"The recipe needs {listed(self._expects.inputs + self._expects.prices)}, "
+                    "each with a value for every row."
+                )
             given |= {holder: models, "cost": prices}
         given |= as_tables(given)
         tables, _ = given.pop("predictions"), given.pop("cost", None)

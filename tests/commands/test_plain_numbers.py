@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 
 import evalkit
 from evalkit import InputError, Recipe
+from evalkit.steps.decisions.binary import Threshold
 
 # Another test demands a stored recipe of every kind of step, so a new kind comes here by itself.
 STORED = {
@@ -70,6 +72,12 @@ def test_a_row_may_be_a_number_or_a_list_of_class_scores():
     assert backwards == recipe.predict(by_label) == expected[0]
 
 
+def test_a_float32_reaches_the_cut_that_it_prints_as():
+    recipe = replace(Recipe.load(STORED["v3/cut-on-logits"]), _steps=(Threshold(0.7),))
+    assert float(np.float32(0.7)) < 0.7
+    assert recipe.predict(np.float32(0.7)) == 1
+
+
 def test_quantiles_of_one_row():
     recipe, frame, rows = stored("v3/quantile-blend")
     expected = {level: values[0] for level, values in recipe.predict_quantiles(frame).items()}
@@ -122,3 +130,26 @@ def test_threads_share_a_recipe_and_a_used_one_pickles(name):
     copy = pickle.loads(pickle.dumps(recipe))
     assert copy == recipe
     assert [copy.predict(row) for row in rows] == expected
+
+
+def odd_inputs(recipe, generator):
+    """Arrays for every input, of kinds that are right for some recipes and wrong for others."""
+    expects = recipe._expects
+    width = len(expects.headings)
+    shapes = [(40, width)] if expects.class_columns else [(40,), (40, 2)]
+    for shape in shapes:
+        shares = generator.dirichlet(np.ones(shape[-1]), 40)
+        shares = shares if len(shape) == 2 else generator.random(40)
+        for values in (shares.astype(np.float32), 100 * shares, np.log(shares), shares > 0.5):
+            yield dict.fromkeys((*expects.inputs, *expects.prices), values * 1)
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_the_short_way_takes_only_what_the_reader_of_tables_reads_alike(name):
+    recipe = Recipe.load(STORED[name])
+    for given in odd_inputs(recipe, np.random.default_rng(0)):
+        if (plain := recipe._plain.read(given, one_row=False)) is not None:
+            table = recipe._read_as_table(given, None, None, None)
+            for model, output in table.models.items():
+                assert plain.models[model].probabilities == output.probabilities
+                np.testing.assert_array_equal(plain.models[model].scores, output.scores)

@@ -75,6 +75,8 @@ def test_new_rows_need_their_prices(fit):
     assert fit.recipe.predict({"y_pred": [0.01, 0.01], "amount": [1, 5000]}).tolist() == [0, 1]
     with pytest.raises(InputError, match=r"no column .amount. for the recipe"):
         fit.recipe.predict([0.01, 0.01])
+    with pytest.raises(InputError, match="a value for every row"):
+        fit.recipe.predict({"y_pred": [0.01, 0.01], "amount": 5})
     for wrong in ("lots", None, np.inf):
         with pytest.raises(InputError, match="amount"):
             evalkit.apply(fit.recipe, pd.DataFrame({"y_pred": [0.1, 0.2], "amount": [3, wrong]}))

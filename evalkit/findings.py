@@ -191,9 +191,11 @@ class MetricFacts:
     undefined: str | None
     aliases: list[str]
     needs: str
+    """The kind of prediction that it judges, such as "scores"."""
     promised: float | None = None
     """The value that a sound model would have, as 0.8 is for coverage@0.8."""
-    """The kind of prediction that it judges, such as "scores"."""
+    ranks: bool = True
+    """Whether one end of its range is the best. The most coverage is not."""
 
 
 @dataclass(frozen=True)

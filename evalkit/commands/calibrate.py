@@ -1,7 +1,10 @@
 """Make the probabilities true: fit a calibrator, and judge it against the scores as given."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+
+import numpy as np
 
 from evalkit.choices import one_of
 from evalkit.commands.class_tables import many_classes
@@ -23,7 +26,7 @@ from evalkit.flags import Flag
 from evalkit.metrics import Metric, distinct, parse_metrics
 from evalkit.metrics.regions import REGION_METRICS
 from evalkit.options import Covering, Folding, Rates, check_groups, part
-from evalkit.predictions import BINARY
+from evalkit.predictions import BINARY, REGRESSION
 from evalkit.reading import Reading, ReadRequirements
 from evalkit.sections import Reliability
 from evalkit.stats.gates import Rule, parse_amounts, parse_rules, to_number
@@ -66,10 +69,28 @@ def calibrate(options: CalibrateOptions) -> FitResult:
     metrics = named + metrics_to_score(rules) if may_be_numbers else _reported_metrics(asked, rules)
     later = of_intervals(metrics, part(options, Covering))
     needs = ReadRequirements([m for m in metrics if m not in later], fitting=True, raw_scores=True)
-    reading = read_predictions(options, needs)
+    try:
+        reading = read_predictions(options, needs)
+    except InputError:
+        if covers or not _holds_amounts(options):
+            raise
+        raise InputError(
+            "The predictions are numbers, which have no probabilities to calibrate. "
+            f"{Flag('--coverage')} gives them intervals, or repairs their own bounds.",
+            [["--coverage", "0.8"]],
+        ) from None
     if may_be_numbers and not reading.data.has_class_scores():
         return _fit_intervals(reading, options, method, named, rules)
     return _fit_calibrator(reading, options, method, asked, rules)
+
+
+def _holds_amounts(options: CalibrateOptions) -> bool:
+    """Whether the input is a regression when no metric of probabilities says otherwise."""
+    with suppress(InputError):
+        data = read_predictions(options, ReadRequirements(fitting=True)).data
+        # Three values are more likely two classes and a stray, which the first error names.
+        return data.task == REGRESSION and len(np.unique(data.truth)) > 3
+    return False
 
 
 def _reported_metrics(asked: list[Metric], rules: list[Rule]) -> list[Metric]:

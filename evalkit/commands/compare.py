@@ -186,6 +186,7 @@ def _compare_models(reading: Reading, plan: _ComparePlan) -> Result:
         *inverted_scores(found.rows, chosen, reading.data.task),
         *cautions,
         *excused,
+        *_about_promises(plan.asked),
     ]
     board = leaderboard(found.scorers, _on_leaderboard(data, plan), found.rows, plan.uncertainty)
     return Result(
@@ -217,7 +218,8 @@ def _baseline(name: str | None, data: Predictions) -> str:
 
 
 def _on_leaderboard(data: Predictions, plan: _ComparePlan) -> list[Metric]:
-    return plan.ranked[:1] if len(data.models) >= Leaderboard.FEWEST_MODELS else []
+    first = [metric for metric in plan.ranked if not metric.promises][:1]
+    return first if len(data.models) >= Leaderboard.FEWEST_MODELS else []
 
 
 def _examine(data: Predictions, baseline: str, plan: _ComparePlan) -> _Examined:
@@ -340,6 +342,15 @@ def _cautions(comparisons: Sequence[Comparison], small_sets: int, strict: bool) 
         where = f"In {counted(small_sets, 'set')} of rows" if by_slice else "Here"
         few = f"under {FEW_UNITS} rows, groups or rarer-class rows"
         yield Notice("few_rows", f"{where}, {few} make intervals rough.")
+
+
+def _about_promises(metrics: Sequence[Metric]) -> Iterator[Notice]:
+    if names := [metric.name for metric in metrics if metric.promises]:
+        yield Notice(
+            "coverage_not_ranked",
+            f"The widest interval has the most {listed(names, show=str)}, so more is not better. "
+            "To rank the models, use interval_score or wis.",
+        )
 
 
 def _excused_drops(

@@ -9,7 +9,8 @@ from evalkit.commands.public import takes
 from evalkit.commands.result import Reportable, facts_of
 from evalkit.findings import REPORT_VERSION, Findings, MetricFacts
 from evalkit.metrics import REGISTRY
-from evalkit.predictions import TASKS
+from evalkit.metrics.values import PASS_AT
+from evalkit.predictions import TASKS, VALUES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +33,7 @@ class MetricList(Reportable):
     def to_dict(self) -> dict[str, Any]:
         metrics = [asdict(metric) for metric in self.metrics]
         for facts in metrics:
-            del facts["needs"]  # It only sorts the table into families.
+            del facts["needs"], facts["ranks"]  # These only serve the layouts.
         return {"schema": REPORT_VERSION, "command": "metrics", "metrics": metrics}
 
     def to_frame(self) -> "pd.DataFrame":
@@ -50,7 +51,9 @@ def list_metrics(options: ListOptions) -> MetricList:
         >>> {m.name: m.direction for m in evalkit.list_metrics("regression").metrics}["rmse"]
         'lower'
     """
-    task = options.task and one_of(options.task, TASKS, "--task")
-    listed = (metric for metric in REGISTRY.values() if not task or task in metric.tasks)
+    task = options.task and one_of(options.task, (*TASKS, VALUES), "--task")
+    listed = (
+        metric for metric in (*REGISTRY.values(), PASS_AT) if not task or task in metric.tasks
+    )
     facts = tuple(replace(facts_of(metric), name=metric.signature) for metric in listed)
     return MetricList(facts, task or "")

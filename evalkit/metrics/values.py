@@ -65,6 +65,19 @@ def perplexity_of_column(name: str) -> Metric:
     )
 
 
+def _pass_at_metric(k: int | str, lower: bool) -> Metric:
+    return replace(
+        mean_of_column(f"pass@{k}", lower),
+        definition=f"Mean chance that, of {k} samples of a question, at least one passes.",
+        bounds=UNIT,
+        averages_marks=True,
+    )
+
+
+PASS_AT = _pass_at_metric("k", lower=False)
+"""For the listing. It is not registered, because only --value gives it anything to read."""
+
+
 def value_metric(text: str, offered: Sequence[Metric]) -> Metric:
     """The column's metric that the text names, or pass@k. No other metric does without a truth."""
     for spelt in (str.strip, _loosely):
@@ -85,13 +98,7 @@ def value_metric(text: str, offered: Sequence[Metric]) -> Metric:
             "number of samples, from 1 up."
         )
     k = int(match[1])
-    return replace(
-        mean_of_column(f"pass@{k}", columns[0].direction == "lower"),
-        definition=f"Mean chance that, of {k} samples of a question, at least one passes.",
-        bounds=UNIT,
-        arguments=(k,),
-        averages_marks=True,
-    )
+    return replace(_pass_at_metric(k, columns[0].direction == "lower"), arguments=(k,))
 
 
 def _loosely(name: str) -> str:

@@ -71,7 +71,9 @@ def verdicts(
             # A gate's p-value is corrected for fewer tests, so it may be the smaller. If the gate
             # fails, that p-value is used, so that the verdict says "worse" too.
             p_adjusted = min(adjusted) if adjusted[1] <= 1 - level else adjusted[0]
-            fall, rise = _VERDICTS[trial.metric.direction]
+            # Coverage can be too high as well, so only a margin makes a change in it "worse".
+            neutral = trial.metric.promises and adjusted[1] > 1 - level
+            fall, rise = _VERDICTS["none" if neutral else trial.metric.direction]
             verdict = rise if (comparison.difference or 0) > 0 else fall
             if trial.tested.differs.method == NO_VALUE:
                 verdict = "worse"

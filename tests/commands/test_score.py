@@ -127,7 +127,8 @@ def test_the_frame_has_the_reports_rows(capsys):
 
 
 def test_the_listing_is_the_registry():
-    assert evalkit.list_metrics().to_frame().name.tolist() == list(REGISTRY)
+    assert evalkit.list_metrics().to_frame().name.tolist() == [*REGISTRY, "pass@k"]
+    assert [m.name for m in evalkit.list_metrics("values").metrics] == ["pass@k"]
     assert {m.name for m in evalkit.list_metrics("ranking").metrics} >= {"map@k", "ndcg@k"}
 
 

@@ -114,3 +114,10 @@ def test_a_gap_in_a_bound_stops_only_what_asks_for_it(backtest):
     assert evalkit.score(table, drop_missing=True).value("coverage@0.8") == 1
     with pytest.raises(InputError, match="'a-lo-80': the value is missing"):
         evalkit.score(table, "wis")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_saved_periods_meet_dates(backtest, actuals, tmp_path, kind):
+    path, table = tmp_path / f"a.{kind}", backtest.assign(ds=backtest.ds.dt.to_period("D"))
+    getattr(table[[*KEYS, "a"]], f"to_{kind}")(path)
+    assert evalkit.score(path, "mae", truth=actuals, y_pred="a").value("mae") == pytest.approx(1)

@@ -1,6 +1,7 @@
 """Training from the command line, in workers, and on the samples."""
 
 import multiprocessing
+import re
 import subprocess
 import sys
 import threading
@@ -146,3 +147,8 @@ def test_an_output_over_an_input_is_refused_before_training(name, table, models,
     ended = running.invoke([*map(str, command), "--test-output", str(tmp_path / name)])
     assert "is an input" in ended.stderr
     assert not fits
+
+
+def test_the_headline_counts_the_trained_members(train, table):
+    result = train(table, "class: GaussianNB", "class: LogisticRegression")
+    assert re.match(r"Keep [12] of 2: ", str(result))

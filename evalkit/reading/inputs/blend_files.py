@@ -16,7 +16,7 @@ from evalkit.reading.checks.pairing import differing_rows, pair_rows
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.models import named_after_files
 from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
-from evalkit.reading.infer.series import has_dated_series
+from evalkit.reading.infer.series import forecast_columns, has_dated_series
 from evalkit.reading.pipeline import open_rows
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -63,7 +63,10 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
     notices += _pair_rows(job, matched)
 
     candidates = _copies(rows, every, matched)
-    chosen = candidates if each(columns.y_pred) else _predictions(candidates)
+    # Two programs spell one time differently, so it would pass for a prediction.
+    keys = forecast_columns(first, ReadRequirements()).values()
+    others = [copies for copies in candidates if copies[0].position not in keys]
+    chosen = candidates if each(columns.y_pred) else _predictions(others or candidates)
     places = [every[n].place(c.position) for copies in chosen for n, c in enumerate(copies)]
     for place in places:
         _refuse_labels(rows.column(place))

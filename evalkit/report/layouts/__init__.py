@@ -39,7 +39,9 @@ def document_of(result: Findings, most_rows: int | None = None, whole: str = "--
     tables = [table.shortened(most_rows or MOST_ROWS, whole) for table in tables if table.rows]
     if any(table.failed for table in tables[MOST_TABLES:]):
         tables.sort(key=lambda table: not table.failed)
-    shown = list(_with_legends(tables[:MOST_TABLES], result.directions))
+    unranked = {name for name, facts in result._metrics.items() if not facts.ranks}
+    ranking = {name: way for name, way in result.directions.items() if name not in unranked}
+    shown = list(_with_legends(tables[:MOST_TABLES], ranking))
     if len(tables) > MOST_TABLES:
         note = f"The first {MOST_TABLES} of {len(tables):,} tables. {whole} has them all."
         shown[-1] = shown[-1].noting(note)

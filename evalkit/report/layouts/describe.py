@@ -6,6 +6,7 @@ from typing import Any
 
 from evalkit.errors import counted
 from evalkit.findings import MetricFacts, Notice
+from evalkit.predictions import VALUES
 from evalkit.report.cells import arrow_legend, with_arrow
 from evalkit.report.document import MOST_ROWS, Cell, Document, TextTable
 
@@ -75,6 +76,8 @@ def metrics_document(metrics: Sequence[MetricFacts], task: str) -> Document:
     groups: dict[str, list[list[Cell]]] = {}
     for metric in sorted(metrics, key=place):
         title = _FAMILIES[metric.needs] + ("" if task else f" · {', '.join(metric.tasks)}")
+        if metric.tasks == [VALUES]:
+            title = "Values for each example, with --value"
         name = Cell(with_arrow(metric.name, {metric.name: metric.direction}))
         groups.setdefault(title, []).append(
             [name, Cell(range_of(metric), "faint"), Cell(metric.definition)]

@@ -82,6 +82,7 @@ _MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.
 _MOST_ACROSS = 4
 # The headline names no slice with fewer rows, since a small slice is often worst by luck.
+_MOST_PROMISES = 3
 _SMALLEST_NAMED_SLICE = 30
 _MOST_ALIKE_NOTES = 3
 
@@ -126,14 +127,16 @@ def _answer(result: Findings) -> list[str]:
     tied = [row.model for row in rows if row.value == top.value]
     if len(rows) == 1:
         lines = [f"{top.model}: {metric} {value}"]
-    elif direction == "none" or result._metrics[metric].promised:
+    elif not result._metrics[metric].ranks:
         values = [row.value for row in rows if row.value is not None]
         lines = [f"{len(rows)} models have {metric} from {span(min(values), max(values))}"]
     elif len(tied) > 1:
         lines = [f"{len(tied)} models tie on {metric}: {value}"]
     else:
         lines = [f"{top.model} is the best of {len(rows)} on {metric}: {value}"]
-    lines += _promises(result, top.model)
+    # With no best model, each one's promise is the answer.
+    for row in rows[: 1 if result._metrics[metric].ranks else _MOST_PROMISES]:
+        lines += _promises(result, row.model)
     lines += leaderboard.answer(result) if leaderboard.standings(result) else []
     sliced = [r for r in result.results if r.slice and (r.model, r.metric) == (top.model, metric)]
     large = [row for row in sliced if row.n >= _SMALLEST_NAMED_SLICE]
@@ -225,7 +228,7 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
     for metric, direction in result.directions.items():
         rows = [by_metric[metric] for by_metric in named.values()]
         target = extreme((row.value for row in rows), direction, best=not sliced)
-        if result._metrics[metric].promised and not sliced:
+        if not (result._metrics[metric].ranks or sliced):
             # An interval that covers more than it promises is too wide, and not the best.
             target = None
         cells = [marked(metric, row.value, target, "worst" if sliced else "best") for row in rows]

@@ -39,6 +39,21 @@ def range_column(values: range) -> Any:
     return pa.chunked_array([from_numpy(np.arange(values.start, values.stop, values.step))])
 
 
+def _with_periods_spelt(table: Any) -> Any:
+    """pandas saves a period as a bare count, such as 642 for the month 2023-07."""
+    for saved in (table.schema.pandas_metadata or {}).get("columns", []):
+        at = table.schema.get_field_index(saved.get("field_name") or "")
+        if at >= 0 and str(saved.get("numpy_type")).startswith("period["):
+            import pandas as pd
+
+            counts = pa.chunked_array([getattr(c, "storage", c) for c in table[at].chunks])
+            ordinals = counts.fill_null(pd.NaT.value).to_numpy()
+            periods = pd.Series(pd.arrays.PeriodArray(ordinals, dtype=saved["numpy_type"]))
+            text = pa.array(periods.astype("str").mask(periods.isna()), from_pandas=True)
+            table = table.set_column(at, table.schema.names[at], text)
+    return table
+
+
 class ParquetTable(TypedTable):
     def __init__(self, content: Content, layout: FileFormat, expected: Collection[str]) -> None:
         self.content, self.name = content, content.name
@@ -53,7 +68,7 @@ class ParquetTable(TypedTable):
         places, names = [self._places[at] for at in positions], self._stored_names
         wanted = {names[place] for place in places if isinstance(place, int)}
         with self._open() as file:
-            table = file.read(list(wanted))
+            table = _with_periods_spelt(file.read(list(wanted)))
         # Arrow selects by name, and returns the columns that share one in the file's order.
         found = {name: iter(table.schema.get_all_field_indices(name)) for name in wanted}
         columns = {at: table[next(found[name])] for at, name in enumerate(names) if name in found}
@@ -66,7 +81,8 @@ class ParquetTable(TypedTable):
     @cached_property
     def _first(self) -> Any:
         with self._open() as file:
-            return pa.Table.from_batches([next(file.iter_batches(SAMPLE_ROWS))])
+            first = pa.Table.from_batches([next(file.iter_batches(SAMPLE_ROWS))])
+            return _with_periods_spelt(first)
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -85,6 +101,7 @@ class FeatherTable(TypedTable):
                 table = reader(stream).read_all()
             # The format has no checksum, and Arrow trusts the offsets that it is given.
             table.validate(full=True)
+            table = _with_periods_spelt(table)
             columns = saved_columns(table.schema, len(table))
         except (pa.ArrowException, OSError, ValueError) as error:
             raise InputError(f"{content.name} is a damaged Arrow file: {error}") from None

@@ -335,6 +335,9 @@ class ApplyOptions(Audit, FileFormat):
     model: Annotated[
         str | None, Option("Names each row's model (default: as when fitted).", "COL")
     ] = None
+    series: Annotated[
+        str | None, Option("Names each forecast's series (default: as when fitted).", "COL")
+    ] = None
 
 
 @dataclass(frozen=True)

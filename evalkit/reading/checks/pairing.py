@@ -13,12 +13,9 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.ids import first_repeat
-from evalkit.reading.infer.series import forecast_columns
-from evalkit.reading.request import ReadRequirements
-from evalkit.reading.rows import Rows
 from evalkit.reading.selection import refuse_shuffled_frames
 from evalkit.reading.table_roles import JobRoles, TableRoles
-from evalkit.schema import WHEN, Model, Place
+from evalkit.schema import Model, Place
 from evalkit.tables.arrays import is_pandas
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
@@ -31,10 +28,8 @@ _OWN_TO_A_MODEL = re.compile(r"(.*_)?(rank|decile|quintile|quartile|quantile|per
 """
 
 
-def pair_rows(job: JobRoles, models: Sequence[Model], needs: ReadRequirements) -> list[Notice]:
-    """Join on the ids where there are any, else on a forecast's keys, and else by position."""
-    if len(job.all) > 1 and not job.ids and _paired_as_forecasts(job, needs):
-        return []
+def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
+    """Join on the ids where there are any, and else by position."""
     unkeyed = [roles for roles in job.all if "id" not in roles.by_role]
     first = next((roles for roles in job.all if roles not in unkeyed), job.anchor)
     for roles in (roles for roles in unkeyed if roles is not first):
@@ -66,19 +61,6 @@ def pair_rows(job: JobRoles, models: Sequence[Model], needs: ReadRequirements) -
         f"{Flag('--id')}."
     )
     return [Notice("paired_by_position", message)]
-
-
-def _paired_as_forecasts(job: JobRoles, needs: ReadRequirements) -> bool:
-    keys = {
-        roles: {role: roles.place(at) for role, at in forecast_columns(roles, needs).items()}
-        for roles in job.all
-    }
-    if not (isinstance(job.evidence, Rows) and all(WHEN in own for own in keys.values())):
-        return False
-    from evalkit.reading.forecast_pairing import pair_forecasts
-
-    actuals = None if job.anchor in job.predictions else keys.pop(job.anchor)
-    return pair_forecasts(job.evidence, [*keys.values()], actuals)
 
 
 def _lined_up_by_index(job: JobRoles) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from evalkit.flags import Flag
 from evalkit.reading.request import ReadRequirements
+from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import CUTOFF, HORIZON, SERIES, WHEN, Place
 from evalkit.tables.names import name_key
@@ -83,3 +84,19 @@ def forecast_roles(job: JobRoles, needs: ReadRequirements) -> dict[str, tuple[Pl
     if names := [name for name in needs.by if counts_horizons(job.all, name, needs)]:
         found[HORIZON] = tuple(found[CUTOFF][0]._replace(name=name) for name in names)
     return found
+
+
+def paired_as_forecasts(job: JobRoles, needs: ReadRequirements) -> bool:
+    """Line up tables without ids on these columns, and say whether that could be done."""
+    if len(job.all) == 1 or job.ids:
+        return False
+    keys = {
+        roles: {role: roles.place(at) for role, at in forecast_columns(roles, needs).items()}
+        for roles in job.all
+    }
+    if not (isinstance(job.evidence, Rows) and all(WHEN in own for own in keys.values())):
+        return False
+    from evalkit.reading.forecast_pairing import pair_forecasts
+
+    actuals = None if job.anchor in job.predictions else keys.pop(job.anchor)
+    return pair_forecasts(job.evidence, [*keys.values()], actuals)

@@ -16,7 +16,7 @@ from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.infer.groups import group_candidates
 from evalkit.reading.infer.roles import slice_bands
-from evalkit.reading.infer.series import forecast_columns, forecast_roles
+from evalkit.reading.infer.series import forecast_columns, forecast_roles, paired_as_forecasts
 from evalkit.reading.infer.stacks import id_columns_for_stack_search
 from evalkit.reading.infer.task import may_be_classes
 from evalkit.reading.request import ReadRequirements
@@ -142,8 +142,8 @@ def settle_rows(
 
     Returns the columns in which a missing value drops its row.
     """
-    if not needs.query:
-        found.note(pairing.pair_rows(job, models, needs))
+    if not (needs.query or paired_as_forecasts(job, needs)):
+        found.note(pairing.pair_rows(job, models))
     required = _required(job, models, needs, lists)
     found.note(settle_gaps(job, models, required, needs.gated))
     if not needs.query:

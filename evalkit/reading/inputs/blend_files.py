@@ -16,7 +16,7 @@ from evalkit.reading.checks.pairing import differing_rows, pair_rows
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.models import named_after_files
 from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
-from evalkit.reading.infer.series import forecast_columns, has_dated_series
+from evalkit.reading.infer.series import forecast_columns, has_dated_series, paired_as_forecasts
 from evalkit.reading.pipeline import open_rows
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -190,7 +190,8 @@ def _pair_rows(job: JobRoles, matched: Sequence[Sequence[int]]) -> list[Notice]:
         likely = (at for at in positions if at == positions[-1] or (at and previews[at].fractional))
         models += map(roles.model, likely)
     checked = [*check_cells(job, [model.places[0] for model in models])]
-    return checked + pair_rows(job, models, ReadRequirements())
+    paired = paired_as_forecasts(job, ReadRequirements())
+    return checked if paired else checked + pair_rows(job, models)
 
 
 def _predictions(candidates: Sequence[Copies]) -> list[Copies]:

@@ -456,6 +456,8 @@ class Predictions:
 
 def clipped(values: Array, low: Array | float, high: Array | float) -> Array:
     """As `np.clip`, whose checks take several times longer than a row's arithmetic."""
+    if isinstance(values, float):
+        return np.float64(min(max(values, low), high))
     return np.minimum(np.maximum(values, low), high)
 
 
@@ -465,9 +467,9 @@ def sigmoid(logits: Array) -> Array:
 
 def softmax(logits: Array) -> Array:
     # One array serves every step, as new memory for many classes costs more than the arithmetic.
-    raised = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=float)
+    raised = np.subtract(logits, np.maximum.reduce(logits, 1, keepdims=True), dtype=float)
     np.exp(raised, out=raised)
-    return np.divide(raised, raised.sum(axis=1, keepdims=True), out=raised)
+    return np.divide(raised, np.add.reduce(raised, 1, keepdims=True), out=raised)
 
 
 def as_probabilities(scores: Array, scale: str) -> Array:

@@ -61,6 +61,12 @@ class PlainNumbers:
             and name not in (*self._unclear, *expects.labelled)
             and not (expects.class_columns or expects.spread_columns)
         }
+        # The inputs that give a probability for each class, in the recipe's order.
+        self._shares = {
+            name
+            for name, scale in expects.scales.items()
+            if expects.task == MULTICLASS and scale == "probability" and self._by_place
+        }.difference(expects.raw, expects.labelled, self._unclear)
 
     def is_one_row(self, given: Any) -> bool:
         """Whether this is a number, a row of class scores, or a dict of such."""
@@ -137,6 +143,8 @@ class PlainNumbers:
             if not ends[0] <= own <= ends[1]:
                 raise _NotPlain
             return Output(np.array([own]), None, ends[0] == 0)
+        if one_row and name in self._shares and _are_shares(own, len(expects.labels)):
+            return Output(np.array([own]), None, True)
         if name in self._unclear:
             raise _NotPlain
         if name in expects.labelled:
@@ -201,6 +209,12 @@ def _is_cell(value: Any) -> bool:
         return not (_LIKE_A_PATH.search(value) or os.access(value, os.F_OK))
     missing = value is None or type(value).__name__ == "NAType"
     return missing or np.isscalar(value) or getattr(value, "shape", None) == ()
+
+
+def _are_shares(row: Any, count: int) -> bool:
+    """Whether this is a list of so many probabilities that need no rescaling to sum to 1."""
+    floats = type(row) is list and len(row) == count and {*map(type, row)} == {float}
+    return floats and abs(sum(row) - 1) < 1e-13 and 0 <= min(row) <= max(row) <= 1
 
 
 def _numbers(values: Any, one_row: bool, width: int = 0) -> Array:

@@ -19,10 +19,10 @@ _BLOCK_ROWS = 8192
 
 def log_odds(probabilities: Array) -> Array:
     """Logits of (rows, members), or logarithms of (rows, classes, members) less their mean."""
-    if probabilities.ndim == 2:
+    if probabilities.ndim < 3:
         return np.log((probabilities + _FLOOR) / (1 + _FLOOR - probabilities))
     logs = np.log(probabilities + _FLOOR)
-    return logs - logs.mean(axis=1, keepdims=True)
+    return logs - np.add.reduce(logs, axis=1, keepdims=True) / logs.shape[1]
 
 
 def log_odds_terms(probabilities: Array) -> Array:
@@ -33,7 +33,7 @@ def log_odds_terms(probabilities: Array) -> Array:
 
 
 def to_probabilities(logits: Array) -> Array:
-    return sigmoid(logits) if logits.ndim == 1 else softmax(np.ascontiguousarray(logits))
+    return sigmoid(logits) if logits.ndim < 2 else softmax(np.ascontiguousarray(logits))
 
 
 class Solution(NamedTuple):

@@ -14,7 +14,9 @@ import pytest
 
 import evalkit
 from evalkit import InputError, Recipe
+from evalkit.steps.base import apply_steps
 from evalkit.steps.decisions.binary import Threshold
+from tests.steps.test_safety import odd_rows
 
 # Another test demands a stored recipe of every kind of step, so a new kind comes here by itself.
 STORED = {
@@ -43,6 +45,16 @@ def test_one_row_gives_what_it_would_in_a_table(name):
             np.testing.assert_allclose(alone, together, rtol=1e-13, atol=0)
         else:
             np.testing.assert_array_equal(alone, together)
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_the_steps_treat_a_lone_odd_row_as_they_do_many(name):
+    recipe = Recipe.load(STORED[name])
+    data = odd_rows(recipe._expects)
+    together = apply_steps(recipe._steps, data).scores
+    for at in range(0, 60, 3):
+        alone = apply_steps(recipe._steps, data.take(slice(at, at + 1))).scores
+        np.testing.assert_allclose(alone, together[at : at + 1], rtol=1e-12, atol=0)
 
 
 def test_serving_loads_no_library_of_tables_or_fitting():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalkit.predictions import ORDINAL, Array, Output, Predictions
+from evalkit.predictions import ORDINAL, Array, Output, Predictions, clipped
 from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.ridge import Linear, from_log_terms, from_logs, to_log_terms, to_logs
@@ -41,8 +41,8 @@ class TruthLimits:
 
     def hold(self, values: Array, scores: Array) -> Array:
         """`scores` has the members' own predictions, a column a member."""
-        held = np.clip(values, *self.ends)
-        if not self.firm and (moved := np.flatnonzero(held != values)).size:
+        held = clipped(values, *self.ends)
+        if not self.firm and (moved := (held != values).ravel().nonzero()[0]).size:
             low, high = self.ends
             beyond = (scores[moved] < low) | (scores[moved] > high)
             freed = moved[beyond.mean(axis=1) > 0.5]
@@ -122,13 +122,14 @@ def rescale_members(members: Sequence[MemberRange], scores: Array) -> Array:
     middle, radius, witness, slope, intercept = np.array(
         [(m.middle, m.radius, m.witness, m.slope, m.intercept) for m in members]
     ).T[..., None]
-    scores = np.clip(scores, -LARGEST, LARGEST)
+    scores = clipped(scores, -LARGEST, LARGEST)
     radii = np.abs(scores - middle) / radius
-    if (far := np.flatnonzero((radii > _LEEWAY).any(axis=0))).size:
+    if np.count_nonzero(beyond := radii > _LEEWAY):
+        far = np.flatnonzero(beyond.any(axis=0))
         shown = np.sort(radii[witness[:, 0] > 0][:, far], axis=0)
         reach = _LEEWAY * radius * np.maximum(shown[(len(shown) - 1) // 2], 1)
         scores[:, far] = np.clip(scores[:, far], middle - reach, middle + reach)
-    return np.clip(slope * scores + intercept, -LARGEST, LARGEST)
+    return clipped(slope * scores + intercept, -LARGEST, LARGEST)
 
 
 def rescale_member_terms(members: Sequence[MemberRange], scores: Array) -> Array:

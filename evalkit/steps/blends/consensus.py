@@ -12,7 +12,7 @@ from dataclasses import asdict, astuple, dataclass, replace
 import numpy as np
 
 from evalkit.errors import listed
-from evalkit.predictions import Array, Categories, Output, Predictions
+from evalkit.predictions import Array, Categories, Output, Predictions, clipped
 from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.bounds import (
@@ -75,7 +75,7 @@ class SignedFit:
         straight = mix(members.T, self.weights) + self.intercept
         if self.bend is None:
             return straight
-        correction = self.bend.at(members.T).clip(-self.reach, self.reach)
+        correction = clipped(self.bend.at(members.T), -self.reach, self.reach)
         return straight + np.interp(straight, self.levels, (0, 1, 1, 0)) * correction
 
     def expression(self, members: Array) -> Array:
@@ -134,7 +134,7 @@ class Consensus(SignedBlend):
 
     def apply(self, data: Predictions) -> Output:
         def blend(scores: Array) -> Array:
-            values = mix(self.estimates(scores).T, astuple(self.shares))
+            values = mix(self.estimates(scores).T, vars(self.shares).values())
             return self.limits.hold(from_logs(values) if self.log1p else values, scores)
 
         return Output(in_blocks(data, self.members, blend))
@@ -160,7 +160,7 @@ class Consensus(SignedBlend):
         if self.disagreement:
             corrected = robust + self.disagreement.at(members, robust)
         signed = self.signed.at(members)
-        median = np.clip(signed, np.minimum(robust, corrected), np.maximum(robust, corrected))
+        median = clipped(signed, np.minimum(robust, corrected), np.maximum(robust, corrected))
         return np.array([median, robust, corrected, signed])
 
 

@@ -6,12 +6,13 @@ weights. A ridge is in units of summed log loss, so its pull fades as the rows g
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalkit.errors import listed
-from evalkit.predictions import Array, Output, Predictions, sigmoid, softmax
+from evalkit.predictions import Array, Output, Predictions, clipped, sigmoid, softmax
 from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.sample import BlendRows
@@ -111,12 +112,24 @@ class _BentPool(SignedBlend):
         """A member has several coefficients, and any one of them would mislead."""
         return f"pool of {listed(self.weights, most, str)}"
 
+    @cached_property
+    def _calibration(self) -> tuple[Array, Array]:
+        return _slopes_and_biases(self.scales)
+
+    @cached_property
+    def _intercepts(self) -> Array:
+        return np.squeeze(self.intercepts)[()]
+
+    @cached_property
+    def _matrix(self) -> Array:
+        return np.array(self.matrix)
+
     def _logits(self, chances: Array, logs: Array) -> Array:
         logits = mix(logs, self.weights.values()) + mix(_roots(chances), self.roots)
         if self.matrix:
             voted = np.ascontiguousarray(mix(logs, self.vote))
-            logits += np.einsum("nk,ck->nc", voted, np.array(self.matrix))
-        return logits + np.squeeze(self.intercepts)
+            logits += np.einsum("nk,ck->nc", voted, self._matrix)
+        return logits + self._intercepts
 
     def _pooled_terms(self, chances: Array, logs: Array, voted: Array) -> Array:
         roots = terms.sqrt(chances) - (terms.sqrt(1 - chances) if chances.ndim == 2 else 0)
@@ -137,7 +150,7 @@ class Pool(_BentPool):
     def apply(self, data: Predictions) -> Output:
         def blend(scores: Array) -> Array:
             raw = [scale.raw for scale in self.scales]
-            chances = _calibrated(_as_logits(scores, raw), self.scales)
+            chances = _calibrated(_as_logits(scores, raw), *self._calibration)
             logits = self._logits(chances, logs := log_odds(chances))
             if self.vote_weight:
                 voted = _log_odds_of_mean(chances, self.vote)
@@ -165,8 +178,12 @@ class Anchor:
     slope: float
     biases: tuple[float, ...]
 
+    @cached_property
+    def _biases(self) -> Array:
+        return np.squeeze(self.biases)[()]
+
     def logits(self, given: Array) -> Array:
-        return self.slope * _log_odds_of_mean(given, self.shares) + np.squeeze(self.biases)
+        return self.slope * _log_odds_of_mean(given, self.shares) + self._biases
 
 
 @dataclass(frozen=True)
@@ -199,7 +216,7 @@ class _Spreads(NamedTuple):
     def of(cls, chances: Array, logs: Array, vote: Iterable[float]) -> "_Spreads":
         voted = mix(logs, vote)
         spreads = mix(np.abs(logs - voted[..., None]), vote)
-        if logs.ndim == 2:
+        if logs.ndim < 3:
             return cls(voted, spreads, spreads)
         return cls(voted, spreads, mix(mix(chances, vote) * spreads, [1] * logs.shape[1])[:, None])
 
@@ -227,16 +244,23 @@ class AnchoredPool(_BentPool):
         if not 0 <= self.hedge <= 1:
             raise ValueError("the hedge must be from 0 to 1")
 
+    @cached_property
+    def _ranges(self) -> tuple[Array, Array]:
+        return _by_class(self.lowest), _by_class(self.highest)
+
     def apply(self, data: Predictions) -> Output:
-        raw, lowest, highest = [s.raw for s in self.scales], *np.array([self.lowest, self.highest])
+        raw = [scale.raw for scale in self.scales]
 
         def blend(scores: Array) -> Array:
+            if scores.shape[:-1] == (1,):
+                # Without its axis, a lone row's values are scalars, which are far quicker.
+                return np.array([blend(scores[0])])
             logits = _centred_logits(scores, raw)
-            held = logits.clip(lowest, highest)
-            chances = _calibrated(held, self.scales)
-            if (strayed := held != logits).any():
+            held = clipped(logits, *self._ranges)
+            chances = _calibrated(held, *self._calibration)
+            if np.count_nonzero(strayed := held != logits):
                 # The anchor must not follow a member out of its range either.
-                strayed = strayed if held.ndim == 2 else strayed.any(axis=1, keepdims=True)
+                strayed = strayed if held.ndim < 3 else strayed.any(axis=1, keepdims=True)
                 scores = np.where(strayed, _probabilities_of_members(held), scores)
             anchor = self.anchor.logits(_given(scores, chances, raw))
             pooled = self._logits(chances, logs := log_odds(chances)) + self.anchor_weight * anchor
@@ -285,9 +309,19 @@ def _centred_logits(scores: Array, raw: list[bool]) -> Array:
     return logits - logits.mean(axis=1, keepdims=True) if logits.ndim == 3 and any(raw) else logits
 
 
-def _calibrated(logits: Array, scales: tuple[MemberScale, ...]) -> Array:
-    logits = logits * [scale.slope for scale in scales]
-    logits += np.column_stack([scale.biases for scale in scales])
+def _by_class(values: Any) -> Array:
+    """An array of (classes, members), or of (members,) where only the positive class has values."""
+    return np.array(values[0] if len(values) == 1 else values)
+
+
+def _slopes_and_biases(scales: tuple[MemberScale, ...]) -> tuple[Array, Array]:
+    biases = np.column_stack([scale.biases for scale in scales])
+    return np.array([scale.slope for scale in scales]), _by_class(biases)
+
+
+def _calibrated(logits: Array, slopes: Array, biases: Array) -> Array:
+    logits = logits * slopes
+    logits += biases
     return _probabilities_of_members(logits)
 
 
@@ -297,7 +331,7 @@ def _calibrated_terms(logits: Array, scales: tuple[MemberScale, ...]) -> Array:
 
 
 def _probabilities_of_members(logits: Array) -> Array:
-    return sigmoid(logits) if logits.ndim == 2 else softmax(logits)
+    return sigmoid(logits) if logits.ndim < 3 else softmax(logits)
 
 
 def _member_probability_terms(logits: Array) -> Array:
@@ -310,11 +344,12 @@ def _given(scores: Array, chances: Array, raw: list[bool]) -> Array:
 
 
 def _roots(chances: Array) -> Array:
-    return np.sqrt(chances) - np.sqrt(1 - chances) if chances.ndim == 2 else np.sqrt(chances)
+    return np.sqrt(chances) - np.sqrt(1 - chances) if chances.ndim < 3 else np.sqrt(chances)
 
 
 def _log_odds_of_mean(chances: Array, shares: tuple[float, ...]) -> Array:
-    return log_odds(mix(chances, shares).clip(0, 1)[..., None])[..., 0]
+    mean = clipped(mix(chances, shares), 0.0, 1.0)
+    return log_odds(mean) if mean.ndim < 2 else log_odds(mean[..., None])[..., 0]
 
 
 def _log_odds_of_mean_terms(chances: Array, shares: tuple[float, ...]) -> Array:
@@ -424,7 +459,7 @@ def fit_pool(sample: BlendRows, data: Predictions) -> AnchoredPool | Vote:
     raw, caution = _raw_members(sample, data), _caution(sample)
     logits = _centred_logits(sample.scores, raw)
     scales = _fit_scales(sample, logits, raw)
-    chances = _calibrated(logits, scales)
+    chances = _calibrated(logits, *_slopes_and_biases(scales))
     given = _given(sample.scores, chances, raw)
     anchor, anchor_fit = _fit_anchor(sample, given)
 

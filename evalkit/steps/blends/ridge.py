@@ -1,12 +1,13 @@
 """Blend predicted numbers by ridge regression, and bend the result where the rows call for it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.parallel import row_blocks
-from evalkit.predictions import Array, Output, Predictions
+from evalkit.predictions import Array, Output, Predictions, clipped
 from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.sample import BlendRows
@@ -89,16 +90,19 @@ class Bend:
     slopes: tuple[float, ...]
     level: float
 
+    @cached_property
+    def _arrays(self) -> tuple[Array, ...]:
+        parts = (self.axes, self.origin, self.low, self.high, self.heights, self.slopes)
+        return *map(np.array, parts), _lifted(np.array(self.centres))
+
     @np.errstate(over="ignore")
     def at(self, scores: Array) -> Array:
-        place = (np.array(self.axes).T @ scores.T).T - self.origin
-        seen = np.clip(place, self.low, self.high)
-        centres = np.array(self.centres)
+        axes, origin, low, high, heights, slopes, centres = self._arrays
+        place = (axes.T @ scores.T).T - origin
+        seen = clipped(place, low, high)
         blocks = row_blocks(len(seen), len(centres))
-        bumps = np.concatenate([_bumps(seen[rows], centres) @ self.heights for rows in blocks])
-        return np.exp(-np.square(place - seen).sum(axis=1)) * (
-            self.level + seen @ self.slopes + bumps
-        )
+        bumps = np.concatenate([_bumps(seen[rows], centres) @ heights for rows in blocks])
+        return np.exp(-np.square(place - seen).sum(axis=1)) * (self.level + seen @ slopes + bumps)
 
     def expression(self, scores: Array) -> Array:
         axes = zip(*self.axes, strict=True)
@@ -129,12 +133,16 @@ class BentLinear(Linear):
         return super().combine_terms(scores) + self.bend.expression(scores)
 
 
-def _bumps(places: Array, centres: Array) -> Array:
+def _lifted(centres: Array) -> Array:
+    """With the squared lengths as two more coordinates, one product gives a whole exponent."""
+    return np.vstack([centres.T, np.ones(len(centres)), np.square(centres).sum(axis=1) / -2]).T
+
+
+def _bumps(places: Array, lifted_centres: Array) -> Array:
     """A Gaussian of the distance from each place to each centre."""
-    # With the squared lengths as two more coordinates, one product gives the whole exponent.
-    left = np.vstack([places.T, np.square(places).sum(axis=1) / -2, np.ones(len(places))])
-    right = np.vstack([centres.T, np.ones(len(centres)), np.square(centres).sum(axis=1) / -2])
-    exponents = (right.T @ left).T
+    left = np.empty((places.shape[1] + 2, len(places)))
+    left[:-2], left[-2], left[-1] = places.T, np.square(places).sum(axis=1) / -2, 1
+    exponents = (lifted_centres @ left).T
     return np.exp(exponents, out=exponents)
 
 
@@ -246,11 +254,11 @@ def fit_linear(
     reached = np.cumsum(sample.weights[order]) / sample.weights.sum()
     centres = places[order[np.searchsorted(reached, (np.arange(_BUMP_COUNT) + 0.5) / _BUMP_COUNT)]]
     # Neighbouring bumps overlap. Whitening them makes a plain ridge favour smooth corrections.
-    spectrum, basis = np.linalg.eigh(_bumps(centres, centres))
+    spectrum, basis = np.linalg.eigh(_bumps(centres, lifted := _lifted(centres)))
     whitening = noise * basis / np.sqrt(np.maximum(spectrum, 0) + 1e-4)
     columns = np.pad(columns, ((0, 0), (0, _BUMP_COUNT)))
     for rows in row_blocks(*columns.shape):
-        columns[rows, count + 1 :] = _bumps(places[rows], centres) @ whitening
+        columns[rows, count + 1 :] = _bumps(places[rows], lifted) @ whitening
     fixed_ridges = np.where(np.arange(count + 1), straight.ridge, 0)
     bent = _regress(missed, columns, straight.errors, fixed_ridges, np.inf, absolute)
     if not bent.evidence > _EVIDENCE_FOR_A_BEND:

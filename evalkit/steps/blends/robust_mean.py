@@ -33,11 +33,14 @@ class RobustMean:
 
     def at(self, members: Array) -> Array:
         """`members` is an array of (members, rows)."""
-        weights = np.array(self.weights)[:, None]
-        centre = total(weights * members)
+        if members.shape[1:] == (1,):
+            # Without its axis, a lone row's centre is a scalar, which is far quicker.
+            return np.array([self.at(members[:, 0])])
+        weights = np.array(self.weights, ndmin=members.ndim).T
+        centre, floor = total(weights * members), max(self.scale**2, 1e-300)
         for _ in range(_ROUNDS):
             gaps = members - centre
-            pulls = weights / np.sqrt(np.square(gaps) + max(self.scale**2, 1e-300))
+            pulls = weights / np.sqrt(np.square(gaps) + floor)
             centre = centre + total(pulls * gaps) / total(pulls)
         return centre
 
@@ -53,6 +56,8 @@ class RobustMean:
 
 def total(lines: Array) -> Array:
     """The sum of the lines in their order, so that a row's sum is the same in any batch."""
+    if lines.size == len(lines):
+        return np.add.accumulate(lines)[-1]
     result = lines[0].copy()
     for line in lines[1:]:
         result += line

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import add, mul
 
 import numpy as np
 
@@ -44,6 +46,9 @@ def stacked(data: Predictions, names: Iterable[str], rows: slice = slice(None)) 
 
 def in_blocks(data: Predictions, names: Iterable[str], blend: Callable[[Array], Array]) -> Array:
     """Blend the members' stacked scores, a few rows at a time."""
+    if len(data) == 1:
+        members = np.array([data.models[name].scores[0] for name in names])
+        return blend(np.ascontiguousarray(members.T)[None])
     names = list(names)
     width = len(names) * int(np.prod(data.models[names[0]].scores.shape[1:]))
     blocks = row_blocks(len(data), width)
@@ -63,6 +68,12 @@ def nonnegative_minimum(curvature: Array, slope: Array) -> Array:
 
 def mix(values: Array, weights: Iterable[float]) -> Array:
     """The weighted sum along the last axis. Unlike BLAS, it sums a row alike in any batch."""
+    if 0 < values.size == values.shape[-1]:
+        # On one row, each call of NumPy costs more than all of the arithmetic.
+        lone = reduce(add, map(mul, weights, values.ravel().tolist()), 0.0)
+        return np.array(lone, ndmin=values.ndim - 1)[()]
+    if len(values) == 1 and 0 < len(weights := tuple(weights)) == values.shape[-1]:
+        return np.add.accumulate(values * weights, axis=-1)[..., -1]
     total = np.zeros_like(values[..., 0], float)
     for at, weight in enumerate(weights):
         total += weight * values[..., at]

@@ -5,6 +5,7 @@ They see gaps between members and never the level, so they still hold when the l
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from evalkit.steps.blends.robust_mean import total
 from evalkit.steps.blends.sample import BlendRows
 
 _DEPTH = 3
+_DIGITS = 2 ** np.arange(7, -1, -1)
 _BINS = 16
 _MOST_TREES = 40
 _ROWS_A_TREE = 50
@@ -69,8 +71,26 @@ class Disagreement:
 
     def at(self, members: Array, centre: Array) -> Array:
         features = _features(members - centre, self.floor)
-        sums = sum(tree.at(features) for tree in self.trees)
+        if len(centre) == 1 and self.trees:
+            tested, thresholds, leaves, firsts = self._side_by_side
+            answers = features.take(tested) > thresholds
+            sums = total(leaves.take(firsts + answers.dot(_DIGITS[-answers.shape[1] :])))
+        else:
+            sums = sum((tree.at(features) for tree in self.trees), np.zeros(len(centre)))
         return np.minimum(features[-1], self.widest) * sums
+
+    @cached_property
+    def _side_by_side(self) -> tuple[Array, Array, Array, Array]:
+        """All trees' features, thresholds and leaves, and where each tree's leaves start.
+
+        One row then meets every test at once. A shallow tree starts with tests that always fail.
+        """
+        depth = max(1, *(len(tree.features) for tree in self.trees))
+        tested = [((0,) * depth + tree.features)[-depth:] for tree in self.trees]
+        thresholds = [((np.inf,) * depth + tree.thresholds)[-depth:] for tree in self.trees]
+        leaves = [tree.leaves for tree in self.trees]
+        firsts = np.cumsum([0, *map(len, leaves[:-1])])
+        return np.array(tested), np.array(thresholds), np.concatenate(leaves), firsts
 
     def expression(self, members: Array, centre: Array) -> Array:
         features = _features(members - centre, self.floor, terms.sort)

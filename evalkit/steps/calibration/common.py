@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.metrics import Metric
 from evalkit.metrics.scores import EPSILON
-from evalkit.predictions import Array, Output, Predictions
+from evalkit.predictions import Array, Output, Predictions, clipped
 from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.logistic import LogisticProblem
@@ -62,8 +62,8 @@ def _centre_and_spread(values: Array, weights: Array | None) -> tuple[float, flo
 
 
 def logit(probabilities: Array) -> Array:
-    clipped = probabilities.clip(EPSILON, 1 - EPSILON)
-    return np.log(clipped / (1 - clipped))
+    held = clipped(probabilities, EPSILON, 1 - EPSILON)
+    return np.log(held / (1 - held))
 
 
 def logit_terms(probabilities: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.metrics import Scorer
 from evalkit.metrics.scores import EPSILON
 from evalkit.metrics.summaries.means import RowMeans
-from evalkit.predictions import BINARY, Array, Output, Predictions, sigmoid
+from evalkit.predictions import BINARY, Array, Output, Predictions, clipped, sigmoid
 from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.calibration.common import (
@@ -34,7 +34,10 @@ class CalibrationCurve(Step):
     def apply(self, data: Predictions) -> Output:
         if data.task != BINARY:
             raise ValueError(f"{self.kind} maps the score of one class")
-        return Output(self.map(data.output.scores), probabilities=True)
+        scores = data.output.scores
+        # NumPy is far quicker on a scalar than on an array of one value.
+        mapped = np.array([self.map(scores[0])]) if len(scores) == 1 else self.map(scores)
+        return Output(mapped, probabilities=True)
 
     def expression(self, data: Predictions) -> Output:
         return Output(self.map_terms(data.output.scores), probabilities=True)
@@ -83,8 +86,8 @@ class Beta(CalibrationCurve):
 
 
 def _beta_features(probabilities: Array) -> Array:
-    clipped = probabilities.clip(EPSILON, 1 - EPSILON)
-    return np.stack([np.log(clipped), -np.log(1 - clipped)])
+    held = clipped(probabilities, EPSILON, 1 - EPSILON)
+    return np.array([np.log(held), -np.log(1 - held)])
 
 
 def fit_beta(data: Predictions, settings: Settings) -> Beta:
@@ -107,7 +110,7 @@ class Power(CalibrationCurve):
             raise ValueError("the exponent must be positive")
 
     def map(self, scores: Array) -> Array:
-        return scores**self.exponent
+        return np.asarray(scores) ** self.exponent
 
     def map_terms(self, scores: Array) -> Array:
         # PostgreSQL raises an error where a power would round to 0.

@@ -20,7 +20,7 @@ from evalkit.flags import Flag, with_python_names
 from evalkit.metrics import Metric
 from evalkit.options import Columns, FileFormat, Labels, Names
 from evalkit.predictions import BINARY, Array, Output, Predictions
-from evalkit.schema import CUTOFF, SERIES, WHEN, Model, Schema
+from evalkit.schema import SERIES, WHEN, Model, Schema
 from evalkit.stats.shift import distributions
 from evalkit.steps.base import Step, apply_steps
 from evalkit.steps.conformal import Conformal
@@ -76,7 +76,7 @@ def expectations(reading: "Reading", steps: Sequence[Step], metric: Metric) -> E
             if model.name in inputs and (levels or bounds)
         },
         series=data.series.column if data.series and by_series else None,
-        forecast_columns=tuple(p.name for p in map(schema.role, (SERIES, WHEN, CUTOFF)) if p),
+        forecast_columns=tuple(p.name for p in map(schema.role, (SERIES, WHEN)) if p),
         prices=tuple(name for step in steps for name in step.columns_read),
     )
 

@@ -185,6 +185,10 @@ class PostgreSQL(Dialect):
         if term.operation == "exp":
             held = self.call("greatest", operands[0], self.constant(-700.0, alone=False))
             return self._flushed(self.call("exp", held), 1e-270)
+        if term.operation == "power" and (exponent := term.operands[1]) > 1:
+            least = self.constant(1e-300 ** (1 / exponent), alone=False)
+            held = self.call("greatest", operands[0], least)
+            return self._flushed(self.call("power", held, operands[1]), 1e-270)
         factors = term.operands
         if term.operation == "*" and all(isinstance(x, Term) or abs(x) < 1e-15 for x in factors):
             operands = [self._flushed(operand, 1e-130) for operand in operands]

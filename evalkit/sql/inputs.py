@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions, Quantiles, Series
+from evalkit.reading.convert.outputs import BFLOAT16_ERROR
 from evalkit.steps import terms
 from evalkit.steps.recipe import Expectations, InputColumns
 from evalkit.steps.terms import Term
 from evalkit.tables.labels import label_key
-
-_OVERSHOOT = 1e-6
-_BFLOAT16_ERROR = 2.0**-7
+from evalkit.tables.profile import OVERSHOOT
 
 
 class TableRow:
@@ -98,7 +97,7 @@ class TableRow:
                 return scores
             return terms.softmax(scores) if len(names) > 1 else terms.sigmoid(scores)
         whole = 100 if scale == "percent" else 1
-        ends = -_OVERSHOOT * whole, (1 + _OVERSHOOT) * whole
+        ends = -OVERSHOOT * whole, (1 + OVERSHOOT) * whole
         scores = np.stack([self._number(name, *ends) for name in names], axis=1)
         scores = terms.clip(scores / whole, 0, 1)
         return self._normalised(scores) if len(names) > 1 else scores
@@ -107,7 +106,7 @@ class TableRow:
         sums = scores.sum(axis=1, keepdims=True)
         gap = abs(sums - 1)
         # Rounding each class to two decimals could move the sum this far.
-        slack = max(_BFLOAT16_ERROR, min(0.005 * scores.shape[1], 0.1)) + 1e-12
+        slack = max(BFLOAT16_ERROR, min(0.005 * scores.shape[1], 0.1)) + 1e-12
         self.checks.append(terms.at_least(slack, gap).item())
         return scores / terms.where(terms.above(gap, 1e-12), terms.maximum(sums, 0.5), 1.0)
 

@@ -11,7 +11,7 @@ from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
 from evalkit.tables.numbers import bounds_of
 
-_OVERSHOOT = 1e-6
+OVERSHOOT = 1e-6
 """Arithmetic in float32 gives probabilities such as 1.0000001."""
 
 
@@ -85,7 +85,7 @@ class Profile:
 
 def within_unit(low: float, high: float) -> bool:
     """Whether numbers in this range could be probabilities."""
-    return bool(low >= -_OVERSHOOT and high <= 1 + _OVERSHOOT)
+    return bool(low >= -OVERSHOOT and high <= 1 + OVERSHOOT)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from evalkit.tables.labels import ONE, ZERO
 from evalkit.tables.profile import within_unit
 
 _SWITCHES: dict[Key, int] = {ZERO: 0, ONE: 1, "no": 0, "yes": 1, -ONE: 0}
-_BFLOAT16_ERROR = 2.0**-7
+BFLOAT16_ERROR = 2.0**-7
 """How far from 1 a softmax may sum that was worked out in the coarsest float in common use."""
 
 
@@ -181,7 +181,7 @@ def _normalised(scores: Array, columns: Sequence[Column]) -> Array:
     return scores / np.where(gaps > 1e-12, sums, 1)[:, None]
 
 
-def rows_off_one(scores: Array, slack: float = _BFLOAT16_ERROR) -> Array:
+def rows_off_one(scores: Array, slack: float = BFLOAT16_ERROR) -> Array:
     """The rows whose sum is further from 1 than the slack, and than rounding explains."""
     gaps = np.abs(scores.sum(axis=1) - 1)
     far = np.flatnonzero(gaps > slack)

@@ -108,8 +108,10 @@ class Bend:
         axes = zip(*self.axes, strict=True)
         place = np.stack([terms.mix(scores, axis) for axis in axes], axis=1) - self.origin
         seen = terms.clip(place, np.array(self.low), np.array(self.high))
-        gaps = seen[:, None] - np.array(self.centres)
-        bumps = terms.mix(terms.exp(-0.5 * (gaps * gaps).sum(axis=2)), self.heights)
+        # Multiplied out, a distance needs no column for each centre's gap on each axis.
+        centres, own = np.array(self.centres), (seen * seen).sum(axis=1, keepdims=True) / 2
+        exponents = (seen[:, None] * centres).sum(axis=2) - own - np.square(centres).sum(axis=1) / 2
+        bumps = terms.mix(terms.exp(exponents), self.heights)
         # The correction has faded to 0 long before this cap, which keeps the square finite.
         outside = terms.minimum(abs(place - seen), 100)
         fade = terms.exp(-(outside * outside).sum(axis=1))

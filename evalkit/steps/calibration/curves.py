@@ -113,10 +113,7 @@ class Power(CalibrationCurve):
         return np.asarray(scores) ** self.exponent
 
     def map_terms(self, scores: Array) -> Array:
-        # PostgreSQL raises an error where a power would round to 0.
-        least = 1e-290 ** (1 / self.exponent)
-        raised = terms.power(terms.maximum(scores, least), self.exponent)
-        return terms.where(terms.above(scores, least), raised, 0.0)
+        return terms.power(scores, self.exponent)
 
 
 def fit_power(data: Predictions, settings: Settings) -> CalibrationCurve:

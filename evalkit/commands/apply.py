@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,12 +15,13 @@ from evalkit.commands.frames import (
     top_classes,
     with_regions,
 )
+from evalkit.commands.moved_inputs import check_inputs, shift_notice
 from evalkit.commands.options import ApplyOptions
 from evalkit.commands.public import takes
 from evalkit.commands.recipe import Recipe, check_series
 from evalkit.commands.result import Result, result_fields
 from evalkit.commands.submission import like_sample
-from evalkit.errors import InputError, listed, quoted
+from evalkit.errors import InputError, listed
 from evalkit.files import protect
 from evalkit.findings import Notice
 from evalkit.flags import Flag
@@ -28,11 +30,8 @@ from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.inputs.new_rows import read_for_recipe
 from evalkit.reading.inputs.submission import Submission
-from evalkit.sections import Shift, Shifts
-from evalkit.stats.shift import largest_movement
 from evalkit.steps.base import Step, apply_steps
 from evalkit.steps.conformal import Conformal
-from evalkit.steps.recipe import Expectations
 from evalkit.tables.source import only_match
 
 if TYPE_CHECKING:
@@ -77,14 +76,20 @@ def apply(options: ApplyOptions) -> Applied:
             f"{Flag('--scores')} adds a column to the decisions, and {Flag('--top')} and "
             f"{Flag('--like')} write other columns. Run apply once for each."
         )
-    given = only_match(options.recipe, "The recipe")
-    recipe = given if isinstance(given, Recipe) else Recipe.load(given)
-    for path in recipe._files:
-        protect(path)
+    recipe = opened_recipe(options.recipe)
     like, ids = options.like, options.id or recipe._expects.id
     sample = None if like is None else Submission.read(like, part(options, FileFormat), ids)
     reading = _read(recipe, options, [c.name for c in sample.ids] if sample else [])
     return apply_recipe(recipe, reading, sample, options.top, options.scores)
+
+
+def opened_recipe(given: "Recipe | str | PathLike[str]") -> Recipe:
+    """The recipe of an option, whose files no output may then replace."""
+    found = only_match(given, "The recipe")
+    recipe = found if isinstance(found, Recipe) else Recipe.load(found)
+    for path in recipe._files:
+        protect(path)
+    return recipe
 
 
 def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
@@ -133,7 +138,7 @@ def apply_recipe(
     else:
         frame, about_sample = like_sample(sample, reading, output, regions, lists)
         notices += about_sample
-    moved = shifts(recipe._expects, data)
+    moved = check_inputs(recipe._expects, data).moved
     notices += [shift_notice(moved)] if moved.entries else []
     return Applied(
         **result_fields("apply", reading, [], notices, recipe._steps),
@@ -164,27 +169,3 @@ def _score_columns(data: Predictions, output: Output) -> dict[str, Array]:
     if data.task == MULTILABEL:
         return {f"score_{label}": scores[:, at] for at, label in enumerate(data.labels)}
     return {"score": scores if scores.ndim == 1 else scores[np.arange(len(scores)), decisions]}
-
-
-def shifts(expects: Expectations, data: Predictions) -> Shifts:
-    """For each input that has shifted since the fit, its most shifted column, largest first."""
-    found = []
-    for model, known in expects.distributions.items():
-        if move := largest_movement(known, data.models[model].scores, expects.headings):
-            old = move.before
-            column = old.column or ("largest in the row" if expects.class_columns else "")
-            found.append(Shift(model, column, move.psi, old.mean, move.mean, old.sd, move.sd))
-    return Shifts(sorted(found, key=lambda shift: -shift.psi))
-
-
-def shift_notice(moved: Shifts) -> Notice:
-    worst = moved.entries[0]
-    where = quoted(worst.model) + (f" ({worst.column})" if worst.column else "")
-    return Notice(
-        "shifted_input",
-        f"The predictions of {listed(shift.model for shift in moved.entries)} have moved since the "
-        f"fit, so the recipe may not suit them. For {where}, the mean went from "
-        f"{worst.mean_before:.4g} to {worst.mean_now:.4g}, and the standard deviation from "
-        f"{worst.sd_before:.4g} to {worst.sd_now:.4g}. Check the model and the scale, or fit again "
-        "on rows like these.",
-    )

@@ -1,6 +1,7 @@
 """Metrics of quantiles, intervals and sets, whether a model gave them or --coverage made them."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,14 @@ def _quantiles(output: Output) -> Quantiles:
     if output.region is not None:
         raise Unavailable("the model's bounds have no stated level")
     raise Unavailable("the model has no quantiles or bounds")
+
+
+def with_interval_as_quantiles(data: Predictions, coverage: float) -> Predictions:
+    """A conformal interval counts as the two quantiles that promise its coverage."""
+    if data.has_class_scores() or data.targets:
+        return data
+    quantiles = Quantiles(central_levels(coverage), data.output.region)
+    return data.only(replace(data.output, quantiles=quantiles))
 
 
 def _only_coverage(output: Output) -> float:

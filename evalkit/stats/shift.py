@@ -23,6 +23,11 @@ _NARROWER_MARK_OF_FEW_VALUES = 3.2
 """A deep tree's few values are mostly noise, which a mean over ten folds divides by up to √10."""
 _NOISE_ALLOWANCE = 3
 """In standard errors."""
+_BASE_RATE_MARK = 0.05
+"""A share of the mean probability, or of the standard deviation if that is less. When a base rate
+doubles, a weak model's scores move about twice as far as this, and their bins hardly at all."""
+_BASE_RATE_ALLOWANCE = 4.5
+"""In standard errors. It is wide because the mean alone decides, in every column and period."""
 _HARDLY = 0.001
 
 
@@ -58,6 +63,10 @@ class Movement(NamedTuple):
     psi: float
     mean: float
     sd: float
+    reshaped: bool
+    """Whether the bins have moved, and the mean or the spread with them."""
+    new_base_rate: bool
+    """Whether the mean has moved as that of a class's scores does with the class's share."""
 
 
 def distributions(scores: Array, headings: tuple[str, ...]) -> tuple[InputDistribution, ...]:
@@ -86,11 +95,18 @@ def distributions(scores: Array, headings: tuple[str, ...]) -> tuple[InputDistri
 def largest_movement(
     known: tuple[InputDistribution, ...], scores: Array, headings: tuple[str, ...]
 ) -> Movement | None:
-    """The column that has moved furthest, if any has moved."""
+    """The column that has moved furthest, if any looks like that of another model or scale."""
+    moves = (move for move in movements(known, scores, headings) if move.reshaped)
+    return max(moves, key=lambda move: move.psi, default=None)
+
+
+def movements(
+    known: tuple[InputDistribution, ...], scores: Array, headings: tuple[str, ...]
+) -> list[Movement]:
+    """How far each known column has moved, however little."""
     sample = _sample(scores)
     with np.errstate(all="ignore"):
-        moves = [_movement(each, _sorted_column(sample, each.column, headings)) for each in known]
-    return max(filter(None, moves), key=lambda move: move.psi, default=None)
+        return [_movement(each, _sorted_column(sample, each.column, headings)) for each in known]
 
 
 def is_implausibly_narrow(
@@ -105,8 +121,8 @@ def is_implausibly_narrow(
     return any(most_within(column) ** rows < _HARDLY for column in known)
 
 
-def _movement(before: InputDistribution, values: Array) -> Movement | None:
-    """A move must show in the bins, and in the mean or the spread, by more than noise would.
+def _movement(before: InputDistribution, values: Array) -> Movement:
+    """A new shape must show in the bins, and in the mean or the spread, by more than noise would.
 
     The bins alone would tell a tree's few values from their mean over several fold models.
     """
@@ -117,8 +133,7 @@ def _movement(before: InputDistribution, values: Array) -> Movement | None:
     new = np.maximum(_shares(values, np.array(before.deciles)), floor)
     psi = float(np.sum((new - old) * np.log(new / old)))
     # By chance alone, psi / noise is chi-squared, with a degree of freedom for each decile.
-    if psi <= _PSI_MARK + (math.sqrt(len(before.deciles)) + _NOISE_ALLOWANCE) ** 2 * noise:
-        return None
+    bins_moved = psi > _PSI_MARK + (math.sqrt(len(before.deciles)) + _NOISE_ALLOWANCE) ** 2 * noise
     mean, sd = float(values.mean()), float(values.std())
     mean_mark = math.hypot(_MEAN_MARK, _NOISE_ALLOWANCE * math.sqrt(noise))
     sd_error = math.sqrt(max(before.kurtosis - 1, 0) * noise) / 2
@@ -127,7 +142,11 @@ def _movement(before: InputDistribution, values: Array) -> Movement | None:
     sd_mark *= np.exp(_NOISE_ALLOWANCE * sd_error)
     mean_moved = abs(mean - before.mean) > mean_mark * before.sd
     spread_moved = max(sd, before.sd) > sd_mark * min(sd, before.sd)
-    return Movement(before, psi, mean, sd) if mean_moved or spread_moved else None
+    reshaped = bins_moved and bool(mean_moved or spread_moved)
+    unit = min(before.sd, before.mean, 1 - before.mean) if 0 < before.mean < 1 else before.sd
+    chance = _BASE_RATE_ALLOWANCE * max(sd, before.sd) * math.sqrt(noise)
+    new_base_rate = abs(mean - before.mean) > max(_BASE_RATE_MARK * unit, chance) > 0
+    return Movement(before, psi, mean, sd, reshaped, new_base_rate)
 
 
 def _sample(scores: Array) -> Array:

@@ -28,6 +28,7 @@ from evalkit.stats.shift import InputDistribution
 from evalkit.steps.base import Step, apply_steps, as_json, step_class
 from evalkit.steps.conformal import Conformal
 from evalkit.steps.per_column import StepPerClass, StepPerTarget
+from evalkit.steps.promises import Promises
 
 FORMAT = "evalkit-recipe"
 VERSION = 3
@@ -94,6 +95,8 @@ class Expectations:
     """A forecast's series, time and cutoff, which a query passes on as `apply` does."""
     prices: tuple[str, ...] = ()
     """The columns that hold each row's prices, if the decision goes by them."""
+    promises: Promises | None = None
+    """What the fit measured, for `monitor`. Versions 1 and 2 have none."""
 
     @property
     def reads_bounds(self) -> bool:

@@ -12,14 +12,12 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import BASELINE, CROSS_FITTED, IN_SAMPLE, SELECTED, Notice, Row
 from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct
-from evalkit.metrics.regions import REGION_METRICS
+from evalkit.metrics.regions import REGION_METRICS, with_interval_as_quantiles
 from evalkit.options import Covering
 from evalkit.predictions import (
     MULTILABEL,
     Output,
     Predictions,
-    Quantiles,
-    central_levels,
     reassemble,
 )
 from evalkit.sections import CoverageByPart, CoverageBySeries
@@ -64,15 +62,15 @@ def of_intervals(metrics: Sequence[Metric], wanted: Covering) -> list[Metric]:
     return [m for m in metrics if m.levels is not None and wanted.coverage is not None]
 
 
+def region_scorer(data: Predictions, coverage: float) -> Scorer:
+    data = with_interval_as_quantiles(data.drop_zero_weights(), coverage)
+    return Scorer(data, data.output)
+
+
 def _region_rows(
     model: str, data: Predictions, metrics: Sequence[Metric], coverage: float
 ) -> list[Row]:
-    """An interval counts as the two quantiles that promise this coverage."""
-    data = data.drop_zero_weights()
-    output = data.output
-    if not data.has_class_scores() and not data.targets:
-        output = replace(output, quantiles=Quantiles(central_levels(coverage), output.region))
-    return list(measured_rows(model, Scorer(data, output), metrics))
+    return list(measured_rows(model, region_scorer(data, coverage), metrics))
 
 
 @dataclass(frozen=True)

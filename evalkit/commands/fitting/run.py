@@ -26,6 +26,7 @@ from evalkit.commands.fitting.claims import (
 )
 from evalkit.commands.fitting.conformal import Regions
 from evalkit.commands.fitting.methods import FittedMethod, find_best_single, member_of
+from evalkit.commands.fitting.promises import promises_of
 from evalkit.commands.frames import (
     context_columns,
     frame_of,
@@ -210,6 +211,18 @@ class Fitting:
             steps, output = (*steps, regions.step), regions.output
             metrics, sections = distinct(metrics + regions.metrics), [*sections, *regions.sections]
             notices += regions.notices
+        calibrators_tried = self.command in ("calibrate", "tune") and selected.name != "none"
+        promises = promises_of(
+            selected,
+            judged,
+            metrics,
+            constraints,
+            reading.schema,
+            regions=regions,
+            sought_probabilities=calibrators_tried and self.loss.needs == "probabilities",
+            new_prior=bool(afterwards),
+        )
+        expects = replace(expectations(reading, steps, self.metrics[0]), promises=promises)
         return FitResult(
             **result_fields(self.command, reading, metrics, notices, steps),
             results=tuple(rows),
@@ -218,7 +231,7 @@ class Fitting:
             against_best_single=gains[1] if len(gains) > 1 else None,
             method=selected.fit.method,
             sections=(Folds(list(self._fold_scores(selected, rivals))), *sections),
-            recipe=Recipe(expectations(reading, steps, self.metrics[0]), steps),
+            recipe=Recipe(expects, steps),
             _best=member_of(best_single) if best_single else None,
             _asked=tuple(metric.name for metric in asked),
             _predictions=partial(_predictions_frame, reading, output, afterwards),

@@ -1,8 +1,8 @@
 """Read new predictions for a recipe, whose inputs are found by name and never by position."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
@@ -26,6 +26,7 @@ from evalkit.reading.inputs.fitted_inputs import (
 from evalkit.reading.long_form import with_a_row_a_forecast
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
+from evalkit.reading.rows import Rows
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.reading.unstack import unstack_new_rows
 from evalkit.schema import Classes, Model
@@ -45,7 +46,20 @@ def read_for_recipe(
     other_id: Sequence[str] = (),
 ) -> Reading:
     """The recipe supplies the task, the classes and the models. `other_id` may be the id too."""
-    needs, found = ReadRequirements(prices=expects.prices), Inference(layout.accept)
+    return rows_for_recipe(inputs, columns, layout, expects, other_id)[0]
+
+
+def rows_for_recipe(
+    inputs: Inputs,
+    columns: Columns,
+    layout: FileFormat,
+    expects: "Expectations",
+    other_id: Sequence[str] = (),
+    by: Sequence[str] = (),
+    usual_roles: Iterable[tuple[str, str]] = (),
+) -> tuple[Reading, Rows]:
+    """Also the tables, for further columns. The `usual_roles` are given to columns that exist."""
+    needs, found = ReadRequirements(prices=expects.prices, by=by), Inference(layout.accept)
     known_ids = [each(expects.id), other_id]
     known = (*known_ids[0], *other_id, *expects.inputs, *expects.columns, *each(expects.series))
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs, known))
@@ -53,8 +67,10 @@ def read_for_recipe(
     rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows, columns, _ = unstack_new_rows(rows, columns, expects.model)
     columns = with_fitted_order(rows, columns, expects)
-    if expects.series and any(table.find(expects.series) is not None for table in rows.tables):
-        columns = replace(columns, series=columns.series or expects.series)
+    for role, name in (("series", expects.series), *usual_roles):
+        if name and any(table.find(name) is not None for table in rows.tables):
+            named: dict[str, Any] = {role: getattr(columns, role) or name}
+            columns = replace(columns, **named)
     job = assign_roles(rows, columns, needs)
     for roles in job.all:
         _assign_remembered(roles, columns, expects, known_ids)
@@ -85,7 +101,7 @@ def read_for_recipe(
         bare = table.positional or (bool(table.given_models) and stand_in == "y_pred")
         chosen = bare or bool(each(columns.y_pred) or each(columns.proba))
         found.note([stand_in_notice(stand_in, chosen, reading.data, expects)])
-    return replace(reading, notices=tuple(found.notices))
+    return replace(reading, notices=tuple(found.notices)), rows
 
 
 def _assign_remembered(

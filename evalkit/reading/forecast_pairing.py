@@ -26,6 +26,9 @@ def pair_forecasts(rows: Rows, forecasts: Sequence[Keys], actuals: Keys | None) 
     others = [*rivals, *filter(None, [actuals])]
     if any((SERIES in keys) != (SERIES in lead) for keys in others):
         return False
+    # A time that repeats may belong to several series, in a column that was not recognised.
+    if SERIES not in lead and _look_up(rows, lead, lead, many_to_one=False) is None:
+        return False
     found = [_look_up(rows, lead, keys, many_to_one=keys is actuals) for keys in others]
     matches = [match for match in found if match is not None]
     if len(matches) < len(others):

@@ -121,3 +121,9 @@ def test_saved_periods_meet_dates(backtest, actuals, tmp_path, kind):
     path, table = tmp_path / f"a.{kind}", backtest.assign(ds=backtest.ds.dt.to_period("D"))
     getattr(table[[*KEYS, "a"]], f"to_{kind}")(path)
     assert evalkit.score(path, "mae", truth=actuals, y_pred="a").value("mae") == pytest.approx(1)
+
+
+def test_one_stores_actuals_do_not_serve_another(backtest, actuals):
+    forecast, truth = (t.rename(columns={"unique_id": "store"}) for t in (backtest, actuals[:12]))
+    with pytest.raises(InputError, match="cannot be paired by position"):
+        evalkit.score(forecast.drop(columns="y"), "mae", truth=truth, y_pred="a")

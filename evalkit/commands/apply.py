@@ -101,6 +101,7 @@ def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
         scale=options.scale,
         id=options.id,
         model=options.model,
+        series=options.series,
     )
     layout = part(options, FileFormat)
     return read_for_recipe(options.predictions, columns, layout, recipe._expects, ids)

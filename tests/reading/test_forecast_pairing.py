@@ -127,3 +127,10 @@ def test_one_stores_actuals_do_not_serve_another(backtest, actuals):
     forecast, truth = (t.rename(columns={"unique_id": "store"}) for t in (backtest, actuals[:12]))
     with pytest.raises(InputError, match="cannot be paired by position"):
         evalkit.score(forecast.drop(columns="y"), "mae", truth=truth, y_pred="a")
+
+
+def test_apply_is_told_of_a_renamed_series(backtest):
+    table = backtest.assign(a=backtest.y + backtest.unique_id**3 * np.linspace(-1, 1, 27))
+    recipe = evalkit.calibrate(table, y_pred="a", coverage=0.8, series="unique_id").recipe
+    renamed = evalkit.apply(recipe, table.rename(columns={"unique_id": "shop"}), series="shop")
+    assert renamed.to_frame()["high"].equals(evalkit.apply(recipe, table).to_frame()["high"])

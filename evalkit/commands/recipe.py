@@ -102,7 +102,8 @@ def check_series(expects: Expectations, data: Predictions) -> None:
     if expects.series and not (data.series and data.series.named):
         raise InputError(
             f"The recipe's widths go by series, and the input has no column "
-            f"{quoted(expects.series)} to name each row's. Add it, or rename the one that does."
+            f"{quoted(expects.series)} to name each row's. Add it, or give `apply` the one that "
+            f"does as {Flag('--series')}."
         )
 
 

@@ -92,7 +92,7 @@ class Expectations:
     series: str | None = None
     """The column that names each row's series, if the widths go by it."""
     forecast_columns: tuple[str, ...] = ()
-    """A forecast's series, time and cutoff, which a query passes on as `apply` does."""
+    """A forecast's series and time, which a query passes on as `apply` does."""
     prices: tuple[str, ...] = ()
     """The columns that hold each row's prices, if the decision goes by them."""
     promises: Promises | None = None

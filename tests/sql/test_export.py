@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -120,3 +121,119 @@ def test_every_kind_is_held_to_apply_or_refused():
     steps = [step for path in STORED for step in evalkit.Recipe.load(path)._steps]
     ours = {kind for kind, step in STEP_KINDS.items() if step.__module__.startswith("evalkit.")}
     assert ours - {step.kind for step in steps} == REFUSED
+
+
+def test_a_kind_without_an_expression_is_refused_by_name(monkeypatch):
+    monkeypatch.delattr(step_class("threshold"), "expression")
+    with pytest.raises(evalkit.InputError, match="kind 'threshold' cannot be written as SQL"):
+        evalkit.export(stored("chain")[0], dialect="sqlite", table="live")
+
+
+@on_each_engine
+@pytest.mark.parametrize("name", ["anchored-pool", "beta", "power", "temperature", "logit"])
+def test_the_ends_of_the_range_raise_no_error(name, dialect):
+    recipe, rows, _ = stored(name)
+    ends = [-1e6, -740, 0, 800] if name == "logit" else [0, 5e-324, 1e-200, 1 - 1e-16, 1]
+    rows = rows[: len(ends)].assign(**{c: np.roll(ends, at) for at, c in enumerate(rows) if at})
+    assert_as_apply(dialect, recipe, rows)
+
+
+@on_each_engine
+def test_a_row_that_apply_would_refuse_gets_null(dialect):
+    recipe, rows, _ = stored("multipliers")
+    cells = [[0.2, 0.2, 0.2], [0, 0, 0], [1.5, -0.5, 0], [np.inf, 0, 0], [0.33, 0.33, 0.33]]
+    rows = pd.DataFrame(cells, columns=rows.columns[1:]).assign(id=range(5))
+    assert run(dialect, recipe, rows).y_pred.notna().tolist() == [False] * 4 + [True]
+    recipe, rows, _ = stored("vote")
+    assert run(dialect, recipe, rows[:2].assign(a=["emu", "ant"])).ant.notna().tolist() == [0, 1]
+
+
+def test_sqlite_takes_no_word_for_a_number():
+    rows = pd.DataFrame({"id": [1, 2, 3], "y_pred": ["", "NA", "0.90"]})
+    assert run("sqlite", stored("threshold")[0], rows).y_pred.fillna(-1).tolist() == [-1, -1, 1]
+
+
+@on_each_engine
+def test_ties_and_whole_numbers(dialect):
+    recipe = stored("cuts")[0]
+    assert_as_apply(
+        dialect, recipe, pd.DataFrame({"id": range(4), "y_pred": recipe._steps[0].cuts})
+    )
+    recipe = stored("blend")[0]
+    mean = replace(recipe, _steps=(replace(recipe._steps[0], weights={"a": 0.5, "b": 0.5}),))
+    assert_as_apply(dialect, mean, pd.DataFrame({"id": [1, 2], "a": [0, 7], "b": [1, 10]}))
+    recipe, rows, _ = stored("multipliers")
+    level = replace(recipe._steps[0], multipliers=dict.fromkeys(recipe._expects.labels, 1.0))
+    rows = rows[:1].assign(proba_ant=0.2, proba_bee=0.4, proba_cat=0.4)
+    assert_as_apply(dialect, replace(recipe, _steps=(level,)), rows, scores=True)
+
+
+@cache
+def with_odd_names():
+    labels = ["it's; --", 'a "b" `c`', "d\\e.f", "two\nlines", "v1"]
+    truth = np.arange(100) % 5
+    chances = np.random.default_rng(0).dirichlet([1] * 5, 100) * 0.7 + 0.3 * np.eye(5)[truth]
+    rows = pd.DataFrame(chances, columns=labels).assign(v2=range(100))
+    known = rows.assign(y_true=np.array(labels)[truth])
+    fit = evalkit.tune(known, "accuracy", proba=labels, labels=labels, id="v2", coverage=0.8)
+    return fit.recipe, rows
+
+
+@on_each_engine
+def test_names_and_labels_stay_text(dialect):
+    recipe, rows = with_odd_names()
+    assert_same(run(dialect, recipe, rows, "stage_1"), evalkit.apply(recipe, rows).to_frame())
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "bigquery", "snowflake", "spark"])
+def test_other_dialects_parse_and_keep_their_labels(dialect):
+    recipe = with_odd_names()[0]
+    tree = sqlglot.parse_one(evalkit.export(recipe, dialect=dialect, table="ml.live"), dialect)
+    texts = {text.this for text in tree.find_all(sqlglot.exp.Literal)}
+    assert texts >= set(recipe._expects.labels)
+    assert tree.named_selects == ["v2", "y_pred", "set"]
+
+
+@on_each_engine
+def test_a_forecast_keeps_its_series_and_time(dialect):
+    days = [f"2024-01-{day:02}" for day in range(1, 21)]
+    rows = pd.DataFrame({"unique_id": ["a"] * 20 + ["b"] * 20, "ds": days * 2, "m": range(40)})
+    fit = evalkit.calibrate(rows.assign(y=rows.m + np.sin(rows.m)), coverage=0.5)
+    assert_as_apply(dialect, fit.recipe, rows)
+
+
+def test_models_from_a_file_each_have_a_column_each(tmp_path):
+    rows = stored("chain")[1]
+    for name in "ab":
+        known = rows[["id"]].assign(y_true=(rows.a + rows.b > 1) * 1, y_pred=rows[name])
+        known.to_csv(tmp_path / f"{name}.csv", index=False)
+    recipe = evalkit.calibrate([*tmp_path.iterdir()], method="stack-logistic").recipe
+    found = run("sqlite", recipe, rows.rename(columns={"b": "new b"}), column={"b": "new b"})
+    assert_same(found, evalkit.apply(recipe, rows).to_frame())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dialect": "oracle"}, "Choose from: duckdb"),
+        ({"table": None}, "the table of predictions"),
+        ({"table": "a..b"}, "takes TABLE"),
+        ({"column": "c=d"}, "It reads 'id', 'a'"),
+        ({"column": "a"}, "NAME=COLUMN"),
+        ({"column": "a=B"}, "would be one column"),
+        ({"id": "y_pred"}, "second column 'y_pred'"),
+        ({"dialect": "spark", "column": "a=${x}"}, "cannot hold"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(evalkit.InputError, match=message):
+        evalkit.export(stored("chain")[0], **{"dialect": "duckdb", "table": "live"} | options)
+
+
+def test_the_command_takes_a_config_file_and_spares_its_inputs(cli, write):
+    recipe = write("r.json", STORED[0].read_text())
+    config = write("c.toml", '[export]\ndialect = "snowflake"\ntable = \'ml."Live.1"\'\n')
+    done = cli("export", recipe, "--config", config, "-o", "q.sql")
+    assert 'FROM "ML"."Live.1"' in recipe.with_name("q.sql").read_text()
+    assert "'Y_PRED'" in done.stderr
+    cli("export", recipe, "--config", config, "-o", recipe, code=2)

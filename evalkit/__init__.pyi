@@ -25,7 +25,7 @@ from evalkit.findings import Row as Row
 from evalkit.findings import Spread as Spread
 
 __version__: str
-__all__ = ['Applied', 'ColumnsRead', 'Comparison', 'FitResult', 'Gate', 'InputError', 'Inspection', 'MetricFacts', 'MetricList', 'Notice', 'PruneResult', 'Recipe', 'Result', 'Row', 'Spread', 'TunedClassifier', 'TunedRegressor', 'apply', 'blend', 'calibrate', 'compare', 'custom_metric', 'inspect', 'list_metrics', 'prune', 'score', 'scorer', 'threshold', 'tune']
+__all__ = ['Applied', 'ColumnsRead', 'Comparison', 'FitResult', 'Gate', 'InputError', 'Inspection', 'MetricFacts', 'MetricList', 'Notice', 'PruneResult', 'Recipe', 'Result', 'Row', 'Spread', 'TunedClassifier', 'TunedRegressor', 'apply', 'blend', 'calibrate', 'compare', 'custom_metric', 'export', 'inspect', 'list_metrics', 'prune', 'score', 'scorer', 'threshold', 'tune']
 
 def apply(
     recipe: Recipe | str | PathLike[str],
@@ -39,6 +39,7 @@ def apply(
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = 'utf-8',
@@ -68,6 +69,7 @@ def apply(
         labels: The class of each `proba` column.
         id: Row id (default: as when fitted, or id). Or pass the values.
         model: Names each row's model (default: as when fitted). Or pass the values.
+        series: Names each forecast's series (default: as when fitted). Or pass the values.
         sep: Field separator (default: found in the file).
         decimal: Decimal mark: a point or a comma.
         encoding: Text encoding, such as cp949 or utf-16.
@@ -376,6 +378,35 @@ def custom_metric(
         >>> y, p = [1.5, 2.5, 4.0], [1.0, 4.5, 4.0]
         >>> evalkit.score(y_true=y, y_pred=p, metrics=worst_miss).value("worst_miss")
         2.0
+    """
+
+def export(
+    recipe: Recipe | str | PathLike[str],
+    *,
+    dialect: str | None = None,
+    table: str | None = None,
+    scores: bool = False,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    column: str | Sequence[str] | Mapping[str, str] | None = None,
+) -> str:
+    """One SELECT that runs a recipe's steps on a table, with the columns and values of `apply`.
+
+    A row with a missing or impossible input gets NULL. Needs the extra `sql`. Raises InputError on
+    bad input.
+
+    Args:
+        recipe: A fit's `recipe`, or the path of a saved one.
+        dialect: duckdb, postgres, sqlite, bigquery, snowflake or spark.
+        table: The table or view of predictions, as in live or ml.live.
+        scores: Add the score behind each decision.
+        id: The columns to pass on (default: the id, series and time). Or pass the values.
+        column: Read NAME from this column of the table.
+
+    Example:
+        >>> import evalkit
+        >>> fit = evalkit.threshold(y_true=["no", "yes"] * 25, y_pred=[0.1, 0.3] * 25)
+        >>> evalkit.export(fit.recipe, dialect="postgres", table="live").split()[0]
+        'WITH'
     """
 
 def inspect(

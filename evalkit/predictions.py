@@ -1,12 +1,14 @@
 """Validated truth and predictions, as arrays that slice together."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from evalkit.frozen import frozen
 
 Array = NDArray[Any]
 
@@ -47,7 +49,7 @@ def central_coverages(levels: Collection[float]) -> tuple[float, ...]:
     return tuple(sorted(c for c in promised if central_levels(c)[1] in levels))
 
 
-@dataclass(frozen=True)
+@frozen
 class Quantiles:
     """A model's quantiles of each row's truth, as they were given: they may cross."""
 
@@ -74,7 +76,7 @@ class Quantiles:
         return self.at(low), self.at(high)
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     """What one model says of each row: scores, decisions, or both.
 
@@ -165,7 +167,7 @@ class Output:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Categories:
     """A column of names, stored as positions in `names`."""
 
@@ -191,7 +193,7 @@ class Categories:
         return {name: own for name, own in zip(self.names, rows, strict=True) if len(own)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Grouping:
     """The groups of --per or --strata: a metric is worked out within each, and then averaged."""
 
@@ -226,7 +228,7 @@ class Grouping:
         return batches
 
 
-@dataclass(frozen=True)
+@frozen
 class Series:
     """Which series each row forecasts, and for when. With no `column`, all rows are one series."""
 
@@ -250,7 +252,7 @@ class Series:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     """How much each row's series moved before its forecast was made."""
 
@@ -263,7 +265,7 @@ class History:
         return History(self.forecasts[rows], {key: own[rows] for key, own in self.scales.items()})
 
 
-@dataclass(frozen=True)
+@frozen
 class Predictions:
     """The truth, each model's output, and whatever else is known about the rows.
 

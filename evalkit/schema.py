@@ -2,10 +2,12 @@
 
 import operator
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, field
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
+
+from evalkit.frozen import frozen
 
 Key = Decimal | str
 """What all spellings of a label share: 1, 1.0 and True are Decimal(1)."""
@@ -34,7 +36,7 @@ class Required(NamedTuple):
     is_text: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Classes:
     """Each class as it is spelt, in order. In a binary task the second is positive.
 
@@ -55,7 +57,7 @@ class Classes:
         return tuple(self.spellings.values())
 
 
-@dataclass(frozen=True)
+@frozen
 class Model:
     """Where one model's predictions are: in a single column, in a column a class, or both.
 
@@ -124,7 +126,7 @@ class Banding(NamedTuple):
     """Some dates end in their year, so only the whole column tells the day from the month."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ValueKind:
     """What a column of values shows. Those of several models, or of a table's parts, add up."""
 
@@ -147,7 +149,7 @@ class Feature(NamedTuple):
     categorical: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Schema:
     task: str
     classes: Classes

@@ -5,7 +5,6 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +12,7 @@ import typer
 from evalkit.cli.spelling import as_parameter, is_argument, place_in_help, read_plain_line
 from evalkit.cli.streams import print_commands, print_message, showing_progress
 from evalkit.errors import InputError
+from evalkit.frozen import frozen
 from evalkit.options import Audit, Declared, Names, Option, declared
 
 GATE_FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
@@ -24,7 +24,7 @@ CommandFunction = Callable[..., bool | None]
 """Takes dataclasses of options, and returns False if a gate failed."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Trust:
     PANEL = Audit.PANEL
 

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +14,7 @@ from evalkit.choices import one_of
 from evalkit.cli.streams import print_message, print_result
 from evalkit.errors import InputError, listed
 from evalkit.files import guarding_inputs, protect, write_atomically
+from evalkit.frozen import frozen
 from evalkit.options import Audit, Option
 from evalkit.report.render.screen import Screen
 
@@ -28,7 +29,7 @@ _FORMATS = ("table", "json", "markdown", "csv", "value")
 _MOST_DIGITS = 17
 
 
-@dataclass(frozen=True)
+@frozen
 class Configured:
     PANEL = Audit.PANEL
 
@@ -38,7 +39,7 @@ class Configured:
     ] = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Format(Configured):
     PANEL = "Output"
 
@@ -55,7 +56,7 @@ class Format(Configured):
         return "json" if self.json else name
 
 
-@dataclass(frozen=True)
+@frozen
 class OutputOptions(Format):
     PANEL = Format.PANEL
 
@@ -159,7 +160,7 @@ class OutputOptions(Format):
         return notes
 
 
-@dataclass(frozen=True)
+@frozen
 class FitOutput(OutputOptions):
     PANEL = Format.PANEL
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from inspect import getdoc
 from typing import Any, Literal, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from evalkit.errors import InputError, quoted, suggestion
 from evalkit.flags import Flag
+from evalkit.frozen import frozen
 from evalkit.metrics.own_function import OwnFunction
 from evalkit.metrics.summaries.base import Summary
 from evalkit.metrics.summaries.calls import Calls
@@ -26,7 +27,7 @@ SIGNED_UNIT = (-1.0, 1.0)
 NON_NEGATIVE = (0.0, math.inf)
 
 
-@dataclass(frozen=True)
+@frozen
 class Parameter:
     """What follows the @ in a metric's name."""
 
@@ -41,7 +42,7 @@ class Parameter:
     """Whether the bare name is a metric too, with no argument."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Caveat:
     """Something a metric did to some rows or classes, which users are told about."""
 
@@ -51,7 +52,7 @@ class Caveat:
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Extra:
     """A further column that a metric reads. It arrives in `Predictions.extras`."""
 
@@ -60,7 +61,7 @@ class Extra:
     """Whether it must hold numbers. Otherwise its cells decide between numbers and text."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Metric:
     name: str
     definition: str

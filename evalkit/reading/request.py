@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from evalkit.errors import InputError
 from evalkit.flags import Flag
+from evalkit.frozen import frozen
 from evalkit.metrics import Metric
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadRequirements:
     metrics: Sequence[Metric] = ()
     fitting: bool = False

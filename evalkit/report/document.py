@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from evalkit.findings import Gate, Notice
+from evalkit.frozen import frozen
 from evalkit.provenance import Provenance
 
 MOST_ROWS = 100
@@ -23,7 +24,7 @@ def harmless(text: str) -> str:
     return _HARMFUL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-@dataclass(frozen=True)
+@frozen
 class Cell:
     text: str
     tone: Tone = "plain"
@@ -35,7 +36,7 @@ class Cell:
     """A chart in shares of its width: a bar's length or two ends, or an interval and its dot."""
 
 
-@dataclass(frozen=True)
+@frozen
 class TextTable:
     title: str
     header: Sequence[str]
@@ -66,7 +67,7 @@ class TextTable:
         return any(row[column].number for row in self.rows)
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     answer: Sequence[str]
     """The first line is the verdict; any others explain it."""

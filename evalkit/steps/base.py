@@ -4,11 +4,12 @@ import importlib
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import field, fields, is_dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
+from evalkit.frozen import frozen
 from evalkit.predictions import Output, Predictions
 
 STEP_KINDS: dict[str, type["Step"]] = {}
@@ -108,7 +109,7 @@ class Move(NamedTuple):
     size: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Fit:
     """What a fitter learnt, and what it has to tell about the search."""
 
@@ -127,7 +128,7 @@ class Fit:
         return apply_steps(self.steps, data)
 
 
-@dataclass(frozen=True)
+@frozen
 class Fitter:
     name: str
     fit: Callable[[Predictions], Fit]

@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from evalkit.frozen import frozen
 from evalkit.predictions import Array
 from evalkit.tables.arrow import any_of, from_numpy, matches, pc, take, to_numpy, to_numpy_view
 
@@ -37,7 +37,7 @@ def number_pattern(mark: str) -> str:
 _NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in _OTHER_MARK}
 
 
-@dataclass(frozen=True)
+@frozen
 class Numbers:
     """A whole column, read as numbers as far as it goes."""
 

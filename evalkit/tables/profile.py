@@ -1,11 +1,12 @@
 """Facts about a whole column. Those of a table's parts add up to those of the table."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from evalkit import limits
+from evalkit.frozen import frozen
 from evalkit.schema import Key
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
@@ -15,7 +16,7 @@ OVERSHOOT = 1e-6
 """Arithmetic in float32 gives probabilities such as 1.0000001."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Profile:
     """A column's counts of numbers and of words, and the range of its numbers."""
 
@@ -88,7 +89,7 @@ def within_unit(low: float, high: float) -> bool:
     return bool(low >= -OVERSHOOT and high <= 1 + OVERSHOOT)
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelProfile:
     """Each label of a column with its spellings, unless there are more than the limit."""
 

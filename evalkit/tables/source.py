@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
@@ -22,6 +22,7 @@ import pyarrow as pa
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
+from evalkit.frozen import frozen
 from evalkit.tables.arrays import Arrays, from_stream, is_pandas
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ Inputs: TypeAlias = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     origin: Any
     """A path, a DataFrame, a Series, an Arrow table, an array, or `Arrays` given by keyword."""
@@ -165,7 +166,7 @@ def _origin(given: Any) -> Any:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class Content:
     """Bytes that can be read more than once: a file on disk, or a copy in memory."""
 

@@ -1,9 +1,10 @@
 """Counts of right and wrong decisions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from evalkit.frozen import frozen
 from evalkit.metrics.summaries.base import (
     MOST_GROUP_TOTALS,
     GroupBatch,
@@ -20,7 +21,7 @@ from evalkit.predictions import MULTICLASS, MULTILABEL, Array, Output, Predictio
 _DENSE_CLASSES = 32
 
 
-@dataclass(frozen=True)
+@frozen
 class Counts:
     """One-against-the-rest counts as (..., classes). In a binary task the last is positive."""
 

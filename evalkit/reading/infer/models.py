@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from string import digits
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.flags import Flag
+from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
@@ -145,7 +146,7 @@ def _file_names(tables: Sequence[TableRoles]) -> list[str | None]:
     return names
 
 
-@dataclass(frozen=True)
+@frozen
 class _Search:
     """One table to find models in, and what is known by then."""
 

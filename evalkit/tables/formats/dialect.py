@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
+from evalkit.frozen import frozen
 from evalkit.tables.formats.records import Record, records
 from evalkit.tables.names import name_key
 from evalkit.tables.numbers import MISSING_WORDS, possible_marks
@@ -17,7 +18,7 @@ _TITLE_ROWS = 50
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-@dataclass(frozen=True)
+@frozen
 class Dialect:
     sep: str
     titles: list[Record]

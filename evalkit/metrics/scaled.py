@@ -94,7 +94,8 @@ def _influence(scorer: Scorer, metric: Metric) -> Array:
 def _facts(power: int) -> dict[str, Any]:
     def without_scale(data: Predictions, _: Output, season: int) -> int:
         assert data.series
-        return len(np.unique(data.series.codes[~(_history(data).scales[power, season] > 0)]))
+        codes = data.series.codes[~(_history(data).scales[power, season] > 0)]
+        return int(np.count_nonzero(np.bincount(codes)))
 
     return {
         "needs": "values",

@@ -199,8 +199,10 @@ def _forecasts(codes: Array, cutoffs: Array | None) -> tuple[Array, Array]:
     if cutoffs is not None:
         distinct, ranks = np.unique(cutoffs, return_inverse=True)
         codes = codes.astype(np.int64) * len(distinct) + ranks
-    _, firsts, forecasts = np.unique(codes, return_index=True, return_inverse=True)
-    return forecasts, firsts
+    # A forecast's rows are mostly together, so only the first of each stretch is sorted.
+    starts = np.flatnonzero(np.diff(codes, prepend=-1))
+    _, firsts, forecasts = np.unique(codes[starts], return_index=True, return_inverse=True)
+    return np.repeat(forecasts, np.diff(starts, append=len(codes))), starts[firsts]
 
 
 def _ends_before(
@@ -215,7 +217,9 @@ def _ends_before(
 ) -> Array:
     """Where each forecast's history ends. Only a cutoff lets the history go on past that."""
     limits = np.full(len(starts), times.max())
-    np.minimum.at(limits, forecasts, times)
+    # NumPy has a quick loop for numbers, and none for dates.
+    kind = np.int64 if times.dtype.kind == "M" else times.dtype
+    np.minimum.at(limits.view(kind), forecasts, times.view(kind))
     before = past.search(starts, ends, limits, inclusive=False)
     if cutoffs is None and (overlaps := before < ends).any():
         forecast = int(overlaps.argmax())

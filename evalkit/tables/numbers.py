@@ -139,6 +139,8 @@ def parse_numbers(
 def _parse(text: Any, given: str | None, evident: str | None) -> Numbers:
     if (given or evident) != ",":
         with suppress(pa.ArrowInvalid):
+            # Arrow words an error for each cell that fails, so the first few are tried alone.
+            text[:_FEW_CELLS].cast(pa.float64())
             return Numbers(to_numpy(text.cast(pa.float64())), np.zeros(len(text), bool), mark=".")
     for word, digit in (("true", "1"), ("false", "0")):
         text = pc.replace_substring_regex(text, f"(?i)^{word}$", digit)

@@ -30,6 +30,8 @@ from evalkit.tables.preview import Form, Preview
 SAMPLE_ROWS = 200
 SMALL_ROWS = 200_000
 
+_ROWS_PER_TEXT = 10
+"""With fewer rows for each different cell, a pass over the file is quicker than a list of them."""
 _FORMS: tuple[Form, ...] = ("number", "coded", "text")
 
 
@@ -199,6 +201,15 @@ class Table(ABC):
         """A column that was fetched as numbers, and had nothing else."""
         cells = self._fetched.get((position, "number"))
         return cells if isinstance(cells, np.ndarray) else None
+
+    def fetched_texts(self) -> list[str] | None:
+        """The different cells of the columns that are not all numbers, if they are here and few."""
+        others = (at for at in range(len(self.header)) if self.fetched_numbers(at) is None)
+        coded = [self._fetched.get((at, "coded")) for at in others]
+        values = [cells.values for cells in coded if isinstance(cells, Strings)]
+        if len(values) < len(coded) or sum(map(len, values)) > len(self) // _ROWS_PER_TEXT:
+            return None
+        return [text or "" for column in values for text in column.to_pylist()]
 
     def cells_at(self, position: int, rows: Array) -> list[str]:
         """The cells of a few rows, as text."""

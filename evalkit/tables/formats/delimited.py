@@ -82,7 +82,10 @@ class DelimitedTable(Table):
         return [row.cells[position] if position < len(row.cells) else "" for row in rows]
 
     def may_mention(self, words: Sequence[str]) -> bool:
-        return may_have_word(self.content, self._start, words)
+        texts = self.fetched_texts()
+        if texts is None:
+            return may_have_word(self.content, self._start, words)
+        return may_have_word(Content(self.name, "\n".join(texts).encode()), 0, words)
 
     def marks_needed(self) -> set[str]:
         marks = super().marks_needed()

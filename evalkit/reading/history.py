@@ -1,5 +1,10 @@
 """Read the series' earlier values, and work out each forecast's scale from those before it."""
 
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,8 +29,43 @@ _VALUE_NAMES = ("y", "y_true", "target", "value", "actual", "observed")
 _PURPOSE = f"for {Flag('--history')}"
 
 
-def with_history(
-    reading: Reading, rows: Rows, given: OneTable, layout: FileFormat, needs: ReadRequirements
+class HistoryTable:
+    """The table of earlier values. A file is read on a thread, while the forecasts are."""
+
+    def __init__(self, given: OneTable, layout: FileFormat, forecasts: Rows) -> None:
+        names = [name for table in forecasts.tables for name in table.header]
+        self._likely = {*map(name_key, (*names, *SERIES_NAMES, *TIME_NAMES, *_VALUE_NAMES))}
+        # These options speak of the forecasts' table.
+        self._given, self._layout = given, replace(layout, where=None, ignore=None, sheet=None)
+        self._ahead: Future[Table] | None = None
+        # A pipe could keep the thread waiting after the forecasts have been refused.
+        if isinstance(given, str | os.PathLike) and os.path.isfile(given):  # noqa: PTH113
+            pool = ThreadPoolExecutor(1)
+            self._ahead = pool.submit(copy_context().run, self._read_usual_columns)
+            pool.shutdown(wait=False)
+
+    def added_to(self, reading: Reading, rows: Rows, needs: ReadRequirements) -> Reading:
+        """The table's faults are raised only here, so those of the forecasts come first."""
+        return _with_scales(reading, rows, self._ahead.result if self._ahead else self._open, needs)
+
+    def _open(self) -> Table:
+        sources = [source_of(self._given, "--history")]
+        (table,) = open_rows(sources, self._layout, self._likely).tables
+        return table
+
+    def _read_usual_columns(self) -> Table:
+        table = self._open()
+        # This is a guess. If a column that is really needed has a fault, that is met again.
+        with suppress(InputError):
+            keys = (first_of(table, names) for names in (SERIES_NAMES, TIME_NAMES))
+            found = {at for at in keys if at is not None}
+            if len(found) == 2:
+                _fetch(table, _value_column(table, _VALUE_NAMES[0], found), found)
+        return table
+
+
+def _with_scales(
+    reading: Reading, rows: Rows, history: Callable[[], Table], needs: ReadRequirements
 ) -> Reading:
     """The reading with the scales that its metrics need, and with that of mase@1 if none does."""
     data, schema = reading.data, reading.schema
@@ -35,7 +75,7 @@ def with_history(
             f"truth and pass {Flag('--task', 'regression')}."
         )
     own = {role: rows.column(at) for role in (SERIES, WHEN, CUTOFF) if (at := schema.role(role))}
-    earlier, values = _open(given, layout, own, schema.truth[0].name)
+    earlier, values = _columns(history(), own, schema.truth[0].name)
     series = data.series or Series(None, np.zeros(len(data), np.int32), ("",))
     past, times, cutoffs = _in_order(earlier, values, own)
     if CUTOFF in own and times is None:
@@ -51,24 +91,22 @@ def with_history(
     return replace(reading, data=replace(data, series=series, history=History(forecasts, scales)))
 
 
-def _open(
-    given: OneTable, layout: FileFormat, own: dict[str, Column], truth: str
-) -> tuple[dict[str, Column], Column]:
+def _columns(table: Table, own: dict[str, Column], truth: str) -> tuple[dict[str, Column], Column]:
     """The history's series and time, where it has them, and its values."""
     names = {
         role: [*([own[role].name] if role in own else []), *usual]
         for role, usual in ((SERIES, SERIES_NAMES), (WHEN, TIME_NAMES))
     }
-    likely = {*map(name_key, (*names[SERIES], *names[WHEN], truth, *_VALUE_NAMES))}
-    # These options speak of the forecasts' table.
-    layout = replace(layout, where=None, ignore=None, sheet=None)
-    (table,) = open_rows([source_of(given, "--history")], layout, likely).tables
     found = {role: at for role in names if (at := first_of(table, names[role])) is not None}
     if WHEN in own and WHEN not in found:
         raise table.lacks(own[WHEN].name, _PURPOSE)
     value = _value_column(table, truth, {*found.values()})
-    table.prefetch({at: "number" if at == value else "coded" for at in (value, *found.values())})
+    _fetch(table, value, found.values())
     return {role: Column(table, at) for role, at in found.items()}, Column(table, value)
+
+
+def _fetch(table: Table, value: int, keys: Iterable[int]) -> None:
+    table.prefetch({at: "number" if at == value else "coded" for at in (value, *keys)})
 
 
 def _value_column(table: Table, truth: str, taken: set[int]) -> int:

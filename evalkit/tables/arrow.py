@@ -136,6 +136,21 @@ def has_any_byte(text: Any, wanted: bytes) -> bool:
     return any(byte in run for run in runs for byte in wanted)
 
 
+def has_length(text: Any, least: int, most: int) -> bool:
+    """Whether some string has from `least` to `most` bytes."""
+    lengths = np.diff(_parts(text)[0])
+    return bool(((lengths >= least) & (lengths <= most)).any())
+
+
+def all_numbered_names(text: Any) -> bool:
+    """Whether every string starts with a letter and ends in a digit, as item_17 does."""
+    if text.null_count or has_empty(text):
+        return False
+    offsets, content = _parts(text)
+    first, last = content[offsets[:-1]].tobytes(), content[offsets[1:] - 1].tobytes()
+    return first.isalpha() and last.isdigit()
+
+
 def has_empty(text: Any) -> bool:
     return not _rise(_parts(text)[0])
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from evalkit.tables.arrow import has_any_byte, matches, pc, replaced, take, text_column
+from evalkit.tables.arrow import has_any_byte, has_length, matches, pc, replaced, take, text_column
 
 _INSTANT = r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(\.\d+)? ?(?:UTC|(Z|[+-]\d\d(?::?\d\d)?))?"
 _PLAIN_INSTANT = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
@@ -35,7 +35,8 @@ def as_keys(text: Any, decimal: str | None) -> Any:
 
 def as_group_keys(text: Any, decimal: str | None) -> Any:
     """As `as_keys`, with true and TRUE as True. Ids may be words, and keep their case."""
-    if has_any_byte(text, b"eE") and (flags := matches(text, "true|TRUE|false|FALSE")).any():
+    may_have_flags = has_any_byte(text, b"eE") and has_length(text, len("true"), len("false"))
+    if may_have_flags and (flags := matches(text, "true|TRUE|false|FALSE")).any():
         text = replaced(text, flags, pc.utf8_capitalize(take(text, flags)))
     return as_keys(text, decimal)
 

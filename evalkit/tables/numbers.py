@@ -12,13 +12,22 @@ import pyarrow as pa
 
 from evalkit.frozen import frozen
 from evalkit.predictions import Array
-from evalkit.tables.arrow import any_of, from_numpy, matches, pc, take, to_numpy, to_numpy_view
+from evalkit.tables.arrow import (
+    all_numbered_names,
+    any_of,
+    from_numpy,
+    matches,
+    pc,
+    take,
+    to_numpy,
+    to_numpy_view,
+)
 
 MISSING_WORDS = ("", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none")
 """Missing among numbers; among text labels only the first is."""
 
 _MINUS = "\N{MINUS SIGN}"
-_FEW_CELLS = 50
+_FEW_CELLS = 1000
 _WHOLE = re.compile(r"-?[0-9]{1,15}")
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -121,10 +130,14 @@ def parse_numbers(
 ) -> Numbers:
     """`given` is the user's decimal mark; `evident` is the one that the file's cells need."""
     if len(text) <= _FEW_CELLS and not na_words:
-        # A few classes are quicker to read than Arrow's patterns are to compile.
+        # Classes and small counts are quicker to read than Arrow's patterns are to compile.
         cells = text.to_pylist()
         if all(map(_WHOLE.fullmatch, cells)) and (given or evident) != ",":
             return Numbers(np.array([*map(float, cells)]), np.zeros(len(cells), bool), mark=".")
+    if not na_words and all_numbered_names(text[:_FEW_CELLS]) and all_numbered_names(text):
+        # Such ids are no numbers and no gaps, which takes no pattern to tell.
+        faulty = np.ones(len(text), bool)
+        return Numbers(np.full(len(text), np.nan), faulty, mark=given or evident or ".")
     text = pc.utf8_trim_whitespace(text)
     present = ~matches(text, f"(?i:{any_of(MISSING_WORDS)})|{any_of(na_words)}")
     found = _parse(text if present.all() else take(text, present), given, evident)

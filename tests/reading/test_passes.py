@@ -72,10 +72,34 @@ print([name for name in ("pandas", "sklearn", "scipy.optimize") if name in sys.m
     assert done.stdout.strip() == b"[]"
 
 
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "evalkit", *arguments]
+    log = subprocess.run(command, capture_output=True, check=True, text=True).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+FEATURES = (
+    *("estimators", "scale", "sql", "training", "cli.config", "report.charts", "commands.fitting"),
+    *("commands.values", "commands.apply", "metrics.values", "stats.paired", "stats.shift"),
+    *("steps.recipe", "steps.blends", "reading.values", "reading.runs", "reading.history"),
+    *("reading.horizons", "reading.long_form.", "reading.infer.quantile", "tables.directory"),
+)
+
+
 def test_the_command_starts_without_what_it_does_not_use(write):
     path = write("p.csv", table("id,y_true,y_pred", lambda n: f"{n},{n % 2},{n / 500}"))
-    command = [sys.executable, "-X", "importtime", "-m", "evalkit", "score", path, "-m", "auc"]
-    log = subprocess.run(command, capture_output=True, check=True, text=True).stderr
-    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "pyarrow.csv" in loaded
+    loaded = imported_by("score", path, "-m", "auc")
+    assert {"pyarrow.csv", "evalkit.reading.pipeline"} <= loaded
     assert not loaded & {"pydantic", "pyarrow._compute", "numpy.random"}
+    assert not [name for name in loaded if name.startswith(tuple(f"evalkit.{f}" for f in FEATURES))]
+
+
+def test_plain_forecasts_need_no_slow_import(write):
+    def rows(month):
+        return lambda n: f"item_{n // 4},2025-{month}-0{n % 4 + 1},{n % 70}"
+
+    history = write("history.csv", table("unique_id,ds,y", rows("01")))
+    path = write("p.csv", table("unique_id,ds,y,ETS", lambda n: f"{rows('02')(n)},{n / 7}"))
+    loaded = imported_by("score", path, "--history", history, "-m", "mase")
+    assert "evalkit.reading.history" in loaded
+    assert not loaded & {"pandas", "pyarrow._compute", "numpy.ma"}

@@ -7,7 +7,7 @@ import numpy as np
 from evalkit.errors import InputError, quoted
 from evalkit.predictions import Array, Series
 from evalkit.schema import CUTOFF, HORIZON, SERIES, WHEN, Place, Schema
-from evalkit.tables.arrow import to_numpy, trimmed
+from evalkit.tables.arrow import surely_distinct, to_numpy, trimmed
 from evalkit.tables.column import Column
 from evalkit.tables.dates import moments
 from evalkit.tables.keys import as_group_keys
@@ -38,9 +38,12 @@ def series_of(column: Callable[[Place], Column], schema: Schema, rows: int) -> S
 def series_codes(column: Column) -> tuple[Array, tuple[str, ...]]:
     """Each row's position among the names, which have one spelling in every format."""
     cells = column.table.strings(column.position)
-    keys = as_group_keys(trimmed(cells.values), column.table.decimal).dictionary_encode()
-    codes = column.in_use(cells.spread(to_numpy(keys.indices)))
-    return codes, tuple(keys.dictionary.to_pylist())
+    keys = as_group_keys(trimmed(cells.values), column.table.decimal)
+    if cells.codes is not None and surely_distinct(keys):
+        return column.in_use(cells.codes.astype(np.int32, copy=False)), tuple(keys.to_pylist())
+    coded = keys.dictionary_encode()
+    codes = column.in_use(cells.spread(to_numpy(coded.indices)))
+    return codes, tuple(coded.dictionary.to_pylist())
 
 
 def complete_moments(columns: Sequence[Column]) -> list[Array]:

@@ -48,6 +48,11 @@ def read(
     """Pass `found` to see how far inference came, should it refuse."""
     found, needs = found or Inference(layout.accept), needs.given_history(columns.history)
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs), needs.query)
+    history = None
+    if columns.history is not None:
+        from evalkit.reading.history import HistoryTable
+
+        history = HistoryTable(columns.history, layout, rows)
     rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows = with_negatives(without_training_rows(rows, columns, needs), columns, needs)
     rows, unstacked, about_stacks, apart = unstack(rows, columns, needs)
@@ -55,10 +60,8 @@ def read(
     schema = infer(rows, unstacked, as_one_model(needs, apart) if apart else needs, found)
     found.note(doubt_unnamed_stacks(rows, replace(columns, model=unstacked.model or apart), needs))
     reading = reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
-    if columns.history is not None:
-        from evalkit.reading.history import with_history
-
-        reading = with_history(reading, rows, columns.history, layout, needs)
+    if history:
+        reading = history.added_to(reading, rows, needs)
     if not apart:
         return reading
     return split_by_model_name(reading, apart, needs, rows.tables[0].absent_from_model)

@@ -16,7 +16,7 @@ from evalkit.reading.checks import marks
 from evalkit.reading.checks import notices as checks
 from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.evidence import Field
-from evalkit.reading.history import with_history
+from evalkit.reading.history import HistoryTable
 from evalkit.reading.infer import groups, stages
 from evalkit.reading.infer.by_position import refuse_rankings, with_implied_columns
 from evalkit.reading.infer.classes import given_labels, settle_classes
@@ -119,7 +119,7 @@ def read_training_table(
     found.note(checks.input_notices(job, schema, needs))
     reading = _without_leaks(_with_features(rows, schema, found), job.predictions[0], choice, found)
     if columns.history is not None:
-        reading = with_history(reading, rows, columns.history, layout, needs)
+        reading = HistoryTable(columns.history, layout, rows).added_to(reading, rows, needs)
     found.note(leaks.drift_notices(_other_columns(rows, job), reading.data, columns))
     return replace(reading, notices=tuple(found.notices))
 

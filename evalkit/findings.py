@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 GIVEN = "given"
+ESTIMATED = "estimated"
 IN_SAMPLE = "in_sample"
 CROSS_FITTED = "cross_fitted"
 

@@ -257,6 +257,21 @@ class Shifts(Section[Shift]):
     title = "Inputs that have moved since the fit"
 
 
+class Promised(NamedTuple):
+    """A recipe's held-out value, with its standard error if that is known."""
+
+    metric: str
+    value: float
+    error: float | None
+
+
+class Expected(Section[Promised]):
+    name = "expected"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {self.name: {entry.metric: entry.value for entry in self.entries}}
+
+
 class PartCoverage(NamedTuple):
     label: str
     n: int

@@ -317,11 +317,33 @@ def forecast_hub():
     save("forecasts/hub_truth.csv", truth)
 
 
+def production():
+    """Synthetic: a fraud model's scores before its launch, and in eight weeks after it.
+
+    In the last two weeks there is more fraud, and no label has come yet.
+    """
+    random = np.random.default_rng(3)
+
+    def draw(odds):
+        chance = expit(random.normal(odds, 1.6))
+        return (random.random(len(odds)) < chance).astype(int), (chance**1.5).round(5)
+
+    fraud, score = draw(np.full(4000, -3.0))
+    save("production/oof.csv", {"id": range(4000), "y_true": fraud, "y_pred": score})
+    days = np.arange(4480) // 80
+    fraud, score = draw(np.where(days < 42, -3.0, -2.2))
+    live = pd.DataFrame({"id": 4000 + np.arange(len(days)), "y_true": fraud, "y_pred": score})
+    live.insert(1, "day", pd.Timestamp("2025-01-06") + pd.to_timedelta(days, unit="D"))
+    save("production/live.csv", live.drop(columns="y_true"))
+    save("production/labels.csv", live.loc[days < 42, ["id", "y_true"]])
+
+
 if __name__ == "__main__":
     (HERE / "eights").mkdir(exist_ok=True)
     (HERE / "answers").mkdir(exist_ok=True)
     (HERE / "seeds").mkdir(exist_ok=True)
     (HERE / "forecasts").mkdir(exist_ok=True)
+    (HERE / "production").mkdir(exist_ok=True)
     tumours()
     eights()
     digit_classes()
@@ -338,3 +360,4 @@ if __name__ == "__main__":
     harness_logs()
     store_sales()
     forecast_hub()
+    production()

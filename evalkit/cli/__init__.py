@@ -19,6 +19,7 @@ _COMMANDS = {
         commands.tune,
         commands.apply,
         commands.export,
+        commands.monitor,
         commands.blend,
         commands.compare,
         commands.inspect,

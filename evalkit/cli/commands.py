@@ -17,6 +17,7 @@ from evalkit.commands.options import (
     CompareOptions,
     ExportOptions,
     ListOptions,
+    MonitorOptions,
     PruneOptions,
     ScoreOptions,
     ThresholdOptions,
@@ -209,6 +210,21 @@ def export(destination: Destination, settings: Configured, options: ExportOption
         print_message("note", f"Wrote the query to {path}. It reads the columns {listed(read)}.")
     else:
         print_result(query)
+
+
+def monitor(output: OutputOptions, options: MonitorOptions) -> bool:
+    """Does a recipe still do what it promised?
+
+    Applies it to new rows, and shows their values beside the fit's held-out ones. The truth may be
+    late or partial. Exits 1 if a constraint of the fit is broken by more than chance.
+
+    \b
+    Examples:
+      evalkit monitor recipe.json live.csv
+      evalkit monitor recipe.json live.csv --truth labels.csv --by day@week --max-drop auc=0.03
+      evalkit monitor recipe.json live.csv --require 'psi<0.1' --report week.html
+    """
+    return _run(evalkit.monitor, options, output)
 
 
 def blend(destination: Destination, output: OutputOptions, options: BlendOptions) -> None:

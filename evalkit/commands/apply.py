@@ -25,7 +25,7 @@ from evalkit.errors import InputError, listed
 from evalkit.files import protect
 from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.options import Columns, FileFormat, part
+from evalkit.options import FileFormat, part
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.inputs.new_rows import read_for_recipe
@@ -94,16 +94,7 @@ def opened_recipe(given: "Recipe | str | PathLike[str]") -> Recipe:
 
 def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
     """`ids` names further columns that may be the id."""
-    columns = Columns(
-        y_pred=options.y_pred,
-        proba=options.proba,
-        labels=options.labels,
-        scale=options.scale,
-        id=options.id,
-        model=options.model,
-        series=options.series,
-    )
-    layout = part(options, FileFormat)
+    columns, layout = options.input_columns(), part(options, FileFormat)
     return read_for_recipe(options.predictions, columns, layout, recipe._expects, ids)
 
 

@@ -124,7 +124,7 @@ def compare(options: CompareOptions) -> Result:
 def _plan(options: CompareOptions, offered: Sequence[Metric]) -> _ComparePlan:
     priced = cost_metrics(options.cost)
     asked = parse_metrics(options.metrics, [*offered, *priced]) or [*offered]
-    guarded, margins = _parse_margins(options.max_drop, [*offered, *asked, *priced])
+    guarded, margins = parse_margins(options.max_drop, [*offered, *asked, *priced])
     asked = distinct((asked or guarded) + priced)
     if options.strict and not margins:
         raise InputError(
@@ -140,7 +140,7 @@ def _plan(options: CompareOptions, offered: Sequence[Metric]) -> _ComparePlan:
     return _ComparePlan(options, asked, gated, rules, margins, part(options, Uncertainty), needs)
 
 
-def _parse_margins(
+def parse_margins(
     given: Amounts | None, asked: Sequence[Metric]
 ) -> tuple[list[Metric], dict[str, float]]:
     """The metrics that have a margin, and the margins by name."""

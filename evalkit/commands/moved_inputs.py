@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from evalkit.errors import listed, quoted
-from evalkit.findings import Notice
+from evalkit.findings import Curve, Notice
 from evalkit.predictions import REGRESSION, Predictions
 from evalkit.sections import Shift, Shifts
 from evalkit.stats.shift import Movement, movements
@@ -15,10 +15,12 @@ class InputCheck(NamedTuple):
     """For each input that has shifted, its most shifted column, largest first."""
     psi: float | None
     """The largest of any input's column. None if the recipe has no record of its inputs."""
+    bins: list[Curve]
+    """For each entry of `moved`, the shares of the fit's deciles then and now."""
 
 
 def check_inputs(expects: Expectations, data: Predictions) -> InputCheck:
-    found, indices = [], list[float]()
+    found, indices, bins = [], list[float](), []
     for model, known in expects.distributions.items():
         moves = movements(known, data.models[model].scores, expects.headings)
         indices += (move.psi for move in moves)
@@ -27,8 +29,9 @@ def check_inputs(expects: Expectations, data: Predictions) -> InputCheck:
             old = move.before
             column = old.column or ("largest in the row" if expects.class_columns else "")
             found.append(Shift(model, column, move.psi, old.mean, move.mean, old.sd, move.sd))
+            bins.append(Curve("bins", model, old.shares, move.shares.tolist(), label=column))
     found.sort(key=lambda shift: -shift.psi)
-    return InputCheck(Shifts(found), max(indices, default=None))
+    return InputCheck(Shifts(found), max(indices, default=None), bins)
 
 
 def _is_shift(move: Movement, expects: Expectations) -> bool:

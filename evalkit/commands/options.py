@@ -309,7 +309,9 @@ class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
 
 
 @dataclass(frozen=True)
-class ApplyOptions(Audit, FileFormat):
+class RecipeInput:
+    """A recipe, and how to find its inputs in new rows."""
+
     recipe: Annotated[
         "Recipe | str | PathLike[str]",
         Option(
@@ -320,13 +322,6 @@ class ApplyOptions(Audit, FileFormat):
     ]
     predictions: Files = None
     _: KW_ONLY
-    like: Annotated[
-        OneTable | None, Option("A sample submission, whose header and order to take.", "FILE")
-    ] = None
-    top: Annotated[
-        int | None, Option("Write the K likeliest classes, separated by spaces.", "K")
-    ] = None
-    scores: Annotated[bool, Option("Add the score behind each decision.")] = False
     y_pred: Annotated[Names | None, Option("One model a column: names or a glob.", "COLS")] = None
     proba: Annotated[Names | None, Option("One model, with a column a class.", "COLS")] = None
     labels: Annotated[Labels | None, Option("The class of each --proba column.", "A,B,C")] = None
@@ -338,6 +333,10 @@ class ApplyOptions(Audit, FileFormat):
     series: Annotated[
         str | None, Option("Names each forecast's series (default: as when fitted).", "COL")
     ] = None
+
+    def input_columns(self) -> Columns:
+        names = ("y_pred", "proba", "labels", "scale", "id", "model", "series")
+        return Columns(**{name: getattr(self, name) for name in names})
 
 
 @dataclass(frozen=True)
@@ -364,6 +363,56 @@ class ExportOptions:
     column: Annotated[
         Names | Mapping[str, str] | None,
         Option("Read NAME from this column of the table.", "NAME=COLUMN", repeatable=True),
+    ] = None
+
+
+@dataclass(frozen=True)
+class ApplyOptions(RecipeInput, Audit, FileFormat):
+    _: KW_ONLY
+    like: Annotated[
+        OneTable | None, Option("A sample submission, whose header and order to take.", "FILE")
+    ] = None
+    top: Annotated[
+        int | None, Option("Write the K likeliest classes, separated by spaces.", "K")
+    ] = None
+    scores: Annotated[bool, Option("Add the score behind each decision.")] = False
+
+
+@dataclass(frozen=True)
+class MonitorOptions(RecipeInput, Audit, FileFormat, Uncertainty):
+    _: KW_ONLY
+    metrics: Metrics = None
+    truth: Annotated[
+        OneTable | None,
+        Option(
+            "A file with the truth so far, joined on the id.",
+            "FILE",
+            python_help="A file or a frame with the truth so far, joined on the id.",
+        ),
+    ] = None
+    y_true: Annotated[
+        Names | None, Option("Truth column, which may have gaps (default: as when fitted).", "COL")
+    ] = None
+    by: By = None
+    max_drop: Annotated[
+        Amounts | None,
+        Option(
+            "Exit 1 if a value is significantly more than X worse than promised.",
+            "METRIC=X",
+            repeatable=True,
+            python_help="Such as {'auc': 0.03}: fail if a value is significantly more than that "
+            "worse than promised.",
+            panel=GATES,
+        ),
+    ] = None
+    require: ScopedRequire = None
+    cost: ScoredCost = None
+    weight: Annotated[
+        str | None, Option("Row weights (default: as when fitted).", "COL", panel=ROWS)
+    ] = None
+    group: Annotated[
+        str | None,
+        Option("Rows that belong together (default: as when fitted).", "COL", panel=ROWS),
     ] = None
 
 

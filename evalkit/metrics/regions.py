@@ -167,3 +167,8 @@ SET_SIZE = Metric(
 )
 REGION_METRICS = (COVERAGE, WIDTH, SET_SIZE)
 """What --coverage measures."""
+
+
+def needs_no_truth(measure: Metric) -> bool:
+    """Whether it tells only of the size of the intervals or sets."""
+    return measure.per_row in (WIDTH.per_row, SET_SIZE.per_row)

@@ -63,6 +63,8 @@ class Movement(NamedTuple):
     psi: float
     mean: float
     sd: float
+    shares: Array
+    """Of the rows now in each of the bins of `before`."""
     reshaped: bool
     """Whether the bins have moved, and the mean or the spread with them."""
     new_base_rate: bool
@@ -146,7 +148,7 @@ def _movement(before: InputDistribution, values: Array) -> Movement:
     unit = min(before.sd, before.mean, 1 - before.mean) if 0 < before.mean < 1 else before.sd
     chance = _BASE_RATE_ALLOWANCE * max(sd, before.sd) * math.sqrt(noise)
     new_base_rate = abs(mean - before.mean) > max(_BASE_RATE_MARK * unit, chance) > 0
-    return Movement(before, psi, mean, sd, reshaped, new_base_rate)
+    return Movement(before, psi, mean, sd, new, reshaped, new_base_rate)
 
 
 def _sample(scores: Array) -> Array:

@@ -51,6 +51,7 @@ def arrays_as_table(given: Mapping[str, Any]) -> dict[str, Any]:
         )
     if (
         "y_true" in given
+        and "recipe" not in given
         and named.keys().isdisjoint(("y_true", "value"))
         and given["truth"] is None
     ):

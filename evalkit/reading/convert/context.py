@@ -34,7 +34,7 @@ def with_context(
             for name, place in schema.slices.items()
         },
         extras={
-            name: _texts(column(place)) if is_text else column(place).numbers()
+            name: texts_of(column(place)) if is_text else column(place).numbers()
             for name, (place, is_text) in schema.extras.items()
         },
     )
@@ -91,7 +91,7 @@ def _lie_within(inner: Array, outer: Array) -> bool:
     return bool((home[inner] == outer).all())
 
 
-def _texts(column: Column) -> Array:
+def texts_of(column: Column) -> Array:
     cells = column.categories()
     return np.array(cells.names, dtype=object)[cells.codes]
 

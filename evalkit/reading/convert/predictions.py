@@ -1,6 +1,6 @@
 """The truth, the models' outputs, and what else is known about the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +25,7 @@ from evalkit.reading.convert.outputs import (
 )
 from evalkit.reading.rows import Rows
 from evalkit.schema import Model, Schema
+from evalkit.tables.column import Column
 
 
 def convert(rows: Rows, schema: Schema) -> Predictions:
@@ -92,6 +93,10 @@ def _truth(rows: Rows, schema: Schema) -> Array:
     if not columns:
         first = schema.models[0].places[0] if schema.models else schema.features[0].place
         return np.empty((rows.column(first).size, 0))
+    return truth_of(columns, schema)
+
+
+def truth_of(columns: Sequence[Column], schema: Schema) -> Array:
     if schema.task == MULTILABEL:
         return np.stack([indicator(column) for column in columns], axis=1)
     if schema.targets:

@@ -7,7 +7,7 @@ from evalkit.findings import ColumnsRead, Findings
 from evalkit.options import each
 from evalkit.report.cells import MARKS, arrow_legend, with_arrow
 from evalkit.report.document import MOST_ROWS, MOST_TABLES, Document, TextTable
-from evalkit.report.layouts import applied, compare, describe, fitting, score, targets
+from evalkit.report.layouts import applied, compare, describe, fitting, monitor, score, targets
 from evalkit.report.layouts.shared import section_table
 from evalkit.sections import Folds
 
@@ -21,6 +21,7 @@ _LAYOUTS: dict[str, Callable[[Findings], tuple[list[str], list[TextTable]]]] = {
     "prune": fitting.prune,
     "tune": fitting.tune,
     "apply": applied.apply,
+    "monitor": monitor.monitor,
     "blend": applied.apply,
     "recipe": applied.recipe,
 }

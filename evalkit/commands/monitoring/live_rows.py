@@ -1,0 +1,100 @@
+"""Read new rows, replay a recipe on them, and join whatever truth has come."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.commands.monitoring.plan import coverage_of
+from evalkit.commands.options import MonitorOptions
+from evalkit.commands.recipe import check_series
+from evalkit.errors import listed, quoted
+from evalkit.findings import Notice
+from evalkit.flags import Flag
+from evalkit.metrics import Metric
+from evalkit.metrics.regions import with_interval_as_quantiles
+from evalkit.options import Columns, FileFormat, each, part, slice_columns, split_names
+from evalkit.predictions import BINARY, Array, Predictions
+from evalkit.reading import Reading
+from evalkit.reading.convert.context import texts_of
+from evalkit.reading.inputs.late_truth import read_late_truth
+from evalkit.reading.inputs.new_rows import rows_for_recipe
+from evalkit.reading.rows import Rows
+from evalkit.schema import Place
+from evalkit.steps.base import apply_steps
+from evalkit.steps.recipe import StoredRecipe
+
+_UNEVEN = 0.3
+"""A gap between the shares of flagged and of other rows that have a truth."""
+
+
+@dataclass(frozen=True)
+class LiveRows:
+    reading: Reading
+    """Its models are the recipe's inputs."""
+    data: Predictions
+    """The recipe's output, with a stand-in for the truth where it is not `known`."""
+    known: Array
+    notices: list[Notice]
+
+
+def read_live_rows(
+    options: MonitorOptions, recipe: StoredRecipe, metrics: Sequence[Metric]
+) -> LiveRows:
+    expects, layout = recipe._expects, part(options, FileFormat)
+    roles = expects.promises.roles if expects.promises else {}
+    of_truth = Columns(y_true=options.y_true, truth=options.truth)
+    columns = replace(options.input_columns(), weight=options.weight, group=options.group)
+    reading, rows = rows_for_recipe(
+        options.predictions,
+        columns,
+        replace(layout, unmatched="refuse") if layout.unmatched == "negative" else layout,
+        replace(expects, truth=(*expects.truth, *split_names(each(options.y_true)))),
+        by=slice_columns(options.by),
+        usual_roles=roles.items(),
+    )
+    check_series(expects, reading.data)
+    truth = read_late_truth(reading, rows, of_truth, layout, expects)
+    data = reading.data.only(apply_steps(recipe._steps, reading.data))
+    extras = {**data.extras, **dict(_extras(rows, metrics))}
+    data = replace(data, truth=truth.values, extras=extras, slices={})
+    if coverage := coverage_of(recipe):
+        data = with_interval_as_quantiles(data, coverage)
+    notices = [*truth.notices, *_uneven_truth(data, truth.known)]
+    if absent := [name for role, name in roles.items() if not reading.schema.role(role)]:
+        message = (
+            f"The fit weighed or grouped its rows by {listed(absent)}, which these rows lack. So "
+            "their values and their noise may not compare with the promises."
+        )
+        notices.append(Notice("absent_columns", message))
+    used = {place.name for place in truth.places} | extras.keys()
+    ignored = tuple(name for name in reading.schema.ignored if name not in used)
+    schema = replace(reading.schema, truth=truth.places, ignored=ignored)
+    return LiveRows(replace(reading, schema=schema), data, truth.known, notices)
+
+
+def _extras(rows: Rows, metrics: Sequence[Metric]) -> Iterator[tuple[str, Array]]:
+    """The further columns that metrics read, as far as the tables have them."""
+    for extra in {extra for metric in metrics for extra in metric.extras}:
+        for number, table in enumerate(rows.tables):
+            if (at := table.find(extra.name)) is not None:
+                column = rows.column(Place(number, at, table.header[at]))
+                is_text = not extra.numeric and column.has_words
+                yield extra.name, texts_of(column) if is_text else column.numbers()
+                break
+
+
+def _uneven_truth(data: Predictions, known: Array) -> Iterator[Notice]:
+    if data.task != BINARY or data.output.decisions is None:
+        return
+    flagged = data.output.decisions == 1
+    if min(np.count_nonzero(flagged), np.count_nonzero(~flagged)) >= 30:
+        of_flagged, of_others = known[flagged].mean(), known[~flagged].mean()
+        if abs(of_flagged - of_others) > _UNEVEN:
+            yield Notice(
+                "uneven_truth",
+                f"The truth has come for {of_flagged:.0%} of the rows that were given "
+                f"{quoted(data.labels[1])}, and for {of_others:.0%} of the others. Values that "
+                "need both, such as recall, are biased. If no truth means a negative, pass "
+                f"{Flag('--unmatched', 'negative')}.",
+            )

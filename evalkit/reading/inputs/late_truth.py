@@ -1,0 +1,166 @@
+"""The truth of a recipe's new rows, which comes late and for some rows only."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from evalkit.errors import InputError, counted, listed, quoted
+from evalkit.findings import Notice
+from evalkit.flags import Flag
+from evalkit.options import Columns, FileFormat, each
+from evalkit.predictions import BINARY, MULTILABEL, Array
+from evalkit.reading.convert.predictions import truth_of
+from evalkit.reading.ids import first_repeat, id_codes, id_text, shown_id
+from evalkit.reading.pipeline import Reading, open_rows
+from evalkit.reading.rows import Rows
+from evalkit.schema import SERIES, WHEN, Place, Schema
+from evalkit.tables.arrow import pc, to_numpy
+from evalkit.tables.column import Column
+from evalkit.tables.names import is_unnamed, name_key
+from evalkit.tables.source import source_of
+from evalkit.tables.table import Table
+
+if TYPE_CHECKING:
+    from evalkit.steps.recipe import Expectations
+
+
+class LateTruth(NamedTuple):
+    known: Array
+    """For each new row, whether it has a truth."""
+    values: Array
+    """In the form of `Predictions.truth`, with 0 where it is not known."""
+    places: tuple[Place, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+
+def read_late_truth(
+    reading: Reading, rows: Rows, columns: Columns, layout: FileFormat, expects: "Expectations"
+) -> LateTruth:
+    """From the file of --truth, or else from the tables of the predictions, which may have none."""
+    size = len(reading.data)
+    if columns.truth is not None:
+        return _from_own_file(reading, rows, columns, layout, expects)
+    predicting = {place for model in reading.schema.models for place in model.places}
+    for number, table in enumerate(rows.tables):
+        found = _truth_columns(table, columns, expects)
+        places = tuple(Place(number, at, table.header[at]) for at in found)
+        if places and predicting.isdisjoint(places):
+            own = [rows.column(place) for place in places]
+            return LateTruth(*_known_values(own, reading.schema), places)
+    if each(columns.y_true):
+        raise rows.tables[0].lacks(each(columns.y_true)[0], f"for {Flag('--y-true')}")
+    return LateTruth(np.zeros(size, bool), _zeros(size, reading.schema))
+
+
+def _from_own_file(
+    reading: Reading, rows: Rows, columns: Columns, layout: FileFormat, expects: "Expectations"
+) -> LateTruth:
+    assert columns.truth is not None
+    schema, size = reading.schema, len(reading.data)
+    keys = schema.ids or tuple(filter(None, map(schema.role, (SERIES, WHEN))))
+    names = {*(key.name for key in keys), *each(columns.y_true), *expects.truth, "y_true"}
+    source = replace(source_of(columns.truth, "--truth"), model="truth")
+    unfiltered = replace(layout, where=None, ignore=None)
+    (table,) = open_rows([source], unfiltered, {*map(name_key, names)}).tables
+    ids = [at for key in keys if (at := table.find(key.name)) is not None]
+    others = [at for at, name in enumerate(table.header) if at not in ids and not is_unnamed(name)]
+    found = _truth_columns(table, columns, expects) or (others if len(others) == 1 else [])
+    if each(columns.y_true) and not _truth_columns(table, columns, expects):
+        raise table.lacks(each(columns.y_true)[0], f"for {Flag('--y-true')}")
+    if keys and len(ids) < len(keys) and (ids or len(table.header) > len(found)):
+        lacked = next(key.name for key in keys if table.find(key.name) is None)
+        raise table.lacks(lacked, "to match its rows to the predictions")
+    if not found:
+        raise InputError(
+            f"{table.name}: which of {listed(table.header)} is the truth? Name it with "
+            f"{Flag('--y-true')}."
+        )
+    table.prefetch({at: "text" if at in ids else "coded" for at in (*ids, *found)})
+    known, values = _known_values([Column(table, at) for at in found], schema)
+    places = tuple(Place(len(rows.tables), at, table.header[at]) for at in found)
+    if not ids:
+        if len(table) != size or len(table.header) > len(found):
+            raise InputError(
+                f"{table.name} has no id in common with the predictions, so its rows cannot be "
+                f"matched to theirs. Name the id with {Flag('--id')}."
+            )
+        return LateTruth(known, values, places)
+
+    labelled, values = np.flatnonzero(known), values[known]
+    theirs = [Column(table, at, labelled) for at in ids]
+    _refuse_two_truths(theirs, values)
+    ours = [rows.column(key) for key in keys]
+    matches = to_numpy(pc.index_in(id_text(ours), id_text(theirs)))
+    known = ~np.isnan(matches)
+    for column in ours:
+        if (absent := column.missing(is_text=True)) is not None:
+            known &= ~absent
+    truth = _zeros(size, schema).astype(values.dtype)
+    truth[known] = values[matches[known].astype(np.int64)]
+    notices = []
+    if len(labelled) and not known.any():
+        message = (
+            f"None of the {counted(len(labelled), 'id')} of {table.name}, such as "
+            f"{shown_id(theirs, 0)}, is among the predictions. Ids are text (007 is not 7)."
+        )
+        notices.append(Notice("unmatched_ids", message))
+    if layout.unmatched == "negative":
+        if schema.task != BINARY:
+            raise InputError(f"{Flag('--unmatched')} negative needs a truth of two classes.")
+        message = f"Gave the class {quoted(schema.classes.labels[0])} to the ids without a truth."
+        notices.append(Notice("unmatched_ids", message))
+        known[:] = True
+    return LateTruth(known, truth, places, tuple(notices))
+
+
+def _truth_columns(table: Table, columns: Columns, expects: "Expectations") -> list[int]:
+    """Those of --y-true, or else those that held the truth for the fit, or else y_true."""
+    if named := each(columns.y_true):
+        try:
+            return table.select(named, "--y-true", set())
+        except InputError:
+            return []
+    for names in (expects.truth, ("y_true",)):
+        found = [at for at in map(table.find, names) if at is not None]
+        if found and len(found) == len(names):
+            return found
+    return []
+
+
+def _zeros(size: int, schema: Schema) -> Array:
+    several = schema.task == MULTILABEL or schema.targets
+    return np.zeros((size, len(schema.classes.labels)) if several else size, np.int8)
+
+
+def _known_values(columns: list[Column], schema: Schema) -> tuple[Array, Array]:
+    """Which rows have their whole truth, and the truth of all rows."""
+    first, truth = columns[0], _zeros(columns[0].size, schema)
+    if truth.ndim == 2 and len(columns) != truth.shape[1]:
+        raise InputError(
+            f"{first.table.name}: the recipe needs a column of truth for each of "
+            f"{listed(schema.classes.labels)}. Name them, in that order, with {Flag('--y-true')}."
+        )
+    known = np.ones(first.size, bool)
+    for column in columns:
+        if (absent := column.missing(is_text=False)) is not None:
+            # A word such as None is no gap if it is one of the classes.
+            if truth.ndim == 1 and schema.classes.order:
+                absent = absent & (column.among(schema.classes.order) < 0)
+            known &= ~absent
+    if known.any():
+        kept = np.flatnonzero(known) if first.rows is None else first.rows[known]
+        values = truth_of([Column(first.table, each.position, kept) for each in columns], schema)
+        truth = truth.astype(values.dtype)
+        truth[known] = values
+    return known, truth
+
+
+def _refuse_two_truths(ids: list[Column], values: Array) -> None:
+    """An id may be delivered twice, but not with two different truths."""
+    if not len(values) or first_repeat(*ids) is None:
+        return
+    codes = id_codes(ids)
+    first = np.unique(codes, return_index=True)[1][codes]
+    if (differs := (values != values[first]).reshape(len(values), -1).any(axis=1)).any():
+        ids[0].fail(differs, "the id {} came before with another truth. Keep one of its rows.")

@@ -1,0 +1,173 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+from sklearn import metrics
+
+import evalkit
+from evalkit import InputError, Recipe
+from tests.running import invoke
+
+
+def draw(seed, size=3000, odds=-1.0):
+    random = np.random.default_rng(seed)
+    chance = expit(random.normal(odds, 1.5, size))
+    days = pd.Timestamp("2025-01-06") + pd.to_timedelta(np.arange(size) * 21 // size, unit="D")
+    truth = (random.random(size) < chance) * 1
+    return pd.DataFrame({"id": range(size), "day": days, "y_true": truth, "y_pred": chance**2})
+
+
+def unlabelled(frame):
+    return frame.drop(columns="y_true")
+
+
+def codes(result):
+    return {notice.code for notice in result.notices}
+
+
+def values(result, basis):
+    return {r.metric: r.value for r in result.results if r.basis == basis and r.slice is None}
+
+
+@pytest.fixture(scope="module")
+def calibrated():
+    return evalkit.calibrate(draw(0), method="power")
+
+
+@pytest.fixture(scope="module")
+def budget():
+    return evalkit.threshold(draw(0), "recall", subject_to=["flag_rate<=0.1", "precision>=0.3"])
+
+
+def test_the_promise_is_the_held_out_value_and_survives_saving(calibrated, tmp_path):
+    calibrated.recipe.save(tmp_path / "r.json")
+    result = evalkit.monitor(tmp_path / "r.json", draw(1))
+    assert result.to_dict()["expected"]["logloss"] == calibrated.value("logloss")
+
+
+def test_given_values_are_those_of_apply_then_score_on_the_rows_with_a_truth(calibrated):
+    live = draw(1)
+    applied = evalkit.apply(calibrated.recipe, live).to_frame().y_pred
+    want = metrics.log_loss(live.y_true[::2], applied[::2])
+    late = pd.concat([live[::2][::-1], draw(2, 5).assign(id=range(9000, 9005))])[["id", "y_true"]]
+    gaps = live.assign(y_true=live.y_true.where(live.id % 2 == 0))
+    for result in (
+        evalkit.monitor(calibrated.recipe, unlabelled(live), truth=late),
+        evalkit.monitor(calibrated.recipe, gaps),
+        evalkit.monitor(calibrated.recipe, y_pred=gaps.y_pred.values, y_true=gaps.y_true.values),
+    ):
+        assert values(result, "given")["logloss"] == pytest.approx(want)
+        rest = applied[1::2]
+        assert values(result, "estimated")["brier"] == pytest.approx((rest * (1 - rest)).mean())
+
+
+def test_an_id_with_two_truths_is_refused(calibrated):
+    late = pd.DataFrame({"id": [1, 2, 2, 1], "y_true": [0, 1, 1, 1]})
+    assert evalkit.monitor(calibrated.recipe, unlabelled(draw(1)), truth=late[:3]).passed
+    with pytest.raises(InputError, match="another truth"):
+        evalkit.monitor(calibrated.recipe, unlabelled(draw(1)), truth=late)
+
+
+def test_uncalibrated_scores_give_no_estimate_and_no_silent_pass(budget):
+    live = unlabelled(draw(1))
+    result = evalkit.monitor(budget.recipe, live)
+    assert not values(result, "estimated")
+    assert [gate.rule for gate in result.gates] == ["flag_rate<=0.1"]
+    assert result.passed
+    assert {"not_judged", "no_truth"} <= codes(result)
+    assert not evalkit.monitor(budget.recipe, live, max_drop={"recall": 0.1}).passed
+    assert not evalkit.monitor(budget.recipe, live, require="recall>=0.01").passed
+
+
+def test_a_calibrator_that_did_not_work_gives_no_estimate():
+    recipe = evalkit.calibrate(draw(0), method="clip").recipe
+    assert not values(evalkit.monitor(recipe, unlabelled(draw(1))), "estimated")
+
+
+def test_a_broken_budget_and_moved_inputs_fail(budget):
+    moved = unlabelled(draw(1, odds=0))
+    result = evalkit.monitor(budget.recipe, moved, require="psi<0.1")
+    assert [gate.passed for gate in result.gates] == [False, False]
+    assert "shifted_input" in codes(result)
+
+
+def test_a_doubled_base_rate_is_noticed_and_an_unchanged_one_is_not():
+    random = np.random.default_rng(0)
+
+    def rows(rate):
+        truth = (random.random(20_000) < rate) * 1
+        return {"y_true": truth, "y_pred": expit(random.normal(truth, 1) - 2.7)}
+
+    recipe = evalkit.calibrate(**rows(0.1), method="platt", folds=0).recipe
+    for rate in (0.1, 0.2):
+        applied = evalkit.apply(recipe, y_pred=rows(rate)["y_pred"])
+        assert ("shifted_input" in codes(applied)) == (rate == 0.2)
+
+
+def test_the_week_that_went_wrong_is_named_in_every_report(calibrated, tmp_path):
+    live = draw(1)
+    live.loc[1000:1999, "y_true"] = live.y_true[:1000].to_numpy()
+    live.assign(y_true=live.y_true.where(live.id < 2000)).to_csv(tmp_path / "l.csv", index=False)
+    calibrated.recipe.save(tmp_path / "r.json")
+    (tmp_path / "c.toml").write_text('[monitor]\nby = "day@week"\nmax-drop = "auc=0.05"\n')
+    files = [str(tmp_path / name) for name in ("r.json", "l.csv", "c.toml", "a.xml", "a.md")]
+    reports = ["--report", files[3], "--report", files[4]]
+    run = invoke(["monitor", *files[:2], "--config", files[2], "--json", *reports])
+    assert run.exit_code == 1
+    failures = " ".join(json.loads(run.stdout)["gates"][0]["failures"])
+    assert "2025-W03" in failures
+    assert "2025-W02" not in failures
+    assert all("2025-W03" in (tmp_path / name).read_text() for name in ("a.xml", "a.md"))
+
+
+def test_the_figure_has_each_metric_and_the_moved_input(calibrated):
+    result = evalkit.monitor(calibrated.recipe, draw(1, odds=0), metrics="auc", by="day@week")
+    assert len(result.plot().axes) == 3
+
+
+def test_an_old_recipe_is_scored_and_says_what_it_lacks(calibrated, tmp_path):
+    document = calibrated.recipe.to_dict() | {"version": 2}
+    del document["promises"]
+    (tmp_path / "r.json").write_text(json.dumps(document))
+    recipe, live = Recipe.load(tmp_path / "r.json"), draw(1)
+    result = evalkit.monitor(recipe, live)
+    assert result.value("auc") == pytest.approx(metrics.roc_auc_score(live.y_true, live.y_pred))
+    assert (result.expected, "old_recipe" in codes(result)) == ({}, True)
+    with pytest.raises(InputError, match="no promise of auc"):
+        evalkit.monitor(recipe, live, max_drop="auc=0.1")
+
+
+def test_the_coverage_of_intervals_is_watched():
+    random = np.random.default_rng(0)
+    truth = random.normal(50, 10, 1000)
+    recipe = evalkit.tune(y_true=truth, y_pred=random.normal(truth, 2), coverage=0.9).recipe
+    noisy = random.normal(truth, 4)
+    result = evalkit.monitor(recipe, y_true=truth, y_pred=noisy, max_drop="coverage=0.02")
+    low, high = recipe.predict_interval(noisy).T
+    assert result.value("coverage") == pytest.approx(((low <= truth) & (truth <= high)).mean())
+    assert not result.passed
+    assert evalkit.monitor(recipe, y_pred=noisy).value("width") == pytest.approx(
+        (high - low).mean()
+    )
+
+
+def test_several_classes_are_estimated_with_their_sets():
+    random = np.random.default_rng(0)
+    chances = softmax(random.normal(0, 1.5, (1500, 3)), axis=1)
+    truth = (chances.cumsum(axis=1) < random.random((1500, 1))).sum(axis=1)
+    recipe = evalkit.calibrate(
+        y_true=truth, proba=chances, method="temperature", coverage=0.9
+    ).recipe
+    estimated = values(evalkit.monitor(recipe, proba=chances), "estimated")
+    assert estimated["accuracy"] == pytest.approx(recipe.predict(chances).max(axis=1).mean())
+    assert estimated["coverage"] == pytest.approx(0.9, abs=0.03)
+
+
+def test_a_cost_keeps_its_prices():
+    old, live = (draw(seed).assign(amount=lambda f: f.id % 50) for seed in (0, 1))
+    recipe = evalkit.threshold(old, cost="fp=5,fn=amount").recipe
+    flagged = evalkit.apply(recipe, live).to_frame().y_pred.astype(int)
+    want = (5 * flagged * (1 - live.y_true) + live.amount * (1 - flagged) * live.y_true).mean()
+    assert evalkit.monitor(recipe, live).value("cost") == pytest.approx(want)

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -14,6 +15,7 @@ import pytest
 
 import evalkit
 from evalkit.steps.base import STEP_KINDS, step_class
+from evalkit.steps.decisions.multipliers import Multipliers
 
 sqlglot = pytest.importorskip("sqlglot")
 
@@ -95,6 +97,7 @@ def assert_as_apply(dialect, recipe, rows, **options):
     assert_same(run(dialect, recipe, rows, **options), wanted)
 
 
+@cache
 def stored(name):
     path = next(path for path in STORED if path.stem == name) if isinstance(name, str) else name
     rows = pd.read_csv(path.with_suffix(".csv"), dtype={"id": str})
@@ -109,8 +112,8 @@ def test_a_stored_recipe_gives_its_values_and_null_for_a_missing_input(path, dia
     keys = ["id", *filter(None, [recipe._expects.series])]
     query = evalkit.export(recipe, dialect=dialect, table="live")
     read = [name for name in rows if name != "id" and name in query.replace("`", '"').split('"')]
-    gaps = [rows[:1].assign(**{name: rows[name][:1].where([False])}) for name in read]
-    found = ENGINES[dialect](query, pd.concat([rows, *gaps]), "live")
+    gaps = rows.iloc[[0] * len(read)].mask(np.array(read)[:, None] == np.array(list(rows)))
+    found = ENGINES[dialect](query, pd.concat([rows, gaps]), "live")
     assert_same(found[: len(rows)], wanted)
     assert found[len(rows) :].drop(columns=keys, errors="ignore").isna().all(axis=None)
     assert len(found) > len(rows)
@@ -163,7 +166,7 @@ def test_ties_and_whole_numbers(dialect):
     mean = replace(recipe, _steps=(replace(recipe._steps[0], weights={"a": 0.5, "b": 0.5}),))
     assert_as_apply(dialect, mean, pd.DataFrame({"id": [1, 2], "a": [0, 7], "b": [1, 10]}))
     recipe, rows, _ = stored("multipliers")
-    level = replace(recipe._steps[0], multipliers=dict.fromkeys(recipe._expects.labels, 1.0))
+    level = Multipliers(dict.fromkeys(recipe._expects.labels, 1.0))
     rows = rows[:1].assign(proba_ant=0.2, proba_bee=0.4, proba_cat=0.4)
     assert_as_apply(dialect, replace(recipe, _steps=(level,)), rows, scores=True)
 
@@ -175,8 +178,10 @@ def with_odd_names():
     chances = np.random.default_rng(0).dirichlet([1] * 5, 100) * 0.7 + 0.3 * np.eye(5)[truth]
     rows = pd.DataFrame(chances, columns=labels).assign(v2=range(100))
     known = rows.assign(y_true=np.array(labels)[truth])
-    fit = evalkit.tune(known, "accuracy", proba=labels, labels=labels, id="v2", coverage=0.8)
-    return fit.recipe, rows
+    options = {"proba": labels, "labels": labels, "id": "v2", "method": "none", "coverage": 0.8}
+    recipe = evalkit.calibrate(known, **options).recipe
+    top_class = Multipliers(dict.fromkeys(labels, 1.0))
+    return replace(recipe, _steps=(top_class, *recipe._steps)), rows
 
 
 @on_each_engine
@@ -237,3 +242,11 @@ def test_the_command_takes_a_config_file_and_spares_its_inputs(cli, write):
     assert 'FROM "ML"."Live.1"' in recipe.with_name("q.sql").read_text()
     assert "'Y_PRED'" in done.stderr
     cli("export", recipe, "--config", config, "-o", recipe, code=2)
+
+
+def test_without_sqlglot_only_export_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sqlglot", None)
+    recipe, rows, wanted = stored("chain")
+    assert_same(evalkit.apply(recipe, rows).to_frame(), wanted)
+    with pytest.raises(evalkit.InputError, match="needs the extra 'sql'"):
+        evalkit.export(recipe, dialect="sqlite", table="live")

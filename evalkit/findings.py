@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 from evalkit.choices import one_of
 from evalkit.errors import InputError, listed, quoted
+from evalkit.frozen import frozen
 from evalkit.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class FittedStep(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Notice:
     """Something legal that the user should know. The code is stable; the wording is not."""
 
@@ -67,7 +68,7 @@ class Notice:
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Spread:
     """How a metric varies over the groups of --per."""
 
@@ -78,7 +79,7 @@ class Spread:
     sd: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Runs:
     """How a metric varies over the runs of one model."""
 
@@ -86,7 +87,7 @@ class Runs:
     sd: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Row:
     """One value of one metric. `value` is None when it does not exist, and `undefined` says why."""
 
@@ -113,7 +114,7 @@ class Row:
     """Why an interval that was asked for is withheld."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Gate:
     """A rule and its outcome. `failures` says, in words, what broke it."""
 
@@ -126,7 +127,7 @@ class Gate:
     """The model, metric and slice of each value that broke it, so that a report can lead there."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Comparison:
     """A model minus its baseline, on the same rows."""
 
@@ -147,7 +148,7 @@ class Comparison:
     """Why these rows could not be judged."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnsRead:
     """The names of the columns that played each part."""
 
@@ -162,7 +163,7 @@ class ColumnsRead:
     rows_left_out: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Curve:
     """A thinned line or set of points for a figure."""
 
@@ -178,7 +179,7 @@ class Curve:
     target: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class MetricFacts:
     """What a report needs to know about a metric."""
 
@@ -199,7 +200,7 @@ class MetricFacts:
     """Whether one end of its range is the best. The most coverage is not."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Section(Generic[Entry]):
     """A named table of a result. Each kind is a subclass, whose entries are named tuples."""
 

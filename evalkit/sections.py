@@ -1,10 +1,11 @@
 """The kinds of Section. A new one is a named tuple for its entries, and a name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar, NamedTuple
 
 from evalkit.findings import Entry, FittedStep, Section
+from evalkit.frozen import frozen
 
 
 class ConfusionMatrix(NamedTuple):
@@ -181,7 +182,7 @@ class Correlation(NamedTuple):
     correlation: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Correlations(Section[Correlation]):
     """The closest pairs of members, the closest first."""
 
@@ -205,7 +206,7 @@ class Ablation(NamedTuple):
     high: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Contributions(Section[Contribution]):
     name = "contributions"
     ablations: Mapping[str, Ablation] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -28,6 +28,7 @@ from evalkit.commands.options import (
 )
 from evalkit.errors import InputError, counted, listed
 from evalkit.files import guarding_inputs, protect, write_atomically
+from evalkit.frozen import frozen
 from evalkit.options import Option, part
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ def tune(output: FitOutput, options: TuneOptions) -> bool:
     return _run(evalkit.tune, options, output)
 
 
-@dataclass(frozen=True)
+@frozen
 class MemberFiles:
     PANEL = Training.PANEL
 
@@ -168,7 +169,7 @@ def prune(member_files: MemberFiles, output: FitOutput, options: PruneOptions) -
     return output.emit(result)
 
 
-@dataclass(frozen=True)
+@frozen
 class Destination:
     output: Annotated[Path | None, Option("Write here, not to stdout.", "PATH", "--output -o")] = (
         None

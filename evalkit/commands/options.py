@@ -6,13 +6,14 @@ A command has the fields of its class and of the groups that the class extends. 
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from evalkit.errors import InputError
 from evalkit.flags import Flag
+from evalkit.frozen import frozen
 from evalkit.options import (
     DECISIONS,
     GATES,
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
     from evalkit.commands.recipe import Recipe
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Training:
     PANEL = "Training, with models.yaml"
 
@@ -194,7 +195,7 @@ CALIBRATORS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     predictions: Files = None
     metrics: Metrics = None
@@ -212,7 +213,7 @@ class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     ] = None
 
 
-@dataclass(frozen=True)
+@frozen
 class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     predictions: Files = None
     metrics: Metrics = None
@@ -246,7 +247,7 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     item: Item = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ThresholdOptions(Audit, FileFormat, Columns, Folding):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -260,7 +261,7 @@ class ThresholdOptions(Audit, FileFormat, Columns, Folding):
     require: Require = None
 
 
-@dataclass(frozen=True)
+@frozen
 class CalibrateOptions(Audit, FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -276,7 +277,7 @@ def _stage(command: str) -> Option:
     return Option(f"A method of `{command}`, or none (default: what suits the metric).", "NAME")
 
 
-@dataclass(frozen=True)
+@frozen
 class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -291,7 +292,7 @@ class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     require: Require = None
 
 
-@dataclass(frozen=True)
+@frozen
 class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
     predictions: Files = None
     data: Annotated[OneTable | None, Option("The rows to train on.", python_only=True)] = None
@@ -308,7 +309,7 @@ class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
     require: Require = None
 
 
-@dataclass(frozen=True)
+@frozen
 class RecipeInput:
     """A recipe, and how to find its inputs in new rows."""
 
@@ -339,7 +340,7 @@ class RecipeInput:
         return Columns(**{name: getattr(self, name) for name in names})
 
 
-@dataclass(frozen=True)
+@frozen
 class ExportOptions:
     recipe: Annotated[
         "Recipe | str | PathLike[str]",
@@ -366,7 +367,7 @@ class ExportOptions:
     ] = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ApplyOptions(RecipeInput, Audit, FileFormat):
     _: KW_ONLY
     like: Annotated[
@@ -378,7 +379,7 @@ class ApplyOptions(RecipeInput, Audit, FileFormat):
     scores: Annotated[bool, Option("Add the score behind each decision.")] = False
 
 
-@dataclass(frozen=True)
+@frozen
 class MonitorOptions(RecipeInput, Audit, FileFormat, Uncertainty):
     _: KW_ONLY
     metrics: Metrics = None
@@ -416,7 +417,7 @@ class MonitorOptions(RecipeInput, Audit, FileFormat, Uncertainty):
     ] = None
 
 
-@dataclass(frozen=True)
+@frozen
 class BlendOptions(Audit, FileFormat):
     predictions: Files = None
     _: KW_ONLY
@@ -433,6 +434,6 @@ class BlendOptions(Audit, FileFormat):
     id: Annotated[Names | None, Option("Row id (default: id, or one like it).", "COLS")] = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ListOptions:
     task: Annotated[str | None, Option("Only this task's.", "TASK")] = None

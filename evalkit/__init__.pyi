@@ -10,6 +10,7 @@ from evalkit.commands.apply import Applied as Applied
 from evalkit.commands.fitting.run import FitResult as FitResult
 from evalkit.commands.inspect import Inspection as Inspection
 from evalkit.commands.list_metrics import MetricList as MetricList
+from evalkit.commands.monitor import MonitorResult as MonitorResult
 from evalkit.commands.prune import PruneResult as PruneResult
 from evalkit.commands.recipe import Recipe as Recipe
 from evalkit.commands.result import Result as Result
@@ -25,21 +26,21 @@ from evalkit.findings import Row as Row
 from evalkit.findings import Spread as Spread
 
 __version__: str
-__all__ = ['Applied', 'ColumnsRead', 'Comparison', 'FitResult', 'Gate', 'InputError', 'Inspection', 'MetricFacts', 'MetricList', 'Notice', 'PruneResult', 'Recipe', 'Result', 'Row', 'Spread', 'TunedClassifier', 'TunedRegressor', 'apply', 'blend', 'calibrate', 'compare', 'custom_metric', 'export', 'inspect', 'list_metrics', 'prune', 'score', 'scorer', 'threshold', 'tune']
+__all__ = ['Applied', 'ColumnsRead', 'Comparison', 'FitResult', 'Gate', 'InputError', 'Inspection', 'MetricFacts', 'MetricList', 'MonitorResult', 'Notice', 'PruneResult', 'Recipe', 'Result', 'Row', 'Spread', 'TunedClassifier', 'TunedRegressor', 'apply', 'blend', 'calibrate', 'compare', 'custom_metric', 'export', 'inspect', 'list_metrics', 'monitor', 'prune', 'score', 'scorer', 'threshold', 'tune']
 
 def apply(
     recipe: Recipe | str | PathLike[str],
     predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
     *,
-    like: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
-    top: int | None = None,
-    scores: bool = False,
     y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
     id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
     model: str | Sequence[Any] | ArrayLike | None = None,
     series: str | Sequence[Any] | ArrayLike | None = None,
+    like: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    top: int | None = None,
+    scores: bool = False,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = 'utf-8',
@@ -61,15 +62,15 @@ def apply(
     Args:
         recipe: A fit's `recipe`, or the path of a saved one.
         predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
-        like: A sample submission, whose header and order to take.
-        top: Write the K likeliest classes, separated by spaces.
-        scores: Add the score behind each decision.
         y_pred: One model a column: names or a glob. Or pass the values.
         proba: One model, with a column a class. Or pass the values.
         labels: The class of each `proba` column.
         id: Row id (default: as when fitted, or id). Or pass the values.
         model: Names each row's model (default: as when fitted). Or pass the values.
         series: Names each forecast's series (default: as when fitted). Or pass the values.
+        like: A sample submission, whose header and order to take.
+        top: Write the K likeliest classes, separated by spaces.
+        scores: Add the score behind each decision.
         sep: Field separator (default: found in the file).
         decimal: Decimal mark: a point or a comma.
         encoding: Text encoding, such as cp949 or utf-16.
@@ -529,6 +530,90 @@ def list_metrics(
         >>> import evalkit
         >>> {m.name: m.direction for m in evalkit.list_metrics("regression").metrics}["rmse"]
         'lower'
+    """
+
+def monitor(
+    recipe: Recipe | str | PathLike[str],
+    predictions: str | PathLike[str] | ArrayLike | ArrowStream | Sequence[Any] | Mapping[str, Any] | None = None,
+    *,
+    y_pred: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    proba: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    labels: str | Sequence[str | int | float | bool] | ArrayLike | None = None,
+    id: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    model: str | Sequence[Any] | ArrayLike | None = None,
+    series: str | Sequence[Any] | ArrayLike | None = None,
+    metrics: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+    truth: str | PathLike[str] | ArrayLike | ArrowStream | None = None,
+    y_true: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    by: str | Sequence[Any] | ArrayLike | Mapping[str, Any] | None = None,
+    max_drop: str | Sequence[str] | Mapping[str, float] | None = None,
+    require: str | Sequence[str] | None = None,
+    cost: str | Sequence[str] | Mapping[str, float | str | ArrayLike | Sequence[float]] | None = None,
+    level: float = 0.95,
+    resamples: int = 1000,
+    seed: int = 0,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = 'utf-8',
+    na: str | Sequence[str] | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+    where: str | Sequence[str] | None = None,
+    unmatched: str = 'refuse',
+    ignore: str | Sequence[str] | None = None,
+    accept: str | Sequence[str] | None = None,
+    provenance: bool = False,
+    scale: str | None = None,
+    weight: str | Sequence[Any] | ArrayLike | None = None,
+    group: str | Sequence[Any] | ArrayLike | None = None,
+) -> MonitorResult:
+    """Apply a recipe to new rows, and set their values beside those that its fit promised.
+
+    The truth may be missing from some rows or from all. There, a calibrated recipe's values are
+    estimated. `passed` is False if a stored constraint or `max_drop` is broken by more than chance,
+    or a rule of `require` fails. Raises InputError on bad input.
+
+    Args:
+        recipe: A fit's `recipe`, or the path of a saved one.
+        predictions: A path or a frame, a list of them, or a dict by model. None with arrays.
+        y_pred: One model a column: names or a glob. Or pass the values.
+        proba: One model, with a column a class. Or pass the values.
+        labels: The class of each `proba` column.
+        id: Row id (default: as when fitted, or id). Or pass the values.
+        model: Names each row's model (default: as when fitted). Or pass the values.
+        series: Names each forecast's series (default: as when fitted). Or pass the values.
+        metrics: Names such as 'auc' or 'map@3', or functions f(y_true, y_pred).
+        truth: A file or a frame with the truth so far, joined on the id.
+        y_true: Truth column, which may have gaps (default: as when fitted). Or pass the values.
+        by: Slice by columns: 'a,b' crosses two, and ['a', 'b'] takes each alone. 'age@4', 'age@18/65' and 'day@month' make bands. Or pass the values.
+        max_drop: Such as {'auc': 0.03}: fail if a value is significantly more than that worse than promised.
+        require: Gates, such as 'auc>=0.9', 'low(auc)>=0.8 overall' or 'gap(f1)<0.1 where model=new'. The result's `passed` says if all held.
+        cost: Report the mean cost of a row, at prices such as {'fp': 5, 'fn': 'amount'}: numbers, columns or arrays.
+        level: Confidence level.
+        resamples: Bootstrap resamples.
+        seed: Seed of every random draw.
+        sep: Field separator (default: found in the file).
+        decimal: Decimal mark: a point or a comma.
+        encoding: Text encoding, such as cp949 or utf-16.
+        na: Text that means missing; COL=TEXT for one column.
+        drop_missing: Leave out rows with a missing value, and count them.
+        sheet: The sheet of a workbook (default: the one with data).
+        where: Use only these rows: COL=A,B or 'COL!=A'.
+        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        ignore: Read as if these columns were absent: names or a glob.
+        accept: These doubts were checked, and the file is right.
+        provenance: Add the version, the options and each input's SHA-256 to reports.
+        scale: What the scores are: probability, percent, logit or raw.
+        weight: Row weights (default: as when fitted). Or pass the values.
+        group: Rows that belong together (default: as when fitted). Or pass the values.
+
+    Example:
+        >>> import evalkit
+        >>> y, p = [0, 0, 0, 1] * 50, [0.1, 0.2, 0.3, 0.8] * 50
+        >>> fit = evalkit.threshold(y_true=y, y_pred=p, subject_to="flag_rate<=0.3")
+        >>> result = evalkit.monitor(fit.recipe, y_pred=[0.1, 0.9] * 100)
+        >>> result.expected["flag_rate"], result.value("flag_rate"), result.passed
+        (0.25, 0.5, False)
     """
 
 def prune(

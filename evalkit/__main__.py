@@ -12,11 +12,11 @@ def main() -> None:
     # Imports make objects by the hundred thousand and little garbage: collecting is wasted there.
     gc.set_threshold(100_000)
     try:
-        from evalkit.cli import build_app
+        from evalkit.cli import run
         from evalkit.cli.process import tidy_on_signals, watched_streams
 
         with tidy_on_signals(), watched_streams():
-            build_app(sys.argv[1:])(prog_name="evalkit")
+            run(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

@@ -1,15 +1,13 @@
-"""Make a function a command: give it its options' flags, and map its errors to exit codes."""
+"""Run a function as a command: fill its options, and map its errors to exit codes."""
 
 import errno
 import inspect
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
-import typer
-
-from evalkit.cli.spelling import as_parameter, is_argument, place_in_help, read_plain_line
+from evalkit.cli.spelling import is_argument
 from evalkit.cli.streams import print_commands, print_message, showing_progress
 from evalkit.errors import InputError
 from evalkit.frozen import frozen
@@ -41,7 +39,7 @@ def _offered(group: Any) -> list[Declared]:
     return [entry for entry in declared(group) if not entry.option.python_only]
 
 
-def _entries(function: CommandFunction) -> dict[str, Declared]:
+def entries_of(function: CommandFunction) -> dict[str, Declared]:
     """A command's arguments and options, by key."""
     flat = {entry.key: entry for group in _groups(function).values() for entry in _offered(group)}
     if "metric" in flat:
@@ -49,13 +47,10 @@ def _entries(function: CommandFunction) -> dict[str, Declared]:
     return flat
 
 
-def add_command(
-    app: typer.Typer,
-    function: CommandFunction,
-    every: Mapping[str, CommandFunction],
-    words: Sequence[str] = (),
-) -> None:
-    """Add a command that fills the function's options from `words`, the rest of the line.
+def run_command(
+    function: CommandFunction, every: Mapping[str, CommandFunction], typed_values: dict[str, Any]
+) -> int:
+    """Fill the function's options with the values that were typed, and return its exit code.
 
     `every` holds all the commands, since a config file may have settings for any of them.
     """
@@ -72,7 +67,7 @@ def add_command(
         from evalkit.cli.config import configured
 
         known = {
-            name: {key: entry for key, entry in _entries(each).items() if not is_argument(entry)}
+            name: {key: entry for key, entry in entries_of(each).items() if not is_argument(entry)}
             for name, each in every.items()
         }
         options = known[function.__name__]
@@ -80,30 +75,8 @@ def add_command(
         with configured(given["config"], function.__name__, known, typed) as values:
             return run(given | {options[key].name: value for key, value in values.items()})
 
-    def run_and_exit(given: dict[str, Any]) -> None:
-        chosen = run_configured if "config" in given else run
-        raise typer.Exit(_exit_code(lambda: chosen(given)))
-
-    entries = sorted(_entries(function).values(), key=place_in_help)
-    if plain := read_plain_line(entries, words):
-        unparsed = {"allow_extra_args": True, "ignore_unknown_options": True}
-        register = app.command(function.__name__, context_settings=unparsed, add_help_option=False)
-        register(lambda: run_and_exit(plain))
-        return
-
-    def command(context: typer.Context, **parsed: Any) -> None:
-        # Omitted options are left to their declared defaults, as Typer's stand-ins vary by release.
-        run_and_exit({name: value for name, value in parsed.items() if _was_typed(context, name)})
-
-    parameters = [inspect.signature(command).parameters["context"], *map(as_parameter, entries)]
-    command.__name__, command.__doc__ = function.__name__, function.__doc__
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command()(command)
-
-
-def _was_typed(context: Any, name: str) -> bool:
-    return context.get_parameter_source(name).name == "COMMANDLINE"
+    chosen = run_configured if "config" in typed_values else run
+    return _exit_code(lambda: chosen(typed_values))
 
 
 def _exit_code(run: Callable[[], bool | None]) -> int:

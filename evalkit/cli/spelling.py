@@ -1,12 +1,9 @@
-"""Turn declared options into Typer's parameters, and read the lines that need no conversion."""
+"""How declared options are typed on a command line, and the lines that need no conversion."""
 
-import inspect
 from collections.abc import Collection, Sequence
 from dataclasses import MISSING
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from evalkit.options import DECISIONS, GATES, ROWS, Audit, Columns, Declared, FileFormat, Names
 
@@ -34,32 +31,10 @@ def is_argument(entry: Declared) -> bool:
     return entry.default is MISSING or entry.option.argument
 
 
-def as_parameter(entry: Declared) -> inspect.Parameter:
-    """The option as Typer wants it."""
-    name, _, option, default, panel = entry
-    if is_argument(entry):
-        default = inspect.Parameter.empty
-        # Typer adds its own dots to an argument that repeats.
-        metavar = option.placeholder and option.placeholder.removesuffix("...")
-        spelling = typer.Argument(metavar=metavar, help=option.help, show_default=False)
-    else:
-        spelling = typer.Option(
-            *entry.flags,
-            help=option.help,
-            metavar=option.placeholder,
-            show_default=default not in (None, False),
-            rich_help_panel=panel,
-        )
-    annotation = Annotated[typed_as(entry), spelling]  # type: ignore[valid-type]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
-    )
-
-
 def read_plain_line(entries: Collection[Declared], words: Sequence[str]) -> dict[str, Any] | None:
     """The values in a line of only files and `--flag text` pairs, or None for any other line.
 
-    Typer loads pydantic even to pass text on unchanged, which adds a quarter to a small run.
+    Loading Typer, and pydantic even to pass text on unchanged, would add a third to a small run.
     Numbers, switches, `--help` and every mistake are left to Typer.
     """
     arguments = [entry for entry in entries if is_argument(entry)]

@@ -1,17 +1,11 @@
 """Where a table comes from: a path, a pipe or a frame, and its bytes, unpacked if need be."""
 
 import glob
-import gzip
 import io
-import lzma
 import os
 import re
 import sys
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -241,85 +235,39 @@ def content_of(path: Path) -> Content:
         raise InputError(f"Cannot read {path}: {reason}.") from None
 
 
-def zip_names(content: Content) -> list[str]:
-    """The names in a zip archive. The list is empty if it is damaged or is no zip."""
-    if content.starts_with(rb"PK\x03\x04"):
-        with (
-            suppress(*_UNPACK_ERRORS),
-            content.open() as stream,
-            zipfile.ZipFile(stream) as archive,
-        ):
-            return archive.namelist()
-    return []
-
-
-def _only_file(names: Iterable[str]) -> str:
-    """The one file in an archive, apart from the `._` files of attributes that macOS adds."""
-    files = [name for name in names if not re.search(r"/$|__MACOSX|(^|/)\._", name)]
-    if len(files) != 1:
-        raise ValueError("it is an archive of several files; save one as CSV, .xlsx or .npy")
-    return files[0]
-
-
-def _from_zip(packed: bytes) -> bytes:
-    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-        return archive.read(_only_file(archive.namelist()))
-
-
-def _from_tar(packed: bytes) -> bytes:
-    with tarfile.open(fileobj=io.BytesIO(packed), mode="r:") as archive:
-        stream = archive.extractfile(_only_file(m.name for m in archive if m.isfile()))
-        assert stream is not None
-        return stream.read()
-
-
-def _every_xz_stream(packed: bytes) -> bytes:
-    """`lzma.decompress` would drop a damaged later stream in silence, and Arrow has no xz."""
-    parts = []
-    while packed:
-        stream = lzma.LZMADecompressor(lzma.FORMAT_XZ)
-        parts.append(stream.decompress(packed))
-        if not stream.eof:
-            raise EOFError("the compressed data is cut short")
-        # The format allows zeros after a stream.
-        packed = stream.unused_data.lstrip(b"\0")
-    return b"".join(parts)
-
-
-def _arrow_codec(name: str) -> Callable[[bytes], bytes]:
-    return lambda packed: pa.input_stream(pa.py_buffer(packed), compression=name).read()
-
-
-_CODECS: dict[bytes, Callable[[bytes], bytes]] = {
-    rb"\x1f\x8b": gzip.decompress,
-    # Python's own bz2 would drop a damaged later stream in silence.
-    rb"BZh\d1AY&SY": _arrow_codec("bz2"),
-    rb"\xfd7zXZ": _every_xz_stream,
-    rb"PK\x03\x04": _from_zip,
-    rb"\x28\xb5\x2f\xfd": _arrow_codec("zstd"),
-    rb"\x04\x22\x4d\x18": _arrow_codec("lz4"),
+_COMPRESSED = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh\d1AY&SY",
+    "xz": rb"\xfd7zXZ",
+    "zip": rb"PK\x03\x04",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "lz4": rb"\x04\x22\x4d\x18",
 }
 _TAR = rb"(?s).{257}ustar(\x0000|  \x00)"
-_UNPACK_ERRORS = (
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    EOFError,
-    OSError,
-    ValueError,
-    RuntimeError,
-)
+
+
+def zip_names(content: Content) -> list[str]:
+    """The names in a zip archive. The list is empty if it is damaged or is no zip."""
+    if not content.starts_with(_COMPRESSED["zip"]):
+        return []
+    from evalkit.tables.archives import names_in_zip
+
+    with content.open() as stream:
+        return names_in_zip(stream)
 
 
 def unpacked(content: Content) -> Content:
     """The content, decompressed and taken out of its tar archive where that is needed."""
-    unpack = next((codec for start, codec in _CODECS.items() if content.starts_with(start)), None)
+    kind = next((kind for kind, start in _COMPRESSED.items() if content.starts_with(start)), None)
+    if kind:
+        content = _unpacked_as(kind, content)
+    return _unpacked_as("tar", content) if content.starts_with(_TAR) else content
+
+
+def _unpacked_as(kind: str, content: Content) -> Content:
+    from evalkit.tables.archives import UNPACK_ERRORS, UNPACKERS
+
     try:
-        if unpack:
-            content = Content(content.name, unpack(content.read()))
-        if content.starts_with(_TAR):
-            content = Content(content.name, _from_tar(content.read()))
-    except _UNPACK_ERRORS as error:
+        return Content(content.name, UNPACKERS[kind](content.read()))
+    except UNPACK_ERRORS as error:
         raise InputError(f"Cannot read {content.name}: {error}.") from None
-    return content

@@ -5,8 +5,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from evalkit.cli.command import add_command
 from evalkit.cli.spelling import read_plain_line
+from evalkit.cli.typer_app import add_command
 from evalkit.options import Names, Option, declared
 
 
@@ -20,14 +20,14 @@ class Options:
     seed: Annotated[int, Option("Seed.")] = 0
 
 
-def received(words, known_in_advance):
+def received(words):
     seen = []
 
     def probe(options: Options):
         seen.append(options)
 
     app = typer.Typer()
-    add_command(app, probe, {}, known_in_advance)
+    add_command(app, probe, {})
     assert CliRunner().invoke(app, words).exit_code == 0
     return seen
 
@@ -42,8 +42,7 @@ def received(words, known_in_advance):
     ],
 )
 def test_a_plain_line_is_read_as_typer_reads_it(words):
-    assert read_plain_line(declared(Options), words)
-    assert received(words, words) == received(words, ())
+    assert [Options(**read_plain_line(declared(Options), words))] == received(words)
 
 
 @pytest.mark.parametrize(

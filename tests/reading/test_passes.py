@@ -90,7 +90,7 @@ def test_the_command_starts_without_what_it_does_not_use(write):
     path = write("p.csv", table("id,y_true,y_pred", lambda n: f"{n},{n % 2},{n / 500}"))
     loaded = imported_by("score", path, "-m", "auc")
     assert {"pyarrow.csv", "evalkit.reading.pipeline"} <= loaded
-    assert not loaded & {"pydantic", "pyarrow._compute", "numpy.random"}
+    assert not loaded & {"typer", "pydantic", "pyarrow._compute", "numpy.random", "tarfile"}
     assert not [name for name in loaded if name.startswith(tuple(f"evalkit.{f}" for f in FEATURES))]
 
 

@@ -50,6 +50,7 @@ simulate: .venv/.dev ## Check the coverage of intervals and the gate's false ala
 	$(BIN)/python -m benchmarks.costs
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.values
 	$(BIN)/python -m benchmarks.conformal
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.monitoring
 
 samples: .venv/.base
 	$(BIN)/python sample_data/make_samples.py

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -171,3 +172,20 @@ def test_a_cost_keeps_its_prices():
     flagged = evalkit.apply(recipe, live).to_frame().y_pred.astype(int)
     want = (5 * flagged * (1 - live.y_true) + live.amount * (1 - flagged) * live.y_true).mean()
     assert evalkit.monitor(recipe, live).value("cost") == pytest.approx(want)
+
+
+def test_a_truth_file_may_be_empty_or_list_only_the_positives(budget, tmp_path):
+    live = draw(1)
+    (tmp_path / "none.csv").write_text("id,y_true\n")
+    assert "no_truth" in codes(evalkit.monitor(budget.recipe, live, truth=tmp_path / "none.csv"))
+    positives = live.loc[live.y_true == 1, ["id"]]
+    listed = evalkit.monitor(budget.recipe, unlabelled(live), truth=positives, unmatched="negative")
+    assert listed.value("recall") == evalkit.monitor(budget.recipe, live).value("recall")
+
+
+def test_a_forecast_finds_its_truth_by_series_and_time_and_keeps_its_own_quantiles():
+    backtest = pd.read_csv(Path(__file__).parents[2] / "sample_data/forecasts/backtest.csv")
+    recipe = evalkit.tune(backtest, "wis", coverage=0.8, folds=0).recipe
+    truth = backtest[["unique_id", "ds", "y"]].drop_duplicates()
+    result = evalkit.monitor(recipe, backtest.drop(columns="y"), truth=truth)
+    assert result.value("wis") == pytest.approx(result.expected["wis"])

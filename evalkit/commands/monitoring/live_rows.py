@@ -34,6 +34,8 @@ class LiveRows:
     """Its models are the recipe's inputs."""
     data: Predictions
     """The recipe's output, with a stand-in for the truth where it is not `known`."""
+    on_own_quantiles: dict[str, Predictions]
+    """The same for the metric that quantiles were blended for, which ignores --coverage."""
     known: Array
     notices: list[Notice]
 
@@ -58,7 +60,11 @@ def read_live_rows(
     data = reading.data.only(apply_steps(recipe._steps, reading.data))
     extras = {**data.extras, **dict(_extras(rows, metrics))}
     data = replace(data, truth=truth.values, extras=extras, slices={})
+    own = {}
     if coverage := coverage_of(recipe):
+        first = next(iter(expects.promises.values), None) if expects.promises else None
+        if data.output.quantiles:
+            own = {metric.name: data for metric in metrics if metric.name == first}
         data = with_interval_as_quantiles(data, coverage)
     notices = [*truth.notices, *_uneven_truth(data, truth.known)]
     if absent := [name for role, name in roles.items() if not reading.schema.role(role)]:
@@ -70,7 +76,7 @@ def read_live_rows(
     used = {place.name for place in truth.places} | extras.keys()
     ignored = tuple(name for name in reading.schema.ignored if name not in used)
     schema = replace(reading.schema, truth=truth.places, ignored=ignored)
-    return LiveRows(replace(reading, schema=schema), data, truth.known, notices)
+    return LiveRows(replace(reading, schema=schema), data, own, truth.known, notices)
 
 
 def _extras(rows: Rows, metrics: Sequence[Metric]) -> Iterator[tuple[str, Array]]:

@@ -26,15 +26,17 @@ def observe(
     lacking = {m.name: e.name for m in metrics for e in m.extras if e.name not in live.data.extras}
     free = [m for m in metrics if m.is_share_flagged or needs_no_truth(m)]
     rest = [m for m in metrics if m not in free and m.name not in lacking]
+    apart = live.on_own_quantiles
     parts = [
-        (GIVEN, members, free),
-        (GIVEN, members[known], rest),
-        (ESTIMATED, members[~known], [m for m in rest if estimates and can_estimate(m)]),
+        (live.data, GIVEN, members, free),
+        *((apart[m.name], GIVEN, members[known], [m]) for m in rest if m.name in apart),
+        (live.data, GIVEN, members[known], [m for m in rest if m.name not in apart]),
+        (live.data, ESTIMATED, members[~known], [m for m in rest if estimates and can_estimate(m)]),
     ]
     measured = set()
-    for basis, rows, own in parts:
+    for data, basis, rows, own in parts:
         if len(rows) and own:
-            scorer = partial(_scorer, live.data, rows, basis)
+            scorer = partial(_scorer, data, rows, basis)
             for row in measured_rows(MODEL, scorer(), own, where):
                 if basis == ESTIMATED or own is free:
                     row = replace(row, basis=basis, n=len(rows), positives=None)

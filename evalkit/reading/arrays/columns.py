@@ -176,7 +176,7 @@ class ArrayColumns:
             return {"y_true": [self._put("y_true", block.columns[0])]}
         width = len(block.columns)
         own = block.names or (listed if len(listed) == width else ())
-        if (classes := _one_hot(block, models, given["task"])) is not None:
+        if (classes := _one_hot(block, models, given.get("task"))) is not None:
             order = np.array(own or range(width))
             return {"y_true": [self._put("y_true", order[classes])], "labels": order.tolist()}
         own = own or [f"y_true_{at}" for at in range(width)]

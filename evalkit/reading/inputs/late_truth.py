@@ -1,5 +1,6 @@
 """The truth of a recipe's new rows, which comes late and for some rows only."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,7 +20,7 @@ from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.names import is_unnamed, name_key
 from evalkit.tables.source import source_of
-from evalkit.tables.table import Table
+from evalkit.tables.table import EmptyTable, Table
 
 if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
@@ -39,8 +40,12 @@ def read_late_truth(
 ) -> LateTruth:
     """From the file of --truth, or else from the tables of the predictions, which may have none."""
     size = len(reading.data)
+    nothing = LateTruth(np.zeros(size, bool), _zeros(size, reading.schema))
     if columns.truth is not None:
-        return _from_own_file(reading, rows, columns, layout, expects)
+        # An export of the labels has no rows until the first has come.
+        with suppress(EmptyTable):
+            return _from_own_file(reading, rows, columns, layout, expects)
+        return nothing
     predicting = {place for model in reading.schema.models for place in model.places}
     for number, table in enumerate(rows.tables):
         found = _truth_columns(table, columns, expects)
@@ -50,7 +55,7 @@ def read_late_truth(
             return LateTruth(*_known_values(own, reading.schema), places)
     if each(columns.y_true):
         raise rows.tables[0].lacks(each(columns.y_true)[0], f"for {Flag('--y-true')}")
-    return LateTruth(np.zeros(size, bool), _zeros(size, reading.schema))
+    return nothing
 
 
 def _from_own_file(
@@ -58,11 +63,16 @@ def _from_own_file(
 ) -> LateTruth:
     assert columns.truth is not None
     schema, size = reading.schema, len(reading.data)
-    keys = schema.ids or tuple(filter(None, map(schema.role, (SERIES, WHEN))))
+    of_forecast = [*filter(None, map(schema.role, (SERIES, WHEN)))]
+    is_forecast = bool(schema.role(SERIES) or expects.levels or (of_forecast and not schema.ids))
+    keys = [*dict.fromkeys([*schema.ids, *of_forecast * is_forecast])]
     names = {*(key.name for key in keys), *each(columns.y_true), *expects.truth, "y_true"}
     source = replace(source_of(columns.truth, "--truth"), model="truth")
     unfiltered = replace(layout, where=None, ignore=None)
     (table,) = open_rows([source], unfiltered, {*map(name_key, names)}).tables
+    if is_forecast:
+        # What happened has no cutoff or horizon, so one truth serves several forecasts.
+        keys = [key for key in keys if table.find(key.name) is not None] or keys
     ids = [at for key in keys if (at := table.find(key.name)) is not None]
     others = [at for at, name in enumerate(table.header) if at not in ids and not is_unnamed(name)]
     found = _truth_columns(table, columns, expects) or (others if len(others) == 1 else [])
@@ -71,13 +81,17 @@ def _from_own_file(
     if keys and len(ids) < len(keys) and (ids or len(table.header) > len(found)):
         lacked = next(key.name for key in keys if table.find(key.name) is None)
         raise table.lacks(lacked, "to match its rows to the predictions")
-    if not found:
+    lists_positives = layout.unmatched == "negative" and bool(ids) and not others
+    if not (found or lists_positives):
         raise InputError(
             f"{table.name}: which of {listed(table.header)} is the truth? Name it with "
             f"{Flag('--y-true')}."
         )
     table.prefetch({at: "text" if at in ids else "coded" for at in (*ids, *found)})
-    known, values = _known_values([Column(table, at) for at in found], schema)
+    if lists_positives:
+        known, values = np.ones(len(table), bool), np.ones(len(table), np.int8)
+    else:
+        known, values = _known_values([Column(table, at) for at in found], schema)
     places = tuple(Place(len(rows.tables), at, table.header[at]) for at in found)
     if not ids:
         if len(table) != size or len(table.header) > len(found):
@@ -87,21 +101,27 @@ def _from_own_file(
             )
         return LateTruth(known, values, places)
 
-    labelled, values = np.flatnonzero(known), values[known]
-    theirs = [Column(table, at, labelled) for at in ids]
+    theirs = [Column(table, at, np.flatnonzero(known)) for at in ids]
+    joined = _joined([rows.column(key) for key in keys], theirs, values[known], schema, layout)
+    return joined._replace(places=places)
+
+
+def _joined(
+    ours: list[Column], theirs: list[Column], values: Array, schema: Schema, layout: FileFormat
+) -> LateTruth:
+    """`theirs` holds the ids of the rows that have a truth, and `values` that truth."""
     _refuse_two_truths(theirs, values)
-    ours = [rows.column(key) for key in keys]
     matches = to_numpy(pc.index_in(id_text(ours), id_text(theirs)))
     known = ~np.isnan(matches)
     for column in ours:
         if (absent := column.missing(is_text=True)) is not None:
             known &= ~absent
-    truth = _zeros(size, schema).astype(values.dtype)
+    truth = _zeros(len(known), schema).astype(values.dtype)
     truth[known] = values[matches[known].astype(np.int64)]
     notices = []
-    if len(labelled) and not known.any():
+    if len(values) and not known.any():
         message = (
-            f"None of the {counted(len(labelled), 'id')} of {table.name}, such as "
+            f"None of the {counted(len(values), 'id')} of {theirs[0].table.name}, such as "
             f"{shown_id(theirs, 0)}, is among the predictions. Ids are text (007 is not 7)."
         )
         notices.append(Notice("unmatched_ids", message))
@@ -111,7 +131,7 @@ def _from_own_file(
         message = f"Gave the class {quoted(schema.classes.labels[0])} to the ids without a truth."
         notices.append(Notice("unmatched_ids", message))
         known[:] = True
-    return LateTruth(known, truth, places, tuple(notices))
+    return LateTruth(known, truth, notices=tuple(notices))
 
 
 def _truth_columns(table: Table, columns: Columns, expects: "Expectations") -> list[int]:

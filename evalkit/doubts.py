@@ -1,12 +1,11 @@
 """Input that could mean two things: it is refused until the user settles it or accepts it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import Names, split_names
 
 DOUBTS = {
@@ -40,7 +39,7 @@ DOUBTS = {
 """Each code, and when it arises. The manual's table is written from this one."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Doubt(Notice):
     """The code that finds one goes on as if the file meant what it says, and returns the doubt."""
 

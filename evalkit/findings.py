@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 from evalkit.choices import one_of
 from evalkit.errors import InputError, listed, quoted
-from evalkit.frozen import frozen
 from evalkit.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ class FittedStep(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
-@frozen
+@dataclass(frozen=True)
 class Notice:
     """Something legal that the user should know. The code is stable; the wording is not."""
 
@@ -68,7 +67,7 @@ class Notice:
     message: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Spread:
     """How a metric varies over the groups of --per."""
 
@@ -79,7 +78,7 @@ class Spread:
     sd: float | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Runs:
     """How a metric varies over the runs of one model."""
 
@@ -87,7 +86,7 @@ class Runs:
     sd: float | None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Row:
     """One value of one metric. `value` is None when it does not exist, and `undefined` says why."""
 
@@ -114,7 +113,7 @@ class Row:
     """Why an interval that was asked for is withheld."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Gate:
     """A rule and its outcome. `failures` says, in words, what broke it."""
 
@@ -127,7 +126,7 @@ class Gate:
     """The model, metric and slice of each value that broke it, so that a report can lead there."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Comparison:
     """A model minus its baseline, on the same rows."""
 
@@ -148,7 +147,7 @@ class Comparison:
     """Why these rows could not be judged."""
 
 
-@frozen
+@dataclass(frozen=True)
 class ColumnsRead:
     """The names of the columns that played each part."""
 
@@ -163,7 +162,7 @@ class ColumnsRead:
     rows_left_out: int = 0
 
 
-@frozen
+@dataclass(frozen=True)
 class Curve:
     """A thinned line or set of points for a figure."""
 
@@ -179,7 +178,7 @@ class Curve:
     target: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class MetricFacts:
     """What a report needs to know about a metric."""
 
@@ -200,7 +199,7 @@ class MetricFacts:
     """Whether one end of its range is the best. The most coverage is not."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Section(Generic[Entry]):
     """A named table of a result. Each kind is a subclass, whose entries are named tuples."""
 

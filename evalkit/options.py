@@ -6,7 +6,7 @@ makes both the command's flag and the function's keyword.
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import cache
 from inspect import get_annotations
 from os import PathLike
@@ -15,7 +15,6 @@ from typing import Annotated, Any, NamedTuple, Protocol, TypeVar, get_args
 from evalkit import limits
 from evalkit.errors import InputError
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 
 Names = str | Sequence[str]
 """One name, several, or several in one comma-separated string."""
@@ -53,7 +52,7 @@ Group = TypeVar("Group")
 GATES, DECISIONS, ROWS = "Gates", "Decisions", "Rows, weights and groups"
 
 
-@frozen
+@dataclass(frozen=True)
 class Option:
     """What an option means, and how the command line spells it."""
 
@@ -139,7 +138,7 @@ Scale = Annotated[
 ]
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Columns:
     """Which column plays which part, and what its values mean."""
 
@@ -234,7 +233,7 @@ class Columns:
             )
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Values:
     """Marks or scores that each example has already, in place of a truth and predictions."""
 
@@ -249,7 +248,7 @@ class Values:
     ] = None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class FileFormat:
     """What cannot be told from the file itself."""
 
@@ -288,7 +287,7 @@ class FileFormat:
     ] = None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Audit:
     """What lets someone else repeat a run."""
 
@@ -319,7 +318,7 @@ def _check_seed(seed: int) -> None:
         raise InputError(f"{Flag('--seed')} must be from 0 to {2**32 - 1}, not {seed}.")
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Folding:
     """How a fitted step is judged on rows that it did not see."""
 
@@ -345,7 +344,7 @@ class Folding:
             )
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Covering:
     """The conformal step that may end a recipe."""
 
@@ -377,7 +376,7 @@ class Covering:
             )
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Uncertainty:
     """How intervals and tests are made."""
 

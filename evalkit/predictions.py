@@ -1,14 +1,12 @@
 """Validated truth and predictions, as arrays that slice together."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from evalkit.frozen import frozen
 
 Array = NDArray[Any]
 
@@ -49,7 +47,7 @@ def central_coverages(levels: Collection[float]) -> tuple[float, ...]:
     return tuple(sorted(c for c in promised if central_levels(c)[1] in levels))
 
 
-@frozen
+@dataclass(frozen=True)
 class Quantiles:
     """A model's quantiles of each row's truth, as they were given: they may cross."""
 
@@ -76,7 +74,7 @@ class Quantiles:
         return self.at(low), self.at(high)
 
 
-@frozen
+@dataclass(frozen=True)
 class Output:
     """What one model says of each row: scores, decisions, or both.
 
@@ -167,7 +165,7 @@ class Output:
         )
 
 
-@frozen
+@dataclass(frozen=True)
 class Categories:
     """A column of names, stored as positions in `names`."""
 
@@ -193,7 +191,7 @@ class Categories:
         return {name: own for name, own in zip(self.names, rows, strict=True) if len(own)}
 
 
-@frozen
+@dataclass(frozen=True)
 class Grouping:
     """The groups of --per or --strata: a metric is worked out within each, and then averaged."""
 
@@ -228,7 +226,7 @@ class Grouping:
         return batches
 
 
-@frozen
+@dataclass(frozen=True)
 class Series:
     """Which series each row forecasts, and for when. With no `column`, all rows are one series."""
 
@@ -252,7 +250,7 @@ class Series:
         )
 
 
-@frozen
+@dataclass(frozen=True)
 class History:
     """How much each row's series moved before its forecast was made."""
 
@@ -265,7 +263,7 @@ class History:
         return History(self.forecasts[rows], {key: own[rows] for key, own in self.scales.items()})
 
 
-@frozen
+@dataclass(frozen=True)
 class Predictions:
     """The truth, each model's output, and whatever else is known about the rows.
 

@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InputError
 from evalkit.files import protect
-from evalkit.frozen import frozen
 
 Digests = dict[str, str]
 """The SHA-256 of each file, by its path."""
@@ -20,7 +20,7 @@ Digests = dict[str, str]
 _recording: ContextVar[Digests | None] = ContextVar("recording", default=None)
 
 
-@frozen
+@dataclass(frozen=True)
 class Provenance:
     version: str
     options: Mapping[str, Any]

@@ -2,12 +2,10 @@
 
 import operator
 from collections.abc import Mapping
-from dataclasses import astuple, field
+from dataclasses import astuple, dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
-
-from evalkit.frozen import frozen
 
 Key = Decimal | str
 """What all spellings of a label share: 1, 1.0 and True are Decimal(1)."""
@@ -36,7 +34,7 @@ class Required(NamedTuple):
     is_text: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class Classes:
     """Each class as it is spelt, in order. In a binary task the second is positive.
 
@@ -57,7 +55,7 @@ class Classes:
         return tuple(self.spellings.values())
 
 
-@frozen
+@dataclass(frozen=True)
 class Model:
     """Where one model's predictions are: in a single column, in a column a class, or both.
 
@@ -126,7 +124,7 @@ class Banding(NamedTuple):
     """Some dates end in their year, so only the whole column tells the day from the month."""
 
 
-@frozen
+@dataclass(frozen=True)
 class ValueKind:
     """What a column of values shows. Those of several models, or of a table's parts, add up."""
 
@@ -149,7 +147,7 @@ class Feature(NamedTuple):
     categorical: bool
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Schema:
     task: str
     classes: Classes

@@ -1,11 +1,10 @@
 """The kinds of Section. A new one is a named tuple for its entries, and a name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 from evalkit.findings import Entry, FittedStep, Section
-from evalkit.frozen import frozen
 
 
 class ConfusionMatrix(NamedTuple):
@@ -182,7 +181,7 @@ class Correlation(NamedTuple):
     correlation: float
 
 
-@frozen
+@dataclass(frozen=True)
 class Correlations(Section[Correlation]):
     """The closest pairs of members, the closest first."""
 
@@ -206,7 +205,7 @@ class Ablation(NamedTuple):
     high: float | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Contributions(Section[Contribution]):
     name = "contributions"
     ablations: Mapping[str, Ablation] = field(default_factory=dict)

@@ -5,12 +5,12 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from evalkit.cli.spelling import is_argument
 from evalkit.cli.streams import print_commands, print_message, showing_progress
 from evalkit.errors import InputError
-from evalkit.frozen import frozen
 from evalkit.options import Audit, Declared, Names, Option, declared
 
 GATE_FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
@@ -22,7 +22,7 @@ CommandFunction = Callable[..., bool | None]
 """Takes dataclasses of options, and returns False if a gate failed."""
 
 
-@frozen
+@dataclass(frozen=True)
 class _Trust:
     PANEL = Audit.PANEL
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -28,7 +28,6 @@ from evalkit.commands.options import (
 )
 from evalkit.errors import InputError, counted, listed
 from evalkit.files import guarding_inputs, protect, write_atomically
-from evalkit.frozen import frozen
 from evalkit.options import Option, part
 
 if TYPE_CHECKING:
@@ -112,7 +111,7 @@ def tune(output: FitOutput, options: TuneOptions) -> bool:
     return _run(evalkit.tune, options, output)
 
 
-@frozen
+@dataclass(frozen=True)
 class MemberFiles:
     PANEL = Training.PANEL
 
@@ -169,7 +168,7 @@ def prune(member_files: MemberFiles, output: FitOutput, options: PruneOptions) -
     return output.emit(result)
 
 
-@frozen
+@dataclass(frozen=True)
 class Destination:
     output: Annotated[Path | None, Option("Write here, not to stdout.", "PATH", "--output -o")] = (
         None

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +14,6 @@ from evalkit.choices import one_of
 from evalkit.cli.streams import print_message, print_result
 from evalkit.errors import InputError, listed
 from evalkit.files import guarding_inputs, protect, write_atomically
-from evalkit.frozen import frozen
 from evalkit.options import Audit, Option
 from evalkit.report.render.screen import Screen
 
@@ -29,7 +28,7 @@ _FORMATS = ("table", "json", "markdown", "csv", "value")
 _MOST_DIGITS = 17
 
 
-@frozen
+@dataclass(frozen=True)
 class Configured:
     PANEL = Audit.PANEL
 
@@ -39,7 +38,7 @@ class Configured:
     ] = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Format(Configured):
     PANEL = "Output"
 
@@ -56,7 +55,7 @@ class Format(Configured):
         return "json" if self.json else name
 
 
-@frozen
+@dataclass(frozen=True)
 class OutputOptions(Format):
     PANEL = Format.PANEL
 
@@ -160,7 +159,7 @@ class OutputOptions(Format):
         return notes
 
 
-@frozen
+@dataclass(frozen=True)
 class FitOutput(OutputOptions):
     PANEL = Format.PANEL
 

@@ -30,7 +30,6 @@ from evalkit.commands.result import Result, measured_rows, result_fields
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import Comparison, Gate, Notice, Row, Slice, slice_name
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.metrics import Metric, Scorer, distinct, named_metric, parse_metrics
 from evalkit.options import Amounts, Uncertainty, part, slicings
 from evalkit.predictions import RANKING, REGRESSION, VALUES, Predictions
@@ -62,7 +61,7 @@ from evalkit.stats.verdicts import Matchup, drop_gates, matchup_of, verdicts
 _BASELINE_NAMES = ("baseline", "prod", "production", "champion", "control", "old")
 
 
-@frozen
+@dataclass(frozen=True)
 class _ComparePlan:
     """The options of `compare`, with the metrics, rules and margins that they name parsed."""
 

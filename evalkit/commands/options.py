@@ -6,14 +6,13 @@ A command has the fields of its class and of the groups that the class extends. 
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from evalkit.errors import InputError
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import (
     DECISIONS,
     GATES,
@@ -41,7 +40,7 @@ if TYPE_CHECKING:
     from evalkit.commands.recipe import Recipe
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Training:
     PANEL = "Training, with models.yaml"
 
@@ -195,7 +194,7 @@ CALIBRATORS = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     predictions: Files = None
     metrics: Metrics = None
@@ -213,7 +212,7 @@ class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     ] = None
 
 
-@frozen
+@dataclass(frozen=True)
 class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     predictions: Files = None
     metrics: Metrics = None
@@ -247,7 +246,7 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     item: Item = None
 
 
-@frozen
+@dataclass(frozen=True)
 class ThresholdOptions(Audit, FileFormat, Columns, Folding):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -261,7 +260,7 @@ class ThresholdOptions(Audit, FileFormat, Columns, Folding):
     require: Require = None
 
 
-@frozen
+@dataclass(frozen=True)
 class CalibrateOptions(Audit, FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -277,7 +276,7 @@ def _stage(command: str) -> Option:
     return Option(f"A method of `{command}`, or none (default: what suits the metric).", "NAME")
 
 
-@frozen
+@dataclass(frozen=True)
 class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     predictions: Files = None
     metrics: MetricsToOptimise = None
@@ -292,7 +291,7 @@ class TuneOptions(Audit, FileFormat, Columns, Folding, Covering):
     require: Require = None
 
 
-@frozen
+@dataclass(frozen=True)
 class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
     predictions: Files = None
     data: Annotated[OneTable | None, Option("The rows to train on.", python_only=True)] = None
@@ -309,7 +308,7 @@ class PruneOptions(Audit, FileFormat, Columns, Folding, Training):
     require: Require = None
 
 
-@frozen
+@dataclass(frozen=True)
 class RecipeInput:
     """A recipe, and how to find its inputs in new rows."""
 
@@ -340,7 +339,7 @@ class RecipeInput:
         return Columns(**{name: getattr(self, name) for name in names})
 
 
-@frozen
+@dataclass(frozen=True)
 class ExportOptions:
     recipe: Annotated[
         "Recipe | str | PathLike[str]",
@@ -367,7 +366,7 @@ class ExportOptions:
     ] = None
 
 
-@frozen
+@dataclass(frozen=True)
 class ApplyOptions(RecipeInput, Audit, FileFormat):
     _: KW_ONLY
     like: Annotated[
@@ -379,7 +378,7 @@ class ApplyOptions(RecipeInput, Audit, FileFormat):
     scores: Annotated[bool, Option("Add the score behind each decision.")] = False
 
 
-@frozen
+@dataclass(frozen=True)
 class MonitorOptions(RecipeInput, Audit, FileFormat, Uncertainty):
     _: KW_ONLY
     metrics: Metrics = None
@@ -417,7 +416,7 @@ class MonitorOptions(RecipeInput, Audit, FileFormat, Uncertainty):
     ] = None
 
 
-@frozen
+@dataclass(frozen=True)
 class BlendOptions(Audit, FileFormat):
     predictions: Files = None
     _: KW_ONLY
@@ -434,6 +433,6 @@ class BlendOptions(Audit, FileFormat):
     id: Annotated[Names | None, Option("Row id (default: id, or one like it).", "COLS")] = None
 
 
-@frozen
+@dataclass(frozen=True)
 class ListOptions:
     task: Annotated[str | None, Option("Only this task's.", "TASK")] = None

@@ -1,7 +1,7 @@
 """What `score` derives from its options, whether the table is read whole or a shard at a time."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from evalkit.commands.cautions import inverted_scores
@@ -11,14 +11,13 @@ from evalkit.commands.inputs import scoring_requirements
 from evalkit.commands.options import ScoreOptions
 from evalkit.commands.result import Result, result_fields
 from evalkit.findings import Notice, Row, Section
-from evalkit.frozen import frozen
 from evalkit.metrics import Metric, distinct, parse_metrics
 from evalkit.options import Columns, FileFormat, Uncertainty, part, slicings
 from evalkit.reading import Reading, ReadRequirements
 from evalkit.stats.gates import Rule, gap_sections, judge, parse_rules, with_intervals
 
 
-@frozen
+@dataclass(frozen=True)
 class ScorePlan:
     """The options of `score`, with the metrics and rules that they name already parsed."""
 

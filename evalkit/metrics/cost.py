@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from evalkit.frozen import frozen
 from evalkit.metrics.decisions import CELLS, POSITIVE_CLASS
 from evalkit.metrics.registry import Extra, Metric
 from evalkit.metrics.summaries.confusion import Confusion, Counts
@@ -17,7 +17,7 @@ Price = float | Extra
 """One number for all rows, or a column with a price for each."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Prices:
     """What each outcome costs. A negative price is a gain."""
 

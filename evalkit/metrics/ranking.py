@@ -1,12 +1,11 @@
 """Metrics of ranked lists. Class scores count as a ranking of the classes."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from evalkit.frozen import frozen
 from evalkit.metrics.registry import Parameter, row_metric
 from evalkit.predictions import MULTICLASS, MULTILABEL, ORDINAL, RANKING, Array, Output, Predictions
 
@@ -21,7 +20,7 @@ LISTS: dict[str, Any] = {
 _NOTHING_RELEVANT = "no relevant item"
 
 
-@frozen
+@dataclass(frozen=True)
 class Hits:
     """The ranks in the top of each row's list that may hold a relevant item, in order.
 

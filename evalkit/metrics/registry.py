@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from inspect import getdoc
 from typing import Any, Literal, TypeVar
 
@@ -10,7 +10,6 @@ import numpy as np
 
 from evalkit.errors import InputError, quoted, suggestion
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.metrics.own_function import OwnFunction
 from evalkit.metrics.summaries.base import Summary
 from evalkit.metrics.summaries.calls import Calls
@@ -27,7 +26,7 @@ SIGNED_UNIT = (-1.0, 1.0)
 NON_NEGATIVE = (0.0, math.inf)
 
 
-@frozen
+@dataclass(frozen=True)
 class Parameter:
     """What follows the @ in a metric's name."""
 
@@ -42,7 +41,7 @@ class Parameter:
     """Whether the bare name is a metric too, with no argument."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Caveat:
     """Something a metric did to some rows or classes, which users are told about."""
 
@@ -52,7 +51,7 @@ class Caveat:
     message: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Extra:
     """A further column that a metric reads. It arrives in `Predictions.extras`."""
 
@@ -61,7 +60,7 @@ class Extra:
     """Whether it must hold numbers. Otherwise its cells decide between numbers and text."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Metric:
     name: str
     definition: str

@@ -6,6 +6,7 @@ over the parts of a table, so a file in memory and a directory of shards answer 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +14,6 @@ import numpy as np
 
 from evalkit import limits
 from evalkit.errors import InputError, quoted
-from evalkit.frozen import frozen
 from evalkit.options import each
 from evalkit.predictions import Array
 from evalkit.schema import Key, Place, Required
@@ -96,7 +96,7 @@ def every_row(column: Column) -> Array:
     return np.ones(column.size, bool)
 
 
-@frozen
+@dataclass(frozen=True)
 class Field:
     """A column as inference sees it: by its name and the facts about it, never by its rows."""
 

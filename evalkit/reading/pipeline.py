@@ -1,7 +1,7 @@
 """Open the tables before their Schema is inferred, and convert their rows afterwards."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from evalkit.errors import InputError, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import Columns, FileFormat, Names
 from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
@@ -26,7 +25,7 @@ MODEL_OF_ROW = "model of row"
 """The key, in the data's extras, of the array that gives the number of each row's model."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Reading:
     """An input as it was read: the values, the Schema that explains them, and any notices."""
 

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 from evalkit.errors import InputError
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.metrics import Metric
 
 
-@frozen
+@dataclass(frozen=True)
 class ReadRequirements:
     metrics: Sequence[Metric] = ()
     fitting: bool = False

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from evalkit.frozen import frozen
 from evalkit.reading.evidence import Evidence, Field
 from evalkit.schema import Model, Place
 from evalkit.tables.source import Source
@@ -78,7 +77,7 @@ class TableRoles:
         return [p.position for model in models for p in model.places if p.table == self.number]
 
 
-@frozen
+@dataclass(frozen=True)
 class JobRoles:
     """The roles in all of a job's tables."""
 

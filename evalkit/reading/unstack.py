@@ -1,7 +1,7 @@
 """Models that are stacked in rows: decide whether they are, and give each its rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from evalkit.doubts import Doubt
 from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.predictions import DEFAULT_THRESHOLD, Array, Output, Quantiles
 from evalkit.reading.checks.pairing import differing_rows
@@ -49,7 +48,7 @@ class Unstacked(NamedTuple):
     """The column that names the models, if they stay in one table because their rows differ."""
 
 
-@frozen
+@dataclass(frozen=True)
 class _Stack:
     """A table, split by the column that names its models."""
 

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from evalkit.findings import Gate, Notice
-from evalkit.frozen import frozen
 from evalkit.provenance import Provenance
 
 MOST_ROWS = 100
@@ -24,7 +23,7 @@ def harmless(text: str) -> str:
     return _HARMFUL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-@frozen
+@dataclass(frozen=True)
 class Cell:
     text: str
     tone: Tone = "plain"
@@ -36,7 +35,7 @@ class Cell:
     """A chart in shares of its width: a bar's length or two ends, or an interval and its dot."""
 
 
-@frozen
+@dataclass(frozen=True)
 class TextTable:
     title: str
     header: Sequence[str]
@@ -67,7 +66,7 @@ class TextTable:
         return any(row[column].number for row in self.rows)
 
 
-@frozen
+@dataclass(frozen=True)
 class Document:
     answer: Sequence[str]
     """The first line is the verdict; any others explain it."""

@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from operator import itemgetter
@@ -16,7 +16,6 @@ from evalkit.choices import one_of
 from evalkit.errors import InputError, quoted
 from evalkit.findings import Gate, Row, Slice, slice_name, slicing_of
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.metrics import Metric, distinct, named_metric
 from evalkit.options import Amounts, Names, each, split_names
 from evalkit.predictions import Array
@@ -31,7 +30,7 @@ _ENDS = ("low", "high")
 _GAP, _RATIO = _BETWEEN_SLICES = ("gap", "ratio")
 
 
-@frozen
+@dataclass(frozen=True)
 class Rule:
     text: str
     metric: Metric

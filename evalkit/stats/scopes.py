@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from evalkit.choices import known_spelling
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.findings import EMPTY_SLICE, Row
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 
 _QUOTED_VALUE = re.compile(r"""(?<==)\s*("[^"]*"|'[^']*')""")
 _AND = r"(?:\s*,\s*(?:and\s+)?|\s+and\s+)"
@@ -17,7 +17,7 @@ _STARTS_A_RULE = re.compile(r"[^<>=]+[<>]")
 _WHERE = re.compile(r"(?i)[<>].*\swhere\s")
 
 
-@frozen
+@dataclass(frozen=True)
 class Scope:
     """With neither field set, every model is judged on all rows and in every slice."""
 

@@ -1,7 +1,7 @@
 """Split rows by the values of some columns."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,11 +9,10 @@ from evalkit import limits
 from evalkit.errors import InputError
 from evalkit.findings import SliceValues
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.predictions import Array, Predictions
 
 
-@frozen
+@dataclass(frozen=True)
 class Slices:
     """Yields each slice's values and its data, copied one at a time."""
 

@@ -4,12 +4,11 @@ import importlib
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
-from evalkit.frozen import frozen
 from evalkit.predictions import Output, Predictions
 
 STEP_KINDS: dict[str, type["Step"]] = {}
@@ -109,7 +108,7 @@ class Move(NamedTuple):
     size: int
 
 
-@frozen
+@dataclass(frozen=True)
 class Fit:
     """What a fitter learnt, and what it has to tell about the search."""
 
@@ -128,7 +127,7 @@ class Fit:
         return apply_steps(self.steps, data)
 
 
-@frozen
+@dataclass(frozen=True)
 class Fitter:
     name: str
     fit: Callable[[Predictions], Fit]

@@ -3,19 +3,18 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, counted, quoted
-from evalkit.frozen import frozen
 
 _PROTOCOLS = ("__array__", "__arrow_c_stream__", "__arrow_c_array__", "toarray")
 
 
-@frozen(eq=False)
+@dataclass(frozen=True, eq=False)
 class Block:
     """The values of one argument. Each column is a NumPy array, a Series or a chunked array."""
 
@@ -34,7 +33,7 @@ class Block:
         return len(self.columns) > 1
 
 
-@frozen
+@dataclass(frozen=True)
 class Arrays:
     """Columns that make a table, alone or beside a frame."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -10,7 +11,6 @@ import numpy as np
 from evalkit import limits
 from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.predictions import Array, Categories
 from evalkit.schema import Key
 from evalkit.tables.arrow import SortedKeys, any_of, matches, pc, take, to_numpy, trimmed
@@ -26,7 +26,7 @@ TOO_MANY_CLASSES = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class LabelColumn:
     """A column of labels. Cells that are missing have no key."""
 

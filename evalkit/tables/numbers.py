@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from evalkit.frozen import frozen
 from evalkit.predictions import Array
 from evalkit.tables.arrow import (
     all_numbered_names,
@@ -46,7 +46,7 @@ def number_pattern(mark: str) -> str:
 _NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in _OTHER_MARK}
 
 
-@frozen
+@dataclass(frozen=True)
 class Numbers:
     """A whole column, read as numbers as far as it goes."""
 

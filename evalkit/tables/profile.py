@@ -1,12 +1,11 @@
 """Facts about a whole column. Those of a table's parts add up to those of the table."""
 
 from collections import Counter
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from evalkit import limits
-from evalkit.frozen import frozen
 from evalkit.schema import Key
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
@@ -16,7 +15,7 @@ OVERSHOOT = 1e-6
 """Arithmetic in float32 gives probabilities such as 1.0000001."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Profile:
     """A column's counts of numbers and of words, and the range of its numbers."""
 
@@ -89,7 +88,7 @@ def within_unit(low: float, high: float) -> bool:
     return bool(low >= -OVERSHOOT and high <= 1 + OVERSHOOT)
 
 
-@frozen
+@dataclass(frozen=True)
 class LabelProfile:
     """Each label of a column with its spellings, unless there are more than the limit."""
 

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
@@ -16,7 +16,6 @@ import pyarrow as pa
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.tables.arrays import Arrays, from_stream, is_pandas
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ Inputs: TypeAlias = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Source:
     origin: Any
     """A path, a DataFrame, a Series, an Arrow table, an array, or `Arrays` given by keyword."""
@@ -160,7 +159,7 @@ def _origin(given: Any) -> Any:
     )
 
 
-@frozen
+@dataclass(frozen=True)
 class Content:
     """Bytes that can be read more than once: a file on disk, or a copy in memory."""
 

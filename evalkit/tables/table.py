@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,7 +13,6 @@ import pyarrow as pa
 from evalkit import limits
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import FileFormat, Names, each, split_names
 from evalkit.predictions import Array
 from evalkit.tables.arrow import take, to_numpy_view
@@ -41,7 +40,7 @@ class EmptyTable(InputError):
     header: Sequence[str] = ()
 
 
-@frozen
+@dataclass(frozen=True)
 class Strings:
     """Text cells: Arrow strings, and each row's position in them unless there is one a row."""
 

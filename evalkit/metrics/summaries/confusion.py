@@ -1,10 +1,9 @@
 """Counts of right and wrong decisions."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalkit.frozen import frozen
 from evalkit.metrics.summaries.base import (
     MOST_GROUP_TOTALS,
     GroupBatch,
@@ -21,7 +20,7 @@ from evalkit.predictions import MULTICLASS, MULTILABEL, Array, Output, Predictio
 _DENSE_CLASSES = 32
 
 
-@frozen
+@dataclass(frozen=True)
 class Counts:
     """One-against-the-rest counts as (..., classes). In a binary task the last is positive."""
 

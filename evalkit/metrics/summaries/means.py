@@ -1,11 +1,11 @@
 """Summaries for metrics that average something over rows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from evalkit.frozen import frozen
 from evalkit.metrics.summaries.base import GroupBatch, Summary, tally, total_weight, weighted_sum
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 
@@ -17,7 +17,7 @@ class _Sums:
         return type(self)(**{name: own + getattr(other, name) for name, own in vars(self).items()})
 
 
-@frozen
+@dataclass(frozen=True)
 class Mean(_Sums):
     total: Array
     weight: Array
@@ -55,7 +55,7 @@ class RowMeans(Summary):
         return Mean(total, weighted_sum(counted, weights), weighted_sum(1 - counted, weights))
 
 
-@frozen
+@dataclass(frozen=True)
 class Ratio(_Sums):
     top: Array
     bottom: Array
@@ -90,7 +90,7 @@ class Outcomes(TwoSums):
         self.terms = np.asarray(data.true_values(), float), data.values(output)
 
 
-@frozen
+@dataclass(frozen=True)
 class Bins(_Sums):
     """Sums over the rows in each probability bin, as (..., curves, bins)."""
 

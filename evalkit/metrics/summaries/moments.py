@@ -1,10 +1,10 @@
 """Summaries of paired numbers: centred moments, ranks and ordered errors."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from evalkit.frozen import frozen
 from evalkit.metrics.summaries.base import (
     GroupBatch,
     Summary,
@@ -16,7 +16,7 @@ from evalkit.metrics.summaries.base import (
 from evalkit.predictions import Array, Output, Predictions
 
 
-@frozen
+@dataclass(frozen=True)
 class Centre:
     """A mean, kept as a value from the data plus an offset so that large targets lose no digits."""
 
@@ -30,7 +30,7 @@ class Centre:
         return Centre(self.origin, self.offset + distance)
 
 
-@frozen
+@dataclass(frozen=True)
 class Moments:
     """Sums of products about the means."""
 
@@ -130,7 +130,7 @@ class RankPairs(Summary):
         return moments(true, predicted, batch.weights)
 
 
-@frozen
+@dataclass(frozen=True)
 class WeightedValues:
     values: Array
     """In rising order."""

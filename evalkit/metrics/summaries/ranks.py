@@ -1,10 +1,10 @@
 """Summaries of how scores order the rows. Tied scores always form one block."""
 
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 
-from evalkit.frozen import frozen
 from evalkit.metrics.summaries.base import (
     MOST_GROUP_TOTALS,
     GroupBatch,
@@ -19,7 +19,7 @@ from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 _RUN_ROWS = 1 << 16
 
 
-@frozen
+@dataclass(frozen=True)
 class RankCounts:
     """Weights around each distinct score of a positive row, from the highest down.
 
@@ -122,7 +122,7 @@ class Ranks(Summary):
         return [self.rankings[0].cell_counts(weights)]
 
 
-@frozen
+@dataclass(frozen=True)
 class PairwiseWins:
     wins: Array
     """(..., i, j): the weight of pairs in which score i puts a row of class i above one of j."""
@@ -159,7 +159,7 @@ class ClassPairs(Summary):
         return PairwiseWins(np.stack(wins, axis=-2), tally(truth, weights, classes))
 
 
-@frozen
+@dataclass(frozen=True)
 class Levels:
     """For each class, the weight and the positives at each distinct score, rising."""
 

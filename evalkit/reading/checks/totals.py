@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from evalkit.doubts import Doubt
 from evalkit.errors import InputError
 from evalkit.findings import Notice
-from evalkit.frozen import frozen
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field, RowTest
 from evalkit.reading.table_roles import TableRoles
@@ -64,7 +64,7 @@ def _mentions_totals(column: Column) -> int:
     return int(column.table.may_mention((*_SUMS, *_MEANS)))
 
 
-@frozen
+@dataclass(frozen=True)
 class _Blocks:
     """A table as a sequence of blocks: each row labelled like a total, and the runs between."""
 
@@ -169,7 +169,7 @@ def _is_beyond(column: Column, figure: float, side: int) -> Array:
     return np.asarray(np.sign(column.values() - figure) == side)
 
 
-@frozen
+@dataclass(frozen=True)
 class _LargestRows:
     """The rows whose first figure is the largest in magnitude, and the sums of all rows."""
 

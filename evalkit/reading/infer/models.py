@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from string import digits
 
 from evalkit.errors import InputError, listed, quoted
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.options import Columns, each, split_names
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
@@ -146,7 +145,7 @@ def _file_names(tables: Sequence[TableRoles]) -> list[str | None]:
     return names
 
 
-@frozen
+@dataclass(frozen=True)
 class _Search:
     """One table to find models in, and what is known by then."""
 

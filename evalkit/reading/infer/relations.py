@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import sqrt
 
 import numpy as np
 
-from evalkit.frozen import frozen
 from evalkit.predictions import DEFAULT_THRESHOLD, Array
 from evalkit.reading.evidence import Field
 from evalkit.schema import Key
@@ -33,7 +33,7 @@ def _in_most_rows(field: Field, rows: int) -> bool:
     return rows >= _MOST_ROWS * (field.profile.rows - field.profile.gaps) > 0
 
 
-@frozen
+@dataclass(frozen=True)
 class ScoreRanges:
     """The lowest and the highest score beside each label."""
 

@@ -1,9 +1,9 @@
 """What a stream can show: how wide, in which encoding, and whether in colour."""
 
 import os
+from dataclasses import dataclass
 from typing import TextIO
 
-from evalkit.frozen import frozen
 from evalkit.report.document import harmless
 
 _STYLES = {
@@ -21,7 +21,7 @@ _USUAL_WIDTH = 80
 _PLAIN_SYMBOLS = str.maketrans("↑↓…·█─│┼●²Σ", "^v~|#-|+o2S", "▏▎▍▌▋▊▉")
 
 
-@frozen
+@dataclass(frozen=True)
 class Screen:
     width: int | None = None
     """None for a pipe or a file, whose reader does the wrapping."""

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
-from evalkit.frozen import frozen
 from evalkit.tables.formats.records import Record, records
 from evalkit.tables.names import name_key
 from evalkit.tables.numbers import MISSING_WORDS, possible_marks
@@ -18,7 +17,7 @@ _TITLE_ROWS = 50
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-@frozen
+@dataclass(frozen=True)
 class Dialect:
     sep: str
     titles: list[Record]

@@ -12,6 +12,7 @@ _COMMANDS = {
     function.__name__: function
     for function in (
         commands.score,
+        commands.compare,
         commands.threshold,
         commands.calibrate,
         commands.prune,
@@ -20,7 +21,6 @@ _COMMANDS = {
         commands.export,
         commands.monitor,
         commands.blend,
-        commands.compare,
         commands.inspect,
         commands.metrics,
     )

@@ -103,11 +103,15 @@ def _checked(setting: Setting, known: Mapping[str, Declared], commands: Commands
     return setting._replace(value=value)
 
 
+def _tables_that_take(key: str, commands: Commands) -> str:
+    return " or ".join(f"[{name}]" for name in commands if key in commands[name])
+
+
 def _unknown(setting: Setting, known: Mapping[str, Declared], commands: Commands) -> str:
     table, key, value = setting
-    if homes := [f"[{name}]" for name, options in commands.items() if key in options]:
+    if homes := _tables_that_take(key, commands):
         problem = f"is not an option of {table}" if table else "is also a command's name"
-        return f"{quoted(key)} {problem}. Put it under {' or '.join(homes)}."
+        return f"{quoted(key)} {problem}. Put it under {homes}."
     if isinstance(value, dict) and not table:
         near = suggestion(key, [*commands, *known])
         return f"there is no command or option {quoted(key)}.{near}"
@@ -191,10 +195,9 @@ def _for_command(
     aside = [each.key for each in addressed if each.key not in options]
     for key in aside:
         if key in GATES:
-            homes = " or ".join(f"[{name}]" for name in commands if key in commands[name])
             raise InputError(
                 f"{path}: {key} at the top is a gate for every command, and {command} cannot "
-                f"check it. Put it under {homes}."
+                f"check it. Put it under {_tables_that_take(key, commands)}."
             )
     if "subject-to" in aside and "require" in options:
         print_message("note", f"{command} leaves subject-to aside. For a gate, use require.")

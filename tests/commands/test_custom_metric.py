@@ -278,10 +278,12 @@ def test_a_fault_names_its_cause(files, name, message):
     assert message in str(caught.value)
 
 
-def test_a_recipe_holds_no_trace_of_the_function(tmp_path):
+def test_a_recipe_names_the_function_only_for_its_held_out_value(tmp_path):
     frame = builders.binary(120, models=("a", "b"))
     evalkit.tune(frame, overlap, folds=0).recipe.save("r.json")
-    assert "overlap" not in (tmp_path / "r.json").read_text()
+    saved = json.loads((tmp_path / "r.json").read_text())
+    assert [key for key, part in saved.items() if "overlap" in json.dumps(part)] == ["promises"]
+    assert __name__ not in json.dumps(saved)
     assert run("apply", "r.json", _saved(frame), "-o", "s.csv").exit_code == 0
 
 

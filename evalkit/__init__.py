@@ -7,7 +7,7 @@ starts without NumPy. Editors read `__init__.pyi` instead, which `make docs` wri
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Where each name is defined, unless it is a function with its own file in `commands`.
 _HOMES = {

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -39,9 +40,13 @@ def as_process(*command):
 def in_this_process(line):
     """This spares a command its imports, which are most of its time."""
     words = as_process("bash", "-c", f"printf '%s\\n' {line}").splitlines()
-    run = running.invoke(words[1:])
-    assert run.exit_code == 0, f"{line}\n{run.stderr}"
-    return run.stdout
+    # A doubt prints the command line again, with each way out.
+    with mock.patch.object(sys, "argv", words):
+        run = running.invoke(words[1:])
+    # A line that is meant to fail says so, in a comment such as "# exits 1".
+    expected = int(line.partition("# exits ")[2] or 0)
+    assert run.exit_code == expected, f"{line}\n{run.stderr}"
+    return run.stdout + run.stderr
 
 
 def run_block(language, text):
@@ -77,7 +82,9 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path, monkeypatc
         elif language in ("sh", "python"):
             printed = run_block(language, text)
         elif language == "output":
-            assert text in printed
+            # A line of three dots stands for lines that the page leaves out.
+            for excerpt in re.split(r"^\.\.\.\n", text, flags=re.MULTILINE):
+                assert excerpt in printed
 
 
 def test_the_reference_pages_are_current():

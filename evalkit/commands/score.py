@@ -1,6 +1,6 @@
 """How good are these predictions?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,10 +17,10 @@ from evalkit.commands.options import ScoreOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import Result, measured_rows
 from evalkit.commands.score_plan import ScorePlan
+from evalkit.commands.slice_rows import scorers_of, slice_rows
 from evalkit.findings import Curve, Notice, Row
-from evalkit.metrics import Metric, Scorer, distinct
+from evalkit.metrics import Metric, distinct
 from evalkit.predictions import Predictions
-from evalkit.progress import track
 from evalkit.reading import Reading, sources_of
 from evalkit.sections import Leaderboard
 from evalkit.stats.gates import judge, with_intervals
@@ -69,16 +69,14 @@ def score_in_memory(reading: Reading, plan: ScorePlan) -> Result:
     rows: list[Row] = []
     metric_notices: list[Notice] = []
     counts = {}
-    scorers = dict(_scorers(reading, data))
+    scorers = dict(scorers_of(reading, data))
     for name, scorer in scorers.items():
         rows += measured_rows(name, scorer, metrics, None, uncertainty, interval_metrics)
         metric_notices += scorer.caveats(metrics, name)
         metric_notices += tie_notices(name, scorer, metrics)
         if by_class:
             counts[name] = ClassCounts.of(scorer, matrix)
-    for where, in_slice in track(parts, "Scoring slices", len(parts)):
-        for name, scorer in _scorers(reading, in_slice):
-            rows += measured_rows(name, scorer, metrics, where, uncertainty, interval_metrics)
+    rows += slice_rows(reading, parts, metrics, uncertainty, interval_metrics)
 
     data_by_model = [*reading.by_model(data)]
     sections = class_tables(data, counts) if by_class else []
@@ -125,12 +123,6 @@ def _results_for_gates(reading: Reading, data: Predictions, plan: ScorePlan) -> 
     return [
         row
         for where, in_slice in [(None, data), *sliced(data, plan.slicings)]
-        for name, scorer in _scorers(reading, in_slice)
+        for name, scorer in scorers_of(reading, in_slice)
         for row in measured_rows(name, scorer, metrics, where, plan.uncertainty, with_interval)
     ]
-
-
-def _scorers(reading: Reading, data: Predictions) -> Iterator[tuple[str, Scorer]]:
-    for model_data in reading.by_model(data):
-        weighted = model_data.drop_zero_weights()
-        yield from ((name, Scorer(weighted, output)) for name, output in weighted.models.items())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,7 +48,9 @@ def sliced(data: Predictions, slicings: Sequence[Sequence[str]]) -> Slices:
                 f"{Flag('--by', ','.join(names))} makes {np.count_nonzero(sizes):,} slices; the "
                 f"limit is {limits.SLICES:,} in all. Slice by fewer or coarser columns."
             )
-        for rows in np.split(np.argsort(codes, kind="stable"), sizes[sizes > 0].cumsum()[:-1]):
-            values = (column.names[column.codes[rows[0]]] for column in columns)
-            members.append((SliceValues(zip(keys, values, strict=True), names), rows))
+        order, edges = np.argsort(codes, kind="stable"), np.append(0, sizes[sizes > 0].cumsum())
+        firsts = order[edges[:-1]]
+        cells = ([column.names[at] for at in column.codes[firsts].tolist()] for column in columns)
+        for (start, end), *values in zip(pairwise(edges.tolist()), *cells, strict=True):
+            members.append((SliceValues(zip(keys, values, strict=True), names), order[start:end]))
     return Slices(replace(data, slices={}), members)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -37,7 +38,8 @@ def slice_notices(job: JobRoles, schema: Schema) -> Iterator[Notice]:
                 )
         else:
             cells = evidence.ask(_slice_cells, place)
-            if twins := look_alikes(sorted({*cells} - {""}, key=name_order)):
+            if twins := look_alikes({*cells} - {""}):
+                twins = look_alikes(sorted(chain(*twins), key=name_order))
                 yield Notice(
                     "case_variants",
                     f"The slices {listed(name for alike in twins for name in alike)} differ only "

@@ -244,7 +244,8 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
             asides = (
                 remarks(*own.items(), ("", ends)) for own, ends in zip(sds, spans, strict=True)
             )
-            cells = [replace(cell, beneath=text) for cell, text in zip(cells, asides, strict=True)]
+            if beside or any(spans):
+                cells = [replace(c, beneath=text) for c, text in zip(cells, asides, strict=True)]
         lines.append((with_arrow(metric, result.directions), cells))
         for name, texts in (*beside.items(), (interval_name(result), spans)):
             if len(result.directions) == 1 and any(texts):

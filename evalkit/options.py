@@ -124,6 +124,8 @@ def each(given: Names | None) -> list[str]:
 
 def split_names(given: Names | None, whole: Iterable[str] = ()) -> list[str]:
     """The values of a repeatable option that also takes commas. No name in `whole` is split."""
+    if given is None:
+        return []
     kept = "".join(f"{re.escape(name)}|" for name in whole if "," in name)
     texts = map(str, each(given))
     split = (

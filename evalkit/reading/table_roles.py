@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from evalkit.reading.evidence import Evidence, Field
 from evalkit.schema import Model, Place
@@ -89,7 +90,7 @@ class JobRoles:
     def evidence(self) -> Evidence:
         return self.anchor.evidence
 
-    @property
+    @cached_property
     def all(self) -> list[TableRoles]:
         return [self.anchor, *(roles for roles in self.predictions if roles is not self.anchor)]
 
@@ -107,9 +108,11 @@ class JobRoles:
 
     def playing(self, role: str) -> tuple[Place, ...]:
         """The column with that role in each table that has one."""
-        return tuple(
-            roles.place(roles.by_role[role]) for roles in self.all if role in roles.by_role
-        )
+        found: tuple[Place, ...] = ()
+        for roles in self.all:
+            if role in roles.by_role:
+                found += (roles.place(roles.by_role[role]),)
+        return found
 
     def holding(self, extra: str) -> tuple[Place, ...]:
         """That further column in each table that has it."""

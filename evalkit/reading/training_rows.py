@@ -11,11 +11,11 @@ import numpy as np
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.options import Columns, each, split_names
+from evalkit.options import Columns
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer import column_names
-from evalkit.reading.infer.roles import assign_roles
+from evalkit.reading.infer.roles import assign_roles, keys_named
 from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -74,7 +74,7 @@ def find_training_rows(
         needs.by_columns,
         where,
     )
-    named = {name_key(str(name)) for given in flags for name in each(given) + split_names(given)}
+    named = keys_named(flags)
     for place, values, lost in training_marks(evidence, named):
         others = Condition(place.name, values, True)
         if _leaves_a_truth(evidence, columns, needs, place, others):
@@ -91,20 +91,19 @@ def training_marks(
     evidence: Evidence, skipped: Collection[str] = ()
 ) -> Iterator[tuple[Place, tuple[str, ...], int]]:
     """Each column that marks some rows as training rows, the values that do, and how many rows."""
-    for place in _possible_marks(evidence):
-        if (key := name_key(place.name)) not in skipped:
-            counts = evidence.ask(rows_by_value, place)
-            values = _training_values(
-                key, counts, _is_flag(evidence.tables[place.table], place.position)
-            )
-            if 0 < (marked := sum(counts[value] for value in values)) < counts.total():
-                yield place, values, marked
+    for place in _possible_marks(evidence, skipped):
+        counts = evidence.ask(rows_by_value, place)
+        is_flag = _is_flag(evidence.tables[place.table], place.position)
+        values = _training_values(name_key(place.name), counts, is_flag)
+        if 0 < (marked := sum(counts[value] for value in values)) < counts.total():
+            yield place, values, marked
 
 
-def _possible_marks(evidence: Evidence) -> Iterator[Place]:
+def _possible_marks(evidence: Evidence, skipped: Collection[str]) -> Iterator[Place]:
     for number, table in enumerate(evidence.tables):
         for at, name in enumerate(table.header):
-            key = name_key(name)
+            if (key := name_key(name)) in skipped:
+                continue
             # A directory cannot be searched for a word without opening every shard.
             if _is_flag(table, at) or (
                 (_SPLIT.fullmatch(key) or _MAYBE_SPLIT.fullmatch(key) or _names_parts(table, at))

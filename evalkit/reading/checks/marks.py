@@ -163,8 +163,8 @@ def _suspects(truth: Field, schema: Schema, third: Key | None) -> Iterator[Key]:
     elif lone is not None:
         yield lone
     far = (*_FAR_MARKS, *(_CLASS_MARKS if classes and values.whole else ()))
-    for end in (values.low, values.high):
-        mark = next((mark for mark in far if np.isclose(end, mark, rtol=1e-7, atol=0)), None)
+    for end in (float(values.low), float(values.high)):
+        mark = next((mark for mark in far if abs(end - mark) <= 1e-7 * abs(mark)), None)
         near = sorted((end, end / 3))
         if (
             mark

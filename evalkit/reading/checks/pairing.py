@@ -159,6 +159,8 @@ def refuse_differing_copies(
     job: JobRoles, models: Sequence[Model], truth_file: bool, fitting: bool
 ) -> None:
     """Two files' copies of the truth, the folds or the weights must be the same."""
+    if len(job.all) == 1:
+        return
     same_rows = "Check that they describe the same rows, with an id column to join on."
     predicted = f"If that column is the prediction, name it with {Flag('--y-pred')}."
     for roles in job.all[1:]:

@@ -40,9 +40,12 @@ def check_totals(roles: TableRoles, scored: Sequence[Field]) -> Iterator[Notice]
     # Rows of classes often repeat one another or equal a mean, so only a word for a sum counts.
     graded = all(f.profile.whole and f.profile.high <= f.profile.low + _FEW_GRADES for f in figures)
     pattern = _SUM_LABEL if named or graded else _ANY_LABEL
-    if roles.evidence.ask(_mentions_totals, figures[0].place):
-        ids = [at for role, at in roles.by_role.items() if role == "id"]
-        for at in dict.fromkeys([*range(len(roles.table.header))[:_LABEL_COLUMNS], *ids]):
+    ids = [at for role, at in roles.by_role.items() if role == "id"]
+    wordless = {field.place.position for field in numeric if not field.profile.words}
+    leading = range(len(roles.table.header))[:_LABEL_COLUMNS]
+    labels = [at for at in dict.fromkeys([*leading, *ids]) if at not in wordless]
+    if labels and roles.evidence.ask(_mentions_totals, figures[0].place):
+        for at in labels:
             yield from _check_labelled_rows(roles.field(at), pattern, figures, at in ids)
     # A row whose id another file has too is an observation, unless several figures say otherwise.
     if len(figures) > 1 or not roles.ids or len(roles.evidence.tables) == 1:
@@ -133,9 +136,10 @@ def _check_labelled_rows(
     labels: Field, pattern: str, figures: Sequence[Field], is_id: bool
 ) -> Iterator[Notice]:
     # Objects and lists are no labels, and may be most of a file.
-    if all(cell.startswith(("{", "[")) for cell in labels.preview.cells):
+    first = labels.preview
+    if not first.numeric and all(cell.startswith(("{", "[")) for cell in first.cells):
         return
-    if (labels.preview.fractional and labels not in figures) or not labels.profile.words:
+    if (first.fractional and labels not in figures) or not labels.profile.words:
         return
     with np.errstate(all="ignore"):
         blocks = labels.evidence.ask(_Blocks.of, labels.place, pattern, *(f.place for f in figures))
@@ -175,7 +179,6 @@ class _LargestRows:
 
     figures: Array
     sums: Array
-    nonzero_rows: int
 
     @classmethod
     def of(cls, *columns: Column) -> "_LargestRows":
@@ -184,29 +187,37 @@ class _LargestRows:
             values = [np.nan_to_num(v, posinf=0, neginf=0) for v in values]
         # A sample sets a bar that few rows pass, which saves sorting them all.
         first, step = values[0], max(10, len(values[0]) // 10_000)
-        sample = first[::step]
-        bar = np.sort(np.abs(sample))[:-_MOST_UNLABELLED_ROWS].max(initial=0)
-        rows = np.flatnonzero((first > bar) | (first < -bar))
-        # One row at the bar stands for its ties, so that the next largest is always known.
-        rows = np.append(rows, np.flatnonzero(np.abs(sample) == bar)[:1] * step)
-        figures = _largest(np.stack([column[rows] for column in values], axis=1))
-        return cls(figures, np.array([v.sum() for v in values]), int(np.count_nonzero(first != 0)))
+        if len(sample := np.abs(first[::step])) > _MOST_UNLABELLED_ROWS:
+            at_bar = sample.argpartition(-_MOST_UNLABELLED_ROWS - 1)[-_MOST_UNLABELLED_ROWS - 1]
+            passes = first > sample[at_bar]
+            passes |= first < -sample[at_bar]
+            # One row at the bar stands for its ties, so that the next largest is always known.
+            passes[at_bar * step] = True
+            rows = passes.nonzero()[0]
+            rows = rows[_largest(first[rows])]
+        else:
+            rows = _largest(first)
+        return cls(np.array([v[rows] for v in values]).T, np.array([v.sum() for v in values]))
 
     def __add__(self, other: "_LargestRows") -> "_LargestRows":
-        figures = _largest(np.concatenate([self.figures, other.figures]))
-        return _LargestRows(figures, self.sums + other.sums, self.nonzero_rows + other.nonzero_rows)
+        figures = np.concatenate([self.figures, other.figures])
+        return _LargestRows(figures[_largest(figures[:, 0])], self.sums + other.sums)
 
     def totals(self) -> int:
         """How many of the largest rows add up to all the others, or 0 if none do."""
-        sizes = np.abs(self.figures[:, 0])
-        stand_out = sizes > 2 * np.append(sizes[1:], 0)
-        stand_out[:1] = True
+        if not len(self.figures):
+            return 0
+        sizes, sums = np.abs(self.figures[:, 0]), self.sums.tolist()
+        # Totals end where the next row is far smaller.
+        ends = sorted({0, *(sizes[:-1] > 2 * sizes[1:]).nonzero()[0].tolist(), len(sizes) - 1})
+        so_far = self.figures.cumsum(axis=0)
         # With a grand total beside the subtotals, every figure is in the table three times.
-        for copies, grand in ((2, 0), (3, self.figures[:1])):
-            sums = copies * (self.figures.cumsum(axis=0) - grand)
-            adds_up = (np.abs(sums - self.sums) <= 1e-5 * np.abs(self.sums)) & (self.figures != 0)
-            if len(found := np.flatnonzero(adds_up.all(axis=1) & stand_out)):
-                return int(found[0]) + 1
+        for copies, grand in ((2, [0.0] * len(sums)), (3, self.figures[0].tolist())):
+            for end in ends:
+                columns = zip(so_far[end].tolist(), grand, sums, strict=True)
+                agree = (abs(copies * (own - g) - s) <= 1e-5 * abs(s) for own, g, s in columns)
+                if all(agree) and self.figures[end].all():
+                    return end + 1
         return int(self.nearly_total(times_larger=50))
 
     def nearly_total(self, times_larger: int) -> bool:
@@ -214,12 +225,19 @@ class _LargestRows:
         if len(self.figures) < 2:
             return False
         top, next_size = self.figures[0], abs(self.figures[1, 0])
-        close = np.abs(2 * top - self.sums) <= 2 * next_size
-        return bool((close & (np.abs(top) > times_larger * next_size)).all())
+        return all(
+            abs(own) > times_larger * next_size and abs(2 * own - total) <= 2 * next_size
+            for own, total in zip(top.tolist(), self.sums.tolist(), strict=True)
+        )
 
 
-def _largest(rows: Array) -> Array:
-    return rows[np.argsort(-np.abs(rows[:, 0]))[:_MOST_UNLABELLED_ROWS]]
+def _largest(values: Array) -> Array:
+    """The positions of the largest magnitudes, falling."""
+    return (-np.abs(values)).argsort()[:_MOST_UNLABELLED_ROWS]
+
+
+def _is_nonzero(column: Column) -> Array:
+    return np.isfinite(column.values()) & (column.values() != 0)
 
 
 def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
@@ -227,14 +245,15 @@ def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
     with np.errstate(all="ignore"):
         found = figures[0].evidence.ask(_LargestRows.of, *(field.place for field in figures))
         totals, nearly = found.totals(), found.nearly_total(times_larger=5)
-    if totals and found.nonzero_rows > _ROWS_THAT_RULE_OUT_CHANCE * totals:
+    nonzero_rows = figures[0].evidence.count(_is_nonzero, figures[0].place) if totals else 0
+    if totals and nonzero_rows > _ROWS_THAT_RULE_OUT_CHANCE * totals:
         others = "the other rows" if totals == 1 else f"other rows, as are {totals - 1} more"
         problem = f"{{}} is the sum of {others}. A row of totals is no observation: remove it."
         yield from _doubt(figures[0], problem, _equals, float(found.figures[0, 0]))
     # A cell that is no number spoils the sums, and is refused in its own right.
     elif any(field.profile.words or field.profile.gaps for field in figures):
         return
-    elif len(figures) > 1 and (nearly or 0 < 3 * totals < found.nonzero_rows):
+    elif len(figures) > 1 and (nearly or 0 < 3 * totals < nonzero_rows):
         problem = "{} is about the sum of the others. If the row holds totals, remove it."
         yield from _doubt(figures[0], problem, _equals, float(found.figures[0, 0]))
 
@@ -245,13 +264,13 @@ def _check_row_of_means(roles: TableRoles, figures: Sequence[Field]) -> Iterator
     A named row is let pass, because the middle row of a series may hold the means too.
     """
     places = [field.place for field in figures]
+    leading = map(roles.place, range(len(roles.table.header))[:_LABEL_COLUMNS])
+    others = [place for place in leading if place not in places]
     # Among very many rows, one more that holds the means moves no value.
-    if not roles.evidence.ask_if_small(_has_row_of_means, *places):
+    if not (others and roles.evidence.ask_if_small(_has_row_of_means, *places)):
         return
-    for labels in map(roles.field, range(len(roles.table.header))[:_LABEL_COLUMNS]):
-        if labels not in figures and roles.evidence.ask_if_small(
-            _lacks_name, labels.place, *places
-        ):
+    for labels in (roles.field(place.position) for place in others):
+        if roles.evidence.ask_if_small(_lacks_name, labels.place, *places):
             problem = "the row has no name, and holds the means of the others. If so, remove it."
             yield from _doubt(labels, problem, _is_blank)
             return
@@ -259,14 +278,15 @@ def _check_row_of_means(roles: TableRoles, figures: Sequence[Field]) -> Iterator
 
 def _holds_means(*figures: Column) -> Array:
     """The rows whose figures are their columns' means, to the last digit."""
-    near = []
+    near = np.ones(figures[0].size, bool)
     for values in (column.values() for column in figures):
         finite = values[np.isfinite(values)]
         mean, spread = (finite.mean(), finite.std()) if len(finite) > 2 else (np.nan, 0)
-        close = np.abs(values - mean) <= 0.01 * spread
-        close[close] = np.abs(values[close] - mean) <= _last_digit(values[close])
-        near.append(close)
-    return np.logical_and.reduce(near)
+        near &= np.abs(values - mean) <= 0.01 * spread
+        near[near] = np.abs(values[near] - mean) <= _last_digit(values[near])
+        if not near.any():
+            break
+    return near
 
 
 def _has_row_of_means(*figures: Column) -> bool:

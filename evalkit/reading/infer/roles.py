@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from evalkit.errors import InputError
 from evalkit.flags import Flag
-from evalkit.options import Columns, each, split_names
+from evalkit.options import Columns, Names, each, split_names
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.ids import id_names
 from evalkit.reading.infer import column_names
@@ -34,6 +34,12 @@ def likely_names(columns: Columns, needs: ReadRequirements, known: Iterable[str]
     return {name_key(str(name)) for name in names}
 
 
+def keys_named(options: Iterable[Names | None]) -> set[str]:
+    """The keys of the columns that these options may mean, whole or split at their commas."""
+    given = (option for option in options if option is not None)
+    return {name_key(str(name)) for option in given for name in each(option) + split_names(option)}
+
+
 def _flagged_roles(columns: Columns, needs: ReadRequirements) -> dict[str, str | None]:
     roles = ("fold", "weight", "group", "per", "strata", "time", "series")
     named = {role: getattr(columns, role) for role in roles}
@@ -51,7 +57,8 @@ def assign_roles(evidence: Evidence, columns: Columns, needs: ReadRequirements) 
                 roles.left_out[at] = "its name says that it describes the rows"
         assign_id(roles, columns)
     for role, name in _flagged_roles(columns, needs).items():
-        _assign_role(tables, role, name)
+        if name is not None or role in column_names.ROLES:
+            _assign_role(tables, role, name)
     for name in (name for name in needs.by if not counts_horizons(tables, name, needs)):
         banding = _banding(tables, name)
         column = banding.column if banding else name

@@ -17,6 +17,7 @@ TIME_NAMES = (
 )
 CUTOFF_NAMES = ("cutoff", "cutoff_date", "origin", "origin_date", "forecast_origin")
 _DATES_OF_ISSUE = (*CUTOFF_NAMES, "reference_date", "forecast_date")
+_SIGNS_OF_FORECASTS = {*SERIES_NAMES, "target_end_date", "ds"}
 
 
 def first_of(table: Table, names: Iterable[str]) -> int | None:
@@ -44,6 +45,9 @@ def forecast_columns(roles: TableRoles, needs: ReadRequirements) -> dict[str, in
     They take no part away from a column: a usual series may still be a feature or a slice.
     """
     table = roles.table
+    asked = "series" in roles.by_role or needs.history or HORIZON in map(name_key, needs.by)
+    if not asked and _SIGNS_OF_FORECASTS.isdisjoint(map(name_key, table.header)):
+        return {}
     found = {
         SERIES: series_column(roles),
         WHEN: _time_column(roles),
@@ -53,7 +57,6 @@ def forecast_columns(roles: TableRoles, needs: ReadRequirements) -> dict[str, in
     # Ratings have items and timestamps too.
     dated_series = {SERIES, WHEN} <= columns.keys() and first_of(table, ["user_id"]) is None
     usual = dated_series or first_of(table, ["ds"]) is not None
-    asked = "series" in roles.by_role or needs.history or HORIZON in map(name_key, needs.by)
     return columns if asked or (usual and not needs.query) else {}
 
 

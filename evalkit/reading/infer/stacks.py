@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from evalkit import limits
-from evalkit.options import Columns, each, split_names
+from evalkit.options import Columns
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence, Field
 from evalkit.reading.ids import id_names
 from evalkit.reading.infer import column_names
+from evalkit.reading.infer.roles import keys_named
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import TableRoles
 from evalkit.tables.arrow import pc, text_column, to_numpy
@@ -61,7 +62,7 @@ def _unclaimed(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> 
     claims = [*flags, columns.weight, columns.group, columns.per, needs.query, needs.item]
     claims += [columns.strata, columns.time, columns.series]
     claims += [needs.by_columns, list(needs.extras), needs.values]
-    claimed = {name_key(str(name)) for given in claims for name in each(given) + split_names(given)}
+    claimed = keys_named(claims)
     return [at for at, name in enumerate(roles.table.header) if name_key(name) not in claimed]
 
 
@@ -78,6 +79,8 @@ def _sizes(field: Field) -> list[int]:
 
 def named_like_models(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> list[Field]:
     """The columns, likeliest first, whose names and counts are those of stacked models."""
+    if not any(map(_name_in, roles.table.header)):
+        return []
     names = {at: _name_in(roles.table.header[at]) for at in _unclaimed(roles, columns, needs)}
     found = []
     for rank, at in sorted((_NAMES.index(name), at) for at, name in names.items() if name):

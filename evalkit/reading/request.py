@@ -77,7 +77,8 @@ class ReadRequirements:
                 f"{self.scaled[0].name} scales each series by its earlier values. Give the table "
                 f"that the models learnt from with {Flag('--history')}."
             )
-        return replace(self, history=history is not None)
+        given = history is not None
+        return self if self.history == given else replace(self, history=given)
 
     @property
     def point_only(self) -> bool:

@@ -189,10 +189,20 @@ def as_float64(array: Any) -> Any:
         return array.cast(pa.float64(), safe=False)
     if array.null_count:
         return _through_text(array)
-    narrow, wide = to_numpy_view(array), np.empty(len(array))
-    for start in range(0, len(array), _RUN_ROWS):
-        wide[start : start + _RUN_ROWS] = _shortest(narrow[start : start + _RUN_ROWS])
-    return pa.chunked_array([from_numpy(wide)])
+    return pa.chunked_array([from_numpy(widened(to_numpy_view(array)))])
+
+
+def widened(values: Array) -> Array:
+    """Integers, float32 or float64 as read-only float64, in the same memory where that can be."""
+    if values.dtype == np.float32:
+        wide = np.empty(len(values))
+        for start in range(0, len(values), _RUN_ROWS):
+            wide[start : start + _RUN_ROWS] = _shortest(values[start : start + _RUN_ROWS])
+    else:
+        wide = np.ascontiguousarray(values, float)
+        wide = wide.view() if wide is values else wide
+    wide.setflags(write=False)
+    return wide
 
 
 def _through_text(array: Any) -> Any:

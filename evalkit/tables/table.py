@@ -215,7 +215,8 @@ class Table(ABC):
         return self.strings(position).at(rows).to_pylist()
 
     def cells(self, position: int, form: Form) -> Any:
-        self.fetch({position: form})
+        if (position, form) not in self._fetched:
+            self.fetch({position: form})
         return self._fetched[position, form]
 
     def strings(self, position: int) -> Strings:
@@ -228,7 +229,7 @@ class Table(ABC):
         """Parse a column as numbers, reusing a copy already fetched."""
         if position not in self._numbers:
             here = (form for form in _FORMS if (position, form) in self._fetched)
-            cells = self.cells(position, next(here, self.preview(position).form))
+            cells = self.cells(position, next(here, None) or self.preview(position).form)
             if isinstance(cells, Strings):
                 words = self.na_words(position)
                 parsed = parse_numbers(cells.values, words, self.layout.decimal, self.decimal)

@@ -26,7 +26,7 @@ def settle_gaps(
     notices: list[Notice] = [*_unmatched_truth_doubts(job, required)] if gated else []
     for group in filter(None, groups):
         places, kinds = zip(*group, strict=True)
-        rows, lost, *by_column = evidence.ask(_count_gaps, kinds, *places)
+        rows, lost, *by_column = evidence.ask(_count_gaps, kinds, *places).tolist()
         if not lost:
             continue
         if not drop or lost == rows:
@@ -95,7 +95,8 @@ def _gaps(kinds: Sequence[bool], columns: Sequence[Column]) -> Iterator[Array | 
 def _count_gaps(kinds: Sequence[bool], *columns: Column) -> Array:
     """Counts of all rows, of the rows with any gap, and then of each column's gaps."""
     gaps = list(_gaps(kinds, columns))
-    lost = np.logical_or.reduce([gap for gap in gaps if gap is not None]).sum()
+    found = [gap for gap in gaps if gap is not None]
+    lost = np.logical_or.reduce(found).sum() if found else 0
     return np.array([columns[0].size, lost, *(0 if gap is None else gap.sum() for gap in gaps)])
 
 

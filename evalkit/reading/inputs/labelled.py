@@ -158,7 +158,9 @@ def _without_gapped_bounds(job: JobRoles, models: list[Model], found: Inference)
 
 
 def _points_of(models: list[Model]) -> list[Model]:
-    return [replace(m, quantiles={}, bounds=()) if m.single else m for m in models]
+    return [
+        replace(m, quantiles={}, bounds=()) if m.single and m.spread_places else m for m in models
+    ]
 
 
 def _classes(

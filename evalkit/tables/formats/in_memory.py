@@ -110,11 +110,15 @@ class ArgumentTable(TypedTable):
         """For each column, its position in the frame, or its values."""
         header = [*(name for _, name in kept), *given.columns]
         super().__init__(frame.name if frame else name, header, layout, len(self._columns[-1]))
+        self._in_numpy = [*map(_plain_numbers, self._columns)]
         positions = {name: at for at, name in enumerate(header)}
         self.given_models = [
             GivenModel(model, [positions[name] for name in names], model in given.positional)
             for model, names in given.models.items()
         ]
+
+    def in_numpy(self, position: int) -> Array | None:
+        return self._in_numpy[position]
 
     def arrays(self, positions: Sequence[int]) -> list[Any]:
         return [
@@ -150,6 +154,15 @@ class ArgumentTable(TypedTable):
             return self._frame.own_values(own, rows)
         values = own.array if is_pandas(own) else own
         return deepcopy(values) if rows is None else values.take(rows)
+
+
+def _plain_numbers(values: Any) -> Array | None:
+    kind = getattr(values, "dtype", None)
+    if not (isinstance(kind, np.dtype) and kind.isnative) or np.ma.isMaskedArray(values):
+        return None
+    if kind.kind not in "iu" and kind.char not in "fd":
+        return None
+    return values.to_numpy() if is_pandas(values) else values
 
 
 def _in_arrow(values: Any) -> Any:

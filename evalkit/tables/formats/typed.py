@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ from evalkit import limits
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
 from evalkit.tables.arrow import from_numpy, matches, pc, text_column, to_numpy, to_numpy_view
-from evalkit.tables.numbers import as_float64, pattern_needing_mark, possible_marks
+from evalkit.tables.numbers import as_float64, pattern_needing_mark, possible_marks, widened
 from evalkit.tables.preview import Form, Preview
-from evalkit.tables.table import SMALL_ROWS, EmptyTable, Table
+from evalkit.tables.table import SAMPLE_ROWS, SMALL_ROWS, EmptyTable, Strings, Table
 
 SPACE_IN_ITEM = "\N{NARROW NO-BREAK SPACE}"
 """Lists are not split at this space, so an item stays whole."""
@@ -37,6 +37,20 @@ class TypedTable(Table):
     def first_values(self, position: int) -> Any:
         """A column's first cells, as a chunked Arrow array."""
 
+    def in_numpy(self, position: int) -> Array | None:
+        """A column that is held as NumPy's integers, float32 or float64, and needs no Arrow."""
+        return None
+
+    def fetch(self, forms: Mapping[int, Form]) -> None:
+        for at, form in () if self.layout.na else forms.items():
+            if (at, form) in self._fetched or (values := self.in_numpy(at)) is None:
+                continue
+            if form == "number":
+                self._fetched[at, form] = widened(values)
+            elif form == "coded" and values.dtype.kind != "f" and (coded := _counted(values, str)):
+                self._fetched[at, form] = coded
+        super().fetch(forms)
+
     @property
     def small(self) -> bool:
         return self._rows <= SMALL_ROWS
@@ -53,8 +67,11 @@ class TypedTable(Table):
     @cached_property
     def decimal(self) -> str | None:
         """Numbers are spelt with a point, so only text can make another mark evident."""
-        columns = map(self._first_values, range(min(len(self.header), 50)))
-        return self.layout.decimal or ("." if all(map(_is_number, columns)) else super().decimal)
+        plain = (
+            self.in_numpy(at) is not None or _is_number(self._first_values(at))
+            for at in range(min(len(self.header), 50))
+        )
+        return self.layout.decimal or ("." if all(plain) else super().decimal)
 
     def marks_needed(self) -> set[str]:
         """Where numbers that are saved as text leave the mark open, all their rows are asked."""
@@ -70,14 +87,18 @@ class TypedTable(Table):
 
     def _preview(self, position: int) -> Preview:
         """Plain numbers need not be spelt to be read."""
-        first = self._first_values(position)
-        if _is_number(first) and not (first.null_count or self.layout.na or self.layout.decimal):
-            wide = as_float64(first) if pa.types.is_floating(first.type) else first
-            numbers = to_numpy_view(wide).astype(float).tolist()
-            # An integer that a float cannot hold is told from its neighbour only as text.
-            if sum(map(abs, numbers)) < 2**53:
-                spell = partial(as_cells, first)
-                return Preview(numbers, len(numbers), len(set(numbers)), spell)
+        if self.layout.na or self.layout.decimal:
+            return super()._preview(position)
+        if (values := self.in_numpy(position)) is not None:
+            numbers = widened(values[:SAMPLE_ROWS]).tolist()
+            spell = partial(_numbers_as_cells, values[:SAMPLE_ROWS])
+        elif _is_number(first := self._first_values(position)) and not first.null_count:
+            numbers, spell = to_numpy_view(as_float64(first)).tolist(), partial(as_cells, first)
+        else:
+            return super()._preview(position)
+        # An integer that a float cannot hold is told from its neighbour only as text.
+        if sum(map(abs, distinct := set(numbers))) < 2**53:
+            return Preview(numbers, len(numbers), len(distinct), spell)
         return super()._preview(position)
 
     def _first_values(self, position: int) -> Any:
@@ -120,12 +141,12 @@ def in_form(array: Any, form: Form) -> Any:
     if array.null_count or pa.types.is_float16(array.type):
         return _as_text(array).dictionary_encode()
     if pa.types.is_boolean(array.type):
-        return _counted(to_numpy_view(array.cast(pa.uint8())), ("False", "True").__getitem__)
-    if (
-        pa.types.is_integer(array.type)
-        and (coded := _counted(to_numpy_view(array), str)) is not None
-    ):
-        return coded
+        counted = _counted(to_numpy_view(array.cast(pa.uint8())), ("False", "True").__getitem__)
+    else:
+        counted = _counted(to_numpy_view(array), str) if pa.types.is_integer(array.type) else None
+    if counted is not None and counted.codes is not None:
+        codes = from_numpy(counted.codes)
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, counted.values, safe=False)])
     if not _is_number(array):
         return _as_text(array).dictionary_encode()
     # Only the distinct numbers need to be spelt.
@@ -134,7 +155,7 @@ def in_form(array: Any, form: Form) -> Any:
     return pa.chunked_array([pa.DictionaryArray.from_arrays(coded.indices, names)])
 
 
-def _counted(values: Array, name: Callable[[int], str]) -> Any:
+def _counted(values: Array, name: Callable[[int], str]) -> Strings | None:
     """Integers that count up without a gap are their own codes, and need no hashing. Else None."""
     low, high = int(values.min()), int(values.max())
     if high - low > limits.CLASSES or max(-low, high) >= 2**31:
@@ -144,12 +165,21 @@ def _counted(values: Array, name: Callable[[int], str]) -> Any:
         codes -= low
     if high - low > 1 and not np.bincount(codes).all():
         return None
-    names = text_column([*map(name, range(low, high + 1))]).chunk(0)
-    return pa.chunked_array([pa.DictionaryArray.from_arrays(from_numpy(codes), names, safe=False)])
+    codes.setflags(write=False)
+    return Strings(_names(low, high, name), codes)
+
+
+@lru_cache(16)
+def _names(low: int, high: int, name: Callable[[int], str]) -> Any:
+    return text_column([*map(name, range(low, high + 1))]).chunk(0)
 
 
 def as_cells(array: Any) -> list[str]:
     return _as_text(array).to_pylist()
+
+
+def _numbers_as_cells(values: Array) -> list[str]:
+    return as_cells(pa.chunked_array([from_numpy(values)]))
 
 
 def _as_text(array: Any) -> Any:

@@ -1,7 +1,6 @@
 """The error that users can mend, and the wording that messages share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from difflib import get_close_matches
 
 from evalkit.flags import as_keywords
 
@@ -49,6 +48,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """' Did you mean ...?' for a near miss, or nothing."""
+    from difflib import get_close_matches
+
     spellings = {name.casefold(): name for name in known}
     close = get_close_matches(word.casefold(), spellings, n=1)
     return f" Did you mean {quoted(spellings[close[0]])}?" if close else ""

@@ -2,7 +2,7 @@
 
 import os
 import re
-import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -123,7 +123,7 @@ def writing(path: Path) -> Iterator[BinaryIO]:
             try:
                 with scratch.open("xb") as stream:
                     if target.exists():
-                        shutil.copymode(target, scratch)
+                        scratch.chmod(stat.S_IMODE(target.stat().st_mode))
                     yield stream
                 scratch.replace(target)
             finally:

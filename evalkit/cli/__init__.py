@@ -1,30 +1,43 @@
 """The command line: a skin on the API. Nothing heavy is imported until a command runs."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
-from evalkit.cli import commands
-from evalkit.cli.command import entries_of, run_command
+from evalkit.cli.command import CommandFunction, entries_of, run_command
 from evalkit.cli.spelling import read_plain_line
 
-_COMMANDS = {
-    function.__name__: function
-    for function in (
-        commands.score,
-        commands.compare,
-        commands.threshold,
-        commands.calibrate,
-        commands.prune,
-        commands.tune,
-        commands.apply,
-        commands.export,
-        commands.monitor,
-        commands.blend,
-        commands.inspect,
-        commands.metrics,
-    )
+_HOMES = {
+    "score": "commands",
+    "threshold": "fit_commands",
+    "calibrate": "fit_commands",
+    "prune": "fit_commands",
+    "tune": "fit_commands",
+    "apply": "recipe_commands",
+    "export": "recipe_commands",
+    "monitor": "recipe_commands",
+    "blend": "commands",
+    "compare": "commands",
+    "inspect": "commands",
+    "metrics": "commands",
 }
+
+
+class _Commands(Mapping[str, CommandFunction]):
+    """Each command's function, which is loaded with its options only when it is asked for."""
+
+    def __getitem__(self, name: str) -> CommandFunction:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_HOMES)
+
+    def __len__(self) -> int:
+        return len(_HOMES)
+
+
+_COMMANDS = _Commands()
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -16,9 +16,9 @@ from evalkit.commands.frames import (
     with_regions,
 )
 from evalkit.commands.moved_inputs import check_inputs, shift_notice
-from evalkit.commands.options import ApplyOptions
 from evalkit.commands.public import takes
 from evalkit.commands.recipe import Recipe, check_series
+from evalkit.commands.recipe_options import ApplyOptions
 from evalkit.commands.result import Result, result_fields
 from evalkit.commands.submission import like_sample
 from evalkit.errors import InputError, listed

@@ -16,9 +16,9 @@ from evalkit.commands.fitting.conformal import (
     of_intervals,
 )
 from evalkit.commands.fitting.leaking_folds import check_calibration_folds
+from evalkit.commands.fitting.options import CalibrateOptions
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.inputs import read_predictions
-from evalkit.commands.options import CalibrateOptions
 from evalkit.commands.public import takes
 from evalkit.errors import InputError, listed
 from evalkit.findings import Notice

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit.choices import one_of
 from evalkit.commands.frames import class_column_names, label_values, output_array, region_columns
-from evalkit.commands.options import ExportOptions
 from evalkit.commands.public import takes
 from evalkit.commands.recipe import Recipe
+from evalkit.commands.recipe_options import ExportOptions
 from evalkit.errors import InputError, listed, quoted, require_extra, suggestion
 from evalkit.files import protect
 from evalkit.flags import Flag

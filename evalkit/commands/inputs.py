@@ -3,15 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from evalkit.commands.options import (
-    CalibrateOptions,
-    CompareOptions,
-    PruneOptions,
-    ScoreOptions,
-    ThresholdOptions,
-    TuneOptions,
-)
+from evalkit.commands.options import CompareOptions, ScoreOptions
 from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
 from evalkit.metrics import Metric
@@ -33,11 +27,19 @@ from evalkit.reading.request import Plan
 from evalkit.reading.rows import Rows
 from evalkit.stats.gates import parse_amounts
 
+if TYPE_CHECKING:
+    from evalkit.commands.fitting.options import (
+        CalibrateOptions,
+        PruneOptions,
+        ThresholdOptions,
+        TuneOptions,
+    )
+
 _CUTS_EXAMPLE = "prod=0.25,new=0.4"
 
 
 def read_predictions(
-    options: CalibrateOptions | PruneOptions | ThresholdOptions | TuneOptions,
+    options: "CalibrateOptions | PruneOptions | ThresholdOptions | TuneOptions",
     needs: ReadRequirements,
 ) -> Reading:
     covers = isinstance(options, Covering) and options.coverage is not None

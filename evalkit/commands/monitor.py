@@ -12,9 +12,9 @@ from evalkit.commands.monitoring.observing import MODEL, observe
 from evalkit.commands.monitoring.plan import PSI, MonitorPlan
 from evalkit.commands.monitoring.verdicts import verdicts
 from evalkit.commands.moved_inputs import InputCheck, check_inputs, shift_notice
-from evalkit.commands.options import MonitorOptions
 from evalkit.commands.public import takes
 from evalkit.commands.recipe import Recipe
+from evalkit.commands.recipe_options import MonitorOptions
 from evalkit.commands.result import Result, result_fields
 from evalkit.errors import counted, listed
 from evalkit.findings import ESTIMATED, Curve, Notice, Row, Slice, slice_name

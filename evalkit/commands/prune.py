@@ -17,11 +17,11 @@ from evalkit.commands.fitting.members import (
     members_to_ablate,
     search_sections,
 )
+from evalkit.commands.fitting.options import PruneOptions, Training, is_yaml, refuse_without_yaml
 from evalkit.commands.fitting.quantile_blend import blend_quantiles, quantile_metrics
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.frames import context_columns, frame_of, output_columns, region_columns
 from evalkit.commands.inputs import read_predictions
-from evalkit.commands.options import PruneOptions, Training, is_yaml, refuse_without_yaml
 from evalkit.commands.public import takes
 from evalkit.commands.result import facts_of
 from evalkit.errors import InputError, counted, listed

@@ -11,9 +11,9 @@ from evalkit.commands.fitting.decision_options import (
     search_notices,
 )
 from evalkit.commands.fitting.methods import FittedMethod
+from evalkit.commands.fitting.options import ThresholdOptions
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.inputs import read_predictions
-from evalkit.commands.options import ThresholdOptions
 from evalkit.commands.public import takes
 from evalkit.errors import InputError, listed
 from evalkit.findings import Notice

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from evalkit.commands.options import PruneOptions, Training
+from evalkit.commands.fitting.options import PruneOptions, Training
 from evalkit.errors import InputError, counted
 from evalkit.findings import Notice
 from evalkit.flags import Flag

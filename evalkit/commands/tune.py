@@ -17,6 +17,7 @@ from evalkit.commands.fitting.decision_options import (
 from evalkit.commands.fitting.leaking_folds import safe_methods
 from evalkit.commands.fitting.members import ablations, members_to_ablate, search_sections
 from evalkit.commands.fitting.methods import FittedMethod, member_of, only_member
+from evalkit.commands.fitting.options import TuneOptions
 from evalkit.commands.fitting.quantile_blend import blend_quantiles, quantile_metrics
 from evalkit.commands.fitting.run import FitResult, Fitting
 from evalkit.commands.fitting.stages import (
@@ -26,7 +27,6 @@ from evalkit.commands.fitting.stages import (
     metric_for_members,
 )
 from evalkit.commands.inputs import read_predictions
-from evalkit.commands.options import TuneOptions
 from evalkit.commands.public import takes
 from evalkit.commands.result import facts_of
 from evalkit.errors import InputError, quoted

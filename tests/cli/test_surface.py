@@ -8,7 +8,7 @@ from typer.main import get_command
 
 import evalkit
 from evalkit.cli import app
-from evalkit.commands.options import CALIBRATORS
+from evalkit.commands.fitting.options import CALIBRATORS
 from evalkit.steps import calibration
 from tests import running
 

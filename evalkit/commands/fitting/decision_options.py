@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from evalkit.commands.costs import cost_metrics
 from evalkit.commands.fitting.conformal import metrics_to_score
 from evalkit.commands.fitting.methods import FittedMethod
-from evalkit.commands.options import ThresholdOptions, TuneOptions
+from evalkit.commands.fitting.options import ThresholdOptions, TuneOptions
 from evalkit.errors import InputError
 from evalkit.findings import Notice
 from evalkit.flags import Flag

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalkit.commands.monitoring.plan import coverage_of
-from evalkit.commands.options import MonitorOptions
 from evalkit.commands.recipe import check_series
+from evalkit.commands.recipe_options import MonitorOptions
 from evalkit.errors import listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag

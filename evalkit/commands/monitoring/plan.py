@@ -10,7 +10,7 @@ import numpy as np
 
 from evalkit.commands.compare import parse_margins
 from evalkit.commands.costs import cost_metrics
-from evalkit.commands.options import MonitorOptions
+from evalkit.commands.recipe_options import MonitorOptions
 from evalkit.errors import InputError, listed
 from evalkit.findings import Notice
 from evalkit.flags import Flag

@@ -1,7 +1,7 @@
 """A seeded simulation: how often the intervals and sets of --coverage hold the truth of new rows.
 
 `make simulate` runs it, and `python -m benchmarks.conformal` runs it alone. It prints the tables
-of docs/conformal.md.
+of docs/simulations.md.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """A seeded simulation: how the intervals of `cost` fare when a few amounts dwarf the rest.
 
 `make simulate` runs it, and `python -m benchmarks.costs` runs it alone. It prints the table of
-costs in docs/intervals.md.
+costs in docs/simulations.md.
 """
 
 import argparse

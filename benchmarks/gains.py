@@ -1,6 +1,6 @@
 """How often the interval of a fitting command's gain holds the saved recipe's gain on new rows.
 
-Run with `python -m benchmarks.gains`. It prints the table of docs/cross-fitting.md.
+Run with `python -m benchmarks.gains`. It prints the table of gains in docs/simulations.md.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """A seeded simulation of how often `--max-drop` fails a model that is as good as its baseline.
 
-It prints the table of docs/ci.md.
+It prints the table of false alarms in docs/simulations.md.
 """
 
 import argparse

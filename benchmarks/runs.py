@@ -1,6 +1,6 @@
 """A seeded simulation of runs and strata: the coverage of intervals, and false alarms.
 
-It prints the table of runs and strata in docs/intervals.md.
+It prints the table of runs and strata in docs/simulations.md.
 """
 
 import argparse

@@ -273,7 +273,7 @@ class TestLimits:
             evalkit.threshold(write("p.csv", "y_true,y_pred,fold\n" + rows))
 
     def test_the_manual_states_each(self):
-        page = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+        page = (Path(__file__).parents[2] / "docs" / "reading.md").read_text(encoding="utf-8")
         stated = re.findall(r"\| ([\d,]+) \|", page.partition("## Limits")[2])
         assert stated == [f"{limit:,}" for name, limit in vars(limits).items() if name.isupper()]
 

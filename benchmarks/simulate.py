@@ -145,7 +145,12 @@ def main():
     given = parser.parse_args()
     settings = SETTINGS
     if rows := given.rows:
-        settings = {f"{rows:,} rows": Setting(rows), "10% positive": Setting(rows, rare=0.1)}
+        settings = {
+            f"{rows:,} rows": Setting(rows),
+            "10% positive": Setting(rows, rare=0.1),
+            "difference": Setting(rows, paired=True),
+            "difference, 10% positive": Setting(rows, rare=0.1, paired=True),
+        }
     work = partial(coverage, trials=given.trials, resamples=given.resamples, names=given.metrics)
     with ProcessPoolExecutor(given.jobs) as pool:
         parts = [pool.submit(work, task, *each) for task in TASKS for each in settings.items()]

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from evalkit.metrics import influence
 from evalkit.metrics.registry import SIGNED_UNIT, Metric, Parameter, row_metric
 from evalkit.metrics.regression import ERROR
-from evalkit.metrics.summaries.base import Summary, tally, total_weight, weighted_sum
+from evalkit.metrics.scoring import Scorer
+from evalkit.metrics.summaries.base import Summary, tally, total_weight, weight_above, weighted_sum
 from evalkit.metrics.summaries.means import Ratio
 from evalkit.predictions import REGRESSION, Array, Output, Predictions
 
@@ -80,6 +82,20 @@ class LorenzAreas(Summary):
         return Ratio(*map(area, self.ranks))
 
 
+def _gini_influence(scorer: Scorer, metric: Metric) -> Array:
+    """A row adds its own amount at its own rank, and moves the rank of every other row."""
+    summary, areas = scorer.summary(metric), scorer.totals(metric)
+    assert isinstance(summary, LorenzAreas)
+    weights = influence.weights_of(scorer.data)
+    amounts = summary.amounts * weights
+    top, bottom = (
+        summary.amounts * (weights.sum() / 2 - weight_above(ranks, weights))
+        + (weight_above(ranks, amounts) - amounts.sum() / 2)
+        for ranks in summary.ranks
+    )
+    return (top - areas.value * bottom) / areas.bottom
+
+
 def _normalised_gini(areas: Ratio) -> Array:
     return np.where(areas.bottom > 0, areas.value, np.nan)
 
@@ -95,5 +111,6 @@ GINI = Metric(
     bounds=SIGNED_UNIT,
     undefined="the truth is constant",
     compares_rows=True,
+    influence=_gini_influence,
 )
 """What `gini` means for a regression. On a truth of 0 and 1, it equals 2 AUC - 1."""

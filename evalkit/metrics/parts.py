@@ -148,14 +148,16 @@ def _group_values(data: Predictions, metric: Metric) -> tuple[Array, Array]:
         targets = map(data.one_target, range(len(data.targets)))
         found = [_group_values(target, metric.part) for target in targets]
         return np.mean([values for values, _ in found], axis=0), found[0][1]
-    values, rows = (np.concatenate(arrays) for arrays in zip(*_batches(data, metric), strict=True))
+    values, rows = (
+        np.concatenate(arrays) for arrays in zip(*batched_values(data, metric), strict=True)
+    )
     if metric.no_skill is not None and np.isnan(values).any():
         varies = [np.ptp(data.truth[own], axis=1) > 0 for own, _ in data.per.batches]
         values = np.where(np.isnan(values) & np.concatenate(varies), metric.no_skill, values)
     return values, rows
 
 
-def _batches(data: Predictions, metric: Metric) -> Iterator[tuple[Array, Array]]:
+def batched_values(data: Predictions, metric: Metric) -> Iterator[tuple[Array, Array]]:
     """For each batch of groups, their values and their first rows."""
     assert data.per
     summary = metric.prepare(data, data.output)

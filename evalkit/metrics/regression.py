@@ -90,6 +90,7 @@ def absolute_error(data: Predictions, output: Output) -> Array:
     "medae",
     OrderedErrors,
     aliases=("median_absolute_error",),
+    influence=influence.of_median,
     blend_loss="roughly_absolute",
     **ERROR,
 )
@@ -169,14 +170,16 @@ def r2(moments: Moments) -> Array:
     return 1 - moments.squared_errors / moments.true_squares
 
 
-@metric("pearson", Pairs, aliases=("pearsonr",), **CORRELATION)
+@metric("pearson", Pairs, aliases=("pearsonr",), influence=influence.of_pearson, **CORRELATION)
 def pearson(moments: Moments) -> Array:
     """Linear correlation of truth and prediction."""
     spread = np.sqrt(moments.true_squares) * np.sqrt(moments.predicted_squares)
     return np.where(np.isfinite(spread), np.clip(moments.products / spread, -1, 1), np.nan)
 
 
-@metric("spearman", RankPairs, aliases=("spearmanr",), **CORRELATION)
+@metric(
+    "spearman", RankPairs, aliases=("spearmanr",), influence=influence.of_spearman, **CORRELATION
+)
 def spearman(moments: Moments) -> Array:
     """Correlation of the ranks; ties share their mean rank."""
     return pearson(moments)

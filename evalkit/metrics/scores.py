@@ -92,7 +92,12 @@ def auc(classes: list[RankCounts]) -> Array:
 
 
 @metric(
-    "auc_ovo", ClassPairs, tasks=(MULTICLASS, BINARY, ORDINAL), aliases=("roc_auc_ovo",), **AREA
+    "auc_ovo",
+    ClassPairs,
+    tasks=(MULTICLASS, BINARY, ORDINAL),
+    aliases=("roc_auc_ovo",),
+    influence=influence.of_class_pairs,
+    **AREA,
 )
 def auc_ovo(pairwise: PairwiseWins) -> Array:
     """Hand and Till's mean AUC over all pairs of classes."""
@@ -125,6 +130,7 @@ def gini(classes: list[RankCounts]) -> Array:
     ),
     needs_positive=True,
     aliases=("partial_auc",),
+    influence=influence.of_partial_auc,
     **AREA,
 )
 def partial_auc(classes: list[RankCounts], f: float) -> Array:

@@ -1,7 +1,7 @@
 """Apply metrics to one model's output, preparing each summary once."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -39,6 +39,7 @@ class Scorer:
         self.data, self.output = data, output
         self._summaries: dict[tuple[Any, ...], Summary] = {}
         self._totals: dict[tuple[Any, ...], Any] = {}
+        self._remembered: dict[Hashable, Any] = {}
         self._runs = [Scorer(data, run) for run in output.runs]
 
     @property
@@ -59,6 +60,12 @@ class Scorer:
             with np.errstate(all="ignore"):
                 self._totals[metric.plan] = self.summary(metric).totals(self.data.weights)
         return self._totals[metric.plan]
+
+    def remembered(self, key: Hashable, work: Callable[[], Any]) -> Any:
+        """Work on this model alone is done once, however many models it is compared with."""
+        if key not in self._remembered:
+            self._remembered[key] = work()
+        return self._remembered[key]
 
     def measure(self, metric: Metric) -> Measurement:
         if not len(self.data):

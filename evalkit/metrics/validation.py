@@ -19,6 +19,7 @@ TOP_ROWS: dict[str, Any] = {
     "tasks": (BINARY,),
     "needs_positive": True,
     "rests_on": "positives",
+    "influence": influence.of_gain,
     "undefined": "no row is positive",
     "parameter": Parameter(
         "q", "a share of the rows, such as 0.1 or 10%", lambda q: 0 < q <= 1, share=True
@@ -33,14 +34,6 @@ TOP_ROWS: dict[str, Any] = {
 RISKS: dict[str, Any] = {"needs": "probabilities", "tasks": (BINARY,)}
 
 
-def rate_gaps(counts: RankCounts) -> Array:
-    """TPR - FPR just before and just after each block of positives, where its extremes lie."""
-    found = counts.positives.cumsum(axis=-1) + counts.earlier_positives
-    hits = np.concatenate([found - counts.positives, found], axis=-1)
-    alarms = np.concatenate([counts.above, counts.above + counts.tied], axis=-1)
-    return hits / counts.all_positives[..., None] - alarms / counts.all_negatives[..., None]
-
-
 @metric(
     "ks",
     Ranks,
@@ -48,13 +41,14 @@ def rate_gaps(counts: RankCounts) -> Array:
     undefined="the truth has only one class",
     aliases=("kolmogorov_smirnov", "ks_statistic"),
     is_maximum=True,
+    influence=influence.of_ks,
     rests_on="every_class",
     **ORDERING,
 )
 def ks(classes: list[RankCounts]) -> Array:
     """Kolmogorov-Smirnov statistic: the largest |TPR - FPR| over all cuts."""
     (counts,) = classes
-    largest = np.abs(rate_gaps(counts)).max(axis=-1, initial=0)
+    largest = np.abs(counts.rate_gaps()).max(axis=-1, initial=0)
     return np.where((counts.all_positives > 0) & (counts.all_negatives > 0), largest, np.nan)
 
 
@@ -124,6 +118,7 @@ def calibration_slope(slope: Array) -> Array:
     bounds=NON_NEGATIVE,
     undefined="the predictions add up to 0 or less, or the truth to less than 0",
     aliases=("oe_ratio",),
+    influence=influence.of_ratio,
     rests_on="positives",
     needs_positive=True,
     needs="values",

@@ -5,15 +5,19 @@ import pytest
 
 from benchmarks.populations import draw
 from evalkit.metrics import Scorer, parse_metric
+from evalkit.metrics.parts import over_parts
 from evalkit.options import Uncertainty
 from evalkit.predictions import Output
-from evalkit.stats import influence, methods
+from evalkit.stats import cut_noise, influence, methods
 from evalkit.stats.intervals import intervals
+from evalkit.stats.resampling import resample
 
-OF_CLASSES = ["auc", "gini", "average_precision", "logloss"]
+OF_CLASSES = ["auc", "gini", "pauc@0.3", "average_precision", "logloss"]
 CASES = [(task, name) for task in ("binary", "multiclass", "multilabel") for name in OF_CLASSES]
 CASES += [("binary", "calibration_slope"), ("regression", "r2"), ("regression", "rmse")]
-CASES += [("regression", "wape")]
+CASES += [("regression", name) for name in ("wape", "pearson", "spearman", "gini")]
+CASES += [("binary", name) for name in ("ks", "spearman", "auc_ovo", "observed_expected")]
+CASES += [("multiclass", "auc_ovo")]
 
 
 @pytest.mark.parametrize(("task", "name"), CASES)
@@ -29,7 +33,42 @@ def test_it_is_the_change_when_a_group_weighs_a_little_more(task, name):
         return Scorer(replace(data, weights=weights), tied).value(metric)
 
     changes = [(value(group, 1.001) - value(group, 0.999)) / 0.002 for group in range(8)]
-    assert influence.of_units(Scorer(data, tied), metric)[:8] == pytest.approx(changes, rel=1e-4)
+    found = influence.of_units(Scorer(data, tied), over_parts(metric, data))
+    assert found[:8] == pytest.approx(changes, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["medae", "gain@0.2", "lift@0.1", "ks"])
+@pytest.mark.parametrize("uneven", [False, True])
+def test_a_metric_read_at_a_cut_gets_the_error_that_resamples_give(name, uneven):
+    generator, metric = np.random.default_rng(0), parse_metric(name)
+    data = draw(generator, metric.tasks[0], 10_000, grouped=uneven)
+    data = replace(data, weights=generator.uniform(0.5, 2, len(data)) if uneven else None)
+    scorer = Scorer(data, data.models["noisy"])
+    effects = influence.of_units(scorer, metric)
+    draws = resample([scorer], [metric], Uncertainty(resamples=300))[name]
+    assert influence.standard_error(effects, len(effects)) == pytest.approx(draws.std(), rel=0.2)
+
+
+def test_a_median_among_ties_is_left_to_resampling():
+    data = draw(np.random.default_rng(0), "regression", 5000)
+    data, scores = replace(data, truth=data.truth.round()), data.models["noisy"].scores.round()
+    assert influence.of_units(Scorer(data, Output(scores)), parse_metric("medae")) is None
+
+
+@pytest.mark.parametrize("digits", [1, 15])
+@pytest.mark.parametrize("uneven", [False, True])
+def test_normal_draws_inflate_ks_as_resamples_do(digits, uneven, monkeypatch):
+    generator = np.random.default_rng(0)
+    data = draw(generator, "binary", 6000, grouped=uneven)
+    data = replace(data, weights=generator.uniform(0.5, 2, len(data)) if uneven else None)
+    output = Output(data.models["noisy"].scores.round(digits))
+
+    def inflation():
+        return cut_noise.ks_inflation(Scorer(data, output), parse_metric("ks"), Uncertainty())
+
+    found = inflation()
+    monkeypatch.setattr(cut_noise, "_BUNDLES", 10**6)
+    assert 0.95 < found / inflation() < 1.12
 
 
 def test_many_rows_get_the_interval_that_resamples_would_give(monkeypatch):

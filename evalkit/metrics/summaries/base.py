@@ -85,5 +85,14 @@ def dense_ranks(values: Array) -> Array:
     return ranks
 
 
+def weight_above(ranks: Array, weights: Array) -> Array:
+    """For each row, the weight of those with a higher dense rank, and half that of its equals."""
+    level = tally(ranks, weights, ranks.max() + 1)
+    higher = np.flip(np.flip(level, -1).cumsum(axis=-1), -1) - level / 2
+    if ranks.ndim == 1:
+        return higher.take(ranks, axis=-1)
+    return np.take_along_axis(higher, ranks, -1)
+
+
 def select(weights: Array | None, rows: Array) -> Array | None:
     return None if weights is None else weights.take(rows, axis=-1)

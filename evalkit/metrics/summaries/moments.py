@@ -109,15 +109,15 @@ class RankPairs(Summary):
         self.values = data.true_values(), data.values(output)
 
     @cached_property
-    def _codes(self) -> list[Array]:
+    def codes(self) -> list[Array]:
         return [np.unique(values, return_inverse=True)[1] for values in self.values]
 
     def totals(self, weights: Array | None) -> Moments:
         def midranks(codes: Array) -> Array:
             tied = tally(codes, weights, codes.max() + 1)
-            return (tied.cumsum(axis=-1) - tied / 2)[..., codes]
+            return (tied.cumsum(axis=-1) - tied / 2).take(codes, axis=-1)
 
-        true, predicted = map(midranks, self._codes)
+        true, predicted = map(midranks, self.codes)
         return moments(true, predicted, weights)
 
     def group_totals(self, batch: GroupBatch) -> Moments:
@@ -150,7 +150,7 @@ class OrderedErrors(Summary):
         self.errors = self.unordered[self.order]
 
     def totals(self, weights: Array | None) -> WeightedValues:
-        ordered = np.ones(len(self.order)) if weights is None else weights[..., self.order]
+        ordered = np.ones(len(self.order)) if weights is None else weights.take(self.order, -1)
         return WeightedValues(self.errors, ordered.cumsum(axis=-1))
 
     def group_totals(self, batch: GroupBatch) -> WeightedValues:

@@ -11,6 +11,7 @@ from evalkit.metrics.summaries.base import (
     Summary,
     dense_ranks,
     tally,
+    weight_above,
     weighted_sum,
 )
 from evalkit.parallel import thread_map, thread_slices
@@ -36,6 +37,13 @@ class RankCounts:
     all_negatives: Array
     earlier_positives: float = 0.0
     """Positives above the first block, when this is one range of many."""
+
+    def rate_gaps(self) -> Array:
+        """TPR - FPR just before each block, and then just after each: its extremes lie there."""
+        found = self.positives.cumsum(axis=-1) + self.earlier_positives
+        hits = np.concatenate([found - self.positives, found], axis=-1)
+        alarms = np.concatenate([self.above, self.above + self.tied], axis=-1)
+        return hits / self.all_positives[..., None] - alarms / self.all_negatives[..., None]
 
 
 class Ranking:
@@ -152,10 +160,7 @@ class ClassPairs(Summary):
     def _wins(truth: Array, columns: list[tuple[Array, Array]], weights: Array) -> PairwiseWins:
         classes, wins = len(columns), []
         for codes, own in columns:
-            level = tally(codes, weights * own, codes.max() + 1)
-            higher = np.flip(np.flip(level, -1).cumsum(axis=-1), -1) - level / 2
-            beaten_by = np.take_along_axis(higher, np.broadcast_to(codes, weights.shape), -1)
-            wins.append(tally(truth, weights * beaten_by, classes))
+            wins.append(tally(truth, weights * weight_above(codes, weights * own), classes))
         return PairwiseWins(np.stack(wins, axis=-2), tally(truth, weights, classes))
 
 

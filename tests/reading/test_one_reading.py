@@ -186,6 +186,19 @@ def test_a_gate_does_not_pass_over_a_column_for_its_form(broken, values, refusal
     assert [*values(text, "auc", require="auc>=0.7", accept="unsure_column")] == ["first"]
 
 
+def test_a_gate_does_not_pass_over_labels_that_may_be_a_models(values, refusal):
+    words = np.array(["cat", "dog"])
+    table = frame("label,rf_pred,Tree", words[y], words[(p > 0.5) * 1], words[(worse > 0.5) * 1])
+    text = table.to_csv(index=False)
+    assert [*values(text, "accuracy")] == ["rf_pred"]
+    assert "'Tree'" in refusal(text, "accuracy", require="accuracy>=0.5")
+
+
+def test_inspect_says_why_a_column_with_pred_in_its_name_is_no_model():
+    table = frame("y_true,rf_pred,rf_pred_rank", y, p, p.argsort().argsort())
+    assert "a figure about a prediction" in str(evalkit.inspect(table).to_dict())
+
+
 def test_a_model_named_after_its_file_drops_the_folder():
     assert names_from_paths(["old/oof_knn.csv", "new/oof_qda.csv"]) == ["knn", "qda"]
     assert names_from_paths(["old/oof.csv", "new/oof.csv"]) == ["old", "new"]

@@ -188,8 +188,11 @@ def _keep_named_and_their_like(
         if field in named or field in further:
             return None
         # A score may be the confidence in a label of any name.
-        if only_scores and classes and not classes.numbered and classes.are_in(field):
+        holds_classes = classes and not classes.numbered and classes.are_in(field)
+        if only_scores and holds_classes:
             return None
+        if name.predicts and name.qualified:
+            return "named as a figure about a prediction, such as its spread, rank or lag"
         if not several or name.qualified or name.kind in ("truth", "prediction"):
             return "not named as a prediction"
         if why := describes_rows(field):
@@ -206,7 +209,7 @@ def _keep_named_and_their_like(
         later = field.place.position > named[0].place.position
         if alike and lined_up and later and relations.follows_closely(field, truth):
             return None
-        return LIKE_A_MODEL if alike else "not named as a prediction"
+        return LIKE_A_MODEL if alike or holds_classes else "not named as a prediction"
 
     shortlist.explain(reason)
 

@@ -8,7 +8,7 @@ import numpy as np
 from evalkit.commands.result import measured_rows
 from evalkit.findings import Row
 from evalkit.metrics import Metric, Scorer
-from evalkit.metrics.parts import _batches, over_parts
+from evalkit.metrics.parts import batched_values, over_parts
 from evalkit.metrics.scoring import Measurement, measurement
 from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, Grouping, Predictions, Unavailable
@@ -91,7 +91,7 @@ def _in_each_group(data: Predictions, metric: Metric, groups: int) -> list[Measu
     values = np.empty(groups)
     try:
         with np.errstate(all="ignore"):
-            for found, rows in _batches(data, metric):
+            for found, rows in batched_values(data, metric):
                 values[data.per.codes[rows]] = found
     except Unavailable as reason:
         return [Measurement(None, str(reason))] * groups

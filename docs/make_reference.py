@@ -2,6 +2,7 @@
 
 from inspect import cleandoc
 from pathlib import Path
+from statistics import mode
 
 from typer.main import get_command
 
@@ -28,6 +29,20 @@ def option_row(option):
     return [f"{names} {value}".strip(), option.help.replace("*", "\\*") + default]
 
 
+def shared_table(options):
+    """Name the panel's usual commands once, and on each row only how it differs from them."""
+    usual = mode(map(tuple, options.values()))
+    rows = []
+    for (option, meaning), names in options.items():
+        if set(names) > set(usual):
+            meaning += f" *Also in {', '.join(name for name in names if name not in usual)}.*"
+        elif set(names) != set(usual):
+            meaning += f" *Only in {', '.join(names)}.*"
+        rows.append([option, meaning])
+    unless = "" if all(tuple(names) == usual for names in options.values()) else ", unless marked"
+    return f"In {', '.join(usual)}{unless}.\n\n" + table(["option", "meaning"], rows)
+
+
 def commands_page():
     commands = get_command(app).commands
     sections, shared = [], {}
@@ -43,12 +58,10 @@ def commands_page():
         sections += [f"## {name}", text.strip(), f"```console\n{examples}\n```"]
         sections.append(table(["option", "meaning"], own))
     for panel, options in shared.items():
-        rows = [[*row, ", ".join(names)] for row, names in options.items()]
-        sections += [
-            f"## Shared options: {panel.lower()}",
-            table(["option", "meaning", "in"], rows),
-        ]
+        sections += [f"## Shared options: {panel.lower()}", shared_table(options)]
     introduction = (
+        "Each command has its own options first, and those that several share come last. "
+        "The [tutorial](tutorial.md) shows them at work.\n\n"
         "Results go to stdout; progress, notices and errors to stderr. "
         f"{app.info.epilog} `evalkit --install-completion` sets up shell completion."
     )
@@ -75,7 +88,7 @@ def metrics_page():
     usual = table(
         ["task", "metrics"], [[t, names.replace(",", ", ")] for t, names in USUAL.items()]
     )
-    return "\n\n".join([STAMP, METRIC_RULES, *sections, USUAL_SETS, usual]) + "\n"
+    return "\n\n".join([STAMP, METRIC_RULES, *sections, FINE_POINTS, USUAL_SETS, usual]) + "\n"
 
 
 def doubts_page():
@@ -90,12 +103,14 @@ A *doubt* is input that could mean two things. evalkit stops with exit code 2, n
 its code, and prints a command for each reading, the likeliest first. The last one has
 `--accept CODE`, which takes the file at its word; the report then lists the doubt as a notice.
 In Python the error is an `InputError` whose `doubt` is the code.
-[Files](files.md#when-evalkit-asks) has an example."""
+[Read your files](files.md#when-evalkit-asks) has an example."""
 
 METRIC_RULES = """\
 # Metrics
 
-In the definitions, y is the truth and p the prediction. These rules hold for every metric:
+Name any of these with `--metric`, as in `-m auc,f1` or `-m map@3`, or
+[write your own](own-metric.md). In the definitions, y is the truth and p the prediction. These
+rules hold for every metric:
 
 - A value that does not exist is reported as undefined, with its reason. It fails any gate.
 - A whole weight equals that many copies of its row, and weight 0 equals no row.
@@ -104,7 +119,11 @@ In the definitions, y is the truth and p the prediction. These rules hold for ev
 - A parameter that is a share may be a percentage: `gain@10%` is `gain@0.1`.
 - Where neither way is better, as for `bias`, the direction is `none`. Such a metric can be scored,
   compared and held to a range, as in `--require 'bias>=-1,bias<=1'`. It names no best model, and
-  takes neither a fit nor `--max-drop`.
+  takes neither a fit nor `--max-drop`."""
+
+FINE_POINTS = """\
+## Averages, grades and ties
+
 - Macro precision, recall and F1 average the classes that occur in the truth or the decisions, and
   count 0/0 as 0. With a truth column for each label, every column counts.
 - AUC and average precision of several classes leave out, with a notice, a class for which they are

@@ -324,6 +324,22 @@ class Predictions:
     def stratified(self) -> bool:
         return self.per is not None and self.per.fixed
 
+    def row_weights(self) -> Array:
+        """The weights, or ones where there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def relative_weights(self) -> Array:
+        """The weights over the largest, so that their sums and squares cannot overflow."""
+        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.max()
+
+    def sample(self, most: int, seed: int = 0) -> "Predictions":
+        """At most this many rows, drawn at random and left in their order."""
+        if len(self) <= most:
+            return self
+        return self.take(
+            np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False))
+        )
+
     def drop_zero_weights(self) -> "Predictions":
         """The same data without the rows of weight 0, which count for nothing."""
         if self.weights is None or self.weights.all():
@@ -377,11 +393,15 @@ class Predictions:
         truth = self.truth[:, number] if self.truth.shape[1] else self.truth
         return replace(self, truth=truth, models=models, targets=())
 
+    def each_target(self) -> "list[Predictions]":
+        """The regression of each target, or this one alone if it has only one."""
+        return [*map(self.one_target, range(len(self.targets)))] or [self]
+
     def with_equal_groups(self) -> "Predictions":
         """Weighted so that a mean over all rows is the mean over the groups of --per."""
         if self.per is None:
             return self
-        weights = np.ones(len(self)) if self.weights is None else self.weights
+        weights = self.row_weights()
         totals = np.bincount(self.per.codes, weights)
         shares = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
         return replace(self, weights=weights * shares[self.per.codes], per=None)

@@ -265,7 +265,7 @@ def _of_numbers(name: str, data: Predictions) -> Iterator[Curve]:
         yield curve_of("sample", name, predicted[rows], truth[rows], label=label)
         yield curve_of("residuals", name, predicted[rows], residuals[rows], label=label)
     bins = np.searchsorted(np.quantile(predicted, np.arange(1, 10) / 10), predicted)
-    each = np.ones(len(data)) if data.weights is None else data.weights
+    each = data.row_weights()
     x, y = (np.bincount(bins, each * of) / np.bincount(bins, each) for of in (predicted, residuals))
     yield curve_of("bias", name, x, y)
     yield histogram("errors", name, residuals, data.weights, bin_edges(residuals))

@@ -29,7 +29,7 @@ def coverage_sections(data: Predictions) -> list[CoverageByPart]:
     """By target, by class, or by the size of the prediction and by any series."""
     data = replace(data.drop_zero_weights().with_equal_groups(), per=None)
     if data.targets:
-        parts = {name: data.one_target(at) for at, name in enumerate(data.targets)}
+        parts = dict(zip(data.targets, data.each_target(), strict=True))
         scorers = {name: Scorer(part, part.output) for name, part in parts.items()}
         entries = [
             PartCoverage(name, len(data), *(scorer.measure(m).value for m in metrics_for(data)))
@@ -49,7 +49,7 @@ def coverage_sections(data: Predictions) -> list[CoverageByPart]:
 
 def _entries(data: Predictions, codes: Array, names: tuple[str, ...]) -> Iterator[PartCoverage]:
     """All parts are summed in one pass, as there may be a great many series."""
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data.row_weights()
     totals = np.bincount(codes, weights)
     means = []
     for metric in metrics_for(data):

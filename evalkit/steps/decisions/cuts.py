@@ -151,7 +151,7 @@ def _by_nelder_mead(data: Predictions, goal: Goal, scores: Array) -> Array:
     order = np.lexsort((scores, data.truth))
     sizes = np.bincount(data.truth)
     ends = sizes.cumsum()[:-1]
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data.row_weights()
     tables = [
         (ordered, np.append(0, weight.cumsum()))
         for ordered, weight in zip(

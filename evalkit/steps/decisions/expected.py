@@ -73,7 +73,7 @@ def _cuts_grades(data: Predictions, goal: Goal) -> bool:
 
 
 def has_rows_for_a_search(data: Predictions, goal: Goal) -> bool:
-    weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.max()
+    weights = data.relative_weights()
     weights = weights * weights.sum() / (weights @ weights)
     if _cuts_grades(data, goal):
         return bool(weights.sum() >= _ROWS_A_CUT_FOR_A_SEARCH * (len(data.labels) - 1))

@@ -131,7 +131,7 @@ class Goal:
     def merit_of(self, data: Predictions, decisions: Array) -> float:
         if self.on_counts and data.task == MULTICLASS and not data.per:
             # A search asks thousands of times, and a summary that is used once does not pay.
-            weights = np.ones(len(data)) if data.weights is None else data.weights
+            weights = data.row_weights()
             return float(self.merits(Counts.of_pairs(data.truth, decisions, weights, data.scale)))
         scorer = Scorer(data, Output(decisions=decisions))
         return float(self.merits_from(lambda metric: np.asarray(scorer.value(metric))))

@@ -117,7 +117,7 @@ def _label_candidates(data: Predictions, goal: Goal, decisions: Array, at: int) 
         return tried_cuts(data, goal, scores, lambda cut: switched(scores >= cut), bounds)
     levels, below = cut_levels(scores, len(data.labels))
     bins = np.searchsorted(levels, scores, side="right") - 1
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data.row_weights()
 
     def summed(under: Array | int, over: Array | int) -> Array:
         return totals_at_cuts(*(tally(bins, weights * side, len(levels)) for side in (under, over)))

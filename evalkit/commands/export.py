@@ -16,7 +16,7 @@ from evalkit.options import each, split_names
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.sql.inputs import TableRow
 from evalkit.steps import terms
-from evalkit.steps.conformal import ClassSet
+from evalkit.steps.conformal.sets import ClassSet
 from evalkit.steps.terms import Term
 from evalkit.tables.source import only_match
 

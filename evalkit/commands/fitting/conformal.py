@@ -24,19 +24,12 @@ from evalkit.sections import CoverageByPart, CoverageBySeries
 from evalkit.stats.gates import Rule
 from evalkit.stats.resampling import units
 from evalkit.steps.base import Fit, Fitter
-from evalkit.steps.conformal import (
-    ClassSet,
-    Conformal,
-    fit_class_set,
-    is_clearly_short,
-    percent,
-    short_classes,
-    units_needed,
-)
+from evalkit.steps.conformal.base import Conformal, is_clearly_short, percent, units_needed
+from evalkit.steps.conformal.fit_interval import fit_interval
+from evalkit.steps.conformal.intervals import RepairedBounds, own_bounds
+from evalkit.steps.conformal.sets import ClassSet, fit_class_set, short_classes
 from evalkit.steps.crossfit import Fold, fit_folds, pooled
 from evalkit.steps.folds import DEFAULT_FOLDS, held_out_part, splits, with_inner_folds
-from evalkit.steps.intervals.fit import fit_interval
-from evalkit.steps.intervals.steps import RepairedBounds, own_bounds
 
 
 def metrics_to_score(rules: Sequence[Rule]) -> list[Metric]:

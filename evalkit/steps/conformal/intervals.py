@@ -1,16 +1,36 @@
 """The steps that add an interval: around the prediction, or from a model's own bounds."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from evalkit.errors import listed
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps import terms
 from evalkit.steps.base import Step
 from evalkit.steps.blends.bounds import LARGEST, TruthLimits
-from evalkit.steps.conformal import Bounded, Conformal, percent, plus_or_minus
-from evalkit.steps.intervals.spreads import BySeries, BySize
+from evalkit.steps.conformal.base import Bounded, Conformal, percent
+from evalkit.steps.conformal.spreads import BySeries, BySize
+
+
+@dataclass(frozen=True)
+class ConformalInterval(Bounded):
+    """The prediction, plus and minus its target's bound."""
+
+    kind = "interval"
+
+    def region(self, data: Predictions) -> Array:
+        _check_targets(self.bounds, data)
+        values, bounds = data.output.scores, np.array(self.bounds)
+        return np.stack([values - bounds, values + bounds], axis=-1)
+
+    def region_terms(self, data: Predictions) -> Array:
+        return self.region(data)
+
+    def in_words(self, most: int = 8) -> str:
+        reach = _plus_or_minus(self.bounds, most)
+        return f"{self.kind} {reach} for {percent(self.coverage)} coverage"
 
 
 @dataclass(frozen=True)
@@ -38,20 +58,24 @@ class Shape:
 
 @dataclass(frozen=True)
 class ScaledInterval(Bounded):
+    """The prediction, plus and minus its target's bound times the row's own spread."""
+
     kind = "scaled-interval"
     shapes: tuple[Shape, ...]
 
     def region(self, data: Predictions) -> Array:
-        self.check_targets(data)
-        targets = [data.one_target(at) for at in range(len(data.targets))] or [data]
-        pairs = zip(targets, self.shapes, self.bounds, strict=True)
-        ends = [shape.ends(target, bound) for target, shape, bound in pairs]
-        return np.stack(ends, axis=1) if data.targets else ends[0]
+        _check_targets(self.bounds, data)
+        return self._for_each_target(Shape.ends, data)
 
     def region_terms(self, data: Predictions) -> Array:
-        targets = [data.one_target(at) for at in range(len(data.targets))] or [data]
-        pairs = zip(targets, self.shapes, self.bounds, strict=True)
-        ends = [shape.end_terms(target, bound) for target, shape, bound in pairs]
+        return self._for_each_target(Shape.end_terms, data)
+
+    def _for_each_target(
+        self, ends_of: Callable[[Shape, Predictions, float], Array], data: Predictions
+    ) -> Array:
+        ends = [
+            ends_of(*own) for own in zip(self.shapes, data.each_target(), self.bounds, strict=True)
+        ]
         return np.stack(ends, axis=1) if data.targets else ends[0]
 
     @property
@@ -61,7 +85,7 @@ class ScaledInterval(Bounded):
     def in_words(self, most: int = 8) -> str:
         follows = ["the prediction's size"] * any(shape.by_size for shape in self.shapes)
         follows += ["series"] * bool(self.known_series)
-        reach = f"by {' and by '.join(follows)}" if follows else plus_or_minus(self.bounds, most)
+        reach = f"by {' and by '.join(follows)}" if follows else _plus_or_minus(self.bounds, most)
         limits = _limits_in_words(self.shapes[0].limits) if len(self.shapes) == 1 else ""
         return f"interval {reach}{limits} for {percent(self.coverage)} coverage"
 
@@ -136,12 +160,21 @@ def own_bounds(output: Output, levels: tuple[float, float] | None) -> tuple[Arra
     return np.minimum(one, other), np.maximum(one, other)
 
 
+def _check_targets(bounds: tuple[float, ...], data: Predictions) -> None:
+    if data.has_class_scores() or len(bounds) != max(len(data.targets), 1):
+        raise ValueError("an interval is for numbers, with a bound for each target")
+
+
 def _held(low: Array, high: Array, limits: TruthLimits, middle: Array) -> Array:
     return np.stack([limits.hold(end, middle[:, None]) for end in (low, high)], axis=-1)
 
 
 def _held_terms(low: Array, high: Array, limits: TruthLimits, middle: Array) -> Array:
     return np.stack([limits.hold_terms(end, middle[:, None]) for end in (low, high)], axis=-1)
+
+
+def _plus_or_minus(bounds: Iterable[float], most: int) -> str:
+    return listed(bounds, min(most, 3), "±{:.4g}".format)
 
 
 def _limits_in_words(limits: TruthLimits) -> str:

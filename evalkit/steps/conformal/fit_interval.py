@@ -7,10 +7,16 @@ import numpy as np
 
 from evalkit.predictions import Array, Categories, Output, Predictions, Series
 from evalkit.steps.blends.bounds import NO_LIMITS, fit_limits_of_ends
-from evalkit.steps.conformal import Conformal, ConformalInterval, conformal_bound
+from evalkit.steps.conformal.base import Conformal, conformal_bound
+from evalkit.steps.conformal.intervals import (
+    ConformalInterval,
+    RepairedBounds,
+    ScaledInterval,
+    Shape,
+    own_bounds,
+)
+from evalkit.steps.conformal.spreads import fit_by_series, fit_by_size, series_factors
 from evalkit.steps.folds import with_inner_folds
-from evalkit.steps.intervals.spreads import fit_by_series, fit_by_size, series_factors
-from evalkit.steps.intervals.steps import RepairedBounds, ScaledInterval, Shape, own_bounds
 
 _FEWEST_ROWS = 50
 """Fewer rows cannot show that the error follows a size."""
@@ -20,19 +26,19 @@ _ROUNDING = 1 + 1e-12
 """Dividing by a spread and multiplying again must not lose the rows that are tied at the bound."""
 
 
-def fit_interval(data: Predictions, coverage: float, plain: bool, seed: int) -> Conformal:
+def fit_interval(data: Predictions, coverage: float, one_bound: bool, seed: int) -> Conformal:
     """Learn from outputs that were not fitted on these rows. Too few give an infinite bound.
 
-    The widths go by the series if --series named them. `plain` asks for one width and no limits.
+    The widths go by the series if --series named them. `one_bound` gives one width, and no limits.
     """
     data = data.drop_zero_weights().with_equal_groups()
     if data.series and not data.series.named:
         data = replace(data, series=None)
-    if not plain and has_own_bounds(data.output):
+    if not one_bound and _has_own_bounds(data.output):
         return _repair(data, coverage, seed)
-    targets = [data.one_target(at) for at in range(len(data.targets))] or [data]
+    targets = data.each_target()
     widths = tuple(_margin(t.output.scores, t.output.scores, t, coverage) for t in targets)
-    if plain or math.inf in widths:
+    if one_bound or math.inf in widths:
         return ConformalInterval(coverage, widths)
     bounds, shapes = zip(
         *(_shape(t, width, coverage, seed) for t, width in zip(targets, widths, strict=True)),
@@ -43,14 +49,14 @@ def fit_interval(data: Predictions, coverage: float, plain: bool, seed: int) -> 
     return ConformalInterval(coverage, widths)
 
 
-def has_own_bounds(output: Output) -> bool:
+def _has_own_bounds(output: Output) -> bool:
     """Whether the model gives bounds, or quantiles on both sides of its median."""
     if output.quantiles is None:
         return output.region is not None
     return output.quantiles.levels[0] < 0.5 < output.quantiles.levels[-1]
 
 
-def nearest_levels(output: Output, coverage: float) -> tuple[float, float] | None:
+def _nearest_levels(output: Output, coverage: float) -> tuple[float, float] | None:
     """The levels that promise most nearly this coverage. None for bounds of no stated level."""
     if output.quantiles is None:
         return None
@@ -100,13 +106,15 @@ def _shape(data: Predictions, width: float, coverage: float, seed: int) -> tuple
     by_series = fit_by_series(data.series, left, coverage) if data.series else None
     bound = conformal_bound(misses / spread, data, coverage) * _ROUNDING
     if by_series:
-        bound *= _drift(spread, by_series.of(data.series) * (line.of(values) if line else 1.0))
+        bound *= _fold_excess(
+            spread, by_series.of(data.series) * (line.of(values) if line else 1.0)
+        )
     return bound, Shape(line, by_series, limits)
 
 
 def _repair(data: Predictions, coverage: float, seed: int) -> RepairedBounds:
     """Add one margin to the bounds, unless the series or a clear gain call for a stretch."""
-    levels = nearest_levels(data.output, coverage)
+    levels = _nearest_levels(data.output, coverage)
     low, high = own_bounds(data.output, levels)
     half, middle = (high - low) / 2, (high + low) / 2
     margin = _margin(low, high, data, coverage)
@@ -125,7 +133,7 @@ def _repair(data: Predictions, coverage: float, seed: int) -> RepairedBounds:
             spread[own] *= factors[series.codes[own]]
     stretch = conformal_bound(misses / spread, data, coverage) * _ROUNDING
     if by_series:
-        stretch *= _drift(spread, by_series.of(series) * np.maximum(half, least))
+        stretch *= _fold_excess(spread, by_series.of(series) * np.maximum(half, least))
     if series or (
         len(data) >= _FEWEST_ROWS
         and _gain(stretch * spread, half + margin, misses, data, coverage) > _CLEAR
@@ -134,7 +142,7 @@ def _repair(data: Predictions, coverage: float, seed: int) -> RepairedBounds:
     return moved
 
 
-def _drift(held_out: Array, final: Array | float) -> float:
+def _fold_excess(held_out: Array, final: Array | float) -> float:
     """How much wider the folds' spreads are than those of the fit on all rows.
 
     A fold knows less of a short series, and allows for that. A bound that was set on its spreads
@@ -187,7 +195,7 @@ def _gain(reach: Array, rival: Array, misses: Array, data: Predictions, coverage
         short = logs - np.log(np.maximum(each, floor))
         return np.maximum(coverage * short, (coverage - 1) * short)
 
-    weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.max()
+    weights = data.relative_weights()
     gains = losses(rival) - losses(reach)
     mean = float(np.average(gains, weights=weights))
     shares = weights * (gains - mean) / weights.sum()

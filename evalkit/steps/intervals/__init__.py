@@ -1,1 +1,0 @@
-"""Conformal intervals of numbers, whose widths follow the size of the error."""

@@ -1,12 +1,15 @@
 """Metrics of counts and amounts, such as claims or sales: deviances, and the normalised Gini."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from evalkit.metrics import influence
 from evalkit.metrics.registry import SIGNED_UNIT, Metric, Parameter, row_metric
 from evalkit.metrics.regression import ERROR
 from evalkit.metrics.scoring import Scorer
-from evalkit.metrics.summaries.base import Summary, tally, total_weight, weight_above, weighted_sum
+from evalkit.metrics.summaries.base import Summary, tally, weight_above, weighted_sum
+from evalkit.metrics.summaries.levels import centred_ranks, level_sums
 from evalkit.metrics.summaries.means import Ratio
 from evalkit.predictions import REGRESSION, Array, Output, Predictions
 
@@ -70,16 +73,23 @@ class LorenzAreas(Summary):
         self.ranks = [np.unique(v, return_inverse=True)[1] for v in (data.values(output), true)]
 
     def totals(self, weights: Array | None) -> Ratio:
-        half = total_weight(weights, len(self.amounts))[..., None] / 2
         amounts = self.amounts if weights is None else self.amounts * weights
+        top, bottom = (
+            _area(*(tally(ranks, each, ranks.max() + 1) for each in (weights, amounts)))
+            for ranks in self.ranks
+        )
+        return Ratio(top, bottom)
 
-        def area(ranks: Array) -> Array:
-            tied, sums = (tally(ranks, each, ranks.max() + 1) for each in (weights, amounts))
-            found = weighted_sum(tied.cumsum(axis=-1) - tied / 2 - half, sums)
-            # Rounding must not give an area to rows that are all tied.
-            return np.where(np.count_nonzero(tied, axis=-1) > 1, found, 0)
+    @classmethod
+    def side_by_side(cls, data: Predictions) -> Callable[[Array], Ratio]:
+        perfect, weights = cls(data, Output(data.true_values())), data.weights
+        amounts = perfect.amounts * influence.weights_of(data)
+        bottom = perfect.totals(weights).bottom
+        return lambda scores: Ratio(_area(*level_sums(scores, weights, amounts)), bottom)
 
-        return Ratio(*map(area, self.ranks))
+
+def _area(weights: Array, amounts: Array) -> Array:
+    return weighted_sum(centred_ranks(weights), amounts)
 
 
 def _gini_influence(scorer: Scorer, metric: Metric) -> Array:

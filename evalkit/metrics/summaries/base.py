@@ -1,11 +1,12 @@
 """The contract of a summary, and the weighted sums that all of them use."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from evalkit.predictions import Array
+from evalkit.predictions import Array, Predictions
 
 MOST_GROUP_TOTALS = 1 << 23
 """A batch whose totals would hold more numbers is summarised a group at a time."""
@@ -35,6 +36,14 @@ class Summary(ABC):
 
     def group_totals(self, batch: GroupBatch) -> Any:
         """Each group's totals, along a leading axis. With None, each is summarised by itself."""
+        return None
+
+    @classmethod
+    def side_by_side(cls, data: Predictions) -> Callable[[Array], Any] | None:
+        """A function from many outputs' scores, as (outputs, rows), to the totals of each.
+
+        It prepares the truth once for them all. With None, each is summarised by itself.
+        """
         return None
 
     def cells(self) -> tuple[Array, int] | None:

@@ -1,5 +1,6 @@
 """Summaries of paired numbers: centred moments, ranks and ordered errors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from evalkit.metrics.summaries.base import (
     total_weight,
     weighted_sum,
 )
+from evalkit.metrics.summaries.levels import centred_ranks, level_sums
 from evalkit.predictions import Array, Output, Predictions
 
 
@@ -128,6 +130,22 @@ class RankPairs(Summary):
 
         true, predicted = map(midranks, self.values)
         return moments(true, predicted, batch.weights)
+
+    @classmethod
+    def side_by_side(cls, data: Predictions) -> Callable[[Array], Moments]:
+        codes, weights = np.unique(data.true_values(), return_inverse=True)[1], data.weights
+        true = centred_ranks(tally(codes, weights, codes.max() + 1))[codes]
+        weight, true_squares = total_weight(weights, len(true)), weighted_sum(true**2, weights)
+        weighted, centre = true if weights is None else true * weights, Centre(*np.zeros(2))
+
+        def totals(scores: Array) -> Moments:
+            tied, sums = level_sums(scores, weights, weighted)
+            ranks = centred_ranks(tied)
+            squares, products = weighted_sum(ranks**2, tied), weighted_sum(ranks, sums)
+            errors = true_squares + squares - 2 * products
+            return Moments(weight, centre, centre, true_squares, squares, products, errors)
+
+        return totals
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Summaries of how scores order the rows. Tied scores always form one block."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -14,6 +15,7 @@ from evalkit.metrics.summaries.base import (
     weight_above,
     weighted_sum,
 )
+from evalkit.metrics.summaries.levels import level_sums
 from evalkit.parallel import thread_map, thread_slices
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 
@@ -37,6 +39,14 @@ class RankCounts:
     all_negatives: Array
     earlier_positives: float = 0.0
     """Positives above the first block, when this is one range of many."""
+
+    @classmethod
+    def of_levels(cls, positives: Array, negatives: Array) -> "RankCounts":
+        """From each class's weight at every score, falling, whether or not it has a positive."""
+        above = np.zeros_like(negatives)
+        np.cumsum(negatives[..., :-1], axis=-1, out=above[..., 1:])
+        totals = positives.sum(axis=-1), above[..., -1] + negatives[..., -1]
+        return cls(positives, negatives, above, *totals)
 
     def rate_gaps(self) -> Array:
         """TPR - FPR just before each block, and then just after each: its extremes lie there."""
@@ -77,13 +87,10 @@ class Ranking:
         return tied, float(len(negatives)) - up_to
 
     def group_counts(self, batch: GroupBatch) -> RankCounts:
-        """Every distinct score of a group is a block, whether or not it has a positive row."""
         codes = dense_ranks(-self.scores[batch.rows])
         own = batch.weights * self.positive[batch.rows]
         positives, tied = (tally(codes, w, codes.shape[1]) for w in (own, batch.weights - own))
-        above = np.zeros_like(tied)
-        np.cumsum(tied[:, :-1], axis=1, out=above[:, 1:])
-        return RankCounts(positives, tied, above, positives.sum(axis=1), above[:, -1] + tied[:, -1])
+        return RankCounts.of_levels(positives, tied)
 
     @property
     def cell_count(self) -> int:
@@ -122,12 +129,78 @@ class Ranks(Summary):
     def group_totals(self, batch: GroupBatch) -> list[RankCounts]:
         return [ranking.group_counts(batch) for ranking in self.rankings]
 
+    @classmethod
+    def side_by_side(cls, data: Predictions) -> Callable[[Array], list[RankCounts]]:
+        positive, weights = data.truth == 1, 1.0 if data.weights is None else data.weights
+        of_classes = weights * positive, weights * ~positive
+
+        def totals(scores: Array) -> list[RankCounts]:
+            if data.weights is None and scores.min() >= 0:
+                return [_sorted_counts(scores, positive)]
+            return [RankCounts.of_levels(*level_sums(-scores, *of_classes))]
+
+        return totals
+
     def cells(self) -> tuple[Array, int] | None:
         first = self.rankings[0]
         return (first.codes, first.cell_count) if len(self.rankings) == 1 else None
 
     def cell_totals(self, weights: Array) -> list[RankCounts]:
         return [self.rankings[0].cell_counts(weights)]
+
+
+def _falling_keys(scores: Array, positive: Array) -> Array:
+    """Each output's rows as sorted integers: by falling score, and then with positives first.
+
+    No score may be negative. Then its bits rise with it, and the sign's bit is free for the class.
+    """
+    keys = scores.view(f"u{scores.itemsize}") << 1
+    keys ^= ~positive.astype(keys.dtype)
+    keys.sort()
+    return keys
+
+
+def _positive_places(keys: Array) -> tuple[Array, RankCounts]:
+    """Where the positives lie in the flattened keys, and the counts if no two rows were tied."""
+    (outputs, rows), places = keys.shape, np.flatnonzero((keys.astype(np.uint8) & 1) == 0)
+    places = places.reshape(outputs, len(places) // outputs)
+    count = places.shape[1]
+    above = places - np.arange(count, dtype=float)
+    above -= rows * np.arange(outputs, dtype=float)[:, None]
+    totals = np.full(outputs, float(count)), np.full(outputs, float(rows - count))
+    return places, RankCounts(np.ones(above.shape), np.zeros(above.shape), above, *totals)
+
+
+def hopeful_counts(scores: Array, positive: Array) -> RankCounts:
+    """The counts of many outputs, if each positive beat every row that ties it in float32.
+
+    Half the bits sort in half the time.
+    """
+    rounded = np.subtract(scores, scores.min(), out=np.empty(scores.shape, np.float32))
+    return _positive_places(_falling_keys(rounded, positive))[1]
+
+
+def _sorted_counts(scores: Array, positive: Array) -> RankCounts:
+    """The counts of many outputs. Tied positives count at the last of them, and the rest as 0."""
+    keys = _falling_keys(scores, positive)
+    places, untied = _positive_places(keys)
+    flat = keys.ravel()
+    if (flat.take(places + 1, mode="clip") - flat.take(places) > 1).all():
+        return untied
+    starts = run_starts(flat)
+    starts[:: keys.shape[1]] = True
+    edges = np.append(np.flatnonzero(starts), len(flat))
+    sizes, heads = np.diff(edges), flat.take(edges[:-1])
+    blocks = np.flatnonzero((heads & 1) == 0)
+    # The run after a block holds its tied negatives, if it has the same score and output.
+    beside = (heads.take(blocks + 1, mode="clip") ^ heads.take(blocks)) == 1
+    beside &= edges.take(blocks + 1) % keys.shape[1] > 0
+    positives, tied = np.zeros((2, places.size))
+    last = sizes.take(blocks).cumsum() - 1
+    positives[last], tied[last] = sizes.take(blocks), sizes.take(blocks + 1, mode="clip") * beside
+    return replace(
+        untied, positives=positives.reshape(places.shape), tied=tied.reshape(places.shape)
+    )
 
 
 @dataclass(frozen=True)

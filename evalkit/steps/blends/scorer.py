@@ -12,16 +12,20 @@ from itertools import accumulate
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.base import tally
-from evalkit.metrics.summaries.ranks import RankCounts, Ranks
+from evalkit.metrics.summaries.ranks import RankCounts, Ranks, hopeful_counts
 from evalkit.parallel import thread_map
 from evalkit.predictions import BINARY, Array, Output, Predictions, Quantiles
 
 _EMPTY_SUM = np.zeros(())
 # A change that is only rounding is no gain.
 _ROUNDING = 1e-13
-# On fewer rows, sorting every candidate costs no more than ruling some out by `ceiling`.
-SCREENED_ROWS = 20_000
+# From so many rows on, a histogram gives a ceiling sooner than a sort does.
+BINNED_ROWS = 20_000
+# A batch of blends is small enough for the processor's cache.
+_BATCH_CELLS = 1 << 17
+_TRIAL_BLENDS = 200
 _BINS = 1 << 14
 # Keeps a ceiling above the merit, however the two were rounded.
 _SAFETY = 1e-9
@@ -45,7 +49,16 @@ class BlendScorer:
             # A member's quantiles are summed as its scores would be, a column a level.
             data = replace(data, models={name: Output(q.values) for name, q in spreads.items()})
         self.data, self.metric = data, metric
-        self._screens = sorts and len(data) >= SCREENED_ROWS and not metric.is_maximum
+        self._judged = over_parts(metric, data)
+        numbers = all(np.ndim(output.scores) == 1 for output in data.models.values())
+        suits = numbers and (data.task == BINARY or self._judged.needs == "values")
+        self._side_by_side = self._judged.summary.side_by_side(data) if suits else None
+        cheap = data.weights is None or len(data) >= BINNED_ROWS
+        self._has_ceilings = sorts and cheap and not metric.is_maximum
+        self._screened = self._passed = 0
+        # Once a block this large is freed, glibc keeps the memory of each batch for the next.
+        # Otherwise the system clears it anew every time, which takes longer than the sorting.
+        np.empty(16 * _BATCH_CELLS)
         self._negatives = int((data.truth == 0).sum()) if sorts else 0
         self._probabilities = all(output.probabilities for output in data.models.values())
 
@@ -66,29 +79,64 @@ class BlendScorer:
         No blend's merit is above its ceiling, so only those that could win are scored.
         """
 
-        def merit(name: str) -> float:
-            mean = total(name)
-            mean /= count
-            return self.merit(Output(mean, None, self._probabilities))
+        def scored(chosen: Sequence[str]) -> dict[str, float]:
+            found = self._in_batches(lambda sums: self.merits(sums, count), chosen, total)
+            return dict(zip(chosen, found.tolist(), strict=True))
 
-        rows, merits = len(self.data), {}
-        if self._screens and len(names) > 2:
-            ceilings = np.fromiter(thread_map(lambda n: self.ceiling(total(n)), names, rows), float)
+        merits: dict[str, float] = {}
+        screens = self._screens and len(names) > 2
+        if screens:
+            ceilings = self._in_batches(self.ceilings, names, total)
         if ceilings is not None:
-            likeliest = names[int(np.argmax(ceilings))]
-            floor = merits[likeliest] = merit(likeliest)
-            names = [names[at] for at in np.flatnonzero(~(ceilings < floor)).tolist()]
-        rest = [name for name in names if name not in merits]
-        merits.update(zip(rest, thread_map(merit, rest, rows), strict=True))
+            merits = scored([names[int(np.argmax(ceilings))]])
+            hopeful = np.flatnonzero(~(ceilings < max(merits.values()))).tolist()
+            if screens:
+                self._screened += len(names)
+                self._passed += len(hopeful)
+            names = [names[at] for at in hopeful]
+        if rest := [name for name in names if name not in merits]:
+            merits |= scored(rest)
         top = max(merits.values())
         return next((name, merits[name]) for name in names if not better(top, merits[name]))
 
-    def ceiling(self, scores: Array) -> float:
-        """What a metric of ranks would be if, within each narrow bin, the positives came first.
+    @property
+    def _screens(self) -> bool:
+        """Among many ties the ceilings rule out too few blends to be worth their time."""
+        return self._has_ceilings and 2 * self._passed <= max(self._screened, _TRIAL_BLENDS)
 
-        The true value is no higher, so most candidates are ruled out without being sorted.
-        Overwrites the scores.
+    def _in_batches(
+        self, judge: Callable[[Array], Array], names: Sequence[str], total: Callable[[str], Array]
+    ) -> Array:
+        """What `judge` makes of each name's sum. It takes several sums at once, as lines."""
+        size = max(_BATCH_CELLS // len(self.data), 1) if self._side_by_side else 1
+        batches = [names[at : at + size] for at in range(0, len(names), size)]
+
+        def judged(batch: Sequence[str]) -> Array:
+            sums = total(batch[0])[None] if len(batch) == 1 else np.array([*map(total, batch)])
+            with np.errstate(all="ignore"):
+                return judge(sums)
+
+        return np.concatenate([*thread_map(judged, batches, size * len(self.data))])
+
+    def merits(self, sums: Array, count: int) -> Array:
+        """The merit of each line's mean. Overwrites the sums."""
+        sums /= count
+        if self._side_by_side and np.isfinite(sums.sum()):
+            return self._judged.merit(self._judged.of(self._side_by_side(sums)))
+        return np.array([self.merit(Output(mean, None, self._probabilities)) for mean in sums])
+
+    def ceilings(self, sums: Array) -> Array:
+        """What a metric of ranks would be if, among nearly equal scores, the positives came first.
+
+        The true value is no higher, so most candidates are ruled out without being fully sorted.
+        Overwrites the sums.
         """
+        if len(self.data) >= BINNED_ROWS:
+            return np.array([*map(self._binned_ceiling, sums)])
+        values = self.metric.of([hopeful_counts(sums, self.data.truth == 1)])
+        return self.metric.merit(values) + _SAFETY
+
+    def _binned_ceiling(self, scores: Array) -> float:
         lowest, highest = scores.min(), scores.max()
         if not 1e-200 < highest - lowest < math.inf:
             return math.inf

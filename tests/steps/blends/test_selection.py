@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from evalkit.metrics import REGISTRY, parse_metric
 from evalkit.metrics.summaries.ranks import Ranks
+from evalkit.predictions import Output
 from evalkit.steps.blends import scorer, selection
 from evalkit.steps.blends.selection import SelectionOptions, selector
 from tests import builders
@@ -94,18 +95,54 @@ def test_a_copy_of_a_member_is_no_gain():
     assert weights("forward", twins, "logloss") == weights("caruana", twins, "logloss") == {"a": 1}
 
 
-@pytest.mark.parametrize("name", [n for n, metric in REGISTRY.items() if metric.summary is Ranks])
+OF_RANKS = [
+    name.replace("@f", "@0.5").replace("@q", "@0.2")
+    for name, metric in REGISTRY.items()
+    if metric.summary is Ranks
+]
+
+
+@pytest.mark.parametrize("name", OF_RANKS)
 @pytest.mark.parametrize("digits", [1, 15])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_screening_by_ceilings_changes_no_step(name, digits, weighted, monkeypatch):
-    name = name.replace("@f", "@0.5").replace("@q", "@0.2")
     frame = builders.binary(3000, NAMES).round(digits).assign(flat=0.5)
     fields = {"weights": np.arange(3000) % 3 + 0.5} if weighted else {}
     data = builders.predictions("binary", frame.y_true, dict(frame[[*NAMES, "flat"]]), **fields)
     fitter = selector("caruana", SelectionOptions(parse_metric(name)))
-    unscreened = fitter.fit(data)
-    monkeypatch.setattr(scorer, "SCREENED_ROWS", 0)
-    assert fitter.fit(data) == unscreened
+    with monkeypatch.context() as patch:
+        patch.setattr(scorer.BlendScorer, "_screens", False)
+        unscreened = fitter.fit(data)
+    for rows in (0, 0 if weighted else scorer.BINNED_ROWS):
+        monkeypatch.setattr(scorer, "BINNED_ROWS", rows)
+        assert fitter.fit(data) == unscreened
+        judge = scorer.BlendScorer(data, parse_metric(name))
+        for output in judge.data.models.values():
+            assert judge.ceilings(output.scores[None].copy())[0] >= judge.merit(output) - 1e-12
+
+
+def awkward_scores(generator, rows):
+    plain = generator.random(rows)
+    some_ties = np.r_[plain[:3], plain[3:][::-1][: rows - 6], plain[:3]]
+    zeros = np.where(plain < 0.5, 0.0, -0.0)
+    close = [1 + plain * 1e-13, 1e12 + plain, plain * 1e-310]
+    return np.array([plain, some_ties, plain.round(1), zeros, np.full(rows, 0.3), *close])
+
+
+@pytest.mark.parametrize(
+    ("task", "name"),
+    [("binary", name) for name in [*OF_RANKS, "spearman"]]
+    + [("regression", name) for name in ("spearman", "gini")],
+)
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_blends_side_by_side_have_the_merits_that_each_has_alone(task, name, weighted, sign):
+    generator = np.random.default_rng(0)
+    lines = sign * awkward_scores(generator, 256)
+    truth = generator.random(256) < 0.3 if task == "binary" else generator.normal(size=256).round(1)
+    fields = {"weights": generator.random(256) * (np.arange(256) % 7 > 0)} if weighted else {}
+    data = builders.predictions(task, truth, {"a": lines[0]}, **fields)
     judge = scorer.BlendScorer(data, parse_metric(name))
-    for output in judge.data.models.values():
-        assert judge.ceiling(output.scores.copy()) >= judge.merit(output) - 1e-12
+    for some in (lines, lines[::-1], lines[:1], lines[1:2], lines[[4, 4]]):
+        alone = [judge.merit(Output(line)) for line in some]
+        assert judge.merits(some.copy(), 1).tolist() == pytest.approx(alone, abs=1e-12)

@@ -149,41 +149,30 @@ class Ranks(Summary):
         return [self.rankings[0].cell_counts(weights)]
 
 
-def _falling_keys(scores: Array, positive: Array) -> Array:
-    """Each output's rows as sorted integers: by falling score, and then with positives first.
+def untied_counts(keys: Array) -> tuple[RankCounts, Array]:
+    """The counts of many outputs if no rows were tied, and the positives' places in the flat keys.
 
-    No score may be negative. Then its bits rise with it, and the sign's bit is free for the class.
+    Keys are (outputs, rows), from the highest score down. They are even for the positive rows.
     """
-    keys = scores.view(f"u{scores.itemsize}") << 1
-    keys ^= ~positive.astype(keys.dtype)
-    keys.sort()
-    return keys
-
-
-def _positive_places(keys: Array) -> tuple[Array, RankCounts]:
-    """Where the positives lie in the flattened keys, and the counts if no two rows were tied."""
-    (outputs, rows), places = keys.shape, np.flatnonzero((keys.astype(np.uint8) & 1) == 0)
+    (outputs, rows), last_bytes = keys.shape, keys.astype(np.uint8)
+    places = np.flatnonzero((last_bytes & 1) == 0)
     places = places.reshape(outputs, len(places) // outputs)
     count = places.shape[1]
     above = places - np.arange(count, dtype=float)
     above -= rows * np.arange(outputs, dtype=float)[:, None]
-    totals = np.full(outputs, float(count)), np.full(outputs, float(rows - count))
-    return places, RankCounts(np.ones(above.shape), np.zeros(above.shape), above, *totals)
-
-
-def hopeful_counts(scores: Array, positive: Array) -> RankCounts:
-    """The counts of many outputs, if each positive beat every row that ties it in float32.
-
-    Half the bits sort in half the time.
-    """
-    rounded = np.subtract(scores, scores.min(), out=np.empty(scores.shape, np.float32))
-    return _positive_places(_falling_keys(rounded, positive))[1]
+    totals = np.asarray(float(count)), np.asarray(float(rows - count))
+    return RankCounts(np.ones(count), np.zeros(count), above, *totals), places
 
 
 def _sorted_counts(scores: Array, positive: Array) -> RankCounts:
-    """The counts of many outputs. Tied positives count at the last of them, and the rest as 0."""
-    keys = _falling_keys(scores, positive)
-    places, untied = _positive_places(keys)
+    """The counts of many outputs. Tied positives count at the last of them, and the rest as 0.
+
+    No score may be negative. Then its bits rise with it, and the sign's bit is free for the class.
+    """
+    keys = scores.view(np.uint64) << 1
+    keys ^= ~positive.astype(np.uint64)
+    keys.sort()
+    untied, places = untied_counts(keys)
     flat = keys.ravel()
     if (flat.take(places + 1, mode="clip") - flat.take(places) > 1).all():
         return untied

@@ -13,22 +13,14 @@ import numpy as np
 
 from evalkit.metrics import Metric, Scorer
 from evalkit.metrics.parts import over_parts
-from evalkit.metrics.summaries.base import tally
-from evalkit.metrics.summaries.ranks import RankCounts, Ranks, hopeful_counts
 from evalkit.parallel import thread_map
 from evalkit.predictions import BINARY, Array, Output, Predictions, Quantiles
 
 _EMPTY_SUM = np.zeros(())
 # A change that is only rounding is no gain.
 _ROUNDING = 1e-13
-# From so many rows on, a histogram gives a ceiling sooner than a sort does.
-BINNED_ROWS = 20_000
 # A batch of blends is small enough for the processor's cache.
 _BATCH_CELLS = 1 << 17
-_TRIAL_BLENDS = 200
-_BINS = 1 << 14
-# Keeps a ceiling above the merit, however the two were rounded.
-_SAFETY = 1e-9
 
 
 def better(merit: float, than: float) -> bool:
@@ -36,13 +28,9 @@ def better(merit: float, than: float) -> bool:
 
 
 class BlendScorer:
-    """Scores blends by one metric. Its own copy of the rows may be in another order."""
+    """Scores blends by one metric."""
 
     def __init__(self, data: Predictions, metric: Metric) -> None:
-        sorts = data.task == BINARY and metric.summary is Ranks and not data.per
-        if sorts:
-            # With each class's rows together, splitting a candidate by class is a plain copy.
-            data = data.take(np.argsort(data.truth, kind="stable"))
         spreads = {name: o.quantiles for name, o in data.models.items() if o.quantiles}
         self.levels = next(iter(spreads.values())).levels if spreads and metric.levels else ()
         if self.levels:
@@ -53,13 +41,11 @@ class BlendScorer:
         numbers = all(np.ndim(output.scores) == 1 for output in data.models.values())
         suits = numbers and (data.task == BINARY or self._judged.needs == "values")
         self._side_by_side = self._judged.summary.side_by_side(data) if suits else None
-        cheap = data.weights is None or len(data) >= BINNED_ROWS
-        self._has_ceilings = sorts and cheap and not metric.is_maximum
-        self._screened = self._passed = 0
+        self.batched = self._side_by_side is not None
+        self.blends_offered = self.blends_scored = 0
         # Once a block this large is freed, glibc keeps the memory of each batch for the next.
         # Otherwise the system clears it anew every time, which takes longer than the sorting.
         np.empty(16 * _BATCH_CELLS)
-        self._negatives = int((data.truth == 0).sum()) if sorts else 0
         self._probabilities = all(output.probabilities for output in data.models.values())
 
     def merit(self, output: Output) -> float:
@@ -79,45 +65,27 @@ class BlendScorer:
         No blend's merit is above its ceiling, so only those that could win are scored.
         """
 
+        def of_batch(batch: Sequence[str]) -> Array:
+            sums = total(batch[0])[None] if len(batch) == 1 else np.array([*map(total, batch)])
+            return self.merits(sums, count)
+
         def scored(chosen: Sequence[str]) -> dict[str, float]:
-            found = self._in_batches(lambda sums: self.merits(sums, count), chosen, total)
+            self.blends_scored += len(chosen)
+            found = in_batches(of_batch, chosen, len(self.data), self.batched)
             return dict(zip(chosen, found.tolist(), strict=True))
 
         merits: dict[str, float] = {}
-        screens = self._screens and len(names) > 2
-        if screens:
-            ceilings = self._in_batches(self.ceilings, names, total)
+        self.blends_offered += len(names)
         if ceilings is not None:
             merits = scored([names[int(np.argmax(ceilings))]])
-            hopeful = np.flatnonzero(~(ceilings < max(merits.values()))).tolist()
-            if screens:
-                self._screened += len(names)
-                self._passed += len(hopeful)
-            names = [names[at] for at in hopeful]
+            hopeful = np.flatnonzero(~(ceilings < max(merits.values())))
+            names = [names[at] for at in hopeful.tolist()]
         if rest := [name for name in names if name not in merits]:
             merits |= scored(rest)
         top = max(merits.values())
         return next((name, merits[name]) for name in names if not better(top, merits[name]))
 
-    @property
-    def _screens(self) -> bool:
-        """Among many ties the ceilings rule out too few blends to be worth their time."""
-        return self._has_ceilings and 2 * self._passed <= max(self._screened, _TRIAL_BLENDS)
-
-    def _in_batches(
-        self, judge: Callable[[Array], Array], names: Sequence[str], total: Callable[[str], Array]
-    ) -> Array:
-        """What `judge` makes of each name's sum. It takes several sums at once, as lines."""
-        size = max(_BATCH_CELLS // len(self.data), 1) if self._side_by_side else 1
-        batches = [names[at : at + size] for at in range(0, len(names), size)]
-
-        def judged(batch: Sequence[str]) -> Array:
-            sums = total(batch[0])[None] if len(batch) == 1 else np.array([*map(total, batch)])
-            with np.errstate(all="ignore"):
-                return judge(sums)
-
-        return np.concatenate([*thread_map(judged, batches, size * len(self.data))])
-
+    @np.errstate(all="ignore")
     def merits(self, sums: Array, count: int) -> Array:
         """The merit of each line's mean. Overwrites the sums."""
         sums /= count
@@ -125,31 +93,14 @@ class BlendScorer:
             return self._judged.merit(self._judged.of(self._side_by_side(sums)))
         return np.array([self.merit(Output(mean, None, self._probabilities)) for mean in sums])
 
-    def ceilings(self, sums: Array) -> Array:
-        """What a metric of ranks would be if, among nearly equal scores, the positives came first.
 
-        The true value is no higher, so most candidates are ruled out without being fully sorted.
-        Overwrites the sums.
-        """
-        if len(self.data) >= BINNED_ROWS:
-            return np.array([*map(self._binned_ceiling, sums)])
-        values = self.metric.of([hopeful_counts(sums, self.data.truth == 1)])
-        return self.metric.merit(values) + _SAFETY
-
-    def _binned_ceiling(self, scores: Array) -> float:
-        lowest, highest = scores.min(), scores.max()
-        if not 1e-200 < highest - lowest < math.inf:
-            return math.inf
-        np.subtract(highest, scores, out=scores)
-        scores *= (_BINS - 1) / (highest - lowest)
-        bins, weights, split = scores.astype(np.intp), self.data.weights, self._negatives
-        negatives, positives = (
-            tally(bins[part], None if weights is None else weights[part], _BINS)
-            for part in (slice(split), slice(split, None))
-        )
-        up_to = negatives.cumsum()
-        counts = RankCounts(positives, np.zeros(1), up_to - negatives, positives.sum(), up_to[-1])
-        return float(self.metric.merit(self.metric.of([counts]))) + _SAFETY
+def in_batches(
+    judge: Callable[[Sequence[str]], Array], names: Sequence[str], rows: int, batched: bool = True
+) -> Array:
+    """A number for each name, from a judge that takes several at once, unless not `batched`."""
+    size = max(_BATCH_CELLS // max(rows, 1), 1) if batched else 1
+    batches = [names[at : at + size] for at in range(0, len(names), size)]
+    return np.concatenate([*thread_map(judge, batches, size * rows)])
 
 
 def sums_without_one(scores: Mapping[str, Array], names: Sequence[str]) -> Callable[[str], Array]:

@@ -11,11 +11,13 @@ from evalkit.errors import InputError
 from evalkit.findings import BEST_SINGLE
 from evalkit.flags import Flag
 from evalkit.metrics import Metric
+from evalkit.parallel import thread_map
 from evalkit.predictions import Array, Predictions
 from evalkit.progress import track
 from evalkit.steps.base import Fit, Fitter, Move, Step
 from evalkit.steps.blends.default import shrinking_blends
 from evalkit.steps.blends.mean import Blend
+from evalkit.steps.blends.rank_ceilings import BinnedCeilings, SortedCeilings, rank_ceilings
 from evalkit.steps.blends.scorer import (
     BlendScorer,
     SumTree,
@@ -27,6 +29,7 @@ from evalkit.steps.crossfit import best_of, share_of
 
 CARUANA_STEPS = 25
 BAGS = 20
+_TRIAL_BLENDS = 200
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,13 @@ class MemberSearch(BlendScorer):
         self.max_size = min(options.max_size or len(self.scores), len(self.scores))
         sloped = not self.levels and has_tangents(data, self.metric)
         self.tangents = Tangents(self.data, self.metric) if sloped else None
+        self._rank_ceilings = rank_ceilings(data, self.metric, max(len(self.scores), CARUANA_STEPS))
+
+    @property
+    def rank_ceilings(self) -> SortedCeilings | BinnedCeilings | None:
+        """Among many ties they rule out too few blends to be worth their time."""
+        useful = 2 * self.blends_scored <= max(self.blends_offered, _TRIAL_BLENDS)
+        return self._rank_ceilings if useful else None
 
     def scored(self, action: str, member: str | None, votes: Mapping[str, float]) -> Ensemble:
         """Score the votes exactly as their blend will be applied."""
@@ -99,7 +109,10 @@ class MemberSearch(BlendScorer):
             yield from self._shrink_by_tangents(self.tangents)
             return
         while len(kept) > 1:
-            name, _ = self.best(kept, sums_without_one(self.scores, kept), len(kept) - 1)
+            without, ceilings = sums_without_one(self.scores, kept), None
+            if screen := self.rank_ceilings:
+                ceilings = screen.after_removing(without, kept)
+            name, _ = self.best(kept, without, len(kept) - 1, ceilings)
             kept.remove(name)
             yield self.scored("remove", name, dict.fromkeys(kept, 1))
 
@@ -127,7 +140,8 @@ class MemberSearch(BlendScorer):
         for count in range(1, steps + 1):
             fresh = [name for name in pool if name not in votes and len(votes) < self.max_size]
             names = [*votes, *fresh] if with_replacement else fresh
-            ceilings = self.tangents.after_adding(total, count, names) if self.tangents else None
+            screen = self.tangents or self.rank_ceilings
+            ceilings = screen.after_adding(total, count, names) if screen else None
             name, merit = self.best(names, with_member, count, ceilings)
             votes[name] += 1
             total += self.scores[name]
@@ -173,10 +187,17 @@ def bagged(search: MemberSearch) -> SearchResult:
     """The path adds the members of the averaged runs, heaviest first."""
     generator, names = np.random.default_rng(search.options.seed), list(search.scores)
     shares: dict[str, float] = {}
-    for _ in track(range(BAGS), "Bagging", BAGS):
-        half = np.sort(generator.choice(len(names), math.ceil(len(names) / 2), replace=False))
+    size = math.ceil(len(names) / 2)
+    halves = [np.sort(generator.choice(len(names), size, replace=False)) for _ in range(BAGS)]
+
+    def blend_of(half: Array) -> Blend:
         path = list(search.grow([names[at] for at in half], CARUANA_STEPS, with_replacement=True))
-        for name, weight in Blend.of(_best(path).votes, names).weights.items():
+        return Blend.of(_best(path).votes, names)
+
+    # Only batches are long enough to share among threads. Tangents carry on from step to step.
+    cells = len(search.data) * size if search.batched and not search.tangents else 0
+    for blend in track(thread_map(blend_of, halves, cells), "Bagging", BAGS):
+        for name, weight in blend.weights.items():
             shares[name] = shares.get(name, 0) + weight
     ranked = sorted(shares, key=lambda name: -shares[name])[: search.max_size]
     path = [

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from evalkit.metrics import REGISTRY, parse_metric
 from evalkit.metrics.summaries.ranks import Ranks
 from evalkit.predictions import Output
-from evalkit.steps.blends import scorer, selection
+from evalkit.steps.blends import rank_ceilings, scorer, selection
 from evalkit.steps.blends.selection import SelectionOptions, selector
 from tests import builders
 
@@ -105,20 +105,35 @@ OF_RANKS = [
 @pytest.mark.parametrize("name", OF_RANKS)
 @pytest.mark.parametrize("digits", [1, 15])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_screening_by_ceilings_changes_no_step(name, digits, weighted, monkeypatch):
+@pytest.mark.parametrize("method", ["caruana", "backward"])
+def test_screening_by_ceilings_changes_no_step(name, digits, weighted, method, monkeypatch):
     frame = builders.binary(3000, NAMES).round(digits).assign(flat=0.5)
     fields = {"weights": np.arange(3000) % 3 + 0.5} if weighted else {}
     data = builders.predictions("binary", frame.y_true, dict(frame[[*NAMES, "flat"]]), **fields)
-    fitter = selector("caruana", SelectionOptions(parse_metric(name)))
-    with monkeypatch.context() as patch:
-        patch.setattr(scorer.BlendScorer, "_screens", False)
-        unscreened = fitter.fit(data)
-    for rows in (0, 0 if weighted else scorer.BINNED_ROWS):
-        monkeypatch.setattr(scorer, "BINNED_ROWS", rows)
-        assert fitter.fit(data) == unscreened
-        judge = scorer.BlendScorer(data, parse_metric(name))
-        for output in judge.data.models.values():
-            assert judge.ceilings(output.scores[None].copy())[0] >= judge.merit(output) - 1e-12
+    fitter = selector(method, SelectionOptions(parse_metric(name), tolerance=0))
+    monkeypatch.setattr(rank_ceilings, "FEWEST_WEIGHTED_ROWS", 0)
+    screened = fitter.fit(data)
+    monkeypatch.setattr(selection.MemberSearch, "rank_ceilings", None)
+    assert fitter.fit(data) == screened
+
+
+@pytest.mark.parametrize("name", [name for name in OF_RANKS if name != "ks"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("offset", "scale"), [(0, 1), (-5, 10), (1e13, 1), (0, 1e-100)])
+def test_no_blend_is_above_its_ceiling(name, weighted, offset, scale, monkeypatch):
+    frame = builders.binary(400, NAMES)
+    members = {n: offset + scale * frame[n].to_numpy().round(at) for at, n in enumerate(NAMES)}
+    fields = {"weights": np.arange(400) % 3 + 0.5} if weighted else {}
+    data = builders.predictions("binary", frame.y_true, members, **fields)
+    judge = scorer.BlendScorer(data, parse_metric(name))
+    monkeypatch.setattr(rank_ceilings, "FEWEST_WEIGHTED_ROWS", 0)
+    screen = rank_ceilings.rank_ceilings(data, judge.metric, len(NAMES))
+    for first in members.values():
+        merits = judge.merits(first + np.array([*members.values()]), 2)
+        assert (screen.after_adding(first, 2, NAMES) >= merits).all()
+    without = scorer.sums_without_one(members, NAMES)
+    merits = judge.merits(np.array([*map(without, NAMES)]), 4)
+    assert (screen.after_removing(without, NAMES) >= merits).all()
 
 
 def awkward_scores(generator, rows):

@@ -96,6 +96,8 @@ ScoredCost = Annotated[Costs | None, prices_option("Report")]
 
 @dataclass(frozen=True)
 class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
+    """What `score` and `inspect` take."""
+
     predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
@@ -114,6 +116,8 @@ class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
 
 @dataclass(frozen=True)
 class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
+    """What `compare` takes."""
+
     predictions: Files = None
     metrics: Metrics = None
     _: KW_ONLY
@@ -148,6 +152,8 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
 
 @dataclass(frozen=True)
 class BlendOptions(Audit, FileFormat):
+    """What `blend` takes."""
+
     predictions: Files = None
     _: KW_ONLY
     weights: Annotated[

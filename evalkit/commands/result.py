@@ -21,13 +21,13 @@ from evalkit.options import Uncertainty
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, TASKS, VALUES
 from evalkit.schema import Schema
 from evalkit.stats.intervals import intervals
-from evalkit.steps.base import Step
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from evalkit.reading import Reading
     from evalkit.report.document import Document
+    from evalkit.steps.base import Step
 
 
 class Reportable(ABC):
@@ -172,7 +172,7 @@ def result_fields(
     reading: "Reading",
     metrics: Sequence[Metric],
     notices: Iterable[Notice],
-    steps: Sequence[Step] = (),
+    steps: "Sequence[Step]" = (),
 ) -> dict[str, Any]:
     """What every Result says of its input and its steps. Each notice comes once."""
     return {

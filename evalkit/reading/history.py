@@ -27,6 +27,8 @@ from evalkit.tables.table import Table
 
 _VALUE_NAMES = ("y", "y_true", "target", "value", "actual", "observed")
 _PURPOSE = f"for {Flag('--history')}"
+_RUN_ROWS = 1 << 16
+"""The changes in so many entries stay in the processor's cache."""
 
 
 class HistoryTable:
@@ -158,23 +160,31 @@ class _Past:
 
     def mean_changes(self, starts: Array, ends: Array, power: int, season: int) -> Array:
         """In each span, the mean |y(t) - y(t - season)| ** power, or 0 if it has no such pair."""
-        lag, changes = min(season, len(self.values)), np.zeros(len(self.values) + 1)
-        np.subtract(self.values[lag:], self.values[:-lag], out=changes[lag:-1])
-        with np.errstate(over="ignore"):
-            (np.abs if power == 1 else np.square)(changes, out=changes)
-        starts, by_start = np.minimum(starts + lag, ends), np.argsort(starts, kind="stable")
-        edges = np.stack([starts, ends], axis=1)[by_start].ravel()
+        by_start, found = np.argsort(starts, kind="stable"), np.empty(len(starts))
+        for some in np.split(by_start, np.flatnonzero(np.diff(starts[by_start] // _RUN_ROWS)) + 1):
+            low, high = starts[some[0]], ends[some].max()
+            spans = starts[some] - low, ends[some] - low
+            found[some] = _mean_changes(self.values[low:high], *spans, power, season)
+        return found
 
-        def sums(terms: Array) -> Array:
-            # A running total would let a vast series wipe out the digits of a small one.
-            found = np.empty(len(starts))
-            found[by_start] = np.add.reduceat(terms, edges, dtype=float)[::2]
-            return np.where(starts < ends, found, 0)
 
-        pairs = ends - starts
-        if (gaps := np.isnan(changes)).any():
-            changes[gaps], pairs = 0, sums(~gaps)
-        return sums(changes) / np.maximum(pairs, 1)
+def _mean_changes(values: Array, starts: Array, ends: Array, power: int, season: int) -> Array:
+    """The spans come in the order of their starts."""
+    lag, changes = min(season, len(values)), np.zeros(len(values) + 1)
+    np.subtract(values[lag:], values[:-lag], out=changes[lag:-1])
+    with np.errstate(over="ignore"):
+        (np.abs if power == 1 else np.square)(changes, out=changes)
+    starts = np.minimum(starts + lag, ends)
+    edges = np.stack([starts, ends], axis=1).ravel()
+
+    def sums(terms: Array) -> Array:
+        # A running total would let a vast series wipe out the digits of a small one.
+        return np.where(starts < ends, np.add.reduceat(terms, edges, dtype=float)[::2], 0)
+
+    pairs = ends - starts
+    if (gaps := np.isnan(changes)).any():
+        changes[gaps], pairs = 0, sums(~gaps)
+    return sums(changes) / np.maximum(pairs, 1)
 
 
 def _in_order(
@@ -220,6 +230,8 @@ def _homes(
                 f"do not say which is theirs. Name that column with {Flag('--series')}."
             )
         return np.zeros(len(series.codes), int)
+    if past.names == series.names:
+        return series.codes
     numbers = {name: at for at, name in enumerate(past.names)}
     homes = np.array([numbers.get(name, -1) for name in series.names])[series.codes]
     if (lost := homes < 0).any():

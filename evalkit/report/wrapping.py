@@ -14,7 +14,7 @@ _LONGEST_NUMBER = 25
 _PIECE = re.compile(rf"{_NUMBER}[),.;:]*|[A-Za-z]+[_=/.,:-]?|.")
 
 # ASCII, and the symbols that reports draw with.
-_ONE_CELL_EACH = re.compile("[ -~↑↓…·─│┼█-▏]*")
+_ONE_CELL_EACH = re.compile("[ -~↑↓…·─│┼●█-▏]*")
 
 TextColumn = TypeVar("TextColumn")
 

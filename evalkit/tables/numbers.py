@@ -120,9 +120,12 @@ def pattern_needing_mark(mark: str) -> str:
 def needed_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks without which some cell would be no number."""
     cells = {cell.replace(_MINUS, "-") for cell in cells if len(cell) <= 400}
-    return {
-        m for m in _OTHER_MARK if any(map(re.compile(pattern_needing_mark(m)).fullmatch, cells))
-    }
+
+    def is_needed(mark: str) -> bool:
+        likely = [cell for cell in cells if mark in cell or cell.count(_OTHER_MARK[mark]) > 1]
+        return bool(likely) and any(map(re.compile(pattern_needing_mark(mark)).fullmatch, likely))
+
+    return set(filter(is_needed, _OTHER_MARK))
 
 
 def parse_numbers(

@@ -9,6 +9,7 @@ from evalkit.errors import InputError
 from evalkit.metrics import Scorer, influence, parse_metric
 from evalkit.options import Columns, FileFormat
 from evalkit.reading import ReadRequirements, read
+from evalkit.reading.history import _Past
 
 DAYS = pd.date_range("2024-01-01", periods=40)
 
@@ -182,3 +183,21 @@ def test_a_wild_forecast_of_a_small_series_hides_no_drop(name):
     forecasts.loc[0, "Theta"] = forecasts.y.max()
     options = {"y_pred": "ETS,Theta", "history": whole, "max_drop": {name: 0.01}}
     assert not evalkit.compare(forecasts, **options).passed
+
+
+@pytest.mark.parametrize("run_rows", [1, 7, 1_000])
+@pytest.mark.parametrize(("power", "season"), [(1, 1), (2, 3), (1, 500)])
+def test_the_scales_do_not_depend_on_where_the_history_is_cut(run_rows, power, season, monkeypatch):
+    monkeypatch.setattr("evalkit.reading.history._RUN_ROWS", run_rows)
+    rng = np.random.default_rng(0)
+    codes = np.sort(rng.integers(20, size=100))
+    values = np.where(rng.random(100) < 0.1, np.nan, rng.normal(size=100))
+    past = _Past(tuple(map(str, range(20))), codes, np.arange(100), values)
+    homes = rng.integers(20, size=60)
+    starts = past.bounds[homes]
+    ends = rng.integers(starts, past.bounds[homes + 1], endpoint=True)
+    found = past.mean_changes(starts, ends, power, season)
+    for start, end, scale in zip(starts, ends, found, strict=True):
+        changes = [abs(values[t] - values[t - season]) for t in range(start + season, end)]
+        known = [change**power for change in changes if not np.isnan(change)]
+        assert scale == pytest.approx(np.mean(known or 0))

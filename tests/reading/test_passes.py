@@ -81,7 +81,7 @@ def imported_by(*arguments):
 FEATURES = (
     *("estimators", "scale", "sql", "training", "cli.config", "report.charts", "commands.fitting"),
     *("commands.values", "commands.apply", "metrics.values", "stats.paired", "stats.shift"),
-    *("steps.recipe", "steps.blends", "reading.values", "reading.runs", "reading.history"),
+    *("steps", "commands.recipe", "reading.values", "reading.runs", "reading.history"),
     *("reading.horizons", "reading.long_form.", "reading.infer.quantile", "tables.directory"),
 )
 

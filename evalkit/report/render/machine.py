@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +15,8 @@ _MOST_JUNIT_FAILURES = 100
 
 
 def to_json(report: Mapping[str, Any]) -> str:
+    import json
+
     return json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -78,8 +78,13 @@ class DelimitedTable(Table):
         return self.content.size <= _SMALL_BYTES
 
     def first_cells(self, position: int) -> list[str]:
-        rows = self.dialect.sample
-        return [row.cells[position] if position < len(row.cells) else "" for row in rows]
+        return list(self._first_columns[position][1:])
+
+    @cached_property
+    def _first_columns(self) -> list[tuple[str, ...]]:
+        """Each starts with its header cell, so that there is one even if every row is short."""
+        rows = (row.cells for row in (self.dialect.header, *self.dialect.sample))
+        return list(zip_longest(*rows, fillvalue=""))
 
     def may_mention(self, words: Sequence[str]) -> bool:
         texts = self.fetched_texts()

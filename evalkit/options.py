@@ -26,6 +26,8 @@ Label = str | int | float | bool
 Labels = str | Sequence[Label]
 
 Amounts = Names | Mapping[str, float]
+Where = Names | Mapping[str, Any]
+"""Conditions as text, or each column with its one value or several."""
 Rates = float | str | Mapping[str, float]
 
 
@@ -271,8 +273,14 @@ class FileFormat:
         str | None, Option("The sheet of a workbook (default: the one with data).", "NAME")
     ] = None
     where: Annotated[
-        Names | None,
-        Option("Use only these rows: COL=A,B or 'COL!=A'. Repeatable.", "COL=A,B", panel=ROWS),
+        Where | None,
+        Option(
+            "Use only these rows: COL=A,B or 'COL!=A'. Repeatable.",
+            "COL=A,B",
+            python_help="Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.",
+            repeatable=True,
+            panel=ROWS,
+        ),
     ] = None
     unmatched: Annotated[
         str,

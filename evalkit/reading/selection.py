@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.findings import Notice
 from evalkit.flags import Flag
-from evalkit.options import Names, each, split_names
+from evalkit.options import Names, Where, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.ids import id_names, id_text
@@ -47,7 +47,9 @@ class Condition(NamedTuple):
         return np.array([(name in wanted) != self.negated for name in found.names])[found.codes]
 
 
-def conditions_of(where: Names | None) -> list[Condition]:
+def conditions_of(where: Where | None) -> list[Condition]:
+    if isinstance(where, Mapping):
+        return [Condition(str(name), _values_of(name, kept), False) for name, kept in where.items()]
     conditions = []
     for text in map(str, each(where)):
         if not (parts := re.fullmatch(r"(.*?[^<>!=])(!=|==?)(.*)", text, re.DOTALL)):
@@ -57,6 +59,14 @@ def conditions_of(where: Names | None) -> list[Condition]:
             )
         conditions.append(Condition(parts[1].strip(), (*parts[3].split(","),), parts[2] == "!="))
     return conditions
+
+
+def _values_of(column: str, given: Any) -> tuple[str, ...]:
+    """One value or several. They are taken whole, so a comma or a sign in one is only text."""
+    values = given if np.iterable(given) and not isinstance(given, str) else [given]
+    if not (texts := tuple("" if value is None else str(value) for value in values)):
+        raise InputError(f"{Flag('--where')} gives no value for {quoted(column)}.")
+    return texts
 
 
 def rows_by_value(column: Column) -> Counter[str]:
@@ -191,7 +201,7 @@ def _named(table: Table, name: str) -> list[int]:
 
 
 def select_rows_and_columns(
-    rows: Rows, where: Names | None, ignore: Names | None, key: Names | None
+    rows: Rows, where: Where | None, ignore: Names | None, key: Names | None
 ) -> Rows:
     """The rows are chosen first, so that one column may serve both options."""
     hidden = ignored_columns(rows.tables, ignore)

@@ -29,7 +29,9 @@ def every_form(frame):
     return frame, "p.csv", "p.parquet", "shards"
 
 
-@pytest.mark.parametrize("where", ["part=2,3", "part!=1.0", ["part!=1", "part=3,2,1"]])
+@pytest.mark.parametrize(
+    "where", ["part=2,3", "part!=1.0", ["part!=1", "part=3,2,1"], {"part": [2, 3.0]}]
+)
 def test_where_chooses_the_same_rows_in_every_form(where):
     frame = FRAME.assign(part=np.where(LATE, 2 + Y, 1), junk="x").rename(columns={"y_pred": "gbm"})
     frame.loc[0, "gbm"] = np.nan
@@ -38,6 +40,14 @@ def test_where_chooses_the_same_rows_in_every_form(where):
         assert result.value("brier") == pytest.approx(((Y - frame.gbm)[LATE] ** 2).mean())
         assert (result.rows, result.read.rows_left_out) == (150, 450)
         assert list(result.read.models) == ["gbm"]
+
+
+def test_where_takes_the_values_of_a_dict_whole():
+    frame = FRAME.assign(city=np.where(LATE, "Paris, TX", "Paris"), late=LATE)
+    for where in ({"city": "Paris, TX"}, {"late": True}, {"late": np.array([True])}):
+        assert evalkit.score(frame, "auc", where=where).value("auc") == auc(LATE)
+    with pytest.raises(InputError, match="no value for 'city'"):
+        evalkit.score(frame, where={"city": []})
 
 
 def test_bad_choices_are_refused():

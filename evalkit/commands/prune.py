@@ -38,6 +38,8 @@ from evalkit.steps.blends import selection
 from evalkit.steps.blends.mean import mean_of_all
 from evalkit.steps.blends.quantiles import quantile_selector
 from evalkit.steps.blends.selection import SelectionOptions
+from evalkit.steps.decisions import decider
+from evalkit.steps.decisions.goal import Goal
 from evalkit.steps.per_column import for_each_target
 from evalkit.tables.labels import EVIDENT_PAIRS, label_key
 from evalkit.tables.source import expand_globs
@@ -135,7 +137,7 @@ def _select_members(
         selected,
         job.baseline(mean_of_all()),
         candidates,
-        best_single=job.best_single(job.loss),
+        best_single=job.best_single(job.loss, _cut_for_rival(job, method)),
         asked=asked,
         rules=rules,
         sections=sections,
@@ -149,6 +151,13 @@ def _select_members(
         _new_rows=new_rows and _without_table(new_rows),
         _cached=(trained.cached, trained.fits) if trained else None,
     )
+
+
+def _cut_for_rival(job: Fitting, method: str) -> Fitter | None:
+    """A linear blend's intercept moves its cut, so a member at the usual cut is no fair rival."""
+    if method != "linear" or job.metrics[0].needs != "decisions" or len(job.data.models) == 1:
+        return None
+    return decider("exact", job.data, Goal(job.metrics[0]))
 
 
 def _never_undefined(selector: Fitter, metric: Metric) -> Fitter:

@@ -97,3 +97,13 @@ def test_a_baseline_that_breaks_the_constraint_is_not_marked_best(job):
     rows = [row for table in document.tables for row in table.rows if "baseline" in row[0].text]
     assert [cell.tone for row in rows for cell in row].count("best") == 0 < len(rows)
     assert "The price of the constraint" in repr(document)
+
+
+def test_a_linear_blend_claims_no_gain_for_moving_the_cut():
+    random = np.random.default_rng(0)
+    truth = (random.random(2000) < 0.3).astype(int)
+    too_low = 1 / (1 + np.exp(4 - 2 * truth - random.normal(size=2000)))
+    members = {"low": too_low, "noise": random.random(2000) / 4}
+    fit = evalkit.prune(y_true=truth, y_pred=members, metrics="f1", method="linear")
+    assert fit.value("f1") > fit.value("f1", "low") + 0.5
+    assert abs(fit.against_best_single.difference) < 0.03

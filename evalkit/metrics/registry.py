@@ -256,7 +256,7 @@ def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
     name = name.replace("-", "_").replace(" ", "_")
     added = (entry for entry in extra if not (entry.arguments or entry.function))
     known = [*REGISTRY.values(), *added]
-    named = [entry for entry in known if name in (entry.name, *entry.aliases)]
+    named = [entry for entry in known if name == entry.name or name in entry.aliases]
     if not named:
         if name == "cost":
             raise InputError(

@@ -228,8 +228,8 @@ class Table(ABC):
     def numbers(self, position: int) -> Numbers:
         """Parse a column as numbers, reusing a copy already fetched."""
         if position not in self._numbers:
-            here = (form for form in _FORMS if (position, form) in self._fetched)
-            cells = self.cells(position, next(here, None) or self.preview(position).form)
+            here = [form for form in _FORMS if (position, form) in self._fetched]
+            cells = self.cells(position, here[0] if here else self.preview(position).form)
             if isinstance(cells, Strings):
                 words = self.na_words(position)
                 parsed = parse_numbers(cells.values, words, self.layout.decimal, self.decimal)
@@ -260,7 +260,7 @@ class Table(ABC):
     def marks_needed(self) -> set[str]:
         """The decimal marks that some cell needs. This looks at the first rows alone."""
         columns = range(min(len(self.header), 50))
-        return needed_marks(cell.strip() for at in columns for cell in self.first_cells(at))
+        return needed_marks(cell.strip() for at in columns for cell in {*self.first_cells(at)})
 
     def na_words(self, position: int) -> list[str]:
         """What --na marks as missing in a column."""

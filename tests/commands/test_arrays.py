@@ -269,6 +269,23 @@ def test_a_float32_is_the_decimal_that_it_prints_as():
     np.testing.assert_array_equal(as_float64(pa.chunked_array([narrow])), expected)
 
 
+@pytest.mark.parametrize("kind", ["i1", "u8", "f4", "f8", ">f8"])
+@pytest.mark.parametrize("metric", ["rmse", "accuracy"])
+@pytest.mark.parametrize("odd", [3, 7, 99, 2.5, np.nan, np.inf])
+def test_numpy_gives_what_arrow_gives(kind, metric, odd):
+    def outcome(wrap):
+        try:
+            result = evalkit.score(y_true=wrap(truth), y_pred=wrap(predicted), metrics=metric)
+        except InputError as error:
+            return str(error)
+        return result.task, result.labels, result.results, result.notices
+
+    last = odd if "f" in kind or odd in (3, 7, 99) else 0
+    truth, predicted = np.append(GRADE, last).astype(kind), np.append(Y, 2).astype(kind)
+    in_arrow = outcome(lambda values: pa.array(values.astype(kind[-2:]), from_pandas=True))
+    assert outcome(np.asarray) == in_arrow
+
+
 def test_a_nameless_series_is_not_taken_for_the_class_0():
     recipe = evalkit.calibrate(y_true=Y, y_pred=P, method="platt").recipe
     assert recipe.predict(pd.Series(P)) == pytest.approx(recipe.predict(P))

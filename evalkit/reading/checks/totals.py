@@ -44,7 +44,7 @@ def check_totals(roles: TableRoles, scored: Sequence[Field]) -> Iterator[Notice]
     wordless = {field.place.position for field in numeric if not field.profile.words}
     leading = range(len(roles.table.header))[:_LABEL_COLUMNS]
     labels = [at for at in dict.fromkeys([*leading, *ids]) if at not in wordless]
-    if labels and roles.evidence.ask(_mentions_totals, figures[0].place):
+    if labels and roles.evidence.ask(_mentions_totals, figures[0].place) > 0:
         for at in labels:
             yield from _check_labelled_rows(roles.field(at), pattern, figures, at in ids)
     # A row whose id another file has too is an observation, unless several figures say otherwise.
@@ -265,9 +265,10 @@ def _check_row_of_means(roles: TableRoles, figures: Sequence[Field]) -> Iterator
     """
     places = [field.place for field in figures]
     leading = map(roles.place, range(len(roles.table.header))[:_LABEL_COLUMNS])
-    others = [place for place in leading if place not in places]
+    if not (others := [place for place in leading if place not in places]):
+        return
     # Among very many rows, one more that holds the means moves no value.
-    if not (others and roles.evidence.ask_if_small(_has_row_of_means, *places)):
+    if not roles.evidence.ask_if_small(_has_row_of_means, *places):
         return
     for labels in (roles.field(place.position) for place in others):
         if roles.evidence.ask_if_small(_lacks_name, labels.place, *places):

@@ -19,6 +19,7 @@ from evalkit.tables.table import SAMPLE_ROWS, SMALL_ROWS, EmptyTable, Strings, T
 
 SPACE_IN_ITEM = "\N{NARROW NO-BREAK SPACE}"
 """Lists are not split at this space, so an item stays whole."""
+_EXACT_IN_FLOAT32 = 2**24
 
 
 class TypedTable(Table):
@@ -47,7 +48,7 @@ class TypedTable(Table):
                 continue
             if form == "number":
                 self._fetched[at, form] = widened(values)
-            elif form == "coded" and values.dtype.kind != "f" and (coded := _counted(values, str)):
+            elif form == "coded" and (coded := _counted(values, str)):
                 self._fetched[at, form] = coded
         super().fetch(forms)
 
@@ -77,7 +78,7 @@ class TypedTable(Table):
         """Where numbers that are saved as text leave the mark open, all their rows are asked."""
         if "." in (marks := super().marks_needed()):
             return marks
-        firsts = {at: self.first_cells(at) for at in range(min(len(self.header), 50))}
+        firsts = {at: {*self.first_cells(at)} for at in range(min(len(self.header), 50))}
         numeric = {at: [*filter(possible_marks, cells)] for at, cells in firsts.items()}
         if any("," in cell or "." in cell for cells in numeric.values() for cell in cells):
             for column in self.arrays([at for at, cells in numeric.items() if cells]):
@@ -156,11 +157,13 @@ def in_form(array: Any, form: Form) -> Any:
 
 
 def _counted(values: Array, name: Callable[[int], str]) -> Strings | None:
-    """Integers that count up without a gap are their own codes, and need no hashing. Else None."""
-    low, high = int(values.min()), int(values.max())
-    if high - low > limits.CLASSES or max(-low, high) >= 2**31:
+    """Whole numbers that count up without a gap are their own codes, and need no hashing."""
+    least, most = float(values.min()), float(values.max())
+    if not (most - least <= limits.CLASSES and max(-least, most) < _EXACT_IN_FLOAT32):
         return None
-    codes = values.astype(np.int32)
+    low, high, codes = int(least), int(most), values.astype(np.int32)
+    if values.dtype.kind == "f" and (codes != values).any():
+        return None
     if low:
         codes -= low
     if high - low > 1 and not np.bincount(codes).all():

@@ -47,7 +47,7 @@ def apply(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -77,7 +77,7 @@ def apply(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -104,7 +104,7 @@ def blend(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -126,7 +126,7 @@ def blend(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -177,7 +177,7 @@ def calibrate(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -226,7 +226,7 @@ def calibrate(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -281,7 +281,7 @@ def compare(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -337,7 +337,7 @@ def compare(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -451,7 +451,7 @@ def inspect(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -503,7 +503,7 @@ def inspect(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -558,7 +558,7 @@ def monitor(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -598,7 +598,7 @@ def monitor(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -659,7 +659,7 @@ def prune(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -713,7 +713,7 @@ def prune(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -768,7 +768,7 @@ def score(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -826,7 +826,7 @@ def score(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -906,7 +906,7 @@ def threshold(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -954,7 +954,7 @@ def threshold(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
@@ -1011,7 +1011,7 @@ def tune(
     na: str | Sequence[str] | None = None,
     drop_missing: bool = False,
     sheet: str | None = None,
-    where: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
     unmatched: str = 'refuse',
     ignore: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
@@ -1064,7 +1064,7 @@ def tune(
         na: Text that means missing; COL=TEXT for one column.
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
-        where: Use only these rows: COL=A,B or 'COL!=A'.
+        where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
         unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.

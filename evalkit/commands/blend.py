@@ -17,6 +17,7 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, part
 from evalkit.predictions import MULTICLASS, Array, sigmoid, softmax
 from evalkit.reading.inputs.blend_files import BlendFiles, Copies, read_blend_files
+from evalkit.reading.runs import are_unrelated
 from evalkit.stats.gates import parse_amounts
 from evalkit.steps.blends.mean import Blend
 from evalkit.tables.column import Column
@@ -29,9 +30,6 @@ _FEW_CLASSES = 20
 _LABEL_WORDS = ("label", "class", "category")
 _FAR_OFF_UNIT = 3
 """Predictions of a target from 0 to 1 may stray outside that range, but not this far."""
-_FEWEST_TO_COMPARE = 30
-_UNRELATED = 0.2
-"""Two models of the same target are expected to have a higher rank correlation than this."""
 
 
 @takes(BlendOptions)
@@ -251,11 +249,10 @@ def _on_other_scales(copies: Copies) -> tuple[Column, Column] | None:
 
 def _renamed_and_opposed(copies: Copies) -> Column | None:
     first, *others = copies
-    for other in others if first.size >= _FEWEST_TO_COMPARE else ():
-        if name_key(other.name) != name_key(first.name):
-            ours, theirs = _ranks(first.numbers()), _ranks(other.numbers())
-            if np.cov(ours, theirs)[0, 1] < _UNRELATED * ours.std() * theirs.std():
-                return other
+    for other in others:
+        renamed = name_key(other.name) != name_key(first.name)
+        if renamed and are_unrelated(_ranks(first.numbers()), _ranks(other.numbers())):
+            return other
     return None
 
 

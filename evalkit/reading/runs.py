@@ -18,7 +18,7 @@ from evalkit.tables.views import ModelRows
 
 _FEWEST_TO_COMPARE = 30
 _UNRELATED = 0.2
-"""Two runs' predictions of the same rows are expected to have a higher correlation than this."""
+"""Two predictions of the same rows are expected to have a higher correlation than this."""
 
 
 def convert_with_runs(rows: Rows, schema: Schema) -> Predictions:
@@ -104,15 +104,20 @@ def _mean(name: str, output: Output) -> Output:
 def doubt_other_rows(name: str, runs: Sequence[Array]) -> Iterator[Doubt]:
     """For files with neither ids nor a truth, where only the values can show a wrong pairing."""
     first, *others = (run.reshape(len(run), -1)[:, -1] for run in runs)
-    for other in others if len(first) >= _FEWEST_TO_COMPARE else ():
-        if np.cov(first, other)[0, 1] < _UNRELATED * first.std() * other.std():
-            yield Doubt(
-                "unrelated_runs",
-                f"The files of {quoted(name)} have no id, and their predictions do not rise "
-                "together, so they may be of different rows. To read parts of one table, such as "
-                f"out-of-fold predictions, put them in a directory and give {name}=DIRECTORY.",
-            )
-            return
+    if any(are_unrelated(first, other) for other in others):
+        yield Doubt(
+            "unrelated_runs",
+            f"The files of {quoted(name)} have no id, and their predictions do not rise "
+            "together, so they may be of different rows. To read parts of one table, such as "
+            f"out-of-fold predictions, put them in a directory and give {name}=DIRECTORY.",
+        )
+
+
+def are_unrelated(first: Array, other: Array) -> bool:
+    """Whether there are rows enough to show that two predictions do not rise together."""
+    if len(first) < _FEWEST_TO_COMPARE:
+        return False
+    return bool(np.cov(first, other)[0, 1] < _UNRELATED * first.std() * other.std())
 
 
 def about_shared_files(rows: Rows) -> Iterator[Notice]:

@@ -16,6 +16,7 @@ from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions
 from evalkit.sections import Breach
 from evalkit.stats.gates import Rule
 from evalkit.stats.paired import Difference
+from evalkit.stats.resampling import FEWEST_OF_A_CLASS
 from evalkit.stats.verdicts import matchup_of, verdicts
 from evalkit.steps.base import Step, apply_steps
 from evalkit.steps.crossfit import Fold, HeldOut
@@ -24,7 +25,6 @@ CONFIDENCE_LEVEL = 0.95
 # `_fit_error` scales by at most this many folds. Thresholds and choices of members jump from fold
 # to fold however many there are, so a larger factor would overstate their error.
 _MOST_JACKKNIFE_FOLDS = 10
-_FEWEST_OF_A_CLASS = 5
 
 # A check runs on this many rows first, and on all rows only if it finds something there.
 _SAMPLE_ROWS = 10_000
@@ -118,9 +118,7 @@ def _scarce_class(data: Predictions) -> str | None:
     if data.task != BINARY:
         return None
     rows = int(np.bincount(data.truth, minlength=2).min())
-    return (
-        f"a class has only {counted(rows, 'held-out row')}" if rows < _FEWEST_OF_A_CLASS else None
-    )
+    return f"a class has only {counted(rows, 'held-out row')}" if rows < FEWEST_OF_A_CLASS else None
 
 
 def _check_sample_then_all(

@@ -18,7 +18,8 @@ from evalkit.tables.numbers import MISSING_WORDS
 from evalkit.tables.profile import LabelProfile
 
 _LABELS_TO_OFFER = 30
-_ROWS_TO_TELL = 10
+ROWS_TO_TELL = 10
+"""In fewer rows, a pattern that looks like a mistake may well be chance."""
 
 Spelt = Mapping[Key, list[str]]
 
@@ -179,7 +180,7 @@ def numbering_shift(truth: Field, field: Field, task: str) -> int:
         return 0
     moved, unmoved = (count(_matches, truth.place, field.place, by) for by in (shift, 0))
     # Counts and ratings are off by one now and then, but not in most rows.
-    least = true.rows / 2 if task == REGRESSION or true.rows < _ROWS_TO_TELL else 0
+    least = true.rows / 2 if task == REGRESSION or true.rows < ROWS_TO_TELL else 0
     return shift if moved > max(least, unmoved) else 0
 
 

@@ -13,7 +13,12 @@ from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import REGRESSION, Array
 from evalkit.reading.checks.cells import refuse_stray_words
-from evalkit.reading.checks.labels import check_labels, flags_to_drop_marks, missing_words
+from evalkit.reading.checks.labels import (
+    ROWS_TO_TELL,
+    check_labels,
+    flags_to_drop_marks,
+    missing_words,
+)
 from evalkit.reading.checks.scales import LOGIT_NAME
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles
@@ -40,7 +45,6 @@ _FAR_MARKS = (
 )
 """These are suspect in any truth that has nothing else near them."""
 _CLASS_MARKS = (99, 255)
-_ROWS_TO_TELL = 10
 _COLUMNS_TO_NAME = 20
 
 
@@ -83,7 +87,7 @@ def _is_amount(column: Column) -> Array:
 def is_one_hot(truth: Sequence[Field]) -> bool:
     """Whether every row has exactly one of the labels, in enough rows to rule out chance."""
     evidence, places = truth[0].evidence, [field.place for field in truth]
-    return evidence.count(_has_one_label, *places) == truth[0].profile.rows >= _ROWS_TO_TELL
+    return evidence.count(_has_one_label, *places) == truth[0].profile.rows >= ROWS_TO_TELL
 
 
 def _has_one_label(*columns: Column) -> Array:
@@ -246,7 +250,7 @@ def _refuse_unfilled(fold: Field, scores: list[Field]) -> None:
         return
     rows = fold.evidence.count(_in_no_fold, fold.place)
     # A model of labels may well give one answer to a few rows.
-    if first.whole and rows < _ROWS_TO_TELL:
+    if first.whole and rows < ROWS_TO_TELL:
         return
     for filler in (0, -1, 0.5):
         if rows == fold.evidence.count(_unfilled, filler, fold.place, *places):

@@ -12,6 +12,7 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, RANKING, Array
+from evalkit.reading.checks.labels import ROWS_TO_TELL
 from evalkit.reading.checks.marks import is_one_hot
 from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.checks.scales import scale_notices
@@ -68,9 +69,6 @@ def _slice_cells(column: Column) -> Counter[str]:
     return Counter(dict(zip(slices.names, sizes, strict=True)))
 
 
-_ROWS_TO_TELL = 10
-
-
 def input_notices(job: JobRoles, schema: Schema, needs: ReadRequirements) -> Iterator[Notice]:
     if schema.role("query"):
         yield from _about_runs(job, schema)
@@ -120,7 +118,7 @@ def _about_lists(job: JobRoles, schema: Schema) -> Iterator[Notice]:
 
 def _no_hits(model: Model, truth: Field) -> Notice:
     """Report a model with no hit. Over many rows it is a doubt, as the spelling is likely off."""
-    kind = Doubt if truth.profile.rows >= _ROWS_TO_TELL else Notice
+    kind = Doubt if truth.profile.rows >= ROWS_TO_TELL else Notice
     message = f"{model.name} has no hit in any row: none of its items is in the truth."
     return kind("no_hits", f"{message} Spell the items alike in both.")
 

@@ -21,12 +21,11 @@ from evalkit.report.cells import (
 from evalkit.report.document import MOST_ROWS, Cell, TextTable, Tone
 from evalkit.report.layouts import leaderboard
 from evalkit.report.layouts.many_classes import class_changes
-from evalkit.report.layouts.shared import CellsByHeading, tabulate
+from evalkit.report.layouts.shared import MOST_UNSORTED_SLICES, CellsByHeading, tabulate
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 _TONES |= {"higher": "plain", "lower": "plain"}
 _MOST_ANSWERS = 3
-_MOST_UNSORTED_SLICES = 20
 
 
 class _Reason(NamedTuple):
@@ -64,7 +63,7 @@ def compare(result: Findings) -> tuple[list[str], list[TextTable]]:
     for (model, metric), (_, *slices) in groups.items():
         title = f"{with_arrow(metric, result.directions)} by slice: {model}"
         banded = all(is_band(comparison.slice) for comparison in slices)
-        if len(slices) > (MOST_ROWS if banded else _MOST_UNSORTED_SLICES):
+        if len(slices) > (MOST_ROWS if banded else MOST_UNSORTED_SLICES):
             title, slices = f"{title}, clearest changes first", drops_first(slices)
         tables += [_changes(result, title, by_slice, slices)] if slices else []
     tables += class_changes(result)
@@ -245,7 +244,7 @@ def verdict_notes(comparisons: Sequence[Comparison], level: float | None) -> lis
 def _evidence(comparisons: Sequence[Comparison]) -> TextTable:
     """The tests behind the verdicts, each named by whatever tells it from the others."""
     judged = [c for c in comparisons if c.p_adjusted is not None]
-    if len(judged) > _MOST_UNSORTED_SLICES:
+    if len(judged) > MOST_UNSORTED_SLICES:
         judged = drops_first(judged)
     names: CellsByHeading[Comparison] = {
         "model": lambda c: c.model,

@@ -22,7 +22,7 @@ from evalkit.report.cells import (
 )
 from evalkit.report.document import MOST_ROWS, Cell, TextTable
 from evalkit.report.layouts import leaderboard
-from evalkit.report.layouts.shared import CellsByHeading, by_class, tabulate
+from evalkit.report.layouts.shared import MOST_UNSORTED_SLICES, CellsByHeading, by_class, tabulate
 from evalkit.report.wrapping import clipped
 from evalkit.sections import ClassScore, ConfusionMatrix, Confusions, Leaderboard, PerClass
 
@@ -78,7 +78,6 @@ def _per_class(entries: Sequence[ClassScore], noun: str, suffix: str) -> TextTab
     return by_class(title, entries, columns, "f1", notes)
 
 
-_MOST_UNSORTED_SLICES = 20
 # Up to this many models or slices go across the page, when the metrics would not fit there.
 _MOST_ACROSS = 4
 # The headline names no slice with fewer rows, since a small slice is often worst by luck.
@@ -206,7 +205,7 @@ def _models(result: Findings, overall: Mapping[str, ByMetric]) -> list[TextTable
 def _slices(result: Findings, title: str, slices: Mapping[str, ByMetric]) -> TextTable:
     metric, direction = result.first_metric
     banded = is_band(next(iter(slices.values()))[metric].slice)
-    if len(slices) > (MOST_ROWS if banded else _MOST_UNSORTED_SLICES) and direction != "none":
+    if len(slices) > (MOST_ROWS if banded else MOST_UNSORTED_SLICES) and direction != "none":
         title += f", worst {metric} first"
         order = best_first(slices, lambda name: slices[name][metric].value, direction, reverse=True)
         slices = {name: slices[name] for name in order}

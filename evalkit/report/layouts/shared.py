@@ -15,6 +15,9 @@ from evalkit.sections import MOST_SHOWN_CLASSES
 CellsByHeading = Mapping[str, Callable[[Entry], Cell | str | float | None]]
 """For each heading, what an entry shows under it. A plain value is written as its type suits."""
 
+MOST_UNSORTED_SLICES = 20
+"""More slices than this are sorted by their results, as nobody would read them all."""
+
 
 def tabulate(
     title: str, entries: Iterable[Entry], columns: CellsByHeading[Entry], notes: Sequence[str] = ()

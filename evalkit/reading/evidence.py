@@ -166,6 +166,11 @@ class Field:
         gaps = MISSING_WORDS if self.profile.numeric else ()
         return {k: texts for k, texts in found.spellings.items() if texts[0].casefold() not in gaps}
 
+    @property
+    def first_spellings(self) -> dict[Key, str]:
+        """Each label as the column first spells it."""
+        return {key: texts[0] for key, texts in self.labels.items()}
+
     def refuse(self, problem: str, test: RowTest = every_row, *arguments: Hashable) -> None:
         self.evidence.refuse(problem, test, self.place, *arguments)
 

@@ -31,7 +31,7 @@ class ReadRequirements:
     gated: bool = False
     """A gate will judge the result, so nothing that could fail it may be left out on a guess."""
     resampled: bool = False
-    """The job makes intervals or tests, so it matters which rows belong together."""
+    """The job makes intervals or tests."""
     own_rows: bool = False
     """The job judges each model alone, so stacked models need not have the same rows."""
     history: bool = False
@@ -79,6 +79,16 @@ class ReadRequirements:
             )
         given = history is not None
         return self if self.history == given else replace(self, history=given)
+
+    @property
+    def scores_only(self) -> bool:
+        """Whether the job makes its own decisions from scores, and takes none from the input."""
+        return self.fitting or self.threshold is not None
+
+    @property
+    def heeds_groups(self) -> bool:
+        """Whether it matters which rows belong together, as it does to resamples and folds."""
+        return self.resampled or self.fitting
 
     @property
     def point_only(self) -> bool:

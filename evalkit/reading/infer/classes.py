@@ -86,7 +86,7 @@ def _refuse_third_class(fields: Sequence[Field], known: Spellings) -> None:
     )
     find = class_finder(known)
     for field in fields:
-        others = ((key, texts[0]) for key, texts in field.labels.items() if key not in main)
+        others = ((key, text) for key, text in field.first_spellings.items() if key not in main)
         if odd_labels := [key for key, text in others if find(text) not in main]:
             way_out = several
             if field.labels[odd_labels[0]][0].casefold() in MISSING_WORDS:
@@ -284,8 +284,8 @@ def _seen_in(fields: Sequence[Field]) -> Spellings:
     """The labels of the columns, each as first spelt."""
     seen: Spellings = {}
     for field in fields:
-        for key, texts in field.labels.items():
-            seen.setdefault(key, texts[0])
+        for key, text in field.first_spellings.items():
+            seen.setdefault(key, text)
     return seen
 
 
@@ -362,8 +362,7 @@ def _are_labels(values: set[Key], known: set[Key], needs: ReadRequirements) -> b
     """Whole numbers beyond two numbered classes are either scores, or labels with a third class."""
     if values <= known:
         return True
-    wants_scores = needs.fitting or needs.threshold is not None
-    if wants_scores or values <= {ZERO, ONE} or not all_numbers(known):
+    if needs.scores_only or values <= {ZERO, ONE} or not all_numbers(known):
         return False
     if needs.metrics:
         return needs.first("decisions") is not None

@@ -61,7 +61,7 @@ def _is_feature(field: Field) -> bool:
 
 def group_candidates(roles: TableRoles, needs: ReadRequirements) -> list[int]:
     """The id-like columns, if the job makes intervals, tests or folds and no option gives units."""
-    if not (needs.resampled or needs.fitting) or roles.by_role.keys() & _UNITS:
+    if not needs.heeds_groups or roles.by_role.keys() & _UNITS:
         return []
     claimed = {*roles.truth, *roles.slices.values(), roles.by_role.get("fold")}
     return [
@@ -86,7 +86,7 @@ def assign_group(
     job: JobRoles, models: Sequence[Model], columns: Columns, needs: ReadRequirements, task: str
 ) -> Iterator[Notice]:
     """Of the id-like columns that repeat, the one with the fewest values gives the groups."""
-    if not (needs.resampled or needs.fitting) or any(map(job.playing, _UNITS - {"series"})):
+    if not needs.heeds_groups or any(map(job.playing, _UNITS - {"series"})):
         return
     usual = forecast_roles(job, needs).get(SERIES) if needs.history else None
     if series := job.playing("series") or usual:

@@ -256,7 +256,7 @@ def _with_scores(
     scores = _in_class_columns(roles, by_class, name or "y_pred")
     if not singles:
         return scores
-    scores = _in_order(roles, scores, [label], classes)
+    scores = _with_classes_by_label(roles, scores, [label], classes)
     own = name is None or name_key(label.name) == "y_pred"
     return replace(scores, name=label.name if own else scores.name, single=label.place)
 
@@ -374,7 +374,9 @@ def _by_convention(search: _Search) -> list[Model]:
         return _grouped(roles, classes)
     grouped = _likely_groups(roles, classes, y_pred) if classes else []
     if classes and classes.truth and len(grouped) == 1 and not search.lists:
-        grouped = [_in_order(roles, grouped[0], [*predicted_labels(roles, classes)], classes)]
+        grouped = [
+            _with_classes_by_label(roles, grouped[0], [*predicted_labels(roles, classes)], classes)
+        ]
     if y_pred is None:
         return [*grouped, *_beside_class_columns(search, grouped)] if grouped else []
     scores = grouped[0] if len(grouped) == 1 else Model("")
@@ -406,7 +408,9 @@ def _beside_y_pred(search: _Search, y_pred: Field) -> list[Model]:
     ]
 
 
-def _in_order(roles: TableRoles, model: Model, labels: list[Field], classes: ClassNames) -> Model:
+def _with_classes_by_label(
+    roles: TableRoles, model: Model, labels: list[Field], classes: ClassNames
+) -> Model:
     fields = [roles.field(place.position) for place in model.by_class.values()]
     return in_order_of_label(model, fields, [*filter(relations.holds_labels, labels)], classes)
 
@@ -482,7 +486,7 @@ def _refuse_class_columns_as_values(roles: TableRoles, truth: Field) -> None:
         return
     groups = {}
     with suppress(InputError):
-        groups = find_class_columns(roles, ClassNames({k: t[0] for k, t in truth.labels.items()}))
+        groups = find_class_columns(roles, ClassNames(truth.first_spellings))
     for group in groups.values():
         if len(group) > 1 and sum_to_one(roles, group.values()):
             raise InputError(

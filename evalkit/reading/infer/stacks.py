@@ -123,7 +123,7 @@ def _suspects(
         or not (ids := likely_id_columns(roles, columns))
     ):
         return [], []
-    thorough = small or needs.gated or needs.fitting or needs.resampled
+    thorough = small or needs.gated or needs.heeds_groups
     thorough = thorough or not _rise(table.preview(ids[0]).cells)
     return ids, [
         field

@@ -125,7 +125,7 @@ def class_names(
         return None
     if truth.label_count > limits.CLASSES:
         return ClassNames(given)
-    seen = {key: texts[0] for key, texts in truth.labels.items()}
+    seen = truth.first_spellings
     if len(seen) == 1 and columns.positive is not None:
         given.setdefault(label_key(columns.positive), str(columns.positive))
     return ClassNames(given | seen, truth=truth)
@@ -168,8 +168,8 @@ def _likely_tasks(
     if truth.few_values:
         find = class_finder(given)
         true = (
-            key if key in given else find(texts[0]) if given else key
-            for key, texts in truth.labels.items()
+            key if key in given else find(text) if given else key
+            for key, text in truth.first_spellings.items()
         )
         classes = {*true, *by_class, *given}
         evident = evident_pair(classes)

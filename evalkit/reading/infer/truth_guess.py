@@ -375,7 +375,7 @@ def class_columns_of(roles: TableRoles, field: Field) -> list[dict[Key, Field]]:
 
 
 def _class_names(field: Field) -> ClassNames:
-    return ClassNames({key: texts[0] for key, texts in field.labels.items()}, truth=field)
+    return ClassNames(field.first_spellings, truth=field)
 
 
 def _picked(roles: TableRoles, names: list[str]) -> list[Field]:
@@ -540,7 +540,7 @@ def _spelt_otherwise(search: TruthSearch) -> tuple[Field, Field] | None:
 
 
 def _spellings(field: Field) -> list[str]:
-    return sorted(texts[0] for texts in field.labels.values())
+    return sorted(field.first_spellings.values())
 
 
 def _named_by_predictions(solution: TableRoles, submission: TableRoles) -> list[Field]:

@@ -125,7 +125,7 @@ def infer(
         stacked_by=columns.model,
         lists=lists,
         probabilities_for=needed_by,
-        scores_only=needs.fitting or needs.threshold is not None,
+        scores_only=needs.scores_only,
     )
     found.note(marks.check_marks(job, schema, given_labels(columns), stated))
     found.note(notices.input_notices(job, schema, needs))

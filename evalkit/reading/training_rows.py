@@ -91,7 +91,7 @@ def training_marks(
     evidence: Evidence, skipped: Collection[str] = ()
 ) -> Iterator[tuple[Place, tuple[str, ...], int]]:
     """Each column that marks some rows as training rows, the values that do, and how many rows."""
-    for place in _possible_marks(evidence, skipped):
+    for place in _columns_that_may_mark_parts(evidence, skipped):
         counts = evidence.ask(rows_by_value, place)
         is_flag = _is_flag(evidence.tables[place.table], place.position)
         values = _training_values(name_key(place.name), counts, is_flag)
@@ -99,7 +99,7 @@ def training_marks(
             yield place, values, marked
 
 
-def _possible_marks(evidence: Evidence, skipped: Collection[str]) -> Iterator[Place]:
+def _columns_that_may_mark_parts(evidence: Evidence, skipped: Collection[str]) -> Iterator[Place]:
     for number, table in enumerate(evidence.tables):
         for at, name in enumerate(table.header):
             if (key := name_key(name)) in skipped:

@@ -85,7 +85,7 @@ class TallyKey(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class ShardPlan:
     """All that is settled before a shard is scored."""
 
     schema: Schema
@@ -112,11 +112,11 @@ class ShardTotals:
     samples: dict[Hashable, SpacedScores] = field(default_factory=dict)
 
 
-def total_shard(work: tuple[ShardRequest, Plan], number: int) -> ShardTotals:
+def total_shard(work: tuple[ShardRequest, ShardPlan], number: int) -> ShardTotals:
     return score_shard(work, number)[0]
 
 
-def score_shard(work: tuple[ShardRequest, Plan], number: int) -> tuple[ShardTotals, Scores]:
+def score_shard(work: tuple[ShardRequest, ShardPlan], number: int) -> tuple[ShardTotals, Scores]:
     """The totals, and the sorted scores that stay behind."""
     (survey_pass, plan), scores = work, Scores()
     table, passed_over = survey_pass.open(number)

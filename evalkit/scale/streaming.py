@@ -38,7 +38,7 @@ from evalkit.scale import ranges
 from evalkit.scale.processes import InProcess
 from evalkit.scale.ranges import RangeTerm, SpacedScores
 from evalkit.scale.shard_work import (
-    Plan,
+    ShardPlan,
     ShardTotals,
     Tally,
     TallyKey,
@@ -198,7 +198,7 @@ class ShardScorer:
             notices.append(training.notice)
         return survey, notices
 
-    def _plan(self, survey: Survey, schema: Schema) -> tuple[Reading, Plan]:
+    def _plan(self, survey: Survey, schema: Schema) -> tuple[Reading, ShardPlan]:
         for name, banding in schema.bands.items():
             if banding.quantiles:
                 raise NeedsAllRows(
@@ -216,12 +216,12 @@ class ShardScorer:
         additive = distinct([metric for metric in metrics if metric.summary.adds_up])
         ranked = [metric for metric in metrics if metric.summary is Ranks]
         models = [name for name in data.models if ranked and not _why_no_scores(data, name)]
-        return reading, Plan(
+        return reading, ShardPlan(
             schema, self.slicings, additive, ranked, models, matrix, ranges.SCORES_PER_TASK
         )
 
     def _score(
-        self, survey: Survey, work: ShardRequest, reading: Reading, plan: Plan
+        self, survey: Survey, work: ShardRequest, reading: Reading, plan: ShardPlan
     ) -> MergedShards:
         merged, numbers = MergedShards(reading), range(len(survey.directory.shards))
 

@@ -65,7 +65,7 @@ class _Plan:
 
     def __init__(self, outputs: Iterable[Term], dialect: Dialect) -> None:
         outputs = list(outputs)
-        terms = _in_order(outputs)
+        terms = _needed_first(outputs)
         uses = Counter([*outputs, *(part for term in terms for part in _parts(term))])
         self._dialect = dialect
         self._made_in: dict[Term, int] = {}
@@ -141,7 +141,7 @@ def _nesting(term: Term, part: Any) -> float:
     return _LINK_DEPTH if is_link else 1
 
 
-def _in_order(outputs: list[Term]) -> list[Term]:
+def _needed_first(outputs: list[Term]) -> list[Term]:
     """Every term once, after all that it needs. A long sum is too deep for recursion."""
     done: dict[Term, None] = {}
     waiting = outputs[::-1]

@@ -44,14 +44,14 @@ def numbered(codes: Sequence[Array], rows: int) -> Array:
     for own in codes:
         count = int(own.max()) + 1
         if size * count >= 2**62:
-            joined, size = _in_order(joined).astype(np.int64), rows
+            joined, size = _numbered_as_met(joined).astype(np.int64), rows
         joined *= count
         joined += own
         size *= count
-    return _in_order(joined)
+    return _numbered_as_met(joined)
 
 
-def _in_order(values: Array) -> Array:
+def _numbered_as_met(values: Array) -> Array:
     return to_numpy(from_numpy(values).dictionary_encode().indices)
 
 

@@ -18,7 +18,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 
 @dataclass(frozen=True)
-class Dialect:
+class TextDialect:
     sep: str
     titles: list[Record]
     header: Record
@@ -38,7 +38,7 @@ class Dialect:
 
 def find_dialect(
     lines: Sequence[str], expected: Collection[str], sep: str | None
-) -> Dialect | None:
+) -> TextDialect | None:
     """The best reading of the lines, or None if they are blank.
 
     `expected` holds the keys of names that the header is likely to have. They tell it from a title.
@@ -57,7 +57,7 @@ def find_dialect(
     return _with_row_names(max(filter(None, candidates), key=lambda dialect: dialect.fit), lines)
 
 
-def _with_row_names(dialect: Dialect, lines: Sequence[str]) -> Dialect:
+def _with_row_names(dialect: TextDialect, lines: Sequence[str]) -> TextDialect:
     """R's write.table starts each row with its number in quotes, and gives that no header cell."""
     header = dialect.header
     if dialect.sample and all(
@@ -75,7 +75,7 @@ def _given_separator(sep: str) -> str:
     return character
 
 
-def _read_as(lines: Sequence[str], sep: str, expected: Collection[str]) -> Dialect | None:
+def _read_as(lines: Sequence[str], sep: str, expected: Collection[str]) -> TextDialect | None:
     rows = [record for record in records(lines, sep) if not record.blank]
     if not rows:
         return None
@@ -106,7 +106,7 @@ def _read_as(lines: Sequence[str], sep: str, expected: Collection[str]) -> Diale
         return names, full(top[position]), -position
 
     at = max(range(len(top)), key=likeness_to_header)
-    return Dialect(sep, rows[:at], rows[at], rows[at + 1 :], known_names(rows[at]))
+    return TextDialect(sep, rows[:at], rows[at], rows[at + 1 :], known_names(rows[at]))
 
 
 def _is_data(record: Record, body: Sequence[Record]) -> bool:

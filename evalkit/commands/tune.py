@@ -94,14 +94,16 @@ def tune_chain(
 ) -> FitResult:
     """Fit and judge the chain on rows that are already read. The estimators start here."""
     threshold = methods.threshold
-    tuned = threshold not in (None, "none") or options.constraints or options.confidence is not None
-    if tuned and not options.asked:
+    names_rule = (
+        threshold not in (None, "none") or options.constraints or options.confidence is not None
+    )
+    if names_rule and not options.asked:
         options = replace(options, asked=decision_metrics(reading.data.task)[:1])
     if not options.asked and reading.data.has_only_votes():
         options = replace(options, asked=[loss_for(reading.data)])
     asked = options.asked or [loss_for(reading.data)]
     # A lone model that nothing changes keeps its own bounds, for --coverage to repair.
-    repairs = covering.coverage is not None and len(reading.data.models) == 1 and not tuned
+    repairs = covering.coverage is not None and len(reading.data.models) == 1 and not names_rule
     repairs &= methods.blend != "linear"
     later = of_intervals([each for each in options.mentioned if each != asked[0]], covering)
     metrics = [each for each in distinct(asked + options.mentioned) if each not in later]
@@ -110,7 +112,7 @@ def tune_chain(
     job.notices += about_folds
     data, metric, seed = job.data, asked[0], folding.seed
     check_coverable(data, covering, options.rules)
-    goal = options.goal(metric) if options.decides or tuned else None
+    goal = options.goal(metric) if options.decides or names_rule else None
 
     member_metric = metric_for_members(job, options)
     stages = choose_stages(job, methods, asked, member_metric, goal)

@@ -8,18 +8,18 @@ import numpy as np
 
 from evalkit.commands.cautions import inverted_scores
 from evalkit.commands.fitting.methods import FittedMethod
-from evalkit.errors import counted, listed, quoted
+from evalkit.errors import counted, listed
 from evalkit.findings import BEST_SINGLE, Comparison, Notice, Row
 from evalkit.metrics import Metric, Scorer, parse_metric
 from evalkit.options import Uncertainty
-from evalkit.predictions import BINARY, MULTILABEL, Output, Predictions
+from evalkit.predictions import BINARY, Predictions
 from evalkit.sections import Breach
 from evalkit.stats.gates import Rule
 from evalkit.stats.paired import Difference
 from evalkit.stats.resampling import FEWEST_OF_A_CLASS
 from evalkit.stats.verdicts import matchup_of, verdicts
 from evalkit.steps.base import Step, apply_steps
-from evalkit.steps.crossfit import Fold, HeldOut
+from evalkit.steps.crossfit import Fold
 
 CONFIDENCE_LEVEL = 0.95
 # `_fit_error` scales by at most this many folds. Thresholds and choices of members jump from fold
@@ -182,49 +182,6 @@ def untried_steps(steps: Sequence[Step], folds: Sequence[Fold]) -> Iterator[Noti
             f"The fit on all rows chose {listed(untried, show=str)}, but no fold's fit did, so the "
             "held-out values do not test it.",
         )
-
-
-def constant_rule(fitted: Predictions) -> str | None:
-    """What the decisions do, in words, if they are the same for every row."""
-    decisions = fitted.decisions(fitted.output)
-    if (decisions != decisions[0]).any():
-        return None
-    return _constant_decision_in_words(fitted, decisions[0])
-
-
-def _constant_decision_in_words(data: Predictions, decision: np.ndarray | int) -> str:
-    if data.task == BINARY:
-        return "flags every row" if decision else "flags no row"
-    if data.task == MULTILABEL:
-        return "gives every row the same labels"
-    return f"gives every row the class {quoted(data.labels[int(decision)])}"
-
-
-def constant_labels(fitted: Predictions) -> Iterator[Notice]:
-    """Tell of the labels of a multilabel rule that go to every row, or to none."""
-    if fitted.task != MULTILABEL:
-        return
-    decisions = fitted.decisions(fitted.output)
-    for found, rows in ((decisions.all(axis=0), "every row"), (~decisions.any(axis=0), "no row")):
-        if labels := [label for label, same in zip(fitted.labels, found, strict=True) if same]:
-            yield Notice("constant_rule", f"The rule gives {listed(labels)} to {rows}.")
-
-
-def unbeaten_constant(
-    ours: HeldOut, metric: Metric, constraints: Sequence[Rule], level: float, seed: int
-) -> str | None:
-    """Describe a constant decision that meets the constraints and is not clearly beaten, if any."""
-    data = ours.whole.data
-    yes_or_no = data.task in (BINARY, MULTILABEL)
-    for decision in (0, 1) if yes_or_no else (int(np.bincount(data.truth, data.weights).argmax()),):
-        same = np.full(data.truth.shape, decision, np.int8 if yes_or_no else np.intp)
-        constant = HeldOut(data, Output(decisions=same))
-        if not all(rule.holds(constant.whole.value(rule.metric)) for rule in constraints):
-            continue
-        lead = ours.minus(constant, metric, Uncertainty(seed=seed))
-        if lead and min(metric.sign * end for end in lead.interval(level)) <= 0:
-            return _constant_decision_in_words(data, decision)
-    return None
 
 
 def breaches(constraints: Sequence[Rule], rows: Iterable[Row]) -> list[Breach]:

@@ -13,18 +13,15 @@ from evalkit.commands.costs import refuse_prices_that_reward_errors
 from evalkit.commands.curves import benefit_curves, curves_of_fit
 from evalkit.commands.default_metrics import has_no_cut, proper_loss
 from evalkit.commands.fitting.claims import (
-    CONFIDENCE_LEVEL,
     as_inconclusive,
     breaches,
-    constant_labels,
-    constant_rule,
     gains_over,
     idle_steps,
     inverted_models,
-    unbeaten_constant,
     untried_steps,
 )
 from evalkit.commands.fitting.conformal import Regions
+from evalkit.commands.fitting.constant_rules import against_constant_rules
 from evalkit.commands.fitting.methods import FittedMethod, find_best_single, member_of
 from evalkit.commands.fitting.promises import promises_of
 from evalkit.commands.frames import (
@@ -197,9 +194,7 @@ class Fitting:
         if data.folds:
             gains = gains_over(rivals, selected, self.metrics[0], self.loss, self.seed)
         if self.metrics[0].needs == "decisions":
-            gains, warnings = self._withhold_gain_of_constant_rule(
-                selected, rivals, gains, constraints
-            )
+            gains, warnings = self._withhold_easy_gains(selected, rivals, gains, constraints)
             notices += warnings
         if constraints:
             shown = (row for row in rows if row.basis in (basis, GIVEN))
@@ -277,29 +272,17 @@ class Fitting:
 
         return thread_map(score, zip(selected.folds, splits(every), strict=True), len(every))
 
-    def _withhold_gain_of_constant_rule(
+    def _withhold_easy_gains(
         self,
         selected: FittedMethod,
         rivals: Sequence[FittedMethod],
         gains: list[Comparison],
         constraints: Sequence[Rule],
     ) -> tuple[list[Comparison], list[Notice]]:
-        """Mark gains as inconclusive if a rule that ignores the scores would do as well."""
-        decided = self.data.only(selected.in_sample).drop_zero_weights()
-        notices, reason = list(constant_labels(decided)), None
-        if in_words := constant_rule(decided):
-            reason = f"the rule {in_words}"
-            notices = [
-                Notice("constant_rule", f"The rule {in_words}: it makes no use of the scores.")
-            ]
-        elif any(gain.verdict == "better" for gain in gains):
-            if inverted_models(decided):
-                reason = "the scores rank worse than chance"
-            elif in_words := unbeaten_constant(
-                selected.held_out, self.metrics[0], constraints, CONFIDENCE_LEVEL, self.seed
-            ):
-                reason = f"a rule that {in_words} does as well, within noise"
-                notices.append(Notice("no_better_than_constant", f"On held-out rows, {reason}."))
+        """Mark gains as inconclusive if a constant rule does as well, or the rival cuts blindly."""
+        reason, notices = against_constant_rules(
+            selected, gains, self.metrics[0], constraints, self.seed
+        )
         if reason:
             gains = [g if g.verdict == "worse" else as_inconclusive(g, reason) for g in gains]
         elif self.uncut:

@@ -20,6 +20,7 @@ _guards: ContextVar[tuple[tuple[Sequence[Path], list[Path]], ...]] = ContextVar(
     "guards", default=()
 )
 """For each open `guarding_inputs` block, its outputs and the paths that it has read."""
+_partial_files: set[Path] = set()
 
 
 @contextmanager
@@ -120,6 +121,7 @@ def writing(path: Path) -> Iterator[BinaryIO]:
         else:
             target = Path(os.path.realpath(path))
             scratch = target.with_name(f".{os.urandom(8).hex()}.partial")
+            _partial_files.add(scratch)
             try:
                 with scratch.open("xb") as stream:
                     if target.exists():
@@ -128,6 +130,13 @@ def writing(path: Path) -> Iterator[BinaryIO]:
                 scratch.replace(target)
             finally:
                 scratch.unlink(missing_ok=True)
+                _partial_files.discard(scratch)
+
+
+def remove_partial_files() -> None:
+    """For a process that must end before its `writing` blocks do."""
+    for path in _partial_files.copy():
+        path.unlink(missing_ok=True)
 
 
 def decoded(path: Path, content: bytes) -> str:

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +25,8 @@ _THREAD_NAME = "evalkit-worker"
 _CGROUP = Path("/sys/fs/cgroup")
 # The CPU time allowed in a period, and that period, in versions 2 and 1 of Linux's control groups.
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+"""It is set once nobody waits for a thread's result, as after Ctrl-C, so that the thread stops."""
 
 
 def cores() -> int:
@@ -72,16 +74,21 @@ def thread_map(
     items = list(items)
     threads = _threads_for(len(items))
     if threads < 2 or rows < _SMALLEST_SHARED_JOB:
-        yield from map(work, items)
+        for item in items:
+            if (abandoned := _abandoned.get()) and abandoned.is_set():
+                raise KeyboardInterrupt
+            yield work(item)
         return
     from concurrent.futures import ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
+    # Each call gets the caller's context, which says how messages spell options.
+    context, abandoned = copy_context(), threading.Event()
+    context.run(_abandoned.set, abandoned)
     try:
-        # Each call gets the caller's context, which says how messages spell options.
-        context = copy_context()
         yield from pool.map(lambda item: context.copy().run(work, item), items)
     finally:
+        abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 

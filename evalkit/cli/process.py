@@ -3,21 +3,33 @@
 import io
 import os
 import signal
+import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from evalkit.cli.command import BAD_INPUT, GATE_FAILED
-from evalkit.cli.streams import print_message
+from evalkit.cli.command import BAD_INPUT, GATE_FAILED, INTERRUPTED
+from evalkit.cli.streams import print_message, restore_cursor
+from evalkit.files import remove_partial_files
 
-_SECONDS_TO_TIDY = 10
+# The signals that end the process, and how long each leaves it to tidy. A person is waiting on
+# Ctrl-C.
+_SECONDS_TO_TIDY = {
+    getattr(signal, name): seconds
+    for name, seconds in {"SIGINT": 0.5, "SIGTERM": 10, "SIGHUP": 10}.items()
+    if hasattr(signal, name)
+}
 
 
 @contextmanager
 def tidy_on_signals() -> Iterator[None]:
-    """SIGTERM and SIGHUP unwind the stack, which removes partial files and stops workers."""
+    """A signal unwinds the stack, which removes partial files and stops workers.
+
+    The process then ends without waiting for its other threads.
+    """
     received: list[int] = []
 
     def stop(number: int, _: object) -> None:
@@ -25,22 +37,44 @@ def tidy_on_signals() -> Iterator[None]:
         if received:
             return
         received.append(number)
-        last_resort = threading.Timer(_SECONDS_TO_TIDY, os._exit, [128 + number])
-        last_resort.daemon = True
-        last_resort.start()
         # Some estimators would take a KeyboardInterrupt as a cue to return a half-done fit.
         raise SystemExit(128 + number)
 
-    for name in ("SIGTERM", "SIGHUP"):
-        # A signal that nohup has turned off stays off.
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, stop)
+    # A signal that nohup or the shell has turned off stays off.
+    usual = (signal.SIG_DFL, signal.default_int_handler)
+    for number in (number for number in _SECONDS_TO_TIDY if signal.getsignal(number) in usual):
+        signal.signal(number, stop)
+    _start_last_resort()
     try:
         yield
     finally:
+        if received == [signal.SIGINT]:
+            os._exit(INTERRUPTED)
         if received:
             signal.signal(received[0], signal.SIG_DFL)
             signal.raise_signal(received[0])
+
+
+def _start_last_resort() -> None:
+    """No handler runs while compiled code such as an SVM's fit does, but a thread can be woken."""
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
+    if hasattr(os, "register_at_fork"):
+        # A signal to a child that the user's code forks is not meant for this process.
+        os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
+
+    def wait() -> None:
+        while (number := reader.recv(1)[0]) not in _SECONDS_TO_TIDY:
+            pass
+        time.sleep(_SECONDS_TO_TIDY[number])
+        try:
+            remove_partial_files()
+            restore_cursor()
+        finally:
+            os._exit(128 + number)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 @contextmanager

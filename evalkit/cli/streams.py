@@ -45,6 +45,14 @@ def showing_progress() -> AbstractContextManager[None]:
     return listening(_Bar().show if sys.stderr.isatty() else None)
 
 
+def restore_cursor() -> None:
+    """A progress bar hides it, and is not closed if the process has to end at once."""
+    if "rich.progress" in sys.modules and sys.stderr.isatty():
+        from rich.console import Console
+
+        Console(stderr=True).show_cursor()
+
+
 class _Bar:
     """Shows the outermost piece of work, once it has lasted a moment."""
 

@@ -157,9 +157,16 @@ def _fit_calibrator(
         )
         job.notices.append(Notice("prior_not_scored", message))
     tried = calibration.auto_candidates(data) if method == "auto" else []
+    if dropped := [name for name in tried if name in selected.fit.dropped]:
+        message = (
+            f"auto dropped {listed(dropped, len(dropped), str)} for falling clearly behind on the "
+            f"first folds. To see one's scores, name it with {Flag('--method')}."
+        )
+        job.notices.append(Notice("methods_dropped", message))
     candidates = (
         job.candidate(calibration.calibrator(name, data, job.loss, seed), selected)
         for name in tried
+        if name not in dropped
     )
     bins = reliability(job.scored, baseline.output, "before")
     bins += reliability(job.scored, selected.output, "after")

@@ -8,7 +8,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
 from pkgutil import resolve_name
 from typing import Any, Protocol, TypeVar
@@ -53,7 +54,8 @@ class Worker:
         self._process = get_context("loky").Process(
             target=_serve, args=(function, worker_end, os.getpid())
         )
-        self._process.start()
+        with _holding_back_ctrl_c():
+            self._process.start()
         worker_end.close()
 
     def run_each(
@@ -107,6 +109,21 @@ class LocalWorkers:
             worker.stop()
 
 
+@contextmanager
+def _holding_back_ctrl_c() -> Iterator[None]:
+    """A process that starts in this block cannot be interrupted before it has set its handler."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    # Starting the tracker, which the first process would do, lets the signal through again.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _serve(function: str, pipe: Connection, parent: int) -> None:
     # Ctrl-C is the parent's to handle, and stdout is for its result.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -126,5 +143,5 @@ def _serve(function: str, pipe: Connection, parent: int) -> None:
 def _exit_with(parent: int) -> None:
     """Exit when the parent is gone, since a parent that is killed cannot stop its workers."""
     while os.getppid() == parent:
-        time.sleep(0.5)
+        time.sleep(0.2)
     os._exit(1)

@@ -122,6 +122,8 @@ class Fit:
     stages: tuple["Fit", ...] = ()
     trials: Mapping[str, Output] = field(default_factory=dict)
     """The cross-fitted output of each method that a choice was made among."""
+    dropped: tuple[str, ...] = ()
+    """The methods that fell so far behind in that choice that they were not tried on every fold."""
 
     def apply(self, data: Predictions) -> Output:
         return apply_steps(self.steps, data)
@@ -131,6 +133,9 @@ class Fit:
 class Fitter:
     name: str
     fit: Callable[[Predictions], Fit]
+    sharing_work: "Callable[[], Fitter] | None" = None
+    """Makes a twin for the folds of one set of rows, which does once what their fits have in
+    common."""
 
 
 def one_step(name: str, learn: Callable[[Predictions], Step]) -> Fitter:

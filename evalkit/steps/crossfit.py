@@ -1,6 +1,7 @@
 """Fit on the other folds and apply to this one, and choose among fitters that way."""
 
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ import numpy as np
 from evalkit.metrics import Measurement, Metric, Scorer
 from evalkit.options import Uncertainty
 from evalkit.parallel import thread_map
-from evalkit.predictions import Array, Output, Predictions, reassemble
+from evalkit.predictions import MULTILABEL, Array, Output, Predictions, reassemble
 from evalkit.progress import track
 from evalkit.stats.paired import Difference, difference, mean_of
 from evalkit.steps.base import NOTHING, Fit, Fitter
@@ -19,6 +20,11 @@ from evalkit.steps.folds import Split, held_out_part, splits, with_reused_folds
 _RESAMPLES = 200
 # Nested folds cost the square of their number.
 _MOST_INNER_FOLDS = 10
+# A fold with this many of the rarer outcomes is large enough to rule a candidate out.
+_TELLING_OUTCOMES = 2_000
+# A candidate is dropped when the other folds would have to favour it by this many deviations,
+# which happens less than once in a hundred times.
+_HOPELESS = 2.4
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Fold:
 
 def cross_fit(fitter: Fitter, data: Predictions) -> tuple[Fit, list[Fold]]:
     """The fit on all rows, and one for each of the data's folds, if it has any."""
+    fitter = fitter.sharing_work() if fitter.sharing_work else fitter
     everything, *folds = fit_folds(fitter, data, [None, *splits(data)])
     return everything.fit, folds
 
@@ -107,31 +114,121 @@ class HeldOut:
         return replace(parts[0] if len(parts) == 1 else mean_of(parts), value=ours - theirs)
 
 
-def best_of(name: str, candidates: Sequence[Fitter], metric: Metric, seed: int) -> Fitter:
-    """A fitter that takes the first candidate within one paired standard error of the best."""
+def best_of(
+    name: str, candidates: Sequence[Fitter], metric: Metric, seed: int, drops_early: bool = False
+) -> Fitter:
+    """A fitter that takes the first candidate within one paired standard error of the best.
 
-    def fit(data: Predictions) -> Fit:
+    With `drops_early`, on large folds of classes, the hopeless are not tried on the folds left.
+    """
+    uncertainty = Uncertainty(resamples=_RESAMPLES, seed=seed)
+
+    def choose(data: Predictions, shared: Sequence[Fitter]) -> Fit:
         inner = with_reused_folds(data, _MOST_INNER_FOLDS, seed)
         if not (folds := splits(inner)):
             return candidates[0].fit(data)
-        trials = {each.name: pooled(fit_folds(each, inner, folds), inner) for each in candidates}
-        scored = [HeldOut(inner, output) for output in trials.values()]
-        values = [each.measure(metric).value for each in scored]
-        merits = [-math.inf if value is None else metric.sign * value for value in values]
-        best = merits.index(max(merits))
+        reused = inner is data
+        tried = shared if reused else [_once_for_each_set_of_folds(each) for each in candidates]
+        left = _contenders(tried, inner, metric, uncertainty) if drops_early else range(len(tried))
+        trials, chosen = {}, left[0]
+        if len(left) > 1:
+            trials = {
+                tried[at].name: pooled(fit_folds(tried[at], inner, folds), inner) for at in left
+            }
+            scored = [HeldOut(inner, output) for output in trials.values()]
+            chosen = left[_first_near_the_best(scored, metric, uncertainty)]
+        return replace(
+            (shared if reused else candidates)[chosen].fit(data),
+            trials=trials if reused else {},
+            dropped=tuple(each.name for at, each in enumerate(tried) if at not in left),
+        )
 
-        def good_enough(at: int) -> bool:
-            if at == best or merits[at] == -math.inf:
-                return at == best
-            gain = scored[best].minus(
-                scored[at], metric, Uncertainty(resamples=_RESAMPLES, seed=seed)
-            )
-            return gain is None or not metric.sign * gain.value > gain.error
+    def sharing_work() -> Fitter:
+        shared = [_once_for_each_set_of_folds(each) for each in candidates]
+        return Fitter(name, lambda data: choose(data, shared))
 
-        chosen = next(filter(good_enough, range(len(candidates))))
-        return replace(candidates[chosen].fit(data), trials=trials if inner is data else {})
+    return Fitter(name, lambda data: sharing_work().fit(data), sharing_work)
 
-    return Fitter(name, fit)
+
+def _once_for_each_set_of_folds(fitter: Fitter) -> Fitter:
+    """For subsets of the same rows in the same folds, where the folds' sizes tell which rows.
+
+    Nested folds leave out each pair of folds twice, and each single fold twice.
+    """
+    fits: dict[bytes, Fit] = {}
+    locks: dict[bytes, threading.Lock] = {}
+
+    def fit(data: Predictions) -> Fit:
+        assert data.folds
+        key = np.bincount(data.folds.codes).tobytes()
+        with locks.setdefault(key, threading.Lock()):
+            if key not in fits:
+                fits[key] = fitter.fit(data)
+        return fits[key]
+
+    return fitter if fitter is NOTHING else Fitter(fitter.name, fit)
+
+
+def _first_near_the_best(
+    scored: Sequence[HeldOut], metric: Metric, uncertainty: Uncertainty
+) -> int:
+    values = [each.measure(metric).value for each in scored]
+    merits = [-math.inf if value is None else metric.sign * value for value in values]
+    best = merits.index(max(merits))
+
+    def good_enough(at: int) -> bool:
+        if at == best or merits[at] == -math.inf:
+            return at == best
+        gain = scored[best].minus(scored[at], metric, uncertainty)
+        return gain is None or not metric.sign * gain.value > gain.error
+
+    return next(filter(good_enough, range(len(scored))))
+
+
+def _contenders(
+    candidates: Sequence[Fitter], data: Predictions, metric: Metric, uncertainty: Uncertainty
+) -> Sequence[int]:
+    """The positions of the candidates that may still be chosen, judging by one fold after another.
+
+    Only a mean over rows is foretold by a part of them, and only if the folds are alike, as spans
+    of time are not.
+    """
+    left, folds = list(range(len(candidates))), splits(data)
+    if metric.per_row is None or data.per or data.times is not None:
+        return left
+    if min(_rarer_outcomes(data, split.held_out) for split in folds) < _TELLING_OUTCOMES:
+        return left
+    scorers: list[list[Scorer]] = [[] for _ in candidates]
+    for done, split in enumerate(folds[:-1], 1):
+        training, held_out = data.take(split.training_rows()), data.take(split.held_out)
+        held_out = held_out.drop_zero_weights()
+        for at in left:
+            scorers[at].append(Scorer(held_out, candidates[at].fit(training).apply(held_out)))
+        merits = [metric.sign * sum(each.value(metric) for each in scorers[at]) for at in left]
+        if np.isnan(merits).any():
+            break
+        leader, share = left[int(np.argmax(merits))], done / len(folds)
+        for at in [at for at in left if at != leader]:
+            pairs = zip(scorers[at], scorers[leader], strict=True)
+            parts = [found for pair in pairs if (found := difference(*pair, metric, uncertainty))]
+            if len(parts) == done:
+                gap = parts[0] if done == 1 else mean_of(parts)
+                hope = metric.sign * gap.value + _HOPELESS * gap.error * math.sqrt(1 - share)
+                # A later candidate must end a standard error ahead, and an earlier one may trail.
+                if hope < gap.error * math.sqrt(share) * (1 if at > leader else -1):
+                    left.remove(at)
+        if len(left) == 1:
+            break
+    return left
+
+
+def _rarer_outcomes(data: Predictions, rows: Array) -> int:
+    """How many of the rows' truths are not the commonest one of their column."""
+    truth = data.truth[rows if data.weights is None else rows[data.weights[rows] > 0]]
+    if data.task == MULTILABEL:
+        positives = truth.sum(axis=0)
+        return int(np.minimum(positives, len(truth) - positives).sum())
+    return len(truth) - int(np.bincount(truth).max(initial=0))
 
 
 def share_of(metric: Metric, part: Predictions, whole: Predictions) -> float:

@@ -1,5 +1,6 @@
 """Ridge logistic regression, for blends and calibrators alike."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ _SMALLEST_GAIN = 0.01
 """A blend's fit stops when a step promises less than this much summed loss."""
 _SMALLEST_RELATIVE_GAIN = 1e-9
 """An exact fit stops when a step promises less than this share of the loss."""
+_STEP_SIZES = 0.5 ** np.arange(40)
 _BLOCK_ROWS = 8192
+_FEW_FEATURES = 8
 
 
 def log_odds(probabilities: Array) -> Array:
@@ -79,23 +82,24 @@ class LogisticProblem:
             return float(ridge @ (point - centre) ** 2 / 2)
 
         loss, slope, curvature = self._evaluate(point)
+        cost, stiffness = loss + penalty(point), np.diag(ridge)
         for _ in range(100):
-            cost, pull = loss + penalty(point), slope + ridge * (point - centre)
-            step = np.linalg.solve(curvature + np.diag(ridge), -pull)
+            pull = slope + ridge * (point - centre)
+            step = np.linalg.solve(curvature + stiffness, -pull)
             # This near the optimum a full step doubles the correct digits, and needs no check.
             if -pull @ step <= (_SMALLEST_RELATIVE_GAIN * cost if exact else _SMALLEST_GAIN):
                 point, loss = point + step, loss + slope @ step + step @ curvature @ step / 2
                 break
-            for size in 0.5 ** np.arange(40):
+            for size in _STEP_SIZES:
                 tried = self._evaluate(moved := point + size * step)
-                if tried[0] + penalty(moved) <= cost:
-                    point, (loss, slope, curvature) = moved, tried
+                if (lower := tried[0] + penalty(moved)) <= cost:
+                    point, cost, (loss, slope, curvature) = moved, lower, tried
                     break
             else:
                 break
-        effective = np.trace(np.linalg.solve(curvature + np.diag(ridge), curvature))
-        shared, own = np.split(point, [len(prior)])
-        return Solution(shared, own.reshape(own_shape), float(loss), float(effective))
+        effective = np.trace(np.linalg.solve(curvature + stiffness, curvature))
+        shared, own = point[: len(prior)], point[len(prior) :].reshape(own_shape)
+        return Solution(shared, own, float(loss), float(effective))
 
     def _evaluate(self, point: Array) -> tuple[float, Array, Array]:
         """The loss, its slope and its curvature, summed over blocks that stay in the cache."""
@@ -113,15 +117,27 @@ class LogisticProblem:
             curvature += more_curvature
         return loss, slope, curvature
 
+    @cached_property
+    def _against_truth(self) -> Array:
+        """For two classes, the features with signs that make a logit that of the wrong class."""
+        features = np.concatenate([self.shared, self.own], dtype=float)
+        features *= 1 - 2 * self.truth
+        return features
+
     def _of_two_classes(self, point: Array, rows: slice) -> tuple[float, Array, Array]:
-        signs, weights = 1.0 - 2 * self.truth[rows], self.weights[rows]
-        features = np.concatenate([self.shared[:, rows], self.own[:, rows]])
-        against = (point @ features) * signs
-        odds = np.exp(against.clip(-700, 700))
-        loss = weights @ (np.log1p(odds) + np.maximum(against - 700, 0))
-        wrong = odds / (1 + odds)
-        pull = weights * wrong
-        return loss, features @ (pull * signs), (features * (pull * (1 - wrong))) @ features.T
+        features, weights = self._against_truth[:, rows], self.weights[rows]
+        against = point @ features
+        odds = np.exp(held := against.clip(-700, 700))
+        loss = weights @ np.log1p(odds)
+        if against.max() > 700:
+            loss += weights @ np.maximum(against - held, 0)
+        right = 1 / (1 + odds)
+        pull = weights * (odds * right)
+        scaled = features * (pull * right)
+        # On a few features, a dot product for each pair is quicker than one product of matrices.
+        few = len(features) < _FEW_FEATURES
+        curvature = np.vecdot(scaled[:, None], features) if few else scaled @ features.T
+        return loss, features @ pull, curvature
 
     def _of_several_classes(self, point: Array, rows: slice) -> tuple[float, Array, Array]:
         truth, weights = self.truth[rows], self.weights[rows]

@@ -143,11 +143,11 @@ class Fitting:
 
     def candidate(self, fitter: Fitter, selected: FittedMethod) -> FittedMethod:
         """Another method, reusing its cross-fitted output if `auto` has already made it."""
+        if selected.sole_choice == fitter.name:
+            return selected.renamed(fitter.name, CANDIDATE)
         known = selected.fit.trials.get(fitter.name)
         if known is None:
             return replace(self.select(fitter), role=CANDIDATE)
-        if selected.sole_choice == fitter.name:
-            return selected.renamed(fitter.name, CANDIDATE)
         return FittedMethod(
             fitter.name, CANDIDATE, self.data, fitter.fit(self.data.drop_zero_weights()), (), known
         )

@@ -378,16 +378,17 @@ def _is_no_transform(copy: Column, source: Column, span: float) -> Array:
     """For each transform, 1 if some row is not the source's value under it, up to rounding."""
     given, values = copy.values(), source.values()
 
-    def differs(transform: np.ufunc, rows: slice) -> bool:
-        with np.errstate(all="ignore"):
-            wanted, own = transform(values[rows]), given[rows]
-            # A copy may have passed through float32, but timestamps are closer together than that.
-            slack = _half_unit(own) + np.minimum(2e-7 * np.abs(wanted), 1e-5 * span) + 1e-9
-            slack += 0.5 * ((own % 1 == 0) & (transform is np.positive))
-            return bool((~(np.abs(own - wanted) <= slack) & ~np.isnan(own + values[rows])).any())
+    @np.errstate(all="ignore")
+    def differ(transforms: Sequence[np.ufunc], rows: slice) -> Array:
+        wanted, own = np.array([each(values[rows]) for each in transforms]), given[rows]
+        # A copy may have passed through float32, but timestamps are closer together than that.
+        slack = _half_unit(own) + np.minimum(2e-7 * np.abs(wanted), 1e-5 * span) + 1e-9
+        slack[[each is np.positive for each in transforms]] += 0.5 * (own % 1 == 0)
+        return (~(np.abs(own - wanted) <= slack) & ~np.isnan(own + values[rows])).any(axis=1)
 
     # The first rows nearly always show a difference, which spares the pass over the rest.
-    return np.array([differs(t, slice(100)) or differs(t, slice(None)) for t in _TRANSFORMS]) * 1
+    at_first = zip(_TRANSFORMS, differ(_TRANSFORMS, slice(100)), strict=True)
+    return np.array([found or differ([each], slice(None))[0] for each, found in at_first]) * 1
 
 
 def has_same_values(field: Field, other: Field) -> bool:

@@ -85,7 +85,7 @@ SMOOTH = Fitter("smooth", _fit_smooth)
 
 def automatic(names: list[str], data: Predictions, metric: Metric, seed: int) -> Fitter:
     candidates = [calibrator(name, data, metric, seed) for name in ("none", *names)]
-    return best_of("auto", candidates, metric, seed)
+    return best_of("auto", candidates, metric, seed, drops_early=True)
 
 
 def auto_candidates(data: Predictions, stackers: bool = True) -> list[str]:

@@ -1,15 +1,14 @@
 """A second-level model on the logits of one or several models, stored as plain numbers."""
 
 import threading
-import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from evalkit.parallel import one_native_thread
+from evalkit.parallel import one_native_thread, row_blocks
 from evalkit.predictions import Array, Output, Predictions, sigmoid
 from evalkit.steps import terms
 from evalkit.steps.base import Step
@@ -23,8 +22,8 @@ from evalkit.steps.calibration.common import (
 )
 
 _HIDDEN_UNITS = 8
-# Thread limits and warning filters belong to the whole process.
-_SKLEARN_LOCK = threading.Lock()
+# A limit on threads belongs to the whole process.
+_THREAD_LIMIT_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -158,7 +157,10 @@ def fit_tree_stack(data: Predictions, settings: Settings) -> TreeStack:
         early_stopping=False,
         random_state=settings.seed,
     )
-    return export_trees(_trained(model, features, data), links)
+    weights = None if data.weights is None else row_weights(data)
+    # These trees are too small to gain from threads, and lose much when cores are shared.
+    with _THREAD_LIMIT_LOCK, one_native_thread():
+        return export_trees(model.fit(features.T, data.truth, weights), links)
 
 
 def export_trees(model: Any, links: Mapping[str, Link]) -> TreeStack:
@@ -192,50 +194,63 @@ class NeuralStack(Stack):
 
 
 def fit_neural_stack(data: Predictions, settings: Settings) -> NeuralStack:
-    from sklearn.neural_network import MLPClassifier
-    from sklearn.utils.validation import has_fit_parameter
+    from scipy.optimize import minimize
 
     data = sample(data, settings.seed)
-    if data.weights is not None and not has_fit_parameter(MLPClassifier, "sample_weight"):
-        data = _drawn_by_weight(data, settings.seed)
     links, features = _prepared(data)
     if np.ptp(data.truth) == 0:
         return NeuralStack(links, _base_logit(data), (), (), ())
-    model = MLPClassifier(
-        (_HIDDEN_UNITS,), "tanh", solver="lbfgs", alpha=1, max_iter=60, random_state=settings.seed
-    )
-    return export_network(_trained(model, features, data), links)
-
-
-def export_network(model: Any, links: Mapping[str, Link]) -> NeuralStack:
-    (hidden, output), (biases, intercept) = model.coefs_, model.intercepts_
+    # Single precision is several times faster, and a fit that stops early needs no more.
+    design = np.vstack([features, np.ones(len(data))], dtype=np.float32)
+    signs, weights = (1 - 2 * data.truth).astype(np.float32), row_weights(data).astype(np.float32)
+    # Glorot's start gives each layer's output about the spread of its input.
+    reaches = np.sqrt(6 / (_HIDDEN_UNITS + np.array([len(features), 1])))
+    reaches = np.repeat(reaches, [_HIDDEN_UNITS * len(design), _HIDDEN_UNITS + 1])
+    point = minimize(
+        network_loss,
+        np.random.default_rng(settings.seed).uniform(-reaches, reaches),
+        (design, signs, weights),
+        jac=True,
+        method="L-BFGS-B",
+        # The cap on iterations is part of the regularisation.
+        options={"maxiter": 60, "gtol": 1e-4},
+    ).x
+    hidden, output = _layers(point)
     return NeuralStack(
         links,
-        float(intercept.item()),
-        tuple(map(tuple, hidden.T.tolist())),
-        tuple(biases.tolist()),
-        tuple(output.ravel().tolist()),
+        float(output[-1]),
+        tuple(map(tuple, hidden[:, :-1].tolist())),
+        tuple(hidden[:, -1].tolist()),
+        tuple(output[:-1].tolist()),
     )
 
 
-def _drawn_by_weight(data: Predictions, seed: int) -> Predictions:
-    """Rows repeated in step with their weights, as scikit-learn 1.6's network takes none."""
-    order = np.random.default_rng(seed).permutation(len(data))
-    repeats = np.diff(np.cumsum(row_weights(data)[order]).round(), prepend=0).astype(int)
-    return replace(data.take(np.repeat(order, repeats)), weights=None)
+def _layers(point: Array) -> tuple[Array, Array]:
+    """Views of each hidden unit's weights and of the output's. Each ends with its bias."""
+    return point[: -_HIDDEN_UNITS - 1].reshape(_HIDDEN_UNITS, -1), point[-_HIDDEN_UNITS - 1 :]
+
+
+def network_loss(point: Array, design: Array, signs: Array, weights: Array) -> tuple[float, Array]:
+    """The mean log loss, with a unit ridge on all but the biases, and its gradient.
+
+    `design` is (features, rows) and ends with a line of ones. `signs` is -1 for a positive row.
+    """
+    hidden, output = _layers(point.astype(design.dtype))
+    by_hidden, by_output = _layers(gradient := point.copy())
+    by_hidden[:, -1] = by_output[-1] = 0
+    loss = gradient @ gradient / 2
+    for rows in row_blocks(len(signs), _HIDDEN_UNITS):
+        units = np.tanh(hidden @ design[:, rows])
+        against = (output[:-1] @ units + output[-1]) * signs[rows]
+        odds = np.exp(against.clip(-50, 50))
+        loss += (weights[rows] * (np.log(1 + odds) + (against - 50).clip(0))).sum(dtype=float)
+        pulls = weights[rows] * signs[rows] * odds / (1 + odds)
+        by_output += np.append(units @ pulls, pulls.sum())
+        units *= units
+        by_hidden += output[:-1, None] * (((1 - units) * pulls) @ design[:, rows].T)
+    return loss / len(signs), gradient / len(signs)
 
 
 def _base_logit(data: Predictions) -> float:
     """The logit of the base rate, smoothed by Laplace's rule to stay finite for one class."""
     return float(logit(np.array((data.truth.sum() + 1) / (len(data) + 2))))
-
-
-def _trained(model: Any, features: Array, data: Predictions) -> Any:
-    from sklearn.exceptions import ConvergenceWarning
-
-    weights = {} if data.weights is None else {"sample_weight": row_weights(data)}
-    # These models are too small to gain from threads, and lose much when cores are shared.
-    with _SKLEARN_LOCK, one_native_thread(), warnings.catch_warnings():
-        # The cap on iterations is part of the regularisation.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return model.fit(features.T, data.truth, **weights)

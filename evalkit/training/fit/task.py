@@ -102,6 +102,9 @@ def fit_member(inputs: TrainingData, task: FitTask) -> FitOutcome:
             f"The member {quoted(task.name)} failed on {inputs.describe(task)}: "
             f"{kind}{_brief(error)}. Correct its entry in the YAML file, or remove it."
         ) from error
+    # scikit-learn's networks swallow Ctrl-C, and return what they have learnt so far.
+    if any(str(w.message) == "Training interrupted by user." for w in caught):
+        raise KeyboardInterrupt
     first = {w.category: f"{w.category.__name__}: {_brief(w.message, 1)}" for w in caught[::-1]}
     first.pop(ResourceWarning, None)  # from the garbage collector, about any object at all
     stopping = (model.stopper.best, not model.stopper.done) if model.stopper else ()

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from evalkit import limits
+
 BOM = "\ufeff"
 
 _SUFFIXES = re.compile(
@@ -21,13 +23,13 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
 
 
-@lru_cache(4096)
+@lru_cache(limits.COLUMNS)
 def name_key(name: str) -> str:
     """What two spellings of one column name share."""
     return re.sub(r"[\s_\-]+", "_", tidy(name.lstrip(BOM)).casefold())
 
 
-@lru_cache(4096)
+@lru_cache(limits.COLUMNS)
 def is_unnamed(name: str) -> bool:
     """Whether a header is empty, or the stand-in that pandas, Dask or R writes for an index."""
     return bool(
@@ -37,7 +39,7 @@ def is_unnamed(name: str) -> bool:
     )
 
 
-@lru_cache(4096)
+@lru_cache(limits.COLUMNS)
 def looks_like_id(name: str) -> bool:
     """`row_id`, `PassengerId`, and what pandas and R call an index that became a column."""
     index = re.fullmatch(r"(.*_)?(id|idx|index)|level_0|\.?row|x", name_key(name))

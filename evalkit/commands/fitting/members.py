@@ -34,10 +34,13 @@ from evalkit.steps.base import Fitter, Step, apply_steps
 from evalkit.steps.blends import selection
 from evalkit.steps.blends.mean import Blend
 from evalkit.steps.crossfit import cross_fit
+from evalkit.steps.folds import random_rows
 from evalkit.steps.per_column import StepPerTarget
 
 _MOST_PAIRS = 100
 _MOST_DRAWN = 24
+# The pairs grow as the square of the members.
+_MOST_COMPARED = 2_000
 _BLOCK_CELLS = 2**20
 
 
@@ -55,6 +58,8 @@ def correlations(data: Predictions, weights: Mapping[str, float]) -> Correlation
     names = [name for name, own in scores.items() if (own != own[0]).any()]
     if len(names) < 2:
         return Correlations([])
+    compared = set(sorted(names, key=lambda name: -abs(weights.get(name, 0)))[:_MOST_COMPARED])
+    names = [name for name in names if name in compared]
     matrix = _pearson([scores[name] for name in names], data.weights)
 
     pairs = [Correlation(names[a], names[b], float(matrix[a, b])) for a, b in _closest(matrix)]
@@ -187,16 +192,10 @@ def _effects(steps: Sequence[Step], data: Predictions) -> Mapping[str, float]:
     if not isinstance(first, Blend):
         return _slopes(steps, data) or first.member_weights
     # By the chain rule, one slope serves all the members of a weighted mean.
-    sample = _sample(data, _MOST_ROWS)
+    sample = random_rows(data, _MOST_ROWS, seed=0)
     after = _slopes(later, sample.only(first.apply(sample))) if later else {}
     slope = round(next(iter(after.values()), 1.0), 9)
     return {name: weight * slope for name, weight in first.weights.items()}
-
-
-def _sample(data: Predictions, most: int) -> Predictions:
-    if len(data) <= most:
-        return data
-    return data.take(np.sort(np.random.default_rng(0).choice(len(data), most, replace=False)))
 
 
 def _spanning(data: Predictions, scores: Array, most: int) -> Predictions:
@@ -211,7 +210,7 @@ def _slopes(steps: Sequence[Step], data: Predictions) -> dict[str, float]:
     """Central differences of the scores. Empty if those are not of the members' own shape."""
     names = list(data.models)
     width = sum(np.size(output.take(slice(1)).scores) for output in data.models.values())
-    data = _sample(data, int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS)))
+    data = random_rows(data, int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS)), seed=0)
     scores = apply_steps(steps, data).scores
     if any(np.shape(output.scores) != np.shape(scores) for output in data.models.values()):
         return {}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from evalkit import limits
 from evalkit.tables.names import name_key
 
 ROLES = {"id": ("id",), "fold": ("fold", "kfold", "fold_id", "cv_fold", "outer_fold")}
@@ -174,7 +175,7 @@ def _kind_of(word: str) -> str | None:
     return known or ("prediction" if _PREDICTED.match(word) else None)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(limits.COLUMNS)
 def read_name(header: str) -> Name:
     """Names are compared as words, whatever their case, order, accents, plurals or separators."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", header))

@@ -35,9 +35,10 @@ from evalkit.steps.blends.ridge import (
 )
 from evalkit.steps.blends.robust_mean import RobustMean, fit_robust_mean
 from evalkit.steps.blends.sample import BlendRows, draw_sample
+from evalkit.steps.blends.shortlist import shortlist
 from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, stacked
 from evalkit.steps.blends.trees import Disagreement, fit_disagreement
-from evalkit.steps.folds import splits, with_reused_folds
+from evalkit.steps.folds import random_rows, splits, with_reused_folds
 
 _TAPER_QUANTILES = (0.005, 0.03, 0.97, 0.995)
 _ROBUST_ROWS = 8_000
@@ -49,7 +50,6 @@ _SERIAL_CORRELATION = 0.3
 _MEMBER_LIMITS = (40, 100)
 """The limit on members grows with the rows, from the first of these to the second."""
 _ROWS_PER_MEMBER = 20
-_PRESELECTION_ROWS = 4_000
 _MIX_FRACTIONS = np.linspace(0, 1, 11)
 
 
@@ -165,7 +165,9 @@ class Consensus(SignedBlend):
 
 
 def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> Consensus:
-    data = _with_fewer_members(data.drop_zero_weights(), seed)
+    data = data.drop_zero_weights()
+    most = int(np.clip(len(data) // _ROWS_PER_MEMBER, *_MEMBER_LIMITS))
+    data = data.with_models({name: data.models[name] for name in shortlist(data, most, seed)})
     limits = fit_truth_limits(data)
     transform = to_logs if log1p else np.asarray
 
@@ -187,7 +189,7 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
         }
         return Consensus(weights, named, log1p, robust, trees, signed, shares, limits)
 
-    trial = _in_inner_folds(_random_rows(data, _INNER_FOLD_ROWS, seed), seed)
+    trial = _in_inner_folds(random_rows(data, _INNER_FOLD_ROWS, seed), seed)
     ends = transform(np.array(limits.ends))
     errors: list[Array] = []
     judged: list[Array] = []
@@ -201,31 +203,6 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
         return fit(data, Shares())
     weights = np.ones(len(trial)) if trial.weights is None else trial.weights / trial.weights.max()
     return fit(data, _fit_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute))
-
-
-def _with_fewer_members(data: Predictions, seed: int) -> Predictions:
-    """If the members are too many, greedily keep those whose mean has the least squared error."""
-    most = int(np.clip(len(data) // _ROWS_PER_MEMBER, *_MEMBER_LIMITS))
-    if len(names := list(data.models)) <= most:
-        return data
-    rows = _random_rows(data, _PRESELECTION_ROWS, seed)
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
-    sample = BlendRows(tuple(names), stacked(rows, names), rows.true_values(), weights)
-    errors = (rescale_members(fit_members(sample), sample.scores.T) - sample.truth) * np.sqrt(
-        weights
-    )
-    costs, kept = np.square(errors).sum(axis=1), []
-    for _ in range(most):
-        kept.append(at := int(costs.argmin()))
-        costs += 2 * (errors @ errors[at])
-        costs[at] = np.inf
-    return replace(data, models={names[at]: data.models[names[at]] for at in sorted(kept)})
-
-
-def _random_rows(data: Predictions, most: int, seed: int) -> Predictions:
-    if len(data) <= most:
-        return data
-    return data.take(np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False)))
 
 
 def _in_inner_folds(data: Predictions, seed: int) -> Predictions:

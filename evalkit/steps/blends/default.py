@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalkit import limits
+from evalkit.errors import InputError
 from evalkit.metrics import Metric
 from evalkit.metrics.scaled import row_shares
 from evalkit.predictions import MULTILABEL, Array, Predictions
@@ -14,6 +16,7 @@ from evalkit.steps.blends.consensus import fit_consensus
 from evalkit.steps.blends.pool import fit_log_linear, fit_pool
 from evalkit.steps.blends.ridge import fit_linear, to_logs
 from evalkit.steps.blends.sample import BlendRows, draw_sample, ignores_levels, without_levels
+from evalkit.steps.blends.shortlist import shortlist
 from evalkit.steps.blends.signed import stacked
 from evalkit.steps.per_column import StepPerClass
 
@@ -39,6 +42,10 @@ def flexible_blend(metric: Metric, data: Predictions, seed: int) -> Fitter:
         varying = (np.ptp(output.scores) > 0 for output in rows.models.values())
         if may_bend and not rows.has_class_scores() and any(varying):
             return fit_consensus(_weighted(rows, metric), *_loss_of(metric), seed)
+        if len(rows.models) > limits.WEIGHED_MODELS:
+            judged = rows if may_bend else without_levels(rows)
+            names = shortlist(judged, limits.WEIGHED_MODELS, seed)
+            rows = rows.with_models({name: rows.models[name] for name in names})
         sample = _sample(rows, metric, seed)
         if not rows.has_class_scores():
             return _straight_blend(sample, rows, metric)
@@ -52,6 +59,11 @@ def shrinking_blends(
     data: Predictions, metric: Metric, seed: int
 ) -> Iterator[tuple[str | None, Step]]:
     """Drop one member at a time. Yield its name and the plain linear blend of those left."""
+    if len(data.models) > limits.WEIGHED_MODELS:
+        raise InputError(
+            f"The method linear takes up to {limits.WEIGHED_MODELS:,} models, and there are "
+            f"{len(data.models):,}. Use caruana, or the default blend of `evalkit tune`."
+        )
     dropped = None
     while True:
         worth: dict[str, float] = dict.fromkeys(data.models, 0)

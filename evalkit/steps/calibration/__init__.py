@@ -54,6 +54,11 @@ def calibrator(method: str, data: Predictions, metric: Metric, seed: int) -> Fit
     if not data.has_class_scores():
         raise InputError("Calibration needs scores for classes, and these are predicted numbers.")
     method = "platt" if method == "sigmoid" else method
+    if method != "none" and len(data.models) > limits.WEIGHED_MODELS:
+        raise InputError(
+            f"A stack takes up to {limits.WEIGHED_MODELS:,} models, and there are "
+            f"{len(data.models):,}. Blend them with `evalkit tune`."
+        )
     if method == "auto":
         return automatic(auto_candidates(data), data, metric, seed)
     if method == "none":

@@ -10,6 +10,7 @@ from evalkit.metrics.scores import EPSILON
 from evalkit.predictions import Array, Output, Predictions, clipped
 from evalkit.steps import terms
 from evalkit.steps.base import Step
+from evalkit.steps.folds import random_rows
 from evalkit.steps.logistic import LogisticProblem
 
 SEARCH_ROWS = 100_000
@@ -76,10 +77,8 @@ def row_weights(data: Predictions) -> Array:
     return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
 
 
-def sample(data: Predictions, seed: int, rows: int = SEARCH_ROWS) -> Predictions:
-    if len(data) <= rows:
-        return data
-    return data.take(np.sort(np.random.default_rng(seed).choice(len(data), rows, replace=False)))
+def sample(data: Predictions, seed: int) -> Predictions:
+    return random_rows(data, SEARCH_ROWS, seed)
 
 
 def fit_logistic(features: Array, truth: Array, weights: Array, ridge: float = 0) -> Array:

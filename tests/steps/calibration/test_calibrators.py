@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 from scipy.special import expit, log_softmax, logit, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.isotonic import IsotonicRegression
@@ -12,7 +12,7 @@ from sklearn.neural_network import MLPClassifier
 
 from evalkit.metrics import parse_metric
 from evalkit.steps import calibration
-from evalkit.steps.calibration import stacking
+from evalkit.steps.calibration import curves, stacking
 from evalkit.steps.calibration.common import Link, fit_logistic
 from evalkit.steps.calibration.prior import fit_prior
 from evalkit.steps.sorted_scores import by_score
@@ -164,20 +164,44 @@ def test_degenerate_folds_still_give_probabilities(method, truth, scores):
     assert ((found >= 0) & (found <= 1)).all()
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize(
-    ("model", "export"),
-    [
-        (HistGradientBoostingClassifier(max_iter=15, max_depth=3), stacking.export_trees),
-        (MLPClassifier((4,), "tanh", max_iter=20, random_state=0), stacking.export_network),
-    ],
-)
-def test_exported_second_level_equals_the_model(model, export):
+def test_exported_trees_equal_the_model():
     columns = {"a": LOGITS, "b": np.sin(np.arange(600))}
     features = np.stack(list(columns.values()), axis=1)
-    step = export(model.fit(features, TRUTH), dict.fromkeys(columns, Link(logit=False)))
+    model = HistGradientBoostingClassifier(max_iter=15, max_depth=3).fit(features, TRUTH)
+    step = stacking.export_trees(model, dict.fromkeys(columns, Link(logit=False)))
     found = step.apply(predictions("binary", TRUTH, columns, probabilities=False)).scores
     assert found == pytest.approx(model.predict_proba(features)[:, 1], abs=1e-12)
+
+
+def test_the_networks_gradient_is_that_of_its_loss():
+    rows = np.stack([LOGITS, np.sin(np.arange(600)), np.ones(600)]), 1.0 - 2 * TRUTH, WEIGHTS
+    point = np.random.default_rng(0).normal(size=33)
+    expected = approx_fprime(point, lambda x: stacking.network_loss(x, *rows)[0])
+    assert stacking.network_loss(point, *rows)[1] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_network_learns_an_interaction_as_well_as_scikit_learns():
+    generator = np.random.default_rng(0)
+    features = generator.normal(size=(4000, 2))
+    truth = (generator.random(4000) < expit(2 * features.prod(axis=1))).astype(int)
+    columns = dict(zip("ab", expit(features.T), strict=True))
+    found, _ = calibrated("stack-mlp", predictions("binary", truth, columns))
+    model = MLPClassifier((8,), "tanh", solver="lbfgs", alpha=1, max_iter=60, random_state=0)
+    expected = log_loss(truth, model.fit(features, truth).predict_proba(features))
+    assert log_loss(truth, found) == pytest.approx(expected, abs=0.003)
+    assert expected < 0.6
+
+
+@pytest.mark.parametrize("method", ["power", "clip"])
+def test_merging_close_scores_costs_the_search_nothing(method, monkeypatch):
+    generator = np.random.default_rng(0)
+    logits = 2 * generator.normal(size=5000)
+    truth = (generator.random(5000) < expit(logits)).astype(int)
+    data = predictions("binary", truth, expit(2 * logits + 1))
+    merged = log_loss(truth, calibrated(method, data)[0])
+    monkeypatch.setattr(curves, "_FEW_ROWS", 5000)
+    assert merged == pytest.approx(log_loss(truth, calibrated(method, data)[0]), abs=1e-5)
 
 
 def test_prior_adds_the_difference_of_logits():

@@ -36,6 +36,15 @@ def sliced(rows, slices):
     }
 
 
+def priced(rows, models):
+    return binary(rows, models) | {"amount": RANDOM.lognormal(3, 1, rows)}
+
+
+def live(rows, days):
+    day = np.datetime64("2025-01-01") + np.arange(rows) * days // rows
+    return binary(rows, 1) | {"day": day}
+
+
 def regression(rows, models):
     truth = RANDOM.normal(20, 2, rows)
     return {"y_true": truth} | _models(truth, models)
@@ -51,6 +60,11 @@ def multiclass(rows, classes):
     logits = RANDOM.normal(size=(rows, classes)) + np.linspace(0, 1, classes)
     logits[np.arange(rows), truth] += 2
     return {"y_true": truth} | {f"proba_{k}": p for k, p in enumerate(softmax(logits, axis=1).T)}
+
+
+def tensors(rows, classes):
+    truth, *scores = multiclass(rows, classes).values()
+    return {"labels": truth, "logits": np.log(np.column_stack(scores), dtype=np.float32)}
 
 
 def multilabel(rows, labels):
@@ -86,6 +100,16 @@ def examples(rows, model):
     own, ease = np.random.default_rng(model), RANDOM.normal(size=rows)
     order = own.permutation(rows)
     return {"id": order, "rouge": expit(ease + own.normal(size=rows))[order]}
+
+
+def marks(rows, count):
+    return {"id": np.arange(rows)} | {f"mark_{at}": RANDOM.random(rows) for at in range(count)}
+
+
+def samples(rows, tries):
+    """Several tries at each question, which pass or fail."""
+    ease = RANDOM.random(rows // tries).repeat(tries)
+    return {"id": np.arange(len(ease)) // tries, "passed": 1 * (RANDOM.random(len(ease)) < ease)}
 
 
 def harness_log(rows, model):
@@ -137,6 +161,30 @@ def quantile_forecasts(series, days):
     return columns | {f"q{q}": point + ndtri(q / 100) * point**0.5 for q in range(10, 100, 10)}
 
 
+def quantiles(rows, levels, models=1):
+    """Each model's quantiles, at levels that are evenly spaced around the median."""
+    truth, shares = RANDOM.normal(20, 2, rows), np.linspace(0, 1, levels // 2 * 2 + 3).round(3)
+    return {"y_true": truth} | {
+        f"{name}_q{level:g}": point + ndtri(level)
+        for name, point in _models(truth, models).items()
+        for level in shares[1:-1]
+    }
+
+
+def quantile_models(rows, models):
+    return quantiles(rows, 9, models)
+
+
+def bounds(rows, series):
+    columns = regression(rows, 1)
+    point, names = columns["y_pred"], np.char.add("s", (np.arange(rows) % series).astype(str))
+    return columns | {"low": point - 1, "high": point + 1, "store": names}
+
+
+def backtest(series, days):
+    return quantile_forecasts(series, days) | {"cutoff": np.full(series * days, "2024-12-31")}
+
+
 UNQUOTED = pa.csv.WriteOptions(quoting_style="none", quoting_header="none")
 WRITERS = {
     ".csv": lambda table, path: pa.csv.write_csv(table, path, UNQUOTED),
@@ -149,5 +197,9 @@ WRITERS = {
 if __name__ == "__main__":
     kind, rows, width, name = sys.argv[1:]
     partial = Path(f"partial_{name}")
-    WRITERS[partial.suffix](pa.table(globals()[kind](int(rows), int(width))), str(partial))
+    columns = globals()[kind](int(rows), int(width))
+    if partial.suffix == ".npz":
+        np.savez(partial, **columns)
+    else:
+        WRITERS[partial.suffix](pa.table(columns), str(partial))
     partial.replace(name)

@@ -15,7 +15,8 @@ def main() -> None:
         from evalkit.cli import run
         from evalkit.cli.process import tidy_on_signals, watched_streams
 
-        with tidy_on_signals(), watched_streams():
+        # The streams come first, so that nothing else gets the number of one that is closed.
+        with watched_streams(), tidy_on_signals():
             run(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)

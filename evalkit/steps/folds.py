@@ -76,13 +76,6 @@ def given_splits(data: Predictions, pairs: Sequence[tuple[Array, Array]]) -> lis
     return found
 
 
-def random_rows(data: Predictions, most: int, seed: int) -> Predictions:
-    """At most this many of the rows, in their order."""
-    if len(data) <= most:
-        return data
-    return data.take(np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False)))
-
-
 def held_out_rows(data: Predictions) -> Array | None:
     """The rows that some split holds out, or None if that is all of them."""
     return np.flatnonzero(data.folds.codes) if data.folds and data.times is not None else None

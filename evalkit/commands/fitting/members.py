@@ -34,7 +34,6 @@ from evalkit.steps.base import Fitter, Step, apply_steps
 from evalkit.steps.blends import selection
 from evalkit.steps.blends.mean import Blend
 from evalkit.steps.crossfit import cross_fit
-from evalkit.steps.folds import random_rows
 from evalkit.steps.per_column import StepPerTarget
 
 _MOST_PAIRS = 100
@@ -192,7 +191,7 @@ def _effects(steps: Sequence[Step], data: Predictions) -> Mapping[str, float]:
     if not isinstance(first, Blend):
         return _slopes(steps, data) or first.member_weights
     # By the chain rule, one slope serves all the members of a weighted mean.
-    sample = random_rows(data, _MOST_ROWS, seed=0)
+    sample = data.sample(_MOST_ROWS)
     after = _slopes(later, sample.only(first.apply(sample))) if later else {}
     slope = round(next(iter(after.values()), 1.0), 9)
     return {name: weight * slope for name, weight in first.weights.items()}
@@ -210,7 +209,7 @@ def _slopes(steps: Sequence[Step], data: Predictions) -> dict[str, float]:
     """Central differences of the scores. Empty if those are not of the members' own shape."""
     names = list(data.models)
     width = sum(np.size(output.take(slice(1)).scores) for output in data.models.values())
-    data = random_rows(data, int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS)), seed=0)
+    data = data.sample(int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS)))
     scores = apply_steps(steps, data).scores
     if any(np.shape(output.scores) != np.shape(scores) for output in data.models.values()):
         return {}

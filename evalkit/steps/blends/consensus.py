@@ -38,7 +38,7 @@ from evalkit.steps.blends.sample import BlendRows, draw_sample
 from evalkit.steps.blends.shortlist import shortlist
 from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, stacked
 from evalkit.steps.blends.trees import Disagreement, fit_disagreement
-from evalkit.steps.folds import random_rows, splits, with_reused_folds
+from evalkit.steps.folds import splits, with_reused_folds
 
 _TAPER_QUANTILES = (0.005, 0.03, 0.97, 0.995)
 _ROBUST_ROWS = 8_000
@@ -189,7 +189,7 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
         }
         return Consensus(weights, named, log1p, robust, trees, signed, shares, limits)
 
-    trial = _in_inner_folds(random_rows(data, _INNER_FOLD_ROWS, seed), seed)
+    trial = _in_inner_folds(data.sample(_INNER_FOLD_ROWS, seed), seed)
     ends = transform(np.array(limits.ends))
     errors: list[Array] = []
     judged: list[Array] = []

@@ -6,7 +6,6 @@ from evalkit.predictions import Predictions
 from evalkit.steps.blends.bounds import fit_members, rescale_members
 from evalkit.steps.blends.sample import BlendRows
 from evalkit.steps.blends.signed import stacked
-from evalkit.steps.folds import random_rows
 
 _MOST_ROWS = 4_000
 
@@ -15,9 +14,9 @@ def shortlist(data: Predictions, most: int, seed: int) -> list[str]:
     """If the members are too many, greedily keep those whose mean has the least squared error."""
     if len(names := list(data.models)) <= most:
         return names
-    rows = random_rows(data.drop_zero_weights(), _MOST_ROWS, seed)
+    rows = data.drop_zero_weights().sample(_MOST_ROWS, seed)
     truth = rows.indicators().astype(float) if rows.has_class_scores() else rows.true_values()
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
+    weights = rows.relative_weights()
     # Each class's score counts as a row of its own.
     weights, scores = weights.repeat(truth[0].size), stacked(rows, names).reshape(-1, len(names))
     sample = BlendRows(tuple(names), scores, truth.ravel(), weights)

@@ -10,7 +10,6 @@ from evalkit.metrics.scores import EPSILON
 from evalkit.predictions import Array, Output, Predictions, clipped
 from evalkit.steps import terms
 from evalkit.steps.base import Step
-from evalkit.steps.folds import random_rows
 from evalkit.steps.logistic import LogisticProblem
 
 SEARCH_ROWS = 100_000
@@ -78,7 +77,7 @@ def row_weights(data: Predictions) -> Array:
 
 
 def sample(data: Predictions, seed: int) -> Predictions:
-    return random_rows(data, SEARCH_ROWS, seed)
+    return data.sample(SEARCH_ROWS, seed)
 
 
 def fit_logistic(features: Array, truth: Array, weights: Array, ridge: float = 0) -> Array:

@@ -155,15 +155,13 @@ def _search(
     of_rows = metric.per_row if metric.summary is RowMeans else None
     merges = of_rows and not (data.per or data.extras) and len(data) > _FEW_ROWS
     data = _merge_close_scores(data) if merges else data
+    shares = row_weights(data) / len(data)
 
     def loss(log: float) -> float:
         output = Output(curve(math.exp(log)).map(data.output.scores), probabilities=True)
-        if of_rows and merges:
-            # On so few rows, a Scorer's checks would take longer than the metric.
-            total = of_rows(data, output, *metric.arguments) @ data.weights
-            if math.isfinite(total):
-                return -metric.sign * total / data.weights.sum()
-        return -metric.sign * Scorer(data, output).value(metric)
+        # On so few rows, a Scorer's checks would take longer than the metric.
+        mean = of_rows(data, output, *metric.arguments) @ shares if of_rows and merges else math.nan
+        return -metric.sign * (mean if math.isfinite(mean) else Scorer(data, output).value(metric))
 
     losses = [loss(log) for log in logs]
     at = int(np.argmin(losses))

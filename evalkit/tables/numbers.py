@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from evalkit.tables.arrow import (
     matches,
     pc,
     take,
+    text_column,
     to_numpy,
     to_numpy_view,
 )
@@ -28,6 +29,8 @@ MISSING_WORDS = ("", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none")
 
 _MINUS = "\N{MINUS SIGN}"
 _FEW_CELLS = 1000
+_FEW_CLASSES = 50
+_LONGEST_CLASS = 100
 _WHOLE = re.compile(r"-?[0-9]{1,15}")
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -137,6 +140,21 @@ def parse_numbers(
         cells = text.to_pylist()
         if all(map(_WHOLE.fullmatch, cells)) and (given or evident) != ",":
             return Numbers(np.array([*map(float, cells)]), np.zeros(len(cells), bool), mark=".")
+        if len(cells) <= _FEW_CLASSES and max(map(len, cells), default=0) <= _LONGEST_CLASS:
+            found = _parse_classes(tuple(cells), given, evident)
+            return replace(found, values=found.values.copy(), faulty=found.faulty.copy())
+    return _parse_cells(text, na_words, given, evident)
+
+
+@lru_cache(64)
+def _parse_classes(cells: tuple[str, ...], given: str | None, evident: str | None) -> Numbers:
+    """The same few names come in each model's column, each shard and each call of a loop."""
+    return _parse_cells(text_column(cells).chunk(0), (), given, evident)
+
+
+def _parse_cells(
+    text: Any, na_words: Sequence[str], given: str | None, evident: str | None
+) -> Numbers:
     if not na_words and all_numbered_names(text[:_FEW_CELLS]) and all_numbered_names(text):
         # Such ids are no numbers and no gaps, which takes no pattern to tell.
         faulty = np.ones(len(text), bool)

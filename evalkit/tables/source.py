@@ -177,7 +177,11 @@ class Content:
         """A stream that Arrow's threads can read without holding the GIL."""
         if isinstance(self.stored, Path):
             return pa.OSFile(os.fsencode(self.stored))
-        return pa.BufferReader(self.stored)
+        # A thread of Arrow's may be the last to let go of the buffer. One of Python's needs the
+        # GIL then, and asking for it while Python exits aborts the process (apache/arrow#34314).
+        copy = pa.allocate_buffer(len(self.stored))
+        pa.FixedSizeBufferWriter(copy).write(self.stored)
+        return pa.BufferReader(copy)
 
     def starts_with(self, signature: bytes) -> bool:
         """Whether the first bytes match a regular expression."""

@@ -28,6 +28,9 @@ _NUMBERED = re.compile(
     r"(?i)(?!(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))([^\W\d]+[ #-]?)(\d{1,18})"
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?")
+# Unix time from 2001 to 2096, in seconds or with three, six or nine more digits.
+_UNIX_TIME = r"[1-3]\d{9}(\d{3}){0,3}(\.\d*)?"
+_DIGITS_OF_AN_HOUR = r"(19|20)\d\d(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])"
 _INSTANT = "datetime64[us]"
 _USE_ISO = "Write dates as 2025-03-04, with the year first."
 
@@ -171,7 +174,8 @@ def parse_banding(text: str) -> Banding:
 def bands(column: Column, banding: Banding, weights: Array | None = None) -> Categories:
     """The bands in rising order, and then '' for the missing cells."""
     if banding.period:
-        days = dates(column).astype("datetime64[D]")
+        unix = _unix_times(column)
+        days = (dates(column) if unix is None else unix).astype("datetime64[D]")
         missing = np.isnat(days)
         found, names = _periods(days[~missing], _PERIODS[banding.period])
     else:
@@ -188,6 +192,18 @@ def bands(column: Column, banding: Banding, weights: Array | None = None) -> Cat
     codes = np.full(len(missing), len(names), np.int32)
     codes[~missing] = found
     return Categories(codes, (*names, *[""] * bool(missing.any())), banding.column)
+
+
+def _unix_times(column: Column) -> Array | None:
+    """None unless every cell counts from 1970, as in a log. 2025030412 may be a date and hour."""
+    if column.has_words:
+        return None
+    counts = column.values()
+    gaps = np.isnan(counts)
+    counted, spelt = (column.matching(form) | gaps for form in (_UNIX_TIME, _DIGITS_OF_AN_HOUR))
+    if spelt.all() or not counted.all():
+        return None
+    return np.floor(counts / 1000 ** (np.log10(counts) // 3 - 3)).astype("datetime64[s]")
 
 
 def _periods(days: Array, name_of: Callable[[date], str]) -> tuple[Array, list[str]]:

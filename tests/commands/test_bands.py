@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import evalkit
+from evalkit import InputError
 from evalkit.report.layouts import document_of
 from tests.builders import codes
 
@@ -77,6 +78,22 @@ def test_periods(period, expected):
     days = ["2025-04-01 08:00", None, "2024-12-30 23:59", "2024-12-29 00:00"]
     for column in (days, pd.to_datetime(days)):
         assert [name for name, _ in slices(table(day=column), f"day@{period}")] == [*expected, ""]
+
+
+@pytest.mark.parametrize("in_a_second", [1, 1.0, 10**3, 10**6, 10**9])
+def test_unix_time_has_periods(in_a_second):
+    midnight = 1_735_689_600
+    frame = table(at=[count * in_a_second for count in (midnight, midnight - 1, midnight + 86_400)])
+    assert [name for name, _ in slices(frame, "at@day")] == [
+        "2024-12-31",
+        "2025-01-01",
+        "2025-01-02",
+    ]
+
+
+def test_the_digits_of_a_date_and_an_hour_are_not_unix_time():
+    with pytest.raises(InputError, match="not a date"):
+        slices(table(at=[2025030412, 2025030513]), "at@day")
 
 
 def test_two_years_of_months_are_shown_in_order():

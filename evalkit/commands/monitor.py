@@ -10,6 +10,7 @@ from evalkit.commands.apply import opened_recipe
 from evalkit.commands.monitoring.live_rows import LiveRows, read_live_rows
 from evalkit.commands.monitoring.observing import MODEL, observe
 from evalkit.commands.monitoring.plan import PSI, MonitorPlan
+from evalkit.commands.monitoring.uneven_truth import uneven_notices, unevenness
 from evalkit.commands.monitoring.verdicts import verdicts
 from evalkit.commands.moved_inputs import InputCheck, check_inputs, shift_notice
 from evalkit.commands.public import takes
@@ -66,18 +67,22 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     parts: list[tuple[Slice, Array]] = [(None, np.arange(len(inputs)))]
     parts += sliced(inputs, slicings(options.by)).members
 
+    places = [where for where, _ in parts]
+    uneven = unevenness(live.data, live.known, [rows for _, rows in parts], expects.promises)
+
     seen, psi, checks = list[Observed](), list[Row](), list[InputCheck]()
-    for where, members in track(parts, "Scoring periods", len(parts)):
-        seen += observe(live, where, members, plan.metrics, estimates)
-        checks.append(check := check_inputs(expects, inputs.take(members) if where else inputs))
+    for at, (where, members) in enumerate(track(parts, "Scoring periods", len(parts))):
+        seen += observe(live, where, members, plan.metrics, estimates, uneven[at])
+        some, periods = (inputs.take(members), len(parts) - 1) if where else (inputs, 1)
+        checks.append(check := check_inputs(expects, some, periods))
         why = _NO_RECORD if check.psi is None else None
         row = partial(Row, model=MODEL, metric=PSI.name, slice=where, n=len(members))
         psi.append(row(value=check.psi, undefined=why))
     gates, about_gates = verdicts(plan, seen, psi, uncertainty)
 
     rows = [each.row for each in seen]
-    notices = [*plan.notices, *live.notices, *_about_truth(live, rows, expects), *about_gates]
-    notices += _about_shifts([where for where, _ in parts], checks)
+    notices = [*plan.notices, *live.notices, *uneven_notices(places, uneven)]
+    notices += [*_about_truth(live, rows, expects), *about_gates, *_about_shifts(places, checks)]
     shifted = next((check for check in checks if check.moved.entries), checks[0])
     promised = [Promised(name, each.value, each.error) for name, each in plan.promised.items()]
     return MonitorResult(
@@ -95,16 +100,24 @@ def _about_truth(live: LiveRows, rows: Sequence[Row], expects: Expectations) -> 
     if not (unknown := int(np.count_nonzero(~live.known))):
         return
     those = f"the {counted(unknown, 'row')} with no truth"
+    way_out = ""
+    if not (live.reading.schema.truth or live.known.any()):
+        way_out = (
+            f" Name the truth's column with {Flag('--y-true')}, or its file with {Flag('--truth')}."
+        )
     if any(row.basis == ESTIMATED for row in rows):
         yield Notice(
             "estimated",
             f"For {those}, values are estimated from the recipe's probabilities. That assumes that "
-            "the truth follows them as it did in the fit, so it cannot show a model going wrong.",
+            "the truth follows them as it did in the fit, so it cannot show a model going wrong."
+            + way_out,
         )
     else:
-        way_out = f" The truth may come in a column, or with {Flag('--truth')}."
         if expects.labels and expects.promises and not expects.promises.calibrated:
-            way_out = " Estimates need a recipe whose probabilities were calibrated, and held."
+            way_out += (
+                " Estimates need a recipe whose probabilities held in its fit. Calibrate them, as "
+                "with `evalkit tune --calibrate platt`."
+            )
         yield Notice("no_truth", f"Values that need a truth leave out {those}.{way_out}")
 
 

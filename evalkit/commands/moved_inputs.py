@@ -6,8 +6,12 @@ from evalkit.errors import listed, quoted
 from evalkit.findings import Curve, Notice
 from evalkit.predictions import REGRESSION, Predictions
 from evalkit.sections import Shift, Shifts
+from evalkit.stats.distributions import quantile
 from evalkit.stats.shift import Movement, movements
 from evalkit.steps.recipe import Expectations
+
+_FALSE_ALARMS = 0.001
+"""How often chance may pass for a new base rate, in all columns and periods together."""
 
 
 class InputCheck(NamedTuple):
@@ -19,12 +23,15 @@ class InputCheck(NamedTuple):
     """For each entry of `moved`, the shares of the fit's deciles then and now."""
 
 
-def check_inputs(expects: Expectations, data: Predictions) -> InputCheck:
+def check_inputs(expects: Expectations, data: Predictions, periods: int = 1) -> InputCheck:
+    """`periods` is the number of such checks that are made side by side."""
+    checks = periods * max(sum(map(len, expects.distributions.values())), 1)
+    allowance = quantile(1 - _FALSE_ALARMS / (2 * checks))
     found, indices, bins = [], list[float](), []
     for model, known in expects.distributions.items():
         moves = movements(known, data.models[model].scores, expects.headings)
         indices += (move.psi for move in moves)
-        if shifted := [move for move in moves if _is_shift(move, expects)]:
+        if shifted := [move for move in moves if _is_shift(move, expects, allowance)]:
             move = max(shifted, key=lambda move: move.psi)
             old = move.before
             column = old.column or ("largest in the row" if expects.class_columns else "")
@@ -34,10 +41,11 @@ def check_inputs(expects: Expectations, data: Predictions) -> InputCheck:
     return InputCheck(Shifts(found), max(indices, default=None), bins)
 
 
-def _is_shift(move: Movement, expects: Expectations) -> bool:
+def _is_shift(move: Movement, expects: Expectations, allowance: float) -> bool:
     # A row's largest score tells of no class's share, and falls when fold models are averaged.
     of_largest = expects.class_columns and move.before.column is None
-    return move.reshaped or (move.new_base_rate and expects.task != REGRESSION and not of_largest)
+    of_class = expects.task != REGRESSION and not of_largest
+    return move.reshaped or (of_class and move.mean_errors > allowance)
 
 
 def shift_notice(moved: Shifts) -> Notice:

@@ -16,6 +16,8 @@ from evalkit.stats.methods import ROUNDING, WILSON, SamplingError, sampling_erro
 from evalkit.stats.resampling import units
 from evalkit.stats.runs import with_spread
 
+NO_SPREAD = "resamples show no spread, which does not make a value certain"
+
 
 class Interval(NamedTuple):
     low: float | None
@@ -66,7 +68,7 @@ def _interval(
     if scorer.output.runs:
         low, high = _across_runs(low, high, chance.freedom, scorer, metric, uncertainty.level)
     if not high - low > ROUNDING * abs(value):
-        return Interval(None, None, "resamples show no spread, which does not make a value certain")
+        return Interval(None, None, NO_SPREAD)
     return Interval(low, high, chance.method)
 
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evalkit.findings import ESTIMATED, Row
-from evalkit.metrics import Scorer
+from evalkit.metrics import Metric, Scorer
 from evalkit.options import Uncertainty
 from evalkit.stats.distributions import quantile
 from evalkit.stats.gates import Rule
-from evalkit.stats.intervals import intervals
+from evalkit.stats.intervals import NO_SPREAD, intervals, limiting_units, wilson
+from evalkit.stats.methods import FEW_OF_A_CLASS
 from evalkit.stats.resampling import units
 
 
@@ -45,7 +46,9 @@ def is_broken(rule: Rule, seen: Observed, noise: FitNoise, uncertainty: Uncertai
     if rule.holds(value) or shortfall <= of_fit:
         return False
     scorer = seen.scorer()
-    low, high, _ = intervals(scorer, [rule.metric], uncertainty)[rule.metric.name]
+    low, high, method = intervals(scorer, [rule.metric], uncertainty)[rule.metric.name]
+    if method == NO_SPREAD:
+        low, high = _ends_without_spread(value, rule.metric, scorer, uncertainty.level)
     if low is None or high is None:
         return None
     reach = high - value if rule.is_floor else value - low
@@ -55,11 +58,27 @@ def is_broken(rule: Rule, seen: Observed, noise: FitNoise, uncertainty: Uncertai
     return shortfall > math.hypot(reach, of_fit)
 
 
+def _ends_without_spread(
+    value: float, metric: Metric, scorer: Scorer, level: float
+) -> tuple[float | None, float | None]:
+    """A model that has stuck at one score gives one value in every resample, and must not pass.
+
+    A bounded value is given the widest interval of so many rows, which is that of a proportion.
+    """
+    (low, high), count = metric.bounds, limiting_units(scorer.data)
+    if math.isfinite(span := high - low):
+        ends = wilson((value - low) / span, count, quantile((1 + level) / 2))
+        return low + span * ends[0], low + span * ends[1]
+    return (value, value) if count >= FEW_OF_A_CLASS else (None, None)
+
+
+def trust_order(seen: Observed) -> tuple[bool, bool]:
+    return seen.row.value is None, seen.row.basis == ESTIMATED
+
+
 def best_known(seen: Sequence[Observed]) -> list[Observed]:
     """For each slice, the given value or, if that is undefined, the estimate."""
     chosen: dict[int, Observed] = {}
-    for each in sorted(
-        seen, key=lambda each: (each.row.value is None, each.row.basis == ESTIMATED)
-    ):
+    for each in sorted(seen, key=trust_order):
         chosen.setdefault(id(each.row.slice), each)
     return [each for each in seen if chosen[id(each.row.slice)] is each]

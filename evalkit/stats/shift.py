@@ -26,8 +26,6 @@ _NOISE_ALLOWANCE = 3
 _BASE_RATE_MARK = 0.05
 """A share of the mean probability, or of the standard deviation if that is less. When a base rate
 doubles, a weak model's scores move about twice as far as this, and their bins hardly at all."""
-_BASE_RATE_ALLOWANCE = 4.5
-"""In standard errors. It is wide because the mean alone decides, in every column and period."""
 _HARDLY = 0.001
 
 
@@ -40,6 +38,7 @@ class InputDistribution:
     column: str | None
     """A class or a target. None is the only column or, of several, each row's largest value."""
     rows: int
+    """Those behind `mean`. The other fields may come from a sample of them."""
     deciles: tuple[float, ...]
     """Without repeats."""
     shares: tuple[float, ...]
@@ -67,8 +66,8 @@ class Movement(NamedTuple):
     """Of the rows now in each of the bins of `before`."""
     reshaped: bool
     """Whether the bins have moved, and the mean or the spread with them."""
-    new_base_rate: bool
-    """Whether the mean has moved as that of a class's scores does with the class's share."""
+    mean_errors: float
+    """The mean's move in standard errors, or 0 if it is too small to tell of a new base rate."""
 
 
 def distributions(scores: Array, headings: tuple[str, ...]) -> tuple[InputDistribution, ...]:
@@ -83,14 +82,13 @@ def distributions(scores: Array, headings: tuple[str, ...]) -> tuple[InputDistri
         for column in columns:
             values = _sorted_column(sample, column, headings)
             deciles = np.unique(values[np.arange(1, 10) * len(values) // 10])
-            shares, mean, sd = _shares(values, deciles), float(values.mean()), float(values.std())
+            shares, sd = _shares(values, deciles), float(values.std())
+            mean, rows = _mean(scores, values, column, headings)
             squares = np.square((values - mean) / (sd or 1))
             kurtosis = float(np.square(squares).mean())
             if math.isfinite(mean + sd + kurtosis):
                 bins = tuple(deciles.tolist()), tuple(shares.round(6).tolist())
-                found.append(
-                    InputDistribution(column, len(values), *bins, mean, sd, round(kurtosis, 2))
-                )
+                found.append(InputDistribution(column, rows, *bins, mean, sd, round(kurtosis, 2)))
     return tuple(found)
 
 
@@ -106,9 +104,13 @@ def movements(
     known: tuple[InputDistribution, ...], scores: Array, headings: tuple[str, ...]
 ) -> list[Movement]:
     """How far each known column has moved, however little."""
-    sample = _sample(scores)
+    sample, found = _sample(scores), []
     with np.errstate(all="ignore"):
-        return [_movement(each, _sorted_column(sample, each.column, headings)) for each in known]
+        for each in known:
+            values = _sorted_column(sample, each.column, headings)
+            mean, rows = _mean(scores, values, each.column, headings)
+            found.append(_movement(each, min(each.rows, _sample_size(scores)), values, mean, rows))
+    return found
 
 
 def is_implausibly_narrow(
@@ -123,20 +125,23 @@ def is_implausibly_narrow(
     return any(most_within(column) ** rows < _HARDLY for column in known)
 
 
-def _movement(before: InputDistribution, values: Array) -> Movement:
+def _movement(
+    before: InputDistribution, sampled: int, values: Array, mean: float, rows: int
+) -> Movement:
     """A new shape must show in the bins, and in the mean or the spread, by more than noise would.
 
     The bins alone would tell a tree's few values from their mean over several fold models.
+    `sampled` counts the rows behind the known bins, and `rows` those behind the new `mean`.
     """
-    noise = 1 / before.rows + 1 / len(values)
+    noise = 1 / sampled + 1 / len(values)
     # An empty bin is given half a row of the smaller sample.
-    floor = 0.5 / min(before.rows, len(values))
+    floor = 0.5 / min(sampled, len(values))
     old = np.maximum(before.shares, floor)
     new = np.maximum(_shares(values, np.array(before.deciles)), floor)
     psi = float(np.sum((new - old) * np.log(new / old)))
     # By chance alone, psi / noise is chi-squared, with a degree of freedom for each decile.
     bins_moved = psi > _PSI_MARK + (math.sqrt(len(before.deciles)) + _NOISE_ALLOWANCE) ** 2 * noise
-    mean, sd = float(values.mean()), float(values.std())
+    sd = float(values.std())
     mean_mark = math.hypot(_MEAN_MARK, _NOISE_ALLOWANCE * math.sqrt(noise))
     sd_error = math.sqrt(max(before.kurtosis - 1, 0) * noise) / 2
     narrower_mark = _NARROWER_MARK_OF_FEW_VALUES if len(before.deciles) <= 2 else _NARROWER_MARK
@@ -146,14 +151,29 @@ def _movement(before: InputDistribution, values: Array) -> Movement:
     spread_moved = max(sd, before.sd) > sd_mark * min(sd, before.sd)
     reshaped = bins_moved and bool(mean_moved or spread_moved)
     unit = min(before.sd, before.mean, 1 - before.mean) if 0 < before.mean < 1 else before.sd
-    chance = _BASE_RATE_ALLOWANCE * max(sd, before.sd) * math.sqrt(noise)
-    new_base_rate = abs(mean - before.mean) > max(_BASE_RATE_MARK * unit, chance) > 0
-    return Movement(before, psi, mean, sd, new, reshaped, new_base_rate)
+    move, error = (
+        abs(mean - before.mean),
+        max(sd, before.sd) * math.sqrt(1 / before.rows + 1 / rows),
+    )
+    errors = move / error if error and move > _BASE_RATE_MARK * unit else 0.0
+    return Movement(before, psi, mean, sd, new, reshaped, errors)
+
+
+def _mean(
+    scores: Array, sampled: Array, column: str | None, headings: tuple[str, ...]
+) -> tuple[float, int]:
+    """With its count of rows. A rare class's few rows make its mean, so no sample will do."""
+    if scores.ndim == 2:
+        scores = sampled if column is None else scores[:, headings.index(column)]
+    return float(scores.mean(dtype=float)), len(scores)
+
+
+def _sample_size(scores: Array) -> int:
+    return max(min(_MOST_ROWS, _MOST_CELLS // scores[:1].size), _FEWEST_ROWS)
 
 
 def _sample(scores: Array) -> Array:
-    size = max(min(_MOST_ROWS, _MOST_CELLS // scores[:1].size), _FEWEST_ROWS)
-    if len(scores) <= size:
+    if len(scores) <= (size := _sample_size(scores)):
         return scores
     return scores[np.random.default_rng(0).choice(len(scores), size, replace=False)]
 

@@ -39,6 +39,8 @@ class Promises:
     """Each outcome's price: a number, or the name of a column."""
     roles: dict[Literal["weight", "group", "per", "strata"], str]
     """The columns that weighed or grouped the rows behind the values."""
+    functions: tuple[str, ...] = ()
+    """The metrics that were the user's own. A built-in one of the same name is another metric."""
 
     def __post_init__(self) -> None:
         if self.units < 1:

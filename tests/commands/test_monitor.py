@@ -1,4 +1,6 @@
 import json
+import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -189,3 +191,145 @@ def test_a_forecast_finds_its_truth_by_series_and_time_and_keeps_its_own_quantil
     truth = backtest[["unique_id", "ds", "y"]].drop_duplicates()
     result = evalkit.monitor(recipe, backtest.drop(columns="y"), truth=truth)
     assert result.value("wis") == pytest.approx(result.expected["wis"])
+
+
+def flagged_by(recipe, frame):
+    return recipe.predict(frame.y_pred.to_numpy()) == 1
+
+
+@pytest.fixture(scope="module")
+def reviewed():
+    return evalkit.tune(draw(0), "recall", calibrate="platt", subject_to="flag_rate<=0.1").recipe
+
+
+def test_labels_of_only_the_flagged_rows_give_precision_and_no_other_value(reviewed, budget):
+    live = draw(1)
+    drops = {"auc": 0.03, "recall": 0.03}
+    whole = evalkit.monitor(reviewed, live)
+    partial = live[flagged_by(reviewed, live)][["id", "y_true"]]
+    result = evalkit.monitor(
+        reviewed, unlabelled(live), truth=partial, by="day@week", max_drop=drops
+    )
+    given, estimated = values(result, "given"), values(result, "estimated")
+    assert (given["precision"], given["recall"], given["auc"]) == (
+        whole.value("precision"),
+        None,
+        None,
+    )
+    assert estimated["recall"] == pytest.approx(whole.value("recall"), abs=0.03)
+    assert result.passed
+    assert "uneven_truth" in codes(result)
+    # With no estimate either, a recall of 1 must not pass the gate.
+    assert not evalkit.monitor(
+        budget.recipe, unlabelled(live), truth=partial, max_drop={"recall": 0.03}
+    ).passed
+
+
+def test_labels_of_only_the_positives_give_recall_and_no_precision(budget):
+    live = draw(1)
+    found = live.assign(y_true=live.y_true.where(live.y_true == 1))
+    whole = values(evalkit.monitor(budget.recipe, live), "given")
+    given = values(evalkit.monitor(budget.recipe, found), "given")
+    assert (given["recall"], given["precision"]) == (whole["recall"], None)
+    assert values(evalkit.monitor(budget.recipe, found, unmatched="negative"), "given") == whole
+
+
+def test_late_rows_that_have_moved_leave_the_truth_of_the_earlier_ones_even(reviewed):
+    early, late = draw(1), unlabelled(draw(2, odds=1)).assign(id=range(3000, 6000))
+    result = evalkit.monitor(reviewed, pd.concat([early, late]))
+    assert "uneven_truth" not in codes(result)
+    assert result.value("recall") == evalkit.monitor(reviewed, early).value("recall")
+
+
+def test_a_week_in_which_the_model_stuck_at_one_score_fails(calibrated):
+    live = draw(1)
+    live.loc[1000:1999, "y_pred"] = 0.2
+    result = evalkit.monitor(calibrated.recipe, live, by="day@week", max_drop="auc=0.1")
+    (failure,) = result.gates[0].failures
+    assert failure.startswith("day=2025-W03: auc is 0.5,")
+
+
+def test_a_period_shows_how_few_of_its_rows_have_a_truth(calibrated):
+    live = draw(1)
+    result = evalkit.monitor(
+        calibrated.recipe, unlabelled(live), truth=live[["id", "y_true"]][:1012], by="day@week"
+    )
+    counts = re.findall(r"^2025-W0. +1,000 +([\d,]+) ", str(result), re.MULTILINE)
+    assert counts == ["1,000", "12", "0"]
+
+
+def test_bare_values_are_one_a_metric_in_the_order_asked(reviewed, tmp_path):
+    live = draw(1)
+    live.assign(y_true=live.y_true[:1000]).to_csv(tmp_path / "l.csv", index=False)
+    reviewed.save(tmp_path / "r.json")
+    files = [str(tmp_path / name) for name in ("r.json", "l.csv")]
+    run = invoke(["monitor", *files, "-m", "auc,flag_rate", "--format", "value"])
+    want = [metrics.roc_auc_score(live.y_true[:1000], live.y_pred[:1000])]
+    assert [*map(float, run.stdout.split())] == pytest.approx(
+        [*want, flagged_by(reviewed, live).mean()]
+    )
+
+
+def test_a_file_of_labels_may_have_dates_and_amounts_beside_them(budget):
+    live = draw(1)
+    want = values(evalkit.monitor(budget.recipe, live), "given")
+    labels = live[["id"]].assign(on="2025-03-01", amount=live.id * 0.37, fraud=live.y_true)
+
+    def given(truth, **options):
+        result = evalkit.monitor(budget.recipe, unlabelled(live), truth=truth, **options)
+        return values(result, "given")
+
+    assert given(labels) == want
+    assert given(labels[labels.fraud == 1].drop(columns="fraud"), unmatched="negative") == want
+    verdicts = labels.assign(fraud=labels.fraud.map({0: "fine", 1: "fraud"}))
+    with pytest.raises(InputError, match="'fine' is not one of the recipe's classes"):
+        given(verdicts[labels.fraud == 0], unmatched="negative")
+
+
+def test_rows_with_no_price_are_left_out_of_the_cost_alone():
+    old, live = (draw(seed).assign(amount=lambda f: 1.0 + f.id % 50) for seed in (0, 1))
+    recipe, priced = evalkit.threshold(old, cost="fp=5,fn=amount").recipe, live.id % 3 > 0
+    result = evalkit.monitor(recipe, live.assign(amount=live.amount.where(priced)))
+    assert result.value("cost") == evalkit.monitor(recipe, live[priced]).value("cost")
+    assert result.value("recall") == evalkit.monitor(recipe, live).value("recall")
+    assert "dropped_rows" in codes(result)
+    assert "no column 'amount'" in str(evalkit.monitor(recipe, live.drop(columns="amount")))
+
+
+def test_the_coverage_that_was_asked_for_is_a_constraint():
+    random = np.random.default_rng(0)
+    truth = random.normal(50, 10, 1000)
+    recipe = evalkit.tune(y_true=truth, y_pred=random.normal(truth, 2), coverage=0.9).recipe
+    for noise in (2, 3):
+        (gate,) = evalkit.monitor(recipe, y_true=truth, y_pred=random.normal(truth, noise)).gates
+        assert (gate.rule, gate.passed) == ("coverage>=0.9", noise == 2)
+
+
+def test_the_promise_of_a_function_is_not_that_of_a_built_in_metric_of_its_name():
+    @evalkit.custom_metric(needs="decisions", direction="higher")
+    def f1(y_true, y_pred):
+        return 100 * np.mean(y_true == y_pred)
+
+    fit, live = evalkit.threshold(draw(0, 500), f1, subject_to="f1>=50", folds=0), draw(1, 500)
+    result = evalkit.monitor(fit.recipe, live)
+    assert ("f1" in result.directions, result.gates) == (False, ())
+    assert "not_judged" in codes(result)
+    with pytest.raises(InputError, match="no promise of f1"):
+        evalkit.monitor(fit.recipe, live, max_drop="f1=0.1")
+    again = evalkit.monitor(fit.recipe, live, metrics=f1, max_drop="f1=5", resamples=100)
+    assert [gate.passed for gate in again.gates] == [True, True]
+    assert again.expected["f1"] == fit.value("f1")
+
+
+def test_a_rare_class_that_doubles_is_noticed_on_many_rows():
+    random = np.random.default_rng(0)
+
+    def rows(rate):
+        truth = (random.random(200_000) < rate) * 1
+        return {"y_true": truth, "y_pred": expit(2 * random.normal(2 * truth - 1) - 4.6)}
+
+    recipe = evalkit.threshold(**rows(0.005), folds=0).recipe
+    for rate, run in product((0.005, 0.01), (evalkit.apply, evalkit.monitor)):
+        assert ("shifted_input" in codes(run(recipe, y_pred=rows(rate)["y_pred"]))) == (
+            rate > 0.005
+        )

@@ -61,8 +61,8 @@ def promises_of(
     cuts = data.task == BINARY and scorer.output.decisions is not None
     usual = parse_metrics(_OF_A_CUT if cuts else _ALSO_PROMISED[data.task])
     reported = {row.metric: row.value for row in judged}
-    values = {}
-    for metric in {metric.name: metric for metric in (*metrics, *usual)}.values():
+    values, own = {}, {metric.name for metric in metrics}
+    for metric in (*metrics, *(each for each in usual if each.name not in own)):
         name = metric.name
         # A count grows with the rows, and a new base rate changes all but the order of the classes.
         if metric.is_count or (new_prior and not metric.placements):
@@ -74,6 +74,7 @@ def promises_of(
     calibrates = sought_probabilities or any(
         type(step).__module__.startswith(_CALIBRATING_MODULES) for step in selected.fit.steps
     )
+    named = (*metrics, *(rule.metric for rule in constraints))
     return Promises(
         values,
         "cross_fitted" if selected.data.folds else "in_sample",
@@ -82,6 +83,7 @@ def promises_of(
         calibrates and _probabilities_hold(data, scorer.output),
         {cell: price for metric in metrics for cell, price in metric.prices},
         {role: place.name for role in _ROLES if (place := schema.role(role))},
+        tuple(dict.fromkeys(metric.name for metric in named if metric.function)),
     )
 
 

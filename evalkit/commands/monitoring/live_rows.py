@@ -8,13 +8,12 @@ import numpy as np
 from evalkit.commands.monitoring.plan import coverage_of
 from evalkit.commands.recipe import check_series
 from evalkit.commands.recipe_options import MonitorOptions
-from evalkit.errors import listed, quoted
+from evalkit.errors import counted, listed, quoted
 from evalkit.findings import Notice
-from evalkit.flags import Flag
 from evalkit.metrics import Metric
 from evalkit.metrics.regions import with_interval_as_quantiles
 from evalkit.options import Columns, FileFormat, each, part, slice_columns, split_names
-from evalkit.predictions import BINARY, Array, Predictions
+from evalkit.predictions import Array, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.convert.context import texts_of
 from evalkit.reading.inputs.late_truth import read_late_truth
@@ -23,9 +22,6 @@ from evalkit.reading.rows import Rows
 from evalkit.schema import Place
 from evalkit.steps.base import apply_steps
 from evalkit.steps.recipe import StoredRecipe
-
-_UNEVEN = 0.3
-"""A gap between the shares of flagged and of other rows that have a truth."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,8 @@ class LiveRows:
     on_own_quantiles: dict[str, Predictions]
     """The same for the metric that quantiles were blended for, which ignores --coverage."""
     known: Array
+    gaps: dict[str, Array]
+    """The blank cells of each further column of numbers that has some, such as a price."""
     notices: list[Notice]
 
 
@@ -66,7 +64,14 @@ def read_live_rows(
         if data.output.quantiles:
             own = {metric.name: data for metric in metrics if metric.name == first}
         data = with_interval_as_quantiles(data, coverage)
-    notices = [*truth.notices, *_uneven_truth(data, truth.known)]
+    blank = {name: np.isnan(cells) for name, cells in extras.items() if cells.dtype.kind == "f"}
+    gaps = {name: cells for name, cells in blank.items() if cells.any()}
+    notices = [*truth.notices]
+    for name, cells in gaps.items():
+        those = f"the {counted(int(cells.sum()), 'row')} where it is blank"
+        notices.append(
+            Notice("dropped_rows", f"Values that read {quoted(name)} leave out {those}.")
+        )
     if absent := [name for role, name in roles.items() if not reading.schema.role(role)]:
         message = (
             f"The fit weighed or grouped its rows by {listed(absent)}, which these rows lack. So "
@@ -76,7 +81,7 @@ def read_live_rows(
     used = {place.name for place in truth.places} | extras.keys()
     ignored = tuple(name for name in reading.schema.ignored if name not in used)
     schema = replace(reading.schema, truth=truth.places, ignored=ignored)
-    return LiveRows(replace(reading, schema=schema), data, own, truth.known, notices)
+    return LiveRows(replace(reading, schema=schema), data, own, truth.known, gaps, notices)
 
 
 def _extras(rows: Rows, metrics: Sequence[Metric]) -> Iterator[tuple[str, Array]]:
@@ -88,19 +93,3 @@ def _extras(rows: Rows, metrics: Sequence[Metric]) -> Iterator[tuple[str, Array]
                 is_text = not extra.numeric and column.has_words
                 yield extra.name, texts_of(column) if is_text else column.numbers()
                 break
-
-
-def _uneven_truth(data: Predictions, known: Array) -> Iterator[Notice]:
-    if data.task != BINARY or data.output.decisions is None:
-        return
-    flagged = data.output.decisions == 1
-    if min(np.count_nonzero(flagged), np.count_nonzero(~flagged)) >= 30:
-        of_flagged, of_others = known[flagged].mean(), known[~flagged].mean()
-        if abs(of_flagged - of_others) > _UNEVEN:
-            yield Notice(
-                "uneven_truth",
-                f"The truth has come for {of_flagged:.0%} of the rows that were given "
-                f"{quoted(data.labels[1])}, and for {of_others:.0%} of the others. Values that "
-                "need both, such as recall, are biased. If no truth means a negative, pass "
-                f"{Flag('--unmatched', 'negative')}.",
-            )

@@ -1,8 +1,8 @@
 """The metrics and rules that `monitor` watches: the recipe's own, and those of its options."""
 
 import math
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from evalkit.commands.compare import parse_margins
 from evalkit.commands.costs import cost_metrics
 from evalkit.commands.recipe_options import MonitorOptions
-from evalkit.errors import InputError, listed
+from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import USUAL, Metric, distinct, parse_metric, parse_metrics
@@ -64,14 +64,21 @@ class MonitorPlan:
             promised[COVERAGE.name] = Promise(coverage, 0.0)
         sets = coverage and expects.labels and (expects.class_columns or not expects.grades)
         extra = [*priced, PSI, *([SET_SIZE] if sets else [])]
-        named = parse_metrics(options.metrics, extra)
-        extra += named
-        rules = parse_rules(options.require, "--require", extra, fitting=False)
-        guarded, margins = parse_margins(options.max_drop, extra)
-        stored = {name: _stored_metric(name, extra) for name in promised}
-        stored_rules = {
-            t: _stored_rule(t, extra) for t in (promises.constraints if promises else ())
-        }
+        functions = promises.functions if promises else ()
+        with _reminding_of(functions):
+            named = parse_metrics(options.metrics, extra)
+            rules = parse_rules(options.require, "--require", extra + named, fitting=False)
+            guarded, margins = parse_margins(options.max_drop, extra + named)
+        typed = [*named, *(rule.metric for rule in rules), *guarded]
+        extra += typed
+        for metric in typed:
+            if not _is_as_fitted(metric, functions):
+                promised.pop(metric.name, None)
+        stored = {name: _stored_metric(name, extra, functions) for name in promised}
+        limits = promises.constraints if promises else ()
+        if promises and coverage:
+            limits += (f"{COVERAGE.name}>={coverage:g}",)
+        stored_rules = {text: _stored_rule(text, extra, functions) for text in limits}
         constraints = [rule for rule in stored_rules.values() if rule]
         usual = [metric for metric in stored.values() if metric]
         if not promises:
@@ -83,7 +90,7 @@ class MonitorPlan:
             else distinct(usual + priced)
         )
         gated = [*(rule.metric for rule in (*constraints, *rules)), *guarded]
-        for metric in (*named, *(rule.metric for rule in rules), *guarded):
+        for metric in typed:
             _refuse_unsuited(metric, recipe)
         lost = [text for text, found in (stored | stored_rules).items() if found is None]
         return cls(
@@ -106,20 +113,42 @@ def coverage_of(recipe: StoredRecipe) -> float | None:
     return next((step.coverage for step in recipe._steps if isinstance(step, Conformal)), None)
 
 
-def _stored_metric(name: str, extra: list[Metric]) -> Metric | None:
+def _name_again() -> str:
+    return f"A recipe runs no code, so give your own function again, with {Flag('--metric')}."
+
+
+@contextmanager
+def _reminding_of(functions: Sequence[str]) -> Iterator[None]:
+    """A recipe lists a function's promise by its bare name, which users will then type."""
+    try:
+        yield
+    except InputError as error:
+        if not any(quoted(name) in str(error) for name in functions):
+            raise
+        raise InputError(f"{error} {_name_again()}") from None
+
+
+def _is_as_fitted(metric: Metric, functions: Sequence[str]) -> bool:
+    """A function of the user's may have the name of a built-in metric."""
+    return bool(metric.function) == (metric.name in functions)
+
+
+def _stored_metric(name: str, extra: list[Metric], functions: Sequence[str]) -> Metric | None:
     """None for one that needs code or a history, neither of which a recipe holds."""
     with suppress(InputError):
         metric = parse_metric(name, extra)
-        return None if metric.history_power else metric
+        if _is_as_fitted(metric, functions) and not metric.history_power:
+            return metric
     return None
 
 
-def _stored_rule(text: str, extra: list[Metric]) -> Rule | None:
+def _stored_rule(text: str, extra: list[Metric], functions: Sequence[str]) -> Rule | None:
     """A recipe's text must never load code. A count says nothing of another number of rows."""
     with suppress(InputError):
         if not any(map(names_code, text.split(","))) and ":" not in text:
             (rule,) = parse_rules(text, "--subject-to", extra)
-            return None if rule.metric.is_count else rule
+            if _is_as_fitted(rule.metric, functions) and not rule.metric.is_count:
+                return rule
     return None
 
 
@@ -167,9 +196,7 @@ def _shortcomings(recipe: StoredRecipe, lost: list[str]) -> Iterator[Notice]:
             f"The recipe was fitted with {Flag('--folds', '0')}, so its promises flatter it.",
         )
     if lost:
-        yield Notice(
-            "not_judged",
-            f"The recipe's {listed(lost)} went unchecked. A recipe runs no code, so name "
-            f"a function of your own again, with {Flag('--metric')} or {Flag('--require')}. A "
-            "count or a scaled error does not carry over to other rows.",
-        )
+        why = "A count or a scaled error does not carry over to other rows."
+        if promises and any(name in text for name in promises.functions for text in lost):
+            why = _name_again()
+        yield Notice("not_judged", f"The recipe's {listed(lost)} went unchecked. {why}")

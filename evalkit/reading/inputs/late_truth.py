@@ -10,7 +10,7 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, each
-from evalkit.predictions import BINARY, MULTILABEL, Array
+from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, Array
 from evalkit.reading.convert.predictions import truth_of
 from evalkit.reading.ids import first_repeat, id_codes, id_text, shown_id
 from evalkit.reading.pipeline import Reading, open_rows
@@ -24,6 +24,8 @@ from evalkit.tables.table import EmptyTable, Table
 
 if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
+
+_MOST_VERDICTS = 10
 
 
 class LateTruth(NamedTuple):
@@ -39,6 +41,22 @@ def read_late_truth(
     reading: Reading, rows: Rows, columns: Columns, layout: FileFormat, expects: "Expectations"
 ) -> LateTruth:
     """From the file of --truth, or else from the tables of the predictions, which may have none."""
+    truth, schema = _as_given(reading, rows, columns, layout, expects), reading.schema
+    if layout.unmatched != "negative":
+        return truth
+    if schema.task != BINARY:
+        raise InputError(f"{Flag('--unmatched')} negative needs a truth of two classes.")
+    if truth.known.all() or not (truth.places or truth.known.any()):
+        return truth
+    without = counted(int(np.count_nonzero(~truth.known)), "row")
+    message = f"Gave the class {quoted(schema.classes.labels[0])} to the {without} with no truth."
+    notices = (*truth.notices, Notice("unmatched_ids", message))
+    return truth._replace(known=np.ones_like(truth.known), notices=notices)
+
+
+def _as_given(
+    reading: Reading, rows: Rows, columns: Columns, layout: FileFormat, expects: "Expectations"
+) -> LateTruth:
     size = len(reading.data)
     nothing = LateTruth(np.zeros(size, bool), _zeros(size, reading.schema))
     if columns.truth is not None:
@@ -75,17 +93,24 @@ def _from_own_file(
         keys = [key for key in keys if table.find(key.name) is not None] or keys
     ids = [at for key in keys if (at := table.find(key.name)) is not None]
     others = [at for at, name in enumerate(table.header) if at not in ids and not is_unnamed(name)]
-    found = _truth_columns(table, columns, expects) or (others if len(others) == 1 else [])
-    if each(columns.y_true) and not _truth_columns(table, columns, expects):
+    found = _truth_columns(table, columns, expects)
+    if each(columns.y_true) and not found:
         raise table.lacks(each(columns.y_true)[0], f"for {Flag('--y-true')}")
+    if not found and schema.task in (BINARY, MULTICLASS):
+        others = [at for at in others if _may_be_classes(Column(table, at), schema)]
+    found = found or (others if len(others) == 1 else [])
     if keys and len(ids) < len(keys) and (ids or len(table.header) > len(found)):
         lacked = next(key.name for key in keys if table.find(key.name) is None)
         raise table.lacks(lacked, "to match its rows to the predictions")
     lists_positives = layout.unmatched == "negative" and bool(ids) and not others
     if not (found or lists_positives):
+        of_ids = (
+            " If it lists only the positives, keep just their ids and pass "
+            f"{Flag('--unmatched', 'negative')}."
+        )
         raise InputError(
             f"{table.name}: which of {listed(table.header)} is the truth? Name it with "
-            f"{Flag('--y-true')}."
+            f"{Flag('--y-true')}.{of_ids * (schema.task == BINARY)}"
         )
     table.prefetch({at: "text" if at in ids else "coded" for at in (*ids, *found)})
     if lists_positives:
@@ -102,13 +127,19 @@ def _from_own_file(
         return LateTruth(known, values, places)
 
     theirs = [Column(table, at, np.flatnonzero(known)) for at in ids]
-    joined = _joined([rows.column(key) for key in keys], theirs, values[known], schema, layout)
+    joined = _joined([rows.column(key) for key in keys], theirs, values[known], schema)
     return joined._replace(places=places)
 
 
-def _joined(
-    ours: list[Column], theirs: list[Column], values: Array, schema: Schema, layout: FileFormat
-) -> LateTruth:
+def _may_be_classes(column: Column, schema: Schema) -> bool:
+    """Whether it could be the truth, unlike the date or the amount that often stands beside it."""
+    if column.distinct_cells > len(schema.classes.labels) + _MOST_VERDICTS:
+        return False
+    has_class = (column.among(schema.classes.order) >= 0).any()
+    return bool(has_class or not column.matching(r".*\d[-/.:,]\d.*").any())
+
+
+def _joined(ours: list[Column], theirs: list[Column], values: Array, schema: Schema) -> LateTruth:
     """`theirs` holds the ids of the rows that have a truth, and `values` that truth."""
     _refuse_two_truths(theirs, values)
     matches = to_numpy(pc.index_in(id_text(ours), id_text(theirs)))
@@ -125,12 +156,6 @@ def _joined(
             f"{shown_id(theirs, 0)}, is among the predictions. Ids are text (007 is not 7)."
         )
         notices.append(Notice("unmatched_ids", message))
-    if layout.unmatched == "negative":
-        if schema.task != BINARY:
-            raise InputError(f"{Flag('--unmatched')} negative needs a truth of two classes.")
-        message = f"Gave the class {quoted(schema.classes.labels[0])} to the ids without a truth."
-        notices.append(Notice("unmatched_ids", message))
-        known[:] = True
     return LateTruth(known, truth, notices=tuple(notices))
 
 
@@ -168,12 +193,23 @@ def _known_values(columns: list[Column], schema: Schema) -> tuple[Array, Array]:
             if truth.ndim == 1 and schema.classes.order:
                 absent = absent & (column.among(schema.classes.order) < 0)
             known &= ~absent
+    if schema.task in (BINARY, MULTICLASS) and len(columns) == 1:
+        _refuse_other_classes(first, known, schema)
     if known.any():
         kept = np.flatnonzero(known) if first.rows is None else first.rows[known]
         values = truth_of([Column(first.table, each.position, kept) for each in columns], schema)
         truth = truth.astype(values.dtype)
         truth[known] = values
     return known, truth
+
+
+def _refuse_other_classes(column: Column, known: Array, schema: Schema) -> None:
+    if (other := known & (column.among(schema.classes.order) < 0)).any():
+        column.fail(
+            other,
+            f"{{}} is not one of the recipe's classes {listed(schema.classes.labels)}. Spell the "
+            f"truth as in the fit. If it means that none has come, name it with {Flag('--na')}.",
+        )
 
 
 def _refuse_two_truths(ids: list[Column], values: Array) -> None:

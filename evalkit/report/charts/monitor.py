@@ -55,6 +55,8 @@ def _over_time(
         {row.basis: row for row in rows if row.metric == metric and row.value is not None}
         for rows in periods.values()
     ]
+    judged = (rows.get(GIVEN) or rows.get(ESTIMATED) for rows in own)
+    broken = {at: r.value or 0 for at, r in enumerate(judged) if r and result._broke_a_gate([r])}
 
     def draw(axes: Axes) -> None:
         keys: list[LegendKey] = []
@@ -74,19 +76,17 @@ def _over_time(
         for limit in limits:
             line = axes.axhline(limit.y[0], color=SECOND, linewidth=1, linestyle=(0, (4, 2)))
             keys.append((line, harmless(clipped(limit.label or ""))))
-        for at, rows in enumerate(own):
-            row = rows.get(GIVEN) or rows.get(ESTIMATED)
-            if row and result._broke_a_gate([row]):
-                axes.plot([at], [row.value or 0], "X", color=BAD, markersize=size + 4)
+        for at, value in broken.items():
+            axes.plot([at], [value], "X", color=BAD, markersize=size + 4)
         ticks = range(len(names) - 1, -1, -math.ceil(len(names) / _MOST_TICKS))[::-1]
         axes.set_xticks(ticks, [names[at] for at in ticks])
         axes.set(xlim=(-0.5, len(names) - 0.5), ylabel=axis_name(metric, result.directions[metric]))
         legend(axes, keys)
 
-    caption = "A red cross broke a gate."
+    caption = ["A red cross broke a gate."] * bool(broken)
     if promise and promise.error:
-        caption += " The band is two standard errors of the promise itself."
-    return Chart(f"{metric} by {by}" if by else metric, caption, draw)
+        caption.append("The band is two standard errors of the promise itself.")
+    return Chart(f"{metric} by {by}" if by else metric, " ".join(caption), draw)
 
 
 def _moved_input(bins: Curve) -> Chart:

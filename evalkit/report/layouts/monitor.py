@@ -72,9 +72,20 @@ def _overall(result: Findings, rows: Sequence[Row], promised: dict[str, float]) 
             yield numeric(count(row.n) if row else "", "faint")
 
     header = ["metric", "promised", *(text for name in bases for text in (name, "rows"))]
-    notes = [f"{row.metric}: {row.undefined}." for row in rows if row.undefined and row.n]
+    reasons: dict[str, list[str]] = {}
+    for row in rows:
+        if row.undefined and row.basis == GIVEN:
+            reasons.setdefault(row.undefined, []).append(row.metric)
+    notes = [f"{', '.join(metrics)}: {why}." for why, metrics in reasons.items()]
     notes += [_FAILED_NOTE] * any(gate.failed_on for gate in result.gates)
     return TextTable("", header, [[*cells(metric)] for metric in result.directions], notes)
+
+
+def _sizes(rows: Sequence[Row]) -> tuple[int, int]:
+    """A period's rows, and those behind its given values that need a truth."""
+    size = max(row.n for row in rows)
+    counts = [row.n for row in rows if row.basis == GIVEN and row.n < size]
+    return size, max(counts, default=0 if any(row.basis == ESTIMATED for row in rows) else size)
 
 
 def _over_time(
@@ -86,10 +97,13 @@ def _over_time(
         name: [_known(rows, metric, GIVEN, ESTIMATED) for metric in metrics]
         for name, rows in periods.items()
     }
+    sizes = {name: _sizes(rows) for name, rows in periods.items()}
+    # A value that rests on a period's first few labels must not pass for that of all its rows.
+    counts = ["rows", "observed"][: 1 + any(0 < some < size for size, some in sizes.values())]
     lines = [
         [
             Cell(name),
-            numeric(count(max(row.n for row in periods[name]))),
+            *(numeric(count(size)) for size in sizes[name][: len(counts)]),
             *(_cell(result, row, marked=True) for row in rows),
         ]
         for name, rows in shown.items()
@@ -99,8 +113,8 @@ def _over_time(
         lines.reverse()
     if promised:
         values = (numeric(number(promised[m]) if m in promised else "", "faint") for m in metrics)
-        lines.insert(0, [Cell("promised", "faint"), numeric(""), *values])
+        lines.insert(0, [Cell("promised", "faint"), *(numeric("") for _ in counts), *values])
     estimates = any(row and row.basis == ESTIMATED for rows in shown.values() for row in rows)
-    header = [by, "rows", *(with_arrow(metric, result.directions) for metric in metrics)]
+    header = [by, *counts, *(with_arrow(metric, result.directions) for metric in metrics)]
     failed = result._broke_a_gate(every)
     return TextTable(f"By {by}", header, lines, [_ESTIMATE_NOTE] * estimates, failed=failed)

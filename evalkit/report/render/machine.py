@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from evalkit.findings import SELECTED, Findings, flattened, slice_name
@@ -63,7 +64,9 @@ def to_values(result: Findings) -> str:
             rows = [
                 row for row in rows if (row.role, row.basis) == (SELECTED, honest_basis(result))
             ]
-        values = [row.value for row in rows]
+        # Where `monitor` has both a given value and an estimate, the one that counts comes first.
+        alike = groupby(rows, lambda row: (row.model, row.metric, id(row.slice)))
+        values = [next(same).value for _, same in alike]
     return "".join(f"{'nan' if value is None else value}\n" for value in values)
 
 

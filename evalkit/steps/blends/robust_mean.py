@@ -16,6 +16,8 @@ _LEAST_WEIGHT = 1e-6
 _LOG_SCALES = (-4, 5)
 _SMOOTHING = 0.05
 """The corner of the absolute loss is rounded over this share of the best member's error."""
+_BLOCK_CELLS = 12_000
+"""The fit keeps a dozen arrays of this size, which together stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -100,25 +102,39 @@ def _log_of_error(
     errors: Array, shares: Array, weights: Array, log_scale: float, absolute: bool
 ) -> tuple[float, Array, float]:
     """The logarithm of the robust mean's error, and its slopes in the weights and the log scale."""
+    step = max(_BLOCK_CELLS // len(weights), 1)
+    blocks = (slice(at, at + step) for at in range(0, len(shares), step))
+    parts = [_loss(errors[:, rows], shares[rows], weights, log_scale, absolute) for rows in blocks]
+    loss, by_weight, by_scale = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+    loss, power = (loss, 1) if absolute else (loss + 1e-12, 0.5)
+    return power * float(np.log(loss)), by_weight / loss, by_scale / loss
+
+
+def _loss(
+    errors: Array, shares: Array, weights: Array, log_scale: float, absolute: bool
+) -> tuple[float, Array, float]:
+    """These rows' part of the mean loss and of its slopes, which are halved for a squared loss."""
     centre, rounds = weights @ errors, []
+    gaps = errors - centre
     for _ in range(_ROUNDS):
-        gaps = errors - centre
-        closeness = 1 / (np.square(gaps) + np.exp(2 * log_scale))
-        pulls = weights[:, None] * np.sqrt(closeness)
-        pulls /= pulls.sum(axis=0)
-        centre = (pulls * errors).sum(axis=0)
-        rounds.append((pulls * (errors - centre), gaps, closeness))
+        squares = np.square(gaps)
+        squares += np.exp(2 * log_scale)
+        pulls = weights[:, None] / np.sqrt(squares)
+        totals = pulls.sum(axis=0)
+        centre = np.einsum("mn,mn->n", pulls, errors) / totals
+        earlier, gaps = gaps, errors - centre
+        pulls *= gaps
+        rounds.append((pulls, totals, earlier, squares))
     if absolute:
         sizes = np.sqrt(centre**2 + _SMOOTHING**2)
-        loss = shares @ sizes
-        by_centre = shares * centre / sizes / loss
+        loss, by_centre = shares @ sizes, shares * centre / sizes
     else:
-        loss = np.sqrt(shares @ centre**2 + 1e-12)
-        by_centre = shares * centre / loss**2
+        loss, by_centre = shares @ centre**2, shares * centre
     by_log_weight, by_scale = np.zeros(len(weights)), 0.0
-    for by_log_pull, gaps, closeness in reversed(rounds):
+    for by_log_pull, totals, gaps, squares in reversed(rounds):
+        by_centre = by_centre / totals
         by_log_weight += by_log_pull @ by_centre
-        by_earlier = by_log_pull * gaps * closeness
-        by_scale += ((by_earlier * gaps) @ by_centre).sum()
+        by_earlier = by_log_pull * gaps / squares
+        by_scale += np.einsum("mn,mn->n", by_earlier, gaps) @ by_centre
         by_centre = by_centre * by_earlier.sum(axis=0)
-    return float(np.log(loss)), by_log_weight / weights + errors @ by_centre, by_scale
+    return loss, by_log_weight / weights + errors @ by_centre, by_scale

@@ -150,3 +150,12 @@ def test_a_wide_pool_is_narrowed_to_its_better_members():
     inputs = recipe_for(truth, poor | good, "rmse").to_dict()["inputs"]
     assert len(inputs) == 40
     assert sum(name in good for name in inputs) >= 36
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_the_robust_means_loss_is_the_same_in_blocks(absolute, monkeypatch):
+    generator = np.random.default_rng(0)
+    problem = generator.normal(size=(4, 100)), np.full(100, 0.01), np.full(4, 0.25), 0.3, absolute
+    whole = np.hstack(robust_mean._log_of_error(*problem))
+    monkeypatch.setattr(robust_mean, "_BLOCK_CELLS", 28)
+    assert np.hstack(robust_mean._log_of_error(*problem)) == pytest.approx(whole)

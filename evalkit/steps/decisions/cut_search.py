@@ -197,6 +197,16 @@ def cut_levels(scores: Array, classes: int, wanted: Array | None = None) -> tupl
     return distinct[kept], np.append(distinct[kept[1:] - 1], distinct[-1])
 
 
+def level_of(scores: Array, levels: Array) -> Array:
+    """The position of the highest level that each score reaches, or 0 if it reaches none."""
+    # One sort is several times faster than a search among the levels for each score.
+    order = np.argsort(scores)
+    sizes = np.diff(np.searchsorted(scores[order], levels[1:]), prepend=0, append=len(scores))
+    positions = np.empty(len(scores), np.intp)
+    positions[order] = np.arange(len(levels)).repeat(sizes)
+    return positions
+
+
 def _distinct(values: Array) -> Array:
     """What `np.unique` gives, in a fraction of its time on short arrays."""
     ordered = np.sort(values)
@@ -237,7 +247,7 @@ def class_switch_candidates(
     levels, below = cut_levels(scores[movable], classes, wanted)
     # A row that crosses the cut is added to one class, and taken from the other.
     rows, count = np.concatenate([movable, movable]), len(movable)
-    places = np.searchsorted(levels[1:], scores[rows], side="right")
+    places = np.tile(level_of(scores[movable], levels), 2)
     decided = np.concatenate([sides[1][movable], sides[0][movable]])
     truth, amounts = data.truth[rows], weights[rows]
     amounts[count:] *= -1

@@ -20,6 +20,7 @@ from evalkit.steps.decisions.cut_search import (
     Ascent,
     CutCandidates,
     cut_levels,
+    level_of,
     totals_at_cuts,
     tried_cuts,
 )
@@ -116,7 +117,7 @@ def _label_candidates(data: Predictions, goal: Goal, decisions: Array, at: int) 
     if not sweeps_every_cut(goal):
         return tried_cuts(data, goal, scores, lambda cut: switched(scores >= cut), bounds)
     levels, below = cut_levels(scores, len(data.labels))
-    bins = np.searchsorted(levels, scores, side="right") - 1
+    bins = level_of(scores, levels)
     weights = data.row_weights()
 
     def summed(under: Array | int, over: Array | int) -> Array:

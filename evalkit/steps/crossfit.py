@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +20,8 @@ from evalkit.steps.folds import Split, held_out_part, splits, with_reused_folds
 _RESAMPLES = 200
 # Nested folds cost the square of their number.
 _MOST_INNER_FOLDS = 10
+# Each fold's copy of its rows is kept for later use, unless that takes hundreds of megabytes.
+_MOST_ROWS_KEPT_BY_FOLD = 2_000_000
 # A fold with this many of the rarer outcomes is large enough to rule a candidate out.
 _TELLING_OUTCOMES = 2_000
 # A candidate is dropped when the other folds would have to favour it by this many deviations,
@@ -77,22 +79,33 @@ class HeldOut:
         self._data = held_out_part(data).only(output).drop_zero_weights()
         self.whole = Scorer(self._data, self._data.output)
         self._by_fold: list[Scorer] = []
+        self._measured: dict[str, Measurement] = {}
 
     def scorers(self, metric: Metric) -> list[Scorer]:
+        if not self._is_by_fold(metric):
+            return [self.whole]
+        self._by_fold = self._by_fold or list(self._fold_scorers())
+        return self._by_fold
+
+    def _is_by_fold(self, metric: Metric) -> bool:
         # With --per, rows are only ever ranked within their group.
         # A maximum is pooled: it runs higher on a fold's fewer rows, which would flatter the fit.
         by_fold = metric.compares_rows and not metric.is_maximum
-        if not by_fold or self._data.folds is None or self._data.per:
-            return [self.whole]
-        if not self._by_fold:
-            parts = (self._data.take(split.held_out) for split in splits(self._data))
-            self._by_fold = [Scorer(part, part.output) for part in parts]
-        return self._by_fold
+        return by_fold and self._data.folds is not None and not self._data.per
+
+    def _fold_scorers(self) -> Iterator[Scorer]:
+        parts = (self._data.take(split.held_out) for split in splits(self._data))
+        return (Scorer(part, part.output) for part in parts)
 
     def measure(self, metric: Metric) -> Measurement:
-        values = [scorer.measure(metric).value for scorer in self.scorers(metric)]
-        defined = [value for value in values if value is not None]
-        return Measurement(sum(defined) / len(defined)) if defined else self.whole.measure(metric)
+        if metric.name not in self._measured:
+            let_go = self._is_by_fold(metric) and len(self._data) > _MOST_ROWS_KEPT_BY_FOLD
+            scorers = (self._by_fold or self._fold_scorers()) if let_go else self.scorers(metric)
+            values = [scorer.measure(metric).value for scorer in scorers]
+            defined = [value for value in values if value is not None]
+            mean = Measurement(sum(defined) / len(defined)) if defined else None
+            self._measured[metric.name] = mean or self.whole.measure(metric)
+        return self._measured[metric.name]
 
     def by_target(self, metric: Metric) -> dict[str, float | None] | None:
         """Each target's own value, if there are several."""
@@ -128,7 +141,7 @@ def best_of(
         if not (folds := splits(inner)):
             return candidates[0].fit(data)
         reused = inner is data
-        tried = shared if reused else [_once_for_each_set_of_folds(each) for each in candidates]
+        tried = shared if reused else [once_for_each_set_of_folds(each) for each in candidates]
         left = _contenders(tried, inner, metric, uncertainty) if drops_early else range(len(tried))
         trials, chosen = {}, left[0]
         if len(left) > 1:
@@ -144,13 +157,13 @@ def best_of(
         )
 
     def sharing_work() -> Fitter:
-        shared = [_once_for_each_set_of_folds(each) for each in candidates]
+        shared = [once_for_each_set_of_folds(each) for each in candidates]
         return Fitter(name, lambda data: choose(data, shared))
 
     return Fitter(name, lambda data: sharing_work().fit(data), sharing_work)
 
 
-def _once_for_each_set_of_folds(fitter: Fitter) -> Fitter:
+def once_for_each_set_of_folds(fitter: Fitter) -> Fitter:
     """For subsets of the same rows in the same folds, where the folds' sizes tell which rows.
 
     Nested folds leave out each pair of folds twice, and each single fold twice.
@@ -193,7 +206,7 @@ def _contenders(
     Only a mean over rows is foretold by a part of them, and only if the folds are alike, as spans
     of time are not.
     """
-    left, folds = list(range(len(candidates))), splits(data)
+    left, folds = list(range(len(candidates))), _in_pairing_order(data)
     if metric.per_row is None or data.per or data.times is not None:
         return left
     if min(_rarer_outcomes(data, split.held_out) for split in folds) < _TELLING_OUTCOMES:
@@ -220,6 +233,18 @@ def _contenders(
         if len(left) == 1:
             break
     return left
+
+
+def _in_pairing_order(data: Predictions) -> list[Split]:
+    """The splits, in an order that lets outer folds share their first fits.
+
+    The rows without fold 2 are first judged on fold 3, and those without 3 on 2.
+    """
+    assert data.folds
+    folds, position = splits(data), data.folds.names.index
+    absent = set(data.folds.names) - {split.name for split in folds}
+    left_out = min(map(position, absent), default=0)
+    return sorted(folds, key=lambda split: position(split.name) ^ left_out)
 
 
 def _rarer_outcomes(data: Predictions, rows: Array) -> int:

@@ -9,9 +9,10 @@ from scipy.special import expit
 import evalkit
 from evalkit.metrics import parse_metric
 from evalkit.options import Folding
+from evalkit.steps import crossfit
 from evalkit.steps.base import Fitter
 from evalkit.steps.calibration import calibrator
-from evalkit.steps.crossfit import best_of, cross_fit
+from evalkit.steps.crossfit import HeldOut, best_of, cross_fit
 from evalkit.steps.folds import assign_folds, splits
 from tests.builders import predictions
 
@@ -82,3 +83,10 @@ def test_calibrate_names_the_methods_that_it_dropped():
     assert "clip" in message
     assert result.method == "platt"
     assert "clip" not in {row.model for row in result.results}
+
+
+def test_a_value_by_fold_is_the_same_when_the_folds_are_not_kept(monkeypatch):
+    data, auc = in_folds("platt", 600), parse_metric("auc")
+    kept = HeldOut(data, data.output).measure(auc)
+    monkeypatch.setattr(crossfit, "_MOST_ROWS_KEPT_BY_FOLD", 0)
+    assert HeldOut(data, data.output).measure(auc) == kept

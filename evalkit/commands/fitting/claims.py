@@ -117,7 +117,8 @@ def _scarce_class(data: Predictions) -> str | None:
     """
     if data.task != BINARY:
         return None
-    rows = int(np.bincount(data.truth, minlength=2).min())
+    positives = int(np.count_nonzero(data.truth))
+    rows = min(positives, len(data) - positives)
     return f"a class has only {counted(rows, 'held-out row')}" if rows < FEWEST_OF_A_CLASS else None
 
 

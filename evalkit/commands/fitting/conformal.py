@@ -14,6 +14,7 @@ from evalkit.flags import Flag
 from evalkit.metrics import Metric, Scorer, distinct
 from evalkit.metrics.regions import REGION_METRICS, with_interval_as_quantiles
 from evalkit.options import Covering
+from evalkit.parallel import thread_map
 from evalkit.predictions import (
     MULTILABEL,
     Output,
@@ -28,8 +29,8 @@ from evalkit.steps.conformal.base import Conformal, is_clearly_short, percent, u
 from evalkit.steps.conformal.fit_interval import fit_interval
 from evalkit.steps.conformal.intervals import RepairedBounds, own_bounds
 from evalkit.steps.conformal.sets import ClassSet, fit_class_set, short_classes
-from evalkit.steps.crossfit import Fold, fit_folds, pooled
-from evalkit.steps.folds import DEFAULT_FOLDS, held_out_part, splits, with_inner_folds
+from evalkit.steps.crossfit import Fold, fit_folds, once_for_each_set_of_folds, pooled
+from evalkit.steps.folds import DEFAULT_FOLDS, Split, held_out_part, splits, with_inner_folds
 
 
 def metrics_to_score(rules: Sequence[Rule]) -> list[Metric]:
@@ -145,12 +146,17 @@ def fit_regions(
 
     rows = rows_of(data.only(output), IN_SAMPLE)
 
-    parts, short = [], []
-    for fold, split in zip(selected.folds, splits(data), strict=True):
-        others = _unseen(fitter, data.take(split.training_rows()), fold.fit, seed)
-        own, held_out = learn(others), data.take(fold.rows)
-        parts.append((fold.rows, own.apply(held_out.only(fold.fit.apply(held_out)))))
-        short += [fold.name] if own.unbounded else []
+    shared = once_for_each_set_of_folds(fitter)
+
+    def judge(pair: tuple[Fold, Split]) -> tuple[Fold, Conformal, Output]:
+        fold, training = pair[0], data.take(pair[1].training_rows())
+        own = learn(_unseen(shared if _keeps_folds(training) else fitter, training, fold.fit, seed))
+        held_out = data.take(fold.rows)
+        return fold, own, own.apply(held_out.only(fold.fit.apply(held_out)))
+
+    by_fold = list(thread_map(judge, zip(selected.folds, splits(data), strict=True), len(data)))
+    parts = [(fold.rows, regions) for fold, _, regions in by_fold]
+    short = [fold.name for fold, own, _ in by_fold if own.unbounded]
     judged = held_out_part(data).only(reassemble(parts) if parts else output)
     rows += rows_of(judged, CROSS_FITTED) if parts else []
     by_class = isinstance(step, ClassSet) and len(step.bounds) > 1
@@ -163,6 +169,10 @@ def fit_regions(
     return Regions(step, judged.output, metrics, rows, sections, notices)
 
 
+def _keeps_folds(data: Predictions) -> bool:
+    return 3 <= len(splits(data)) <= DEFAULT_FOLDS
+
+
 def _unseen(
     fitter: Fitter, data: Predictions, fit: Fit, seed: int, folds: Sequence[Fold] = ()
 ) -> Predictions:
@@ -170,7 +180,7 @@ def _unseen(
     if not fit.steps:
         return data
     if not folds:
-        if not 3 <= len(splits(data)) <= DEFAULT_FOLDS:
+        if not _keeps_folds(data):
             data = with_inner_folds(data, seed)
         folds = fit_folds(fitter, data, splits(data))
     if not folds:

@@ -161,7 +161,8 @@ def _search(
         output = Output(curve(math.exp(log)).map(data.output.scores), probabilities=True)
         # On so few rows, a Scorer's checks would take longer than the metric.
         mean = of_rows(data, output, *metric.arguments) @ shares if of_rows and merges else math.nan
-        return -metric.sign * (mean if math.isfinite(mean) else Scorer(data, output).value(metric))
+        value = float(mean) if math.isfinite(mean) else Scorer(data, output).value(metric)
+        return -metric.sign * value
 
     losses = [loss(log) for log in logs]
     at = int(np.argmin(losses))

@@ -14,6 +14,7 @@ from evalkit.metrics.summaries.base import tally
 from evalkit.options import Folding
 from evalkit.parallel import thread_map
 from evalkit.predictions import MULTILABEL, Array, Categories, Predictions
+from evalkit.stats.resampling import units
 
 DEFAULT_FOLDS = 5
 _FIRST_BLOCK = "0"
@@ -170,8 +171,7 @@ def _most_folds(data: Predictions) -> int:
     """The most folds that the rows could fill."""
     if data.times is not None:
         return len(_period_starts(data)) - 1
-    counted_rows = data.drop_zero_weights()
-    return len(counted_rows) if counted_rows.groups is None else len(np.unique(counted_rows.groups))
+    return units(data.drop_zero_weights())
 
 
 def _make_folds(data: Predictions, count: int, seed: int) -> Categories:

@@ -45,7 +45,7 @@ def for_each_target(blender: Fitter) -> Fitter:
     def fit(data: Predictions) -> Fit:
         if not data.targets:
             return blender.fit(data)
-        fits = [blender.fit(data.one_target(at)) for at in range(len(data.targets))]
+        fits = [*map(blender.fit, data.each_target())]
         blends = [blend for (blend,) in (each.steps for each in fits)]
         methods = {each.method for each in fits}
         return Fit(

@@ -50,10 +50,6 @@ OBSERVATIONS = (".row", "rowindex", "row_index", "row_ids", "row_id")
 RESAMPLE = re.compile(r"(fold|repeat|rep|resample|bootstrap|slice)_?\d+.*|train/test_split")
 """The cells of an `id` that names the resample and not the row, as that of tidymodels does."""
 
-SPLIT_COLUMN = re.compile(r"(data_?)?(split|set|subset|partition|type)(_?(name|type))?|phase|stage")
-TRAINING = re.compile(r"train(ing)?(_?(set|data))?|in_sample")
-"""A column that says which part of the data a row is in, and its word for the training rows."""
-
 TRUTH_STANDS_BEFORE = ("prediction_label", "scored_labels", ".config", "label")
 """PyCaret, Azure ML and tidymodels put the truth just before these, whatever it is called."""
 

@@ -15,12 +15,10 @@ from evalkit.errors import listed
 from evalkit.predictions import Array, Categories, Output, Predictions, clipped
 from evalkit.steps import terms
 from evalkit.steps.base import Step
-from evalkit.steps.blends.bounds import (
+from evalkit.steps.blends.member_ranges import (
     MemberRange,
-    TruthLimits,
     check_members,
     fit_members,
-    fit_truth_limits,
     rescale_member_terms,
     rescale_members,
     without_flat_members,
@@ -39,6 +37,7 @@ from evalkit.steps.blends.shortlist import shortlist
 from evalkit.steps.blends.signed import SignedBlend, in_blocks, mix, stacked
 from evalkit.steps.blends.trees import Disagreement, fit_disagreement
 from evalkit.steps.folds import splits, with_reused_folds
+from evalkit.steps.truth_limits import TruthLimits, fit_truth_limits
 
 _TAPER_QUANTILES = (0.005, 0.03, 0.97, 0.995)
 _ROBUST_ROWS = 8_000
@@ -201,7 +200,7 @@ def fit_consensus(data: Predictions, absolute: bool, log1p: bool, seed: int) -> 
             judged.append(split.held_out)
     if not judged:
         return fit(data, Shares())
-    weights = np.ones(len(trial)) if trial.weights is None else trial.weights / trial.weights.max()
+    weights = trial.relative_weights()
     return fit(data, _fit_shares(np.hstack(errors), weights[np.concatenate(judged)], absolute))
 
 

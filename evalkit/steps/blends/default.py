@@ -11,14 +11,15 @@ from evalkit.metrics import Metric
 from evalkit.metrics.scaled import row_shares
 from evalkit.predictions import MULTILABEL, Array, Predictions
 from evalkit.steps.base import Fitter, Step, one_step
-from evalkit.steps.blends.bounds import TruthLimits, bounded, fit_truth_limits, without_flat_members
 from evalkit.steps.blends.consensus import fit_consensus
+from evalkit.steps.blends.member_ranges import bounded, without_flat_members
 from evalkit.steps.blends.pool import fit_log_linear, fit_pool
 from evalkit.steps.blends.ridge import fit_linear, to_logs
 from evalkit.steps.blends.sample import BlendRows, draw_sample, ignores_levels, without_levels
 from evalkit.steps.blends.shortlist import shortlist
 from evalkit.steps.blends.signed import stacked
 from evalkit.steps.per_column import StepPerClass
+from evalkit.steps.truth_limits import TruthLimits, fit_truth_limits
 
 
 def has_known_loss(metric: Metric, data: Predictions) -> bool:

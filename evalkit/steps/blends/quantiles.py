@@ -11,10 +11,10 @@ from evalkit.errors import InputError, listed
 from evalkit.predictions import Array, Output, Predictions, Quantiles
 from evalkit.steps import terms
 from evalkit.steps.base import Fit, Fitter, one_step
-from evalkit.steps.blends.bounds import LARGEST, NO_LIMITS, TruthLimits, fit_limits_of_ends
 from evalkit.steps.blends.mean import Blend
 from evalkit.steps.blends.selection import METHODS, SelectionOptions, selector
 from evalkit.steps.crossfit import best_of
+from evalkit.steps.truth_limits import LARGEST, NO_LIMITS, TruthLimits, fit_limits_of_ends
 
 _MOST_ROWS = 10_000
 """A search for weights in steps of 4% gains nothing from more rows."""

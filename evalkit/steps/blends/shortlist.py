@@ -3,7 +3,7 @@
 import numpy as np
 
 from evalkit.predictions import Predictions
-from evalkit.steps.blends.bounds import fit_members, rescale_members
+from evalkit.steps.blends.member_ranges import fit_members, rescale_members
 from evalkit.steps.blends.sample import BlendRows
 from evalkit.steps.blends.signed import stacked
 

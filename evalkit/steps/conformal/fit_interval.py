@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.predictions import Array, Categories, Output, Predictions, Series
-from evalkit.steps.blends.bounds import NO_LIMITS, fit_limits_of_ends
 from evalkit.steps.conformal.base import Conformal, conformal_bound
 from evalkit.steps.conformal.intervals import (
     ConformalInterval,
@@ -17,6 +16,7 @@ from evalkit.steps.conformal.intervals import (
 )
 from evalkit.steps.conformal.spreads import fit_by_series, fit_by_size, series_factors
 from evalkit.steps.folds import with_inner_folds
+from evalkit.steps.truth_limits import NO_LIMITS, fit_limits_of_ends
 
 _FEWEST_ROWS = 50
 """Fewer rows cannot show that the error follows a size."""

@@ -9,9 +9,9 @@ from evalkit.errors import listed
 from evalkit.predictions import Array, Output, Predictions
 from evalkit.steps import terms
 from evalkit.steps.base import Step
-from evalkit.steps.blends.bounds import LARGEST, TruthLimits
 from evalkit.steps.conformal.base import Bounded, Conformal, percent
 from evalkit.steps.conformal.spreads import BySeries, BySize
+from evalkit.steps.truth_limits import LARGEST, TruthLimits
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from evalkit.steps import terms
 from evalkit.steps.base import Step
 
 _PILED_UP, _FEWEST_AT_A_LIMIT = 0.02, 10
-"""An extreme that this share of the rows have, and at least ten, is a limit of the truth."""
+"""An extreme that this share of the rows have, and at least ten, may be a limit of the truth."""
 LARGEST = 1e150
 """Values are held within this, so that their squares are finite."""
 
@@ -58,13 +58,27 @@ def fit_truth_limits(data: Predictions) -> TruthLimits:
         return TruthLimits(float(data.grades.min()), float(data.grades.max()), firm=True)
     truth = data.true_values()
     least, most = float(truth.min()), float(truth.max())
-    pile = max(_PILED_UP * len(truth), _FEWEST_AT_A_LIMIT) if least < most else np.inf
-    piled = [end if np.count_nonzero(truth == end) >= pile else None for end in (least, most)]
+    piled = [end if least < most and _piles_up(truth, end) else None for end in (least, most)]
     low = 0.0 if piled[0] is None and least >= 0 else piled[0]
     high = 0.0 if piled[1] is None and least < 0 >= most else piled[1]
     # A truth that never came near 0 may yet cross it, as a summer's temperatures do in winter.
     came_near = min(abs(least), abs(most)) < abs(float(truth.mean())) / 2
     return TruthLimits(low, high, firm=came_near or piled != [None, None])
+
+
+def _piles_up(truth: Array, end: float) -> bool:
+    """Whether many rows have this extreme, and it is no mere end of a tail.
+
+    Small counts have many rows at their largest value too, but fewer at each value than at the
+    one before. At that rate, a limit must have kept many rows from the next value.
+    """
+    at_end = truth == end
+    rows = int(np.count_nonzero(at_end))
+    if rows < max(_PILED_UP * len(truth), _FEWEST_AT_A_LIMIT):
+        return False
+    others = truth[~at_end]
+    rows_before = int(np.count_nonzero(others == others[np.abs(others - end).argmin()]))
+    return rows * (rows / rows_before) >= _FEWEST_AT_A_LIMIT
 
 
 def fit_limits_of_ends(data: Predictions, values: Array) -> TruthLimits:

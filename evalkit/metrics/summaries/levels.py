@@ -25,7 +25,7 @@ def level_sums(scores: Array, *columns: Array | None) -> list[Array]:
 
 def _mostly_distinct(scores: Array) -> bool:
     some = np.sort(scores[:: max(len(scores) // _SAMPLE, 1)])
-    return 50 * np.count_nonzero(some[1:] == some[:-1]) < len(some)
+    return 50 * int(np.count_nonzero(some[1:] == some[:-1])) < len(some)
 
 
 def _in_order_with_ties(scores: Array) -> tuple[Array, Array]:

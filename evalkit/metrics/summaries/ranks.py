@@ -155,9 +155,9 @@ def untied_counts(keys: Array) -> tuple[RankCounts, Array]:
     Keys are (outputs, rows), from the highest score down. They are even for the positive rows.
     """
     (outputs, rows), last_bytes = keys.shape, keys.astype(np.uint8)
-    places = np.flatnonzero((last_bytes & 1) == 0)
-    places = places.reshape(outputs, len(places) // outputs)
-    count = places.shape[1]
+    found = np.flatnonzero((last_bytes & 1) == 0)
+    count = len(found) // outputs
+    places = found.reshape(outputs, count)
     above = places - np.arange(count, dtype=float)
     above -= rows * np.arange(outputs, dtype=float)[:, None]
     totals = np.asarray(float(count)), np.asarray(float(rows - count))

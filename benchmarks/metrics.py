@@ -18,6 +18,7 @@ from scipy.special import expit, ndtri, softmax
 import evalkit
 from benchmarks.simulate import every_metric
 from benchmarks.timing import EVALKIT, SCRATCH, print_header, print_row, timed
+from evalkit.metrics.regions import COVERAGE, WIDTH
 from evalkit.stats.calibration_error import why_no_interval
 
 ROWS, MODELS = 10_000, 3
@@ -70,6 +71,8 @@ FAMILIES = {
     "multilabel": (multilabel, {"y_true": "y_true_*"}),
     "ranking": (ranking, {"task": "ranking"}),
 }
+WON = (COVERAGE.per_row, WIDTH.per_row)
+"""The widest or the narrowest bounds would win these, so nothing is fitted for them."""
 OF_SEVERAL = ("auc", "average_precision", "logloss", "ece", "f1_macro", "f1_micro")
 """These are timed on several classes and labels too, where they take other paths."""
 
@@ -79,10 +82,12 @@ def metrics_of(family, command, names):
         own = "forecasts" if metric.history_power else metric.tasks[0]
         own = "quantiles" if metric.levels else own.replace("ordinal", "multiclass")
         also = family.startswith("multi") and metric.name.partition("@")[0] in OF_SEVERAL
-        prunes = metric.direction != "none" and not metric.promises and family != "ranking"
-        if (own == family or also) and (prunes if command == "prune" else True):
-            if command != "compare" or not why_no_interval(metric):
-                yield metric.name
+        refused = {
+            "compare": why_no_interval(metric),
+            "prune": metric.direction == "none" or family == "ranking" or metric.per_row in WON,
+        }
+        if (own == family or also) and not refused.get(command):
+            yield metric.name
 
 
 def inputs(family, rows, models):

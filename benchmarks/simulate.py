@@ -1,6 +1,6 @@
 """A seeded simulation: how often intervals cover the truth.
 
-Run with `make simulate`. It prints the main table of docs/intervals.md. Every metric in the
+Run with `make simulate`. It prints the main table of docs/simulations.md. Every metric in the
 registry is measured, on the task that it is mainly for.
 """
 
@@ -147,6 +147,7 @@ def main():
     if rows := given.rows:
         settings = {
             f"{rows:,} rows": Setting(rows),
+            "groups of 3": Setting(3 * rows, group_size=3),
             "10% positive": Setting(rows, rare=0.1),
             "difference": Setting(rows, paired=True),
             "difference, 10% positive": Setting(rows, rare=0.1, paired=True),

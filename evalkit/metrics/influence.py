@@ -8,6 +8,7 @@ import numpy as np
 from evalkit.metrics.registry import Metric
 from evalkit.metrics.scoring import Scorer
 from evalkit.metrics.summaries.base import weight_above, weighted_sum
+from evalkit.metrics.summaries.confusion import SUMS, Confusion
 from evalkit.metrics.summaries.means import RowMeans, TwoSums
 from evalkit.metrics.summaries.moments import OrderedErrors, RankPairs
 from evalkit.metrics.summaries.ranks import ClassPairs, RankCounts, Ranks
@@ -16,11 +17,14 @@ from evalkit.predictions import Array, Predictions
 
 # The slope of a curve at a cut is only known well enough with so many rows on each side.
 _FEWEST_BESIDE_CUT = 100
+# Fewer units are quickly resampled, and the slopes of more classes take their number squared.
+_FEWEST_DECIDED, _MOST_CLASSES = 1_000, 1_000
 
 
 def of_rows(scorer: Scorer, metric: Metric) -> Array | None:
     """The derivative in each row's weight, or None if the metric has no formula for it."""
-    derivative = of_mean if metric.summary is RowMeans else metric.influence
+    of_any_formula = {RowMeans: of_mean, Confusion: of_counts}
+    derivative = metric.influence or of_any_formula.get(metric.summary)
     return derivative(scorer, metric) if derivative else None
 
 
@@ -36,6 +40,32 @@ def of_mean(scorer: Scorer, metric: Metric) -> Array:
     slope = (metric.of(replace(totals, total=totals.total + nudge)) - metric.of(totals)) / nudge
     found = slope * (summary.values - totals.total / totals.weight)
     return found if summary.counted is None else found * summary.counted
+
+
+def of_counts(scorer: Scorer, metric: Metric) -> Array | None:
+    """The derivative in each row's weight, for a function of the counts of decisions."""
+    summary, counts, data = scorer.summary(metric), scorer.totals(metric), scorer.data
+    assert isinstance(summary, Confusion)
+    unit = np.arange(len(data)) if data.groups is None else data.groups
+    sizes = np.bincount(unit, data.weights)
+    if np.count_nonzero(sizes) < _FEWEST_DECIDED or len(counts.scale) > _MOST_CLASSES:
+        return None
+
+    def rates(name: str) -> Array:
+        """The metric's slope in each of the field's counts. No row adds to a count of 0."""
+        own = getattr(counts, name)
+        nudges = 1e-5 * np.diag(np.ravel(own)).reshape(-1, *np.shape(own))
+        lines = {each: getattr(counts, each) * np.ones((len(nudges), 1)) for each in SUMS[:3]}
+        lines |= {each: np.full(len(nudges), getattr(counts, each)) for each in SUMS[3:]}
+        up, down = (
+            metric.of(replace(counts, **lines | {name: own + n})) for n in (nudges, -nudges)
+        )
+        return np.where(own > 0, (up - down).reshape(np.shape(own)) / (2e-5 * own), 0)
+
+    found = summary.along_rows(replace(counts, **{name: rates(name) for name in SUMS}))
+    # A count grows with every row, whereas a resample keeps the number of units.
+    mean = weighted_sum(found, data.weights) / np.count_nonzero(sizes)
+    return found - mean / np.where(sizes > 0, sizes, np.inf)[unit]
 
 
 def of_ratio(scorer: Scorer, metric: Metric) -> Array:

@@ -39,6 +39,11 @@ def bin_noise_margins(
     Noise can raise the value by the sum of its absolute sizes in the bins. It can lower the value
     only by a signed sum, which is normally distributed.
     """
+    key = (bin_noise_margins, metric.plan, uncertainty)
+    return scorer.remembered(key, lambda: _margins(scorer, metric, uncertainty))
+
+
+def _margins(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> tuple[float, float]:
     data, level = scorer.data, uncertainty.level
     spreads = _spreads(scorer, metric)
     noise = np.random.default_rng(uncertainty.seed).normal(size=(_NOISE_DRAWS, len(spreads)))

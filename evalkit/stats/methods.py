@@ -16,6 +16,7 @@ from evalkit.stats.resampling import (
     class_units,
     is_independent_and_unweighted,
     resample,
+    resamples_by_cell,
     scarce_class,
     units,
     units_behind,
@@ -24,7 +25,7 @@ from evalkit.stats.resampling import (
 WILSON, MCNEMAR, DELONG, DELTA = "wilson", "mcnemar", "delong", "delta"
 ROUNDING = 1e-12
 """A spread under this share of the value comes from arithmetic, and not from the rows."""
-FEWEST_UNITS = 20_000
+FEWEST_UNITS = 2_000
 """From so many rows or groups on, resamples would take long and only add their own noise."""
 FEWEST_PAIRED_UNITS = 1_000
 """The same for a difference, where every pair of models would be resampled anew."""
@@ -105,7 +106,8 @@ def _choose(
         return SamplingError(DELONG, error, freedom if few else math.inf, few_of_class=few)
     if calibration_error.is_binned(metric):
         return SamplingError(calibration_error.METHOD)
-    effects = [influence.of_units(run, metric) for run in runs]
+    by_cell = resamples_by_cell(metric, data)
+    effects = [None if by_cell else influence.of_units(run, metric) for run in runs]
     if len(known := [each for each in effects if each is not None]) < len(runs):
         return SamplingError(bootstrap, freedom=freedom, resampled=True, few_of_class=few)
     skew, carriers = influence.skew_and_effective_units(effect := _contrast(scorers, known))
@@ -124,7 +126,9 @@ def _choose(
             and (of_class or count) >= _FEWEST_CARRIERS
         )
     if first_order:
-        return SamplingError(DELTA, influence.standard_error(effect, count), freedom, skew)
+        unseen = cut_noise.unseen_decisions([scorer.runs[0] for scorer in scorers], metric, None)
+        error = math.hypot(influence.standard_error(effect, count), unseen)
+        return SamplingError(DELTA, error, freedom, skew)
     return SamplingError(bootstrap, freedom=freedom, skew=skew, resampled=True, few_of_class=few)
 
 

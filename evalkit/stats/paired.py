@@ -109,11 +109,17 @@ def differences(
     pair = (model, baseline)
     gaps = {metric.name: model.value(metric) - baseline.value(metric) for metric in metrics}
     metrics = [over_parts(m, model.data) for m in metrics if math.isfinite(gaps[m.name])]
+    same = len(model.runs) == len(baseline.runs) and all(
+        map(_same_output, model.runs, baseline.runs)
+    )
+    if same:
+        # No resample can part them, so a few serve as well as many.
+        uncertainty = replace(uncertainty, resamples=20)
     chosen = sampling_errors(pair, metrics, uncertainty, linearise)
     found = {
         m.name: _difference(gaps[m.name], chosen[m.name], pair, m, uncertainty) for m in metrics
     }
-    if len(model.runs) == len(baseline.runs) and all(map(_same_output, model.runs, baseline.runs)):
+    if same:
         return {name: replace(each, error=0.0, withheld=None) for name, each in found.items()}
     return {m.name: _across_runs(found[m.name], pair, m) for m in metrics}
 

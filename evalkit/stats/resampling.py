@@ -91,14 +91,29 @@ def resample(
     data = scorers[0].data
     by_cells = [m for m in metrics if resamples_by_cell(m, data)]
     by_rows = [metric for metric in metrics if metric not in by_cells]
-    values: dict[str, Array] = {}
-    for chosen, sampler in ((by_cells, _cell_sampler), (by_rows, _row_sampler)):
-        if chosen:
-            plans = {metric.plan: metric for metric in chosen}
-            summaries = [scorer.summary(metric) for scorer in scorers for metric in plans.values()]
-            totals, size = sampler(data, summaries)
-            values |= _evaluate(chosen, list(plans), totals, size, uncertainty)
-    return values
+    values = _draw(scorers, by_cells, _cell_sampler, uncertainty)
+    # Rows are drawn alike whichever models take part, so a model's values serve all of its pairs.
+    known = [scorer.remembered((resample, uncertainty), dict) for scorer in scorers]
+    keys = {metric.name: (metric.plan, metric.formula, metric.arguments) for metric in by_rows}
+    new = [at for at, own in enumerate(known) if not own.keys() >= {*keys.values()}]
+    drawn = _draw([scorers[at] for at in new], by_rows, _row_sampler, uncertainty)
+    for name, of_models in drawn.items():
+        for at, draws in zip(new, of_models, strict=True):
+            known[at][keys[name]] = draws
+    return values | {name: np.array([own[key] for own in known]) for name, key in keys.items()}
+
+
+def _draw(
+    scorers: Sequence[Scorer],
+    metrics: Sequence[Metric],
+    sampler: Callable[[Predictions, Sequence[Summary]], tuple[Totals, int]],
+    uncertainty: Uncertainty,
+) -> dict[str, Array]:
+    if not (scorers and metrics):
+        return {}
+    plans = {metric.plan: metric for metric in metrics}
+    summaries = [scorer.summary(metric) for scorer in scorers for metric in plans.values()]
+    return _evaluate(metrics, list(plans), *sampler(scorers[0].data, summaries), uncertainty)
 
 
 def _evaluate(

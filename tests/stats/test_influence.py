@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.populations import draw
+from benchmarks.simulate import every_metric
 from evalkit.metrics import Scorer, parse_metric
 from evalkit.metrics.parts import over_parts
+from evalkit.metrics.summaries.confusion import Confusion
 from evalkit.options import Uncertainty
 from evalkit.predictions import Output
 from evalkit.stats import cut_noise, influence, methods
@@ -35,6 +37,35 @@ def test_it_is_the_change_when_a_group_weighs_a_little_more(task, name):
     changes = [(value(group, 1.001) - value(group, 0.999)) / 0.002 for group in range(8)]
     found = influence.of_units(Scorer(data, tied), over_parts(metric, data))
     assert found[:8] == pytest.approx(changes, rel=1e-4)
+
+
+OF_DECISIONS = [
+    (task, metric.name)
+    for metric in every_metric()
+    for task in ("binary", "multiclass", "multilabel")
+    if metric.summary is Confusion and task in metric.tasks
+]
+
+
+@pytest.mark.parametrize(("task", "name"), OF_DECISIONS)
+def test_a_metric_of_decisions_moves_with_each_row_as_its_influence_says(task, name):
+    generator, metric = np.random.default_rng(0), parse_metric(name)
+    data = replace(draw(generator, task, 1000), weights=generator.uniform(0.5, 2, 1000))
+    scorer, nudges = Scorer(data, data.models["noisy"]), 0.001 * np.eye(40, 1000)
+    up, down = (scorer.summary(metric).totals(data.weights * (1 + n)) for n in (nudges, -nudges))
+    changes = (metric.of(up) - metric.of(down)) / 0.002
+    changes -= metric.is_count * scorer.value(metric) / 1000
+    assert influence.of_units(scorer, metric)[:40] == pytest.approx(changes, rel=1e-4, abs=1e-9)
+
+
+def test_a_model_resampled_once_serves_each_of_its_pairs():
+    data, metrics = draw(np.random.default_rng(0), "binary", 300), [parse_metric("pauc@0.2")]
+    fresh, used = ([Scorer(data, output) for output in data.models.values()] for _ in range(2))
+    resample(used[1:], metrics, Uncertainty())
+    resample(used, [parse_metric("pauc@0.5")], Uncertainty())
+    resample(used, metrics, Uncertainty(seed=1))
+    together, apart = (resample(each, metrics, Uncertainty())["pauc@0.2"] for each in (fresh, used))
+    assert np.array_equal(together, apart)
 
 
 @pytest.mark.parametrize("name", ["medae", "gain@0.2", "lift@0.1", "ks"])
@@ -74,6 +105,7 @@ def test_normal_draws_inflate_ks_as_resamples_do(digits, uneven, monkeypatch):
 def test_many_rows_get_the_interval_that_resamples_would_give(monkeypatch):
     data = draw(np.random.default_rng(0), "binary", 4000)
     scorer, metrics = Scorer(data, data.models["noisy"]), [parse_metric("average_precision")]
+    monkeypatch.setattr(methods, "FEWEST_UNITS", 4001)
     (resampled,) = intervals(scorer, metrics, Uncertainty()).values()
     monkeypatch.setattr(methods, "FEWEST_UNITS", 4000)
     (found,) = intervals(scorer, metrics, Uncertainty()).values()

@@ -18,6 +18,8 @@ from evalkit.predictions import MULTICLASS, MULTILABEL, Array, Output, Predictio
 
 # With up to this many classes every pair gets a cell. With more, only the pairs that occur do.
 _DENSE_CLASSES = 32
+SUMS = ("tp", "fp", "fn", "total", "wrong", "squared_gaps")
+"""The fields of Counts that rows add to."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,7 @@ class Counts:
         return self.tp + self.fp
 
     def __add__(self, other: "Counts") -> "Counts":
-        sums = ("tp", "fp", "fn", "total", "wrong", "squared_gaps")
-        return replace(self, **{name: getattr(self, name) + getattr(other, name) for name in sums})
+        return replace(self, **{name: getattr(self, name) + getattr(other, name) for name in SUMS})
 
 
 class Confusion(Summary):
@@ -114,6 +115,17 @@ class Confusion(Summary):
 
     def cell_totals(self, weights: Array) -> Counts:
         return Counts.of_pairs(self.true, self.decided, weights, self.scale)
+
+    def along_rows(self, rates: Counts) -> Array:
+        """For each row, the sum of `rates` over the counts that the row adds to."""
+        if own := self.labelled:
+            of_entries = np.concatenate([rates.fn, rates.fp, rates.tp])[own.codes]
+            of_rows = rates.total + own.wrong * (rates.wrong + rates.squared_gaps)
+            return of_rows + np.bincount(own.rows, of_entries, own.size)
+        true, decided = self.true, self.decided
+        gaps = (self.scale[true] - self.scale[decided]) ** 2
+        missed = rates.fn[true] + rates.fp[decided] + rates.wrong + rates.squared_gaps * gaps
+        return (rates.total + np.where(true == decided, rates.tp[true], missed))[self.codes]
 
     def matrix(self, weights: Array | None) -> Array:
         """The confusion matrix, a row a true class."""

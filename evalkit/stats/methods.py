@@ -82,7 +82,7 @@ def _choose(
     """The quickest sound method. `count` is the number of units that the value rests on."""
     data, paired = scorers[0].data, len(scorers) > 1
     bootstrap, unit = ("bootstrap", "row") if data.groups is None else ("group_bootstrap", "group")
-    if reason := scarce_class(data, metric):
+    if reason := calibration_error.why_no_interval(metric) or scarce_class(data, metric):
         return SamplingError(bootstrap, withheld=reason)
     runs = _runs(scorers)
     counts_marks = len(runs) == len(scorers) and is_independent_and_unweighted(data)

@@ -1,6 +1,8 @@
 """Counts of right and wrong decisions."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -146,8 +148,19 @@ class _LabelOutcomes:
         self.codes = (kinds - 1) * len(self.scale) + labels
         self.wrong = (np.bincount(self.rows[kinds < 3], minlength=self.size) > 0).astype(float)
 
+    @cached_property
+    def _by_count(self) -> Any:
+        """The rows behind each count, as a sparse matrix, which totals a resample in one pass."""
+        from scipy.sparse import csr_array
+
+        shape = 3 * len(self.scale), self.size
+        return csr_array((np.ones(len(self.rows)), (self.codes, self.rows)), shape=shape)
+
     def totals(self, weights: Array | None) -> Counts:
-        counts = tally(self.codes, select(weights, self.rows), 3 * len(self.scale))
+        if weights is not None and weights.ndim == 2:
+            counts = np.array([self._by_count @ line for line in weights])
+        else:
+            counts = tally(self.codes, select(weights, self.rows), 3 * len(self.scale))
         fn, fp, tp = np.split(counts, 3, axis=-1)
         wrong, total = weighted_sum(self.wrong, weights), total_weight(weights, self.size)
         return Counts(tp, fp, fn, total, wrong, wrong, self.scale, self.fixed_classes)

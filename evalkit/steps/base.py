@@ -137,6 +137,9 @@ class Fitter:
     """Makes a twin for the folds of one set of rows, which does once what their fits have in
     common."""
 
+    def for_one_set_of_rows(self) -> "Fitter":
+        return self.sharing_work() if self.sharing_work else self
+
 
 def one_step(name: str, learn: Callable[[Predictions], Step]) -> Fitter:
     return Fitter(name, lambda data: Fit(name, (learn(data),)))

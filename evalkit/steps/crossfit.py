@@ -39,7 +39,7 @@ class Fold:
 
 def cross_fit(fitter: Fitter, data: Predictions) -> tuple[Fit, list[Fold]]:
     """The fit on all rows, and one for each of the data's folds, if it has any."""
-    fitter = fitter.sharing_work() if fitter.sharing_work else fitter
+    fitter = fitter.for_one_set_of_rows()
     everything, *folds = fit_folds(fitter, data, [None, *splits(data)])
     return everything.fit, folds
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -155,14 +155,18 @@ def quantile_blender(method: str | None, options: SelectionOptions) -> Fitter:
     if method:
         return mean_of_quantiles() if method == "none" else quantile_selector(method, options)
 
-    def fit(data: Predictions) -> Fit:
+    def choice(members: int) -> Fitter:
         ways: dict[str, Callable[[Predictions], QuantileBlend]] = {"mean": _mean}
-        if len(data.models) > 1:
+        if members > 1:
             ways["caruana"] = partial(_weighted, options)
-        if len(data.models) > 2:
+        if members > 2:
             ways["median"] = _median
         ways |= {f"{name}, shifted": partial(_shifted, learn) for name, learn in ways.items()}
         candidates = [one_step(name, learn) for name, learn in ways.items()]
-        return best_of("tuned", candidates, options.metric, options.seed).fit(data)
+        return best_of("tuned", candidates, options.metric, options.seed)
 
-    return Fitter("tuned", fit)
+    def sharing_work() -> Fitter:
+        for_members = cache(lambda members: choice(members).for_one_set_of_rows())
+        return Fitter("tuned", lambda data: for_members(len(data.models)).fit(data))
+
+    return Fitter("tuned", lambda data: choice(len(data.models)).fit(data), sharing_work)

@@ -9,15 +9,20 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.metrics import Metric, Scorer
+from evalkit.metrics.influence import weights_of
+from evalkit.metrics.summaries.base import tally
 from evalkit.metrics.summaries.means import Bins, ReliabilityBins
 from evalkit.metrics.summaries.ranks import ScoreLevels
 from evalkit.options import Uncertainty
 from evalkit.predictions import MULTILABEL, Array
+from evalkit.stats.bundles import BUNDLES, normal_moves
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import resample, units
 
 METHOD = "bin_noise"
 _NOISE_DRAWS = 2000
+# A table of the bundles by so many bins takes 40 MB.
+_MOST_BUNDLED_BINS = 5_000
 
 
 def is_binned(metric: Metric) -> bool:
@@ -52,10 +57,29 @@ def _margins(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> tuple[
     if data.groups is None and data.task != MULTILABEL:
         return below, above
     # A group, or a row's labels, can move several bins at once.
-    gaps = _gaps(scorer.totals(metric))
-    moved = replace(metric, formula=lambda bins: np.abs(_gaps(bins) - gaps).sum(axis=(-2, -1)))
-    shared = float(np.quantile(resample([scorer], [moved], uncertainty)[metric.name], level))
+    shared = float(np.quantile(_moves(scorer, metric, uncertainty), level))
     return max(below, shared), max(above, shared)
+
+
+def _moves(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> Array:
+    """How far each resample moves the bins' gaps, in all."""
+    data, summary, gaps = scorer.data, scorer.summary(metric), _gaps(scorer.totals(metric))
+    assert isinstance(summary, ReliabilityBins)
+    if units(data) < BUNDLES or gaps.size > _MOST_BUNDLED_BINS:
+        moved = replace(metric, formula=lambda bins: np.abs(_gaps(bins) - gaps).sum(axis=(-2, -1)))
+        return resample([scorer], [moved], uncertainty)[metric.name]
+    shares = weights_of(data) / weights_of(data).sum()
+
+    def on_gaps(bundles: Array) -> Array:
+        curves = zip(summary.codes, summary.predicted, summary.observed, strict=True)
+        sums = [
+            tally(bundles * summary.bins + codes, shares * (p - y), BUNDLES * summary.bins)
+            for codes, p, y in curves
+        ]
+        own = np.hstack([each.reshape(BUNDLES, -1) for each in sums]) / len(sums)
+        return own - np.outer(tally(bundles, shares, BUNDLES), gaps)
+
+    return normal_moves(data, on_gaps, 1, uncertainty)
 
 
 def _gaps(bins: Bins) -> Array:

@@ -13,12 +13,12 @@ from evalkit.metrics.summaries.base import tally
 from evalkit.metrics.summaries.confusion import Confusion, Counts
 from evalkit.metrics.validation import gain, lift
 from evalkit.options import Uncertainty
-from evalkit.parallel import one_native_thread
 from evalkit.predictions import BINARY, Array, Predictions
+from evalkit.stats.bundles import BUNDLES, normal_moves
 from evalkit.stats.distributions import quantile
 from evalkit.stats.resampling import class_units, resample, units
 
-_BUNDLES, _FEWEST_OF_A_CLASS, _CUTS = 1_000, 100, 128
+_FEWEST_OF_A_CLASS, _CUTS = 100, 128
 # A grid of so many cuts for each class misses the largest move by up to 4%, by Siegmund's formula.
 _BETWEEN_CUTS = 1.04
 
@@ -31,7 +31,7 @@ def ks_inflation(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> fl
 
     def work() -> float:
         data = scorer.data
-        many = units(data) >= _BUNDLES and (class_units(data, metric) or 0) >= _FEWEST_OF_A_CLASS
+        many = units(data) >= BUNDLES and (class_units(data, metric) or 0) >= _FEWEST_OF_A_CLASS
         draws = (_normal_moves if many else _resampled_moves)(scorer, metric, uncertainty)
         # A resample that lacks a class has no gaps.
         if not len(defined := draws[np.isfinite(draws)]):
@@ -48,32 +48,22 @@ def _resampled_moves(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -
 
 
 def _normal_moves(scorer: Scorer, metric: Metric, uncertainty: Uncertainty) -> Array:
-    """What those moves tend to on many rows, at a cost that does not grow with them.
-
-    The units are dealt into bundles, which are as independent as they are. Each draw gives every
-    bundle's effect on the gaps a normal weight, at a grid of cuts.
-    """
-    data, generator = scorer.data, np.random.default_rng(uncertainty.seed)
+    """What those moves tend to on many rows, at a grid of cuts."""
+    data = scorer.data
     scores, weights = data.class_scores(scorer.output), weights_of(data)
-    unit = np.arange(len(data))
-    if data.groups is not None:
-        unit = np.unique(data.groups, return_inverse=True)[1]
-    bundles = generator.permutation(int(unit.max()) + 1)[unit] % _BUNDLES
     classes, shares = [np.flatnonzero(data.truth == k) for k in (0, 1)], np.linspace(0, 1, _CUTS)
     cuts = np.unique([np.quantile(scores[rows], shares, method="lower") for rows in classes])
 
-    def effects(rows: Array) -> Array:
+    def on_rates(bundles: Array, rows: Array) -> Array:
         cells = bundles[rows] * len(cuts) + np.searchsorted(cuts, scores[rows])
-        up_to = tally(cells, weights[rows], _BUNDLES * len(cuts)).reshape(_BUNDLES, -1).cumsum(1)
+        up_to = tally(cells, weights[rows], BUNDLES * len(cuts)).reshape(BUNDLES, -1).cumsum(1)
         total = up_to[:, -1].sum()
         return (up_to - up_to[:, -1:] * up_to.sum(axis=0) / total) / total
 
-    on_gaps, moves = effects(classes[1]) - effects(classes[0]), []
-    with one_native_thread():
-        for start in range(0, uncertainty.resamples, _BUNDLES):
-            normal = generator.normal(size=(min(_BUNDLES, uncertainty.resamples - start), _BUNDLES))
-            moves.append(np.abs(normal @ on_gaps).max(axis=1))
-    return _BETWEEN_CUTS * np.concatenate(moves)
+    def on_gaps(bundles: Array) -> Array:
+        return on_rates(bundles, classes[1]) - on_rates(bundles, classes[0])
+
+    return _BETWEEN_CUTS * normal_moves(data, on_gaps, np.inf, uncertainty)
 
 
 def effect_of_one_positive(metric: Metric, data: Predictions) -> float:

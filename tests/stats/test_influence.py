@@ -10,7 +10,7 @@ from evalkit.metrics.parts import over_parts
 from evalkit.metrics.summaries.confusion import Confusion
 from evalkit.options import Uncertainty
 from evalkit.predictions import Output
-from evalkit.stats import cut_noise, influence, methods
+from evalkit.stats import calibration_error, cut_noise, influence, methods
 from evalkit.stats.intervals import intervals
 from evalkit.stats.resampling import resample
 
@@ -98,8 +98,18 @@ def test_normal_draws_inflate_ks_as_resamples_do(digits, uneven, monkeypatch):
         return cut_noise.ks_inflation(Scorer(data, output), parse_metric("ks"), Uncertainty())
 
     found = inflation()
-    monkeypatch.setattr(cut_noise, "_BUNDLES", 10**6)
+    monkeypatch.setattr(cut_noise, "BUNDLES", 10**6)
     assert 0.95 < found / inflation() < 1.12
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "multilabel"])
+def test_normal_draws_move_the_bins_of_ece_as_resamples_do(task, monkeypatch):
+    generator = np.random.default_rng(0)
+    data = replace(draw(generator, task, 6000, grouped=True), weights=generator.random(6000))
+    given = Scorer(data, data.models["noisy"]), parse_metric("ece"), Uncertainty(resamples=400)
+    found = np.quantile(calibration_error._moves(*given), 0.9)
+    monkeypatch.setattr(calibration_error, "BUNDLES", 10**6)
+    assert found == pytest.approx(np.quantile(calibration_error._moves(*given), 0.9), rel=0.06)
 
 
 def test_many_rows_get_the_interval_that_resamples_would_give(monkeypatch):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from evalkit import limits
 from evalkit.errors import InputError
 from evalkit.findings import BEST_SINGLE
 from evalkit.flags import Flag
@@ -168,11 +169,24 @@ def _best(path: Sequence[Ensemble]) -> Ensemble:
     return next(each for each in path if not better(top, each.merit))
 
 
+def _refuse_a_long_search(search: MemberSearch, method: str, steps: int) -> None:
+    """Without tangents, each step looks at every member, so time grows with their square."""
+    if search.tangents or steps * len(search.scores) <= limits.SEARCHED_MODELS**2:
+        return
+    raise InputError(
+        f"Under {search.metric.name}, the method {method} takes up to {limits.SEARCHED_MODELS:,} "
+        f"members, not {len(search.scores):,}. Use caruana, whose time grows in step with them."
+    )
+
+
 def backward(search: MemberSearch) -> SearchResult:
+    _refuse_a_long_search(search, "backward", len(search.scores))
     return _while_it_helps(search, track(search.shrink(), "Pruning", len(search.scores)))
 
 
 def forward(search: MemberSearch) -> SearchResult:
+    if search.options.tolerance is not None:
+        _refuse_a_long_search(search, "forward with a tolerance", search.max_size)
     path = search.grow(list(search.scores), search.max_size, with_replacement=False)
     return _while_it_helps(search, track(path, "Growing", search.max_size))
 

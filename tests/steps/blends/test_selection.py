@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
+from evalkit.errors import InputError
 from evalkit.metrics import REGISTRY, parse_metric
 from evalkit.metrics.summaries.ranks import Ranks
 from evalkit.predictions import Output
@@ -86,6 +87,17 @@ def test_every_method_respects_the_size_and_drops_a_useless_member(method):
     assert len(found) <= 3
     assert "backwards" not in found
     assert sum(found.values()) == pytest.approx(1)
+
+
+def test_a_search_whose_time_grows_with_the_square_of_the_members_has_a_limit(monkeypatch):
+    data, _ = setting("auc", 0)
+    monkeypatch.setattr("evalkit.limits.SEARCHED_MODELS", 4)
+    for method, wishes in (("backward", {}), ("forward", {"tolerance": 0})):
+        with pytest.raises(InputError, match="up to 4 members, not 5"):
+            weights(method, data, "auc", **wishes)
+        assert weights(method, data, "logloss", **wishes)
+    assert weights("forward", data, "auc", tolerance=0, max_size=3)
+    assert weights("caruana", data, "auc")
 
 
 def test_a_copy_of_a_member_is_no_gain():

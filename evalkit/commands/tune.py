@@ -137,14 +137,8 @@ def tune_chain(
             (baseline, _stages_of_rival(stages, methods, doing_nothing, bool(options.constraints))),
             (best_single, _stages_of_rival(stages, methods, [single, cut] if cut else [single])),
         ]
-        blend, replaced = selected, []
-        for rival, simpler in fallbacks:
-            if _loses(job, selected, rival):
-                simpler_chain = chain(tuned_chain.name, list(simpler.values()))
-                if _trails(selected, other := job.select(simpler_chain), metric):
-                    replaced = [_replacement_notice(blend, rival, metric)]
-                    stages, tuned_chain, selected = simpler, simpler_chain, other
-        job.notices += replaced
+        if found := _better_fallback(job, selected, fallbacks):
+            stages, tuned_chain, selected = found
 
     if goal:
         method = threshold if threshold in decisions.METHODS else "exact"
@@ -165,6 +159,21 @@ def tune_chain(
         regions=fit_regions(tuned_chain, selected, covering, seed, later),
     )
     return replace(result, blend_metric=facts_of(member_metric)) if "blend" in stages else result
+
+
+def _better_fallback(
+    job: Fitting, blend: FittedMethod, fallbacks: Sequence[tuple[FittedMethod, dict[str, Fitter]]]
+) -> tuple[dict[str, Fitter], Fitter, FittedMethod] | None:
+    """The stages, chain and fit of a rival that takes the place of a blend which lost to it."""
+    best, found, notices, metric = blend, None, [], job.metrics[0]
+    for rival, stages in fallbacks:
+        if _loses(job, best, rival):
+            simpler = chain(blend.name, list(stages.values()))
+            if _trails(best, other := job.select(simpler), metric):
+                best, found = other, (stages, simpler, other)
+                notices = [_replacement_notice(blend, rival, metric)]
+    job.notices += notices
+    return found
 
 
 def _stages_of_rival(

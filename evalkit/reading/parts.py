@@ -17,7 +17,7 @@ from evalkit.tables.source import Source
 from evalkit.tables.table import Table
 
 
-def with_parts_stacked(
+def with_parts_as_one_table(
     rows: Rows, layout: FileFormat, names: Collection[str], key: Names | None
 ) -> Rows:
     """`key` names the columns of the id, if the user gave them."""
@@ -37,9 +37,9 @@ def with_parts_stacked(
             notices.append(Notice("stacked_parts", message))
         tables += opened
         sources += own
-    stacked = rows.with_tables(tables, sources)
-    stacked.notices += notices
-    return stacked
+    joined = rows.with_tables(tables, sources)
+    joined.notices += notices
+    return joined
 
 
 def _share_no_id(tables: Sequence[Table], key: Sequence[str]) -> bool:

@@ -96,9 +96,9 @@ def open_rows(
     names = {*names, *(name_key(condition.column) for condition in conditions_of(layout.where))}
     rows = Rows([open_table(source, layout, names) for source in sources], sources)
     if any(source.run for source in sources):
-        from evalkit.reading.parts import with_parts_stacked
+        from evalkit.reading.parts import with_parts_as_one_table
 
-        rows = with_parts_stacked(rows, layout, names, key)
+        rows = with_parts_as_one_table(rows, layout, names, key)
     return select_rows_and_columns(rows, layout.where, layout.ignore, key)
 
 

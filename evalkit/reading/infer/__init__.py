@@ -1,1 +1,1 @@
-"""Work out what the columns mean. This is the only code that guesses."""
+"""Work out what the columns mean. No code after this guesses."""

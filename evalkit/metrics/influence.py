@@ -46,9 +46,9 @@ def of_counts(scorer: Scorer, metric: Metric) -> Array | None:
     """The derivative in each row's weight, for a function of the counts of decisions."""
     summary, counts, data = scorer.summary(metric), scorer.totals(metric), scorer.data
     assert isinstance(summary, Confusion)
-    unit = np.arange(len(data)) if data.groups is None else data.groups
-    sizes = np.bincount(unit, data.weights)
-    if np.count_nonzero(sizes) < _FEWEST_DECIDED or len(counts.scale) > _MOST_CLASSES:
+    sizes = data.weights if data.groups is None else np.bincount(data.groups, data.weights)
+    units = len(data) if sizes is None else np.count_nonzero(sizes)
+    if units < _FEWEST_DECIDED or len(counts.scale) > _MOST_CLASSES:
         return None
 
     def rates(name: str) -> Array:
@@ -64,8 +64,11 @@ def of_counts(scorer: Scorer, metric: Metric) -> Array | None:
 
     found = summary.along_rows(replace(counts, **{name: rates(name) for name in SUMS}))
     # A count grows with every row, whereas a resample keeps the number of units.
-    mean = weighted_sum(found, data.weights) / np.count_nonzero(sizes)
-    return found - mean / np.where(sizes > 0, sizes, np.inf)[unit]
+    excess = weighted_sum(found, data.weights) / units
+    if sizes is not None:
+        excess = excess / np.where(sizes > 0, sizes, np.inf)
+    found -= excess if data.groups is None else excess[data.groups]
+    return found
 
 
 def of_ratio(scorer: Scorer, metric: Metric) -> Array:

@@ -35,7 +35,7 @@ def by_unit(derivatives: Array, data: Predictions) -> Array:
 
 def standard_error(influence: Array, count: int) -> float:
     """What the bootstrap's error tends to, for `count` independent units."""
-    return math.sqrt((influence**2).sum() * count / (count - 1))
+    return math.sqrt(np.einsum("n,n->", influence, influence) * count / (count - 1))
 
 
 def skew_and_effective_units(influence: Array) -> tuple[float, float]:

@@ -9,6 +9,9 @@ from evalkit.schema import Model, Place
 from evalkit.tables.source import Source
 from evalkit.tables.table import Table
 
+HELD_THE_TRUTH = "it held the truth when the recipe was fitted"
+"""A reason to leave a column out. The user may overrule it, as submissions bear that name too."""
+
 
 @dataclass(eq=False)
 class TableRoles:

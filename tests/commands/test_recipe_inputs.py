@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 
 import evalkit
 from evalkit import InputError
+from tests import builders
 from tests.builders import codes
 
 RANDOM = np.random.default_rng(0)
@@ -115,3 +116,39 @@ def test_a_tuned_cut_is_judged_against_the_middle_of_the_scale(scale, cut):
 
     assert baseline(scale).value == baseline("probability").value
     assert baseline(scale).model == f"cut at {cut}"
+
+
+def fitted_on_quality(build, metric, models):
+    frame = build(models=models).rename(columns={"y_true": "quality"})
+    recipe = evalkit.tune(frame, metric, y_true="quality", y_pred=list(models)).recipe
+    return frame, recipe
+
+
+@pytest.mark.parametrize(
+    ("build", "metric", "models"),
+    [
+        (builders.regression, "rmse", ("lr", "rf")),
+        (builders.ordinal, "qwk", ("lr", "rf")),
+        (builders.ordinal, "qwk", ("lr",)),
+        (builders.binary, "f1", ("lr",)),
+    ],
+)
+def test_submissions_have_their_predictions_under_the_name_of_the_truth(
+    build, metric, models, tmp_path
+):
+    frame, recipe = fitted_on_quality(build, metric, models)
+    files = [tmp_path / f"test_{name}.csv" for name in models]
+    for name, path in zip(models, files, strict=True):
+        pd.DataFrame({"Id": frame.index, "quality": frame[name]}).to_csv(path)
+    written = evalkit.apply(recipe, files).to_frame().y_pred.astype(float)
+    assert written.tolist() == pytest.approx(recipe.predict(frame[list(models)]).tolist())
+
+
+@pytest.mark.parametrize(
+    ("build", "metric"), [(builders.regression, "rmse"), (builders.ordinal, "qwk")]
+)
+def test_a_file_of_the_truth_is_not_taken_for_predictions(build, metric):
+    frame, recipe = fitted_on_quality(build, metric, ("lr",))
+    with pytest.raises(InputError, match="'quality' held the truth") as refusal:
+        evalkit.apply(recipe, pd.DataFrame({"Id": frame.index, "quality": frame.quality}))
+    assert refusal.value._ways_out == [["--y-pred", "quality"]]

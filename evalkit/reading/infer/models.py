@@ -35,7 +35,7 @@ from evalkit.reading.infer.label_and_score import (
 )
 from evalkit.reading.infer.model_columns import Shortlist, choose_columns, is_further_model
 from evalkit.reading.infer.non_models import describes_rows
-from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.reading.table_roles import HELD_THE_TRUTH, JobRoles, TableRoles
 from evalkit.schema import Key, Model
 from evalkit.tables.names import name_key, names_from_paths
 
@@ -306,15 +306,15 @@ def _unflagged(search: _Search) -> list[Model]:
             way_out += (
                 f" The truth was taken to be {listed(truth)}; {Flag('--y-true')} names another."
             )
+        header = roles.table.header
+        if names := [header[at] for at, why in roles.left_out.items() if why == HELD_THE_TRUTH]:
+            raise InputError(
+                f"{roles.table.name}: {listed(names)} held the truth when the recipe was fitted, "
+                f"and no other column has predictions. Name them with {Flag('--y-pred')}.",
+                [["--y-pred", ",".join(names)]],
+            )
         if classes and classes.multilabel:
-            names = [*classes.shown.values()]
-            if not truth and all(roles.table.find(name) is not None for name in names):
-                raise InputError(
-                    f"{roles.table.name}: {listed(names)} held the truth when the recipe was "
-                    f"fitted. If they hold predictions here, say so with {Flag('--y-pred')}.",
-                    [["--y-pred", ",".join(names)]],
-                )
-            wanted = listed(names)
+            wanted = listed(classes.shown.values())
             way_out = (
                 f"Give a column for each of {wanted}, or name them in order with {Flag('--proba')}."
             )

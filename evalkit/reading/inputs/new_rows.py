@@ -27,7 +27,7 @@ from evalkit.reading.long_form import with_a_row_a_forecast
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
-from evalkit.reading.table_roles import JobRoles, TableRoles
+from evalkit.reading.table_roles import HELD_THE_TRUTH, JobRoles, TableRoles
 from evalkit.reading.unstack import unstack_new_rows
 from evalkit.schema import Classes, Model
 from evalkit.tables.labels import label_key
@@ -74,6 +74,9 @@ def rows_for_recipe(
     job = assign_roles(rows, columns, needs)
     for roles in job.all:
         _assign_remembered(roles, columns, expects, known_ids)
+    if _are_submissions(job, expects):
+        for roles in job.all:
+            roles.left_out = {at: w for at, w in roles.left_out.items() if w != HELD_THE_TRUTH}
     stages.fetch_in_one_pass(
         job, lambda first: find_members(first, columns, expects)[0], lambda *_: False, needs, None
     )
@@ -111,13 +114,32 @@ def _assign_remembered(
     if columns.id is None:
         assign_known_id(roles, known_ids)
     table, flagged = roles.table, each(columns.y_pred) or each(columns.proba)
-    for at in map(table.find, ("y_true", *(() if flagged else expects.truth))):
-        if at is not None:
-            roles.left_out[at] = "it held the truth when the recipe was fitted"
+    reasons = dict.fromkeys(() if flagged else expects.truth, HELD_THE_TRUTH)
+    for name, reason in (reasons | {"y_true": "named as the truth"}).items():
+        if (at := table.find(name)) is not None:
+            roles.left_out[at] = reason
     if "id" not in roles.by_role and not (roles.evidence.tables[1:] and has_dated_series(roles)):
         alike = [at for at in roles.free if is_row_number(roles, at)]
         if len(alike) == 1 and table.header[alike[0]] not in (*expects.inputs, *expects.columns):
             roles.by_role["id"] = alike[0]
+
+
+def _are_submissions(job: JobRoles, expects: "Expectations") -> bool:
+    """Whether the columns with the truth's name hold predictions, as those of a submission do.
+
+    They must be all that each table has. And they cannot be the truth, either because each member
+    has a file of them, or because a class is no fraction.
+    """
+    fields = []
+    for roles in job.all:
+        named = [roles.field(at) for at, why in roles.left_out.items() if why == HELD_THE_TRUTH]
+        if not named or not all(is_row_number(roles, at) for at in roles.free):
+            return False
+        fields += named
+    if len(job.all) > 1 and len(expects.inputs) > 1:
+        return True
+    fractional_truth = expects.task == REGRESSION or any(g % 1 for g in expects.grades or ())
+    return not fractional_truth and all(field.holds_fractions for field in fields)
 
 
 def recipe_classes(expects: "Expectations") -> Classes:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from evalkit.cli.spelling import is_argument
+from evalkit.cli.spelling import is_argument, with_way_out
 from evalkit.cli.streams import print_commands, print_message, showing_progress
 from evalkit.errors import InputError
 from evalkit.options import Audit, Declared, Names, Option, declared
@@ -84,7 +84,7 @@ def _exit_code(run: Callable[[], bool | None]) -> int:
         return GATE_FAILED if run() is False else 0
     except InputError as error:
         print_message("error", f"{error.cause} [{error.doubt}]" if error.doubt else error.cause)
-        print_commands([*sys.argv[1:], *flags] for flags in error._ways_out)
+        print_commands(with_way_out(sys.argv[1:], flags) for flags in error._ways_out)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

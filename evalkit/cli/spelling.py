@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import MISSING
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,10 @@ _CONVERTED = (bool, int, float, int | None, float | None, Path | None, list[Path
 
 _FIRST_PANELS = (None, DECISIONS, GATES)
 _LAST_PANELS = ("Output", Columns.PANEL, ROWS, FileFormat.PANEL, Audit.PANEL)
+
+
+_ADDING_UP = ("--accept", "--by", "--ignore", "--na", "--where")
+"""A way out adds to what was typed for these flags, and takes the place of any other's value."""
 
 
 def place_in_help(entry: Declared) -> int:
@@ -59,3 +64,18 @@ def read_plain_line(entries: Collection[Declared], words: Sequence[str]) -> dict
         repeats = typed_as(entry) is not str
         given[entry.name] = [*given.get(entry.name, ()), value] if repeats else value
     return given if files in given else None
+
+
+def with_way_out(words: Sequence[str], way_out: Sequence[str]) -> list[str]:
+    """A typed line with the arguments that settle an error, less those that they replace."""
+    replaced = {
+        flag
+        for flag, value in pairwise(way_out)
+        if flag.startswith("--") and not value.startswith("--") and flag not in _ADDING_UP
+    }
+    kept = [
+        word
+        for before, word in pairwise(["", *words])
+        if before not in replaced and word.partition("=")[0] not in replaced
+    ]
+    return [*kept, *way_out]

@@ -2,6 +2,7 @@
 
 import pytest
 
+import evalkit
 from evalkit.tables.names import names_from_paths
 
 TRUTH = "id,y_true\n007,10\n7,20\n8,40\n"
@@ -138,3 +139,14 @@ def test_files_that_disagree(row, problem, write, refusal):
 def test_a_decimal_in_a_file_name_stays_whole(write, values):
     files = [write(f"oof_lr_{c}.csv", "y_true,y_pred\n1,.9\n0,.1\n") for c in ("0.1", "0.5")]
     assert list(values(files, "auc")) == ["0.1", "0.5"]
+
+
+@pytest.mark.parametrize("rows", ["c,0,.2\nb,1,.7\na,1,.9\n", "a,1,.9\nc,0,.2\n"])
+def test_files_that_do_not_line_up_are_offered_the_id_that_they_share(rows, write):
+    header = "customer_id,y_true,y_pred\n"
+    first = write("a.csv", header + "a,1,.8\nb,1,.6\nc,0,.3\n")
+    with pytest.raises(evalkit.InputError) as refusal:
+        evalkit.score([first, write("b.csv", header + rows)], "auc")
+    assert refusal.value._ways_out == [["--id", "customer_id"]]
+    (notice,) = evalkit.score([first, write("c.csv", first.read_text())], "auc").notices
+    assert "customer_id" in notice.message

@@ -11,7 +11,8 @@ from evalkit import limits
 HEADER = "y_true,y_pred\n"
 MEND = "Correct the cell, or name it with --na and --drop-missing."
 OPEN_QUOTE = 'a quote (") is not closed where its cell ends. Close it, or write it twice.'
-NOT_UTF8 = "this is not UTF-8 text. Name its encoding, such as --encoding cp949, cp1252 or utf-16"
+NOT_UTF8 = "this is not UTF-8 text. Save it as"
+OR_NAME_IT = "or, if all the files have one encoding, name it: --encoding cp949, cp1252 or utf-16"
 
 BAD_LINES = [
     ("1", ": 1 field where the header has 2: '1'. Complete or remove the row."),
@@ -21,7 +22,7 @@ BAD_LINES = [
         "the separator, and separate decimal commas with ';'.",
     ),
     ('1,"0.5', f": {OPEN_QUOTE}"),
-    ("\udcb5,0.5", f": {NOT_UTF8}."),
+    ("\udcb5,0.5", f": {NOT_UTF8} CSV in UTF-8 {OR_NAME_IT}."),
     ("1,#DIV/0!", f", column 'y_pred': '#DIV/0!' is not a number. {MEND}"),
     ("1,0x1F", f", column 'y_pred': '0x1F' is not a number. {MEND}"),
     ("1,1_0", f", column 'y_pred': '1_0' is not a number. {MEND}"),
@@ -120,7 +121,7 @@ def test_totals_row(table, line, column, word, refusal):
         ("", {}, "p.csv is empty. It needs a header and at least one row."),
         (HEADER + ",\n", {}, "p.csv is empty: it has a header but no rows."),
         ('"Run 7\n' + HEADER + "1,1\n", {}, f"p.csv, line 1: {OPEN_QUOTE}"),
-        (HEADER.encode("utf-16"), {}, f"p.csv, line 1: {NOT_UTF8}, or save the table as CSV"),
+        (HEADER.encode("utf-16"), {}, f"p.csv, line 1: {NOT_UTF8} Parquet or CSV in UTF-8"),
         (HEADER + "1,1\n", {"encoding": "klingon"}, "--encoding 'klingon' is not a text encoding."),
         (
             "y_true,y_pred,y_pred\n1,1,0\n",

@@ -197,8 +197,13 @@ def _about_model(
         return
     if schema.task == ORDINAL and not model.by_class and (grades := schema.classes.grades):
         labels = schema.classes.labels
-        ends = f"{labels[0]} at {grades[0]:g} to {labels[-1]} at {grades[-1]:g}"
-        yield Notice("rounded", f"{name} is rounded to the nearest grade, from {ends}.")
+        low, high = (
+            label if label == f"{grade:g}" else f"{label} at {grade:g}"
+            for label, grade in ((labels[0], grades[0]), (labels[-1], grades[-1]))
+        )
+        yield Notice(
+            "rounded", f"{name} is rounded to the nearest grade from {low} to {high}, halves up."
+        )
 
 
 def _is_constant(field: Field) -> bool:

@@ -34,10 +34,12 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
     first = next((roles for roles in job.all if roles not in unkeyed), job.anchor)
     for roles in (roles for roles in unkeyed if roles is not first):
         if len(roles.table) != len(first.table):
+            shared = _shared_id((first, roles), models)
             raise InputError(
                 f"{first.table.name} has {counted(len(first.table), 'row')} and "
                 f"{roles.table.name} has {len(roles.table):,}, so they cannot be paired by "
-                f"position. Name a column that both have with {Flag('--id')}."
+                f"position. Name a column that both have with {Flag('--id')}.",
+                [["--id", shared]] if shared else [],
             )
         pairs = [*_alike_columns(first, roles, models)][:_COLUMNS_TO_COMPARE]
         for side, holder in enumerate((first, roles)):
@@ -60,7 +62,19 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
         f"{listed(table.name for table in files)}. If their order may differ, name one with "
         f"{Flag('--id')}."
     )
+    if shared := _shared_id(job.all, models):
+        message = f"Rows are paired by position. To join them, pass {Flag('--id', quoted(shared))}."
     return [Notice("paired_by_position", message)]
+
+
+def _shared_id(tables: Sequence[TableRoles], models: Sequence[Model]) -> str | None:
+    """A column such as `customer_id` that every table has, and whose first cells are like keys."""
+    ours, *others = (_describing(roles, models) for roles in tables)
+    for key, place in ours.items():
+        shared = _is_id(place.name) and all(key in theirs for theirs in others)
+        if shared and tables[0].field(place.position).preview.like_keys:
+            return place.name
+    return None
 
 
 def _lined_up_by_index(job: JobRoles) -> bool:
@@ -136,7 +150,11 @@ def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
             if same_name
             else "To join them, name that column id in both"
         )
-        theirs.fail(differs, f"{where}, so the files are not in the same order. {way_out}.")
+        theirs.fail(
+            differs,
+            f"{where}, so the files are not in the same order. {way_out}.",
+            [["--id", ours.name]] if same_name else [],
+        )
     # A 0/1 column that marks each model's top tenth has the same cells too, but differs in few
     # rows. It does not show another order.
     if same_cells and (differs.mean() > 1 / 3 or len(ours.keys.unique()) > 2):

@@ -472,7 +472,8 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns, fitting: bool = Fal
             f"{Flag('--truth')}.",
             [["--truth", "FILE"]],
         )
-    way_out = f"Name the truth column with {Flag('--y-true')}, or its file with {Flag('--truth')}."
+    or_file = f", or its file with {Flag('--truth')}" if columns.truth is None else ""
+    way_out = f"Name the truth column with {Flag('--y-true')}{or_file}."
     ways_out = [["--y-true", "COLUMN"]]
     if sum(name_key(name).startswith("y_true_") for name in roles.table.header) > 1:
         way_out = f"For a truth column a label, pass {Flag('--y-true', quoted('y_true_*'))}."

@@ -56,9 +56,9 @@ def text_lines(content: Content) -> Iterator[str]:
         for number, line in enumerate(text, 1):
             if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
                 raise InputError(
-                    f"{content.name}, line {number}: this is not UTF-8 text. Name its encoding, "
-                    f"such as {Flag('--encoding')} cp949, cp1252 or utf-16"
-                    + (", or save the table as CSV or Parquet." if number == 1 else ".")
+                    f"{content.name}, line {number}: this is not UTF-8 text. Save it as "
+                    f"{'Parquet or ' * (number == 1)}CSV in UTF-8 or, if all the files have one "
+                    f"encoding, name it: {Flag('--encoding')} cp949, cp1252 or utf-16."
                 )
             yield line
 

@@ -15,7 +15,7 @@ CASES = [
     ("na_as_class", HEADER + "a,a\nb,None\nNone,None\n", {}, "'None' counted as a class"),
     ("unseen_class", HEADER + "a,a\nb,b\nc,d\n", {}, "never the truth: 'd'"),
     ("no_hits", HEADER + "a,b c\n", {"metrics": "map@3"}, "no hit in any row"),
-    ("rounded", HEADER + "1,1.2\n2,2\n3,2.9\n", {"metrics": "qwk"}, "nearest grade"),
+    ("rounded", HEADER + "1,1.2\n2,2\n3,2.9\n", {"metrics": "qwk"}, "1 to 3, halves up"),
     ("one_hot_truth", ONE_HOT, {"y_true": "a,b"}, "as multilabel"),
     ("empty_slice", "y_true,y_pred,os\n1,.9,a\n0,.1,\n", {"by": "os"}, "Rows with no 'os'"),
 ]

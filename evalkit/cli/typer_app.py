@@ -47,10 +47,16 @@ def add_command(
 
     entries = sorted(entries_of(function).values(), key=place_in_help)
     parameters = [inspect.signature(command).parameters["context"], *map(_as_parameter, entries)]
-    command.__name__, command.__doc__ = function.__name__, function.__doc__
+    command.__name__, command.__doc__ = function.__name__, _unwrapped(function.__doc__ or "")
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app.command()(command)
+
+
+def _unwrapped(docstring: str) -> str:
+    """Rich keeps a docstring's line ends, which are ragged on a terminal of another width."""
+    paragraphs = inspect.cleandoc(docstring).split("\n\n")
+    return "\n\n".join(p if p.startswith("\b") else p.replace("\n", " ") for p in paragraphs)
 
 
 def _was_typed(context: Any, name: str) -> bool:
@@ -69,7 +75,8 @@ def _as_parameter(entry: Declared) -> inspect.Parameter:
         spelling = typer.Option(
             *entry.flags,
             help=option.help,
-            metavar=option.placeholder,
+            # A switch takes no value, but Typer would show its type in that place.
+            metavar="" if entry.type is bool else option.placeholder,
             show_default=default not in (None, False),
             rich_help_panel=panel,
         )

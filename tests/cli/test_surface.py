@@ -71,3 +71,9 @@ def test_the_help_names_every_calibrator():
 
 def test_every_public_name_loads():
     assert all(getattr(evalkit, name).__doc__ for name in evalkit.__all__)
+
+
+def test_help_leaves_wrapping_to_the_terminal_and_gives_a_switch_no_value():
+    assert "a value for each class or label" in COMMANDS["threshold"].help
+    lines = running.invoke(["score", "--help"]).stdout.splitlines()
+    assert "bool" not in next(line for line in lines if "Add the confusion" in line).lower()

@@ -9,7 +9,7 @@ import evalkit
 from evalkit.cli.output import Format, OutputOptions, show, write_frame
 from evalkit.cli.streams import print_message, print_result
 from evalkit.commands.options import BlendOptions, CompareOptions, ListOptions, ScoreOptions
-from evalkit.errors import InputError, counted, listed
+from evalkit.errors import InputError, counted
 from evalkit.options import Option
 
 if TYPE_CHECKING:
@@ -93,9 +93,10 @@ def run_and_predict(
             print_message("note", "The predictions have no place for --provenance. Add --report.")
     if path:
         # On stderr, so that a script's next command has stdout to itself.
+        from evalkit.report.layouts.applied import columns_written
         from evalkit.report.steps import describe_recipe
 
-        rows, columns = counted(result.rows, "row"), listed(result.columns, show=str)
+        rows, columns = counted(result.rows, "row"), columns_written(result)
         steps = describe_recipe(result._steps)
         how = f"Space: {result.method}; {steps}" if result.method else f"Recipe: {steps}"
         print_message("note", f"Wrote {rows} to {path} ({columns}). {how}.")

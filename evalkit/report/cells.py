@@ -57,7 +57,14 @@ def value_of(metric: str, value: float | None) -> str:
 
 
 def span(low: float | None, high: float | None, sign: str = "") -> str:
-    return "" if low is None else f"{number(low, sign)} to {number(high, sign)}"
+    """An end near 0 is written out like the other, as long as a digit of it shows."""
+    if low is None:
+        return ""
+    wide = _digits.get() is None and max(abs(low), abs(high or 0)) >= 1e-3
+    return " to ".join(
+        f"{end:{sign}.5f}" if wide and end and 1e-5 <= abs(end) < 1e-3 else number(end, sign)
+        for end in (low, high)
+    )
 
 
 def spreads(row: Row) -> dict[str, str]:

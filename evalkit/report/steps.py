@@ -16,6 +16,10 @@ _NOUNS = {
 }
 
 
+def noun_of(step: FittedStep) -> str:
+    return _NOUNS.get(step.kind, step.kind)
+
+
 def describe_steps(steps: Steps, most: int = 8) -> str:
     return "; ".join(step.in_words(most) for step in steps) or "no change"
 
@@ -30,9 +34,9 @@ def _with_kind(step: FittedStep, effects: Mapping[str, float] | None) -> str:
     if effects and step.inputs and not are_weights(effects, step):
         largest = sorted(step.inputs, key=lambda name: -abs(effects[name]))
         shown = (f"{name} {_short(effects[name], effects[largest[0]])}" for name in largest)
-        return f"{_NOUNS.get(step.kind, step.kind)}, with the effects {listed(shown, 8, str)}"
+        return f"{noun_of(step)}, with the effects {listed(shown, 8, str)}"
     text = step.in_words()
-    noun = _NOUNS.get(step.kind, step.kind)
+    noun = noun_of(step)
     return f"{noun} {text}" if step.inputs and not text.startswith((noun, step.kind)) else text
 
 

@@ -6,6 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import evalkit
+from evalkit.report.cells import span
 from evalkit.report.charts.compare import compare as forests
 from evalkit.report.formats import FORMATS
 from evalkit.report.layouts import document_of
@@ -85,3 +86,32 @@ def test_a_withheld_interval_says_why():
     scored = evalkit.score(shops(), "auc", y_pred="a", interval=True)
     row = replace(scored.results[0], low=None, high=None, no_interval="too few rows")
     assert "auc has no interval: too few rows." in str(replace(scored, results=(row,)))
+
+
+def notes_of(found, title):
+    return " ".join(next(t for t in document_of(found).tables if t.title.startswith(title)).notes)
+
+
+def test_a_tie_is_explained_only_if_there_is_one():
+    frame = shops()[["y_true", "a", "b"]]
+    apart = evalkit.compare(frame.assign(c=1 - frame.a), "auc")
+    assert "Tied" not in notes_of(apart, "Leaderboard")
+    assert "Holm's correction for all 3 pairs" in notes_of(apart, "Leaderboard")
+    assert "Tied" in notes_of(evalkit.compare(frame.assign(c=frame.a.round(3)), "auc"), "Leader")
+
+
+def test_the_stages_say_that_the_best_single_starts_with_a_fitted_cut():
+    tuned = evalkit.tune(builders.ordinal(models=("a", "b")), "qwk")
+    assert "The best single has a cut fitted" in notes_of(tuned, "What each stage added")
+
+
+def test_a_member_with_no_value_alone_has_its_reason():
+    frame = builders.regression(models=("a", "b"))
+    frame.loc[0, "b"] = -2
+    tuned = evalkit.tune(frame, "rmsle", y_pred=["a", "b"])
+    assert "rmsle is undefined for b" in notes_of(tuned, "Members")
+
+
+def test_the_ends_of_an_interval_are_written_alike():
+    assert span(-0.0027, 3.63e-5, "+") == "-0.0027 to +0.00004"
+    assert span(1.2e-5, 3.63e-5) == "1.20e-05 to 3.63e-05"

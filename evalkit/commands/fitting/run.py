@@ -200,7 +200,8 @@ class Fitting:
             shown = (row for row in rows if row.basis in (basis, GIVEN))
             sections = [*sections, Breaches(breaches(constraints, shown))]
         for method in (selected, baseline):
-            notices += method.held_out.whole.caveats(self.metrics, method.name)
+            name = "the input" if method.name == "none" else method.name
+            notices += method.held_out.whole.caveats(self.metrics, name)
         metrics, output = self.metrics, selected.output
         if regions:
             steps, output = (*steps, regions.step), regions.output

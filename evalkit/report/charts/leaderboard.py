@@ -6,7 +6,7 @@ from evalkit.findings import Findings
 from evalkit.report.cells import interval_name, value_of
 from evalkit.report.charts.base import ACCENT, GREY, Chart, axis_name
 from evalkit.report.charts.rows import Dot, dots
-from evalkit.report.layouts.leaderboard import standing_word, standings, tie_meaning
+from evalkit.report.layouts.leaderboard import how_tested, standing_word, standings
 
 
 def leaderboard(result: Findings) -> Chart:
@@ -14,7 +14,7 @@ def leaderboard(result: Findings) -> Chart:
     metric, best = entries[0].metric, entries[0].value or 0
     chart = dots(
         f"Leaderboard: {metric}",
-        f"Lines are {interval_name(result)}s. {tie_meaning(result)} Intervals may overlap though "
+        f"Lines are {interval_name(result)}s. {how_tested(result)} Intervals may overlap though "
         "a model is worse, as the test pairs the rows.",
         [entry.model for entry in entries],
         {

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from evalkit.errors import counted, listed
-from evalkit.findings import Findings
+from evalkit.findings import Findings, FittedStep
 from evalkit.report.cells import number, numeric
 from evalkit.report.document import Cell, TextTable
+from evalkit.report.steps import noun_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,7 @@ def apply(result: Findings) -> tuple[list[str], list[TextTable]]:
 
 
 def recipe(result: Findings) -> tuple[list[str], list[TextTable]]:
-    kinds = ", then ".join(step.kind for step in result._steps) or "no change"
+    kinds = ", then ".join(map(noun_of, result._steps)) or "no change"
     return [f"From {counted(len(result.inputs), 'model')}: {kinds}"], [_stage_table(result)]
 
 
@@ -35,9 +36,17 @@ def stages(result: Findings) -> list[tuple[str, str]]:
     """What was read, each step, and any columns written."""
     return [
         ("read", listed(result.inputs, show=str)),
-        *((step.kind, step.in_words().removeprefix(f"{step.kind} ")) for step in result._steps),
-        *([("write", listed(result.columns, show=str))] if result.columns else []),
+        *((noun_of(step), _after_noun(step)) for step in result._steps),
+        *([("write", columns_written(result))] if result.columns else []),
     ]
+
+
+def _after_noun(step: FittedStep) -> str:
+    return step.in_words().removeprefix(f"{step.kind} ").removeprefix(f"{noun_of(step)} of ")
+
+
+def columns_written(result: Findings) -> str:
+    return listed((name or "an unnamed column" for name in result.columns), show=str)
 
 
 def first_rows(frame: "pd.DataFrame") -> TextTable:

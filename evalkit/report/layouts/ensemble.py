@@ -16,6 +16,7 @@ from evalkit.report.cells import (
     with_arrow,
 )
 from evalkit.report.document import Cell, TextTable
+from evalkit.report.layouts.score import undefined_notes
 from evalkit.report.layouts.shared import CellsByHeading, tabulate
 from evalkit.report.steps import are_weights
 from evalkit.sections import (
@@ -119,9 +120,10 @@ def members(result: Findings) -> TextTable:
     columns[""] = lambda name: _weight_bar(weights, name, 6 if costs else 12)
     names = by_weight(alone, weights) if weights else []
     notes = [_savings(costs, weights)] if costs else []
-    singles = (r for r in result.results if (r.model, r.metric) == (BEST_SINGLE, metric))
-    uncut = alone.get(result._best or "")
-    if uncut is not None and all(number(row.value) != number(uncut) for row in singles):
+    inputs = (r for r in result.results if (r.role, r.metric) == (INPUT, metric))
+    if f"{heading} alone" in columns:
+        notes += undefined_notes(inputs, lambda row: row.model)
+    if best_single_is_cut(result):
         notes.append("Alone is at the usual cut. The best single member has a cut fitted for it.")
     if noun == "effect":
         notes.append("Effect: how far the output moves, on average, when the member rises by 1.")
@@ -130,6 +132,14 @@ def members(result: Findings) -> TextTable:
     for name, rounds in result.entries(BestRounds):
         notes.append(f"Best round of {name}, by fold: {', '.join(map(str, rounds))}.")
     return tabulate("Members", names, columns, notes + _near_copies(result))
+
+
+def best_single_is_cut(result: Findings) -> bool:
+    """Whether a fitted cut gives the best single member another value than it has alone."""
+    rows = [row for row in result.results if row.metric == result.first_metric[0]]
+    uncut = next((r.value for r in rows if (r.role, r.model) == (INPUT, result._best)), None)
+    singles = (row for row in rows if row.model == BEST_SINGLE)
+    return uncut is not None and all(number(row.value) != number(uncut) for row in singles)
 
 
 def by_weight(names: Iterable[str], weights: Mapping[str, float]) -> list[str]:

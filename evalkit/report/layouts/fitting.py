@@ -32,6 +32,7 @@ from evalkit.report.cells import (
 from evalkit.report.document import Cell, TextTable
 from evalkit.report.layouts.ensemble import (
     ablation,
+    best_single_is_cut,
     effect_noun,
     effects_of,
     member_count,
@@ -391,6 +392,10 @@ def _ladder(result: Findings) -> TextTable:
         "": gain_bar,
     }
     notes = []
+    if stages[-1].stage == "decide" and best_single_is_cut(result):
+        notes.append(
+            "The best single has a cut fitted for it. The blend gets one in the last stage."
+        )
     if stages[-1].value != ranked_methods(result)[0].value:
         notes.append("The recipe does no more. Some folds did, and the headline counts them too.")
     return tabulate(f"What each stage added, {basis_name(result)}", stages, columns, notes)

@@ -36,13 +36,15 @@ def standing_word(entry: Standing) -> str:
     return "worse" if tone_of(entry) == "plain" else tone_of(entry)
 
 
-def tie_meaning(result: Findings) -> str:
-    ranked = sum(entry.rank is not None for entry in standings(result))
-    pairs = counted(ranked * (ranked - 1) // 2, "pair")
-    return (
-        f"Tied: a paired test at {100 * (1 - (result.level or 0)):g}% cannot tell it from the "
-        f"best, with Holm's correction for all {pairs}."
-    )
+def how_tested(result: Findings) -> str:
+    """How the models were tested against the best, and what a tie is if there is one."""
+    entries = standings(result)
+    ranked = sum(entry.rank is not None for entry in entries)
+    holm = f"with Holm's correction for all {counted(ranked * (ranked - 1) // 2, 'pair')}"
+    test = f"a paired test at {100 * (1 - (result.level or 0)):g}%"
+    if any(tone_of(entry) == "tied" for entry in entries):
+        return f"Tied: {test} cannot tell it from the best, {holm}."
+    return f"Each model is held against the best in {test}, {holm}."
 
 
 def answer(result: Findings) -> list[str]:
@@ -76,7 +78,7 @@ def table(result: Findings) -> TextTable:
     }
     if len({row.runs and row.runs.count for row in rows.values()}) == 1:
         del columns["runs"]
-    notes = [tie_meaning(result)]
+    notes = [how_tested(result)]
     if unjudged := [entry.model for entry in entries if entry.tied_with_best is None]:
         notes.append(f"These rows cannot test {listed(unjudged, 4, str)} against the best.")
     return replace(tabulate("Leaderboard", entries, columns, notes), keys=2, tucked=[3])

@@ -108,7 +108,8 @@ def members(result: Findings) -> TextTable:
             metric, alone[name], None if name in barred else best
         ),
     }
-    if best is None and not barred:
+    some_undefined = len({value is None for value in alone.values()}) > 1
+    if best is None and not (barred or some_undefined):
         del columns[f"{heading} alone"]
     if any(count < folds for count in kept.values()):
         columns["kept in folds"] = lambda name: numeric(f"{kept[name]} of {folds}")

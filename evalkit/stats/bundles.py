@@ -17,6 +17,14 @@ BUNDLES = 1_000
 _DRAWS_AT_ONCE = 250
 
 
+def deal(data: Predictions, generator: "np.random.Generator") -> Array:
+    """Each row's bundle. A group stays whole."""
+    unit = np.arange(len(data))
+    if data.groups is not None:
+        unit = np.unique(data.groups, return_inverse=True)[1]
+    return generator.permutation(int(unit.max()) + 1)[unit] % BUNDLES
+
+
 def normal_moves(
     data: Predictions,
     effects: Callable[[Array], Array],
@@ -27,10 +35,8 @@ def normal_moves(
 
     `effects` takes each row's bundle, and gives (bundles, sums).
     """
-    generator, unit = np.random.default_rng(uncertainty.seed), np.arange(len(data))
-    if data.groups is not None:
-        unit = np.unique(data.groups, return_inverse=True)[1]
-    of_bundles, moves = effects(generator.permutation(int(unit.max()) + 1)[unit] % BUNDLES), []
+    generator = np.random.default_rng(uncertainty.seed)
+    of_bundles, moves = effects(deal(data, generator)), []
     with one_native_thread():
         for start in range(0, uncertainty.resamples, _DRAWS_AT_ONCE):
             count = min(_DRAWS_AT_ONCE, uncertainty.resamples - start)

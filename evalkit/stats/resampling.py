@@ -12,16 +12,28 @@ import numpy as np
 
 from evalkit.errors import counted
 from evalkit.metrics import Metric, Scorer
-from evalkit.metrics.summaries.base import Summary, tally
+from evalkit.metrics.summaries.base import GroupBatch, Summary, tally, weighted_sum
 from evalkit.metrics.summaries.confusion import Confusion
+from evalkit.metrics.summaries.means import RowMeans, TwoSums
 from evalkit.options import Uncertainty
 from evalkit.parallel import thread_map
-from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, ORDINAL, Array, Predictions
+from evalkit.predictions import (
+    BINARY,
+    MULTICLASS,
+    MULTILABEL,
+    ORDINAL,
+    Array,
+    Grouping,
+    Predictions,
+)
 from evalkit.progress import track
 from evalkit.stats import strata
+from evalkit.stats.bundles import BUNDLES, deal
 
 FEWEST_OF_A_CLASS = 5
 """With fewer rows of a class that a metric rests on, there is no interval and no test."""
+FEWEST_BUNDLED = 20_000
+"""From so many units on, a metric of plain sums is resampled in bundles."""
 # Weights held at once. Small enough for the processor's cache.
 _BATCH_WEIGHTS = 1 << 17
 
@@ -96,7 +108,10 @@ def resample(
     known = [scorer.remembered((resample, uncertainty), dict) for scorer in scorers]
     keys = {metric.name: (metric.plan, metric.formula, metric.arguments) for metric in by_rows}
     new = [at for at, own in enumerate(known) if not own.keys() >= {*keys.values()}]
-    drawn = _draw([scorers[at] for at in new], by_rows, _row_sampler, uncertainty)
+    sums = [metric for metric in by_rows if _resamples_by_bundle(metric, data)]
+    others, unseen = [m for m in by_rows if m not in sums], [scorers[at] for at in new]
+    drawn = _draw(unseen, sums, _bundle_sampler, uncertainty)
+    drawn |= _draw(unseen, others, _row_sampler, uncertainty)
     for name, of_models in drawn.items():
         for at, draws in zip(new, of_models, strict=True):
             known[at][keys[name]] = draws
@@ -181,6 +196,37 @@ def _kinds(cells: Sequence[tuple[Array, int]], rows: int) -> tuple[Array, Sequen
     example = np.empty(kinds.max() + 1, np.intp)
     example[kinds] = np.arange(rows)
     return np.bincount(kinds), [codes[example] for codes, _ in cells]
+
+
+def _resamples_by_bundle(metric: Metric, data: Predictions) -> bool:
+    sums = issubclass(metric.summary, RowMeans | TwoSums)
+    return sums and len(data) >= FEWEST_BUNDLED and units(data) >= FEWEST_BUNDLED
+
+
+def _bundle_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:
+    """Plain sums are taken once in random bundles of the units, and the bundles are drawn."""
+    bundles = Grouping("", deal(data, np.random.default_rng(0)))
+    batches = [
+        GroupBatch(rows, real * (1.0 if data.weights is None else data.weights[rows]))
+        for rows, real in bundles.batches
+    ]
+
+    def by_bundle(summary: Summary) -> tuple[type, dict[str, Array]]:
+        parts = [summary.group_totals(batch) for batch in batches]
+        fields = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
+        return type(parts[0]), {name: np.concatenate(each) for name, each in fields.items()}
+
+    with np.errstate(all="ignore"):
+        sums = [*map(by_bundle, summaries)]
+
+    def totals(generator: np.random.Generator, count: int) -> list[Any]:
+        times = _occurrences(generator.integers(BUNDLES, size=(count, BUNDLES)), BUNDLES)
+        return [
+            kind(**{name: weighted_sum(each, times) for name, each in fields.items()})
+            for kind, fields in sums
+        ]
+
+    return totals, BUNDLES
 
 
 def _row_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:

@@ -58,6 +58,24 @@ def test_a_metric_of_decisions_moves_with_each_row_as_its_influence_says(task, n
     assert influence.of_units(scorer, metric)[:40] == pytest.approx(changes, rel=1e-4, abs=1e-9)
 
 
+@pytest.mark.parametrize("name", ["rmse", "wape"])
+@pytest.mark.parametrize("uneven", [False, True])
+def test_bundles_vary_as_their_rows_do_beside_an_outlier(name, uneven, monkeypatch):
+    generator = np.random.default_rng(0)
+    data = draw(generator, "regression", 10_000, grouped=uneven)
+    data = replace(data, weights=generator.uniform(0.5, 2, len(data)) if uneven else None)
+    output = Output(np.r_[150, data.models["noisy"].scores[1:]])
+
+    def draws():
+        return resample([Scorer(data, output)], [parse_metric(name)], Uncertainty())[name]
+
+    of_rows = draws()
+    monkeypatch.setattr("evalkit.stats.resampling.FEWEST_BUNDLED", 2000)
+    assert not np.array_equal(of_bundles := draws(), of_rows)
+    assert of_bundles.std() == pytest.approx(of_rows.std(), rel=0.1)
+    assert of_bundles.mean() == pytest.approx(of_rows.mean(), abs=0.2 * of_rows.std())
+
+
 def test_a_model_resampled_once_serves_each_of_its_pairs():
     data, metrics = draw(np.random.default_rng(0), "binary", 300), [parse_metric("pauc@0.2")]
     fresh, used = ([Scorer(data, output) for output in data.models.values()] for _ in range(2))

@@ -1,7 +1,8 @@
 """A directory of shards is one table."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ from evalkit.tables.table import SAMPLE_ROWS, EmptyTable, Table
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _TRAITS = ("semicolons", "positional", "fixed_roles")
 """What a directory takes from its first shard."""
+_HUB_PAPERS = re.compile(r"readme|license|metadata", re.IGNORECASE)
+"""How the names start of the files that a hub keeps beside its forecasts."""
 _TEXT = pa.large_string()
 _CODED = pa.dictionary(pa.int32(), _TEXT)
 
@@ -156,8 +159,13 @@ def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
         refuse_managed(folder)
         refuse_unfinished(entries)
         superseded = superseded_files(entries)
+        models = [entry for entry in entries if _is_hub_model(entry)]
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
+    if models or _has_rounds(folder, entries):
+        entries = [
+            entry for entry in entries if entry.is_dir() or not _HUB_PAPERS.match(entry.name)
+        ]
     for entry in (entry for entry in entries if entry.name not in superseded):
         key, equals, value = entry.name.partition("=")
         partitioned = bool(key and equals) and entry.is_dir()
@@ -166,6 +174,8 @@ def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
         if partitioned:
             cell = "" if value == _HIVE_NULL else unquote(value)
             yield from _shards_in(entry, {**partition, unquote(key): cell})
+        elif entry in models:
+            yield from _shards_in(entry, {**partition, "model_id": entry.name})
         elif entry.is_dir():
             raise InputError(
                 f"{entry} is a folder among the shards, and only folders named key=value are "
@@ -173,6 +183,16 @@ def _shards_in(folder: Path, partition: Mapping[str, str]) -> Iterator[Shard]:
             )
         else:
             yield Shard(str(entry), entry.absolute(), partition)
+
+
+def _is_hub_model(entry: Path) -> bool:
+    return entry.name[0] not in "._" and entry.is_dir() and _has_rounds(entry, entry.iterdir())
+
+
+def _has_rounds(folder: Path, entries: Iterable[Path]) -> bool:
+    """Whether a file is named as a hub names a round: its date, and then the model's folder."""
+    name = re.compile(rf"\d{{4}}-\d\d-\d\d-{re.escape(folder.name)}\.")
+    return any(name.match(entry.name) for entry in entries)
 
 
 class ShardRows:

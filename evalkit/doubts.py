@@ -24,7 +24,7 @@ DOUBTS = {
     "list_separator": "the items of a list may be parted by `;` or `|`",
     "no_hits": "a model ranks no item that the truth has in any row",
     "decimal_points": "between semicolons, no cell tells whether `1.200` is 1.2 or 1200",
-    "case_variants": "the truth has classes that differ only in letter case",
+    "case_variants": "classes of the truth, or strata, differ only in letter case or the like",
     "merged_labels": "the truth has two spellings of one number, such as `1.1` and `1.10`",
     "shifted_classes": "the predictions count classes from 0 and the truth from 1, or the reverse",
     "changed_scale": "`apply` gets another kind of scores than the recipe was fitted on",

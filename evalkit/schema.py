@@ -15,6 +15,9 @@ Spellings = dict[Key, str]
 SERIES, WHEN, CUTOFF = "series of row", "time of row", "cutoff"
 """A forecast's columns, as roles. `series` and `time` are roles only if an option named them."""
 
+OBSERVATION = "observation"
+"""The role of the columns, taken together, that group the forecasts of overlapping windows."""
+
 HORIZON = "horizon"
 """The slices that need no column. As a role, it is the cutoff under the name given to --by."""
 

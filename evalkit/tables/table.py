@@ -303,12 +303,20 @@ class Table(ABC):
             and fnmatchcase(name_key(name), name_key(pattern))
         ]
 
+    def inner_names(self) -> list[str]:
+        """The values inside the first row's objects, which become columns if they are named."""
+        return []
+
     def lacks(
         self, name: str, purpose: str, way_out: str = "", never: Collection[str] = ()
     ) -> InputError:
         """The error for a missing column. It suggests a near name, but none of those in `never`."""
         names = [cell for cell in self.header if cell]
-        near = suggestion(name, (other for other in names if other not in never))
+        inner = self.inner_names()
+        meant = [path for path in inner if name_key(path).endswith(f".{name_key(name)}")]
+        near = suggestion(name, (other for other in (*names, *inner) if other not in never))
+        if meant:
+            near = f" Did you mean {quoted(meant[0])}?"
         if len(self.header) == 1:
             way_out += f" If it should have more columns, name the separator with {Flag('--sep')}."
         elif None not in rough_numbers(names, self.decimal).values():

@@ -38,6 +38,9 @@ class FirstRows(Table):
     def preview(self, position: int) -> Preview:
         return self.whole.preview(position)
 
+    def inner_names(self) -> list[str]:
+        return self.whole.inner_names()
+
     def is_partition(self, position: int) -> bool:
         return self.whole.is_partition(position)
 
@@ -164,6 +167,9 @@ class Subset(Table):
     def own_values(self, position: int, rows: Array | None) -> Any:
         return self.whole.own_values(self._kept[position], self._in_whole(rows))
 
+    def inner_names(self) -> list[str]:
+        return self.whole.inner_names()
+
     def is_partition(self, position: int) -> bool:
         return self.whole.is_partition(self._kept[position])
 
@@ -282,6 +288,9 @@ class Unwrapped(Table):
         at = self.whole.find(str(names[0])) if len(names := each(given)) == 1 else None
         own = [position for position, (origin, _) in enumerate(self._origins) if origin == at]
         return own or super().select(given, flag, spared)
+
+    def inner_names(self) -> list[str]:
+        return self.whole.inner_names()
 
     def is_partition(self, position: int) -> bool:
         return self.whole.is_partition(self._origins[position][0])

@@ -9,7 +9,8 @@ from evalkit.errors import InputError, quoted
 from evalkit.flags import Flag
 from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.reading.convert.series import series_of
-from evalkit.schema import HORIZON, Place, Schema
+from evalkit.reading.ids import id_codes
+from evalkit.schema import HORIZON, OBSERVATION, Place, Schema
 from evalkit.tables.column import Column
 from evalkit.tables.dates import bands, time_order
 
@@ -38,6 +39,8 @@ def with_context(
             for name, (place, is_text) in schema.extras.items()
         },
     )
+    if key := schema.roles.get(OBSERVATION):
+        data = replace(data, groups=id_codes([*map(column, key)]))
     if HORIZON in schema.roles and data.series:
         from evalkit.reading.horizons import horizon_slices
 
@@ -46,7 +49,7 @@ def with_context(
     if per := schema.role("per"):
         data = _with_per(data, column(per))
     if strata := schema.role("strata"):
-        codes = column(strata).group_codes()
+        codes = column(strata).slices().codes
         data = replace(data, per=Grouping(strata.name, codes, stands_in=False, fixed=True))
     period = schema.role("period")
     return _with_periods(data, codes_of_groups(column(period))) if period else data

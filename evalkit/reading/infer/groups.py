@@ -1,9 +1,10 @@
 """Find the rows that belong together and the rows' weights, where no option names them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalkit.doubts import Doubt
-from evalkit.errors import counted, quoted
+from evalkit.errors import counted, listed, quoted
 from evalkit.findings import Notice
 from evalkit.options import Columns
 from evalkit.predictions import REGRESSION, VALUES, Array
@@ -18,6 +19,7 @@ from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import SERIES, Model, Place
 from evalkit.tables.arrow import surely_distinct
 from evalkit.tables.column import Column
+from evalkit.tables.labels import look_alikes
 from evalkit.tables.names import is_unnamed, looks_like_id, name_key
 
 FEWEST_GROUPS = 20
@@ -57,6 +59,21 @@ def _is_feature(field: Field) -> bool:
     name, key = field.name, name_key(field.name)
     describes_row = is_unnamed(name) or looks_like_id(name) or read_name(name).kinds
     return not (describes_row or column_names.FOLD_OR_TIME.fullmatch(key)) and field.holds_numbers
+
+
+def doubt_alike_strata(job: JobRoles) -> Iterator[Doubt]:
+    """One row that is spelt otherwise would count as much as a whole stratum."""
+    for place in job.playing("strata")[:1]:
+        if twins := look_alikes(sorted(job.evidence.ask(_strata, place))):
+            yield Doubt(
+                "case_variants",
+                f"{job.field(place).where} has the strata {listed(twins[0])}, which differ only in "
+                "case, width, spacing or a final point. If they are one, spell them alike.",
+            )
+
+
+def _strata(column: Column) -> Counter[str]:
+    return Counter(column.slices().names)
 
 
 def group_candidates(roles: TableRoles, needs: ReadRequirements) -> list[int]:

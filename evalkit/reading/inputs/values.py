@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from evalkit.doubts import Doubt
-from evalkit.errors import InputError, quoted
+from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.metrics import Metric
@@ -49,7 +49,7 @@ from evalkit.schema import Classes, Key, Model, Place, Schema, ValueKind
 from evalkit.tables.column import Column
 from evalkit.tables.names import names_from_paths
 from evalkit.tables.preview import Form
-from evalkit.tables.table import SMALL_ROWS
+from evalkit.tables.table import SMALL_ROWS, Table
 from evalkit.tables.views import Subset
 
 Outcome = TypeVar("Outcome")
@@ -201,11 +201,22 @@ def _model(roles: TableRoles, names: Sequence[str]) -> Model:
     for name in names:
         if (at := table.find(name)) is None:
             raise table.lacks(name, f"for {Flag('--value')}")
+        if any(cell.startswith("{") for cell in table.first_cells(at)[:1]):
+            _refuse_object(table, at)
         if at in roles.ids:
             raise InputError(f"{table.name}: {quoted(name)} is the id, so it cannot be a value.")
         places[name] = roles.place(at)
     called = names_from_paths([table.name])[0] if roles.source.path else ""
     return Model(called or "model", by_class=places, reason="its mean is a metric")
+
+
+def _refuse_object(table: Table, position: int) -> None:
+    name = table.header[position]
+    if inner := [path for path in table.inner_names() if path.startswith(f"{name}.")]:
+        raise InputError(
+            f"{table.name}: {quoted(name)} holds objects. Give {Flag('--value')} a value inside "
+            f"them: {listed(inner)}."
+        )
 
 
 def _as_questions(
@@ -243,6 +254,7 @@ def _schema(
     found.job, models = job, found.models
     required = stages.settle_rows(found, job, models, needs)
     found.note(groups.doubt_unused_weights(job, models))
+    found.note(groups.doubt_alike_strata(job))
     _rule_out_sample_numbers(job, needs)
     found.note(groups.assign_group(job, models, columns, needs, VALUES))
     schema = stages.schema_of(job, VALUES, Classes(), models, required, needs)

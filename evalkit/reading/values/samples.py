@@ -75,6 +75,12 @@ def about_samples(tables: Sequence[Questions], ids: Sequence[str], gated: bool) 
             f"Rows with one {listed(ids)} are samples of one question, {each} of each, and were "
             "averaged first. From here on, a row is a question.",
         )
+    for name in dict.fromkeys(filter(None, map(_seed_column, tables))):
+        yield Notice(
+            "seeds_as_samples",
+            f"The samples differ in {quoted(name)}. If each is of another training, their luck is "
+            "not counted: save a file for each, and pass them as NAME='glob'.",
+        )
     if lost := sum(map(dropped_samples, tables)):
         yield Notice("dropped_rows", f"Left out {counted(lost, 'sample')} for a missing value.")
         if gated:
@@ -84,6 +90,11 @@ def about_samples(tables: Sequence[Questions], ids: Sequence[str], gated: bool) 
                 "the others, which may be the better ones. Fill in what counts when a model gives "
                 "no answer.",
             )
+
+
+def _seed_column(table: Questions) -> str | None:
+    at = table.find("seed", as_typed=False)
+    return table.header[at] if at is not None and varies_among_samples(table, at) else None
 
 
 def dropped_samples(table: Questions) -> int:

@@ -3,9 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,8 @@ from evalkit.tables.formats.in_memory import StreamTable
 from evalkit.tables.formats.records import BadRecord, naming_the_file, text_lines
 from evalkit.tables.formats.scans import has_pattern
 from evalkit.tables.formats.text_records import NumberedRow, TextRecordsTable
-from evalkit.tables.names import BOM
+from evalkit.tables.names import BOM, name_key
+from evalkit.tables.paths import inner_names, paths_in, value_at
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS, Table
 
@@ -47,7 +48,7 @@ def open_json(content: Content, layout: FileFormat, expected: Collection[str]) -
             # One line may be a whole table in another layout, which the general reader knows.
             if len(table := NestedLinesTable(content, layout, expected)) > 1:
                 return table
-    return JsonTable(content, layout)
+    return JsonTable(content, layout, expected)
 
 
 class JsonLinesTable(StreamTable):
@@ -106,16 +107,46 @@ class JsonTable(TextRecordsTable):
 
     omits_gaps = True
 
-    def __init__(self, content: Content, layout: FileFormat) -> None:
+    def __init__(
+        self, content: Content, layout: FileFormat, expected: Collection[str] = ()
+    ) -> None:
         with naming_the_file(content.name):
-            super().__init__(content.name, _rows("".join(text_lines(content))), layout)
-        if len(self) == 1 and not re.match(r"\s*\[", content.first_text):
-            ((_, record),) = _rows("".join(text_lines(content)))
-            if any(isinstance(cell, list | dict) for cell in record.values()):
-                raise InputError(
-                    f"{self.name} is one JSON object, and not a record for each row. Save JSON "
-                    "lines or an array of records, as to_json(orient='records') does."
-                )
+            rows = _rows("".join(text_lines(content)))
+            first = [*islice(rows, 2)]
+            if len(first) == 1 and not re.match(r"\s*\[", content.first_text):
+                first = _rows_of_object(content.name, *first[0])
+            self._first_record = first[0][1] if first else {}
+            named = {name for name in expected if "." in name}
+            rows = ((line, _with_inner(record, named)) for line, record in chain(first, rows))
+            super().__init__(content.name, rows, layout)
+
+    def inner_names(self) -> list[str]:
+        return inner_names(self._first_record)
+
+
+def _rows_of_object(name: str, line: int, record: Mapping[str, Any]) -> list[NumberedRow]:
+    """A file's only object is one row, or holds the rows as a list beside a run's settings."""
+    nested = [cell for cell in record.values() if isinstance(cell, list | dict)]
+    if not nested:
+        return [(line, record)]
+    lists = [cell for cell in nested if isinstance(cell, list) and cell]
+    tables = [cell for cell in lists if all(isinstance(item, dict) for item in cell)]
+    # Another list of that length would be a column.
+    if len(tables) != 1 or sum(len(cell) == len(tables[0]) for cell in lists) > 1:
+        raise InputError(
+            f"{name} is one JSON object, and not a record for each row. Save JSON "
+            "lines or an array of records, as to_json(orient='records') does."
+        )
+    return [(line, row) for row in tables[0]]
+
+
+def _with_inner(record: Mapping[str, Any], named: Collection[str]) -> Mapping[str, Any]:
+    """Only a value that the user names becomes a column, so no other changes the reading."""
+    paths = {".".join(path): path for path in paths_in(record)} if named else {}
+    wanted = [name for name in paths if name not in record and name_key(name) in named]
+    return (
+        {**record, **{name: value_at(record, paths[name]) for name in wanted}} if wanted else record
+    )
 
 
 def _record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

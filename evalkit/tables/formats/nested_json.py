@@ -4,7 +4,6 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import reduce
 from typing import Any
 
 import msgspec
@@ -19,6 +18,7 @@ from evalkit.tables.formats.scans import one_string
 from evalkit.tables.formats.text_records import TextRecordsTable
 from evalkit.tables.formats.typed import spell
 from evalkit.tables.names import name_key
+from evalkit.tables.paths import inner_names, paths_in, value_at
 from evalkit.tables.source import Content
 from evalkit.tables.table import SAMPLE_ROWS
 
@@ -65,9 +65,14 @@ class NestedLinesTable(TextRecordsTable):
         if not self._expected - {*map(name_key, self._paths)}:
             return
         for cell in self._raw_cells([chunk]).to_pylist():
-            for path in _paths_in(_value_of(cell)):
+            for path in paths_in(_value_of(cell)):
                 if name_key(".".join([key, *path])) in self._expected:
                     yield path
+
+    def inner_names(self) -> list[str]:
+        fields = ((at, key) for at, key in enumerate(self._keys) if key not in self._paths)
+        first = {key: self._raw_column(at, batches=1)[0].as_py() for at, key in fields}
+        return inner_names({key: _value_of(cell) for key, cell in first.items()})
 
     def _raw_cells(self, chunks: Sequence[bytes]) -> Any:
         text = b"\n".join(chunks)
@@ -99,7 +104,7 @@ class NestedLinesTable(TextRecordsTable):
     def _spelt(self, position: int, raw: Any) -> Any:
         if (name := self._keys[position]) in self._paths:
             _, path = self._paths[name]
-            values = (reduce(_inside, path, _value_of(cell)) for cell in raw.to_pylist())
+            values = (value_at(_value_of(cell), path) for cell in raw.to_pylist())
             return text_column([*map(spell, values)])
         return pa.chunked_array([_as_cells(raw)])
 
@@ -125,16 +130,6 @@ def _is_opaque(raw: Any) -> Array:
     """Lists of lists, and objects other than Spark's vectors. No reading needs their parts."""
     starts = pc.utf8_slice_codeunits(raw, 0, _PREVIEW_CHARACTERS)
     return matches(starts, _STRUCTURE) & ~matches(starts, _VECTOR)
-
-
-def _inside(value: Any, key: str) -> Any:
-    return value.get(key) if isinstance(value, dict) else None
-
-
-def _paths_in(value: Any) -> Iterator[list[str]]:
-    for key, inner in value.items() if isinstance(value, dict) else ():
-        yield [key]
-        yield from ([key, *path] for path in _paths_in(inner))
 
 
 def _records(content: Content) -> Iterator[tuple[int, Mapping[str, Any]]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
 
+from evalkit.errors import InputError
 from evalkit.options import FileFormat
 from evalkit.tables.formats.delimited import DelimitedTable
 from evalkit.tables.source import Content, unpacked, zip_names
@@ -60,6 +61,7 @@ _TEXT: Formats = {
 
 
 def open_file(content: Content, layout: FileFormat, expected: Collection[str]) -> Table:
+    _refuse_pytorch(content)
     # The formats are asked before unpacking too, because a workbook is itself a zip.
     reader = (
         _reader_for(content, _BINARY)
@@ -68,6 +70,17 @@ def open_file(content: Content, layout: FileFormat, expected: Collection[str]) -
         or DelimitedTable
     )
     return reader(content, layout, expected)
+
+
+def _refuse_pytorch(content: Content) -> None:
+    """`torch.save` writes a zip around a pickle or, in its older format, a pickled magic number."""
+    zipped = any(name.endswith("/data.pkl") for name in zip_names(content))
+    if zipped or content.starts_with(rb"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"):
+        raise InputError(
+            f"{content.name} was saved by PyTorch as a pickle, which can run code and is never "
+            "loaded. Save the tensors as .npz: np.savez('outputs.npz', "
+            "logits=logits.float().numpy(force=True), labels=labels.numpy(force=True))"
+        )
 
 
 def _reader_for(content: Content, formats: Formats) -> Reader | None:

@@ -268,6 +268,11 @@ def parse_metric(text: str, extra: Iterable[Metric] = ()) -> Metric:
             raise InputError(
                 f"{quoted(text)} needs each sample's mark. Name its column with {Flag('--value')}."
             )
+        if name == "crps":
+            raise InputError(
+                "The CRPS needs a whole distribution. Ask for wis, which comes near it where the "
+                "quantiles are many and evenly spaced."
+            )
         if "." in name and name.replace(".", "_").isidentifier():
             module, _, function = text.strip().rpartition(".")
             raise InputError(f"To name a function, write {module}:{function}, with a colon.")

@@ -16,7 +16,7 @@ TIME_NAMES = (
     *("hour", "day", "week", "month", "quarter", "year", "t"),
 )
 CUTOFF_NAMES = ("cutoff", "cutoff_date", "origin", "origin_date", "forecast_origin")
-_DATES_OF_ISSUE = (*CUTOFF_NAMES, "reference_date", "forecast_date")
+DATES_OF_ISSUE = (*CUTOFF_NAMES, "reference_date", "forecast_date")
 _SIGNS_OF_FORECASTS = {*SERIES_NAMES, "target_end_date", "ds"}
 
 
@@ -34,7 +34,7 @@ def series_column(roles: TableRoles) -> int | None:
 def _time_column(roles: TableRoles) -> int | None:
     """--time may go by cutoff or by month, and neither is the time that a forecast is for."""
     table, named = roles.table, roles.by_role.get("time")
-    of_issue = named is None or name_key(table.header[named]) in _DATES_OF_ISSUE
+    of_issue = named is None or name_key(table.header[named]) in DATES_OF_ISSUE
     usual = first_of(table, TIME_NAMES if of_issue else ("ds", "target_end_date"))
     return named if usual is None else usual
 
@@ -73,7 +73,12 @@ def counts_horizons(tables: Sequence[TableRoles], name: str, needs: ReadRequirem
     for role, usual in ((CUTOFF, CUTOFF_NAMES[0]), (WHEN, TIME_NAMES[0])):
         if role not in found:
             purpose = f"for {Flag('--by', name)}, which counts the steps from cutoff to ds"
-            raise tables[0].table.lacks(usual, purpose)
+            table = tables[-1].table
+            when, way_out = first_of(table, TIME_NAMES), ""
+            if when is not None:
+                same = Flag("--by", table.header[when])
+                way_out = f"If all forecasts start at one time, {same} gives the same slices."
+            raise table.lacks(usual, purpose, way_out)
     return True
 
 

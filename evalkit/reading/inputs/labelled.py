@@ -17,6 +17,7 @@ from evalkit.reading.infer.classes import given_labels, settle_classes
 from evalkit.reading.infer.encodings import probabilities_for, settle_encodings
 from evalkit.reading.infer.model_columns import column_choice_notices
 from evalkit.reading.infer.models import find_models
+from evalkit.reading.infer.overlaps import with_overlaps_grouped
 from evalkit.reading.infer.roles import assign_roles, likely_names
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.infer.task import (
@@ -119,6 +120,7 @@ def infer(
         settle_encodings(job, models, task, classes, needs, lists, needed_by, stated=columns.scale)
     )
     found.note(groups.doubt_unused_weights(job, models))
+    found.note(groups.doubt_alike_strata(job))
     found.note(groups.assign_group(job, models, columns, needs, task))
     schema = replace(
         stages.schema_of(job, task, classes, models, required, needs),
@@ -127,6 +129,8 @@ def infer(
         probabilities_for=needed_by,
         scores_only=needs.scores_only,
     )
+    schema, about_overlaps = with_overlaps_grouped(job, schema, columns, needs)
+    found.note(about_overlaps)
     found.note(marks.check_marks(job, schema, given_labels(columns), stated))
     found.note(notices.input_notices(job, schema, needs))
     return schema

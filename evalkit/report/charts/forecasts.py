@@ -106,7 +106,8 @@ def fans(curves: Sequence[Curve], suffix: str) -> Iterator[Chart]:
             panel = axes.inset_axes(in_row if stacked else (at * step, 0, step - gap, 1))
             keys |= {key[1]: key for key in _fan(panel, lines, 9 if stacked else 5)}
             off = f"off by {lines['truth'].weights[0]:.1%}"
-            heading = f"{clipped(name, 20)}, {off}" if name else off
+            called = f"series {name}" if name.isdigit() else name
+            heading = f"{clipped(called, 20)}, {off}" if name else off
             panel.set_title(heading, loc="left", fontsize="medium")
         legend(axes, [*keys.values()], columns=len(keys))
 

@@ -66,7 +66,10 @@ def _with_legends(
 
 
 def _columns_read(read: ColumnsRead, task: str) -> str:
-    predictions = dict.fromkeys(name for names in read.models.values() for name in names)
+    columns = [name for names in read.models.values() for name in names]
+    # Where only a few are shown, one model's columns must not hide the other models.
+    leading = [name for names in read.models.values() for name in names[:1] if len(columns) > 4]
+    predictions = dict.fromkeys([*leading, *columns])
     noun = "value" if task == "values" else "prediction"
     parts = {"truth": read.truth, noun + "s" * (len(predictions) > 1): [*predictions]}
     parts |= {"weight": each(read.weight), "group": each(read.group)}

@@ -43,6 +43,11 @@ def test_an_object_with_two_tables_or_with_columns_is_refused(refusal, other):
     assert "one JSON object" in refusal(json.dumps({"results": RECORDS, "other": other}))
 
 
+def test_marks_beside_a_gold_answer_are_offered_as_values(refusal):
+    rows = ({"response": f"It is {n}", "gold": f"x{n}", "correct": n > 1} for n in range(4))
+    assert "scored already, pass --value" in refusal("\n".join(map(json.dumps, rows)))
+
+
 def test_a_file_of_pytorch_is_told_how_to_be_saved(refusal):
     with zipfile.ZipFile("outputs.pt", "w") as archive:
         archive.writestr("outputs/data.pkl", b"\x80\x02}.")

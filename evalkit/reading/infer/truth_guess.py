@@ -503,6 +503,11 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns, fitting: bool = Fal
                 f"predictions. Name it with {Flag('--y-true')}, and them with {Flag('--y-pred')}."
             )
             ways_out = [["--y-true", named[0].name, "--y-pred", "COLUMN"]]
+            # The results of a language model often keep the gold answer beside the marks.
+            values = _possible_values(roles) if named[0].holds_text and not fitting else []
+            if columns.truth is None and values:
+                way_out += f" If each example is scored already, pass {Flag('--value')}."
+                ways_out.append(["--value", ",".join(values[:3])])
         elif columns.truth is None and (values := _possible_values(roles)):
             way_out += f" If each example is scored already, as in {listed(values, 3)}, "
             if fitting:

@@ -33,7 +33,7 @@ from evalkit.stats.bundles import BUNDLES, deal
 FEWEST_OF_A_CLASS = 5
 """With fewer rows of a class that a metric rests on, there is no interval and no test."""
 FEWEST_BUNDLED = 20_000
-"""From so many units on, a metric of plain sums is resampled in bundles."""
+"""From so many rows on, a metric of plain sums is resampled in bundles."""
 # Weights held at once. Small enough for the processor's cache.
 _BATCH_WEIGHTS = 1 << 17
 
@@ -200,12 +200,15 @@ def _kinds(cells: Sequence[tuple[Array, int]], rows: int) -> tuple[Array, Sequen
 
 def _resamples_by_bundle(metric: Metric, data: Predictions) -> bool:
     sums = issubclass(metric.summary, RowMeans | TwoSums)
-    return sums and len(data) >= FEWEST_BUNDLED and units(data) >= FEWEST_BUNDLED
+    return sums and len(data) >= FEWEST_BUNDLED
 
 
 def _bundle_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:
-    """Plain sums are taken once in random bundles of the units, and the bundles are drawn."""
-    bundles = Grouping("", deal(data, np.random.default_rng(0)))
+    """Plain sums are taken once in each group, or in bundles of many units, and those are drawn."""
+    if data.groups is not None and (size := units(data)) < FEWEST_BUNDLED:
+        bundles = Grouping("", data.groups)
+    else:
+        bundles, size = Grouping("", deal(data, np.random.default_rng(0))), BUNDLES
     batches = [
         GroupBatch(rows, real * (1.0 if data.weights is None else data.weights[rows]))
         for rows, real in bundles.batches
@@ -220,13 +223,13 @@ def _bundle_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[To
         sums = [*map(by_bundle, summaries)]
 
     def totals(generator: np.random.Generator, count: int) -> list[Any]:
-        times = _occurrences(generator.integers(BUNDLES, size=(count, BUNDLES)), BUNDLES)
+        times = _occurrences(generator.integers(size, size=(count, size)), size)
         return [
             kind(**{name: weighted_sum(each, times) for name, each in fields.items()})
             for kind, fields in sums
         ]
 
-    return totals, BUNDLES
+    return totals, size
 
 
 def _row_sampler(data: Predictions, summaries: Sequence[Summary]) -> tuple[Totals, int]:

@@ -60,7 +60,8 @@ def test_a_metric_of_decisions_moves_with_each_row_as_its_influence_says(task, n
 
 @pytest.mark.parametrize("name", ["rmse", "wape"])
 @pytest.mark.parametrize("uneven", [False, True])
-def test_bundles_vary_as_their_rows_do_beside_an_outlier(name, uneven, monkeypatch):
+@pytest.mark.parametrize("fewest", [2000, 5000])
+def test_bundles_vary_as_their_rows_do_beside_an_outlier(name, uneven, fewest, monkeypatch):
     generator = np.random.default_rng(0)
     data = draw(generator, "regression", 10_000, grouped=uneven)
     data = replace(data, weights=generator.uniform(0.5, 2, len(data)) if uneven else None)
@@ -70,7 +71,7 @@ def test_bundles_vary_as_their_rows_do_beside_an_outlier(name, uneven, monkeypat
         return resample([Scorer(data, output)], [parse_metric(name)], Uncertainty())[name]
 
     of_rows = draws()
-    monkeypatch.setattr("evalkit.stats.resampling.FEWEST_BUNDLED", 2000)
+    monkeypatch.setattr("evalkit.stats.resampling.FEWEST_BUNDLED", fewest)
     assert not np.array_equal(of_bundles := draws(), of_rows)
     assert of_bundles.std() == pytest.approx(of_rows.std(), rel=0.1)
     assert of_bundles.mean() == pytest.approx(of_rows.mean(), abs=0.2 * of_rows.std())

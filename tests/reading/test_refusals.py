@@ -284,3 +284,14 @@ def test_an_empty_truth_is_blamed_and_not_the_scores_beside_it(job, write):
     path = write("p.csv", "id,crop,oats,rice\n1,,0.2,0.8\n2,,0.6,0.4\n3,,0.3,0.7\n")
     with pytest.raises(evalkit.InputError, match="the truth, 'crop', is empty in every row"):
         job(path, "map@3", y_true="crop")
+
+
+@pytest.mark.parametrize(("word", "page"), [("Süd", "cp1252"), ("да", "cp1251")])
+@pytest.mark.parametrize("truth_is_utf8", [True, False])
+def test_a_label_that_one_encoding_garbles_is_refused(tmp_path, word, page, truth_is_utf8):
+    rows = "".join(f"{at},{label}\n" for at, label in enumerate([word, "Nord", "West"] * 4))
+    encodings = ("utf-8", page) if truth_is_utf8 else (page, "utf-8")
+    for name, encoding in zip(("y_true", "y_pred"), encodings, strict=True):
+        (tmp_path / f"{name}.csv").write_text(f"id,{name}\n{rows}", encoding)
+    with pytest.raises(evalkit.InputError, match="one word in two encodings"):
+        evalkit.score(tmp_path / "y_pred.csv", truth=tmp_path / "y_true.csv", encoding=page)

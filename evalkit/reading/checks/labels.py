@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from evalkit.doubts import Doubt
-from evalkit.errors import listed, quoted
+from evalkit.errors import InputError, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import MULTICLASS, ORDINAL, RANKING, REGRESSION, Array
@@ -68,8 +68,22 @@ def check_labels(
                 ways_out=[flags_to_drop_marks(field, *words)],
             )
     if unseen:
+        _refuse_garbled({*unseen.values()}, {*_texts(true)})
         names = listed(sorted(unseen.values()))
         yield Notice("unseen_class", f"Predicted, but never the truth: {names}.")
+
+
+def _refuse_garbled(unseen: set[str], true: set[str]) -> None:
+    """A Windows encoding that suits one file turns `Süd` of a UTF-8 file into `SÃ¼d`."""
+    for names, others in (unseen, true), (true, unseen):
+        for name in sorted(name for name in names if not name.isascii()):
+            misread = {name.encode().decode(f"cp{page}", "replace") for page in range(1250, 1259)}
+            if garbled := misread & others:
+                raise InputError(
+                    f"The labels {quoted(name)} and {quoted(min(garbled))} are one word in two "
+                    f"encodings. {Flag('--encoding')} holds for every file, so save them all as "
+                    "UTF-8."
+                )
 
 
 def flags_to_drop_marks(field: Field, *marks: object) -> list[str]:

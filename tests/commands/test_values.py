@@ -91,10 +91,12 @@ def test_a_value_that_is_no_number_is_refused_with_its_place(cells, tmp_path):
 
 
 def test_a_name_says_which_way_is_better():
-    lower = ["val_loss", "WER", "latencyMs", "total cost", "tokens"]
-    higher = ["answer", "sentiment", "error_free", "on_time", "certainty"]
+    lower = ["val_loss", "WER", "latencyMs", "total cost", "words", "tokens", "n_output_tokens"]
+    lower += ["usage.total_tokens", "token_count", "seconds", "elapsed_ms", "seconds_per_token"]
+    higher = ["answer", "sentiment", "error_free", "on_time", "certainty", "token_f1", "ms_ssim"]
+    higher += ["tokens_per_second", "tokens/s", "correct_tokens", "accuracy_per_cost"]
     frame = pd.DataFrame(dict.fromkeys(lower + higher, (0.5, 0.25)))
-    directions = evalkit.score(frame, value="*", lower="tokens").directions
+    directions = evalkit.score(frame, value="*", lower="words").directions
     assert directions == dict.fromkeys(lower, "lower") | dict.fromkeys(higher, "higher")
 
 

@@ -18,6 +18,15 @@ _BETTER_LOWER = re.compile(
     r"(log)?loss(es)?|(error|err|cost|(run|wall)?time|duration)s?|(latenc|perplexit)(y|ies)"
     r"|wer|cer|ppl|nll|mae|r?mse|brier"
 )
+_SPENT = re.compile(
+    r"tokens|toks|(milli)?seconds|secs?|ms|millis|minutes|elapsed|usd|dollars|price"
+)
+_OF_SPENDING = re.compile(
+    r"n|num|number|of|total|sum|mean|avg|average|usage|used|spent|taken|in|out|input|output|prompt"
+    r"|completion|reasoning|thinking|generated|generation|gen|new|response|answer|inference|eval"
+    r"|wall|clock|cpu|gpu|elapsed|metrics|stats|meta|metadata|details|count|length"
+)
+_OF_TIME = re.compile(r"s|(milli)?seconds?|secs?|ms|min(ute)?s?|hours?|usd|dollars?")
 _NEGATED = re.compile(r"\b((no|without) \w+|neg .+|(on|in|within) time|\w+ free)\b")
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 
@@ -57,7 +66,18 @@ def better_lower(names: Sequence[str], lower: Names | None) -> set[str]:
 def _says_lower(name: str) -> bool:
     """Whole words count, so `answer` has no wer. In `error_free` and `on_time`, 1 is good."""
     words = " ".join(_WORD.findall(name)).casefold()
-    return any(map(_BETTER_LOWER.fullmatch, _NEGATED.sub("", words).split()))
+    # In `accuracy_per_cost`, only the numerator says which way is better.
+    what, _, per = _NEGATED.sub("", words).partition(" per ")
+    return any(map(_BETTER_LOWER.fullmatch, what.split())) or _is_spending(what, per)
+
+
+def _is_spending(what: str, per: str) -> bool:
+    """Whether a name is a bare amount of tokens, time or money, as `correct_tokens` is not."""
+    words = re.sub(r"\btoken (?=count|usage|length)", "tokens ", what).split()
+    units = [word for word in words if _SPENT.fullmatch(word)]
+    is_speed = bool({"tokens", "toks"} & {*units}) and any(map(_OF_TIME.fullmatch, [*words, per]))
+    bare = all(word in units or _OF_SPENDING.fullmatch(word) for word in words)
+    return bool(units) and bare and not is_speed
 
 
 def assign_question_id(job: JobRoles, sampled: bool) -> None:

@@ -94,12 +94,26 @@ def open_rows(
     if sum(str(source.path) == "-" for source in sources) > 1:
         raise InputError("Standard input ('-') can be read only once.")
     names = {*names, *(name_key(condition.column) for condition in conditions_of(layout.where))}
-    rows = Rows([open_table(source, layout, names) for source in sources], sources)
+    rows = _opened(sources, layout, names)
     if any(source.run for source in sources):
         from evalkit.reading.parts import with_parts_as_one_table
 
         rows = with_parts_as_one_table(rows, layout, names, key)
     return select_rows_and_columns(rows, layout.where, layout.ignore, key)
+
+
+def _opened(sources: list[Source], layout: FileFormat, names: Collection[str]) -> Rows:
+    truth = sources[:1] if sources[0].model == "truth" else []
+    files = sources[len(truth) :]
+    # Only a name that starts with a year can be that of a hub's round.
+    dated = [source for source in files if source.path and source.path.name[:4].isdigit()]
+    if len(dated) > 1 and all(source.path and not source.model for source in files):
+        from evalkit.reading.hub_files import rounds_as_one_table
+
+        if hub := rounds_as_one_table(files, layout, names):
+            tables = [open_table(source, layout, names) for source in truth]
+            return Rows([*tables, hub[0]], [*truth, hub[1]])
+    return Rows([open_table(source, layout, names) for source in sources], sources)
 
 
 def check_unmatched(layout: FileFormat) -> None:

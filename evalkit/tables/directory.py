@@ -195,6 +195,14 @@ def _has_rounds(folder: Path, entries: Iterable[Path]) -> bool:
     return any(name.match(entry.name) for entry in entries)
 
 
+def hub_shards(paths: Sequence[Path]) -> list[Shard]:
+    """The files as shards of their hub, or none unless each is a round's, and comes once."""
+    rounds = {path.absolute(): path for path in paths if not _HUB_PAPERS.match(path.name)}
+    if len({*paths}) < len(paths) or not all(_has_rounds(at.parent, [at]) for at in rounds):
+        return []
+    return [Shard(str(path), at, {"model_id": at.parent.name}) for at, path in rounds.items()]
+
+
 class ShardRows:
     """An open shard, whose columns may be in an order of its own."""
 

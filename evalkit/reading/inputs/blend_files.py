@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from evalkit.options import Columns, FileFormat, each
 from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.checks.gaps import settle_gaps
 from evalkit.reading.checks.pairing import differing_rows, pair_rows
+from evalkit.reading.hub_files import line_up_quantiles
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.models import named_after_files
 from evalkit.reading.infer.roles import assign_id, is_row_number, likely_names
@@ -51,16 +52,19 @@ class BlendFiles:
 
 def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> BlendFiles:
     likely = likely_names(columns, ReadRequirements())
-    rows = open_rows(sources_of(inputs), layout, likely, columns.id)
+    rows = open_rows(sources := sources_of(inputs), layout, likely, columns.id)
     if len(rows.tables) < 2:
-        raise InputError("A blend needs two files or more, with one model in each.")
+        of_hub = " Give a hub's files one round at a time." * (len(sources) > 1 and not sources[0].run)
+        raise InputError(f"A blend needs two files or more, with one model in each.{of_hub}")
     every = [TableRoles(rows, number) for number in range(len(rows.tables))]
     job, first = JobRoles(every[0], every), every[0]
     names = [model.name for model in named_after_files(job, [[s.model(0)] for s in every])]
-    for roles in every:
+    if quantiles := columns.id is None and line_up_quantiles(rows, columns):
+        columns = replace(columns, y_pred=quantiles)
+    for roles in () if quantiles else every:
         _find_id(roles, first, columns)
     matched, notices = _match_columns(every, columns)
-    notices += _pair_rows(job, matched)
+    notices += [] if quantiles else _pair_rows(job, matched)
 
     candidates = _copies(rows, every, matched)
     # Two programs spell one time differently, so it would pass for a prediction.
@@ -81,7 +85,7 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
     ids = [whole[at].name for at in first.ids]
     kept = [column for column in whole if not _is_blank(column)]
     runs = {name: count for name, count in Counter(names).items() if count > 1}
-    for name in runs if not ids else ():
+    for name in () if ids or quantiles else runs:
         own = [column.numbers() for column, n in zip(chosen[-1], names, strict=True) if n == name]
         notices += doubt_other_rows(name, own)
     notices += [averaged_notice(runs)] if runs else []

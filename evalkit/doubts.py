@@ -12,6 +12,7 @@ DOUBTS = {
     "unsure_column": "under a gate, a column would be left out only for the form of its values",
     "column_named_0": "a lone column `0` may score class 0, or be one that pandas did not name",
     "pooled_models": "every id comes once for each value of a column that may name models",
+    "pooled_seeds": "an interval or gate would pool seeds that cannot be read as runs",
     "several_filters": "a log of lm-evaluation-harness scores each example under several filters",
     "unused_weights": "a column called `weight` may hold row weights",
     "dropped_predictions": "under a gate, `--drop-missing` would drop rows that a model missed",

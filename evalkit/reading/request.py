@@ -67,6 +67,12 @@ class ReadRequirements:
         return of_metrics | dict.fromkeys(self.prices, "the recipe, which decides by its prices")
 
     @property
+    def pass_at(self) -> tuple[int, ...]:
+        """Each k of pass@k."""
+        metrics = self.metrics if self.values else ()
+        return tuple(sorted({int(k) for metric in metrics for k in metric.arguments}))
+
+    @property
     def scaled(self) -> list[Metric]:
         """The metrics that need the series' history."""
         return [metric for metric in self.metrics if metric.history_power]

@@ -22,6 +22,7 @@ from evalkit.reading.infer.stacks import (
     columns_crossed_with_id,
     likely_id_columns,
     named_like_models,
+    seed_column,
     surely_names_models,
 )
 from evalkit.reading.infer.truth import with_truth
@@ -49,7 +50,7 @@ class Unstacked(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Stack:
+class Stack:
     """A table, split by the column that names its models."""
 
     roles: TableRoles
@@ -58,7 +59,7 @@ class _Stack:
     """Each model's rows, with the models in the order in which they first come."""
 
     @classmethod
-    def of(cls, roles: TableRoles, position: int) -> "_Stack":
+    def of(cls, roles: TableRoles, position: int) -> "Stack":
         names = Column(roles.table, position)
         if (absent := names.missing(is_text=True)) is not None:
             names.fail(absent, "the model's name is missing. Fill it in, or remove the row.")
@@ -128,6 +129,14 @@ class _Stack:
         codes = id_codes(self.columns(self.roles.ids))
         return all(len(np.unique(codes[rows])) == codes.max() + 1 for rows in self.parts.values())
 
+    def has_runs(self, seed: int) -> bool:
+        """Whether each seed of each model has every id once, whichever seeds a model has."""
+        if not (ids := self.roles.ids):
+            return False
+        run = [self.position, seed]
+        runs, each, both = (id_codes(self.columns(key)).max() + 1 for key in (run, ids, run + ids))
+        return bool(runs * each == both == len(self.roles.table))
+
     def truth_agrees(self, parts: Sequence[Array]) -> bool:
         first, *others = (self.columns(self.roles.truth, rows) for rows in parts)
         pairs = (pair for other in others for pair in zip(first, other, strict=True))
@@ -174,7 +183,7 @@ def doubt_unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) 
         for field in columns_crossed_with_id(roles, columns, needs, small):
             job = with_truth(assign_roles(rows, columns, needs), columns, needs)
             own = next(other for other in job.all if other.number == roles.number)
-            stack = _Stack.of(
+            stack = Stack.of(
                 own if columns.truth is None else replace(own, truth=[]), field.place.position
             )
             if stack.position not in own.truth and stack.is_keyed_by(
@@ -186,7 +195,7 @@ def doubt_unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) 
     return []
 
 
-def _doubt(stack: _Stack, cause: str, may_name_models: bool, needs: ReadRequirements) -> Doubt:
+def _doubt(stack: Stack, cause: str, may_name_models: bool, needs: ReadRequirements) -> Doubt:
     message = (
         f"{stack.roles.table.name}: {cause} {listed(stack.parts)} in the column "
         f"{quoted(stack.name)}. If those are models, one figure for all their rows would be that "
@@ -223,7 +232,7 @@ def _unstack(
             if at not in roles.truth:
                 # Beside a truth file, a column with the truth's name may be the prediction.
                 own = roles if columns.truth is None else replace(roles, truth=[])
-                candidates.append(_Stack.of(own, at))
+                candidates.append(Stack.of(own, at))
         if found := _likeliest(candidates, stated, columns, needs, alone):
             stacks[roles.number], key, differ = found
         elif unsure := [stack for stack in candidates if _may_be_models(stack)]:
@@ -250,12 +259,15 @@ def _unstack(
 
 
 def _likeliest(
-    stacks: Sequence[_Stack], stated: bool, columns: Columns, needs: ReadRequirements, alone: bool
-) -> tuple[_Stack, list[int] | None, bool] | None:
+    stacks: Sequence[Stack], stated: bool, columns: Columns, needs: ReadRequirements, alone: bool
+) -> tuple[Stack, list[int] | None, bool] | None:
     """The stack that holds models, the key of their rows, and whether those rows differ."""
     for stack in stacks:
-        if (key := _key(stack, columns, needs, alone)) is not None:
+        if (key := pairing_key(stack, columns, needs, alone)) is not None:
             return stack, key, False
+    for stack in () if needs.fitting or needs.query else stacks:
+        if (seed := seed_column(stack.roles, columns, needs)) is not None and stack.has_runs(seed):
+            return stack, None, False
     for stack in () if needs.query else stacks:
         for key in _loose_keys(stack, columns, alone):
             if stack.overlaps_on(key) and stack.has_one_truth_for(key):
@@ -270,7 +282,7 @@ def _likeliest(
     return None
 
 
-def _may_be_models(stack: _Stack) -> bool:
+def _may_be_models(stack: Stack) -> bool:
     """Whether rows that cannot be matched may yet be of several models, and not of a feature."""
     if stack.roles.truth and not stack.shares_truths() and not stack.has_ids_in_common():
         return False
@@ -294,7 +306,9 @@ def _stated(
     return found
 
 
-def _key(stack: _Stack, columns: Columns, needs: ReadRequirements, alone: bool) -> list[int] | None:
+def pairing_key(
+    stack: Stack, columns: Columns, needs: ReadRequirements, alone: bool
+) -> list[int] | None:
     """The columns that pair the models' rows: none if their order does, None if nothing does."""
     roles = stack.roles
     given = (
@@ -312,7 +326,7 @@ def _key(stack: _Stack, columns: Columns, needs: ReadRequirements, alone: bool) 
     return [] if not given and stack.agrees_in_order() else None
 
 
-def _possible_keys(stack: _Stack, columns: Columns) -> Iterator[list[int]]:
+def _possible_keys(stack: Stack, columns: Columns) -> Iterator[list[int]]:
     """Each column that all models share, and then ever more of those together."""
     free = _free_columns(stack, columns)
     shared = [at for at in free if stack.sorted_by([at])]
@@ -325,7 +339,7 @@ def _possible_keys(stack: _Stack, columns: Columns) -> Iterator[list[int]]:
         yield sorted(key)
 
 
-def _loose_keys(stack: _Stack, columns: Columns, alone: bool) -> Iterator[list[int]]:
+def _loose_keys(stack: Stack, columns: Columns, alone: bool) -> Iterator[list[int]]:
     """The columns that may name the observations of models that do not all have the same ones."""
     if stack.roles.ids:
         yield stack.roles.ids
@@ -341,7 +355,7 @@ def _loose_keys(stack: _Stack, columns: Columns, alone: bool) -> Iterator[list[i
             yield sorted(free)
 
 
-def _free_columns(stack: _Stack, columns: Columns) -> list[int]:
+def _free_columns(stack: Stack, columns: Columns) -> list[int]:
     """The columns that may be part of a key, ids first."""
     roles, table = stack.roles, stack.roles.table
     flagged = [*split_names(columns.y_pred), *split_names(columns.proba), *each(columns.weight)]
@@ -356,7 +370,7 @@ def _free_columns(stack: _Stack, columns: Columns) -> list[int]:
     return free[:_KEYS_TO_TRY]
 
 
-def _refuse_other_items(stack: _Stack) -> None:
+def _refuse_other_items(stack: Stack) -> None:
     """The first model's rows serve as the judgements, so they must judge every model's items."""
     key = [stack.roles.by_role["query"], stack.roles.by_role["item"]]
     if stack.roles.truth and not stack.is_keyed_by(key):
@@ -367,7 +381,7 @@ def _refuse_other_items(stack: _Stack) -> None:
         )
 
 
-def _split(rows: Rows, stacks: dict[int, _Stack]) -> Rows:
+def _split(rows: Rows, stacks: dict[int, Stack]) -> Rows:
     files = names_from_paths([stack.roles.table.name for stack in stacks.values()])
     file_names = dict(zip(stacks, files, strict=True))
     tables, sources = list[Table](), []
@@ -383,7 +397,7 @@ def _split(rows: Rows, stacks: dict[int, _Stack]) -> Rows:
     return rows.with_tables(tables, sources)
 
 
-def _notice(stack: _Stack) -> Notice:
+def _notice(stack: Stack) -> Notice:
     message = (
         f"Took {listed(stack.parts)} in the column {quoted(stack.name)} for models stacked in "
         "rows, as they share their observations."

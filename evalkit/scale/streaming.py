@@ -25,7 +25,7 @@ from evalkit.reading import Reading, ReadRequirements
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.infer.printed import unwrapped
 from evalkit.reading.infer.roles import likely_names
-from evalkit.reading.infer.stacks import named_stack, unnamed_stack
+from evalkit.reading.infer.stacks import named_stack, stack_of_seeds, unnamed_stack
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.inputs import labelled
 from evalkit.reading.inputs.values import infer_values, repeating_id
@@ -154,6 +154,10 @@ class ShardScorer:
         if level_column(survey.tables[0]) is not None:
             raise NeedsAllRows("forecasts with a row for each quantile")
         _refuse_stack(named_stack(survey, self.columns, self.needs))
+        if seeds := stack_of_seeds(survey, self.columns, self.needs):
+            raise NeedsAllRows(
+                f"runs stacked in rows, as {quoted(seeds)} may name ({Flag('--ignore')} pools them)"
+            )
         if unwrapped(survey.tables[0], self.columns) is not survey.tables[0]:
             raise NeedsAllRows("predictions saved as lists, vectors or percentages")
         first, infer = Rows.first_of(survey), infer_values if self.needs.values else labelled.infer

@@ -120,7 +120,7 @@ def named_after_files(job: JobRoles, found: Sequence[list[Model]]) -> list[Model
         replace(model, name=name if len(of_file) == 1 else f"{name}:{model.name}")
         if name
         else model
-        for name, of_file in zip(_file_names(job.predictions), found, strict=True)
+        for name, of_file in zip(file_names(job.predictions), found, strict=True)
         for model in of_file
     ]
     for place in (place for model in models for place in model.places):
@@ -135,10 +135,11 @@ def named_after_files(job: JobRoles, found: Sequence[list[Model]]) -> list[Model
     return models
 
 
-def _file_names(tables: Sequence[TableRoles]) -> list[str | None]:
+def file_names(tables: Sequence[TableRoles], always: bool = False) -> list[str | None]:
+    """A lone file has no name unless `always` asks, and its runs have none: its columns do."""
     names = [roles.source.model for roles in tables]
-    unnamed = [at for at, name in enumerate(names) if name is None]
-    if len(tables) > 1 and unnamed:
+    unnamed = [at for at, own in enumerate(tables) if names[at] is None and not own.source.run]
+    if unnamed and (len(tables) > 1 or (always and tables[0].source.path)):
         paths = [tables[at].table.name for at in unnamed]
         for at, name in zip(unnamed, names_from_paths(paths), strict=True):
             names[at] = name

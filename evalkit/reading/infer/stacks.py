@@ -36,6 +36,7 @@ _NEVER_MODELS = re.compile(
     r"|id\d"
 )
 """Repeats of one model, and the times, ranks and items that an id may have a row for each of."""
+_SEED = re.compile(r"((random|train|training|run|model|init)_?)?seed|random_state")
 _DATE = re.compile(r"\d{4}-\d\d.*|\d\d?[/.]\d\d?[/.]\d{2,4}.*")
 _FEW_MODELS = 20
 _COLUMNS_TO_TRY = 100
@@ -95,6 +96,23 @@ def named_like_models(roles: TableRoles, columns: Columns, needs: ReadRequiremen
         if 2 * sizes[len(sizes) // 2 - 1] >= sizes[-1] or (sure and len(sizes) <= _FEW_MODELS):
             found.append(field)
     return found
+
+
+def seed_column(roles: TableRoles, columns: Columns, needs: ReadRequirements) -> int | None:
+    """A column of several seeds that no option uses, each of which has several rows."""
+    header = roles.table.header
+    named = [at for at, name in enumerate(header) if _SEED.fullmatch(name_key(name))]
+    for at in (at for at in named if at in _unclaimed(roles, columns, needs)):
+        if 1 < len(sizes := _sizes(roles.field(at))) <= limits.STACKED_MODELS and sizes[-1] > 1:
+            return at
+    return None
+
+
+def stack_of_seeds(evidence: Evidence, columns: Columns, needs: ReadRequirements) -> str | None:
+    """A column of seeds that have as many rows each, as runs do. Only all rows can confirm it."""
+    roles = TableRoles(evidence, 0)
+    at = seed_column(roles, columns, needs)
+    return None if at is None or len({*_sizes(roles.field(at))}) > 1 else roles.table.header[at]
 
 
 def likely_id_columns(roles: TableRoles, columns: Columns) -> list[int]:

@@ -31,6 +31,7 @@ from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.long_form import with_a_row_a_forecast
 from evalkit.reading.pipeline import Reading, open_predictions, reading_of
 from evalkit.reading.request import ReadRequirements
+from evalkit.reading.seeds import with_seeds_as_runs
 from evalkit.reading.table_roles import JobRoles
 from evalkit.reading.training_rows import without_filter_columns, without_training_rows
 from evalkit.reading.unmatched import with_negatives
@@ -57,8 +58,10 @@ def read(
     rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows = with_negatives(without_training_rows(rows, columns, needs), columns, needs)
     rows, unstacked, about_stacks, apart = unstack(rows, columns, needs)
-    found.note(about_stacks)
-    schema = infer(rows, unstacked, as_one_model(needs, apart) if apart else needs, found)
+    own_needs = as_one_model(needs, apart) if apart else needs
+    rows, unstacked, about_seeds = with_seeds_as_runs(rows, columns, unstacked, own_needs, apart)
+    found.note([*about_stacks, *about_seeds])
+    schema = infer(rows, unstacked, own_needs, found)
     found.note(doubt_unnamed_stacks(rows, replace(columns, model=unstacked.model or apart), needs))
     reading = reading_of(rows, schema, found.notices, keep_ids=needs.fitting)
     if history:

@@ -29,6 +29,7 @@ from evalkit.reading.infer.stages import Inference
 from evalkit.reading.pipeline import Reading, reading_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
+from evalkit.reading.seeds import with_seeds_as_runs
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.reading.training_rows import without_training_rows
 from evalkit.reading.unstack import (
@@ -97,7 +98,7 @@ def read_values(
     rows = rows.with_tables(rows.tables, harness.named_after_folders(rows.sources))
     _fetch_in_one_pass(assign_roles(rows, columns, needs), needs)
     rows = without_training_rows(rows, columns, needs)
-    found.job = job = _roles(rows, columns, needs)
+    found.job = job = _roles(rows, given := columns, needs)
     if columns.id is None and len(job.ids) == len(job.all):
         columns = replace(columns, id=[place.name for place in job.ids[0]])
     if columns.model is None and (stack := stacked_models(job, columns, needs)):
@@ -107,6 +108,8 @@ def read_values(
     rows, columns, about_stacks, apart = unstack(rows, columns, needs)
     found.note(doubt for doubt in about_stacks if isinstance(doubt, Doubt))
     own_needs = as_one_model(needs, apart) if apart else needs
+    rows, columns, about_seeds = with_seeds_as_runs(rows, given, columns, own_needs, apart)
+    found.note(about_seeds)
 
     found.job = job = _roles(rows, columns, own_needs)
     if any(is_harness_log(table.header) for table in rows.tables):
@@ -154,12 +157,8 @@ def _roles_in_shards(evidence: Evidence, columns: Columns, needs: ReadRequiremen
 def _roles(rows: Rows, columns: Columns, needs: ReadRequirements) -> JobRoles:
     job = assign_roles(rows, columns, needs)
     if columns.id is None:
-        assign_question_id(job, sampled=bool(_pass_at(needs)))
+        assign_question_id(job, sampled=bool(needs.pass_at))
     return job
-
-
-def _pass_at(needs: ReadRequirements) -> tuple[int, ...]:
-    return tuple(sorted({int(k) for metric in needs.metrics for k in metric.arguments}))
 
 
 def _fetch_in_one_pass(job: JobRoles, needs: ReadRequirements) -> None:
@@ -260,7 +259,7 @@ def _schema(
     schema = stages.schema_of(job, VALUES, Classes(), models, required, needs)
     kinds = {name: _kind(job, (m.by_class[name] for m in models), words) for name in needs.values}
     return replace(
-        schema, stacked_by=columns.model, words=words, value_kinds=kinds, pass_at=_pass_at(needs)
+        schema, stacked_by=columns.model, words=words, value_kinds=kinds, pass_at=needs.pass_at
     )
 
 

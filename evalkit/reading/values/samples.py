@@ -78,8 +78,8 @@ def about_samples(tables: Sequence[Questions], ids: Sequence[str], gated: bool) 
     for name in dict.fromkeys(filter(None, map(_seed_column, tables))):
         yield Notice(
             "seeds_as_samples",
-            f"The samples differ in {quoted(name)}. If each is of another training, their luck is "
-            "not counted: save a file for each, and pass them as NAME='glob'.",
+            f"The samples differ in {quoted(name)}. They are taken for draws of one trained "
+            "model, so no luck between trainings is counted for them.",
         )
     if lost := sum(map(dropped_samples, tables)):
         yield Notice("dropped_rows", f"Left out {counted(lost, 'sample')} for a missing value.")

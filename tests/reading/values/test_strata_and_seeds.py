@@ -18,7 +18,7 @@ def test_an_accent_is_one_letter_however_it_is_encoded(value):
     assert value(table, "correct", **OPTIONS) == 0.75
 
 
-@pytest.mark.parametrize(("seeds", "told"), [("0101", True), ("0011", False)])
+@pytest.mark.parametrize(("seeds", "told"), [("0123", True), ("0101", False), ("0011", False)])
 def test_seeds_that_are_averaged_as_samples_are_pointed_out(notices, seeds, told):
     rows = "".join(f"{n // 2},{seed},{n % 3 > 0}\n" for n, seed in enumerate(seeds))
     assert ("seeds_as_samples" in notices(f"id,seed,correct\n{rows}", value="correct")) == told

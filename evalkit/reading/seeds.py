@@ -1,6 +1,6 @@
 """Seeds that each cover a table's rows are runs of its model, as a file for each would be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from evalkit.reading.ids import id_codes
 from evalkit.reading.infer.groups import assign_weights, count_values
 from evalkit.reading.infer.models import file_names
 from evalkit.reading.infer.roles import assign_roles
-from evalkit.reading.infer.stacks import seed_column
+from evalkit.reading.infer.stacks import likely_id_columns, seed_column
 from evalkit.reading.infer.truth import with_truth
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -51,7 +51,7 @@ def with_seeds_as_runs(
         if not apart and (found := _key_of_runs(stack, columns, needs)) is not None:
             runs[roles.number], key = stack, [roles.table.header[own] for own in found]
         elif needs.resampled or needs.gated:
-            notices += _doubt_pooling(stack, needs, apart)
+            notices += _doubt_pooling(stack, columns, needs, apart)
     if not runs:
         return rows, columns, notices[:1]
     names = file_names(job.predictions, always=bool(needs.values))
@@ -69,7 +69,7 @@ def _key_of_runs(stack: Stack, columns: Columns, needs: ReadRequirements) -> lis
     roles, layout = stack.roles, stack.roles.table.layout
     if _draws_on_seeds(stack, needs) or _parts_differ(stack):
         return None
-    if layout.unmatched == "drop" and _shares_ids(stack):
+    if layout.unmatched == "drop" and _shares_ids(stack, roles.ids):
         return roles.ids if needs.values or stack.overlaps_on(roles.ids) else None
     if not needs.values:
         return pairing_key(stack, columns, needs, alone=len(roles.evidence.tables) == 1)
@@ -83,9 +83,9 @@ def _count(stack: Stack, *positions: int) -> int:
     return count_values(*stack.columns(positions))
 
 
-def _shares_ids(stack: Stack) -> bool:
+def _shares_ids(stack: Stack, ids: Sequence[int]) -> bool:
     """Whether ids come under several seeds, and a seed has most of them."""
-    if not (ids := stack.roles.ids):
+    if not ids:
         return False
     return 2 * _count(stack, *ids, stack.position) > _count(stack, *ids) * len(stack.parts)
 
@@ -112,22 +112,35 @@ def _parts_differ(stack: Stack) -> bool:
     return not all(np.array_equal(first, other) for other in others)
 
 
-def _doubt_pooling(stack: Stack, needs: ReadRequirements, apart: str | None) -> Iterator[Doubt]:
-    roles, ignore = stack.roles, ["--ignore", stack.name]
-    if _draws_on_seeds(stack, needs) or (_parts_differ(stack) and not apart):
+def _doubt_pooling(
+    stack: Stack, columns: Columns, needs: ReadRequirements, apart: str | None
+) -> Iterator[Doubt]:
+    roles, table = stack.roles, stack.roles.table
+    ids = roles.ids or likely_id_columns(roles, columns)
+    # The folds of --per are the units, and each seed draws its own.
+    if _draws_on_seeds(stack, needs) or ("per" in roles.by_role and _parts_differ(stack)):
         return
-    if _shares_ids(stack):
-        cause, ways_out = "do not all have the same ids", [["--unmatched", "drop"], ignore]
-        if roles.table.layout.unmatched == "drop":
-            cause, ways_out = "cannot be paired by id", [ignore]
-    elif needs.values and not roles.ids and len({*map(len, stack.parts.values())}) == 1:
+    if not _shares_ids(stack, ids):
+        if ids or not needs.values or len({*map(len, stack.parts.values())}) > 1:
+            return
         cause = "have no id to pair their rows"
-        ways_out = [["--id", "COLUMN"], ["--group", stack.name], ignore]
+        ways_out = [["--id", "COLUMN"], ["--group", stack.name]]
+    elif apart:
+        cause = "are of models with different rows"
+        ways_out = [["--where", f"{apart}={table.first_cells(roles.slices[apart])[0]}"]]
+    elif _parts_differ(stack):
+        cause, ways_out = "differ in their slices, groups or weights", []
+    elif table.layout.unmatched == "drop" and roles.ids:
+        cause, ways_out = "cannot be paired by id", []
     else:
-        return
+        named = [] if roles.ids else ["--id", table.header[ids[0]]]
+        cause, ways_out = "do not all have the same ids", [[*named, "--unmatched", "drop"]]
+    # Without its seed, an id that repeats cannot be joined to another table's.
+    if needs.values or not (apart or roles.evidence.tables[1:]):
+        ways_out.append(["--ignore", stack.name])
     yield Doubt(
         "pooled_seeds",
-        f"{roles.table.name}: the {counted(len(stack.parts), 'seed')} in the column "
+        f"{table.name}: the {counted(len(stack.parts), 'seed')} in the column "
         f"{quoted(stack.name)} {cause}, so they cannot be read as runs. If each is of another "
         "training, pooling them would leave their luck out of every interval, verdict and gate.",
         ways_out,

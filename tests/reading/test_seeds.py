@@ -126,3 +126,14 @@ def test_a_seed_for_each_row_or_a_feature_so_called_makes_no_runs(kind):
     table = make([1, 2, 3])
     for other in (table.assign(seed=range(180)), table.assign(id=range(180))):
         assert evalkit.score(other, interval=True, **options).results[0].runs is None
+
+
+def test_seeds_that_cannot_be_paired_are_not_pooled_without_a_word():
+    table = trainings([1, 2, 3]).drop(columns="error")
+    with pytest.raises(evalkit.InputError, match="differ in their slices"):
+        evalkit.score(table.assign(high=table.y_pred > 0), "rmse", by="high", interval=True)
+    short = table.rename(columns={"id": "example_id"})[:-5]
+    with pytest.raises(evalkit.InputError, match="do not all have the same ids"):
+        evalkit.score(short, "rmse", interval=True)
+    kept = evalkit.score(short, "rmse", interval=True, id="example_id", unmatched="drop")
+    assert kept.results[0].runs.count == 3

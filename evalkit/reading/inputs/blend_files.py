@@ -54,7 +54,8 @@ def read_blend_files(inputs: Inputs, columns: Columns, layout: FileFormat) -> Bl
     likely = likely_names(columns, ReadRequirements())
     rows = open_rows(sources := sources_of(inputs), layout, likely, columns.id)
     if len(rows.tables) < 2:
-        of_hub = " Give a hub's files one round at a time." * (len(sources) > 1 and not sources[0].run)
+        rounds = len(sources) > 1 and not sources[0].run
+        of_hub = " Give a hub's files one round at a time." if rounds else ""
         raise InputError(f"A blend needs two files or more, with one model in each.{of_hub}")
     every = [TableRoles(rows, number) for number in range(len(rows.tables))]
     job, first = JobRoles(every[0], every), every[0]

@@ -1,11 +1,11 @@
 """What the fitting commands share: judge a method on held-out folds, against a baseline."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -67,21 +67,23 @@ if TYPE_CHECKING:
 class FitResult(Result):
     """The result of `threshold`, `calibrate`, `prune` or `tune`."""
 
-    recipe: Recipe
-    """The steps fitted on all rows, to save or to apply."""
+    _recipe: Callable[[], Recipe] = field(repr=False, compare=False)
     _predictions: Callable[[], "pd.DataFrame"] = field(repr=False, compare=False)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """The steps fitted on all rows, to save or to apply."""
+        return replace(self._recipe(), _files=self._files)
 
     def predictions(self) -> "pd.DataFrame":
         """Each row's id, truth, fold and cross-fitted output (in sample, with `folds=0`)."""
         return self._predictions()
 
-    def _made_from(self, files: tuple[Path, ...]) -> Self:
-        return replace(self, _files=files, recipe=replace(self.recipe, _files=files))
-
     def __getstate__(self) -> dict[str, Any]:
-        # Pickle the finished frame, not the function that holds every model's rows. The frame's
-        # `copy` method stands in for that function.
-        return super().__getstate__() | {"_predictions": self._predictions().copy}
+        # Pickle the finished frame and recipe, not the functions that hold every model's rows.
+        # Functions that copy them stand in for those.
+        finished = {"_predictions": self._predictions().copy, "_recipe": partial(copy, self.recipe)}
+        return super().__getstate__() | finished
 
 
 class Fitting:
@@ -208,7 +210,9 @@ class Fitting:
             metrics, sections = distinct(metrics + regions.metrics), [*sections, *regions.sections]
             notices += regions.notices
         calibrators_tried = self.command in ("calibrate", "tune") and selected.name != "none"
-        promises = promises_of(
+        # Promises score more metrics, which a run that never asks for its recipe is spared.
+        promises = partial(
+            promises_of,
             selected,
             judged,
             metrics,
@@ -218,7 +222,7 @@ class Fitting:
             sought_probabilities=calibrators_tried and self.loss.needs == "probabilities",
             new_prior=bool(afterwards),
         )
-        expects = replace(expectations(reading, steps, self.metrics[0]), promises=promises)
+        expects = expectations(reading, steps, self.metrics[0])
         return FitResult(
             **result_fields(self.command, reading, metrics, notices, steps),
             results=tuple(rows),
@@ -227,7 +231,7 @@ class Fitting:
             against_best_single=gains[1] if len(gains) > 1 else None,
             method=selected.fit.method,
             sections=(Folds(list(self._fold_scores(selected, rivals))), *sections),
-            recipe=Recipe(expects, steps),
+            _recipe=lambda: Recipe(replace(expects, promises=promises()), steps),
             _best=member_of(best_single) if best_single else None,
             _asked=tuple(metric.name for metric in asked),
             _predictions=partial(_predictions_frame, reading, output, afterwards),

@@ -218,7 +218,7 @@ def _baseline(name: str | None, data: Predictions) -> str:
 
 
 def _on_leaderboard(data: Predictions, plan: _ComparePlan) -> list[Metric]:
-    first = [metric for metric in plan.ranked if not metric.promises][:1]
+    first = [metric for metric in plan.ranked if metric.ranks][:1]
     return first if len(data.models) >= Leaderboard.FEWEST_MODELS else []
 
 
@@ -350,6 +350,12 @@ def _about_promises(metrics: Sequence[Metric]) -> Iterator[Notice]:
             "coverage_not_ranked",
             f"The widest interval has the most {listed(names, show=str)}, so more is not better. "
             "To rank the models, use interval_score or wis.",
+        )
+    elif names := [metric.name for metric in metrics if not metric.ranks]:
+        yield Notice(
+            "coverage_not_ranked",
+            f"An interval that covers nothing has the least {listed(names, show=str)}, so less is "
+            "not better. To rank the models, use interval_score or wis.",
         )
 
 

@@ -141,7 +141,7 @@ def facts_of(metric: Metric) -> MetricFacts:
         list(metric.aliases),
         metric.needs,
         metric.arguments[0] if metric.promises and metric.arguments else None,
-        metric.direction != "none" and not metric.promises,
+        metric.direction != "none" and metric.ranks,
     )
 
 

@@ -75,6 +75,7 @@ def _interval(output: Output, c: float | None) -> tuple[Array, Array]:
     marks_rows=True,
     averages_marks=True,
     promises=True,
+    ranks=False,
     **OF_INTERVALS,
 )
 def covered(data: Predictions, output: Output, c: float | None = None) -> Array:
@@ -92,6 +93,7 @@ def covered(data: Predictions, output: Output, c: float | None = None) -> Array:
     # Bounds that cross are scored as given, and their width is negative.
     bounds=(-math.inf, math.inf),
     undefined="an interval has no ends",
+    ranks=False,
     **OF_INTERVALS,
 )
 def width(data: Predictions, output: Output, c: float | None = None) -> Array:

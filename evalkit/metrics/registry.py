@@ -134,6 +134,8 @@ class Metric:
     There are none if it takes whichever a model has."""
     promises: bool = False
     """Whether its argument is the value that a sound model would have."""
+    ranks: bool = True
+    """Whether the better value shows the better model. Useless bounds can win width or coverage."""
     least: Callable[[Predictions], float] | None = None
     """The lower bound on given rows, where it depends on them."""
     prices: tuple[tuple[str, float | str], ...] = ()

@@ -22,7 +22,7 @@ def leaderboard(
     entries = [
         entry
         for metric in metrics
-        if metric.direction != "none" and not metric.promises
+        if metric.direction != "none" and metric.ranks
         for entry in _standings(scorers, metric, rows, uncertainty)
     ]
     return [Leaderboard(entries)] if any(entry.rank for entry in entries) else []

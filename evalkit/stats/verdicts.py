@@ -71,8 +71,8 @@ def verdicts(
             # A gate's p-value is corrected for fewer tests, so it may be the smaller. If the gate
             # fails, that p-value is used, so that the verdict says "worse" too.
             p_adjusted = min(adjusted) if adjusted[1] <= 1 - level else adjusted[0]
-            # Coverage can be too high as well, so only a margin makes a change in it "worse".
-            neutral = trial.metric.promises and adjusted[1] > 1 - level
+            # Bounds can be too wide or too narrow, so only a margin makes such a change "worse".
+            neutral = not trial.metric.ranks and adjusted[1] > 1 - level
             fall, rise = _VERDICTS["none" if neutral else trial.metric.direction]
             verdict = rise if (comparison.difference or 0) > 0 else fall
             if trial.tested.differs.method == NO_VALUE:

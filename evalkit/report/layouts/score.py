@@ -228,7 +228,7 @@ def _grid(result: Findings, title: str, named: Mapping[str, ByMetric], sliced: b
         rows = [by_metric[metric] for by_metric in named.values()]
         target = extreme((row.value for row in rows), direction, best=not sliced)
         if not (result._metrics[metric].ranks or sliced):
-            # An interval that covers more than it promises is too wide, and not the best.
+            # The widest interval covers most, and the narrowest may cover nothing.
             target = None
         cells = [marked(metric, row.value, target, "worst" if sliced else "best") for row in rows]
         for at, row in enumerate(rows):

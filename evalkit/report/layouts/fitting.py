@@ -223,10 +223,32 @@ def _outcome(result: Findings) -> list[str]:
             continue
         if gain.low is not None:
             breaks = bool(_broken(result, rival.role, rival.model))
-            lines.append(_gain(gain, breaks, by_fold=bool(_by_fold_note(result))))
+            loss = "The price of the constraint" if breaks else "A real loss"
+            if _saves_best_single(result) and not breaks:
+                loss = "Choosing anew in each fold did worse"
+            lines.append(_gain(gain, loss, by_fold=bool(_by_fold_note(result))))
         elif gain.undefined and len(result._steps) > bool(coverage_of(result)):
             lines.append(f"No gain is claimed: {gain.undefined}.")
+    if _saves_best_single(result) and _folds_chose_otherwise(result):
+        lines.append(
+            f"The recipe is just {result._best}, the best single member. "
+            f"The {number(selected.value)} judges the search, which chose otherwise in some folds."
+        )
     return lines
+
+
+def _saves_best_single(result: Findings) -> bool:
+    """Whether the fit on all rows came out as the best single member, unchanged."""
+    if not result._steps or [*result._steps[0].member_weights] != [result._best]:
+        return False
+    first = result.first_metric[0], IN_SAMPLE
+    rows = [row for row in result.results if (row.metric, row.basis) == first]
+    ours = next(row.value for row in rows if row.role == SELECTED)
+    return any(row.model == BEST_SINGLE and number(row.value) == number(ours) for row in rows)
+
+
+def _folds_chose_otherwise(result: Findings) -> bool:
+    return any(number(f.value) != number(f.best_single) for f in result.entries(Folds))
 
 
 def _by_fold_note(result: Findings) -> list[str]:
@@ -258,15 +280,13 @@ def _broken(result: Findings, role: str, name: str) -> str:
     return " and ".join(each.rule for each in breaches if (each.role, each.model) == (role, name))
 
 
-def _gain(gain: Comparison, baseline_breaks: bool, by_fold: bool) -> str:
+def _gain(gain: Comparison, loss: str, by_fold: bool) -> str:
     """Say the gain in words, because a signed number misleads where lower is better."""
     change, low, high = gain.difference or 0, gain.low or 0, gain.high or 0
     way = "lower" if change < 0 else "higher"
     if change < 0:
         low, high = 0 - high, 0 - low
-    words = {"better": "A real gain", "worse": "A real loss"}.get(gain.verdict, "Within noise")
-    if baseline_breaks and gain.verdict == "worse":
-        words = "The price of the constraint"
+    words = {"better": "A real gain", "worse": loss}.get(gain.verdict, "Within noise")
     moved = f"{way} by {number(abs(change))}" if change else "the same"
     moved += ", fold by fold" if by_fold else ""
     return f"{words}: {gain.metric} is {moved} (95% interval {span(low, high)})."
@@ -285,6 +305,7 @@ def _methods(result: Findings) -> TextTable:
             continue
         honest = {method: values[*method, metric, basis] for method in methods}
         best = extreme((x for method, x in honest.items() if method not in broken), direction)
+        best = best if result._metrics[metric].ranks else None
         columns[with_arrow(metric, result.directions)] = [
             marked(metric, x, None if method in broken else best) for method, x in honest.items()
         ]

@@ -92,3 +92,15 @@ def test_coverage_repairs_the_blends_bounds():
 def test_what_cannot_be_blended_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         evalkit.tune(forecasts(), **options)
+
+
+def test_a_recipe_that_is_the_best_member_is_not_called_a_loss():
+    # The second member is the better one only in the first days, which mislead the early folds.
+    early, late = forecasts(60, noise=(4, 1)), forecasts(300, noise=(1, 30))
+    frame = pd.concat([early, late]).assign(day=np.arange(360) // 10)
+    result = evalkit.tune(frame, "wis", time="day")
+    assert result.against_best_single.verdict == "worse"
+    shown = " ".join(str(result).split())
+    assert "Choosing anew in each fold did worse" in shown
+    assert "The recipe is just a, the best single member." in shown
+    assert "real loss" not in shown

@@ -124,6 +124,13 @@ class Gate:
     """The judged value that came closest to failing, in words, for a reviewer of a pass."""
     failed_on: tuple[tuple[str, str, Slice], ...] = field(default=(), compare=False, repr=False)
     """The model, metric and slice of each value that broke it, so that a report can lead there."""
+    excused: bool = field(default=False, compare=False, repr=False)
+    """Whether a value missed the rule, but by no more than chance."""
+
+    @property
+    def as_passed(self) -> str:
+        """The rule, with the reason for a pass that its value would not explain."""
+        return f"{self.rule} ({self.closest})" if self.excused else self.rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,7 +203,7 @@ class MetricFacts:
     promised: float | None = None
     """The value that a sound model would have, as 0.8 is for coverage@0.8."""
     ranks: bool = True
-    """Whether one end of its range is the best. The most coverage is not."""
+    """Whether one end of its range is the best. The most coverage is not, nor the least width."""
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,15 @@ class MonitorOptions(RecipeInput, Audit, FileFormat, Uncertainty):
     y_true: Annotated[
         Names | None, Option("Truth column, which may have gaps (default: as when fitted).", "COL")
     ] = None
+    unmatched: Annotated[
+        str,
+        Option(
+            "Rows with no truth yet are kept; pass negative to count them as negatives. Ids that "
+            "one of several files of predictions lacks: refuse or drop.",
+            "HOW",
+            panel=ROWS,
+        ),
+    ] = "refuse"
     by: By = None
     max_drop: Annotated[
         Amounts | None,

@@ -333,3 +333,19 @@ def test_a_rare_class_that_doubles_is_noticed_on_many_rows():
         assert ("shifted_input" in codes(run(recipe, y_pred=rows(rate)["y_pred"]))) == (
             rate > 0.005
         )
+
+
+def test_a_pass_says_when_a_shortfall_is_within_chance(budget):
+    def shown(flagged):
+        scores = np.where(np.arange(100) < flagged, 0.99, 0.01)
+        result = evalkit.monitor(budget.recipe, y_pred=scores)
+        assert result.passed
+        return " ".join(str(result).split())
+
+    assert re.search(r"PASS flag_rate<=0.1 \(.* is 0.12.*shortfall is within chance\)", shown(12))
+    assert "within chance" not in shown(8)
+
+
+def test_the_help_says_that_rows_without_a_truth_are_kept():
+    words = re.findall(r"\w+", invoke(["monitor", "--help"]).stdout)
+    assert "Rows with no truth yet are kept" in " ".join(words)

@@ -59,13 +59,14 @@ def _gate(rule: Rule, judged: Sequence[Row], broken: Sequence[Row], plan: Monito
         return f"{slice_name(row.slice)}: {row.metric} {verb} {row.value:.4g}{against}"
 
     closest = (min if rule.is_floor else max)(judged, key=lambda row: row.value or 0)
-    by_chance = "" if rule.holds(closest.value or 0) else ", which chance can explain"
+    excused = not (broken or rule.holds(closest.value or 0))
     return Gate(
         rule.text,
         not broken,
         tuple(map(in_words, broken)),
-        in_words(closest) + by_chance,
+        in_words(closest) + "; the shortfall is within chance" * excused,
         failed_on=tuple((row.model, row.metric, row.slice) for row in broken),
+        excused=excused,
     )
 
 

@@ -85,7 +85,7 @@ def _opening(document: Document) -> Iterator[str]:
     yield from map(_paragraph, rest)
     yield _paragraph(" · ".join(document.input_lines), "aside")
     for gate in document.passed:
-        yield f'<div class="box pass"><b>PASS</b> {escaped(gate.rule)}</div>'
+        yield f'<div class="box pass"><b>PASS</b> {escaped(gate.as_passed)}</div>'
     if notes := [f"<p><b>Note:</b> {escaped(each.message)}</p>" for each in document.notices]:
         yield f'<div class="box caution">{_folded(notes, _MOST_OPEN_NOTICES, "note")}</div>'
 

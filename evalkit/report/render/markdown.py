@@ -65,7 +65,7 @@ def _answer(document: Document) -> Iterator[str]:
     verdict, *rest = document.answer
     yield f"**{escaped(verdict).strip()}**" if document.failed else f"### {escaped(verdict)}"
     yield from map(_paragraph, rest)
-    yield from (f"✅ PASS {escaped(gate.rule)}" for gate in document.passed)
+    yield from (f"✅ PASS {escaped(gate.as_passed)}" for gate in document.passed)
     yield from map(escaped, document.input_lines)
     notes = [escaped(notice.message) for notice in document.notices]
     if len(notes) > _MOST_NOTICES:

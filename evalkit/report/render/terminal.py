@@ -184,7 +184,7 @@ def _document_lines(document: Document, screen: Screen) -> Iterator[str]:
     for at, line in enumerate(document.answer):
         yield from prose(line, "" if at else "bold")
     for gate in document.passed:
-        yield from prose(f"PASS {gate.rule}", "good", hanging="  ")
+        yield from prose(f"PASS {gate.as_passed}", "good", hanging="  ")
     for line in document.input_lines:
         yield from prose(line, "faint")
     for table in document.tables:

@@ -292,6 +292,8 @@ class Predictions:
     """Each row's place among the different times, if fits may learn only from earlier rows."""
     gap: int = 0
     """How many of those times, just before a fold, its fit must leave out."""
+    truth_times: Array | None = None
+    """If `times` are cutoffs whose windows overlap, each row's place among the times forecast."""
     series: Series | None = None
     history: History | None = None
     targets: tuple[str, ...] = ()
@@ -313,6 +315,7 @@ class Predictions:
             groups=_take(self.groups, rows),
             folds=self.folds and self.folds.take(rows),
             times=_take(self.times, rows),
+            truth_times=_take(self.truth_times, rows),
             series=self.series and self.series.take(rows),
             history=self.history and self.history.take(rows),
             per=self.per and self.per.take(rows),

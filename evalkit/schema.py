@@ -18,6 +18,9 @@ SERIES, WHEN, CUTOFF = "series of row", "time of row", "cutoff"
 OBSERVATION = "observation"
 """The role of the columns, taken together, that group the forecasts of overlapping windows."""
 
+TRUTH_TIME = "time of truth"
+"""The role of the time that a row forecasts, where --time parts the rows of one observation."""
+
 HORIZON = "horizon"
 """The slices that need no column. As a role, it is the cutoff under the name given to --by."""
 

@@ -37,7 +37,8 @@ class Split:
     def training_rows(self) -> Array:
         """All other rows, or all earlier ones up to the gap, less those of weight 0.
 
-        They are found on demand, as each fold has most rows.
+        An earlier cutoff's forecasts of the times that the fold forecasts are left out too.
+        The rows are found on demand, as each fold has most rows.
         """
         weights, times = self._data.weights, self._data.times
         allowed = np.ones(len(self._data), bool) if weights is None else weights > 0
@@ -46,6 +47,8 @@ class Split:
             allowed &= np.isin(np.arange(len(allowed)), self._offered)
         if times is not None:
             allowed &= times < times[self.held_out].min() - self._data.gap
+            if (truth_times := self._data.truth_times) is not None:
+                allowed &= truth_times < truth_times[self.held_out].min()
         return np.flatnonzero(allowed)
 
 
@@ -93,7 +96,7 @@ def with_inner_folds(data: Predictions, seed: int) -> Predictions:
     count = min(DEFAULT_FOLDS, _most_folds(data))
     fewest = 2 if data.times is None else 1
     folds = _make_folds(data, count, seed) if count >= fewest else None
-    if folds and data.gap:
+    if folds and _leaves_out_earlier_rows(data):
         # A block that the gap leaves nothing to learn from joins the first.
         starved = [int(split.name) for split in _starved(replace(data, folds=folds))]
         codes = np.maximum(folds.codes - len(starved), 0)
@@ -101,7 +104,13 @@ def with_inner_folds(data: Predictions, seed: int) -> Predictions:
     return replace(data, folds=folds)
 
 
+def _leaves_out_earlier_rows(data: Predictions) -> bool:
+    return data.times is not None and (data.gap > 0 or data.truth_times is not None)
+
+
 def _starved(data: Predictions) -> list[Split]:
+    if not _leaves_out_earlier_rows(data):
+        return []
     return [split for split in splits(data) if not len(split.training_rows())]
 
 
@@ -110,7 +119,7 @@ def with_reused_folds(data: Predictions, most: int, seed: int) -> Predictions:
 
     Otherwise it gets new inner folds.
     """
-    reusable = 3 <= len(splits(data)) <= most and not (data.gap and _starved(data))
+    reusable = 3 <= len(splits(data)) <= most and not _starved(data)
     return data if reusable else with_inner_folds(data, seed)
 
 
@@ -140,7 +149,12 @@ def assign_folds(data: Predictions, folding: Folding) -> tuple[Predictions, list
         folds = _make_folds(data, count, folding.seed)
     data = replace(data, folds=folds)
     if data.times is not None:
-        if data.gap and _starved(data):
+        if _starved(data):
+            if not data.gap:
+                raise InputError(
+                    "The windows overlap so far that a fold has no earlier truths to learn from. "
+                    f"Give {Flag('--time')} the column of the times that are forecast."
+                )
             first = counted(len(np.unique(data.times[folds.codes == 0])), "time")
             raise InputError(
                 f"{Flag('--gap', data.gap)} leaves the first fold nothing to learn from, with only "

@@ -7,13 +7,13 @@ import pytest
 import evalkit
 
 
-def backtest(series=3, step=1):
+def backtest(series=3, step=1, cutoffs=16):
     """Four steps ahead of each cutoff. Every forecast of an observation makes the same error."""
-    y, first, second = np.random.default_rng(0).normal(size=(3, series, 20))
+    y, first, second = np.random.default_rng(0).normal(size=(3, series, cutoffs + 4))
     rows = [
         (f"s{s}", t, cutoff, y[s, t], y[s, t] + first[s, t], y[s, t] + second[s, t])
         for s in range(series)
-        for cutoff in range(0, 16, step)
+        for cutoff in range(0, cutoffs, step)
         for t in range(cutoff + 1, cutoff + 5)
     ]
     return pd.DataFrame(rows, columns=["unique_id", "ds", "cutoff", "y", "ETS", "ARIMA"])
@@ -54,9 +54,47 @@ def test_windows_that_do_not_overlap_make_no_groups():
     assert "grouped_rows" not in said(evalkit.compare(backtest(step=4), "mae"))
 
 
-@pytest.mark.parametrize(("time", "parts"), [("cutoff", True), ("ds", False)])
-def test_a_time_that_parts_an_observation_is_pointed_out(time, parts):
-    assert ("overlapping_forecasts" in said(evalkit.compare(backtest(), "mae", time=time))) == parts
+@pytest.mark.parametrize(("cutoffs", "length"), [(29, 4), (77, 8), (141, 12)])
+def test_cutoffs_that_overlap_are_resampled_in_blocks_of_whole_observations(cutoffs, length):
+    table = backtest(cutoffs=cutoffs)
+    blocks = table.assign(block=(table["ds"] - 1) // length)
+    found = evalkit.compare(table, "mae", time="cutoff")
+    assert found.comparisons == evalkit.compare(blocks, "mae", group="block").comparisons
+
+
+def test_cutoffs_that_do_not_overlap_are_resampled_as_they_are():
+    table = backtest(step=4, cutoffs=40)
+    found = evalkit.compare(table, "mae", time="cutoff")
+    assert found.comparisons == evalkit.compare(table, "mae", group="cutoff").comparisons
+
+
+def test_too_few_blocks_are_refused_with_a_way_out():
+    with pytest.raises(evalkit.InputError, match=r"4 blocks.*time='ds' keeps"):
+        evalkit.compare(backtest(), "mae", time="cutoff")
+    assert evalkit.compare(backtest(), "mae", time="ds").comparisons[0].p is not None
+    accepted = evalkit.compare(backtest(), "mae", time="cutoff", accept="overlapping_forecasts")
+    assert accepted.comparisons[0].p >= 2 / 2**4
+
+
+def test_a_fold_of_cutoffs_never_learns_from_the_truths_that_judge_it():
+    table = backtest(cutoffs=30)
+    # The last fold has the cutoffs from 25 on, and earlier cutoffs forecast its first times too.
+    changed = table.assign(y=table["y"].where(table["ds"] <= 25, table["ETS"]))
+    one, other = (
+        evalkit.tune(each, "mae", time="cutoff").predictions()["y_pred"].tail(60)
+        for each in (table, changed)
+    )
+    assert one.equals(other)
+
+
+@pytest.mark.parametrize("time", ["cutoff", "ds"])
+def test_a_gain_is_no_surer_for_copies_of_its_forecasts(time):
+    table = backtest(cutoffs=60)
+    copies = pd.concat([table] * 4)
+    once, often = (
+        evalkit.tune(each, "mae", time=time).against_best_single for each in (table, copies)
+    )
+    assert often.high - often.low > 0.75 * (once.high - once.low)
 
 
 def test_the_horizon_without_a_cutoff_points_to_the_time(refusal):

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from evalkit.commands.result import measured_rows
 from evalkit.errors import InputError
 from evalkit.findings import (
@@ -21,6 +23,7 @@ from evalkit.metrics import Measurement, Metric, Scorer
 from evalkit.options import Uncertainty
 from evalkit.predictions import Output, Predictions
 from evalkit.stats.calibration_error import is_binned
+from evalkit.stats.time_blocks import time_blocks
 from evalkit.steps.base import Fit, Fitter, chain
 from evalkit.steps.blends.mean import Blend
 from evalkit.steps.blends.selection import SelectionOptions, selector
@@ -65,7 +68,7 @@ class FittedMethod:
 
     @cached_property
     def held_out(self) -> HeldOut:
-        return HeldOut(self.data, self.output)
+        return HeldOut(_in_units(self.data), self.output)
 
     @cached_property
     def _in_sample_scorer(self) -> Scorer:
@@ -85,7 +88,7 @@ class FittedMethod:
         # The error of a binned metric is not paired, so it would count the bins' noise again.
         if self.role == BASELINE or self.output is self.in_sample or is_binned(metric):
             return 0.0
-        refitted = HeldOut(self.data, self._in_sample_of_held_out())
+        refitted = HeldOut(_in_units(self.data), self._in_sample_of_held_out())
         change = self.held_out.minus(refitted, metric, uncertainty)
         return (change and finite(change.error)) or 0.0
 
@@ -105,6 +108,16 @@ class FittedMethod:
                 per, targets = self.held_out.whole.spread(metric), self.held_out.by_target(metric)
                 rows.append(replace(row, n=len(self.held_out.whole.data), per=per, targets=targets))
         return rows
+
+
+def _in_units(data: Predictions) -> Predictions:
+    """Folds cut through the blocks of overlapping windows, so they group only the resamples."""
+    if data.truth_times is None or data.times is None or data.groups is not None:
+        return data
+    rows = slice(None) if (held := held_out_rows(data)) is None else held
+    blocks = np.zeros(len(data), np.intp)
+    blocks[rows] = time_blocks(data.truth_times[rows], data.times[rows])
+    return replace(data, groups=blocks)
 
 
 # Each member's cut is a search, so among many scores only the likeliest members get one.

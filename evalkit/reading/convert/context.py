@@ -10,7 +10,8 @@ from evalkit.flags import Flag
 from evalkit.predictions import Array, Grouping, Predictions
 from evalkit.reading.convert.series import series_of
 from evalkit.reading.ids import id_codes
-from evalkit.schema import HORIZON, OBSERVATION, Place, Schema
+from evalkit.schema import HORIZON, OBSERVATION, TRUTH_TIME, Place, Schema
+from evalkit.stats.time_blocks import time_blocks
 from evalkit.tables.column import Column
 from evalkit.tables.dates import bands, time_order
 
@@ -52,6 +53,11 @@ def with_context(
         codes = column(strata).slices().codes
         data = replace(data, per=Grouping(strata.name, codes, stands_in=False, fixed=True))
     period = schema.role("period")
+    if when := schema.role(TRUTH_TIME):
+        truth_times = time_order(column(when))
+        if period:
+            return _with_periods(data, time_blocks(truth_times, codes_of_groups(column(period))))
+        return replace(data, truth_times=truth_times)
     return _with_periods(data, codes_of_groups(column(period))) if period else data
 
 

@@ -6,6 +6,7 @@ be judged on truths that it learnt from.
 
 from dataclasses import replace
 
+from evalkit.doubts import Doubt
 from evalkit.errors import counted, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
@@ -14,7 +15,8 @@ from evalkit.reading.infer.groups import FEWEST_GROUPS, count_values
 from evalkit.reading.infer.series import DATES_OF_ISSUE, first_of
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
-from evalkit.schema import HORIZON, OBSERVATION, SERIES, WHEN, Schema
+from evalkit.schema import HORIZON, OBSERVATION, SERIES, TRUTH_TIME, WHEN, Place, Schema
+from evalkit.stats.time_blocks import FEWEST_BLOCKS
 
 
 def with_overlaps_grouped(
@@ -31,18 +33,17 @@ def with_overlaps_grouped(
     observations = ask(count_values, *key)
     if ask(count_values, *key, issue) == observations:
         return schema, []
-    if time := job.playing("time")[:1]:
-        message = (
-            f"{Flag('--time', time[0].name)} parts the forecasts of one observation, so a gain "
-            f"may look surer than it is. {Flag('--time', when.name)} keeps them together."
-        )
-        parted = ask(count_values, *key, *time) > observations
-        return schema, [Notice("overlapping_forecasts", message)] if parted else []
+    time = job.playing("time")[:1]
+    if time and ask(count_values, *key, *time) > observations:
+        return _with_truth_time(job, schema, when, time[0], needs)
+    # Resamples draw whole times, but a fit's go by rows unless there are groups.
+    if time and not needs.fitting:
+        return schema, []
     if schema.role("group") or schema.role("per"):
         return schema, []
 
     count = observations
-    fitted_apart = needs.within_series and job.playing("series")
+    fitted_apart = time or (needs.within_series and job.playing("series"))
     if series and not fitted_apart and (named := ask(count_values, series)) >= FEWEST_GROUPS:
         key, count = (series,), named
     message = (
@@ -51,7 +52,32 @@ def with_overlaps_grouped(
         f"and new folds: {counted(count, 'group')}."
     )
     roles, fold = {**schema.roles, OBSERVATION: key}, schema.role("fold")
-    if fold and columns.fold is None and ask(count_values, *key, fold) > count:
+    if fold and not time and columns.fold is None and ask(count_values, *key, fold) > count:
         del roles["fold"]
         message += f" New folds replace {quoted(fold.name)}, which parts such rows."
     return replace(schema, roles=roles, group_inferred=True), [Notice("grouped_rows", message)]
+
+
+def _with_truth_time(
+    job: JobRoles, schema: Schema, when: Place, cutoff: Place, needs: ReadRequirements
+) -> tuple[Schema, list[Notice]]:
+    """--time goes by cutoff, so resamples and folds must also know which time a row forecasts."""
+    ask, flag = job.evidence.ask, Flag("--time", cutoff.name)
+    window = ask(count_values, when, cutoff) / ask(count_values, cutoff)
+    schema = replace(schema, roles={**schema.roles, TRUTH_TIME: (when,)})
+    blocks = int(ask(count_values, when) / window)
+    if not needs.fitting and blocks < FEWEST_BLOCKS:
+        message = (
+            f"The windows of {flag} overlap, so only blocks of time a window long are "
+            f"independent. The backtest has {counted(blocks, 'block')}, and under {FEWEST_BLOCKS} "
+            f"can tell no models apart. {Flag('--time', when.name)} keeps each observation's "
+            "forecasts together, and takes different times as independent."
+        )
+        return schema, [Doubt("overlapping_forecasts", message, [["--time", when.name]])]
+    message = (
+        f"The windows of {quoted(cutoff.name)} overlap, so intervals and tests draw blocks of "
+        f"{quoted(when.name)} that are at least a window long."
+    )
+    if needs.fitting:
+        message += " No fold's fit learns from a time that the fold forecasts."
+    return schema, [Notice("grouped_rows", message)]

@@ -599,7 +599,7 @@ def monitor(
         drop_missing: Leave out rows with a missing value, and count them.
         sheet: The sheet of a workbook (default: the one with data).
         where: Use only these rows: {'split': 'test'}, 'COL=A,B' or 'COL!=A'.
-        unmatched: Ids that a file lacks: refuse, drop, or negative for the truth.
+        unmatched: Rows with no truth yet are kept; pass negative to count them as negatives. Ids that one of several files of predictions lacks: refuse or drop.
         ignore: Read as if these columns were absent: names or a glob.
         accept: These doubts were checked, and the file is right.
         provenance: Add the version, the options and each input's SHA-256 to reports.

@@ -73,11 +73,12 @@ def _calendar_ticks(instants: Array, codes: Array) -> Array:
     days = (instants - clock + _HOUR) // _DAY
     gaps, dates = _gaps(days, codes), days.astype("datetime64[D]")
     step, months = np.gcd.reduce(gaps), dates.astype("datetime64[M]")
+    next_days = dates + np.timedelta64(1, "D")
     if len(gaps) and gaps[0] >= _SHORTEST_MONTH:
         in_month = dates[0] - months[0]
-        at_ends = ((dates[0] + 1).astype("datetime64[M]") > months[0]).all()
+        at_ends = (next_days[0].astype("datetime64[M]") > months[0]).all()
         if at_ends or (in_month == in_month[0]).all() or step < 7:
             return months.view(np.int64)
     if step == 1 and np.is_busday(dates[0]).all():
-        return np.busday_count(dates.min(), dates + 1)
+        return np.busday_count(dates.min(), next_days)
     return days

@@ -45,6 +45,7 @@ quality: .venv/.dev ## Measure tune's test error beside AutoGluon's
 simulate: .venv/.dev ## Check the coverage of intervals and the gate's false alarms
 	$(BIN)/python -m benchmarks.simulate
 	$(BIN)/python -m benchmarks.gates
+	$(BIN)/python -m benchmarks.backtests
 	$(BIN)/python -m benchmarks.runs
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.gains
 	$(BIN)/python -m benchmarks.costs

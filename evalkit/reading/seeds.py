@@ -129,6 +129,9 @@ def _doubt_pooling(
         cause = "are of models with different rows"
         ways_out = [["--where", f"{apart}={table.first_cells(roles.slices[apart])[0]}"]]
     elif _parts_differ(stack):
+        if needs.values:
+            # Samples that differ so are refused later, with the place of the first.
+            return
         cause, ways_out = "differ in their slices, groups or weights", []
     elif table.layout.unmatched == "drop" and roles.ids:
         cause, ways_out = "cannot be paired by id", []

@@ -125,6 +125,7 @@ Options = TypeVar("Options")
 Returned = TypeVar("Returned")
 
 _MAY_HOLD_DATA = ("predictions", "data", "y_pred", "proba", "value")
+_NEVER_TEXT = (bool, int, float, int | None, float | None)
 
 
 def takes(
@@ -143,11 +144,7 @@ def takes(
 
         @wraps(function)
         def public(*values: Any, **keywords: Any) -> Returned:
-            for name in keywords:
-                if name not in types:
-                    raise TypeError(
-                        f"There is no argument {quoted(name)}.{suggestion(name, types)}"
-                    )
+            _check_keywords(keywords, types)
             refuse_positional_arrays(values)
             arguments = defaults | dict(zip(positional, values, strict=False)) | keywords
             # A call that is given only files gets the same messages and JSON as the command.
@@ -164,6 +161,16 @@ def takes(
         return public
 
     return decorate
+
+
+def _check_keywords(keywords: Mapping[str, Any], types: Mapping[str, Any]) -> None:
+    for name, value in keywords.items():
+        if name not in types:
+            raise TypeError(f"There is no argument {quoted(name)}.{suggestion(name, types)}")
+        # Settings often arrive as text, and the text "false" would turn a switch on.
+        if isinstance(value, str) and types[name] in _NEVER_TEXT:
+            wanted = "True or False" if types[name] is bool else "a number"
+            raise TypeError(f"{name} takes {wanted}, not the text {quoted(value)}.")
 
 
 def _run(function: Callable[[Any], Returned], options: Any) -> Returned:

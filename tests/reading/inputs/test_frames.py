@@ -119,6 +119,12 @@ def test_an_unknown_argument_gets_a_suggestion(score):
         score(frame(), weights="w")
 
 
+@pytest.mark.parametrize("setting", [{"level": "0.9"}, {"drop_missing": "false"}])
+def test_text_for_a_number_or_a_switch_is_refused_by_name(score, setting):
+    with pytest.raises(TypeError, match=f"{next(iter(setting))} takes .*, not the text"):
+        score(frame(), **setting)
+
+
 def test_dates_in_parquet_are_named_without_their_midnight(score):
     table = frame(day=pd.to_datetime(["2024-01-05"] * 4)).to_parquet()
     assert score(table, "brier", by="day").results[1].slice == {"day": "2024-01-05"}

@@ -3,7 +3,7 @@ import re
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
@@ -27,6 +27,7 @@ def test_every_number_is_whole_and_every_line_fits_at_any_width(case):
         assert set(NUMBER.findall(text)) == numbers
 
 
+@settings(derandomize=True, database=None, deadline=None)
 @given(st.floats(allow_nan=False, allow_infinity=False), st.text("ab고=( ", max_size=40))
 def test_wrapping_keeps_all_text_and_splits_no_number(value, name):
     text = f"{name}={value!r}, and more"

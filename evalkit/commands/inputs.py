@@ -20,6 +20,7 @@ from evalkit.options import (
 )
 from evalkit.predictions import VALUES
 from evalkit.reading import Reading, ReadRequirements, read
+from evalkit.reading.arrays.plain import read_plain_arrays
 from evalkit.reading.infer.column_names import is_harness_log
 from evalkit.reading.infer.stages import Inference
 from evalkit.reading.infer.truth import HarnessLog
@@ -68,6 +69,8 @@ def plan_and_read(
                 raise
         else:
             columns, layout = part(options, Columns), part(options, FileFormat)
+            if plain := read_plain_arrays(options.predictions, columns, layout, plan.needs):
+                return plan, plain
             try:
                 return plan, read(options.predictions, columns, layout, plan.needs, found)
             except HarnessLog as log:
@@ -97,13 +100,13 @@ def scoring_requirements(
     """What must be read to judge predictions as they are, with nothing fitted."""
     return ReadRequirements(
         metrics,
-        by=slice_columns(options.by),
+        by=tuple(slice_columns(options.by)),
         query=options.query,
         item=options.item,
         threshold=parse_threshold(options.threshold),
         gated=gated,
         resampled=resampled,
-        values=[metric.name for metric in offered],
+        values=tuple(metric.name for metric in offered),
     )
 
 

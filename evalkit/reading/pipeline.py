@@ -173,24 +173,22 @@ def _with_ids(reading: Reading, rows: Rows) -> Reading:
     )
 
 
+def own_copy(values: Any) -> Any:
+    """Copy a view of the caller's array, which may change before a result's curves are drawn."""
+    is_view = isinstance(values, np.ndarray) and values.dtype == float and not values.flags.owndata
+    return values.copy(order="K") if is_view else values
+
+
 def _detached(data: Predictions) -> Predictions:
-    """Copy views of the caller's arrays, which may change before a result's curves are drawn."""
-
-    def copied(values: Any) -> Any:
-        is_view = (
-            isinstance(values, np.ndarray) and values.dtype == float and not values.flags.owndata
-        )
-        return values.copy(order="K") if is_view else values
-
     return replace(
         data,
-        truth=copied(data.truth),
+        truth=own_copy(data.truth),
         models={
             name: replace(
-                output, scores=copied(output.scores), confidence=copied(output.confidence)
+                output, scores=own_copy(output.scores), confidence=own_copy(output.confidence)
             )
             for name, output in data.models.items()
         },
-        weights=copied(data.weights),
-        extras={name: copied(values) for name, values in data.extras.items()},
+        weights=own_copy(data.weights),
+        extras={name: own_copy(values) for name, values in data.extras.items()},
     )

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalkit.errors import InputError, counted, quoted
+from evalkit.predictions import Array
 
 _PROTOCOLS = ("__array__", "__arrow_c_stream__", "__arrow_c_array__", "toarray")
 
@@ -55,6 +56,16 @@ def is_array(given: Any) -> bool:
 
 def is_pandas(given: Any) -> bool:
     return hasattr(type(given), "iloc")
+
+
+def plain_numbers(values: Any) -> Array | None:
+    """A column that is held as NumPy's integers, float32 or float64."""
+    kind = getattr(values, "dtype", None)
+    if not (isinstance(kind, np.dtype) and kind.isnative) or np.ma.isMaskedArray(values):
+        return None
+    if kind.kind not in "iu" and kind.char not in "fd":
+        return None
+    return values.to_numpy() if is_pandas(values) else values
 
 
 def as_frame(table: Any, unnamed: str = "y_pred") -> Any:

@@ -168,7 +168,7 @@ def _suspects(truth: Field, schema: Schema, third: Key | None) -> Iterator[Key]:
         yield lone
     far = (*_FAR_MARKS, *(_CLASS_MARKS if classes and values.whole else ()))
     for end in (float(values.low), float(values.high)):
-        mark = next((mark for mark in far if abs(end - mark) <= 1e-7 * abs(mark)), None)
+        mark = _mark_at(end, far)
         near = sorted((end, end / 3))
         if (
             mark
@@ -177,6 +177,16 @@ def _suspects(truth: Field, schema: Schema, third: Key | None) -> Iterator[Key]:
             and not count(_between, truth.place, *near)
         ):
             yield Decimal(str(mark))
+
+
+def may_be_mark(value: float) -> bool:
+    """Whether a truth of amounts that ends at this value needs a closer look."""
+    return _mark_at(float(value), (-1, *_IGNORE_MARKS, *_FAR_MARKS)) is not None
+
+
+def _mark_at(value: float, marks: Sequence[float]) -> float | None:
+    """The mark that a value is, up to the precision of float32."""
+    return next((mark for mark in marks if abs(value - mark) <= 1e-7 * abs(mark)), None)
 
 
 def _beside_zero_and_one(truth: Field) -> Key | None:

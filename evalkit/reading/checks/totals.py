@@ -24,6 +24,7 @@ _LABEL_COLUMNS = 10
 _MOST_LABELLED_ROWS = 1000
 _MOST_UNLABELLED_ROWS = 100
 _FEW_GRADES = 10
+_FAR_LARGER = 5
 _ROWS_THAT_RULE_OUT_CHANCE = 10
 _REMOVE = "{} marks a row of totals, which is no observation. Remove the row."
 
@@ -185,6 +186,10 @@ class _LargestRows:
         values = [column.values() for column in columns]
         if not all(column.parsed.all_finite for column in columns):
             values = [np.nan_to_num(v, posinf=0, neginf=0) for v in values]
+        return cls.of_finite(values)
+
+    @classmethod
+    def of_finite(cls, values: Sequence[Array]) -> "_LargestRows":
         # A sample sets a bar that few rows pass, which saves sorting them all.
         first, step = values[0], max(10, len(values[0]) // 10_000)
         if len(sample := np.abs(first[::step])) > _MOST_UNLABELLED_ROWS:
@@ -236,6 +241,12 @@ def _largest(values: Array) -> Array:
     return (-np.abs(values)).argsort()[:_MOST_UNLABELLED_ROWS]
 
 
+def may_hold_totals(*figures: Array) -> bool:
+    """Whether columns of finite numbers, with no labels beside them, need a closer look."""
+    found = _LargestRows.of_finite(figures)
+    return bool(found.totals()) or found.nearly_total(_FAR_LARGER)
+
+
 def _is_nonzero(column: Column) -> Array:
     return np.isfinite(column.values()) & (column.values() != 0)
 
@@ -244,7 +255,7 @@ def _check_largest_rows(figures: Sequence[Field]) -> Iterator[Notice]:
     """Doubt the largest rows if they are sums of the others, since totals may have no label."""
     with np.errstate(all="ignore"):
         found = figures[0].evidence.ask(_LargestRows.of, *(field.place for field in figures))
-        totals, nearly = found.totals(), found.nearly_total(times_larger=5)
+        totals, nearly = found.totals(), found.nearly_total(_FAR_LARGER)
     nonzero_rows = figures[0].evidence.count(_is_nonzero, figures[0].place) if totals else 0
     if totals and nonzero_rows > _ROWS_THAT_RULE_OUT_CHANCE * totals:
         others = "the other rows" if totals == 1 else f"other rows, as are {totals - 1} more"

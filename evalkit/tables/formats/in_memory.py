@@ -10,7 +10,7 @@ import pyarrow as pa
 from evalkit.errors import quoted
 from evalkit.options import FileFormat
 from evalkit.predictions import Array
-from evalkit.tables.arrays import Arrays, is_pandas
+from evalkit.tables.arrays import Arrays, is_pandas, plain_numbers
 from evalkit.tables.formats.npy import in_arrow
 from evalkit.tables.formats.typed import TypedTable
 from evalkit.tables.names import looks_like_id, name_key
@@ -110,7 +110,7 @@ class ArgumentTable(TypedTable):
         """For each column, its position in the frame, or its values."""
         header = [*(name for _, name in kept), *given.columns]
         super().__init__(frame.name if frame else name, header, layout, len(self._columns[-1]))
-        self._in_numpy = [*map(_plain_numbers, self._columns)]
+        self._in_numpy = [*map(plain_numbers, self._columns)]
         positions = {name: at for at, name in enumerate(header)}
         self.given_models = [
             GivenModel(model, [positions[name] for name in names], model in given.positional)
@@ -154,15 +154,6 @@ class ArgumentTable(TypedTable):
             return self._frame.own_values(own, rows)
         values = own.array if is_pandas(own) else own
         return deepcopy(values) if rows is None else values.take(rows)
-
-
-def _plain_numbers(values: Any) -> Array | None:
-    kind = getattr(values, "dtype", None)
-    if not (isinstance(kind, np.dtype) and kind.isnative) or np.ma.isMaskedArray(values):
-        return None
-    if kind.kind not in "iu" and kind.char not in "fd":
-        return None
-    return values.to_numpy() if is_pandas(values) else values
 
 
 def _in_arrow(values: Any) -> Any:

@@ -101,6 +101,8 @@ class Metric:
     """The classes whose rows limit what it can show. Accuracy and mean losses rest on none."""
     counted_class: int | None = None
     """For a count or a share of one class's rows, that class."""
+    often_in_percent: bool = False
+    """Whether it is a fraction that may pass 1, and that people often quote as a percentage."""
     is_count: bool = False
     """Whether it grows with the rows, where other metrics are rates or means."""
     marks_rows: bool = False

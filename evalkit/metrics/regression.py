@@ -109,6 +109,7 @@ def median_error(errors: WeightedValues) -> Array:
     needs_positive=True,
     aliases=("mean_absolute_percentage_error",),
     blend_loss="relative",
+    often_in_percent=True,
     **ERROR,
 )
 def relative_error(data: Predictions, output: Output) -> Array:
@@ -117,7 +118,11 @@ def relative_error(data: Predictions, output: Output) -> Array:
 
 
 @row_metric(
-    "smape", blend_loss="roughly_absolute", needs_positive=True, **{**ERROR, "bounds": (0.0, 2.0)}
+    "smape",
+    blend_loss="roughly_absolute",
+    needs_positive=True,
+    often_in_percent=True,
+    **{**ERROR, "bounds": (0.0, 2.0)},
 )
 def symmetric_relative_error(data: Predictions, output: Output) -> Array:
     """Mean of 2|y - p| / (|y| + |p|), with 0/0 counted as 0."""
@@ -131,6 +136,7 @@ def symmetric_relative_error(data: Predictions, output: Output) -> Array:
     undefined="every truth is 0",
     needs_positive=True,
     aliases=("wmape",),
+    often_in_percent=True,
     influence=influence.of_ratio,
     blend_loss="absolute",
     **ERROR,

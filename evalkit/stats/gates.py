@@ -102,7 +102,7 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
     # A column of values may have any name, such as `score>3`.
     odd = "".join(f"{re.escape(m.name)}|" for m in extra if re.search("[<>=]", m.name))
     match = re.fullmatch(rf"(?s)((?:{odd}[^<>=])+)(>=|<=|>|<)\s*(\S+)\s*(.*)", text)
-    bound = to_number(match[3]) if match else None
+    bound = to_number(re.sub("%$", "e-2", match[3])) if match else None
     if match is None or bound is None:
         raise InputError(
             f"{Flag(flag)} takes a metric, one of >= <= > <, and a number, as in 'auc>=0.9'; it is "
@@ -120,9 +120,25 @@ def _parse(text: str, flag: str, extra: Sequence[Metric]) -> Rule:
             f"{quoted(text, 200)}: a {of} lies between slices, so it is not `overall`."
         )
     rule = Rule(text, named_metric(name, extra), match[2], bound, of, scope)
+    _refuse_unclear_percent(rule, flag, in_percent=match[3].endswith("%"))
     _refuse_if_always_met(rule, flag)
     _refuse_if_helped_by_outliers(rule)
     return rule
+
+
+def _refuse_unclear_percent(rule: Rule, flag: str, in_percent: bool) -> None:
+    """Nearly any model meets mape<=10, which is 1000%. So such metrics take a percent sign."""
+    text, name = quoted(rule.text, 200), rule.metric.name
+    if in_percent and not rule.metric.often_in_percent:
+        raise InputError(
+            f"{Flag(flag)} takes a plain number for {name}, so 5% is 0.05; it is {text}."
+        )
+    if rule.metric.often_in_percent and rule.bound > 1 and not (in_percent or rule.is_floor):
+        as_given = f"{100 * rule.bound:g}%"
+        raise InputError(
+            f"{name} is a fraction, so {Flag(flag)} {text} would let an error of {as_given} pass. "
+            f"Write the bound as {rule.bound:g}% or, if that is meant, as {as_given}."
+        )
 
 
 def _refuse_if_helped_by_outliers(rule: Rule) -> None:

@@ -65,7 +65,7 @@ def _gaps(ticks: Array, codes: Array) -> Array:
 
 
 def _calendar_ticks(instants: Array, codes: Array) -> Array:
-    """The instants as they are, or counted in days, business days or months if they move so."""
+    """The instants as they are, or counted in the days or months that they move by."""
     if not len(gaps := _gaps(instants, codes)) or gaps[0] < _DAY - _HOUR:
         return instants
     # Summer time moves a local midnight by an hour, and may put it in the day before in UTC.
@@ -79,6 +79,11 @@ def _calendar_ticks(instants: Array, codes: Array) -> Array:
         at_ends = (next_days[0].astype("datetime64[M]") > months[0]).all()
         if at_ends or (in_month == in_month[0]).all() or step < 7:
             return months.view(np.int64)
+    if len(gaps) > 1 and gaps[0] >= _SHORTEST_MONTH // 2 and step < 7:
+        # Twice a month is the 1st and the 15th or 16th, or else the 15th and the last day.
+        day = (dates - months).astype(int) + 1
+        if np.isin(day, (1, 15, 16)).all() or ((day == 15) | (day >= 28)).all():
+            return 2 * months.view(np.int64) + (day > day.min())
     if step == 1 and np.is_busday(dates[0]).all():
         return np.busday_count(dates.min(), next_days)
     return days

@@ -85,7 +85,7 @@ def dates(column: Column, beside: Sequence[Column] = ()) -> Array:
 
     cells = column.text().dictionary_encode()
     texts, codes = cells.dictionary.to_pylist(), to_numpy(cells.indices)
-    month_first = _month_first(column, texts, codes, beside)
+    month_first = map(_week_as_day, _month_first(column, texts, codes, beside))
     with warnings.catch_warnings(action="ignore"):
         parsed = pd.to_datetime(
             [text if _HAS_YEAR.search(text) else None for text in month_first],
@@ -98,6 +98,13 @@ def dates(column: Column, beside: Sequence[Column] = ()) -> Array:
     if (faulty := np.isnat(found) & (True if gaps is None else ~gaps)).any():
         column.fail(faulty, f"{{}} is not a date with a year. {_USE_ISO}")
     return found
+
+
+def _week_as_day(text: str) -> str:
+    """An ISO week such as 2025-W10 stands for its Monday."""
+    with suppress(ValueError):
+        return date.fromisoformat(text.upper()).isoformat() if "W" in text.upper() else text
+    return text
 
 
 def ends_in_year(column: Column) -> Array:

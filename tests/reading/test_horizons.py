@@ -33,6 +33,9 @@ GRIDS = {
     "days as digits": calendar("D").strftime("%Y%m%d").astype(int),
     "months as digits": calendar("MS").strftime("%Y%m").astype(int),
     "weeks as digits": calendar("W").strftime("%G%V").astype(int),
+    "ISO weeks": calendar("W").strftime("%G-W%V"),
+    "twice a month": calendar("SMS"),
+    "middles and ends of months": calendar(pd.offsets.SemiMonthEnd()),
     "months by name": calendar("MS").strftime("%b %Y"),
 }
 

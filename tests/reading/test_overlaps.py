@@ -41,6 +41,35 @@ def test_a_fit_is_not_judged_on_observations_that_it_learnt_from(folds):
     assert found.results == evalkit.tune(by_hand(backtest()), "mae", group="copy").results
 
 
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize(
+    ("cutoff", "when"),
+    [("cutoff", "date"), ("origin", "timestamp"), ("forecast_date", "target_date")],
+)
+def test_a_lone_series_is_kept_together_under_any_usual_names(cutoff, when, dated):
+    table = backtest(series=1, cutoffs=30).drop(columns="unique_id")
+    table = table.rename(columns={"y": "y_true"})
+    for name in ("ds", "cutoff") * dated:
+        table[name] = pd.to_datetime(table[name], unit="D").astype(str)
+    renamed = table.rename(columns={"cutoff": cutoff, "ds": when})
+    for options, named in ({}, {}), ({"time": "cutoff"}, {"time": cutoff}):
+        expected = evalkit.tune(table, "mae", **options).results
+        assert evalkit.tune(renamed, "mae", **named).results == expected
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"origin": ["JFK", "LAX", "ORD"] * 20, "date": np.repeat(["2024-01-01", "2024-01-02"], 30)},
+        {"origin": [1, 2, 3] * 20, "year": np.repeat([70, 71, 72], 20)},
+    ],
+)
+def test_a_place_of_origin_is_no_cutoff(columns):
+    y, first, second = np.random.default_rng(0).normal(size=(3, 60))
+    table = pd.DataFrame({**columns, "y_true": y, "pred_a": y + first, "pred_b": y + second})
+    assert "grouped_rows" not in said(evalkit.compare(table, "mae"))
+
+
 def test_a_hub_with_many_locations_keeps_each_whole():
     names = {"unique_id": "location", "ds": "target_end_date", "cutoff": "reference_date"}
     table, options = backtest(series=20).rename(columns=names), {"y_pred": ["ETS", "ARIMA"]}

@@ -11,23 +11,28 @@ from evalkit.errors import counted, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns
+from evalkit.reading.evidence import Field
 from evalkit.reading.infer.groups import FEWEST_GROUPS, count_values
-from evalkit.reading.infer.series import DATES_OF_ISSUE, first_of
+from evalkit.reading.infer.series import DATES_OF_ISSUE, first_of, time_column
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import HORIZON, OBSERVATION, SERIES, TRUTH_TIME, WHEN, Place, Schema
 from evalkit.stats.time_blocks import FEWEST_BLOCKS
+from evalkit.tables.column import Column
+from evalkit.tables.names import name_key
 
 
 def with_overlaps_grouped(
     job: JobRoles, schema: Schema, columns: Columns, needs: ReadRequirements
 ) -> tuple[Schema, list[Notice]]:
     """Group whole series if there are enough, as a repeated id would, and else each observation."""
-    series, when = map(schema.role, (SERIES, WHEN))
-    if not (needs.heeds_groups and when):
+    if not needs.heeds_groups:
         return schema, []
     found = ((roles, first_of(roles.table, (*DATES_OF_ISSUE, HORIZON))) for roles in job.all)
     if (issue := next((roles.place(at) for roles, at in found if at is not None), None)) is None:
+        return schema, []
+    series, when = schema.role(SERIES), schema.role(WHEN) or _time_beside(job, issue)
+    if when is None:
         return schema, []
     ask, key = job.evidence.ask, (series, when) if series else (when,)
     observations = ask(count_values, *key)
@@ -56,6 +61,32 @@ def with_overlaps_grouped(
         del roles["fold"]
         message += f" New folds replace {quoted(fold.name)}, which parts such rows."
     return replace(schema, roles=roles, group_inferred=True), [Notice("grouped_rows", message)]
+
+
+def _time_beside(job: JobRoles, issue: Place) -> Place | None:
+    """The time that rows forecast, in a table whose names do not say that it holds forecasts.
+
+    The cells must bear it out, as an `origin` may be an airport or the number of a country.
+    """
+    roles = next(roles for roles in job.all if roles.number == issue.table)
+    if (at := time_column(roles)) is None or at in (issue.position, *roles.truth):
+        return None
+    when, issued = roles.field(at), job.field(issue)
+    if name_key(issue.name) == HORIZON:
+        alike = _holds_dates(when)
+    elif when.profile.numeric and issued.profile.numeric:
+        alike = issued.profile.low <= when.profile.low <= issued.profile.high + 1
+    else:
+        alike = _holds_dates(when) and _holds_dates(issued)
+    # A month that was worked out from the cutoff is no time of its own.
+    ask = job.evidence.ask
+    is_own = alike and ask(count_values, when.place, issue) > ask(count_values, issue)
+    return when.place if is_own else None
+
+
+def _holds_dates(field: Field) -> bool:
+    with_digits = field.evidence.count(Column.matching, field.place, r".*\d\D+\d.*|\D+\d{4}")
+    return not field.profile.numeric and with_digits == field.profile.words
 
 
 def _with_truth_time(

@@ -31,7 +31,7 @@ def series_column(roles: TableRoles) -> int | None:
     return roles.by_role.get("series", first_of(roles.table, usual))
 
 
-def _time_column(roles: TableRoles) -> int | None:
+def time_column(roles: TableRoles) -> int | None:
     """--time may go by cutoff or by month, and neither is the time that a forecast is for."""
     table, named = roles.table, roles.by_role.get("time")
     of_issue = named is None or name_key(table.header[named]) in DATES_OF_ISSUE
@@ -50,7 +50,7 @@ def forecast_columns(roles: TableRoles, needs: ReadRequirements) -> dict[str, in
         return {}
     found = {
         SERIES: series_column(roles),
-        WHEN: _time_column(roles),
+        WHEN: time_column(roles),
         CUTOFF: first_of(table, CUTOFF_NAMES),
     }
     columns = {role: at for role, at in found.items() if at is not None and at not in roles.truth}

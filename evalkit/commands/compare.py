@@ -35,6 +35,7 @@ from evalkit.options import Amounts, Uncertainty, part, slicings
 from evalkit.predictions import RANKING, REGRESSION, VALUES, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading, ReadRequirements
+from evalkit.reading.infer.column_names import words_of
 from evalkit.sections import Leaderboard
 from evalkit.stats.calibration_error import why_no_interval
 from evalkit.stats.drops import (
@@ -59,6 +60,7 @@ from evalkit.stats.slices import sliced
 from evalkit.stats.verdicts import Matchup, drop_gates, matchup_of, verdicts
 
 _BASELINE_NAMES = ("baseline", "prod", "production", "champion", "control", "old")
+_RIVAL_WORDS = {"new", "candidate", "challenger"}
 
 
 @dataclass(frozen=True)
@@ -214,7 +216,17 @@ def _baseline(name: str | None, data: Predictions) -> str:
     if name is not None:
         return model_named(name, models, "--baseline")
     named = (model for usual in _BASELINE_NAMES for model in models if model.lower() == usual)
-    return next(named, models[0])
+    return next(chain(named, _with_baseline_word(models)), models[0])
+
+
+def _with_baseline_word(models: Sequence[str]) -> Iterator[str]:
+    """Models such as `old_model` and `pred_prod`. A word that all of them have says nothing."""
+    words = {model: {*words_of(model)} for model in models}
+    shared = set.intersection(*words.values())
+    for usual in (usual for usual in _BASELINE_NAMES if usual not in shared):
+        yield from (
+            m for m, own in words.items() if usual in own and not own & _RIVAL_WORDS - shared
+        )
 
 
 def _on_leaderboard(data: Predictions, plan: _ComparePlan) -> list[Metric]:

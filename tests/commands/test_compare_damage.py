@@ -198,6 +198,31 @@ def test_the_baseline_is_found_by_its_name(name):
 
 
 @pytest.mark.parametrize(
+    ("first", "second", "baseline"),
+    [
+        ("new_model", "old_model", "old_model"),
+        ("ChallengerPred", "ChampionPred", "ChampionPred"),
+        ("prod_new", "prod_old", "prod_old"),
+        ("prod_v1", "prod_v2", "prod_v1"),
+        ("v1", "prod_candidate", "v1"),
+        ("gold_rush", "product", "gold_rush"),
+    ],
+)
+def test_a_word_of_its_name_marks_the_baseline_too(first, second, baseline):
+    frame = numbers(0).rename(columns={"new": first, "old": second})
+    assert evalkit.compare(frame, y_pred=[first, second], resamples=100).baseline == baseline
+
+
+@pytest.mark.parametrize("metric", ["mape", "smape", "wape"])
+def test_a_bound_on_a_relative_error_is_not_taken_for_a_percentage(metric):
+    arrays = {"y_true": np.array([10.5, 20, 40]), "y_pred": np.array([14.5, 28, 56])}
+    with pytest.raises(evalkit.InputError, match=r"Write the bound as 1\.5%"):
+        evalkit.score(**arrays, require=f"{metric}<=1.5")
+    passed = [evalkit.score(**arrays, require=f"{metric}<={n}%").passed for n in (1.5, 30, 45, 150)]
+    assert passed == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
     "gate",
     [
         *({"require": rule} for rule in ("mae>=0", "low(pearson)>-2", "ratio(mae)<=80")),

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
@@ -12,7 +13,12 @@ from evalkit.flags import Flag
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer import relations
-from evalkit.reading.infer.column_names import CLASS_PREFIXES, TEXT_CLASS_PREFIXES, read_name
+from evalkit.reading.infer.column_names import (
+    CLASS_PREFIXES,
+    TEXT_CLASS_PREFIXES,
+    read_name,
+    words_of,
+)
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key
 from evalkit.tables.column import Column
@@ -53,7 +59,28 @@ class ClassNames:
         for prefix, rest in _splits(name):
             if (key := self.find(rest)) is not None:
                 return prefix, key
-        return None
+        read = read_name(name)
+        is_model = read.predicts or read.names_method
+        return self.split_by_subject(name) if is_model else None
+
+    def split_by_subject(self, name: str) -> tuple[str, Key] | None:
+        """Among several truths, `qty_pred` is of the one called `qty` or `Actual Qty`."""
+        stem = read_name(name).stem
+        found = [own for word in stem for own in self._subjects.get(word, ()) if own[0] <= stem]
+        fullest = {own for own in found if len(own[0]) == max(len(words) for words, _ in found)}
+        if len(fullest) != 1:
+            return None
+        ((subject, key),) = fullest
+        return "_".join(word for word in words_of(name) if word not in subject), key
+
+    @cached_property
+    def _subjects(self) -> dict[str, list[tuple[frozenset[str], Key]]]:
+        """What each of several truths is about, under one of its words."""
+        found: dict[str, list[tuple[frozenset[str], Key]]] = {}
+        for key, text in self.shown.items() if self.multilabel else ():
+            if stem := read_name(text).stem:
+                found.setdefault(min(stem), []).append((stem, key))
+        return found
 
     def class_of(self, name: str) -> Key | None:
         """The class that a column is certainly named after."""
@@ -240,7 +267,7 @@ def match_named_columns(
     common = os.path.commonprefix(names) if len(names) > 1 else ""  # noqa: RUF071 (not paths)
     found: list[Key | None] = []
     for name in names:
-        split = classes.split(name)
+        split = classes.split(name) or classes.split_by_subject(name)
         found.append(split[1] if split else classes.find(name.removeprefix(common)))
     known = {key: at for key, at in zip(found, positions, strict=True) if key is not None}
     if len(known) == len(positions) and (len(known) == len(classes.keys) or len(classes.keys) <= 2):

@@ -29,8 +29,11 @@ _METHODS = re.compile(
 )
 """A word that makes a column a model without `pred`, if it holds what a prediction would."""
 
-_CONTENDERS = re.compile(r"(.*_)?baseline|old|new|prod|champion|challenger|candidate|ours|model_.+")
-"""Whole names, such as `baseline` and `champion`, that make a column a model as a method's does."""
+_CONTENDERS = re.compile(
+    r"(.*_)?baseline|model_.+|.+_model(_v)?(_\d+)?"
+    r"|(old|new|prod|champion|challenger|candidate|ours)(_v_\d+)?"
+)
+"""Whole names, such as `champion`, that make a column a model as a method's does."""
 
 FOLD_OR_TIME = re.compile(
     r"(.*_)?(k?fold|year|quarter|month|week|day|weekday|hour|minute|date|timestamp|epoch|seed"
@@ -113,6 +116,10 @@ PHRASES = {
     "correct answer": "truth",
     "correct class": "truth",
     "p value": "aside",
+    "hat": "aside",
+    "forecast date": "aside",
+    "forecast origin": "aside",
+    "prediction date": "aside",
     "raw prediction": "aside",
     "match probability": "probability",
     "experimental": "truth",
@@ -171,11 +178,15 @@ def _kind_of(word: str) -> str | None:
     return known or ("prediction" if _PREDICTED.match(word) else None)
 
 
+def words_of(header: str) -> list[str]:
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", header))
+    return [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFC", bare))]
+
+
 @lru_cache(limits.COLUMNS)
 def read_name(header: str) -> Name:
     """Names are compared as words, whatever their case, order, accents, plurals or separators."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", header))
-    words = [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFC", bare))]
+    words = words_of(header)
     if kind := PHRASES.get(" ".join(words)):
         return Name(frozenset([kind]), frozenset())
     kinds = {word: _kind_of(word) for word in words}

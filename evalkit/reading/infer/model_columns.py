@@ -25,11 +25,15 @@ from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Model
 from evalkit.tables.labels import evident_pair
 from evalkit.tables.names import name_key
+from evalkit.tables.views import is_item_of_list
 
 NOT_PROBABILITIES = "amounts or counts, beside probabilities or labels"
 OFF_SCALE = "not on the truth's scale"
 NO_VALUES = "holds no numbers and none of the truth's classes"
 EMPTY = "is empty"
+_SAME_SCORE = "another form of a model's score"
+NOT_NAMED = "not named as a prediction"
+ABOUT_A_PREDICTION = "named as a figure about a prediction, such as its spread, rank or lag"
 LIKE_A_MODEL = "not named as a prediction, as the models are"
 BY_FORM = (NOT_PROBABILITIES, OFF_SCALE, EMPTY, LIKE_A_MODEL)
 """A broken model could be left out for one of these reasons, so a gate must not pass over it."""
@@ -77,6 +81,9 @@ def choose_columns(
     if ranks:
         return shortlist
     if classes and (shares := class_shares(shortlist.fields, classes)):
+        shortlist.drop(
+            lambda f: f not in shares and relations.is_largest_of(f, shares), _SAME_SCORE
+        )
         shortlist.drop(lambda f: f not in shares and not classes.are_in(f), NOT_PROBABILITIES)
     elif _has_two_classes(truth, classes):
         _keep_probabilities_and_labels(shortlist, truth, classes, named)
@@ -100,7 +107,7 @@ def named_predictions(
         named = [f for f in named if f in plain or _is_model_despite_qualifier(f, plain, truth)]
     else:
         named = [field for field in named if relations.beats_chance(field, truth)]
-    shares = [f for f in named if _is_score_alone(f) and relations.holds_probabilities(f)]
+    shares = _possible_shares([field for field in named if _is_score_alone(field)])
     if len(shares) < 2 or not fields_sum_to_one(shares):
         shares = []
     if not _has_two_classes(truth, classes):
@@ -129,8 +136,24 @@ def is_further_model(field: Field, truth: Field, classes: ClassNames | None) -> 
 
 def class_shares(fields: Sequence[Field], classes: ClassNames) -> list[Field]:
     """The columns of probabilities, if there is one for each class and they sum to 1."""
-    shares = [field for field in fields if relations.holds_probabilities(field)]
+    shares = _possible_shares(fields)
+    # Of two models, one may have been turned upside down.
+    if len(shares) == 2 and all(_is_only_a_method(field) for field in shares):
+        return []
     return shares if len(shares) >= len(classes.keys) > 1 and fields_sum_to_one(shares) else []
+
+
+def _possible_shares(fields: Sequence[Field]) -> list[Field]:
+    """The columns of probabilities, less the confidence that may stand beside a list of them."""
+    shares = [field for field in fields if relations.holds_probabilities(field)]
+    items = [field for field in shares if is_item_of_list(field.table, field.place.position)]
+    return [f for f in shares if f in items or not (items and relations.is_largest_of(f, items))]
+
+
+def _is_only_a_method(field: Field) -> bool:
+    """Whether a name says which model a column is of, and leaves no word for a class."""
+    name = read_name(field.name)
+    return name.names_method and len(name.stem) == 1 and not any(map(str.isdigit, name.stem))
 
 
 def is_negated(field: Field) -> bool:
@@ -149,12 +172,12 @@ def _is_model_despite_qualifier(field: Field, models: Sequence[Field], truth: Fi
     if "correct" in name.kinds or not relations.beats_chance(field, truth):
         return False
     if name.only_qualifies and ("bound" in name.kinds or name.stem & EARLIER):
-        return False
+        return name.names_method and "bound" not in name.kinds
     own = [_stem(model) for model in models if _stem(model) <= name.stem]
     if any(own) or (own and not name.names_method):
         return False
-    if relations.holds_labels(truth) and field.holds_fractions:
-        return "bound" not in name.kinds and name.stem.isdisjoint(SPREADS.split())
+    if relations.holds_labels(truth) and field.holds_fractions and name.stem & {*SPREADS.split()}:
+        return False
     bounded = (relations.is_bound_of(field, m) for m in models[: relations.COLUMNS_TO_TRY])
     return "bound" not in name.kinds or not any(bounded)
 
@@ -192,9 +215,9 @@ def _keep_named_and_their_like(
         if only_scores and holds_classes:
             return None
         if name.predicts and name.qualified:
-            return "named as a figure about a prediction, such as its spread, rank or lag"
+            return ABOUT_A_PREDICTION
         if not several or name.qualified or name.kind in ("truth", "prediction"):
-            return "not named as a prediction"
+            return NOT_NAMED
         if why := describes_rows(field):
             return why
         before = (
@@ -209,7 +232,7 @@ def _keep_named_and_their_like(
         later = field.place.position > named[0].place.position
         if alike and lined_up and later and relations.follows_closely(field, truth):
             return None
-        return LIKE_A_MODEL if alike or holds_classes else "not named as a prediction"
+        return LIKE_A_MODEL if alike or holds_classes else NOT_NAMED
 
     shortlist.explain(reason)
 
@@ -268,7 +291,7 @@ def _keep_one_score_a_model(shortlist: Shortlist) -> None:
     for field in sorted(scores, key=standing):
         best.setdefault(_stem(field), standing(field))
     spare = {field for field in scores if standing(field) != best[_stem(field)]}
-    shortlist.drop(spare.__contains__, "another form of a model's score")
+    shortlist.drop(spare.__contains__, _SAME_SCORE)
 
 
 def _keep_probabilities_and_labels(
@@ -394,10 +417,10 @@ def column_choice_notices(
     job: JobRoles, models: Sequence[Model], columns: Columns, gated: bool
 ) -> list[Notice]:
     told = [*_what_was_taken(job, models, columns)]
-    if not (columns.y_pred or columns.proba):
+    if unnamed := not (columns.y_pred or columns.proba):
         told += _doubt_column_named_0(job, models)
-    for roles in job.predictions if gated else ():
-        told += _doubt_columns_left_out(roles, models)
+    for roles in job.predictions if gated and unnamed else ():
+        told += () if roles.table.given_models else _doubt_columns_left_out(roles, models)
     return told
 
 
@@ -441,16 +464,36 @@ def _doubt_column_named_0(job: JobRoles, models: Sequence[Model]) -> Iterator[Do
         )
 
 
+def _is_named_as_rival(field: Field, models: Sequence[Model]) -> bool:
+    """`challenger` and `pred_std_scaler` may be models, unlike `rf_std` beside `rf`."""
+    name = read_name(field.name)
+    if not (name.names_method or (name.predicts and name.qualified)) or name.only_qualifies:
+        return False
+    stems = (read_name(place.name).stem for model in models for place in model.places)
+    if name.kinds & {"error", "correct"} or any(stem and stem <= name.stem for stem in stems):
+        return False
+    # A setting, such as a learning rate called `lr`, is the same in every row.
+    return field.holds_fractions and field.profile.low < field.profile.high
+
+
 def _doubt_columns_left_out(roles: TableRoles, models: Sequence[Model]) -> Iterator[Doubt]:
     """A model whose output is broken looks like a feature, and must not slip past a gate."""
     header, used = roles.table.header, roles.predicting(models)
-    unsure = [at for at, why in roles.left_out.items() if why in BY_FORM and at not in used]
+    unused = {
+        at: roles.left_out.get(at, NOT_NAMED) for at in {*roles.free, *roles.left_out} - {*used}
+    }
+    unsure = sorted(
+        at
+        for at, why in unused.items()
+        if why in BY_FORM
+        or (why in (NOT_NAMED, ABOUT_A_PREDICTION) and _is_named_as_rival(roles.field(at), models))
+    )
     if not unsure:
         return
     names, ways_out = [header[at] for at in unsure], []
     if len(roles.evidence.tables) == 1 and all(len(model.places) == 1 for model in models):
         ways_out = [["--y-pred", ",".join(header[at] for at in sorted([*used, *unsure]))]]
-    reasons = listed((f"{quoted(header[at])} ({roles.left_out[at]})" for at in unsure), 6, str)
+    reasons = listed((f"{quoted(header[at])} ({unused[at]})" for at in unsure), 6, str)
     yield Doubt(
         "unsure_column",
         f"{roles.table.name}: the gate would not judge {reasons}. Pass over such columns with "

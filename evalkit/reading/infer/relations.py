@@ -176,6 +176,19 @@ def is_likeliest(labels: Field, by_class: dict[Key, Field]) -> bool:
     return rows >= min(f.profile.rows - f.profile.gaps for f in (labels, *by_class.values()))
 
 
+def is_largest_of(field: Field, columns: Sequence[Field]) -> bool:
+    """Whether a column repeats the highest of these in each row, as a confidence does."""
+    places = (column.place for column in columns)
+    return field.holds_fractions and _in_most_rows(
+        field, field.evidence.count(_is_largest, field.place, *places)
+    )
+
+
+def _is_largest(own: Column, *columns: Column) -> Array:
+    largest = np.max([column.values() for column in columns], axis=0)
+    return np.abs(own.values() - largest) <= 0.005
+
+
 def is_decided_by(labels: Field, by_class: dict[Key, Field]) -> bool:
     """Whether the labels are one cut of two classes' columns, or else their likeliest class."""
     if len(by_class) > 2:

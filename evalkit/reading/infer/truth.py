@@ -54,7 +54,7 @@ def with_truth(job: JobRoles, columns: Columns, needs: ReadRequirements) -> JobR
         return JobRoles(anchor, tables[columns.truth is not None :])
     from evalkit.reading.infer.truth_guess import no_truth
 
-    raise failure or no_truth(tables, columns, needs.fitting)
+    raise failure or no_truth(tables, columns, needs)
 
 
 def mark_named_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError | None:

@@ -27,6 +27,7 @@ from evalkit.reading.infer.column_names import (
 from evalkit.reading.infer.model_columns import BY_FORM, choose_columns
 from evalkit.reading.infer.non_models import describes_rows
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY, beats_chance, shares_classes
+from evalkit.reading.request import ReadRequirements
 from evalkit.reading.table_roles import TableRoles
 from evalkit.schema import Key
 from evalkit.tables.names import looks_like_id, name_key
@@ -171,6 +172,8 @@ class TruthSearch:
         rivals = self._without_twins(self._suited_names())
         if self.of_ranking:
             return rivals
+        # A setting such as `positive_class` is the same in every row.
+        rivals = [f for f in rivals if not f.few_values or len(f.labels) > 1] or rivals
         # If the model follows a numeric `y`, a `target` of text only names what is measured.
         amounts = [f for f in rivals if f.holds_numbers and not f.profile.within_unit]
         if len(rivals) > 1 and self.clearly_predicted(amounts):
@@ -299,6 +302,9 @@ class TruthSearch:
             if relations.label_above_cut(field, scores) is not None:
                 return True
             named = read_name(scores.name).scores and (len(field.labels) <= 2 or field.holds_text)
+            # A Hugging Face pipeline writes its own `label` just before the score.
+            before = self.roles.table.header[max(scores.place.position - 1, 0)]
+            named = named and (before != "label" or before == field.name)
             if named and relations.could_be_confidence(scores, len(field.labels)):
                 return True
         return False
@@ -464,8 +470,8 @@ def several_truths(search: TruthSearch, rivals: Sequence[Field], columns: Column
     )
 
 
-def no_truth(tables: Sequence[TableRoles], columns: Columns, fitting: bool = False) -> InputError:
-    roles = tables[0]
+def no_truth(tables: Sequence[TableRoles], columns: Columns, needs: ReadRequirements) -> InputError:
+    roles, fitting = tables[0], needs.fitting
     if roles.table.fixed_roles and "y_pred" in roles.table.header:
         return InputError(
             f"{roles.table.name} is a run, which holds no truth. Name its judgements with "
@@ -515,8 +521,10 @@ def no_truth(tables: Sequence[TableRoles], columns: Columns, fitting: bool = Fal
                 way_out += f"{Flag('--value')}."
             else:
                 way_out += f"pass {Flag('--value')}."
-                by_value = ["--value", ",".join(values[:3])]
-                ways_out.insert(len(ways_out) if search.predictions else 0, by_value)
+                # Values have none of the metrics that were asked for, so the line would not run.
+                if not needs.metrics:
+                    by_value = ["--value", ",".join(values[:3])]
+                    ways_out.insert(len(ways_out) if search.predictions else 0, by_value)
     predictions = [name for name in roles.table.header if read_name(name).predicts]
     lacking = roles.table.lacks("y_true", "for the truth", way_out, never=predictions)
     return InputError(str(lacking), ways_out)

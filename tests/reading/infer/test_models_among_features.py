@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evalkit import InputError
+
 ROWS = 120
 _random = np.random.default_rng(0)
 CLASSES = _random.permutation(np.arange(ROWS) % 2)
@@ -97,3 +99,89 @@ def test_a_variant_of_y_pred_is_a_model_but_its_bounds_and_copies_are_not(read):
     table = {"y_true": AMOUNTS, "y_pred": forecast(1), "y_pred_tuned": forecast(2)}
     table |= {"y_pred_lower": forecast(1) - 9, "y_pred_rounded": forecast(1).round(1)}
     assert read(table) == ["y_true", "y_pred", "y_pred_tuned"]
+
+
+@pytest.mark.parametrize("name", ["pred_low_lr", "pred_lag_model", "new_model", "challenger_v2"])
+def test_a_rival_is_gated_whatever_else_its_name_says(name, read):
+    table = {"y_true": CLASSES, "y_pred": chances(1), name: chances(2)}
+    assert read(table, require="auc>0.5") == ["y_true", "y_pred", name]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("pred_max_depth8", chances(2)),
+        ("pred_std_scaler", chances(2)),
+        ("challenger", 1 - chances(1)),
+        ("xgb", AMOUNTS),
+    ],
+)
+def test_a_gate_passes_over_no_column_that_is_named_as_a_rival(name, values, read):
+    table = {"y_true": CLASSES, "y_pred": chances(1), name: values}
+    with pytest.raises(InputError, match=f"would not judge '{name}'"):
+        read(table, require="auc>0.5")
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("pred_std", chances(2) / 9),
+        ("rf_pred_std", chances(2) / 9),
+        ("rf_pred_upper", (1 + chances(1)) / 2),
+        ("new", DUMMY),
+        ("device_model", DUMMY + 7),
+        (".hat", chances(2) / 9),
+    ],
+)
+def test_figures_about_a_model_and_features_block_no_gate(name, values, read):
+    table = {"y_true": CLASSES, "rf_pred": chances(1), name: values}
+    assert read(table, require="auc>0.5") == ["y_true", "rf_pred"]
+
+
+def test_a_model_that_is_upside_down_is_no_class_column_of_its_rival(values):
+    table = pd.DataFrame({"y_true": CLASSES, "prod": chances(1), "new": 1 - chances(1)})
+    found = values(table, "auc")
+    assert found["prod"] > 0.8
+    assert found["new"] == pytest.approx(1 - found["prod"])
+
+
+@pytest.mark.parametrize("classes", [["No", "Yes"], ["a", "b", "c"]])
+def test_a_confidence_beside_a_list_of_probabilities_is_no_model(classes, score):
+    names, truth = np.array(classes), np.arange(ROWS) % len(classes)
+    shares = np.random.default_rng(0).random((ROWS, len(names))) + np.eye(len(names))[truth] / 2
+    shares /= shares.sum(axis=1, keepdims=True)
+    table = {
+        "y_true": names[truth],
+        "predicted_label": names[shares.argmax(axis=1)],
+        "probability": shares.max(axis=1),
+        "probabilities": [str(row) for row in shares.tolist()],
+    }
+    (found,) = score(pd.DataFrame(table), "logloss", require="logloss<2").results
+    assert found.value == pytest.approx(-np.log(shares[np.arange(ROWS), truth]).mean())
+
+
+def test_a_pipelines_label_and_score_leave_the_target_as_the_truth(read):
+    labels = [f"LABEL_{decision}" for decision in DECISIONS]
+    table = {"target": CLASSES, "label": labels, "score": np.maximum(chances(1), 1 - chances(1))}
+    assert read(table) == ["target", "label", "score"]
+
+
+def test_a_constant_setting_and_a_date_are_no_rivals_to_the_truth(read):
+    table = {"churn": CLASSES, "churn_prediction": chances(1), "positive_class": 1}
+    assert read(table) == ["churn", "churn_prediction"]
+    days = pd.date_range("2024-01-01", periods=ROWS)
+    table = {"forecast_date": days, "target_date": days + pd.Timedelta(days=7), "y": AMOUNTS}
+    assert read(table | {"yhat": forecast(1)}) == ["y", "yhat"]
+
+
+@pytest.mark.parametrize("truth", ["{}", "true_{}", "{} Actual"])
+@pytest.mark.parametrize(
+    ("model", "flagged"),
+    [("{}_pred", False), ("Predicted {}", False), ("lgb_{}_oof", False), ("{}_mine", True)],
+)
+def test_several_targets_meet_their_predictions_by_name(truth, model, flagged, value):
+    truths = {truth.format("price"): AMOUNTS, truth.format("price_net"): 3 * AMOUNTS}
+    models = {model.format("price_net"): 3 * forecast(1), model.format("price"): forecast(1)}
+    options = {"y_true": [*truths], "y_pred": [*models] if flagged else None}
+    expected = 2 * np.abs(AMOUNTS - forecast(1)).mean()
+    assert value(pd.DataFrame(truths | models), "mae", **options) == expected

@@ -70,6 +70,17 @@ def test_a_place_of_origin_is_no_cutoff(columns):
     assert "grouped_rows" not in said(evalkit.compare(table, "mae"))
 
 
+@pytest.mark.parametrize("option", ["per", "group"])
+def test_groups_that_share_observations_are_a_doubt_where_chance_is_judged(option):
+    for command in evalkit.compare, evalkit.tune:
+        with pytest.raises(evalkit.InputError) as refusal:
+            command(backtest(), "mae", **{option: "cutoff"})
+        assert refusal.value.doubt == "overlapping_forecasts"
+    assert evalkit.score(backtest(), "mae", **{option: "cutoff"}).results
+    assert evalkit.compare(backtest(step=4), "mae", **{option: "cutoff"}).comparisons
+    assert evalkit.compare(backtest(), "mae", **{option: "ds"}).comparisons
+
+
 def test_a_hub_with_many_locations_keeps_each_whole():
     names = {"unique_id": "location", "ds": "target_end_date", "cutoff": "reference_date"}
     table, options = backtest(series=20).rename(columns=names), {"y_pred": ["ETS", "ARIMA"]}

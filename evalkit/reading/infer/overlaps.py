@@ -38,6 +38,10 @@ def with_overlaps_grouped(
     observations = ask(count_values, *key)
     if ask(count_values, *key, issue) == observations:
         return schema, []
+    for role in ("per", "group"):
+        place = schema.role(role) if getattr(columns, role) else None
+        if place and ask(count_values, *key, place) > observations:
+            return schema, [_parted_by(Flag(f"--{role}", place.name), when)]
     time = job.playing("time")[:1]
     if time and ask(count_values, *key, *time) > observations:
         return _with_truth_time(job, schema, when, time[0], needs)
@@ -61,6 +65,16 @@ def with_overlaps_grouped(
         del roles["fold"]
         message += f" New folds replace {quoted(fold.name)}, which parts such rows."
     return replace(schema, roles=roles, group_inferred=True), [Notice("grouped_rows", message)]
+
+
+def _parted_by(option: Flag, when: Place) -> Doubt:
+    return Doubt(
+        "overlapping_forecasts",
+        f"The groups of {option} share observations, so intervals, tests and folds would take "
+        "the same luck for new evidence. Leave it out, and the forecasts of each observation "
+        "stay together.",
+        [["--group", when.name]] if option.name == "--group" else [],
+    )
 
 
 def _time_beside(job: JobRoles, issue: Place) -> Place | None:

@@ -16,6 +16,7 @@ from evalkit.options import each, split_names
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.sql.inputs import TableRow
 from evalkit.steps import terms
+from evalkit.steps.conformal import Conformal
 from evalkit.steps.conformal.sets import ClassSet
 from evalkit.steps.terms import Term
 from evalkit.tables.source import only_match
@@ -103,7 +104,8 @@ def _answers(
     recipe: Recipe, row: TableRow, keys: Collection[str], scores: bool
 ) -> list[tuple[str, Array]]:
     """The columns that `apply` writes after the id."""
-    data = row.predictions()
+    last = recipe._steps[-1] if recipe._steps else None
+    data = row.predictions(last.known_series if isinstance(last, Conformal) else ())
     for step in recipe._steps:
         data = data.only(step.expression(data))
     output = data.output

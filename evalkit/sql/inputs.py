@@ -1,8 +1,9 @@
 """A table's row as terms, read as `apply` reads a file's."""
 
+import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -37,14 +38,17 @@ class TableRow:
         sources = (source for source, _ in self._sources.values())
         return 0.5 in self._expects.levels or any(s.column or s.by_class for s in sources)
 
-    def predictions(self) -> Predictions:
+    def predictions(self, known_series: Collection[str]) -> Predictions:
         expects = self._expects
         data = expects.predictions({name: self._output(name) for name in expects.inputs})
         data = replace(data, truth=np.zeros((1, len(expects.headings))))
         data = replace(data, extras={name: self._number(name) for name in expects.prices})
         if expects.series:
-            name = Term("text", self.column(expects.series))
+            name = Term("trim", Term("text", self.column(expects.series)))
             self.checks.append(Term(">", Term("length", name), 0))
+            others = ((own, _as_cast(own, known_series)) for own in known_series)
+            if respelt := [(Term("in", name, *texts), own) for own, texts in others if texts]:
+                name = terms.first_of(respelt, name).item()
             data = replace(data, series=Series(expects.series, terms.row(name), ()))
         return data
 
@@ -148,6 +152,21 @@ def _spellings(label: str) -> list[str]:
     return list(dict.fromkeys([label.lower(), plain, *others]))
 
 
+def _as_cast(series: str, known: Collection[str]) -> list[str]:
+    """The other texts that a database makes of a series held as a float, boolean or timestamp."""
+    texts = {"True": ["true", "TRUE", "1"], "False": ["false", "FALSE", "0"]}.get(series, [])
+    if re.fullmatch(r"0|-?[1-9]\d*", series):
+        # A DECIMAL shows every place of its scale.
+        texts = [f"{series}.{'0' * places}" for places in (1, 2, 3, 4, 6, 9, 10, 18)]
+        digits, _, power = f"{Decimal(series).normalize():e}".partition("e+")
+        pointed = digits if "." in digits else f"{digits}.0"
+        if int(power) >= 6:
+            texts += [f"{pointed}E{power}", *(f"{d}e+{power:0>2}" for d in (digits, pointed))]
+    elif re.fullmatch(r"\d{4}-\d\d-\d\d", series):
+        texts = [f"{series} 00:00:00", f"{series} 00:00:00.000"]
+    return [text for text in dict.fromkeys(texts) if text not in known]
+
+
 def _sources(expects: Expectations) -> dict[str, tuple[InputColumns, tuple[str, ...]]]:
     """Each model's columns, and those of its quantiles or bounds, in one table of all models.
 
@@ -156,15 +175,12 @@ def _sources(expects: Expectations) -> dict[str, tuple[InputColumns, tuple[str, 
     """
     found = {
         model: (
-            expects.sources.get(model) or _unrecorded(expects, model),
+            _recorded(expects, model) or _unrecorded(expects, model),
             expects.spread_columns.get(model, ()),
         )
         for model in expects.inputs
     }
-    columns = {
-        model: {source.column, source.confidence, *source.by_class.values(), *spread} - {None}
-        for model, (source, spread) in found.items()
-    }
+    columns = {model: {*source.names, *spread} for model, (source, spread) in found.items()}
     owners = Counter(column for own in columns.values() for column in own)
     for model, (source, spread) in found.items():
         if any(owners[column] > 1 for column in columns[model]):
@@ -174,6 +190,13 @@ def _sources(expects: Expectations) -> dict[str, tuple[InputColumns, tuple[str, 
             source = InputColumns(new.get(source.column), by_class, new.get(source.confidence))
             found[model] = source, tuple(new[column] for column in spread)
     return found
+
+
+def _recorded(expects: Expectations, model: str) -> InputColumns | None:
+    """A model that was an entry of a dict had no column, and `apply` looks for one of its name."""
+    source = expects.sources.get(model)
+    of_dict = source and source.names in ((f"y_pred[{model!r}]",), (f"proba[{model!r}]",))
+    return InputColumns(model, {}, None) if of_dict else source
 
 
 def _unrecorded(expects: Expectations, model: str) -> InputColumns:

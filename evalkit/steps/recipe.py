@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -43,8 +43,17 @@ class InputColumns:
     column: str | None
     """The column of scores or, beside a confidence, of labels."""
     by_class: dict[str, str]
-    """The column of each class that has one."""
+    """The column of each class that has one, in the order in which they stood."""
     confidence: str | None
+
+    @property
+    def score_names(self) -> tuple[str, ...]:
+        """The columns of scores, if a label may stand beside them."""
+        return (*filter(None, [self.confidence]), *self.by_class.values())
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*filter(None, [self.column]), *self.score_names)
 
 
 @dataclass(frozen=True)
@@ -106,6 +115,18 @@ class Expectations:
     def headings(self) -> tuple[str, ...]:
         """What an input's several columns are named after."""
         return self.labels or self.targets
+
+    def named_columns(self) -> set[str]:
+        """The fit's columns, but for those that simply hold the input of their name."""
+        names = {*self.columns}.union(
+            *(source.names for source in self.sources.values()), *self.spread_columns.values()
+        )
+        sources = ((name, self.sources.get(name)) for name in self.inputs)
+        return names - {name for name, own in sources if not own or own.column == name}
+
+    def are_models(self, keys: Iterable[str]) -> bool:
+        """Whether a dict with these keys goes by model, and not by column."""
+        return {*keys} <= {*self.inputs, *self.unused, *self.prices} - self.named_columns()
 
     def __post_init__(self) -> None:
         count = len(set(self.labels))

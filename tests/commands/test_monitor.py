@@ -286,6 +286,41 @@ def test_a_file_of_labels_may_have_dates_and_amounts_beside_them(budget):
         given(verdicts[labels.fraud == 0], unmatched="negative")
 
 
+@pytest.mark.parametrize(
+    ("fitted", "name", "holds", "taken"),
+    [
+        ("is_fraud", "Fraud", "truth", True),
+        ("is_fraud", "label", "truth", True),
+        ("is_fraud", "fraud_confirmed", "truth", True),
+        ("y_true", "chargeback", "truth", True),
+        ("is_fraud", "not_fraud", "opposite", False),
+        ("is_fraud", "refunded", "truth", False),
+        ("is_fraud", "fraud_reviewed", "noise", False),
+        ("y_true", "is_valid", "opposite", False),
+        ("y_true", "refunded", "noise", False),
+        ("y_true", "prediction", "truth", False),
+    ],
+)
+def test_a_lone_column_is_the_truth_only_if_something_says_so(fitted, name, holds, taken):
+    recipe = evalkit.threshold(draw(0).rename(columns={"y_true": fitted}), y_true=fitted).recipe
+    live = draw(1)
+    cells = {"truth": live.y_true, "opposite": 1 - live.y_true, "noise": draw(2).y_true}[holds]
+    late = live[["id"]].assign(**{name: cells})
+    if not taken:
+        with pytest.raises(InputError, match="may be something else") as refusal:
+            evalkit.monitor(recipe, unlabelled(live), truth=late)
+        assert refusal.value._ways_out == [["--y-true", name]]
+    result = evalkit.monitor(recipe, unlabelled(live), truth=late, y_true=None if taken else name)
+    assert result.value("auc") == pytest.approx(metrics.roc_auc_score(cells, live.y_pred))
+
+
+def test_a_mark_beside_a_list_of_positives_is_not_their_truth(budget):
+    live = draw(1)
+    late = live.loc[live.y_true == 1, ["id"]].assign(refunded=lambda frame: frame.id % 2)
+    with pytest.raises(InputError, match="may be something else"):
+        evalkit.monitor(budget.recipe, unlabelled(live), truth=late, unmatched="negative")
+
+
 def test_rows_with_no_price_are_left_out_of_the_cost_alone():
     old, live = (draw(seed).assign(amount=lambda f: 1.0 + f.id % 50) for seed in (0, 1))
     recipe, priced = evalkit.threshold(old, cost="fp=5,fn=amount").recipe, live.id % 3 > 0

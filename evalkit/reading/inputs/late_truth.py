@@ -13,11 +13,13 @@ from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, Array
 from evalkit.reading.convert.predictions import truth_of
 from evalkit.reading.ids import first_repeat, id_codes, id_text, shown_id
+from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.pipeline import Reading, open_rows
 from evalkit.reading.rows import Rows
 from evalkit.schema import SERIES, WHEN, Place, Schema
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
+from evalkit.tables.labels import all_numbers, evident_pair
 from evalkit.tables.names import is_unnamed, name_key
 from evalkit.tables.source import source_of
 from evalkit.tables.table import EmptyTable, Table
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
 
 _MOST_VERDICTS = 10
+_STANDARD_ERRORS = 3
 
 
 class LateTruth(NamedTuple):
@@ -98,6 +101,7 @@ def _from_own_file(
         raise table.lacks(each(columns.y_true)[0], f"for {Flag('--y-true')}")
     if not found and schema.task in (BINARY, MULTICLASS):
         others = [at for at in others if _may_be_classes(Column(table, at), schema)]
+    guessed = not (found or table.positional) and len(others) == 1
     found = found or (others if len(others) == 1 else [])
     if keys and len(ids) < len(keys) and (ids or len(table.header) > len(found)):
         lacked = next(key.name for key in keys if table.find(key.name) is None)
@@ -124,11 +128,51 @@ def _from_own_file(
                 f"{table.name} has no id in common with the predictions, so its rows cannot be "
                 f"matched to theirs. Name the id with {Flag('--id')}."
             )
-        return LateTruth(known, values, places)
+        truth = LateTruth(known, values, places)
+    else:
+        theirs = [Column(table, at, np.flatnonzero(known)) for at in ids]
+        truth = _joined([rows.column(key) for key in keys], theirs, values[known], schema)
+    notices = [_as_guessed(Column(table, found[0]), truth, reading, expects)] if guessed else []
+    return truth._replace(places=places, notices=(*truth.notices, *notices))
 
-    theirs = [Column(table, at, np.flatnonzero(known)) for at in ids]
-    joined = _joined([rows.column(key) for key in keys], theirs, values[known], schema)
-    return joined._replace(places=places)
+
+def _as_guessed(
+    column: Column, truth: LateTruth, reading: Reading, expects: "Expectations"
+) -> Notice:
+    """Being the only column is not enough: `refunded` and `not_fraud` are no `is_fraud`."""
+    name = read_name(column.name)
+    fitted = read_name(expects.truth[0]).stem if expects.truth else frozenset()
+    keys = reading.schema.classes.order
+    spells_classes = not (all_numbers(keys) or evident_pair(keys))
+    if not name.predicts and (
+        spells_classes
+        or (name.stem == fitted if name.stem else name.kind is not None)
+        or (fitted <= name.stem and _follows_inputs(truth, reading))
+        or not truth.known.any()
+    ):
+        message = f"Took {quoted(column.name)} as the truth. Choose with {Flag('--y-true')}."
+        return Notice("inferred_columns", message)
+    raise InputError(
+        f"{column.table.name} has no column {listed(expects.truth or ['y_true'])}, and "
+        f"{quoted(column.name)} may be something else. If it is the truth, and means the same as "
+        f"in the fit, name it with {Flag('--y-true')}.",
+        [["--y-true", column.name]],
+    )
+
+
+def _follows_inputs(truth: LateTruth, reading: Reading) -> bool:
+    """Whether the values rise with the recipe's first input by more than chance."""
+    scores, values = next(iter(reading.data.models.values())).scores, truth.values
+    # Beside a list of positives alone, the other rows stand for the negatives.
+    if reading.schema.task != BINARY or not values[truth.known].all():
+        scores, values = scores[truth.known], values[truth.known]
+    if scores.ndim > values.ndim:
+        values = values[:, None] == np.arange(scores.shape[1])
+    if len(values) <= _STANDARD_ERRORS**2:
+        return False
+    ours, theirs = scores - scores.mean(axis=0), values - values.mean(axis=0)
+    by_chance = np.sqrt((ours**2).sum() * (theirs**2).sum() / len(values))
+    return bool((ours * theirs).sum() > _STANDARD_ERRORS * by_chance)
 
 
 def _may_be_classes(column: Column, schema: Schema) -> bool:

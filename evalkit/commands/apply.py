@@ -28,10 +28,13 @@ from evalkit.flags import Flag
 from evalkit.options import FileFormat, part
 from evalkit.predictions import MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
-from evalkit.reading.inputs.new_rows import read_for_recipe
+from evalkit.reading.inputs.new_rows import rows_for_recipe
 from evalkit.reading.inputs.submission import Submission
+from evalkit.reading.rows import Rows
+from evalkit.schema import Place
 from evalkit.steps.base import Step, apply_steps
 from evalkit.steps.conformal import Conformal
+from evalkit.tables.column import Column
 from evalkit.tables.source import only_match
 
 if TYPE_CHECKING:
@@ -79,8 +82,9 @@ def apply(options: ApplyOptions) -> Applied:
     recipe = opened_recipe(options.recipe)
     like, ids = options.like, options.id or recipe._expects.id
     sample = None if like is None else Submission.read(like, part(options, FileFormat), ids)
-    reading = _read(recipe, options, [c.name for c in sample.ids] if sample else [])
-    return apply_recipe(recipe, reading, sample, options.top, options.scores)
+    reading, rows = _read(recipe, options, [c.name for c in sample.ids] if sample else [])
+    keys = [*_like_keys(reading, rows)] if sample and not reading.id_columns else []
+    return apply_recipe(recipe, reading, sample, keys, options.top, options.scores)
 
 
 def opened_recipe(given: "Recipe | str | PathLike[str]") -> Recipe:
@@ -92,14 +96,28 @@ def opened_recipe(given: "Recipe | str | PathLike[str]") -> Recipe:
     return recipe
 
 
-def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> Reading:
+def _read(recipe: Recipe, options: ApplyOptions, ids: Sequence[str]) -> tuple[Reading, Rows]:
     """`ids` names further columns that may be the id."""
     columns, layout = options.input_columns(), part(options, FileFormat)
-    return read_for_recipe(options.predictions, columns, layout, recipe._expects, ids)
+    return rows_for_recipe(options.predictions, columns, layout, recipe._expects, ids)
+
+
+def _like_keys(reading: Reading, rows: Rows) -> Iterator[Column]:
+    """The further columns whose first cells could tell the rows apart."""
+    predicting = {place for model in reading.schema.models for place in model.places}
+    for number, table in enumerate(rows.tables):
+        for place in (Place(number, at, name) for at, name in enumerate(table.header)):
+            if place not in predicting and table.preview(place.position).like_keys:
+                yield rows.column(place)
 
 
 def apply_recipe(
-    recipe: Recipe, reading: Reading, sample: Submission | None, top: int | None, scores: bool
+    recipe: Recipe,
+    reading: Reading,
+    sample: Submission | None,
+    keys: Sequence[Column],
+    top: int | None,
+    scores: bool,
 ) -> Applied:
     data, notices = reading.data, list[Notice]()
     check_series(recipe._expects, data)
@@ -128,7 +146,7 @@ def apply_recipe(
             )
         frame = frame_of(reading, with_regions(columns | added, reading, output))
     else:
-        frame, about_sample = like_sample(sample, reading, output, regions, lists)
+        frame, about_sample = like_sample(sample, reading, keys, output, regions, lists)
         notices += about_sample
     moved = check_inputs(recipe._expects, data).moved
     notices += [shift_notice(moved)] if moved.entries else []

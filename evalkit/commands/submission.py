@@ -1,5 +1,6 @@
 """Fill a competition's sample submission with predictions."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from evalkit.flags import Flag
 from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 from evalkit.reading import Reading
 from evalkit.reading.inputs.submission import Submission
+from evalkit.tables.column import Column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,13 +21,14 @@ from evalkit.commands.frames import id_values, label_values
 def like_sample(
     sample: Submission,
     reading: Reading,
+    others: Sequence[Column],
     output: Output,
     regions: dict[str, Array],
     lists: Array | None,
 ) -> "tuple[pd.DataFrame, list[Notice]]":
     """`regions` are the columns of --coverage, and `lists` each row's classes under --top."""
     data = reading.data
-    order, about_order = sample.order(reading.id_columns, len(data))
+    order, about_order = sample.order(reading.id_columns, others, len(data))
     notices = list(about_order)
     filled = {at: regions[name] for name, at in sample.set_aside.items()}
     if sample.value_columns or not filled:

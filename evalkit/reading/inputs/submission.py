@@ -1,22 +1,30 @@
 """A sample submission: the header, and the order of ids, that an output should copy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from evalkit.errors import InputError, counted, listed
+import numpy as np
+
+from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import FileFormat, Names
 from evalkit.predictions import Array
 from evalkit.reading.ids import Ids, id_names, match_ids
 from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
+from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
 from evalkit.tables.names import is_unnamed, looks_like_id
 from evalkit.tables.opening import open_table
 from evalkit.tables.source import Input, source_of
 from evalkit.tables.table import Table
+
+_MOST = 0.8
+"""A column of random whole numbers has under two thirds of the ids by chance."""
+_FOLDER_OR_ENDING = r"^.*[/\\]|\.[A-Za-z]\w{1,4}$"
 
 
 @dataclass(frozen=True)
@@ -45,8 +53,13 @@ class Submission:
         taken = {*(column.position for column in self.ids), *self.set_aside.values()}
         return [at for at in _named(self.table) if at not in taken]
 
-    def order(self, ids: Ids, rows: int) -> tuple[Array | None, list[Notice]]:
-        """For each row of the sample, the row of predictions that fills it."""
+    def order(
+        self, ids: Ids, others: Sequence[Column], rows: int
+    ) -> tuple[Array | None, list[Notice]]:
+        """For each row of the sample, the row of predictions that fills it.
+
+        With no `ids`, one of the predictions' `others` may hold the sample's under another name.
+        """
         if self.ids and ids:
             if len(self.ids) != len(ids):
                 raise InputError(
@@ -65,8 +78,35 @@ class Submission:
                 f"{self.table.name} has {counted(len(self.table), 'row')} and the predictions "
                 f"have {rows:,}. Name their id column with {Flag('--id')}."
             )
+        if joined := self._joined_by_cells(others):
+            return joined
         message = f"The predictions fill {self.table.name} by position, as they share no id."
         return None, [Notice("paired_by_position", message)]
+
+    def _joined_by_cells(self, others: Sequence[Column]) -> tuple[Array, list[Notice]] | None:
+        """The order of the column that has the sample's ids, if that is not the rows' own."""
+        found = [
+            (key, column, places)
+            for key in self.ids
+            for column in others
+            if (places := _places_in(key, column)) is not None
+        ]
+        moved = [each for each in found if (abs(each[2] - np.arange(len(each[2]))) > 0).any()]
+        if not moved:
+            return None
+        key, column, places = moved[0]
+        # A rank, or the index of a shuffled frame, also runs through 1, 2, 3 and so on.
+        sure = len(self.ids) == 1 and not (_counts_rows(key) and not _is_called_id(column))
+        one_to_one = np.array_equal(np.sort(places), np.arange(len(places)))
+        if sure and one_to_one and all(np.array_equal(places, theirs) for *_, theirs in found):
+            message = f"Took {quoted(column.name)} for the {quoted(key.name)} of {self.table.name}."
+            return places.astype(np.int64), [Notice("inferred_columns", message)]
+        raise InputError(
+            f"{column.table.name}: the column {quoted(column.name)} has ids of {self.table.name} "
+            f"in other rows. If it is the id, call it {quoted(key.name)}. To fill the sample by "
+            "position, leave it out.",
+            [[flag, column.name] for flag in ("--id", "--ignore") if column.name],
+        )
 
     def classes(self, labels: tuple[str, ...]) -> list[int | None]:
         """The class that each value column is named after. A lone column may have none."""
@@ -87,6 +127,27 @@ class Submission:
                 f"{self.table.name} has the columns {offered} to fill; the recipe gives {wanted}."
             )
         return [keys.index(key) for key in sorted(found, key=found.__getitem__)]
+
+
+def _places_in(key: Column, column: Column) -> Array | None:
+    """Each id's row in the column or NaN, if most are there. A file's name may be cut short."""
+
+    def stems(own: Column) -> Any:
+        return pc.replace_substring_regex(own.keys, _FOLDER_OR_ENDING, "")
+
+    for spelt in (lambda own: own.keys, stems):
+        places = to_numpy(pc.index_in(spelt(key), spelt(column))).astype(float)
+        if len(np.unique(places[~np.isnan(places)])) > _MOST * len(places):
+            return places
+    return None
+
+
+def _counts_rows(key: Column) -> bool:
+    return not key.has_words and key.values().min() in (0, 1) and key.values().max() <= key.size
+
+
+def _is_called_id(column: Column) -> bool:
+    return looks_like_id(column.name) and column.name.casefold().endswith("id")
 
 
 def _named(table: Table) -> list[int]:

@@ -8,7 +8,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +17,7 @@ from evalkit.predictions import (
     BINARY,
     MULTICLASS,
     MULTILABEL,
+    ORDINAL,
     REGRESSION,
     Array,
     Output,
@@ -26,14 +26,18 @@ from evalkit.predictions import (
     Series,
     as_probabilities,
 )
-from evalkit.steps.recipe import Expectations
+from evalkit.steps.recipe import Expectations, InputColumns
 
 _NUMBERS = (float, int, np.floating, np.integer)
 _SEQUENCES = (list, tuple, np.ndarray)
 _LIKE_A_PATH = re.compile(r"[*/\\=\0]|\.[A-Za-z]\w*$|^-$")
+_RESPELT = re.compile(r"(?i)\.0|\d:\d|\de[+-]\d|^(true|false)$")
+"""A series such as 1.0, which the reader of tables may spell otherwise."""
 _SORTED_PAIRS = (("0", "1"), ("-1", "1"), ("False", "True"), ("no", "yes"))
 _LARGEST = 1e100
 _NEARLY_ONE = 1e-3
+_MANY = 30
+"""So many whole numbers may be decisions, which the reader of tables doubts."""
 _MOST_THROUGH_TEXT = 10_000
 """For more float32 values than this, the reader of tables is far quicker."""
 
@@ -50,6 +54,12 @@ class PlainNumbers:
         self._columns = _own_columns(expects)
         shared = Counter(column for own in self._columns.values() for column in own)
         self._flat = max(shared.values(), default=0) == 1
+        self._named = frozenset(expects.named_columns())
+        self._wanted = self._named.union(expects.inputs, expects.prices, [expects.series])
+        self._sources = _own_sources(expects)
+        # These inputs may have the name of the label that stood beside their scores.
+        self._like_labels = [name for name, own in self._sources.items() if own.score_names]
+        self._by_class = any(len(own.by_class) > 1 for own in self._sources.values())
         self._by_place = _has_plain_order(expects)
         self._unclear = {name for name in expects.inputs if _is_unclear(expects, name)}
         self._one_row = expects.predictions({"": Output(np.zeros(1))})
@@ -74,7 +84,7 @@ class PlainNumbers:
         if isinstance(given.get(name) if type(given) is dict else given, float):
             return True
         if isinstance(given, Mapping):
-            for key in (name, *self.expects.inputs, *self._columns[name], *given):
+            for key in (*self._columns[name], name, *self.expects.inputs, *given):
                 if key in given:
                     name, given = key, given[key]
                     break
@@ -82,17 +92,24 @@ class PlainNumbers:
                 return bool(given) and all(map(_is_cell, given.values()))
         if not isinstance(given, _SEQUENCES) or getattr(given, "ndim", 1) == 0:
             return _is_cell(given)
-        is_model = name in self.expects.inputs or name not in self._columns[self.expects.inputs[0]]
+        is_model = name not in self._named and name not in self._columns[self.expects.inputs[0]]
         by_class = self.expects.class_columns and is_model and name not in self.expects.labelled
         return by_class and len(given) == len(self.expects.headings) and _is_cell(given[0])
 
     def read(self, given: Any, one_row: bool) -> Predictions | None:
         """None unless the input is numbers that are plainly right."""
-        expects = self.expects
+        expects, output_of = self.expects, self._output
         if not isinstance(given, dict):
             given = {expects.inputs[0]: given}
+        elif self._named and not given.keys().isdisjoint(self._named):
+            # A further column of labels may show that the classes stand in another order.
+            if not one_row and self._by_class and not self._named.issuperset(given):
+                return None
+            output_of = self._from_columns
+        elif self._like_labels and any(_may_be_label(given.get(n)) for n in self._like_labels):
+            return None
         try:
-            models = {name: self._output(name, given, one_row) for name in expects.inputs}
+            models = {name: output_of(name, given, one_row) for name in expects.inputs}
             prices = {name: _numbers(given[name], one_row) for name in expects.prices}
             series = (
                 _series(expects.series, given[expects.series], one_row) if expects.series else None
@@ -110,16 +127,7 @@ class PlainNumbers:
 
     def for_tables(self, given: Any, one_row: bool) -> Any:
         """The input in a form that the reader of tables takes."""
-        if one_row:
-            return self._as_batch(given)
-        spread = self.expects.spread_columns.get(self.expects.inputs[0], ())
-        if spread and isinstance(given, dict) and spread[0] in given:
-            import pandas as pd
-
-            # Its keys name columns, where those of a dict usually name models.
-            with suppress(ValueError):
-                return pd.DataFrame(given)
-        return given
+        return self._as_batch(given) if one_row else given
 
     def _as_batch(self, row: Any) -> Any:
         import pandas as pd
@@ -133,9 +141,37 @@ class PlainNumbers:
         by_column = expects.class_columns or expects.spread_columns or expects.series
         if not isinstance(row, Mapping) or (by_column and all(map(_is_cell, row.values()))):
             return batch(row)
-        needed = {name: row[name] for name in (*expects.inputs, *expects.prices) if name in row}
-        complete = len(needed) == len(expects.inputs) + len(expects.prices)
+        needed = {name: v for name, v in row.items() if name in self._wanted or np.isscalar(v)}
+        complete = not self._wanted.isdisjoint(row)
         return {name: batch(values) for name, values in (needed if complete else row).items()}
+
+    def _from_columns(self, name: str, given: dict[Any, Any], one_row: bool) -> Output:
+        """An input from the columns of the fit, which outrank a key of the input's own name."""
+        expects, source = self.expects, self._sources.get(name)
+        if expects.spread_columns:
+            return self._output(name, given, one_row)
+        if expects.class_columns and self._flat and self._columns[name]:
+            return self._on_scale(name, _stacked(given, self._columns[name], one_row))
+        if source is None:
+            raise _NotPlain
+        if not source.score_names:
+            return self._output(name, {name: given[source.column]}, one_row)
+        if expects.task != BINARY:
+            raise _NotPlain
+        if len(source.by_class) == 2:
+            columns = [source.by_class[label] for label in expects.labels]
+            return self._on_scale(name, _stacked(given, columns, one_row))
+        output = self._on_scale(name, _numbers(given[source.score_names[0]], one_row))
+        if expects.labels[1] in source.by_class:
+            return output
+        if not output.probabilities or (source.confidence and expects.scales[name] == "percent"):
+            raise _NotPlain
+        if not source.confidence:
+            return Output(1 - output.scores, None, True)
+        said = self._votes([given[source.column]] if one_row else given[source.column]).scores
+        if len(said) != len(output.scores):
+            raise _NotPlain
+        return Output(np.where(said, output.scores, 1 - output.scores), None, True)
 
     def _output(self, name: str, given: dict[Any, Any], one_row: bool) -> Output:
         expects, own = self.expects, given.get(name)
@@ -168,6 +204,9 @@ class PlainNumbers:
         pair = expects.task == BINARY and scores.ndim == 2
         scored = expects.task == BINARY or (expects.class_columns and expects.task != REGRESSION)
         if scored and len(scores) > 1 and _may_have_changed(scale, scores):
+            raise _NotPlain
+        of_one_score = scores.ndim == 1 and expects.task in (BINARY, ORDINAL)
+        if of_one_score and len(scores) >= _MANY and not (scores[:_MANY] % 1).any():
             raise _NotPlain
         if name in expects.raw:
             return Output(scores[:, 1] - scores[:, 0] if pair else scores)
@@ -209,6 +248,15 @@ def _is_cell(value: Any) -> bool:
         return not (_LIKE_A_PATH.search(value) or os.access(value, os.F_OK))
     missing = value is None or type(value).__name__ == "NAType"
     return missing or np.isscalar(value) or getattr(value, "shape", None) == ()
+
+
+def _may_be_label(values: Any) -> bool:
+    """Whether a cell, or a column's first cell, is a whole number."""
+    if type(values) in _SEQUENCES and getattr(values, "ndim", None) != 0 and len(values):
+        values = values[0]
+    if isinstance(values, float | np.floating):
+        return float(values).is_integer()
+    return isinstance(values, _NUMBERS)
 
 
 def _are_shares(row: Any, count: int) -> bool:
@@ -264,6 +312,8 @@ def _series(column: str, given: Any, one_row: bool) -> Series:
         codes.setdefault(str(cell), len(codes))
     if not all(name and name == name.strip() and name.isascii() for name in codes):
         raise _NotPlain
+    if any(map(_RESPELT.search, codes)):
+        raise _NotPlain
     return Series(column, np.array([codes[str(cell)] for cell in cells]), tuple(codes), named=True)
 
 
@@ -292,12 +342,20 @@ def _own_columns(expects: Expectations) -> dict[str, tuple[str, ...]]:
     return found
 
 
+def _own_sources(expects: Expectations) -> dict[str, InputColumns]:
+    """The inputs' columns, unless they share some, as those from a file each do."""
+    names = [name for source in expects.sources.values() for name in source.names]
+    return expects.sources if len({*names}) == len(names) else {}
+
+
 def _has_plain_order(expects: Expectations) -> bool:
     """Whether an array's columns are surely in the order of the recipe's classes."""
     labels = expects.labels
-    for source in expects.sources.values():
-        if any(name.startswith("#") or name.endswith("]") for name in source.by_class.values()):
-            return tuple(source.by_class) == expects.headings
+    several = [own.by_class for own in expects.sources.values() if len(own.by_class) > 1]
+    if any(tuple(by_class) != expects.headings for by_class in several):
+        return False
+    if any(name.startswith("#") or name.endswith("]") for own in several for name in own.values()):
+        return True
     return len(labels) != 2 or labels in _SORTED_PAIRS
 
 

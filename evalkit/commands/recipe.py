@@ -18,7 +18,7 @@ from evalkit.files import check_outputs, protect, write_atomically
 from evalkit.findings import Findings
 from evalkit.flags import Flag, with_python_names
 from evalkit.metrics import Metric
-from evalkit.options import Columns, FileFormat, Labels, Names
+from evalkit.options import Columns, FileFormat, Labels, Names, split_names
 from evalkit.predictions import BINARY, Array, Output, Predictions
 from evalkit.schema import SERIES, WHEN, Model, Schema
 from evalkit.stats.shift import distributions
@@ -88,7 +88,8 @@ def _score_columns(model: Model, schema: Schema) -> tuple[str, ...]:
 
 
 def _source(model: Model, schema: Schema) -> InputColumns:
-    by_class = {schema.classes.spellings[key]: place.name for key, place in model.by_class.items()}
+    in_place = sorted(model.by_class.items(), key=lambda item: item[1].position)
+    by_class = {schema.classes.spellings[key]: place.name for key, place in in_place}
     column = model.single.name if model.single and not by_class else None
     return InputColumns(column, by_class, model.confidence.name if model.confidence else None)
 
@@ -105,6 +106,12 @@ def check_series(expects: Expectations, data: Predictions) -> None:
             f"{quoted(expects.series)} to name each row's. Add it, or give `apply` the one that "
             f"does as {Flag('--series')}."
         )
+
+
+def _are_columns(given: Mapping[str, Any], expects: Expectations) -> bool:
+    """Whether a dict is a table, with any prices among its columns."""
+    flat = (np.ndim(v[:1] if isinstance(v, list) else v) == 1 for v in given.values())
+    return not expects.are_models(given) and all(flat)
 
 
 def _handed_back(values: Array, one_row: bool) -> Any:
@@ -135,11 +142,11 @@ class Recipe(StoredRecipe, Reportable):
         scale: str | None = None,
         accept: Names | None = None,
     ) -> Any:
-        """The new predictions as an array, from an array, a dict of them by model, or a table.
+        """The new predictions as an array, from an array, a dict by model or column, or a table.
 
         One row, as a number or a dict of numbers, gives one value. `labels` gives the class of each
-        column, if their order is not as when fitted, and `scale` what the scores are, if not what
-        they were then. `accept` names doubts that were checked.
+        column that has no name, and `scale` what the scores are, if not what they were in the fit.
+        `accept` names doubts that were checked.
         """
         data, output, one_row = self._replay(predictions, labels, scale, accept)
         return _handed_back(output_array(data, self._expects.positive, output), one_row)
@@ -208,7 +215,7 @@ class Recipe(StoredRecipe, Reportable):
         # A list is data here, where `apply` would take it for a list of files.
         holder = "y_pred" if isinstance(predictions, list | tuple) else "predictions"
         given = {"predictions": None, "y_pred": None, "labels": labels, holder: predictions}
-        if isinstance(predictions, Mapping):
+        if isinstance(predictions, Mapping) and not _are_columns(predictions, self._expects):
             # A dict is by model, but for the prices, which become plain columns.
             prices = {k: v for k, v in predictions.items() if k in self._expects.prices}
             models = {k: v for k, v in predictions.items() if k not in prices}
@@ -220,7 +227,9 @@ class Recipe(StoredRecipe, Reportable):
             given |= {holder: models, "cost": prices}
         given |= as_tables(given)
         tables, _ = given.pop("predictions"), given.pop("cost", None)
-        columns, layout = Columns(**given, scale=scale), FileFormat(accept=accept)
+        # The options that settle a column called 0 are not taken here, so it is refused below.
+        layout = FileFormat(accept=[*split_names(accept), "column_named_0"])
+        columns = Columns(**given, scale=scale)
         reading = read_for_recipe(tables, columns, layout, self._expects)
         names = [[place.name for place in model.places] for model in reading.schema.models]
         if reading.data.task == BINARY and ["0"] in names and "0" not in self._expects.columns:

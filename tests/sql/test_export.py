@@ -16,6 +16,7 @@ import pytest
 import evalkit
 from evalkit.steps.base import STEP_KINDS, step_class
 from evalkit.steps.decisions.multipliers import Multipliers
+from tests.commands.layouts import LAYOUTS, fitted_on
 
 sqlglot = pytest.importorskip("sqlglot")
 
@@ -205,6 +206,47 @@ def test_a_forecast_keeps_its_series_and_time(dialect):
     rows = pd.DataFrame({"unique_id": ["a"] * 20 + ["b"] * 20, "ds": days * 2, "m": range(40)})
     fit = evalkit.calibrate(rows.assign(y=rows.m + np.sin(rows.m)), coverage=0.5)
     assert_as_apply(dialect, fit.recipe, rows)
+
+
+@on_each_engine
+@pytest.mark.parametrize(
+    ("fitted", "held"),
+    [
+        *(([0, 20, -3], kind) for kind in (float, "float32", str)),
+        ([12_000_000, 10**15, 25 * 10**15], float),
+        ([1.5, 2.0, 3.0], float),
+        ([True, False], bool),
+        (["2024-01-01", "2024-02-01"], "datetime64[us]"),
+        (["v1", "v1.0", "007", "7"], str),
+    ],
+    ids=str,
+)
+def test_a_series_is_known_in_any_type_of_column(dialect, fitted, held):
+    random, codes = np.random.default_rng(0), np.arange(400) % len(fitted)
+    rows = pd.DataFrame({"store": np.array(fitted)[codes], "y_pred": random.normal(100, 1, 400)})
+    rows["y_true"] = rows.y_pred + random.normal(size=400) * 4.0**codes
+    recipe = evalkit.calibrate(rows, coverage=0.8, series="store").recipe
+    live = pd.DataFrame({"store": fitted, "y_pred": 100.0})
+    wanted = recipe.predict_interval(live)[:, 1]
+    assert len({*wanted}) == len(fitted)
+    found = run(dialect, recipe, live.astype({"store": held}))
+    np.testing.assert_allclose(found.high, wanted, rtol=1e-9)
+    as_text = [{"store": str(cell), "y_pred": 100.0} for cell in live.store.astype(held)]
+    np.testing.assert_allclose([recipe.predict_interval(row)[1] for row in as_text], wanted)
+
+
+@on_each_engine
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_a_query_reads_the_columns_that_apply_does(dialect, name):
+    assert_as_apply(dialect, *fitted_on(name))
+
+
+def test_models_from_a_dict_have_a_column_each():
+    rows = stored("chain")[1][["a", "b"]]
+    fit = evalkit.calibrate(
+        y_true=(rows.a + rows.b > 1) * 1, y_pred=rows.to_dict("series"), method="stack-logistic"
+    )
+    assert_as_apply("sqlite", fit.recipe, rows)
 
 
 def test_models_from_a_file_each_have_a_column_each(tmp_path):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.flags import Flag
 from evalkit.options import Columns, each
+from evalkit.predictions import MULTILABEL
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
 from evalkit.reading.infer.classes import given_labels
@@ -58,7 +59,7 @@ def refuse_rankings(evidence: Evidence) -> None:
 
 
 def with_fitted_order(evidence: Evidence, columns: Columns, recipe: "Expectations") -> Columns:
-    """Give an array's columns the classes in the order of the fit, unless --labels names them."""
+    """Give an array's columns the classes of the fit's array, or else the usual order."""
     by_place = (t.positional or any(m.positional for m in t.given_models) for t in evidence.tables)
     if columns.labels is None and any(by_place):
         return replace(columns, labels=_order_when_fitted(recipe))
@@ -82,7 +83,7 @@ def _order_when_fitted(recipe: "Expectations") -> Sequence[str] | None:
     for source in recipe.sources.values():
         if len(source.by_class) > 1 and all(map(is_positional_name, source.by_class.values())):
             return list(source.by_class)
-    return usual_order(recipe.labels) or None
+    return recipe.labels if recipe.task == MULTILABEL else usual_order(recipe.labels) or None
 
 
 def models_by_position(

@@ -18,7 +18,7 @@ from evalkit.stats.shift import is_implausibly_narrow, largest_movement
 if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
 
-_FEWEST_ROWS = 30
+FEWEST_ROWS = 30
 """Fewer values show neither a scale nor a likeness."""
 _BOUNDED = ("probability", "percent")
 _IN_WORDS = {
@@ -47,7 +47,7 @@ def stated_scales(
         fitted, apparent = expects.scales[model.name], apparent_scale(job, model, expects.task)
         if given in expects.scales.values():
             return given in (fitted, apparent) or fitted == "probability" != apparent
-        return apparent != fitted or len(job.anchor.table) < _FEWEST_ROWS
+        return apparent != fitted or len(job.anchor.table) < FEWEST_ROWS
 
     return {model.name: given for model in [*filter(is_meant, scored)] or scored}
 
@@ -104,7 +104,7 @@ def _other_scale(
 ) -> str | None:
     """The scale that the values' range suggests, if the fitted scale would not give that range."""
     fitted, scores = expects.scales[model.name], data.models[model.name].scores
-    if len(data) < _FEWEST_ROWS or fitted == "probability":
+    if len(data) < FEWEST_ROWS or fitted == "probability":
         return None
     profiles = [field.profile for field in score_fields(job, model, expects.task)]
     known = expects.distributions.get(model.name)
@@ -136,7 +136,7 @@ def _has_moved(name: str, data: Predictions, expects: "Expectations") -> bool:
 def stand_in_notice(name: str, named: bool, data: Predictions, expects: "Expectations") -> Notice:
     """The recipe's only input was absent, and the only model, `name`, was taken for it."""
     (wanted,) = expects.inputs
-    if named or len(data) < _FEWEST_ROWS or not _has_moved(wanted, data, expects):
+    if named or len(data) < FEWEST_ROWS or not _has_moved(wanted, data, expects):
         return Notice(
             "renamed_input", f"Took {quoted(name)} for the recipe's input {quoted(wanted)}."
         )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evalkit.errors import InputError, listed, quoted, suggestion
+from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTILABEL, ORDINAL, REGRESSION
@@ -12,11 +13,19 @@ from evalkit.reading.checks.cells import check_cells
 from evalkit.reading.infer import stages
 from evalkit.reading.infer.by_position import refuse_rankings, with_fitted_order
 from evalkit.reading.infer.class_columns import ClassNames
+from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.infer.encodings import settle_encodings
 from evalkit.reading.infer.models import find_models, named_after_files
 from evalkit.reading.infer.roles import assign_known_id, assign_roles, is_row_number, likely_names
 from evalkit.reading.infer.series import has_dated_series
 from evalkit.reading.infer.stages import Inference
+from evalkit.reading.inputs.fitted_columns import (
+    dict_as_table,
+    in_shown_order,
+    refuse_data_as_header,
+    with_column_0_settled,
+    with_scores_for_labels,
+)
 from evalkit.reading.inputs.fitted_inputs import (
     recipe_scale_doubts,
     stand_in_notice,
@@ -36,6 +45,9 @@ from evalkit.tables.source import Inputs
 
 if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
+
+_OF_SPLIT = {"oof", "cv", "train", "val", "valid", "validation", "holdout", "test", "pred", "preds"}
+"""Words that say which rows a column predicts, and not which model it is of."""
 
 
 def read_for_recipe(
@@ -62,11 +74,12 @@ def rows_for_recipe(
     needs, found = ReadRequirements(prices=expects.prices, by=by), Inference(layout.accept)
     known_ids = [each(expects.id), other_id]
     known = (*known_ids[0], *other_id, *expects.inputs, *expects.columns, *each(expects.series))
+    inputs = dict_as_table(inputs, expects)
     rows = open_predictions(inputs, columns, layout, likely_names(columns, needs, known))
     refuse_rankings(rows)
     rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows, columns, _ = unstack_new_rows(rows, columns, expects.model)
-    columns = with_fitted_order(rows, columns, expects)
+    asked, columns = columns, with_fitted_order(rows, columns, expects)
     for role, name in (("series", expects.series), *usual_roles):
         if name and any(table.find(name) is not None for table in rows.tables):
             named: dict[str, Any] = {role: getattr(columns, role) or name}
@@ -80,10 +93,14 @@ def rows_for_recipe(
     stages.fetch_in_one_pass(
         job, lambda first: find_members(first, columns, expects)[0], lambda *_: False, needs, None
     )
-    models, stand_in = find_members(job, columns, expects)
+    models, stand_in, renamed = find_members(job, columns, expects)
     for roles in job.all:
         rows.prefetch(roles.number, stages.column_forms(job, roles, models, needs, None))
     found.note(check_cells(job, stages.places_of(models)))
+    for own, name in renamed.items():
+        message = f"Took {quoted(own)} for the recipe's input {quoted(name)}."
+        found.note([Notice("renamed_input", message)])
+    models = [*_as_they_show(found, job, models, asked, expects)]
     required = stages.settle_rows(found, job, models, needs)
 
     task, classes, needed_by = expects.task, recipe_classes(expects), "the recipe"
@@ -105,6 +122,25 @@ def rows_for_recipe(
         chosen = bare or bool(each(columns.y_pred) or each(columns.proba))
         found.note([stand_in_notice(stand_in, chosen, reading.data, expects)])
     return replace(reading, notices=tuple(found.notices)), rows
+
+
+def _as_they_show(
+    found: Inference,
+    job: JobRoles,
+    models: Sequence[Model],
+    columns: Columns,
+    expects: "Expectations",
+) -> Iterator[Model]:
+    """The members, which were found by name, once their cells have been held against the fit."""
+    classes, flagged = _class_names(expects), bool(each(columns.y_pred) or each(columns.proba))
+    if not flagged:
+        refuse_data_as_header(job, models, classes, expects)
+    for model in models:
+        model, of_name = with_column_0_settled(job, model, columns, expects)
+        model, of_scores = with_scores_for_labels(job, model, classes, flagged, expects)
+        model, of_order = in_shown_order(job, model, classes, columns, expects)
+        found.note([*of_name, *of_scores, *of_order])
+        yield model
 
 
 def _assign_remembered(
@@ -161,8 +197,11 @@ def _as_plain_score(model: Model, classes: ClassNames) -> Model:
 
 def find_members(
     job: JobRoles, columns: Columns, expects: "Expectations"
-) -> tuple[list[Model], str | None]:
-    """The recipe's inputs under the recipe's names, and the own name of any that stands in."""
+) -> tuple[list[Model], str | None, dict[str, str]]:
+    """The recipe's inputs under the recipe's names, and the own name of any that stands in.
+
+    Last come the inputs that were found under another split's name, by that name.
+    """
     named = bool(each(columns.y_pred) or each(columns.proba))
     remembered = [
         []
@@ -170,15 +209,18 @@ def find_members(
         else _as_remembered(roles, expects)
         for roles in job.predictions
     ]
-    if all(remembered):
-        models = named_after_files(job, remembered)
-    else:
+    models = named_after_files(job, remembered)
+    if not all(remembered):
         columns = columns if named else _as_when_fitted(columns, job, expects)
         classes = _class_names(expects) if expects.headings else None
-        models = find_models(job, columns, classes)
+        rest = [m for m in find_models(job, columns, classes) if not remembered[m.places[0].table]]
         if classes and not (named or expects.sources):
-            models = [_as_plain_score(model, classes) for model in models]
-    by_path = _names_in_paths(job, models, (*expects.inputs, *expects.unused))
+            rest = [_as_plain_score(model, classes) for model in rest]
+        models = sorted([*models, *rest], key=lambda model: model.places[0].table)
+    known = (*expects.inputs, *expects.unused)
+    by_path = _names_in_paths(job, models, known)
+    by_split = {} if by_path else _names_of_other_split(models, known)
+    by_path |= by_split
     members: dict[str, list[Model]] = {}
     for name in expects.inputs:
         found = [*_with_name(name, models, by_path, expects)]
@@ -189,13 +231,17 @@ def find_members(
             members[name] = [replace(run, name=name) for run in (runs if runs[1:] else found[:1])]
     absent = [name for name in expects.inputs if name not in members]
     if not absent:
-        return [run for runs in members.values() for run in runs], None
+        used = {run.places[0] for runs in members.values() for run in runs}
+        renamed = {
+            m.name: by_split[m.name] for m in models if m.name in by_split and m.places[0] in used
+        }
+        return [run for runs in members.values() for run in runs], None, renamed
     offered = [*dict.fromkeys(model.name for model in models)]
     if len(expects.inputs) == len(offered) == 1:
         model, (name,) = models[0], absent
         if named or by_path.get(model.name, model.name) not in expects.unused:
-            return [replace(run, name=name) for run in models], model.name
-    unknown = [name for name in offered if name not in (*expects.inputs, *expects.unused)]
+            return [replace(run, name=name) for run in models], model.name, {}
+    unknown = [name for name in offered if name not in known]
     way_out = (
         f"Name each array, as in {{{quoted(absent[0])}: values}}."
         if job.anchor.table.given_models
@@ -211,9 +257,8 @@ def _as_remembered(roles: TableRoles, expects: "Expectations") -> list[Model]:
     """The models whose columns are all in this table, read as they were for the fit."""
     find, models = roles.table.find, dict[tuple[str, ...], Model]()
     for name, source in expects.sources.items():
-        names = (*filter(None, (source.column, source.confidence)), *source.by_class.values())
         spread = expects.spread_columns.get(name, ())
-        names = tuple(dict.fromkeys((*names, *spread)))
+        names = tuple(dict.fromkeys((*source.names, *spread)))
         places = {each: roles.place(at) for each in names if (at := find(each)) is not None}
         if source.confidence in places and source.column not in places:
             purpose = f"to say what {quoted(source.confidence)} is the confidence in"
@@ -286,6 +331,22 @@ def _names_in_paths(job: JobRoles, models: Sequence[Model], known: Sequence[str]
     return names if len(rests) == 1 else {}
 
 
+def _names_of_other_split(models: Sequence[Model], known: Sequence[str]) -> dict[str, str]:
+    """The known name that each model has but for its split, as test_lgb has oof_lgb."""
+
+    def rest(name: str) -> tuple[str, ...]:
+        return tuple(word for word in path_words(name_key(name)) if word not in _OF_SPLIT)
+
+    names, offered = {}, {name_key(model.name) for model in models}
+    for own in (model.name for model in models if model.name not in known):
+        alike, says = [name for name in known if rest(name) == rest(own)], read_name(own)
+        # A bare `price` beside the fit's `oof_price` is more likely a feature, and y_test a truth.
+        is_model = says.names_method or (says.stem and len(rest(own)) < len(path_words(own)))
+        if is_model and len(alike) == 1 and name_key(alike[0]) not in offered:
+            names[own] = alike[0]
+    return names
+
+
 def _spaced(path: str) -> str:
     return f" {' '.join(path_words(path))} "
 
@@ -303,7 +364,7 @@ def check_members(job: JobRoles, models: Sequence[Model], expects: "Expectations
         if (
             expects.task == BINARY
             and not (model.by_class or model.confidence)
-            and not _scores_positive(expects)
+            and not _scores_positive(model, expects)
         ):
             raise InputError(
                 f"{table}: which class does {quoted(model.places[0].name)} score? The recipe was "
@@ -343,8 +404,11 @@ def _with_needed_spread(job: JobRoles, model: Model, expects: "Expectations") ->
     return replace(model, quantiles=quantiles, bounds=model.bounds if expects.reads_bounds else ())
 
 
-def _scores_positive(expects: "Expectations") -> bool:
+def _scores_positive(model: Model, expects: "Expectations") -> bool:
     """Whether a column that names no class can be taken for the positive class's."""
+    source = expects.sources.get(model.name)
+    if source and source.by_class and expects.positive not in source.by_class:
+        return False
     classes, (name, *others) = _class_names(expects), expects.columns or ("",)
     named = not others and (expects.sources or classes.is_plainly_named(name))
     lone = classes.class_of(name) if named else None

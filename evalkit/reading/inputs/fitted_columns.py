@@ -131,10 +131,11 @@ def with_scores_for_labels(
             message = f"Took {taken} in {field.table.name}."
             return replace(whole, name=model.name), [Notice("renamed_input", message)]
     source = expects.sources.get(model.name)
-    fitted = f" in {listed(source.names)}" if source else ""
+    names = [name for name in source.names if not name.endswith("]")] if source else []
+    fitted = f" in {listed(names)}" if names else ""
     message = (
         f"{field.where} seems to hold decisions, but the recipe was fitted on scores{fitted}. "
-        "Give it the scores, under that name."
+        "Give it those."
     )
     return model, [Doubt("changed_scale", message)]
 
@@ -155,6 +156,9 @@ def _lost_its_scores(
     if scores and not as_fitted and read_name(name).kind == "prediction":
         return True
     if not (known := expects.distributions.get(model.name)) or expects.class_columns:
+        return False
+    # A member that is stuck at one value has moved, which a blend is made to bear.
+    if len(field.labels) == 1 and len(expects.inputs) > 1:
         return False
     # The rows of the bins that end in a fraction were seldom whole. The first bin may hold zeros.
     bins = zip(known[0].deciles[1:], known[0].shares[1:], strict=False)

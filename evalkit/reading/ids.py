@@ -1,5 +1,6 @@
 """Ids of one column or of several, and how they match the rows of two tables."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -10,14 +11,28 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.flags import Flag
 from evalkit.options import Names, each, split_names
 from evalkit.predictions import Array
-from evalkit.tables.arrow import SortedKeys, has_empty, pc, surely_distinct, text_column, to_numpy
+from evalkit.tables.arrow import (
+    SortedKeys,
+    from_numpy,
+    has_empty,
+    pc,
+    surely_distinct,
+    text_column,
+    to_numpy,
+)
 from evalkit.tables.column import Column
+from evalkit.tables.dates import dates, moments
 from evalkit.tables.table import Table
 
 Ids = Sequence[Column]
 """The columns of one table whose cells together name a row."""
 
 _UNIT_SEPARATOR = "\x1f"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(?i)(\d{{4}}[/.-]\d\d?([/.-]\d\d?)?|\d\d?[ /.-]+(\d\d?|{_MONTH})[ /.-]+\d\d(\d\d)?"
+    rf"|{_MONTH}[ -](\d\d?,? )?\d{{4}}|(19|20)\d\d[01]\d[0-3]\d)([T ]\d\d?:.*)?"
+)
 
 
 def id_names(table: Table, given: Names | None) -> list[str]:
@@ -29,10 +44,50 @@ def id_names(table: Table, given: Names | None) -> list[str]:
 
 def id_text(ids: Ids) -> Any:
     """One string for each row, in which (1, 12) and (11, 2) stay apart."""
-    if len(ids) == 1:
-        return ids[0].keys
+    return _joined([column.keys for column in ids])
+
+
+def _joined(keys: Sequence[Any]) -> Any:
+    if len(keys) == 1:
+        return keys[0]
     separator = text_column([_UNIT_SEPARATOR])[0]
-    return pc.binary_join_element_wise(*(c.keys.cast(separator.type) for c in ids), separator)
+    return pc.binary_join_element_wise(*(own.cast(separator.type) for own in keys), separator)
+
+
+def comparable_ids(tables: Sequence[Ids]) -> list[Any]:
+    """The `id_text` of each table, in which a date is the same however each spells it."""
+    if len({*map(len, tables)}) > 1:
+        return [*map(id_text, tables)]
+    return [*map(_joined, zip(*map(_comparable, zip(*tables, strict=True)), strict=True))]
+
+
+def _comparable(columns: Sequence[Column]) -> list[Any]:
+    keys = [column.keys for column in columns]
+    if not all(starts_with_dates(column.table, column.position) for column in columns):
+        return keys
+    spelt_alike = all(to_numpy(pc.is_in(own, keys[0])).all() for own in keys[1:])
+    if spelt_alike or (times := instants(columns)) is None:
+        return keys
+    texts = [from_numpy(own.astype(np.int64)).cast(pa.large_string()) for own in times]
+    # Codes that only look like dates may fall together.
+    apart = all(len(a.unique()) == len(b.unique()) for a, b in zip(keys, texts, strict=True))
+    return texts if apart else keys
+
+
+def starts_with_dates(table: Table, position: int) -> bool:
+    preview = table.preview(position)
+    return not preview.fractional and all(map(_DATE.fullmatch, preview.cells[:3]))
+
+
+def instants(columns: Sequence[Column]) -> list[Array] | None:
+    """Columns of dates as times, or None if one has a gap or can be read in two ways."""
+    try:
+        found = [moments(own, columns) if own.has_words else dates(own) for own in columns]
+    except InputError:
+        return None
+    if any(own.dtype.kind != "M" or np.isnat(own).any() for own in found):
+        return None
+    return [own.astype("datetime64[us]") for own in found]
 
 
 def sorted_ids(ids: Ids) -> SortedKeys:
@@ -68,18 +123,27 @@ def match_ids(wanted: Ids, offered: Ids, ways_out: Sequence[str] = ()) -> Array:
         return rows
     _refuse_repeats(wanted)
     _refuse_repeats(offered)
+    ours, theirs = comparable_ids([wanted, offered])
     found = pc.index_in(ours, theirs)
     if found.null_count or len(ours) != len(theirs):
         here, there = (wanted, offered) if found.null_count else (offered, wanted)
-        lost = ~to_numpy(pc.is_in(id_text(here), id_text(there)))
+        lost = ~to_numpy(pc.is_in(ours, theirs) if found.null_count else pc.is_in(theirs, ours))
+        ways_out = () if lost.all() else ways_out
         _refuse(
             here,
             int(lost.argmax()),
             f"is not in {there[0].table.name}, which lacks {counted(lost.sum(), 'id')} of this "
-            "file. Ids are text (007 is not 7) and must match one to one.",
+            "file. Ids are text (007 is not 7) and must match one to one."
+            + _about_dates(here, there),
             [["--unmatched", how] for how in ways_out if how == "drop" or not found.null_count],
         )
     return to_numpy(found)
+
+
+def _about_dates(*tables: Ids) -> str:
+    dated = [own for ids in tables for own in ids if starts_with_dates(own.table, own.position)]
+    unclear = len(dated) > 1 and instants(dated) is None
+    return " Write dates as 2025-03-04 in both, with the year first." * unclear
 
 
 def refuse_parts(model: str, first: Ids, second: Ids) -> None:
@@ -98,7 +162,7 @@ def common_rows(tables: Sequence[Ids]) -> tuple[list[Array], int]:
     for ids in tables:
         refuse_missing_ids(ids)
         _refuse_repeats(ids)
-    texts = [id_text(ids) for ids in tables]
+    texts = comparable_ids(tables)
     found = [to_numpy(pc.index_in(texts[0], text)) for text in texts]
     common = ~np.isnan(found).any(axis=0)
     if not common.any():

@@ -10,7 +10,7 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.options import Columns
-from evalkit.reading.ids import id_text
+from evalkit.reading.ids import comparable_ids, id_text
 from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.truth import with_truth
@@ -74,7 +74,7 @@ def with_negatives(rows: Rows, columns: Columns, needs: ReadRequirements) -> Row
         )
     table = anchor.table
     ours, theirs = ([Column(roles.table, at) for at in roles.ids] for roles in (anchor, other))
-    absent = np.flatnonzero(~to_numpy(pc.is_in(id_text(theirs), id_text(ours))))
+    absent = np.flatnonzero(~to_numpy(pc.is_in(*comparable_ids([theirs, ours]))))
     # Stacked models have each id several times.
     codes = to_numpy(take(id_text(theirs), absent).dictionary_encode().indices)
     absent = absent[np.unique(codes, return_index=True)[1]]

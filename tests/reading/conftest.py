@@ -59,3 +59,15 @@ def notices(score):
         return {notice.code: notice.message for notice in score(table, metrics, **options).notices}
 
     return notices
+
+
+@pytest.fixture
+def doubt(score):
+    """The code of the doubt that a table raises, and the first way out of it."""
+
+    def doubt(table, metrics=None, **options):
+        with pytest.raises(evalkit.InputError) as caught:
+            score(table, metrics, **options)
+        return caught.value.doubt, " ".join(caught.value._ways_out[0])
+
+    return doubt

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise, product
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from evalkit.errors import InputError, counted, listed, quoted
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import Array
-from evalkit.reading.ids import first_repeat
+from evalkit.reading.ids import comparable_ids, first_repeat, instants, starts_with_dates
 from evalkit.reading.selection import refuse_shuffled_frames
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Model, Place
@@ -26,6 +26,13 @@ _COLUMNS_TO_COMPARE = 20
 _OWN_TO_A_MODEL = re.compile(r"(.*_)?(rank|decile|quintile|quartile|quantile|percentile|bin)s?")
 """Columns that each model fills from its own scores, so that they say nothing of the rows' order.
 """
+_KEYS_TO_CROSS = 3
+_PERIODS = ("date", "day", "week", "month", "quarter", "year", "period")
+_TIMES = (*_PERIODS, "ds", "datetime", "timestamp", "time", "target_date", "target_end_date")
+"""Under any two of these names, dates say when a row is for. A `cutoff` or `created` does not."""
+_OF_A_RUN = re.compile(
+    r"(^|_)(run|scor(ed|ing)|created|updated|generated|predicted|cutoff|origin|issued?)(_|$)"
+)
 
 
 def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
@@ -42,8 +49,9 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
                 [["--id", shared]] if shared else [],
             )
         pairs = [*_alike_columns(first, roles, models)][:_COLUMNS_TO_COMPARE]
+        renamed = _keys_of_other_names(first, roles, models)
         for side, holder in enumerate((first, roles)):
-            holder.table.fetch({pair[side].position: "text" for pair in pairs})
+            holder.table.fetch({pair[side].position: "text" for pair in pairs + renamed})
         scores = [
             place
             for holder in (first, roles)
@@ -51,6 +59,9 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
         ]
         for pair in pairs:
             job.evidence.ask(_refuse_other_order, *pair, *scores)
+        for pair in (pair for pair in pairs + renamed if not is_unnamed(pair[0].name)):
+            job.evidence.ask(_refuse_other_times, *pair)
+            job.evidence.ask(_refuse_moved_keys, *pair)
     job.evidence.join(job.ids)
     if len(job.all) == 1 or not unkeyed or _lined_up_by_index(job):
         return []
@@ -111,6 +122,21 @@ def _alike_columns(
         yield ids[0][0], ids[1][0]
 
 
+def _keys_of_other_names(
+    first: TableRoles, other: TableRoles, models: Sequence[Model]
+) -> list[tuple[Place, Place]]:
+    """Pairs such as `image` and `filename`, or `date` and `ds`, that may hold the same keys."""
+    ours, theirs = (_describing(roles, models) for roles in (first, other))
+
+    def keys(roles: TableRoles, own: dict[str, Place]) -> list[Place]:
+        alone = (p for name, p in own.items() if name and not (name in ours and name in theirs))
+        tried = (roles.field(place.position) for place in islice(alone, _COLUMNS_TO_COMPARE))
+        found = [f.place for f in tried if name_key(f.name) in _TIMES or f.preview.like_keys]
+        return found[:_KEYS_TO_CROSS]
+
+    return [*product(found, keys(other, theirs))] if (found := keys(first, ours)) else []
+
+
 def _describing(roles: TableRoles, models: Sequence[Model]) -> dict[str, Place]:
     """The columns that may be keys, by name. An unnamed index goes by ''."""
     taken = {*roles.truth, *roles.predicting(models)}
@@ -163,6 +189,69 @@ def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
             f"{where}, which has the same cells in another order. Sort the files alike, or give "
             "both an id column.",
         )
+
+
+def _refuse_moved_keys(ours: Column, theirs: Column) -> None:
+    """Refuse keys that the other table has in other rows, whatever it calls their column."""
+    if ours.keys.equals(theirs.keys) or first_repeat(ours) or first_repeat(theirs):
+        return
+    rows = to_numpy(pc.index_in(theirs.keys, ours.keys))
+    moved, shared = (rows >= 0) & (rows != np.arange(len(rows))), rows >= 0
+    if moved.sum() <= (0 if shared.all() else max(3, len(rows) / 4)):
+        return
+    # A cutoff shares most of its dates with the times that it forecasts.
+    if not shared.all() and starts_with_dates(theirs.table, theirs.position):
+        return
+    # Counters and ranks share their numbers without being keys.
+    if not theirs.has_words and np.ptp(theirs.values()) < len(rows) * (1 if shared.all() else 10):
+        return
+    _refuse_pair(ours, theirs, moved, "is in another row of", bool(shared.all()))
+
+
+def _refuse_other_times(ours: Column, theirs: Column) -> None:
+    """Refuse rows that are for other dates, however each table spells them."""
+    both, names = (ours, theirs), {name_key(ours.name), name_key(theirs.name)}
+    if ours.keys.equals(theirs.keys) or (len(names) > 1 and not names <= {*_TIMES}):
+        return
+    if all(starts_with_dates(column.table, column.position) for column in both):
+        times = instants(both) or _sorted_parts(both)
+    else:
+        counted_alike = len(names) == 1 and names <= {*_PERIODS}
+        numbered = counted_alike and all(column.parsed.all_finite for column in both)
+        times = [column.values() for column in both] if numbered else None
+    if times is None or not (differs := times[0] != times[1]).any():
+        return
+    reordered = np.array_equal(np.sort(times[0]), np.sort(times[1]))
+    # One date for all rows, or a time with seconds, may well say when a model was run.
+    stamps = _OF_A_RUN.search(name_key(ours.name)) or any(
+        (own == own[0]).all() or (own.dtype.kind == "M" and (own != own.astype("M8[m]")).any())
+        for own in times
+    )
+    if reordered or not stamps:
+        _refuse_pair(ours, theirs, differs, "is another time than in that row of", reordered)
+
+
+def _sorted_parts(columns: Sequence[Column]) -> list[Array] | None:
+    """Dates whose day, month and year cannot be told apart still differ if their numbers do."""
+    if not all(column.matching(r"\d+[/.-]\d+[/.-]\d+").all() for column in columns):
+        return None
+    texts = (column.keys.to_pylist() for column in columns)
+    parts = (np.array([re.split(r"\D", cell) for cell in own], float) for own in texts)
+    return [np.sort(own % 100) @ [1, 100, 10_000] for own in parts]
+
+
+def _refuse_pair(ours: Column, theirs: Column, rows: Array, problem: str, all_match: bool) -> None:
+    same_name = name_key(ours.name) == name_key(theirs.name)
+    join = ["--id", ours.name, *([] if all_match else ["--unmatched", "drop"])]
+    joins = same_name and not (first_repeat(ours) or first_repeat(theirs))
+    joins = joins and pc.is_in(*comparable_ids([[ours], [theirs]])).true_count > 0
+    theirs.fail(
+        rows,
+        f"{{}} {problem} {ours.table.name}, column {quoted(ours.name)}, so the rows cannot be "
+        f"paired by position. Name the key with {Flag('--id')}, or call it id in both. If the rows "
+        f"do line up, {Flag('--ignore')} the column.",
+        [*([join] if joins else []), ["--ignore", theirs.name]],
+    )
 
 
 def _is_rank_of(column: Column, scores: Column) -> bool:

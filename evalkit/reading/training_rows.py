@@ -26,21 +26,31 @@ from evalkit.tables.column import Column
 from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
 
-_TRAINING = re.compile(r"(train(ing)?|trn)(_?(set|data|split|(fold_?)?\d+))?|in_?sample")
+_PART = r"(\d\.?_?|([xy]|df)_)?({})(_?(set|data|df|[xy]|split|(fold_?)?\d+))?"
+"""A part's name as in `train_set`, `X_test`, or SPSS Modeler's `1_Training`."""
+_TRAINING = re.compile(_PART.format("train(ing)?|trn") + "|in_?sample")
 _TRAINING_WORDS = (
     *(start + end for start in ("train", "training") for end in ("", "set", "data", "split")),
     *("sample", "insample", "trn"),
 )
 """Every cell that marks a training row has one of these as a word."""
 _HELD_OUT = re.compile(
-    r"(test(ing)?|tst|val(id(ation|ate)?)?|dev|eval(uation)?|h[oe]ld_?out|oo[fst]|out_of_\w+"
-    r"|calib(ration)?)(_?(set|data|split|(fold_?)?\d+))?"
+    _PART.format(
+        r"test(ing)?|tst|val(id(ation|ate)?)?|dev|eval(uation)?|h[oe]ld_?out|oo[fst]|out_of_\w+"
+        r"|calib(ration)?"
+    )
 )
 _SPLIT = re.compile(r"(.*_)?(data)?(split|partition)(_?(name|type))?")
-_MAYBE_SPLIT = re.compile(r"(data_?)?(set|subset|type)(_?(name|type))?|phase|stage|mode|sample")
+_MAYBE_SPLIT = re.compile(
+    r"(data_?)?(set|subset|type)(_?(name|type))?|phase|stage|mode|sample|_role_"
+)
 """A `type` may have train as one of its kinds, beside bus, so some rows must be held out too."""
 _IS_TRAINING = re.compile(r"(is|in)_?train(ing)?(_?(set|data))?|(is_)?in_sample|train_(mask|flag)")
 _IS_HELD_OUT = re.compile(r"(is|in)_?(test|val(idation)?|h[oe]ld_?out)(_?set)?")
+_OF_SAS = ("_partind_", "_role_")
+"""SAS numbers the parts in these, and gives the training rows a 1."""
+_USAGE, _IGNORED = "usage", "ignored"
+"""A Kaggle solution marks the rows that count for neither leaderboard so."""
 _YES, _NO = {"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"}
 _LEAST_HELD_OUT = 0.05
 """An `is_test` that is rarer than this marks test accounts or the like, and not a test set."""
@@ -78,12 +88,14 @@ def find_training_rows(
     for place, values, lost in training_marks(evidence, named):
         others = Condition(place.name, values, True)
         if _leaves_a_truth(evidence, columns, needs, place, others):
+            trained = name_key(place.name) != _USAGE or values[0].casefold() != _IGNORED
             message = (
-                f"Left out {counted(lost, 'training row')}, where {quoted(place.name)} is "
-                f"{listed(values)}. To see them too, score with "
+                f"Left out {counted(lost, 'training row' if trained else 'row')}, where "
+                f"{quoted(place.name)} is {listed(values)}. To see them too, score with "
                 f"{Flag('--by', shlex.quote(place.name))}."
             )
-            return TrainingRows(others, Notice("training_rows", message))
+            code = "training_rows" if trained else "dropped_rows"
+            return TrainingRows(others, Notice(code, message))
     return None
 
 
@@ -104,11 +116,13 @@ def _columns_that_may_mark_parts(evidence: Evidence, skipped: Collection[str]) -
         for at, name in enumerate(table.header):
             if (key := name_key(name)) in skipped:
                 continue
+            named = key == _USAGE or _SPLIT.fullmatch(key) or _MAYBE_SPLIT.fullmatch(key)
+            words = (*_TRAINING_WORDS, _IGNORED) if key == _USAGE else _TRAINING_WORDS
             # A directory cannot be searched for a word without opening every shard.
             if _is_flag(table, at) or (
-                (_SPLIT.fullmatch(key) or _MAYBE_SPLIT.fullmatch(key) or _names_parts(table, at))
+                (named or _names_parts(table, at))
                 and not table.preview(at).numeric
-                and (not isinstance(evidence, Rows) or table.may_mention(_TRAINING_WORDS))
+                and (not isinstance(evidence, Rows) or table.may_mention(words))
             ):
                 yield Place(number, at, name)
 
@@ -117,6 +131,8 @@ def _is_flag(table: Table, at: int) -> bool:
     if (key := name_key(table.header[at])) == "train":
         # A numeric column called `train` may be the score of a class, beside `bus` and `car`.
         return {cell.casefold() for cell in table.preview(at).cells} <= {"true", "false"}
+    if key in _OF_SAS:
+        return table.preview(at).numeric
     return bool(_IS_TRAINING.fullmatch(key) or _IS_HELD_OUT.fullmatch(key))
 
 
@@ -138,6 +154,8 @@ def _training_values(key: str, counts: Mapping[str, int], is_flag: bool) -> tupl
             return yes
         held_out = sum(counts[value] for value in yes) / sum(counts.values())
         return no if held_out >= _LEAST_HELD_OUT else ()
+    if key == _USAGE and {*map(str.casefold, counts)} <= {"public", "private", _IGNORED}:
+        return tuple(value for value in counts if value.casefold() == _IGNORED)
     trained = tuple(value for value in counts if _TRAINING.fullmatch(name_key(value)))
     others = [_is_part(value) for value in counts if value not in trained]
     enough = any if _MAYBE_SPLIT.fullmatch(key) else all

@@ -19,8 +19,10 @@ from evalkit.reading.ids import id_codes
 from evalkit.reading.infer import column_names
 from evalkit.reading.infer.roles import assign_roles
 from evalkit.reading.infer.stacks import (
+    NEARLY_ALL,
     columns_crossed_with_id,
     likely_id_columns,
+    may_repeat_ids,
     named_like_models,
     seed_column,
     surely_names_models,
@@ -89,6 +91,13 @@ class Stack:
         """Whether each value of the key comes once for each model, with one truth."""
         found = self.sorted_by(key)
         return found is not None and found[1] == len(found[0][0]) and self.truth_agrees(found[0])
+
+    def is_crossed_with(self, key: Sequence[int], may_repeat: bool) -> bool:
+        """Whether nearly every value of the key comes under every model, with one truth."""
+        values, pairs = (id_codes(self.columns(k)).max() + 1 for k in (key, [*key, self.position]))
+        full = pairs >= NEARLY_ALL * values * len(self.parts)
+        once = pairs == len(self.roles.table)
+        return bool(full and (once or may_repeat)) and self.has_one_truth_for(key)
 
     def overlaps_on(self, key: Sequence[int]) -> bool:
         """Whether no model has a value of the key twice, and many values are shared."""
@@ -186,13 +195,24 @@ def doubt_unnamed_stacks(rows: Rows, columns: Columns, needs: ReadRequirements) 
             stack = Stack.of(
                 own if columns.truth is None else replace(own, truth=[]), field.place.position
             )
-            if stack.position not in own.truth and stack.is_keyed_by(
-                likely_id_columns(roles, columns)
-            ):
-                truth = "" if needs.values else ", with the same truth,"
-                cause = f"Every id comes once{truth} for each of"
+            if stack.position not in own.truth and (cause := _crossing(stack, columns, needs)):
                 return [_doubt(stack, cause, columns.model is None, needs)]
     return []
+
+
+def _crossing(stack: Stack, columns: Columns, needs: ReadRequirements) -> str | None:
+    """What shows that the parts of a stack have the same observations, if anything does."""
+    roles = stack.roles
+    if not (ids := likely_id_columns(roles, columns)):
+        return "The same truths come for each of" if stack.has_same_truths() else None
+    # A column that follows the models or the slices, as their size may, pools nothing.
+    model = None if columns.model is None else roles.table.find(str(columns.model))
+    key = [*ids, *roles.slices.values(), *([] if model is None else [model])]
+    truth = "" if needs.values else ", with the same truth,"
+    if stack.is_keyed_by(key):
+        return f"Every id comes once{truth} for each of"
+    crossed = stack.is_crossed_with(key, may_repeat_ids(roles, stack.name, needs))
+    return f"The same ids come{truth} for each of" if crossed else None
 
 
 def _doubt(stack: Stack, cause: str, may_name_models: bool, needs: ReadRequirements) -> Doubt:

@@ -21,7 +21,7 @@ from evalkit.tables.profile import cell_counts
 _SURE_NAMES = ("model", "modelo", "algorithm", "algo", "learner", "classifier", "estimator")
 _NAMES = (
     *_SURE_NAMES,
-    *("system", "method", "run", "arm", "arch", "architecture", "backbone", "wflow"),
+    *("system", "method", "run", "arm", "arch", "architecture", "backbone", "wflow", "llm"),
     *("version", "variant", "checkpoint", "ckpt", "config"),
 )
 """Names of a column that names models, likeliest first. Most may be those of features too."""
@@ -36,8 +36,17 @@ _NEVER_MODELS = re.compile(
     r"|id\d"
 )
 """Repeats of one model, and the times, ranks and items that an id may have a row for each of."""
+_TRAINING_STAGE = re.compile(r"(train(ing)?_)?epoch(_?(no|num(ber)?))?|(global|train(ing)?)_step")
+_MELTED = ("variable", "name", "key")
+"""What pandas and the tidyverse call the former headers of the columns that became `value`."""
+SUBJECT = re.compile(
+    r"(subject|category|topic|domain|task|subtask|dataset|subset|benchmark|suite|source)(_?name)?"
+)
+"""The parts of a benchmark, in each of which the ids may start again."""
 _SEED = re.compile(r"((random|train|training|run|model|init)_?)?seed|random_state")
 _DATE = re.compile(r"\d{4}-\d\d.*|\d\d?[/.]\d\d?[/.]\d{2,4}.*")
+NEARLY_ALL = 0.9
+"""A model may lack a few rows, where it failed or timed out."""
 _FEW_MODELS = 20
 _COLUMNS_TO_TRY = 100
 
@@ -120,10 +129,30 @@ def likely_id_columns(roles: TableRoles, columns: Columns) -> list[int]:
     if columns.id is not None:
         return [at for at in map(table.find, id_names(table, columns.id)) if at is not None]
     ids = (
-        at for at, name in enumerate(table.header) if looks_like_id(name) and name_key(name) != "x"
+        at
+        for at, name in enumerate(table.header)
+        if (looks_like_id(name) or name_key(name) in column_names.OBSERVATIONS)
+        and name_key(name) != "x"
     )
     likely = [at for at in ids if not (table.preview(at).fractional or _name_in(table.header[at]))]
     return sorted(likely, key=lambda at: -len({*table.preview(at).cells}))[:1]
+
+
+def names_setting(header: Sequence[str], name: str, needs: ReadRequirements) -> bool:
+    """Whether a name is that of an epoch, a tuning parameter or melted columns.
+
+    The epochs of a language model's evaluation are samples.
+    """
+    if (key := name_key(name)) in _MELTED:
+        return "value" in map(name_key, header)
+    is_stage = not needs.values and _TRAINING_STAGE.fullmatch(key)
+    return bool(is_stage or column_names.TUNING_PARAMETER.fullmatch(key))
+
+
+def may_repeat_ids(roles: TableRoles, name: str, needs: ReadRequirements) -> bool:
+    """Whether a model in this column may have an id several times, as in a grid of settings."""
+    header = roles.table.header
+    return names_setting(header, name, needs) or "rowindex" in map(name_key, header)
 
 
 def _suspects(
@@ -135,18 +164,21 @@ def _suspects(
     In a stack, whether sorted or shuffled, the ids rise only within one model.
     """
     table = roles.table
-    if (
-        needs.query
-        or len(table.header) > _COLUMNS_TO_TRY
-        or not (ids := likely_id_columns(roles, columns))
-    ):
+    if needs.query or len(table.header) > _COLUMNS_TO_TRY:
         return [], []
+    named = [at for at, name in enumerate(table.header) if names_setting(table.header, name, needs)]
+    settings = [roles.field(at) for at in named if at in _unclaimed(roles, columns, needs)]
+    # An `epoch` whose first cells hardly repeat is a time.
+    settings = [f for f in settings if 2 * len({*f.preview.cells}) <= len(f.preview.cells)]
+    if not (ids := likely_id_columns(roles, columns)):
+        return [], [] if needs.values else settings
     thorough = small or needs.gated or needs.heeds_groups
     thorough = thorough or not _rise(table.preview(ids[0]).cells)
-    return ids, [
+    return ids, settings + [
         field
         for field in map(roles.field, _unclaimed(roles, columns, needs))
         if field.name and field.place.position not in ids and _may_name_models(field)
+        if field not in settings and not (needs.values and SUBJECT.fullmatch(name_key(field.name)))
         if thorough or len({*field.preview.cells}) == 1
     ]
 
@@ -160,19 +192,27 @@ def id_columns_for_stack_search(roles: TableRoles, needs: ReadRequirements) -> l
 def columns_crossed_with_id(
     roles: TableRoles, columns: Columns, needs: ReadRequirements, small: bool
 ) -> list[Field]:
-    """The possible model columns whose values are equally common, one for each row of an id."""
+    """The possible model columns whose values are about as common, one for each row of an id."""
     ids, fields = _suspects(roles, columns, needs, small)
     if not fields:
         return []
-    times = roles.evidence.count(
-        _has_cell, roles.place(ids[0]), roles.table.preview(ids[0]).cells[0]
-    )
-    if times < 2:
-        return []
+    times = 0
+    if ids:
+        cells = roles.table.preview(ids[0]).cells
+        # The first id may be the one that a model lacks.
+        tried = {cells[0], cells[len(cells) // 2], cells[-1]} if small else {cells[0]}
+        times = max(roles.evidence.count(_has_cell, roles.place(ids[0]), cell) for cell in tried)
+        if times < 2:
+            return []
     roles.evidence.prefetch(roles.number, {field.place.position: "coded" for field in fields})
     sizes = ((field, _sizes(field)) for field in fields)
-    crossed = ((field, own) for field, own in sizes if len(own) > 1 and own[0] == own[-1] > 1)
-    return [field for field, own in crossed if len(own) == times or len(ids) > 1]
+    return [
+        field
+        for field, own in sizes
+        if 1 < len(own) <= limits.STACKED_MODELS and own[0] > 1
+        if (own[0] >= NEARLY_ALL * own[-1] - 1 and (len(own) == times or len(ids) > 1))
+        or may_repeat_ids(roles, field.name, needs)
+    ]
 
 
 def _rise(ids: Sequence[str]) -> bool:

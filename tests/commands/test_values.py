@@ -9,6 +9,7 @@ from scipy import stats
 
 import evalkit
 from evalkit import InputError
+from evalkit.metrics import REGISTRY
 
 ROWS = 200
 
@@ -95,9 +96,19 @@ def test_a_name_says_which_way_is_better():
     lower += ["usage.total_tokens", "token_count", "seconds", "elapsed_ms", "seconds_per_token"]
     higher = ["answer", "sentiment", "error_free", "on_time", "certainty", "token_f1", "ms_ssim"]
     higher += ["tokens_per_second", "tokens/s", "correct_tokens", "accuracy_per_cost"]
+    lower += ["mape", "val_sMAPE", "ece@10", "crps", "ttft_ms", "hallucination_rate", "toxicity"]
+    lower += ["edit_distance", "bits_per_byte", "failed", "timeout", "fp_rate", "interval_score"]
+    higher += ["non_toxic", "toxicity_auc", "fail_to_pass", "fp16", "fn_call", "tokens_per_ms"]
+    higher += ["levenshtein_similarity", "hallucination_free", "distance", "crps_skill", "f1"]
     frame = pd.DataFrame(dict.fromkeys(lower + higher, (0.5, 0.25)))
     directions = evalkit.score(frame, value="*", lower="words").directions
     assert directions == dict.fromkeys(lower, "lower") | dict.fromkeys(higher, "higher")
+
+
+def test_a_value_named_as_a_metric_has_its_direction():
+    known = {m.name: m.direction for m in REGISTRY.values() if m.direction != "none"}
+    frame = pd.DataFrame(dict.fromkeys(known, (0.5, 0.25)))
+    assert evalkit.score(frame, value="*").directions == known
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from evalkit.errors import InputError, listed, quoted, suggestion
 from evalkit.flags import Flag
+from evalkit.metrics import REGISTRY
 from evalkit.options import Columns, Names, each, split_names
 from evalkit.reading.evidence import Field
 from evalkit.reading.infer.groups import FEWEST_GROUPS, count_values
@@ -18,6 +19,19 @@ _BETTER_LOWER = re.compile(
     r"(log)?loss(es)?|(error|err|cost|(run|wall)?time|duration)s?|(latenc|perplexit)(y|ies)"
     r"|wer|cer|ppl|nll|mae|r?mse|brier"
 )
+_FAULT = re.compile(
+    r"\b(crps|rps|ape|wmape|mdape|msle|kld?|fid|lpips|eer|ttft|ttfb|tpot|itl|bp[bcd]|nats|regret"
+    r"|cross entropy|divergence|bits per \w+|hallucinat(ed|ions?)"
+    r"|toxic(ity)?|harmful(ness)?|unsafe|jailbr(eak|oken)|violations?|fail(s|ed|ures?)?|wrong"
+    r"|incorrect|invalid|crash(e[sd])?|timeouts?|timed out|retries|delay"
+    r"|(edit|levenshtein|hamming|cosine|euclidean|wasserstein|hausdorff|chamfer) dist(ance)?)\b"
+    r"|^levenshtein$|(?<!tokens)(?<!per) ms$"
+)
+"""Better lower, unless the name also has a merit, as `toxicity_auc` and `fail_to_pass` do."""
+_MERITS = (
+    *("acc", "correct", "pass", "passed", "success", "match", "similarity", "skill", "safety"),
+    *("resistance", "robustness", "detection", "avoided", "handled", "recovered"),
+)
 _SPENT = re.compile(
     r"tokens|toks|(milli)?seconds|secs?|ms|millis|minutes|elapsed|usd|dollars|price"
 )
@@ -27,7 +41,7 @@ _OF_SPENDING = re.compile(
     r"|wall|clock|cpu|gpu|elapsed|metrics|stats|meta|metadata|details|count|length"
 )
 _OF_TIME = re.compile(r"s|(milli)?seconds?|secs?|ms|min(ute)?s?|hours?|usd|dollars?")
-_NEGATED = re.compile(r"\b((no|without) \w+|neg .+|(on|in|within) time|\w+ free)\b")
+_NEGATED = re.compile(r"\b((no|non|not|without) \w+|neg .+|(on|in|within) time|\w+ free)\b")
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 
 _QUESTION_IDS = (
@@ -67,8 +81,23 @@ def _says_lower(name: str) -> bool:
     """Whole words count, so `answer` has no wer. In `error_free` and `on_time`, 1 is good."""
     words = " ".join(_WORD.findall(name)).casefold()
     # In `accuracy_per_cost`, only the numerator says which way is better.
-    what, _, per = _NEGATED.sub("", words).partition(" per ")
-    return any(map(_BETTER_LOWER.fullmatch, what.split())) or _is_spending(what, per)
+    what, _, per = (words := _NEGATED.sub("", words)).partition(" per ")
+    if any(map(_BETTER_LOWER.fullmatch, what.split())) or _is_spending(what, per):
+        return True
+    if _names_metric(name, "higher") or {*_MERITS} & {*what.split()}:
+        return False
+    numerator = words if what.endswith("bits") else what
+    # Two letters may stand for anything, as in `fp16` and `fn_call`.
+    is_short = re.match(r"(?i)(.*[\W_])?f[pn](\d|[\W_](?!rate|count))", name)
+    return bool(_FAULT.search(numerator)) or (not is_short and _names_metric(what, "lower"))
+
+
+def _names_metric(name: str, direction: str) -> bool:
+    """Whether a name has that of a registered metric which is better in that direction."""
+    words = " ".join(re.findall(r"[a-z]+\d*", name.casefold()))
+    metrics = (metric for metric in REGISTRY.values() if metric.direction == direction)
+    known = (own.replace("_", " ") for metric in metrics for own in (metric.name, *metric.aliases))
+    return any(f" {own} " in f" {words} " for own in known)
 
 
 def _is_spending(what: str, per: str) -> bool:
@@ -116,7 +145,8 @@ def stacked_models(job: JobRoles, columns: Columns, needs: ReadRequirements) -> 
     for roles in job.all:
         for field in named_like_models(roles, columns, needs):
             if not (ids := [*map(roles.place, roles.ids)]):
-                if surely_names_models(field.name):
+                is_llm = name_key(field.name) == "llm" and field.preview.wordy
+                if is_llm or surely_names_models(field.name):
                     return field.name
                 continue
             with_model = job.evidence.ask(count_values, *ids, field.place)

@@ -1,5 +1,6 @@
 """Find the rows that belong together and the rows' weights, where no option names them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -27,6 +28,14 @@ FEWEST_GROUPS = 20
 
 _UNITS = {"group", "per", "time", "series", "query"}
 _SAMPLE_WEIGHTS = ("sample_weight", "sample_weights", "sampleweight")
+_WEIGHT = r"(weights?|wg?ts?)"
+_BARE_WEIGHTS = re.compile(_WEIGHT)
+_ROW_WEIGHTS = re.compile(
+    r"(case|row|record|instance|example|obs(ervation)?|sampl(e|ing)|survey|design|importance|eval"
+    rf"|freq(uency)?|ipw?|[pf])[_.]?{_WEIGHT}|{_WEIGHT}_col(umn)?"
+)
+_COUNTS = re.compile(r"n|counts?|cnt|freq(uency)?|(n|num|number)_?(of_)?(rows|obs|cases|samples)")
+_MOST_CROSSED_COLUMNS = 5
 
 
 def assign_weights(job: JobRoles, columns: Columns) -> None:
@@ -38,21 +47,53 @@ def assign_weights(job: JobRoles, columns: Columns) -> None:
 
 
 def doubt_unused_weights(job: JobRoles, models: Sequence[Model]) -> Iterator[Doubt]:
-    """Doubt an unused column called weight, unless other features suggest it is in kilograms."""
+    """Doubt a column that may say how much each row counts, and that no option has claimed."""
     if job.playing("weight"):
         return
     for roles in job.all:
         unused = [roles.field(at) for at in roles.unused(models)]
-        weights = [field for field in unused if name_key(field.name) in ("weight", "weights")]
-        if not weights or any(_is_feature(field) for field in unused if field not in weights):
-            continue
-        # Equal weights change nothing, and negative numbers are no weights.
-        if (field := weights[0]).holds_numbers and 0 <= field.profile.low < field.profile.high:
-            yield Doubt(
-                "unused_weights",
-                f"{field.where} may hold the rows' weights, or just describe them.",
-                [["--weight", field.name], ["--ignore", field.name]],
-            )
+        guessed = roles.predicting(model for model in models if model.inferred and model.single)
+        for field in (*unused, *map(roles.field, guessed)):
+            what = _weighs_as(field, roles, unused, models)
+            # Equal weights change nothing, and negative numbers are no weights.
+            if what and field.holds_numbers and 0 <= field.profile.low < field.profile.high:
+                yield Doubt(
+                    "unused_weights",
+                    f"{field.where} may hold {what}, or just describe them.",
+                    [["--weight", field.name], ["--ignore", field.name]],
+                )
+                break
+
+
+def _weighs_as(
+    field: Field, roles: TableRoles, unused: Sequence[Field], models: Sequence[Model]
+) -> str | None:
+    key = name_key(field.name).strip("._")
+    if _COUNTS.fullmatch(key):
+        return "how often the rows occur" if _is_tally(field, roles, models) else None
+    if _BARE_WEIGHTS.fullmatch(key):
+        # Among other features, a plain weight is in kilograms.
+        others = (other for other in unused if not _BARE_WEIGHTS.fullmatch(name_key(other.name)))
+        return None if any(_is_feature(f) for f in others if f != field) else "the rows' weights"
+    return "the rows' weights" if _ROW_WEIGHTS.fullmatch(key) else None
+
+
+def _is_tally(counts: Field, roles: TableRoles, models: Sequence[Model]) -> bool:
+    """Whether the other columns are crossed, with a row for each combination of their values."""
+    named = (roles.place(at) for at, name in enumerate(roles.table.header) if not is_unnamed(name))
+    others = [place for place in named if place != counts.place]
+    complete = roles.predicting(models) and (roles.truth or len(roles.evidence.tables) == 1)
+    if not complete or len(others) > _MOST_CROSSED_COLUMNS or not counts.preview.whole:
+        return False
+    first_rows = [*zip(*(roles.table.preview(p.position).cells for p in others), strict=False)]
+    if len({*first_rows}) < len(first_rows):
+        return False
+    return bool(roles.evidence.ask_if_small(_are_crossed, *others))
+
+
+def _are_crossed(*columns: Column) -> bool:
+    repeat = len(columns) == 1 or all(4 * count_values(c) <= 3 * c.size for c in columns)
+    return repeat and not _repeats(*columns)
 
 
 def _is_feature(field: Field) -> bool:

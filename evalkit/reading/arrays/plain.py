@@ -13,7 +13,7 @@ import numpy as np
 from evalkit.metrics import Metric
 from evalkit.options import Columns, FileFormat, declared
 from evalkit.predictions import BINARY, DEFAULT_THRESHOLD, REGRESSION, Array, Output, Predictions
-from evalkit.reading.checks.marks import may_be_mark
+from evalkit.reading.checks.marks import may_be_mark, may_be_unfilled
 from evalkit.reading.checks.totals import may_hold_totals
 from evalkit.reading.infer.encodings import probabilities_for
 from evalkit.reading.infer.task import stated_task
@@ -78,7 +78,9 @@ def _amounts(truth: Array, predicted: Array, needs: ReadRequirements) -> Reading
     # A gap makes a bound NaN, which fails each comparison.
     if not (-_LARGEST < low <= high < _LARGEST and -_LARGEST < least < most < _LARGEST):
         return None
-    if may_be_mark(low) or may_be_mark(high) or may_hold_totals(truth, predicted):
+    if any(map(may_be_mark, (low, high, least, most))) or may_hold_totals(truth, predicted):
+        return None
+    if least == 0 and may_be_unfilled(truth, predicted):
         return None
     data = Predictions(REGRESSION, own_copy(truth), {_MODEL.name: Output(own_copy(predicted))})
     return _reading(data, _NO_CLASSES, _MODEL, needs)

@@ -1,6 +1,6 @@
 """Values that mark a row as unlabelled, tied or never predicted, and would pass for real ones."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -113,6 +113,14 @@ def check_marks(
     _check_folds(job, schema)
     if schema.role("query") or not schema.truth:
         return
+    yield from _about_truth(job, schema, given, stated_task)
+    if not schema.lists:
+        yield from _about_predictions(job, schema)
+
+
+def _about_truth(
+    job: JobRoles, schema: Schema, given: Collection[Key], stated_task: str | None
+) -> Iterator[Notice]:
     if len(job.truth) == 1:
         if not schema.lists:
             yield from _about_marks(job.truth[0], job, schema, given, stated_task)
@@ -167,20 +175,96 @@ def _suspects(truth: Field, schema: Schema, third: Key | None) -> Iterator[Key]:
     elif lone is not None:
         yield lone
     far = (*_FAR_MARKS, *(_CLASS_MARKS if classes and values.whole else ()))
-    for end in (float(values.low), float(values.high)):
-        mark = _mark_at(end, far)
-        near = sorted((end, end / 3))
-        if (
-            mark
-            and mark != lone
-            and values.low < values.high
-            and not count(_between, truth.place, *near)
-        ):
+    yield from (mark for mark in _far_ends(truth, far) if mark != lone)
+
+
+def _far_ends(field: Field, marks: Sequence[float] = _FAR_MARKS) -> Iterator[Decimal]:
+    """The least and the greatest value, if each is a mark that has nothing else near it."""
+    low, high = float(field.profile.low), float(field.profile.high)
+    for end in (low, high) if low < high else ():
+        mark = _mark_at(end, marks)
+        if mark and not field.evidence.count(_between, field.place, *sorted((end, end / 3))):
             yield Decimal(str(mark))
 
 
+def doubt_marked_values(fields: Iterable[Field]) -> Iterator[Doubt]:
+    """Doubt a mark among the values of each example. Losses, ties and wins are -1, 0 and 1."""
+    for field in (field for field in fields if field.profile.high > field.profile.low):
+        signed = field.profile.low == -1 and field.profile.whole and field.profile.high <= 1
+        if mark := (None if signed else _lone_negative(field)) or next(_far_ends(field), None):
+            yield _doubt_no_value("marked_truth", field, mark, "far from its other values")
+
+
+def _doubt_no_value(code: str, field: Field, mark: Key, cause: str) -> Doubt:
+    return Doubt(
+        code,
+        f"{field.where} has {quoted(mark)}, {cause}. If it marks rows that got no value, fill them "
+        f"in, or leave them out with {_leave_out(field, mark)}.",
+        ways_out=[flags_to_drop_marks(field, mark)],
+    )
+
+
+def _about_predictions(job: JobRoles, schema: Schema) -> Iterator[Doubt]:
+    """Doubt a value that stands where a model gave no answer."""
+    truths = dict(zip(schema.classes.order, job.truth, strict=True)) if schema.targets else {}
+    for model in (model for model in schema.models if not model.holds_labels):
+        of_target = {place: truths[key] for key, place in model.by_class.items() if key in truths}
+        for field in map(job.field, model.score_places):
+            if schema.task == REGRESSION:
+                yield from _about_amounts(field, of_target.get(field.place, job.truth[0]))
+            elif not model.probabilities and field.profile.fractional:
+                # Among signed scores, a far end may be a logit that was masked or clipped.
+                far = next(_far_ends(field), None) if field.profile.low >= 0 else None
+                if mark := _lone_negative(field) or far:
+                    cause = "far from its other scores"
+                    yield _doubt_no_value("marked_predictions", field, mark, cause)
+
+
+def _about_amounts(field: Field, truth: Field) -> Iterator[Doubt]:
+    own, true = field.profile, truth.profile
+    # A forecast that was rounded to whole numbers may well be -1.
+    lone = _lone_negative(field) if own.fractional and true.low >= 0 else None
+    if lone and field.evidence.count(_between, field.place, -np.inf, 0) <= 2:
+        lone = None
+    for mark in filter(None, (lone, *_far_ends(field))):
+        if true.low > float(mark) / 2 if mark < 0 else true.high < float(mark) / 2:
+            yield _doubt_no_value("marked_predictions", field, mark, "far from every truth")
+            return
+    out_of_fold = own.low < 0 < own.high and "oof" in field.name.casefold()
+    if own.fractional and (own.low == 0 or out_of_fold):
+        zeros = field.evidence.ask(_zeros_of, truth.place, field.place)
+        if _look_unfilled(zeros):
+            cause = f"in {zeros[0]:,.0f} rows whose truth is like that of the others"
+            yield _doubt_no_value("marked_predictions", field, ZERO, cause)
+
+
+def _zeros_of(truth: Column, predicted: Column) -> Array:
+    return _about_zeros(truth.values(), predicted.values())
+
+
+def _about_zeros(truth: Array, predicted: Array) -> Array:
+    """The count and the truth's size of the rows predicted as 0 and of all, and the true zeros."""
+    zero = predicted == 0
+    there, everywhere = np.abs(truth[zero]), np.abs(truth)
+    true_zeros = len(truth) - np.count_nonzero(truth)
+    return np.array([len(there), there.sum(), len(truth), everywhere.sum(), true_zeros])
+
+
+def _look_unfilled(about_zeros: Array) -> bool:
+    """A real forecast of 0 goes with a truth that is often 0, or that is small in those rows."""
+    zeros, size_there, rows, size, true_zeros = about_zeros.tolist()
+    if not ROWS_TO_TELL <= zeros < rows or 10 * true_zeros >= zeros:
+        return False
+    return bool(3 * size_there / zeros > (size - size_there) / (rows - zeros))
+
+
+def may_be_unfilled(truth: Array, predicted: Array) -> bool:
+    """Whether predictions whose least value is 0 need a closer look."""
+    return _look_unfilled(_about_zeros(truth, predicted))
+
+
 def may_be_mark(value: float) -> bool:
-    """Whether a truth of amounts that ends at this value needs a closer look."""
+    """Whether a column of amounts that ends at this value needs a closer look."""
     return _mark_at(float(value), (-1, *_IGNORE_MARKS, *_FAR_MARKS)) is not None
 
 

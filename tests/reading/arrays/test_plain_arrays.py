@@ -115,3 +115,17 @@ def test_arrays_keep_the_doubts_of_a_table(spoil, doubt):
             metrics="rmse",
         )
     assert refusal.value.doubt == doubt
+
+
+@pytest.mark.parametrize("mark", [0, -1, -999, 9999])
+def test_arrays_keep_the_doubt_of_missing_predictions(mark):
+    predicted = np.where(np.arange(60) < 12, mark, column("amounts", 60, 1))
+    with pytest.raises(evalkit.InputError) as refusal:
+        evalkit.score(y_true=column("amounts", 60), y_pred=predicted, metrics="rmse")
+    assert refusal.value.doubt == "marked_predictions"
+
+
+def test_zero_forecasts_of_sparse_demand_are_plain():
+    truth, predicted = (column("counts", 200, seed) // 3 * 1.5 for seed in (0, 1))
+    plain, infer = both_readers(truth, predicted, "rmse")
+    assert spelt_out(plain) == spelt_out(infer())

@@ -1,6 +1,7 @@
 """A spreadsheet's row of totals is no observation. It is known by its figures."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,12 +15,25 @@ from evalkit.reading.evidence import Field, RowTest
 from evalkit.reading.table_roles import TableRoles
 from evalkit.tables.arrow import any_of, take
 from evalkit.tables.column import Column
+from evalkit.tables.table import SMALL_ROWS
 
 _SUMS = ("total", "sum", "summe", "gesamt", "합계", "총계", "총합", "소계", "合計", "合计")
 _MEANS = ("average", "avg", "mean", "median", "overall", "all", "평균")
 _SUM = rf"(?i:(grand|sub|overall)? ?({'|'.join(_SUMS)})s?)[.:]?( ?\(.*\))?"
 _SUM_OR_MEAN = rf"({_SUM}|(?i:{'|'.join(_MEANS)})[.:]?)"
 _SUM_LABEL, _ANY_LABEL = (f"(.* )?{word}|{word} .*" for word in (_SUM, _SUM_OR_MEAN))
+_STATISTICS = {
+    "least": r"min(imum)?",
+    "most": r"max(imum)?",
+    "count": r"count|n",
+    "deviation": r"(std?|standard)\.? ?dev(iation|\.?[sp])?|std|sd",
+    "variance": r"var(iance|\.?[sp])?",
+}
+_STATISTIC_WORDS = (
+    *("min", "minimum", "max", "maximum", "count"),
+    *("std", "stdev", "stddev", "deviation", "variance"),
+)
+_FOOTER = rf"(?i:{'|'.join(_STATISTICS.values())}|[257][05]%|range|mode)[.:]?|{_SUM_OR_MEAN}"
 _LABEL_COLUMNS = 10
 _MOST_LABELLED_ROWS = 1000
 _MOST_UNLABELLED_ROWS = 100
@@ -45,9 +59,14 @@ def check_totals(roles: TableRoles, scored: Sequence[Field]) -> Iterator[Notice]
     wordless = {field.place.position for field in numeric if not field.profile.words}
     leading = range(len(roles.table.header))[:_LABEL_COLUMNS]
     labels = [at for at in dict.fromkeys([*leading, *ids]) if at not in wordless]
-    if labels and roles.evidence.ask(_mentions_totals, figures[0].place) > 0:
-        for at in labels:
+    # Among very many rows, a footer moves no value unless it is a count that towers over them.
+    own = figures[0].profile
+    footers = own.rows <= SMALL_ROWS or 0 < own.rows - own.high <= _MOST_UNLABELLED_ROWS
+    words = (*_SUMS, *_MEANS, *(_STATISTIC_WORDS if footers else ()))
+    if labels and roles.evidence.ask(_mentions, figures[0].place, words) > 0:
+        for at in (at for at in labels if _may_label_rows(roles.field(at), figures)):
             yield from _check_labelled_rows(roles.field(at), pattern, figures, at in ids)
+            yield from _check_statistics(roles.field(at), figures, graded)
     # A row whose id another file has too is an observation, unless several figures say otherwise.
     if len(figures) > 1 or not roles.ids or len(roles.evidence.tables) == 1:
         yield from _check_largest_rows(figures)
@@ -63,9 +82,9 @@ def _doubt(field: Field, problem: str, test: RowTest, *arguments: Hashable) -> I
         yield Doubt("possible_totals", str(located))
 
 
-def _mentions_totals(column: Column) -> int:
+def _mentions(column: Column, words: Sequence[str]) -> int:
     """Most files have none of the words, and their other columns are then never fetched."""
-    return int(column.table.may_mention((*_SUMS, *_MEANS)))
+    return int(column.table.may_mention(words))
 
 
 @dataclass(frozen=True)
@@ -133,15 +152,17 @@ def _last_digit(figures: Array) -> Array:
     return np.asarray(np.max(units, axis=0) + 1e-6 * np.abs(figures))
 
 
-def _check_labelled_rows(
-    labels: Field, pattern: str, figures: Sequence[Field], is_id: bool
-) -> Iterator[Notice]:
+def _may_label_rows(labels: Field, figures: Sequence[Field]) -> bool:
     # Objects and lists are no labels, and may be most of a file.
     first = labels.preview
     if not first.numeric and all(cell.startswith(("{", "[")) for cell in first.cells):
-        return
-    if (first.fractional and labels not in figures) or not labels.profile.words:
-        return
+        return False
+    return (labels in figures or not first.fractional) and labels.profile.words > 0
+
+
+def _check_labelled_rows(
+    labels: Field, pattern: str, figures: Sequence[Field], is_id: bool
+) -> Iterator[Notice]:
     with np.errstate(all="ignore"):
         blocks = labels.evidence.ask(_Blocks.of, labels.place, pattern, *(f.place for f in figures))
         if not len(names := np.array(blocks.labels[1::2], dtype=object)):
@@ -162,6 +183,68 @@ def _check_labelled_rows(
     if len(called_sum) == 1 and (np.abs(own) >= np.abs(others)).all():
         problem = "{} may mark a row of totals, though the figures do not add up. If so, remove it."
         yield from _doubt(labels, problem, Column.matching, _SUM)
+
+
+@dataclass(frozen=True)
+class _Footers:
+    """The rows that are labelled like a statistic, and what the other rows come to."""
+
+    rows: list[tuple[str, Array]]
+    moments: Array
+    """The count, the sum and the sum of squares of each column of figures."""
+    least: Array
+    most: Array
+
+    @classmethod
+    def of(cls, labels: Column, *figures: Column) -> "_Footers":
+        marked = labels.matching(_FOOTER)
+        values = np.stack([column.values() for column in figures], axis=1)
+        at, others = np.flatnonzero(marked)[:_MOST_LABELLED_ROWS], values[~marked]
+        names = take(labels.text(), at).to_pylist() if len(at) else []
+        return cls(
+            [*zip(names, values[at], strict=True)],
+            np.array([np.nansum(own, axis=0) for own in (np.isfinite(others), others, others**2)]),
+            np.fmin.reduce(others, initial=np.inf),
+            np.fmax.reduce(others, initial=-np.inf),
+        )
+
+    def __add__(self, other: "_Footers") -> "_Footers":
+        least, most = np.minimum(self.least, other.least), np.maximum(self.most, other.most)
+        return _Footers(self.rows + other.rows, self.moments + other.moments, least, most)
+
+    def agreeing(self) -> list[str]:
+        """The labels that come once, and whose figures are that statistic of the other rows."""
+        count, total, squares = self.moments
+        variances = (squares - total**2 / count) / np.array([count, count - 1])
+        expected = {"least": [self.least], "most": [self.most], "count": [count]}
+        expected |= {"variance": [*variances], "deviation": [*np.sqrt(variances)]}
+        times = Counter(name for name, _ in self.rows)
+        return [
+            name
+            for name, figures in self.rows
+            for statistic, pattern in _STATISTICS.items()
+            if times[name] == 1 and re.fullmatch(f"(?i:{pattern})[.:]?", name)
+            if any(_are_rounded(figures, values) for values in expected[statistic])
+        ]
+
+
+def _are_rounded(figures: Array, values: Array) -> bool:
+    slack = np.minimum(0.51 * _last_digit(figures), 0.02 * np.abs(values))
+    blank = np.isnan(figures)
+    return bool(((np.abs(figures - values) <= slack) | blank).all() and not blank.all())
+
+
+def _check_statistics(labels: Field, figures: Sequence[Field], graded: bool) -> Iterator[Doubt]:
+    """Someone may be called Max and tie for the top, so one figure that agrees proves nothing."""
+    with np.errstate(all="ignore"):
+        found = labels.evidence.ask(_Footers.of, labels.place, *(f.place for f in figures))
+        names = sorted(found.agreeing())
+    problem = "{} marks a row that sums up the others, which is no observation. Remove such rows."
+    if len(names) > 1 and not graded:
+        labels.refuse(problem, Column.matching, any_of(names))
+    if len(names) > (1 if graded else 0):
+        problem = "{} may mark a row that sums up the others, as its figures do. If so, remove it."
+        yield from _doubt(labels, problem, Column.matching, any_of(names))
 
 
 def _is_median(field: Field, figure: float) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from evalkit.doubts import Doubt
-from evalkit.errors import listed
+from evalkit.errors import InputError, listed
 from evalkit.findings import Notice
 from evalkit.flags import Flag
 from evalkit.predictions import Array
@@ -14,6 +14,7 @@ from evalkit.reading.checks.totals import check_totals
 from evalkit.reading.evidence import Field
 from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.schema import Key, Place
+from evalkit.tables.amounts import currency_of
 from evalkit.tables.arrow import any_of
 from evalkit.tables.column import Column, ambiguous_number_problem
 from evalkit.tables.names import BOM
@@ -34,7 +35,18 @@ def check_cells(job: JobRoles, values: Sequence[Place]) -> list[Notice]:
         if scored:
             _refuse_repeated_header(roles, scored[0])
             notices += [*check_totals(roles, scored), *_check_points(scored)]
+    _refuse_two_currencies([*job.truth, *map(job.field, values)] if job.truth else [])
     return notices
+
+
+def _refuse_two_currencies(fields: Sequence[Field]) -> None:
+    signs = {sign: field for field in fields if (sign := currency_of(field.table, field.name))}
+    if len(signs) > 1:
+        (ours, first), (theirs, other) = [*signs.items()][:2]
+        raise InputError(
+            f"{first.where} is in {ours}, and {other.where} in {theirs}. Convert them to one "
+            "currency."
+        )
 
 
 def _refuse_repeated_header(roles: TableRoles, field: Field) -> None:

@@ -9,6 +9,7 @@ from evalkit.options import Columns, each, split_names
 from evalkit.predictions import softmax
 from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.infer.relations import COLUMNS_TO_TRY
+from evalkit.tables.amounts import as_amounts
 from evalkit.tables.names import name_key
 from evalkit.tables.table import Table
 from evalkit.tables.views import Unwrapped, Wrapping
@@ -27,6 +28,7 @@ def unwrapped(table: Table, columns: Columns) -> Table:
     """The table itself, unless the name and the first cells of some column call for more."""
     if table.given_models or table.fixed_roles or table.positional:
         return table
+    table = as_amounts(table, _may_be_scored(table, columns))
     header = enumerate(table.header)
     named = [at for at, name in header if read_name(name).kind or _may_list_scores(name, columns)]
     named = named[:COLUMNS_TO_TRY]
@@ -39,6 +41,19 @@ def unwrapped(table: Table, columns: Columns) -> Table:
             # They are one model, and the logits keep what tiny probabilities have lost.
             del found[twins[0]]
     return Unwrapped(table, found) if found else table
+
+
+def _may_be_scored(table: Table, columns: Columns) -> list[int]:
+    """The columns that a name or an option puts to use, or all if none is plainly the truth."""
+    given = _flagged(columns) | {*map(name_key, split_names(columns.y_true))}
+    given |= {name_key(str(columns.weight))} if columns.weight is not None else set()
+    names = [*map(read_name, table.header[:COLUMNS_TO_TRY])]
+    has_truth = columns.y_true is not None or any(name.kind in _TRUTHS for name in names)
+    return [
+        at
+        for at, name in enumerate(names)
+        if not has_truth or name.kind or name.names_method or name_key(table.header[at]) in given
+    ]
 
 
 def _flagged(columns: Columns) -> set[str]:

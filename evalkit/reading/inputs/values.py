@@ -16,6 +16,7 @@ from evalkit.options import Columns, Names
 from evalkit.parallel import thread_map
 from evalkit.predictions import VALUES
 from evalkit.reading.checks.cells import check_cells
+from evalkit.reading.checks.marks import doubt_marked_values
 from evalkit.reading.convert.marks import Words, words_of
 from evalkit.reading.convert.questions import Questions
 from evalkit.reading.convert.values import value_kind
@@ -47,6 +48,7 @@ from evalkit.reading.values.columns import (
     stacked_models,
 )
 from evalkit.schema import Classes, Key, Model, Place, Schema, ValueKind
+from evalkit.tables.amounts import as_amounts
 from evalkit.tables.column import Column
 from evalkit.tables.names import names_from_paths
 from evalkit.tables.preview import Form
@@ -95,12 +97,18 @@ def read_values(
     found: Inference,
 ) -> Reading:
     """Read the columns `needs.values`, with a row for each question."""
-    rows = rows.with_tables(rows.tables, harness.named_after_folders(rows.sources))
+    tables = [as_amounts(table, map(table.find, needs.values)) for table in rows.tables]
+    rows = rows.with_tables(tables, harness.named_after_folders(rows.sources))
     _fetch_in_one_pass(assign_roles(rows, columns, needs), needs)
     rows = without_training_rows(rows, columns, needs)
     found.job = job = _roles(rows, given := columns, needs)
     if columns.id is None and len(job.ids) == len(job.all):
-        columns = replace(columns, id=[place.name for place in job.ids[0]])
+        ids = [place.name for place in job.ids[0]]
+        if subject := samples.restarting_subject(job):
+            message = f"The ids start again in each {quoted(subject)}, so both name a question."
+            found.note([Notice("restarted_ids", message)])
+        columns = replace(columns, id=[*ids, subject] if subject else ids)
+        found.job = job = _roles(rows, columns, needs) if subject else job
     if columns.model is None and (stack := stacked_models(job, columns, needs)):
         columns = replace(columns, model=stack)
         message = f"Took the column {quoted(stack)} to name models that are stacked in rows."
@@ -115,7 +123,9 @@ def read_values(
     if any(is_harness_log(table.header) for table in rows.tables):
         found.note(harness.doubt_filters(job))
     else:
-        found.note(doubt_unnamed_stacks(rows, columns, needs))
+        found.note(
+            doubt_unnamed_stacks(rows, replace(columns, model=columns.model or apart), needs)
+        )
     words = _settle_columns(job, columns, own_needs, found)
     rows, job = _as_questions(rows, job, words, apart, needs, found)
     schema = _schema(job, words, columns, own_needs, found)
@@ -192,6 +202,7 @@ def _settle_columns(
     # A program wrote every row of a log, so none is a title or a total.
     if not all(is_harness_log(roles.table.header) for roles in job.all):
         found.note(check_cells(job, places))
+        found.note(doubt_marked_values(map(job.field, places)))
     return {place: words_of(job.field(place)) for place in places}
 
 

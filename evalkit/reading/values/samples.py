@@ -1,5 +1,6 @@
 """Rows that share an id are samples of one question. Each table is brought to a row a question."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -12,10 +13,53 @@ from evalkit.reading.checks.pairing import differing_rows
 from evalkit.reading.convert.marks import Words, value_numbers
 from evalkit.reading.convert.questions import Questions
 from evalkit.reading.ids import id_codes, refuse_missing_ids, sorted_ids
+from evalkit.reading.infer.groups import count_values
+from evalkit.reading.infer.stacks import SUBJECT
 from evalkit.reading.rows import Rows
-from evalkit.reading.table_roles import TableRoles
+from evalkit.reading.table_roles import JobRoles, TableRoles
 from evalkit.reading.values.harness import hash_column, refuse_other_documents
 from evalkit.tables.column import Column
+from evalkit.tables.names import name_key
+
+_QUESTION = re.compile(r"(question|problem)(_?(text|statement))?")
+_WORDING = re.compile(r"prompt|input|query|instruction|target|gold|reference")
+"""These belong to a question too, but may be varied on purpose among its samples."""
+
+
+def _named(header: Sequence[str], *patterns: re.Pattern[str]) -> list[int]:
+    return [at for p in patterns for at, name in enumerate(header) if p.fullmatch(name_key(name))]
+
+
+def restarting_subject(job: JobRoles) -> str | None:
+    """The column in each of whose values the ids start again, where the questions prove that."""
+    roles, ask = job.anchor, job.evidence.ask
+    header, ids = roles.table.header, [*map(roles.place, roles.ids)]
+    subjects, texts = _named(header, SUBJECT), _named(header, _QUESTION)
+    if not (ids and subjects and texts) or ask(count_values, *ids) == len(roles.table):
+        return None
+    text = roles.place(texts[0])
+    if (questions := ask(count_values, *ids, text)) == ask(count_values, *ids):
+        return None
+    for subject in map(roles.place, subjects):
+        parts = {ask(count_values, *ids, subject), ask(count_values, *ids, subject, text)}
+        if parts == {questions} and all(r.table.find(subject.name) is not None for r in job.all):
+            return subject.name
+    return None
+
+
+def _doubt_unlike_questions(table: Questions, ids: Sequence[str]) -> Iterator[Doubt]:
+    """Rows that differ in their subject or their question may be no samples of one."""
+    # Where every id has as many rows, the mean is the same either way.
+    uneven = [_WORDING] if np.ptp(np.bincount(table.codes)) else []
+    for at in _named(table.header, SUBJECT, _QUESTION, *uneven):
+        if at not in table.samples and varies_among_samples(table, at):
+            yield Doubt(
+                "restarted_ids",
+                f"{table.name}: rows with one {listed(ids)} differ in {quoted(table.header[at])}. "
+                "If they are different questions, they must not be averaged as samples of one.",
+                [["--id", ",".join([*ids, table.header[at]])]],
+            )
+            return
 
 
 def questions_of(
@@ -67,6 +111,8 @@ def _refuse_unlike_samples(roles: TableRoles, questions: Questions) -> None:
 
 def about_samples(tables: Sequence[Questions], ids: Sequence[str], gated: bool) -> Iterator[Notice]:
     counts = np.concatenate([table.counts[table.counts > 0] for table in tables] + [[]])
+    for table in tables:
+        yield from _doubt_unlike_questions(table, ids)
     if len(counts):
         fewest, most = int(counts.min()), int(counts.max())
         each = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"

@@ -36,7 +36,7 @@ DOUBTS = {
     "mixed_scales": "`blend` gets files on different scales, such as shares and percentages",
     "unrelated_runs": "files to be averaged under one name have no id, and unrelated values",
     "groups_split": "a fit's fold column splits the groups of `--per`, and there are 20 or more",
-    "overlapping_forecasts": "`--time` goes by cutoffs that overlap, and span under six windows",
+    "overlapping_forecasts": "groups share observations, or `--time` spans under six windows",
     "drifting_target": "in training, the target drifts along a date",
     "leaking_feature": "in training, a feature may give the target away",
 }

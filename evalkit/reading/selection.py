@@ -15,7 +15,7 @@ from evalkit.flags import Flag
 from evalkit.options import Names, Where, each, split_names
 from evalkit.predictions import Array
 from evalkit.reading.evidence import Evidence
-from evalkit.reading.ids import id_names, id_text
+from evalkit.reading.ids import comparable_ids, id_names
 from evalkit.reading.rows import Rows
 from evalkit.schema import Place
 from evalkit.tables.arrow import pc, take, text_column, to_numpy
@@ -151,7 +151,7 @@ def _following(table: Table, holder: Table, kept: Array, key: Names | None) -> A
             for own in (table, holder)
         )
         if names and len(ours) == len(theirs) == len(names):
-            wanted, offered = id_text(ours), id_text(theirs)
+            wanted, offered = comparable_ids([ours, theirs])
             remains = pc.is_in(wanted, take(offered, kept))
             # An id that the holder never had is for --unmatched to deal with.
             return to_numpy(remains) | ~to_numpy(pc.is_in(wanted, offered))

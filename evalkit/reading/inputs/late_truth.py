@@ -12,7 +12,7 @@ from evalkit.flags import Flag
 from evalkit.options import Columns, FileFormat, each
 from evalkit.predictions import BINARY, MULTICLASS, MULTILABEL, Array
 from evalkit.reading.convert.predictions import truth_of
-from evalkit.reading.ids import first_repeat, id_codes, id_text, shown_id
+from evalkit.reading.ids import comparable_ids, first_repeat, id_codes, shown_id
 from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.pipeline import Reading, open_rows
 from evalkit.reading.rows import Rows
@@ -186,7 +186,7 @@ def _may_be_classes(column: Column, schema: Schema) -> bool:
 def _joined(ours: list[Column], theirs: list[Column], values: Array, schema: Schema) -> LateTruth:
     """`theirs` holds the ids of the rows that have a truth, and `values` that truth."""
     _refuse_two_truths(theirs, values)
-    matches = to_numpy(pc.index_in(id_text(ours), id_text(theirs)))
+    matches = to_numpy(pc.index_in(*comparable_ids([ours, theirs])))
     known = ~np.isnan(matches)
     for column in ours:
         if (absent := column.missing(is_text=True)) is not None:

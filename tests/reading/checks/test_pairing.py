@@ -71,3 +71,14 @@ def test_dropping_is_not_offered_where_no_id_matches():
     with pytest.raises(evalkit.InputError, match="lacks 60 ids") as refusal:
         evalkit.score(FORECAST.assign(id=NAMES), "mae", truth=TRUTH.assign(id=range(60)))
     assert not refusal.value._ways_out
+
+
+def test_a_filter_and_a_late_truth_follow_dates_in_another_spelling():
+    days = pd.date_range("2024-01-01", periods=60)
+    y = np.arange(60) % 2
+    truth = pd.DataFrame({"day": days.astype(str), "y_true": y, "kept": np.arange(60) < 40})
+    scores = pd.DataFrame({"day": days.strftime("%d.%m.%Y"), "y_pred": 0.2 + 0.6 * y})[::-1]
+    result = evalkit.score(scores, "auc", truth=truth, id="day", where="kept=True")
+    assert (result.rows, result.value("auc")) == (40, 1)
+    recipe = evalkit.threshold(scores, "f1", truth=truth, id="day").recipe
+    assert evalkit.monitor(recipe, scores, truth=truth, id="day").value("f1") == 1

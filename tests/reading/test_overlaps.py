@@ -53,8 +53,8 @@ def test_a_lone_series_is_kept_together_under_any_usual_names(cutoff, when, date
         table[name] = pd.to_datetime(table[name], unit="D").astype(str)
     renamed = table.rename(columns={"cutoff": cutoff, "ds": when})
     for options, named in ({}, {}), ({"time": "cutoff"}, {"time": cutoff}):
-        expected = evalkit.tune(table, "mae", **options).results
-        assert evalkit.tune(renamed, "mae", **named).results == expected
+        expected = evalkit.prune(table, "mae", method="caruana", **options).results
+        assert evalkit.prune(renamed, "mae", method="caruana", **named).results == expected
 
 
 @pytest.mark.parametrize(

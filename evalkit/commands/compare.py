@@ -35,7 +35,7 @@ from evalkit.options import Amounts, Uncertainty, part, slicings
 from evalkit.predictions import RANKING, REGRESSION, VALUES, Predictions
 from evalkit.progress import track
 from evalkit.reading import Reading, ReadRequirements
-from evalkit.reading.infer.column_names import words_of
+from evalkit.reading.infer.column_names import read_name
 from evalkit.sections import Leaderboard
 from evalkit.stats.calibration_error import why_no_interval
 from evalkit.stats.drops import (
@@ -220,13 +220,13 @@ def _baseline(name: str | None, data: Predictions) -> str:
 
 
 def _with_baseline_word(models: Sequence[str]) -> Iterator[str]:
-    """Models such as `old_model` and `pred_prod`. A word that all of them have says nothing."""
-    words = {model: {*words_of(model)} for model in models}
-    shared = set.intersection(*words.values())
-    for usual in (usual for usual in _BASELINE_NAMES if usual not in shared):
-        yield from (
-            m for m, own in words.items() if usual in own and not own & _RIVAL_WORDS - shared
-        )
+    """Models such as `old_model` and `pred_prod`, but not `prod_retrained` beside `current`."""
+    stems = {model: read_name(model).stem for model in models}
+    shared = frozenset.intersection(*stems.values())
+    own = {model: stem - shared for model, stem in stems.items()}
+    others = [model for model in models if not own[model] & _RIVAL_WORDS]
+    for usual in _BASELINE_NAMES:
+        yield from (m for m in others if own[m] == {usual} or (usual in own[m] and others == [m]))
 
 
 def _on_leaderboard(data: Predictions, plan: _ComparePlan) -> list[Metric]:

@@ -26,6 +26,7 @@ from evalkit.predictions import (
     Series,
     as_probabilities,
 )
+from evalkit.stats.shift import ROWS_TO_SHOW_SCALE
 from evalkit.steps.recipe import Expectations, InputColumns
 
 _NUMBERS = (float, int, np.floating, np.integer)
@@ -36,8 +37,6 @@ _RESPELT = re.compile(r"(?i)\.0|\d:\d|\de[+-]\d|^(true|false)$")
 _SORTED_PAIRS = (("0", "1"), ("-1", "1"), ("False", "True"), ("no", "yes"))
 _LARGEST = 1e100
 _NEARLY_ONE = 1e-3
-_MANY = 30
-"""So many whole numbers may be decisions, which the reader of tables doubts."""
 _MOST_THROUGH_TEXT = 10_000
 """For more float32 values than this, the reader of tables is far quicker."""
 
@@ -206,7 +205,9 @@ class PlainNumbers:
         if scored and len(scores) > 1 and _may_have_changed(scale, scores):
             raise _NotPlain
         of_one_score = scores.ndim == 1 and expects.task in (BINARY, ORDINAL)
-        if of_one_score and len(scores) >= _MANY and not (scores[:_MANY] % 1).any():
+        # So many whole numbers may be decisions, which the reader of tables doubts.
+        first = scores[:ROWS_TO_SHOW_SCALE]
+        if of_one_score and len(first) == ROWS_TO_SHOW_SCALE and not (first % 1).any():
             raise _NotPlain
         if name in expects.raw:
             return Output(scores[:, 1] - scores[:, 0] if pair else scores)

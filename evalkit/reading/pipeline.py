@@ -14,6 +14,7 @@ from evalkit.predictions import BINARY, Array, Predictions
 from evalkit.reading.convert.predictions import convert
 from evalkit.reading.ids import Ids
 from evalkit.reading.infer.printed import unwrapped
+from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
 from evalkit.reading.selection import conditions_of, select_rows_and_columns
 from evalkit.schema import CUTOFF, SERIES, WHEN, Schema
@@ -134,11 +135,12 @@ def open_predictions(
     columns: Columns,
     layout: FileFormat,
     names: Collection[str],
-    query: str | None = None,
+    needs: ReadRequirements,
 ) -> Rows:
     """Open the tables, with printed cells such as `[0.3]` unwrapped to their bare values."""
-    rows = open_rows(all_sources(inputs, columns), layout, names, query or columns.id)
-    return rows.with_tables([unwrapped(table, columns) for table in rows.tables])
+    rows = open_rows(all_sources(inputs, columns), layout, names, needs.query or columns.id)
+    of_classes = needs.first("decisions") is not None
+    return rows.with_tables([unwrapped(table, columns, of_classes) for table in rows.tables])
 
 
 def reading_of(rows: Rows, schema: Schema, notices: Iterable[Notice], keep_ids: bool) -> Reading:

@@ -9,6 +9,9 @@ import numpy as np
 
 from evalkit.predictions import Array
 
+ROWS_TO_SHOW_SCALE = 30
+"""Fewer values show neither a scale nor a likeness."""
+
 # A sample of this size shows a move many times smaller than those that matter.
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 20_000, 4_000_000, 1_000
 _MOST_COLUMNS = 20

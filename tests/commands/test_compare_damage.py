@@ -205,6 +205,9 @@ def test_the_baseline_is_found_by_its_name(name):
         ("prod_new", "prod_old", "prod_old"),
         ("prod_v1", "prod_v2", "prod_v1"),
         ("v1", "prod_candidate", "v1"),
+        ("candidate", "baseline_xgb", "baseline_xgb"),
+        ("main", "baseline_tuned", "main"),
+        ("xgb", "xgb_no_control", "xgb"),
         ("gold_rush", "product", "gold_rush"),
     ],
 )

@@ -100,6 +100,8 @@ def test_a_name_says_which_way_is_better():
     lower += ["edit_distance", "bits_per_byte", "failed", "timeout", "fp_rate", "interval_score"]
     higher += ["non_toxic", "toxicity_auc", "fail_to_pass", "fp16", "fn_call", "tokens_per_ms"]
     higher += ["levenshtein_similarity", "hallucination_free", "distance", "crps_skill", "f1"]
+    higher += ["throughput_rps", "harmful_refused", "failures_fixed", "mape_improvement"]
+    lower += ["mape_mean", "ttft_p95", "toxicity_score", "num_failures"]
     frame = pd.DataFrame(dict.fromkeys(lower + higher, (0.5, 0.25)))
     directions = evalkit.score(frame, value="*", lower="words").directions
     assert directions == dict.fromkeys(lower, "lower") | dict.fromkeys(higher, "higher")

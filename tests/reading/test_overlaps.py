@@ -53,8 +53,8 @@ def test_a_lone_series_is_kept_together_under_any_usual_names(cutoff, when, date
         table[name] = pd.to_datetime(table[name], unit="D").astype(str)
     renamed = table.rename(columns={"cutoff": cutoff, "ds": when})
     for options, named in ({}, {}), ({"time": "cutoff"}, {"time": cutoff}):
-        expected = evalkit.prune(table, "mae", method="caruana", **options).results
-        assert evalkit.prune(renamed, "mae", method="caruana", **named).results == expected
+        expected = evalkit.prune(table, metrics="mae", method="caruana", **options).results
+        assert evalkit.prune(renamed, metrics="mae", method="caruana", **named).results == expected
 
 
 @pytest.mark.parametrize(
@@ -79,6 +79,8 @@ def test_groups_that_share_observations_are_a_doubt_where_chance_is_judged(optio
     assert evalkit.score(backtest(), "mae", **{option: "cutoff"}).results
     assert evalkit.compare(backtest(step=4), "mae", **{option: "cutoff"}).comparisons
     assert evalkit.compare(backtest(), "mae", **{option: "ds"}).comparisons
+    stores = backtest(series=8).rename(columns={"unique_id": "store", "y": "y_true"})
+    assert evalkit.compare(stores, "mae", **{option: "store"}).comparisons
 
 
 def test_a_hub_with_many_locations_keeps_each_whole():

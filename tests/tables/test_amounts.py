@@ -47,3 +47,15 @@ def test_values_may_be_amounts(write):
 def test_a_few_prices_stay_classes(write):
     path = write("p.csv", table(*[("$5", "$5"), ("$9", "$5"), ("$9", "$9")] * 9))
     assert evalkit.score(path, "recall", positive="$9").value("recall") == 0.5
+
+
+def test_amounts_that_are_features_or_answers_stay_text(write):
+    path = write("p.csv", "fee,y,pred\n$1.50,1,0.9\n€2.50,0,0.2\n$3.50,1,0.1\n")
+    assert evalkit.score(path, "auc").value("auc") == 0.5
+    path = write("p.csv", table(("$1.50", "$1.50"), ("€2.50", "$2.50"), ("$3.50", "$3.50")))
+    assert evalkit.score(path, "accuracy").value("accuracy") == 2 / 3
+
+
+def test_a_truth_of_any_name_is_read_beside_predicted_amounts(write):
+    rows = "".join(f"${n}.50,${n + 1}.50\n" for n in range(30))
+    assert evalkit.score(write("p.csv", f"sales,forecast\n{rows}"), "mae").value("mae") == 1

@@ -46,6 +46,7 @@ _FAR_MARKS = (
 """These are suspect in any truth that has nothing else near them."""
 _CLASS_MARKS = (99, 255)
 _COLUMNS_TO_NAME = 20
+_SHORT_SCALE = 7
 
 
 def _leave_out(field: Field, mark: Key) -> str:
@@ -188,11 +189,18 @@ def _far_ends(field: Field, marks: Sequence[float] = _FAR_MARKS) -> Iterator[Dec
 
 
 def doubt_marked_values(fields: Iterable[Field]) -> Iterator[Doubt]:
-    """Doubt a mark among the values of each example. Losses, ties and wins are -1, 0 and 1."""
+    """Doubt a mark among the values of each example."""
     for field in (field for field in fields if field.profile.high > field.profile.low):
-        signed = field.profile.low == -1 and field.profile.whole and field.profile.high <= 1
-        if mark := (None if signed else _lone_negative(field)) or next(_far_ends(field), None):
+        if mark := _negative_off_scale(field) or next(_far_ends(field), None):
             yield _doubt_no_value("marked_truth", field, mark, "far from its other values")
+
+
+def _negative_off_scale(field: Field) -> Decimal | None:
+    """A lone negative, unless it is the -1 of a short scale such as losses, ties and wins."""
+    mark = _lone_negative(field)
+    if mark == -1 and field.few_values and len(field.labels) <= _SHORT_SCALE:
+        return None if ZERO in field.labels or field.profile.high == 1 else mark
+    return mark
 
 
 def _doubt_no_value(code: str, field: Field, mark: Key, cause: str) -> Doubt:
@@ -215,7 +223,7 @@ def _about_predictions(job: JobRoles, schema: Schema) -> Iterator[Doubt]:
             elif not model.probabilities and field.profile.fractional:
                 # Among signed scores, a far end may be a logit that was masked or clipped.
                 far = next(_far_ends(field), None) if field.profile.low >= 0 else None
-                if mark := _lone_negative(field) or far:
+                if mark := _negative_off_scale(field) or far:
                     cause = "far from its other scores"
                     yield _doubt_no_value("marked_predictions", field, mark, cause)
 
@@ -233,7 +241,11 @@ def _about_amounts(field: Field, truth: Field) -> Iterator[Doubt]:
     out_of_fold = own.low < 0 < own.high and "oof" in field.name.casefold()
     if own.fractional and (own.low == 0 or out_of_fold):
         zeros = field.evidence.ask(_zeros_of, truth.place, field.place)
-        if _look_unfilled(zeros):
+        # Predictions that were clipped at 0 come close to it too.
+        near_zero = field.place, 0, 0.1 * zeros[3] / zeros[2]
+        if _look_unfilled(zeros) and (
+            out_of_fold or not field.evidence.count(_between, *near_zero)
+        ):
             cause = f"in {zeros[0]:,.0f} rows whose truth is like that of the others"
             yield _doubt_no_value("marked_predictions", field, ZERO, cause)
 

@@ -59,7 +59,8 @@ def pair_rows(job: JobRoles, models: Sequence[Model]) -> list[Notice]:
         ]
         for pair in pairs:
             job.evidence.ask(_refuse_other_order, *pair, *scores)
-        for pair in (pair for pair in pairs + renamed if not is_unnamed(pair[0].name)):
+        named = [pair for pair in pairs + renamed if not is_unnamed(pair[0].name)]
+        for pair in () if any(job.evidence.ask(_are_same_keys, *p) for p in named) else named:
             job.evidence.ask(_refuse_other_times, *pair)
             job.evidence.ask(_refuse_moved_keys, *pair)
     job.evidence.join(job.ids)
@@ -191,6 +192,11 @@ def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
         )
 
 
+def _are_same_keys(ours: Column, theirs: Column) -> bool:
+    """Whether names or dates prove that the rows line up, as a count of the rows would not."""
+    return ours.keys.equals(theirs.keys) and ours.has_words and not first_repeat(ours)
+
+
 def _refuse_moved_keys(ours: Column, theirs: Column) -> None:
     """Refuse keys that the other table has in other rows, whatever it calls their column."""
     if ours.keys.equals(theirs.keys) or first_repeat(ours) or first_repeat(theirs):
@@ -214,7 +220,7 @@ def _refuse_other_times(ours: Column, theirs: Column) -> None:
     if ours.keys.equals(theirs.keys) or (len(names) > 1 and not names <= {*_TIMES}):
         return
     if all(starts_with_dates(column.table, column.position) for column in both):
-        times = instants(both) or _sorted_parts(both)
+        times = _in_coarser_unit(found) if (found := instants(both)) else _sorted_parts(both)
     else:
         counted_alike = len(names) == 1 and names <= {*_PERIODS}
         numbered = counted_alike and all(column.parsed.all_finite for column in both)
@@ -229,6 +235,15 @@ def _refuse_other_times(ours: Column, theirs: Column) -> None:
     )
     if reordered or not stamps:
         _refuse_pair(ours, theirs, differs, "is another time than in that row of", reordered)
+
+
+def _in_coarser_unit(times: list[Array]) -> list[Array]:
+    """A month may stand for any of its days, and a day for any of its hours."""
+    day = np.timedelta64(1, "D")
+    for unit, ends in ("M8[M]", times + [own + day for own in times]), ("M8[D]", times):
+        if any((own == own.astype(unit)).all() for own in ends):
+            return [own.astype(unit) for own in times]
+    return times
 
 
 def _sorted_parts(columns: Sequence[Column]) -> list[Array] | None:

@@ -235,14 +235,17 @@ def _are_rounded(figures: Array, values: Array) -> bool:
 
 
 def _check_statistics(labels: Field, figures: Sequence[Field], graded: bool) -> Iterator[Doubt]:
-    """Someone may be called Max and tie for the top, so one figure that agrees proves nothing."""
+    """Refuse two such rows, and doubt one. Where chance explains more, doubt only two."""
     with np.errstate(all="ignore"):
         found = labels.evidence.ask(_Footers.of, labels.place, *(f.place for f in figures))
         names = sorted(found.agreeing())
     problem = "{} marks a row that sums up the others, which is no observation. Remove such rows."
-    if len(names) > 1 and not graded:
+    # Someone may be called Max, and tie for the top.
+    extremes = all(name.casefold().startswith(("min", "max")) for name in names)
+    by_chance = graded or (extremes and len(figures) == 1)
+    if len(names) > 1 and not by_chance:
         labels.refuse(problem, Column.matching, any_of(names))
-    if len(names) > (1 if graded else 0):
+    if len(names) > (1 if by_chance else 0):
         problem = "{} may mark a row that sums up the others, as its figures do. If so, remove it."
         yield from _doubt(labels, problem, Column.matching, any_of(names))
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NoReturn
@@ -269,6 +270,10 @@ def match_named_columns(
     for name in names:
         split = classes.split(name) or classes.split_by_subject(name)
         found.append(split[1] if split else classes.find(name.removeprefix(common)))
+    if classes.multilabel:
+        # Two names with one subject, as pred_price and pred_price_per_m2 have, settle nothing.
+        times = Counter(found)
+        found = [key if times[key] == 1 else None for key in found]
     known = {key: at for key, at in zip(found, positions, strict=True) if key is not None}
     if len(known) == len(positions) and (len(known) == len(classes.keys) or len(classes.keys) <= 2):
         return known

@@ -30,8 +30,8 @@ _METHODS = re.compile(
 """A word that makes a column a model without `pred`, if it holds what a prediction would."""
 
 _CONTENDERS = re.compile(
-    r"(.*_)?baseline|model_.+|.+_model(_v)?(_\d+)?"
-    r"|(old|new|prod|champion|challenger|candidate|ours)(_v_\d+)?"
+    r"(.*_)?baseline(_model)?|model_.+|(pred|oof)_.+_model|(best|base|final|current)_model"
+    r"|(old|new|prod|champion|challenger|candidate|ours)(_model)?(_v_\d+)?"
 )
 """Whole names, such as `champion`, that make a column a model as a method's does."""
 

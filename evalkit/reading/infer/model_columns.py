@@ -38,6 +38,9 @@ LIKE_A_MODEL = "not named as a prediction, as the models are"
 BY_FORM = (NOT_PROBABILITIES, OFF_SCALE, EMPTY, LIKE_A_MODEL)
 """A broken model could be left out for one of these reasons, so a gate must not pass over it."""
 
+_FIGURES = {"dev", "deviation", "width", "size", "latency", "duration", "ms", "cost"}
+"""Beside a word for a model, these name something about it."""
+
 Test = Callable[[Field], object]
 
 
@@ -470,7 +473,8 @@ def _is_named_as_rival(field: Field, models: Sequence[Model]) -> bool:
     if not (name.names_method or (name.predicts and name.qualified)) or name.only_qualifies:
         return False
     stems = (read_name(place.name).stem for model in models for place in model.places)
-    if name.kinds & {"error", "correct"} or any(stem and stem <= name.stem for stem in stems):
+    is_figure = name.kinds & {"error", "correct"} or name.stem & _FIGURES
+    if is_figure or any(stem and stem <= name.stem for stem in stems):
         return False
     # A setting, such as a learning rate called `lr`, is the same in every row.
     return field.holds_fractions and field.profile.low < field.profile.high

@@ -40,7 +40,9 @@ def with_overlaps_grouped(
         return schema, []
     for role in ("per", "group"):
         place = schema.role(role) if getattr(columns, role) else None
-        if place and ask(count_values, *key, place) > observations:
+        # Where no series is known, a column such as `store` may be the series itself.
+        suspect = place and (series or name_key(place.name) in (*DATES_OF_ISSUE, HORIZON))
+        if place and suspect and ask(count_values, *key, place) > observations:
             return schema, [_parted_by(Flag(f"--{role}", place.name), when)]
     time = job.playing("time")[:1]
     if time and ask(count_values, *key, *time) > observations:

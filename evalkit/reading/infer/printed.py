@@ -24,11 +24,14 @@ _OUTPUT = re.compile(r"(.*_)?outputs?|arr_\d+|log_?probs?")
 _TRUTHS = ("truth", "weak truth")
 
 
-def unwrapped(table: Table, columns: Columns) -> Table:
-    """The table itself, unless the name and the first cells of some column call for more."""
+def unwrapped(table: Table, columns: Columns, of_classes: bool = False) -> Table:
+    """The table itself, unless the name and the first cells of some column call for more.
+
+    With `of_classes`, a cell such as `$5.00` is a label and no amount.
+    """
     if table.given_models or table.fixed_roles or table.positional:
         return table
-    table = as_amounts(table, _may_be_scored(table, columns))
+    table = table if of_classes else _without_currency(table, columns)
     header = enumerate(table.header)
     named = [at for at, name in header if read_name(name).kind or _may_list_scores(name, columns)]
     named = named[:COLUMNS_TO_TRY]
@@ -43,17 +46,20 @@ def unwrapped(table: Table, columns: Columns) -> Table:
     return Unwrapped(table, found) if found else table
 
 
-def _may_be_scored(table: Table, columns: Columns) -> list[int]:
-    """The columns that a name or an option puts to use, or all if none is plainly the truth."""
+def _without_currency(table: Table, columns: Columns) -> Table:
+    """Only columns that may be scored are read so: a feature may well mix currencies."""
     given = _flagged(columns) | {*map(name_key, split_names(columns.y_true))}
     given |= {name_key(str(columns.weight))} if columns.weight is not None else set()
     names = [*map(read_name, table.header[:COLUMNS_TO_TRY])]
-    has_truth = columns.y_true is not None or any(name.kind in _TRUTHS for name in names)
-    return [
+    in_use = [
         at
         for at, name in enumerate(names)
-        if not has_truth or name.kind or name.names_method or name_key(table.header[at]) in given
+        if name.kind or name.names_method or name_key(table.header[at]) in given
     ]
+    found = as_amounts(table, in_use)
+    has_truth = columns.y_true is not None or any(name.kind in _TRUTHS for name in names)
+    # Beside predicted amounts, the truth may have any name.
+    return found if has_truth or found is table else as_amounts(table, range(len(names)))
 
 
 def _flagged(columns: Columns) -> set[str]:

@@ -37,6 +37,7 @@ _NEVER_MODELS = re.compile(
 )
 """Repeats of one model, and the times, ranks and items that an id may have a row for each of."""
 _TRAINING_STAGE = re.compile(r"(train(ing)?_)?epoch(_?(no|num(ber)?))?|(global|train(ing)?)_step")
+_PERSON = re.compile(r"subj|patient|participant")
 _MELTED = ("variable", "name", "key")
 """What pandas and the tidyverse call the former headers of the columns that became `value`."""
 SUBJECT = re.compile(
@@ -172,6 +173,9 @@ def _suspects(
     settings = [f for f in settings if 2 * len({*f.preview.cells}) <= len(f.preview.cells)]
     if not (ids := likely_id_columns(roles, columns)):
         return [], [] if needs.values else settings
+    if _PERSON.match(name_key(table.header[ids[0]])):
+        # A person's epochs are stretches of a recording.
+        settings = [field for field in settings if name_key(field.name) != "epoch"]
     thorough = small or needs.gated or needs.heeds_groups
     thorough = thorough or not _rise(table.preview(ids[0]).cells)
     return ids, settings + [

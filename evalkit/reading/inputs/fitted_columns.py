@@ -19,9 +19,9 @@ from evalkit.reading.infer.class_columns import ClassNames
 from evalkit.reading.infer.classes import given_labels
 from evalkit.reading.infer.column_names import read_name
 from evalkit.reading.infer.label_and_score import join_labels_and_scores, predicted_labels
-from evalkit.reading.inputs.fitted_inputs import FEWEST_ROWS
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Key, Model
+from evalkit.stats.shift import ROWS_TO_SHOW_SCALE
 from evalkit.tables.arrays import Arrays, aligned_by_index, block_of, is_array
 from evalkit.tables.labels import ONE, ZERO, label_key
 from evalkit.tables.names import name_key
@@ -163,7 +163,7 @@ def _lost_its_scores(
     # The rows of the bins that end in a fraction were seldom whole. The first bin may hold zeros.
     bins = zip(known[0].deciles[1:], known[0].shares[1:], strict=False)
     fractions, rows = sum(share for end, share in bins if end % 1), field.profile.rows
-    return rows >= FEWEST_ROWS and (1 - fractions) ** rows < _BY_CHANCE
+    return rows >= ROWS_TO_SHOW_SCALE and (1 - fractions) ** rows < _BY_CHANCE
 
 
 def in_shown_order(

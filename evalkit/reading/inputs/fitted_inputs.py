@@ -13,13 +13,11 @@ from evalkit.reading.checks.scales import score_fields
 from evalkit.reading.infer.encodings import apparent_scale, checked_scale
 from evalkit.reading.table_roles import JobRoles
 from evalkit.schema import Model
-from evalkit.stats.shift import is_implausibly_narrow, largest_movement
+from evalkit.stats.shift import ROWS_TO_SHOW_SCALE, is_implausibly_narrow, largest_movement
 
 if TYPE_CHECKING:
     from evalkit.steps.recipe import Expectations
 
-FEWEST_ROWS = 30
-"""Fewer values show neither a scale nor a likeness."""
 _BOUNDED = ("probability", "percent")
 _IN_WORDS = {
     "probability": "probabilities",
@@ -47,7 +45,7 @@ def stated_scales(
         fitted, apparent = expects.scales[model.name], apparent_scale(job, model, expects.task)
         if given in expects.scales.values():
             return given in (fitted, apparent) or fitted == "probability" != apparent
-        return apparent != fitted or len(job.anchor.table) < FEWEST_ROWS
+        return apparent != fitted or len(job.anchor.table) < ROWS_TO_SHOW_SCALE
 
     return {model.name: given for model in [*filter(is_meant, scored)] or scored}
 
@@ -104,7 +102,7 @@ def _other_scale(
 ) -> str | None:
     """The scale that the values' range suggests, if the fitted scale would not give that range."""
     fitted, scores = expects.scales[model.name], data.models[model.name].scores
-    if len(data) < FEWEST_ROWS or fitted == "probability":
+    if len(data) < ROWS_TO_SHOW_SCALE or fitted == "probability":
         return None
     profiles = [field.profile for field in score_fields(job, model, expects.task)]
     known = expects.distributions.get(model.name)
@@ -136,7 +134,7 @@ def _has_moved(name: str, data: Predictions, expects: "Expectations") -> bool:
 def stand_in_notice(name: str, named: bool, data: Predictions, expects: "Expectations") -> Notice:
     """The recipe's only input was absent, and the only model, `name`, was taken for it."""
     (wanted,) = expects.inputs
-    if named or len(data) < FEWEST_ROWS or not _has_moved(wanted, data, expects):
+    if named or len(data) < ROWS_TO_SHOW_SCALE or not _has_moved(wanted, data, expects):
         return Notice(
             "renamed_input", f"Took {quoted(name)} for the recipe's input {quoted(wanted)}."
         )

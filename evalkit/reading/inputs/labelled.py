@@ -49,7 +49,7 @@ def read(
 ) -> Reading:
     """Pass `found` to see how far inference came, should it refuse."""
     found, needs = found or Inference(layout.accept), needs.given_history(columns.history)
-    rows = open_predictions(inputs, columns, layout, likely_names(columns, needs), needs.query)
+    rows = open_predictions(inputs, columns, layout, likely_names(columns, needs), needs)
     history = None
     if columns.history is not None:
         from evalkit.reading.history import HistoryTable

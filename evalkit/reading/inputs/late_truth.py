@@ -132,11 +132,11 @@ def _from_own_file(
     else:
         theirs = [Column(table, at, np.flatnonzero(known)) for at in ids]
         truth = _joined([rows.column(key) for key in keys], theirs, values[known], schema)
-    notices = [_as_guessed(Column(table, found[0]), truth, reading, expects)] if guessed else []
+    notices = [_checked_guess(Column(table, found[0]), truth, reading, expects)] if guessed else []
     return truth._replace(places=places, notices=(*truth.notices, *notices))
 
 
-def _as_guessed(
+def _checked_guess(
     column: Column, truth: LateTruth, reading: Reading, expects: "Expectations"
 ) -> Notice:
     """Being the only column is not enough: `refunded` and `not_fraud` are no `is_fraud`."""

@@ -75,7 +75,7 @@ def rows_for_recipe(
     known_ids = [each(expects.id), other_id]
     known = (*known_ids[0], *other_id, *expects.inputs, *expects.columns, *each(expects.series))
     inputs = dict_as_table(inputs, expects)
-    rows = open_predictions(inputs, columns, layout, likely_names(columns, needs, known))
+    rows = open_predictions(inputs, columns, layout, likely_names(columns, needs, known), needs)
     refuse_rankings(rows)
     rows, columns = with_a_row_a_forecast(rows, columns, needs)
     rows, columns, _ = unstack_new_rows(rows, columns, expects.model)

@@ -89,7 +89,7 @@ class Submission:
             (key, column, places)
             for key in self.ids
             for column in others
-            if (places := _places_in(key, column)) is not None
+            if not _is_plain_index(column) and (places := _places_in(key, column)) is not None
         ]
         moved = [each for each in found if (abs(each[2] - np.arange(len(each[2]))) > 0).any()]
         if not moved:
@@ -140,6 +140,11 @@ def _places_in(key: Column, column: Column) -> Array | None:
         if len(np.unique(places[~np.isnan(places)])) > _MOST * len(places):
             return places
     return None
+
+
+def _is_plain_index(column: Column) -> bool:
+    """Whether pandas or R numbered the rows as they stand, which says nothing of their ids."""
+    return is_unnamed(column.name) and bool((np.diff(column.values()) == 1).all())
 
 
 def _counts_rows(key: Column) -> bool:

@@ -20,14 +20,17 @@ _BETTER_LOWER = re.compile(
     r"|wer|cer|ppl|nll|mae|r?mse|brier"
 )
 _FAULT = re.compile(
-    r"\b(crps|rps|ape|wmape|mdape|msle|kld?|fid|lpips|eer|ttft|ttfb|tpot|itl|bp[bcd]|nats|regret"
+    r"\b(crps|ape|wmape|mdape|msle|kld?|fid|lpips|eer|ttft|ttfb|tpot|itl|bp[bcd]|nats|regret"
     r"|cross entropy|divergence|bits per \w+|hallucinat(ed|ions?)"
     r"|toxic(ity)?|harmful(ness)?|unsafe|jailbr(eak|oken)|violations?|fail(s|ed|ures?)?|wrong"
     r"|incorrect|invalid|crash(e[sd])?|timeouts?|timed out|retries|delay"
-    r"|(edit|levenshtein|hamming|cosine|euclidean|wasserstein|hausdorff|chamfer) dist(ance)?)\b"
+    r"|(edit|levenshtein|hamming|cosine|euclidean|wasserstein|hausdorff|chamfer) dist(ance)?)$"
     r"|^levenshtein$|(?<!tokens)(?<!per) ms$"
 )
-"""Better lower, unless the name also has a merit, as `toxicity_auc` and `fail_to_pass` do."""
+"""Better lower if it ends the name, as in `toxicity_rate` and not in `failures_fixed`."""
+_HOW_MEASURED = re.compile(
+    r"( (rate|ratio|count|score|prob|pct|percent|sum|total|mean|avg|median|max|p|s|val|test|dev))+$"
+)
 _MERITS = (
     *("acc", "correct", "pass", "passed", "success", "match", "similarity", "skill", "safety"),
     *("resistance", "robustness", "detection", "avoided", "handled", "recovered"),
@@ -84,20 +87,20 @@ def _says_lower(name: str) -> bool:
     what, _, per = (words := _NEGATED.sub("", words)).partition(" per ")
     if any(map(_BETTER_LOWER.fullmatch, what.split())) or _is_spending(what, per):
         return True
-    if _names_metric(name, "higher") or {*_MERITS} & {*what.split()}:
+    # A number makes another word, as in `fp16`.
+    spelt = " ".join(re.findall(r"[a-z]+\d*", name.casefold()))
+    merits = (*_MERITS, *_metric_names("higher"))
+    if any(f" {merit} " in f" {spelt} " for merit in merits):
         return False
-    numerator = words if what.endswith("bits") else what
-    # Two letters may stand for anything, as in `fp16` and `fn_call`.
-    is_short = re.match(r"(?i)(.*[\W_])?f[pn](\d|[\W_](?!rate|count))", name)
-    return bool(_FAULT.search(numerator)) or (not is_short and _names_metric(what, "lower"))
+    if _FAULT.search(_HOW_MEASURED.sub("", words if what.endswith("bits") else what)):
+        return True
+    ends = (f" {spelt}", f" {_HOW_MEASURED.sub('', spelt)}")
+    return any(end.endswith(f" {metric}") for metric in _metric_names("lower") for end in ends)
 
 
-def _names_metric(name: str, direction: str) -> bool:
-    """Whether a name has that of a registered metric which is better in that direction."""
-    words = " ".join(re.findall(r"[a-z]+\d*", name.casefold()))
+def _metric_names(direction: str) -> list[str]:
     metrics = (metric for metric in REGISTRY.values() if metric.direction == direction)
-    known = (own.replace("_", " ") for metric in metrics for own in (metric.name, *metric.aliases))
-    return any(f" {own} " in f" {words} " for own in known)
+    return [own.replace("_", " ") for metric in metrics for own in (metric.name, *metric.aliases)]
 
 
 def _is_spending(what: str, per: str) -> bool:

@@ -45,6 +45,8 @@ def test_stacked_models_are_not_pooled(name, frame, doubt, values):
 def test_epochs_and_settings_of_other_rows_are_one_model(value):
     for frame in (SALES.assign(epoch=IDS % 4), SALES.assign(id=IDS // 4, epoch=IDS % 4)):
         assert value(frame, "mae") == 1
+    diagnoses = pd.DataFrame({"subject_id": IDS // 20, "epoch": IDS % 20, "y_true": IDS // 20 % 2})
+    assert value(diagnoses.assign(y_pred=diagnoses.y_true * 0.5 + 0.2), "auc") == 1
     assert value(pd.concat([SALES.assign(rowIndex=IDS, mtry=2)] * 2), "mae") == 1
 
 
@@ -124,7 +126,9 @@ def test_a_mark_among_values(mark, doubt, value):
         assert value(table, "score", value="score", na=f"score={mark}", drop_missing=True) == 3.5
 
 
-@pytest.mark.parametrize("scale", [(-1, 0, 1), (-1, 1), (-1, -0.5, 0.5), (200, 600, 999)])
+@pytest.mark.parametrize(
+    "scale", [(-1, 0, 1), (-1, 1), (-1, -0.5, 0.5), (-1, 0, 0.5, 1), (-1, 0, 1, 2), (200, 600, 999)]
+)
 def test_values_that_are_no_marks(scale, value):
     assert value(pd.DataFrame({"score": scale * 9}), "score", value="score") == np.mean(scale)
 
@@ -148,6 +152,7 @@ def test_real_zeros_and_negatives_are_predictions(score):
         (demand, np.where(IDS < 100, 0, 9.5)),
         (closed, np.roll(closed, 1)),
         (skewed, np.maximum(skewed - 60, 0)),
+        (ACTUAL, np.maximum(2 * ACTUAL - 90 + RANDOM.normal(0, 9, 240), 0)),
         (IDS % 2, np.clip(4 * CLICKS.y_pred - 2, -1, 1)),
     ]:
         assert score(pd.DataFrame({"y_true": truth, "y_pred": predicted}), "mae").rows == 240
@@ -177,3 +182,5 @@ def test_people_called_min_and_max_are_observations(value):
     assert value(SALES.assign(name=names), "mae") == 1
     grades = pd.DataFrame({"name": names, "y_true": 5 - (IDS - 1) % 5, "y_pred": 5 - (IDS - 1) % 5})
     assert value(grades[1:], "mae") == 0
+    marks = pd.DataFrame({"name": names[1:], "mark": [100, *(50 + IDS[2:] % 51)]})
+    assert value(marks, "mark", value="mark") == marks["mark"].mean()

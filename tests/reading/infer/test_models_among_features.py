@@ -128,6 +128,8 @@ def test_a_gate_passes_over_no_column_that_is_named_as_a_rival(name, values, rea
         ("pred_std", chances(2) / 9),
         ("rf_pred_std", chances(2) / 9),
         ("rf_pred_upper", (1 + chances(1)) / 2),
+        ("pred_std_dev", chances(2) / 9),
+        ("prediction_interval_width", chances(2) / 9),
         ("new", DUMMY),
         ("device_model", DUMMY + 7),
         (".hat", chances(2) / 9),
@@ -185,3 +187,17 @@ def test_several_targets_meet_their_predictions_by_name(truth, model, flagged, v
     options = {"y_true": [*truths], "y_pred": [*models] if flagged else None}
     expected = 2 * np.abs(AMOUNTS - forecast(1)).mean()
     assert value(pd.DataFrame(truths | models), "mae", **options) == expected
+
+
+def test_targets_whose_names_settle_nothing_keep_the_order_given(value):
+    table = {"price": AMOUNTS, "price_sqft": AMOUNTS[::-1]}
+    models = {"pred_price": AMOUNTS + 1, "pred_price_per_m2": AMOUNTS[::-1] + 1}
+    assert value(pd.DataFrame(table | models), "mae", y_true=[*table], y_pred=[*models]) == 1
+
+
+def test_the_model_of_a_car_is_a_feature_or_a_truth(read):
+    table = {"y_true": AMOUNTS, "rf_pred": forecast(1), "car_model": 108 + 100 * DUMMY}
+    assert read(table) == ["y_true", "rf_pred"]
+    cars = np.array(["golf", "polo"])
+    table = {"car_model": cars[CLASSES], "predicted_car_model": cars[DECISIONS]}
+    assert read(table) == [*table]

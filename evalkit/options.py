@@ -142,7 +142,7 @@ Scale = Annotated[
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Columns:
     """Which column plays which part, and what its values mean."""
 
@@ -237,7 +237,7 @@ class Columns:
             )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Values:
     """Marks or scores that each example has already, in place of a truth and predictions."""
 
@@ -252,7 +252,7 @@ class Values:
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class FileFormat:
     """What cannot be told from the file itself."""
 
@@ -297,7 +297,7 @@ class FileFormat:
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Audit:
     """What lets someone else repeat a run."""
 
@@ -328,7 +328,7 @@ def _check_seed(seed: int) -> None:
         raise InputError(f"{Flag('--seed')} must be from 0 to {2**32 - 1}, not {seed}.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Folding:
     """How a fitted step is judged on rows that it did not see."""
 
@@ -354,7 +354,7 @@ class Folding:
             )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Covering:
     """The conformal step that may end a recipe."""
 
@@ -386,7 +386,7 @@ class Covering:
             )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Uncertainty:
     """How intervals and tests are made."""
 

@@ -47,7 +47,7 @@ def central_coverages(levels: Collection[float]) -> tuple[float, ...]:
     return tuple(sorted(c for c in promised if central_levels(c)[1] in levels))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quantiles:
     """A model's quantiles of each row's truth, as they were given: they may cross."""
 
@@ -74,7 +74,7 @@ class Quantiles:
         return self.at(low), self.at(high)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Output:
     """What one model says of each row: scores, decisions, or both.
 
@@ -165,7 +165,7 @@ class Output:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Categories:
     """A column of names, stored as positions in `names`."""
 
@@ -191,7 +191,7 @@ class Categories:
         return {name: own for name, own in zip(self.names, rows, strict=True) if len(own)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grouping:
     """The groups of --per or --strata: a metric is worked out within each, and then averaged."""
 
@@ -226,7 +226,7 @@ class Grouping:
         return batches
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
     """Which series each row forecasts, and for when. With no `column`, all rows are one series."""
 
@@ -250,7 +250,7 @@ class Series:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class History:
     """How much each row's series moved before its forecast was made."""
 
@@ -263,7 +263,7 @@ class History:
         return History(self.forecasts[rows], {key: own[rows] for key, own in self.scales.items()})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Predictions:
     """The truth, each model's output, and whatever else is known about the rows.
 

@@ -22,7 +22,7 @@ CommandFunction = Callable[..., bool | None]
 """Takes dataclasses of options, and returns False if a gate failed."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Trust:
     PANEL = Audit.PANEL
 

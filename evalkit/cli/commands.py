@@ -53,7 +53,7 @@ def compare(output: OutputOptions, options: CompareOptions) -> bool:
     return run_and_report(evalkit.compare, options, output)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Destination:
     output: Annotated[Path | None, Option("Write here, not to stdout.", "PATH", "--output -o")] = (
         None

@@ -28,7 +28,7 @@ _FORMATS = ("table", "json", "markdown", "csv", "value")
 _MOST_DIGITS = 17
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Configured:
     PANEL = Audit.PANEL
 
@@ -38,7 +38,7 @@ class Configured:
     ] = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Format(Configured):
     PANEL = "Output"
 
@@ -55,7 +55,7 @@ class Format(Configured):
         return "json" if self.json else name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OutputOptions(Format):
     PANEL = Format.PANEL
 
@@ -159,7 +159,7 @@ class OutputOptions(Format):
         return notes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FitOutput(OutputOptions):
     PANEL = Format.PANEL
 

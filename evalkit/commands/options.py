@@ -94,7 +94,7 @@ def prices_option(verb: str) -> Option:
 ScoredCost = Annotated[Costs | None, prices_option("Report")]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     """What `score` and `inspect` take."""
 
@@ -114,7 +114,7 @@ class ScoreOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     ] = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     """What `compare` takes."""
 
@@ -150,7 +150,7 @@ class CompareOptions(Audit, FileFormat, Uncertainty, Values, Columns):
     item: Item = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class BlendOptions(Audit, FileFormat):
     """What `blend` takes."""
 
@@ -169,6 +169,6 @@ class BlendOptions(Audit, FileFormat):
     id: Annotated[Names | None, Option("Row id (default: id, or one like it).", "COLS")] = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class ListOptions:
     task: Annotated[str | None, Option("Only this task's.", "TASK")] = None

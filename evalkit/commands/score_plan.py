@@ -17,7 +17,7 @@ from evalkit.reading import Reading, ReadRequirements
 from evalkit.stats.gates import Rule, gap_sections, judge, parse_rules, with_intervals
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ScorePlan:
     """The options of `score`, with the metrics and rules that they name already parsed."""
 

@@ -20,7 +20,7 @@ LISTS: dict[str, Any] = {
 _NOTHING_RELEVANT = "no relevant item"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Hits:
     """The ranks in the top of each row's list that may hold a relevant item, in order.
 

@@ -26,7 +26,7 @@ MODEL_OF_ROW = "model of row"
 """The key, in the data's extras, of the array that gives the number of each row's model."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
     """An input as it was read: the values, the Schema that explains them, and any notices."""
 

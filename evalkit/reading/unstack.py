@@ -51,7 +51,7 @@ class Unstacked(NamedTuple):
     """The column that names the models, if they stay in one table because their rows differ."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stack:
     """A table, split by the column that names its models."""
 

@@ -13,7 +13,7 @@ from evalkit.flags import Flag
 from evalkit.predictions import Array, Predictions
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Slices:
     """Yields each slice's values and its data, copied one at a time."""
 

@@ -26,7 +26,7 @@ TOO_MANY_CLASSES = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelColumn:
     """A column of labels. Cells that are missing have no key."""
 

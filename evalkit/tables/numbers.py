@@ -49,7 +49,7 @@ def number_pattern(mark: str) -> str:
 _NUMBER_BY_MARK = {mark: re.compile(number_pattern(mark)) for mark in _OTHER_MARK}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Numbers:
     """A whole column, read as numbers as far as it goes."""
 

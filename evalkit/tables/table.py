@@ -40,7 +40,7 @@ class EmptyTable(InputError):
     header: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Strings:
     """Text cells: Arrow strings, and each row's position in them unless there is one a row."""
 

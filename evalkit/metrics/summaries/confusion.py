@@ -24,7 +24,7 @@ SUMS = ("tp", "fp", "fn", "total", "wrong", "squared_gaps")
 """The fields of Counts that rows add to."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Counts:
     """One-against-the-rest counts as (..., classes). In a binary task the last is positive."""
 

@@ -17,7 +17,7 @@ class _Sums:
         return type(self)(**{name: own + getattr(other, name) for name, own in vars(self).items()})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mean(_Sums):
     total: Array
     weight: Array
@@ -55,7 +55,7 @@ class RowMeans(Summary):
         return Mean(total, weighted_sum(counted, weights), weighted_sum(1 - counted, weights))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ratio(_Sums):
     top: Array
     bottom: Array
@@ -90,7 +90,7 @@ class Outcomes(TwoSums):
         self.terms = np.asarray(data.true_values(), float), data.values(output)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bins(_Sums):
     """Sums over the rows in each probability bin, as (..., curves, bins)."""
 

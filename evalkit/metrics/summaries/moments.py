@@ -18,7 +18,7 @@ from evalkit.metrics.summaries.levels import centred_ranks, level_sums
 from evalkit.predictions import Array, Output, Predictions
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Centre:
     """A mean, kept as a value from the data plus an offset so that large targets lose no digits."""
 
@@ -32,7 +32,7 @@ class Centre:
         return Centre(self.origin, self.offset + distance)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Moments:
     """Sums of products about the means."""
 
@@ -148,7 +148,7 @@ class RankPairs(Summary):
         return totals
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WeightedValues:
     values: Array
     """In rising order."""

@@ -22,7 +22,7 @@ from evalkit.predictions import BINARY, MULTILABEL, Array, Output, Predictions
 _RUN_ROWS = 1 << 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RankCounts:
     """Weights around each distinct score of a positive row, from the highest down.
 
@@ -192,7 +192,7 @@ def _sorted_counts(scores: Array, positive: Array) -> RankCounts:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PairwiseWins:
     wins: Array
     """(..., i, j): the weight of pairs in which score i puts a row of class i above one of j."""
@@ -226,7 +226,7 @@ class ClassPairs(Summary):
         return PairwiseWins(np.stack(wins, axis=-2), tally(truth, weights, classes))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Levels:
     """For each class, the weight and the positives at each distinct score, rising."""
 

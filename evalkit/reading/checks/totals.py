@@ -87,7 +87,7 @@ def _mentions(column: Column, words: Sequence[str]) -> int:
     return int(column.table.may_mention(words))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Blocks:
     """A table as a sequence of blocks: each row labelled like a total, and the runs between."""
 
@@ -185,7 +185,7 @@ def _check_labelled_rows(
         yield from _doubt(labels, problem, Column.matching, _SUM)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Footers:
     """The rows that are labelled like a statistic, and what the other rows come to."""
 
@@ -260,7 +260,7 @@ def _is_beyond(column: Column, figure: float, side: int) -> Array:
     return np.asarray(np.sign(column.values() - figure) == side)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _LargestRows:
     """The rows whose first figure is the largest in magnitude, and the sums of all rows."""
 

@@ -146,7 +146,7 @@ def file_names(tables: Sequence[TableRoles], always: bool = False) -> list[str |
     return names
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Search:
     """One table to find models in, and what is known by then."""
 

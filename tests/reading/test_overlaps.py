@@ -37,8 +37,11 @@ def test_a_comparison_resamples_whole_observations():
 
 @pytest.mark.parametrize("folds", [{}, {"fold": lambda table: table["cutoff"] % 4}])
 def test_a_fit_is_not_judged_on_observations_that_it_learnt_from(folds):
-    found = evalkit.tune(backtest().assign(**folds), "mae")
-    assert found.results == evalkit.tune(by_hand(backtest()), "mae", group="copy").results
+    found = evalkit.tune(backtest().assign(**folds), "mae", blend="linear")
+    assert (
+        found.results
+        == evalkit.tune(by_hand(backtest()), "mae", blend="linear", group="copy").results
+    )
 
 
 @pytest.mark.parametrize("dated", [False, True])
@@ -123,7 +126,7 @@ def test_a_fold_of_cutoffs_never_learns_from_the_truths_that_judge_it():
     # The last fold has the cutoffs from 25 on, and earlier cutoffs forecast its first times too.
     changed = table.assign(y=table["y"].where(table["ds"] <= 25, table["ETS"]))
     one, other = (
-        evalkit.tune(each, "mae", time="cutoff").predictions()["y_pred"].tail(60)
+        evalkit.tune(each, "mae", blend="linear", time="cutoff").predictions()["y_pred"].tail(60)
         for each in (table, changed)
     )
     assert one.equals(other)

@@ -88,7 +88,7 @@ number_rows = st.lists(st.tuples(numbers, numbers, names), max_size=8)
 
 def read_back(path, **columns):
     # Hypothesis also draws the constants of whichever modules are loaded, so its examples depend on
-    # the other tests. A cell may be -99, or the sum of the others. Here it is like any other number.
+    # the other tests. A cell may be -99, or the sum of the others. Here it is just a number.
     layout = FileFormat(accept="marked_truth,marked_predictions,possible_totals")
     return read(path, Columns(**columns), layout, ReadRequirements(by=["note"])).data
 

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from evalkit.doubts import refuse_doubts
 from evalkit.errors import InputError
 from evalkit.flags import Flag
 from evalkit.options import Columns, each
 from evalkit.predictions import MULTILABEL, RANKING
+from evalkit.reading.checks.totals import check_totals
 from evalkit.reading.evidence import Evidence
 from evalkit.reading.infer.column_names import is_harness_log, read_name
+from evalkit.reading.infer.relations import COLUMNS_TO_TRY
 from evalkit.reading.infer.roles import check_na_columns
 from evalkit.reading.request import ReadRequirements
 from evalkit.reading.rows import Rows
@@ -54,7 +57,16 @@ def with_truth(job: JobRoles, columns: Columns, needs: ReadRequirements) -> JobR
         return JobRoles(anchor, tables[columns.truth is not None :])
     from evalkit.reading.infer.truth_guess import no_truth
 
+    if not failure:
+        _refuse_totals(tables[0])
     raise failure or no_truth(tables, columns, needs)
+
+
+def _refuse_totals(roles: TableRoles) -> None:
+    """A row of totals hides which columns predict which, so it is the fault to name."""
+    fields = map(roles.field, roles.free[:COLUMNS_TO_TRY])
+    if figures := [field for field in fields if field.preview.fractional]:
+        refuse_doubts(check_totals(roles, figures), roles.table.layout.accept)
 
 
 def mark_named_truth(tables: Sequence[TableRoles], columns: Columns) -> InputError | None:

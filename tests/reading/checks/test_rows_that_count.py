@@ -177,6 +177,13 @@ def test_footers_are_no_observations(statistics, refusal):
         assert "sums up the others" in refusal(table, "mae")
 
 
+def test_a_row_of_totals_is_named_even_where_it_hides_the_truth(refusal):
+    churn = np.where(CLICKS.y_true, "yes", "no")
+    table = pd.DataFrame({"id": IDS, "Actual Churn": churn, "Forest": CLICKS.y_pred})
+    total = f"Total,,{CLICKS.y_pred.sum():.3f}\n"
+    assert "'Total' marks a row of totals" in refusal(table.to_csv(index=False) + total)
+
+
 def test_people_called_min_and_max_are_observations(value):
     names = ["Min", "Max", "Count", *(f"p{n}" for n in IDS[3:])]
     assert value(SALES.assign(name=names), "mae") == 1

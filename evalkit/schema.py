@@ -101,6 +101,11 @@ class Model:
         return [*self.point_places, *(p for p in self.spread_places if p != self.single)]
 
     @property
+    def in_column_order(self) -> dict[Key, Place]:
+        """Each class's column, from the table's left to its right."""
+        return dict(sorted(self.by_class.items(), key=lambda item: item[1].position))
+
+    @property
     def point_places(self) -> list[Place]:
         return [*filter(None, [self.single, self.confidence]), *self.by_class.values()]
 

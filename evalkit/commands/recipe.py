@@ -88,8 +88,9 @@ def _score_columns(model: Model, schema: Schema) -> tuple[str, ...]:
 
 
 def _source(model: Model, schema: Schema) -> InputColumns:
-    in_place = sorted(model.by_class.items(), key=lambda item: item[1].position)
-    by_class = {schema.classes.spellings[key]: place.name for key, place in in_place}
+    by_class = {
+        schema.classes.spellings[key]: place.name for key, place in model.in_column_order.items()
+    }
     column = model.single.name if model.single and not by_class else None
     return InputColumns(column, by_class, model.confidence.name if model.confidence else None)
 

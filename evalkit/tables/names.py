@@ -82,3 +82,8 @@ def names_from_paths(paths: Sequence[str]) -> list[str]:
     return [
         path if names.count(name) > 1 else name for path, name in zip(paths, names, strict=True)
     ]
+
+
+def is_called_id(name: str) -> bool:
+    """Whether a name is that of a real id. An index is none, because it may have been reset."""
+    return looks_like_id(name) and name.casefold().endswith("id")

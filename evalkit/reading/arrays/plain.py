@@ -37,9 +37,10 @@ def read_plain_arrays(
     inputs: Inputs, columns: Columns, layout: FileFormat, needs: ReadRequirements
 ) -> Reading | None:
     """What `read` would give, or None unless that is plain to see."""
-    arrays = _two_arrays(inputs)
+    if not (arrays := _two_arrays(inputs)):
+        return None
     only_scored = ReadRequirements(needs.metrics, own_rows=True)
-    if not arrays or needs != only_scored or _given(columns) + _given(layout) != ["y_true"]:
+    if needs != only_scored or _given(columns) + _given(layout) != ["y_true"]:
         return None
     if not all(metric.built_in and _reads_one_column(metric) for metric in needs.metrics):
         return None

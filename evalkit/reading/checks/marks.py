@@ -241,12 +241,13 @@ def _about_amounts(field: Field, truth: Field) -> Iterator[Doubt]:
     out_of_fold = own.low < 0 < own.high and "oof" in field.name.casefold()
     if own.fractional and (own.low == 0 or out_of_fold):
         zeros = field.evidence.ask(_zeros_of, truth.place, field.place)
+        count, _, rows, size, _ = zeros
         # Predictions that were clipped at 0 come close to it too.
-        near_zero = field.place, 0, 0.1 * zeros[3] / zeros[2]
+        near_zero = field.place, 0, 0.1 * size / rows
         if _look_unfilled(zeros) and (
             out_of_fold or not field.evidence.count(_between, *near_zero)
         ):
-            cause = f"in {zeros[0]:,.0f} rows whose truth is like that of the others"
+            cause = f"in {count:,.0f} rows whose truth is like that of the others"
             yield _doubt_no_value("marked_predictions", field, ZERO, cause)
 
 

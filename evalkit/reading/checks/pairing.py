@@ -19,7 +19,7 @@ from evalkit.schema import Model, Place
 from evalkit.tables.arrays import is_pandas
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
-from evalkit.tables.names import is_unnamed, looks_like_id, name_key
+from evalkit.tables.names import is_called_id, is_unnamed, name_key
 from evalkit.tables.views import ModelRows
 
 _COLUMNS_TO_COMPARE = 20
@@ -83,7 +83,7 @@ def _shared_id(tables: Sequence[TableRoles], models: Sequence[Model]) -> str | N
     """A column such as `customer_id` that every table has, and whose first cells are like keys."""
     ours, *others = (_describing(roles, models) for roles in tables)
     for key, place in ours.items():
-        shared = _is_id(place.name) and all(key in theirs for theirs in others)
+        shared = is_called_id(place.name) and all(key in theirs for theirs in others)
         if shared and tables[0].field(place.position).preview.like_keys:
             return place.name
     return None
@@ -117,7 +117,8 @@ def _alike_columns(
     shared.sort(key=lambda name: not first.field(ours[name].position).preview.like_keys)
     yield from ((ours[name], theirs[name]) for name in shared)
     ids = [
-        [p for n, p in own.items() if _is_id(p.name) and n not in shared] for own in (ours, theirs)
+        [p for n, p in own.items() if is_called_id(p.name) and n not in shared]
+        for own in (ours, theirs)
     ]
     if all(ids):
         yield ids[0][0], ids[1][0]
@@ -149,11 +150,6 @@ def _describing(roles: TableRoles, models: Sequence[Model]) -> dict[str, Place]:
     }
 
 
-def _is_id(name: str) -> bool:
-    """Whether a name is that of a real id. An index is none, because it may have been reset."""
-    return looks_like_id(name) and name.casefold().endswith("id")
-
-
 def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
     """Pairing by position is wrong if a column has the same cells in other rows, or other ids.
 
@@ -171,7 +167,7 @@ def _refuse_other_order(ours: Column, theirs: Column, *scores: Column) -> None:
             f"{where}, and follows each file's predictions as a rank does. Remove it if the rows "
             "are in the same order, or give both files an id column.",
         )
-    if not first_repeat(ours) and (same_cells or (same_name and _is_id(ours.name))):
+    if not first_repeat(ours) and (same_cells or (same_name and is_called_id(ours.name))):
         way_out = (
             f"Join them with {Flag('--id', quoted(ours.name))}"
             if same_name
@@ -271,7 +267,7 @@ def _refuse_pair(ours: Column, theirs: Column, rows: Array, problem: str, all_ma
 
 def _is_rank_of(column: Column, scores: Column) -> bool:
     """Whether the scores only rise, or only fall, with the column. Three rows may by chance."""
-    if column.has_words or scores.has_words or column.size <= 3 or _is_id(column.name):
+    if column.has_words or scores.has_words or column.size <= 3 or is_called_id(column.name):
         return False
     steps = np.diff(scores.values()[np.argsort(column.values())])
     return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))

@@ -60,9 +60,9 @@ class ClassNames:
         for prefix, rest in _splits(name):
             if (key := self.find(rest)) is not None:
                 return prefix, key
-        read = read_name(name)
-        is_model = read.predicts or read.names_method
-        return self.split_by_subject(name) if is_model else None
+        if self.multilabel and ((read := read_name(name)).predicts or read.names_method):
+            return self.split_by_subject(name)
+        return None
 
     def split_by_subject(self, name: str) -> tuple[str, Key] | None:
         """Among several truths, `qty_pred` is of the one called `qty` or `Actual Qty`."""

@@ -172,8 +172,7 @@ def in_shown_order(
     """Class columns whose names do not settle their order must not be taken on trust."""
     if len(model.by_class) < 2:
         return model, []
-    in_place = sorted(model.by_class.items(), key=lambda item: item[1].position)
-    named = {key: job.field(place) for key, place in in_place}
+    named = {key: job.field(place) for key, place in model.in_column_order.items()}
     fields, stated = [*named.values()], [*given_labels(columns)]
     table, first = fields[0].table, fields[0]
     bare = is_positional_name(first.name) or is_item_of_list(table, first.place.position)

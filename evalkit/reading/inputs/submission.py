@@ -17,12 +17,12 @@ from evalkit.reading.infer.class_columns import ClassNames, match_named_columns
 from evalkit.tables.arrow import pc, to_numpy
 from evalkit.tables.column import Column
 from evalkit.tables.labels import label_key
-from evalkit.tables.names import is_unnamed, looks_like_id
+from evalkit.tables.names import is_called_id, is_unnamed, looks_like_id
 from evalkit.tables.opening import open_table
 from evalkit.tables.source import Input, source_of
 from evalkit.tables.table import Table
 
-_MOST = 0.8
+_LEAST_SHARE_OF_IDS = 0.8
 """A column of random whole numbers has under two thirds of the ids by chance."""
 _FOLDER_OR_ENDING = r"^.*[/\\]|\.[A-Za-z]\w{1,4}$"
 
@@ -96,7 +96,7 @@ class Submission:
             return None
         key, column, places = moved[0]
         # A rank, or the index of a shuffled frame, also runs through 1, 2, 3 and so on.
-        sure = len(self.ids) == 1 and not (_counts_rows(key) and not _is_called_id(column))
+        sure = len(self.ids) == 1 and not (_counts_rows(key) and not is_called_id(column.name))
         one_to_one = np.array_equal(np.sort(places), np.arange(len(places)))
         if sure and one_to_one and all(np.array_equal(places, theirs) for *_, theirs in found):
             message = f"Took {quoted(column.name)} for the {quoted(key.name)} of {self.table.name}."
@@ -137,7 +137,7 @@ def _places_in(key: Column, column: Column) -> Array | None:
 
     for spelt in (lambda own: own.keys, stems):
         places = to_numpy(pc.index_in(spelt(key), spelt(column))).astype(float)
-        if len(np.unique(places[~np.isnan(places)])) > _MOST * len(places):
+        if len(np.unique(places[~np.isnan(places)])) > _LEAST_SHARE_OF_IDS * len(places):
             return places
     return None
 
@@ -149,10 +149,6 @@ def _is_plain_index(column: Column) -> bool:
 
 def _counts_rows(key: Column) -> bool:
     return not key.has_words and key.values().min() in (0, 1) and key.values().max() <= key.size
-
-
-def _is_called_id(column: Column) -> bool:
-    return looks_like_id(column.name) and column.name.casefold().endswith("id")
 
 
 def _named(table: Table) -> list[int]:
